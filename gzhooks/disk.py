@@ -1,0 +1,78 @@
+"""Durable writes and kernel locks."""
+
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from gzhooks.errors import GzError
+
+LOCK_PATIENCE_SECONDS = 60.0
+
+
+def replace(path: str, data: bytes, *, durable: bool = True) -> None:
+    """Write by rename, so that a reader sees the old file or the new one. Keeps mode and symlinks."""
+    path = os.path.realpath(path) if durable else path
+    folder = os.path.dirname(path)
+    os.makedirs(folder, exist_ok=True)
+    temporary = os.path.join(folder, f".gzhooks-{os.urandom(6).hex()}.tmp")
+    try:
+        with open(temporary, "xb") as file:
+            file.write(data)
+            if durable:
+                with suppress(FileNotFoundError):
+                    os.chmod(temporary, os.stat(path).st_mode)
+                file.flush()
+                os.fsync(file.fileno())
+        os.replace(temporary, path)
+    except BaseException:
+        with suppress(OSError):
+            os.unlink(temporary)
+        raise
+    if durable:
+        sync_folder(folder)
+
+
+def sync_folder(folder: str) -> None:
+    """Make a file's creation or renaming durable. Windows cannot open a folder, and has no need to."""
+    if sys.platform != "win32":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def try_lock(descriptor: int) -> bool:
+    """Take the kernel's exclusive lock if it is free. Closing the file releases it."""
+    try:
+        if sys.platform == "win32":
+            import msvcrt
+
+            os.lseek(descriptor, 0, os.SEEK_SET)
+            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):
+        return False
+    return True
+
+
+@contextmanager
+def locked(path: str, patience: float = LOCK_PATIENCE_SECONDS) -> Iterator[None]:
+    """Hold the lock on `path`. The file is never removed: that would let two holders in."""
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    with open(path, "ab") as file:
+        deadline = time.monotonic() + patience
+        while not try_lock(file.fileno()):
+            if time.monotonic() >= deadline:
+                raise GzError(
+                    "LOCKED",
+                    f"Another process has held {path} for {patience:g} seconds.",
+                    "Wait for it to finish, or end it, then run the command again.",
+                )
+            time.sleep(0.005)
+        yield

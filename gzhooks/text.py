@@ -1,0 +1,33 @@
+"""Users' text, made safe to show."""
+
+# C0 and C1 controls drive terminals; the bidirectional overrides reorder what a reader sees.
+_UNSAFE = (*range(0x20), *range(0x7F, 0xA0), *range(0x202A, 0x202F), *range(0x2066, 0x206A))
+_ONE_LINE = {code: ascii(chr(code))[1:-1] for code in _UNSAFE}
+_LINES = {code: escape for code, escape in _ONE_LINE.items() if chr(code) not in "\n\t"}
+
+
+def inert(text: str) -> str:
+    """The text with control characters spelled out, keeping line breaks and tabs."""
+    return text.translate(_LINES).encode(errors="backslashreplace").decode()
+
+
+def one_line(text: str) -> str:
+    """Like `inert`, for a value that must not be able to pose as a line of ours."""
+    return inert(text.translate(_ONE_LINE))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(items: list[str] | tuple[str, ...], most: int = 10) -> str:
+    """The first few items, comma-separated, and how many more there are."""
+    shown = ", ".join(one_line(item) for item in items[:most])
+    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+
+
+def quoted(word: str) -> str:
+    """One shell word. `shlex` would do, but the gate cannot afford to import it."""
+    if word and all(character.isalnum() or character in "_@%+=:,./-" for character in word):
+        return word
+    return "'" + one_line(word).replace("'", "'\\''") + "'"
