@@ -1,0 +1,1 @@
+"""Events, state and the rules between them. Pure: time and identity are passed in."""

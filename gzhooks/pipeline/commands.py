@@ -1,0 +1,95 @@
+"""What can be asked of a run, and the facts that the answer depends on."""
+
+from msgspec import Struct
+
+from gzhooks.pipeline.events import Actor, Evidence, Started
+from gzhooks.pipeline.state import Obpi
+
+
+class Situation(Struct, frozen=True):
+    obpi: Obpi
+    # The other unfinished OBPIs.
+    others: tuple[Obpi, ...]
+    actor: Actor
+    ts: str
+    head_commit: str | None = None
+    # How this project spells our command, for hints.
+    program: str = "gz"
+
+
+class Content(Struct, frozen=True):
+    """A digest of the scope, and the files in which it differs from what was verified."""
+
+    digest: str
+    differs: tuple[str, ...] = ()
+
+
+class Start(Struct, frozen=True):
+    """Start at `implement`, or take up the active run. `terms` drafts the start, if there is a brief."""
+
+    terms: Started | None
+    renew: bool = False
+
+
+class Reopen(Struct, frozen=True):
+    terms: Started
+
+
+class BeginVerify(Struct, frozen=True):
+    terms: Started
+    content: Content
+    commands: tuple[str, ...]
+
+
+class FinishVerify(Struct, frozen=True):
+    allowed_paths: tuple[str, ...]
+    evidence: Evidence
+    failure: str | None = None
+
+
+class Review(Struct, frozen=True):
+    """Look at the evidence. In exception mode, that closes the ceremony."""
+
+    content: Content
+
+
+class Attest(Struct, frozen=True):
+    content: Content
+    attestor: str
+    text: str
+
+
+class Sync(Struct, frozen=True):
+    """Complete the run. Without `committed`, only check that it is ready to be committed."""
+
+    content: Content
+    committed: Content | None = None
+    commit: str | None = None
+
+
+class Block(Struct, frozen=True):
+    reason: str
+    action: str | None = None
+
+
+class Unblock(Struct, frozen=True):
+    pass
+
+
+class Abort(Struct, frozen=True):
+    reason: str
+    handoff: bool = False
+
+
+class Resolve(Struct, frozen=True):
+    keep: str | None = None
+
+
+class Adopt(Struct, frozen=True):
+    terms: Started
+
+
+Command = (
+    Start | Reopen | BeginVerify | FinishVerify | Review | Attest | Sync
+    | Block | Unblock | Abort | Resolve | Adopt
+)  # fmt: skip

@@ -1,0 +1,299 @@
+"""The rules: given the state and a command, the events to append, or a refusal.
+
+No events means that the command was a repeat. Any prefix of a command's events is a state from which
+the same command finishes.
+"""
+
+from msgspec.structs import replace
+
+from gzhooks.pipeline import commands as do
+from gzhooks.pipeline.commands import Situation
+from gzhooks.pipeline.events import (
+    Aborted,
+    Blocked,
+    Blocker,
+    Completed,
+    Event,
+    Evidence,
+    Outcome,
+    Resumed,
+    StageCompleted,
+    StageEntered,
+    Started,
+    seal,
+)
+from gzhooks.pipeline.refusals import (
+    refuse,
+    require_active,
+    require_room,
+    require_transition,
+    require_unblocked,
+    require_verified,
+)
+from gzhooks.pipeline.state import Run, evolve
+from gzhooks.pipeline.transitions import position
+from gzhooks.text import listed, one_line
+
+
+def decide(at: Situation, command: do.Command) -> list[Event]:
+    obpi = at.obpi
+    if isinstance(command, do.Resolve):
+        return _resolve(at, command)
+    if obpi.sides:
+        refuse(at, "CONFLICT", f"Two branches advanced {obpi.id} differently.", "To settle that, run:")
+    drafts = _rule(at, command)
+    run = obpi.active
+    if run and run.driver != "gzhooks" and (drafts or isinstance(command, do.Reopen | do.BeginVerify)):
+        drafts = [_take_over(at, run), *drafts]
+    return _chain(at, drafts, obpi.head)
+
+
+def _chain(at: Situation, drafts: list[Event], prev: str | None) -> list[Event]:
+    events: list[Event] = []
+    run = at.obpi.run
+    for revision, draft in enumerate(drafts, at.obpi.revision + 1):
+        run = evolve(run, draft)
+        parent = run.start.parent_adr if run else None
+        events.append(
+            seal(
+                draft,
+                obpi_id=at.obpi.id,
+                parent=parent,
+                revision=revision,
+                prev=prev,
+                actor=at.actor,
+                ts=at.ts,
+            )
+        )
+        prev = events[-1].payload_hash
+    return events
+
+
+def _take_over(at: Situation, run: Run) -> Started:
+    """A run that another tool drove becomes ours at the first event that we add to it."""
+    return replace(
+        run.start,
+        entry_point="full" if run.stage == "implement" else run.stage,
+        base_commit=at.head_commit,
+        allowed_paths=run.allowed_paths,
+        brief=run.brief,
+        adopted=True,
+        blockers=run.blockers,
+    )
+
+
+def _rule(at: Situation, command: do.Command) -> list[Event]:
+    match command:
+        case do.Start():
+            return _start(at, command)
+        case do.Reopen():
+            return _reopen(at, command.terms)
+        case do.BeginVerify():
+            return _begin_verify(at, command)
+        case do.FinishVerify():
+            return _finish_verify(at, command)
+        case do.Review():
+            return _review(at, command.content)
+        case do.Attest():
+            return _attest(at, command)
+        case do.Sync():
+            return _sync(at, command)
+        case do.Block():
+            return _block(at, command)
+        case do.Unblock():
+            return _unblock(at)
+        case do.Abort():
+            return _abort(at, command)
+        case do.Adopt():
+            return [] if at.obpi.run else [replace(command.terms, adopted=True, base_commit=at.head_commit)]
+    raise AssertionError(command)
+
+
+def _begin(at: Situation, terms: Started) -> Started:
+    if terms.receipt_state == "fail":
+        message = f"The plan audit of {at.obpi.id} is a FAIL."
+        advice = "Fix the plan and audit it again, or delete its receipt in .claude/plans/, then run:"
+        refuse(at, "PLAN_AUDIT_FAILED", message, advice)
+    require_room(at, terms.execution_mode, terms.allowed_paths)
+    return replace(terms, base_commit=terms.base_commit or at.head_commit)
+
+
+def _take_up(at: Situation, run: Run) -> Resumed:
+    if run.holder.person != at.actor.person and not run.blockers:
+        require_room(at, run.mode, run.allowed_paths)
+    return Resumed(resume_stage=run.stage, previous_session=run.holder.session)
+
+
+def _start(at: Situation, command: do.Start) -> list[Event]:
+    if run := at.obpi.active:
+        unchanged = (run.holder.person, run.holder.session) == (at.actor.person, at.actor.session)
+        return [] if run.driver != "gzhooks" or (unchanged and not command.renew) else [_take_up(at, run)]
+    require_transition(at, "start")
+    if command.terms is None:
+        refuse(at, "NO_BRIEF", f"{at.obpi.id} has no brief.", "Restore it, then run:")
+    return [_begin(at, command.terms)]
+
+
+def _reopen(at: Situation, terms: Started) -> list[Event]:
+    require_transition(at, "reopen")
+    if not (run := at.obpi.active):
+        return [_begin(at, replace(terms, entry_point="implement"))]
+    events: list[Event] = [] if {"", at.actor.person} & {*run.owners} else [_take_up(at, run)]
+    if (run.stage, run.allowed_paths) != ("implement", terms.allowed_paths):
+        if run.mode == "exception" or (run.blockers and not run.holds):
+            require_room(at, run.mode, terms.allowed_paths)
+        events.append(StageEntered(stage="implement", allowed_paths=terms.allowed_paths, brief=terms.brief))
+    return events
+
+
+def _begin_verify(at: Situation, command: do.BeginVerify) -> list[Event]:
+    latest = at.obpi.run
+    verified = latest.verified if latest and latest.ending != "aborted" else None
+    current = verified and verified.digest == command.content.digest
+    current = current and verified and tuple(check.command for check in verified.commands) == command.commands
+    if current and position(latest) != "verify":
+        return []
+    require_transition(at, "verify")
+    if not (run := at.obpi.active):
+        return [_begin(at, replace(command.terms, entry_point="verify")), StageEntered(stage="verify")]
+    require_unblocked(at, run)
+    if run.blockers:
+        require_room(at, run.mode, run.allowed_paths)
+    if current:
+        return [StageEntered(stage="ceremony")]
+    return [] if run.stage == "verify" else [StageEntered(stage="verify")]
+
+
+def _finish_verify(at: Situation, command: do.FinishVerify) -> list[Event]:
+    run, evidence = require_active(at, "record its checks"), command.evidence
+    repeated = run.verification and _gist(run.verification.evidence) == _gist(evidence)
+    if repeated and run.stage in ("ceremony", "sync") and not command.failure:
+        return []
+    if run.stage != "verify" or run.allowed_paths != command.allowed_paths:
+        message = f"{at.obpi.id} was moved while its checks ran, so they do not count."
+        refuse(at, "BAD_STAGE", message, "It now needs:")
+    if command.failure:
+        failed = StageCompleted(stage="verify", outcome="failed", evidence=evidence)
+        blocked = Blocked(stage="verify", blocker_reason=command.failure, cause="verification")
+        if not repeated or run.verified:
+            return [failed, blocked]
+        return [] if run.blockers != run.holds else [blocked]
+    require_transition(at, "pass")
+    require_unblocked(at, run)
+    outcome: Outcome = "passed" if evidence.commands else "skipped"
+    return [
+        StageCompleted(stage="verify", outcome=outcome, evidence=evidence),
+        StageEntered(stage="ceremony"),
+    ]
+
+
+def _gist(evidence: Evidence) -> tuple[str | None, list[tuple[str, int]]]:
+    """What two verifications share if they are the same: times and output always vary."""
+    return evidence.digest, [(check.command, check.exit_code) for check in evidence.commands]
+
+
+def _close_ceremony(at: Situation, content: do.Content, word: Evidence | None) -> list[Event]:
+    require_transition(at, "attest")
+    run = require_active(at, "attest")
+    require_verified(at, run, content)
+    if word is None:
+        return []
+    require_unblocked(at, run)
+    closed = StageCompleted(stage="ceremony", outcome="passed", evidence=replace(word, digest=content.digest))
+    return [*([] if run.attested else [closed]), StageEntered(stage="sync")]
+
+
+def _review(at: Situation, content: do.Content) -> list[Event]:
+    if position(at.obpi.run) == "completed":
+        return []
+    run = require_active(at, "show evidence")
+    if run.stage == "sync":
+        require_verified(at, run, content)
+        return []
+    if run.stage != "ceremony":
+        refuse(at, "BAD_STAGE", f"{at.obpi.id} is at {run.stage}: it has no evidence yet.", "Run:")
+    self_close = Evidence(attestation="self-close-exception") if run.mode == "exception" else None
+    return _close_ceremony(at, content, self_close)
+
+
+def _attest(at: Situation, command: do.Attest) -> list[Event]:
+    if at.actor.agent:
+        message = (
+            f"Only a human can attest {at.obpi.id}, and this is running under {one_line(at.actor.agent)}."
+        )
+        refuse(at, "HUMAN_REQUIRED", message, "Ask them to run, in their own terminal:", f"done {at.obpi.id}")
+    if position(at.obpi.run) in ("sync", "completed"):
+        return _review(at, command.content)
+    word = Evidence(attestation="human", attestor=command.attestor, text=command.text)
+    return _close_ceremony(at, command.content, word)
+
+
+def _sync(at: Situation, command: do.Sync) -> list[Event]:
+    if position(at.obpi.run) == "completed":
+        return []
+    run = require_active(at, "sync")
+    if run.stage == "ceremony" and run.mode == "exception":
+        events = _review(at, command.content)
+    elif run.stage in ("ceremony", "sync") and run.verified and not run.attested:
+        message = f"{at.obpi.id} has not been attested."
+        refuse(at, "NOT_ATTESTED", message, "A human must run, in their own terminal:", f"done {at.obpi.id}")
+    else:
+        require_transition(at, "sync")
+        events = []
+    require_verified(at, run, command.content)
+    require_unblocked(at, run)
+    if command.committed is None:
+        return events
+    if command.committed.digest != command.content.digest:
+        message = f"HEAD does not hold the attested content of {listed(command.committed.differs)}."
+        commit = f"obpi pipeline {at.obpi.id} --from=sync --commit"
+        refuse(at, "NOT_COMMITTED", message, "To commit it and complete the run:", commit)
+    return [*events, Completed(sync_commit=command.commit)]
+
+
+def _block(at: Situation, command: do.Block) -> list[Event]:
+    run = require_active(at, "be blocked")
+    if Blocker(command.reason, command.action) in run.blockers:
+        return []
+    return [Blocked(stage=run.stage, blocker_reason=command.reason, required_action=command.action)]
+
+
+def _unblock(at: Situation) -> list[Event]:
+    run = require_active(at, "be unblocked")
+    if not run.blockers:
+        return []
+    if run.holder.person in ("", at.actor.person):
+        require_room(at, run.mode, run.allowed_paths)
+    return [Resumed(resume_stage=run.stage, cause="unblocked", previous_session=run.holder.session)]
+
+
+def _abort(at: Situation, command: do.Abort) -> list[Event]:
+    if at.obpi.run and at.obpi.run.ending == "aborted":
+        return []
+    require_transition(at, "abort")
+    stage = require_active(at, "abort").stage
+    return [Aborted(stage=stage, abort_reason=command.reason, handoff_created=command.handoff)]
+
+
+def _resolve(at: Situation, command: do.Resolve) -> list[Event]:
+    sides = at.obpi.sides
+    if not sides:
+        return []
+    if command.keep:
+        kept = [side for side in sides if side.head.startswith(command.keep.lower())]
+    else:
+        kept = [side for side in sides if side.run and side.run.ending == "completed"]
+    if len(kept) != 1:
+        heads = listed([side.head[:12] for side in sides])
+        message = f"Choose one side of {at.obpi.id} to keep: {heads}."
+        refuse(
+            at,
+            "CHOOSE_SIDE",
+            message,
+            "For example:",
+            f"obpi resolve {at.obpi.id} --keep {sides[0].head[:12]}",
+        )
+    (side,) = kept
+    stage = side.run.stage if side.run else "implement"
+    resolution = Resumed(resume_stage=stage, cause="resolved", discards=side.discards)
+    return _chain(replace(at, obpi=replace(at.obpi, run=side.run)), [resolution], side.head)

@@ -1,0 +1,212 @@
+"""The seven pipeline events, and the hash that chains them."""
+
+import hashlib
+from typing import Annotated, Literal, TypeVar, get_args
+
+import msgspec
+from msgspec import Struct
+
+SCHEMA = "gzkit.ledger.v1"
+# An id becomes a file name and a shell word, so it holds nothing that either would interpret.
+ID_PATTERN = r"^\w[\w.+-]{0,179}$"
+UNHASHED = ("payload_hash", "ts", "timestamp", "actor")
+
+Stage = Literal["implement", "verify", "ceremony", "sync"]
+Mode = Literal["normal", "exception"]
+Outcome = Literal["passed", "failed", "skipped"]
+STAGES: tuple[Stage, ...] = get_args(Stage)
+
+
+class Actor(Struct, frozen=True, omit_defaults=True):
+    """A git identity, and the agent and its session if there is one."""
+
+    name: str | None = None
+    email: str | None = None
+    agent: str | None = None
+    session: str | None = None
+
+    @property
+    def person(self) -> str:
+        """What makes a run someone's own. Empty for no identity."""
+        return (self.email or self.name or "").lower()
+
+
+class ArtifactRef(Struct, frozen=True):
+    """A file, by relative path and hash."""
+
+    root: str
+    kind: str
+    path: str
+    sha256: str
+    revision: int = 1
+
+
+class Check(Struct, frozen=True):
+    """One verification command and how it ended."""
+
+    command: str
+    exit_code: int
+    milliseconds: int
+    output_sha256: str
+
+
+class Evidence(Struct, frozen=True, omit_defaults=True):
+    """What a stage saw. `changed` maps each path that differs from the base commit to its blob, or null."""
+
+    digest: str | None = None
+    changed: dict[str, str | None] = {}
+    commands: tuple[Check, ...] = ()
+    attestation: Literal["human", "self-close-exception"] | None = None
+    attestor: str | None = None
+    text: str | None = None
+
+
+class Blocker(Struct, frozen=True):
+    """What stops a run. Verifying again clears a `verification` one; only unblocking clears the rest."""
+
+    reason: str
+    action: str | None = None
+    cause: Literal["operator", "verification"] = "operator"
+
+
+class Event(Struct, frozen=True, kw_only=True, tag_field="event"):
+    """The envelope. It is empty on a draft, until `seal` fills it."""
+
+    schema: str = SCHEMA
+    id: Annotated[str, msgspec.Meta(pattern=ID_PATTERN)] = ""
+    ts: str = ""
+    parent: str | None = None
+    event_id: str = ""
+    revision: Annotated[int, msgspec.Meta(ge=1, le=2**53)] = 0
+    prev: str | None = None
+    payload_hash: str = ""
+    actor: Actor = Actor()
+    obpi_id: str = ""
+
+    @property
+    def kind(self) -> str:
+        return str(self.__struct_config__.tag)
+
+
+class Started(Event, frozen=True, tag="pipeline-started"):
+    """A run begins. An adopted one began elsewhere: it keeps its stage and blockers, but has no evidence."""
+
+    parent_adr: str | None = None
+    lane: str = "lite"
+    execution_mode: Mode = "normal"
+    entry_point: Literal["full", "implement", "verify", "ceremony", "sync"] = "full"
+    receipt_state: str = "missing"
+    base_commit: str | None = None
+    allowed_paths: tuple[str, ...] = ()
+    brief: ArtifactRef | None = None
+    adopted: bool = False
+    blockers: tuple[Blocker, ...] = ()
+
+
+class StageEntered(Event, frozen=True, tag="pipeline-stage-entered"):
+    """The run moves to a stage. Re-entering `implement` records the scope afresh."""
+
+    stage: Stage
+    timestamp: str = ""
+    allowed_paths: tuple[str, ...] | None = None
+    brief: ArtifactRef | None = None
+
+
+class StageCompleted(Event, frozen=True, tag="pipeline-stage-completed"):
+    """Verification ran, or the ceremony was held."""
+
+    stage: Stage
+    outcome: Outcome
+    evidence: Evidence = msgspec.field(default_factory=Evidence)
+
+
+class Blocked(Event, frozen=True, tag="pipeline-blocked"):
+    """Something stops the run from reaching the next stage."""
+
+    stage: Stage
+    blocker_reason: str
+    required_action: str | None = None
+    cause: Literal["operator", "verification"] = "operator"
+
+
+class Resumed(Event, frozen=True, tag="pipeline-resumed"):
+    """Someone takes the run up, clears its blockers or settles its conflict."""
+
+    resume_stage: Stage
+    cause: Literal["session", "unblocked", "resolved"] = "session"
+    previous_session: str | None = None
+    discards: tuple[str, ...] = ()
+
+
+class Aborted(Event, frozen=True, tag="pipeline-aborted"):
+    """The run ends unfinished."""
+
+    stage: Stage
+    abort_reason: str
+    handoff_created: bool = False
+
+
+class Completed(Event, frozen=True, tag="pipeline-completed"):
+    """A commit holds the attested content."""
+
+    final_stage: Stage = "sync"
+    sync_commit: str | None = None
+
+
+AnyEvent = Started | StageEntered | StageCompleted | Blocked | Resumed | Aborted | Completed
+KINDS = frozenset(str(kind.__struct_config__.tag) for kind in get_args(AnyEvent))
+E = TypeVar("E", bound=Event)
+
+
+class Entry(Struct, frozen=True):
+    """An event with its whole row as canonical JSON, which keeps the fields that we do not know."""
+
+    event: Event
+    line: bytes
+
+
+def canonical(row: object) -> bytes:
+    return msgspec.json.encode(row, order="sorted")
+
+
+def payload_hash(row: dict[str, object]) -> str:
+    hashed = {key: value for key, value in row.items() if key not in UNHASHED}
+    return hashlib.sha256(canonical(hashed)).hexdigest()
+
+
+def event_id(obpi_id: str, kind: str, revision: int) -> str:
+    return f"{obpi_id}:{kind}:r{revision}"
+
+
+def seal(
+    draft: E, *, obpi_id: str, parent: str | None, revision: int, prev: str | None, actor: Actor, ts: str
+) -> E:
+    """Give a draft its place in the chain."""
+    event = msgspec.structs.replace(
+        draft,
+        id=obpi_id,
+        obpi_id=obpi_id,
+        parent=parent,
+        event_id=event_id(obpi_id, draft.kind, revision),
+        revision=revision,
+        prev=prev,
+        actor=actor,
+        ts=ts,
+        **({"timestamp": ts} if isinstance(draft, StageEntered) else {}),
+    )
+    return msgspec.structs.replace(event, payload_hash=payload_hash(msgspec.to_builtins(event)))
+
+
+def encode(event: Event) -> bytes:
+    """The event's ledger line, with `schema` first as in gzkit's rows."""
+    return msgspec.json.encode({"schema": event.schema, **msgspec.to_builtins(event)}) + b"\n"
+
+
+def json_schema() -> dict[str, object]:
+    schema = msgspec.json.schema(AnyEvent)
+    for definition in schema["$defs"].values():
+        if "payload_hash" in definition["properties"]:
+            definition["required"] += Event.__struct_fields__
+            for name in Event.__struct_fields__:
+                definition["properties"][name].pop("default")
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": "Pipeline event", **schema}

@@ -1,0 +1,146 @@
+"""Runs that other tools drive, read from their rows as events without a chain."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from gzhooks.pipeline import ids
+from gzhooks.pipeline.events import (
+    STAGES,
+    Aborted,
+    Blocked,
+    Completed,
+    Event,
+    Resumed,
+    Stage,
+    StageCompleted,
+    StageEntered,
+    Started,
+    canonical,
+)
+from gzhooks.pipeline.history import History
+from gzhooks.pipeline.state import Driver, Run, evolve, replay
+
+
+class Row(Struct, frozen=True):
+    """Another tool's row. We do not own its shape, so a value of the wrong type counts as absent."""
+
+    fields: dict[str, Any]
+
+    def text(self, key: str) -> str:
+        value = self.fields.get(key)
+        return value if isinstance(value, str) else ""
+
+    def stage(self, key: str = "stage") -> Stage | None:
+        return next((stage for stage in STAGES if stage == self.text(key)), None)
+
+    @property
+    def ts(self) -> str:
+        """The time in our spelling, which sorts."""
+        try:
+            moment = datetime.fromisoformat(self.text("ts"))
+            moment = moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+        except (ValueError, OverflowError):
+            moment = datetime.fromtimestamp(0, UTC)
+        return moment.isoformat(timespec="microseconds")
+
+    def stamped(self, draft: Event, obpi_id: str) -> Event:
+        """The draft, as what this row says of that OBPI."""
+        return replace(draft, id=obpi_id, obpi_id=obpi_id, ts=self.ts)
+
+
+class Trail(Struct, frozen=True):
+    """What one other tool recorded about one OBPI."""
+
+    driver: Driver
+    events: list[Event]
+    nonce: str | None = None
+
+
+def emitted_trails(rows: Iterable[Row]) -> dict[str, Trail]:
+    """`pipeline-*` rows without our chain fields, in time order."""
+    events = defaultdict(list)
+    distinct = {(row.ts, _rank(row), canonical(row.fields)): row for row in rows}
+    for _, row in sorted(distinct.items()):
+        obpi_id = row.text("obpi_id") or row.text("id")
+        if ids.is_valid(obpi_id) and (event := _emitted(row)):
+            events[obpi_id].append(row.stamped(event, obpi_id))
+    return {obpi_id: Trail("other", trail) for obpi_id, trail in events.items()}
+
+
+def _rank(row: Row) -> int:
+    """The order of rows with one time stamp, as coarse clocks make: start, each stage in turn, end."""
+    ends = {"pipeline-started": -1, "pipeline-aborted": 99, "pipeline-completed": 99}
+    stage = row.stage() or row.stage("resume_stage") or "implement"
+    return ends.get(
+        row.text("event"), 2 * STAGES.index(stage) + (row.text("event") != "pipeline-stage-entered")
+    )
+
+
+def _emitted(row: Row) -> Event | None:
+    stage = row.stage() or "implement"
+    match row.text("event"):
+        case "pipeline-started":
+            return Started(
+                parent_adr=row.text("parent_adr") or row.text("parent") or None,
+                lane=row.text("lane").lower() or "lite",
+                execution_mode="exception" if row.text("execution_mode") == "exception" else "normal",
+                entry_point=row.stage("entry_point") or "full",
+                receipt_state=row.text("receipt_state") or "unknown",
+            )
+        case "pipeline-stage-entered" if row.stage():
+            return StageEntered(stage=stage)
+        case "pipeline-stage-completed" if row.stage():
+            return StageCompleted(
+                stage=stage, outcome="failed" if row.text("outcome") == "failed" else "passed"
+            )
+        case "pipeline-blocked":
+            action = row.text("required_action") or None
+            return Blocked(stage=stage, blocker_reason=row.text("blocker_reason"), required_action=action)
+        case "pipeline-resumed":
+            # Without a cause, resuming is the only way that such an emitter has to unblock.
+            taken_up = row.text("cause") == "session"
+            return Resumed(
+                resume_stage=row.stage("resume_stage") or stage, cause="session" if taken_up else "unblocked"
+            )
+        case "pipeline-aborted":
+            return Aborted(stage=stage, abort_reason=row.text("abort_reason"))
+        case "pipeline-completed":
+            return Completed(sync_commit=row.text("sync_commit") or None)
+    return None
+
+
+def follow(history: History, trail: Trail) -> History:
+    """Combine our own chain with another tool's trail. No chain links the two, so time decides."""
+    theirs = replay(trail.events)
+    if theirs is None:
+        return history
+    run = _prevailing(history.obpi.run, replace(theirs, driver=trail.driver, nonce=trail.nonce))
+    obpi = history.obpi if history.obpi.sides else replace(history.obpi, run=run)
+    return replace(history, obpi=obpi, followed=(*history.followed, *trail.events))
+
+
+def _prevailing(ours: Run | None, theirs: Run) -> Run:
+    """Whoever started last drives, and either tool can complete the run."""
+    if ours is None or theirs.start.ts > ours.updated_at:
+        return theirs
+    if ours.ending:
+        return ours
+    if theirs.ending == "completed" and theirs.updated_at > ours.updated_at:
+        return theirs
+    # gzkit takes a nonce as proof of a launch, so only the run that took that launch over carries it.
+    return replace(ours, nonce=theirs.nonce) if ours.start.adopted and not theirs.ending else ours
+
+
+def finish(history: History, endings: dict[str, Event]) -> History:
+    """End a run that gzkit does not drive, if gzkit has finished its OBPI since it began."""
+    obpi, run = history.obpi, history.obpi.active
+    if run and run.driver != "gzkit" and not obpi.sides:
+        for obpi_id, ending in endings.items():
+            if ending.ts > run.start.ts and ids.same(obpi_id, obpi.id):
+                return replace(history, obpi=replace(obpi, run=evolve(run, ending)))
+    return history

@@ -1,0 +1,42 @@
+"""OBPI ids: `OBPI-X.Y.Z-NN[-slug]`, and the short forms that people type."""
+
+import re
+from collections.abc import Iterable
+
+from gzhooks.errors import GzError
+from gzhooks.pipeline.events import ID_PATTERN
+from gzhooks.text import listed
+
+
+def is_valid(obpi_id: object) -> bool:
+    return isinstance(obpi_id, str) and re.fullmatch(ID_PATTERN, obpi_id) is not None
+
+
+def abbreviates(typed: str, obpi_id: str) -> bool:
+    """Whether `typed` is the id or its first dash-separated parts, in any case, with or without `OBPI-`."""
+    return f"{_bare(obpi_id)}-".startswith(f"{_bare(typed)}-")
+
+
+def same(one: str, other: str) -> bool:
+    """Whether the two name one OBPI: they are equal, or one is the other without its slug."""
+    short, long = sorted((_bare(one), _bare(other)), key=len)
+    return short == long or (short.count("-") == 1 and abbreviates(short, long))
+
+
+def number(obpi_id: str) -> str:
+    """The id without its slug."""
+    return "-".join(obpi_id.split("-")[:3])
+
+
+def pick(typed: str, known: Iterable[str]) -> str | None:
+    """The id that `typed` stands for. Raises if it could be several."""
+    found = sorted({obpi_id for obpi_id in known if abbreviates(typed, obpi_id)})
+    found = [obpi_id for obpi_id in found if obpi_id == typed] or found
+    found = [obpi_id for obpi_id in found if _bare(obpi_id) == _bare(typed)] or found
+    if len(found) > 1:
+        raise GzError("AMBIGUOUS_ID", f"{typed} could be {listed(found)}.", "Give more of the id.")
+    return found[0] if found else None
+
+
+def _bare(obpi_id: str) -> str:
+    return obpi_id.strip().lower().removeprefix("obpi-")

@@ -1,0 +1,155 @@
+"""What events add up to. `evolve` accepts any history; refusing is `decide`'s job."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from gzhooks.pipeline.events import (
+    Aborted,
+    Actor,
+    ArtifactRef,
+    Blocked,
+    Blocker,
+    Completed,
+    Event,
+    Evidence,
+    Mode,
+    Resumed,
+    Stage,
+    StageCompleted,
+    StageEntered,
+    Started,
+)
+
+Driver = Literal["gzhooks", "gzkit", "other"]
+Ending = Literal["completed", "aborted"]
+
+
+class Run(Struct, frozen=True, kw_only=True):
+    """One pass of an OBPI through the pipeline."""
+
+    start: Started
+    stage: Stage
+    updated_at: str
+    allowed_paths: tuple[str, ...]
+    brief: ArtifactRef | None
+    blockers: tuple[Blocker, ...]
+    owners: tuple[str, ...]
+    holder: Actor
+    verification: StageCompleted | None = None
+    attestation: StageCompleted | None = None
+    ending: Ending | None = None
+    driver: Driver = "gzhooks"
+    nonce: str | None = None
+
+    @property
+    def mode(self) -> Mode:
+        return self.start.execution_mode
+
+    @property
+    def verified(self) -> Evidence | None:
+        """The evidence of the verification that counts, unless it failed."""
+        found = self.verification
+        return found.evidence if found and found.outcome != "failed" and found.evidence.digest else None
+
+    @property
+    def attested(self) -> Evidence | None:
+        """The verified evidence, if that is what was attested."""
+        verified = self.verified
+        agreed = verified and self.attestation and self.attestation.evidence.digest == verified.digest
+        return verified if agreed else None
+
+    @property
+    def holds(self) -> tuple[Blocker, ...]:
+        """The blockers that verifying again would not clear."""
+        return tuple(blocker for blocker in self.blockers if blocker.cause != "verification")
+
+
+class Side(Struct, frozen=True):
+    """One branch of a conflict. `discards` is what a resolution lists to keep it."""
+
+    head: str
+    revision: int
+    run: Run | None
+    discards: tuple[str, ...]
+    lineage: tuple[str, ...]
+
+
+class Obpi(Struct, frozen=True):
+    """An OBPI's latest run and the end of its chain. In a conflict, these are the first side's."""
+
+    id: str
+    run: Run | None = None
+    head: str | None = None
+    revision: int = 0
+    sides: tuple[Side, ...] = ()
+    missing: tuple[str, ...] = ()
+
+    @property
+    def active(self) -> Run | None:
+        return self.run if self.run and not self.run.ending else None
+
+    @property
+    def unfinished(self) -> bool:
+        return bool(self.active or self.sides)
+
+
+def evolve(run: Run | None, event: Event) -> Run | None:
+    if isinstance(event, Started):
+        return Run(
+            start=event,
+            stage="implement" if event.entry_point == "full" else event.entry_point,
+            updated_at=event.ts,
+            allowed_paths=event.allowed_paths,
+            brief=event.brief,
+            blockers=event.blockers,
+            owners=(event.actor.person,),
+            holder=event.actor,
+        )
+    if run is None or run.ending or (isinstance(event, Resumed) and event.cause == "resolved"):
+        return run
+    return replace(_apply(run, event), updated_at=event.ts)
+
+
+def replay(events: Iterable[Event], run: Run | None = None) -> Run | None:
+    for event in events:
+        run = evolve(run, event)
+    return run
+
+
+def extend(obpi: Obpi, event: Event) -> Obpi:
+    """The state after an event that follows the head."""
+    return replace(obpi, run=evolve(obpi.run, event), head=event.payload_hash, revision=event.revision)
+
+
+def shared_with(run: Run, actor: Actor) -> Run:
+    return replace(run, owners=tuple(sorted({*run.owners, actor.person})))
+
+
+def _apply(run: Run, event: Event) -> Run:
+    match event:
+        case StageEntered(stage="implement" | "verify"):
+            run = replace(run, verification=None, attestation=None, blockers=run.holds)
+            if event.allowed_paths is not None:
+                run = replace(run, allowed_paths=event.allowed_paths, brief=event.brief)
+            return replace(run, stage=event.stage)
+        case StageEntered():
+            return replace(run, stage=event.stage)
+        case StageCompleted(stage="verify"):
+            return replace(run, verification=event, attestation=None, blockers=run.holds)
+        case StageCompleted(stage="ceremony", outcome="passed"):
+            return replace(run, attestation=event)
+        case Blocked():
+            blocker = Blocker(event.blocker_reason, event.required_action, event.cause)
+            return replace(run, blockers=(*run.blockers, blocker))
+        case Resumed(cause="unblocked"):
+            return replace(run, blockers=())
+        case Resumed():
+            return replace(shared_with(run, event.actor), holder=event.actor)
+        case Aborted():
+            return replace(run, ending="aborted")
+        case Completed():
+            return replace(run, ending="completed")
+    return run

@@ -1,0 +1,156 @@
+import pytest
+from msgspec.structs import replace
+
+from gzhooks.errors import GzError
+from gzhooks.pipeline import commands as do
+from gzhooks.pipeline.events import Evidence, Started
+from gzhooks.pipeline.transitions import diagram
+from tests.chains import (
+    ABORT,
+    AGENT,
+    ATTEST,
+    BLOCK,
+    CONTENT,
+    CYCLE,
+    FAIL,
+    ONE,
+    PASS,
+    REOPEN,
+    START,
+    SYNC,
+    TERMS,
+    TWO,
+    VERIFY,
+    Chain,
+)  # fmt: skip
+from tests.support import CHECKOUT
+
+EDITED = do.Content("digest-2", ("src/app.py",))
+WIDER = do.Reopen(Started(allowed_paths=("src/**", "lib/**")))
+EXCEPTION = do.Start(replace(TERMS, execution_mode="exception"))
+CEREMONY, ATTESTED = CYCLE[:3], CYCLE[:4]
+
+# given these commands, when this one, then these events
+RULES = [
+    ((), START, "started"),
+    ((), VERIFY, "started stage-entered"),
+    ((), REOPEN, "started"),
+    ((START,), VERIFY, "stage-entered"),
+    ((START,), WIDER, "stage-entered"),
+    ((START,), BLOCK, "blocked"),
+    ((START, BLOCK), do.Block("another"), "blocked"),
+    ((START, BLOCK), do.Unblock(), "resumed"),
+    ((START, BLOCK), ABORT, "aborted"),
+    ((START, ABORT), START, "started"),
+    ((START, VERIFY), PASS, "stage-completed stage-entered"),
+    ((START, VERIFY), FAIL, "stage-completed blocked"),
+    ((START, VERIFY, FAIL), PASS, "stage-completed stage-entered"),
+    (CEREMONY, ATTEST, "stage-completed stage-entered"),
+    (CEREMONY, replace(VERIFY, content=EDITED), "stage-entered"),
+    (CEREMONY, replace(VERIFY, commands=("check", "lint")), "stage-entered"),
+    (CEREMONY, REOPEN, "stage-entered"),
+    (ATTESTED, SYNC, "completed"),
+    (CYCLE, REOPEN, "started"),
+    ((EXCEPTION, VERIFY, PASS), do.Review(CONTENT), "stage-completed stage-entered"),
+    ((EXCEPTION, VERIFY, PASS), SYNC, "stage-completed stage-entered completed"),
+]
+REFUSALS = [
+    ((), ATTEST, "NO_RUN"),
+    ((), SYNC, "NO_RUN"),
+    ((), BLOCK, "NO_RUN"),
+    ((), ABORT, "NO_RUN"),
+    ((), do.Start(replace(TERMS, receipt_state="fail")), "PLAN_AUDIT_FAILED"),
+    ((START,), ATTEST, "BAD_STAGE"),
+    ((START,), SYNC, "BAD_STAGE"),
+    ((START,), do.Review(CONTENT), "BAD_STAGE"),
+    ((START, BLOCK), VERIFY, "BLOCKED"),
+    ((START, VERIFY, BLOCK), PASS, "BLOCKED"),
+    ((START, VERIFY, WIDER), PASS, "BAD_STAGE"),
+    ((START, VERIFY, FAIL, do.Unblock()), ATTEST, "BAD_STAGE"),
+    (CEREMONY, SYNC, "NOT_ATTESTED"),
+    (CEREMONY, replace(ATTEST, content=EDITED), "STALE_ARTIFACT"),
+    ((*CEREMONY, BLOCK), ATTEST, "BLOCKED"),
+    ((*ATTESTED, BLOCK), SYNC, "BLOCKED"),
+    ((*ATTESTED, REOPEN), SYNC, "BAD_STAGE"),
+    ((*ATTESTED, REOPEN, VERIFY, PASS), SYNC, "NOT_ATTESTED"),
+    (ATTESTED, do.Sync(EDITED, EDITED), "STALE_ARTIFACT"),
+    (ATTESTED, do.Sync(CONTENT, EDITED), "NOT_COMMITTED"),
+    (CYCLE, START, "ALREADY_COMPLETED"),
+    (CYCLE, ABORT, "ALREADY_COMPLETED"),
+    ((do.Adopt(Started(entry_point="ceremony")),), ATTEST, "NOT_VERIFIED"),
+    ((do.Adopt(Started(entry_point="sync")),), SYNC, "NOT_VERIFIED"),
+]
+
+
+def kinds(events):
+    return " ".join(event.kind.removeprefix("pipeline-") for event in events)
+
+
+def refusal(chain, command, **options):
+    with pytest.raises(GzError) as caught:
+        chain.decide(command, **options)
+    assert caught.value.hint.splitlines()[-1].startswith("  gz ")
+    return caught.value
+
+
+@pytest.mark.parametrize(("given", "when", "then"), RULES)
+def test_a_command_gives_its_events_once(given, when, then):
+    chain = Chain(*given)
+    assert kinds(chain.decide(when)) == then
+    assert chain.then(when).decide(when) == []
+
+
+@pytest.mark.parametrize(("given", "when", "then"), RULES)
+def test_every_prefix_of_a_commands_events_lets_it_finish(given, when, then):
+    before = Chain(*given)
+    events, whole = before.decide(when), before.branch(when).obpi.run
+    for kept in range(len(events)):
+        run = Chain(when, events=before.events + events[:kept]).obpi.run
+        assert (run.stage, run.ending, run.blockers) == (whole.stage, whole.ending, whole.blockers)
+        assert (run.verified, run.attested) == (whole.verified, whole.attested)
+
+
+@pytest.mark.parametrize(("given", "when", "code"), REFUSALS)
+def test_a_refusal_ends_with_a_command(given, when, code):
+    assert refusal(Chain(*given), when).code == code
+
+
+def test_an_agent_cannot_attest():
+    assert refusal(Chain(*CEREMONY), ATTEST, actor=AGENT).code == "HUMAN_REQUIRED"
+
+
+def test_no_commands_is_a_skipped_verification():
+    completed, _ = Chain(START, VERIFY).decide(replace(PASS, evidence=Evidence("digest-1")))
+    assert completed.outcome == "skipped"
+
+
+def test_a_new_session_or_person_is_recorded_as_a_resumption():
+    chain = Chain().then(START, actor=AGENT)
+    assert chain.decide(START, AGENT) == []
+    (resumed,) = chain.decide(START, replace(AGENT, session="session-2"))
+    assert (resumed.cause, resumed.previous_session) == ("session", "session-1")
+    assert chain.then(START, actor=TWO).obpi.run.owners == (ONE.email, TWO.email)
+
+
+def test_one_person_has_one_unblocked_run():
+    first, second = Chain(START), Chain(obpi_id="OBPI-0.1.0-02-other")
+    assert refusal(second, START, others=[first]).code == "RUN_ACTIVE"
+    assert kinds(second.decide(START, TWO, others=[first])) == "started"
+    assert kinds(second.decide(START, others=[first.then(BLOCK)])) == "started"
+    assert refusal(first, do.Unblock(), others=[second.then(START)]).code == "RUN_ACTIVE"
+    assert refusal(Chain(START, VERIFY, FAIL), VERIFY, others=[second]).code == "RUN_ACTIVE"
+    assert refusal(Chain().then(START, actor=TWO), START, others=[second]).code == "RUN_ACTIVE"
+
+
+def test_exception_runs_share_a_person_if_their_scopes_are_disjoint():
+    first, second = Chain(EXCEPTION), Chain(obpi_id="OBPI-0.1.0-02-other")
+    apart, inside = (replace(EXCEPTION.terms, allowed_paths=(path,)) for path in ("lib/", "src/auth/*.py"))
+    assert "src/auth/*.py in OBPI-0.1.0-02-other overlaps src/**" in str(
+        refusal(second, do.Start(inside), others=[first])
+    )
+    assert kinds(second.decide(do.Start(apart), others=[first])) == "started"
+    assert refusal(second.then(do.Start(apart)), do.Reopen(inside), others=[first]).code == "SCOPE_OVERLAP"
+
+
+def test_the_docs_diagram_is_the_transition_table():
+    assert f"```mermaid\n{diagram()}\n```" in (CHECKOUT / "docs/concepts.md").read_text()

@@ -1,0 +1,200 @@
+"""Real repositories and real processes, for the tests and the benchmarks."""
+
+import io
+import json
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+from contextlib import chdir, redirect_stderr, redirect_stdout
+from dataclasses import dataclass
+from pathlib import Path
+from unittest.mock import patch
+
+from gzhooks.claude.settings import command
+from gzhooks.cli.main import main
+from gzhooks.gate.writes import judge_write
+
+CHECKOUT = Path(__file__).parent.parent
+BIN = Path(sysconfig.get_path("scripts"))
+GATE = command("pipeline-gate.py", shared=False)
+AGENT = {"CLAUDECODE": "1", "CLAUDE_CODE_SESSION_ID": "session-1"}
+INHERITED = ("CLAUDE", "AI_AGENT", "GIT_", "XDG_", "PRE_COMMIT", "PREK_", "POCKETTO_", "FORCE_COLOR")
+
+
+def isolate(home, monkeypatch):
+    for name in [name for name in os.environ if name.startswith(INHERITED) or name in ("SKIP", "EMAIL")]:
+        monkeypatch.delenv(name)
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("PATH", f"{BIN}{os.pathsep}{os.environ['PATH']}")
+    (home / ".gitconfig").write_text(
+        "[user]\nname = Dev One\nemail = one@example.com\n[init]\ndefaultBranch = main\n[gc]\nauto = 0\n"
+    )
+    return home
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+    @property
+    def text(self):
+        return self.out + self.err
+
+
+class Repo:
+    def __init__(self, root):
+        self.root = Path(root)
+
+    @classmethod
+    def create(cls, root, files=None):
+        root.mkdir(parents=True)
+        repo = cls(root)
+        repo.git("init", "-q")
+        default = {"src/app.py": "x = 1\n", "tests/test_app.py": "assert True\n", "README.md": "# App\n"}
+        for path, text in (files or default).items():
+            repo.write(path, text)
+        repo.commit("First")
+        return repo
+
+    def init(self, *flags):
+        self.gz("init", "--no-git-hooks", *flags)
+        self.commit("Set up gzhooks")
+        return self
+
+    def clone(self, root, *flags, who=None):
+        self.git("clone", "-q", *flags, self.root.as_uri(), root)
+        clone = Repo(root)
+        if who:
+            clone.git("config", "user.name", f"Dev {who.title()}")
+            clone.git("config", "user.email", f"{who}@example.com")
+        return clone
+
+    def __truediv__(self, path):
+        return self.root / path
+
+    def write(self, path, text):
+        file = self.root / path
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return file
+
+    def run(self, *argv, code=0, env=None, stdin="", cwd="."):
+        """Run a process. `code=None` accepts any exit code."""
+        done = subprocess.run(
+            [str(word) for word in argv],
+            cwd=self.root / cwd,
+            env=os.environ | (env or {}),
+            input=stdin if isinstance(stdin, bytes) else stdin.encode(),
+            capture_output=True,
+            timeout=300,
+        )
+        streams = (stream.decode(errors="replace") for stream in (done.stdout, done.stderr))
+        return expect(Result(done.returncode, *streams), code)
+
+    def git(self, *argv, **options):
+        return self.run("git", *argv, **options).out.strip()
+
+    def commit(self, message="Work"):
+        self.git("add", "-A")
+        self.git("commit", "-q", "--allow-empty", "-m", message)
+        return self.git("rev-parse", "HEAD")
+
+    def spawn(self, *argv, **options):
+        """`gzhooks`, as its own process."""
+        return self.run(BIN / "gzhooks", *argv, **options)
+
+    def gz(self, *argv, code=0, env=None, stdin="", cwd="."):
+        """`gzhooks`, in this process, which saves its start-up."""
+        out, err = (io.TextIOWrapper(io.BytesIO(), encoding="utf-8", write_through=True) for _ in range(2))
+        with (
+            chdir(self.root / cwd),
+            redirect_stdout(out),
+            redirect_stderr(err),
+            patch.dict(os.environ, env or {}),
+            patch.object(sys, "stdin", io.StringIO(stdin)),
+        ):
+            status = main([str(word) for word in argv])
+        return expect(Result(status, out.buffer.getvalue().decode(), err.buffer.getvalue().decode()), code)
+
+    def start(self, title="Login", *allow, verify=(), **options):
+        """Start a run, and give its id."""
+        checks = [word for command in verify for word in ("--verify", command)]
+        argv = ("start", title, "--allow", *(allow or ["src/**"]), *checks, "--json")
+        return self.gz(*argv, **options).json["obpi_id"]
+
+    def advance(self, obpi_id, stage, *flags, **options):
+        return self.gz("obpi", "pipeline", obpi_id, f"--from={stage}", *flags, **options)
+
+    def attest(self, obpi_id, *flags, **options):
+        return self.gz(
+            "obpi", "attest", obpi_id, "--attestor", "Dev One", "--text", "Good", *flags, **options
+        )
+
+    def refusal(self, *argv, **options):
+        """The error of a command that must refuse, and append nothing."""
+        before = self.events()
+        error = self.gz(*argv, "--json", code=1, **options).json["error"]
+        assert self.events() == before
+        return error
+
+    def state(self):
+        return self.gz("state", "--json").json["pipeline"]
+
+    def events(self):
+        files = sorted(self.root.glob(".gzkit/*.jsonl")) + sorted(self.root.glob(".gzkit/*ledger/*.jsonl"))
+        rows = [json.loads(line) for file in files for line in file.read_bytes().splitlines() if line.strip()]
+        return [row for row in rows if row.get("event", "").startswith("pipeline-")]
+
+    def markers(self):
+        return {file.name: file.read_bytes() for file in self.root.glob(".claude/plans/.pipeline-active*")}
+
+    def forget(self):
+        """Delete the markers and the cache."""
+        shutil.rmtree(self.root / ".gzkit/cache", ignore_errors=True)
+        for file in self.root.glob(".claude/plans/.pipeline-active*"):
+            file.unlink()
+
+    def hook(self, payload, **options):
+        """The gate's process, as `gz init` registers it."""
+        stdin = payload if isinstance(payload, str | bytes) else json.dumps(payload, ensure_ascii=False)
+        return self.run("sh", "-c", GATE, stdin=stdin, **{"code": None} | options)
+
+    def gate(self, path, **options):
+        """The gate's process's answer to a Write: `pass`, `deny`, `ask` or `advise`."""
+        return decision(self.hook(write_call(self.root / path), **options))
+
+    def judge(self, path):
+        """The same answer from within this process."""
+        verdict = judge_write(str(self.root / path))
+        return verdict.action if verdict else "pass"
+
+
+def write_call(path, tool="Write", key="file_path", **more):
+    return {"hook_event_name": "PreToolUse", "tool_name": tool, "tool_input": {key: str(path), **more}}
+
+
+def decision(result):
+    if not result.out:
+        assert (result.code, result.err) == (0, "")
+        return "pass"
+    output = result.json["hookSpecificOutput"]
+    action = output.get("permissionDecision", "advise")
+    assert output["hookEventName"] == "PreToolUse"
+    assert result.code == (2 if action == "deny" else 0)
+    assert action != "deny" or result.err.strip() == output["permissionDecisionReason"]
+    return action
+
+
+def expect(result, code):
+    assert code is None or result.code == code, f"exit {result.code}, not {code}:\n{result.text}"
+    return result
