@@ -1,0 +1,1 @@
+"""What a project's own files say: config, briefs and git."""
