@@ -1,0 +1,1 @@
+"""The ledger's files: reading, appending, checking and mending."""

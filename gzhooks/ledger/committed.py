@@ -1,0 +1,43 @@
+"""The ledger lines that git's history holds."""
+
+import subprocess
+from collections.abc import Iterator
+
+from gzhooks.project.git import literal, try_git
+from gzhooks.project.layout import Project
+
+_PLAIN_PATCHES = (
+    *("log", "--format=commit %H", "--patch", "-m", "--root", "--full-history", "--unified=0", "--text"),
+    *(
+        "--no-color",
+        "--no-ext-diff",
+        "--no-textconv",
+        "--no-renames",
+        "--no-show-signature",
+        "--ignore-missing",
+    ),
+)
+
+
+def added_lines(project: Project, *revisions: str) -> Iterator[tuple[str, bytes]]:
+    """Each line that those commits added and that may be a pipeline event, with its commit, newest first."""
+    command = ["git", "-c", "log.diffMerges=separate", *_PLAIN_PATCHES, *revisions, "--"]
+    command += map(literal, project.ledgers)
+    # Streamed, since the history of a ledger is larger than the ledger.
+    with subprocess.Popen(
+        command, cwd=project.root, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    ) as log:
+        commit = ""
+        for line in log.stdout or ():
+            if line.startswith(b"commit "):
+                commit = line.split()[1].decode()
+            elif line.startswith(b"+") and b'"pipeline-' in line:
+                yield commit, line[1:].strip()
+
+
+def stash_commits(project: Project) -> set[str]:
+    """Each stash, with the commits that hold its staged and untracked files."""
+    stashes = try_git(project.root, "log", "--walk-reflogs", "--format=%H %P", "refs/stash", "--") or b""
+    return {
+        commit for line in stashes.decode().splitlines() for n, commit in enumerate(line.split()) if n != 1
+    }

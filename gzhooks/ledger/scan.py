@@ -1,0 +1,132 @@
+"""The first pass of a full fold: every line is checked to be JSON, but only five fields are decoded.
+
+Most OBPIs are an unbroken chain that ends in a completion or an abort, and that is all there is to know
+about them. For the rest, the scan remembers where their lines are, so that they can be fetched.
+"""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import compress, count, groupby
+from typing import NamedTuple
+
+import msgspec
+
+from gzhooks.ledger.files import LINE_LIMIT, Position, Source, pieces
+from gzhooks.ledger.rows import Damage, damaged, decode_entry, decode_row, is_chained
+from gzhooks.pipeline import gzkit
+from gzhooks.pipeline.events import KINDS
+from gzhooks.pipeline.followed import Row
+
+_RELEVANT = KINDS | gzkit.KINDS
+# A line's address is its piece's number and its index there, in one integer: there can be a million.
+_LINES_PER_PIECE = 1 << 20
+
+
+class Link(msgspec.Struct, gc=False):
+    event: str = ""
+    id: str = ""
+    revision: int = 0
+    prev: str | None = None
+    payload_hash: str | None = None
+
+
+_LINKS = msgspec.json.Decoder(Link)
+_BLANK = Link()
+
+
+class LedgerMoved(Exception):
+    """A file was rewritten between the scan and the fetch."""
+
+
+class _Piece(NamedTuple):
+    source: Source
+    start: Position
+    end: Position
+    first_line: int
+
+
+class Scan:
+    def __init__(self, sources: Iterable[Source], program: str) -> None:
+        self.positions: dict[str, Position] = {}
+        self.last: dict[str, Link] = {}
+        self.irregular: set[str] = set()
+        self.chained: dict[str, list[int]] = {}
+        self.emitted: list[int] = []
+        self.gzkit: list[int] = []
+        self.launched = False
+        self._pieces: list[_Piece] = []
+        self._program = program
+        for source in sources:
+            self._read(source)
+
+    def _read(self, source: Source) -> None:
+        position, number = Position(), 1
+        with source.open() as file:
+            for data in pieces(file):
+                piece = _Piece(source, position, position.after(data), number)
+                links = self._links(piece, data)
+                self._note(links, len(self._pieces) * _LINES_PER_PIECE)
+                self._pieces.append(piece)
+                position, number = piece.end, number + len(links)
+        self.positions[source.name] = position
+
+    def _links(self, piece: _Piece, data: bytes) -> list[Link]:
+        """One link for each line."""
+        try:
+            links = _LINKS.decode_lines(data)
+        except (ValueError, RecursionError):
+            links = []
+        # `decode_lines` skips blank lines and takes two objects on one, so the count must agree.
+        # `replace` finds newlines five times as fast as `count` does.
+        newlines = len(data) - len(data.replace(b"\n", b""))
+        if len(links) == newlines and data.endswith(b"\n") and len(data) <= LINE_LIMIT:
+            return links
+        return [self._link(piece, n, line) for n, line in enumerate(data.removesuffix(b"\n").split(b"\n"))]
+
+    def _link(self, piece: _Piece, index: int, line: bytes) -> Link:
+        with self._blaming(piece, index):
+            if (row := decode_row(line)) is None:
+                return _BLANK
+            if not is_chained(row):
+                return Link(row.text("event"))
+            event = decode_entry(row).event
+        return Link(event.kind, event.id, event.revision, event.prev, event.payload_hash)
+
+    def _note(self, links: list[Link], base: int) -> None:
+        for index in compress(count(), [link.event in _RELEVANT for link in links]):
+            address, link = base + index, links[index]
+            if link.event not in KINDS:
+                self.gzkit.append(address)
+                self.launched |= link.event == gzkit.LAUNCH
+            elif link.payload_hash is None:
+                self.emitted.append(address)
+            else:
+                before = self.last.get(link.id, _BLANK)
+                if link.prev != before.payload_hash or link.revision != before.revision + 1:
+                    self.irregular.add(link.id)
+                self.last[link.id] = link
+                self.chained.setdefault(link.id, []).append(address)
+
+    def fetch(self, addresses: Iterable[int]) -> Iterator[tuple[str, int, Row]]:
+        """The file name, line number and row at each address, in file order."""
+        for number, group in groupby(sorted(addresses), key=lambda address: address // _LINES_PER_PIECE):
+            piece = self._pieces[number]
+            with piece.source.open() as file:
+                file.seek(piece.start.offset)
+                data = file.read(piece.end.offset - piece.start.offset)
+            if piece.start.after(data) != piece.end:
+                raise LedgerMoved
+            lines = data.split(b"\n")
+            for index in (address % _LINES_PER_PIECE for address in group):
+                with self._blaming(piece, index):
+                    row = decode_row(lines[index])
+                    if row is None:
+                        raise Damage("a row near here shares its line, or spans several")
+                yield piece.source.name, piece.first_line + index, row
+
+    @contextmanager
+    def _blaming(self, piece: _Piece, index: int) -> Iterator[None]:
+        try:
+            yield
+        except Damage as damage:
+            raise damaged(piece.source.name, piece.first_line + index, damage, self._program) from None
