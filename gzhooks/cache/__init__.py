@@ -1,0 +1,1 @@
+"""Markers and the index. Nothing here has authority."""
