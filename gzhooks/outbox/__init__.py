@@ -1,0 +1,1 @@
+"""Ordered, retried delivery of events to adapters."""
