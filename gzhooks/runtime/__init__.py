@@ -1,0 +1,1 @@
+"""Use cases that read the pipeline's state and move it on."""
