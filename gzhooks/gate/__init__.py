@@ -1,0 +1,1 @@
+"""Use cases that judge a write, a shell command or a commit."""

@@ -1,0 +1,67 @@
+"""What a command can do that the gate has a rule for. Paths and folders are absolute."""
+
+from msgspec import Struct
+
+
+class Write(Struct, frozen=True):
+    """Opens a file for writing, so it goes through a symlink."""
+
+    path: str
+
+
+class Replace(Struct, frozen=True):
+    """Puts a new entry at the path, so a symlink there is replaced and its target left alone."""
+
+    path: str
+
+
+class Remove(Struct, frozen=True):
+    path: str
+
+
+class Act(Struct, frozen=True):
+    """Something that git or gz does to the project that holds `folder`, if there is one."""
+
+    folder: str
+
+
+class Commit(Act, frozen=True):
+    """A commit or a push."""
+
+
+class SkipHooks(Act, frozen=True):
+    by: str
+
+
+class Waive(Act, frozen=True):
+    """A commit with an `OBPI-Waiver:` trailer."""
+
+
+class Attest(Act, frozen=True):
+    """`gz obpi attest` or `gz done`."""
+
+
+class Unhook(Act, frozen=True):
+    """Turns hooks off for good."""
+
+    by: str
+
+
+class Allow(Act, frozen=True):
+    """Writes a brief with these Allowed Paths."""
+
+    patterns: tuple[str, ...]
+
+
+class Enter(Act, frozen=True):
+    """`gz obpi pipeline`, which may take a scope from the brief."""
+
+    obpi: str
+    reopens: bool
+
+
+class TooIntricate(Act, frozen=True):
+    """The reader gave up, so the rest of the command is unread."""
+
+
+Effect = Write | Replace | Remove | Act

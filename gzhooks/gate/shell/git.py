@@ -1,0 +1,86 @@
+"""What a git command does to the work tree, and whether it gets around the commit hooks."""
+
+import os
+from collections.abc import Iterator
+
+from gzhooks.gate.shell import files, folders
+from gzhooks.gate.shell.effect import Commit, Effect, Remove, SkipHooks, Unhook, Waive
+from gzhooks.gate.shell.options import Arguments, split
+from gzhooks.gate.shell.state import UNKNOWN, Shell
+
+HOOK_IDS = {"pipeline-gate", "ledger-guard", "pipeline-trailer", "state-repair", "pipeline-audit"}
+
+_HOOKS_PATH = "core.hookspath"
+# The commands that run our hooks, each with its options whose value might look like an option.
+_HOOKED = {
+    "commit": "-m -F -C -c -t --message --file --author --date --trailer --template --fixup --squash",
+    "merge": "-m -F -s -X --message --file",
+    "pull": "-s -X",
+    "push": "-o --push-option",
+}
+
+
+def git(args: list[str], shell: Shell, stdin: str) -> Iterator[Effect]:
+    front = split(args, "-C -c --git-dir --work-tree --namespace --config-env", in_front=True)
+    for folder in front.values("-C"):
+        shell.change_folder(folder)
+    if shell.cwd == UNKNOWN or "--help" in args:
+        return
+    match front.operands:
+        case ["mv", *rest] if not split(rest).has("-n", "--dry-run"):
+            yield from files.move(rest, shell)
+        case ["rm", *rest]:
+            yield from _rm(split(rest), shell)
+        case ["config", *rest] if _sets_hooks_path(split(rest, "-f --file")):
+            yield Unhook(shell.cwd, "git config core.hooksPath")
+        case [command, *rest] if command in _HOOKED:
+            given = split(rest, _HOOKED[command], attached="-S -u")
+            if given.has("--dry-run") or (command == "push" and given.has("-n")):
+                return
+            if by := _skipping_flag(command, given) or _skipping_setting(front, shell.environment()):
+                yield SkipHooks(shell.cwd, by)
+            if _has_waiver(given, stdin):
+                yield Waive(shell.cwd)
+            if command in ("commit", "push"):
+                yield Commit(shell.cwd)
+
+
+def _rm(given: Arguments, shell: Shell) -> Iterator[Effect]:
+    pathspecs = [word for word in given.operands if shell.path(word)]
+    if pathspecs and not given.has("--cached", "-n", "--dry-run"):
+        for name in folders.ls_files(shell.cwd, "--", *pathspecs) or ():
+            yield Remove(os.path.join(shell.cwd, name))
+
+
+def _sets_hooks_path(given: Arguments) -> bool:
+    words = [word.lower() for word in given.operands]
+    return _HOOKS_PATH in words[:-1]
+
+
+def _skipping_flag(command: str, given: Arguments) -> str | None:
+    flag = None
+    for name, _ in given.options:
+        # Git takes any unambiguous prefix, and the last word on the matter.
+        if name in ("--no-verify", "--no-verif", "--no-veri") or (command, name) == ("commit", "-n"):
+            flag = name
+        elif name == "--verify":
+            flag = None
+    return flag
+
+
+def _skipping_setting(front: Arguments, environment: dict[str, str]) -> str | None:
+    settings = front.values("-c", "--config-env")
+    settings += [value for name, value in environment.items() if name.startswith("GIT_CONFIG_")]
+    if any(_HOOKS_PATH in setting.lower() for setting in settings):
+        return "core.hooksPath"
+    for name in ("SKIP", "PREK_SKIP"):
+        if ours := HOOK_IDS & {hook.strip() for hook in environment.get(name, "").split(",")}:
+            return f"{name}={','.join(sorted(ours))}"
+    return "HUSKY=0" if environment.get("HUSKY") == "0" else None
+
+
+def _has_waiver(given: Arguments, stdin: str) -> bool:
+    paragraphs = given.values("-m", "--message")
+    paragraphs += [trailer.replace("=", ":", 1) for trailer in given.values("--trailer")]
+    paragraphs += [stdin] if "-" in given.values("-F", "--file") else []
+    return any(line.lower().startswith("obpi-waiver:") for line in "\n".join(paragraphs).splitlines())

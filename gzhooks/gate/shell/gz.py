@@ -1,0 +1,34 @@
+"""The gz commands that are not an agent's to run alone."""
+
+from collections.abc import Iterator
+
+from gzhooks.gate.shell.effect import Allow, Attest, Effect, Enter, Unhook
+from gzhooks.gate.shell.options import split
+from gzhooks.gate.shell.state import UNKNOWN, Shell
+
+
+def gz(args: list[str], shell: Shell, stdin: str) -> Iterator[Effect]:
+    given = split(args, "--from --id --verify")
+    if shell.cwd == UNKNOWN or given.has("-h", "--help"):
+        return
+    match given.operands:
+        case ["done", *_] | ["obpi", "attest", *_]:
+            yield Attest(shell.cwd)
+        case ["uninstall", *_] if not given.has("--dry-run"):
+            yield Unhook(shell.cwd, "gz uninstall")
+        case ["start", *_] | ["obpi", "new", *_]:
+            yield Allow(shell.cwd, tuple(_allowed(args)))
+        case ["obpi", "pipeline", obpi, *_] if UNKNOWN not in obpi:
+            yield Enter(shell.cwd, obpi, reopens="implement" in given.values("--from"))
+
+
+def _allowed(args: list[str]) -> Iterator[str]:
+    """`--allow` takes every argument up to the next option."""
+    allowing = False
+    for arg in args:
+        if arg.startswith("--allow="):
+            yield arg.removeprefix("--allow=")
+        if arg.startswith("-"):
+            allowing = arg == "--allow"
+        elif allowing:
+            yield arg

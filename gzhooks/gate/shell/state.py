@@ -1,0 +1,65 @@
+"""What the reader knows of the shell at one point in a command, and the limits on reading."""
+
+import os
+import time
+
+from msgspec import Struct
+
+# Stands in a word for text that only running the command would tell. No real argument holds a NUL.
+UNKNOWN = "\0"
+
+PATIENCE_SECONDS = 2.0
+DEEPEST = 40
+_LONGEST_VALUE = 4096  # Or `a=$a$a`, repeated, would fill the memory.
+
+
+class LimitReached(Exception):
+    """The command nests too deeply, or takes too long to read."""
+
+
+class Shell(Struct):
+    cwd: str
+    deadline: float
+    variables: dict[str, str] = {}
+    exported: set[str] = set()
+    pushed: list[str] = []
+    made_folders: set[str] = set()
+
+    @classmethod
+    def start(cls, cwd: str) -> "Shell":
+        return cls(cwd, time.monotonic() + PATIENCE_SECONDS, {"HOME": os.path.expanduser("~")}, {"HOME"})
+
+    def fork(self) -> "Shell":
+        """A subshell: the same disk, and its own copy of everything else."""
+        copies = self.variables.copy(), self.exported.copy(), self.pushed.copy()
+        return Shell(self.cwd, self.deadline, *copies, self.made_folders)
+
+    def check_time(self) -> None:
+        if time.monotonic() > self.deadline:
+            raise LimitReached
+
+    def value(self, name: str) -> str:
+        value = self.cwd if name == "PWD" else self.variables.get(name, UNKNOWN)
+        return value if len(value) <= _LONGEST_VALUE else UNKNOWN
+
+    def export(self, name: str, value: str) -> None:
+        self.variables[name] = value
+        self.exported.add(name)
+
+    def environment(self) -> dict[str, str]:
+        return {name: value for name, value in self.variables.items() if name in self.exported}
+
+    def path(self, word: str) -> str | None:
+        """The absolute path that a word names, if it can be known. `..` is kept: it may follow a symlink."""
+        path = os.path.join(self.cwd, word)
+        return path if word and UNKNOWN not in path else None
+
+    def paths(self, words: list[str]) -> list[str]:
+        return [path for word in words if (path := self.path(word))]
+
+    def change_folder(self, word: str) -> None:
+        path = self.path(word or ".")
+        self.cwd = os.path.normpath(path) if path else UNKNOWN
+
+    def is_folder(self, path: str) -> bool:
+        return os.path.normpath(path) in self.made_folders or os.path.isdir(path)
