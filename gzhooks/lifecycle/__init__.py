@@ -1,0 +1,1 @@
+"""Use cases for a plan's lifecycle events."""

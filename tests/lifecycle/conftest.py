@@ -1,0 +1,1 @@
+from tests.outbox.conftest import plan  # noqa: F401
