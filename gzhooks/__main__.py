@@ -1,0 +1,3 @@
+from gzhooks.cli.main import main
+
+raise SystemExit(main())

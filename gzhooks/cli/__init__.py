@@ -1,0 +1,1 @@
+"""The `gz` commands: arguments in, text or JSON out."""

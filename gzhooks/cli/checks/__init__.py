@@ -1,0 +1,1 @@
+"""The checks of `gz doctor`. Each yields findings and changes nothing."""

@@ -1,0 +1,10 @@
+"""Print the JSON Schema of the seven pipeline events."""
+
+from gzhooks.cli.console import Parser, say_json
+from gzhooks.pipeline.events import json_schema
+
+
+def main(argv: list[str]) -> int:
+    Parser("ledger schema", __doc__).parse_args(argv)
+    say_json(json_schema())
+    return 0
