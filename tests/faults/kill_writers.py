@@ -1,0 +1,39 @@
+"""Forks writers and kills each at a random moment: `kill_writers.py OBPI SEED COUNT`.
+
+Prints each acknowledged reason, and `killed` for each writer. The cache must then agree with a fold.
+"""
+
+import itertools
+import os
+import random
+import signal
+import sys
+import time
+
+from gzhooks.pipeline.commands import Block
+from gzhooks.project.locate import find_project
+from gzhooks.runtime.drift import find_drift
+from gzhooks.runtime.record import record
+from gzhooks.runtime.state import read_state
+
+obpi, seed, count = sys.argv[1:]
+chance, project = random.Random(seed), find_project()
+
+
+def write(reason):
+    record(project, obpi, Block(reason), lambda notice: None)
+    os.write(1, f"{reason}\n".encode())
+
+
+started = time.perf_counter()
+write(f"{seed}.timed")
+one_write = time.perf_counter() - started
+for writer in range(int(count)):
+    if (pid := os.fork()) == 0:
+        for turn in itertools.count():
+            write(f"{seed}.{writer}.{turn}")
+    time.sleep(chance.uniform(0, 1.5 * one_write))
+    os.kill(pid, signal.SIGKILL)
+    assert os.WIFSIGNALED(os.waitpid(pid, 0)[1])
+    os.write(1, b"killed\n")
+    assert [run.marker for run in read_state(project.root).runs] == find_drift(project)[0]

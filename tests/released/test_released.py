@@ -1,0 +1,56 @@
+"""Each folder here is a project as a release wrote it. Never edit one: add another when a format grows."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/state.json"))
+
+
+@pytest.fixture(params=RELEASES, ids=lambda path: path.name)
+def release(request):
+    return request.param
+
+
+@pytest.fixture
+def stored(repo, release):
+    shutil.copytree(release / "project", repo.root, dirs_exist_ok=True)
+    shutil.copytree(release / "git-folder", repo / ".git", dirs_exist_ok=True)
+    return repo
+
+
+def holds(now, then):
+    """JSON may gain keys, and nothing else."""
+    if isinstance(then, dict):
+        return all(key in now and holds(now[key], then[key]) for key in then)
+    return now == then
+
+
+def test_the_ledger_is_valid_and_gives_the_same_state(stored, release):
+    then = json.loads((release / "state.json").read_bytes())
+    assert stored.state().keys() == then["pipeline"].keys()
+    assert holds(stored.gz("state", "--json").json, then)
+    assert stored.gz("ledger", "validate", "--json").json["events"] == len(stored.events())
+    outcomes = [run["outcome"] for run in stored.gz("obpi", "log", "--json").json["runs"]]
+    assert outcomes == ["sync", "implement", "aborted", "completed"]
+
+
+def test_an_attestation_still_holds(stored):
+    stored.commit()
+    assert stored.advance("0.1.0-04", "sync", "--json").json["stage"] == "completed"
+    assert stored.gz("obpi", "pipeline", "0.1.0-02", "--json").json["handoff"]
+
+
+def test_spare_copies_still_restore(stored):
+    before = stored.events()
+    (stored / ".gzkit/ledger/OBPI-0.1.0-04-tax.jsonl").unlink()
+    stored.gz("state", "--repair")
+    assert stored.events() == before
+
+
+def test_only_what_was_not_delivered_is_sent(stored):
+    assert stored.gz("ledger", "drain", "--trust", "--json").json["deliveries"] == []
+    (sent,) = stored.gz("lifecycle", "drain", "spec/demo", "--trust", "--json").json["data"]["deliveries"]
+    assert (sent["event_id"], sent["status"]) == ("demo:phase-complete:r2", "succeeded")
