@@ -1,0 +1,88 @@
+"""The gate as a whole process, as registered, with a different file or command on each call."""
+
+import itertools
+import json
+import statistics
+import subprocess
+import sys
+
+import pytest
+
+from benchmarks.ledgers import fill
+from tests.support import BIN, GATE, write_call
+
+pytestmark = pytest.mark.usefixtures("one_core")
+
+ROUNDS = 200
+HAND_WRITTEN = """\
+import json, pathlib, sys
+call = json.load(sys.stdin)["tool_input"]
+sys.exit(2 if "src" in pathlib.Path(call.get("file_path", "")).parts else 0)
+"""
+
+
+def process(project, argv, calls=None, code=0):
+    """A function that runs the process once more. Its first run, here, compiles any bytecode."""
+    numbers = itertools.count()
+
+    def run():
+        stdin = json.dumps(calls(next(numbers))).encode() if calls else b""
+        done = subprocess.run(argv, cwd=project.root, input=stdin, capture_output=True)
+        assert done.returncode == code, done.stderr
+
+    run()
+    return run
+
+
+def median(times):
+    return ", ".join(f"{name} {statistics.median(each) * 1e3:.1f} ms" for name, each in times.items())
+
+
+@pytest.mark.parametrize(("answer", "folder", "code"), [("passed", "src/auth", 0), ("denied", "src/tax", 2)])
+def test_a_write_to_a_guarded_path(project, answer, folder, code, race, ratio, budget):
+    fill(project, 3_000)
+    gate = process(
+        project,
+        ["sh", "-c", GATE],
+        lambda n: write_call(project / f"{folder}/f{n}.py", content="x" * 2000),
+        code,
+    )
+    times = race(gate, ROUNDS, msgspec=process(project, [sys.executable, "-c", "import msgspec"]))
+    budget(
+        f"guarded write, {answer}, against import msgspec",
+        ratio(*times.values()),
+        at_most=1.05,
+        detail=median(times),
+    )
+
+
+@pytest.mark.parametrize("kind", ["unguarded file", "read-only command"])
+def test_a_call_that_is_none_of_the_gates_business(project, kind, race, ratio, budget):
+    def calls(n):
+        if kind == "unguarded file":
+            return write_call(project / f"docs/f{n}.md", content="x" * 2000)
+        return write_call(f"grep -rn 'word {n}' src | head -{n + 1}", "Bash", "command") | {
+            "cwd": str(project.root)
+        }
+
+    fill(project, 3_000)
+    by_hand = f"exec {sys.executable} {project.write('hook.py', HAND_WRITTEN)}"
+    times = race(
+        process(project, ["sh", "-c", GATE], calls),
+        ROUNDS,
+        python=process(project, [sys.executable, "-c", "pass"]),
+        by_hand=process(project, ["sh", "-c", by_hand], calls),
+    )
+    budget(
+        f"{kind}, against python -c pass",
+        ratio(times["subject"], times["python"]),
+        at_most=1.35,
+        detail=median(times),
+    )
+    budget(f"{kind}, against a hand-written hook", ratio(times["subject"], times["by_hand"]), at_most=1)
+
+
+def test_state_as_json(project, race, ratio, budget):
+    state = process(fill(project, 3_000), [BIN / "gzhooks", "state", "--json"])
+    times = race(state, ROUNDS // 2, msgspec=process(project, [sys.executable, "-c", "import msgspec"]))
+    budget("gz state --json, against import msgspec", ratio(*times.values()), at_most=2, detail=median(times))

@@ -1,0 +1,131 @@
+"""The three steps of a read, in process."""
+
+import json
+import statistics
+import sys
+from pathlib import Path
+
+import pytest
+
+from benchmarks.ledgers import fill, fill_folder, other_row
+from gzhooks.cache.index import load_index
+from gzhooks.ledger.fold import fold
+from gzhooks.pipeline.commands import Block
+from gzhooks.pipeline.events import encode
+from gzhooks.project.config import load_project
+from gzhooks.runtime.state import read_state
+from tests.chains import Chain
+from tests.support import Repo, isolate
+
+SIZES = (3_000, 100_000, 1_000_000)
+
+
+@pytest.fixture(scope="module")
+def projects(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        isolate(tmp_path_factory.mktemp("home"), monkeypatch)
+        folder = tmp_path_factory.mktemp("ledgers")
+        made = {rows: fill(Repo.create(folder / str(rows)).init(), rows) for rows in SIZES}
+        made["folder"] = fill_folder(Repo.create(folder / "team").init("--team"), 5_000)
+    yield made
+    (made[1_000_000] / ".gzkit/ledger.jsonl").unlink()
+
+
+def warm_read(project):
+    root = str(project.root)
+    read_state(root)
+    assert len(load_index(root).runs) == 1
+    return lambda: read_state(root)
+
+
+def stream(project):
+    def through_json_loads():
+        with open(project / ".gzkit/ledger.jsonl", encoding="utf-8") as ledger:
+            for line in ledger:
+                json.loads(line)
+
+    return through_json_loads
+
+
+@pytest.mark.parametrize("size", [*SIZES, "folder"])
+def test_a_checked_marker_read(projects, size, race, ratio, budget):
+    marker = Path(projects[size] / ".claude/plans/.pipeline-active.json")
+    times = race(warm_read(projects[size]), 5_000, plain=lambda: json.loads(marker.read_text()))
+    name = "5,000 files" if size == "folder" else f"{size:,} rows"
+    median = f"median {statistics.median(times['subject']) * 1e6:.0f} us"
+    budget(
+        f"marker read, {name}, against json.loads",
+        ratio(times["subject"], times["plain"]),
+        at_most=2,
+        detail=median,
+    )
+    budget(
+        f"marker read, {name}, p99",
+        statistics.quantiles(times["subject"], n=100)[98] * 1e3,
+        at_most=1,
+        unit=" ms",
+    )
+
+
+def test_a_marker_read_is_the_same_at_every_size(projects, race, budget):
+    first, *others = (warm_read(projects[size]) for size in SIZES)
+    medians = [
+        statistics.median(times) for times in race(first, 5_000, medium=others[0], large=others[1]).values()
+    ]
+    budget("marker read, slowest size against fastest", max(medians) / min(medians), at_most=1.2)
+
+
+def test_a_full_fallback(projects, race, ratio, budget):
+    project = projects[100_000]
+
+    def from_nothing():
+        project.forget()
+        assert len(read_state(str(project.root)).runs) == 1
+
+    times = race(from_nothing, 15, stream=stream(project))
+    median = f"median {statistics.median(times['subject']) * 1e3:.0f} ms"
+    budget(
+        "full fallback, 100,000 rows, speed-up",
+        ratio(times["stream"], times["subject"]),
+        at_least=4,
+        detail=median,
+    )
+
+
+@pytest.mark.parametrize("kind", ["another tool's row", "an event"])
+def test_a_fallback_after_one_appended_row(projects, kind, race, ratio, budget):
+    project = projects[100_000]
+    (history,) = fold(load_project(str(project.root))).histories.values()
+    chain = Chain(obpi_id=history.obpi.id, events=[entry.event for entry in history.path])
+    read_state(str(project.root))
+    new = [encode(chain.then(Block(f"{len(chain.events)}")).events[-1]) for _ in range(15)]
+    rows = iter(new if kind == "an event" else [other_row(1)] * 15)
+
+    def after_a_row():
+        with (project / ".gzkit/ledger.jsonl").open("ab") as ledger:
+            ledger.write(next(rows))
+        read_state(str(project.root))
+
+    times = race(after_a_row, 15, stream=stream(project))
+    median = f"median {statistics.median(times['subject']) * 1e3:.0f} ms"
+    budget(
+        f"fallback after {kind}, speed-up",
+        ratio(times["stream"], times["subject"]),
+        at_least=12,
+        detail=median,
+    )
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_the_memory_of_a_full_fallback(projects, budget):
+    project = projects[1_000_000]
+    project.forget()
+    # Not ru_maxrss, which a child inherits from this process.
+    program = (
+        "import os; from gzhooks.runtime.state import read_state; assert read_state(os.getcwd()).runs;"
+        "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+    )
+    kilobytes = int(project.run(sys.executable, "-c", program).out)
+    budget(
+        "full fallback, 1,000,000 rows, peak memory", kilobytes * 1024 / 1e6, at_most=150, unit=" MB", noise=1
+    )
