@@ -37,8 +37,7 @@ def _route(project: Project, state: State, mention: str) -> str | None:
         if ids.same(mention, obpi.id):
             advice = f"The plan names {obpi.id}, whose run has started. Its next step:"
             return then_run(advice, guidance.next_command(obpi, gz))
-    completed = (obpi_id for obpi_id, ended in state.ended.items() if ended.ending == "completed")
-    if any(ids.same(mention, obpi_id) for obpi_id in (*completed, *state.retired)):
+    if any(ids.same(mention, obpi_id) for obpi_id in state.finished):
         return None
     if not (paths := brief_paths(project, mention)):
         advice = f"The plan names {mention}, which has no brief. To write one and start it:"

@@ -4,7 +4,7 @@ import os
 
 from gzhooks.cache.index import Index, Marker
 from gzhooks.errors import GzError, then_run
-from gzhooks.pipeline.scope import describe
+from gzhooks.pipeline.scope import describe, pattern_for
 from gzhooks.project.layout import MARKER_PREFIX, PLANS, Project
 from gzhooks.text import one_line, quoted
 
@@ -86,9 +86,7 @@ def stray_marker(project: Project) -> str:
 
 def start_command(project: Project, path: str) -> str:
     title = f"Change {path.rpartition('/')[2]}"
-    return (
-        f"{project.program} start {quoted(title)} --allow {quoted('./' + path if path[:1] in '-!' else path)}"
-    )
+    return f"{project.program} start {quoted(title)} --allow {quoted(pattern_for(path))}"
 
 
 def _reopen(project: Project, marker: Marker) -> str:

@@ -7,11 +7,9 @@ from gzhooks.cache.person import current_person
 from gzhooks.gate import reasons
 from gzhooks.gate.verdict import Verdict
 from gzhooks.pipeline.scope import compile_patterns
-from gzhooks.project.layout import CONFIG, LOCAL_SETTINGS, SHARED_SETTINGS, is_cache
+from gzhooks.project.layout import CONTROLS, is_cache
 from gzhooks.project.locate import place
 from gzhooks.runtime.state import read_state
-
-_CONTROLS = (CONFIG, LOCAL_SETTINGS, SHARED_SETTINGS)
 
 
 class Gate:
@@ -37,7 +35,7 @@ class Gate:
             return None
         if project.is_ledger(path) or is_cache(path):
             return Verdict("deny", reasons.not_by_hand(project, path))
-        if path in _CONTROLS:
+        if path in CONTROLS:
             return Verdict("ask", f"{path} controls the pipeline gate, so a human decides on changes to it.")
         if not self.guarded.covers(path):
             return None
@@ -72,5 +70,5 @@ def judge_write(path: str) -> Verdict | None:
     folder, name = os.path.split(path)
     # Settings that are a link to some other file are still the settings.
     link = place(os.path.join(os.path.realpath(folder), name)) if os.path.islink(path) else None
-    located = link if link and link[1] in _CONTROLS else place(os.path.realpath(path))
+    located = link if link and link[1] in CONTROLS else place(os.path.realpath(path))
     return Gate(located[0]).judge(located[1]) if located else None

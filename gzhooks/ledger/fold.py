@@ -48,6 +48,11 @@ class State(Struct):
         return [*self.unfinished, *self.ended]
 
     @property
+    def finished(self) -> set[str]:
+        """The OBPIs that a run completed, or that gzkit has finished."""
+        return {*self.retired, *(key for key, ended in self.ended.items() if ended.ending == "completed")}
+
+    @property
     def known(self) -> set[str]:
         """Every id, present or given up, of an OBPI that has had a run."""
         present = set(self.ids)

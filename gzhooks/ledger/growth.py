@@ -6,8 +6,8 @@ from typing import BinaryIO
 from gzhooks.ledger.files import PIECE, Position, Source, pieces
 from gzhooks.ledger.fold import State
 from gzhooks.ledger.rows import Damage, parse_line
-from gzhooks.pipeline import gzkit
-from gzhooks.pipeline.events import KINDS, Entry, Event, Resumed, Started
+from gzhooks.ledger.scan import RELEVANT
+from gzhooks.pipeline.events import Entry, Event, Resumed, Started
 from gzhooks.pipeline.state import Obpi, extend
 
 # Past this much new text, the full fold's faster parser wins.
@@ -56,7 +56,7 @@ def _fold_line(state: State, line: bytes) -> bool:
     parsed = parse_line(line)
     if isinstance(parsed, Entry):
         return _fold_event(state, parsed.event)
-    return parsed is None or not (parsed.text("event") in KINDS or parsed.text("event") in gzkit.KINDS)
+    return parsed is None or parsed.text("event") not in RELEVANT
 
 
 def _fold_event(state: State, event: Event) -> bool:

@@ -15,7 +15,7 @@ from gzhooks.ledger.validate import check_line
 from gzhooks.pipeline import ids
 from gzhooks.pipeline.events import KINDS, Entry
 from gzhooks.pipeline.followed import Row
-from gzhooks.project.layout import OWN_LEDGER, Project
+from gzhooks.project.layout import Project
 from gzhooks.text import counted, listed
 
 
@@ -29,7 +29,7 @@ class _Sorted(Struct):
 
 def mend_files(project: Project) -> list[str]:
     """Remove conflict markers, set damaged lines aside, and move our rows out of gzkit's ledger."""
-    gzkits = {project.gzkit_ledger, OWN_LEDGER} if project.gzkit_ledger else set()
+    gzkits = project.closed_ledgers
     done = []
     # Ours come first, since rows are moved into them.
     for name in sorted(ledger_files(project), key=lambda name: name in gzkits):

@@ -17,7 +17,8 @@ from gzhooks.pipeline import gzkit
 from gzhooks.pipeline.events import KINDS
 from gzhooks.pipeline.followed import Row
 
-_RELEVANT = KINDS | gzkit.KINDS
+# The rows that can bear on a run.
+RELEVANT = KINDS | gzkit.KINDS
 # A line's address is its piece's number and its index there, in one integer: there can be a million.
 _LINES_PER_PIECE = 1 << 20
 
@@ -93,7 +94,7 @@ class Scan:
         return Link(event.kind, event.id, event.revision, event.prev, event.payload_hash)
 
     def _note(self, links: list[Link], base: int) -> None:
-        for index in compress(count(), [link.event in _RELEVANT for link in links]):
+        for index in compress(count(), [link.event in RELEVANT for link in links]):
             address, link = base + index, links[index]
             if link.event not in KINDS:
                 self.gzkit.append(address)

@@ -25,6 +25,7 @@ from gzhooks.pipeline.events import (
 from gzhooks.pipeline.refusals import (
     refuse,
     require_active,
+    require_human,
     require_room,
     require_transition,
     require_unblocked,
@@ -32,7 +33,7 @@ from gzhooks.pipeline.refusals import (
 )
 from gzhooks.pipeline.state import Run, evolve
 from gzhooks.pipeline.transitions import position
-from gzhooks.text import listed, one_line
+from gzhooks.text import listed
 
 
 def decide(at: Situation, command: do.Command) -> list[Event]:
@@ -138,7 +139,7 @@ def _reopen(at: Situation, terms: Started) -> list[Event]:
     require_transition(at, "reopen")
     if not (run := at.obpi.active):
         return [_begin(at, replace(terms, entry_point="implement"))]
-    events: list[Event] = [] if {"", at.actor.person} & {*run.owners} else [_take_up(at, run)]
+    events: list[Event] = [] if run.counts_for(at.actor.person) else [_take_up(at, run)]
     if (run.stage, run.allowed_paths) != ("implement", terms.allowed_paths):
         if run.mode == "exception" or (run.blockers and not run.holds):
             require_room(at, run.mode, terms.allowed_paths)
@@ -217,11 +218,7 @@ def _review(at: Situation, content: do.Content) -> list[Event]:
 
 
 def _attest(at: Situation, command: do.Attest) -> list[Event]:
-    if at.actor.agent:
-        message = (
-            f"Only a human can attest {at.obpi.id}, and this is running under {one_line(at.actor.agent)}."
-        )
-        refuse(at, "HUMAN_REQUIRED", message, "Ask them to run, in their own terminal:", f"done {at.obpi.id}")
+    require_human(at.actor, at.obpi.id, at.program)
     if position(at.obpi.run) in ("sync", "completed"):
         return _review(at, command.content)
     word = Evidence(attestation="human", attestor=command.attestor, text=command.text)

@@ -5,7 +5,7 @@ from typing import NoReturn
 from gzhooks.errors import GzError, then_run
 from gzhooks.pipeline import transitions
 from gzhooks.pipeline.commands import Content, Situation
-from gzhooks.pipeline.events import Evidence, Mode
+from gzhooks.pipeline.events import Actor, Evidence, Mode
 from gzhooks.pipeline.guidance import next_command
 from gzhooks.pipeline.overlap import overlap
 from gzhooks.pipeline.state import Obpi, Run
@@ -35,6 +35,13 @@ def require_transition(at: Situation, action: str) -> None:
 
 def require_active(at: Situation, action: str) -> Run:
     return at.obpi.active or wrong_position(at, action)
+
+
+def require_human(actor: Actor, obpi_id: str, program: str) -> None:
+    if actor.agent:
+        message = f"Only a human can attest {obpi_id}, and this is running under {one_line(actor.agent)}."
+        hint = then_run("Ask them to run, in their own terminal:", f"{program} done {obpi_id}")
+        raise GzError("HUMAN_REQUIRED", message, hint)
 
 
 def require_unblocked(at: Situation, run: Run) -> None:

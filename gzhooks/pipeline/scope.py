@@ -63,6 +63,11 @@ def describe(allowed_paths: Iterable[str]) -> str:
     return listed(["every path" if path == "." else path for path in allowed_paths], most=12) or "every path"
 
 
+def pattern_for(path: str) -> str:
+    """The path as an argument of `--allow`, where it must not pass for an option or an exclusion."""
+    return "./" + path if path[:1] in "-!" else path
+
+
 def misrooted(patterns: Iterable[str], files: list[str]) -> Iterator[tuple[str, str]]:
     """Each pattern that matches no file but would from some folder, with the pattern that says so."""
     for pattern in patterns:

@@ -66,6 +66,9 @@ class Run(Struct, frozen=True, kw_only=True):
         """The blockers that verifying again would not clear."""
         return tuple(blocker for blocker in self.blockers if blocker.cause != "verification")
 
+    def counts_for(self, person: str) -> bool:
+        return "" in self.owners or person in self.owners
+
 
 class Side(Struct, frozen=True):
     """One branch of a conflict. `discards` is what a resolution lists to keep it."""

@@ -30,7 +30,7 @@ def block(value: object) -> str:
             for key, text in texts.items()
         )
     if isinstance(value, list) and value and isinstance(value[0], dict):
-        return "\n".join(f"- {_indented(block(item), 2)}" for item in value)
+        return "\n".join(_bullet(item, 0) for item in value)
     return _flow(value)
 
 
@@ -48,9 +48,8 @@ def append(text: str, sequence: Node, item: object) -> str:
     end = _end(sequence.value[-1])
     if sequence.flow_style:
         return f"{text[:end]}, {_flow(item)}{text[end:]}"
-    end, column = _line_end(text, end), _dash_column(text, sequence)
-    line = " " * column + _indented(f"- {_indented(block(item), 2)}", column)
-    return f"{text[:end]}\n{line}{text[end:]}"
+    end = _line_end(text, end)
+    return f"{text[:end]}\n{_bullet(item, _dash_column(text, sequence))}{text[end:]}"
 
 
 def remove(text: str, sequence: SequenceNode, item: Node) -> str:
@@ -75,8 +74,11 @@ def _fill(text: str, empty: Node, item: object) -> str:
         return f"{text[:start]}{_flow([item])}{text[end:]}"
     line = text[text.rfind("\n", 0, start) + 1 : start]
     column = len(line) - len(line.lstrip()) + 2
-    filled = "\n" + " " * column + _indented(f"- {_indented(block(item), 2)}", column)
-    return text[:start].rstrip(" ") + text[end:line_end] + filled + text[line_end:]
+    return text[:start].rstrip(" ") + text[end:line_end] + "\n" + _bullet(item, column) + text[line_end:]
+
+
+def _bullet(item: object, column: int) -> str:
+    return " " * column + "- " + _indented(block(item), column + 2)
 
 
 def _flow(value: object) -> str:

@@ -11,6 +11,8 @@ PLANS = ".claude/plans"
 MARKER_PREFIX = ".pipeline-active"
 LOCAL_SETTINGS = ".claude/settings.local.json"
 SHARED_SETTINGS = ".claude/settings.json"
+# The files that can switch the gate off.
+CONTROLS = (CONFIG, LOCAL_SETTINGS, SHARED_SETTINGS)
 OWN_LEDGER = ".gzkit/ledger.jsonl"
 LEDGER_BESIDE_GZKIT = ".gzkit/pipeline-ledger.jsonl"
 GZKIT_MANIFEST = ".gzkit/manifest.json"
@@ -43,6 +45,11 @@ class Project(Struct, frozen=True, array_like=True):
     def program(self) -> str:
         """Our command's name here: in a gzkit project, `gz` is gzkit's."""
         return "gzhooks" if self.gzkit_ledger else "gz"
+
+    @property
+    def closed_ledgers(self) -> tuple[str, ...]:
+        """The files that are gzkit's, whose validator rejects our events."""
+        return (self.gzkit_ledger, OWN_LEDGER) if self.gzkit_ledger else ()
 
     @property
     def lock(self) -> str:

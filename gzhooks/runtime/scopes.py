@@ -58,7 +58,7 @@ def current_plan(briefs: Briefs, state: State) -> Plan | None:
     receipt = read_receipt(briefs.project, paths[0]) if paths else None
     if receipt is None or receipt.verdict.upper() != "PASS":
         return None
-    finished = {*state.retired, *(key for key, ended in state.ended.items() if ended.ending == "completed")}
+    finished = state.finished
     # An id that was given up can be in use again, so its own brief comes first.
     found = briefs.find(receipt.obpi_id) or [
         brief

@@ -8,7 +8,7 @@ from gzhooks.ledger.validate import validate
 from gzhooks.pipeline.scope import compile_patterns
 from gzhooks.project.config import load_project
 from gzhooks.project.git import project_files
-from gzhooks.project.layout import CONFIG, OWN_LEDGER, Project
+from gzhooks.project.layout import CONFIG, Project
 from gzhooks.runtime.drift import find_drift
 from gzhooks.text import counted, listed, one_line
 
@@ -37,9 +37,8 @@ def check_ledger(project: Project) -> Iterator[Finding]:
         yield Finding("ledger", "fault", f"There are {more:,} more.", f"{gz} ledger validate")
     if not report.problems:
         yield Finding("ledger", "ok", f"{counted(report.events, 'event')}, all valid.")
-    gzkits = (project.gzkit_ledger, OWN_LEDGER) if project.gzkit_ledger else ()
     for source in sources(project):
-        if source.name in gzkits and (ours := validate(project, [source]).events):
+        if source.name in project.closed_ledgers and (ours := validate(project, [source]).events):
             message = f"{source.name} is gzkit's, whose validator rejects our {counted(ours, 'event')} in it."
             yield Finding("ledger", "fault", message, f"{gz} ledger repair")
 

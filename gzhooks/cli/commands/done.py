@@ -8,7 +8,7 @@ from gzhooks.cli.runs import ID_HELP, describe_review, open_project, report
 from gzhooks.errors import GzError, then_run
 from gzhooks.pipeline.commands import Situation
 from gzhooks.pipeline.events import Actor
-from gzhooks.pipeline.refusals import require_unblocked
+from gzhooks.pipeline.refusals import require_human, require_unblocked
 from gzhooks.pipeline.transitions import position
 from gzhooks.project.identity import current_actor
 from gzhooks.project.layout import Project
@@ -28,9 +28,7 @@ def main(argv: list[str]) -> int:
     actor = current_actor(project.root)
     obpi_id = full_id(project, args.id) if args.id else _own_run(project, actor)
     again = f"{project.program} done {obpi_id}"
-    if actor.agent:
-        message = f"Only a human can attest {obpi_id}, and this is running under {one_line(actor.agent)}."
-        raise GzError("HUMAN_REQUIRED", message, then_run("Ask them to run, in their own terminal:", again))
+    require_human(actor, obpi_id, project.program)
     if not actor.name:
         hint = then_run("To set it:", "git config --global user.name NAME")
         raise GzError("NO_IDENTITY", "git has no user.name to attest under.", hint)

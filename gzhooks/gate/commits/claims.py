@@ -14,8 +14,9 @@ from gzhooks.gate.commits.steps import Snapshot, Step
 from gzhooks.ledger.files import Source
 from gzhooks.ledger.fold import State, fold
 from gzhooks.ledger.growth import fold_growth
-from gzhooks.pipeline import gzkit, ids
-from gzhooks.pipeline.events import KINDS, Completed, Entry, Event, Started
+from gzhooks.ledger.scan import RELEVANT
+from gzhooks.pipeline import ids
+from gzhooks.pipeline.events import Completed, Entry, Event, Started
 from gzhooks.pipeline.followed import Row
 from gzhooks.pipeline.history import trace
 from gzhooks.pipeline.scope import compile_scope
@@ -112,7 +113,7 @@ def completed(step: Step, state_of: Callable[[Snapshot], State] = full_state) ->
     for row in intact(new_lines(step)):
         if not isinstance(row, Row):
             entries[row.event.id].append(row)
-        elif row.text("event") in KINDS | gzkit.KINDS:
+        elif row.text("event") in RELEVANT:
             foreign_times.add(row.ts)
     claims = list(_completed_elsewhere(step.after, foreign_times)) if foreign_times else []
     for obpi_id, found in entries.items():

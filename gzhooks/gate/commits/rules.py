@@ -8,7 +8,7 @@ from gzhooks.gate.commits.claims import Claim
 from gzhooks.gate.commits.findings import Problem
 from gzhooks.gate.commits.objects import Changes
 from gzhooks.gate.commits.steps import Step
-from gzhooks.pipeline.scope import describe
+from gzhooks.pipeline.scope import describe, pattern_for
 from gzhooks.text import listed, quoted
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ def _no_run(step: Step, path: str, active: list[Claim]) -> tuple[str, str, str]:
     if not active:
         reopen = f"{step.after.project.program} obpi pipeline ID --from=implement"
         advice = f"If the work has a brief, even a completed one, run `{reopen}`.\nOtherwise, name it:"
-        start = f"start 'What the work is' --allow {quoted('./' + path if path[0] in '-!' else path)}"
+        start = f"start 'What the work is' --allow {quoted(pattern_for(path))}"
         return "Guarded, and no run is active", advice, step.gz(start)
     scopes = listed([f"{run.obpi_id} ({describe(run.allowed_paths)})" for run in active], 3)
     advice = "If it belongs to this work, add it to the brief's Allowed Paths"

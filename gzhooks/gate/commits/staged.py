@@ -38,7 +38,7 @@ def obpis_of(step: Step, person: str) -> list[str]:
     """The OBPIs that the commit works on: it adds their events, or changes files in this person's runs."""
     after = step.after
     runs = active(after, full_state(after)) + completed(step)
-    mine = [run for run in runs if {"", person} & {*run.run.owners}]
+    mine = [run for run in runs if run.run.counts_for(person)]
     files = [path for path in step.changes if not after.project.is_ledger(path)]
     worked_on = {run.obpi_id for run in mine if any(map(run.covers, files))}
     recorded = {row.event.id for row in intact(new_lines(step)) if isinstance(row, Entry)}

@@ -12,7 +12,7 @@ from gzhooks.gate.commits.objects import Changes, Commit, Objects
 from gzhooks.ledger.files import Source
 from gzhooks.pipeline.scope import compile_patterns
 from gzhooks.project.config import load_project
-from gzhooks.project.layout import CONFIG, LOCAL_SETTINGS, SHARED_SETTINGS, Project, is_cache
+from gzhooks.project.layout import CONTROLS, Project, is_cache
 from gzhooks.text import quoted
 
 
@@ -80,7 +80,7 @@ class Step:
 
     def _is_ours(self, path: str) -> bool:
         in_ledger = self.project.is_ledger(path) or self.after.project.is_ledger(path)
-        return in_ledger or is_cache(path) or path in (CONFIG, LOCAL_SETTINGS, SHARED_SETTINGS)
+        return in_ledger or is_cache(path) or path in CONTROLS
 
     def command(self, text: str) -> str:
         """A command for the project's root, as it is typed at the top of the repository."""
