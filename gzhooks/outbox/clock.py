@@ -24,6 +24,7 @@ def parse(text: str) -> datetime:
     try:
         moment: datetime = msgspec.convert(text, Instant)
     except msgspec.ValidationError as error:
+        # From `__post_init__`, msgspec would pass its own error on without the path to the value.
         raise ValueError(str(error)) from None
     if not 1970 <= moment.year < 9999:
         raise ValueError("Timestamp is out of range")

@@ -5,7 +5,7 @@ from typing import NoReturn
 from gzhooks.errors import GzError, then_run
 from gzhooks.pipeline import transitions
 from gzhooks.pipeline.commands import Content, Situation
-from gzhooks.pipeline.events import Actor, Evidence, Mode
+from gzhooks.pipeline.events import Actor, Mode
 from gzhooks.pipeline.guidance import next_command
 from gzhooks.pipeline.overlap import overlap
 from gzhooks.pipeline.state import Obpi, Run
@@ -50,14 +50,13 @@ def require_unblocked(at: Situation, run: Run) -> None:
         refuse(at, "BLOCKED", f"{at.obpi.id} is blocked: {reasons}", "Once that is settled, run:")
 
 
-def require_verified(at: Situation, run: Run, content: Content) -> Evidence:
+def require_verified(at: Situation, run: Run, content: Content) -> None:
     again = f"obpi pipeline {at.obpi.id} --from=verify"
     if not run.verified:
         refuse(at, "NOT_VERIFIED", f"{at.obpi.id} has no verification on record.", "Run:", again)
     if content.digest != run.verified.digest:
         message = f"Changed since {at.obpi.id} was verified: {listed(content.differs) or 'files in scope'}."
         refuse(at, "STALE_ARTIFACT", message, "Undo the change, or verify again:", again)
-    return run.verified
 
 
 def require_room(at: Situation, mode: Mode, allowed_paths: tuple[str, ...]) -> None:

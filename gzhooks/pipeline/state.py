@@ -116,7 +116,8 @@ def evolve(run: Run | None, event: Event) -> Run | None:
     return replace(_apply(run, event), updated_at=event.ts)
 
 
-def replay(events: Iterable[Event], run: Run | None = None) -> Run | None:
+def replay(events: Iterable[Event]) -> Run | None:
+    run = None
     for event in events:
         run = evolve(run, event)
     return run

@@ -51,10 +51,10 @@ def switch_on(project: Project) -> list[str]:
             install.install(top, runner)
     except GzError as error:
         return [then_run(f"{_UNCHECKED}: {error.message}\nFix that, then run:", f"{project.program} init")]
-    if name != CONFIG_FILE and install.missing_in(top):
+    missing = install.missing_in(top)
+    if name != CONFIG_FILE and missing:
         entry = yamltext.block([config.entry(installed_origin())])
         return [f"{_UNCHECKED}: prek reads {name}. Add this to its `repos`, in that file's syntax:\n{entry}"]
-    missing = install.missing_in(top)
     present = ", ".join(hook.id for hook in HOOKS if hook.id not in missing)
     return [f"Git hooks: {present} (in {name}, run by {runner or 'pre-commit'})", *_local_entry_notes(top)]
 

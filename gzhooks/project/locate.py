@@ -25,17 +25,17 @@ def place(path: str) -> tuple[str, str] | None:
     return root, path[len(root) :].replace(os.sep, "/").lstrip("/")
 
 
-def require_root(folder: str = ".") -> str:
-    root = find_root(os.path.realpath(folder))
+def require_root() -> str:
+    root = find_root(os.path.realpath("."))
     if root is None:
         from gzhooks.errors import GzError, then_run
 
-        message = f"{os.path.abspath(folder)} is not in a gzhooks project: no .gzkit/ here or above."
+        message = f"{os.getcwd()} is not in a gzhooks project: no .gzkit/ here or above."
         raise GzError("NO_PROJECT", message, then_run("To set one up, run in its top folder:", "gz init"))
     return root
 
 
-def find_project(folder: str = ".") -> "Project":
+def find_project() -> "Project":
     from gzhooks.project.config import load_project
 
-    return load_project(require_root(folder))
+    return load_project(require_root())

@@ -55,7 +55,8 @@ def main(argv: list[str]) -> int:
         "settings": registered_in,
     }
     if args.dry_run:
-        return answer(args.json, data | {"diff": edits.diff()}, edits.diff() or "Nothing to change.")
+        diff = edits.diff()
+        return answer(args.json, data | {"diff": diff}, diff or "Nothing to change.")
     edits.apply()
     adopted = [] if fold(project).state.ids else adopt(project, note)
     read_state(project.root)

@@ -20,7 +20,8 @@ def main(argv: list[str]) -> int:
         edits.write(name, content)
     data = {"changed": list(edits.changed)}
     if args.dry_run:
-        return answer(args.json, {**data, "diff": edits.diff()}, edits.diff() or "Nothing to change.")
+        diff = edits.diff()
+        return answer(args.json, {**data, "diff": diff}, diff or "Nothing to change.")
     edits.apply()
     lines = [f"Removed our hooks from {name}" for name in edits.changed] or [
         "No hooks of ours were registered."
