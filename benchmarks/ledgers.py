@@ -15,16 +15,20 @@ def other_row(number):
     return OTHER % (number, b"lorem ipsum " * 17)
 
 
-def completed_run(number):
-    """The id and lines of an OBPI that went through the whole pipeline."""
-    obpi_id, prev, lines = f"OBPI-1.{number // 90}.0-{number % 90 + 10}-work", None, []
-    for revision, draft in enumerate(DRAFTS, 1):
+def sealed_lines(obpi_id, drafts):
+    prev = None
+    for revision, draft in enumerate(drafts, 1):
         event = seal(
             draft, obpi_id=obpi_id, parent=None, revision=revision, prev=prev, actor=ONE, ts=draft.ts
         )
         prev = event.payload_hash
-        lines.append(encode(event))
-    return obpi_id, lines
+        yield encode(event)
+
+
+def completed_run(number):
+    """The id and lines of an OBPI that went through the whole pipeline."""
+    obpi_id = f"OBPI-1.{number // 90}.0-{number % 90 + 10}-work"
+    return obpi_id, list(sealed_lines(obpi_id, DRAFTS))
 
 
 def fill(project, rows):

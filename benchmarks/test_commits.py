@@ -6,10 +6,9 @@ import statistics
 import pytest
 from msgspec.structs import replace
 
-from benchmarks.ledgers import DRAFTS, fill
-from gzhooks.pipeline.events import StageCompleted, encode, seal
+from benchmarks.ledgers import DRAFTS, fill, sealed_lines
+from gzhooks.pipeline.events import StageCompleted
 from gzhooks.precommit.config import register
-from tests.chains import ONE
 from tests.support import BIN, Repo
 
 NO_OP = "repos:\n- repo: local\n  hooks:\n  - {id: no-op, name: no-op, entry: 'true', language: system}\n"
@@ -65,15 +64,14 @@ def test_git_processes_do_not_grow_with_the_staged_files(project, tmp_path, budg
 
 def run_lines(obpi_id, path, content):
     """The events of a run that attests one file."""
-    blob, prev = hashlib.sha1(b"blob %d\0%s" % (len(content), content)).hexdigest(), None
-    for revision, draft in enumerate(DRAFTS, 1):
-        if isinstance(draft, StageCompleted) and draft.stage == "verify":
-            draft = replace(draft, evidence=replace(draft.evidence, changed={path: blob}))
-        event = seal(
-            draft, obpi_id=obpi_id, parent=None, revision=revision, prev=prev, actor=ONE, ts=draft.ts
-        )
-        prev = event.payload_hash
-        yield encode(event)
+    blob = hashlib.sha1(b"blob %d\0%s" % (len(content), content)).hexdigest()
+    drafts = (
+        replace(draft, evidence=replace(draft.evidence, changed={path: blob}))
+        if isinstance(draft, StageCompleted) and draft.stage == "verify"
+        else draft
+        for draft in DRAFTS
+    )
+    return sealed_lines(obpi_id, drafts)
 
 
 def history(root, commits, team):

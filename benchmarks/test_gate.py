@@ -2,13 +2,13 @@
 
 import itertools
 import json
-import statistics
 import subprocess
 import sys
 
 import pytest
 
 from benchmarks.ledgers import fill
+from benchmarks.report import milliseconds
 from tests.support import BIN, GATE, write_call
 
 pytestmark = pytest.mark.usefixtures("one_core")
@@ -34,10 +34,6 @@ def process(project, argv, calls=None, code=0):
     return run
 
 
-def median(times):
-    return ", ".join(f"{name} {statistics.median(each) * 1e3:.1f} ms" for name, each in times.items())
-
-
 @pytest.mark.parametrize(("answer", "folder", "code"), [("passed", "src/auth", 0), ("denied", "src/tax", 2)])
 def test_a_write_to_a_guarded_path(project, answer, folder, code, race, ratio, budget):
     fill(project, 3_000)
@@ -52,7 +48,7 @@ def test_a_write_to_a_guarded_path(project, answer, folder, code, race, ratio, b
         f"guarded write, {answer}, against import msgspec",
         ratio(*times.values()),
         at_most=1.05,
-        detail=median(times),
+        detail=milliseconds(times),
     )
 
 
@@ -77,7 +73,7 @@ def test_a_call_that_is_none_of_the_gates_business(project, kind, race, ratio, b
         f"{kind}, against python -c pass",
         ratio(times["subject"], times["python"]),
         at_most=1.35,
-        detail=median(times),
+        detail=milliseconds(times),
     )
     budget(f"{kind}, against a hand-written hook", ratio(times["subject"], times["by_hand"]), at_most=1)
 
@@ -85,4 +81,9 @@ def test_a_call_that_is_none_of_the_gates_business(project, kind, race, ratio, b
 def test_state_as_json(project, race, ratio, budget):
     state = process(fill(project, 3_000), [BIN / "gzhooks", "state", "--json"])
     times = race(state, ROUNDS // 2, msgspec=process(project, [sys.executable, "-c", "import msgspec"]))
-    budget("gz state --json, against import msgspec", ratio(*times.values()), at_most=2, detail=median(times))
+    budget(
+        "gz state --json, against import msgspec",
+        ratio(*times.values()),
+        at_most=2,
+        detail=milliseconds(times),
+    )

@@ -2,12 +2,12 @@
 
 import itertools
 import json
-import statistics
 import subprocess
 import sys
 
 import pytest
 
+from benchmarks.report import milliseconds
 from tests.support import GATE, write_call
 
 pytestmark = pytest.mark.usefixtures("one_core")
@@ -54,10 +54,6 @@ def bash(*templates):
 
 def python(code):
     return lambda: subprocess.run([sys.executable, "-c", code], input=b"", capture_output=True, check=True)
-
-
-def milliseconds(times):
-    return ", ".join(f"{name} {statistics.median(each) * 1000:.1f} ms" for name, each in times.items())
 
 
 def test_a_call_that_cannot_write(busy, race, budget, ratio):

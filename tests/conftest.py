@@ -29,3 +29,9 @@ def corpus():
     if "GZHOOKS_CORPUS" not in os.environ:
         pytest.skip("GZHOOKS_CORPUS does not name the folder of public sample files")
     return Path(os.environ["GZHOOKS_CORPUS"])
+
+
+@pytest.fixture(params=[(), ("--team",)], ids=["file", "folder"])
+def either(repo, request):
+    """A project, in each layout of the ledger."""
+    return repo.init(*request.param)

@@ -7,10 +7,13 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+import time
 from contextlib import chdir, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 from unittest.mock import patch
+
+import pytest
 
 from gzhooks.claude.settings import command
 from gzhooks.cli.main import main
@@ -21,6 +24,7 @@ BIN = Path(sysconfig.get_path("scripts"))
 GATE = command("pipeline-gate.py", shared=False)
 AGENT = {"CLAUDECODE": "1", "CLAUDE_CODE_SESSION_ID": "session-1"}
 INHERITED = ("CLAUDE", "AI_AGENT", "GIT_", "XDG_", "PRE_COMMIT", "PREK_", "POCKETTO_", "FORCE_COLOR")
+layouts = pytest.mark.parametrize("flags", [(), ("--team",)], ids=["file", "folder"])
 
 
 def isolate(home, monkeypatch):
@@ -198,3 +202,21 @@ def decision(result):
 def expect(result, code):
     assert code is None or result.code == code, f"exit {result.code}, not {code}:\n{result.text}"
     return result
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 30
+    while not (value := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    return value
+
+
+def is_running(pid):
+    """A killed orphan may stay a zombie, which a signal would still find."""
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout
+    return state.strip()[:1] not in ("", "Z")
+
+
+def stages(repo):
+    return {obpi_id: marker["current_stage"] for obpi_id, marker in repo.state().items()}

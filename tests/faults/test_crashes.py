@@ -17,10 +17,9 @@ from gzhooks.ledger.fold import fold
 from gzhooks.ledger.validate import validate
 from gzhooks.project.config import load_project
 from tests.chains import BLOCK, PASS, SCALE, START, VERIFY, Chain
-from tests.support import BIN
+from tests.support import BIN, layouts
 
 LEDGER = ".gzkit/ledger.jsonl"
-layouts = pytest.mark.parametrize("flags", [(), ("--team",)], ids=["file", "folder"])
 
 
 def check_gate(project):

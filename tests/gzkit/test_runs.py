@@ -9,13 +9,9 @@ import pytest
 
 from tests.gzkit.real import IN_SCOPE
 from tests.gzkit.rows import ADR, FIRST, LEDGER, SECOND, marker_path
-from tests.support import write_call
+from tests.support import stages, write_call
 
 WITNESS = ("--attestor", "dev")
-
-
-def stages(repo):
-    return {obpi_id: marker["current_stage"] for obpi_id, marker in repo.state().items()}
 
 
 def marker(repo):

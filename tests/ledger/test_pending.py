@@ -23,11 +23,6 @@ def copies(repo):
     return sum(len(file.read_bytes().splitlines()) for file in repo.root.glob(".git/gzhooks/pending-*"))
 
 
-@pytest.fixture(params=[(), ("--team",)], ids=["file", "folder"])
-def either(repo, request):
-    return repo.init(*request.param)
-
-
 @pytest.mark.parametrize("command", DISCARDS.values(), ids=DISCARDS)
 def test_discarded_events_are_put_back_once(either, command):
     either.advance(obpi_id := either.start(), "verify")

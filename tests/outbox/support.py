@@ -5,7 +5,6 @@ import os
 import random
 import subprocess
 import sys
-import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -116,20 +115,6 @@ def edit(path, change):
     value = json.loads(path.read_bytes())
     change(value)
     path.write_text(json.dumps(value))
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 30
-    while not (value := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-    return value
-
-
-def is_running(pid):
-    """A killed orphan may stay a zombie, which a signal would still find."""
-    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout
-    return state.strip()[:1] not in ("", "Z")
 
 
 def capped(repo, *argv, code):

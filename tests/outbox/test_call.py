@@ -7,8 +7,8 @@ import pytest
 from gzhooks.outbox import delivery
 from gzhooks.outbox.call import read_reply
 from gzhooks.outbox.clock import Clock
-from tests.outbox.support import LONG, R1, REFUSE, SPEC, Scripted, capped, eventually, is_running, mutants
-from tests.support import CHECKOUT
+from tests.outbox.support import LONG, R1, REFUSE, SPEC, Scripted, capped, mutants
+from tests.support import CHECKOUT, eventually, is_running
 
 MIB = 2**20
 

@@ -17,11 +17,10 @@ from tests.outbox.support import (
     Scripted,
     at,
     edit,
-    eventually,
     evidence,
-    is_running,
     moment,
 )
+from tests.support import eventually, is_running
 
 CLAIM = f"{SPEC}/.lifecycle.lock"
 GUARD = f"{CLAIM}.guard"

@@ -16,7 +16,7 @@ from tests.gzkit.rows import (
     write_brief,
     write_marker,
 )
-from tests.support import CHECKOUT
+from tests.support import CHECKOUT, stages
 
 
 @pytest.fixture
@@ -28,10 +28,6 @@ def briefed(project):
 
 def adopt(repo):
     return repo.gz("state", "--adopt", "--json").json["adopted"]
-
-
-def stages(repo):
-    return {obpi_id: marker["current_stage"] for obpi_id, marker in repo.state().items()}
 
 
 def test_a_marker_left_by_a_switch_of_branch_is_not_adopted(project):

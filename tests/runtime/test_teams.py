@@ -5,9 +5,7 @@ import random
 import pytest
 
 from tests.chains import SCALE
-from tests.support import Repo
-
-layouts = pytest.mark.parametrize("flags", [(), ("--team",)], ids=["file", "folder"])
+from tests.support import Repo, layouts
 
 
 def view(project):

@@ -2,31 +2,16 @@ import hashlib
 import os
 import signal
 import subprocess
-import time
 
 import pytest
 
-from tests.support import BIN, Repo
+from tests.support import BIN, Repo, eventually, is_running
 
 CONFIG = ".gzkit/hooks.toml"
 
 
 def verification(project):
     return [event for event in project.events() if event["event"] == "pipeline-stage-completed"][-1]
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-
-
-def has_ended(pid_file):
-    state = subprocess.run(
-        ["ps", "-o", "stat=", "-p", pid_file.read_text().strip()], capture_output=True
-    ).stdout
-    return state[:1] in (b"", b"Z")
 
 
 def test_verifying_a_fresh_obpi_starts_it_and_runs_prepare_then_config_then_brief(project):
@@ -76,7 +61,7 @@ def test_with_no_commands_the_ceremony_says_so(project):
 def test_the_time_limit_ends_the_commands_children(project):
     obpi = project.start(verify=["(trap '' TERM; sleep 600) & echo $! > pid; wait"])
     assert "timed out" in project.advance(obpi, "verify", "--timeout", "1", code=1).err
-    wait_for(lambda: has_ended(project / "pid"))
+    eventually(lambda: not is_running(int((project / "pid").read_text())))
 
 
 @pytest.mark.parametrize("interruption", [signal.SIGINT, signal.SIGTERM])
@@ -87,12 +72,12 @@ def test_no_lock_is_held_meanwhile_and_an_interrupted_run_resumes(project, inter
         cwd=project.root,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
-    wait_for((project / "pid").exists)
+    eventually((project / "pid").exists)
     project.gz("obpi", "block", obpi, "--reason", "meanwhile")
     project.gz("obpi", "unblock", obpi)
     process.send_signal(interruption)
     assert process.wait(30) == 130
-    wait_for(lambda: has_ended(project / "pid"))
+    eventually(lambda: not is_running(int((project / "pid").read_text())))
     project.write("go", "")
     assert project.advance(obpi, "verify", "--json").json["stage"] == "ceremony"
 

@@ -1,0 +1,7 @@
+"""How the benchmarks word their times."""
+
+import statistics
+
+
+def milliseconds(times):
+    return ", ".join(f"{name} {statistics.median(each) * 1000:.1f} ms" for name, each in times.items())
