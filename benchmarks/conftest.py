@@ -47,7 +47,9 @@ def race(benchmark):
 def budget():
     """Record a figure against its budget."""
 
-    def check(name, value, *, at_most=None, at_least=None, unit="x", detail="", noise=NOISE):
+    def check(
+        name, value, *, at_most=None, at_least=None, unit="x", detail="", noise=NOISE
+    ):
         over = value / at_most if at_most else at_least / value
         limit = f"<= {at_most}{unit}" if at_most else f">= {at_least}{unit}"
         verdict = "met" if over <= 1 else "MISSED"
@@ -60,7 +62,9 @@ def budget():
 @pytest.fixture
 def ratio():
     """The median of the round-by-round ratios, which cancels the machine's drift."""
-    return lambda ours, theirs: statistics.median(a / b for a, b in zip(ours, theirs, strict=True))
+    return lambda ours, theirs: statistics.median(
+        a / b for a, b in zip(ours, theirs, strict=True)
+    )
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -19,7 +19,13 @@ def sealed_lines(obpi_id, drafts):
     prev = None
     for revision, draft in enumerate(drafts, 1):
         event = seal(
-            draft, obpi_id=obpi_id, parent=None, revision=revision, prev=prev, actor=ONE, ts=draft.ts
+            draft,
+            obpi_id=obpi_id,
+            parent=None,
+            revision=revision,
+            prev=prev,
+            actor=ONE,
+            ts=draft.ts,
         )
         prev = event.payload_hash
         yield encode(event)

@@ -4,4 +4,7 @@ import statistics
 
 
 def milliseconds(times):
-    return ", ".join(f"{name} {statistics.median(each) * 1000:.1f} ms" for name, each in times.items())
+    return ", ".join(
+        f"{name} {statistics.median(each) * 1000:.1f} ms"
+        for name, each in times.items()
+    )

@@ -34,9 +34,13 @@ def caller(project, gate, folder, expected):
     numbers = count()
 
     def call():
-        payload = write_call(project / f"{folder}/file_{next(numbers)}.py") | {"cwd": str(project.root)}
+        payload = write_call(project / f"{folder}/file_{next(numbers)}.py") | {
+            "cwd": str(project.root)
+        }
         stdin = json.dumps(payload).encode()
-        done = subprocess.run(["sh", "-c", gate], cwd=project.root, input=stdin, capture_output=True)
+        done = subprocess.run(
+            ["sh", "-c", gate], cwd=project.root, input=stdin, capture_output=True
+        )
         assert done.returncode == expected, done.stderr
 
     return call
@@ -61,10 +65,14 @@ def test_faster_than_gzkits_gate(
     if launched:
         project.launch()
     ours, theirs = (caller(project, gate, folder, expected) for gate in (GATE, THEIRS))
-    caller(project, GATE, "src/demo", 0 if launched else 2)()  # Brings the index up to date.
+    caller(
+        project, GATE, "src/demo", 0 if launched else 2
+    )()  # Brings the index up to date.
 
     times = race(ours, 100, gzkit=theirs)
-    ours_ms, theirs_ms = (statistics.median(times[key]) * 1000 for key in ("subject", "gzkit"))
+    ours_ms, theirs_ms = (
+        statistics.median(times[key]) * 1000 for key in ("subject", "gzkit")
+    )
     speedup = ratio(times["gzkit"], times["subject"])
     detail = f"{ours_ms:.1f} ms against {theirs_ms:.1f} ms"
     budget(f"gzkit's gate over ours, {name}", speedup, at_least=target, detail=detail)

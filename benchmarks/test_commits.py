@@ -7,8 +7,8 @@ import pytest
 from msgspec.structs import replace
 
 from benchmarks.ledgers import DRAFTS, fill, sealed_lines
+from gzhooks.hosts.git.config import register
 from gzhooks.pipeline.events import StageCompleted
-from gzhooks.precommit.config import register
 from tests.support import BIN, Repo
 
 NO_OP = "repos:\n- repo: local\n  hooks:\n  - {id: no-op, name: no-op, entry: 'true', language: system}\n"
@@ -25,7 +25,9 @@ def seconds(times):
 
 
 @pytest.mark.parametrize(("rows", "most"), [(3_000, 2), (100_000, 5)])
-def test_the_two_checks_on_1000_staged_files(project, tmp_path, race, ratio, budget, rows, most):
+def test_the_two_checks_on_1000_staged_files(
+    project, tmp_path, race, ratio, budget, rows, most
+):
     """The ledger is staged with new events, and each file is compared with its attested blob."""
     fill(project, rows).commit()
     stage_files(project, 1000)
@@ -37,7 +39,9 @@ def test_the_two_checks_on_1000_staged_files(project, tmp_path, race, ratio, bud
     (tmp_path / "no-op.yaml").write_text(NO_OP)
 
     def pre_commit(config):
-        return lambda: project.run(BIN / "pre-commit", "run", "--config", tmp_path / config)
+        return lambda: project.run(
+            BIN / "pre-commit", "run", "--config", tmp_path / config
+        )
 
     assert pre_commit("ours.yaml")().out.count("Passed") == 2
     times = race(pre_commit("ours.yaml"), 15, no_op=pre_commit("no-op.yaml"))
@@ -58,7 +62,13 @@ def test_git_processes_do_not_grow_with_the_staged_files(project, tmp_path, budg
         counts.append(trace.read_text().count("built-in: git"))
 
     detail = f"{counts[1]} against {counts[0]}"
-    budget("git processes for 1,000 files over 10", counts[1] / counts[0], at_most=1, detail=detail, noise=1)
+    budget(
+        "git processes for 1,000 files over 10",
+        counts[1] / counts[0],
+        at_most=1,
+        detail=detail,
+        noise=1,
+    )
     assert counts[0] == counts[1]
 
 
@@ -79,14 +89,30 @@ def history(root, commits, team):
     project = Repo.create(root).init(*["--team"] * team)
     stream, ledger = [b"reset refs/heads/work\nfrom refs/heads/main\n"], b""
     for number in range(commits // 4):
-        obpi_id, path = f"OBPI-1.{number}.0-01-work", f"src/part{number % 10}/file{number}.py"
+        obpi_id, path = (
+            f"OBPI-1.{number}.0-01-work",
+            f"src/part{number % 10}/file{number}.py",
+        )
         name = f".gzkit/ledger/{obpi_id}.jsonl" if team else ".gzkit/ledger.jsonl"
-        lines, earlier = list(run_lines(obpi_id, path, b"done\n")), b"" if team else ledger
-        for events, content in ((1, b"begun\n"), (1, b"halfway\n"), (-1, b"done\n"), (None, b"done\n")):
+        lines, earlier = (
+            list(run_lines(obpi_id, path, b"done\n")),
+            b"" if team else ledger,
+        )
+        for events, content in (
+            (1, b"begun\n"),
+            (1, b"halfway\n"),
+            (-1, b"done\n"),
+            (None, b"done\n"),
+        ):
             ledger = earlier + b"".join(lines[:events])
-            stream.append(b"commit refs/heads/work\ncommitter Dev One <one@example.com> 0 +0000\ndata 0\n")
+            stream.append(
+                b"commit refs/heads/work\ncommitter Dev One <one@example.com> 0 +0000\ndata 0\n"
+            )
             for file, data in ((name, ledger), (path, content)):
-                stream.append(b"M 100644 inline %s\ndata %d\n%s\n" % (file.encode(), len(data), data))
+                stream.append(
+                    b"M 100644 inline %s\ndata %d\n%s\n"
+                    % (file.encode(), len(data), data)
+                )
     project.git("fast-import", "--quiet", stdin=b"".join(stream))
     project.git("repack", "-qadf")  # As a clone has them.
     return project
@@ -100,7 +126,9 @@ def test_the_audit_grows_linearly(tmp_path, race, ratio, budget, team):
         project = history(tmp_path / str(commits), commits, team)
 
         def audit():
-            report = project.spawn("audit", "main..work", "--require-complete", "--json").json
+            report = project.spawn(
+                "audit", "main..work", "--require-complete", "--json"
+            ).json
             assert report["commits"] == commits
 
         return audit
@@ -112,4 +140,9 @@ def test_the_audit_grows_linearly(tmp_path, race, ratio, budget, team):
     budget(name, ratio(times["subject"], times["short"]), at_most=10, detail=detail)
     long, short, empty = (min(each) for each in times.values())
     # A quotient of differences is noisy. Quadratic growth would be 100.
-    budget(f"{name}, without start-up", (long - empty) / (short - empty), at_most=10, noise=3)
+    budget(
+        f"{name}, without start-up",
+        (long - empty) / (short - empty),
+        at_most=10,
+        noise=3,
+    )

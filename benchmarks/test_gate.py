@@ -34,7 +34,9 @@ def process(project, argv, calls=None, code=0):
     return run
 
 
-@pytest.mark.parametrize(("answer", "folder", "code"), [("passed", "src/auth", 0), ("denied", "src/tax", 2)])
+@pytest.mark.parametrize(
+    ("answer", "folder", "code"), [("passed", "src/auth", 0), ("denied", "src/tax", 2)]
+)
 def test_a_write_to_a_guarded_path(project, answer, folder, code, race, ratio, budget):
     fill(project, 3_000)
     gate = process(
@@ -43,7 +45,9 @@ def test_a_write_to_a_guarded_path(project, answer, folder, code, race, ratio, b
         lambda n: write_call(project / f"{folder}/f{n}.py", content="x" * 2000),
         code,
     )
-    times = race(gate, ROUNDS, msgspec=process(project, [sys.executable, "-c", "import msgspec"]))
+    times = race(
+        gate, ROUNDS, msgspec=process(project, [sys.executable, "-c", "import msgspec"])
+    )
     budget(
         f"guarded write, {answer}, against import msgspec",
         ratio(*times.values()),
@@ -57,9 +61,9 @@ def test_a_call_that_is_none_of_the_gates_business(project, kind, race, ratio, b
     def calls(n):
         if kind == "unguarded file":
             return write_call(project / f"docs/f{n}.md", content="x" * 2000)
-        return write_call(f"grep -rn 'word {n}' src | head -{n + 1}", "Bash", "command") | {
-            "cwd": str(project.root)
-        }
+        return write_call(
+            f"grep -rn 'word {n}' src | head -{n + 1}", "Bash", "command"
+        ) | {"cwd": str(project.root)}
 
     fill(project, 3_000)
     by_hand = f"exec {sys.executable} {project.write('hook.py', HAND_WRITTEN)}"
@@ -75,12 +79,20 @@ def test_a_call_that_is_none_of_the_gates_business(project, kind, race, ratio, b
         at_most=1.35,
         detail=milliseconds(times),
     )
-    budget(f"{kind}, against a hand-written hook", ratio(times["subject"], times["by_hand"]), at_most=1)
+    budget(
+        f"{kind}, against a hand-written hook",
+        ratio(times["subject"], times["by_hand"]),
+        at_most=1,
+    )
 
 
 def test_state_as_json(project, race, ratio, budget):
     state = process(fill(project, 3_000), [BIN / "gzhooks", "state", "--json"])
-    times = race(state, ROUNDS // 2, msgspec=process(project, [sys.executable, "-c", "import msgspec"]))
+    times = race(
+        state,
+        ROUNDS // 2,
+        msgspec=process(project, [sys.executable, "-c", "import msgspec"]),
+    )
     budget(
         "gz state --json, against import msgspec",
         ratio(*times.values()),

@@ -8,12 +8,11 @@ from pathlib import Path
 import pytest
 
 from benchmarks.ledgers import fill, fill_folder, other_row
-from gzhooks.cache.index import load_index
+from gzhooks.config.load import load_project
 from gzhooks.ledger.fold import fold
 from gzhooks.pipeline.commands import Block
 from gzhooks.pipeline.events import encode
-from gzhooks.project.config import load_project
-from gzhooks.runtime.state import read_state
+from gzhooks.state.index import load_index, read_state
 from tests.chains import Chain
 from tests.support import Repo, isolate
 
@@ -25,7 +24,9 @@ def projects(tmp_path_factory):
     with pytest.MonkeyPatch.context() as monkeypatch:
         isolate(tmp_path_factory.mktemp("home"), monkeypatch)
         folder = tmp_path_factory.mktemp("ledgers")
-        made = {rows: fill(Repo.create(folder / str(rows)).init(), rows) for rows in SIZES}
+        made = {
+            rows: fill(Repo.create(folder / str(rows)).init(), rows) for rows in SIZES
+        }
         made["folder"] = fill_folder(Repo.create(folder / "team").init("--team"), 5_000)
     yield made
     (made[1_000_000] / ".gzkit/ledger.jsonl").unlink()
@@ -50,7 +51,9 @@ def stream(project):
 @pytest.mark.parametrize("size", [*SIZES, "folder"])
 def test_a_checked_marker_read(projects, size, race, ratio, budget):
     marker = Path(projects[size] / ".claude/plans/.pipeline-active.json")
-    times = race(warm_read(projects[size]), 5_000, plain=lambda: json.loads(marker.read_text()))
+    times = race(
+        warm_read(projects[size]), 5_000, plain=lambda: json.loads(marker.read_text())
+    )
     name = "5,000 files" if size == "folder" else f"{size:,} rows"
     median = f"median {statistics.median(times['subject']) * 1e6:.0f} us"
     budget(
@@ -70,9 +73,14 @@ def test_a_checked_marker_read(projects, size, race, ratio, budget):
 def test_a_marker_read_is_the_same_at_every_size(projects, race, budget):
     first, *others = (warm_read(projects[size]) for size in SIZES)
     medians = [
-        statistics.median(times) for times in race(first, 5_000, medium=others[0], large=others[1]).values()
+        statistics.median(times)
+        for times in race(first, 5_000, medium=others[0], large=others[1]).values()
     ]
-    budget("marker read, slowest size against fastest", max(medians) / min(medians), at_most=1.2)
+    budget(
+        "marker read, slowest size against fastest",
+        max(medians) / min(medians),
+        at_most=1.2,
+    )
 
 
 def test_a_full_fallback(projects, race, ratio, budget):
@@ -96,9 +104,13 @@ def test_a_full_fallback(projects, race, ratio, budget):
 def test_a_fallback_after_one_appended_row(projects, kind, race, ratio, budget):
     project = projects[100_000]
     (history,) = fold(load_project(str(project.root))).histories.values()
-    chain = Chain(obpi_id=history.obpi.id, events=[entry.event for entry in history.path])
+    chain = Chain(
+        obpi_id=history.obpi.id, events=[entry.event for entry in history.path]
+    )
     read_state(str(project.root))
-    new = [encode(chain.then(Block(f"{len(chain.events)}")).events[-1]) for _ in range(15)]
+    new = [
+        encode(chain.then(Block(f"{len(chain.events)}")).events[-1]) for _ in range(15)
+    ]
     rows = iter(new if kind == "an event" else [other_row(1)] * 15)
 
     def after_a_row():
@@ -122,10 +134,14 @@ def test_the_memory_of_a_full_fallback(projects, budget):
     project.forget()
     # Not ru_maxrss, which a child inherits from this process.
     program = (
-        "import os; from gzhooks.runtime.state import read_state; assert read_state(os.getcwd()).runs;"
+        "import os; from gzhooks.state.index import read_state; assert read_state(os.getcwd()).runs;"
         "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
     )
     kilobytes = int(project.run(sys.executable, "-c", program).out)
     budget(
-        "full fallback, 1,000,000 rows, peak memory", kilobytes * 1024 / 1e6, at_most=150, unit=" MB", noise=1
+        "full fallback, 1,000,000 rows, peak memory",
+        kilobytes * 1024 / 1e6,
+        at_most=150,
+        unit=" MB",
+        noise=1,
     )

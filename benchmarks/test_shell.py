@@ -25,7 +25,10 @@ PARSED = {
     "redirect, passed": ("cat > src/auth/new{n}.py <<'EOF'\nx = {n}\nEOF", 0),
     "sed -i, denied": ("cd src && sed -i 's/1$/{n}/' *.py", 2),
     "rm -r, asks git": ("rm -rf src/__pycache__ build{n}", 0),
-    "commit reminder": ("git add -A && git commit -m \"$(cat <<'EOF'\nStep {n}\nEOF\n)\"", 0),
+    "commit reminder": (
+        "git add -A && git commit -m \"$(cat <<'EOF'\nStep {n}\nEOF\n)\"",
+        0,
+    ),
 }
 
 
@@ -40,7 +43,9 @@ def busy(project):
 def gate(project, payloads, code=0):
     def call():
         payload = json.dumps(next(payloads) | {"cwd": str(project.root)}).encode()
-        done = subprocess.run(["/bin/sh", "-c", GATE], input=payload, capture_output=True)
+        done = subprocess.run(
+            ["/bin/sh", "-c", GATE], input=payload, capture_output=True
+        )
         assert done.returncode == code, done.stderr
 
     call()  # Compiles the modules, and fills the cache.
@@ -53,16 +58,25 @@ def bash(*templates):
 
 
 def python(code):
-    return lambda: subprocess.run([sys.executable, "-c", code], input=b"", capture_output=True, check=True)
+    return lambda: subprocess.run(
+        [sys.executable, "-c", code], input=b"", capture_output=True, check=True
+    )
 
 
 def test_a_call_that_cannot_write(busy, race, budget, ratio):
     writes = (write_call(busy / f"src/auth/new{n}.py") for n in itertools.count())
 
-    times = race(gate(busy, bash(*READS)), ROUNDS, write=gate(busy, writes), bare=python("pass"))
+    times = race(
+        gate(busy, bash(*READS)), ROUNDS, write=gate(busy, writes), bare=python("pass")
+    )
 
     ours, detail = times["subject"], milliseconds(times)
-    budget("read-only Bash / Write gate", ratio(ours, times["write"]), at_most=1, detail=detail)
+    budget(
+        "read-only Bash / Write gate",
+        ratio(ours, times["write"]),
+        at_most=1,
+        detail=detail,
+    )
     budget("read-only Bash / python -c pass", ratio(ours, times["bare"]), at_most=1.35)
 
 
@@ -70,7 +84,14 @@ def test_a_call_that_cannot_write(busy, race, budget, ratio):
 def test_a_call_that_is_parsed(busy, race, budget, ratio, kind):
     template, code = PARSED[kind]
 
-    times = race(gate(busy, bash(template), code), ROUNDS, msgspec=python("import msgspec"))
+    times = race(
+        gate(busy, bash(template), code), ROUNDS, msgspec=python("import msgspec")
+    )
 
     figure = ratio(times["subject"], times["msgspec"])
-    budget(f"parsed Bash ({kind}) / import msgspec", figure, at_most=1.6, detail=milliseconds(times))
+    budget(
+        f"parsed Bash ({kind}) / import msgspec",
+        figure,
+        at_most=1.6,
+        detail=milliseconds(times),
+    )

@@ -1,3 +1,3 @@
 """A ledger-backed pipeline gate for coding agents. Its interfaces are commands, hooks and files."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

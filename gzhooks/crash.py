@@ -13,11 +13,17 @@ from gzhooks.text import one_line
 
 def report(error: BaseException) -> str:
     """Log the traceback and return the line to show. The environment and arguments may hold secrets."""
-    summary = f"gzhooks hit a bug ({type(error).__name__}: {one_line(str(error))[:200]})."
+    summary = (
+        f"gzhooks hit a bug ({type(error).__name__}: {one_line(str(error))[:200]})."
+    )
     try:
-        path = os.path.join(platformdirs.user_log_dir("gzhooks", ensure_exists=True), "errors.log")
+        path = os.path.join(
+            platformdirs.user_log_dir("gzhooks", ensure_exists=True), "errors.log"
+        )
         with open(path, "a", encoding="utf-8", errors="backslashreplace") as log:
-            log.write(f"{time.strftime('%F %T%z')} gzhooks {__version__}, Python {sys.version}\n")
+            log.write(
+                f"{time.strftime('%F %T%z')} gzhooks {__version__}, Python {sys.version}\n"
+            )
             traceback.print_exception(error, file=log)
     except OSError:
         return summary

@@ -1,7 +1,12 @@
 """Users' text, made safe to show."""
 
 # C0 and C1 controls drive terminals; the bidirectional overrides reorder what a reader sees.
-_UNSAFE = (*range(0x20), *range(0x7F, 0xA0), *range(0x202A, 0x202F), *range(0x2066, 0x206A))
+_UNSAFE = (
+    *range(0x20),
+    *range(0x7F, 0xA0),
+    *range(0x202A, 0x202F),
+    *range(0x2066, 0x206A),
+)
 _ONE_LINE = {code: ascii(chr(code))[1:-1] for code in _UNSAFE}
 _LINES = {code: escape for code, escape in _ONE_LINE.items() if chr(code) not in "\n\t"}
 
@@ -28,6 +33,8 @@ def listed(items: list[str] | tuple[str, ...], most: int = 10) -> str:
 
 def quoted(word: str) -> str:
     """One shell word. `shlex` would do, but the gate cannot afford to import it."""
-    if word and all(character.isalnum() or character in "_@%+=:,./-" for character in word):
+    if word and all(
+        character.isalnum() or character in "_@%+=:,./-" for character in word
+    ):
         return word
     return "'" + one_line(word).replace("'", "'\\''") + "'"

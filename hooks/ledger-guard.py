@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 """git, pre-commit and pre-merge-commit: refuses a damaged or shortened ledger, and staged markers."""
 
-from gzhooks.precommit.entry import main
+from gzhooks.hosts.git.entry import main
 
 main("guard")

@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 """Claude Code, PreToolUse: refuses writes that no run covers."""
 
-from gzhooks.claude.entry import gate
+from gzhooks.hosts.gate_process import gate
 
 gate()

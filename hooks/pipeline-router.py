@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 """Claude Code, after ExitPlanMode: gives the command that starts the OBPI that the plan names."""
 
-from gzhooks.claude.router import main
+from gzhooks.hosts.claude.router import main
 
 raise SystemExit(main())

@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 """git, after a checkout, merge or rewrite: creates missing markers and reports conflicts."""
 
-from gzhooks.precommit.entry import main
+from gzhooks.hosts.git.entry import main
 
 main("repair")

@@ -19,9 +19,13 @@ CONTENT = do.Content("digest-1")
 START = do.Start(TERMS)
 REOPEN = do.Reopen(TERMS)
 VERIFY = do.BeginVerify(TERMS, CONTENT, ("check",))
-PASS = do.FinishVerify(("src/**",), Evidence("digest-1", {}, (Check("check", 0, 1, "0" * 64),)))
+PASS = do.FinishVerify(
+    ("src/**",), Evidence("digest-1", {}, (Check("check", 0, 1, "0" * 64),))
+)
 FAIL = do.FinishVerify(
-    ("src/**",), Evidence("digest-1", {}, (Check("check", 1, 1, "0" * 64),)), "check failed"
+    ("src/**",),
+    Evidence("digest-1", {}, (Check("check", 1, 1, "0" * 64),)),
+    "check failed",
 )
 ATTEST = do.Attest(CONTENT, "Dev One", "Good")
 SYNC = do.Sync(CONTENT, CONTENT, "c0ffee")
@@ -40,7 +44,9 @@ class Chain:
 
     @property
     def obpi(self):
-        return trace(self.id, [Entry(event, encode(event)) for event in self.events]).obpi
+        return trace(
+            self.id, [Entry(event, encode(event)) for event in self.events]
+        ).obpi
 
     @property
     def lines(self):
@@ -49,7 +55,10 @@ class Chain:
     def decide(self, command, actor=ONE, others=()):
         tick = next(_ticks)
         ts = f"2026-01-01T00:00:{tick // 10**6 % 60:02}.{tick % 10**6:06}+00:00"
-        return decide(do.Situation(self.obpi, tuple(other.obpi for other in others), actor, ts), command)
+        return decide(
+            do.Situation(self.obpi, tuple(other.obpi for other in others), actor, ts),
+            command,
+        )
 
     def then(self, *commands, actor=ONE):
         for command in commands:

@@ -15,20 +15,33 @@ from unittest.mock import patch
 
 import pytest
 
-from gzhooks.claude.settings import command
 from gzhooks.cli.main import main
 from gzhooks.gate.writes import judge_write
+from gzhooks.hosts.claude.settings import command
 
 CHECKOUT = Path(__file__).parent.parent
 BIN = Path(sysconfig.get_path("scripts"))
 GATE = command("pipeline-gate.py", shared=False)
 AGENT = {"CLAUDECODE": "1", "CLAUDE_CODE_SESSION_ID": "session-1"}
-INHERITED = ("CLAUDE", "AI_AGENT", "GIT_", "XDG_", "PRE_COMMIT", "PREK_", "POCKETTO_", "FORCE_COLOR")
+INHERITED = (
+    "CLAUDE",
+    "AI_AGENT",
+    "GIT_",
+    "XDG_",
+    "PRE_COMMIT",
+    "PREK_",
+    "POCKETTO_",
+    "FORCE_COLOR",
+)
 layouts = pytest.mark.parametrize("flags", [(), ("--team",)], ids=["file", "folder"])
 
 
 def isolate(home, monkeypatch):
-    for name in [name for name in os.environ if name.startswith(INHERITED) or name in ("SKIP", "EMAIL")]:
+    for name in [
+        name
+        for name in os.environ
+        if name.startswith(INHERITED) or name in ("SKIP", "EMAIL")
+    ]:
         monkeypatch.delenv(name)
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
     monkeypatch.setenv("HOME", str(home))
@@ -64,7 +77,11 @@ class Repo:
         root.mkdir(parents=True)
         repo = cls(root)
         repo.git("init", "-q")
-        default = {"src/app.py": "x = 1\n", "tests/test_app.py": "assert True\n", "README.md": "# App\n"}
+        default = {
+            "src/app.py": "x = 1\n",
+            "tests/test_app.py": "assert True\n",
+            "README.md": "# App\n",
+        }
         for path, text in (files or default).items():
             repo.write(path, text)
         repo.commit("First")
@@ -102,7 +119,9 @@ class Repo:
             capture_output=True,
             timeout=300,
         )
-        streams = (stream.decode(errors="replace") for stream in (done.stdout, done.stderr))
+        streams = (
+            stream.decode(errors="replace") for stream in (done.stdout, done.stderr)
+        )
         return expect(Result(done.returncode, *streams), code)
 
     def git(self, *argv, **options):
@@ -119,7 +138,10 @@ class Repo:
 
     def gz(self, *argv, code=0, env=None, stdin="", cwd="."):
         """`gzhooks`, in this process, which saves its start-up."""
-        out, err = (io.TextIOWrapper(io.BytesIO(), encoding="utf-8", write_through=True) for _ in range(2))
+        out, err = (
+            io.TextIOWrapper(io.BytesIO(), encoding="utf-8", write_through=True)
+            for _ in range(2)
+        )
         with (
             chdir(self.root / cwd),
             redirect_stdout(out),
@@ -128,7 +150,12 @@ class Repo:
             patch.object(sys, "stdin", io.StringIO(stdin)),
         ):
             status = main([str(word) for word in argv])
-        return expect(Result(status, out.buffer.getvalue().decode(), err.buffer.getvalue().decode()), code)
+        return expect(
+            Result(
+                status, out.buffer.getvalue().decode(), err.buffer.getvalue().decode()
+            ),
+            code,
+        )
 
     def start(self, title="Login", *allow, verify=(), **options):
         """Start a run, and give its id."""
@@ -137,11 +164,21 @@ class Repo:
         return self.gz(*argv, **options).json["obpi_id"]
 
     def advance(self, obpi_id, stage, *flags, **options):
-        return self.gz("obpi", "pipeline", obpi_id, f"--from={stage}", *flags, **options)
+        return self.gz(
+            "obpi", "pipeline", obpi_id, f"--from={stage}", *flags, **options
+        )
 
     def attest(self, obpi_id, *flags, **options):
         return self.gz(
-            "obpi", "attest", obpi_id, "--attestor", "Dev One", "--text", "Good", *flags, **options
+            "obpi",
+            "attest",
+            obpi_id,
+            "--attestor",
+            "Dev One",
+            "--text",
+            "Good",
+            *flags,
+            **options,
         )
 
     def refusal(self, *argv, **options):
@@ -155,12 +192,22 @@ class Repo:
         return self.gz("state", "--json").json["pipeline"]
 
     def events(self):
-        files = sorted(self.root.glob(".gzkit/*.jsonl")) + sorted(self.root.glob(".gzkit/*ledger/*.jsonl"))
-        rows = [json.loads(line) for file in files for line in file.read_bytes().splitlines() if line.strip()]
+        files = sorted(self.root.glob(".gzkit/*.jsonl")) + sorted(
+            self.root.glob(".gzkit/*ledger/*.jsonl")
+        )
+        rows = [
+            json.loads(line)
+            for file in files
+            for line in file.read_bytes().splitlines()
+            if line.strip()
+        ]
         return [row for row in rows if row.get("event", "").startswith("pipeline-")]
 
     def markers(self):
-        return {file.name: file.read_bytes() for file in self.root.glob(".claude/plans/.pipeline-active*")}
+        return {
+            file.name: file.read_bytes()
+            for file in self.root.glob(".claude/plans/.pipeline-active*")
+        }
 
     def forget(self):
         """Delete the markers and the cache."""
@@ -170,7 +217,11 @@ class Repo:
 
     def hook(self, payload, **options):
         """The gate's process, as `gz init` registers it."""
-        stdin = payload if isinstance(payload, str | bytes) else json.dumps(payload, ensure_ascii=False)
+        stdin = (
+            payload
+            if isinstance(payload, str | bytes)
+            else json.dumps(payload, ensure_ascii=False)
+        )
         return self.run("sh", "-c", GATE, stdin=stdin, **{"code": None} | options)
 
     def gate(self, path, **options):
@@ -184,7 +235,11 @@ class Repo:
 
 
 def write_call(path, tool="Write", key="file_path", **more):
-    return {"hook_event_name": "PreToolUse", "tool_name": tool, "tool_input": {key: str(path), **more}}
+    return {
+        "hook_event_name": "PreToolUse",
+        "tool_name": tool,
+        "tool_input": {key: str(path), **more},
+    }
 
 
 def decision(result):
@@ -200,7 +255,9 @@ def decision(result):
 
 
 def expect(result, code):
-    assert code is None or result.code == code, f"exit {result.code}, not {code}:\n{result.text}"
+    assert code is None or result.code == code, (
+        f"exit {result.code}, not {code}:\n{result.text}"
+    )
     return result
 
 
@@ -214,9 +271,13 @@ def eventually(condition):
 
 def is_running(pid):
     """A killed orphan may stay a zombie, which a signal would still find."""
-    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout
+    state = subprocess.run(
+        ["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True
+    ).stdout
     return state.strip()[:1] not in ("", "Z")
 
 
 def stages(repo):
-    return {obpi_id: marker["current_stage"] for obpi_id, marker in repo.state().items()}
+    return {
+        obpi_id: marker["current_stage"] for obpi_id, marker in repo.state().items()
+    }

@@ -11,7 +11,13 @@ import pytest
 from tests.support import BIN, CHECKOUT, Repo, decision, write_call
 
 README = (CHECKOUT / "README.md").read_text()
-SHIPPED = ("pyproject.toml", "README.md", "LICENSE", ".pre-commit-hooks.yaml", ".gitignore")
+SHIPPED = (
+    "pyproject.toml",
+    "README.md",
+    "LICENSE",
+    ".pre-commit-hooks.yaml",
+    ".gitignore",
+)
 
 
 def blocks(section, language):
@@ -21,9 +27,15 @@ def blocks(section, language):
 
 @pytest.fixture
 def clone(tmp_path):
-    copy = Repo.create(tmp_path / "gzhooks", {name: (CHECKOUT / name).read_bytes() for name in SHIPPED})
+    copy = Repo.create(
+        tmp_path / "gzhooks", {name: (CHECKOUT / name).read_bytes() for name in SHIPPED}
+    )
     for folder in ("gzhooks", "hooks"):
-        shutil.copytree(CHECKOUT / folder, copy / folder, ignore=shutil.ignore_patterns("__pycache__"))
+        shutil.copytree(
+            CHECKOUT / folder,
+            copy / folder,
+            ignore=shutil.ignore_patterns("__pycache__"),
+        )
     copy.commit()
     return copy
 
@@ -34,7 +46,9 @@ def tools(home, monkeypatch):
     folder = home / ".local/bin"
     folder.mkdir(parents=True)
     (folder / "uv").symlink_to(BIN / "uv")
-    others = [entry for entry in os.environ["PATH"].split(os.pathsep) if entry != str(BIN)]
+    others = [
+        entry for entry in os.environ["PATH"].split(os.pathsep) if entry != str(BIN)
+    ]
     monkeypatch.setenv("PATH", os.pathsep.join([str(folder), *others]))
     monkeypatch.setenv("UV_PYTHON", os.path.realpath(sys.executable))
     monkeypatch.delenv("VIRTUAL_ENV", raising=False)
@@ -42,21 +56,35 @@ def tools(home, monkeypatch):
 
 
 def ask_registered_gate(repo, path):
-    (group,) = json.loads((repo / ".claude/settings.local.json").read_bytes())["hooks"]["PreToolUse"]
+    (group,) = json.loads((repo / ".claude/settings.local.json").read_bytes())["hooks"][
+        "PreToolUse"
+    ]
     return repo.run(
-        "sh", "-c", group["hooks"][0]["command"], stdin=json.dumps(write_call(repo / path)), code=None
+        "sh",
+        "-c",
+        group["hooks"][0]["command"],
+        stdin=json.dumps(write_call(repo / path)),
+        code=None,
     )
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
 @pytest.mark.parametrize("installer", ["uv", "pip"])
-def test_an_installed_copy_runs_the_demo_and_gates_a_project(clone, repo, tools, home, source, installer):
+def test_an_installed_copy_runs_the_demo_and_gates_a_project(
+    clone, repo, tools, home, source, installer
+):
     package = f"git+{clone.root.as_uri()}"
     if source == "wheel":
         clone.run("uv", "build", "--wheel")
         (package,) = clone.root.glob("dist/*.whl")
     if installer == "uv":
-        repo.run("uv", "tool", "install", package, env={"UV_TOOL_DIR": str(home / "my tools")})
+        repo.run(
+            "uv",
+            "tool",
+            "install",
+            package,
+            env={"UV_TOOL_DIR": str(home / "my tools")},
+        )
     else:
         repo.run(sys.executable, "-m", "venv", home / "venv")
         repo.run((tools := home / "venv/bin") / "pip", "install", package)
@@ -72,15 +100,22 @@ def test_the_readme_does_what_it_says(clone, repo, tools):
     (install,), (begin, finish) = blocks("Install", "sh"), blocks("Use", "sh")
     clone.run("sh", "-ec", install)
     repo.run("sh", "-ec", begin)
-    assert [ask_registered_gate(repo, "src/billing/tax.py").err] == blocks("gzhooks", "text")
+    assert [ask_registered_gate(repo, "src/billing/tax.py").err] == blocks(
+        "gzhooks", "text"
+    )
     (session,) = blocks("gzhooks", "console")
-    typed, shown = re.findall(r"(?m)^\$ (.*)", session), re.sub(r"(?m)^\$ .*\n", "", session)
+    typed, shown = (
+        re.findall(r"(?m)^\$ (.*)", session),
+        re.sub(r"(?m)^\$ .*\n", "", session),
+    )
     assert repo.run("sh", "-ec", "\n".join(typed)).out.startswith(shown)
     repo.write("src/auth/login.py", "")
     assert "completed in commit" in repo.run("sh", "-ec", finish, stdin="y\n").out
     assert repo.git("status", "--short") == ""
     repo.write("src/app.py", "x = 2\n")
-    assert "src/app.py" in repo.run("git", "commit", "-am", "Outside any run", code=1).text
+    assert (
+        "src/app.py" in repo.run("git", "commit", "-am", "Outside any run", code=1).text
+    )
 
 
 def test_the_readmes_other_commands_are_those_that_are_run_elsewhere():
@@ -93,7 +128,14 @@ def test_the_readmes_other_commands_are_those_that_are_run_elsewhere():
 
 def test_every_link_in_the_manual_leads_somewhere():
     for page in [CHECKOUT / "README.md", *CHECKOUT.glob("docs/*.md")]:
-        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-            headings = re.findall(r"(?m)^#+ (.*)", (page.parent / (target or page.name)).read_text())
-            anchors = [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+        for target, anchor in re.findall(
+            r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()
+        ):
+            headings = re.findall(
+                r"(?m)^#+ (.*)", (page.parent / (target or page.name)).read_text()
+            )
+            anchors = [
+                re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-")
+                for heading in headings
+            ]
             assert not anchor or anchor in anchors, (page.name, target, anchor)

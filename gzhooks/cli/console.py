@@ -7,9 +7,9 @@ from typing import NoReturn
 
 import msgspec
 
+from gzhooks.config.layout import program_in
+from gzhooks.config.locate import find_root
 from gzhooks.errors import GzError, then_run
-from gzhooks.project.layout import program_in
-from gzhooks.project.locate import find_root
 from gzhooks.text import inert
 
 
@@ -25,11 +25,17 @@ class Parser(argparse.ArgumentParser):
     """Takes `--json`, and raises instead of exiting, so that a usage error can be JSON too."""
 
     def __init__(self, command: str, description: str | None) -> None:
-        super().__init__(prog=f"{program()} {command}", description=description, allow_abbrev=False)
+        super().__init__(
+            prog=f"{program()} {command}", description=description, allow_abbrev=False
+        )
         self.add_argument("--json", action="store_true", help="answer in JSON")
 
     def error(self, message: str) -> NoReturn:
-        raise UsageError("USAGE", f"{self.prog}: {message}", then_run("For usage:", f"{self.prog} --help"))
+        raise UsageError(
+            "USAGE",
+            f"{self.prog}: {message}",
+            then_run("For usage:", f"{self.prog} --help"),
+        )
 
 
 def say(text: str) -> None:
@@ -43,7 +49,9 @@ def note(text: str) -> None:
 
 def say_json(data: object, indent: int = 2) -> None:
     encoded = msgspec.json.encode(data)
-    sys.stdout.buffer.write((msgspec.json.format(encoded, indent=indent) if indent else encoded) + b"\n")
+    sys.stdout.buffer.write(
+        (msgspec.json.format(encoded, indent=indent) if indent else encoded) + b"\n"
+    )
     sys.stdout.buffer.flush()
 
 
@@ -57,7 +65,15 @@ def answer(as_json: bool, data: object, text: str, status: int = 0) -> int:
 
 def fail(error: GzError, as_json: bool, status: int) -> int:
     if as_json:
-        say_json({"error": {"code": error.code, "message": inert(error.message), "hint": inert(error.hint)}})
+        say_json(
+            {
+                "error": {
+                    "code": error.code,
+                    "message": inert(error.message),
+                    "hint": inert(error.hint),
+                }
+            }
+        )
     else:
         note(str(error).rstrip())
     return status

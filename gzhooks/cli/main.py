@@ -42,7 +42,11 @@ def gz() -> int:
         return main()
     status: int = import_module("gzkit.cli").main()
     command = next((word for word in sys.argv[1:] if not word.startswith("-")), None)
-    if command == "state" and "--repair" in sys.argv and not {"-h", "--help"} & {*sys.argv}:
+    if (
+        command == "state"
+        and "--repair" in sys.argv
+        and not {"-h", "--help"} & {*sys.argv}
+    ):
         # Standard output is gzkit's answer, which may be JSON.
         with redirect_stdout(sys.stderr):
             repaired = main(["state", "--repair"])
@@ -55,7 +59,9 @@ def main(argv: list[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
     as_json = "--json" in argv
     if isinstance(sys.stdout, TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal has every character.
+        sys.stdout.reconfigure(
+            errors="backslashreplace"
+        )  # Not every terminal has every character.
     try:
         return _dispatch(argv)
     except UsageError as error:
@@ -63,14 +69,20 @@ def main(argv: list[str] | None = None) -> int:
     except GzError as error:
         return fail(error, as_json, 1)
     except KeyboardInterrupt:
-        return fail(GzError("INTERRUPTED", "Interrupted.", "Run the same command to go on."), as_json, 130)
+        return fail(
+            GzError("INTERRUPTED", "Interrupted.", "Run the same command to go on."),
+            as_json,
+            130,
+        )
     except BrokenPipeError:
         sys.stdout = None  # Python would flush it at exit, and complain again.
         return 1
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
         hint = "Check the path, its permissions and the free space, then run the command again."
-        return fail(GzError("IO_ERROR", f"{where}{error.strerror or error}.", hint), as_json, 1)
+        return fail(
+            GzError("IO_ERROR", f"{where}{error.strerror or error}.", hint), as_json, 1
+        )
     except Exception as error:
         from gzhooks import crash
 
@@ -78,9 +90,13 @@ def main(argv: list[str] | None = None) -> int:
 
 
 def _dispatch(argv: list[str]) -> int:
-    if broken := [word for word in argv if word.encode(errors="replace").decode() != word]:
+    if broken := [
+        word for word in argv if word.encode(errors="replace").decode() != word
+    ]:
         raise UsageError(
-            "USAGE", f"The argument {broken[0]!a} is not UTF-8.", "Check the terminal's encoding."
+            "USAGE",
+            f"The argument {broken[0]!a} is not UTF-8.",
+            "Check the terminal's encoding.",
         )
     if argv[:1] == ["--json"]:
         end = argv.index("--") if "--" in argv else len(argv)
@@ -91,10 +107,14 @@ def _dispatch(argv: list[str]) -> int:
             status: int = module.main(argv[length:])
             return status
     if argv[:1] == ["--version"]:
-        return answer("--json" in argv, {"version": __version__}, f"gzhooks {__version__}")
+        return answer(
+            "--json" in argv, {"version": __version__}, f"gzhooks {__version__}"
+        )
     words = [word for word in argv[:2] if not word.startswith("-") and word != "help"]
     prefix = "".join(f"{word} " for word in words)
-    group = {name: summary for name, summary in COMMANDS.items() if name.startswith(prefix)}
+    group = {
+        name: summary for name, summary in COMMANDS.items() if name.startswith(prefix)
+    }
     if not group:
         raise _unknown(" ".join(words))
     print(f"usage: {program()} COMMAND [--json] [--help]\n")
@@ -107,6 +127,12 @@ def _unknown(typed: str) -> UsageError:
 
     near = [name for name in COMMANDS if name.endswith(" " + typed.split(" ")[0])]
     near = near or get_close_matches(typed, COMMANDS, 1)
-    advice, arguments = ("Did you mean:", near[0]) if near else ("For the list:", "--help")
+    advice, arguments = (
+        ("Did you mean:", near[0]) if near else ("For the list:", "--help")
+    )
     ours = program()
-    return UsageError("USAGE", f"{ours} has no command {typed!r}.", then_run(advice, f"{ours} {arguments}"))
+    return UsageError(
+        "USAGE",
+        f"{ours} has no command {typed!r}.",
+        then_run(advice, f"{ours} {arguments}"),
+    )

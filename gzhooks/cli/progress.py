@@ -7,18 +7,20 @@ import sys
 
 from gzhooks.cli.console import note
 from gzhooks.cli.tables import duration
+from gzhooks.config.layout import CONFIG, Project
 from gzhooks.errors import GzError, then_run
-from gzhooks.project.layout import CONFIG, Project
-from gzhooks.runtime.checks import Finished, run_check
-from gzhooks.runtime.record import Outcome
-from gzhooks.runtime.verify import verify
+from gzhooks.runs.checks import Finished, run_check
+from gzhooks.runs.record import Recorded
+from gzhooks.runs.verify import verify
 from gzhooks.text import one_line
 
 _CLEAR_LINE = "\r\x1b[K"
 _NOT_FOUND = 127  # As the shell reports it.
 
 
-def verify_aloud(project: Project, obpi_id: str, again: str, limit: float | None = None) -> Outcome:
+def verify_aloud(
+    project: Project, obpi_id: str, again: str, limit: float | None = None
+) -> Recorded:
     """Raises if verification fails, with the end of the output and `again` as the command to type."""
     limit = limit or project.config.verify_timeout
     results: list[Finished] = []
@@ -29,20 +31,32 @@ def verify_aloud(project: Project, obpi_id: str, again: str, limit: float | None
             results.append(result := run_check(project.root, command, limit, _tick))
         finally:
             _show("")
-        verdict = "timed out" if result.timed_out else "FAILED" if result.check.exit_code else "ok"
+        verdict = (
+            "timed out"
+            if result.timed_out
+            else "FAILED"
+            if result.check.exit_code
+            else "ok"
+        )
         note(f"  {verdict} after {duration(result.check.milliseconds / 1000)}")
         return result
 
     # The commands are in sessions of their own, so they end only if we get to end them.
-    endings = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
-    before = {number: signal.signal(number, signal.default_int_handler) for number in endings}
+    endings = [
+        getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)
+    ]
+    before = {
+        number: signal.signal(number, signal.default_int_handler) for number in endings
+    }
     try:
         outcome = verify(project, obpi_id, runner, note)
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
     if (run := outcome.obpi.active) and run.stage == "verify":
-        raise _failure(obpi_id, run.blockers[-1].reason, results[-1] if results else None, again)
+        raise _failure(
+            obpi_id, run.blockers[-1].reason, results[-1] if results else None, again
+        )
     return outcome
 
 

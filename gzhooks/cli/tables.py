@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from gzhooks.runs.timeline import LoggedEvent
 from gzhooks.text import one_line
 
 
@@ -18,9 +19,22 @@ def duration(seconds: float) -> str:
     hours, minutes = divmod(minutes, 60)
     days, hours = divmod(hours, 24)
     return (
-        f"{days} d {hours} h" if days else f"{hours} h {minutes} min" if hours else f"{minutes} min {rest} s"
+        f"{days} d {hours} h"
+        if days
+        else f"{hours} h {minutes} min"
+        if hours
+        else f"{minutes} min {rest} s"
     )
 
 
 def moment(ts: str) -> str:
     return ts[:19].replace("T", " ")
+
+
+def step_rows(steps: list[LoggedEvent]) -> list[str]:
+    return table(((moment(step.ts), _who(step), step.summary) for step in steps), "  ")
+
+
+def _who(step: LoggedEvent) -> str:
+    person = step.actor.name or step.actor.email or "-"
+    return f"{person} via {step.actor.agent}" if step.actor.agent else person

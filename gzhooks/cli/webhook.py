@@ -10,28 +10,40 @@ import sys
 
 import msgspec
 
-from gzhooks.outbox import jsonfile, webhook
+from gzhooks.delivery import webhook
+from gzhooks.delivery.outbox import jsonfile
 
 
 def main(argv: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
-        prog="gzhooks-webhook", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+        prog="gzhooks-webhook",
+        description=__doc__,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("url", metavar="URL")
     parser.add_argument("event_file", metavar="EVENT_FILE", help="added by the drain")
     parser.add_argument(
-        "--source", default="gzhooks", metavar="URI", help="names this project to the receiver"
+        "--source",
+        default="gzhooks",
+        metavar="URI",
+        help="names this project to the receiver",
     )
-    parser.add_argument("--timeout", type=float, default=20, metavar="SECONDS", help="default: 20")
+    parser.add_argument(
+        "--timeout", type=float, default=20, metavar="SECONDS", help="default: 20"
+    )
     parser.add_argument("--json", action="store_true", help=argparse.SUPPRESS)
     parser.add_argument("--contract", choices=["3"], help=argparse.SUPPRESS)
     args = parser.parse_intermixed_args(argv)
     if not (args.source and 0 < args.timeout <= 600):
-        parser.error("--source must not be empty, and --timeout must be above 0 and at most 600")
+        parser.error(
+            "--source must not be empty, and --timeout must be above 0 and at most 600"
+        )
     secret = os.environ.get(webhook.SECRET_VARIABLE, "")
     try:
         event = jsonfile.read(args.event_file)
-        reply = webhook.send(event, args.url, secret, source=args.source, timeout=args.timeout)
+        reply = webhook.send(
+            event, args.url, secret, source=args.source, timeout=args.timeout
+        )
     except (OSError, jsonfile.Malformed) as error:
         parser.error(f"EVENT_FILE is not an event: {error}")
     sys.stdout.buffer.write(msgspec.json.encode(reply) + b"\n")

@@ -1,1 +1,1 @@
-"""Use cases that judge a write, a shell command or a commit."""
+"""Judges what an agent is about to do. The way in is `judge.judge`."""

@@ -4,12 +4,12 @@ import os
 from collections.abc import Iterable, Iterator
 from functools import cache
 
+from gzhooks.config.locate import place
 from gzhooks.gate.acts import judge_act
+from gzhooks.gate.call import Verdict
 from gzhooks.gate.shell.effect import Act, Effect, Remove, Replace, Write
 from gzhooks.gate.shell.walk import effects
-from gzhooks.gate.verdict import Verdict
 from gzhooks.gate.writes import Gate
-from gzhooks.project.locate import place
 
 
 def judge_command(command: str, cwd: str) -> Verdict | None:
@@ -28,12 +28,16 @@ def _verdicts(found: list[Effect]) -> Iterator[Verdict]:
     # By project and path. These wait, so that git is asked only once which of them it ignores.
     removals: dict[str, dict[str, Verdict]] = {}
     for effect in found:
-        folder, name = (effect.folder, "") if isinstance(effect, Act) else _landing(effect)
+        folder, name = (
+            (effect.folder, "") if isinstance(effect, Act) else _landing(effect)
+        )
         if not (located := place_of(folder)):
             continue
         root, path = located[0], located[1] + name
         gate = gate_of(root)
-        verdict = judge_act(effect, gate) if isinstance(effect, Act) else gate.judge(path)
+        verdict = (
+            judge_act(effect, gate) if isinstance(effect, Act) else gate.judge(path)
+        )
         if verdict and isinstance(effect, Remove) and gate.guarded.covers(path):
             removals.setdefault(root, {})[path] = verdict
         elif verdict:
@@ -46,7 +50,9 @@ def _verdicts(found: list[Effect]) -> Iterator[Verdict]:
 def _landing(effect: Write | Replace | Remove) -> tuple[str, str]:
     """The folder and name of the entry that changes."""
     follows = isinstance(effect, Write) and os.path.islink(effect.path)
-    return os.path.split(os.path.realpath(effect.path) if follows else effect.path.rstrip(os.sep))
+    return os.path.split(
+        os.path.realpath(effect.path) if follows else effect.path.rstrip(os.sep)
+    )
 
 
 def _place_folder(folder: str) -> tuple[str, str] | None:
@@ -56,7 +62,7 @@ def _place_folder(folder: str) -> tuple[str, str] | None:
 
 def _ignored(root: str, paths: Iterable[str]) -> set[str]:
     """Removing what git ignores, such as `*.pyc`, is not work."""
-    from gzhooks.project.git import records, run_git
+    from gzhooks.git.run import records, run_git
 
     # Without `./`, git would read a leading colon as pathspec magic.
     names = b"".join(os.fsencode(f"./{path}\0") for path in paths)

@@ -7,13 +7,84 @@ _LONGEST = 4096
 
 # The first words of commands in which `gzhooks.gate.shell` finds no effect, whatever follows them.
 _HARMLESS = {
-    *("ls", "cat", "head", "tail", "wc", "nl", "tree", "stat", "file", "du", "df", "diff", "cmp"),
-    *("grep", "egrep", "rg", "jq", "cut", "tr", "sort", "uniq", "column", "basename", "dirname", "realpath"),
-    *("cd", "pwd", "echo", "printf", "true", "date", "which", "whoami", "uname", "ps", "sleep", "find"),
-    *("git status", "git log", "git diff", "git show", "git blame", "git grep", "git branch", "git remote"),
-    *("git ls-files", "git rev-parse", "git describe", "git stash list", "gz state", "gz obpi log"),
-    *("pytest", "python -m pytest", "python3 -m pytest", "uv run pytest", "mypy", "uv run mypy"),
-    *("ruff check", "uv run ruff check", "npm test", "npm run", "pnpm test", "yarn test", "make test"),
+    *(
+        "ls",
+        "cat",
+        "head",
+        "tail",
+        "wc",
+        "nl",
+        "tree",
+        "stat",
+        "file",
+        "du",
+        "df",
+        "diff",
+        "cmp",
+    ),
+    *(
+        "grep",
+        "egrep",
+        "rg",
+        "jq",
+        "cut",
+        "tr",
+        "sort",
+        "uniq",
+        "column",
+        "basename",
+        "dirname",
+        "realpath",
+    ),
+    *(
+        "cd",
+        "pwd",
+        "echo",
+        "printf",
+        "true",
+        "date",
+        "which",
+        "whoami",
+        "uname",
+        "ps",
+        "sleep",
+        "find",
+    ),
+    *(
+        "git status",
+        "git log",
+        "git diff",
+        "git show",
+        "git blame",
+        "git grep",
+        "git branch",
+        "git remote",
+    ),
+    *(
+        "git ls-files",
+        "git rev-parse",
+        "git describe",
+        "git stash list",
+        "gz state",
+        "gz obpi log",
+    ),
+    *(
+        "pytest",
+        "python -m pytest",
+        "python3 -m pytest",
+        "uv run pytest",
+        "mypy",
+        "uv run mypy",
+    ),
+    *(
+        "ruff check",
+        "uv run ruff check",
+        "npm test",
+        "npm run",
+        "pnpm test",
+        "yarn test",
+        "make test",
+    ),
     *("cargo test", "cargo check", "cargo clippy", "go test", "go vet", "sed -n"),
 }
 _DISCARDS = (">&1", ">&2", ">/dev/null", "> /dev/null")
@@ -24,11 +95,15 @@ _PUNCTUATION = "-_./=:,+@%^~*?"
 def certainly_reads(command: str) -> bool:
     """True only if the full reader would find nothing in the command."""
     commands = _split(command) if len(command) <= _LONGEST else None
-    return commands is not None and all(_is_harmless(words) for words in commands if words)
+    return commands is not None and all(
+        _is_harmless(words) for words in commands if words
+    )
 
 
 def _is_harmless(words: list[str]) -> bool:
-    if words[0] == "sed" and any(word.startswith(("-", "*", "?")) for word in words[2:]):
+    if words[0] == "sed" and any(
+        word.startswith(("-", "*", "?")) for word in words[2:]
+    ):
         return False
     return any(" ".join(words[:length]) in _HARMLESS for length in (1, 2, 3, 4))
 
@@ -61,7 +136,9 @@ def _split(command: str) -> list[list[str]] | None:
 def _quoted_length(text: str) -> int:
     """The length of the quoted string that starts the text; 0 if it is open or not plain."""
     length = text.find(text[0], 1) + 1
-    if text[0] == '"' and any(mark in text[:length] for mark in ("`", "$(", "${", "$[", '\\"', "\\\n")):
+    if text[0] == '"' and any(
+        mark in text[:length] for mark in ("`", "$(", "${", "$[", '\\"', "\\\n")
+    ):
         return 0
     return length
 

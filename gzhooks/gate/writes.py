@@ -2,14 +2,13 @@
 
 import os
 
-from gzhooks.cache.index import Index
-from gzhooks.cache.person import current_person
+from gzhooks.config.layout import CONTROLS, is_cache
+from gzhooks.config.locate import place
 from gzhooks.gate import reasons
-from gzhooks.gate.verdict import Verdict
+from gzhooks.gate.call import Verdict
 from gzhooks.pipeline.scope import compile_patterns
-from gzhooks.project.layout import CONTROLS, is_cache
-from gzhooks.project.locate import place
-from gzhooks.runtime.state import read_state
+from gzhooks.state.index import Index, read_state
+from gzhooks.state.person import current_person
 
 
 class Gate:
@@ -23,7 +22,7 @@ class Gate:
             self.index = read_state(root)
             self.project, self.guarded = self.index.project, self.index.rules.guarded
         except Exception as error:
-            from gzhooks.project.config import salvage_project
+            from gzhooks.config.load import salvage_project
 
             self.fault, self.project = error, salvage_project(root)
             self.guarded = compile_patterns(self.project.config.guarded)
@@ -36,11 +35,18 @@ class Gate:
         if project.is_ledger(path) or is_cache(path):
             return Verdict("deny", reasons.not_by_hand(project, path))
         if path in CONTROLS:
-            return Verdict("ask", f"{path} controls the pipeline gate, so a human decides on changes to it.")
+            return Verdict(
+                "ask",
+                f"{path} controls the pipeline gate, so a human decides on changes to it.",
+            )
         if not self.guarded.covers(path):
             return None
         try:
-            reason = self._refusal(self.index, path) if self.index else reasons.fault(project, self.fault)
+            reason = (
+                self._refusal(self.index, path)
+                if self.index
+                else reasons.fault(project, self.fault)
+            )
         except Exception as error:
             reason = reasons.fault(project, error)
         if reason is None:
@@ -51,12 +57,22 @@ class Gate:
         runs = index.runs
         anyones = all("" in run.marker.gzhooks.owners for run in runs)
         person = "" if anyones else current_person(self.project.root)
-        covering = [run.marker for run in runs if run.marker.counts_for(person) and run.scope.covers(path)]
-        is_open = any(marker.current_stage in ("implement", "verify") for marker in covering)
+        covering = [
+            run.marker
+            for run in runs
+            if run.marker.counts_for(person) and run.scope.covers(path)
+        ]
+        is_open = any(
+            marker.current_stage in ("implement", "verify") for marker in covering
+        )
         if is_open and not any(marker.gzhooks.conflict for marker in covering):
             return None
         plan = index.plan
-        if not covering and self.project.config.gate == "planned" and not (plan and plan.scope.covers(path)):
+        if (
+            not covering
+            and self.project.config.gate == "planned"
+            and not (plan and plan.scope.covers(path))
+        ):
             return None
         return (
             reasons.closed(self.project, path, covering)
@@ -69,6 +85,10 @@ def judge_write(path: str) -> Verdict | None:
     """The project comes from where the write would land, never from the current folder."""
     folder, name = os.path.split(path)
     # Settings that are a link to some other file are still the settings.
-    link = place(os.path.join(os.path.realpath(folder), name)) if os.path.islink(path) else None
+    link = (
+        place(os.path.join(os.path.realpath(folder), name))
+        if os.path.islink(path)
+        else None
+    )
     located = link if link and link[1] in CONTROLS else place(os.path.realpath(path))
     return Gate(located[0]).judge(located[1]) if located else None

@@ -6,9 +6,9 @@ from contextlib import suppress
 from io import FileIO
 
 from gzhooks import disk
+from gzhooks.config.layout import Project
 from gzhooks.errors import GzError
 from gzhooks.ledger.files import LINE_LIMIT, whole_part
-from gzhooks.project.layout import Project
 
 SET_ASIDE = ".gzkit/set-aside"
 
@@ -16,8 +16,14 @@ SET_ASIDE = ".gzkit/set-aside"
 def append(project: Project, obpi_id: str, lines: list[bytes]) -> list[str]:
     """Write the lines in one piece, and sync. Returns what the user should be told."""
     if max(map(len, lines)) > LINE_LIMIT:
-        hint = "Shorten the text, or split the work so that fewer files change in one run."
-        raise GzError("EVENT_TOO_LARGE", "The event is over the limit of 1 MiB for a ledger line.", hint)
+        hint = (
+            "Shorten the text, or split the work so that fewer files change in one run."
+        )
+        raise GzError(
+            "EVENT_TOO_LARGE",
+            "The event is over the limit of 1 MiB for a ledger line.",
+            hint,
+        )
     name = project.ledger_for(obpi_id)
     path = project.path(name)
     folder = os.path.dirname(path)
@@ -58,14 +64,18 @@ def _mend_tail(project: Project, name: str, file: FileIO) -> tuple[bytes, list[s
     kept = whole_part(tail)
     notices = []
     if torn := tail[kept:]:
-        notices.append(f"{name} ended in an unfinished line, now saved in {set_aside(project, name, torn)}.")
+        notices.append(
+            f"{name} ended in an unfinished line, now saved in {set_aside(project, name, torn)}."
+        )
         file.truncate(size - len(torn))
     return b"\n" if kept else b"", notices
 
 
 def set_aside(project: Project, name: str, data: bytes) -> str:
     """Keep unreadable bytes where git ignores them, and deleting the cache does not take them."""
-    saved = f"{SET_ASIDE}/{os.path.basename(name)}.{hashlib.sha256(data).hexdigest()[:12]}"
+    saved = (
+        f"{SET_ASIDE}/{os.path.basename(name)}.{hashlib.sha256(data).hexdigest()[:12]}"
+    )
     disk.replace(project.path(f"{SET_ASIDE}/.gitignore"), b"*\n")
     disk.replace(project.path(saved), data)
     return saved

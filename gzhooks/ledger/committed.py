@@ -3,11 +3,20 @@
 import subprocess
 from collections.abc import Iterator
 
-from gzhooks.project.git import literal, try_git
-from gzhooks.project.layout import Project
+from gzhooks.config.layout import Project
+from gzhooks.git.run import literal, try_git
 
 _PLAIN_PATCHES = (
-    *("log", "--format=commit %H", "--patch", "-m", "--root", "--full-history", "--unified=0", "--text"),
+    *(
+        "log",
+        "--format=commit %H",
+        "--patch",
+        "-m",
+        "--root",
+        "--full-history",
+        "--unified=0",
+        "--text",
+    ),
     *(
         "--no-color",
         "--no-ext-diff",
@@ -21,7 +30,14 @@ _PLAIN_PATCHES = (
 
 def added_lines(project: Project, *revisions: str) -> Iterator[tuple[str, bytes]]:
     """Each line that those commits added and that may be a pipeline event, with its commit, newest first."""
-    command = ["git", "-c", "log.diffMerges=separate", *_PLAIN_PATCHES, *revisions, "--"]
+    command = [
+        "git",
+        "-c",
+        "log.diffMerges=separate",
+        *_PLAIN_PATCHES,
+        *revisions,
+        "--",
+    ]
     command += map(literal, project.ledgers)
     # Streamed, since the history of a ledger is larger than the ledger.
     with subprocess.Popen(
@@ -37,7 +53,15 @@ def added_lines(project: Project, *revisions: str) -> Iterator[tuple[str, bytes]
 
 def stash_commits(project: Project) -> set[str]:
     """Each stash, with the commits that hold its staged and untracked files."""
-    stashes = try_git(project.root, "log", "--walk-reflogs", "--format=%H %P", "refs/stash", "--") or b""
+    stashes = (
+        try_git(
+            project.root, "log", "--walk-reflogs", "--format=%H %P", "refs/stash", "--"
+        )
+        or b""
+    )
     return {
-        commit for line in stashes.decode().splitlines() for n, commit in enumerate(line.split()) if n != 1
+        commit
+        for line in stashes.decode().splitlines()
+        for n, commit in enumerate(line.split())
+        if n != 1
     }

@@ -9,7 +9,7 @@ from typing import BinaryIO, NamedTuple
 
 import msgspec
 
-from gzhooks.project.layout import Project
+from gzhooks.config.layout import Project
 
 LINE_LIMIT = 1024 * 1024
 # Small enough to stay in the processor's cache between the checksum and the parser.
@@ -39,12 +39,19 @@ def ledger_files(project: Project) -> list[str]:
     if project.team:
         with suppress(FileNotFoundError):
             inside = sorted(os.listdir(project.path(project.config.ledger)))
-            names += (f"{project.config.ledger}/{name}" for name in inside if name.endswith(".jsonl"))
+            names += (
+                f"{project.config.ledger}/{name}"
+                for name in inside
+                if name.endswith(".jsonl")
+            )
     return names
 
 
 def sources(project: Project) -> list[Source]:
-    return [Source(name, partial(_open, project.path(name))) for name in ledger_files(project)]
+    return [
+        Source(name, partial(_open, project.path(name)))
+        for name in ledger_files(project)
+    ]
 
 
 def _open(path: str) -> BinaryIO:
@@ -69,7 +76,9 @@ def whole_part(tail: bytes) -> int:
     """How much of an unterminated last line to keep: a whole row without the NULs after it, or nothing."""
     row = tail.rstrip(b"\0")
     if b"}\r{" in row:
-        return len(row)  # Rows between bare carriage returns are damage to report, not a torn line to ignore.
+        return len(
+            row
+        )  # Rows between bare carriage returns are damage to report, not a torn line to ignore.
     try:
         msgspec.json.decode(row.removeprefix(BOM), type=dict)
     except (ValueError, RecursionError):

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 
 from msgspec import Struct
 
+from gzhooks.config.layout import Project
 from gzhooks.errors import GzError
 from gzhooks.ledger.files import Position, Source, sources
 from gzhooks.ledger.rows import Damage, check_hash, damaged, decode_entry
@@ -13,9 +14,11 @@ from gzhooks.pipeline.events import Entry
 from gzhooks.pipeline.followed import Row, emitted_trails, finish, follow
 from gzhooks.pipeline.history import History, trace
 from gzhooks.pipeline.state import Ending, Obpi
-from gzhooks.project.layout import Project
 
-_ENDINGS: dict[str, Ending] = {"pipeline-completed": "completed", "pipeline-aborted": "aborted"}
+_ENDINGS: dict[str, Ending] = {
+    "pipeline-completed": "completed",
+    "pipeline-aborted": "aborted",
+}
 
 
 class Ended(Struct, frozen=True, array_like=True, gc=False):
@@ -26,7 +29,7 @@ class Ended(Struct, frozen=True, array_like=True, gc=False):
     ending: Ending | None
 
 
-class State(Struct):
+class LedgerState(Struct):
     unfinished: dict[str, Obpi] = {}
     ended: dict[str, Ended] = {}
     # OBPIs with a fork, a gap or another tool's rows, whose next event needs a full fold.
@@ -41,7 +44,9 @@ class State(Struct):
         if obpi.unfinished:
             self.unfinished[obpi.id] = obpi
         else:
-            self.ended[obpi.id] = Ended(obpi.head, obpi.revision, obpi.run.ending if obpi.run else None)
+            self.ended[obpi.id] = Ended(
+                obpi.head, obpi.revision, obpi.run.ending if obpi.run else None
+            )
 
     @property
     def ids(self) -> list[str]:
@@ -50,7 +55,10 @@ class State(Struct):
     @property
     def finished(self) -> set[str]:
         """The OBPIs that a run completed, or that gzkit has finished."""
-        return {*self.retired, *(key for key, ended in self.ended.items() if ended.ending == "completed")}
+        return {
+            *self.retired,
+            *(key for key, ended in self.ended.items() if ended.ending == "completed"),
+        }
 
     @property
     def known(self) -> set[str]:
@@ -60,21 +68,31 @@ class State(Struct):
 
 
 class Fold(Struct):
-    state: State
+    state: LedgerState
     positions: dict[str, Position]
     # In full: the unfinished OBPIs, the irregular ones and those that were asked for.
     histories: dict[str, History]
 
 
-def fold(project: Project, want: Collection[str] | None = (), files: list[Source] | None = None) -> Fold:
+def fold(
+    project: Project,
+    want: Collection[str] | None = (),
+    files: list[Source] | None = None,
+) -> Fold:
     """`want` names the OBPIs whose history is needed, None for all. `files` stands in for those on disk."""
     for _ in range(5):
         try:
-            return _fold(project, Scan(sources(project) if files is None else files, project.program), want)
+            return _fold(
+                project,
+                Scan(sources(project) if files is None else files, project.program),
+                want,
+            )
         except (LedgerMoved, FileNotFoundError):
             continue  # git replaced a file under us.
     raise GzError(
-        "LEDGER_BUSY", "The ledger keeps changing while it is read.", "Let git finish, then try again."
+        "LEDGER_BUSY",
+        "The ledger keeps changing while it is read.",
+        "Let git finish, then try again.",
     )
 
 
@@ -89,13 +107,15 @@ def _fold(project: Project, scan: Scan, want: Collection[str] | None) -> Fold:
     matters = scan.launched or project.gzkit_ledger or project.config.gate == "planned"
     record = gzkit.read(rows(scan.gzkit if matters else ()))
     trails = [*emitted_trails(rows(scan.emitted)).items(), *record.trails.items()]
-    state = State(retired=frozenset(record.finished), renamed=record.renamed)
+    state = LedgerState(retired=frozenset(record.finished), renamed=record.renamed)
     needed = scan.irregular | {obpi_id for obpi_id, _ in trails}
     for obpi_id, last in scan.last.items():
         if last.event not in _ENDINGS or want is None or obpi_id in want:
             needed.add(obpi_id)
         else:
-            state.ended[obpi_id] = Ended(last.payload_hash, last.revision, _ENDINGS[last.event])
+            state.ended[obpi_id] = Ended(
+                last.payload_hash, last.revision, _ENDINGS[last.event]
+            )
 
     histories = _histories(project, scan, needed, check_all=want is None)
     for obpi_id, trail in trails:
@@ -108,10 +128,14 @@ def _fold(project: Project, scan: Scan, want: Collection[str] | None) -> Fold:
     return Fold(state, scan.positions, histories)
 
 
-def _histories(project: Project, scan: Scan, needed: set[str], check_all: bool) -> dict[str, History]:
+def _histories(
+    project: Project, scan: Scan, needed: set[str], check_all: bool
+) -> dict[str, History]:
     entries: dict[str, list[Entry]] = {obpi_id: [] for obpi_id in sorted(needed)}
     edited: dict[str, GzError] = {}
-    for name, number, row in scan.fetch(address for key in needed for address in scan.chained.get(key, ())):
+    for name, number, row in scan.fetch(
+        address for key in needed for address in scan.chained.get(key, ())
+    ):
         try:
             entry = decode_entry(row)
         except Damage as damage:
@@ -120,7 +144,9 @@ def _histories(project: Project, scan: Scan, needed: set[str], check_all: bool) 
         try:
             check_hash(row)
         except Damage as damage:
-            edited.setdefault(entry.event.id, damaged(name, number, damage, project.program))
+            edited.setdefault(
+                entry.event.id, damaged(name, number, damage, project.program)
+            )
     histories = {obpi_id: trace(obpi_id, found) for obpi_id, found in entries.items()}
     # A finished run opens nothing, and whether it was fetched depends on line order: the answer must not.
     for obpi_id, error in edited.items():

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import BinaryIO
 
 from gzhooks.ledger.files import PIECE, Position, Source, pieces
-from gzhooks.ledger.fold import State
+from gzhooks.ledger.fold import LedgerState
 from gzhooks.ledger.rows import Damage, parse_line
 from gzhooks.ledger.scan import RELEVANT
 from gzhooks.pipeline.events import Entry, Event, Resumed, Started
@@ -15,7 +15,10 @@ _MOST_NEW_BYTES = 1024 * 1024
 
 
 def fold_growth(
-    state: State, positions: dict[str, Position], files: list[Source], unchanged: Collection[str]
+    state: LedgerState,
+    positions: dict[str, Position],
+    files: list[Source],
+    unchanged: Collection[str],
 ) -> bool:
     """Bring `state` and `positions` up to date. After False they are spoilt, and all must be folded."""
     if positions.keys() - {source.name for source in files}:
@@ -31,7 +34,9 @@ def fold_growth(
                     return False
                 for data in pieces(file):
                     allowance -= len(data)
-                    if allowance < 0 or not all(_fold_line(state, line) for line in data.split(b"\n")):
+                    if allowance < 0 or not all(
+                        _fold_line(state, line) for line in data.split(b"\n")
+                    ):
                         return False
                     position = position.after(data)
         except (Damage, FileNotFoundError):
@@ -43,7 +48,9 @@ def fold_growth(
 def _starts_with(file: BinaryIO, known: Position) -> bool:
     """Whether the file begins with the known bytes, and what follows them is on a line of its own."""
     position, data = Position(), b"\n"
-    while position.offset < known.offset and (data := file.read(min(PIECE, known.offset - position.offset))):
+    while position.offset < known.offset and (
+        data := file.read(min(PIECE, known.offset - position.offset))
+    ):
         position = position.after(data)
     if position != known:
         return False
@@ -52,19 +59,23 @@ def _starts_with(file: BinaryIO, known: Position) -> bool:
     return data.endswith(b"\n") or following in (b"", b"\n")
 
 
-def _fold_line(state: State, line: bytes) -> bool:
+def _fold_line(state: LedgerState, line: bytes) -> bool:
     parsed = parse_line(line)
     if isinstance(parsed, Entry):
         return _fold_event(state, parsed.event)
     return parsed is None or parsed.text("event") not in RELEVANT
 
 
-def _fold_event(state: State, event: Event) -> bool:
+def _fold_event(state: LedgerState, event: Event) -> bool:
     obpi = state.unfinished.get(event.id)
     # Reopening a finished OBPI takes a full fold, which checks the hashes of its earlier events.
     if obpi is None and isinstance(event, Started) and event.id not in state.ended:
         obpi = Obpi(event.id)
-    if obpi is None or event.id in state.irregular or (isinstance(event, Resumed) and event.discards):
+    if (
+        obpi is None
+        or event.id in state.irregular
+        or (isinstance(event, Resumed) and event.discards)
+    ):
         return False
     if (event.prev, event.revision) != (obpi.head, obpi.revision + 1):
         return False

@@ -13,12 +13,12 @@ import msgspec
 from msgspec.structs import replace
 
 from gzhooks import disk
+from gzhooks.config.layout import Project
+from gzhooks.git import run as git
 from gzhooks.ledger.append import append
 from gzhooks.ledger.committed import added_lines, stash_commits
 from gzhooks.ledger.fold import fold
 from gzhooks.pipeline.events import Event, encode
-from gzhooks.project import git
-from gzhooks.project.layout import Project
 from gzhooks.text import counted, listed
 
 
@@ -45,7 +45,13 @@ class Pending:
     def keep(self, events: list[Event], base: str | None) -> None:
         branch = git.branch(self._project.root)
         new = [
-            Copy(event.id, event.payload_hash, encode(event).decode().strip(), branch, base)
+            Copy(
+                event.id,
+                event.payload_hash,
+                encode(event).decode().strip(),
+                branch,
+                base,
+            )
             for event in events
         ]
         self._save([*self._copies, *new])
@@ -53,7 +59,9 @@ class Pending:
     def lines(self) -> bytes:
         """This branch's copies, as a ledger."""
         branch = git.branch(self._project.root)
-        return "".join(copy.line + "\n" for copy in self._copies if copy.branch == branch).encode()
+        return "".join(
+            copy.line + "\n" for copy in self._copies if copy.branch == branch
+        ).encode()
 
     def restore(self) -> list[str]:
         """Put back what this branch lost, and forget what is committed. Returns what to tell the user."""
@@ -61,13 +69,23 @@ class Pending:
             return []
         project = self._project
         histories = fold(project, {copy.obpi_id for copy in self._copies}).histories
-        in_ledger = {entry.event.payload_hash for history in histories.values() for entry in history.entries}
+        in_ledger = {
+            entry.event.payload_hash
+            for history in histories.values()
+            for entry in history.entries
+        }
         branch, head = git.branch(project.root), git.head_commit(project.root)
         present = [copy for copy in self._copies if copy.payload_hash in in_ledger]
-        absent = [c for c in self._copies if c.payload_hash not in in_ledger and self._is_from(c, branch)]
+        absent = [
+            c
+            for c in self._copies
+            if c.payload_hash not in in_ledger and self._is_from(c, branch)
+        ]
 
         # Every branch is searched only for what has gone, since that can take a while.
-        committed = set(self._holders([copy for copy in present if copy.base != head], "HEAD"))
+        committed = set(
+            self._holders([copy for copy in present if copy.base != head], "HEAD")
+        )
         holders = self._holders(absent, "--all", "--reflog")
         stashes = stash_commits(project) if holders else set()
         committed.update(line for line, commits in holders.items() if commits - stashes)
@@ -76,7 +94,13 @@ class Pending:
         # Uncommitted lines travel with a switch of branch, and so must their copies.
         moved = {copy: replace(copy, branch=branch, base=head) for copy in present}
         with suppress(OSError):  # The old list is still right, only longer.
-            self._save([moved.get(copy, copy) for copy in self._copies if copy.line not in committed])
+            self._save(
+                [
+                    moved.get(copy, copy)
+                    for copy in self._copies
+                    if copy.line not in committed
+                ]
+            )
         return notices
 
     def elsewhere(self) -> list[str]:
@@ -84,7 +108,11 @@ class Pending:
         branch = git.branch(self._project.root)
         copies = [copy for copy in self._copies if copy.branch not in (branch, None)]
         holders = self._holders(copies, "--all", "--reflog")
-        lost = {(copy.obpi_id, copy.branch): None for copy in copies if copy.line not in holders}
+        lost = {
+            (copy.obpi_id, copy.branch): None
+            for copy in copies
+            if copy.line not in holders
+        }
         return [
             f"Uncommitted events of {obpi_id} were recorded on the branch {name}. Repair there."
             for obpi_id, name in lost
@@ -101,7 +129,9 @@ class Pending:
         """For each of the copies' lines that git has, the commits that added it."""
         wanted, found = {copy.line for copy in copies}, defaultdict(set)
         for base in {copy.base for copy in copies}:
-            for commit, line in added_lines(self._project, *revisions, *([f"^{base}"] if base else [])):
+            for commit, line in added_lines(
+                self._project, *revisions, *([f"^{base}"] if base else [])
+            ):
                 if (text := line.decode(errors="replace")) in wanted:
                     found[text].add(commit)
         return found
@@ -110,10 +140,16 @@ class Pending:
         lost = defaultdict(list)
         for copy in copies:
             lost[copy.obpi_id].append(copy.line.encode() + b"\n")
-        notices = [notice for key, lines in lost.items() for notice in append(self._project, key, lines)]
+        notices = [
+            notice
+            for key, lines in lost.items()
+            for notice in append(self._project, key, lines)
+        ]
         if lost:
             count = counted(len(copies), "uncommitted event")
-            notices.append(f"Restored {count} of {listed(list(lost))} that had gone from the ledger.")
+            notices.append(
+                f"Restored {count} of {listed(list(lost))} that had gone from the ledger."
+            )
         return notices
 
     def _save(self, copies: list[Copy]) -> None:
@@ -128,7 +164,9 @@ def _path(root: str) -> str | None:
         return None
     # With GIT_DIR set, as it is in a worktree's hooks, git would take any folder for the top.
     top = root
-    while not os.path.lexists(os.path.join(top, ".git")) and top != os.path.dirname(top):
+    while not os.path.lexists(os.path.join(top, ".git")) and top != os.path.dirname(
+        top
+    ):
         top = os.path.dirname(top)
     place = hashlib.sha256(os.fsencode(os.path.relpath(root, top))).hexdigest()[:12]
     return os.path.join(folder, "gzhooks", f"pending-{place}.jsonl")

@@ -6,6 +6,7 @@ from contextlib import ExitStack, suppress
 from msgspec import Struct
 
 from gzhooks import disk
+from gzhooks.config.layout import Project
 from gzhooks.ledger.append import append, set_aside
 from gzhooks.ledger.committed import added_lines
 from gzhooks.ledger.files import BOM, ledger_files, whole_part
@@ -15,7 +16,6 @@ from gzhooks.ledger.validate import check_line
 from gzhooks.pipeline import ids
 from gzhooks.pipeline.events import KINDS, Entry
 from gzhooks.pipeline.followed import Row
-from gzhooks.project.layout import Project
 from gzhooks.text import counted, listed
 
 
@@ -43,10 +43,14 @@ def mend_files(project: Project) -> list[str]:
 def _mend(project: Project, name: str, found: _Sorted) -> list[str]:
     done = []
     if found.conflicts:
-        done.append(f"{name}: kept both sides of {counted(found.conflicts, 'conflict')}.")
+        done.append(
+            f"{name}: kept both sides of {counted(found.conflicts, 'conflict')}."
+        )
     if found.unreadable:
         saved = set_aside(project, name, b"".join(found.unreadable))
-        done.append(f"{name}: saved {counted(len(found.unreadable), 'unreadable line')} in {saved}.")
+        done.append(
+            f"{name}: saved {counted(len(found.unreadable), 'unreadable line')} in {saved}."
+        )
     for obpi_id, lines in found.misplaced.items():
         done += append(project, obpi_id, lines)
         done.append(
@@ -80,12 +84,18 @@ def _sort(path: str, belongs_to_gzkit: bool) -> _Sorted:
                 found.unreadable.append(line)
                 continue
             is_misplaced = belongs_to_gzkit and obpi_id
-            (found.misplaced.setdefault(obpi_id, []) if is_misplaced else found.kept).append(line)
+            (
+                found.misplaced.setdefault(obpi_id, []) if is_misplaced else found.kept
+            ).append(line)
     return found
 
 
 def _pipeline_subject(parsed: Entry | Row | None) -> str:
-    if isinstance(parsed, Row) and parsed.text("event") in KINDS and ids.is_valid(parsed.text("id")):
+    if (
+        isinstance(parsed, Row)
+        and parsed.text("event") in KINDS
+        and ids.is_valid(parsed.text("id"))
+    ):
         return parsed.text("id")
     return parsed.event.id if isinstance(parsed, Entry) else ""
 
@@ -93,7 +103,11 @@ def _pipeline_subject(parsed: Entry | Row | None) -> str:
 def restore_dropped(project: Project) -> list[str]:
     """Bring back events that this branch once committed, and missing predecessors from any branch."""
     histories = read_all(project)
-    present = {entry.event.payload_hash for history in histories.values() for entry in history.entries}
+    present = {
+        entry.event.payload_hash
+        for history in histories.values()
+        for entry in history.entries
+    }
     needed = {key for history in histories.values() for key in history.obpi.missing}
     dropped = _events_in_history(project, present, "HEAD", "MERGE_HEAD")
     needed |= {entry.event.prev for entry in dropped.values() if entry.event.prev}
@@ -106,17 +120,30 @@ def restore_dropped(project: Project) -> list[str]:
     lines = defaultdict(list)
     for entry in sorted(dropped.values(), key=lambda entry: entry.event.revision):
         lines[entry.event.id].append(entry.line + b"\n")
-    done = [notice for obpi_id in lines for notice in append(project, obpi_id, lines[obpi_id])]
+    done = [
+        notice
+        for obpi_id in lines
+        for notice in append(project, obpi_id, lines[obpi_id])
+    ]
     if lines:
-        done.append(f"Restored {counted(len(dropped), 'event')} of {listed(list(lines))} from git's history.")
+        done.append(
+            f"Restored {counted(len(dropped), 'event')} of {listed(list(lines))} from git's history."
+        )
     return done
 
 
-def _events_in_history(project: Project, present: set[str], *revisions: str) -> dict[str, Entry]:
+def _events_in_history(
+    project: Project, present: set[str], *revisions: str
+) -> dict[str, Entry]:
     """The intact events that are not present, each with its line as it was committed."""
     found = {}
     for _, line in added_lines(project, *revisions):
         with suppress(Damage):
-            if isinstance(parsed := check_line(line), Entry) and parsed.event.payload_hash not in present:
-                found[parsed.event.payload_hash] = Entry(parsed.event, line.removeprefix(BOM))
+            if (
+                isinstance(parsed := check_line(line), Entry)
+                and parsed.event.payload_hash not in present
+            ):
+                found[parsed.event.payload_hash] = Entry(
+                    parsed.event, line.removeprefix(BOM)
+                )
     return found

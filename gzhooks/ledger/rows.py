@@ -6,7 +6,15 @@ import msgspec
 
 from gzhooks.errors import GzError, then_run
 from gzhooks.ledger.files import BOM, LINE_LIMIT
-from gzhooks.pipeline.events import KINDS, AnyEvent, Entry, Event, canonical, event_id, payload_hash
+from gzhooks.pipeline.events import (
+    KINDS,
+    AnyEvent,
+    Entry,
+    Event,
+    canonical,
+    event_id,
+    payload_hash,
+)
 from gzhooks.pipeline.followed import Row
 
 CONFLICT_MARKERS = (b"<<<<<<<", b"|||||||", b"=======", b">>>>>>>")
@@ -39,7 +47,9 @@ def decode_entry(row: Row) -> Entry:
         event: Event = msgspec.convert(row.fields, AnyEvent)
     except msgspec.ValidationError as error:
         raise Damage(f"not a valid {row.text('event')} event ({error})") from None
-    if event.obpi_id != event.id or event.event_id != event_id(event.id, event.kind, event.revision):
+    if event.obpi_id != event.id or event.event_id != event_id(
+        event.id, event.kind, event.revision
+    ):
         raise Damage("its id, obpi_id, revision and event_id do not agree")
     return Entry(event, canonical(row.fields))
 
@@ -61,6 +71,7 @@ def parse_line(line: bytes) -> Entry | Row | None:
 
 def damaged(name: str, number: int, damage: Damage, program: str) -> GzError:
     hint = then_run(
-        "To mend the ledger, keeping a copy of what cannot be read, run:", f"{program} ledger repair"
+        "To mend the ledger, keeping a copy of what cannot be read, run:",
+        f"{program} ledger repair",
     )
     return GzError("LEDGER_DAMAGED", f"{name}:{number}: {damage}.", hint)

@@ -39,7 +39,7 @@ class LedgerMoved(Exception):
     """A file was rewritten between the scan and the fetch."""
 
 
-class _Piece(NamedTuple):
+class _Span(NamedTuple):
     source: Source
     start: Position
     end: Position
@@ -55,7 +55,7 @@ class Scan:
         self.emitted: list[int] = []
         self.gzkit: list[int] = []
         self.launched = False
-        self._pieces: list[_Piece] = []
+        self._pieces: list[_Span] = []
         self._program = program
         for source in sources:
             self._read(source)
@@ -64,14 +64,14 @@ class Scan:
         position, number = Position(), 1
         with source.open() as file:
             for data in pieces(file):
-                piece = _Piece(source, position, position.after(data), number)
+                piece = _Span(source, position, position.after(data), number)
                 links = self._links(piece, data)
                 self._note(links, len(self._pieces) * _LINES_PER_PIECE)
                 self._pieces.append(piece)
                 position, number = piece.end, number + len(links)
         self.positions[source.name] = position
 
-    def _links(self, piece: _Piece, data: bytes) -> list[Link]:
+    def _links(self, piece: _Span, data: bytes) -> list[Link]:
         """One link for each line."""
         try:
             links = _LINKS.decode_lines(data)
@@ -82,16 +82,21 @@ class Scan:
         newlines = len(data) - len(data.replace(b"\n", b""))
         if len(links) == newlines and data.endswith(b"\n") and len(data) <= LINE_LIMIT:
             return links
-        return [self._link(piece, n, line) for n, line in enumerate(data.removesuffix(b"\n").split(b"\n"))]
+        return [
+            self._link(piece, n, line)
+            for n, line in enumerate(data.removesuffix(b"\n").split(b"\n"))
+        ]
 
-    def _link(self, piece: _Piece, index: int, line: bytes) -> Link:
+    def _link(self, piece: _Span, index: int, line: bytes) -> Link:
         with self._blaming(piece, index):
             if (row := decode_row(line)) is None:
                 return _BLANK
             if not is_chained(row):
                 return Link(row.text("event"))
             event = decode_entry(row).event
-        return Link(event.kind, event.id, event.revision, event.prev, event.payload_hash)
+        return Link(
+            event.kind, event.id, event.revision, event.prev, event.payload_hash
+        )
 
     def _note(self, links: list[Link], base: int) -> None:
         for index in compress(count(), [link.event in RELEVANT for link in links]):
@@ -103,14 +108,19 @@ class Scan:
                 self.emitted.append(address)
             else:
                 before = self.last.get(link.id, _BLANK)
-                if link.prev != before.payload_hash or link.revision != before.revision + 1:
+                if (
+                    link.prev != before.payload_hash
+                    or link.revision != before.revision + 1
+                ):
                     self.irregular.add(link.id)
                 self.last[link.id] = link
                 self.chained.setdefault(link.id, []).append(address)
 
     def fetch(self, addresses: Iterable[int]) -> Iterator[tuple[str, int, Row]]:
         """The file name, line number and row at each address, in file order."""
-        for number, group in groupby(sorted(addresses), key=lambda address: address // _LINES_PER_PIECE):
+        for number, group in groupby(
+            sorted(addresses), key=lambda address: address // _LINES_PER_PIECE
+        ):
             piece = self._pieces[number]
             with piece.source.open() as file:
                 file.seek(piece.start.offset)
@@ -122,12 +132,16 @@ class Scan:
                 with self._blaming(piece, index):
                     row = decode_row(lines[index])
                     if row is None:
-                        raise Damage("a row near here shares its line, or spans several")
+                        raise Damage(
+                            "a row near here shares its line, or spans several"
+                        )
                 yield piece.source.name, piece.first_line + index, row
 
     @contextmanager
-    def _blaming(self, piece: _Piece, index: int) -> Iterator[None]:
+    def _blaming(self, piece: _Span, index: int) -> Iterator[None]:
         try:
             yield
         except Damage as damage:
-            raise damaged(piece.source.name, piece.first_line + index, damage, self._program) from None
+            raise damaged(
+                piece.source.name, piece.first_line + index, damage, self._program
+            ) from None

@@ -5,15 +5,15 @@ from datetime import datetime
 
 from msgspec import Struct
 
+from gzhooks.config.layout import Project
 from gzhooks.ledger.files import LINE_LIMIT, Source, lines, sources, whole_part
 from gzhooks.ledger.rows import Damage, parse_line
 from gzhooks.pipeline.events import SCHEMA, Entry, Event, Resumed
 from gzhooks.pipeline.followed import Row
 from gzhooks.pipeline.history import trace
-from gzhooks.project.layout import Project
 
 
-class Problem(Struct, frozen=True):
+class LedgerProblem(Struct, frozen=True):
     code: str
     message: str
     fix: str
@@ -25,7 +25,7 @@ class Validation(Struct):
     files: int = 0
     rows: int = 0
     events: int = 0
-    problems: list[Problem] = []
+    problems: list[LedgerProblem] = []
     notes: list[str] = []
 
 
@@ -37,14 +37,22 @@ def validate(project: Project, files: list[Source] | None = None) -> Validation:
         report.files += 1
         with source.open() as file:
             for number, line in enumerate(lines(file), 1):
-                if not line.endswith(b"\n") and len(line) <= LINE_LIMIT and line[whole_part(line) :].strip():
-                    report.notes.append(f"{source.name}:{number}: an unfinished last line is ignored.")
+                if (
+                    not line.endswith(b"\n")
+                    and len(line) <= LINE_LIMIT
+                    and line[whole_part(line) :].strip()
+                ):
+                    report.notes.append(
+                        f"{source.name}:{number}: an unfinished last line is ignored."
+                    )
                     line = line[: whole_part(line)]
                 try:
                     parsed = check_line(line)
                 except Damage as damage:
                     report.problems.append(
-                        Problem("LEDGER_DAMAGED", str(damage), repair, source.name, number)
+                        LedgerProblem(
+                            "LEDGER_DAMAGED", str(damage), repair, source.name, number
+                        )
                     )
                     continue
                 report.rows += parsed is not None
@@ -72,22 +80,36 @@ def check_line(line: bytes) -> Entry | Row | None:
 
 
 def _chain_problems(
-    project: Project, obpi_id: str, entries: list[Entry], places: dict[str, tuple[str, int]]
-) -> list[Problem]:
+    project: Project,
+    obpi_id: str,
+    entries: list[Entry],
+    places: dict[str, tuple[str, int]],
+) -> list[LedgerProblem]:
     history, repair = trace(obpi_id, entries), f"{project.program} ledger repair"
     events = {entry.event.payload_hash: entry.event for entry in history.entries}
     problems = []
     for key, event in events.items():
         if event.prev is not None and event.prev not in events:
             message = f"the event before {event.event_id} ({event.prev[:12]}) is not in the ledger"
-            problems.append(Problem("MISSING_EVENT", message, repair, *places[key]))
+            problems.append(
+                LedgerProblem("MISSING_EVENT", message, repair, *places[key])
+            )
         elif not _numbered(event, events[event.prev].revision if event.prev else 0):
             message = f"{event.event_id} does not follow its predecessor's revision"
-            problems.append(Problem("BAD_REVISION", message, "Remove the line; no gz wrote it", *places[key]))
+            problems.append(
+                LedgerProblem(
+                    "BAD_REVISION",
+                    message,
+                    "Remove the line; no gz wrote it",
+                    *places[key],
+                )
+            )
     if sides := history.obpi.sides:
         message = f"{obpi_id} is in conflict: {' against '.join(side.head[:12] for side in sides)}"
         resolve = f"{project.program} obpi resolve {obpi_id}"
-        problems.append(Problem("CONFLICT", message, resolve, *places[sides[0].head]))
+        problems.append(
+            LedgerProblem("CONFLICT", message, resolve, *places[sides[0].head])
+        )
     return problems
 
 

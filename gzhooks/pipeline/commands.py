@@ -47,7 +47,7 @@ class FinishVerify(Struct, frozen=True):
     failure: str | None = None
 
 
-class Review(Struct, frozen=True):
+class ShowEvidence(Struct, frozen=True):
     """Look at the evidence. In exception mode, that closes the ceremony."""
 
     content: Content
@@ -90,6 +90,6 @@ class Adopt(Struct, frozen=True):
 
 
 Command = (
-    Start | Reopen | BeginVerify | FinishVerify | Review | Attest | Sync
+    Start | Reopen | BeginVerify | FinishVerify | ShowEvidence | Attest | Sync
     | Block | Unblock | Abort | Resolve | Adopt
 )  # fmt: skip

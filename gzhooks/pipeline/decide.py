@@ -15,10 +15,10 @@ from gzhooks.pipeline.events import (
     Completed,
     Event,
     Evidence,
-    Outcome,
     Resumed,
     StageCompleted,
     StageEntered,
+    StageOutcome,
     Started,
     seal,
 )
@@ -41,10 +41,19 @@ def decide(at: Situation, command: do.Command) -> list[Event]:
     if isinstance(command, do.Resolve):
         return _resolve(at, command)
     if obpi.sides:
-        refuse(at, "CONFLICT", f"Two branches advanced {obpi.id} differently.", "To settle that, run:")
+        refuse(
+            at,
+            "CONFLICT",
+            f"Two branches advanced {obpi.id} differently.",
+            "To settle that, run:",
+        )
     drafts = _rule(at, command)
     run = obpi.active
-    if run and run.driver != "gzhooks" and (drafts or isinstance(command, do.Reopen | do.BeginVerify)):
+    if (
+        run
+        and run.driver != "gzhooks"
+        and (drafts or isinstance(command, do.Reopen | do.BeginVerify))
+    ):
         drafts = [_take_over(at, run), *drafts]
     return _chain(at, drafts, obpi.head)
 
@@ -93,7 +102,7 @@ def _rule(at: Situation, command: do.Command) -> list[Event]:
             return _begin_verify(at, command)
         case do.FinishVerify():
             return _finish_verify(at, command)
-        case do.Review():
+        case do.ShowEvidence():
             return _review(at, command.content)
         case do.Attest():
             return _attest(at, command)
@@ -106,7 +115,11 @@ def _rule(at: Situation, command: do.Command) -> list[Event]:
         case do.Abort():
             return _abort(at, command)
         case do.Adopt():
-            return [] if at.obpi.run else [replace(command.terms, adopted=True, base_commit=at.head_commit)]
+            return (
+                []
+                if at.obpi.run
+                else [replace(command.terms, adopted=True, base_commit=at.head_commit)]
+            )
     raise AssertionError(command)
 
 
@@ -127,8 +140,15 @@ def _take_up(at: Situation, run: Run) -> Resumed:
 
 def _start(at: Situation, command: do.Start) -> list[Event]:
     if run := at.obpi.active:
-        unchanged = (run.holder.person, run.holder.session) == (at.actor.person, at.actor.session)
-        return [] if run.driver != "gzhooks" or (unchanged and not command.renew) else [_take_up(at, run)]
+        unchanged = (run.holder.person, run.holder.session) == (
+            at.actor.person,
+            at.actor.session,
+        )
+        return (
+            []
+            if run.driver != "gzhooks" or (unchanged and not command.renew)
+            else [_take_up(at, run)]
+        )
     require_transition(at, "start")
     if command.terms is None:
         refuse(at, "NO_BRIEF", f"{at.obpi.id} has no brief.", "Restore it, then run:")
@@ -143,7 +163,11 @@ def _reopen(at: Situation, terms: Started) -> list[Event]:
     if (run.stage, run.allowed_paths) != ("implement", terms.allowed_paths):
         if run.mode == "exception" or (run.blockers and not run.holds):
             require_room(at, run.mode, terms.allowed_paths)
-        events.append(StageEntered(stage="implement", allowed_paths=terms.allowed_paths, brief=terms.brief))
+        events.append(
+            StageEntered(
+                stage="implement", allowed_paths=terms.allowed_paths, brief=terms.brief
+            )
+        )
     return events
 
 
@@ -151,12 +175,19 @@ def _begin_verify(at: Situation, command: do.BeginVerify) -> list[Event]:
     latest = at.obpi.run
     verified = latest.verified if latest and latest.ending != "aborted" else None
     current = verified and verified.digest == command.content.digest
-    current = current and verified and tuple(check.command for check in verified.commands) == command.commands
+    current = (
+        current
+        and verified
+        and tuple(check.command for check in verified.commands) == command.commands
+    )
     if current and position(latest) != "verify":
         return []
     require_transition(at, "verify")
     if not (run := at.obpi.active):
-        return [_begin(at, replace(command.terms, entry_point="verify")), StageEntered(stage="verify")]
+        return [
+            _begin(at, replace(command.terms, entry_point="verify")),
+            StageEntered(stage="verify"),
+        ]
     require_unblocked(at, run)
     if run.blockers:
         require_room(at, run.mode, run.allowed_paths)
@@ -175,13 +206,15 @@ def _finish_verify(at: Situation, command: do.FinishVerify) -> list[Event]:
         refuse(at, "BAD_STAGE", message, "It now needs:")
     if command.failure:
         failed = StageCompleted(stage="verify", outcome="failed", evidence=evidence)
-        blocked = Blocked(stage="verify", blocker_reason=command.failure, cause="verification")
+        blocked = Blocked(
+            stage="verify", blocker_reason=command.failure, cause="verification"
+        )
         if not repeated or run.verified:
             return [failed, blocked]
         return [] if run.blockers != run.holds else [blocked]
     require_transition(at, "pass")
     require_unblocked(at, run)
-    outcome: Outcome = "passed" if evidence.commands else "skipped"
+    outcome: StageOutcome = "passed" if evidence.commands else "skipped"
     return [
         StageCompleted(stage="verify", outcome=outcome, evidence=evidence),
         StageEntered(stage="ceremony"),
@@ -190,17 +223,25 @@ def _finish_verify(at: Situation, command: do.FinishVerify) -> list[Event]:
 
 def _gist(evidence: Evidence) -> tuple[str | None, list[tuple[str, int]]]:
     """What two verifications share if they are the same: times and output always vary."""
-    return evidence.digest, [(check.command, check.exit_code) for check in evidence.commands]
+    return evidence.digest, [
+        (check.command, check.exit_code) for check in evidence.commands
+    ]
 
 
-def _close_ceremony(at: Situation, content: do.Content, word: Evidence | None) -> list[Event]:
+def _close_ceremony(
+    at: Situation, content: do.Content, word: Evidence | None
+) -> list[Event]:
     require_transition(at, "attest")
     run = require_active(at, "attest")
     require_verified(at, run, content)
     if word is None:
         return []
     require_unblocked(at, run)
-    closed = StageCompleted(stage="ceremony", outcome="passed", evidence=replace(word, digest=content.digest))
+    closed = StageCompleted(
+        stage="ceremony",
+        outcome="passed",
+        evidence=replace(word, digest=content.digest),
+    )
     return [*([] if run.attested else [closed]), StageEntered(stage="sync")]
 
 
@@ -212,8 +253,17 @@ def _review(at: Situation, content: do.Content) -> list[Event]:
         require_verified(at, run, content)
         return []
     if run.stage != "ceremony":
-        refuse(at, "BAD_STAGE", f"{at.obpi.id} is at {run.stage}: it has no evidence yet.", "Run:")
-    self_close = Evidence(attestation="self-close-exception") if run.mode == "exception" else None
+        refuse(
+            at,
+            "BAD_STAGE",
+            f"{at.obpi.id} is at {run.stage}: it has no evidence yet.",
+            "Run:",
+        )
+    self_close = (
+        Evidence(attestation="self-close-exception")
+        if run.mode == "exception"
+        else None
+    )
     return _close_ceremony(at, content, self_close)
 
 
@@ -233,7 +283,13 @@ def _sync(at: Situation, command: do.Sync) -> list[Event]:
         events = _review(at, command.content)
     elif run.stage in ("ceremony", "sync") and run.verified and not run.attested:
         message = f"{at.obpi.id} has not been attested."
-        refuse(at, "NOT_ATTESTED", message, "A human must run, in their own terminal:", f"done {at.obpi.id}")
+        refuse(
+            at,
+            "NOT_ATTESTED",
+            message,
+            "A human must run, in their own terminal:",
+            f"done {at.obpi.id}",
+        )
     else:
         require_transition(at, "sync")
         events = []
@@ -244,7 +300,9 @@ def _sync(at: Situation, command: do.Sync) -> list[Event]:
     if command.committed.digest != command.content.digest:
         message = f"HEAD does not hold the attested content of {listed(command.committed.differs)}."
         commit = f"obpi pipeline {at.obpi.id} --from=sync --commit"
-        refuse(at, "NOT_COMMITTED", message, "To commit it and complete the run:", commit)
+        refuse(
+            at, "NOT_COMMITTED", message, "To commit it and complete the run:", commit
+        )
     return [*events, Completed(sync_commit=command.commit)]
 
 
@@ -252,7 +310,13 @@ def _block(at: Situation, command: do.Block) -> list[Event]:
     run = require_active(at, "be blocked")
     if Blocker(command.reason, command.action) in run.blockers:
         return []
-    return [Blocked(stage=run.stage, blocker_reason=command.reason, required_action=command.action)]
+    return [
+        Blocked(
+            stage=run.stage,
+            blocker_reason=command.reason,
+            required_action=command.action,
+        )
+    ]
 
 
 def _unblock(at: Situation) -> list[Event]:
@@ -261,7 +325,13 @@ def _unblock(at: Situation) -> list[Event]:
         return []
     if run.holder.person in ("", at.actor.person):
         require_room(at, run.mode, run.allowed_paths)
-    return [Resumed(resume_stage=run.stage, cause="unblocked", previous_session=run.holder.session)]
+    return [
+        Resumed(
+            resume_stage=run.stage,
+            cause="unblocked",
+            previous_session=run.holder.session,
+        )
+    ]
 
 
 def _abort(at: Situation, command: do.Abort) -> list[Event]:
@@ -269,7 +339,11 @@ def _abort(at: Situation, command: do.Abort) -> list[Event]:
         return []
     require_transition(at, "abort")
     stage = require_active(at, "abort").stage
-    return [Aborted(stage=stage, abort_reason=command.reason, handoff_created=command.handoff)]
+    return [
+        Aborted(
+            stage=stage, abort_reason=command.reason, handoff_created=command.handoff
+        )
+    ]
 
 
 def _resolve(at: Situation, command: do.Resolve) -> list[Event]:
@@ -293,4 +367,6 @@ def _resolve(at: Situation, command: do.Resolve) -> list[Event]:
     (side,) = kept
     stage = side.run.stage if side.run else "implement"
     resolution = Resumed(resume_stage=stage, cause="resolved", discards=side.discards)
-    return _chain(replace(at, obpi=replace(at.obpi, run=side.run)), [resolution], side.head)
+    return _chain(
+        replace(at, obpi=replace(at.obpi, run=side.run)), [resolution], side.head
+    )

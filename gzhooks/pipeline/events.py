@@ -13,7 +13,7 @@ UNHASHED = ("payload_hash", "ts", "timestamp", "actor")
 
 Stage = Literal["implement", "verify", "ceremony", "sync"]
 Mode = Literal["normal", "exception"]
-Outcome = Literal["passed", "failed", "skipped"]
+StageOutcome = Literal["passed", "failed", "skipped"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
 
 
@@ -116,7 +116,7 @@ class StageCompleted(Event, frozen=True, tag="pipeline-stage-completed"):
     """Verification ran, or the ceremony was held."""
 
     stage: Stage
-    outcome: Outcome
+    outcome: StageOutcome
     evidence: Evidence = msgspec.field(default_factory=Evidence)
 
 
@@ -153,7 +153,9 @@ class Completed(Event, frozen=True, tag="pipeline-completed"):
     sync_commit: str | None = None
 
 
-AnyEvent = Started | StageEntered | StageCompleted | Blocked | Resumed | Aborted | Completed
+AnyEvent = (
+    Started | StageEntered | StageCompleted | Blocked | Resumed | Aborted | Completed
+)
 KINDS = frozenset(str(kind.__struct_config__.tag) for kind in get_args(AnyEvent))
 E = TypeVar("E", bound=Event)
 
@@ -179,7 +181,14 @@ def event_id(obpi_id: str, kind: str, revision: int) -> str:
 
 
 def seal(
-    draft: E, *, obpi_id: str, parent: str | None, revision: int, prev: str | None, actor: Actor, ts: str
+    draft: E,
+    *,
+    obpi_id: str,
+    parent: str | None,
+    revision: int,
+    prev: str | None,
+    actor: Actor,
+    ts: str,
 ) -> E:
     """Give a draft its place in the chain."""
     event = msgspec.structs.replace(
@@ -194,12 +203,17 @@ def seal(
         ts=ts,
         **({"timestamp": ts} if isinstance(draft, StageEntered) else {}),
     )
-    return msgspec.structs.replace(event, payload_hash=payload_hash(msgspec.to_builtins(event)))
+    return msgspec.structs.replace(
+        event, payload_hash=payload_hash(msgspec.to_builtins(event))
+    )
 
 
 def encode(event: Event) -> bytes:
     """The event's ledger line, with `schema` first as in gzkit's rows."""
-    return msgspec.json.encode({"schema": event.schema, **msgspec.to_builtins(event)}) + b"\n"
+    return (
+        msgspec.json.encode({"schema": event.schema, **msgspec.to_builtins(event)})
+        + b"\n"
+    )
 
 
 def json_schema() -> dict[str, object]:
@@ -209,4 +223,8 @@ def json_schema() -> dict[str, object]:
             definition["required"] += Event.__struct_fields__
             for name in Event.__struct_fields__:
                 definition["properties"][name].pop("default")
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": "Pipeline event", **schema}
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "Pipeline event",
+        **schema,
+    }

@@ -43,7 +43,9 @@ class Row(Struct, frozen=True):
         """The time in our spelling, which sorts."""
         try:
             moment = datetime.fromisoformat(self.text("ts"))
-            moment = moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+            moment = (
+                moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+            )
         except (ValueError, OverflowError):
             moment = datetime.fromtimestamp(0, UTC)
         return moment.isoformat(timespec="microseconds")
@@ -77,7 +79,8 @@ def _rank(row: Row) -> int:
     ends = {"pipeline-started": -1, "pipeline-aborted": 99, "pipeline-completed": 99}
     stage = row.stage() or row.stage("resume_stage") or "implement"
     return ends.get(
-        row.text("event"), 2 * STAGES.index(stage) + (row.text("event") != "pipeline-stage-entered")
+        row.text("event"),
+        2 * STAGES.index(stage) + (row.text("event") != "pipeline-stage-entered"),
     )
 
 
@@ -88,7 +91,9 @@ def _emitted(row: Row) -> Event | None:
             return Started(
                 parent_adr=row.text("parent_adr") or row.text("parent") or None,
                 lane=row.text("lane").lower() or "lite",
-                execution_mode="exception" if row.text("execution_mode") == "exception" else "normal",
+                execution_mode="exception"
+                if row.text("execution_mode") == "exception"
+                else "normal",
                 entry_point=row.stage("entry_point") or "full",
                 receipt_state=row.text("receipt_state") or "unknown",
             )
@@ -96,16 +101,22 @@ def _emitted(row: Row) -> Event | None:
             return StageEntered(stage=stage)
         case "pipeline-stage-completed" if row.stage():
             return StageCompleted(
-                stage=stage, outcome="failed" if row.text("outcome") == "failed" else "passed"
+                stage=stage,
+                outcome="failed" if row.text("outcome") == "failed" else "passed",
             )
         case "pipeline-blocked":
             action = row.text("required_action") or None
-            return Blocked(stage=stage, blocker_reason=row.text("blocker_reason"), required_action=action)
+            return Blocked(
+                stage=stage,
+                blocker_reason=row.text("blocker_reason"),
+                required_action=action,
+            )
         case "pipeline-resumed":
             # Without a cause, resuming is the only way that such an emitter has to unblock.
             taken_up = row.text("cause") == "session"
             return Resumed(
-                resume_stage=row.stage("resume_stage") or stage, cause="session" if taken_up else "unblocked"
+                resume_stage=row.stage("resume_stage") or stage,
+                cause="session" if taken_up else "unblocked",
             )
         case "pipeline-aborted":
             return Aborted(stage=stage, abort_reason=row.text("abort_reason"))
@@ -119,7 +130,9 @@ def follow(history: History, trail: Trail) -> History:
     theirs = replay(trail.events)
     if theirs is None:
         return history
-    run = _prevailing(history.obpi.run, replace(theirs, driver=trail.driver, nonce=trail.nonce))
+    run = _prevailing(
+        history.obpi.run, replace(theirs, driver=trail.driver, nonce=trail.nonce)
+    )
     obpi = history.obpi if history.obpi.sides else replace(history.obpi, run=run)
     return replace(history, obpi=obpi, followed=(*history.followed, *trail.events))
 
@@ -133,7 +146,11 @@ def _prevailing(ours: Run | None, theirs: Run) -> Run:
     if theirs.ending == "completed" and theirs.updated_at > ours.updated_at:
         return theirs
     # gzkit takes a nonce as proof of a launch, so only the run that took that launch over carries it.
-    return replace(ours, nonce=theirs.nonce) if ours.start.adopted and not theirs.ending else ours
+    return (
+        replace(ours, nonce=theirs.nonce)
+        if ours.start.adopted and not theirs.ending
+        else ours
+    )
 
 
 def finish(history: History, endings: dict[str, Event]) -> History:

@@ -8,7 +8,12 @@ GZKIT = "uv run gz"
 def resume_point(run: Run) -> str | None:
     """The stage that the next command enters."""
     if run.driver == "gzkit":
-        return {"implement": "verify", "verify": "ceremony", "ceremony": "sync", "sync": None}[run.stage]
+        return {
+            "implement": "verify",
+            "verify": "ceremony",
+            "ceremony": "sync",
+            "sync": None,
+        }[run.stage]
     if run.stage in ("implement", "verify") or not run.verified:
         return "verify"
     return "sync" if run.stage == "ceremony" else None
@@ -45,7 +50,9 @@ def human_action(obpi: Obpi, program: str) -> str | None:
     if run is None or obpi.sides:
         return None
     if run.holds:
-        return "; ".join(blocker.action for blocker in run.holds if blocker.action) or None
+        return (
+            "; ".join(blocker.action for blocker in run.holds if blocker.action) or None
+        )
     if run.stage == "ceremony" and run.driver == "gzkit":
         return "Review the evidence and give an attestation."
     if run.stage == "ceremony" and run.verified and run.mode == "normal":

@@ -64,8 +64,18 @@ def _trails(named: list[Named]) -> dict[str, Trail]:
     for obpi_id, row in named:
         if _launches(row):
             # gzkit allows one run, and clears a stale one without writing a row.
-            if latest != obpi_id and (earlier := runs.get(latest)) and not earlier.ending:
-                add(latest, row, Aborted(stage=earlier.stage, abort_reason=f"gzkit launched {obpi_id}"))
+            if (
+                latest != obpi_id
+                and (earlier := runs.get(latest))
+                and not earlier.ending
+            ):
+                add(
+                    latest,
+                    row,
+                    Aborted(
+                        stage=earlier.stage, abort_reason=f"gzkit launched {obpi_id}"
+                    ),
+                )
             before = trails[obpi_id].events if obpi_id in trails else []
             trails[obpi_id] = Trail("gzkit", before, row.text("nonce") or None)
             add(obpi_id, row, _started(row))
@@ -82,7 +92,9 @@ def _finished(named: list[Named]) -> dict[str, Event]:
     closed: dict[str, Event] = {}
     for obpi_id, row in named:
         if ending := _ending(row, "implement"):
-            (parked if row.text("event") == "obpi_parked" else closed)[obpi_id] = row.stamped(ending, obpi_id)
+            (parked if row.text("event") == "obpi_parked" else closed)[obpi_id] = (
+                row.stamped(ending, obpi_id)
+            )
         elif row.text("event") == "obpi_unparked":
             parked.pop(obpi_id, None)
         elif _launches(row):
@@ -123,7 +135,13 @@ def _effects(row: Row, run: Run) -> list[Event]:
             return _transition(row, run, stage)
         case "obpi_blocked_on_operator":
             action = row.text("next_operator_action") or None
-            return [Blocked(stage=run.stage, blocker_reason=row.text("reason"), required_action=action)]
+            return [
+                Blocked(
+                    stage=run.stage,
+                    blocker_reason=row.text("reason"),
+                    required_action=action,
+                )
+            ]
         case "obpi_unblocked":
             return [Resumed(resume_stage=run.stage, cause="unblocked")]
     ending = _ending(row, run.stage)
@@ -135,9 +153,15 @@ def _transition(row: Row, run: Run, stage: Stage) -> list[Event]:
     events: list[Event] = [StageEntered(stage=stage)]
     if stage in ("ceremony", "sync") and run.blockers != run.holds:
         events.append(Resumed(resume_stage=stage, cause="unblocked"))
-        events += (Blocked(stage=stage, blocker_reason=b.reason, required_action=b.action) for b in run.holds)
+        events += (
+            Blocked(stage=stage, blocker_reason=b.reason, required_action=b.action)
+            for b in run.holds
+        )
     if isinstance(reasons := row.fields.get("blockers"), list):
-        events += (Blocked(stage=stage, blocker_reason=str(text), cause="verification") for text in reasons)
+        events += (
+            Blocked(stage=stage, blocker_reason=str(text), cause="verification")
+            for text in reasons
+        )
     return events
 
 
@@ -147,9 +171,17 @@ def _unvoided(rows: list[Row]) -> list[Row]:
     void = {}
     for row in distinct:
         if row.text("event") == "ledger_event_corrected":
-            subject = (row.text("subject_event"), row.text("subject_id"), row.text("subject_ts"))
+            subject = (
+                row.text("subject_event"),
+                row.text("subject_id"),
+                row.text("subject_ts"),
+            )
             void[subject] = row.text("disposition") in ("void", "discharged")
-    return [row for row in distinct if not void.get((row.text("event"), row.text("id"), row.text("ts")))]
+    return [
+        row
+        for row in distinct
+        if not void.get((row.text("event"), row.text("id"), row.text("ts")))
+    ]
 
 
 def _follow_renames(rows: list[Row]) -> tuple[list[Named], dict[str, str]]:
@@ -158,19 +190,28 @@ def _follow_renames(rows: list[Row]) -> tuple[list[Named], dict[str, str]]:
     named = []
     for row in reversed(rows):
         subject = row.text("id")
-        if row.text("event") == "artifact_renamed" and ids.is_valid(new := row.text("new_id")):
+        if row.text("event") == "artifact_renamed" and ids.is_valid(
+            new := row.text("new_id")
+        ):
             renamed[subject] = renamed.get(new, new)
         elif ids.is_valid(subject):
             named.append((renamed.get(subject, subject), row))
     launched = {obpi_id for obpi_id, row in named if _launches(row)}
-    full = {obpi_id: _expanded(obpi_id, launched) for obpi_id in {obpi_id for obpi_id, _ in named}}
+    full = {
+        obpi_id: _expanded(obpi_id, launched)
+        for obpi_id in {obpi_id for obpi_id, _ in named}
+    }
     return [(full[obpi_id], row) for obpi_id, row in reversed(named)], renamed
 
 
 def _expanded(obpi_id: str, launched: set[str]) -> str:
     if obpi_id in launched:
         return obpi_id
-    found = [other for other in launched if ids.abbreviates(obpi_id, other) and ids.same(obpi_id, other)]
+    found = [
+        other
+        for other in launched
+        if ids.abbreviates(obpi_id, other) and ids.same(obpi_id, other)
+    ]
     return found[0] if len(found) == 1 else obpi_id
 
 

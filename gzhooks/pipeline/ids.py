@@ -34,7 +34,9 @@ def pick(typed: str, known: Iterable[str]) -> str | None:
     found = [obpi_id for obpi_id in found if obpi_id == typed] or found
     found = [obpi_id for obpi_id in found if _bare(obpi_id) == _bare(typed)] or found
     if len(found) > 1:
-        raise GzError("AMBIGUOUS_ID", f"{typed} could be {listed(found)}.", "Give more of the id.")
+        raise GzError(
+            "AMBIGUOUS_ID", f"{typed} could be {listed(found)}.", "Give more of the id."
+        )
     return found[0] if found else None
 
 

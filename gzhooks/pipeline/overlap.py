@@ -34,10 +34,14 @@ def _names_meet(a: str, b: str) -> bool:
     def characters(name: str) -> list[str]:
         return list(re.sub(r"\[.+?\]", "?", name))
 
-    return _meet(characters(a), characters(b), "*", lambda x, y: x == y or "?" in (x, y))
+    return _meet(
+        characters(a), characters(b), "*", lambda x, y: x == y or "?" in (x, y)
+    )
 
 
-def _meet(a: list[str], b: list[str], star: str, agree: Callable[[str, str], bool]) -> bool:
+def _meet(
+    a: list[str], b: list[str], star: str, agree: Callable[[str, str], bool]
+) -> bool:
     """Whether some sequence fits both lists, where `star` stands for any number of items."""
     pending, seen = [(0, 0)], set()
     while pending:

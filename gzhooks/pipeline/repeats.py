@@ -1,7 +1,15 @@
 """Which earlier event a repeated command reports."""
 
 from gzhooks.pipeline import commands as do
-from gzhooks.pipeline.events import Aborted, Blocked, Completed, Event, Resumed, StageEntered, Started
+from gzhooks.pipeline.events import (
+    Aborted,
+    Blocked,
+    Completed,
+    Event,
+    Resumed,
+    StageEntered,
+    Started,
+)
 from gzhooks.pipeline.history import History
 
 
@@ -18,13 +26,16 @@ def original(history: History, command: do.Command) -> Event | None:
 def _did(event: Event, command: do.Command) -> bool:
     match command, event:
         case do.Block(), Blocked():
-            return (event.blocker_reason, event.required_action) == (command.reason, command.action)
+            return (event.blocker_reason, event.required_action) == (
+                command.reason,
+                command.action,
+            )
         case (
             (do.Start() | do.Reopen() | do.Adopt(), Started())
             | (do.Start(), Resumed(cause="session"))
             | (do.Reopen(), StageEntered(stage="implement"))
             | (do.BeginVerify() | do.FinishVerify(), StageEntered(stage="ceremony"))
-            | (do.Review() | do.Attest(), StageEntered())
+            | (do.ShowEvidence() | do.Attest(), StageEntered())
             | (do.Sync(), Completed())
             | (do.Unblock(), Resumed(cause="unblocked"))
             | (do.Abort(), Aborted())

@@ -22,19 +22,28 @@ class Glob(Struct, frozen=True, array_like=True):
         if not path.startswith(self.prefix) or self.needle not in path:
             return False
         if not self.parts:
-            return not self.prefix or path[len(self.prefix) : len(self.prefix) + 1] in ("", "/")
+            return not self.prefix or path[len(self.prefix) : len(self.prefix) + 1] in (
+                "",
+                "/",
+            )
         names, depths = path.split("/"), [0]
         for part in self.parts:
             if part == "**":
                 depths = list(range(depths[0], len(names) + 1))
-            elif not (depths := [n + 1 for n in depths if n < len(names) and _fits(names[n], part)]):
+            elif not (
+                depths := [
+                    n + 1 for n in depths if n < len(names) and _fits(names[n], part)
+                ]
+            ):
                 return False
         return True
 
 
 def _fits(name: str, part: str) -> bool:
     # Brackets name real folders (`app/[id]`) as often as they name a set of characters.
-    return fnmatchcase(name, part) or ("[" in part and fnmatchcase(name, part.replace("[", "[[]")))
+    return fnmatchcase(name, part) or (
+        "[" in part and fnmatchcase(name, part.replace("[", "[[]"))
+    )
 
 
 class Scope(Struct, frozen=True, array_like=True):
@@ -50,7 +59,11 @@ class Scope(Struct, frozen=True, array_like=True):
 
 def compile_patterns(patterns: Iterable[str]) -> Scope:
     """Exactly what the patterns name, so nothing if there are none."""
-    globs = (_glob(parts, text.startswith("!")) for text in patterns for parts in spellings(text.lstrip("!")))
+    globs = (
+        _glob(parts, text.startswith("!"))
+        for text in patterns
+        for parts in spellings(text.lstrip("!"))
+    )
     return Scope(tuple(globs))
 
 
@@ -60,7 +73,12 @@ def compile_scope(allowed_paths: Iterable[str]) -> Scope:
 
 
 def describe(allowed_paths: Iterable[str]) -> str:
-    return listed(["every path" if path == "." else path for path in allowed_paths], most=12) or "every path"
+    return (
+        listed(
+            ["every path" if path == "." else path for path in allowed_paths], most=12
+        )
+        or "every path"
+    )
 
 
 def pattern_for(path: str) -> str:
@@ -71,11 +89,16 @@ def pattern_for(path: str) -> str:
 def misrooted(patterns: Iterable[str], files: list[str]) -> Iterator[tuple[str, str]]:
     """Each pattern that matches no file but would from some folder, with the pattern that says so."""
     for pattern in patterns:
-        scope, anywhere = compile_patterns([pattern]), compile_patterns([f"**/{pattern}"])
+        scope, anywhere = (
+            compile_patterns([pattern]),
+            compile_patterns([f"**/{pattern}"]),
+        )
         if pattern.startswith("!") or any(map(scope.covers, files)):
             continue
         names = next(filter(anywhere.covers, files), "").split("/")
-        if depth := next((n for n in range(1, len(names)) if scope.covers("/".join(names[n:]))), None):
+        if depth := next(
+            (n for n in range(1, len(names)) if scope.covers("/".join(names[n:]))), None
+        ):
             yield pattern, "/".join([*names[:depth], pattern.removeprefix("./")])
 
 
@@ -83,7 +106,9 @@ def spellings(pattern: str) -> list[list[str]]:
     """The pattern's segments from the root, once for each choice in its `{a,b}` groups."""
     choices = [pattern]
     # The bound keeps a run of groups from doubling the list without end.
-    while len(choices) < 1024 and any("{" in choice and _group(choice) for choice in choices):
+    while len(choices) < 1024 and any(
+        "{" in choice and _group(choice) for choice in choices
+    ):
         choices = [expanded for choice in choices for expanded in _expand(choice)]
     return [_segments(choice) for choice in choices]
 
@@ -95,11 +120,16 @@ def _group(pattern: str) -> re.Match[str] | None:
 def _expand(pattern: str) -> list[str]:
     if not (group := _group(pattern)):
         return [pattern]
-    return [pattern[: group.start()] + item.strip() + pattern[group.end() :] for item in group[1].split(",")]
+    return [
+        pattern[: group.start()] + item.strip() + pattern[group.end() :]
+        for item in group[1].split(",")
+    ]
 
 
 def _segments(pattern: str) -> list[str]:
-    parts = [part for part in pattern.replace("\\", "/").split("/") if part not in ("", ".")]
+    parts = [
+        part for part in pattern.replace("\\", "/").split("/") if part not in ("", ".")
+    ]
     # As in git, a bare `*.py` means at any depth; `./*.py` is the root alone.
     return ["**", *parts] if "/" not in pattern and "*" in pattern else parts
 
@@ -110,6 +140,13 @@ def _glob(parts: list[str], excludes: bool) -> Glob:
     prefix, *rest = re.split(r"[*?\[]", "/".join(parts))
     if not rest:
         return Glob(excludes, prefix)
-    literals = (literal for part in parts if "[" not in part for literal in re.split(r"[*?]", part))
-    needle = max((literal for literal in literals if literal not in prefix), key=len, default="")
+    literals = (
+        literal
+        for part in parts
+        if "[" not in part
+        for literal in re.split(r"[*?]", part)
+    )
+    needle = max(
+        (literal for literal in literals if literal not in prefix), key=len, default=""
+    )
     return Glob(excludes, prefix, needle, tuple(parts))

@@ -52,19 +52,29 @@ class Run(Struct, frozen=True, kw_only=True):
     def verified(self) -> Evidence | None:
         """The evidence of the verification that counts, unless it failed."""
         found = self.verification
-        return found.evidence if found and found.outcome != "failed" and found.evidence.digest else None
+        return (
+            found.evidence
+            if found and found.outcome != "failed" and found.evidence.digest
+            else None
+        )
 
     @property
     def attested(self) -> Evidence | None:
         """The verified evidence, if that is what was attested."""
         verified = self.verified
-        agreed = verified and self.attestation and self.attestation.evidence.digest == verified.digest
+        agreed = (
+            verified
+            and self.attestation
+            and self.attestation.evidence.digest == verified.digest
+        )
         return verified if agreed else None
 
     @property
     def holds(self) -> tuple[Blocker, ...]:
         """The blockers that verifying again would not clear."""
-        return tuple(blocker for blocker in self.blockers if blocker.cause != "verification")
+        return tuple(
+            blocker for blocker in self.blockers if blocker.cause != "verification"
+        )
 
     def counts_for(self, person: str) -> bool:
         return "" in self.owners or person in self.owners
@@ -111,7 +121,11 @@ def evolve(run: Run | None, event: Event) -> Run | None:
             owners=(event.actor.person,),
             holder=event.actor,
         )
-    if run is None or run.ending or (isinstance(event, Resumed) and event.cause == "resolved"):
+    if (
+        run is None
+        or run.ending
+        or (isinstance(event, Resumed) and event.cause == "resolved")
+    ):
         return run
     return replace(_apply(run, event), updated_at=event.ts)
 
@@ -125,7 +139,12 @@ def replay(events: Iterable[Event]) -> Run | None:
 
 def extend(obpi: Obpi, event: Event) -> Obpi:
     """The state after an event that follows the head."""
-    return replace(obpi, run=evolve(obpi.run, event), head=event.payload_hash, revision=event.revision)
+    return replace(
+        obpi,
+        run=evolve(obpi.run, event),
+        head=event.payload_hash,
+        revision=event.revision,
+    )
 
 
 def shared_with(run: Run, actor: Actor) -> Run:
@@ -142,7 +161,9 @@ def _apply(run: Run, event: Event) -> Run:
         case StageEntered():
             return replace(run, stage=event.stage)
         case StageCompleted(stage="verify"):
-            return replace(run, verification=event, attestation=None, blockers=run.holds)
+            return replace(
+                run, verification=event, attestation=None, blockers=run.holds
+            )
         case StageCompleted(stage="ceremony", outcome="passed"):
             return replace(run, attestation=event)
         case Blocked():

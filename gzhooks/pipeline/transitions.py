@@ -31,5 +31,8 @@ def diagram() -> str:
     for action, (sources, target) in TRANSITIONS.items():
         for source in sources:
             labels.setdefault((source, target), []).append(action)
-    arrows = (f"    {source} --> {target}: {', '.join(names)}" for (source, target), names in labels.items())
+    arrows = (
+        f"    {source} --> {target}: {', '.join(names)}"
+        for (source, target), names in labels.items()
+    )
     return "\n".join(["stateDiagram-v2", "    [*] --> idle", *arrows])

@@ -12,7 +12,9 @@ LOCAL = ".claude/settings.local.json"
 def findings(project, status, code):
     report = project.gz("doctor", "--json", code=code).json
     assert report["ok"] == (code == 0)
-    assert all(bool(each["fix"]) == (each["status"] != "ok") for each in report["findings"])
+    assert all(
+        bool(each["fix"]) == (each["status"] != "ok") for each in report["findings"]
+    )
     return [each for each in report["findings"] if each["status"] == status]
 
 
@@ -101,7 +103,9 @@ def test_a_gate_that_does_not_answer_as_it_should(project, command, words):
 
 def test_shared_hooks_need_their_programs_on_path(project, monkeypatch):
     project.init("--shared").gz("doctor")
-    folders = [folder for folder in os.environ["PATH"].split(os.pathsep) if folder != str(BIN)]
+    folders = [
+        folder for folder in os.environ["PATH"].split(os.pathsep) if folder != str(BIN)
+    ]
     monkeypatch.setenv("PATH", os.pathsep.join(folders))
 
     assert ["PATH" in fault["fix"] for fault in faults(project)] == [True] * 3
@@ -109,7 +113,9 @@ def test_shared_hooks_need_their_programs_on_path(project, monkeypatch):
 
 def test_an_invalid_sibling_is_named_by_its_place(project):
     settings = json.loads((project / LOCAL).read_text())
-    settings["hooks"]["PreToolUse"].append({"hooks": [{"type": "command", "command": "a", "timeout": "5"}]})
+    settings["hooks"]["PreToolUse"].append(
+        {"hooks": [{"type": "command", "command": "a", "timeout": "5"}]}
+    )
     project.write(LOCAL, json.dumps(settings))
 
     (fault,) = faults(project)
@@ -118,7 +124,9 @@ def test_an_invalid_sibling_is_named_by_its_place(project):
 
 
 def test_an_invalid_entry_in_another_file_is_a_warning(project):
-    project.write(".claude/settings.json", '{"hooks": {"PreToolUse": [{"matcher": "Read"}]}}')
+    project.write(
+        ".claude/settings.json", '{"hooks": {"PreToolUse": [{"matcher": "Read"}]}}'
+    )
 
     assert "Correct .claude/settings.json." in warnings(project).values()
 
@@ -129,7 +137,9 @@ def test_settings_that_are_not_json(project):
     assert f"Cannot read {LOCAL}" in faults(project)[0]["message"]
 
 
-def test_the_users_disable_all_hooks_counts_unless_the_project_overrides_it(project, home):
+def test_the_users_disable_all_hooks_counts_unless_the_project_overrides_it(
+    project, home
+):
     Repo(home).write(".claude/settings.json", '{"disableAllHooks": true}')
 
     (fault,) = faults(project)
@@ -146,7 +156,8 @@ def test_a_linked_worktree_has_the_main_checkouts_hooks(project, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("config", "words"), [('guarded = ["lib/**"]', "covers no file"), ("gaurded = []", "gaurded")]
+    ("config", "words"),
+    [('guarded = ["lib/**"]', "covers no file"), ("gaurded = []", "gaurded")],
 )
 def test_a_config_that_guards_nothing_or_cannot_be_read(project, config, words):
     project.write(".gzkit/hooks.toml", config)
@@ -183,12 +194,17 @@ def test_drift(project):
 
 
 def test_a_marker_that_the_ledger_does_not_know(project):
-    project.write(".claude/plans/.pipeline-active-OBPI-0.9.0-01.json", '{"obpi_id": "OBPI-0.9.0-01"}')
+    project.write(
+        ".claude/plans/.pipeline-active-OBPI-0.9.0-01.json",
+        '{"obpi_id": "OBPI-0.9.0-01"}',
+    )
 
     assert "--adopt" in faults(project)[0]["fix"]
 
 
-@pytest.mark.parametrize(("file", "words"), [(".gitignore", "does not ignore"), (".gitattributes", "union")])
+@pytest.mark.parametrize(
+    ("file", "words"), [(".gitignore", "does not ignore"), (".gitattributes", "union")]
+)
 def test_missing_git_rules(project, file, words):
     project.write(file, "")
 
@@ -209,10 +225,19 @@ def test_committed_markers(project):
 
 
 def test_several_authors_are_advised_to_split_the_ledger(project):
-    project.git("commit", "--allow-empty", "-m", "Update", "--author", "updates[bot] <bot@example.com>")
+    project.git(
+        "commit",
+        "--allow-empty",
+        "-m",
+        "Update",
+        "--author",
+        "updates[bot] <bot@example.com>",
+    )
     assert "gz init --team" not in warnings(project).values()
 
-    project.git("commit", "--allow-empty", "-m", "Work", "--author", "Dev Two <two@example.com>")
+    project.git(
+        "commit", "--allow-empty", "-m", "Work", "--author", "Dev Two <two@example.com>"
+    )
     assert "gz init --team" in warnings(project).values()
 
     assert "gz init --team" not in warnings(project.init("--team")).values()

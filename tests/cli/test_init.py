@@ -10,7 +10,12 @@ LOCAL, SHARED = ".claude/settings.local.json", ".claude/settings.json"
 THEIRS = {
     "model": "é",
     "hooks": {
-        "PreToolUse": [{"matcher": "Bash", "hooks": [{"type": "command", "command": "x/pipeline-gate.py"}]}]
+        "PreToolUse": [
+            {
+                "matcher": "Bash",
+                "hooks": [{"type": "command", "command": "x/pipeline-gate.py"}],
+            }
+        ]
     },
 }
 
@@ -38,12 +43,18 @@ def test_init_says_what_it_guards_and_what_to_type(repo):
         if line.startswith("  "):
             repo.run("sh", "-c", line.replace("gz ", "gzhooks "), cwd="src")
     assert repo.gate("src/app.py") == "pass"
-    assert repo.git("status", "--short").split() == ["M", ".gzkit/ledger.jsonl", "??", "docs/"]
+    assert repo.git("status", "--short").split() == [
+        "M",
+        ".gzkit/ledger.jsonl",
+        "??",
+        "docs/",
+    ]
     assert repo.git("check-attr", "merge", ".gzkit/ledger.jsonl").endswith("union")
 
 
 @pytest.mark.parametrize(
-    "saved", [json.dumps(THEIRS), "\ufeff" + json.dumps(THEIRS, indent=4).replace("\n", "\r\n")]
+    "saved",
+    [json.dumps(THEIRS), "\ufeff" + json.dumps(THEIRS, indent=4).replace("\n", "\r\n")],
 )
 def test_init_keeps_what_is_there_repeats_safely_and_uninstalls(repo, saved):
     repo.write(LOCAL, saved)
@@ -63,7 +74,8 @@ def test_init_keeps_what_is_there_repeats_safely_and_uninstalls(repo, saved):
 
 
 @pytest.mark.parametrize(
-    "text", ['{"a": 1,}', "// why\n{}", "[]", '{"hooks": {"Stop": {}}}', "{}".encode("utf-16")]
+    "text",
+    ['{"a": 1,}', "// why\n{}", "[]", '{"hooks": {"Stop": {}}}', "{}".encode("utf-16")],
 )
 def test_settings_that_cannot_be_parsed_stop_everything(repo, text):
     repo.write(LOCAL, text)
@@ -83,18 +95,29 @@ def test_shared_and_strict_move_the_hooks_to_a_portable_form(repo):
     init(repo, "--shared", "--strict")
     init(repo)
     entry = gate_entry(repo, SHARED)
-    assert (entry["onFailure"], "/" in entry["command"], (repo / LOCAL).read_text()) == (
+    assert (
+        entry["onFailure"],
+        "/" in entry["command"],
+        (repo / LOCAL).read_text(),
+    ) == (
         "block",
         False,
         "{}\n",
     )
     call = json.dumps(write_call(repo / "src/app.py"))
-    assert decision(repo.run("sh", "-c", entry["command"], stdin=call, code=2)) == "deny"
+    assert (
+        decision(repo.run("sh", "-c", entry["command"], stdin=call, code=2)) == "deny"
+    )
 
 
 def test_a_hook_whose_script_is_gone_does_not_block_every_call(repo):
     init(repo)
-    repo.run("sh", "-c", gate_entry(repo, LOCAL)["command"].replace("pipeline-gate", "gone"), code=1)
+    repo.run(
+        "sh",
+        "-c",
+        gate_entry(repo, LOCAL)["command"].replace("pipeline-gate", "gone"),
+        code=1,
+    )
 
 
 def test_init_needs_a_repository_and_warns_of_an_ignored_ledger(repo):

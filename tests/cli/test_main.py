@@ -14,7 +14,11 @@ def test_every_command_has_help_and_is_in_the_manual(repo, command):
 
 @pytest.mark.parametrize(
     ("argv", "hint"),
-    [("stat", "gz state"), ("abort", "gz obpi abort"), ("obpi abort x", "gz obpi abort --help")],
+    [
+        ("stat", "gz state"),
+        ("abort", "gz obpi abort"),
+        ("obpi abort x", "gz obpi abort --help"),
+    ],
 )
 def test_a_usage_error_exits_2_with_a_hint(repo, argv, hint):
     assert repo.gz(*argv.split(), "--json", code=2).json["error"]["hint"].endswith(hint)
@@ -26,7 +30,9 @@ def test_text_that_the_terminal_cannot_show_is_spelled_out(project):
 
 
 def test_json_can_come_first(project):
-    assert project.gz("--json", "obpi", "new", "--allow", "src", "--", "-x").json["created"]
+    assert project.gz("--json", "obpi", "new", "--allow", "src", "--", "-x").json[
+        "created"
+    ]
 
 
 def test_outside_a_project_the_hint_is_init(repo):
@@ -37,7 +43,11 @@ def test_a_bug_exits_3_with_one_line_and_logs_the_traceback(project, home):
     with patch("gzhooks.cli.commands.state.read_state", side_effect=KeyError("boom")):
         result = project.gz("state", code=3)
     log = next(home.rglob("errors.log"))
-    assert (result.err.count("\n"), str(log) in result.err, "Traceback" in log.read_text()) == (1, True, True)
+    assert (
+        result.err.count("\n"),
+        str(log) in result.err,
+        "Traceback" in log.read_text(),
+    ) == (1, True, True)
 
 
 def test_state_is_a_table_that_ends_with_the_next_command(project):

@@ -10,11 +10,11 @@ import signal
 import sys
 import time
 
+from gzhooks.config.locate import find_project
 from gzhooks.pipeline.commands import Block
-from gzhooks.project.locate import find_project
-from gzhooks.runtime.drift import find_drift
-from gzhooks.runtime.record import record
-from gzhooks.runtime.state import read_state
+from gzhooks.runs.record import record
+from gzhooks.state.index import read_state
+from gzhooks.state.repair import find_drift
 
 obpi, seed, count = sys.argv[1:]
 chance, project = random.Random(seed), find_project()
@@ -36,4 +36,6 @@ for writer in range(int(count)):
     os.kill(pid, signal.SIGKILL)
     assert os.WIFSIGNALED(os.waitpid(pid, 0)[1])
     os.write(1, b"killed\n")
-    assert [run.marker for run in read_state(project.root).runs] == find_drift(project)[0]
+    assert [run.marker for run in read_state(project.root).runs] == find_drift(project)[
+        0
+    ]

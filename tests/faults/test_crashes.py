@@ -12,10 +12,10 @@ from pathlib import Path
 
 import pytest
 
+from gzhooks.config.load import load_project
 from gzhooks.ledger.append import append
 from gzhooks.ledger.fold import fold
 from gzhooks.ledger.validate import validate
-from gzhooks.project.config import load_project
 from tests.chains import BLOCK, PASS, SCALE, START, VERIFY, Chain
 from tests.support import BIN, layouts
 
@@ -26,7 +26,9 @@ def check_gate(project):
     """The gate, from whatever the cache holds, agrees with a full fold. Gives the run."""
     loaded = load_project(str(project.root))
     (obpi,) = fold(loaded).state.unfinished.values()
-    assert project.judge("src/app.py") == ("pass" if obpi.run.stage in ("implement", "verify") else "deny")
+    assert project.judge("src/app.py") == (
+        "pass" if obpi.run.stage in ("implement", "verify") else "deny"
+    )
     return obpi.run
 
 
@@ -40,13 +42,18 @@ def test_the_last_append_cut_at_every_byte(project, padding):
     after = before.branch(PASS)
     acknowledged, last = b"".join(before.lines), b"".join(after.lines[2:])
     # What the next writer adds, by the number of events that it finds.
-    following = {count: Chain(BLOCK, events=after.events[:count]).lines[count:] for count in (2, 3, 4)}
+    following = {
+        count: Chain(BLOCK, events=after.events[:count]).lines[count:]
+        for count in (2, 3, 4)
+    }
     for cut in range(len(last) + 1):
         project.write(LEDGER, acknowledged + last[:cut] + padding)
         whole = 2 + last[: cut + 1].count(b"\n")
         assert check_gate(project).stage == ("ceremony" if whole == 4 else "verify")
         append(loaded, before.id, following[whole])
-        assert (project / LEDGER).read_bytes() == b"".join(after.lines[:whole] + following[whole])
+        assert (project / LEDGER).read_bytes() == b"".join(
+            after.lines[:whole] + following[whole]
+        )
         assert not validate(loaded).problems
 
 
@@ -58,7 +65,9 @@ def test_each_write_sync_and_rename_fails_in_turn(repo, monkeypatch, flags, numb
 
     def faulty(name, real):
         def call(*args, **options):
-            writes = name != "open" or set(str(args[1:2]) + options.get("mode", "")) & set("wxa")
+            writes = name != "open" or set(
+                str(args[1:2]) + options.get("mode", "")
+            ) & set("wxa")
             if writes and "gzhooks" in sys._getframe(1).f_globals["__name__"]:
                 calls.append(name)
                 if len(calls) == failing[0]:
@@ -82,11 +91,19 @@ def test_each_write_sync_and_rename_fails_in_turn(repo, monkeypatch, flags, numb
         outcomes.add((calls[turn - 1], result.code))
         assert result.code == 0 or os.strerror(number) in result.err
         repo.gz("obpi", "block", obpi, "--reason", "next")
-        assert reasons(check_gate(repo)) == [f"turn {turn}"] * (result.code == 0) + ["next"]
+        assert reasons(check_gate(repo)) == [f"turn {turn}"] * (result.code == 0) + [
+            "next"
+        ]
         repo.gz("obpi", "unblock", obpi)
         repo.gz("ledger", "validate")
         repo.gz("state", "--check")
-    assert {("write", 1), ("fsync", 1), ("fsync", 0), ("replace", 0), ("open", 0)} <= outcomes
+    assert {
+        ("write", 1),
+        ("fsync", 1),
+        ("fsync", 0),
+        ("replace", 0),
+        ("open", 0),
+    } <= outcomes
 
 
 def test_writers_killed_at_random(repo):
@@ -116,23 +133,32 @@ def test_sixteen_writers_and_sixteen_gates_at_once(repo, flags):
     def ask(number):
         chance = random.Random(number)
         while not all(writer.done() for writer in writers):
-            path, answer = chance.choice([("src/auth/a.py", "pass"), ("src/app.py", "deny")])
+            path, answer = chance.choice(
+                [("src/auth/a.py", "pass"), ("src/app.py", "deny")]
+            )
             assert repo.gate(path) == answer
-            assert all(json.loads(marker)["obpi_id"] == obpi for marker in repo.markers().values())
+            assert all(
+                json.loads(marker)["obpi_id"] == obpi
+                for marker in repo.markers().values()
+            )
 
     with ThreadPoolExecutor(32) as pool:
         writers = [pool.submit(write, number) for number in range(16)]
         for task in [*(pool.submit(ask, number) for number in range(16)), *writers]:
             task.result()
     expected = [f"{number}.{turn}" for number in range(16) for turn in range(2 * SCALE)]
-    assert sorted(event["blocker_reason"] for event in repo.events()[1:]) == sorted(expected)
+    assert sorted(event["blocker_reason"] for event in repo.events()[1:]) == sorted(
+        expected
+    )
     repo.gz("ledger", "validate")
     repo.gz("state", "--check")
 
 
 def test_a_closed_pipe_is_no_crash(project):
     process = subprocess.Popen(
-        [BIN / "gzhooks", "ledger", "schema"], stdout=subprocess.PIPE, stderr=subprocess.PIPE
+        [BIN / "gzhooks", "ledger", "schema"],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
     )
     process.stdout.close()
     assert (process.stderr.read(), process.wait()) in ((b"", 1), (b"", -signal.SIGPIPE))

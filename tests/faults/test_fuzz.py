@@ -8,11 +8,11 @@ from contextlib import redirect_stderr, redirect_stdout
 
 import pytest
 
-from gzhooks.claude.gate import answer
-from gzhooks.claude.screen import certainly_not_ours, parse
+from gzhooks.briefs.reader import brief_commands, find_brief
+from gzhooks.config.load import load_project
+from gzhooks.gate.screen import certainly_not_ours, parse
+from gzhooks.hosts.claude.protocol import answer
 from gzhooks.pipeline.events import payload_hash
-from gzhooks.project.briefs import brief_commands, find_brief
-from gzhooks.project.config import load_project
 from tests.chains import ABORT, BLOCK, CYCLE, FAIL, SCALE, START, VERIFY, Chain
 from tests.support import BIN, GATE, write_call
 
@@ -73,7 +73,12 @@ GZKIT = [
         "ts": "2026",
     },
     {"event": "artifact_renamed", "id": "OBPI-0.2.0-01-b", "new_id": "OBPI-0.2.0-01-c"},
-    {"event": "pipeline-started", "id": "OBPI-0.3.0-01", "ts": "2026-01-01T00:00:00", "entry_point": "sync"},
+    {
+        "event": "pipeline-started",
+        "id": "OBPI-0.3.0-01",
+        "ts": "2026-01-01T00:00:00",
+        "entry_point": "sync",
+    },
 ]
 seeds = pytest.mark.parametrize("seed", range(2 * SCALE))
 
@@ -93,7 +98,11 @@ def retyped(value, chance):
     if not isinstance(value, dict) or not value:
         return chance.choice(VALUES)
     key = chance.choice(list(value))
-    return value | {key: retyped(value[key], chance) if chance.random() < 0.7 else chance.choice(VALUES)}
+    return value | {
+        key: retyped(value[key], chance)
+        if chance.random() < 0.7
+        else chance.choice(VALUES)
+    }
 
 
 def survives(project, *argv):
@@ -107,16 +116,22 @@ def test_ledgers(project, seed):
     chance = random.Random(seed)
     chain = Chain(*CYCLE, obpi_id="OBPI-0.1.0-02-done")
     rows = [
-        json.loads(line) for line in Chain(START, ABORT, START, VERIFY, FAIL, BLOCK).lines + chain.lines
+        json.loads(line)
+        for line in Chain(START, ABORT, START, VERIFY, FAIL, BLOCK).lines + chain.lines
     ] + GZKIT
     refused = 0
     for _ in range(100):
         changed = list(rows)
         for index in chance.sample(range(len(rows)), chance.randint(0, 2)):
             row = retyped(rows[index], chance)
-            changed[index] = row | {"payload_hash": payload_hash(row)} if "prev" in row else row
+            changed[index] = (
+                row | {"payload_hash": payload_hash(row)} if "prev" in row else row
+            )
         data = "".join(json.dumps(row) + "\n" for row in changed).encode()
-        project.write(".gzkit/ledger.jsonl", mangled(data, chance) if chance.random() < 0.4 else data)
+        project.write(
+            ".gzkit/ledger.jsonl",
+            mangled(data, chance) if chance.random() < 0.4 else data,
+        )
         refused += survives(project, "state")
         for argv in (
             ("ledger", "validate"),
@@ -146,7 +161,10 @@ def test_briefs(project, seed):
 @seeds
 def test_hook_payloads(project, seed):
     chance, codes = random.Random(seed), set()
-    calls = [write_call(project / "src/app.py"), write_call("echo a > src/app.py", "Bash", "command")]
+    calls = [
+        write_call(project / "src/app.py"),
+        write_call("echo a > src/app.py", "Bash", "command"),
+    ]
     for _ in range(1500):
         call = chance.choice(calls) | {"cwd": str(project.root)}
         data = (
@@ -170,14 +188,23 @@ def capped(project, command, megabytes=400, **options):
 
 
 def test_the_limit_on_a_payload(project):
-    within = json.dumps(write_call(project / "src/app.py", content="x" * (64 * 2**20 - 1000)))
+    within = json.dumps(
+        write_call(project / "src/app.py", content="x" * (64 * 2**20 - 1000))
+    )
     assert "no active run" in capped(project, GATE, stdin=within, code=2).err
-    assert "64 MiB" in capped(project, f"head -c 2000000000 /dev/zero | sh -c '{GATE}'", code=2).err
+    assert (
+        "64 MiB"
+        in capped(project, f"head -c 2000000000 /dev/zero | sh -c '{GATE}'", code=2).err
+    )
 
 
-@pytest.mark.parametrize("command", ["state", "ledger validate", "start Work --allow src"])
+@pytest.mark.parametrize(
+    "command", ["state", "ledger validate", "start Work --allow src"]
+)
 def test_the_limit_on_a_ledger_line(project, command):
-    with project.write(".gzkit/ledger.jsonl", b'{"a":"%s"}\n' % (b"x" * (2**20 - 8))).open("ab") as ledger:
+    with project.write(
+        ".gzkit/ledger.jsonl", b'{"a":"%s"}\n' % (b"x" * (2**20 - 8))
+    ).open("ab") as ledger:
         ledger.truncate(2**30)
     assert (
         "ledger.jsonl:2: the line is over the limit of 1 MiB"
@@ -187,16 +214,33 @@ def test_the_limit_on_a_ledger_line(project, command):
 
 def test_an_event_over_the_limit_is_not_written(project):
     assert (
-        project.refusal("obpi", "block", project.start(), "--reason", "x" * 2**20)["code"]
+        project.refusal("obpi", "block", project.start(), "--reason", "x" * 2**20)[
+            "code"
+        ]
         == "EVENT_TOO_LARGE"
     )
 
 
 @pytest.mark.parametrize(
-    "filler", ["prose ", "(", "`a` ", "[a](", "<!--", "> ", "{a,b}", "a, ", "a.b/, ", "\n- `a/*`", "\n# a"]
+    "filler",
+    [
+        "prose ",
+        "(",
+        "`a` ",
+        "[a](",
+        "<!--",
+        "> ",
+        "{a,b}",
+        "a, ",
+        "a.b/, ",
+        "\n- `a/*`",
+        "\n# a",
+    ],
 )
 def test_the_limit_on_a_brief(project, filler):
-    text = "## Allowed Paths\n- `src/`\n- " + filler * ((2 * 2**20 - 100) // len(filler))
+    text = "## Allowed Paths\n- `src/`\n- " + filler * (
+        (2 * 2**20 - 100) // len(filler)
+    )
     brief, start = (
         project.write("docs/design/adr/OBPI-0.1.0-01.md", text),
         f"{BIN}/gzhooks obpi pipeline 0.1.0-01",

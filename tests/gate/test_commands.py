@@ -5,13 +5,14 @@ import pytest
 
 from gzhooks.gate.commands import judge_command
 from gzhooks.gate.readonly import certainly_reads
-from gzhooks.precommit.catalog import HOOKS
+from gzhooks.hosts.git.catalog import HOOKS
 from tests.gate import command_table as table
 from tests.support import Repo, isolate
 
 FILES = {
     **dict.fromkeys(
-        ["src/app.py", "src/auth/login.py", "src/billing/tax.py", "tests/test_app.py"], "x = 1\n"
+        ["src/app.py", "src/auth/login.py", "src/billing/tax.py", "tests/test_app.py"],
+        "x = 1\n",
     ),
     **dict.fromkeys(["README.md", "docs/guide.md", "template/src/made.md"], "Text\n"),
     **dict.fromkeys(["src/__pycache__/app.pyc", "src/old.pyc"], "compiled"),
@@ -41,7 +42,9 @@ def copy(busy, tmp_path):
 
 def judge(repo, command):
     verdict = judge_command(command.replace("{root}", str(repo.root)), str(repo.root))
-    assert verdict is None or not certainly_reads(command), "the entry point would not have asked"
+    assert verdict is None or not certainly_reads(command), (
+        "the entry point would not have asked"
+    )
     return verdict
 
 
@@ -55,7 +58,9 @@ def test_a_write_outside_the_scope_is_denied(busy, command):
 def test_each_denied_write_is_a_real_one(copy, command):
     copy.run("bash", "-c", command, code=None)
 
-    assert copy.git("status", "--porcelain", "--", "src", "tests", ".gzkit", ":!src/auth")
+    assert copy.git(
+        "status", "--porcelain", "--", "src", "tests", ".gzkit", ":!src/auth"
+    )
 
 
 @pytest.mark.parametrize(("command", "words"), table.REFUSED.items())
@@ -141,7 +146,14 @@ def test_judging_a_command_loads_no_heavy_module(busy):
     action, *loaded = busy.run(sys.executable, "-c", code, busy.root).out.split()
 
     assert action == "deny"
-    assert not {*loaded} & {"argparse", "dataclasses", "hashlib", "pathlib", "subprocess", "tempfile"}
+    assert not {*loaded} & {
+        "argparse",
+        "dataclasses",
+        "hashlib",
+        "pathlib",
+        "subprocess",
+        "tempfile",
+    }
 
 
 def test_off_passes_everything(copy):
@@ -151,7 +163,14 @@ def test_off_passes_everything(copy):
 
 
 def test_an_unreadable_ledger_closes_guarded_paths_and_leaves_the_remedy_open(copy):
-    copy.write(".gzkit/ledger.jsonl", "not json\n" + (copy / ".gzkit/ledger.jsonl").read_text())
+    copy.write(
+        ".gzkit/ledger.jsonl", "not json\n" + (copy / ".gzkit/ledger.jsonl").read_text()
+    )
 
     assert "ledger repair" in judge(copy, "touch src/auth/new.py").reason
-    assert judge(copy, "gz ledger repair && gz obpi pipeline 0.1.0-01 && git commit -am Mend") is None
+    assert (
+        judge(
+            copy, "gz ledger repair && gz obpi pipeline 0.1.0-01 && git commit -am Mend"
+        )
+        is None
+    )

@@ -5,7 +5,16 @@ import os
 
 import pytest
 
-from tests.gzkit.rows import FIRST, SECOND, append, as_gzkit_project, completion, launch, row, write_brief
+from tests.gzkit.rows import (
+    FIRST,
+    SECOND,
+    append,
+    as_gzkit_project,
+    completion,
+    launch,
+    row,
+    write_brief,
+)
 from tests.support import write_call
 
 PATH, SHORT = "src/first/a.py", "OBPI-0.1.0-01"
@@ -28,7 +37,9 @@ def audit(repo, obpi_id=FIRST, verdict="PASS", *, name=None, mtime=None):
 def test_a_pass_closes_its_briefs_scope_until_a_run_starts(beside):
     assert beside.judge(PATH) == "pass"
     audit(beside)
-    assert beside.hook(write_call(beside / PATH), code=2).err.endswith(f"gzhooks obpi pipeline {FIRST}\n")
+    assert beside.hook(write_call(beside / PATH), code=2).err.endswith(
+        f"gzhooks obpi pipeline {FIRST}\n"
+    )
     assert beside.judge("src/app.py") == "pass"
     beside.gz("obpi", "pipeline", FIRST)
     assert beside.judge(PATH) == "pass"
@@ -103,7 +114,9 @@ def test_a_receipt_as_windows_saves_it_counts(beside):
     assert beside.judge(PATH) == "deny"
 
 
-@pytest.mark.parametrize("text", ["", "[1]", '{"verdict": "PASS"}', '{"obpi_id": 1, "verdict": "PASS"}'])
+@pytest.mark.parametrize(
+    "text", ["", "[1]", '{"verdict": "PASS"}', '{"obpi_id": 1, "verdict": "PASS"}']
+)
 def test_a_damaged_receipt_is_no_pass(beside, text):
     audit(beside).write_text(text)
     assert beside.judge(PATH) == "pass"

@@ -26,7 +26,9 @@ def follow(project, path):
 def test_no_project_or_a_gate_that_is_off_passes(repo):
     assert repo.judge("src/app.py") == "pass"
     repo.write(CONFIG, "gate = 'off'")
-    assert {repo.judge(path) for path in ("src/app.py", ".gzkit/ledger.jsonl", CONFIG)} == {"pass"}
+    assert {
+        repo.judge(path) for path in ("src/app.py", ".gzkit/ledger.jsonl", CONFIG)
+    } == {"pass"}
 
 
 @pytest.mark.parametrize(
@@ -45,7 +47,9 @@ def test_no_project_or_a_gate_that_is_off_passes(repo):
     ],
 )
 @pytest.mark.parametrize("gate", ["always", "warn"])
-def test_the_pipelines_own_files_are_protected_even_in_scope(project, gate, path, answer):
+def test_the_pipelines_own_files_are_protected_even_in_scope(
+    project, gate, path, answer
+):
     project.write(CONFIG, f"gate = '{gate}'")
     project.start("Everything", "**")
     assert project.gate(path) == answer
@@ -80,26 +84,38 @@ def test_editing_the_brief_widens_nothing_until_it_is_recorded(project):
 
 def test_a_conflict_closes_its_scope(project):
     base = Chain(START)
-    project.write(".gzkit/ledger.jsonl", b"".join((base.branch(BLOCK) + base.branch(VERIFY)).lines))
+    project.write(
+        ".gzkit/ledger.jsonl",
+        b"".join((base.branch(BLOCK) + base.branch(VERIFY)).lines),
+    )
     assert reason(project, "src/app.py").endswith(f"gz obpi resolve {base.id}")
 
 
 def test_a_damaged_ledger_closes_only_guarded_paths(project):
     project.start()
-    project.write(".gzkit/ledger.jsonl", b"{oops\n" + (project / ".gzkit/ledger.jsonl").read_bytes())
+    project.write(
+        ".gzkit/ledger.jsonl",
+        b"{oops\n" + (project / ".gzkit/ledger.jsonl").read_bytes(),
+    )
     assert project.gate("README.md") == "pass"
     assert ".gzkit/ledger.jsonl:1" in reason(project, "src/app.py")
     follow(project, "src/app.py")
     assert project.judge("src/app.py") == "pass"
 
 
-@pytest.mark.parametrize("text", ["guarded = ['lib/**'", "guarded = ['lib/**']\ngate = 'of'"])
+@pytest.mark.parametrize(
+    "text", ["guarded = ['lib/**'", "guarded = ['lib/**']\ngate = 'of'"]
+)
 def test_a_broken_config_closes_what_it_guarded(project, text):
     project.write(CONFIG, "guarded = ['lib/**']")
     project.commit()
     project.start("Library", "lib")
     project.write(CONFIG, text)
-    assert [project.gate(path) for path in ("lib/a.py", "src/app.py", CONFIG)] == ["deny", "pass", "ask"]
+    assert [project.gate(path) for path in ("lib/a.py", "src/app.py", CONFIG)] == [
+        "deny",
+        "pass",
+        "ask",
+    ]
 
 
 def test_settings_that_are_a_link_are_still_the_settings(project):
@@ -112,7 +128,10 @@ def test_a_run_that_git_discarded_is_mentioned(project):
     project.git("switch", "-qc", "work")
     project.git("checkout", "--", ".")
     assert "gz state --repair" in reason(project, "src/app.py")
-    assert f"{obpi} were recorded on the branch main" in project.gz("state", "--repair").err
+    assert (
+        f"{obpi} were recorded on the branch main"
+        in project.gz("state", "--repair").err
+    )
 
 
 def test_warn_turns_a_denial_into_advice(project):
@@ -124,7 +143,10 @@ def test_warn_turns_a_denial_into_advice(project):
 def test_a_bug_denies_a_guarded_path_and_logs_its_traceback(project, home, broken):
     project.start()
     with patch(f"gzhooks.gate.writes.{broken}", side_effect=ZeroDivisionError):
-        assert (project.judge("src/app.py"), project.judge("README.md")) == ("deny", "pass")
+        assert (project.judge("src/app.py"), project.judge("README.md")) == (
+            "deny",
+            "pass",
+        )
     assert "Traceback" in next(home.rglob("errors.log")).read_text()
 
 
@@ -132,6 +154,7 @@ def test_the_nearest_project_within_the_checkout_decides(project):
     project.write("src/inner/.gzkit/hooks.toml", "guarded = ['lib']")
     Repo.create(project / "src/checkout")
     answers = [
-        project.gate(path) for path in ("src/inner/lib/a.py", "src/inner/a.py", "src/checkout/src/app.py")
+        project.gate(path)
+        for path in ("src/inner/lib/a.py", "src/inner/a.py", "src/checkout/src/app.py")
     ]
     assert answers == ["deny", "pass", "pass"]

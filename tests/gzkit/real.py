@@ -28,7 +28,9 @@ class GzkitRepo(Repo):
     def gzkit_gate(self, path=IN_SCOPE, cwd=".", **call):
         """The exit code of gzkit's gate: 0 passes, and 2 blocks."""
         payload = write_call(self / path, **call) | {"cwd": str(self / cwd)}
-        return self.run(sys.executable, self / GZKIT_GATE, stdin=json.dumps(payload), code=None).code
+        return self.run(
+            sys.executable, self / GZKIT_GATE, stdin=json.dumps(payload), code=None
+        ).code
 
     def emit(self, factory, *arguments):
         """Append a row with gzkit's own writer, where its command needs a whole ceremony first."""
@@ -47,7 +49,9 @@ class GzkitRepo(Repo):
         return next(self.root.glob(f"docs/**/{obpi_id}.md"))
 
     def edit_brief(self, pattern, replacement, obpi_id=FIRST):
-        text, count = re.subn(pattern, replacement, self.brief(obpi_id).read_text(), count=1)
+        text, count = re.subn(
+            pattern, replacement, self.brief(obpi_id).read_text(), count=1
+        )
         assert count, pattern
         self.brief(obpi_id).write_text(text)
 
@@ -57,20 +61,45 @@ class GzkitRepo(Repo):
 
 def planned_project(folder):
     """Two OBPIs that are ready to launch, the first with a plan that passed its audit."""
-    pytest.importorskip("gzkit", reason="py-gzkit is not installed: it is in the dependency group `gzkit`")
+    pytest.importorskip(
+        "gzkit",
+        reason="py-gzkit is not installed: it is in the dependency group `gzkit`",
+    )
     with pytest.MonkeyPatch.context() as monkeypatch:
         isolate(folder, monkeypatch)
-        repo = GzkitRepo.create(folder / "demo", {"docs/design/README.md": "# Design\n"})
+        repo = GzkitRepo.create(
+            folder / "demo", {"docs/design/README.md": "# Design\n"}
+        )
         repo.gzkit("init")
         scores = [word for score in SCORES for word in (f"--score-{score}", "1")]
-        repo.gzkit("plan", "create", "demo", "--semver=0.1.0", "--lane=lite", "--kind=feature", *scores)
+        repo.gzkit(
+            "plan",
+            "create",
+            "demo",
+            "--semver=0.1.0",
+            "--lane=lite",
+            "--kind=feature",
+            *scores,
+        )
         for item, obpi_id in enumerate((FIRST, SECOND), 1):
-            repo.gzkit("specify", obpi_id.rpartition("-")[2], "--parent", ADR, "--item", item)
-            repo.edit_brief(r"allowlist:\n(  - .*\n)+", "allowlist:\n  - src/demo/**\n", obpi_id)
-            repo.edit_brief(r"(- `docs/.* parent ADR.*\n)+", "- `src/demo/**`\n", obpi_id)
-            repo.edit_brief(r"(?s)```bash\nuv run .*?```", f"```bash\ntest -f {IN_SCOPE}\n```", obpi_id)
+            repo.gzkit(
+                "specify", obpi_id.rpartition("-")[2], "--parent", ADR, "--item", item
+            )
+            repo.edit_brief(
+                r"allowlist:\n(  - .*\n)+", "allowlist:\n  - src/demo/**\n", obpi_id
+            )
+            repo.edit_brief(
+                r"(- `docs/.* parent ADR.*\n)+", "- `src/demo/**`\n", obpi_id
+            )
+            repo.edit_brief(
+                r"(?s)```bash\nuv run .*?```",
+                f"```bash\ntest -f {IN_SCOPE}\n```",
+                obpi_id,
+            )
             repo.gzkit("obpi", "brief-drift", obpi_id)
-        repo.write(".claude/plans/plan.md", f"# Plan: {FIRST}\n\nChange `{IN_SCOPE}`.\n")
+        repo.write(
+            ".claude/plans/plan.md", f"# Plan: {FIRST}\n\nChange `{IN_SCOPE}`.\n"
+        )
         repo.gzkit("plan", "audit", FIRST)
         repo.gz("init", "--no-git-hooks")
         repo.write(".gzkit/hooks.toml", "")  # Without the linter that `init` proposes.

@@ -12,7 +12,13 @@ LATEST = ".claude/plans/.pipeline-active.json"
 
 def row(event, obpi_id=FIRST, hours_ago=0, **fields):
     ts = (datetime.now(UTC) - timedelta(hours=hours_ago)).isoformat()
-    return {"schema": "gzkit.ledger.v1", "event": event, "id": obpi_id, "ts": ts, **fields}
+    return {
+        "schema": "gzkit.ledger.v1",
+        "event": event,
+        "id": obpi_id,
+        "ts": ts,
+        **fields,
+    }
 
 
 def launch(obpi_id=FIRST, **fields):
@@ -35,7 +41,13 @@ def marker_path(obpi_id=FIRST):
 
 
 def write_marker(repo, obpi_id=FIRST, path=None, **keys):
-    marker = {"obpi_id": obpi_id, "parent_adr": ADR, "current_stage": "implement", "blockers": [], **keys}
+    marker = {
+        "obpi_id": obpi_id,
+        "parent_adr": ADR,
+        "current_stage": "implement",
+        "blockers": [],
+        **keys,
+    }
     return repo.write(path or marker_path(obpi_id), json.dumps(marker))
 
 

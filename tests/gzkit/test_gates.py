@@ -7,12 +7,18 @@ from tests.support import decision, write_call
 
 def test_both_block_planned_work_with_no_run_and_nothing_else(planned):
     assert (planned.gzkit_gate(), planned.gate(IN_SCOPE)) == (2, "deny")
-    assert (planned.gzkit_gate("src/other.py"), planned.gate("src/other.py")) == (0, "pass")
+    assert (planned.gzkit_gate("src/other.py"), planned.gate("src/other.py")) == (
+        0,
+        "pass",
+    )
 
 
 def test_from_a_subfolder(planned):
     call = write_call(planned / IN_SCOPE) | {"cwd": str(planned / "src")}
-    assert (planned.gzkit_gate(cwd="src"), decision(planned.hook(call, cwd="src"))) == (0, "deny")
+    assert (planned.gzkit_gate(cwd="src"), decision(planned.hook(call, cwd="src"))) == (
+        0,
+        "deny",
+    )
 
 
 def test_a_notebook(planned):
@@ -30,7 +36,10 @@ def test_a_glob_on_the_extension(planned):
 def test_a_heading_in_capitals(planned):
     planned.edit_brief("## Allowed Paths", "## ALLOWED PATHS")
     planned.edit_brief(r"allowlist:\n.*\n", "")
-    assert (planned.gzkit_gate("src/other.py"), planned.gate("src/other.py")) == (2, "pass")
+    assert (planned.gzkit_gate("src/other.py"), planned.gate("src/other.py")) == (
+        2,
+        "pass",
+    )
     assert planned.gate(IN_SCOPE) == "deny"
 
 
@@ -47,4 +56,8 @@ def test_a_marker_that_is_a_list(planned):
     planned.gz("state", "--repair")
     planned.launch()
     planned.write(marker_path(), "[1]")
-    assert (planned.gzkit_gate(), planned.gate(IN_SCOPE), planned.gzkit_gate()) == (1, "pass", 0)
+    assert (planned.gzkit_gate(), planned.gate(IN_SCOPE), planned.gzkit_gate()) == (
+        1,
+        "pass",
+        0,
+    )

@@ -12,11 +12,18 @@ import pytest
 from tests.support import BIN, CHECKOUT, Repo
 
 # Found before HOME becomes a scratch folder, so that packages are not downloaded for each test.
-UV_CACHE = subprocess.run([BIN / "uv", "cache", "dir"], capture_output=True, text=True, check=True).stdout
+UV_CACHE = subprocess.run(
+    [BIN / "uv", "cache", "dir"], capture_output=True, text=True, check=True
+).stdout
 
 
 def blocks(heading):
-    section = (CHECKOUT / "docs/gzkit.md").read_text().split(f"### {heading}\n")[1].split("\n#")[0]
+    section = (
+        (CHECKOUT / "docs/gzkit.md")
+        .read_text()
+        .split(f"### {heading}\n")[1]
+        .split("\n#")[0]
+    )
     return re.findall(r"(?s)```sh\n(.*?)```", section)
 
 
@@ -31,7 +38,9 @@ def blocks(heading):
     ],
     ids=["tool", "venv"],
 )
-def test_gz_outlives_installing_and_removing_gzhooks(launched, tmp_path, heading, only_gzkit):
+def test_gz_outlives_installing_and_removing_gzhooks(
+    launched, tmp_path, heading, only_gzkit
+):
     for name in ("gzhooks", "hooks"):
         shutil.copytree(CHECKOUT / name, tmp_path / "gzhooks" / name)
     for name in ("pyproject.toml", "README.md", "LICENSE"):

@@ -19,18 +19,31 @@ def marker(repo):
 
 
 def passes_gzkits_checks(repo):
-    return [repo.gzkit(*check, code=None).code for check in (("validate", "--ledger"), ("preflight",))] == [
+    return [
+        repo.gzkit(*check, code=None).code
+        for check in (("validate", "--ledger"), ("preflight",))
+    ] == [
         0,
         0,
     ]
 
 
 def dispatch(repo):
-    repo.gzkit("obpi", "dispatch", FIRST, "--role=Implementer", "--model=sonnet", "--task=1")
+    repo.gzkit(
+        "obpi", "dispatch", FIRST, "--role=Implementer", "--model=sonnet", "--task=1"
+    )
 
 
 def complete(repo):
-    repo.emit("obpi_receipt_emitted_event", FIRST, "completed", "dev", None, ADR, "attested_completed")
+    repo.emit(
+        "obpi_receipt_emitted_event",
+        FIRST,
+        "completed",
+        "dev",
+        None,
+        ADR,
+        "attested_completed",
+    )
 
 
 def test_repair_reopens_gzkits_own_gate(launched):
@@ -41,7 +54,9 @@ def test_repair_reopens_gzkits_own_gate(launched):
     assert launched.gzkit_gate() == 0
 
 
-@pytest.mark.parametrize("entry", [(), ("--from=verify",), ("--from=ceremony",), ("--from=sync",)])
+@pytest.mark.parametrize(
+    "entry", [(), ("--from=verify",), ("--from=ceremony",), ("--from=sync",)]
+)
 def test_a_rebuilt_marker_says_what_gzkits_did_and_is_authentic(planned, entry):
     # gzkit launches before it checks the stage's own conditions, which these do not meet.
     planned.launch(FIRST, *entry, code=None)
@@ -60,13 +75,17 @@ def test_a_rebuilt_marker_says_what_gzkits_did_and_is_authentic(planned, entry):
         "import pathlib, sys; from gzkit.commands import adr_audit\n"
         "print(adr_audit._validate_active_pipeline_marker(pathlib.Path.cwd(), *sys.argv[1:]))"
     )
-    assert planned.run(sys.executable, "-c", check, FIRST, ADR).out.strip() == "(True, '')"
+    assert (
+        planned.run(sys.executable, "-c", check, FIRST, ADR).out.strip() == "(True, '')"
+    )
 
 
 def test_the_commands_work_as_they_do_alone(launched):
     launched.forget()
     assert len(launched.spawn("state", "--repair", "--json").json["repaired"]) == 2
-    assert launched.spawn("state", "--json", cwd="src").json["pipeline"] == {FIRST: marker(launched)}
+    assert launched.spawn("state", "--json", cwd="src").json["pipeline"] == {
+        FIRST: marker(launched)
+    }
     launched.forget()
     launched.spawn("obpi", "pipeline", "0.1.0-01", "--from=verify")
     assert stages(launched) == {FIRST: "ceremony"}
@@ -93,7 +112,11 @@ def test_a_whole_cycle_leaves_gzkit_content_and_its_ledger_as_it_was(planned, st
     planned.gz("ledger", "validate")
 
     assert planned.events()[-1]["event"] == "pipeline-completed"
-    assert (planned.state(), planned.markers(), planned.gate(IN_SCOPE)) == ({}, {}, "pass")
+    assert (planned.state(), planned.markers(), planned.gate(IN_SCOPE)) == (
+        {},
+        {},
+        "pass",
+    )
     assert passes_gzkits_checks(planned)
     assert (planned / LEDGER).read_bytes() == before
     planned.gzkit("obpi", "brief-drift", SECOND)
@@ -118,7 +141,11 @@ def test_gzkits_markers_are_left_alone(launched):
     assert launched.gate(IN_SCOPE) == "pass"
     for mode in ("--check", "--repair", "--adopt"):
         launched.gz("state", mode)
-    assert (launched.markers(), stages(launched), launched.events()) == (before, {FIRST: "implement"}, [])
+    assert (launched.markers(), stages(launched), launched.events()) == (
+        before,
+        {FIRST: "implement"},
+        [],
+    )
 
 
 def test_a_rebuilt_marker_follows_a_block_and_keeps_what_gzkit_added(launched):
@@ -128,7 +155,10 @@ def test_a_rebuilt_marker_follows_a_block_and_keeps_what_gzkit_added(launched):
     added = marker(launched)["dispatch_state"]
     launched.gzkit("obpi", "block", FIRST, "--reason=No key", "--next-action=Issue one")
     unblock = launched.state()[FIRST]["next_command"]
-    assert (marker(launched)["blockers"], marker(launched)["dispatch_state"]) == (["No key"], added)
+    assert (marker(launched)["blockers"], marker(launched)["dispatch_state"]) == (
+        ["No key"],
+        added,
+    )
     launched.gzkit(*unblock.removeprefix("uv run gz").split())
     assert launched.state()[FIRST]["blockers"] == []
 
@@ -137,8 +167,12 @@ def test_a_rebuilt_marker_follows_a_block_and_keeps_what_gzkit_added(launched):
     "end",
     [
         complete,
-        lambda repo: repo.gzkit("obpi", "withdraw", FIRST, "--reason=Dropped", *WITNESS),
-        lambda repo: repo.gzkit("obpi", "supersede", FIRST, "--by", SECOND, "--rationale=Redone", *WITNESS),
+        lambda repo: repo.gzkit(
+            "obpi", "withdraw", FIRST, "--reason=Dropped", *WITNESS
+        ),
+        lambda repo: repo.gzkit(
+            "obpi", "supersede", FIRST, "--by", SECOND, "--rationale=Redone", *WITNESS
+        ),
         lambda repo: repo.emit("obpi_parked_event", FIRST, ADR, "ADR-pool.demo"),
     ],
     ids=["complete", "withdraw", "supersede", "park"],
@@ -146,14 +180,23 @@ def test_a_rebuilt_marker_follows_a_block_and_keeps_what_gzkit_added(launched):
 def test_gzkit_ends_a_run_and_its_old_receipt_blocks_nothing(launched, end):
     assert stages(launched) == {FIRST: "implement"}
     end(launched)
-    assert (launched.gate(IN_SCOPE), launched.state(), launched.markers()) == ("pass", {}, {})
+    assert (launched.gate(IN_SCOPE), launched.state(), launched.markers()) == (
+        "pass",
+        {},
+        {},
+    )
 
 
 def test_a_voided_launch_is_no_run_until_it_is_reinstated(launched):
     subject = ("--subject-event=pipeline_launched", f"--subject-id={FIRST}")
     subject += (f"--subject-ts={launched.rows('pipeline_launched')[0]['ts']}",)
     for disposition, verdict in (("void", "deny"), ("reinstated", "pass")):
-        why = (f"--disposition={disposition}", "--cause=agent-error", "--reason=A slip", *WITNESS)
+        why = (
+            f"--disposition={disposition}",
+            "--cause=agent-error",
+            "--reason=A slip",
+            *WITNESS,
+        )
         launched.gzkit("ledger", "correct", *subject, *why)
         assert launched.gate(IN_SCOPE) == verdict
 
@@ -161,7 +204,14 @@ def test_a_voided_launch_is_no_run_until_it_is_reinstated(launched):
 def test_a_repudiated_completion_brings_the_run_back(launched):
     complete(launched)
     assert launched.state() == {}
-    launched.gzkit("obpi", "repudiate", FIRST, "--cause=operator-error", "--reason=Too soon", *WITNESS)
+    launched.gzkit(
+        "obpi",
+        "repudiate",
+        FIRST,
+        "--cause=operator-error",
+        "--reason=Too soon",
+        *WITNESS,
+    )
     assert stages(launched) == {FIRST: "implement"}
 
 
@@ -182,7 +232,9 @@ def test_the_command_in_our_refusal_reopens_gzkits_run(planned):
 def test_an_idle_run_does_not_fail_gzkits_checks(launched):
     rows = [json.loads(line) for line in (launched / LEDGER).read_text().splitlines()]
     then = (datetime.now(UTC) - timedelta(hours=25)).isoformat()
-    launched.write(LEDGER, "".join(json.dumps(row | {"ts": then}) + "\n" for row in rows))
+    launched.write(
+        LEDGER, "".join(json.dumps(row | {"ts": then}) + "\n" for row in rows)
+    )
     launched.forget()
     launched.gz("state", "--repair")
     assert stages(launched) == {FIRST: "implement"}
@@ -217,12 +269,17 @@ def test_nothing_is_lost_while_both_tools_write(launched):
         if tool == "gzhooks":
             launched.spawn("obpi", "block", SECOND, "--reason", reason)
         else:
-            launched.gzkit("obpi", "block", FIRST, "--reason", reason, "--next-action=Rule")
+            launched.gzkit(
+                "obpi", "block", FIRST, "--reason", reason, "--next-action=Rule"
+            )
         return launched.gate(IN_SCOPE)
 
     with ThreadPoolExecutor(6) as pool:
         verdicts = set(
-            pool.map(write, [(tool, reason) for reason in reasons for tool in ("gzkit", "gzhooks")])
+            pool.map(
+                write,
+                [(tool, reason) for reason in reasons for tool in ("gzkit", "gzhooks")],
+            )
         )
 
     state = launched.state()

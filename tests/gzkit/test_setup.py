@@ -3,19 +3,30 @@
 import re
 import sys
 
-from gzhooks.claude.settings import HOOKS, parse_settings, registered
-from gzhooks.project.layout import LOCAL_SETTINGS, SHARED_SETTINGS
+from gzhooks.config.layout import LOCAL_SETTINGS, SHARED_SETTINGS
+from gzhooks.hosts.claude.settings import HOOKS, parse_settings, registered
 from tests.gzkit.real import GzkitRepo
 from tests.gzkit.rows import FIRST, LEDGER
 
 # Our `gz`, whichever package's script has that name.
-OUR_GZ = (sys.executable, "-c", "import sys; from gzhooks.cli.main import gz; sys.exit(gz())")
+OUR_GZ = (
+    sys.executable,
+    "-c",
+    "import sys; from gzhooks.cli.main import gz; sys.exit(gz())",
+)
 
 
 def test_our_gz_hands_commands_to_gzkit_unchanged(launched):
     launched.forget()
-    for argv in (("state", "--json"), ("--version",), ("state", "--repair", "--help"), ("obpi", "abort")):
-        assert launched.run(*OUR_GZ, *argv, code=None) == launched.gzkit(*argv, code=None)
+    for argv in (
+        ("state", "--json"),
+        ("--version",),
+        ("state", "--repair", "--help"),
+        ("obpi", "abort"),
+    ):
+        assert launched.run(*OUR_GZ, *argv, code=None) == launched.gzkit(
+            *argv, code=None
+        )
     assert launched.markers() == {}
 
 
@@ -28,7 +39,9 @@ def test_its_state_repair_also_rebuilds_the_markers(launched):
 
 def test_its_state_repair_fails_if_the_markers_cannot_be_rebuilt(planned):
     planned.write(".gzkit/pipeline-ledger.jsonl", "damage\n")
-    assert "gzhooks ledger repair" in planned.run(*OUR_GZ, "state", "--repair", code=1).err
+    assert (
+        "gzhooks ledger repair" in planned.run(*OUR_GZ, "state", "--repair", code=1).err
+    )
 
 
 def test_our_hooks_survive_gzkits_init_and_sync(planned):
@@ -38,7 +51,10 @@ def test_our_hooks_survive_gzkits_init_and_sync(planned):
         assert len(before) == len(HOOKS)
         for command in (("init",), ("agent", "sync", "control-surfaces")):
             planned.gzkit(*command)
-            assert registered(parse_settings(name, (planned / name).read_bytes())) == before
+            assert (
+                registered(parse_settings(name, (planned / name).read_bytes()))
+                == before
+            )
     planned.gzkit("validate", "--surfaces")
 
 
@@ -51,12 +67,25 @@ def test_a_standalone_project_can_take_up_gzkit(original, project):
     repo.gzkit("init", "--force")
     repo.gzkit("validate", "--ledger", code=1)
     assert "gzhooks ledger repair" in repo.gz("doctor", code=1).text
-    theirs = [line for line in (repo / LEDGER).read_text().splitlines() if '"pipeline-' not in line]
+    theirs = [
+        line
+        for line in (repo / LEDGER).read_text().splitlines()
+        if '"pipeline-' not in line
+    ]
 
     repo.gz("ledger", "repair")
     repo.gz("init")
-    repo.git("add", ".gzkit", ".gzkit.json", ".gitignore", ".gitattributes", ".pre-commit-config.yaml")
-    assert re.search(r"ledger.*Passed", repo.run("git", "commit", "-m", "Take up gzkit").text, re.I)
+    repo.git(
+        "add",
+        ".gzkit",
+        ".gzkit.json",
+        ".gitignore",
+        ".gitattributes",
+        ".pre-commit-config.yaml",
+    )
+    assert re.search(
+        r"ledger.*Passed", repo.run("git", "commit", "-m", "Take up gzkit").text, re.I
+    )
     repo.gzkit("validate", "--ledger")
     assert (repo / LEDGER).read_text().splitlines() == theirs
     assert repo.events() == events

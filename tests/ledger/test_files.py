@@ -22,10 +22,13 @@ SAVED = {
     "nul tail": CLEAN + b"\0" * 4096,
     "torn tail": CLEAN + b'{"event":"pipeline-abo',
     "respaced": b"".join(
-        json.dumps(json.loads(row), sort_keys=True).encode() + b"\n" for row in CLEAN.splitlines()
+        json.dumps(json.loads(row), sort_keys=True).encode() + b"\n"
+        for row in CLEAN.splitlines()
     ),
     "reversed and doubled": b"".join(CLEAN.splitlines(keepends=True)[::-1] * 2),
-    "across pieces": (b'{"pad":"%s"}\n' % (b"x" * (PIECE - 600))).join(CLEAN.splitlines(keepends=True)),
+    "across pieces": (b'{"pad":"%s"}\n' % (b"x" * (PIECE - 600))).join(
+        CLEAN.splitlines(keepends=True)
+    ),
 }
 
 
@@ -38,7 +41,9 @@ def test_a_ledger_reads_and_grows_the_same_however_it_was_saved(project, saved):
     project.gz("ledger", "validate")
     project.gz("obpi", "abort", ID, "--reason", "over")
     assert project.gz("ledger", "validate", "--json").json["events"] == 3
-    kept = b"".join(file.read_bytes() for file in project.root.glob(".gzkit/set-aside/ledger*"))
+    kept = b"".join(
+        file.read_bytes() for file in project.root.glob(".gzkit/set-aside/ledger*")
+    )
     assert (project / LEDGER).read_bytes().startswith(saved.removesuffix(kept))
     assert project.git("status", "--short") == f"M {LEDGER}"
 
@@ -52,7 +57,10 @@ def test_a_ledger_reads_and_grows_the_same_however_it_was_saved(project, saved):
         (b"\0\0\0", "not a JSON object"),
         (b"<<<<<<< HEAD", "conflict marker"),
         (Chain(START).lines[0].strip().replace(b"src/**", b"**"), "was edited"),
-        (Chain(START).lines[0].strip().replace(ID.encode(), b"../../x"), "not a valid pipeline-started"),
+        (
+            Chain(START).lines[0].strip().replace(ID.encode(), b"../../x"),
+            "not a valid pipeline-started",
+        ),
     ],
 )
 def test_damage_is_an_error_with_file_line_and_remedy(project, line, cause):
@@ -75,7 +83,9 @@ def test_bare_carriage_returns_are_not_taken_for_a_torn_line(project):
 def test_repair_keeps_a_copy_of_what_it_cannot_read(project):
     project.write(LEDGER, b"{oops\n" + CLEAN)
     project.gz("ledger", "repair")
-    assert [file.read_bytes() for file in project.root.glob(".gzkit/set-aside/ledger*")] == [b"{oops\n"]
+    assert [
+        file.read_bytes() for file in project.root.glob(".gzkit/set-aside/ledger*")
+    ] == [b"{oops\n"]
     assert project.gz("ledger", "repair").out == "Nothing to mend.\n"
 
 
@@ -90,7 +100,10 @@ def test_a_missing_predecessor_is_reported(project):
     lines = Chain(START, VERIFY, BLOCK).lines
     project.write(LEDGER, lines[0] + lines[2])
     assert "gz ledger repair" in project.gz("state").out
-    assert project.gz("ledger", "validate", "--json", code=1).json["problems"][0]["code"] == "MISSING_EVENT"
+    assert (
+        project.gz("ledger", "validate", "--json", code=1).json["problems"][0]["code"]
+        == "MISSING_EVENT"
+    )
 
 
 def test_unknown_fields_are_tolerated_and_hashed(project):
@@ -103,7 +116,11 @@ def test_unknown_fields_are_tolerated_and_hashed(project):
 
 def test_the_configured_file_and_both_defaults_are_one_ledger(project):
     project.write(".gzkit/hooks.toml", "ledger = 'audit/log.jsonl'")
-    for name, line in zip((LEDGER, ".gzkit/pipeline-ledger.jsonl"), Chain(START, VERIFY).lines, strict=True):
+    for name, line in zip(
+        (LEDGER, ".gzkit/pipeline-ledger.jsonl"),
+        Chain(START, VERIFY).lines,
+        strict=True,
+    ):
         project.write(name, line)
     project.gz("obpi", "block", ID, "--reason", "why")
     assert json.loads((project / "audit/log.jsonl").read_bytes())["revision"] == 3
@@ -118,6 +135,9 @@ def test_runs_start_and_repair_on_top_of_a_real_ledger(project, corpus):
     project.forget()
     project.gz("state", "--repair")
     assert project.markers() == markers
-    assert (project.gate("src/gzkit/arb/paths.py"), project.gate("src/gzkit/cli.py")) == ("pass", "deny")
+    assert (
+        project.gate("src/gzkit/arb/paths.py"),
+        project.gate("src/gzkit/cli.py"),
+    ) == ("pass", "deny")
     assert project.gz("ledger", "validate", "--json").json["rows"] == 3365
     assert (project / LEDGER).read_bytes().startswith(real)

@@ -20,7 +20,10 @@ def repair(repo):
 
 
 def copies(repo):
-    return sum(len(file.read_bytes().splitlines()) for file in repo.root.glob(".git/gzhooks/pending-*"))
+    return sum(
+        len(file.read_bytes().splitlines())
+        for file in repo.root.glob(".git/gzhooks/pending-*")
+    )
 
 
 @pytest.mark.parametrize("command", DISCARDS.values(), ids=DISCARDS)
@@ -57,7 +60,11 @@ def test_the_next_writing_command_puts_them_back_first(project, command):
 def test_reading_puts_nothing_back(project):
     project.start()
     discard(project)
-    assert (project.state(), project.judge("src/app.py"), project.events()) == ({}, "deny", [])
+    assert (project.state(), project.judge("src/app.py"), project.events()) == (
+        {},
+        "deny",
+        [],
+    )
 
 
 def test_only_the_uncommitted_events_come_back(either):
@@ -158,7 +165,9 @@ def test_one_detached_head_is_not_another(project):
 
 def test_each_worktree_and_each_project_has_its_own_copies(project, tmp_path):
     project.write("app/src/main.py", "")
-    project.init("app").git("worktree", "add", "-q", "--force", tmp_path / "other", "main")
+    project.init("app").git(
+        "worktree", "add", "-q", "--force", tmp_path / "other", "main"
+    )
     other, app = Repo(tmp_path / "other"), Repo(tmp_path / "other/app")
     app.start()
     discard(app)

@@ -51,7 +51,11 @@ RULES = [
     (CEREMONY, REOPEN, "stage-entered"),
     (ATTESTED, SYNC, "completed"),
     (CYCLE, REOPEN, "started"),
-    ((EXCEPTION, VERIFY, PASS), do.Review(CONTENT), "stage-completed stage-entered"),
+    (
+        (EXCEPTION, VERIFY, PASS),
+        do.ShowEvidence(CONTENT),
+        "stage-completed stage-entered",
+    ),
     ((EXCEPTION, VERIFY, PASS), SYNC, "stage-completed stage-entered completed"),
 ]
 REFUSALS = [
@@ -62,7 +66,7 @@ REFUSALS = [
     ((), do.Start(replace(TERMS, receipt_state="fail")), "PLAN_AUDIT_FAILED"),
     ((START,), ATTEST, "BAD_STAGE"),
     ((START,), SYNC, "BAD_STAGE"),
-    ((START,), do.Review(CONTENT), "BAD_STAGE"),
+    ((START,), do.ShowEvidence(CONTENT), "BAD_STAGE"),
     ((START, BLOCK), VERIFY, "BLOCKED"),
     ((START, VERIFY, BLOCK), PASS, "BLOCKED"),
     ((START, VERIFY, WIDER), PASS, "BAD_STAGE"),
@@ -106,7 +110,11 @@ def test_every_prefix_of_a_commands_events_lets_it_finish(given, when, then):
     events, whole = before.decide(when), before.branch(when).obpi.run
     for kept in range(len(events)):
         run = Chain(when, events=before.events + events[:kept]).obpi.run
-        assert (run.stage, run.ending, run.blockers) == (whole.stage, whole.ending, whole.blockers)
+        assert (run.stage, run.ending, run.blockers) == (
+            whole.stage,
+            whole.ending,
+            whole.blockers,
+        )
         assert (run.verified, run.attested) == (whole.verified, whole.attested)
 
 
@@ -120,7 +128,9 @@ def test_an_agent_cannot_attest():
 
 
 def test_no_commands_is_a_skipped_verification():
-    completed, _ = Chain(START, VERIFY).decide(replace(PASS, evidence=Evidence("digest-1")))
+    completed, _ = Chain(START, VERIFY).decide(
+        replace(PASS, evidence=Evidence("digest-1"))
+    )
     assert completed.outcome == "skipped"
 
 
@@ -137,20 +147,36 @@ def test_one_person_has_one_unblocked_run():
     assert refusal(second, START, others=[first]).code == "RUN_ACTIVE"
     assert kinds(second.decide(START, TWO, others=[first])) == "started"
     assert kinds(second.decide(START, others=[first.then(BLOCK)])) == "started"
-    assert refusal(first, do.Unblock(), others=[second.then(START)]).code == "RUN_ACTIVE"
-    assert refusal(Chain(START, VERIFY, FAIL), VERIFY, others=[second]).code == "RUN_ACTIVE"
-    assert refusal(Chain().then(START, actor=TWO), START, others=[second]).code == "RUN_ACTIVE"
+    assert (
+        refusal(first, do.Unblock(), others=[second.then(START)]).code == "RUN_ACTIVE"
+    )
+    assert (
+        refusal(Chain(START, VERIFY, FAIL), VERIFY, others=[second]).code
+        == "RUN_ACTIVE"
+    )
+    assert (
+        refusal(Chain().then(START, actor=TWO), START, others=[second]).code
+        == "RUN_ACTIVE"
+    )
 
 
 def test_exception_runs_share_a_person_if_their_scopes_are_disjoint():
     first, second = Chain(EXCEPTION), Chain(obpi_id="OBPI-0.1.0-02-other")
-    apart, inside = (replace(EXCEPTION.terms, allowed_paths=(path,)) for path in ("lib/", "src/auth/*.py"))
+    apart, inside = (
+        replace(EXCEPTION.terms, allowed_paths=(path,))
+        for path in ("lib/", "src/auth/*.py")
+    )
     assert "src/auth/*.py in OBPI-0.1.0-02-other overlaps src/**" in str(
         refusal(second, do.Start(inside), others=[first])
     )
     assert kinds(second.decide(do.Start(apart), others=[first])) == "started"
-    assert refusal(second.then(do.Start(apart)), do.Reopen(inside), others=[first]).code == "SCOPE_OVERLAP"
+    assert (
+        refusal(second.then(do.Start(apart)), do.Reopen(inside), others=[first]).code
+        == "SCOPE_OVERLAP"
+    )
 
 
 def test_the_docs_diagram_is_the_transition_table():
-    assert f"```mermaid\n{diagram()}\n```" in (CHECKOUT / "docs/concepts.md").read_text()
+    assert (
+        f"```mermaid\n{diagram()}\n```" in (CHECKOUT / "docs/concepts.md").read_text()
+    )

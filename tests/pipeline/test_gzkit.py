@@ -8,7 +8,11 @@ from gzhooks.pipeline.state import replay
 from tests.gzkit.rows import FIRST, SECOND, completion, launch, row
 
 SHORT = "OBPI-0.1.0-01"
-LAUNCH, BLOCK, DONE = launch(), row("obpi_blocked_on_operator", reason="No key"), completion()
+LAUNCH, BLOCK, DONE = (
+    launch(),
+    row("obpi_blocked_on_operator", reason="No key"),
+    completion(),
+)
 REPUDIATION = row("obpi_completion_repudiated")
 
 
@@ -17,9 +21,13 @@ def read(rows):
 
 
 def positions(rows):
-    runs = {obpi_id: replay(trail.events) for obpi_id, trail in read(rows).trails.items()}
+    runs = {
+        obpi_id: replay(trail.events) for obpi_id, trail in read(rows).trails.items()
+    }
     return {
-        obpi_id: ", ".join([run.ending or run.stage, *(blocker.reason for blocker in run.blockers)])
+        obpi_id: ", ".join(
+            [run.ending or run.stage, *(blocker.reason for blocker in run.blockers)]
+        )
         for obpi_id, run in runs.items()
     }
 
@@ -49,31 +57,66 @@ ONE_RUN = {
     "transition to no stage": ([LAUNCH, move("lunch")], "implement"),
     "transition with no launch": ([move("verify")], None),
     "transitions replace blockers": (
-        [LAUNCH, BLOCK, move("verify", blockers=["lint"]), move("ceremony", blockers=["demo"])],
+        [
+            LAUNCH,
+            BLOCK,
+            move("verify", blockers=["lint"]),
+            move("ceremony", blockers=["demo"]),
+        ],
         "ceremony, No key, demo",
     ),
-    "file order beats time": ([LAUNCH, move("verify"), move("sync", hours_ago=5)], "sync"),
+    "file order beats time": (
+        [LAUNCH, move("verify"), move("sync", hours_ago=5)],
+        "sync",
+    ),
     "block": ([LAUNCH, BLOCK], "implement, No key"),
-    "block repeated by a merge": ([LAUNCH, BLOCK, dict(reversed(BLOCK.items()))], "implement, No key"),
-    "two blocks in one tick": ([LAUNCH, BLOCK, BLOCK | {"reason": "Two"}], "implement, No key, Two"),
+    "block repeated by a merge": (
+        [LAUNCH, BLOCK, dict(reversed(BLOCK.items()))],
+        "implement, No key",
+    ),
+    "two blocks in one tick": (
+        [LAUNCH, BLOCK, BLOCK | {"reason": "Two"}],
+        "implement, No key, Two",
+    ),
     "unblock": ([LAUNCH, BLOCK, row("obpi_unblocked")], "implement"),
     "completion": ([LAUNCH, DONE], "completed"),
     "completion by short id": ([LAUNCH, completion(SHORT)], "completed"),
-    "completion in the old form": ([LAUNCH, completion(obpi_completion=None)], "completed"),
-    "receipt that completes nothing": ([LAUNCH, completion(obpi_completion="not_completed")], "implement"),
+    "completion in the old form": (
+        [LAUNCH, completion(obpi_completion=None)],
+        "completed",
+    ),
+    "receipt that completes nothing": (
+        [LAUNCH, completion(obpi_completion="not_completed")],
+        "implement",
+    ),
     "repudiation": ([LAUNCH, move("sync"), DONE, REPUDIATION], "sync"),
-    "completion after repudiation": ([LAUNCH, DONE, REPUDIATION, completion()], "completed"),
+    "completion after repudiation": (
+        [LAUNCH, DONE, REPUDIATION, completion()],
+        "completed",
+    ),
     "withdrawal": ([LAUNCH, row("obpi_withdrawn")], "aborted"),
     "supersession": ([LAUNCH, row("obpi_superseded")], "aborted"),
-    "parking, even if undone": ([LAUNCH, row("obpi_parked"), row("obpi_unparked")], "aborted"),
+    "parking, even if undone": (
+        [LAUNCH, row("obpi_parked"), row("obpi_unparked")],
+        "aborted",
+    ),
     "void launch": ([LAUNCH, VOID], None),
     "void completion": ([LAUNCH, DONE, correct(DONE)], "implement"),
     "discharged block": ([LAUNCH, BLOCK, correct(BLOCK, "discharged")], "implement"),
     "reinstated launch": ([LAUNCH, VOID, correct(LAUNCH, "reinstated")], "implement"),
-    "void repeated by a merge": ([LAUNCH, VOID, correct(LAUNCH, "reinstated"), VOID], "implement"),
-    "renames in a chain": ([launch("A"), rename("A", "B"), rename("B", FIRST), move("verify")], "verify"),
+    "void repeated by a merge": (
+        [LAUNCH, VOID, correct(LAUNCH, "reinstated"), VOID],
+        "implement",
+    ),
+    "renames in a chain": (
+        [launch("A"), rename("A", "B"), rename("B", FIRST), move("verify")],
+        "verify",
+    ),
     "rename and back": ([LAUNCH, rename(FIRST, "B"), rename("B", FIRST)], "implement"),
-    "values of the wrong type": ([launch(lane=1, nonce=[], ts=None), move("verify", blockers=3)], "verify"),
+    "values of the wrong type": (
+        [launch(lane=1, nonce=[], ts=None), move("verify", blockers=3)],
+        "verify",
+    ),
     "id that is a path": ([launch("../../x")], None),
 }
 
@@ -84,13 +127,22 @@ def test_rows_fold_into_a_run(rows, expected):
 
 
 def test_launching_another_obpi_ends_the_earlier_run():
-    assert positions([LAUNCH, launch(SECOND)]) == {FIRST: "aborted", SECOND: "implement"}
-    assert positions([LAUNCH, DONE, launch(SECOND)]) == {FIRST: "completed", SECOND: "implement"}
+    assert positions([LAUNCH, launch(SECOND)]) == {
+        FIRST: "aborted",
+        SECOND: "implement",
+    }
+    assert positions([LAUNCH, DONE, launch(SECOND)]) == {
+        FIRST: "completed",
+        SECOND: "implement",
+    }
 
 
 def test_an_id_that_is_used_again_is_another_obpi():
     rows = [LAUNCH, rename(FIRST, SECOND), row("obpi_withdrawn")]
-    assert (positions(rows), list(read(rows).finished)) == ({SECOND: "implement"}, [FIRST])
+    assert (positions(rows), list(read(rows).finished)) == (
+        {SECOND: "implement"},
+        [FIRST],
+    )
 
 
 def test_the_nonce_is_the_last_launchs_or_none():
@@ -115,9 +167,18 @@ def test_an_obpi_can_finish_without_a_run(rows, finished):
 
 
 def test_a_real_ledger_without_launches_has_finished_obpis_and_no_runs(corpus):
-    rows = [json.loads(line) for line in (corpus / "gzkit/ledger.jsonl").read_text().splitlines()]
+    rows = [
+        json.loads(line)
+        for line in (corpus / "gzkit/ledger.jsonl").read_text().splitlines()
+    ]
     record = read(rows)
-    completed = {each["id"] for each in rows if each.get("obpi_completion") == "attested_completed"}
+    completed = {
+        each["id"]
+        for each in rows
+        if each.get("obpi_completion") == "attested_completed"
+    }
     assert completed
     assert record.trails == {}
-    assert {record.renamed.get(obpi_id, obpi_id) for obpi_id in completed} <= record.finished.keys()
+    assert {
+        record.renamed.get(obpi_id, obpi_id) for obpi_id in completed
+    } <= record.finished.keys()

@@ -36,7 +36,9 @@ def keep(side):
 
 def test_the_earliest_copy_speaks_for_an_event_but_both_starters_own_the_run():
     first, second = Chain().then(START, actor=TWO), Chain(START)
-    assert (second + first).obpi.run == replace(first.obpi.run, owners=(ONE.email, TWO.email))
+    assert (second + first).obpi.run == replace(
+        first.obpi.run, owners=(ONE.email, TWO.email)
+    )
 
 
 def test_two_advances_from_one_event_are_a_conflict_that_refuses_commands():
@@ -54,9 +56,14 @@ def test_two_advances_from_one_event_are_a_conflict_that_refuses_commands():
 
 def test_a_side_that_only_resumed_yields_and_keeps_its_owner():
     base = Chain(START)
-    merged = base.branch(START, actor=TWO).then(START, actor=AGENT) + base.branch(VERIFY)
+    merged = base.branch(START, actor=TWO).then(START, actor=AGENT) + base.branch(
+        VERIFY
+    )
     assert not merged.obpi.sides
-    assert (merged.obpi.run.stage, merged.obpi.run.owners) == ("verify", (ONE.email, TWO.email))
+    assert (merged.obpi.run.stage, merged.obpi.run.owners) == (
+        "verify",
+        (ONE.email, TWO.email),
+    )
 
 
 def test_a_resolution_leaves_the_kept_state_and_ignores_what_follows_the_discarded():
@@ -71,19 +78,25 @@ def test_a_resolution_leaves_the_kept_state_and_ignores_what_follows_the_discard
 
 def test_a_completed_side_is_the_default():
     base = Chain(START)
-    merged = base.branch(BLOCK, Unblock(), *[REOPEN, VERIFY] * 4) + base.branch(*CYCLE[1:])
+    merged = base.branch(BLOCK, Unblock(), *[REOPEN, VERIFY] * 4) + base.branch(
+        *CYCLE[1:]
+    )
     assert merged.then(Resolve()).obpi.run.ending == "completed"
 
 
 def test_two_people_who_resolve_alike_write_one_event():
     blocked, verified = rivals()
-    (mine,), (yours,) = ((blocked + verified).decide(keep(blocked), actor) for actor in (AGENT, TWO))
+    (mine,), (yours,) = (
+        (blocked + verified).decide(keep(blocked), actor) for actor in (AGENT, TWO)
+    )
     assert mine.payload_hash == yours.payload_hash
 
 
 def test_opposite_resolutions_are_a_conflict_again_which_can_be_settled():
     blocked, verified = rivals()
-    mine, yours = ((blocked + verified).then(keep(side)) for side in (blocked, verified))
+    mine, yours = (
+        (blocked + verified).then(keep(side)) for side in (blocked, verified)
+    )
     assert len((mine + yours).obpi.sides) == 2
     settled = (mine + yours).then(keep(yours)).obpi
     assert (settled.sides, settled.run.stage) == ((), "ceremony")
@@ -109,7 +122,9 @@ def test_a_cycle_of_prevs_ends():
 
 
 @pytest.mark.parametrize("seed", range(40 * SCALE))
-def test_any_branching_history_is_one_state_in_any_order_and_one_resolution_settles_it(seed):
+def test_any_branching_history_is_one_state_in_any_order_and_one_resolution_settles_it(
+    seed,
+):
     chance = random.Random(seed)
     branches = [Chain(), Chain(), Chain()]
     for _ in range(60):
@@ -122,10 +137,24 @@ def test_any_branching_history_is_one_state_in_any_order_and_one_resolution_sett
             )
         elif sides := branch.obpi.sides:
             side = chance.choice(sides)
-            assert (branch.then(Resolve(side.head)).obpi.sides, branch.obpi.run) == ((), side.run)
+            assert (branch.then(Resolve(side.head)).obpi.sides, branch.obpi.run) == (
+                (),
+                side.run,
+            )
         else:
             command = chance.choice(
-                [START, REOPEN, VERIFY, PASS, FAIL, ATTEST, SYNC, ABORT, Block(str(index)), Unblock()]
+                [
+                    START,
+                    REOPEN,
+                    VERIFY,
+                    PASS,
+                    FAIL,
+                    ATTEST,
+                    SYNC,
+                    ABORT,
+                    Block(str(index)),
+                    Unblock(),
+                ]
             )
             with suppress(GzError):
                 branch.then(command, actor=chance.choice([ONE, TWO, AGENT]))

@@ -28,7 +28,9 @@ from gzhooks.pipeline.scope import compile_patterns, compile_scope
         ("**", "a src/a.py", ""),
     ],
 )
-def test_patterns_are_relative_to_the_root_and_cover_what_is_below(patterns, inside, outside):
+def test_patterns_are_relative_to_the_root_and_cover_what_is_below(
+    patterns, inside, outside
+):
     scope = compile_patterns(patterns.split())
     assert list(filter(scope.covers, f"{inside} {outside}".split())) == inside.split()
 
@@ -63,9 +65,14 @@ def test_overlap_is_about_files_that_could_exist(one, other, meet):
     assert bool(overlap([other], [one])) == meet
 
 
-@pytest.mark.parametrize("typed", ["OBPI-0.1.0-01-login", "obpi-0.1.0-01", "0.1.0-01", "0.1.0-01-LOGIN"])
+@pytest.mark.parametrize(
+    "typed", ["OBPI-0.1.0-01-login", "obpi-0.1.0-01", "0.1.0-01", "0.1.0-01-LOGIN"]
+)
 def test_short_forms_name_the_full_id(typed):
-    assert ids.pick(typed, ["OBPI-0.1.0-01-login", "OBPI-0.1.0-011-other"]) == "OBPI-0.1.0-01-login"
+    assert (
+        ids.pick(typed, ["OBPI-0.1.0-01-login", "OBPI-0.1.0-011-other"])
+        == "OBPI-0.1.0-01-login"
+    )
 
 
 def test_an_ambiguous_short_form_names_its_readings():

@@ -32,8 +32,12 @@ def test_the_ledger_is_valid_and_gives_the_same_state(stored, release):
     then = json.loads((release / "state.json").read_bytes())
     assert stored.state().keys() == then["pipeline"].keys()
     assert holds(stored.gz("state", "--json").json, then)
-    assert stored.gz("ledger", "validate", "--json").json["events"] == len(stored.events())
-    outcomes = [run["outcome"] for run in stored.gz("obpi", "log", "--json").json["runs"]]
+    assert stored.gz("ledger", "validate", "--json").json["events"] == len(
+        stored.events()
+    )
+    outcomes = [
+        run["outcome"] for run in stored.gz("obpi", "log", "--json").json["runs"]
+    ]
     assert outcomes == ["sync", "implement", "aborted", "completed"]
 
 
@@ -52,5 +56,7 @@ def test_spare_copies_still_restore(stored):
 
 def test_only_what_was_not_delivered_is_sent(stored):
     assert stored.gz("ledger", "drain", "--trust", "--json").json["deliveries"] == []
-    (sent,) = stored.gz("lifecycle", "drain", "spec/demo", "--trust", "--json").json["data"]["deliveries"]
+    (sent,) = stored.gz("lifecycle", "drain", "spec/demo", "--trust", "--json").json[
+        "data"
+    ]["deliveries"]
     assert (sent["event_id"], sent["status"]) == ("demo:phase-complete:r2", "succeeded")

@@ -6,15 +6,15 @@ import os
 from msgspec import Struct
 
 from gzhooks.cli.console import Parser, answer
-from gzhooks.outbox import registration
-from gzhooks.outbox.registration import (
+from gzhooks.config.layout import program_in
+from gzhooks.delivery.outbox import registration
+from gzhooks.delivery.outbox.registration import (
     DEFAULT_TIMEOUT_MS,
     EVENTS,
     MAX_TIMEOUT_MS,
     Adapter,
     Registration,
 )
-from gzhooks.project.layout import program_in
 
 
 class _Listed(Struct):
@@ -31,12 +31,18 @@ def main(argv: list[str]) -> int:
     split = argv.index("--") if "--" in argv else len(argv)
     parser, command = _parser(), tuple(argv[split + 1 :])
     args = parser.parse_args(argv[:split])
-    if args.action != "add" and (command or args.event or args.timeout_ms or args.replace):
+    if args.action != "add" and (
+        command or args.event or args.timeout_ms or args.replace
+    ):
         parser.error(f"{args.action} takes no command and none of add's options")
     root = registration.find_root(os.getcwd())
     if args.action == "add":
-        adapter = registration.add(root, _registration(parser, args, command), replace=args.replace)
-    elif args.action == "list" and not os.path.exists(os.path.join(root, registration.FILE)):
+        adapter = registration.add(
+            root, _registration(parser, args, command), replace=args.replace
+        )
+    elif args.action == "list" and not os.path.exists(
+        os.path.join(root, registration.FILE)
+    ):
         text = f"No adapter is registered. To register one:\n  {program_in(root)} adapter add -- COMMAND"
         return answer(args.json, {"adapters": []}, text)
     else:
@@ -51,27 +57,48 @@ def _parser() -> Parser:
     parser.usage = "%(prog)s add [OPTIONS] -- COMMAND...\n       %(prog)s trust | list"
     parser.add_argument("action", choices=["add", "trust", "list"])
     text = f"repeatable; default: all of {', '.join(EVENTS)}"
-    parser.add_argument("--event", action="append", choices=EVENTS, metavar="TYPE", help=text)
-    parser.add_argument("--timeout-ms", type=int, metavar="N", help=f"default: {DEFAULT_TIMEOUT_MS}")
-    parser.add_argument("--replace", action="store_true", help="overwrite another registration")
+    parser.add_argument(
+        "--event", action="append", choices=EVENTS, metavar="TYPE", help=text
+    )
+    parser.add_argument(
+        "--timeout-ms", type=int, metavar="N", help=f"default: {DEFAULT_TIMEOUT_MS}"
+    )
+    parser.add_argument(
+        "--replace", action="store_true", help="overwrite another registration"
+    )
     return parser
 
 
-def _registration(parser: Parser, args: argparse.Namespace, command: tuple[str, ...]) -> Registration:
+def _registration(
+    parser: Parser, args: argparse.Namespace, command: tuple[str, ...]
+) -> Registration:
     if not command or "" in command:
         parser.error("put the adapter's command after --, with no empty word")
     timeout_ms = DEFAULT_TIMEOUT_MS if args.timeout_ms is None else args.timeout_ms
     if not 1 <= timeout_ms <= MAX_TIMEOUT_MS:
         parser.error(f"--timeout-ms must be from 1 to {MAX_TIMEOUT_MS}")
     events = tuple(name for name in EVENTS if name in (args.event or EVENTS))
-    return Registration(schema=1, adapter_contract=2, argv=command, events=events, timeout_ms=timeout_ms)
+    return Registration(
+        schema=1, adapter_contract=2, argv=command, events=events, timeout_ms=timeout_ms
+    )
 
 
 def _show(adapter: Adapter, as_json: bool) -> int:
     known, trusted = adapter.registration, registration.is_trusted(adapter)
     path = os.path.join(adapter.root, registration.FILE)
-    listed = _Listed(path, known.argv, known.events, known.timeout_ms, known.adapter_contract, trusted)
-    trust = "yes" if trusted else f"no; if it is safe to run: {program_in(adapter.root)} adapter trust"
+    listed = _Listed(
+        path,
+        known.argv,
+        known.events,
+        known.timeout_ms,
+        known.adapter_contract,
+        trusted,
+    )
+    trust = (
+        "yes"
+        if trusted
+        else f"no; if it is safe to run: {program_in(adapter.root)} adapter trust"
+    )
     text = (
         f"{adapter.command}\n"
         f"  file      {path}\n"

@@ -2,25 +2,35 @@
 
 import os
 
+from gzhooks.audit.history import audit
+from gzhooks.audit.objects import history_missing
 from gzhooks.cli.console import Parser, answer
 from gzhooks.errors import GzError
-from gzhooks.gate.commits.audit import audit
-from gzhooks.gate.commits.objects import history_missing
-from gzhooks.project.git import git_line
+from gzhooks.git.run import git_line
 from gzhooks.text import one_line
 
 
 def main(argv: list[str]) -> int:
     parser = Parser("audit", __doc__)
-    parser.add_argument("range", metavar="BASE..HEAD", help="the commits; HEAD alone is its whole history")
     parser.add_argument(
-        "--require-complete", action="store_true", help="demand a completed run for each guarded change"
+        "range",
+        metavar="BASE..HEAD",
+        help="the commits; HEAD alone is its whole history",
+    )
+    parser.add_argument(
+        "--require-complete",
+        action="store_true",
+        help="demand a completed run for each guarded change",
     )
     args = parser.parse_args(argv)
     if "..." in args.range:
         parser.error("a range has two dots, as in main..HEAD")
     if git_line(".", "rev-parse", "--git-dir") is None:
-        raise GzError("NO_REPOSITORY", f"{os.getcwd()} is not in a git repository.", "Run this in a clone.")
+        raise GzError(
+            "NO_REPOSITORY",
+            f"{os.getcwd()} is not in a git repository.",
+            "Run this in a clone.",
+        )
     *bases, tip = (_commit(name or "HEAD") for name in args.range.split("..", 1))
     top = git_line(".", "rev-parse", "--show-toplevel") or os.getcwd()
     report = audit(top, tip, bases, require_complete=args.require_complete)
@@ -28,8 +38,14 @@ def main(argv: list[str]) -> int:
 
 
 def _commit(name: str) -> str:
-    if found := git_line(".", "rev-parse", "--verify", "--quiet", "--end-of-options", name + "^{commit}"):
+    if found := git_line(
+        ".", "rev-parse", "--verify", "--quiet", "--end-of-options", name + "^{commit}"
+    ):
         return found
     if git_line(".", "rev-parse", "--is-shallow-repository") == "true":
         raise history_missing(one_line(name))
-    raise GzError("UNKNOWN_COMMIT", f"{one_line(name)} names no commit here.", "Check the name, or fetch it.")
+    raise GzError(
+        "UNKNOWN_COMMIT",
+        f"{one_line(name)} names no commit here.",
+        "Check the name, or fetch it.",
+    )

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import msgspec
 
-from gzhooks.claude.settings import command
 from gzhooks.cli.console import Parser, say, say_json
 from gzhooks.errors import GzError
+from gzhooks.hosts.claude.settings import command
 
 _CHECK = """\
 import runpy
@@ -22,22 +22,31 @@ if greet("world") != "Hello, world!":
 _ID = "0.1.0-01"
 
 
-class _Step(msgspec.Struct):
+class _ShownCommand(msgspec.Struct):
     command: str
     exit_code: int
     output: str
 
 
-class _Stage:
+class _Sandbox:
     """A scratch repository, away from the user's git config and any agent's variables."""
 
     def __init__(self, folder: Path, quiet: bool) -> None:
         self.root = folder / "demo"
-        self.steps: list[_Step] = []
+        self.steps: list[_ShownCommand] = []
         self._quiet = quiet
-        inherited = {k: v for k, v in os.environ.items() if not k.startswith(("CLAUDE", "AI_AGENT", "GIT_"))}
-        self._env = inherited | {"GIT_CONFIG_GLOBAL": str(folder / "gitconfig"), "GIT_CONFIG_NOSYSTEM": "1"}
-        (folder / "gitconfig").write_text("[user]\nname = Demo\nemail = demo@example.com\n")
+        inherited = {
+            k: v
+            for k, v in os.environ.items()
+            if not k.startswith(("CLAUDE", "AI_AGENT", "GIT_"))
+        }
+        self._env = inherited | {
+            "GIT_CONFIG_GLOBAL": str(folder / "gitconfig"),
+            "GIT_CONFIG_NOSYSTEM": "1",
+        }
+        (folder / "gitconfig").write_text(
+            "[user]\nname = Demo\nemail = demo@example.com\n"
+        )
         for name in ("src", "tests"):
             (self.root / name).mkdir(parents=True)
 
@@ -57,16 +66,32 @@ class _Stage:
         output = done.stdout.decode(errors="replace").rstrip()
         if done.returncode != expect:
             message = f"In the demo, `{shown}` exited with {done.returncode}, not {expect}:\n{output}"
-            raise GzError("DEMO_FAILED", message, "Install gzhooks again; if it recurs, please report it.")
-        self.steps.append(_Step(shown, done.returncode, output))
-        self.say("\n".join([f"$ {shown}", *(f"    {line}".rstrip() for line in output.splitlines())]))
+            raise GzError(
+                "DEMO_FAILED",
+                message,
+                "Install gzhooks again; if it recurs, please report it.",
+            )
+        self.steps.append(_ShownCommand(shown, done.returncode, output))
+        self.say(
+            "\n".join(
+                [
+                    f"$ {shown}",
+                    *(f"    {line}".rstrip() for line in output.splitlines()),
+                ]
+            )
+        )
         return output
 
     def shell(self, line: str) -> str:
         return self.run(line, ["sh", "-c", line], 0)
 
     def gz(self, *words: str, expect: int = 0, stdin: str = "") -> None:
-        self.run(shlex.join(["gz", *words]), [sys.executable, "-m", "gzhooks", *words], expect, stdin)
+        self.run(
+            shlex.join(["gz", *words]),
+            [sys.executable, "-m", "gzhooks", *words],
+            expect,
+            stdin,
+        )
 
     def edit(self, path: str, text: str, *, refused: bool = False) -> None:
         """What Claude Code does: ask the hook, and write only if it passes."""
@@ -74,8 +99,14 @@ class _Stage:
         payload = msgspec.json.encode(
             {"hook_event_name": "PreToolUse", "tool_name": "Write", "tool_input": call}
         )
-        hook = ["sh", "-c", f"exec >/dev/null; {command('pipeline-gate.py', shared=False)}"]
-        self.run(f"(the agent writes {path})", hook, 2 if refused else 0, payload.decode())
+        hook = [
+            "sh",
+            "-c",
+            f"exec >/dev/null; {command('pipeline-gate.py', shared=False)}",
+        ]
+        self.run(
+            f"(the agent writes {path})", hook, 2 if refused else 0, payload.decode()
+        )
         if not refused:
             self.say("    (the hook passes it)")
             (self.root / path).write_text(text)
@@ -84,7 +115,7 @@ class _Stage:
 def main(argv: list[str]) -> int:
     args = Parser("demo", __doc__).parse_args(argv)
     with tempfile.TemporaryDirectory(prefix="gzhooks-") as folder:
-        stage = _Stage(Path(folder).resolve(), args.json)
+        stage = _Sandbox(Path(folder).resolve(), args.json)
         _gate_and_markers(stage)
         _verify_and_attest(stage)
     if args.json:
@@ -92,7 +123,7 @@ def main(argv: list[str]) -> int:
     return 0
 
 
-def _gate_and_markers(stage: _Stage) -> None:
+def _gate_and_markers(stage: _Sandbox) -> None:
     stage.say("# A scratch repository is set up.")
     (stage.root / "src/greet.py").write_text("def greet(name): ...\n")
     (stage.root / "tests/check.py").write_text(_CHECK)
@@ -122,20 +153,30 @@ def _gate_and_markers(stage: _Stage) -> None:
     stage.shell("rm -r .claude/plans/.pipeline-active*.json .gzkit/cache")
     stage.gz("state", "--repair")
     if stage.shell(checksum) != before:
-        raise GzError("DEMO_FAILED", "The rebuilt markers differ from the deleted ones.", "Please report it.")
+        raise GzError(
+            "DEMO_FAILED",
+            "The rebuilt markers differ from the deleted ones.",
+            "Please report it.",
+        )
 
 
-def _verify_and_attest(stage: _Stage) -> None:
-    stage.say("\n# A failed check blocks the run, and leaves its files open for the fix.")
+def _verify_and_attest(stage: _Sandbox) -> None:
+    stage.say(
+        "\n# A failed check blocks the run, and leaves its files open for the fix."
+    )
     stage.gz("obpi", "pipeline", _ID, "--from=verify", expect=1)
     fixed = "def greet(name): return f'Hello, {name}!'\n"
     stage.edit("src/greet.py", fixed)
     stage.gz("obpi", "pipeline", _ID, "--from=verify")
 
-    stage.say("\n# Verified content is closed to the agent. A change that gets around the hook is caught.")
+    stage.say(
+        "\n# Verified content is closed to the agent. A change that gets around the hook is caught."
+    )
     stage.edit("src/greet.py", fixed + "# later\n", refused=True)
     stage.shell("echo '# later' >> src/greet.py")
-    stage.gz("obpi", "attest", _ID, "--attestor", "Demo", "--text", "Looks right", expect=1)
+    stage.gz(
+        "obpi", "attest", _ID, "--attestor", "Demo", "--text", "Looks right", expect=1
+    )
 
     stage.say("\n# One command and one yes: verify again, attest, commit.")
     stage.gz("done", stdin="y\n")

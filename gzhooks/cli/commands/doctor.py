@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 
-from gzhooks.cli.checks import host, records, repository
-from gzhooks.cli.checks.finding import Finding
+from gzhooks.cli import diagnosis as records
 from gzhooks.cli.console import Parser, answer
+from gzhooks.config.layout import Project
+from gzhooks.config.load import salvage_project
+from gzhooks.config.locate import require_root
 from gzhooks.errors import GzError
-from gzhooks.project.config import salvage_project
-from gzhooks.project.layout import Project
-from gzhooks.project.locate import require_root
+from gzhooks.hosts.claude import diagnosis as host
+from gzhooks.hosts.git import diagnosis as repository
+from gzhooks.hosts.host import Finding
 from gzhooks.text import counted
 
 _CHECKS = (
@@ -26,14 +28,22 @@ _CHECKS = (
 def main(argv: list[str]) -> int:
     args = Parser("doctor", __doc__).parse_args(argv)
     findings = list(_examine(salvage_project(require_root())))
-    faults, warnings = (sum(each.status == status for each in findings) for status in ("fault", "warning"))
+    faults, warnings = (
+        sum(each.status == status for each in findings)
+        for status in ("fault", "warning")
+    )
     lines = []
     for finding in findings:
         status = finding.status.upper() if finding.status == "fault" else finding.status
         lines.append(f"{status:<9}{finding.check:<10}{finding.message}")
         lines += [f"{'Fix:':>18} {finding.fix}"] if finding.fix else []
     lines.append(f"\n{counted(faults, 'fault')}, {counted(warnings, 'warning')}.")
-    return answer(args.json, {"ok": not faults, "findings": findings}, "\n".join(lines), 1 if faults else 0)
+    return answer(
+        args.json,
+        {"ok": not faults, "findings": findings},
+        "\n".join(lines),
+        1 if faults else 0,
+    )
 
 
 def _examine(project: Project) -> Iterator[Finding]:
@@ -44,4 +54,6 @@ def _examine(project: Project) -> Iterator[Finding]:
         except GzError as error:
             yield Finding(name, "fault", error.message, " ".join(error.hint.split()))
         except OSError as error:
-            yield Finding(name, "fault", f"{error}.", "Check the path and its permissions.")
+            yield Finding(
+                name, "fault", f"{error}.", "Check the path and its permissions."
+            )

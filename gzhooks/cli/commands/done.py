@@ -5,18 +5,18 @@ import sys
 from gzhooks.cli.console import Parser, note, say
 from gzhooks.cli.progress import verify_aloud
 from gzhooks.cli.runs import ID_HELP, describe_review, open_project, report
+from gzhooks.config.layout import Project
 from gzhooks.errors import GzError, then_run
+from gzhooks.git.identity import current_actor
 from gzhooks.pipeline.commands import Situation
 from gzhooks.pipeline.events import Actor
 from gzhooks.pipeline.refusals import require_human, require_unblocked
 from gzhooks.pipeline.transitions import position
-from gzhooks.project.identity import current_actor
-from gzhooks.project.layout import Project
-from gzhooks.runtime.ceremony import attest
-from gzhooks.runtime.evidence import review
-from gzhooks.runtime.lookup import current, full_id
-from gzhooks.runtime.state import read_state
-from gzhooks.runtime.sync import sync
+from gzhooks.runs.ceremony import attest
+from gzhooks.runs.evidence import review
+from gzhooks.runs.lookup import current, full_id
+from gzhooks.runs.sync import sync
+from gzhooks.state.index import read_state
 from gzhooks.text import listed, one_line
 
 
@@ -38,29 +38,50 @@ def main(argv: list[str]) -> int:
         verified = verify_aloud(project, obpi_id, again)
         events += verified.events
         if (run := verified.obpi.active) and run.stage == "ceremony":
-            require_unblocked(Situation(verified.obpi, (), actor, "", program=project.program), run)
+            require_unblocked(
+                Situation(verified.obpi, (), actor, "", program=project.program), run
+            )
             evidence = review(project, run)
             (note if args.json else say)("\n".join(describe_review(evidence)))
-            if not _confirmed(f"Attest {obpi_id} as {one_line(actor.name)}, and commit it?"):
+            if not _confirmed(
+                f"Attest {obpi_id} as {one_line(actor.name)}, and commit it?"
+            ):
                 raise GzError(
-                    "NOT_ATTESTED", f"{obpi_id} stays at ceremony.", then_run("When you are ready:", again)
+                    "NOT_ATTESTED",
+                    f"{obpi_id} stays at ceremony.",
+                    then_run("When you are ready:", again),
                 )
             events += attest(
-                project, obpi_id, actor.name, "Reviewed the evidence.", note, evidence.digest
+                project,
+                obpi_id,
+                actor.name,
+                "Reviewed the evidence.",
+                note,
+                evidence.digest,
             ).events
-    return report(project, sync(project, obpi_id, note, commit=True).after(events), args.json)
+    return report(
+        project, sync(project, obpi_id, note, commit=True).after(events), args.json
+    )
 
 
 def _own_run(project: Project, actor: Actor) -> str:
-    own = [run.marker for run in read_state(project.root).runs if run.marker.counts_for(actor.person)]
+    own = [
+        run.marker
+        for run in read_state(project.root).runs
+        if run.marker.counts_for(actor.person)
+    ]
     unblocked = [marker for marker in own if not marker.blockers]
     found = [marker.obpi_id for marker in unblocked or own]
     if len(found) > 1:
         hint = then_run("Name one, for example:", f"{project.program} done {found[-1]}")
-        raise GzError("AMBIGUOUS_ID", f"You have several active runs: {listed(found)}.", hint)
+        raise GzError(
+            "AMBIGUOUS_ID", f"You have several active runs: {listed(found)}.", hint
+        )
     if not found:
         raise GzError(
-            "NO_RUN", "You have no active run.", then_run("To see all runs:", f"{project.program} obpi log")
+            "NO_RUN",
+            "You have no active run.",
+            then_run("To see all runs:", f"{project.program} obpi log"),
         )
     return found[0]
 

@@ -1,9 +1,9 @@
 """Keep both sides of git's conflict markers, save damaged lines aside, and restore dropped events."""
 
 from gzhooks.cli.console import Parser, answer
+from gzhooks.config.locate import find_project
 from gzhooks.errors import then_run
-from gzhooks.project.locate import find_project
-from gzhooks.runtime.mend import mend_ledger
+from gzhooks.state.repair import mend_ledger
 
 
 def main(argv: list[str]) -> int:
@@ -20,4 +20,9 @@ def main(argv: list[str]) -> int:
                 "Fetch any branch that holds what is missing, then repair again."
             )
     unmended = any(problem.code != "CONFLICT" for problem in remaining)
-    return answer(args.json, {"changes": done, "problems": remaining}, "\n".join(lines), int(unmended))
+    return answer(
+        args.json,
+        {"changes": done, "problems": remaining},
+        "\n".join(lines),
+        int(unmended),
+    )

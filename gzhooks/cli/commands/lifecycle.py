@@ -8,16 +8,16 @@ from msgspec import Struct
 
 from gzhooks import __version__, crash
 from gzhooks.cli.console import note, program, say, say_json
+from gzhooks.delivery.lifecycle import refs
+from gzhooks.delivery.lifecycle.drain import PlanOutbox, drain
+from gzhooks.delivery.lifecycle.migrate import migrate
+from gzhooks.delivery.lifecycle.repair import repair
+from gzhooks.delivery.lifecycle.store import Store
+from gzhooks.delivery.lifecycle.transition import LogBehind, transition
+from gzhooks.delivery.outbox import engine
+from gzhooks.delivery.outbox.registration import PLAN_EVENTS
+from gzhooks.delivery.outbox.wording import describe, summary
 from gzhooks.errors import GzError, then_run
-from gzhooks.lifecycle import refs
-from gzhooks.lifecycle.drain import PlanOutbox, drain
-from gzhooks.lifecycle.migrate import migrate
-from gzhooks.lifecycle.repair import repair
-from gzhooks.lifecycle.store import Store
-from gzhooks.lifecycle.transition import LogBehind, transition
-from gzhooks.outbox import engine
-from gzhooks.outbox.registration import PLAN_EVENTS
-from gzhooks.outbox.wording import describe, summary
 from gzhooks.text import inert
 
 CONTRACT = 3
@@ -51,10 +51,14 @@ class _Envelope(Struct, rename={"cli_version": "cliVersion"}):
     error: object
 
 
-class _Parser(argparse.ArgumentParser):
+class _LifecycleParser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         code = next((code for words, code in _USAGE if words in message), "USAGE")
-        raise GzError(code, f"{self.prog}: {message}", then_run("For usage:", f"{self.prog} --help"))
+        raise GzError(
+            code,
+            f"{self.prog}: {message}",
+            then_run("For usage:", f"{self.prog} --help"),
+        )
 
 
 def main(argv: list[str]) -> int:
@@ -66,7 +70,10 @@ def main(argv: list[str]) -> int:
     except GzError as error:
         return _fail(error, as_json)
     except KeyboardInterrupt:
-        return _fail(GzError("INTERRUPTED", "Interrupted.", "Run the same command to go on."), as_json)
+        return _fail(
+            GzError("INTERRUPTED", "Interrupted.", "Run the same command to go on."),
+            as_json,
+        )
     except BrokenPipeError:
         raise
     except OSError as error:
@@ -76,25 +83,44 @@ def main(argv: list[str]) -> int:
     except Exception as error:
         return _fail(GzError("INTERNAL_ERROR", crash.report(error), ""), as_json)
     if as_json:
-        say_json(_Envelope(True, f"lifecycle {args.command}", __version__, CONTRACT, data, None), indent=0)
+        say_json(
+            _Envelope(
+                True, f"lifecycle {args.command}", __version__, CONTRACT, data, None
+            ),
+            indent=0,
+        )
     else:
         say(text)
     return 0
 
 
 def _transition(store: Store, args: argparse.Namespace) -> _Answer:
-    if args.phase is not None and (args.phase < 1 or not args.type.startswith("phase-")):
+    if args.phase is not None and (
+        args.phase < 1 or not args.type.startswith("phase-")
+    ):
         raise GzError(
-            "USAGE", "--phase takes a number from 1, for a phase event.", "Mend it or leave it off."
+            "USAGE",
+            "--phase takes a number from 1, for a phase event.",
+            "Mend it or leave it off.",
         )
     done = transition(
-        store, args.type, args.artifact, plan_dir=args.plan_dir, phase=args.phase, stacked=args.stacked
+        store,
+        args.type,
+        args.artifact,
+        plan_dir=args.plan_dir,
+        phase=args.phase,
+        stacked=args.stacked,
     )
     return done, f"{done.event_id} is recorded. Delivery: {done.status}."
 
 
 def _drain(store: Store, args: argparse.Namespace) -> _Answer:
-    done = drain(store, trust=args.trust, wait=args.wait, progress=lambda report: note(describe(report)))
+    done = drain(
+        store,
+        trust=args.trust,
+        wait=args.wait,
+        progress=lambda report: note(describe(report)),
+    )
     return done, summary(done.deliveries)
 
 
@@ -105,47 +131,90 @@ def _requeue(store: Store, args: argparse.Namespace) -> _Answer:
 
 def _repair(store: Store, args: argparse.Namespace) -> _Answer:
     done = repair(store)
-    return done, f"{done.log_path} {'is now' if done.changed else 'was already'} in step with the lifecycle."
+    return (
+        done,
+        f"{done.log_path} {'is now' if done.changed else 'was already'} in step with the lifecycle.",
+    )
 
 
 def _migrate(store: Store, args: argparse.Namespace) -> _Answer:
     done = migrate(store, args.source)
-    return done, f"{store.path} {'is written' if done.created else 'was already there'}."
+    return (
+        done,
+        f"{store.path} {'is written' if done.created else 'was already there'}.",
+    )
 
 
 def _parse(argv: list[str]) -> argparse.Namespace:
-    parser = _Parser(prog=f"{program()} lifecycle", description=__doc__, allow_abbrev=False)
+    parser = _LifecycleParser(
+        prog=f"{program()} lifecycle", description=__doc__, allow_abbrev=False
+    )
     parser.set_defaults(json=False, contract=CONTRACT)
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
 
-    def command(name: str, run: Callable[[Store, argparse.Namespace], _Answer], text: str) -> _Parser:
+    def command(
+        name: str, run: Callable[[Store, argparse.Namespace], _Answer], text: str
+    ) -> _LifecycleParser:
         sub = commands.add_parser(name, help=text, description=text, allow_abbrev=False)
-        sub.add_argument("spec_dir", metavar="SPEC_DIR", help="the folder that holds lifecycle.json")
+        sub.add_argument(
+            "spec_dir", metavar="SPEC_DIR", help="the folder that holds lifecycle.json"
+        )
         sub.set_defaults(run=run)
         return sub
 
     sub = command("transition", _transition, "Record an event")
     sub.add_argument("type", metavar="TYPE", help=", ".join(PLAN_EVENTS))
-    sub.add_argument("--artifact", action="append", default=[], metavar=refs.FORM, help="repeatable")
+    sub.add_argument(
+        "--artifact", action="append", default=[], metavar=refs.FORM, help="repeatable"
+    )
     sub.add_argument("--plan-dir", metavar="DIR", help="the plan root; remembered")
-    sub.add_argument("--phase", type=int, metavar="N", help="default: from the phase-evidence path")
-    sub.add_argument("--stacked", action="store_true", help="raise the schema to 2, for phase-closed")
+    sub.add_argument(
+        "--phase", type=int, metavar="N", help="default: from the phase-evidence path"
+    )
+    sub.add_argument(
+        "--stacked", action="store_true", help="raise the schema to 2, for phase-closed"
+    )
     sub = command("drain", _drain, "Deliver events to the adapter")
     sub.add_argument("--wait", action="store_true", help="stay through the back-off")
-    sub.add_argument("--trust", action="store_true", help="run an untrusted adapter this once, for CI")
+    sub.add_argument(
+        "--trust",
+        action="store_true",
+        help="run an untrusted adapter this once, for CI",
+    )
     sub = command("requeue", _requeue, "Retry or skip a terminal event")
     sub.add_argument("event_id", metavar="EVENT_ID")
-    sub.add_argument("--skip", action="store_true", help="never deliver it, and let later events pass")
+    sub.add_argument(
+        "--skip",
+        action="store_true",
+        help="never deliver it, and let later events pass",
+    )
     command("repair", _repair, "Bring log.json into step with the lifecycle")
     sub = command("migrate", _migrate, "Give a pristine Pocketto 3 plan a lifecycle")
     sub.add_argument("--from", dest="source", metavar="v3")
     for each in (parser, *commands.choices.values()):
-        each.add_argument("--json", action="store_true", default=argparse.SUPPRESS, help="answer in JSON")
-        each.add_argument("--contract", type=int, default=argparse.SUPPRESS, metavar="N", help="must be 3")
+        each.add_argument(
+            "--json",
+            action="store_true",
+            default=argparse.SUPPRESS,
+            help="answer in JSON",
+        )
+        each.add_argument(
+            "--contract",
+            type=int,
+            default=argparse.SUPPRESS,
+            metavar="N",
+            help="must be 3",
+        )
     args = parser.parse_args(argv)
     if args.contract != CONTRACT:
-        message = f"Contract {args.contract} was asked for, and this is contract {CONTRACT}."
-        raise GzError("CONTRACT_MISMATCH", message, f"Pass --contract {CONTRACT}, or leave it off.")
+        message = (
+            f"Contract {args.contract} was asked for, and this is contract {CONTRACT}."
+        )
+        raise GzError(
+            "CONTRACT_MISMATCH",
+            message,
+            f"Pass --contract {CONTRACT}, or leave it off.",
+        )
     return args
 
 
@@ -154,7 +223,10 @@ def _fail(error: GzError, as_json: bool) -> int:
     if not as_json:
         note(text)
         return 1
-    body: dict[str, object] = {"code": _RENAMED.get(error.code, error.code), "message": inert(text)}
+    body: dict[str, object] = {
+        "code": _RENAMED.get(error.code, error.code),
+        "message": inert(text),
+    }
     if isinstance(error, LogBehind):
         body["details"] = {
             "event_id": error.event.event_id,

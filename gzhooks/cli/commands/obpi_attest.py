@@ -2,14 +2,18 @@
 
 from gzhooks.cli.console import Parser, note
 from gzhooks.cli.runs import ID_HELP, open_obpi, report, words
-from gzhooks.runtime.ceremony import attest
+from gzhooks.runs.ceremony import attest
 
 
 def main(argv: list[str]) -> int:
     parser = Parser("obpi attest", __doc__)
     parser.add_argument("id", help=ID_HELP)
-    parser.add_argument("--attestor", required=True, type=words, metavar="NAME", help="who attests")
+    parser.add_argument(
+        "--attestor", required=True, type=words, metavar="NAME", help="who attests"
+    )
     parser.add_argument("--text", required=True, type=words, help="what they attest")
     args = parser.parse_args(argv)
     project, obpi_id = open_obpi(args.id)
-    return report(project, attest(project, obpi_id, args.attestor, args.text, note), args.json)
+    return report(
+        project, attest(project, obpi_id, args.attestor, args.text, note), args.json
+    )

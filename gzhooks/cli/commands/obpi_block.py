@@ -3,7 +3,7 @@
 from gzhooks.cli.console import Parser, note
 from gzhooks.cli.runs import ID_HELP, open_obpi, report, words
 from gzhooks.pipeline.commands import Block
-from gzhooks.runtime.record import record
+from gzhooks.runs.record import record
 
 
 def main(argv: list[str]) -> int:
@@ -13,4 +13,8 @@ def main(argv: list[str]) -> int:
     parser.add_argument("--action", type=words, help="what a human must do")
     args = parser.parse_args(argv)
     project, obpi_id = open_obpi(args.id)
-    return report(project, record(project, obpi_id, Block(args.reason, args.action), note), args.json)
+    return report(
+        project,
+        record(project, obpi_id, Block(args.reason, args.action), note),
+        args.json,
+    )

@@ -3,7 +3,7 @@
 from gzhooks.cli.console import Parser, note
 from gzhooks.cli.runs import ID_HELP, open_obpi, report
 from gzhooks.pipeline.commands import Unblock
-from gzhooks.runtime.record import record
+from gzhooks.runs.record import record
 
 
 def main(argv: list[str]) -> int:

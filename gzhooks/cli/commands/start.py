@@ -7,8 +7,8 @@ from gzhooks.cli.commands.obpi_pipeline import report_start
 from gzhooks.cli.console import Parser, note
 from gzhooks.cli.runs import open_project
 from gzhooks.errors import GzError
-from gzhooks.runtime.authoring import write_brief
-from gzhooks.runtime.start import start
+from gzhooks.runs.authoring import write_brief
+from gzhooks.runs.start import start
 
 
 def main(argv: list[str]) -> int:

@@ -1,17 +1,19 @@
 """Remove our hooks, and only ours. The ledger, the config and the briefs stay."""
 
-from gzhooks.claude.settings import unregister
 from gzhooks.cli.console import Parser, answer
-from gzhooks.cli.edits import Edits
-from gzhooks.precommit import setup
-from gzhooks.project.layout import LOCAL_SETTINGS, SHARED_SETTINGS
-from gzhooks.project.locate import require_root
+from gzhooks.config.layout import LOCAL_SETTINGS, SHARED_SETTINGS
+from gzhooks.config.locate import require_root
+from gzhooks.config.planned import Edits
+from gzhooks.hosts.claude.settings import unregister
+from gzhooks.hosts.git import setup
 from gzhooks.text import listed
 
 
 def main(argv: list[str]) -> int:
     parser = Parser("uninstall", __doc__)
-    parser.add_argument("--dry-run", action="store_true", help="show the changes and make none")
+    parser.add_argument(
+        "--dry-run", action="store_true", help="show the changes and make none"
+    )
     args = parser.parse_args(argv)
     edits = Edits(require_root())
     for name in (LOCAL_SETTINGS, SHARED_SETTINGS):
@@ -27,6 +29,12 @@ def main(argv: list[str]) -> int:
         "No hooks of ours were registered."
     ]
     if shared := [name for name in edits.changed if name != LOCAL_SETTINGS]:
-        lines.append(f"Committing {listed(shared)} removes the hooks for your teammates too.")
+        lines.append(
+            f"Committing {listed(shared)} removes the hooks for your teammates too."
+        )
     lines += setup.switch_off(edits.root)
-    return answer(args.json, data, "\n".join([*lines, "The ledger, the config and the briefs stay."]))
+    return answer(
+        args.json,
+        data,
+        "\n".join([*lines, "The ledger, the config and the briefs stay."]),
+    )

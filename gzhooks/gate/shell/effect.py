@@ -25,7 +25,7 @@ class Act(Struct, frozen=True):
     folder: str
 
 
-class Commit(Act, frozen=True):
+class CommitOrPush(Act, frozen=True):
     """A commit or a push."""
 
 
@@ -37,7 +37,7 @@ class Waive(Act, frozen=True):
     """A commit with an `OBPI-Waiver:` trailer."""
 
 
-class Attest(Act, frozen=True):
+class GiveAttestation(Act, frozen=True):
     """`gz obpi attest` or `gz done`."""
 
 

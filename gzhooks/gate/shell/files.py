@@ -14,7 +14,9 @@ _TARGET = "-t --target-directory -S --suffix"
 def _writes_operands(valued: str) -> Callable[[list[str], Shell], Iterable[Effect]]:
     def targets(args: list[str], shell: Shell) -> Iterable[Effect]:
         return [
-            Write(path) for path in shell.paths(split(args, valued).operands) if not shell.is_folder(path)
+            Write(path)
+            for path in shell.paths(split(args, valued).operands)
+            if not shell.is_folder(path)
         ]
 
     return targets
@@ -27,15 +29,25 @@ def _dd(args: list[str], shell: Shell) -> Iterable[Effect]:
 def _sed(args: list[str], shell: Shell) -> Iterable[Effect]:
     # BSD sed takes the backup suffix as an argument of its own: `-i ''`.
     given = split(
-        [arg for arg in args if arg], "-e -f -l --expression --file --line-length", attached="-i -I"
+        [arg for arg in args if arg],
+        "-e -f -l --expression --file --line-length",
+        attached="-i -I",
     )
-    files = given.operands if given.has("-e", "-f", "--expression", "--file") else given.operands[1:]
+    files = (
+        given.operands
+        if given.has("-e", "-f", "--expression", "--file")
+        else given.operands[1:]
+    )
     kind = Write if given.has("--follow-symlinks") else Replace
-    return map(kind, _edited(files, shell)) if given.has("-i", "-I", "--in-place") else ()
+    return (
+        map(kind, _edited(files, shell)) if given.has("-i", "-I", "--in-place") else ()
+    )
 
 
 def _perl(args: list[str], shell: Shell) -> Iterable[Effect]:
-    given = split(args, "-e -E -I", attached="-i -M -m -F -x -C -d -D -V", in_front=True)
+    given = split(
+        args, "-e -E -I", attached="-i -M -m -F -x -C -d -D -V", in_front=True
+    )
     files = given.operands if given.has("-e", "-E") else given.operands[1:]
     return map(Replace, _edited(files, shell)) if given.has("-i") else ()
 
@@ -50,13 +62,18 @@ def _rm(args: list[str], shell: Shell) -> Iterator[Effect]:
         if not folders.is_real(path):
             yield Remove(path)
         elif given.has("-r", "-R", "--recursive"):
-            yield from (Remove(os.path.join(path, name)) for name in folders.unignored_files(path, shell))
+            yield from (
+                Remove(os.path.join(path, name))
+                for name in folders.unignored_files(path, shell)
+            )
 
 
 def move(args: list[str], shell: Shell) -> Iterator[Effect]:
     for source, target in _pairs(split(args, _TARGET), shell):
         whole = source and folders.is_real(source)
-        for name in folders.unignored_files(source, shell) if source and whole else [""]:
+        for name in (
+            folders.unignored_files(source, shell) if source and whole else [""]
+        ):
             if source and os.path.lexists(source):
                 yield Remove(_below(source, name))
             if target:
@@ -68,8 +85,15 @@ def _cp(args: list[str], shell: Shell) -> Iterator[Effect]:
     for source, target in _pairs(given, shell):
         if target and not (source and os.path.isdir(source)):
             yield Write(target)
-        elif source and target and given.has("-r", "-R", "-a", "--recursive", "--archive"):
-            yield from (Write(_below(target, name)) for name in folders.every_file(source, shell))
+        elif (
+            source
+            and target
+            and given.has("-r", "-R", "-a", "--recursive", "--archive")
+        ):
+            yield from (
+                Write(_below(target, name))
+                for name in folders.every_file(source, shell)
+            )
 
 
 def _install(args: list[str], shell: Shell) -> Iterable[Effect]:
@@ -83,14 +107,18 @@ def _ln(args: list[str], shell: Shell) -> Iterable[Effect]:
     given = split(args, _TARGET)
     if len(given.operands) == 1 and not given.has("-t", "--target-directory"):
         given.operands.append(".")
-    if given.has("-n", "--no-dereference") and any(map(os.path.islink, shell.paths(given.operands[-1:]))):
+    if given.has("-n", "--no-dereference") and any(
+        map(os.path.islink, shell.paths(given.operands[-1:]))
+    ):
         given.options.append(("-T", ""))
     return [Replace(target) for _, target in _pairs(given, shell) if target]
 
 
 def _mkdir(args: list[str], shell: Shell) -> Iterable[Effect]:
     """Git does not see an empty folder, but a later `cp FILE FOLDER` does."""
-    shell.made_folders.update(map(os.path.normpath, shell.paths(split(args, "-m --mode").operands)))
+    shell.made_folders.update(
+        map(os.path.normpath, shell.paths(split(args, "-m --mode").operands))
+    )
     return ()
 
 

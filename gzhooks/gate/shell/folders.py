@@ -22,16 +22,26 @@ def every_file(folder: str, shell: Shell) -> Iterator[str]:
 def unignored_files(folder: str, shell: Shell) -> list[str]:
     """Without what git ignores: clearing caches and build output is not work. Outside git, every file."""
     # Git ignores the settings that register the gate, but they are no build output.
-    listed = ls_files(folder, "--cached", "--others", "--exclude-standard", "--exclude=!settings.local.json")
+    listed = ls_files(
+        folder,
+        "--cached",
+        "--others",
+        "--exclude-standard",
+        "--exclude=!settings.local.json",
+    )
     return list(every_file(folder, shell)) if listed is None else listed
 
 
 def ls_files(folder: str, *args: str) -> list[str] | None:
     """What `git ls-files` lists that is on disk, or None if git fails."""
-    from gzhooks.project.git import records, try_git
+    from gzhooks.git.run import records, try_git
 
     # With -C, a folder that is missing or closed is git's failure and not an exception.
     output = try_git(os.sep, "-C", folder, "ls-files", "-z", *args)
     if output is None:
         return None
-    return [name for name in map(os.fsdecode, records(output)) if os.path.lexists(os.path.join(folder, name))]
+    return [
+        name
+        for name in map(os.fsdecode, records(output))
+        if os.path.lexists(os.path.join(folder, name))
+    ]

@@ -4,11 +4,24 @@ import os
 from collections.abc import Iterator
 
 from gzhooks.gate.shell import files, folders
-from gzhooks.gate.shell.effect import Commit, Effect, Remove, SkipHooks, Unhook, Waive
+from gzhooks.gate.shell.effect import (
+    CommitOrPush,
+    Effect,
+    Remove,
+    SkipHooks,
+    Unhook,
+    Waive,
+)
 from gzhooks.gate.shell.options import Arguments, split
 from gzhooks.gate.shell.state import UNKNOWN, Shell
 
-HOOK_IDS = {"pipeline-gate", "ledger-guard", "pipeline-trailer", "state-repair", "pipeline-audit"}
+HOOK_IDS = {
+    "pipeline-gate",
+    "ledger-guard",
+    "pipeline-trailer",
+    "state-repair",
+    "pipeline-audit",
+}
 
 _HOOKS_PATH = "core.hookspath"
 # The commands that run our hooks, each with its options whose value might look like an option.
@@ -21,7 +34,9 @@ _HOOKED = {
 
 
 def git(args: list[str], shell: Shell, stdin: str) -> Iterator[Effect]:
-    front = split(args, "-C -c --git-dir --work-tree --namespace --config-env", in_front=True)
+    front = split(
+        args, "-C -c --git-dir --work-tree --namespace --config-env", in_front=True
+    )
     for folder in front.values("-C"):
         shell.change_folder(folder)
     if shell.cwd == UNKNOWN or "--help" in args:
@@ -37,12 +52,14 @@ def git(args: list[str], shell: Shell, stdin: str) -> Iterator[Effect]:
             given = split(rest, _HOOKED[command], attached="-S -u")
             if given.has("--dry-run") or (command == "push" and given.has("-n")):
                 return
-            if by := _skipping_flag(command, given) or _skipping_setting(front, shell.environment()):
+            if by := _skipping_flag(command, given) or _skipping_setting(
+                front, shell.environment()
+            ):
                 yield SkipHooks(shell.cwd, by)
             if _has_waiver(given, stdin):
                 yield Waive(shell.cwd)
             if command in ("commit", "push"):
-                yield Commit(shell.cwd)
+                yield CommitOrPush(shell.cwd)
 
 
 def _rm(given: Arguments, shell: Shell) -> Iterator[Effect]:
@@ -61,7 +78,10 @@ def _skipping_flag(command: str, given: Arguments) -> str | None:
     flag = None
     for name, _ in given.options:
         # Git takes any unambiguous prefix, and the last word on the matter.
-        if name in ("--no-verify", "--no-verif", "--no-veri") or (command, name) == ("commit", "-n"):
+        if name in ("--no-verify", "--no-verif", "--no-veri") or (command, name) == (
+            "commit",
+            "-n",
+        ):
             flag = name
         elif name == "--verify":
             flag = None
@@ -70,17 +90,26 @@ def _skipping_flag(command: str, given: Arguments) -> str | None:
 
 def _skipping_setting(front: Arguments, environment: dict[str, str]) -> str | None:
     settings = front.values("-c", "--config-env")
-    settings += [value for name, value in environment.items() if name.startswith("GIT_CONFIG_")]
+    settings += [
+        value for name, value in environment.items() if name.startswith("GIT_CONFIG_")
+    ]
     if any(_HOOKS_PATH in setting.lower() for setting in settings):
         return "core.hooksPath"
     for name in ("SKIP", "PREK_SKIP"):
-        if ours := HOOK_IDS & {hook.strip() for hook in environment.get(name, "").split(",")}:
+        if ours := HOOK_IDS & {
+            hook.strip() for hook in environment.get(name, "").split(",")
+        }:
             return f"{name}={','.join(sorted(ours))}"
     return "HUSKY=0" if environment.get("HUSKY") == "0" else None
 
 
 def _has_waiver(given: Arguments, stdin: str) -> bool:
     paragraphs = given.values("-m", "--message")
-    paragraphs += [trailer.replace("=", ":", 1) for trailer in given.values("--trailer")]
+    paragraphs += [
+        trailer.replace("=", ":", 1) for trailer in given.values("--trailer")
+    ]
     paragraphs += [stdin] if "-" in given.values("-F", "--file") else []
-    return any(line.lower().startswith("obpi-waiver:") for line in "\n".join(paragraphs).splitlines())
+    return any(
+        line.lower().startswith("obpi-waiver:")
+        for line in "\n".join(paragraphs).splitlines()
+    )

@@ -12,7 +12,9 @@ from tree_sitter import Language
 
 def load_bash() -> Language:
     package = find_spec("tree_sitter_bash")
-    spec = package and PathFinder.find_spec("tree_sitter_bash._binding", package.submodule_search_locations)
+    spec = package and PathFinder.find_spec(
+        "tree_sitter_bash._binding", package.submodule_search_locations
+    )
     if spec is None or spec.loader is None:
         raise ModuleNotFoundError("tree-sitter-bash is not installed")
     spec.loader.exec_module(binding := module_from_spec(spec))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from gzhooks.gate.shell.effect import Allow, Attest, Effect, Enter, Unhook
+from gzhooks.gate.shell.effect import Allow, Effect, Enter, GiveAttestation, Unhook
 from gzhooks.gate.shell.options import split
 from gzhooks.gate.shell.state import UNKNOWN, Shell
 
@@ -13,7 +13,7 @@ def gz(args: list[str], shell: Shell, stdin: str) -> Iterator[Effect]:
         return
     match given.operands:
         case ["done", *_] | ["obpi", "attest", *_]:
-            yield Attest(shell.cwd)
+            yield GiveAttestation(shell.cwd)
         case ["uninstall", *_] if not given.has("--dry-run"):
             yield Unhook(shell.cwd, "gz uninstall")
         case ["start", *_] | ["obpi", "new", *_]:

@@ -14,7 +14,9 @@ class Arguments(Struct):
         return bool(self.values(*names))
 
 
-def split(args: list[str], valued: str = "", *, attached: str = "", in_front: bool = False) -> Arguments:
+def split(
+    args: list[str], valued: str = "", *, attached: str = "", in_front: bool = False
+) -> Arguments:
     """Read `args`, given the options that take a value and those whose optional value must be attached.
 
     With `in_front`, the first operand ends the options, as it does for a program that runs another.
@@ -26,13 +28,19 @@ def split(args: list[str], valued: str = "", *, attached: str = "", in_front: bo
             found.operands += rest
         elif arg.startswith("--"):
             name, equals, value = arg.partition("=")
-            found.options.append((name, next(rest, "") if name in takes_value and not equals else value))
+            found.options.append(
+                (name, next(rest, "") if name in takes_value and not equals else value)
+            )
         elif arg.startswith("-") and arg != "-":
             for after, letter in enumerate(arg[1:], 2):
                 name = f"-{letter}"
                 if name in takes_value or name in takes_rest:
                     found.options.append(
-                        (name, arg[after:] or (next(rest, "") if name in takes_value else ""))
+                        (
+                            name,
+                            arg[after:]
+                            or (next(rest, "") if name in takes_value else ""),
+                        )
                     )
                     break
                 found.options.append((name, ""))

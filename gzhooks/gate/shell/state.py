@@ -27,7 +27,12 @@ class Shell(Struct):
 
     @classmethod
     def start(cls, cwd: str) -> "Shell":
-        return cls(cwd, time.monotonic() + PATIENCE_SECONDS, {"HOME": os.path.expanduser("~")}, {"HOME"})
+        return cls(
+            cwd,
+            time.monotonic() + PATIENCE_SECONDS,
+            {"HOME": os.path.expanduser("~")},
+            {"HOME"},
+        )
 
     def fork(self) -> "Shell":
         """A subshell: the same disk, and its own copy of everything else."""
@@ -47,7 +52,11 @@ class Shell(Struct):
         self.exported.add(name)
 
     def environment(self) -> dict[str, str]:
-        return {name: value for name, value in self.variables.items() if name in self.exported}
+        return {
+            name: value
+            for name, value in self.variables.items()
+            if name in self.exported
+        }
 
     def path(self, word: str) -> str | None:
         """The absolute path that a word names, if it can be known. `..` is kept: it may follow a symlink."""

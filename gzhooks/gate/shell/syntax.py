@@ -22,20 +22,74 @@ _MOST_PIPES = 4000
 _MOST_HEREDOCS = 100
 
 _GROUPINGS = {
-    *("program", "list", "pipeline", "redirected_statement", "negated_command", "ERROR"),
-    *("command", "command_name", "declaration_command", "unset_command", "concatenation"),
-    *("variable_assignment", "variable_assignments", "file_redirect", "heredoc_redirect"),
+    *(
+        "program",
+        "list",
+        "pipeline",
+        "redirected_statement",
+        "negated_command",
+        "ERROR",
+    ),
+    *(
+        "command",
+        "command_name",
+        "declaration_command",
+        "unset_command",
+        "concatenation",
+    ),
+    *(
+        "variable_assignment",
+        "variable_assignments",
+        "file_redirect",
+        "heredoc_redirect",
+    ),
     *("herestring_redirect", "elif_clause", "else_clause", "case_item", "do_group"),
 }
 _BLOCKS = {
-    *("subshell", "compound_statement", "function_definition", "if_statement", "case_statement"),
+    *(
+        "subshell",
+        "compound_statement",
+        "function_definition",
+        "if_statement",
+        "case_statement",
+    ),
     *("while_statement", "for_statement", "c_style_for_statement"),
 }
 _PIPES = {"|", "|&"}
 _SEPARATORS = {
     *_PIPES,
-    *(";", ";;", ";&", ";;&", "&", "&&", "||", "!", "(", ")", "{", "}", "$(", "<(", ">(", "`", "``"),
-    *("if", "then", "elif", "else", "fi", "while", "until", "do", "done", "esac", "heredoc_end"),
+    *(
+        ";",
+        ";;",
+        ";&",
+        ";;&",
+        "&",
+        "&&",
+        "||",
+        "!",
+        "(",
+        ")",
+        "{",
+        "}",
+        "$(",
+        "<(",
+        ">(",
+        "`",
+        "``",
+    ),
+    *(
+        "if",
+        "then",
+        "elif",
+        "else",
+        "fi",
+        "while",
+        "until",
+        "do",
+        "done",
+        "esac",
+        "heredoc_end",
+    ),
 }
 _OUTPUTS = {">", ">>", ">|", "&>", "&>>", ">&"}
 _REDIRECTS = {*_OUTPUTS, "<", "<&", "<<", "<<-", "<<<"}
@@ -59,7 +113,7 @@ class Piece(Struct):
 Word = list[Piece]
 
 
-class Command(Struct):
+class ShellCommand(Struct):
     words: list[Word] = []
     redirects: list[tuple[str, Word]] = []
     heredoc: Piece | None = None
@@ -67,7 +121,11 @@ class Command(Struct):
     forked: bool = False
 
     def outputs(self) -> list[tuple[str, Word]]:
-        return [(operator, word) for operator, word in self.redirects if operator in _OUTPUTS]
+        return [
+            (operator, word)
+            for operator, word in self.redirects
+            if operator in _OUTPUTS
+        ]
 
 
 def parse(script: str, deadline: float) -> Piece:
@@ -98,27 +156,31 @@ def _stand_in(script: str) -> bytes:
         # It drops a `-` before a here-document, and takes a first line like `\begin` for an argument.
         text = re.sub(r"(?<= )-(?= <<)|(?<=\n)\\(?=\w)", "_", text)
         # It ends a here-document at any line that starts like the delimiter, indented or not.
-        openings = re.findall(r"<<-? ?(['\"]?)([A-Z][\w.-]{0,40})\1\s", text)[:_MOST_HEREDOCS]
+        openings = re.findall(r"<<-? ?(['\"]?)([A-Z][\w.-]{0,40})\1\s", text)[
+            :_MOST_HEREDOCS
+        ]
         if delimiter := "|".join(re.escape(name) for _, name in openings):
             ending = ("\t*" if "<<-" in text else "") + rf"(?:{delimiter})[\n)]"
             text = re.sub(rf"\n(?!{ending})([ \t]*)(?={delimiter}).", r"\n\1_", text)
     return text.encode()
 
 
-def commands(parent: Piece) -> list[Command]:
+def commands(parent: Piece) -> list[ShellCommand]:
     """The commands directly inside a script, a block or a substitution, in order."""
-    found = [Command()]
+    found = [ShellCommand()]
     awaiting_heredoc = found[0]
     word: Word | None = None
     operator, end = "", parent.node.start_byte
     for token in _tokens(parent):
         text = token.text
         kind = "|" if text == "| " else token.node.type  # The stand-in has `&&` there.
-        gap = parent.script[end : token.node.end_byte - len(text.lstrip())].replace("\\\n", "")
+        gap = parent.script[end : token.node.end_byte - len(text.lstrip())].replace(
+            "\\\n", ""
+        )
         end = token.node.end_byte
         if kind in _SEPARATORS or "\n" in gap:
             found[-1].forked |= kind in _PIPES or kind == "&"
-            found.append(Command(forked=kind in _PIPES))
+            found.append(ShellCommand(forked=kind in _PIPES))
             word, operator = None, ""
         if kind in _SEPARATORS or kind in _IGNORED:
             word = None
@@ -133,19 +195,25 @@ def commands(parent: Piece) -> list[Command]:
         elif operator:
             word = [token]
             found[-1].redirects.append((operator, word))
-            awaiting_heredoc = found[-1] if kind == "heredoc_start" else awaiting_heredoc
+            awaiting_heredoc = (
+                found[-1] if kind == "heredoc_start" else awaiting_heredoc
+            )
             operator = ""
         else:
             word = [token]
             found[-1].words.append(word)
-    return [command for command in found if command.words or command.redirects or command.block]
+    return [
+        command
+        for command in found
+        if command.words or command.redirects or command.block
+    ]
 
 
 def source(word: Word) -> str:
     return "".join(piece.text for piece in word).lstrip()
 
 
-def substitutions(command: Command) -> Iterator[Piece]:
+def substitutions(command: ShellCommand) -> Iterator[Piece]:
     """Each outermost `$(...)`, backquoted command and `<(...)` in a command."""
     words = [*command.words, *(word for _, word in command.redirects)]
     pending = [command.heredoc] if command.heredoc else []

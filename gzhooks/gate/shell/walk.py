@@ -13,7 +13,7 @@ from gzhooks.gate.shell.git import git
 from gzhooks.gate.shell.gz import gz
 from gzhooks.gate.shell.options import split
 from gzhooks.gate.shell.state import DEEPEST, UNKNOWN, LimitReached, Shell
-from gzhooks.gate.shell.syntax import Command, Piece, Word
+from gzhooks.gate.shell.syntax import Piece, ShellCommand, Word
 
 _TOOLS = {"git": git, "gz": gz, "gzhooks": gz}
 _SHELLS = {"sh", "bash", "dash", "ksh", "zsh"}
@@ -35,7 +35,7 @@ def _script(script: str, shell: Shell, depth: int) -> Iterator[Effect]:
     yield from _run(syntax.commands(syntax.parse(script, shell.deadline)), shell, depth)
 
 
-def _run(commands: list[Command], outer: Shell, depth: int) -> Iterator[Effect]:
+def _run(commands: list[ShellCommand], outer: Shell, depth: int) -> Iterator[Effect]:
     if depth > DEEPEST:
         raise LimitReached
     for command in commands:
@@ -45,7 +45,9 @@ def _run(commands: list[Command], outer: Shell, depth: int) -> Iterator[Effect]:
             yield from _run(syntax.commands(substitution), shell.fork(), depth + 1)
         for operator, word in command.outputs():
             for name in words.fields(word, shell):
-                if name != "/dev/null" and not (operator == ">&" and (name.isdigit() or name == "-")):
+                if name != "/dev/null" and not (
+                    operator == ">&" and (name.isdigit() or name == "-")
+                ):
                     yield from map(Write, shell.paths([name]))
         if command.block:
             yield from _block(command.block, shell, depth + 1)
@@ -62,11 +64,18 @@ def _block(block: Piece, shell: Shell, depth: int) -> Iterator[Effect]:
             shell.variables[name] = value
             yield from _run(body[1:], shell, depth)
     else:
-        yield from _run(body, shell.fork() if kind in ("subshell", "function_definition") else shell, depth)
+        yield from _run(
+            body,
+            shell.fork() if kind in ("subshell", "function_definition") else shell,
+            depth,
+        )
 
 
-def _simple(command: Command, shell: Shell, depth: int) -> Iterator[Effect]:
-    count = next((at for at, word in enumerate(command.words) if not _assigns(word)), len(command.words))
+def _simple(command: ShellCommand, shell: Shell, depth: int) -> Iterator[Effect]:
+    count = next(
+        (at for at, word in enumerate(command.words) if not _assigns(word)),
+        len(command.words),
+    )
     assignments, rest = command.words[:count], command.words[count:]
     if not rest:
         _assign(assignments, shell)
@@ -83,10 +92,18 @@ def _simple(command: Command, shell: Shell, depth: int) -> Iterator[Effect]:
         child = shell.fork()
         child.exported.update(_assign(assignments, child))
         if argv := wrappers.unwrap(argv + _arguments(rest[1:], shell), child):
-            yield from _program(os.path.basename(argv[0]), argv[1:], child, _stdin(command, shell), depth)
+            yield from _program(
+                os.path.basename(argv[0]),
+                argv[1:],
+                child,
+                _stdin(command, shell),
+                depth,
+            )
 
 
-def _program(name: str, args: list[str], shell: Shell, stdin: str, depth: int) -> Iterator[Effect]:
+def _program(
+    name: str, args: list[str], shell: Shell, stdin: str, depth: int
+) -> Iterator[Effect]:
     if name in PROGRAMS:
         yield from PROGRAMS[name](args, shell)
     elif name in _TOOLS:
@@ -95,7 +112,9 @@ def _program(name: str, args: list[str], shell: Shell, stdin: str, depth: int) -
         given = split(args, "-o -O", in_front=True)
         shell.variables = shell.environment()
         if given.has("-c") and given.operands:
-            shell.variables |= {str(number): arg for number, arg in enumerate(given.operands[1:])}
+            shell.variables |= {
+                str(number): arg for number, arg in enumerate(given.operands[1:])
+            }
             yield from _script(given.operands[0], shell, depth)
         elif not given.operands and not given.has("-n"):
             yield from _script(stdin, shell, depth)
@@ -110,7 +129,10 @@ def _builtin(name: str, args: list[str], shell: Shell) -> None:
     else:
         shell.pushed += [shell.cwd] if name == "pushd" else []
         folder = operands[0] if operands else shell.value("HOME")
-        folder, shell.variables["OLDPWD"] = shell.value("OLDPWD") if folder == "-" else folder, shell.cwd
+        folder, shell.variables["OLDPWD"] = (
+            shell.value("OLDPWD") if folder == "-" else folder,
+            shell.cwd,
+        )
         shell.change_folder(folder)
 
 
@@ -140,6 +162,10 @@ def _arguments(given: list[Word], shell: Shell) -> list[str]:
     return [field for word in given for field in words.fields(word, shell)]
 
 
-def _stdin(command: Command, shell: Shell) -> str:
-    strings = [words.text(word, shell) for operator, word in command.redirects if operator == "<<<"]
+def _stdin(command: ShellCommand, shell: Shell) -> str:
+    strings = [
+        words.text(word, shell)
+        for operator, word in command.redirects
+        if operator == "<<<"
+    ]
     return command.heredoc.text if command.heredoc else "".join(strings[-1:])

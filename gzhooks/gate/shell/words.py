@@ -15,7 +15,13 @@ _QUOTE = {ord(special): 0xD800 + ord(special) for special in "*?[]{},~ \t\n"}
 _UNQUOTE = {hidden: special for special, hidden in _QUOTE.items()}
 _QUOTED_IN_GLOB = _UNQUOTE | {_QUOTE[ord(special)]: f"[{special}]" for special in "*?["}
 
-_COMPUTED = ("simple_expansion", "arithmetic_expansion", "process_substitution", "array", "test_command")
+_COMPUTED = (
+    "simple_expansion",
+    "arithmetic_expansion",
+    "process_substitution",
+    "array",
+    "test_command",
+)
 
 
 def text(word: Word, shell: Shell) -> str:
@@ -32,8 +38,14 @@ def fields(word: Word, shell: Shell) -> list[str]:
     """The arguments that the word becomes."""
     pattern = _pattern(word, shell)
     parts = [part for part in pattern.replace("\n", " ").split(" ") if part] or [""]
-    choices = [_with_home(choice, shell) for part in parts for choice in _braces(part, shell)]
-    return [field for choice in choices for field in _glob(choice, shell) or [choice.translate(_UNQUOTE)]]
+    choices = [
+        _with_home(choice, shell) for part in parts for choice in _braces(part, shell)
+    ]
+    return [
+        field
+        for choice in choices
+        for field in _glob(choice, shell) or [choice.translate(_UNQUOTE)]
+    ]
 
 
 def _pattern(word: Word, shell: Shell) -> str:
@@ -61,7 +73,9 @@ def _double_quoted(string: Piece, shell: Shell) -> str:
     for piece in string.children():
         if piece.node.is_named and piece.node.type != "string_content":
             # An expansion's node can begin with the blanks before it.
-            before = string.script[start : piece.node.end_byte - len(piece.text.lstrip())]
+            before = string.script[
+                start : piece.node.end_byte - len(piece.text.lstrip())
+            ]
             value += _plain(before, shell) + _piece(piece, shell)
             start = piece.node.end_byte
     return value + _plain(string.script[start : string.node.end_byte - 1], shell)
@@ -75,7 +89,9 @@ def _plain(source: str, shell: Shell, escapable: str = r'[$`"\\]') -> str:
 
     if "$" not in source and "\\" not in source:
         return source
-    return re.sub(rf"\\\n|\\({escapable})|\$([A-Za-z_]\w*|[\d$!])", expand, source, flags=re.ASCII)
+    return re.sub(
+        rf"\\\n|\\({escapable})|\$([A-Za-z_]\w*|[\d$!])", expand, source, flags=re.ASCII
+    )
 
 
 def _output(substitution: Piece, shell: Shell) -> str:
@@ -101,7 +117,11 @@ def _with_home(pattern: str, shell: Shell) -> str:
     user, slash, rest = pattern.partition("/")
     if not user.startswith("~"):
         return pattern
-    return (shell.value("HOME").translate(_QUOTE) if user == "~" else UNKNOWN) + slash + rest
+    return (
+        (shell.value("HOME").translate(_QUOTE) if user == "~" else UNKNOWN)
+        + slash
+        + rest
+    )
 
 
 def _braces(pattern: str, shell: Shell) -> list[str]:
@@ -116,9 +136,13 @@ def _braces(pattern: str, shell: Shell) -> list[str]:
         if not closed or "{" not in pattern:
             done.append(pattern)
         elif opened and "," in inside:
-            pending += [before + choice + after for choice in reversed(inside.split(","))]
+            pending += [
+                before + choice + after for choice in reversed(inside.split(","))
+            ]
         else:
-            pending.append(before + (opened + inside + closed).translate(_QUOTE) + after)
+            pending.append(
+                before + (opened + inside + closed).translate(_QUOTE) + after
+            )
     return done
 
 
@@ -129,8 +153,12 @@ def _glob(pattern: str, shell: Shell) -> list[str]:
     matches = [""]
     for number, part in enumerate(pattern.split("/")):
         prefixes = [f"{match}/" for match in matches] if number else matches
-        matches = [prefix + name for prefix in prefixes for name in _names(prefix, part, shell)]
-    return [match for match in matches if os.path.lexists(os.path.join(shell.cwd, match))]
+        matches = [
+            prefix + name for prefix in prefixes for name in _names(prefix, part, shell)
+        ]
+    return [
+        match for match in matches if os.path.lexists(os.path.join(shell.cwd, match))
+    ]
 
 
 def _names(folder: str, part: str, shell: Shell) -> list[str]:
@@ -142,7 +170,11 @@ def _names(folder: str, part: str, shell: Shell) -> list[str]:
     except OSError:
         return []
     glob = part.translate(_QUOTED_IN_GLOB)
-    return [name for name in names if (name[0] != "." or glob[0] == ".") and fnmatchcase(name, glob)]
+    return [
+        name
+        for name in names
+        if (name[0] != "." or glob[0] == ".") and fnmatchcase(name, glob)
+    ]
 
 
 def _is_glob(pattern: str) -> bool:

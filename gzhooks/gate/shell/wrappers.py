@@ -38,23 +38,35 @@ _WRAPPERS = {
 
 
 def wraps(name: str) -> bool:
-    return name.startswith("python") or any(name == wrapper.partition(" ")[0] for wrapper in _WRAPPERS)
+    return name.startswith("python") or any(
+        name == wrapper.partition(" ")[0] for wrapper in _WRAPPERS
+    )
 
 
 def unwrap(argv: list[str], shell: Shell) -> list[str]:
     """The command that runs in the end. `shell` takes on the folder and environment that it is given."""
     while argv and wraps(name := os.path.basename(argv[0])):
         shell.check_time()
-        argv = _module(argv[1:]) if name.startswith("python") else _wrapped([name, *argv[1:]], shell)
+        argv = (
+            _module(argv[1:])
+            if name.startswith("python")
+            else _wrapped([name, *argv[1:]], shell)
+        )
     return argv
 
 
 def _module(args: list[str]) -> list[str]:
-    return args[args.index("-m") + 1 :] if "-m" in args[:3] and args[0].startswith("-") else []
+    return (
+        args[args.index("-m") + 1 :]
+        if "-m" in args[:3] and args[0].startswith("-")
+        else []
+    )
 
 
 def _wrapped(argv: list[str], shell: Shell) -> list[str]:
-    length = next((length for length in (1, 2, 3) if " ".join(argv[:length]) in _WRAPPERS), 0)
+    length = next(
+        (length for length in (1, 2, 3) if " ".join(argv[:length]) in _WRAPPERS), 0
+    )
     if not length:
         return []
     wrapper = _WRAPPERS[" ".join(argv[:length])]
@@ -64,7 +76,9 @@ def _wrapped(argv: list[str], shell: Shell) -> list[str]:
     for folder in given.values(*wrapper.chdir):
         shell.change_folder(folder)
     if argv[0] == "env":
-        shell.exported -= set(shell.exported if given.has("-i") else given.values("-u", "--unset"))
+        shell.exported -= set(
+            shell.exported if given.has("-i") else given.values("-u", "--unset")
+        )
     rest = given.operands[wrapper.own_operands :]
     while rest and "=" in rest[0]:
         shell.export(*rest.pop(0).split("=", 1))

@@ -1,0 +1,1 @@
+"""Judges commits: the staged one for the git hooks, and a range for `gz audit`."""

@@ -1,0 +1,118 @@
+"""The checks for the commit that git is about to make. They read the index: pre-commit hides the rest."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from io import BytesIO
+from typing import TYPE_CHECKING
+
+from gzhooks.audit.claims import active, completed, full_state
+from gzhooks.audit.excuses import answerable, excuse
+from gzhooks.audit.findings import CommitProblem, Excuse
+from gzhooks.audit.lines import intact, new_lines
+from gzhooks.audit.objects import Changes
+from gzhooks.audit.rules import check_changes
+from gzhooks.audit.steps import ProjectCommit
+from gzhooks.errors import GzError, then_run
+from gzhooks.ledger.files import Source, sources
+from gzhooks.ledger.fold import LedgerState, fold
+from gzhooks.pipeline.events import Entry
+from gzhooks.text import listed, quoted
+
+if TYPE_CHECKING:
+    from gzhooks.state.index import AuditedPlan
+
+
+def check_staged(step: ProjectCommit) -> Iterator[CommitProblem | Excuse]:
+    gate = step.project.config.gate
+    if gate == "off" or not (guarded := answerable(step)):
+        return
+    if found := excuse(step, guarded):
+        yield found
+        return
+    for problem in _problems(step, guarded):
+        yield (
+            Excuse(None, "warning", problem.message, problem.paths)
+            if gate == "warn"
+            else problem
+        )
+
+
+def obpis_of(step: ProjectCommit, person: str) -> list[str]:
+    """The OBPIs that the commit works on: it adds their events, or changes files in this person's runs."""
+    after = step.after
+    runs = active(after, full_state(after)) + completed(step)
+    mine = [run for run in runs if run.run.counts_for(person)]
+    files = [path for path in step.changes if not after.project.is_ledger(path)]
+    worked_on = {run.obpi_id for run in mine if any(map(run.covers, files))}
+    recorded = {
+        row.event.id for row in intact(new_lines(step)) if isinstance(row, Entry)
+    }
+    # An aborted run's events come along with the next work, which is not that OBPI's.
+    return sorted(worked_on | (recorded & {run.obpi_id for run in runs}) or recorded)
+
+
+def _problems(step: ProjectCommit, guarded: Changes) -> list[CommitProblem]:
+    project = step.after.project
+    try:
+        problems = _check(step, guarded, full_state(step.after))
+    except GzError as error:
+        return [CommitProblem(None, error.code, error.message, error.hint)]
+    if not problems or (unstaged := _permitting_unstaged_state(step, guarded)) is None:
+        return problems
+    paths = tuple(path for problem in problems for path in problem.paths)
+    message = f"A run covers this, but its events are not staged: {listed(paths)}."
+    advice = f"Stage the ledger. If git has discarded the events, first run `{step.gz('state --repair')}`."
+    covering = (
+        claim.run
+        for claim in active(step.after, unstaged)
+        if any(map(claim.covers, guarded))
+    )
+    briefs = (
+        run.brief.path
+        for run in covering
+        if run.brief and not step.after.lookup(run.brief.path)
+    )
+    names = filter(None, (project.config.ledger, project.gzkit_ledger, *briefs))
+    present = (
+        step.folder + name for name in names if os.path.exists(project.path(name))
+    )
+    command = f"git add {' '.join(map(quoted, present)) or quoted(step.folder + project.config.ledger)}"
+    return [
+        CommitProblem(
+            None, "LEDGER_NOT_STAGED", message, then_run(advice, command), paths
+        )
+    ]
+
+
+def _check(
+    step: ProjectCommit, guarded: Changes, state: LedgerState
+) -> list[CommitProblem]:
+    runs, plan = active(step.after, state), _plan(step, state)
+    problems = check_changes(step, guarded, runs, plan)
+    # Finding the completed runs takes the parent's ledger too, so it waits until they could matter.
+    if problems or step.project.config.gate == "planned":
+        return check_changes(step, guarded, runs + completed(step), plan)
+    return problems
+
+
+def _permitting_unstaged_state(
+    step: ProjectCommit, guarded: Changes
+) -> LedgerState | None:
+    """While pre-commit hides unstaged lines, their spare copies still show."""
+    from gzhooks.ledger.pending import Pending
+
+    project = step.after.project
+    spare = Source("spare copies", lambda: BytesIO(Pending(project).lines()))
+    with suppress(GzError, OSError):
+        state = fold(project, (), [*sources(project), spare]).state
+        return None if _check(step, guarded, state) else state
+    return None
+
+
+def _plan(step: ProjectCommit, state: LedgerState) -> "AuditedPlan | None":
+    if step.project.config.gate != "planned":
+        return None
+    from gzhooks.state.scopes import Briefs, current_plan
+
+    return current_plan(Briefs(step.after.project), state)

@@ -1,0 +1,97 @@
+"""The structure of a Markdown document: its front matter and its sections."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+import yaml
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+_FRONT_MATTER = re.compile(
+    r"\s*---[ \t]*\n(.*?\n)??(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL
+)
+# A paragraph that stands in for a heading: `**Allowed Paths**` or `Allowed Paths:`.
+_LABEL = re.compile(r"\*\*[\w :()-]{1,60}\*\*:?|[\w ()-]{1,60}:")
+
+_INLINE_LABEL = re.compile(
+    r"^(\*\*[\w ]{1,30} paths:?\*\*:?)\s", re.IGNORECASE | re.MULTILINE
+)
+# The parser needs about a kilobyte for each block, however short.
+_MOST_LINES = 100_000
+
+
+class MarkdownDocument:
+    def __init__(self, text: str) -> None:
+        """Raises ValueError if it is too long, or its front matter is not YAML."""
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+        if text.count("\n") > _MOST_LINES:
+            raise ValueError(f"it is over the limit of {_MOST_LINES:,} lines")
+        found = _FRONT_MATTER.match(text)
+        try:
+            # BaseLoader keeps every value a string: `1.10` is no float and `no` no boolean.
+            fields = yaml.load((found and found[1]) or "", yaml.BaseLoader)
+        except (yaml.YAMLError, RecursionError) as error:
+            problem = " ".join(str(error).split())
+            raise ValueError(f"its front matter is not YAML ({problem})") from None
+        self._fields = (
+            {str(k).lower(): v for k, v in fields.items()}
+            if isinstance(fields, dict)
+            else {}
+        )
+        self.body = _INLINE_LABEL.sub(r"\n\1\n\n", text[found.end() if found else 0 :])
+        # Inline markup stays as typed: `src/**` and `__init__.py` are not emphasis.
+        self.tokens = (
+            MarkdownIt("commonmark").enable("table").disable("inline").parse(self.body)
+        )
+
+    def field(self, key: str) -> str:
+        value = self._fields.get(key)
+        return (
+            value.strip()
+            if isinstance(value, str) and value not in ("null", "~")
+            else ""
+        )
+
+    def items(self, key: str) -> list[str]:
+        """A front matter list. Raises ValueError if an item is not text."""
+        value = self._fields.get(key, [])
+        items = value if isinstance(value, list) else [value]
+        if not all(isinstance(item, str) for item in items):
+            raise ValueError(
+                f"`{key}` in its front matter is not a list of strings; quote each item"
+            )
+        return [item.strip() for item in items if item.strip() not in ("", "null", "~")]
+
+    def headings(self) -> Iterator[str]:
+        return (title for _, level, title in self._titles() if level < 7)
+
+    def section(self, name: str, *, without: str) -> list[Token]:
+        """What stands under the headings that start with `name`, but not under subheadings like `without`."""
+        titles = [*self._titles(), (len(self.tokens), 0, "")]
+        tokens: list[Token] = []
+        inside = skipping = 0
+        for (start, level, title), (end, _, _) in pairwise(titles):
+            inside = inside if level > inside else 0
+            skipping = skipping if level > skipping else 0
+            if not inside and re.match(rf"[\W\d_]*{name}", title, re.IGNORECASE):
+                inside, start = level, start + 3
+            elif (
+                inside
+                and not skipping
+                and level < 7
+                and re.search(without, title, re.IGNORECASE)
+            ):
+                skipping = level
+            if inside and not skipping:
+                tokens += self.tokens[start:end]
+        return tokens
+
+    def _titles(self) -> Iterator[tuple[int, int, str]]:
+        for index, token in enumerate(self.tokens):
+            if token.type in ("heading_open", "paragraph_open") and token.level == 0:
+                title = " ".join(self.tokens[index + 1].content.split())
+                if token.type == "heading_open":
+                    yield index, int(token.tag[1]), title
+                elif _LABEL.fullmatch(title):
+                    yield index, 7, title

@@ -1,0 +1,159 @@
+"""Finds and reads briefs, and the ADRs that they belong to."""
+
+import hashlib
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from gzhooks.artifacts import resolve_inside
+from gzhooks.config.layout import Project
+from gzhooks.errors import GzError
+from gzhooks.pipeline import ids
+from gzhooks.pipeline.events import ArtifactRef, Mode
+from gzhooks.text import listed
+
+if TYPE_CHECKING:
+    from gzhooks.briefs.markdown import MarkdownDocument
+
+Visit = Callable[[str], object]
+BRIEF_LIMIT = 2 * 1024 * 1024
+_FINISHED = ("completed", "attested_completed", "validated", "abandoned", "withdrawn")
+
+
+class Brief(Struct, frozen=True):
+    id: str
+    title: str
+    ref: ArtifactRef
+    parent: str | None
+    lane: str
+    finished: bool
+    allowed_paths: tuple[str, ...]
+
+
+def documents(
+    project: Project, prefix: str, visit: Visit = lambda folder: None
+) -> dict[str, list[str]]:
+    """The Markdown files named like `OBPI-…` or `ADR-…`, by name. `visit` hears of each folder first."""
+    found: dict[str, list[str]] = {}
+    visit(project.config.briefs)
+    for folder, subfolders, names in os.walk(project.path(project.config.briefs)):
+        relative = os.path.relpath(folder, project.root).replace(os.sep, "/")
+        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+        for name in subfolders:
+            visit(f"{relative}/{name}")
+        for stem, extension in map(os.path.splitext, sorted(names)):
+            if (
+                stem.upper().startswith(prefix)
+                and extension.lower() == ".md"
+                and ids.is_valid(stem)
+            ):
+                found.setdefault(stem, []).append(
+                    f"{relative}/{stem}{extension}".removeprefix("./")
+                )
+    return found
+
+
+def brief_paths(
+    project: Project, obpi_id: str, visit: Visit = lambda folder: None
+) -> list[str]:
+    """The briefs that the id could name. A short id can name several."""
+    named = documents(project, "OBPI-", visit)
+    return named.get(obpi_id) or [
+        path for stem in named if ids.same(stem, obpi_id) for path in named[stem]
+    ]
+
+
+def find_brief(project: Project, obpi_id: str) -> Brief | None:
+    paths = brief_paths(project, obpi_id)
+    if len(paths) > 1:
+        raise GzError(
+            "AMBIGUOUS_ID",
+            f"{obpi_id} has several briefs: {listed(paths)}.",
+            "Rename all but one.",
+        )
+    return read_brief(project, paths[0]) if paths else None
+
+
+def read_brief(project: Project, path: str) -> Brief:
+    from gzhooks.briefs.allowed_paths import allowed_paths
+
+    with _opened(project, path) as (document, data):
+        stem = os.path.splitext(os.path.basename(path))[0]
+        declared = document.field("id")
+        return Brief(
+            id=declared
+            if ids.is_valid(declared)
+            and len(declared) > len(stem)
+            and ids.same(stem, declared)
+            else stem,
+            title=re.sub(
+                r"^OBPI-\S+[\s:\u2013\u2014-]*", "", next(document.headings(), "")
+            )
+            or stem,
+            ref=ArtifactRef("project", "brief", path, hashlib.sha256(data).hexdigest()),
+            parent=document.field("parent") or _named_parent(path, document.body),
+            lane=document.field("lane").lower() or "lite",
+            finished=document.field("status").lower() in _FINISHED,
+            allowed_paths=allowed_paths(document),
+        )
+
+
+def brief_commands(project: Project, brief: Brief) -> tuple[str, ...]:
+    from gzhooks.briefs.verification import verification_commands
+
+    with _opened(project, brief.ref.path) as (document, _):
+        return verification_commands(document)
+
+
+def adr_terms(project: Project, brief: Brief) -> tuple[str, Mode]:
+    """The lane and the execution mode, which the parent ADR decides if there is one."""
+    named = documents(project, "ADR-") if brief.parent else {}
+    parent = (brief.parent or "").lower()
+    stems = [stem for stem in named if stem.lower() == parent]
+    stems = stems or [stem for stem in named if stem.lower().startswith(parent + "-")]
+    if len(stems) != 1:
+        return brief.lane, "normal"
+    with _opened(project, named[stems[0]][0]) as (document, _):
+        declared = (
+            re.match(r"\W*execution mode\W+exception\b", title, re.I)
+            for title in document.headings()
+        )
+        return document.field("lane").lower() or brief.lane, "exception" if any(
+            declared
+        ) else "normal"
+
+
+def _named_parent(path: str, body: str) -> str | None:
+    folders = [folder for folder in path.split("/")[:-1] if folder.startswith("ADR-")]
+    mention = re.search(
+        r"(?:Source|Parent) ADR\b.{0,200}?\b(ADR-\d[\w.-]*?)(?:\.md|[/`\s]|$)", body
+    )
+    return folders[-1] if folders else mention and mention[1]
+
+
+@contextmanager
+def _opened(project: Project, path: str) -> Iterator[tuple["MarkdownDocument", bytes]]:
+    from gzhooks.briefs.markdown import MarkdownDocument
+
+    with open(resolve_inside(project.root, path), "rb") as file:
+        data = file.read(BRIEF_LIMIT + 1)
+    if len(data) > BRIEF_LIMIT:
+        raise GzError(
+            "BRIEF_TOO_LARGE",
+            f"{path} is over the limit of 2 MiB.",
+            "Move pasted output elsewhere.",
+        )
+    try:
+        if b"\0" in data:
+            raise ValueError("it holds NUL bytes, as UTF-16 does")
+        yield MarkdownDocument(data.decode("utf-8-sig")), data
+    except ValueError as error:
+        raise GzError(
+            "BAD_BRIEF",
+            f"Cannot read {path}: {error}.",
+            "Fix it, and save it as UTF-8.",
+        ) from None

@@ -1,1 +1,0 @@
-"""Markers and the index. Nothing here has authority."""

@@ -1,1 +1,0 @@
-"""The checks of `gz doctor`. Each yields findings and changes nothing."""

@@ -1,0 +1,1 @@
+"""Gets recorded events to adapters: the outbox, plan lifecycles and the webhook."""

@@ -1,0 +1,99 @@
+"""A plan's spec directory: where its files are, and the guarded reading and writing of its document."""
+
+import os
+import re
+import shlex
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from gzhooks import disk
+from gzhooks.config.layout import program_in
+from gzhooks.delivery.lifecycle import document as shape
+from gzhooks.delivery.lifecycle.document import PlanDocument, refusal
+from gzhooks.delivery.outbox import jsonfile
+from gzhooks.delivery.outbox.guard import guarded
+from gzhooks.delivery.outbox.registration import find_root
+from gzhooks.errors import then_run
+from gzhooks.text import one_line
+
+
+class Store:
+    def __init__(self, spec_dir: str) -> None:
+        if not os.path.isdir(spec_dir):
+            message = f"{one_line(spec_dir)} is not a directory."
+            raise refusal(
+                "BAD_SPEC_DIR", message, "Name the folder that holds the plan's spec."
+            )
+        self.folder = os.path.abspath(spec_dir)
+        self.plan_id = os.path.basename(self.folder)
+        if not re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", self.plan_id):
+            message = f"A plan takes its id from its folder, and {self.plan_id!r} is not a valid id."
+            raise refusal(
+                "BAD_PLAN_ID",
+                message,
+                "Rename it with lowercase letters, digits and hyphens.",
+            )
+        self.root = find_root(self.folder)
+        self.path = os.path.join(self.folder, "lifecycle.json")
+        self.lock = os.path.join(self.folder, ".lifecycle.lock")
+
+    def command(self, name: str, *words: str) -> str:
+        """What to type, from the current folder."""
+        return shlex.join(
+            [
+                program_in(self.root),
+                "lifecycle",
+                name,
+                os.path.relpath(self.folder),
+                *words,
+            ]
+        )
+
+    def guard(self) -> AbstractContextManager[None]:
+        return guarded(self.lock)
+
+    def find(self) -> PlanDocument | None:
+        try:
+            document = shape.parse(jsonfile.read(self.path), self.path)
+        except FileNotFoundError:
+            return None
+        except jsonfile.Malformed as error:
+            raise shape.damaged(self.path, "CORRUPT", error) from None
+        if document.plan.plan_id != self.plan_id:
+            message = f"{self.path} is for the plan {one_line(document.plan.plan_id)}, not {self.plan_id}."
+            raise refusal(
+                "PLAN_MISMATCH", message, "Give the folder its old name back."
+            )
+        return document
+
+    def load(self) -> PlanDocument:
+        if document := self.find():
+            return document
+        command = self.command(
+            "transition", "spec-approved", "--artifact", "spec:spec:FILE"
+        )
+        raise refusal(
+            "NOT_FOUND",
+            f"{self.path} does not exist.",
+            then_run("To start one:", command),
+        )
+
+    def save(self, document: PlanDocument) -> None:
+        data = jsonfile.pretty(document)
+        if len(data) > jsonfile.LIMIT:
+            message = f"{self.path} would be larger than the limit of 16 MiB."
+            raise refusal("PERSISTENCE", message, "Carry on in a new plan.")
+        disk.replace(self.path, data)
+
+    def plan_folder(self, document: PlanDocument) -> str | None:
+        """Never relative to the current folder, so that every command finds the same one."""
+        stored = document.plan.plan_dir
+        return os.path.normpath(os.path.join(self.root, stored)) if stored else None
+
+    def portable(self, folder: str) -> str:
+        """Relative to the project root where possible, so that it holds in every checkout."""
+        real, root = Path(folder).resolve(), Path(self.root).resolve()
+        in_project = self.root != self.folder and real.is_relative_to(root)
+        return (
+            real.relative_to(root).as_posix() if in_project else os.path.abspath(folder)
+        )

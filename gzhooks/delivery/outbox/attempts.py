@@ -1,0 +1,149 @@
+"""One event's delivery record, and how each thing that can happen changes it. No I/O."""
+
+from datetime import datetime, timedelta
+from typing import Annotated, Literal
+
+from msgspec import UNSET, Meta, Struct, UnsetType
+from msgspec.structs import replace
+
+from gzhooks.delivery.outbox import clock
+
+BACKOFF_SECONDS = (1, 5, 30, 120, 600)
+MAX_ATTEMPTS = len(BACKOFF_SECONDS) + 1
+
+ReplyStatus = Literal["succeeded", "retryable", "reconciling", "terminal"]
+DeliveryStatus = Literal["pending", "claimed", ReplyStatus]
+Text = Annotated[str, Meta(min_length=1)]
+Proof = Annotated[str, Meta(max_length=4096)] | UnsetType | None
+
+
+class Failure(Struct, frozen=True, forbid_unknown_fields=True):
+    code: Text
+    retryable: bool
+    message: Text
+
+
+class AttemptFailure(Failure, frozen=True):
+    attempts: int
+
+
+class Notice(Struct, frozen=True, forbid_unknown_fields=True):
+    code: Annotated[str, Meta(pattern=r"^[A-Z][A-Z0-9_]{2,63}\Z")]
+    message: Annotated[str, Meta(min_length=1, max_length=500)]
+
+
+class Reply(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """What an adapter answers."""
+
+    event_id: str
+    status: ReplyStatus
+    proof_ref: Proof = UNSET
+    proof_hash: Proof = UNSET
+    error: Failure | None = None
+    notices: Annotated[tuple[Notice, ...], Meta(max_length=10)] = ()
+
+
+class Delivery(Struct, frozen=True, forbid_unknown_fields=True):
+    """Pocketto's record. A field is absent, not null, until an attempt sets it."""
+
+    status: DeliveryStatus
+    attempts: Annotated[int, Meta(ge=0)]
+    error: AttemptFailure | UnsetType | None = UNSET
+    next_attempt_at: str | UnsetType | None = UNSET
+    manual_resolution: bool | UnsetType = UNSET
+    proof_ref: str | UnsetType | None = UNSET
+    proof_hash: str | UnsetType | None = UNSET
+
+    def __post_init__(self) -> None:
+        if isinstance(self.next_attempt_at, str):
+            clock.parse(self.next_attempt_at)
+
+
+PENDING = Delivery("pending", 0)
+
+
+def failed(event_id: str, code: str, message: str, *, retryable: bool = True) -> Reply:
+    return Reply(
+        event_id,
+        "retryable" if retryable else "terminal",
+        error=Failure(code, retryable, message),
+    )
+
+
+def begun(delivery: Delivery) -> Delivery:
+    return replace(_cleared(delivery, "claimed"), attempts=delivery.attempts + 1)
+
+
+def settled(delivery: Delivery, reply: Reply, now: datetime) -> Delivery:
+    """The record once the attempt that `begun` counted has had its answer."""
+    delivery = replace(
+        _cleared(delivery, reply.status),
+        proof_ref=delivery.proof_ref if reply.proof_ref is UNSET else reply.proof_ref,
+        proof_hash=delivery.proof_hash
+        if reply.proof_hash is UNSET
+        else reply.proof_hash,
+    )
+    if reply.status == "succeeded":
+        return delivery
+    error = reply.error or Failure(
+        f"ADAPTER_{reply.status.upper()}", True, "The adapter gave no reason."
+    )
+    if reply.status == "terminal" or not error.retryable:
+        return _given_up(delivery, error.code, error.message)
+    if delivery.attempts >= MAX_ATTEMPTS:
+        return exhausted(delivery, f"{error.code}: {error.message}")
+    failure = AttemptFailure(
+        error.code, True, _clipped(error.message), delivery.attempts
+    )
+    if reply.status == "reconciling":
+        return replace(delivery, error=failure if reply.error else None)
+    return replace(
+        delivery,
+        error=failure,
+        next_attempt_at=clock.stamp(now + backoff(delivery.attempts)),
+    )
+
+
+def backoff(attempts: int) -> timedelta:
+    return timedelta(seconds=BACKOFF_SECONDS[attempts - 1])
+
+
+def exhausted(delivery: Delivery, last: str) -> Delivery:
+    message = f"Gave up after {MAX_ATTEMPTS} attempts. {last}"
+    return _given_up(
+        replace(delivery, attempts=MAX_ATTEMPTS),
+        "MAX_ADAPTER_ATTEMPTS_EXCEEDED",
+        message,
+    )
+
+
+def requeued(delivery: Delivery) -> Delivery:
+    """Proofs stay, so that the adapter can find what earlier attempts made."""
+    return replace(_cleared(delivery, "pending"), attempts=0)
+
+
+def skipped(delivery: Delivery, why: str) -> Delivery:
+    """Pocketto has no status for this, and only `succeeded` lets later events through."""
+    return replace(
+        _cleared(delivery, "succeeded"), proof_ref=f"skipped:{why}", proof_hash=None
+    )
+
+
+def _cleared(delivery: Delivery, status: DeliveryStatus) -> Delivery:
+    return replace(
+        delivery,
+        status=status,
+        error=None,
+        next_attempt_at=None,
+        manual_resolution=False,
+    )
+
+
+def _given_up(delivery: Delivery, code: str, message: str) -> Delivery:
+    error = AttemptFailure(code, False, _clipped(message), delivery.attempts)
+    return replace(_cleared(delivery, "terminal"), error=error, manual_resolution=True)
+
+
+def _clipped(message: str) -> str:
+    """Pocketto refuses a message of more than 256 UTF-16 units."""
+    return message.encode("utf-16-le", "replace")[:512].decode("utf-16-le", "ignore")

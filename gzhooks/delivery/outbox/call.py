@@ -1,0 +1,132 @@
+"""One call to an adapter. Whatever the process does, the result is a `Reply`."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from gzhooks.delivery.outbox import jsonfile
+from gzhooks.delivery.outbox.attempts import Reply, failed
+from gzhooks.delivery.outbox.registration import Adapter
+
+REPLY_LIMIT = 2**20
+
+
+def call(adapter: Adapter, event_id: str, event: bytes) -> Reply:
+    descriptor, path = tempfile.mkstemp("-event.json", "gzhooks-")
+    try:
+        with open(descriptor, "wb") as file:
+            file.write(event)
+        return _run(adapter, event_id, path)
+    finally:
+        with suppress(OSError):
+            os.unlink(path)
+
+
+def _run(adapter: Adapter, event_id: str, event_file: str) -> Reply:
+    try:
+        process = subprocess.Popen(
+            [*adapter.registration.argv, event_file, "--json", "--contract", "3"],
+            cwd=adapter.root,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            # What an adapter logs may hold its credentials, and our messages are committed.
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+    except OSError as error:
+        return failed(
+            event_id,
+            "ADAPTER_EXECUTION_FAILED",
+            f"The adapter did not start: {error.strerror}.",
+        )
+    output = _output(process, adapter.timeout)
+    if output is None:
+        return failed(
+            event_id,
+            "ADAPTER_TIMEOUT",
+            f"The adapter took more than {adapter.timeout:g} seconds.",
+        )
+    if len(output) > REPLY_LIMIT:
+        return failed(
+            event_id,
+            "ADAPTER_RESPONSE_INVALID",
+            "The reply is larger than the limit of 1 MiB.",
+        )
+    if process.returncode:
+        return failed(
+            event_id,
+            "ADAPTER_EXIT_NON_ZERO",
+            f"The adapter exited with {process.returncode}.",
+        )
+    return read_reply(event_id, output)
+
+
+def read_reply(event_id: str, output: bytes) -> Reply:
+    try:
+        reply = jsonfile.decode(output, Reply)
+    except jsonfile.Misshapen as error:
+        return failed(
+            event_id,
+            "ADAPTER_RESPONSE_INVALID",
+            f"The reply has the wrong shape: {error}.",
+        )
+    except jsonfile.Malformed as error:
+        return failed(
+            event_id,
+            "ADAPTER_RESPONSE_MALFORMED",
+            f"The reply is not one JSON object: {error}.",
+        )
+    if reply.event_id != event_id:
+        return failed(
+            event_id,
+            "ADAPTER_RESPONSE_INVALID",
+            "The reply's event_id is another event's.",
+        )
+    if reply.error and reply.status == "succeeded":
+        return failed(
+            event_id,
+            "ADAPTER_RESPONSE_INVALID",
+            "The reply reports both success and an error.",
+        )
+    if reply.error and not re.fullmatch(r"[A-Za-z0-9_.-]{1,64}", reply.error.code):
+        return replace(reply, error=replace(reply.error, code="ADAPTER_PROTOCOL_ERROR"))
+    return reply
+
+
+def _output(process: subprocess.Popen[bytes], timeout: float) -> bytes | None:
+    """Up to one byte past the limit, or None if time ran out. The process has ended either way."""
+    finished: list[bytes] = []
+
+    def read() -> None:
+        assert process.stdout
+        with process.stdout:
+            output = process.stdout.read(REPLY_LIMIT + 1)
+        if len(output) <= REPLY_LIMIT:
+            process.wait()
+        finished.append(output)
+
+    # `communicate` has no limit on size, and a pipe cannot be polled on Windows.
+    reader = threading.Thread(target=read, daemon=True)
+    try:
+        reader.start()
+        reader.join(timeout)
+        return finished[0] if finished else None
+    finally:
+        if process.returncode is None:
+            _kill_with_children(process)
+
+
+def _kill_with_children(process: subprocess.Popen[bytes]) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        if sys.platform == "win32":
+            process.kill()
+        else:
+            os.killpg(process.pid, signal.SIGKILL)
+    process.wait()

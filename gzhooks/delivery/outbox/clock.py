@@ -1,0 +1,62 @@
+"""The time, which `POCKETTO_LIFECYCLE_NOW` can pin so that a retry schedule can be tested."""
+
+import os
+import time
+from datetime import UTC, datetime, timedelta
+from typing import Annotated
+
+import msgspec
+
+from gzhooks.errors import GzError
+
+PIN = "POCKETTO_LIFECYCLE_NOW"
+
+Instant = Annotated[datetime, msgspec.Meta(tz=True)]
+
+
+def stamp(moment: datetime) -> str:
+    """As JavaScript writes a date: `2026-10-10T16:38:25.448Z`."""
+    return (
+        moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    )
+
+
+def parse(text: str) -> datetime:
+    """Raises `ValueError` unless the text is RFC 3339, with a zone, in years that leave room for sums."""
+    try:
+        moment: datetime = msgspec.convert(text, Instant)
+    except msgspec.ValidationError as error:
+        # From `__post_init__`, msgspec would pass its own error on without the path to the value.
+        raise ValueError(str(error)) from None
+    if not 1970 <= moment.year < 9999:
+        raise ValueError("Timestamp is out of range")
+    return moment
+
+
+class Clock:
+    """Real time, or a pinned time that moves only by sleeping."""
+
+    def __init__(self) -> None:
+        pinned = os.environ.get(PIN)
+        try:
+            self._pinned = parse(pinned) if pinned else None
+        except ValueError:
+            message = f"{PIN} is {pinned!r}, which is not a time."
+            raise GzError(
+                "BAD_CLOCK", message, "Unset it, or write it as 2026-10-10T16:38:25Z."
+            ) from None
+
+    def now(self) -> datetime:
+        return self._pinned or datetime.now(UTC)
+
+    def after(self, seconds: float) -> datetime:
+        return self.now() + timedelta(seconds=seconds)
+
+    def sleep_until(self, moment: datetime) -> None:
+        if self._pinned:
+            self._pinned = max(self._pinned, moment)
+        else:
+            while (left := (moment - self.now()).total_seconds()) > 0:
+                time.sleep(
+                    min(left, 60)
+                )  # The machine may be suspended, or its clock set, meanwhile.

@@ -1,0 +1,267 @@
+"""The one delivery loop: each stream's events in order, one call at a time, at least once."""
+
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from datetime import datetime
+from functools import partial
+
+from msgspec.structs import replace
+
+from gzhooks.delivery.outbox import attempts as rules
+from gzhooks.delivery.outbox import registration
+from gzhooks.delivery.outbox.attempts import Delivery, Failure
+from gzhooks.delivery.outbox.call import call
+from gzhooks.delivery.outbox.claim import ClaimHeld, DrainClaim
+from gzhooks.delivery.outbox.clock import Clock, parse
+from gzhooks.delivery.outbox.model import Outbox, Parcel, Reason, Report, Stream
+from gzhooks.delivery.outbox.registration import Adapter
+from gzhooks.errors import GzError
+from gzhooks.text import listed, one_line
+
+# Takes an event that is due, and whether a later one of its stream has already gone.
+_Send = Callable[[Parcel, bool], Report]
+
+
+def drain(
+    outbox: Outbox, *, trust: bool, wait: bool, progress: Callable[[Report], None]
+) -> list[Report]:
+    """Deliver what can be delivered. Gives the last word on each event, with all of its notices."""
+    clock = Clock()
+    latest: dict[str, Report] = {}
+    while True:
+        reports = []
+        with _interruptible(), ExitStack() as claims:
+            for report in _sweep(outbox, clock, claims, trust):
+                reports.append(report)
+                earlier = latest.get(report.event_id)
+                if not (earlier and _repeats(report, earlier)):
+                    progress(report)
+                    notices = (earlier.notices if earlier else ()) + report.notices
+                    latest[report.event_id] = replace(report, notices=notices)
+        wake_times = [wake for report in reports if (wake := _wake_time(report, clock))]
+        if not (wait and wake_times):
+            # What waited earlier and is not in the last sweep was delivered by another drain.
+            waiting = {report.event_id for report in reports}
+            return [
+                report
+                for report in latest.values()
+                if not report.deferred or report.event_id in waiting
+            ]
+        clock.sleep_until(min(wake_times))
+
+
+def requeue(outbox: Outbox, event_id: str, *, skip: bool) -> Report:
+    """Give a terminal event a fresh set of attempts, or let the events behind it pass."""
+    with DrainClaim(outbox.lock, outbox.name, one_line(event_id), Clock()):
+        parcels = (parcel for stream in outbox.streams() for parcel in stream.parcels)
+        terminal = {
+            parcel.event_id: parcel
+            for parcel in parcels
+            if parcel.delivery.status == "terminal"
+        }
+        if not (parcel := terminal.get(event_id)):
+            hint = (
+                f"These are: {listed([*terminal])}."
+                if terminal
+                else "No event is, so just drain."
+            )
+            raise GzError(
+                "NOT_TERMINAL", f"{one_line(event_id)} is not a terminal event.", hint
+            )
+        delivery = (
+            rules.skipped(parcel.delivery, "by-request")
+            if skip
+            else rules.requeued(parcel.delivery)
+        )
+        return _saved(outbox, parcel, delivery)
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """Treat SIGTERM as Ctrl-C, so that a cancelled job still ends its adapter and gives up its claim."""
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
+def _sweep(
+    outbox: Outbox, clock: Clock, claims: ExitStack, trust: bool
+) -> Iterator[Report]:
+    streams = outbox.streams()
+    first = next(
+        (p for s in streams for p in s.parcels if p.delivery.status != "succeeded"),
+        None,
+    )
+    if first is None:
+        return
+    send: _Send
+    try:
+        adapter = registration.usable(outbox.root, outbox.types, trusted=trust)
+    except GzError as error:
+        send = partial(_held, "adapter-unavailable", error)
+    else:
+        try:
+            claim = claims.enter_context(
+                DrainClaim(outbox.lock, outbox.name, first.event_id, clock)
+            )
+        except ClaimHeld as error:
+            send = partial(_held, "claim-held", error)
+        else:
+            send = partial(_send, outbox, adapter, claim, clock)
+            streams = (
+                outbox.streams()
+            )  # Another drain may have run between the first read and the claim.
+    for stream in streams:
+        yield from _walk(outbox, stream, clock, send)
+
+
+def _walk(
+    outbox: Outbox, stream: Stream, clock: Clock, send: _Send
+) -> Iterator[Report]:
+    """Up to and including the first event that does not get through."""
+    if stream.conflict:
+        send = partial(_held, "conflict", stream.conflict)
+    highest = max(
+        (p.revision for p in stream.parcels if p.delivery.status == "succeeded"),
+        default=0,
+    )
+    delivered = 0
+    for parcel in stream.parcels:
+        delivery = parcel.delivery
+        if delivery.status == "succeeded":
+            delivered = parcel.revision if parcel.after == delivered else delivered
+        elif delivery.status == "terminal":
+            yield replace(
+                _report(parcel),
+                reason="manual-resolution",
+                next_step=outbox.remedy(parcel),
+            )
+        elif parcel.after != delivered:
+            yield _gap(stream, parcel, delivered)
+            return
+        elif delivery.next_attempt_at and parse(delivery.next_attempt_at) > clock.now():
+            yield replace(_report(parcel), reason="retry-backoff")
+            return
+        else:
+            report = send(parcel, parcel.revision < highest)
+            yield report
+            if report.deferred:
+                return
+            delivered = parcel.revision
+
+
+def _send(
+    outbox: Outbox,
+    adapter: Adapter,
+    claim: DrainClaim,
+    clock: Clock,
+    parcel: Parcel,
+    overtaken: bool,
+) -> Report:
+    claim.cover(0)
+    delivery = parcel.delivery
+    if overtaken or not adapter.wants(parcel.type):
+        return _saved(
+            outbox,
+            parcel,
+            rules.skipped(delivery, "overtaken" if overtaken else "not-subscribed"),
+        )
+    if delivery.attempts >= rules.MAX_ATTEMPTS:
+        return _saved(
+            outbox, parcel, rules.exhausted(delivery, "The last one was cut short.")
+        )
+    delivery = rules.begun(delivery)
+    reply = outbox.objection(parcel)
+    if reply is None:
+        # Counted first, so that an event that takes the drain down with it still runs out of attempts.
+        outbox.save(parcel, delivery)
+        claim.cover(adapter.timeout)
+        reply = call(adapter, parcel.event_id, outbox.render(parcel, delivery))
+    claim.cover(0)
+    return replace(
+        _saved(outbox, parcel, rules.settled(delivery, reply, clock.now())),
+        notices=reply.notices,
+    )
+
+
+def _saved(outbox: Outbox, parcel: Parcel, delivery: Delivery) -> Report:
+    outbox.save(parcel, delivery)
+    report = _report(replace(parcel, delivery=delivery))
+    return (
+        replace(report, next_step=outbox.remedy(parcel))
+        if delivery.status == "terminal"
+        else report
+    )
+
+
+def _held(reason: Reason, error: GzError, parcel: Parcel, _overtaken: bool) -> Report:
+    failure = Failure(error.code, True, error.message)
+    return replace(
+        _report(parcel),
+        reason=reason,
+        error=failure,
+        next_attempt_at=None,
+        next_step=error.hint,
+    )
+
+
+def _gap(stream: Stream, parcel: Parcel, delivered: int) -> Report:
+    stuck = next(
+        (
+            p
+            for p in stream.parcels
+            if p.after == delivered and p.revision < parcel.revision
+        ),
+        None,
+    )
+    missing = stuck.revision if stuck else delivered + 1
+    step = (
+        f"Retry or skip {stuck.event_id}."
+        if stuck
+        else f"Restore revision {missing} from git."
+    )
+    return replace(
+        _report(parcel),
+        blocked_by_gap=True,
+        missing_predecessor=missing,
+        next_step=step,
+    )
+
+
+def _report(parcel: Parcel) -> Report:
+    delivery = parcel.delivery
+    return Report(
+        parcel.event_id,
+        parcel.revision,
+        delivery.status,
+        deferred=delivery.status != "succeeded",
+        attempts=delivery.attempts,
+        error=delivery.error or None,
+        next_attempt_at=delivery.next_attempt_at or None,
+        proof_ref=delivery.proof_ref or None,
+    )
+
+
+def _wake_time(report: Report, clock: Clock) -> datetime | None:
+    """When time alone will let this event move, if it will."""
+    if report.needs_a_person or not report.deferred:
+        return None
+    if report.reason == "claim-held":
+        return clock.after(1)
+    if report.next_attempt_at:
+        return parse(report.next_attempt_at)
+    # A reconciling event is always due, but asking again at once would only use up its attempts.
+    return clock.now() + rules.backoff(report.attempts)
+
+
+def _repeats(report: Report, earlier: Report) -> bool:
+    """Whether a later sweep has only found the event where it was left."""
+    same_state = (report.status, report.attempts) == (earlier.status, earlier.attempts)
+    return same_state and report.reason in (
+        earlier.reason,
+        "retry-backoff",
+        "manual-resolution",
+    )

@@ -1,0 +1,87 @@
+"""What the delivery loop needs from a store of events, and what it tells its caller."""
+
+from typing import Literal, Protocol
+
+from msgspec import Struct
+
+from gzhooks.delivery.outbox.attempts import (
+    Delivery,
+    DeliveryStatus,
+    Failure,
+    Notice,
+    Reply,
+)
+from gzhooks.errors import GzError
+
+Reason = Literal[
+    "retry-backoff",
+    "claim-held",
+    "adapter-unavailable",
+    "manual-resolution",
+    "conflict",
+]
+
+
+class Parcel(Struct, frozen=True):
+    """An event. `after` is the revision that must go first: 0 for none, -1 if that one is lost."""
+
+    event_id: str
+    payload_hash: str
+    type: str
+    revision: int
+    after: int
+    delivery: Delivery
+
+
+class Stream(Struct, frozen=True):
+    """A plan's or an OBPI's events, by revision. While there is a `conflict`, they all wait."""
+
+    parcels: list[Parcel]
+    conflict: GzError | None = None
+
+
+class Outbox(Protocol):
+    """Where events and their delivery records are kept."""
+
+    name: str
+    root: str
+    lock: str
+    types: tuple[str, ...]
+
+    def streams(self) -> list[Stream]:
+        """With the records as they are on disk now."""
+
+    def save(self, parcel: Parcel, delivery: Delivery) -> None:
+        """Called only under the claim."""
+
+    def render(self, parcel: Parcel, delivery: Delivery) -> bytes:
+        """The file that the adapter is given."""
+
+    def objection(self, parcel: Parcel) -> Reply | None:
+        """A failure to record instead of calling the adapter."""
+
+    def remedy(self, parcel: Parcel) -> str:
+        """How to retry or skip this terminal event."""
+
+
+class Report(Struct, frozen=True, omit_defaults=True):
+    """What a drain did about one event or, with a `reason` or a gap, why it did nothing."""
+
+    event_id: str
+    revision: int
+    status: DeliveryStatus
+    deferred: bool
+    attempts: int
+    reason: Reason | None = None
+    blocked_by_gap: bool = False
+    missing_predecessor: int | None = None
+    error: Failure | None = None
+    next_attempt_at: str | None = None
+    proof_ref: str | None = None
+    notices: tuple[Notice, ...] = ()
+    next_step: str | None = None
+
+    @property
+    def needs_a_person(self) -> bool:
+        stuck = self.reason in ("adapter-unavailable", "conflict")
+        return stuck or self.blocked_by_gap or self.status == "terminal"

@@ -1,0 +1,142 @@
+"""The ledger as an outbox. Delivery records live in a file of their own, so draining adds no event."""
+
+import os
+import shlex
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from gzhooks import disk
+from gzhooks.config.layout import Project
+from gzhooks.delivery.outbox import journal, registration
+from gzhooks.delivery.outbox.attempts import PENDING, Delivery
+from gzhooks.delivery.outbox.model import Parcel, Stream
+from gzhooks.errors import GzError, then_run
+from gzhooks.ledger.fold import read_all
+from gzhooks.pipeline.events import Entry
+from gzhooks.pipeline.history import History
+
+# Not in the cache: deleting this sends everything again.
+DEFAULT_STATE = ".gzkit/outbox/deliveries.jsonl"
+
+
+class _EventFile(Struct):
+    """The keys that a lifecycle event also has, so that one adapter serves both, and the row itself."""
+
+    event_id: str
+    obpi_id: str
+    type: str
+    revision: int
+    occurred_at: str
+    payload_hash: str
+    event: msgspec.Raw
+    delivery: Delivery
+
+
+class LedgerOutbox:
+    """Holds the events that the ledger had when it was made."""
+
+    name = "pipeline"
+    types = registration.PIPELINE_EVENTS
+
+    def __init__(self, project: Project, state: str | None) -> None:
+        self._histories = read_all(project).values()
+        self._entries = {
+            entry.event.payload_hash: entry
+            for h in self._histories
+            for entry in h.entries
+        }
+        self._program = project.program
+        self._state_flag = ["--state", state] if state else []
+        self._compacted = False
+        self.state = os.path.realpath(state or project.path(DEFAULT_STATE))
+        self.root = registration.find_root(project.root)
+        self.lock = f"{self.state}.lock"
+        folder = os.path.dirname(self.state)
+        os.makedirs(folder, exist_ok=True)
+        if not state and not os.path.exists(
+            ignore := os.path.join(folder, ".gitignore")
+        ):
+            disk.replace(ignore, b"*\n")
+
+    def streams(self) -> list[Stream]:
+        self._compacted = (
+            False  # Another drain may have been cut short since our last write.
+        )
+        records = journal.read(self.state)
+        return [self._stream(history, records) for history in self._histories]
+
+    def save(self, parcel: Parcel, delivery: Delivery) -> None:
+        if not self._compacted:
+            journal.compact(self.state)
+            self._compacted = True
+        journal.append(self.state, (parcel.event_id, parcel.payload_hash), delivery)
+
+    def render(self, parcel: Parcel, delivery: Delivery) -> bytes:
+        entry = self._entries[parcel.payload_hash]
+        event, row = entry.event, msgspec.Raw(entry.line)
+        file = _EventFile(
+            event.event_id,
+            event.id,
+            event.kind,
+            event.revision,
+            event.ts,
+            event.payload_hash,
+            row,
+            delivery,
+        )
+        return msgspec.json.encode(file) + b"\n"
+
+    def objection(self, parcel: Parcel) -> None:
+        """None: a brief may rightly change after the event that names it."""
+
+    def remedy(self, parcel: Parcel) -> str:
+        command = shlex.join(
+            [
+                self._program,
+                "ledger",
+                "drain",
+                *self._state_flag,
+                "--requeue",
+                parcel.event_id,
+            ]
+        )
+        return then_run(
+            "Mend the cause and requeue it, or use --skip to do without it:", command
+        )
+
+    def _stream(self, history: History, records: dict[journal.Key, Delivery]) -> Stream:
+        if not history.obpi.sides:
+            return Stream(_parcels(history.path, records))
+        # No side is the truth yet, so one undelivered event stands for all that wait.
+        waiting = [
+            p
+            for p in _parcels(history.entries, records)
+            if p.delivery.status != "succeeded"
+        ]
+        hint = then_run(
+            "Settle it first:", f"{self._program} obpi resolve {history.obpi.id}"
+        )
+        conflict = GzError("CONFLICT", f"{history.obpi.id} has rival histories.", hint)
+        return Stream([replace(parcel, after=0) for parcel in waiting[:1]], conflict)
+
+
+def _parcels(
+    entries: tuple[Entry, ...], records: dict[journal.Key, Delivery]
+) -> list[Parcel]:
+    # By hash, not by counting: the event that settles a conflict may skip revisions.
+    revisions = {None: 0} | {
+        entry.event.payload_hash: entry.event.revision for entry in entries
+    }
+    return [
+        Parcel(
+            event.event_id,
+            event.payload_hash,
+            event.kind,
+            event.revision,
+            after=revisions.get(event.prev, -1),
+            delivery=records.get((event.event_id, event.payload_hash), PENDING),
+        )
+        for event in (entry.event for entry in entries)
+    ]

@@ -1,0 +1,43 @@
+"""The commit that git is about to make, as a hook can see it."""
+
+import os
+from collections.abc import Iterator
+
+from gzhooks.audit.objects import Commit, open_objects
+from gzhooks.audit.steps import ProjectCommit, steps
+from gzhooks.config.load import read_file
+from gzhooks.git.run import git, run_git
+
+
+def in_progress(*names: str) -> dict[str, list[str]]:
+    """The commits that HEAD, and each of git's files such as MERGE_HEAD, name at the moment."""
+    # On an unborn branch this fails, after printing the folder.
+    answer = run_git(".", "rev-parse", "--git-dir", "--verify", "--quiet", "HEAD")
+    folder, _, head = os.fsdecode(answer.stdout).removesuffix("\n").rpartition("\n")
+    folder, heads = (head, []) if answer.returncode else (folder, [head])
+    return {"HEAD": heads} | {
+        name: (read_file(folder, name) or b"").decode().split() for name in names
+    }
+
+
+def staged_steps() -> Iterator[ProjectCommit]:
+    """git runs hooks at the top of the work tree, and names a temporary index in the environment."""
+    tree = git(".", "write-tree").decode().strip()
+    heads = in_progress("MERGE_HEAD", "REVERT_HEAD")
+    # A clean merge writes MERGE_HEAD only after pre-merge-commit, but names its heads in the environment.
+    named = [
+        name.removeprefix("GITHEAD_")
+        for name in os.environ
+        if name.startswith("GITHEAD_")
+    ]
+    commit = Commit(
+        tree,
+        parents=(*heads["HEAD"], *(heads["MERGE_HEAD"] or map(str.lower, named))),
+        author=tuple(
+            filter(None, map(os.environ.get, ("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL")))
+        ),
+        # The message is not written yet. This much of it is known.
+        message="".join(f"This reverts commit {oid}." for oid in heads["REVERT_HEAD"]),
+    )
+    with open_objects(os.getcwd()) as objects:
+        yield from steps(objects, commit)

@@ -1,1 +1,0 @@
-"""What a project's own files say: config, briefs and git."""

@@ -1,0 +1,1 @@
+"""The use cases that move a run. Each works through a `Session`."""

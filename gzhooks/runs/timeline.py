@@ -1,0 +1,140 @@
+"""An OBPI's events, told as runs: who did what, when and why, and the time spent in each stage."""
+
+from datetime import UTC, datetime
+
+from msgspec import Struct
+
+from gzhooks.pipeline.events import (
+    Aborted,
+    Actor,
+    Blocked,
+    Completed,
+    Event,
+    Resumed,
+    StageCompleted,
+    StageEntered,
+    Started,
+)
+from gzhooks.pipeline.history import History
+from gzhooks.pipeline.scope import describe
+from gzhooks.pipeline.state import Run, evolve
+from gzhooks.text import counted
+
+
+class LoggedEvent(Struct, frozen=True):
+    event: str
+    event_id: str | None
+    payload_hash: str | None
+    ts: str
+    actor: Actor
+    summary: str
+
+
+class RunLog(Struct):
+    obpi_id: str
+    # `completed`, `aborted`, `conflict`, or the stage that it is at.
+    outcome: str
+    started_at: str
+    updated_at: str
+    seconds: dict[str, float]
+    events: list[LoggedEvent]
+
+
+def runs_of(history: History) -> list[RunLog]:
+    """Oldest first."""
+    own = _split(history.obpi.id, [entry.event for entry in history.path])
+    logs = sorted(
+        [*_split(history.obpi.id, list(history.followed)), *own],
+        key=lambda pair: pair[0].started_at,
+    )
+    for log, run in logs:
+        if run.ending:
+            continue
+        if history.obpi.active and history.obpi.active.start == run.start:
+            _spend(log, run, datetime.now(UTC).isoformat())
+        else:
+            log.outcome = "superseded"
+    if history.obpi.sides and own:
+        own[-1][0].outcome = "conflict"
+    return [log for log, _ in logs]
+
+
+def _split(obpi_id: str, events: list[Event]) -> list[tuple[RunLog, Run]]:
+    logs: list[tuple[RunLog, Run]] = []
+    for event in events:
+        if isinstance(event, Started):
+            log, before = RunLog(obpi_id, "", event.ts, event.ts, {}, []), None
+        elif logs:
+            log, before = logs.pop()
+            _spend(log, before, event.ts)
+        else:
+            continue
+        if run := evolve(before, event):
+            log.outcome, log.updated_at = run.ending or run.stage, event.ts
+            log.events.append(step(event))
+            logs.append((log, run))
+    return logs
+
+
+def _spend(log: RunLog, run: Run, until: str) -> None:
+    try:
+        spent = (
+            datetime.fromisoformat(until) - datetime.fromisoformat(log.updated_at)
+        ).total_seconds()
+    except (ValueError, TypeError):
+        return  # `ts` is not hashed, so it can be anything.
+    if not run.ending:
+        # Clocks differ between machines, so time can seem to run backwards.
+        log.seconds[run.stage] = round(log.seconds.get(run.stage, 0) + max(0, spent), 3)
+
+
+def step(event: Event) -> LoggedEvent:
+    return LoggedEvent(
+        event.kind,
+        event.event_id or None,
+        event.payload_hash or None,
+        event.ts,
+        event.actor,
+        _summary(event),
+    )
+
+
+def _summary(event: Event) -> str:
+    match event:
+        case Started() if not event.payload_hash:
+            return "started by another tool"
+        case Started():
+            return f"{'adopted' if event.adopted else 'started'}, scope {describe(event.allowed_paths)}"
+        case StageEntered() if event.allowed_paths is not None:
+            return f"reopened, scope {describe(event.allowed_paths)}"
+        case StageEntered():
+            return f"entered {event.stage}"
+        case StageCompleted() if event.evidence.attestation == "human":
+            return f"attested by {event.evidence.attestor}: {event.evidence.text}"
+        case StageCompleted() if event.evidence.attestation:
+            return "closed its own ceremony (self-close-exception)"
+        case StageCompleted():
+            commands = counted(len(event.evidence.commands), "command")
+            return f"{event.stage} {event.outcome}: {commands}, {counted(len(event.evidence.changed), 'file')}"
+        case Blocked():
+            action = (
+                f" (needs: {event.required_action})" if event.required_action else ""
+            )
+            return f"blocked: {event.blocker_reason}{action}"
+        case Resumed(cause="session"):
+            return "resumed" + (
+                f" from session {event.previous_session}"
+                if event.previous_session
+                else ""
+            )
+        case Resumed(cause="unblocked"):
+            return "unblocked"
+        case Resumed():
+            return f"settled a conflict, discarding {', '.join(head[:12] for head in event.discards)}"
+        case Aborted():
+            return f"aborted: {event.abort_reason}"
+        case Completed():
+            return "completed" + (
+                f" in commit {event.sync_commit[:10]}" if event.sync_commit else ""
+            )
+    return event.kind

@@ -1,1 +1,0 @@
-"""Use cases that read the pipeline's state and move it on."""

@@ -1,0 +1,75 @@
+"""Writes the cache, and takes the stamps that its files rest on."""
+
+import os
+import time
+from contextlib import suppress
+
+from gzhooks import disk
+from gzhooks.config.layout import CACHE
+from gzhooks.state.stamps import Stamp, seal, stamp
+
+_COARSEST_TICK_NS = 2_000_000_000
+_PATIENCE_MS = 25
+
+
+def cache_folder(root: str) -> str:
+    """The cache, created if need be with the rule that makes git ignore it."""
+    folder = os.path.join(root, CACHE)
+    if not (ignore := stamp(f"{folder}/.gitignore")) or ignore[0] != 2:
+        disk.replace(f"{folder}/.gitignore", b"*\n", durable=False)
+    return folder
+
+
+def save(root: str, name: str, body: bytes) -> None:
+    """A cache that cannot be written costs speed and nothing else."""
+    with suppress(OSError):
+        disk.replace(os.path.join(cache_folder(root), name), seal(body), durable=False)
+
+
+class Watch:
+    """Stamps each file before it is read.
+
+    A file that changed in the current tick of its file system's clock can change again and keep its
+    stamp. So `add` waits for the next tick, and where that is far off, the stamps are not `reliable`.
+    """
+
+    def __init__(self, root: str) -> None:
+        self._root = root
+        self._patience = _PATIENCE_MS
+        self._stamps: dict[str, Stamp] = {}
+        self.reliable = True
+        self._now = self._tick()
+
+    def add(self, relative: str) -> Stamp:
+        path = os.path.join(self._root, relative)
+        while (
+            (found := stamp(path))
+            and self.reliable
+            and 0 <= found[2] - self._now < _COARSEST_TICK_NS
+        ):
+            self._patience -= 1
+            self._now = self._tick()
+            if self._patience < 0:
+                self.reliable = False
+            elif self._now <= found[2]:
+                time.sleep(0.001)
+        # Of two stamps the first is kept, so that a change between them shows.
+        return self._stamps.setdefault(path, found)
+
+    def forget(self, relative: str) -> None:
+        del self._stamps[os.path.join(self._root, relative)]
+
+    def take(self) -> dict[str, Stamp]:
+        """The stamps added since the last call."""
+        stamps, self._stamps = self._stamps, {}
+        return stamps
+
+    def _tick(self) -> int:
+        """The time by the file system's own clock."""
+        try:
+            folder = cache_folder(self._root)
+            os.utime(folder)
+            return os.stat(folder).st_ctime_ns
+        except OSError:
+            self.reliable = False
+            return 0

@@ -1,0 +1,59 @@
+"""Checksummed cache files, and the `stat` stamps that say whether one is still true.
+
+The gate's screen uses this before anything else is loaded, so it imports next to nothing.
+"""
+
+import os
+from zlib import crc32
+
+from gzhooks import __version__
+
+# Size, modification time, change time and inode; None for a file that is not there.
+Stamp = list[int] | None
+# Another release's cache fails the checksum, and is rebuilt.
+_SEED = crc32(__version__.encode())
+_READ = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0)
+
+
+def stamp(path: str) -> Stamp:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return [status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
+
+
+def unchanged(stamps: dict[str, Stamp]) -> bool:
+    for path, expected in stamps.items():
+        # `access` says "absent" without the cost of an exception.
+        if os.access(path, os.F_OK) if expected is None else stamp(path) != expected:
+            return False
+    return True
+
+
+def read_bytes(path: str) -> bytes | None:
+    """A file's bytes, in three system calls if it is small."""
+    try:
+        descriptor = os.open(path, _READ)
+        try:
+            data = os.read(descriptor, 16384)
+            return (
+                data
+                if len(data) < 16384
+                else data + os.read(descriptor, os.fstat(descriptor).st_size)
+            )
+        finally:
+            os.close(descriptor)
+    except OSError:
+        return None
+
+
+def seal(body: bytes) -> bytes:
+    return b"%08x\n" % crc32(body, _SEED) + body
+
+
+def read_sealed(root: str, name: str) -> bytes | None:
+    """The body of a cache file, unless it is absent or damaged."""
+    data = read_bytes(f"{root}/.gzkit/cache/{name}") or b""
+    body = data[9:]
+    return body if data[:8] == b"%08x" % crc32(body, _SEED) else None

@@ -1,0 +1,85 @@
+import pytest
+
+from gzhooks.config.detect import propose_config
+from gzhooks.config.load import load_project
+from gzhooks.git.run import project_files
+from tests.support import Repo
+
+
+def test_a_config_reads_the_same_as_windows_saves_it(project):
+    project.write(
+        ".gzkit/hooks.toml", "\ufeffgate = 'warn'\r\nbriefs = '.\\docs\\work\\'\r\n"
+    )
+    config = load_project(str(project.root)).config
+    assert (config.gate, config.briefs) == ("warn", "docs/work")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("gaurded = []", "gaurded"),
+        ("gate = 'maybe'", "maybe"),
+        ("guarded = 'src'", "$.guarded"),
+        ("\ngate = always", "line 2"),
+        ("ledger = '../out.jsonl'", "inside the project"),
+        ("verify_timeout = 0", "verify_timeout"),
+        ("gate = 'off'".encode("utf-16"), "utf-8"),
+    ],
+)
+def test_a_bad_config_is_refused_with_the_cause(project, text, cause):
+    project.write(".gzkit/hooks.toml", text)
+    error = project.refusal("state")
+    assert error["code"] == "BAD_CONFIG"
+    assert cause in error["message"]
+
+
+@pytest.mark.parametrize(
+    ("files", "guarded", "prepare", "verify"),
+    [
+        (
+            {
+                "app/a.py": "",
+                "run.py": "",
+                "docs/conf.py": "",
+                "uv.lock": "",
+                "pyproject.toml": "[tool.ruff.format]\n[tool.pytest]",
+            },
+            ["./*.py", "app/**"],
+            ["uv run ruff format ."],
+            ["uv run ruff check .", "uv run pytest"],
+        ),
+        (
+            {
+                "src/a.tsx": "",
+                ".github/a.js": "",
+                "yarn.lock": "",
+                "package.json": '{"scripts":{"test":"x","format":"y"}}',
+            },
+            ["src/**"],
+            ["yarn run format"],
+            ["yarn run test"],
+        ),
+        (
+            {
+                "packages/a/src/a.ts": "",
+                "services/b/main.go": "",
+                "vendor/c.go": "",
+                "Makefile": "test:\n",
+            },
+            ["packages/**", "services/**"],
+            [],
+            ["make test"],
+        ),
+        ({"README.md": ""}, ["src/**", "tests/**"], [], []),
+    ],
+)
+def test_the_first_config_follows_the_repository(
+    tmp_path, files, guarded, prepare, verify
+):
+    root = str(Repo.create(tmp_path / "repo", files).root)
+    config = propose_config(root, project_files(root))
+    assert (list(config.guarded), list(config.prepare), list(config.verify)) == (
+        guarded,
+        prepare,
+        verify,
+    )

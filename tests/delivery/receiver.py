@@ -1,0 +1,48 @@
+"""A webhook receiver on the loopback interface, which checks signatures with the reference library."""
+
+import base64
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+from standardwebhooks import Webhook
+
+SECRET = "whsec_" + base64.b64encode(b"a secret for these tests only").decode()
+ENV = {"GZHOOKS_WEBHOOK_SECRET": SECRET, "no_proxy": "*"}
+
+
+@contextmanager
+def receiver(answer):
+    """Yields its URL and the verified requests. `answer` maps a request's number to a status, or to None."""
+    requests = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = self.rfile.read(int(self.headers["content-length"]))
+            event = Webhook(SECRET).verify(body, dict(self.headers))
+            status = answer(len(requests))
+            requests.append(
+                {
+                    "event": event,
+                    "body": body,
+                    "headers": self.headers,
+                    "status": status,
+                }
+            )
+            if status:
+                self.send_response(status, SECRET)
+                self.send_header("location", "/moved")
+                self.end_headers()
+
+        def log_message(self, *_):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        try:
+            yield (
+                f"http://127.0.0.1:{server.server_port}/hook?token=in-the-url",
+                requests,
+            )
+        finally:
+            server.shutdown()

@@ -1,0 +1,129 @@
+import json
+import socket
+
+import pytest
+
+from gzhooks.cli.webhook import main
+from tests.delivery.receiver import ENV, SECRET, receiver
+from tests.delivery.support import R1, at
+
+
+@pytest.fixture
+def post(tmp_path, monkeypatch, capsysbinary):
+    """Run the adapter on one event, and give its reply."""
+    event = {
+        "event_id": R1,
+        "type": "spec-approved",
+        "occurred_at": "2030-01-01T00:00:00Z",
+    }
+    file = tmp_path / "event.json"
+    file.write_text(json.dumps({**event, "payload_hash": "a" * 64}))
+
+    def run(*argv, **env):
+        for name, value in (ENV | env).items():
+            monkeypatch.setenv(name, value)
+        assert main([*argv, str(file), "--json", "--contract", "3"]) == 0
+        out, err = capsysbinary.readouterr()
+        for secret in (SECRET[6:], "in-the-url"):
+            assert secret.encode() not in out + err
+        return json.loads(out)
+
+    return run
+
+
+def test_a_retry_sends_the_same_signed_cloud_event_and_no_secret_is_stored(plan, home):
+    plan.approve()
+    with receiver([503, 204].__getitem__) as (url, requests):
+        plan.repo.gz(
+            "adapter",
+            "add",
+            "--",
+            "gzhooks-webhook",
+            url,
+            "--source",
+            "urn:team:my app",
+        )
+        result = plan.gz("drain", "--wait", env=ENV | at(0))
+
+    first, second = requests
+    (event,) = plan.document["events"]
+    message_id = f"msg_{event['payload_hash']}"
+    assert event.pop("delivery")["status"] == "succeeded"
+    assert first["body"] == second["body"]
+    assert (
+        first["headers"]["webhook-id"] == second["headers"]["webhook-id"] == message_id
+    )
+    assert first["headers"].get_content_type() == "application/cloudevents+json"
+    assert first["event"] == {
+        "specversion": "1.0",
+        "id": message_id,
+        "source": "urn:team:my%20app",
+        "type": "gzhooks.spec-approved",
+        "subject": R1,
+        "time": event["occurred_at"],
+        "datacontenttype": "application/json",
+        "data": event,
+    }
+    files = [
+        path
+        for folder in (plan.repo.root, home)
+        for path in folder.rglob("*")
+        if path.is_file()
+    ]
+    assert (
+        SECRET[6:].encode()
+        not in b"".join(path.read_bytes() for path in files) + result.text.encode()
+    )
+
+
+@pytest.mark.parametrize(
+    ("statuses", "outcome"),
+    [
+        ([200, 202, 204], "succeeded"),
+        ([408, 429, 500, 503, None], "retryable"),
+        ([301, 302, 307, 308, 400, 401, 404, 410], "terminal"),
+    ],
+)
+def test_the_answer_decides_the_outcome_and_no_redirect_is_followed(
+    post, statuses, outcome
+):
+    with receiver(statuses.__getitem__) as (url, requests):
+        replies = [post(url) for _ in statuses]
+    assert [reply["status"] for reply in replies] == [outcome] * len(requests)
+    assert [request["status"] for request in requests] == statuses
+
+
+def test_a_receiver_that_is_silent_or_down_is_retried(post):
+    with socket.create_server(("127.0.0.1", 0)) as silent, socket.socket() as down:
+        down.bind(("127.0.0.1", 0))
+        urls = [f"http://127.0.0.1:{end.getsockname()[1]}/" for end in (silent, down)]
+        slow, refused = (post("--timeout", "0.1", url) for url in urls)
+    assert (slow["status"], slow["error"]["code"]) == ("retryable", "WEBHOOK_TIMEOUT")
+    assert refused["status"] == "retryable"
+
+
+@pytest.mark.parametrize("secret", ["", "whsec_", "not base64!", "é"])
+def test_without_a_usable_secret_nothing_is_sent(post, secret):
+    with receiver(lambda _: 200) as (url, requests):
+        reply = post(url, GZHOOKS_WEBHOOK_SECRET=secret)
+    assert (reply["status"], reply["error"]["code"], requests) == (
+        "retryable",
+        "WEBHOOK_SECRET_INVALID",
+        [],
+    )
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("http:", "ftp:"),
+        ("//", "//user:in-the-url@"),
+        ("hook", "a\r\nb: c"),
+        ("hook", "é"),
+        ("1:", "1:x"),
+    ],
+)
+def test_an_unusable_url_is_refused_without_being_repeated(post, old, new):
+    with receiver(lambda _: 200) as (url, requests):
+        reply = post(url.replace(old, new))
+    assert (reply["error"]["code"], requests) == ("WEBHOOK_URL_INVALID", [])

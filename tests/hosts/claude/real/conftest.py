@@ -1,0 +1,125 @@
+"""The real Claude Code, from the `claude` dependency group, with no network but a scripted API."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+STAND_IN = Path(__file__).with_name("stand_in.py")
+
+
+@dataclass
+class Outcome:
+    """What the model was told of one tool call."""
+
+    failed: bool
+    text: str
+
+
+@dataclass
+class Conversation:
+    requests: list
+    events: list
+
+    @property
+    def session(self):
+        return self.events[-1]["session_id"]
+
+    @property
+    def told(self):
+        """Every message that the model had been sent by its last turn."""
+        return "\n".join(text_of(message["content"]) for message in self.requests[-1])
+
+    @property
+    def outcomes(self):
+        lists = [
+            message["content"]
+            for message in self.requests[-1]
+            if isinstance(message["content"], list)
+        ]
+        results = [
+            block
+            for blocks in lists
+            for block in blocks
+            if block["type"] == "tool_result"
+        ]
+        return [
+            Outcome(block.get("is_error", False), text_of(block["content"]))
+            for block in results
+        ]
+
+
+def text_of(content):
+    if isinstance(content, str):
+        return content
+    return "\n".join(
+        text_of(block.get("text") or block.get("content", "")) for block in content
+    )
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Never a `claude` from PATH: that one is somebody's own, with their account."""
+    if not (package := find_spec("claude_agent_sdk")):
+        pytest.skip("the claude dependency group is not installed")
+    return Path(package.origin).parent / "_bundled" / "claude"
+
+
+@pytest.fixture(scope="session")
+def namespace():
+    for flags in ("-n", "-rn") if shutil.which("unshare") else ():
+        if (
+            subprocess.run(["unshare", flags, "true"], capture_output=True).returncode
+            == 0
+        ):
+            return ["unshare", flags]
+    pytest.skip("cannot make a network namespace")
+
+
+@pytest.fixture
+def claude(program, namespace, home):
+    """Hold a conversation in `folder`, in which the model makes each call in turn: (tool, input)."""
+    (home / "tmp").mkdir()
+    environment = {
+        "PATH": os.environ["PATH"],
+        "HOME": str(home),
+        "TMPDIR": str(home / "tmp"),
+        "SHELL": shutil.which("bash"),
+        "LANG": "C.UTF-8",
+        "ANTHROPIC_API_KEY": "made-up",
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    }
+
+    def converse(
+        folder, *calls, mode="acceptEdits", allowed="Bash,EnterWorktree", flags=()
+    ):
+        options = [
+            "--output-format",
+            "stream-json",
+            "--verbose",
+            "--include-hook-events",
+        ]
+        options += ["--permission-mode", mode, "--allowedTools", allowed, *flags]
+        done = subprocess.run(
+            [*namespace, sys.executable, STAND_IN, program, "-p", "go", *options],
+            cwd=folder,
+            env=environment,
+            input=json.dumps(
+                [{"name": name, "input": arguments} for name, arguments in calls]
+            ).encode(),
+            capture_output=True,
+        )
+        assert done.returncode == 0, done.stderr.decode() + done.stdout.decode()[-2000:]
+        conversation = Conversation(**json.loads(done.stdout))
+        assert len(conversation.requests) == len(calls) + 1, (
+            "the script was not played to its end"
+        )
+        return conversation
+
+    return converse

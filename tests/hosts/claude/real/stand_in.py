@@ -1,0 +1,116 @@
+"""Runs one Claude Code conversation against a scripted Messages API. Start it in an empty network namespace.
+
+Its arguments are Claude Code's command line, and its stdin is the script: a JSON list of tool calls.
+It prints the requests that the API received, and what Claude Code printed, as JSON.
+"""
+
+import fcntl
+import json
+import os
+import socket
+import struct
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from uuid import uuid4
+
+SIOCSIFFLAGS, IFF_UP = 0x8914, 1
+
+
+def bring_up_loopback():
+    assert [name for _, name in socket.if_nameindex()] == ["lo"], (
+        "this is not an empty network namespace"
+    )
+    with socket.socket() as any_socket:
+        fcntl.ioctl(any_socket, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
+
+
+def reply(call, model):
+    """The events of one message: the tool call, or some text if there is none."""
+    if call:
+        block = {
+            "type": "tool_use",
+            "id": f"toolu_{uuid4().hex}",
+            "name": call["name"],
+            "input": {},
+        }
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(call["input"])}
+    else:
+        block, delta = (
+            {"type": "text", "text": ""},
+            {"type": "text_delta", "text": "Done."},
+        )
+    usage = {"input_tokens": 1, "output_tokens": 1}
+    message = {
+        "id": f"msg_{uuid4().hex}",
+        "type": "message",
+        "role": "assistant",
+        "model": model,
+    }
+    return [
+        {
+            "type": "message_start",
+            "message": {**message, "content": [], "usage": usage},
+        },
+        {"type": "content_block_start", "index": 0, "content_block": block},
+        {"type": "content_block_delta", "index": 0, "delta": delta},
+        {"type": "content_block_stop", "index": 0},
+        {
+            "type": "message_delta",
+            "delta": {"stop_reason": "tool_use" if call else "end_turn"},
+            "usage": usage,
+        },
+        {"type": "message_stop"},
+    ]
+
+
+def serve(script, requests):
+    class Api(BaseHTTPRequestHandler):
+        def do_POST(self):
+            request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            if self.path.partition("?")[0] != "/v1/messages":
+                self.send_error(404)
+                return
+            call = None
+            if request.get(
+                "tools"
+            ):  # The rest are Claude Code's own errands, such as naming the session.
+                requests.append(request["messages"])
+                call = script.pop(0) if script else None
+            self.send_response(200)
+            self.send_header("Content-Type", "text/event-stream")
+            self.end_headers()
+            for event in reply(call, request["model"]):
+                self.wfile.write(
+                    f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode()
+                )
+
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Api)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    return f"http://127.0.0.1:{server.server_port}"
+
+
+def main():
+    bring_up_loopback()
+    requests = []
+    url = serve(json.load(sys.stdin), requests)
+    done = subprocess.run(
+        sys.argv[1:],
+        env={**os.environ, "ANTHROPIC_BASE_URL": url},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        timeout=120,
+    )
+    json.dump(
+        {
+            "requests": requests,
+            "events": [json.loads(line) for line in done.stdout.splitlines()],
+        },
+        sys.stdout,
+    )
+    return done.returncode
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,368 @@
+"""Real commits, merges and pushes, with gzhooks installed from a git URL by the real pre-commit."""
+
+import shlex
+import sys
+
+import pytest
+
+from tests.audit.support import LEDGER, attested, audit, complete, configure
+from tests.support import AGENT, BIN, Repo
+
+CONFIG = ".pre-commit-config.yaml"
+# Each stage costs a start of pre-commit, so a test's preparations go around the hooks.
+QUIETLY = ("-c", "core.hooksPath=/dev/null")
+
+
+def quietly(repo, *argv):
+    return repo.git(*QUIETLY, *argv)
+
+
+def commit_quietly(repo, message="Work"):
+    repo.git("add", "-A")
+    quietly(repo, "commit", "-qm", message)
+
+
+def refused(repo, *argv, **options):
+    head = repo.git("rev-parse", "HEAD")
+    said = repo.run("git", *argv, code=1, **options).text
+    assert repo.git("rev-parse", "HEAD") == head
+    return said
+
+
+def message(repo):
+    return repo.git("log", "-1", "--format=%B")
+
+
+def own_hook(name, command):
+    hook = f"id: {name}\n    name: {name}\n    language: system\n    entry: {command}"
+    return f"repos:\n- repo: local\n  hooks:\n  - {hook}\n"
+
+
+def set_up(repo, origin, *flags):
+    repo.gz("init", "--repo", origin, *flags)
+    commit_quietly(repo, "Set up gzhooks")
+    return repo
+
+
+def add_remote(repo, folder):
+    repo.git("init", "-q", "--bare", folder)
+    repo.git("remote", "add", "origin", folder)
+
+
+@pytest.fixture
+def hooked(repo, origin):
+    return set_up(repo, origin)
+
+
+def test_a_first_commit_a_full_cycle_and_a_first_push(tmp_path, origin):
+    repo = Repo(tmp_path / "project")
+    repo.write("src/app.py", "x = 1\n")
+    repo.git("init", "-q")
+    repo.gz("init", "--repo", origin)
+    repo.commit("First")
+
+    obpi_id = complete(repo, {"src/app.py": "x = 2\n"})
+    add_remote(repo, tmp_path / "remote")
+
+    assert (
+        "Audited 3 commits: no problems."
+        in repo.run("git", "push", "origin", "main").text
+    )
+    assert (
+        repo.git("log", "--format=%(trailers:key=OBPI)").split("\n\n")
+        == [f"OBPI: {obpi_id}"] * 2
+    )
+    assert (repo.git("status", "--porcelain"), repo.state()) == ("", {})
+
+
+def test_commit_all_then_amend(hooked):
+    hooked.write("src/app.py", "x = 2\n")
+    assert "no run is active: src/app.py" in refused(hooked, "commit", "-am", "Work")
+
+    obpi_id = hooked.start()
+    hooked.git("commit", "-am", "Work")
+    hooked.write("src/app.py", "x = 3\n")
+    hooked.git("commit", "-a", "--amend", "--no-edit")
+
+    assert message(hooked) == f"Work\n\nOBPI: {obpi_id}"
+
+
+def test_amending_the_commit_that_completed_a_run(hooked):
+    obpi_id = complete(hooked, {"src/app.py": "x = 2\n"})
+    hooked.git("commit", "--amend", "-m", "Reworded")
+    hooked.write("src/app.py", "x = 3\n")
+    assert "--from=implement" in refused(hooked, "commit", "-a", "--amend", "--no-edit")
+
+    hooked.advance(obpi_id, "implement")
+    hooked.git("commit", "-a", "--amend", "--no-edit")
+    assert audit(hooked, "HEAD") == ([], [])
+
+
+def test_partial_staging_is_judged_by_what_is_staged(hooked):
+    attested(hooked, {"src/app.py": "x = 2\n"})
+    hooked.git("add", "src")
+    hooked.write("src/app.py", "x = 3\n")
+    hooked.write("tests/test_app.py", "not staged\n")
+    events = hooked.events()
+
+    assert f"git add {LEDGER}" in refused(hooked, "commit", "-m", "Work")
+    hooked.git("add", LEDGER)
+    hooked.git("commit", "-m", "Work")
+
+    assert hooked.git("diff", "--name-only").split() == [
+        "src/app.py",
+        "tests/test_app.py",
+    ]
+    assert hooked.events() == events
+
+
+def test_names_with_spaces_accents_and_newlines(hooked):
+    names = ["src/two words.py", "src/café.py", "src/new\nline.py", 'src/"quoted" *.py']
+    for name in names:
+        hooked.write(name, "")
+    hooked.git("add", "-A")
+    said = refused(hooked, "commit", "-m", "Work")
+    assert all(name.replace("\n", "\\n") in said for name in names)
+
+    complete(hooked, {})
+    assert set(names) < set(
+        hooked.git("ls-tree", "-rz", "--name-only", "HEAD").split("\0")
+    )
+    assert audit(hooked, "HEAD", "--require-complete") == ([], [])
+
+
+def test_a_formatter_hook_stops_the_sync_until_it_is_listed_under_prepare(repo, origin):
+    repo.write("format.sh", "echo 'x = 2' > src/app.py\n")
+    repo.write(CONFIG, own_hook("format", "sh format.sh") + "    files: ^src/\n")
+    obpi_id = attested(set_up(repo, origin), {"src/app.py": "x=2\n"})
+    said = repo.advance(obpi_id, "sync", "--commit", code=1).err
+    assert "changed attested files: src/app.py. Listing it under `prepare`" in said
+    assert said.endswith(f"done {obpi_id}\n")
+
+    repo.write(".gzkit/hooks.toml", 'prepare = ["sh format.sh"]\n')
+    complete(repo, {"src/app.py": "x=2\n"}, obpi_id=obpi_id)
+
+    assert (repo.git("show", "HEAD:src/app.py"), repo.state()) == ("x = 2", {})
+
+
+def test_an_event_that_pre_commit_rolls_back_is_restored(repo, origin):
+    block = shlex.join(
+        [str(BIN / "gzhooks"), "obpi", "block", "0.1.0-01", "--reason", "Meanwhile"]
+    )
+    repo.write(CONFIG, own_hook("meanwhile", block) + "    pass_filenames: false\n")
+    set_up(repo, origin).start()
+    repo.write("README.md", "# Better\n")
+    repo.git("add", "README.md")
+
+    assert "Rolling back fixes" in refused(repo, "commit", "-m", "Work")
+    assert [event["event"] for event in repo.events()] == ["pipeline-started"]
+
+    assert "Restored 1 uncommitted event" in repo.gz("state", "--repair").err
+    assert [event["event"] for event in repo.events()] == [
+        "pipeline-started",
+        "pipeline-blocked",
+    ]
+
+
+def test_a_push_catches_no_verify_and_a_reverts_dropped_events(hooked, tmp_path):
+    add_remote(hooked, tmp_path / "remote")
+    hooked.start()
+    hooked.write("src/app.py", "x = 2\n")
+    commit_quietly(hooked)
+    quietly(hooked, "push", "-q", "origin", "main")
+
+    hooked.git("revert", "--no-edit", "HEAD")
+    assert "gz ledger repair" in refused(hooked, "push", "origin", "main")
+    hooked.gz("ledger", "repair")
+    hooked.commit("Restore the events")
+    assert " revert: " in hooked.run("git", "push", "origin", "main").text
+
+    hooked.write("tests/test_app.py", "")
+    hooked.git("commit", "--no-verify", "-am", "Skipped")
+    assert "Outside the scope" in refused(
+        hooked, "push", "origin", "HEAD:refs/heads/new"
+    )
+
+
+def test_a_push_does_not_answer_for_what_the_remote_has_already(hooked, tmp_path):
+    add_remote(hooked, tmp_path / "remote")
+    hooked.git("branch", "work")
+    hooked.write("src/app.py", "x = 2\n")
+    commit_quietly(hooked)
+    quietly(hooked, "push", "-q", "origin", "main", "work")
+    quietly(hooked, "switch", "-q", "work")
+    quietly(hooked, "merge", "-q", "--no-ff", "--no-edit", "main")
+
+    assert (
+        "Audited 1 commit: no problems."
+        in hooked.run("git", "push", "origin", "work").text
+    )
+
+
+def test_a_waiver_is_a_humans_and_an_agent_may_only_replay_it(hooked):
+    hooked.write("src/app.py", "x = 2\n")
+    command = next(
+        line
+        for line in refused(hooked, "commit", "-am", "Fix").splitlines()
+        if "SKIP=" in line
+    )
+    command += " -am Hotfix"
+
+    assert (
+        "Only a human"
+        in hooked.run("sh", "-c", command + " --no-verify", env=AGENT, code=1).text
+    )
+    hooked.run("sh", "-c", command)
+    quietly(hooked, "switch", "-qc", "release", "HEAD^")
+    hooked.git("cherry-pick", "main", env=AGENT)
+
+    assert audit(hooked, "HEAD^..", "--require-complete") == ([], ["waiver"])
+
+
+def test_merges_keep_events_create_markers_and_report_conflicts(hooked):
+    obpi_id = hooked.start()
+    commit_quietly(hooked)
+    for branch in ("side", "other"):
+        quietly(hooked, "switch", "-qc", branch, "main")
+        hooked.gz("obpi", "block", obpi_id, "--reason", branch)
+        commit_quietly(hooked)
+
+    assert "lost 1 event" in refused(hooked, "merge", "--strategy=ours", "side")
+    hooked.git("merge", "--abort")
+    hooked.forget()
+
+    assert (
+        f"gz obpi resolve {obpi_id}"
+        in hooked.run("git", "merge", "--no-edit", "side").text
+    )
+    assert len(hooked.markers()) == 2
+    assert message(hooked) == "Merge branch 'side' into other"
+
+
+def test_a_checkout_creates_missing_markers_and_changes_no_other(hooked):
+    obpi_id = hooked.start()
+    commit_quietly(hooked)
+    committed = hooked.markers()
+    # pre-commit hides this event from the hook, which must not undo it in the marker.
+    hooked.gz("obpi", "block", obpi_id, "--reason", "Waiting")
+    blocked = hooked.markers()
+    (hooked / ".claude/plans/.pipeline-active.json").unlink()
+
+    hooked.git("switch", "-c", "work")
+
+    assert hooked.markers() == blocked | {
+        ".pipeline-active.json": committed[".pipeline-active.json"]
+    }
+    assert hooked.state()[obpi_id]["blockers"] == ["Waiting"]
+    assert hooked.markers() == blocked
+
+
+def test_a_rebase_creates_markers_and_a_checkout_from_before_the_set_up_works(hooked):
+    hooked.start()
+    commit_quietly(hooked)
+    markers = hooked.markers()
+    hooked.git("switch", "--detach", "HEAD~2")
+    quietly(hooked, "switch", "-q", "main")
+    hooked.forget()
+
+    hooked.git("rebase", "--force-rebase", "HEAD^")
+
+    assert (hooked.markers(), message(hooked)) == (markers, "Work")
+
+
+def test_a_subfolder_project_in_the_team_layout_in_a_worktree(repo, origin, tmp_path):
+    repo.write("app/src/main.py", "")
+    repo.commit()
+    set_up(repo, origin, "app", "--team").git(
+        "worktree", "add", "--detach", tmp_path / "other"
+    )
+    app = Repo(tmp_path / "other/app")
+    obpi_id = app.start()
+    app.git("add", ".gzkit")
+    quietly(app, "commit", "-qm", "Start")
+    app.gz("obpi", "abort", obpi_id, "--reason", "Again")
+    quietly(app, "commit", "-qam", "Abort")
+    app.advance(obpi_id, "implement")
+    app.write("src/main.py", "x = 2\n")
+    brief = f"app/docs/design/adr/obpis/{obpi_id}.md"
+    assert f"git add app/.gzkit/ledger {brief}\n" in refused(
+        app, "commit", "-m", "Work", "src"
+    )
+
+    complete(app, {}, obpi_id=obpi_id)
+    assert audit(app, "main..", "--require-complete") == ([], [])
+
+
+def test_the_trailer_leaves_room_for_a_subject_even_if_the_config_filters_files(
+    repo, origin
+):
+    repo.write(CONFIG, "files: ^src/\nrepos: []\n")
+    obpi_id = set_up(repo, origin).start()
+    typist = "import sys; text = open(sys.argv[1]).read(); open(sys.argv[1], 'w').write('Typed' + text)"
+
+    repo.git(
+        "commit", "-a", env={"GIT_EDITOR": shlex.join([sys.executable, "-c", typist])}
+    )
+
+    assert message(repo) == f"Typed\n\nOBPI: {obpi_id}"
+
+
+def test_a_warning_is_shown_though_the_hook_passes(hooked):
+    configure(hooked, gate='"warn"')
+    hooked.write("src/app.py", "x = 2\n")
+    assert "warning: Guarded" in hooked.run("git", "commit", "-am", "Work").text
+
+
+@pytest.mark.parametrize("runner", ["prek", "local entry", "core.hooksPath"])
+def test_the_other_ways_to_run_the_hooks(repo, origin, only, tmp_path, runner):
+    if runner == "prek":
+        said = repo.gz("init", "--repo", origin, env=only("prek")).out
+        assert "run by prek" in said
+    elif runner == "local entry":
+        repo.gz("init")
+    else:
+        repo.git("config", "core.hooksPath", ".hooks")
+        for line in repo.gz("init").out.splitlines():
+            stage, _, command = line.strip().partition(": ")
+            if command.endswith('"$@"'):
+                repo.write(f".hooks/{stage}", f"#!/bin/sh\n{command}\n").chmod(0o755)
+    assert repo.gz("init", "--no-git-hooks", "--json").json["missing_git_hooks"] == []
+    repo.commit("Set up gzhooks")
+    add_remote(repo, tmp_path / "remote")
+
+    obpi_id = repo.start()
+    repo.write("src/app.py", "x = 2\n")
+    assert f"git add {LEDGER}" in refused(repo, "commit", "-m", "Work", "src")
+    repo.git("commit", "-am", "Work")
+    assert message(repo) == f"Work\n\nOBPI: {obpi_id}"
+    repo.forget()
+    repo.git("switch", "-c", "work")
+    assert len(repo.markers()) == 2
+    complete(repo, {}, obpi_id=obpi_id)
+    assert "no problems" in repo.run("git", "push", "origin", "work").text
+
+    repo.write("src/app.py", "x = 3\n")
+    hotfix = next(
+        line
+        for line in refused(repo, "commit", "-am", "Fix").splitlines()
+        if "SKIP=" in line
+    )
+    repo.run("sh", "-c", f"{hotfix} -am Hotfix")
+    repo.write("src/app.py", "x = 4\n")
+    repo.git("commit", "--no-verify", "-am", "Skipped")
+    assert "Audited 2 commits: 1 problem, 1 exception." in refused(
+        repo, "push", "origin", "work"
+    )
+
+
+def test_an_aborted_obpi_is_named_only_by_a_commit_that_records_nothing_else(hooked):
+    given_up = hooked.start("Given up")
+    hooked.gz("obpi", "abort", given_up, "--reason", "Wrong scope")
+    hooked.commit("Abort")
+    assert message(hooked) == f"Abort\n\nOBPI: {given_up}"
+
+    hooked.gz("obpi", "abort", hooked.start("Another try"), "--reason", "Wrong scope")
+    obpi_id = hooked.start()
+    hooked.write("src/app.py", "x = 2\n")
+    hooked.commit("Work")
+    assert message(hooked) == f"Work\n\nOBPI: {obpi_id}"

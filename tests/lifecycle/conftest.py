@@ -1,1 +1,0 @@
-from tests.outbox.conftest import plan  # noqa: F401

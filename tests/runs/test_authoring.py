@@ -1,0 +1,84 @@
+import pytest
+
+
+def new(project, *words):
+    return project.gz("obpi", "new", *words, "--json").json
+
+
+def test_a_brief_takes_the_next_number_and_a_slug(project):
+    assert (
+        new(project, "Café: log in!", "--allow", "src")["obpi_id"]
+        == "OBPI-0.1.0-01-cafe-log-in"
+    )
+    assert new(project, "登录", "--allow", "src")["obpi_id"] == "OBPI-0.1.0-02-work"
+    assert (
+        new(project, "Tax", "--allow", "src", "--id", "0.2.0-07")["obpi_id"]
+        == "OBPI-0.2.0-07-tax"
+    )
+    assert project.events() == []
+
+
+def test_asking_twice_gives_one_brief_and_one_run_until_it_is_completed(project):
+    first = project.start(verify=["true"])
+    assert (project.start(verify=["true"]), len(project.events())) == (first, 1)
+    project.gz("done", stdin="y\n")
+    assert project.start(verify=["true"]) == "OBPI-0.1.0-02-login"
+
+
+def test_a_number_is_not_given_out_twice(project):
+    new(project, "One", "--allow", "src")
+    assert (
+        project.refusal(
+            "obpi", "new", "Two", "--allow", "src", "--id", "OBPI-0.1.0-01"
+        )["code"]
+        == "BRIEF_EXISTS"
+    )
+
+
+def test_patterns_and_commands_reach_the_run_as_typed(project):
+    patterns, command = (
+        ["my docs/**", "src/__init__.py", "!src/gen", "*.py"],
+        "test 'a: #b' = \"a: #b\"\ntrue",
+    )
+    obpi = project.start("Odd", *patterns, project / "lib", verify=[command])
+    assert project.events()[0]["allowed_paths"] == [*patterns, "lib"]
+    assert (
+        project.advance(obpi, "verify", "--json").json["evidence"]["commands"][0][
+            "command"
+        ]
+        == command
+    )
+
+
+@pytest.mark.parametrize(
+    "pattern", ["", "../x", "/etc", "~/x", "a`b", "a\nb", "src tests", "!src", "."]
+)
+def test_a_pattern_that_would_not_mean_what_it_says_is_refused(project, pattern):
+    assert (
+        project.refusal("start", "Odd", "--allow", pattern, cwd="src")["code"]
+        == "BAD_PATTERN"
+    )
+
+
+def test_an_unknown_or_ambiguous_id_is_refused(project):
+    for title in ("One", "Two"):
+        new(project, title, "--allow", "src")
+    assert project.refusal("obpi", "pipeline", "0.1.0")["code"] == "AMBIGUOUS_ID"
+    assert project.refusal("obpi", "pipeline", "0.1.0-03")["code"] == "UNKNOWN_OBPI"
+
+
+@pytest.mark.parametrize(
+    ("pattern", "meant"),
+    [
+        ("auth/**", "src/auth/**"),
+        ("./app.py", "src/app.py"),
+        ("src/auth", None),
+        ("src/new/**", None),
+    ],
+)
+def test_a_pattern_that_seems_to_start_in_a_subfolder_is_questioned(
+    project, pattern, meant
+):
+    project.write("src/auth/login.py", "")
+    said = project.gz("start", "Login", "--allow", pattern).err
+    assert said.endswith(f"did you mean {meant}?\n") if meant else said == ""
