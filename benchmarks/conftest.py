@@ -5,16 +5,21 @@ import time
 
 import pytest
 
-from tests.conftest import home, project, repo  # noqa: F401
+from tests.conftest import home, project, repo, templates  # noqa: F401
 
-# A budget is reported as missed as soon as it is, but fails the run only this far past it.
+# A budget is reported as missed as soon as it is, but fails the run only this far past
+# it.
 NOISE = 1.2
 _report = []
 
 
 @pytest.fixture
 def one_core():
-    """Processes started in turn tend to land on alternate cores, and one core may be slower for a while."""
+    """Hold the test and its children to one core.
+
+    Processes started in turn tend to land on alternate cores, and one core may be
+    slower for a while.
+    """
     if sys.platform != "linux":
         yield
         return
@@ -26,7 +31,7 @@ def one_core():
 
 @pytest.fixture
 def race(benchmark):
-    """Time a subject and its baselines turn about, and give each one's seconds, by name."""
+    """Time a subject and its baselines turn about. Gives their seconds by name."""
 
     def run(subject, rounds, **baselines):
         times = {name: [] for name in baselines}

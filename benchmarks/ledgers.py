@@ -1,4 +1,7 @@
-"""Generated ledgers: rows of about 500 bytes, one in ten a pipeline event, and one active run at the end."""
+"""Generated ledgers, each with one active run at the end.
+
+Their rows are about 500 bytes long, and one in ten is a pipeline event.
+"""
 
 from gzhooks.pipeline.events import encode, seal
 from tests.chains import CYCLE, ONE, Chain

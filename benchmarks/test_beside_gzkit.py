@@ -1,4 +1,4 @@
-"""Our gate as registered against gzkit's, whole process, on a project that gzkit set up."""
+"""Our gate's process against gzkit's, on a project that gzkit set up."""
 
 import compileall
 import json

@@ -1,4 +1,4 @@
-"""The two pre-commit checks against pre-commit's own cost, and the audit against the length of its range."""
+"""The commit checks against pre-commit's own cost, and the audit against its range."""
 
 import hashlib
 import statistics
@@ -11,7 +11,10 @@ from gzhooks.hosts.git.config import register
 from gzhooks.pipeline.events import StageCompleted
 from tests.support import BIN, Repo
 
-NO_OP = "repos:\n- repo: local\n  hooks:\n  - {id: no-op, name: no-op, entry: 'true', language: system}\n"
+NO_OP = (
+    "repos:\n- repo: local\n  hooks:\n"
+    "  - {id: no-op, name: no-op, entry: 'true', language: system}\n"
+)
 
 
 def stage_files(project, count):
@@ -28,7 +31,7 @@ def seconds(times):
 def test_the_two_checks_on_1000_staged_files(
     project, tmp_path, race, ratio, budget, rows, most
 ):
-    """The ledger is staged with new events, and each file is compared with its attested blob."""
+    """New events are staged, and each file is compared with its attested blob."""
     fill(project, rows).commit()
     stage_files(project, 1000)
     (obpi_id,) = project.state()
@@ -85,7 +88,7 @@ def run_lines(obpi_id, path, content):
 
 
 def history(root, commits, team):
-    """Runs of four commits each: two of work, the attested content, and the completion."""
+    """Runs of four commits: two of work, the attested content, the completion."""
     project = Repo.create(root).init(*["--team"] * team)
     stream, ledger = [b"reset refs/heads/work\nfrom refs/heads/main\n"], b""
     for number in range(commits // 4):
@@ -106,7 +109,8 @@ def history(root, commits, team):
         ):
             ledger = earlier + b"".join(lines[:events])
             stream.append(
-                b"commit refs/heads/work\ncommitter Dev One <one@example.com> 0 +0000\ndata 0\n"
+                b"commit refs/heads/work\ncommitter Dev One <one@example.com> 0 +0000\n"
+                b"data 0\n"
             )
             for file, data in ((name, ledger), (path, content)):
                 stream.append(
@@ -120,7 +124,10 @@ def history(root, commits, team):
 
 @pytest.mark.parametrize("team", [False, True], ids=["file", "folder"])
 def test_the_audit_grows_linearly(tmp_path, race, ratio, budget, team):
-    """The ledger grows with the history. Start-up flatters the ratio, so it is also given without."""
+    """The ledger grows with the history.
+
+    Start-up flatters the ratio, so it is also given without.
+    """
 
     def auditor(commits):
         project = history(tmp_path / str(commits), commits, team)

@@ -9,10 +9,15 @@ import pytest
 from tests.delivery.pipeline import chain, record
 
 EVENTS = 1000
-# Each does the least that an adapter can, which leaves the outbox's share as large as it can be.
+# Each does the least that an adapter can, which leaves the outbox's share as large as
+# it can be.
 PYTHON = """import json, sys
-print(json.dumps({"event_id": json.load(open(sys.argv[1]))["event_id"], "status": "succeeded"}))"""
-SHELL = r"""exec sed -n 's/^{"event_id": *\("[^"]*"\).*/{"event_id":\1,"status":"succeeded"}/p' "$1" """
+event_id = json.load(open(sys.argv[1]))["event_id"]
+print(json.dumps({"event_id": event_id, "status": "succeeded"}))"""
+SHELL = (
+    r"""exec sed -n 's/^{"event_id": *\("[^"]*"\).*/"""
+    r"""{"event_id":\1,"status":"succeeded"}/p' "$1" """
+)
 
 
 @pytest.mark.parametrize(

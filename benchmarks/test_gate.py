@@ -1,4 +1,4 @@
-"""The gate as a whole process, as registered, with a different file or command on each call."""
+"""The gate's process as registered, with another file or command on each call."""
 
 import itertools
 import json
@@ -22,7 +22,10 @@ sys.exit(2 if "src" in pathlib.Path(call.get("file_path", "")).parts else 0)
 
 
 def process(project, argv, calls=None, code=0):
-    """A function that runs the process once more. Its first run, here, compiles any bytecode."""
+    """A function that runs the process once more.
+
+    Its first run, here, compiles any bytecode.
+    """
     numbers = itertools.count()
 
     def run():

@@ -134,7 +134,8 @@ def test_the_memory_of_a_full_fallback(projects, budget):
     project.forget()
     # Not ru_maxrss, which a child inherits from this process.
     program = (
-        "import os; from gzhooks.state.index import read_state; assert read_state(os.getcwd()).runs;"
+        "import os; from gzhooks.state.index import read_state; "
+        "assert read_state(os.getcwd()).runs;"
         "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
     )
     kilobytes = int(project.run(sys.executable, "-c", program).out)

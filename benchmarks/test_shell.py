@@ -1,4 +1,4 @@
-"""What the gate adds to a Bash call: the whole process as registered, with a new command each time."""
+"""What the gate's process adds to a Bash call, with a new command each time."""
 
 import itertools
 import json

@@ -1,3 +1,6 @@
-"""A ledger-backed pipeline gate for coding agents. Its interfaces are commands, hooks and files."""
+"""A ledger-backed pipeline gate for coding agents.
+
+Its interfaces are commands, hooks and files.
+"""
 
 __version__ = "0.2.0"

@@ -1,4 +1,4 @@
-"""References to files: a path that stays inside its root, and the hash of what is there."""
+"""References to files: a path that stays inside its root, and the file's hash."""
 
 import hashlib
 import os
@@ -8,7 +8,10 @@ from gzhooks.errors import GzError
 
 
 def resolve_inside(root: str, relative: str) -> str:
-    """The file's real path. Refuses one that is absolute, climbs out, or leaves through a symlink."""
+    """The file's real path.
+
+    Refuses one that is absolute, climbs out, or leaves through a symlink.
+    """
     parts = re.split(r"[/\\]", relative)
     if (
         not parts[0]

@@ -1,4 +1,4 @@
-"""What to do about a bug: one line for the user, and the traceback in their log folder."""
+"""What to do about a bug: one line for the user, and the traceback in a log."""
 
 import os
 import sys
@@ -12,7 +12,10 @@ from gzhooks.text import one_line
 
 
 def report(error: BaseException) -> str:
-    """Log the traceback and return the line to show. The environment and arguments may hold secrets."""
+    """Log the traceback and return the line to show.
+
+    The environment and arguments may hold secrets.
+    """
     summary = (
         f"gzhooks hit a bug ({type(error).__name__}: {one_line(str(error))[:200]})."
     )
@@ -22,7 +25,8 @@ def report(error: BaseException) -> str:
         )
         with open(path, "a", encoding="utf-8", errors="backslashreplace") as log:
             log.write(
-                f"{time.strftime('%F %T%z')} gzhooks {__version__}, Python {sys.version}\n"
+                f"{time.strftime('%F %T%z')} gzhooks {__version__}, "
+                f"Python {sys.version}\n"
             )
             traceback.print_exception(error, file=log)
     except OSError:

@@ -1,4 +1,4 @@
-"""Durable writes and kernel locks."""
+"""Reads files, writes them durably, and takes kernel locks."""
 
 import os
 import sys
@@ -11,9 +11,22 @@ from gzhooks.errors import GzError
 LOCK_PATIENCE_SECONDS = 60.0
 
 
+def read_file(folder: str, name: str) -> bytes | None:
+    """A file's bytes, or None if it is not there."""
+    try:
+        with open(os.path.join(folder, name), "rb") as file:
+            return file.read()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
 def replace(path: str, data: bytes, *, durable: bool = True) -> None:
-    """Write by rename, so that a reader sees the old file or the new one. Keeps mode and symlinks."""
-    path = os.path.realpath(path) if durable else path
+    """Write by rename, so that a reader sees the old file or the new one.
+
+    A durable write is synced, keeps the file's mode, and goes through a symlink.
+    """
+    if durable:
+        path = os.path.realpath(path)
     folder = os.path.dirname(path)
     os.makedirs(folder, exist_ok=True)
     temporary = os.path.join(folder, f".gzhooks-{os.urandom(6).hex()}.tmp")
@@ -35,7 +48,10 @@ def replace(path: str, data: bytes, *, durable: bool = True) -> None:
 
 
 def sync_folder(folder: str) -> None:
-    """Make a file's creation or renaming durable. Windows cannot open a folder, and has no need to."""
+    """Make a file's creation or renaming durable.
+
+    Windows cannot open a folder, and has no need to.
+    """
     if sys.platform != "win32":
         descriptor = os.open(folder, os.O_RDONLY)
         try:
@@ -63,7 +79,10 @@ def try_lock(descriptor: int) -> bool:
 
 @contextmanager
 def locked(path: str, patience: float = LOCK_PATIENCE_SECONDS) -> Iterator[None]:
-    """Hold the lock on `path`. The file is never removed: that would let two holders in."""
+    """Hold the lock on `path`.
+
+    The file is never removed: that would let two holders in.
+    """
     os.makedirs(os.path.dirname(path), exist_ok=True)
     with open(path, "ab") as file:
         deadline = time.monotonic() + patience

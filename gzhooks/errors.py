@@ -1,19 +1,21 @@
-"""The one exception that users see."""
+"""How the layers below the command line speak to the user."""
+
+from collections.abc import Callable
+
+from gzhooks.hints import Hint
+
+# Hears what the user should know besides the answer.
+Tell = Callable[[str], None]
 
 
 class GzError(Exception):
     """A refusal or a failed check: what happened and why, then what to do about it."""
 
-    def __init__(self, code: str, message: str, hint: str) -> None:
+    def __init__(self, code: str, message: str, hint: Hint | str) -> None:
         super().__init__(code, message, hint)
         self.code = code
         self.message = message
-        self.hint = hint
+        self.hint = Hint(hint) if isinstance(hint, str) else hint
 
     def __str__(self) -> str:
         return f"{self.message}\n{self.hint}"
-
-
-def then_run(advice: str, command: str) -> str:
-    """A hint whose last line is the command to type."""
-    return f"{advice}\n  {command}"

@@ -1,6 +1,6 @@
 """Users' text, made safe to show."""
 
-# C0 and C1 controls drive terminals; the bidirectional overrides reorder what a reader sees.
+# Control characters drive terminals, and bidirectional overrides reorder what is seen.
 _UNSAFE = (
     *range(0x20),
     *range(0x7F, 0xA0),

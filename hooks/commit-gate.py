@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""git, pre-commit: refuses staged changes that no run covers. Its hook id is `pipeline-gate`."""
+"""git, pre-commit: refuses changes that no run covers. Its id is `pipeline-gate`."""
 
 from gzhooks.hosts.git.entry import main
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""git, pre-commit and pre-merge-commit: refuses a damaged or shortened ledger, and staged markers."""
+"""git, before a commit: refuses a damaged or shortened ledger, and staged markers."""
 
 from gzhooks.hosts.git.entry import main
 

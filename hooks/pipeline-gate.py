@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
-"""Claude Code, PreToolUse: refuses writes that no run covers."""
+"""Before an agent uses a tool: refuses writes that no run covers."""
 
-from gzhooks.hosts.gate_process import gate
+from gzhooks.hosts.gate_process import main
 
-gate()
+main("claude")

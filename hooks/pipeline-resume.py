@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 """Claude Code, SessionStart: tells the model where the active runs stand."""
 
-from gzhooks.hosts.claude.resume import main
+from gzhooks.hosts.claude.context import resume
 
-raise SystemExit(main())
+raise SystemExit(resume())

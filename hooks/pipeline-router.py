@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Claude Code, after ExitPlanMode: gives the command that starts the OBPI that the plan names."""
+"""Claude Code, after ExitPlanMode: says how to start each OBPI that the plan names."""
 
 from gzhooks.hosts.claude.router import main
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""git, prepare-commit-msg: names the OBPI in a trailer, and refuses a waiver from an agent."""
+"""git, prepare-commit-msg: adds the OBPI trailer, and refuses an agent's waiver."""
 
 from gzhooks.hosts.git.entry import main
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""git, after a checkout, merge or rewrite: creates missing markers and reports conflicts."""
+"""git, after a checkout, merge or rewrite: creates markers, and reports conflicts."""
 
 from gzhooks.hosts.git.entry import main
 

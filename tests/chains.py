@@ -1,4 +1,4 @@
-"""An OBPI driven through `decide` in memory: the tests' way to make real chains of events."""
+"""An OBPI driven through `decide` in memory, to make real chains of events."""
 
 import itertools
 import os

@@ -1,9 +1,10 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 
-from tests.support import Repo, isolate
+from tests.support import BIN, CHECKOUT, Repo, isolate
 
 
 @pytest.fixture(autouse=True)
@@ -12,16 +13,39 @@ def home(tmp_path_factory, monkeypatch):
     return isolate(tmp_path_factory.mktemp("home"), monkeypatch)
 
 
+@pytest.fixture(scope="session")
+def templates(tmp_path_factory):
+    """The repositories that tests start from. Copying one is quicker than making it."""
+    folder = tmp_path_factory.mktemp("templates")
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        isolate(tmp_path_factory.mktemp("home"), monkeypatch)
+        Repo.create(folder / "untouched")
+        Repo.create(folder / "file").init()
+        Repo.create(folder / "folder").init("--team")
+    return folder
+
+
+def copy_of(template, root):
+    shutil.copytree(template, root, dirs_exist_ok=True)
+    return Repo(root)
+
+
 @pytest.fixture
-def repo(tmp_path):
+def repo(templates, tmp_path):
     """A git repository with one commit, which gzhooks has not touched."""
-    return Repo.create(tmp_path / "project")
+    return copy_of(templates / "untouched", tmp_path / "project")
 
 
 @pytest.fixture
-def project(repo):
+def project(templates, tmp_path):
     """The same after `gz init`, committed, with no git hooks."""
-    return repo.init()
+    return copy_of(templates / "file", tmp_path / "project")
+
+
+@pytest.fixture(params=["file", "folder"])
+def either(templates, tmp_path, request):
+    """A project, in each layout of the ledger."""
+    return copy_of(templates / request.param, tmp_path / "project")
 
 
 @pytest.fixture
@@ -31,7 +55,23 @@ def corpus():
     return Path(os.environ["GZHOOKS_CORPUS"])
 
 
-@pytest.fixture(params=[(), ("--team",)], ids=["file", "folder"])
-def either(repo, request):
-    """A project, in each layout of the ledger."""
-    return repo.init(*request.param)
+@pytest.fixture
+def bare_path(tmp_path_factory):
+    """A PATH with all of the user's programs but gzhooks and the hook runners.
+
+    Those may be installed anywhere, even beside git. So a folder that holds one is
+    replaced by a folder of links to its other programs.
+    """
+    hidden = {"gz", "gzhooks", "gzhooks-webhook", "pre-commit", "prek"}
+    hidden |= {script.name for script in (CHECKOUT / "hooks").iterdir()}
+    folders = []
+    for folder in map(Path, os.get_exec_path()):
+        if folder == BIN:
+            continue
+        if any((folder / name).exists() for name in hidden):
+            programs = [path for path in folder.iterdir() if path.name not in hidden]
+            folder = tmp_path_factory.mktemp("bin")
+            for program in programs:
+                (folder / program.name).symlink_to(program.absolute())
+        folders.append(str(folder))
+    return os.pathsep.join(folders)

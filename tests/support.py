@@ -16,12 +16,13 @@ from unittest.mock import patch
 import pytest
 
 from gzhooks.cli.main import main
-from gzhooks.gate.writes import judge_write
-from gzhooks.hosts.claude.settings import command
+from gzhooks.gate import Call
+from gzhooks.gate.judge import judge
+from gzhooks.hosts.scripts import hook_command
 
 CHECKOUT = Path(__file__).parent.parent
 BIN = Path(sysconfig.get_path("scripts"))
-GATE = command("pipeline-gate.py", shared=False)
+GATE = hook_command("pipeline-gate.py", shared=False)
 AGENT = {"CLAUDECODE": "1", "CLAUDE_CODE_SESSION_ID": "session-1"}
 INHERITED = (
     "CLAUDE",
@@ -48,7 +49,8 @@ def isolate(home, monkeypatch):
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("PATH", f"{BIN}{os.pathsep}{os.environ['PATH']}")
     (home / ".gitconfig").write_text(
-        "[user]\nname = Dev One\nemail = one@example.com\n[init]\ndefaultBranch = main\n[gc]\nauto = 0\n"
+        "[user]\nname = Dev One\nemail = one@example.com\n[init]\n"
+        "defaultBranch = main\n[gc]\nauto = 0\n"
     )
     return home
 
@@ -232,6 +234,14 @@ class Repo:
         """The same answer from within this process."""
         verdict = judge_write(str(self.root / path))
         return verdict.action if verdict else "pass"
+
+
+def judge_write(path):
+    return judge(Call("", written=(path,)))
+
+
+def judge_command(command, folder):
+    return judge(Call(folder, command=command))
 
 
 def write_call(path, tool="Write", key="file_path", **more):

@@ -41,15 +41,12 @@ def clone(tmp_path):
 
 
 @pytest.fixture
-def tools(home, monkeypatch):
-    """The user's own bin folder, on a PATH that has uv but not this environment's gz."""
+def tools(home, bare_path, monkeypatch):
+    """The user's own bin folder, on a PATH that has uv but no gzhooks."""
     folder = home / ".local/bin"
     folder.mkdir(parents=True)
     (folder / "uv").symlink_to(BIN / "uv")
-    others = [
-        entry for entry in os.environ["PATH"].split(os.pathsep) if entry != str(BIN)
-    ]
-    monkeypatch.setenv("PATH", os.pathsep.join([str(folder), *others]))
+    monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{bare_path}")
     monkeypatch.setenv("UV_PYTHON", os.path.realpath(sys.executable))
     monkeypatch.delenv("VIRTUAL_ENV", raising=False)
     return folder
@@ -70,6 +67,7 @@ def ask_registered_gate(repo, path):
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
 @pytest.mark.parametrize("installer", ["uv", "pip"])
+@pytest.mark.full
 def test_an_installed_copy_runs_the_demo_and_gates_a_project(
     clone, repo, tools, home, source, installer
 ):

@@ -1,4 +1,4 @@
-"""The runs that can answer for a commit's changes: those active in its ledger, and those it completes."""
+"""The runs that can answer for a commit: the active ones, and those it completes."""
 
 import re
 from collections import defaultdict
@@ -16,11 +16,11 @@ from gzhooks.ledger.fold import LedgerState, fold
 from gzhooks.ledger.growth import fold_growth
 from gzhooks.ledger.scan import RELEVANT
 from gzhooks.pipeline import ids
-from gzhooks.pipeline.events import Completed, Entry, Event, Started
+from gzhooks.pipeline.events import Entry, Event
 from gzhooks.pipeline.followed import Row
 from gzhooks.pipeline.history import trace
 from gzhooks.pipeline.scope import compile_scope
-from gzhooks.pipeline.state import Run, evolve
+from gzhooks.pipeline.state import ENDINGS, Run, evolve
 
 
 class RunInTree:
@@ -35,7 +35,7 @@ class RunInTree:
             run.brief and run.brief.path,
             run.allowed_paths,
         )
-        if run.driver != "gzhooks":
+        if run.followed:
             self._brief, self.allowed_paths = _terms_in_brief(snapshot, obpi_id)
         self._scope = compile_scope(self.allowed_paths)
 
@@ -43,14 +43,14 @@ class RunInTree:
         return self._scope.covers(path) or path == self._brief
 
     def permits(self, path: str, blob: str | None) -> bool:
-        return (
-            self.attests(path, blob)
-            if self.run.ending or self.run.stage == "sync"
-            else True
-        )
+        if self.run.ending or self.run.stage == "sync" or self.run.needs_upgrade:
+            return self.attests(path, blob)
+        return True
 
     def attests(self, path: str, blob: str | None) -> bool:
-        if self.run.driver != "gzhooks":
+        if self.run.needs_upgrade:
+            return False
+        if self.run.followed:
             return True  # Another tool's run carries no evidence to compare with.
         if (evidence := self.run.attested) is None:
             return False
@@ -62,15 +62,16 @@ class RunInTree:
 
     @cached_property
     def _selects(self) -> Callable[[str], bool]:
-        from gzhooks.git.content import evidence_selector
+        from gzhooks.runs.evidence import evidence_selector
 
         return evidence_selector(self._snapshot.project, self.run)
 
     @cached_property
     def _witness(self) -> Snapshot | None:
-        """A tree with the attested content of the files that the evidence does not list.
+        """A tree with the attested content of the files that no evidence lists.
 
-        The base commit is one. If a rebase or a squash orphaned it, the digest can vouch for this tree.
+        The base commit is one. If a rebase or a squash orphaned it, the digest can
+        vouch for this tree.
         """
         from gzhooks.git.content import digest
 
@@ -89,13 +90,16 @@ class RunInTree:
 
 
 class Ledgers:
-    """Folds one tree's ledger after another. Where it only grew, only the new lines are folded."""
+    """Folds one tree's ledger after another.
+
+    Where it only grew, only the new lines are folded.
+    """
 
     def __init__(self) -> None:
         self._last: dict[str, tuple[Snapshot, LedgerState]] = {}
 
     def state(self, snapshot: Snapshot) -> LedgerState:
-        """Good until the next call."""
+        """The next call changes the returned state in place."""
         earlier, state = self._last.pop(snapshot.folder, (None, None))
         if not (earlier and state and _grow(state, earlier, snapshot)):
             state = full_state(snapshot)
@@ -122,15 +126,14 @@ def active(snapshot: Snapshot, state: LedgerState) -> list[RunInTree]:
     return [
         RunInTree(snapshot, obpi.id, run, bool(obpi.sides))
         for obpi in state.unfinished.values()
-        for run in [side.run for side in obpi.sides] or [obpi.run]
-        if run
+        for run in obpi.runs
     ]
 
 
 def completed(
     step: ProjectCommit, state_of: Callable[[Snapshot], LedgerState] = full_state
 ) -> list[RunInTree]:
-    """There can be several for one OBPI, as in the squash of a branch that a review reopened."""
+    """One OBPI can have several, as in the squash of a branch that was reopened."""
     entries: dict[str, list[Entry]] = defaultdict(list)
     foreign_times = set()
     for row in intact(new_lines(step)):
@@ -142,22 +145,27 @@ def completed(
         list(_completed_elsewhere(step.after, foreign_times)) if foreign_times else []
     )
     for obpi_id, found in entries.items():
-        if not any(isinstance(entry.event, Completed) for entry in found):
+        if not any(_completes(entry.event) for entry in found):
             continue
         events = [entry.event for entry in trace(obpi_id, found).path]
         run = (
             None
-            if isinstance(events[0], Started)
+            if events[0].begins_run
             else _run_before(events[0], map(state_of, step.before))
         )
         for event in events:
             if (
                 (run := evolve(run, event))
                 and run.ending == "completed"
-                and isinstance(event, Completed)
+                and _completes(event)
             ):
                 claims.append(RunInTree(step.after, obpi_id, run))
     return claims
+
+
+def _completes(event: Event) -> bool:
+    """This goes by name, since an event from a newer version can complete a run too."""
+    return ENDINGS.get(event.kind) == "completed"
 
 
 def _run_before(event: Event, parents: Iterable[LedgerState]) -> Run | None:
@@ -171,13 +179,17 @@ def _run_before(event: Event, parents: Iterable[LedgerState]) -> Run | None:
 
 
 def _completed_elsewhere(snapshot: Snapshot, times: set[str]) -> Iterator[RunInTree]:
-    """The runs that another tool's row completed. Its rows have no identity but their times."""
+    """The runs that another tool's row completed.
+
+    Its rows have no identity but their times.
+    """
     for obpi_id, history in fold(
         snapshot.project, (), snapshot.sources()
     ).histories.items():
         run = history.obpi.run
         if run and run.ending == "completed" and run.updated_at in times:
-            # A run of ours that gzkit completed was attested there, and left no evidence here.
+            # A run of ours that gzkit completed was attested there, and left no
+            # evidence here.
             yield RunInTree(
                 snapshot, obpi_id, run if run.attested else replace(run, driver="gzkit")
             )

@@ -1,4 +1,4 @@
-"""Changes that need no run: git's own merge, an exact revert, a bot's commit and a human's waiver."""
+"""Changes that need no run: git's merge, an exact revert, a bot's commit, a waiver."""
 
 import re
 
@@ -6,6 +6,7 @@ from gzhooks.audit.findings import Excuse
 from gzhooks.audit.objects import Changes, Commit, Objects
 from gzhooks.audit.steps import ProjectCommit
 from gzhooks.git.run import git, run_git, try_git
+from gzhooks.git.trailers import waiver_reason
 
 _NOBODY = {
     f"GIT_{role}_{field}": "gzhooks"
@@ -14,16 +15,8 @@ _NOBODY = {
 }
 
 
-def waiver(message: str) -> str | None:
-    """The reason. It counts on any line, since a squash moves trailers into the body."""
-    found = re.search(
-        r"^OBPI-Waiver:[ \t]*(\S.*)", message, re.MULTILINE | re.IGNORECASE
-    )
-    return found[1].strip() if found else None
-
-
 def answerable(step: ProjectCommit) -> Changes:
-    """The guarded changes, less the files that git merged from the two parents without a hand's help."""
+    """The guarded changes, less the files that git merged without help."""
     guarded = step.guarded() if step.is_set_up else {}
     if guarded and len(step.commit.parents) == 2:
         return _differing(step, guarded, _merge(step.objects, *step.commit.parents))
@@ -32,7 +25,7 @@ def answerable(step: ProjectCommit) -> Changes:
 
 def excuse(step: ProjectCommit, guarded: Changes) -> Excuse | None:
     commit, paths = step.commit, tuple(step.folder + path for path in guarded)
-    if reason := waiver(commit.message):
+    if reason := waiver_reason(commit.message):
         return Excuse(commit.id, "waiver", reason, paths)
     exempt = {author.lower() for author in step.project.config.exempt_authors}
     if author := next((word for word in commit.author if word.lower() in exempt), None):
@@ -55,7 +48,7 @@ def _differing(step: ProjectCommit, changes: Changes, tree: str | None) -> Chang
 
 
 def _named_as_reverted(objects: Objects, commit: Commit) -> Commit | None:
-    """Only an ancestor counts: the reverse of some other commit could be any change at all."""
+    """Only an ancestor counts: the reverse of any other could be any change."""
     named = re.search(r"This reverts commit (\w+)", commit.message)
     if (
         not named
@@ -70,11 +63,14 @@ def _named_as_reverted(objects: Objects, commit: Commit) -> Commit | None:
 
 
 def _reverts(step: ProjectCommit, reverted: Commit) -> list[str | None]:
-    """The tree that `git revert` would make, for each parent that the commit can be reverted to."""
+    """The tree that `git revert` would make, for each of the commit's parents."""
     objects = step.objects
 
     def on_reverted(commit: str) -> str:
-        """A revert is a merge whose base is the reverted commit. git finds a base only through parents."""
+        """A revert is a merge whose base is the reverted commit.
+
+        git finds a base only through parents.
+        """
         arguments = (
             "--no-gpg-sign",
             "-p",
@@ -92,7 +88,10 @@ def _reverts(step: ProjectCommit, reverted: Commit) -> list[str | None]:
 
 
 def _merge(objects: Objects, ours: str, theirs: str) -> str | None:
-    """The merged tree, with conflict markers if need be. None before git 2.38, which cannot say."""
+    """The merged tree, with conflict markers if need be.
+
+    None before git 2.38, which cannot say.
+    """
     done = run_git(
         objects.folder,
         "merge-tree",

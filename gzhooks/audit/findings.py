@@ -1,19 +1,23 @@
-"""What the checks find: a problem, which fails the check, or an exception, which is only listed."""
+"""What the checks find: a problem, which fails, or an exception, which is listed."""
 
 from typing import Literal
 
 from msgspec import Struct
 
+from gzhooks.hints import Hint
 from gzhooks.text import one_line
 
 
 class CommitProblem(Struct, frozen=True):
-    """`commit` is None for the staged files. `paths` are from the top of the repository."""
+    """`commit` is None for the staged files.
+
+    `paths` are from the top of the repository.
+    """
 
     commit: str | None
     code: str
     message: str
-    hint: str
+    hint: Hint
     paths: tuple[str, ...] = ()
 
     def __str__(self) -> str:

@@ -6,11 +6,11 @@ from gzhooks.audit.findings import CommitProblem
 from gzhooks.audit.lines import all_lines, difference, intact, new_lines
 from gzhooks.audit.steps import ProjectCommit
 from gzhooks.config.layout import CONFIG, is_cache
-from gzhooks.errors import then_run
+from gzhooks.hints import Hint, NextCommand
 from gzhooks.ledger.rows import Damage
 from gzhooks.ledger.validate import check_line
 from gzhooks.pipeline.events import Entry
-from gzhooks.text import counted, listed, one_line, quoted
+from gzhooks.text import counted, listed, one_line
 
 
 def check_ledger(
@@ -44,12 +44,15 @@ def _cache_files(step: ProjectCommit) -> Iterator[CommitProblem]:
         for path, blob in step.changes.items()
         if blob and is_cache(path)
     ):
-        message = f"Markers and the cache are rebuilt from the ledger, and never committed: {listed(paths)}."
-        command = (
-            f"git --literal-pathspecs rm --cached -- {' '.join(map(quoted, paths))}"
+        message = (
+            "Markers and the cache are rebuilt from the ledger, and never committed: "
+            f"{listed(paths)}."
+        )
+        command = NextCommand(
+            "git", "--literal-pathspecs", "rm", "--cached", "--", *paths
         )
         yield CommitProblem(
-            step.commit.id, "CACHE_COMMITTED", message, then_run("Run:", command), paths
+            step.commit.id, "CACHE_COMMITTED", message, Hint("Run:", command), paths
         )
 
 
@@ -79,7 +82,7 @@ def _damage(step: ProjectCommit) -> Iterator[CommitProblem]:
 
 
 def _dropped(step: ProjectCommit, lines: set[bytes]) -> Iterator[CommitProblem]:
-    """An event is its hash: it may move to another file, be respaced, or lose a duplicate."""
+    """An event is its hash: it may change file or spacing, or lose a duplicate."""
     gone = {
         row.event.payload_hash: row.event.event_id
         for row in intact(lines)
@@ -89,16 +92,20 @@ def _dropped(step: ProjectCommit, lines: set[bytes]) -> Iterator[CommitProblem]:
         if isinstance(row, Entry):
             gone.pop(row.event.payload_hash, None)
     if gone:
-        message = f"The ledger has lost {counted(len(gone), 'event')}: {listed(sorted(gone.values()), 5)}."
+        message = (
+            f"The ledger has lost {counted(len(gone), 'event')}: "
+            f"{listed(sorted(gone.values()), 5)}."
+        )
         hint = _repair(
             step,
-            "The ledger only grows, even when work is reverted. To restore what it lost",
+            "The ledger only grows, even when work is reverted. "
+            "To restore what it lost",
         )
         yield CommitProblem(step.commit.id, "EVENT_DROPPED", message, hint)
 
 
-def _repair(step: ProjectCommit, purpose: str) -> str:
-    return then_run(
+def _repair(step: ProjectCommit, purpose: str) -> Hint:
+    return Hint(
         f"{purpose}, run this, then stage and commit the ledger:",
-        step.gz("ledger repair"),
+        step.program.repair_ledger(),
     )

@@ -20,12 +20,13 @@ from gzhooks.audit.objects import (
 )
 from gzhooks.audit.rules import check_changes
 from gzhooks.audit.steps import ProjectCommit, Snapshot, steps
-from gzhooks.errors import GzError, then_run
+from gzhooks.errors import GzError
 from gzhooks.git.run import git
+from gzhooks.hints import Hint
 from gzhooks.text import counted, listed
 
 _POLICY = ("gate", "guarded", "exempt_authors", "prepare", "verify")
-_AFTERWARDS = (
+_AFTERWARDS = Hint(
     "Redo the commit within a run, with the ledger staged. "
     "For a hotfix, a human can add an `OBPI-Waiver: reason` trailer to its message."
 )
@@ -52,7 +53,8 @@ class _RangeSoFar(Struct):
 
     removed: set[bytes] = set()
     completed: list[RunInTree] = []
-    # Paths, each with a blob that a completed run's evidence lists, or that an exception gave it.
+    # Paths, each with a blob that a completed run's evidence lists, or that an
+    # exception gave it.
     settled: set[tuple[str, str | None]] = set()
 
     def add(self, claims: list[RunInTree]) -> None:
@@ -72,7 +74,7 @@ class _RangeSoFar(Struct):
 def audit(
     folder: str, tip: str, excluded: list[str], *, require_complete: bool = False
 ) -> Audit:
-    """Check the commits that lead to `tip`, less those that the `excluded` revisions reach."""
+    """Check the commits that lead to `tip`, less those that `excluded` reach."""
     listing = git(
         folder,
         "rev-list",
@@ -118,7 +120,8 @@ def _check_commit(
         trail.add(ended := completed(step, ledgers.state))
         if guarded and (found := excuse(step, guarded)):
             report.exceptions.append(found)
-            # Undoing a commit of this range brings back content that must stand on its own.
+            # Undoing a commit of this range brings back content that must stand on its
+            # own.
             if found.kind != "revert" or found.detail not in commits:
                 trail.settled.update(guarded.items())
         elif guarded and gate != "off":
@@ -143,12 +146,15 @@ def _check_commit(
 
 def _in_hindsight(problem: CommitProblem) -> CommitProblem:
     """The commit is made, so advice on what to stage comes too late."""
+    if problem.code == "NEWER_VERSION":
+        return problem
     if problem.code != "NOT_ATTESTED":
         return replace(problem, hint=_AFTERWARDS)
-    advice = "A rebase can cause this. Reopen the run, and have a human attest what is there now:"
-    return replace(
-        problem, hint=then_run(advice, problem.hint.splitlines()[-1].strip())
+    advice = (
+        "A rebase can cause this. "
+        "Reopen the run, and have a human attest what is there now:"
     )
+    return replace(problem, hint=Hint(advice, problem.hint.command))
 
 
 def _config_changes(step: ProjectCommit) -> Iterator[Excuse]:
@@ -203,11 +209,11 @@ def _check_tip(
 
 
 def _conflicts(step: ProjectCommit, ledgers: Ledgers) -> Iterator[Excuse]:
-    """A conflict fails nothing, since pushing it may be how it reaches the person who can settle it."""
+    """A conflict fails nothing, since a push may take it to whoever can settle it."""
     with suppress(GzError):  # `check_ledger` reports damage.
         for obpi in ledgers.state(step.after).unfinished.values():
             if obpi.sides:
-                command = step.gz(f"obpi resolve {obpi.id}")
+                command = step.program.resolve(obpi.id)
                 yield Excuse(
                     step.commit.id,
                     "conflict",
@@ -216,7 +222,10 @@ def _conflicts(step: ProjectCommit, ledgers: Ledgers) -> Iterator[Excuse]:
 
 
 def _forgive(step: ProjectCommit, trail: _RangeSoFar, report: Audit) -> None:
-    """A rebase can alter attested content in a commit that is history by then. Attesting again mends it."""
+    """A rebase can alter attested content in a commit that is history by then.
+
+    Attesting again mends it.
+    """
     for problem in [
         problem for problem in report.problems if problem.code == "NOT_ATTESTED"
     ]:
@@ -240,7 +249,7 @@ def _forgive(step: ProjectCommit, trail: _RangeSoFar, report: Audit) -> None:
 
 
 def _since_set_up(step: ProjectCommit, commits: dict[str, Commit]) -> Changes:
-    """The net change to guarded files, less what the commit that set the project up already held."""
+    """The net change to guarded files, less what the set-up commit already held."""
     guarded = step.guarded()
     if step.is_set_up:
         return guarded
@@ -260,12 +269,18 @@ def _incomplete(
         for path, blob in guarded.items()
         if not trail.settles(path, blob)
     ):
-        message = f"No run that these commits complete has attested this content: {listed(paths)}."
-        advice = "Start or reopen a run that covers it, if none is active. Then a human must run:"
+        message = (
+            "No run that these commits complete has attested this content: "
+            f"{listed(paths)}."
+        )
+        advice = (
+            "Start or reopen a run that covers it, if none is active. "
+            "Then a human must run:"
+        )
         yield CommitProblem(
             step.commit.id,
             "NOT_COMPLETED",
             message,
-            then_run(advice, step.gz("done")),
+            Hint(advice, step.program.done()),
             paths,
         )

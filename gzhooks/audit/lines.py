@@ -1,4 +1,4 @@
-"""How the ledger's lines differ between two trees, wherever and in whatever order they stand."""
+"""How the ledger's lines differ between two trees, in whatever file and order."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -43,7 +43,7 @@ def all_lines(snapshot: Snapshot) -> Iterator[tuple[str, int, bytes]]:
 
 
 def intact(lines: Iterable[bytes]) -> Iterator[Entry | Row]:
-    """A damaged or edited line is no event: it opens nothing, and setting it aside loses nothing."""
+    """A damaged or edited line is no event, so losing it loses nothing."""
     for line in lines:
         with suppress(Damage):
             if parsed := check_line(line):

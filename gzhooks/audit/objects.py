@@ -7,8 +7,9 @@ from contextlib import contextmanager
 from functools import lru_cache
 from typing import IO, NamedTuple
 
-from gzhooks.errors import GzError, then_run
+from gzhooks.errors import GzError
 from gzhooks.git.run import path_text
+from gzhooks.hints import Hint, NextCommand
 
 # Each path with its new blob, or None if it is gone.
 Changes = dict[str, str | None]
@@ -29,7 +30,8 @@ class Objects:
     def __init__(self, folder: str, requests: IO[bytes], replies: IO[bytes]) -> None:
         self.folder = folder
         self._requests, self._replies = requests, replies
-        # Neighbouring commits share nearly everything. Blobs can be large, so few are kept.
+        # Neighbouring commits share nearly everything.
+        # Blobs can be large, so few are kept.
         self.blob = lru_cache(8)(self._require)
         self.commit = lru_cache(64)(self._commit)
         self.names = lru_cache(256)(self._names)
@@ -37,12 +39,15 @@ class Objects:
         self._entries = lru_cache(256)(self._parse_tree)
 
     def find_commit(self, text: str) -> Commit | None:
-        """For an id from an event or a message, which can be any text and may name nothing here."""
+        """For an id from an event or a message, which may name nothing here."""
         is_id = re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", text)
         return self.commit(text) if is_id and self._read(text)[0] == b"commit" else None
 
     def lookup(self, tree: str | None, path: str) -> str | None:
-        """The id of what is at the path. A folder's path ends in a slash, or is empty."""
+        """The id of what is at the path.
+
+        A folder's path ends in a slash, or is empty.
+        """
         for name in re.findall(r"[^/]+/?", path):
             tree = self.names(tree).get(name)
         return tree
@@ -105,7 +110,7 @@ class Objects:
         raise GzError(
             "GIT_FAILED",
             f"git could not read {oid}.",
-            then_run("To see why, run:", "git fsck"),
+            Hint("To see why, run:", NextCommand("git", "fsck")),
         )
 
 
@@ -127,8 +132,13 @@ def open_objects(folder: str) -> Iterator[Objects]:
 
 
 def history_missing(what: str) -> GzError:
-    advice = "If it is a shallow clone, fetch the rest (in GitHub Actions, check out with `fetch-depth: 0`):"
+    advice = (
+        "If it is a shallow clone, fetch the rest (in GitHub Actions, "
+        "check out with `fetch-depth: 0`):"
+    )
     message = f"This clone lacks history that the check needs: {what}."
     return GzError(
-        "HISTORY_MISSING", message, then_run(advice, "git fetch --unshallow")
+        "HISTORY_MISSING",
+        message,
+        Hint(advice, NextCommand("git", "fetch", "--unshallow")),
     )

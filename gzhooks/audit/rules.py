@@ -7,15 +7,17 @@ from gzhooks.audit.claims import RunInTree
 from gzhooks.audit.findings import CommitProblem
 from gzhooks.audit.objects import Changes
 from gzhooks.audit.steps import ProjectCommit
-from gzhooks.errors import then_run
-from gzhooks.pipeline.scope import describe, pattern_for
-from gzhooks.text import listed, quoted
+from gzhooks.hints import Hint, NextCommand, upgrade_hint
+from gzhooks.pipeline.scope import outside_scopes, pattern_for, widening_hint
+from gzhooks.text import listed
 
 if TYPE_CHECKING:
     from gzhooks.state.index import AuditedPlan
 
 # Why a file is refused, and the OBPI that is the reason, if one is.
-Refusal = tuple[Literal["CONFLICT", "NOT_ATTESTED", "NOT_STARTED", "NO_RUN"], str]
+Refusal = tuple[
+    Literal["CONFLICT", "NOT_ATTESTED", "NOT_STARTED", "NO_RUN", "NEWER_VERSION"], str
+]
 
 
 def check_changes(
@@ -44,63 +46,66 @@ def _rule(runs: list[RunInTree], path: str, blob: str | None) -> Refusal | None:
     covering = [run for run in runs if run.covers(path)]
     if not covering:
         return "NO_RUN", ""
-    if torn := next((run for run in covering if run.in_conflict), None):
-        return "CONFLICT", torn.obpi_id
-    if not any(run.permits(path, blob) for run in covering):
-        return "NOT_ATTESTED", covering[0].obpi_id
-    return None
+    for run in covering:
+        if run.in_conflict:
+            return "CONFLICT", run.obpi_id
+    if any(run.permits(path, blob) for run in covering):
+        return None
+    for run in covering:
+        if run.run.needs_upgrade:
+            return "NEWER_VERSION", run.obpi_id
+    return "NOT_ATTESTED", covering[0].obpi_id
 
 
 def _explain(
     step: ProjectCommit, refusal: Refusal, paths: list[str], runs: list[RunInTree]
 ) -> CommitProblem:
     code, obpi_id = refusal
-    shown = tuple(step.folder + path for path in paths)
+    program = step.program
     match code:
         case "CONFLICT":
-            why, advice = (
-                f"{obpi_id} covers this, but is in conflict",
-                "To see the sides and settle it, run:",
+            why = f"{obpi_id} covers this, but is in conflict"
+            hint = Hint(
+                "To see the sides and settle it, run:", program.resolve(obpi_id)
             )
-            command = step.gz(f"obpi resolve {obpi_id}")
+        case "NEWER_VERSION":
+            why = f"{obpi_id} covers this, but has an event from a newer version"
+            hint = upgrade_hint(program)
         case "NOT_ATTESTED":
             why = f"This is not the content that was attested for {obpi_id}"
-            advice = "Stage the attested content, or reopen the run to verify and attest it again:"
-            command = step.gz(f"obpi pipeline {obpi_id} --from=implement")
-        case "NOT_STARTED":
-            why = f"The plan for {obpi_id} passed its audit and covers this, but no run has started"
-            advice, command = "To start it, run:", step.gz(f"obpi pipeline {obpi_id}")
-        case "NO_RUN":
-            why, advice, command = _no_run(
-                step, paths[0], [run for run in runs if not run.run.ending]
+            advice = (
+                "Stage the attested content, "
+                "or reopen the run to verify and attest it again:"
             )
-    return CommitProblem(
-        step.commit.id,
-        code,
-        f"{why}: {listed(shown)}.",
-        then_run(advice, command),
-        shown,
-    )
+            hint = Hint(advice, program.reopen(obpi_id))
+        case "NOT_STARTED":
+            why = (
+                f"The plan for {obpi_id} passed its audit and covers this, "
+                "but no run has started"
+            )
+            hint = Hint("To start it, run:", program.enter(obpi_id))
+        case "NO_RUN":
+            active = [run for run in runs if not run.run.ending]
+            why, hint = _no_run(step, paths[0], active)
+    shown = tuple(step.folder + path for path in paths)
+    return CommitProblem(step.commit.id, code, f"{why}: {listed(shown)}.", hint, shown)
 
 
 def _no_run(
     step: ProjectCommit, path: str, active: list[RunInTree]
-) -> tuple[str, str, str]:
+) -> tuple[str, Hint]:
     if not active:
-        reopen = f"{step.after.project.program} obpi pipeline ID --from=implement"
-        advice = f"If the work has a brief, even a completed one, run `{reopen}`.\nOtherwise, name it:"
-        start = f"start 'What the work is' --allow {quoted(pattern_for(path))}"
-        return "Guarded, and no run is active", advice, step.gz(start)
-    scopes = listed(
-        [f"{run.obpi_id} ({describe(run.allowed_paths)})" for run in active], 3
-    )
-    advice = "If it belongs to this work, add it to the brief's Allowed Paths"
-    latest = max(active, key=lambda claim: claim.run.updated_at)
-    if latest.run.driver != "gzhooks":
-        return (
-            f"Outside the scope of {scopes}",
-            f"{advice}, and stage the brief:",
-            "git add BRIEF",
+        reopen = step.after.project.program.reopen("ID")
+        advice = (
+            f"If the work has a brief, even a completed one, run `{reopen}`.\n"
+            "Otherwise, name it:"
         )
-    command = step.gz(f"obpi pipeline {latest.obpi_id} --from=implement")
-    return f"Outside the scope of {scopes}", f"{advice}, then run:", command
+        start = step.program.start(pattern_for(path))
+        return "Guarded, and no run is active", Hint(advice, start)
+    outside = outside_scopes([(run.obpi_id, run.allowed_paths) for run in active])
+    latest = max(active, key=lambda run: run.run.updated_at)
+    # A followed run takes its scope from the brief that is staged.
+    command = step.program.reopen(latest.obpi_id)
+    if latest.run.followed:
+        command = NextCommand("git", "add", "BRIEF")
+    return outside[0].upper() + outside[1:], widening_hint(command)

@@ -1,4 +1,7 @@
-"""The checks for the commit that git is about to make. They read the index: pre-commit hides the rest."""
+"""The checks for the commit that git is about to make.
+
+They read the index: pre-commit hides the rest.
+"""
 
 import os
 from collections.abc import Iterator
@@ -13,11 +16,12 @@ from gzhooks.audit.lines import intact, new_lines
 from gzhooks.audit.objects import Changes
 from gzhooks.audit.rules import check_changes
 from gzhooks.audit.steps import ProjectCommit
-from gzhooks.errors import GzError, then_run
+from gzhooks.errors import GzError
+from gzhooks.hints import Hint, NextCommand
 from gzhooks.ledger.files import Source, sources
 from gzhooks.ledger.fold import LedgerState, fold
 from gzhooks.pipeline.events import Entry
-from gzhooks.text import listed, quoted
+from gzhooks.text import listed
 
 if TYPE_CHECKING:
     from gzhooks.state.index import AuditedPlan
@@ -39,7 +43,10 @@ def check_staged(step: ProjectCommit) -> Iterator[CommitProblem | Excuse]:
 
 
 def obpis_of(step: ProjectCommit, person: str) -> list[str]:
-    """The OBPIs that the commit works on: it adds their events, or changes files in this person's runs."""
+    """The OBPIs whose events the commit adds, or whose files it changes.
+
+    Only this person's runs count for the files.
+    """
     after = step.after
     runs = active(after, full_state(after)) + completed(step)
     mine = [run for run in runs if run.run.counts_for(person)]
@@ -62,7 +69,10 @@ def _problems(step: ProjectCommit, guarded: Changes) -> list[CommitProblem]:
         return problems
     paths = tuple(path for problem in problems for path in problem.paths)
     message = f"A run covers this, but its events are not staged: {listed(paths)}."
-    advice = f"Stage the ledger. If git has discarded the events, first run `{step.gz('state --repair')}`."
+    advice = (
+        "Stage the ledger. If git has discarded the events, "
+        f"first run `{step.program.repair_markers()}`."
+    )
     covering = (
         claim.run
         for claim in active(step.after, unstaged)
@@ -77,11 +87,10 @@ def _problems(step: ProjectCommit, guarded: Changes) -> list[CommitProblem]:
     present = (
         step.folder + name for name in names if os.path.exists(project.path(name))
     )
-    command = f"git add {' '.join(map(quoted, present)) or quoted(step.folder + project.config.ledger)}"
+    to_stage = list(present) or [step.folder + project.config.ledger]
+    command = NextCommand("git", "add", *to_stage)
     return [
-        CommitProblem(
-            None, "LEDGER_NOT_STAGED", message, then_run(advice, command), paths
-        )
+        CommitProblem(None, "LEDGER_NOT_STAGED", message, Hint(advice, command), paths)
     ]
 
 
@@ -90,7 +99,8 @@ def _check(
 ) -> list[CommitProblem]:
     runs, plan = active(step.after, state), _plan(step, state)
     problems = check_changes(step, guarded, runs, plan)
-    # Finding the completed runs takes the parent's ledger too, so it waits until they could matter.
+    # Finding the completed runs takes the parent's ledger too, so it waits until they
+    # could matter.
     if problems or step.project.config.gate == "planned":
         return check_changes(step, guarded, runs + completed(step), plan)
     return problems

@@ -1,4 +1,4 @@
-"""A commit as each project in the repository sees it: the project before, after, and what changed."""
+"""A commit as each project in the repository sees it."""
 
 import os
 import re
@@ -8,16 +8,19 @@ from io import BytesIO
 from itertools import accumulate, takewhile
 
 from gzhooks.audit.objects import Changes, Commit, Objects
-from gzhooks.config.layout import CONTROLS, Project, is_cache
+from gzhooks.config.layout import Project, control_files, is_cache
 from gzhooks.config.load import load_project
 from gzhooks.errors import GzError
+from gzhooks.hints import Program
 from gzhooks.ledger.files import Source
 from gzhooks.pipeline.scope import compile_patterns
-from gzhooks.text import quoted
 
 
 class Snapshot:
-    """One project as a tree holds it. Its `folder` in the repository is empty, or ends in a slash."""
+    """One project as a tree holds it.
+
+    Its `folder` in the repository is empty, or ends in a slash.
+    """
 
     def __init__(self, objects: Objects, top: str | None, folder: str) -> None:
         self.objects, self.folder = objects, folder
@@ -44,7 +47,7 @@ class Snapshot:
         return self.ledger_since(Snapshot(self.objects, None, self.folder))
 
     def ledger_since(self, other: "Snapshot") -> dict[str, str]:
-        """The blob of each ledger file that the other snapshot does not read as it is here."""
+        """The blob of each ledger file that differs in the other snapshot."""
         project = self.project
         # Under another config, the same file need not be part of the other's ledger.
         shared = (
@@ -77,6 +80,8 @@ class Snapshot:
 
 
 class ProjectCommit:
+    """One step in a project's history: a commit, and the project on either side."""
+
     def __init__(
         self, objects: Objects, commit: Commit, folder: str, changes: Changes
     ) -> None:
@@ -88,7 +93,8 @@ class ProjectCommit:
             Snapshot(objects, objects.commit(parent).tree, folder)
             for parent in commit.parents
         ]
-        # The commit is judged by its parent's config, so that it cannot switch its own check off.
+        # The commit is judged by its parent's config, so that it cannot switch its own
+        # check off.
         judges = [snapshot for snapshot in self.before if snapshot.is_set_up]
         self.is_set_up = bool(judges)
         self.project: Project = next(
@@ -105,14 +111,16 @@ class ProjectCommit:
 
     def _is_ours(self, path: str) -> bool:
         in_ledger = self.project.is_ledger(path) or self.after.project.is_ledger(path)
-        return in_ledger or is_cache(path) or path in CONTROLS
+        return in_ledger or is_cache(path) or path in self._controls
 
-    def command(self, text: str) -> str:
-        """A command for the project's root, as it is typed at the top of the repository."""
-        return f"cd {quoted('./' + self.folder)} && {text}" if self.folder else text
+    @cached_property
+    def _controls(self) -> tuple[str, ...]:
+        return control_files()
 
-    def gz(self, arguments: str) -> str:
-        return self.command(f"{self.after.project.program} {arguments}")
+    @property
+    def program(self) -> Program:
+        """Spells this project's commands as typed at the top of the repository."""
+        return Program(self.after.project.program.name, self.folder)
 
 
 def steps(objects: Objects, commit: Commit) -> Iterator[ProjectCommit]:

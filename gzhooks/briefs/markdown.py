@@ -14,6 +14,9 @@ _FRONT_MATTER = re.compile(
 # A paragraph that stands in for a heading: `**Allowed Paths**` or `Allowed Paths:`.
 _LABEL = re.compile(r"\*\*[\w :()-]{1,60}\*\*:?|[\w ()-]{1,60}:")
 
+# Such a label ranks below every real heading.
+_LABEL_LEVEL = 7
+# A label with its paths on the same line, which is moved to a line of its own.
 _INLINE_LABEL = re.compile(
     r"^(\*\*[\w ]{1,30} paths:?\*\*:?)\s", re.IGNORECASE | re.MULTILINE
 )
@@ -27,19 +30,21 @@ class MarkdownDocument:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
         if text.count("\n") > _MOST_LINES:
             raise ValueError(f"it is over the limit of {_MOST_LINES:,} lines")
+        front_matter, body = "", text
         found = _FRONT_MATTER.match(text)
+        if found:
+            front_matter, body = found[1] or "", text[found.end() :]
         try:
-            # BaseLoader keeps every value a string: `1.10` is no float and `no` no boolean.
-            fields = yaml.load((found and found[1]) or "", yaml.BaseLoader)
+            # BaseLoader keeps every value a string: `1.10` is no float and `no` no
+            # boolean.
+            fields = yaml.load(front_matter, yaml.BaseLoader)
         except (yaml.YAMLError, RecursionError) as error:
             problem = " ".join(str(error).split())
             raise ValueError(f"its front matter is not YAML ({problem})") from None
-        self._fields = (
-            {str(k).lower(): v for k, v in fields.items()}
-            if isinstance(fields, dict)
-            else {}
-        )
-        self.body = _INLINE_LABEL.sub(r"\n\1\n\n", text[found.end() if found else 0 :])
+        if not isinstance(fields, dict):
+            fields = {}
+        self._fields = {str(key).lower(): value for key, value in fields.items()}
+        self.body = _INLINE_LABEL.sub(r"\n\1\n\n", body)
         # Inline markup stays as typed: `src/**` and `__init__.py` are not emphasis.
         self.tokens = (
             MarkdownIt("commonmark").enable("table").disable("inline").parse(self.body)
@@ -64,24 +69,28 @@ class MarkdownDocument:
         return [item.strip() for item in items if item.strip() not in ("", "null", "~")]
 
     def headings(self) -> Iterator[str]:
-        return (title for _, level, title in self._titles() if level < 7)
+        return (title for _, level, title in self._titles() if level < _LABEL_LEVEL)
 
     def section(self, name: str, *, without: str) -> list[Token]:
-        """What stands under the headings that start with `name`, but not under subheadings like `without`."""
+        """What stands under the headings that start with the pattern `name`.
+
+        Subheadings that match `without` are left out, with all that is under them.
+        """
         titles = [*self._titles(), (len(self.tokens), 0, "")]
         tokens: list[Token] = []
+        # The levels of the heading that we are under and of the one being skipped, or
+        # 0.
         inside = skipping = 0
         for (start, level, title), (end, _, _) in pairwise(titles):
-            inside = inside if level > inside else 0
-            skipping = skipping if level > skipping else 0
+            if level <= inside:
+                inside = 0
+            if level <= skipping:
+                skipping = 0
+            is_subheading = inside and not skipping and level < _LABEL_LEVEL
             if not inside and re.match(rf"[\W\d_]*{name}", title, re.IGNORECASE):
-                inside, start = level, start + 3
-            elif (
-                inside
-                and not skipping
-                and level < 7
-                and re.search(without, title, re.IGNORECASE)
-            ):
+                inside = level
+                start += 3  # The heading itself is three tokens.
+            elif is_subheading and re.search(without, title, re.IGNORECASE):
                 skipping = level
             if inside and not skipping:
                 tokens += self.tokens[start:end]
@@ -94,4 +103,4 @@ class MarkdownDocument:
                 if token.type == "heading_open":
                     yield index, int(token.tag[1]), title
                 elif _LABEL.fullmatch(title):
-                    yield index, 7, title
+                    yield index, _LABEL_LEVEL, title

@@ -37,7 +37,10 @@ class Brief(Struct, frozen=True):
 def documents(
     project: Project, prefix: str, visit: Visit = lambda folder: None
 ) -> dict[str, list[str]]:
-    """The Markdown files named like `OBPI-…` or `ADR-…`, by name. `visit` hears of each folder first."""
+    """The Markdown files named like `OBPI-…` or `ADR-…`, by name.
+
+    `visit` hears of each folder first.
+    """
     found: dict[str, list[str]] = {}
     visit(project.config.briefs)
     for folder, subfolders, names in os.walk(project.path(project.config.briefs)):
@@ -62,9 +65,9 @@ def brief_paths(
 ) -> list[str]:
     """The briefs that the id could name. A short id can name several."""
     named = documents(project, "OBPI-", visit)
-    return named.get(obpi_id) or [
-        path for stem in named if ids.same(stem, obpi_id) for path in named[stem]
-    ]
+    if obpi_id in named:
+        return named[obpi_id]
+    return [path for stem in named if ids.same(stem, obpi_id) for path in named[stem]]
 
 
 def find_brief(project: Project, obpi_id: str) -> Brief | None:
@@ -79,27 +82,32 @@ def find_brief(project: Project, obpi_id: str) -> Brief | None:
 
 
 def read_brief(project: Project, path: str) -> Brief:
+    # The parsers load slowly, and a hook that has the brief in its cache needs none.
     from gzhooks.briefs.allowed_paths import allowed_paths
 
     with _opened(project, path) as (document, data):
-        stem = os.path.splitext(os.path.basename(path))[0]
-        declared = document.field("id")
+        stem, _ = os.path.splitext(os.path.basename(path))
+        heading = next(document.headings(), "")
         return Brief(
-            id=declared
-            if ids.is_valid(declared)
-            and len(declared) > len(stem)
-            and ids.same(stem, declared)
-            else stem,
-            title=re.sub(
-                r"^OBPI-\S+[\s:\u2013\u2014-]*", "", next(document.headings(), "")
-            )
-            or stem,
+            id=_brief_id(stem, document.field("id")),
+            title=re.sub(r"^OBPI-\S+[\s:\u2013\u2014-]*", "", heading) or stem,
             ref=ArtifactRef("project", "brief", path, hashlib.sha256(data).hexdigest()),
             parent=document.field("parent") or _named_parent(path, document.body),
             lane=document.field("lane").lower() or "lite",
             finished=document.field("status").lower() in _FINISHED,
             allowed_paths=allowed_paths(document),
         )
+
+
+def _brief_id(stem: str, declared: str) -> str:
+    """The file's name is the id. The front matter can only add a slug to it."""
+    if (
+        ids.is_valid(declared)
+        and len(declared) > len(stem)
+        and ids.same(stem, declared)
+    ):
+        return declared
+    return stem
 
 
 def brief_commands(project: Project, brief: Brief) -> tuple[str, ...]:
@@ -111,28 +119,34 @@ def brief_commands(project: Project, brief: Brief) -> tuple[str, ...]:
 
 def adr_terms(project: Project, brief: Brief) -> tuple[str, Mode]:
     """The lane and the execution mode, which the parent ADR decides if there is one."""
-    named = documents(project, "ADR-") if brief.parent else {}
-    parent = (brief.parent or "").lower()
-    stems = [stem for stem in named if stem.lower() == parent]
-    stems = stems or [stem for stem in named if stem.lower().startswith(parent + "-")]
-    if len(stems) != 1:
+    path = _adr_path(project, brief.parent) if brief.parent else None
+    if path is None:
         return brief.lane, "normal"
-    with _opened(project, named[stems[0]][0]) as (document, _):
-        declared = (
-            re.match(r"\W*execution mode\W+exception\b", title, re.I)
-            for title in document.headings()
-        )
-        return document.field("lane").lower() or brief.lane, "exception" if any(
-            declared
-        ) else "normal"
+    with _opened(project, path) as (document, _):
+        lane = document.field("lane").lower() or brief.lane
+        for heading in document.headings():
+            if re.match(r"\W*execution mode\W+exception\b", heading, re.IGNORECASE):
+                return lane, "exception"
+        return lane, "normal"
+
+
+def _adr_path(project: Project, adr_id: str) -> str | None:
+    """The ADR with this id, or else the only one that adds a slug to it."""
+    named, wanted = documents(project, "ADR-"), adr_id.lower()
+    stems = [stem for stem in named if stem.lower() == wanted]
+    if not stems:
+        stems = [stem for stem in named if stem.lower().startswith(wanted + "-")]
+    return named[stems[0]][0] if len(stems) == 1 else None
 
 
 def _named_parent(path: str, body: str) -> str | None:
-    folders = [folder for folder in path.split("/")[:-1] if folder.startswith("ADR-")]
-    mention = re.search(
-        r"(?:Source|Parent) ADR\b.{0,200}?\b(ADR-\d[\w.-]*?)(?:\.md|[/`\s]|$)", body
-    )
-    return folders[-1] if folders else mention and mention[1]
+    """The ADR whose folder holds the brief, or else the one that its text names."""
+    for folder in reversed(path.split("/")[:-1]):
+        if folder.startswith("ADR-"):
+            return folder
+    pattern = r"(?:Source|Parent) ADR\b.{0,200}?\b(ADR-\d[\w.-]*?)(?:\.md|[/`\s]|$)"
+    mention = re.search(pattern, body)
+    return mention[1] if mention else None
 
 
 @contextmanager

@@ -39,7 +39,10 @@ def read_receipt(project: Project, path: str) -> Receipt | None:
 
 
 def receipt_state(project: Project, obpi_id: str) -> str:
-    """`pass`, `fail`, `unknown`, `invalid`, `other_obpi` or `missing`, as gzkit names them."""
+    """The verdict on the OBPI's plan, as gzkit names it.
+
+    That is `pass`, `fail`, `unknown`, `invalid`, `other_obpi` or `missing`.
+    """
     state = "missing"
     for path in receipt_paths(project):
         receipt = read_receipt(project, path)

@@ -1,21 +1,25 @@
-"""The commands that a brief asks for: its `verification` list, or the shell blocks under that heading."""
+"""The commands that a brief asks for, in its front matter or in shell blocks."""
 
 import re
 from collections.abc import Iterator
 
-import tree_sitter_bash
-from tree_sitter import Language, Parser
+from tree_sitter import Parser
 
 from gzhooks.briefs.markdown import MarkdownDocument
+from gzhooks.shortcuts import load_bash_grammar
 
 _SHELLS = ("", "bash", "sh", "shell", "zsh", "console", "shell-session", "terminal")
 _SETS_UP = re.compile(
-    r"(?:cd|pushd|popd|export|unset|source|set|\.)(?: [^;&|]*)?|\w+=(?:\S*|\"[^\"]*\"|\$\([^()]*\))"
+    r"(?:cd|pushd|popd|export|unset|source|set|\.)(?: [^;&|]*)?|"
+    r"\w+=(?:\S*|\"[^\"]*\"|\$\([^()]*\))"
 )
-# Only what no one would type. Other pasted output fails loudly, whereas a dropped command would pass.
+# Only what no one would type.
+# Other pasted output fails loudly, whereas a dropped command would pass.
 _OUTPUT = re.compile(
-    r"[^\w\s./~$\"'(\[{!]|\d+\b|\.{2,}(?!/)|[\w.-]+:(?:\s|$)|\S+ (?:PASSED|\.+\s*\[\s*\d)|.* \.{3} ok$|"
-    r"(?:ok|OK|PASS(?:ED)?|FAIL(?:ED)?|Ran|All|Found|Done|Finished|Running|Expected|collected|Tests?)(?![\w=/])"
+    r"[^\w\s./~$\"'(\[{!]|\d+\b|\.{2,}(?!/)|[\w.-]+:(?:\s|$)|"
+    r"\S+ (?:PASSED|\.+\s*\[\s*\d)|.* \.{3} ok$|"
+    r"(?:ok|OK|PASS(?:ED)?|FAIL(?:ED)?|Ran|All|Found|Done|Finished|Running|Expected|"
+    r"collected|Tests?)(?![\w=/])"
 )
 _ANNOUNCES_OUTPUT = re.compile(
     r"(?:^\W*(?:\w+ )?(?:output|results?|expected)|\bprints)\W*$", re.IGNORECASE
@@ -24,7 +28,8 @@ _LONGEST_COMMAND = 200  # lines
 
 
 def verification_commands(document: MarkdownDocument) -> tuple[str, ...]:
-    if listed := document.items("verification"):
+    listed = document.items("verification")
+    if listed:
         return tuple(listed)
     commands: list[str] = []
     introduction = ""
@@ -42,23 +47,19 @@ def verification_commands(document: MarkdownDocument) -> tuple[str, ...]:
 
 
 def _commands(lines: list[str]) -> Iterator[str]:
-    parser = Parser(Language(tree_sitter_bash.language()))
-    # In a transcript, only what follows a prompt was typed.
+    parser = Parser(load_bash_grammar())
     transcript = any(line.lstrip().startswith("$ ") for line in lines)
     pending: list[str] = []
     for line in lines:
         if pending:
             pending.append(line.removeprefix("> ") if transcript else line)
-        elif (
-            line.lstrip().startswith("$ ")
-            if transcript
-            else line.strip() and not _OUTPUT.match(line.strip())
-        ):
+        elif _begins_command(line, transcript):
             pending.append(line.lstrip().removeprefix("$ "))
         else:
             continue
         source = "\n".join(pending)
-        # One byte for each character, so that offsets hold; and the grammar's scanner can crash past ASCII.
+        # One byte for each character, so that offsets hold; and the grammar's scanner
+        # can crash past ASCII.
         root = parser.parse(source.encode("ascii", "replace") + b"\n").root_node
         if (root.has_error or line.endswith("\\")) and len(pending) < _LONGEST_COMMAND:
             continue
@@ -70,19 +71,25 @@ def _commands(lines: list[str]) -> Iterator[str]:
         yield "\n".join(pending)  # The shell will say what is wrong with it.
 
 
+def _begins_command(line: str, transcript: bool) -> bool:
+    # In a transcript, only what follows a prompt was typed.
+    if transcript:
+        return line.lstrip().startswith("$ ")
+    return bool(line.strip()) and not _OUTPUT.match(line.strip())
+
+
 def _with_setup(commands: Iterator[str]) -> Iterator[str]:
-    """Each command gets its own shell, so it repeats the `cd` and `export` lines before it."""
+    """Each command gets its own shell, so it repeats any earlier `cd` or `export`."""
     setup: list[str] = []
-    unused = False
+    ends_in_setup = False
     for command in commands:
-        if unused := bool(_SETS_UP.fullmatch(command)):
+        ends_in_setup = bool(_SETS_UP.fullmatch(command))
+        if ends_in_setup:
             setup.append(command)
-        else:
-            grouped = (
-                f"{{ {command}\n}}"
-                if setup and re.search(r";|\|\|", command)
-                else command
-            )
-            yield " && ".join([*setup, grouped])
-    if unused:
+            continue
+        # Without braces, what follows `;` or `||` would run after a failed `cd`.
+        if setup and re.search(r";|\|\|", command):
+            command = f"{{ {command}\n}}"
+        yield " && ".join([*setup, command])
+    if ends_in_setup:
         yield " && ".join(setup)  # `source check.sh` can be the check itself.

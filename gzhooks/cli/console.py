@@ -7,22 +7,20 @@ from typing import NoReturn
 
 import msgspec
 
+from gzhooks.cli.boundary import UsageError
 from gzhooks.config.layout import program_in
 from gzhooks.config.locate import find_root
-from gzhooks.errors import GzError, then_run
+from gzhooks.errors import GzError
+from gzhooks.hints import Hint, NextCommand, Program
 from gzhooks.text import inert
 
 
-class UsageError(GzError):
-    """The command line itself is wrong: exit 2."""
-
-
-def program() -> str:
+def program() -> Program:
     return program_in(find_root(os.getcwd()))
 
 
 class Parser(argparse.ArgumentParser):
-    """Takes `--json`, and raises instead of exiting, so that a usage error can be JSON too."""
+    """Takes `--json`, and raises where argparse would exit, so errors can be JSON."""
 
     def __init__(self, command: str, description: str | None) -> None:
         super().__init__(
@@ -31,11 +29,14 @@ class Parser(argparse.ArgumentParser):
         self.add_argument("--json", action="store_true", help="answer in JSON")
 
     def error(self, message: str) -> NoReturn:
-        raise UsageError(
-            "USAGE",
-            f"{self.prog}: {message}",
-            then_run("For usage:", f"{self.prog} --help"),
-        )
+        raise usage_error(self, message)
+
+
+def usage_error(
+    parser: argparse.ArgumentParser, message: str, code: str = "USAGE"
+) -> UsageError:
+    hint = Hint("For usage:", NextCommand(*parser.prog.split(), "--help"))
+    return UsageError(code, f"{parser.prog}: {message}", hint)
 
 
 def say(text: str) -> None:
@@ -48,11 +49,17 @@ def note(text: str) -> None:
 
 
 def say_json(data: object, indent: int = 2) -> None:
-    encoded = msgspec.json.encode(data)
-    sys.stdout.buffer.write(
-        (msgspec.json.format(encoded, indent=indent) if indent else encoded) + b"\n"
-    )
+    encoded = msgspec.json.encode(data, enc_hook=_as_text)
+    if indent:
+        encoded = msgspec.json.format(encoded, indent=indent)
+    sys.stdout.buffer.write(encoded + b"\n")
     sys.stdout.buffer.flush()
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, Hint | NextCommand):
+        return str(value)
+    raise NotImplementedError(f"{type(value).__name__} has no form in JSON")
 
 
 def answer(as_json: bool, data: object, text: str, status: int = 0) -> int:
@@ -63,17 +70,10 @@ def answer(as_json: bool, data: object, text: str, status: int = 0) -> int:
     return status
 
 
-def fail(error: GzError, as_json: bool, status: int) -> int:
+def fail(error: GzError, status: int, *, as_json: bool) -> int:
     if as_json:
-        say_json(
-            {
-                "error": {
-                    "code": error.code,
-                    "message": inert(error.message),
-                    "hint": inert(error.hint),
-                }
-            }
-        )
+        message, hint = inert(error.message), inert(str(error.hint))
+        say_json({"error": {"code": error.code, "message": message, "hint": hint}})
     else:
         note(str(error).rstrip())
     return status

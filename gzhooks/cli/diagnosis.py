@@ -1,10 +1,11 @@
-"""Checks the config, the ledger and the markers."""
+"""The checks of `gz doctor` that concern no host: config, ledger and markers."""
 
 from collections.abc import Iterator
 
 from gzhooks.config.layout import CONFIG, Project
 from gzhooks.config.load import load_project
 from gzhooks.git.run import project_files
+from gzhooks.hints import upgrade_hint
 from gzhooks.hosts.host import Finding
 from gzhooks.ledger.files import sources
 from gzhooks.ledger.validate import validate
@@ -16,65 +17,66 @@ _MOST_PROBLEMS = 5
 
 
 def check_config(project: Project) -> Iterator[Finding]:
-    config = load_project(
-        project.root
-    ).config  # `project` may have been salvaged; this raises if so.
+    # The project may have been salvaged from a broken config. If so, this raises.
+    config = load_project(project.root).config
     if config.gate in ("off", "warn"):
         message = f'gate = "{config.gate}", so no write to a guarded file is refused.'
         yield Finding("config", "warning", message, f"Remove `gate` from {CONFIG}.")
-    patterns = listed(config.guarded) or "empty"
-    if covered := sum(
-        map(compile_patterns(config.guarded).covers, project_files(project.root))
-    ):
-        yield Finding(
-            "config", "ok", f"guarded ({patterns}) covers {counted(covered, 'file')}."
-        )
+    guarded = f"guarded ({listed(config.guarded) or 'empty'})"
+    scope = compile_patterns(config.guarded)
+    covered = sum(map(scope.covers, project_files(project.root)))
+    if covered:
+        yield Finding("config", "ok", f"{guarded} covers {counted(covered, 'file')}.")
     else:
         fix = f"List the source folders under `guarded` in {CONFIG}."
-        yield Finding("config", "fault", f"guarded ({patterns}) covers no file.", fix)
+        yield Finding("config", "fault", f"{guarded} covers no file.", fix)
 
 
 def check_ledger(project: Project) -> Iterator[Finding]:
-    report, gz = validate(project), project.program
+    report, program = validate(project), project.program
     for problem in report.problems[:_MOST_PROBLEMS]:
         where = f"{one_line(problem.file)}:{problem.line}"
         yield Finding("ledger", "fault", f"{where}: {problem.message}.", problem.fix)
-    if (more := len(report.problems) - _MOST_PROBLEMS) > 0:
-        yield Finding(
-            "ledger", "fault", f"There are {more:,} more.", f"{gz} ledger validate"
-        )
+    more = len(report.problems) - _MOST_PROBLEMS
+    if more > 0:
+        message = f"There are {more:,} more."
+        yield Finding("ledger", "fault", message, program.validate_ledger())
     if not report.problems:
         yield Finding("ledger", "ok", f"{counted(report.events, 'event')}, all valid.")
+    if report.newer:
+        fix = upgrade_hint(program).on_one_line()
+        yield Finding("ledger", "warning", report.describe_newer(), fix)
+    yield from _events_in_gzkits_ledger(project)
+
+
+def _events_in_gzkits_ledger(project: Project) -> Iterator[Finding]:
     for source in sources(project):
-        if source.name in project.closed_ledgers and (
-            ours := validate(project, [source]).events
-        ):
-            message = f"{source.name} is gzkit's, whose validator rejects our {counted(ours, 'event')} in it."
-            yield Finding("ledger", "fault", message, f"{gz} ledger repair")
+        if source.name not in project.closed_ledgers:
+            continue
+        ours = validate(project, [source]).events
+        if ours:
+            message = (
+                f"{source.name} is gzkit's, "
+                f"whose validator rejects our {counted(ours, 'event')} in it."
+            )
+            yield Finding("ledger", "fault", message, project.program.repair_ledger())
 
 
 def check_markers(project: Project) -> Iterator[Finding]:
     active, drift = find_drift(project)
-    repair = f"{project.program} state --repair"
-    if orphans := [marker.path for marker in drift if marker.state == "orphan"]:
-        fix = f"`{repair}` sets them aside. If they are from before the ledger, `--adopt` makes them runs."
-        yield Finding(
-            "markers", "fault", f"The ledger knows nothing of {listed(orphans)}.", fix
+    repair = project.program.repair_markers()
+    orphans = [each.path for each in drift if each.state == "orphan"]
+    others = [f"{each.path} ({each.state})" for each in drift if each.state != "orphan"]
+    if orphans:
+        message = f"The ledger knows nothing of {listed(orphans)}."
+        fix = (
+            f"`{repair}` sets them aside. "
+            "If they are from before the ledger, `--adopt` makes them runs."
         )
-    if others := [
-        f"{marker.path} ({marker.state})"
-        for marker in drift
-        if marker.state != "orphan"
-    ]:
-        yield Finding(
-            "markers",
-            "fault",
-            f"These differ from the ledger: {listed(others)}.",
-            repair,
-        )
+        yield Finding("markers", "fault", message, fix)
+    if others:
+        message = f"These differ from the ledger: {listed(others)}."
+        yield Finding("markers", "fault", message, repair)
     if not drift:
-        yield Finding(
-            "markers",
-            "ok",
-            f"They agree with the ledger: {counted(len(active), 'active run')}.",
-        )
+        message = f"They agree with the ledger: {counted(len(active), 'active run')}."
+        yield Finding("markers", "ok", message)

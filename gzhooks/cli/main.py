@@ -1,15 +1,18 @@
-"""Finds the command, imports it alone, and turns whatever it raises into an exit code."""
+"""Finds the command, and imports it alone."""
 
 import sys
 from contextlib import redirect_stdout
+from functools import partial
 from importlib import import_module
-from io import TextIOWrapper
 
 from gzhooks import __version__
-from gzhooks.cli.console import UsageError, answer, fail, program
-from gzhooks.errors import GzError, then_run
+from gzhooks.cli.boundary import UsageError, run_command
+from gzhooks.cli.console import answer, fail, program, say
+from gzhooks.hints import Hint
+from gzhooks.streams import prepare_streams
 
-# Each module in `gzhooks.cli.commands` has `main(argv) -> int`, and its name is the command's words.
+# Each module in `gzhooks.cli.commands` has `main(argv) -> int`, and its name is the
+# command's words.
 COMMANDS = {
     "init": "Set up this repository",
     "start": "Write a brief and start its run",
@@ -37,7 +40,10 @@ COMMANDS = {
 
 
 def gz() -> int:
-    """The `gz` entry point. gzkit installs a `gz` too, and where both are installed, the name is its own."""
+    """The `gz` entry point.
+
+    gzkit installs a `gz` too, and where both are installed, the name is its own.
+    """
     if not any(finder.find_spec("gzkit", None) for finder in sys.meta_path):
         return main()
     status: int = import_module("gzkit.cli").main()
@@ -57,82 +63,56 @@ def gz() -> int:
 def main(argv: list[str] | None = None) -> int:
     """The `gzhooks` entry point."""
     argv = sys.argv[1:] if argv is None else argv
-    as_json = "--json" in argv
-    if isinstance(sys.stdout, TextIOWrapper):
-        sys.stdout.reconfigure(
-            errors="backslashreplace"
-        )  # Not every terminal has every character.
-    try:
-        return _dispatch(argv)
-    except UsageError as error:
-        return fail(error, as_json, 2)
-    except GzError as error:
-        return fail(error, as_json, 1)
-    except KeyboardInterrupt:
-        return fail(
-            GzError("INTERRUPTED", "Interrupted.", "Run the same command to go on."),
-            as_json,
-            130,
-        )
-    except BrokenPipeError:
-        sys.stdout = None  # Python would flush it at exit, and complain again.
-        return 1
-    except OSError as error:
-        where = f"{error.filename}: " if error.filename else ""
-        hint = "Check the path, its permissions and the free space, then run the command again."
-        return fail(
-            GzError("IO_ERROR", f"{where}{error.strerror or error}.", hint), as_json, 1
-        )
-    except Exception as error:
-        from gzhooks import crash
-
-        return fail(GzError("INTERNAL_ERROR", crash.report(error), ""), as_json, 3)
+    prepare_streams()
+    return run_command(
+        partial(_dispatch, argv), partial(fail, as_json="--json" in argv)
+    )
 
 
 def _dispatch(argv: list[str]) -> int:
-    if broken := [
-        word for word in argv if word.encode(errors="replace").decode() != word
-    ]:
-        raise UsageError(
-            "USAGE",
-            f"The argument {broken[0]!a} is not UTF-8.",
-            "Check the terminal's encoding.",
-        )
+    for word in argv:
+        if word.encode(errors="replace").decode() != word:
+            message = f"The argument {word!a} is not UTF-8."
+            raise UsageError("USAGE", message, "Check the terminal's encoding.")
     if argv[:1] == ["--json"]:
+        # It moves behind the command's words, but not into what follows `--`.
         end = argv.index("--") if "--" in argv else len(argv)
         argv = [*argv[1:end], "--json", *argv[end:]]
-    for length in (2, 1):
-        if " ".join(argv[:length]) in COMMANDS:
-            module = import_module("gzhooks.cli.commands." + "_".join(argv[:length]))
-            status: int = module.main(argv[length:])
+    for name in COMMANDS:
+        words = name.split()
+        if argv[: len(words)] == words:
+            module = import_module("gzhooks.cli.commands." + "_".join(words))
+            status: int = module.main(argv[len(words) :])
             return status
     if argv[:1] == ["--version"]:
-        return answer(
-            "--json" in argv, {"version": __version__}, f"gzhooks {__version__}"
-        )
-    words = [word for word in argv[:2] if not word.startswith("-") and word != "help"]
-    prefix = "".join(f"{word} " for word in words)
-    group = {
-        name: summary for name, summary in COMMANDS.items() if name.startswith(prefix)
-    }
-    if not group:
-        raise _unknown(" ".join(words))
-    print(f"usage: {program()} COMMAND [--json] [--help]\n")
-    print("\n".join(f"  {name:<17}{summary}" for name, summary in group.items()))
-    return 0 if {"-h", "--help", "help"} & {*argv} else 2
+        text = f"gzhooks {__version__}"
+        return answer("--json" in argv, {"version": __version__}, text)
+    return _list_commands(argv)
+
+
+def _list_commands(argv: list[str]) -> int:
+    """List them all, or the group that was named, such as `obpi`."""
+    typed = [word for word in argv[:2] if not word.startswith("-") and word != "help"]
+    prefix = "".join(f"{word} " for word in typed)
+    names = [name for name in COMMANDS if name.startswith(prefix)]
+    if not names:
+        raise _unknown(" ".join(typed))
+    lines = [f"usage: {program()} COMMAND [--json] [--help]", ""]
+    lines += [f"  {name:<17}{COMMANDS[name]}" for name in names]
+    say("\n".join(lines))
+    asked_for_help = {"-h", "--help", "help"} & set(argv)
+    return 0 if asked_for_help else 2
 
 
 def _unknown(typed: str) -> UsageError:
     from difflib import get_close_matches
 
-    near = [name for name in COMMANDS if name.endswith(" " + typed.split(" ")[0])]
-    near = near or get_close_matches(typed, COMMANDS, 1)
-    advice, arguments = (
-        ("Did you mean:", near[0]) if near else ("For the list:", "--help")
-    )
     ours = program()
-    return UsageError(
-        "USAGE",
-        f"{ours} has no command {typed!r}.",
-        then_run(advice, f"{ours} {arguments}"),
-    )
+    # `abort` most likely means `obpi abort`.
+    first_word = typed.split(" ")[0]
+    near = [name for name in COMMANDS if name.endswith(f" {first_word}")]
+    near = near or get_close_matches(typed, COMMANDS, 1)
+    hint = Hint("For the list:", ours.command("--help"))
+    if near:
+        hint = Hint("Did you mean:", ours.command(*near[0].split()))
+    return UsageError("USAGE", f"{ours} has no command {typed!r}.", hint)

@@ -2,99 +2,113 @@
 
 from gzhooks.cli.tables import moment, table
 from gzhooks.config.layout import Project
-from gzhooks.errors import then_run
 from gzhooks.gate.reasons import stray_marker
-from gzhooks.pipeline.guidance import GZKIT
+from gzhooks.hints import Hint, NextCommand, Program, gzkit_command, upgrade_hint
 from gzhooks.pipeline.scope import describe
 from gzhooks.state.index import Marker
 from gzhooks.state.marker_files import is_idle, marker_paths
 from gzhooks.state.person import current_person
 from gzhooks.text import one_line
 
+_HEADER = ("OBPI", "STAGE", "OWNER", "UPDATED (UTC)", "SCOPE")
+
 
 def overview(project: Project, markers: list[Marker]) -> list[str]:
-    program = project.program
-    start = then_run(
-        "To start one:", f'{program} start "What the work is" --allow PATH'
-    )
+    start = str(Hint("To start one:", project.program.start("PATH")))
     if not markers:
-        stray = f"{stray_marker(project)} `--adopt` records a marker from before the ledger as a run."
-        return ["No active run.", *([stray] if marker_paths(project) else []), start]
+        lines = ["No active run."]
+        if marker_paths(project):
+            adopt = "`--adopt` records a marker from before the ledger as a run."
+            lines.append(f"{stray_marker(project)} {adopt}")
+        return [*lines, start]
+
     person = current_person(project.root)
-    rows = [
-        (
-            marker.obpi_id,
-            _stage(marker),
-            _owner(marker, person),
-            moment(marker.updated_at),
-            describe(marker.gzhooks.allowed_paths),
-        )
-        for marker in markers
-    ]
-    lines = [*table([("OBPI", "STAGE", "OWNER", "UPDATED (UTC)", "SCOPE"), *rows]), ""]
+    lines = table([_HEADER, *(_row(marker, person) for marker in markers)])
+    lines.append("")
     for marker in markers:
-        lines += (
-            f"{marker.obpi_id} {one_line(remark)}"
-            for remark in _remarks(project, marker, person)
-        )
-    own = [
-        marker
-        for marker in markers
-        if marker.counts_for(person) or marker.gzhooks.conflict
-    ]
+        for remark in _remarks(project, marker, person):
+            lines.append(f"{marker.obpi_id} {one_line(remark)}")
+    # Anyone can settle a conflict.
+    own = [each for each in markers if each.counts_for(person) or each.gzhooks.conflict]
     if not own:
         return [*lines, "You have no active run.", start]
-    urgent = max(
-        reversed(own),
-        key=lambda marker: (bool(marker.gzhooks.conflict), not marker.blockers),
+    # Of equals, the one that was updated last wins.
+    most_urgent = max(reversed(own), key=_urgency)
+    return [*lines, _next_step(most_urgent, project.program)]
+
+
+def _urgency(marker: Marker) -> tuple[bool, bool, bool]:
+    details = marker.gzhooks
+    return not details.needs_upgrade, bool(details.conflict), not marker.blockers
+
+
+def _next_step(marker: Marker, program: Program) -> str:
+    if marker.gzhooks.needs_upgrade:
+        return str(upgrade_hint(program))
+    if marker.awaits_attestation:
+        return str(Hint("Next, for a human:", program.done(marker.obpi_id)))
+    return f"Next:\n  {marker.next_command}"
+
+
+def _row(marker: Marker, person: str) -> tuple[str, ...]:
+    return (
+        marker.obpi_id,
+        _stage(marker),
+        _owner(marker, person),
+        moment(marker.updated_at),
+        describe(marker.gzhooks.allowed_paths),
     )
-    if (
-        urgent.current_stage == "ceremony"
-        and urgent.next_command.endswith("=ceremony")
-        and urgent.required_human_action
-    ):
-        return [
-            *lines,
-            then_run("Next, for a human:", f"{program} done {urgent.obpi_id}"),
-        ]
-    return [*lines, then_run("Next:", urgent.next_command)]
 
 
 def _stage(marker: Marker) -> str:
+    if marker.gzhooks.needs_upgrade:
+        return "closed"
     if marker.gzhooks.conflict:
         return "conflict"
-    return marker.current_stage + (", blocked" if marker.blockers else "")
+    if marker.blockers:
+        return f"{marker.current_stage}, blocked"
+    return marker.current_stage
 
 
 def _owner(marker: Marker, person: str) -> str:
-    details = marker.gzhooks
-    if details.driver != "gzhooks":
-        return "gzkit" if details.driver == "gzkit" else "another tool"
-    return "you" if details.holder == person else details.holder or "anyone"
+    if marker.driven_by_gzkit:
+        return "gzkit"
+    if marker.followed:
+        return "another tool"
+    if marker.gzhooks.holder == person:
+        return "you"
+    return marker.gzhooks.holder or "anyone"
 
 
 def _remarks(project: Project, marker: Marker, person: str) -> list[str]:
     program, details = project.program, marker.gzhooks
+    if details.needs_upgrade:
+        return ["has an event from a newer version of gzhooks. Upgrade to work on it."]
     remarks = [f"is blocked: {reason}" for reason in marker.blockers]
     if marker.blockers and marker.required_human_action:
         remarks.append(f"needs: {marker.required_human_action}")
     if details.conflict:
-        remarks.append(
-            f"is in conflict: two branches advanced it ({', '.join(head[:12] for head in details.conflict)})."
-        )
+        heads = ", ".join(head[:12] for head in details.conflict)
+        remarks.append(f"is in conflict: two branches advanced it ({heads}).")
     elif not marker.counts_for(person):
-        remarks.append(
-            f"is {details.holder}'s. To take it up: {program} obpi pipeline {marker.obpi_id}"
-        )
+        take_up = program.enter(marker.obpi_id)
+        remarks.append(f"is {details.holder}'s. To take it up: {take_up}")
     if details.missing:
-        remarks.append(
-            f"has lost an earlier event. To restore it: {program} ledger repair"
-        )
+        repair = program.repair_ledger()
+        remarks.append(f"has lost an earlier event. To restore it: {repair}")
     if is_idle(project, marker.updated_at):
-        resume = f"{GZKIT if details.driver == 'gzkit' else program} obpi pipeline {marker.obpi_id}"
-        resume += " --from=implement" if details.driver == "other" else ""
-        abort = f"{program} obpi abort {marker.obpi_id} --reason stale"
+        resume, abort = _resume(marker, program), program.abort(marker.obpi_id, "stale")
         remarks.append(
-            f"is idle for over 24 hours, and gets no marker. Resume it ({resume}) or end it ({abort})."
+            "is idle for over 24 hours, and gets no marker. "
+            f"Resume it ({resume}) or end it ({abort})."
         )
     return remarks
+
+
+def _resume(marker: Marker, program: Program) -> NextCommand:
+    """The command that gives an idle run a new event."""
+    if marker.driven_by_gzkit:
+        return gzkit_command("obpi", "pipeline", marker.obpi_id)
+    if marker.followed:
+        return program.reopen(marker.obpi_id)
+    return program.enter(marker.obpi_id)

@@ -6,14 +6,17 @@ from collections.abc import Sequence
 from gzhooks.cli.console import answer, note
 from gzhooks.cli.tables import duration, table
 from gzhooks.config.layout import Project
-from gzhooks.config.locate import find_project
-from gzhooks.errors import then_run
+from gzhooks.config.load import find_project
+from gzhooks.hints import Hint, Program
 from gzhooks.pipeline import guidance
+from gzhooks.pipeline.events import Started
 from gzhooks.pipeline.scope import describe
+from gzhooks.pipeline.state import Obpi, Run
 from gzhooks.pipeline.transitions import position
+from gzhooks.runs.abort import find_handoff
 from gzhooks.runs.evidence import Review
 from gzhooks.runs.lookup import full_id
-from gzhooks.runs.record import Recorded, restore
+from gzhooks.runs.session import Recorded, Session
 from gzhooks.state.markers import marker_for
 from gzhooks.text import counted, listed, one_line
 
@@ -27,100 +30,118 @@ def words(text: str) -> str:
     return text.strip()
 
 
-def open_project() -> Project:
-    project = find_project()
-    restore(project, note)
-    return project
+def open_session() -> Session:
+    return Session(find_project(), note)
 
 
-def open_obpi(typed: str) -> tuple[Project, str]:
-    project = open_project()
-    return project, full_id(project, typed)
+def open_obpi(typed: str) -> tuple[Session, str]:
+    session = open_session()
+    return session, full_id(session.project, session.state, typed)
 
 
 def report(
     project: Project,
-    outcome: Recorded,
+    recorded: Recorded,
     as_json: bool,
     lines: Sequence[str] = (),
     **extra: object,
 ) -> int:
     """Say where the run stands, after `lines`, and what to type next."""
-    obpi = outcome.obpi
-    stage = (
-        "aborted" if obpi.run and obpi.run.ending == "aborted" else position(obpi.run)
-    )
-    next_command = (
-        None if stage == "completed" else guidance.next_command(obpi, project.program)
-    )
+    obpi, program = recorded.obpi, project.program
+    stage = _stage(obpi)
+    next_command = None
+    if stage != "completed":
+        next_command = guidance.next_command(obpi, program)
     data = {
         "obpi_id": obpi.id,
         "stage": stage,
-        "event_id": outcome.event_id,
-        "appended": [event.event_id for event in outcome.events],
-        "marker": marker_for(obpi, project.program) if obpi.active else None,
+        "event_id": recorded.event_id,
+        "appended": [event.event_id for event in recorded.events],
+        "marker": marker_for(obpi, program) if obpi.active else None,
         "next_command": next_command,
         **extra,
     }
-    repeat = (
-        f" Already recorded as {outcome.event_id}."
-        if outcome.event_id and not outcome.events
-        else ""
-    )
-    text = [*lines, f"{obpi.id} is {'at ' if obpi.active else ''}{stage}.{repeat}"]
-    advice = "To start it again:"
-    if run := obpi.active:
-        text.append(f"Scope: {describe(run.allowed_paths)}")
-        text += (f"Blocked: {one_line(blocker.reason)}" for blocker in run.blockers)
-        advice = (
-            "When the work is ready:"
-            if run.stage == "implement" and not run.blockers
-            else "Next:"
-        )
-    action = guidance.human_action(obpi, project.program)
-    if action and run and not run.holds and run.driver == "gzhooks":
-        done = f"{project.program} done {obpi.id}"
-        text.append(
-            then_run("A human must review and attest it, in their own terminal:", done)
-        )
+    headline = f"{obpi.id} is at {stage}." if obpi.active else f"{obpi.id} is {stage}."
+    if recorded.event_id and not recorded.events:
+        headline += f" Already recorded as {recorded.event_id}."
+    text = [*lines, headline]
+    if obpi.active:
+        text += _standing(obpi, obpi.active, program)
     elif next_command:
-        text += [f"Needs: {one_line(action)}"] if action else []
-        text.append(then_run(advice, next_command))
+        text.append(str(Hint("To start it again:", next_command)))
     return answer(as_json, data, "\n".join(text))
 
 
+def _stage(obpi: Obpi) -> str:
+    if obpi.run and obpi.run.ending == "aborted":
+        return "aborted"
+    return position(obpi.run)
+
+
+def _standing(obpi: Obpi, run: Run, program: Program) -> list[str]:
+    lines = [f"Scope: {describe(run.allowed_paths)}"]
+    lines += [f"Blocked: {one_line(blocker.reason)}" for blocker in run.blockers]
+    if run.awaits_attestation and not obpi.sides:
+        advice = "A human must review and attest it, in their own terminal:"
+        return [*lines, str(Hint(advice, program.done(obpi.id)))]
+    action = guidance.human_action(obpi, program)
+    if action:
+        lines.append(f"Needs: {one_line(action)}")
+    advice = "Next:"
+    if run.stage == "implement" and not run.blockers:
+        advice = "When the work is ready:"
+    return [*lines, str(Hint(advice, guidance.next_command(obpi, program)))]
+
+
+def report_start(project: Project, recorded: Recorded, as_json: bool) -> int:
+    run = recorded.obpi.run
+    lines, brief, handoff = [], None, None
+    if run and run.brief:
+        brief = run.brief.path
+        lines.append(f"Brief: {brief}")
+    if any(isinstance(event, Started) for event in recorded.events):
+        handoff = find_handoff(project, recorded.obpi.id)
+    if handoff:
+        lines.append(f"Read the handoff: {handoff}")
+    return report(project, recorded, as_json, lines, brief=brief, handoff=handoff)
+
+
 def describe_review(review: Review) -> list[str]:
-    checks = (
-        ("ok", duration(check.milliseconds / 1000), check.command)
-        for check in review.commands
-    )
-    lines = ["Checks that passed:", *table(checks, "  ")]
-    if not review.commands:
-        lines = [
-            "NO CHECKS RAN: neither the config nor the brief has verification commands."
-        ]
-    lines.append(
-        f"{counted(len(review.changed), 'file')} changed in scope (digest {(review.digest or '')[:12]}):"
-    )
-    lines += table(((change, path) for path, change in review.changed.items()), "  ")
-    if not review.changed:
-        lines[-1] = (
-            "NO FILE IN SCOPE CHANGED during the run. Work committed before it began is not listed."
-        )
-    if review.changed_since_attested:
-        lines.append(
-            f"CHANGED SINCE THE LAST ATTESTATION: {listed(review.changed_since_attested, 50)}"
-        )
-    if review.outside_scope:
-        lines.append(
-            f"CHANGED OUTSIDE THE SCOPE, and not attested: {listed(review.outside_scope, 50)}"
-        )
-    if review.widened:
-        lines.append(
-            f"THE SCOPE WAS WIDENED during the run: {listed(review.widened, 50)}"
-        )
-    if (word := review.attestation) and word.attestor:
+    lines = [*_checks(review), *_changes(review)]
+    warnings = {
+        "CHANGED SINCE THE LAST ATTESTATION": review.changed_since_attested,
+        "CHANGED OUTSIDE THE SCOPE, and not attested": review.outside_scope,
+        "THE SCOPE WAS WIDENED during the run": review.widened,
+    }
+    lines += [
+        f"{text}: {listed(items, 50)}" for text, items in warnings.items() if items
+    ]
+    word = review.attestation
+    if word and word.attestor:
         lines.append(one_line(f"Attested by {word.attestor}: {word.text}"))
     elif word:
         lines.append("Closed without a human, as the ADR's exception mode allows.")
     return lines
+
+
+def _checks(review: Review) -> list[str]:
+    if not review.commands:
+        return [
+            "NO CHECKS RAN: neither the config nor the brief has verification commands."
+        ]
+    rows = [
+        ("ok", duration(check.milliseconds / 1000), check.command)
+        for check in review.commands
+    ]
+    return ["Checks that passed:", *table(rows, "  ")]
+
+
+def _changes(review: Review) -> list[str]:
+    if not review.changed:
+        return [
+            "NO FILE IN SCOPE CHANGED during the run. "
+            "Work committed before it began is not listed."
+        ]
+    files, digest = counted(len(review.changed), "file"), (review.digest or "")[:12]
+    rows = [(change, path) for path, change in review.changed.items()]
+    return [f"{files} changed in scope (digest {digest}):", *table(rows, "  ")]

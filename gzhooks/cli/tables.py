@@ -1,9 +1,13 @@
-"""Columns and durations, as plain text."""
+"""Columns, times and timelines, as plain text."""
 
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
-from gzhooks.runs.timeline import LoggedEvent
 from gzhooks.text import one_line
+
+# `gz state` uses this module, and has no need of the events.
+if TYPE_CHECKING:
+    from gzhooks.runs.timeline import LoggedEvent
 
 
 def table(rows: Iterable[Sequence[str]], indent: str = "") -> list[str]:
@@ -18,23 +22,23 @@ def duration(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
     hours, minutes = divmod(minutes, 60)
     days, hours = divmod(hours, 24)
-    return (
-        f"{days} d {hours} h"
-        if days
-        else f"{hours} h {minutes} min"
-        if hours
-        else f"{minutes} min {rest} s"
-    )
+    if days:
+        return f"{days} d {hours} h"
+    if hours:
+        return f"{hours} h {minutes} min"
+    return f"{minutes} min {rest} s"
 
 
 def moment(ts: str) -> str:
     return ts[:19].replace("T", " ")
 
 
-def step_rows(steps: list[LoggedEvent]) -> list[str]:
-    return table(((moment(step.ts), _who(step), step.summary) for step in steps), "  ")
+def event_rows(events: list["LoggedEvent"]) -> list[str]:
+    """Events as the lines of a timeline."""
+    rows = [(moment(event.ts), _who(event), event.summary) for event in events]
+    return table(rows, "  ")
 
 
-def _who(step: LoggedEvent) -> str:
-    person = step.actor.name or step.actor.email or "-"
-    return f"{person} via {step.actor.agent}" if step.actor.agent else person
+def _who(event: "LoggedEvent") -> str:
+    person = event.actor.name or event.actor.email or "-"
+    return f"{person} via {event.actor.agent}" if event.actor.agent else person

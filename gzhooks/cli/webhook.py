@@ -12,9 +12,11 @@ import msgspec
 
 from gzhooks.delivery import webhook
 from gzhooks.delivery.outbox import jsonfile
+from gzhooks.streams import prepare_streams
 
 
 def main(argv: list[str] | None = None) -> int:
+    prepare_streams()
     parser = argparse.ArgumentParser(
         prog="gzhooks-webhook",
         description=__doc__,

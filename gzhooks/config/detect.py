@@ -8,12 +8,13 @@ from contextlib import suppress
 import msgspec
 
 from gzhooks.config.layout import Config
-from gzhooks.config.load import read_file
+from gzhooks.disk import read_file
 
 _SOURCE = re.compile(
-    r"\.(?:py[ix]?|ipynb|[cm]?[jt]sx?|vue|svelte|astro|go|rs|java|kts?|scala|clj[sc]?|groovy|[ch](?:pp|xx)?|cc|hh|"
-    r"cs|fs|vb|swift|mm?|rb|php|p[lm]|lua|[rR]|jl|dart|exs?|erl|hs|mli?|elm|zig|nim|sh|bash|ps1|sql|tf|proto|sol|"
-    r"cu|f90|lisp|scm|rkt|tcl|html|s?css)$"
+    r"\.(?:py[ix]?|ipynb|[cm]?[jt]sx?|vue|svelte|astro|go|rs|java|kts?|scala|clj[sc]?|"
+    r"groovy|[ch](?:pp|xx)?|cc|hh|cs|fs|vb|swift|mm?|rb|php|p[lm]|lua|[rR]|jl|dart|"
+    r"exs?|erl|hs|mli?|elm|zig|nim|sh|bash|ps1|sql|tf|proto|sol|cu|f90|lisp|scm|rkt|"
+    r"tcl|html|s?css)$"
 )
 _NOT_OURS = {
     "doc",
@@ -50,7 +51,7 @@ def propose_config(root: str, files: list[str]) -> Config:
 
 
 def _guarded(files: list[str]) -> tuple[str, ...]:
-    """Whole top folders, so that a monorepo's next package is guarded from its first file."""
+    """Whole top folders, so that a monorepo's next package is guarded at once."""
     patterns = set()
     for path in files:
         top, slash, _ = path.partition("/")
@@ -102,7 +103,7 @@ def _python(root: str, files: set[str]) -> tuple[list[str], list[str]]:
 
 
 def _venv_folder(root: str, command: str) -> str:
-    """Neither an agent's shell nor the human's need have the project's environment activated."""
+    """The project's environment may not be active in the shell that verifies."""
     folders, program = (".venv/bin/", "venv/bin/"), command.split()[0]
     return next(
         (name for name in folders if os.path.exists(os.path.join(root, name, program))),

@@ -1,22 +1,31 @@
-"""A project's settings, and where its files are. Paths are relative to the root, with forward slashes."""
+"""A project's settings, and where its files are.
+
+Paths are relative to the project root, with forward slashes.
+"""
 
 import os
 from typing import Literal
 
 from msgspec import Struct
 
+from gzhooks.hints import Program
+
 CONFIG = ".gzkit/hooks.toml"
 CACHE = ".gzkit/cache"
-PLANS = ".claude/plans"
-MARKER_PREFIX = ".pipeline-active"
-LOCAL_SETTINGS = ".claude/settings.local.json"
-SHARED_SETTINGS = ".claude/settings.json"
-# The files that can switch the gate off.
-CONTROLS = (CONFIG, LOCAL_SETTINGS, SHARED_SETTINGS)
 OWN_LEDGER = ".gzkit/ledger.jsonl"
 LEDGER_BESIDE_GZKIT = ".gzkit/pipeline-ledger.jsonl"
 GZKIT_MANIFEST = ".gzkit/manifest.json"
 GZKIT_CONFIG = ".gzkit.json"
+
+# gzkit keeps markers and receipts here, so we do too, whichever agent is at work.
+PLANS = ".claude/plans"
+MARKER_PREFIX = ".pipeline-active"
+# Every marker's path starts with this.
+MARKERS = f"{PLANS}/{MARKER_PREFIX}"
+LATEST_MARKER = f"{MARKERS}.json"
+# These change as a run goes on, so its digest leaves them out. That is part of the
+# ledger's format: the list cannot grow with the hosts.
+OUTSIDE_EVIDENCE = (".gzkit/", ".claude/")
 
 
 class Config(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -42,9 +51,8 @@ class Project(Struct, frozen=True, array_like=True):
         return os.path.join(self.root, relative)
 
     @property
-    def program(self) -> str:
-        """Our command's name here: in a gzkit project, `gz` is gzkit's."""
-        return "gzhooks" if self.gzkit_ledger else "gz"
+    def program(self) -> Program:
+        return _program(beside_gzkit=bool(self.gzkit_ledger))
 
     @property
     def closed_ledgers(self) -> tuple[str, ...]:
@@ -58,28 +66,45 @@ class Project(Struct, frozen=True, array_like=True):
     @property
     def team(self) -> bool:
         """Whether the ledger is a folder with one file for each OBPI."""
-        return not os.path.splitext(self.config.ledger)[1]
+        _, extension = os.path.splitext(self.config.ledger)
+        return not extension
 
     def ledger_for(self, obpi_id: str) -> str:
-        return (
-            f"{self.config.ledger}/{obpi_id}.jsonl" if self.team else self.config.ledger
-        )
+        if self.team:
+            return f"{self.config.ledger}/{obpi_id}.jsonl"
+        return self.config.ledger
 
     def is_ledger(self, relative: str) -> bool:
-        return relative in self.ledgers or (
-            self.team and relative.startswith(self.config.ledger + "/")
-        )
+        if relative in self.ledgers:
+            return True
+        return self.team and relative.startswith(self.config.ledger + "/")
 
 
 def is_cache(relative: str) -> bool:
     """Whether the path is a marker or lies in the cache."""
-    return f"{relative}/".startswith((CACHE + "/", f"{PLANS}/{MARKER_PREFIX}"))
+    return f"{relative}/".startswith((CACHE + "/", MARKERS))
 
 
-def program_in(root: str | None) -> str:
+def control_files() -> tuple[str, ...]:
+    """The files that can switch the gate off.
+
+    The index keeps this list for the gate.
+    """
+    from gzhooks.agents import known_agents
+
+    files = [CONFIG]
+    for agent in known_agents():
+        files += agent.control_files
+    return tuple(files)
+
+
+def program_in(root: str | None) -> Program:
     """`Project.program`, where no project is loaded."""
-    return (
-        "gzhooks"
-        if root and os.path.exists(os.path.join(root, GZKIT_MANIFEST))
-        else "gz"
-    )
+    if root is None:
+        return _program(beside_gzkit=False)
+    return _program(beside_gzkit=os.path.exists(os.path.join(root, GZKIT_MANIFEST)))
+
+
+def _program(*, beside_gzkit: bool) -> Program:
+    """In a gzkit project, the name `gz` is gzkit's."""
+    return Program("gzhooks" if beside_gzkit else "gz")

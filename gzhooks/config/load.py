@@ -1,6 +1,5 @@
 """Reads `.gzkit/hooks.toml`, over the defaults of a standalone or a gzkit project."""
 
-import os
 import posixpath
 import tomllib
 from collections.abc import Callable
@@ -9,7 +8,7 @@ from functools import partial
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from gzhooks.config.layout import (
     CONFIG,
@@ -20,9 +19,11 @@ from gzhooks.config.layout import (
     Config,
     Project,
 )
+from gzhooks.config.locate import require_root
+from gzhooks.disk import read_file
 from gzhooks.errors import GzError
 
-# Gives a project file's bytes, or None if it is absent: from the disk, or from a commit.
+# Gives a project file's bytes, or None if it is absent: from the disk, or a commit.
 Reader = Callable[[str], bytes | None]
 
 
@@ -39,106 +40,108 @@ class _GzkitConfig(Struct):
     paths: _GzkitPaths = msgspec.field(default_factory=_GzkitPaths)
 
 
-def read_file(root: str, relative: str) -> bytes | None:
-    try:
-        with open(os.path.join(root, relative), "rb") as file:
-            return file.read()
-    except (FileNotFoundError, NotADirectoryError):
-        return None
+def find_project() -> Project:
+    """The project that holds the current folder."""
+    return load_project(require_root())
 
 
 def load_project(root: str, read: Reader | None = None) -> Project:
     read = read or partial(read_file, root)
     defaults, gzkit_ledger = _defaults(read)
-    try:
-        config = msgspec.convert(
-            msgspec.structs.asdict(defaults) | _table(read(CONFIG)), Config
-        )
-    except (ValueError, RecursionError) as error:
-        keys = ", ".join(Config.__struct_fields__)
-        hint = f"Fix the file: it is UTF-8 TOML, and its keys are {keys}."
-        raise GzError("BAD_CONFIG", f"{CONFIG}: {error}.", hint) from None
-    if not config.verify_timeout > 0:
-        raise GzError(
-            "BAD_CONFIG",
-            f"{CONFIG}: verify_timeout is not above 0.",
-            "Give it in seconds.",
-        )
+    config = _read_config(read(CONFIG), defaults)
     ledger = _inside(config.ledger, "ledger")
     if gzkit_ledger and ledger in (gzkit_ledger, OWN_LEDGER):
         ledger = LEDGER_BESIDE_GZKIT
     config = replace(config, ledger=ledger, briefs=_inside(config.briefs, "briefs"))
     project = Project(root, config, (), gzkit_ledger)
-    # A folder takes over from the file of the same name, whose events stay where they are.
-    predecessor = ledger + ".jsonl" if project.team else ledger
-    ledgers = (
-        gzkit_ledger or OWN_LEDGER,
-        OWN_LEDGER,
-        LEDGER_BESIDE_GZKIT,
-        predecessor,
-        ledger,
-    )
+
+    ledgers = [gzkit_ledger or OWN_LEDGER, OWN_LEDGER, LEDGER_BESIDE_GZKIT]
+    if project.team:
+        # A folder takes over from the file of the same name, whose events stay there.
+        ledgers.append(ledger + ".jsonl")
+    ledgers.append(ledger)
     return replace(project, ledgers=tuple(dict.fromkeys(ledgers)))
 
 
 def salvage_project(root: str) -> Project:
-    """The project, even with a broken config: then its own `guarded` counts, or else the last commit's."""
-    from gzhooks.git.run import try_git
+    """The project, even if its config is broken.
 
+    The gate is then on. It guards what the broken file lists, if that can be read, and
+    otherwise what the last commit's config lists.
+    """
     with suppress(GzError, OSError):
         return load_project(root)
     project = Project(root, Config(), (OWN_LEDGER, LEDGER_BESIDE_GZKIT))
     with suppress(GzError, OSError):
-        committed = try_git(root, "show", f"HEAD:./{CONFIG}")
-        project = load_project(
-            root, lambda name: committed if name == CONFIG else read_file(root, name)
-        )
+        project = load_project(root, partial(_read_with_committed_config, root))
     guarded = project.config.guarded
     with suppress(ValueError, KeyError, OSError, RecursionError):
-        guarded = msgspec.convert(
-            _table(read_file(root, CONFIG))["guarded"], tuple[str, ...]
-        )
-    return replace(
-        project, config=replace(project.config, gate="always", guarded=guarded)
-    )
+        table = _parse_toml(read_file(root, CONFIG))
+        guarded = msgspec.convert(table["guarded"], tuple[str, ...])
+    config = replace(project.config, gate="always", guarded=guarded)
+    return replace(project, config=config)
 
 
-def _table(data: bytes | None) -> dict[str, object]:
+def _read_with_committed_config(root: str, name: str) -> bytes | None:
+    from gzhooks.git.run import try_git
+
+    if name == CONFIG:
+        return try_git(root, "show", f"HEAD:./{CONFIG}")
+    return read_file(root, name)
+
+
+def _read_config(data: bytes | None, defaults: Config) -> Config:
+    keys = Config.__struct_fields__
+    table = {}
+    try:
+        table = _parse_toml(data)
+        config = msgspec.convert(asdict(defaults) | table, Config)
+    except (ValueError, RecursionError) as error:
+        hint = f"Fix the file: it is UTF-8 TOML, and its keys are {', '.join(keys)}."
+        if table.keys() - keys:
+            hint += " If a newer version of gzhooks added the key, upgrade instead."
+        raise GzError("BAD_CONFIG", f"{CONFIG}: {error}.", hint) from None
+    # TOML has `nan`, which `<= 0` would let through.
+    if not config.verify_timeout > 0:
+        message = f"{CONFIG}: verify_timeout is not above 0."
+        raise GzError("BAD_CONFIG", message, "Give it in seconds.")
+    return config
+
+
+def _parse_toml(data: bytes | None) -> dict[str, object]:
     return tomllib.loads((data or b"").decode("utf-8-sig"))
 
 
 def _defaults(read: Reader) -> tuple[Config, str | None]:
+    """The default config, and the path of gzkit's ledger if this is its project."""
     if read(GZKIT_MANIFEST) is None:
         return Config(), None
+    data = read(GZKIT_CONFIG) or b"{}"
     try:
-        paths = msgspec.json.decode(
-            (read(GZKIT_CONFIG) or b"{}").decode("utf-8-sig"), type=_GzkitConfig
-        ).paths
+        paths = msgspec.json.decode(data.decode("utf-8-sig"), type=_GzkitConfig).paths
     except (ValueError, RecursionError) as error:
-        raise GzError(
-            "BAD_CONFIG",
-            f"{GZKIT_CONFIG}: {error}.",
-            "Fix the file: it is gzkit's JSON.",
-        ) from None
-    guarded = tuple(
-        f"{folder.rstrip('/')}/**" for folder in (paths.source_root, paths.tests_root)
-    )
+        hint = "Fix the file: it is gzkit's JSON."
+        raise GzError("BAD_CONFIG", f"{GZKIT_CONFIG}: {error}.", hint) from None
+    folders = (paths.source_root, paths.tests_root)
     config = Config(
-        gate="planned", guarded=guarded, briefs=paths.obpis, ledger=LEDGER_BESIDE_GZKIT
+        gate="planned",
+        guarded=tuple(f"{folder.rstrip('/')}/**" for folder in folders),
+        briefs=paths.obpis,
+        ledger=LEDGER_BESIDE_GZKIT,
     )
     return config, posixpath.normpath(paths.ledger)
 
 
 def _inside(path: str, key: str) -> str:
+    """The path in its normal form. Refuses one that leaves the project."""
     normal = posixpath.normpath(path.replace("\\", "/"))
-    outside = (
-        normal.split("/")[0] in ("", "..", ".git") or ":" in normal or "\0" in normal
-    )
-    if outside or (key == "ledger" and normal in (".", ".gzkit")):
-        message = (
-            f"{CONFIG}: {key} = {path!r} is not a place of its own inside the project."
-        )
+    first = normal.split("/")[0]
+    outside = first in ("", "..", ".git") or ":" in normal or "\0" in normal
+    shared = key == "ledger" and normal in (".", ".gzkit")
+    if outside or shared:
         raise GzError(
-            "BAD_CONFIG", message, "Give a path relative to the project root."
+            "BAD_CONFIG",
+            f"{CONFIG}: {key} = {path!r} is not a place of its own inside the project.",
+            "Give a path relative to the project root.",
         )
     return normal

@@ -1,20 +1,42 @@
-"""Which project a folder belongs to. The gate's first steps use this, so it imports next to nothing."""
+"""Which project and which checkout a folder belongs to.
+
+The gate's screen uses this, so it imports next to nothing.
+"""
 
 import os
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from gzhooks.config.layout import Project
+
+def climb(folder: str) -> list[str]:
+    """The folder and those above it, up to the top of its checkout or of the disk.
+
+    This looks for `.git` itself. In a worktree's hooks GIT_DIR is set, and git would
+    then take any folder for the top.
+    """
+    folders = [folder]
+    while not is_checkout(folder):
+        parent = os.path.dirname(folder)
+        if parent == folder:
+            break
+        folder = parent
+        folders.append(folder)
+    return folders
+
+
+def is_checkout(folder: str) -> bool:
+    return os.path.lexists(os.path.join(folder, ".git"))
+
+
+def checkout_top(folder: str) -> str | None:
+    top = climb(folder)[-1]
+    return top if is_checkout(top) else None
 
 
 def find_root(folder: str) -> str | None:
-    """The nearest folder upwards that holds `.gzkit/`, within one checkout. `folder` is a real path."""
-    while not os.path.isdir(os.path.join(folder, ".gzkit")):
-        parent = os.path.dirname(folder)
-        if parent == folder or os.path.lexists(os.path.join(folder, ".git")):
-            return None
-        folder = parent
-    return folder
+    """The nearest folder upwards that holds `.gzkit/`. `folder` is a real path."""
+    for candidate in climb(folder):
+        if os.path.isdir(os.path.join(candidate, ".gzkit")):
+            return candidate
+    return None
 
 
 def place(path: str) -> tuple[str, str] | None:
@@ -26,22 +48,15 @@ def place(path: str) -> tuple[str, str] | None:
 
 
 def require_root() -> str:
+    """The root of the project that holds the current folder."""
     root = find_root(os.path.realpath("."))
     if root is None:
-        from gzhooks.errors import GzError, then_run
+        from gzhooks.errors import GzError
+        from gzhooks.hints import Hint, Program
 
         message = (
             f"{os.getcwd()} is not in a gzhooks project: no .gzkit/ here or above."
         )
-        raise GzError(
-            "NO_PROJECT",
-            message,
-            then_run("To set one up, run in its top folder:", "gz init"),
-        )
+        hint = Hint("To set one up, run in its top folder:", Program("gz").init())
+        raise GzError("NO_PROJECT", message, hint)
     return root
-
-
-def find_project() -> "Project":
-    from gzhooks.config.load import load_project
-
-    return load_project(require_root())

@@ -1,36 +1,30 @@
-"""Changes to a project's files, gathered first so that a refusal or a dry run leaves none behind."""
+"""Changes to a project's files, gathered before any is made.
+
+So a refusal or a dry run leaves nothing behind.
+"""
 
 import difflib
 import os
-from collections.abc import Callable
-from copy import deepcopy
 
 from gzhooks import disk
-from gzhooks.config.load import read_file
-from gzhooks.hosts.claude.settings import Settings, encode_settings, parse_settings
+
+_BOM = "\ufeff"
 
 
-class Edits:
+class PlannedFiles:
     def __init__(self, root: str) -> None:
         self.root = root
         self.changed: dict[str, bytes] = {}
 
     def read(self, name: str) -> bytes | None:
         """The file as it will be."""
-        return (
-            self.changed[name] if name in self.changed else read_file(self.root, name)
-        )
+        if name in self.changed:
+            return self.changed[name]
+        return disk.read_file(self.root, name)
 
     def write(self, name: str, data: bytes) -> None:
         if data != self.read(name):
             self.changed[name] = data
-
-    def change_settings(self, name: str, change: Callable[[Settings], None]) -> None:
-        """Leaves the file's own layout alone unless its meaning changes."""
-        before = parse_settings(name, self.read(name))
-        change(after := deepcopy(before))
-        if after != before:
-            self.write(name, encode_settings(after))
 
     def apply(self) -> None:
         for name, data in self.changed.items():
@@ -39,11 +33,25 @@ class Edits:
     def diff(self) -> str:
         lines: list[str] = []
         for name, data in self.changed.items():
-            old, new = (
-                text.decode(errors="replace").splitlines()
-                for text in (read_file(self.root, name) or b"", data)
-            )
-            lines += list(difflib.unified_diff(old, new, name, name, lineterm="")) or [
-                f"+++ {name} (empty)"
-            ]
+            old = _lines(disk.read_file(self.root, name) or b"")
+            patch = difflib.unified_diff(old, _lines(data), name, name, lineterm="")
+            lines += list(patch) or [f"+++ {name} (empty)"]
         return "\n".join(lines)
+
+
+def with_plain_newlines(saved: str) -> str:
+    """A file's text without a BOM, and with each line ending in a bare newline."""
+    return saved.removeprefix(_BOM).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def saved_like(original: str, text: str) -> str:
+    """The text, with the original's BOM and line endings put back."""
+    if "\r\n" in original:
+        text = text.replace("\n", "\r\n")
+    elif "\r" in original:
+        text = text.replace("\n", "\r")
+    return _BOM + text if original.startswith(_BOM) else text
+
+
+def _lines(data: bytes) -> list[str]:
+    return data.decode(errors="replace").splitlines()

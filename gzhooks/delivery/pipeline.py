@@ -1,7 +1,9 @@
-"""The ledger as an outbox. Delivery records live in a file of their own, so draining adds no event."""
+"""The ledger as an outbox.
+
+Delivery records live in a file of their own, so draining adds no event.
+"""
 
 import os
-import shlex
 
 import msgspec
 from msgspec import Struct
@@ -12,7 +14,8 @@ from gzhooks.config.layout import Project
 from gzhooks.delivery.outbox import journal, registration
 from gzhooks.delivery.outbox.attempts import PENDING, Delivery
 from gzhooks.delivery.outbox.model import Parcel, Stream
-from gzhooks.errors import GzError, then_run
+from gzhooks.errors import GzError
+from gzhooks.hints import Hint
 from gzhooks.ledger.fold import read_all
 from gzhooks.pipeline.events import Entry
 from gzhooks.pipeline.history import History
@@ -22,7 +25,7 @@ DEFAULT_STATE = ".gzkit/outbox/deliveries.jsonl"
 
 
 class _EventFile(Struct):
-    """The keys that a lifecycle event also has, so that one adapter serves both, and the row itself."""
+    """The row, under the keys of a lifecycle event so that one adapter serves both."""
 
     event_id: str
     obpi_id: str
@@ -55,9 +58,8 @@ class LedgerOutbox:
         self.lock = f"{self.state}.lock"
         folder = os.path.dirname(self.state)
         os.makedirs(folder, exist_ok=True)
-        if not state and not os.path.exists(
-            ignore := os.path.join(folder, ".gitignore")
-        ):
+        ignore = os.path.join(folder, ".gitignore")
+        if not state and not os.path.exists(ignore):
             disk.replace(ignore, b"*\n")
 
     def streams(self) -> list[Stream]:
@@ -91,18 +93,9 @@ class LedgerOutbox:
     def objection(self, parcel: Parcel) -> None:
         """None: a brief may rightly change after the event that names it."""
 
-    def remedy(self, parcel: Parcel) -> str:
-        command = shlex.join(
-            [
-                self._program,
-                "ledger",
-                "drain",
-                *self._state_flag,
-                "--requeue",
-                parcel.event_id,
-            ]
-        )
-        return then_run(
+    def remedy(self, parcel: Parcel) -> Hint:
+        command = self._program.drain(*self._state_flag, "--requeue", parcel.event_id)
+        return Hint(
             "Mend the cause and requeue it, or use --skip to do without it:", command
         )
 
@@ -115,9 +108,7 @@ class LedgerOutbox:
             for p in _parcels(history.entries, records)
             if p.delivery.status != "succeeded"
         ]
-        hint = then_run(
-            "Settle it first:", f"{self._program} obpi resolve {history.obpi.id}"
-        )
+        hint = Hint("Settle it first:", self._program.resolve(history.obpi.id))
         conflict = GzError("CONFLICT", f"{history.obpi.id} has rival histories.", hint)
         return Stream([replace(parcel, after=0) for parcel in waiting[:1]], conflict)
 

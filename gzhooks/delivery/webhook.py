@@ -1,4 +1,4 @@
-"""Posts one event as a CloudEvent, signed as the Standard Webhooks specification says."""
+"""Posts one event as a CloudEvent, signed as Standard Webhooks specifies."""
 
 import base64
 import hmac
@@ -38,15 +38,26 @@ class _CloudEvent(msgspec.Struct):
 def send(
     event_file: bytes, url: str, secret: str, *, source: str, timeout: float
 ) -> Reply:
-    """No message repeats the URL, the secret or the receiver's words: any of them may be confidential."""
+    """No message repeats the URL, the secret or the receiver's words.
+
+    Any of them may be confidential.
+    """
     event = jsonfile.decode(event_file, _EventHeader)
-    if not (key := _key(secret)):
-        message = f"Set {SECRET_VARIABLE} to the receiver's signing secret: whsec_ and then base64."
+    key = _key(secret)
+    if not key:
+        message = (
+            f"Set {SECRET_VARIABLE} to the receiver's signing secret: "
+            "whsec_ and then base64."
+        )
         return failed(event.event_id, "WEBHOOK_SECRET_INVALID", message)
     if not _is_usable(url):
-        message = "The URL must be http or https, in ASCII, with a host and no spaces, user or password."
+        message = (
+            "The URL must be http or https, in ASCII, with a host and no spaces, "
+            "user or password."
+        )
         return failed(event.event_id, "WEBHOOK_URL_INVALID", message)
-    # The hash covers the event's identity, and unlike an OBPI id it has no ".", which signing forbids.
+    # The hash covers the event's identity, and unlike an OBPI id it has no ".", which
+    # signing forbids.
     message_id = f"msg_{event.payload_hash}"
     body = _body(event_file, event, message_id, source)
     try:
@@ -132,7 +143,8 @@ def _headers(key: bytes, message_id: str, body: bytes) -> dict[str, str]:
 
 
 def _post(url: str, body: bytes, headers: dict[str, str], timeout: float) -> int:
-    # Without the default opener's other handlers, every status comes back as it is, redirects included.
+    # Without the default opener's other handlers, every status comes back as it is,
+    # redirects included.
     opener = urllib.request.OpenerDirector()
     opener.add_handler(urllib.request.ProxyHandler())
     opener.add_handler(urllib.request.HTTPHandler())

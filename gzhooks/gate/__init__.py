@@ -1,1 +1,38 @@
-"""Judges what an agent is about to do. The way in is `judge.judge`."""
+"""Judges what an agent is about to do: `judge.judge` gives a `Call` its `Verdict`.
+
+Neither is in any host's words. The screen needs them before msgspec is loaded, so they
+are plain classes, and they stand here to save every call the import of one more module.
+"""
+
+
+class Call:
+    """What one use of a tool would do: write files, remove files, or run a command."""
+
+    def __init__(
+        self,
+        folder: str,
+        *,
+        written: tuple[str, ...] = (),
+        removed: tuple[str, ...] = (),
+        command: str | None = None,
+    ) -> None:
+        # Where relative paths start, and the command runs. Empty for our own folder.
+        self.folder = folder
+        self.written = written
+        self.removed = removed
+        self.command = command
+
+
+DENY = "deny"
+# Leave it to the human.
+ASK = "ask"
+# Let the call through, and tell the model.
+ADVISE = "advise"
+
+
+class Verdict:
+    """The gate's answer, where it has one. To pass is to have none."""
+
+    def __init__(self, action: str, reason: str) -> None:
+        self.action = action
+        self.reason = reason

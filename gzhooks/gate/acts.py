@@ -3,64 +3,75 @@
 import os
 from collections.abc import Iterable
 
-from gzhooks.errors import GzError, then_run
-from gzhooks.gate.call import Verdict
+from gzhooks.errors import GzError
+from gzhooks.gate import ADVISE, ASK, DENY, Verdict
+from gzhooks.gate.reasons import refusal
 from gzhooks.gate.shell import effect
 from gzhooks.gate.writes import Gate
 from gzhooks.pipeline.scope import compile_scope
-from gzhooks.state.index import Index
+from gzhooks.state.index import Index, Marker
 from gzhooks.state.person import current_person
 from gzhooks.text import listed
 
-_EVERY_PATH = "A run that covers every path leaves the pipeline gate open, so a human decides on it."
+_EVERY_PATH = (
+    "A run that covers every path leaves the pipeline gate open, "
+    "so a human decides on it."
+)
+_TOO_INTRICATE = (
+    "This command is too large or too deeply nested for the pipeline gate to read. "
+    "Split it into simpler ones, or have a human decide on it."
+)
 
 
 def judge_act(act: effect.Act, gate: Gate) -> Verdict | None:
     if gate.project.config.gate == "off":
         return None
-    gz = gate.project.program
+    program, index = gate.project.program, gate.index
     match act:
         case effect.SkipHooks(by=by):
             what = f"{by} would skip the commit checks, which an agent may not do."
-            advice = "Leave it out, and fix what the checks report. To see where the work stands, run:"
-            return Verdict("deny", then_run(f"{what}\n{advice}", f"{gz} state"))
+            advice = (
+                "Leave it out, and fix what the checks report. "
+                "To see where the work stands, run:"
+            )
+            return Verdict(DENY, refusal(what, advice, program.state()))
         case effect.Waive():
             what = "Only a human may waive the pipeline with an OBPI-Waiver trailer."
             advice = "Leave it out, and do the work in a run. To see or start one, run:"
-            return Verdict("deny", then_run(f"{what}\n{advice}", f"{gz} state"))
+            return Verdict(DENY, refusal(what, advice, program.state()))
         case effect.GiveAttestation():
-            what = "An attestation is a human's word on the evidence, so an agent may not give it."
+            what = (
+                "An attestation is a human's word on the evidence, "
+                "so an agent may not give it."
+            )
             advice = "Stop here, and ask the user to run this in their own terminal:"
-            return Verdict("deny", then_run(f"{what}\n{advice}", f"{gz} done"))
+            return Verdict(DENY, refusal(what, advice, program.done()))
         case effect.Unhook(by=by):
-            return Verdict(
-                "ask",
-                f"`{by}` can turn the pipeline's hooks off, so a human decides on it.",
+            what = (
+                f"`{by}` can turn the pipeline's hooks off, so a human decides on it."
             )
+            return Verdict(ASK, what)
         case effect.TooIntricate():
-            what = "This command is too large or too deeply nested for the pipeline gate to read."
-            return Verdict(
-                "ask",
-                f"{what} Split it into simpler ones, or have a human decide on it.",
-            )
-        case effect.Allow(patterns=patterns) if patterns and _covers_every_path(
-            gate.project.root, patterns
-        ):
-            return Verdict("ask", _EVERY_PATH)
-        case effect.Enter() if gate.index and _would_cover_every_path(act, gate.index):
-            return Verdict("ask", _EVERY_PATH)
-        case effect.CommitOrPush() if gate.index and gate.index.runs:
-            return _reminder(gate.index)
+            return Verdict(ASK, _TOO_INTRICATE)
+        case effect.Allow(patterns=patterns):
+            if patterns and _covers_every_path(gate.project.root, patterns):
+                return Verdict(ASK, _EVERY_PATH)
+        case effect.Enter():
+            if index and _would_cover_every_path(act, index):
+                return Verdict(ASK, _EVERY_PATH)
+        case effect.CommitOrPush():
+            if index and index.runs:
+                return _remind_of_runs(index)
     return None
 
 
 def _covers_every_path(root: str, patterns: Iterable[str]) -> bool:
-    scope = compile_scope(
-        os.path.relpath(each, root) if os.path.isabs(each) else each
-        for each in patterns
-    )
+    relative = [
+        os.path.relpath(pattern, root) if os.path.isabs(pattern) else pattern
+        for pattern in patterns
+    ]
     # Only a pattern that names everything can name this.
-    return scope.covers("\x01/\x01")
+    return compile_scope(relative).covers("\x01/\x01")
 
 
 def _would_cover_every_path(act: effect.Enter, index: Index) -> bool:
@@ -68,12 +79,11 @@ def _would_cover_every_path(act: effect.Enter, index: Index) -> bool:
     from gzhooks.pipeline import ids
 
     root = index.project.root
-    for marker in (
-        run.marker
-        for run in index.runs
-        if ids.abbreviates(act.obpi, run.marker.obpi_id)
-    ):
-        if not act.reopens or _covers_every_path(root, marker.gzhooks.allowed_paths):
+    for run in index.runs:
+        if not ids.abbreviates(act.obpi, run.marker.obpi_id):
+            continue
+        covers_all = _covers_every_path(root, run.marker.gzhooks.allowed_paths)
+        if covers_all or not act.reopens:
             return False  # The run's scope grows no wider.
     try:
         brief = find_brief(index.project, act.obpi)
@@ -82,19 +92,17 @@ def _would_cover_every_path(act: effect.Enter, index: Index) -> bool:
     return brief is not None and _covers_every_path(root, brief.allowed_paths)
 
 
-def _reminder(index: Index) -> Verdict | None:
-    person, reminders = current_person(index.project.root), []
-    for marker in (run.marker for run in index.runs if run.marker.counts_for(person)):
-        blocked = (
-            f", and blocked: {listed(marker.blockers, 3)}" if marker.blockers else ""
-        )
-        where = (
-            f"{marker.obpi_id} is unfinished: it is at {marker.current_stage}{blocked}."
-        )
-        reminders.append(
-            then_run(
-                f"{where} A commit does not complete it. Its next step:",
-                marker.next_command,
-            )
-        )
-    return Verdict("advise", "\n".join(reminders)) if reminders else None
+def _remind_of_runs(index: Index) -> Verdict | None:
+    person = current_person(index.project.root)
+    own = [run.marker for run in index.runs if run.marker.counts_for(person)]
+    if not own:
+        return None
+    return Verdict(ADVISE, "\n".join(map(_reminder, own)))
+
+
+def _reminder(marker: Marker) -> str:
+    where = f"{marker.obpi_id} is unfinished: it is at {marker.current_stage}"
+    if marker.blockers:
+        where += f", and blocked: {listed(marker.blockers, 3)}"
+    advice = "A commit does not complete it. Its next step:"
+    return f"{where}. {advice}\n  {marker.next_command}"

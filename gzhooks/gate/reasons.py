@@ -2,107 +2,117 @@
 
 import os
 
-from gzhooks.config.layout import MARKER_PREFIX, PLANS, Project
-from gzhooks.errors import GzError, then_run
-from gzhooks.pipeline.scope import describe, pattern_for
+from gzhooks.config.layout import LATEST_MARKER, Project
+from gzhooks.hints import Hint, NextCommand, gzkit_command, upgrade_hint
+from gzhooks.pipeline.scope import outside_scopes, pattern_for, widening_hint
 from gzhooks.state.index import Index, Marker
-from gzhooks.text import one_line, quoted
+from gzhooks.text import one_line
+
+
+def refusal(what: str, advice: str, command: NextCommand) -> str:
+    return f"{what}\n{Hint(advice, command)}"
 
 
 def not_by_hand(project: Project, path: str) -> str:
+    program, shown = project.program, one_line(path)
     if project.is_ledger(path):
-        what = f"{one_line(path)} is the pipeline's ledger, which only {project.program} commands write."
-        return then_run(
-            f"{what}\nTo see where the work stands and what comes next, run:",
-            f"{project.program} state",
-        )
-    what = f"{one_line(path)} is a cache of the ledger, and editing it changes nothing."
-    return then_run(f"{what}\nTo rebuild it, run:", f"{project.program} state --repair")
+        what = f"{shown} is the pipeline's ledger, which only {program} commands write."
+        advice = "To see where the work stands and what comes next, run:"
+        return refusal(what, advice, program.state())
+    what = f"{shown} is a cache of the ledger, and editing it changes nothing."
+    return refusal(what, "To rebuild it, run:", program.repair_markers())
+
+
+def control_file(path: str) -> str:
+    return f"{path} controls the pipeline gate, so a human decides on changes to it."
 
 
 def fault(project: Project, error: Exception | None) -> str:
-    if isinstance(error, GzError) and "\n" in error.hint:
-        return f"Guarded files stay closed until this is fixed: {error}"
-    if not isinstance(error, GzError | OSError | None):
+    from gzhooks.errors import GzError
+
+    if isinstance(error, GzError | OSError | None):
+        cause = str(error)
+    else:
         from gzhooks import crash
 
-        what = crash.report(error)
-    else:
-        what = str(error)
-    return then_run(
-        f"Guarded files stay closed until this is fixed: {what}\nTo check, run:",
-        f"{project.program} doctor",
-    )
+        cause = crash.report(error)
+    what = f"Guarded files stay closed until this is fixed: {cause}"
+    if isinstance(error, GzError) and error.hint.command:
+        return what
+    return refusal(what, "To check, run:", project.program.doctor())
 
 
 def closed(project: Project, path: str, covering: list[Marker]) -> str:
+    """The person's own runs cover the path, but none of them opens it."""
+    shown = one_line(path)
     for marker in covering:
+        belongs = f"{shown} belongs to {marker.obpi_id}"
+        if marker.gzhooks.needs_upgrade:
+            what = f"{belongs}, which has an event from a newer version of gzhooks."
+            return f"{what}\n{upgrade_hint(project.program)}"
         if marker.gzhooks.conflict:
-            what = (
-                f"{one_line(path)} belongs to {marker.obpi_id}, which is in conflict."
-            )
-            return then_run(
-                f"{what}\nTo see the sides and settle it, run:", marker.next_command
-            )
+            what = f"{belongs}, which is in conflict."
+            resolve = project.program.resolve(marker.obpi_id)
+            return refusal(what, "To see the sides and settle it, run:", resolve)
     marker = covering[-1]
-    what = f"{one_line(path)} belongs to {marker.obpi_id}, which has reached {marker.current_stage}."
-    advice = (
-        "To change it, reopen the run. It must then be verified and attested again:"
+    return refusal(
+        f"{shown} belongs to {marker.obpi_id}, "
+        f"which has reached {marker.current_stage}.",
+        "To change it, reopen the run. It must then be verified and attested again:",
+        _reopen(project, marker),
     )
-    return then_run(f"{what}\n{advice}", _reopen(project, marker))
 
 
 def uncovered(index: Index, path: str, person: str) -> str:
-    project, shown = index.project, one_line(path)
+    """None of the person's own runs covers the path."""
+    program, shown = index.project.program, one_line(path)
     for run in index.runs:
         if run.scope.covers(path):
-            owner = one_line(run.marker.gzhooks.holder)
-            what = f"{shown} belongs to {run.marker.obpi_id}, a run of {owner}'s, which does not open your gate."
-            return then_run(
-                f"{what}\nTo take it up, run:",
-                f"{project.program} obpi pipeline {run.marker.obpi_id}",
+            obpi_id, owner = run.marker.obpi_id, one_line(run.marker.gzhooks.holder)
+            what = (
+                f"{shown} belongs to {obpi_id}, a run of {owner}'s, "
+                "which does not open your gate."
             )
-    if index.plan and not any(
-        run.marker.obpi_id == index.plan.obpi_id for run in index.runs
-    ):
-        what = f"{shown} belongs to {index.plan.obpi_id}, whose plan passed its audit, but no run has started."
-        return then_run(
-            f"{what}\nTo start it, run:",
-            f"{project.program} obpi pipeline {index.plan.obpi_id}",
+            return refusal(what, "To take it up, run:", program.enter(obpi_id))
+
+    markers = [run.marker for run in index.runs]
+    if index.plan and index.plan.obpi_id not in [marker.obpi_id for marker in markers]:
+        what = (
+            f"{shown} belongs to {index.plan.obpi_id}, whose plan passed its audit, "
+            "but no run has started."
         )
-    if mine := [run.marker for run in index.runs if run.marker.counts_for(person)]:
-        scopes = " and ".join(
-            f"{marker.obpi_id} ({describe(marker.gzhooks.allowed_paths)})"
-            for marker in mine
-        )
-        marker = mine[-1]
-        what = f"{shown} is outside the scope of {scopes}."
-        advice = (
-            "If it belongs to this work, add it to the brief's Allowed Paths, then run:"
-        )
-        return then_run(f"{what}\n{advice}", _reopen(project, marker))
-    what = f"{shown} is guarded, and you have no active run."
-    if not index.runs and os.path.exists(project.path(f"{PLANS}/{MARKER_PREFIX}.json")):
+        return refusal(what, "To start it, run:", program.enter(index.plan.obpi_id))
+
+    own = [marker for marker in markers if marker.counts_for(person)]
+    if own:
+        scopes = [(marker.obpi_id, marker.gzhooks.allowed_paths) for marker in own]
+        hint = widening_hint(_reopen(index.project, own[-1]))
+        return f"{shown} is {outside_scopes(scopes)}.\n{hint}"
+    return _no_run(index, path)
+
+
+def _no_run(index: Index, path: str) -> str:
+    project, program = index.project, index.project.program
+    what = f"{one_line(path)} is guarded, and you have no active run."
+    if not index.runs and os.path.exists(project.path(LATEST_MARKER)):
         what += f"\n{stray_marker(project)}"
-    advice = f"If the work has a brief, run `{project.program} obpi pipeline ID`. Otherwise name it and its paths:"
-    return then_run(f"{what}\n{advice}", start_command(project, path))
+    advice = (
+        f"If the work has a brief, run `{program.enter('ID')}`. "
+        "Otherwise name it and its paths:"
+    )
+    name = path.rpartition("/")[2]
+    return refusal(what, advice, program.start(pattern_for(path), f"Change {name}"))
 
 
 def stray_marker(project: Project) -> str:
     return (
-        "A marker names a run that the ledger lacks. If you stashed it, `git stash pop` brings it back; "
-        f"if git discarded its events, `{project.program} state --repair` does."
+        "A marker names a run that the ledger lacks. "
+        "If you stashed it, `git stash pop` brings it back; "
+        f"if git discarded its events, `{project.program.repair_markers()}` does."
     )
 
 
-def start_command(project: Project, path: str) -> str:
-    title = f"Change {path.rpartition('/')[2]}"
-    return (
-        f"{project.program} start {quoted(title)} --allow {quoted(pattern_for(path))}"
-    )
-
-
-def _reopen(project: Project, marker: Marker) -> str:
-    if marker.gzhooks.driver == "gzkit":
-        return f"uv run gz obpi pipeline {marker.obpi_id}"
-    return f"{project.program} obpi pipeline {marker.obpi_id} --from=implement"
+def _reopen(project: Project, marker: Marker) -> NextCommand:
+    if marker.driven_by_gzkit:
+        return gzkit_command("obpi", "pipeline", marker.obpi_id)
+    return project.program.reopen(marker.obpi_id)

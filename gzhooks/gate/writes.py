@@ -1,11 +1,10 @@
-"""The decision table for a write to one path. First match wins."""
+"""The decision table for a write to one path. The first match wins."""
 
 import os
 
-from gzhooks.config.layout import CONTROLS, is_cache
+from gzhooks.config.layout import control_files, is_cache
 from gzhooks.config.locate import place
-from gzhooks.gate import reasons
-from gzhooks.gate.call import Verdict
+from gzhooks.gate import ADVISE, ASK, DENY, Verdict, reasons
 from gzhooks.pipeline.scope import compile_patterns
 from gzhooks.state.index import Index, read_state
 from gzhooks.state.person import current_person
@@ -20,12 +19,16 @@ class Gate:
         self.fault: Exception | None = None
         try:
             self.index = read_state(root)
-            self.project, self.guarded = self.index.project, self.index.rules.guarded
+            self.project = self.index.project
+            self.guarded = self.index.rules.guarded
+            self.controls = self.index.rules.controls
         except Exception as error:
             from gzhooks.config.load import salvage_project
 
-            self.fault, self.project = error, salvage_project(root)
+            self.fault = error
+            self.project = salvage_project(root)
             self.guarded = compile_patterns(self.project.config.guarded)
+            self.controls = control_files()
 
     def judge(self, path: str) -> Verdict | None:
         """`path` is relative to the project root."""
@@ -33,62 +36,71 @@ class Gate:
         if project.config.gate == "off":
             return None
         if project.is_ledger(path) or is_cache(path):
-            return Verdict("deny", reasons.not_by_hand(project, path))
-        if path in CONTROLS:
-            return Verdict(
-                "ask",
-                f"{path} controls the pipeline gate, so a human decides on changes to it.",
-            )
+            return Verdict(DENY, reasons.not_by_hand(project, path))
+        if path in self.controls:
+            return Verdict(ASK, reasons.control_file(path))
         if not self.guarded.covers(path):
             return None
         try:
-            reason = (
-                self._refusal(self.index, path)
-                if self.index
-                else reasons.fault(project, self.fault)
-            )
+            reason = self._refusal(path)
         except Exception as error:
             reason = reasons.fault(project, error)
         if reason is None:
             return None
-        return Verdict("advise" if project.config.gate == "warn" else "deny", reason)
+        return Verdict(ADVISE if project.config.gate == "warn" else DENY, reason)
 
-    def _refusal(self, index: Index, path: str) -> str | None:
-        runs = index.runs
-        anyones = all("" in run.marker.gzhooks.owners for run in runs)
-        person = "" if anyones else current_person(self.project.root)
+    def _refusal(self, path: str) -> str | None:
+        """Why this guarded path is closed, or None if it is open."""
+        index = self.index
+        if index is None:
+            return reasons.fault(self.project, self.fault)
+        person = self._person(index)
         covering = [
             run.marker
-            for run in runs
+            for run in index.runs
             if run.marker.counts_for(person) and run.scope.covers(path)
         ]
-        is_open = any(
-            marker.current_stage in ("implement", "verify") for marker in covering
-        )
-        if is_open and not any(marker.gzhooks.conflict for marker in covering):
+        if covering:
+            is_open = any(marker.opens_files for marker in covering)
+            in_conflict = any(marker.gzhooks.conflict for marker in covering)
+            if is_open and not in_conflict:
+                return None
+            return reasons.closed(self.project, path, covering)
+        planned = index.plan is not None and index.plan.scope.covers(path)
+        if self.project.config.gate == "planned" and not planned:
             return None
-        plan = index.plan
-        if (
-            not covering
-            and self.project.config.gate == "planned"
-            and not (plan and plan.scope.covers(path))
-        ):
-            return None
-        return (
-            reasons.closed(self.project, path, covering)
-            if covering
-            else reasons.uncovered(index, path, person)
-        )
+        return reasons.uncovered(index, path, person)
+
+    def _person(self, index: Index) -> str:
+        """Who is writing. That is looked up only if some run belongs to someone."""
+        if all(run.marker.counts_for("") for run in index.runs):
+            return ""
+        return current_person(self.project.root)
 
 
-def judge_write(path: str) -> Verdict | None:
-    """The project comes from where the write would land, never from the current folder."""
+class Gates(dict[str, Gate]):
+    """Each project's gate by its root, read when a call first reaches into it."""
+
+    def __missing__(self, root: str) -> Gate:
+        self[root] = Gate(root)
+        return self[root]
+
+
+def judge_write(path: str, gates: Gates) -> Verdict | None:
+    """The project is the one where the write would land, whatever our folder is."""
+    located = _linked_control_file(path) or place(os.path.realpath(path))
+    if located is None:
+        return None
+    root, relative = located
+    return gates[root].judge(relative)
+
+
+def _linked_control_file(path: str) -> tuple[str, str] | None:
+    """Settings that are a link to some other file are still the settings."""
+    if not os.path.islink(path):
+        return None
     folder, name = os.path.split(path)
-    # Settings that are a link to some other file are still the settings.
-    link = (
-        place(os.path.join(os.path.realpath(folder), name))
-        if os.path.islink(path)
-        else None
-    )
-    located = link if link and link[1] in CONTROLS else place(os.path.realpath(path))
-    return Gate(located[0]).judge(located[1]) if located else None
+    located = place(os.path.join(os.path.realpath(folder), name))
+    if located and located[1] in control_files():
+        return located
+    return None

@@ -13,9 +13,10 @@ from gzhooks.git.run import (
     run_git,
     scratch_index,
 )
+from gzhooks.hints import Hint
 
 
-def commit_only(root: str, selects: Selector, message: str, hint: str) -> bool:
+def commit_only(root: str, selects: Selector, message: str, hint: Hint) -> bool:
     """Whether there was anything to commit. `hint` goes with git's refusal.
 
     Not `git commit --only`, which would bring back a file that the user has untracked.

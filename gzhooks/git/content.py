@@ -1,33 +1,14 @@
-"""What the files in a run's scope hold, as git blob ids: in the working tree, or in a commit."""
+"""What the files in a scope hold, as blob ids: in the work tree, or in a commit."""
 
 import hashlib
 import os
 from collections.abc import Callable
 
-from gzhooks.config.layout import Project
 from gzhooks.git.run import git, path_text, records, scratch_index, try_git
 from gzhooks.pipeline.events import canonical
-from gzhooks.pipeline.scope import compile_scope
-from gzhooks.pipeline.state import Run
 
 Blobs = dict[str, str]
 Selector = Callable[[str], bool]
-
-
-def evidence_selector(project: Project, run: Run) -> Selector:
-    """The files that evidence covers. The pipeline's own change as a run goes on, so they are left out."""
-    scope, brief = compile_scope(run.allowed_paths), run.brief and run.brief.path
-    lock = project.config.ledger + ".lock"
-
-    def selects(path: str) -> bool:
-        own = (
-            path.startswith((".gzkit/", ".claude/"))
-            or path in (brief, lock)
-            or project.is_ledger(path)
-        )
-        return not own and scope.covers(path)
-
-    return selects
 
 
 def digest(blobs: Blobs) -> str:
@@ -53,9 +34,10 @@ def commit_blobs(root: str, commit: str | None, selects: Selector) -> Blobs | No
 
 
 def working_blobs(root: str, selects: Selector) -> Blobs:
-    """Tracked and unignored files, as `git add` would store them: line endings and filters applied."""
+    """Tracked and unignored files, as `git add` would store them."""
     with scratch_index(root) as env:
-        # git would not look at these files, but the checks do. A sparse checkout's absent ones stay.
+        # git would not look at these files, but the checks do.
+        # A sparse checkout's absent ones stay.
         tagged = records(git(root, "ls-files", "-z", "-v", env=env))
         unseen = [item[2:] for item in tagged if item[:1] in b"hsS"]
         if present := [
@@ -88,7 +70,7 @@ def working_blobs(root: str, selects: Selector) -> Blobs:
 
 
 def dirty_submodules(root: str, selects: Selector) -> list[str]:
-    """A submodule counts by its commit, so its uncommitted changes would be checked but never attested."""
+    """A submodule counts by its commit, so its other changes are never attested."""
     staged = records(git(root, "ls-files", "-z", "--stage"))
     paths = (
         path_text(item.partition(b"\t")[2])
@@ -110,7 +92,7 @@ def dirty_submodules(root: str, selects: Selector) -> list[str]:
 def unstaged_paths(
     root: str, selects: Selector, env: dict[str, str] | None = None
 ) -> list[bytes]:
-    """Changed and deleted files, then new ones: a new file may stand where a deleted folder did."""
+    """Changed and deleted files come first, as a new one may take a folder's place."""
     changed = records(git(root, "ls-files", "-z", "--modified", env=env))
     new = records(
         git(root, "ls-files", "-z", "--others", "--exclude-standard", env=env)

@@ -1,4 +1,4 @@
-"""Runs git. Paths that it prints are relative to the folder that it runs in: the project root."""
+"""Runs git. The paths that it prints are relative to the folder that it runs in."""
 
 import os
 import subprocess
@@ -40,13 +40,14 @@ def git(
 
 
 def try_git(root: str, *arguments: str) -> bytes | None:
-    """git's output, or None where failing is an answer: no such commit, no repository."""
+    """git's output, or None where failing is an answer, such as "no such commit"."""
     done = run_git(root, *arguments)
     return None if done.returncode else done.stdout
 
 
 def git_line(root: str, *arguments: str) -> str | None:
-    return os.fsdecode(try_git(root, *arguments) or b"").removesuffix("\n") or None
+    output = try_git(root, *arguments) or b""
+    return os.fsdecode(output).removesuffix("\n") or None
 
 
 def head_commit(root: str) -> str | None:
@@ -55,6 +56,10 @@ def head_commit(root: str) -> str | None:
 
 def branch(root: str) -> str | None:
     return git_line(root, "symbolic-ref", "--quiet", "--short", "HEAD")
+
+
+def is_ancestor(root: str, older: str, newer: str) -> bool:
+    return try_git(root, "merge-base", "--is-ancestor", "--", older, newer) is not None
 
 
 def git_folder(root: str) -> str | None:
@@ -89,7 +94,10 @@ def path_text(path: bytes) -> str:
 
 
 def literal(path: str) -> str:
-    """A pathspec for exactly this path. `--literal-pathspecs` would leak into the user's git hooks."""
+    """A pathspec for exactly this path.
+
+    `--literal-pathspecs` would leak into the user's git hooks.
+    """
     return f":(literal){path}"
 
 

@@ -1,1 +1,4 @@
-"""The programs that call our hooks. Each has one folder here, and no rule of its own."""
+"""The programs that call our hooks.
+
+Each has one folder here, and no rule of its own.
+"""

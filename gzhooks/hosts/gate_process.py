@@ -1,25 +1,81 @@
-"""The gate's process, from its first byte of input to its exit. Every import here is paid on every edit."""
+"""The gate's process, for any host, from its first byte of input to its exit.
+
+A host takes part through the `protocol` module in its folder, which has:
+
+    TITLE                its name for people
+    read_call(payload)   the `Call`, or None for one that changes nothing;
+                         raises ValueError for what is no payload of this host's
+    say(verdict)         prints the verdict in the host's form; returns the exit code
+
+Every import here is paid for on every edit, so most wait until they are needed.
+"""
 
 import gc
-import os
 import sys
 
-from gzhooks.gate.screen import PAYLOAD_LIMIT, certainly_not_ours, parse
+from gzhooks import shortcuts
+from gzhooks.gate import DENY, Verdict
+from gzhooks.gate.screen import certainly_not_ours
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import ModuleType
+
+PAYLOAD_LIMIT = 64 * 1024 * 1024
+_TOO_LARGE = (
+    "The call is over gzhooks' limit of 64 MiB. Write the file in smaller parts."
+)
 
 
-def gate() -> None:
+def main(host: str) -> None:
+    """`host` is a folder's name. The argument `--host=NAME` chooses another."""
+    # The process is too short for its garbage to matter.
     gc.disable()
-    data = sys.stdin.buffer.read(PAYLOAD_LIMIT + 1)
-    payload = parse(data)
-    status = 0
-    if not certainly_not_ours(payload):
-        # msgspec loads this wherever it is installed, as beside gzkit. That is a quarter of the gate's time.
-        sys.modules["typing_extensions"] = None  # type: ignore[assignment]
-        from gzhooks.hosts.claude.protocol import answer
+    for argument in sys.argv[1:]:
+        if argument.startswith("--host="):
+            host = argument.removeprefix("--host=")
+    # `importlib` is not loaded yet, and `__import__` does the same.
+    protocol = __import__(f"gzhooks.hosts.{host}.protocol", fromlist=["say"])
+    shortcuts.exit_at_once(answer(protocol, read_input()))
 
-        del sys.modules["typing_extensions"]
-        status = answer(payload, len(data))
-        sys.stdout.flush()
-        sys.stderr.flush()
-    # Tearing the interpreter down takes longer than judging the call.
-    os._exit(status)
+
+def read_input() -> bytes:
+    """The payload, cut off one byte past the limit."""
+    if None in (sys.stdin, sys.stdout, sys.stderr):
+        from gzhooks.streams import prepare_streams
+
+        prepare_streams()
+    return sys.stdin.buffer.read(PAYLOAD_LIMIT + 1)
+
+
+def answer(protocol: "ModuleType", data: bytes) -> int:
+    """Print the host's answer to one payload, and return the exit code."""
+    if len(data) > PAYLOAD_LIMIT:
+        return int(protocol.say(Verdict(DENY, _TOO_LARGE)))
+    try:
+        call = protocol.read_call(shortcuts.parse_json(data))
+    except ValueError as error:
+        return reject_input("pipeline-gate", protocol.TITLE, error)
+    if call is None or certainly_not_ours(call):
+        return 0
+
+    shortcuts.import_msgspec()
+    from gzhooks.gate.judge import judge
+
+    try:
+        verdict = judge(call)
+    except Exception as error:
+        from gzhooks import crash
+
+        print(crash.report(error), file=sys.stderr)
+        return 3
+    # To pass is to say nothing, since an "allow" would skip the user's own prompts.
+    return int(protocol.say(verdict)) if verdict else 0
+
+
+def reject_input(hook: str, host_title: str, error: ValueError) -> int:
+    from gzhooks.text import inert
+
+    message = f"{hook}: the input is not a {host_title} hook payload in JSON ({error})."
+    print(inert(message), file=sys.stderr)
+    return 1

@@ -54,7 +54,10 @@ def _write(descriptor: int, data: bytes) -> None:
 
 
 def _mend_tail(project: Project, name: str, file: FileIO) -> tuple[bytes, list[str]]:
-    """Cut off a torn last line. Returns what must precede a new line, and what to tell the user."""
+    """Cut off a torn last line.
+
+    Returns what must precede a new line, and what to tell the user.
+    """
     size = file.seek(0, os.SEEK_END)
     file.seek(max(0, size - 1))
     if file.read(1) in (b"", b"\n"):
@@ -63,16 +66,16 @@ def _mend_tail(project: Project, name: str, file: FileIO) -> tuple[bytes, list[s
     tail = file.readall().rpartition(b"\n")[2]
     kept = whole_part(tail)
     notices = []
-    if torn := tail[kept:]:
-        notices.append(
-            f"{name} ended in an unfinished line, now saved in {set_aside(project, name, torn)}."
-        )
+    torn = tail[kept:]
+    if torn:
+        saved = set_aside(project, name, torn)
+        notices.append(f"{name} ended in an unfinished line, now saved in {saved}.")
         file.truncate(size - len(torn))
     return b"\n" if kept else b"", notices
 
 
 def set_aside(project: Project, name: str, data: bytes) -> str:
-    """Keep unreadable bytes where git ignores them, and deleting the cache does not take them."""
+    """Keep unreadable bytes out of git, and out of the cache that people delete."""
     saved = (
         f"{SET_ASIDE}/{os.path.basename(name)}.{hashlib.sha256(data).hexdigest()[:12]}"
     )

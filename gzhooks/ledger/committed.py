@@ -6,39 +6,28 @@ from collections.abc import Iterator
 from gzhooks.config.layout import Project
 from gzhooks.git.run import literal, try_git
 
+# Every added line of every commit, merges too, whatever the user's settings.
 _PLAIN_PATCHES = (
-    *(
-        "log",
-        "--format=commit %H",
-        "--patch",
-        "-m",
-        "--root",
-        "--full-history",
-        "--unified=0",
-        "--text",
-    ),
-    *(
-        "--no-color",
-        "--no-ext-diff",
-        "--no-textconv",
-        "--no-renames",
-        "--no-show-signature",
-        "--ignore-missing",
-    ),
+    "--format=commit %H",
+    "--patch",
+    "-m",
+    "--root",
+    "--full-history",
+    "--unified=0",
+    "--text",
+    "--no-color",
+    "--no-ext-diff",
+    "--no-textconv",
+    "--no-renames",
+    "--no-show-signature",
+    "--ignore-missing",
 )
 
 
 def added_lines(project: Project, *revisions: str) -> Iterator[tuple[str, bytes]]:
-    """Each line that those commits added and that may be a pipeline event, with its commit, newest first."""
-    command = [
-        "git",
-        "-c",
-        "log.diffMerges=separate",
-        *_PLAIN_PATCHES,
-        *revisions,
-        "--",
-    ]
-    command += map(literal, project.ledgers)
+    """Each added line that may be a pipeline event, with its commit, newest first."""
+    command = ["git", "-c", "log.diffMerges=separate", "log", *_PLAIN_PATCHES]
+    command += [*revisions, "--", *map(literal, project.ledgers)]
     # Streamed, since the history of a ledger is larger than the ledger.
     with subprocess.Popen(
         command, cwd=project.root, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
@@ -53,15 +42,10 @@ def added_lines(project: Project, *revisions: str) -> Iterator[tuple[str, bytes]
 
 def stash_commits(project: Project) -> set[str]:
     """Each stash, with the commits that hold its staged and untracked files."""
-    stashes = (
-        try_git(
-            project.root, "log", "--walk-reflogs", "--format=%H %P", "refs/stash", "--"
-        )
-        or b""
-    )
-    return {
-        commit
-        for line in stashes.decode().splitlines()
-        for n, commit in enumerate(line.split())
-        if n != 1
-    }
+    listing = ("log", "--walk-reflogs", "--format=%H %P", "refs/stash", "--")
+    commits: set[str] = set()
+    for line in (try_git(project.root, *listing) or b"").decode().splitlines():
+        # The second id is the ordinary commit that the stash was made on.
+        ids = line.split()
+        commits.update(ids[:1], ids[2:])
+    return commits

@@ -1,4 +1,7 @@
-"""The ledger is a set of files. This finds them, and reads one in pieces of whole lines."""
+"""The ledger is a set of files.
+
+This finds them, and reads one in pieces of whole lines.
+"""
 
 import os
 import zlib
@@ -18,7 +21,10 @@ BOM = b"\xef\xbb\xbf"
 
 
 class Source(NamedTuple):
-    """One file of the ledger: on disk, or a blob in git. It may be opened more than once."""
+    """One file of the ledger: on disk, or a blob in git.
+
+    It may be opened more than once.
+    """
 
     name: str
     open: Callable[[], BinaryIO]
@@ -59,26 +65,33 @@ def _open(path: str) -> BinaryIO:
 
 
 def pieces(file: BinaryIO) -> Iterator[bytes]:
-    """Whole lines, a few hundred at a time, without a torn tail. Only a piece's last line can be too long."""
+    """Whole lines, a few hundred at a time, without a torn tail.
+
+    Only a piece's last line can be over the limit.
+    """
     while data := file.read(PIECE):
         if not data.endswith(b"\n"):
             data += file.readline(LINE_LIMIT + 1)
-        tail = data.rfind(b"\n") + 1
-        if tail == len(data) or len(data) - tail > LINE_LIMIT:
+        last_line = data.rfind(b"\n") + 1
+        unterminated = len(data) - last_line
+        if unterminated == 0 or unterminated > LINE_LIMIT:
             yield data
             continue
-        if data := data[: tail + whole_part(data[tail:])]:
+        data = data[: last_line + whole_part(data[last_line:])]
+        if data:
             yield data
         return  # What a writer adds from here on would start mid-line.
 
 
 def whole_part(tail: bytes) -> int:
-    """How much of an unterminated last line to keep: a whole row without the NULs after it, or nothing."""
+    """How much of an unterminated last line to keep.
+
+    That is a whole row without the NULs after it, or else nothing.
+    """
     row = tail.rstrip(b"\0")
     if b"}\r{" in row:
-        return len(
-            row
-        )  # Rows between bare carriage returns are damage to report, not a torn line to ignore.
+        # Rows between bare carriage returns are damage to report, and not a torn line.
+        return len(row)
     try:
         msgspec.json.decode(row.removeprefix(BOM), type=dict)
     except (ValueError, RecursionError):
@@ -87,9 +100,16 @@ def whole_part(tail: bytes) -> int:
 
 
 def lines(file: BinaryIO) -> Iterator[bytes]:
-    """Every line, the last too, cut off just past the limit so that a huge one takes no memory."""
+    """Every line, cut off just past the limit so that a huge one takes no memory."""
     while line := file.readline(LINE_LIMIT + 2):
-        rest = line
-        while rest and not rest.endswith(b"\n"):
-            rest = file.readline(PIECE)
-        yield line + (b"\n" if rest and rest is not line else b"")
+        if not line.endswith(b"\n") and _skip_to_newline(file):
+            line += b"\n"
+        yield line
+
+
+def _skip_to_newline(file: BinaryIO) -> bool:
+    """False if the file ends first."""
+    while rest := file.readline(PIECE):
+        if rest.endswith(b"\n"):
+            return True
+    return False

@@ -13,12 +13,7 @@ from gzhooks.pipeline import gzkit
 from gzhooks.pipeline.events import Entry
 from gzhooks.pipeline.followed import Row, emitted_trails, finish, follow
 from gzhooks.pipeline.history import History, trace
-from gzhooks.pipeline.state import Ending, Obpi
-
-_ENDINGS: dict[str, Ending] = {
-    "pipeline-completed": "completed",
-    "pipeline-aborted": "aborted",
-}
+from gzhooks.pipeline.state import ENDINGS, Ending, Obpi
 
 
 class Ended(Struct, frozen=True, array_like=True, gc=False):
@@ -32,7 +27,8 @@ class Ended(Struct, frozen=True, array_like=True, gc=False):
 class LedgerState(Struct):
     unfinished: dict[str, Obpi] = {}
     ended: dict[str, Ended] = {}
-    # OBPIs with a fork, a gap or another tool's rows, whose next event needs a full fold.
+    # OBPIs with a fork, a gap or another tool's rows, whose next event needs a full
+    # fold.
     irregular: set[str] = set()
     # OBPIs that gzkit's rows show as finished, and ids that they renamed.
     retired: frozenset[str] = frozenset()
@@ -44,9 +40,8 @@ class LedgerState(Struct):
         if obpi.unfinished:
             self.unfinished[obpi.id] = obpi
         else:
-            self.ended[obpi.id] = Ended(
-                obpi.head, obpi.revision, obpi.run.ending if obpi.run else None
-            )
+            ending = obpi.run.ending if obpi.run else None
+            self.ended[obpi.id] = Ended(obpi.head, obpi.revision, ending)
 
     @property
     def ids(self) -> list[str]:
@@ -55,10 +50,8 @@ class LedgerState(Struct):
     @property
     def finished(self) -> set[str]:
         """The OBPIs that a run completed, or that gzkit has finished."""
-        return {
-            *self.retired,
-            *(key for key, ended in self.ended.items() if ended.ending == "completed"),
-        }
+        completed = {key for key in self.ended if self.ended[key].ending == "completed"}
+        return completed | self.retired
 
     @property
     def known(self) -> set[str]:
@@ -73,20 +66,24 @@ class Fold(Struct):
     # In full: the unfinished OBPIs, the irregular ones and those that were asked for.
     histories: dict[str, History]
 
+    def history(self, obpi_id: str) -> History:
+        """That of an OBPI that was asked for, even if it has no events."""
+        return self.histories.get(obpi_id) or History(Obpi(obpi_id))
+
 
 def fold(
     project: Project,
     want: Collection[str] | None = (),
     files: list[Source] | None = None,
 ) -> Fold:
-    """`want` names the OBPIs whose history is needed, None for all. `files` stands in for those on disk."""
+    """`want` names the OBPIs whose history is needed, None for all.
+
+    `files` stands in for those on disk.
+    """
     for _ in range(5):
         try:
-            return _fold(
-                project,
-                Scan(sources(project) if files is None else files, project.program),
-                want,
-            )
+            scan = Scan(sources(project) if files is None else files, project.program)
+            return _fold(project, scan, want)
         except (LedgerMoved, FileNotFoundError):
             continue  # git replaced a file under us.
     raise GzError(
@@ -104,24 +101,27 @@ def _fold(project: Project, scan: Scan, want: Collection[str] | None) -> Fold:
     def rows(addresses: Iterable[int]) -> list[Row]:
         return [row for _, _, row in scan.fetch(addresses)]
 
-    matters = scan.launched or project.gzkit_ledger or project.config.gate == "planned"
-    record = gzkit.read(rows(scan.gzkit if matters else ()))
+    # Without a launch, gzkit's rows only say which OBPIs are finished.
+    asks_what_is_finished = project.gzkit_ledger or project.config.gate == "planned"
+    gzkit_matters = scan.launched or asks_what_is_finished
+    record = gzkit.read(rows(scan.gzkit) if gzkit_matters else [])
     trails = [*emitted_trails(rows(scan.emitted)).items(), *record.trails.items()]
     state = LedgerState(retired=frozenset(record.finished), renamed=record.renamed)
     needed = scan.irregular | {obpi_id for obpi_id, _ in trails}
     for obpi_id, last in scan.last.items():
-        if last.event not in _ENDINGS or want is None or obpi_id in want:
+        if last.event not in ENDINGS or want is None or obpi_id in want:
             needed.add(obpi_id)
         else:
             state.ended[obpi_id] = Ended(
-                last.payload_hash, last.revision, _ENDINGS[last.event]
+                last.payload_hash, last.revision, ENDINGS[last.event]
             )
 
     histories = _histories(project, scan, needed, check_all=want is None)
     for obpi_id, trail in trails:
         histories[obpi_id] = follow(histories[obpi_id], trail)
     for obpi_id, history in histories.items():
-        histories[obpi_id] = history = finish(history, record.finished)
+        history = finish(history, record.finished)
+        histories[obpi_id] = history
         state.put(history.obpi)
         if not history.linear:
             state.irregular.add(obpi_id)
@@ -133,9 +133,8 @@ def _histories(
 ) -> dict[str, History]:
     entries: dict[str, list[Entry]] = {obpi_id: [] for obpi_id in sorted(needed)}
     edited: dict[str, GzError] = {}
-    for name, number, row in scan.fetch(
-        address for key in needed for address in scan.chained.get(key, ())
-    ):
+    addresses = [address for key in needed for address in scan.chained.get(key, ())]
+    for name, number, row in scan.fetch(addresses):
         try:
             entry = decode_entry(row)
         except Damage as damage:
@@ -148,7 +147,8 @@ def _histories(
                 entry.event.id, damaged(name, number, damage, project.program)
             )
     histories = {obpi_id: trace(obpi_id, found) for obpi_id, found in entries.items()}
-    # A finished run opens nothing, and whether it was fetched depends on line order: the answer must not.
+    # A finished run opens nothing, and whether it was fetched depends on line order:
+    # the answer must not.
     for obpi_id, error in edited.items():
         if check_all or histories[obpi_id].obpi.unfinished:
             raise error

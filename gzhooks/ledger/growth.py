@@ -1,4 +1,4 @@
-"""Step 2 of a read: fold only what was appended, where that is sure to give what a full fold would."""
+"""Step 2 of a read: fold only what was appended, where a full fold is sure to agree."""
 
 from collections.abc import Collection
 from typing import BinaryIO
@@ -20,7 +20,11 @@ def fold_growth(
     files: list[Source],
     unchanged: Collection[str],
 ) -> bool:
-    """Bring `state` and `positions` up to date. After False they are spoilt, and all must be folded."""
+    """Bring `state` and `positions` up to date, in place.
+
+    Returns False if only a full fold can tell. Both may then be half updated, and the
+    caller must discard them.
+    """
     if positions.keys() - {source.name for source in files}:
         return False
     allowance = _MOST_NEW_BYTES
@@ -46,11 +50,12 @@ def fold_growth(
 
 
 def _starts_with(file: BinaryIO, known: Position) -> bool:
-    """Whether the file begins with the known bytes, and what follows them is on a line of its own."""
+    """Whether the file begins with the known bytes, and then with a line of its own."""
     position, data = Position(), b"\n"
-    while position.offset < known.offset and (
-        data := file.read(min(PIECE, known.offset - position.offset))
-    ):
+    while position.offset < known.offset:
+        data = file.read(min(PIECE, known.offset - position.offset))
+        if not data:
+            break
         position = position.after(data)
     if position != known:
         return False
@@ -68,14 +73,13 @@ def _fold_line(state: LedgerState, line: bytes) -> bool:
 
 def _fold_event(state: LedgerState, event: Event) -> bool:
     obpi = state.unfinished.get(event.id)
-    # Reopening a finished OBPI takes a full fold, which checks the hashes of its earlier events.
+    # Reopening a finished OBPI takes a full fold, which checks the hashes of its
+    # earlier events.
     if obpi is None and isinstance(event, Started) and event.id not in state.ended:
         obpi = Obpi(event.id)
-    if (
-        obpi is None
-        or event.id in state.irregular
-        or (isinstance(event, Resumed) and event.discards)
-    ):
+    if obpi is None or event.id in state.irregular:
+        return False
+    if isinstance(event, Resumed) and event.discards:
         return False
     if (event.prev, event.revision) != (obpi.head, obpi.revision + 1):
         return False

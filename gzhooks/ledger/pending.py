@@ -1,23 +1,36 @@
-"""A copy of each event in the worktree's git folder, kept until a commit holds it.
+"""A spare copy of each event, kept in the worktree's git folder until it is committed.
 
-pre-commit's rollback, `git checkout -- .` and `git reset --hard` all discard uncommitted ledger lines.
+pre-commit's rollback, `git checkout -- .` and `git reset --hard` all discard
+uncommitted ledger lines. Before a command writes, `restore` sorts the copies:
+
+    in the ledger, and committed      forgotten
+    in the ledger, not committed      kept, as now belonging to this branch
+    gone, but in a commit             forgotten
+    gone, but in a stash              kept, until the stash is popped or dropped
+    gone from this branch             put back
+    gone from another branch          kept for that branch
+
 A caller that keeps or restores copies holds the ledger's lock.
 """
 
 import hashlib
 import os
 from collections import defaultdict
+from collections.abc import Collection
 from contextlib import suppress
+from functools import cached_property
 
 import msgspec
 from msgspec.structs import replace
 
 from gzhooks import disk
 from gzhooks.config.layout import Project
-from gzhooks.git import run as git
+from gzhooks.config.locate import climb
+from gzhooks.errors import Tell
+from gzhooks.git.run import branch, git_folder, head_commit, is_ancestor
 from gzhooks.ledger.append import append
 from gzhooks.ledger.committed import added_lines, stash_commits
-from gzhooks.ledger.fold import fold
+from gzhooks.ledger.fold import Fold, fold
 from gzhooks.pipeline.events import Event, encode
 from gzhooks.text import counted, listed
 
@@ -32,125 +45,130 @@ class Copy(msgspec.Struct, frozen=True):
 
 
 class Pending:
-    def __init__(self, project: Project) -> None:
-        self._project = project
-        self._copies: list[Copy] = []
-        self._path = _path(project.root)
-        if self._path:
-            with suppress(FileNotFoundError), open(self._path, "rb") as file:
-                for line in file:
-                    with suppress(ValueError):
-                        self._copies.append(msgspec.json.decode(line, type=Copy))
+    """The copies, the branch and the commit, during one hold of the lock."""
 
-    def keep(self, events: list[Event], base: str | None) -> None:
-        branch = git.branch(self._project.root)
-        new = [
-            Copy(
-                event.id,
-                event.payload_hash,
-                encode(event).decode().strip(),
-                branch,
-                base,
+    def __init__(self, project: Project, path: str | None = None) -> None:
+        """`path` is `copies_path`, for a caller that has asked git for it already."""
+        self._project = project
+        self._path = path or copies_path(project.root)
+        self._copies = _read(self._path) if self._path else []
+
+    @cached_property
+    def head(self) -> str | None:
+        return head_commit(self._project.root)
+
+    @cached_property
+    def _branch(self) -> str | None:
+        return branch(self._project.root)
+
+    def keep(self, events: list[Event]) -> None:
+        copies = list(self._copies)
+        for event in events:
+            line = encode(event).decode().strip()
+            copies.append(
+                Copy(event.id, event.payload_hash, line, self._branch, self.head)
             )
-            for event in events
-        ]
-        self._save([*self._copies, *new])
+        self._save(copies)
 
     def lines(self) -> bytes:
         """This branch's copies, as a ledger."""
-        branch = git.branch(self._project.root)
-        return "".join(
-            copy.line + "\n" for copy in self._copies if copy.branch == branch
-        ).encode()
+        ours = [copy for copy in self._copies if copy.branch == self._branch]
+        return "".join(copy.line + "\n" for copy in ours).encode()
 
-    def restore(self) -> list[str]:
-        """Put back what this branch lost, and forget what is committed. Returns what to tell the user."""
-        if not self._copies:
-            return []
-        project = self._project
-        histories = fold(project, {copy.obpi_id for copy in self._copies}).histories
+    def restore(self, tell: Tell) -> None:
+        """Put back what this branch lost, and forget what is committed."""
+        if self._copies:
+            self.restore_and_fold(tell)
+
+    def restore_and_fold(self, tell: Tell, want: Collection[str] = ()) -> Fold:
+        """The same, for a caller that needs the fold that restoring takes anyway."""
+        want = {*want, *(copy.obpi_id for copy in self._copies)}
+        folded = fold(self._project, want)
         in_ledger = {
             entry.event.payload_hash
-            for history in histories.values()
+            for history in folded.histories.values()
             for entry in history.entries
         }
-        branch, head = git.branch(project.root), git.head_commit(project.root)
         present = [copy for copy in self._copies if copy.payload_hash in in_ledger]
-        absent = [
-            c
-            for c in self._copies
-            if c.payload_hash not in in_ledger and self._is_from(c, branch)
+        gone = [
+            copy
+            for copy in self._copies
+            if copy.payload_hash not in in_ledger and self._is_from_here(copy)
         ]
 
         # Every branch is searched only for what has gone, since that can take a while.
-        committed = set(
-            self._holders([copy for copy in present if copy.base != head], "HEAD")
-        )
-        holders = self._holders(absent, "--all", "--reflog")
-        stashes = stash_commits(project) if holders else set()
-        committed.update(line for line, commits in holders.items() if commits - stashes)
-        notices = self._put_back([copy for copy in absent if copy.line not in holders])
-
-        # Uncommitted lines travel with a switch of branch, and so must their copies.
-        moved = {copy: replace(copy, branch=branch, base=head) for copy in present}
-        with suppress(OSError):  # The old list is still right, only longer.
-            self._save(
-                [
-                    moved.get(copy, copy)
-                    for copy in self._copies
-                    if copy.line not in committed
-                ]
-            )
-        return notices
+        holders = self._holders(gone, "--all", "--reflog")
+        lost = [copy for copy in gone if copy.line not in holders]
+        self._put_back(lost, tell)
+        self._tidy(present, self._committed(present, holders))
+        return fold(self._project, want) if lost else folded
 
     def elsewhere(self) -> list[str]:
-        """What to tell the user about events that git discarded, and that belong to other branches."""
-        branch = git.branch(self._project.root)
-        copies = [copy for copy in self._copies if copy.branch not in (branch, None)]
+        """What to tell the user of events that git discarded on other branches."""
+        here = (self._branch, None)
+        copies = [copy for copy in self._copies if copy.branch not in here]
         holders = self._holders(copies, "--all", "--reflog")
-        lost = {
-            (copy.obpi_id, copy.branch): None
+        notices = [
+            f"Uncommitted events of {copy.obpi_id} were recorded on the branch "
+            f"{copy.branch}. Repair there."
             for copy in copies
             if copy.line not in holders
-        }
-        return [
-            f"Uncommitted events of {obpi_id} were recorded on the branch {name}. Repair there."
-            for obpi_id, name in lost
         ]
+        return list(dict.fromkeys(notices))
 
-    def _is_from(self, copy: Copy, branch: str | None) -> bool:
-        """A detached HEAD has no name, so it counts as the same one while it builds on the same commit."""
-        if branch or copy.branch:
-            return copy.branch == branch
-        descends = ("merge-base", "--is-ancestor", copy.base or "HEAD", "HEAD")
-        return git.try_git(self._project.root, *descends) is not None
+    def _is_from_here(self, copy: Copy) -> bool:
+        if self._branch or copy.branch:
+            return copy.branch == self._branch
+        # A detached HEAD has no name, so it counts as the same one for as long as it
+        # builds on the same commit.
+        return is_ancestor(self._project.root, copy.base or "HEAD", "HEAD")
 
     def _holders(self, copies: list[Copy], *revisions: str) -> dict[str, set[str]]:
         """For each of the copies' lines that git has, the commits that added it."""
-        wanted, found = {copy.line for copy in copies}, defaultdict(set)
+        wanted = {copy.line for copy in copies}
+        holders = defaultdict(set)
         for base in {copy.base for copy in copies}:
-            for commit, line in added_lines(
-                self._project, *revisions, *([f"^{base}"] if base else [])
-            ):
-                if (text := line.decode(errors="replace")) in wanted:
-                    found[text].add(commit)
-        return found
+            since_base = [*revisions, f"^{base}"] if base else revisions
+            for commit, line in added_lines(self._project, *since_base):
+                text = line.decode(errors="replace")
+                if text in wanted:
+                    holders[text].add(commit)
+        return holders
 
-    def _put_back(self, copies: list[Copy]) -> list[str]:
-        lost = defaultdict(list)
-        for copy in copies:
-            lost[copy.obpi_id].append(copy.line.encode() + b"\n")
-        notices = [
-            notice
-            for key, lines in lost.items()
-            for notice in append(self._project, key, lines)
-        ]
+    def _committed(self, present: list[Copy], holders: dict[str, set[str]]) -> set[str]:
+        """The lines that a commit holds. `holders` are those of the lines that went."""
+        # Until HEAD moves, no commit can have taken a line in.
+        older = [copy for copy in present if copy.base != self.head]
+        committed = set(self._holders(older, "HEAD"))
+        if holders:
+            stashes = stash_commits(self._project)
+            committed.update(line for line in holders if holders[line] - stashes)
+        return committed
+
+    def _put_back(self, lost: list[Copy], tell: Tell) -> None:
+        lines = defaultdict(list)
+        for copy in lost:
+            lines[copy.obpi_id].append(copy.line.encode() + b"\n")
+        for obpi_id in lines:
+            for notice in append(self._project, obpi_id, lines[obpi_id]):
+                tell(notice)
         if lost:
-            count = counted(len(copies), "uncommitted event")
-            notices.append(
-                f"Restored {count} of {listed(list(lost))} that had gone from the ledger."
-            )
-        return notices
+            count, obpis = counted(len(lost), "uncommitted event"), listed(list(lines))
+            tell(f"Restored {count} of {obpis} that had gone from the ledger.")
+
+    def _tidy(self, present: list[Copy], committed: set[str]) -> None:
+        in_ledger = set(present)
+        kept = []
+        for copy in self._copies:
+            if copy.line in committed:
+                continue
+            if copy in in_ledger:
+                # Uncommitted lines travel with a switch of branch, and so must copies.
+                copy = replace(copy, branch=self._branch, base=self.head)
+            kept.append(copy)
+        # If this fails, the old list is still right, only longer.
+        with suppress(OSError):
+            self._save(kept)
 
     def _save(self, copies: list[Copy]) -> None:
         if self._path and copies != self._copies:
@@ -158,15 +176,21 @@ class Pending:
             self._copies = copies
 
 
-def _path(root: str) -> str | None:
-    """One worktree can hold several projects, so the name comes from the project's place in it."""
-    if (folder := git.git_folder(root)) is None:
+def copies_path(root: str) -> str | None:
+    """None outside a repository."""
+    folder = git_folder(root)
+    if folder is None:
         return None
-    # With GIT_DIR set, as it is in a worktree's hooks, git would take any folder for the top.
-    top = root
-    while not os.path.lexists(os.path.join(top, ".git")) and top != os.path.dirname(
-        top
-    ):
-        top = os.path.dirname(top)
-    place = hashlib.sha256(os.fsencode(os.path.relpath(root, top))).hexdigest()[:12]
-    return os.path.join(folder, "gzhooks", f"pending-{place}.jsonl")
+    # One worktree can hold several projects, so the name comes from this one's place.
+    place = os.path.relpath(root, climb(root)[-1])
+    name = hashlib.sha256(os.fsencode(place)).hexdigest()[:12]
+    return os.path.join(folder, "gzhooks", f"pending-{name}.jsonl")
+
+
+def _read(path: str) -> list[Copy]:
+    copies = []
+    with suppress(FileNotFoundError), open(path, "rb") as file:
+        for line in file:
+            with suppress(ValueError):
+                copies.append(msgspec.json.decode(line, type=Copy))
+    return copies

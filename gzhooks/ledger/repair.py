@@ -1,7 +1,11 @@
-"""Mends the ledger without losing a byte: the one place that rewrites it. The caller holds the lock."""
+"""Mends the ledger without losing a byte: the one place that rewrites it.
+
+The caller holds the lock.
+"""
 
 from collections import defaultdict
-from contextlib import ExitStack, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 
 from msgspec import Struct
 
@@ -28,7 +32,7 @@ class _Sorted(Struct):
 
 
 def mend_files(project: Project) -> list[str]:
-    """Remove conflict markers, set damaged lines aside, and move our rows out of gzkit's ledger."""
+    """Remove conflict markers, set damage aside, and move our rows out of gzkit's."""
     gzkits = project.closed_ledgers
     done = []
     # Ours come first, since rows are moved into them.
@@ -49,13 +53,13 @@ def _mend(project: Project, name: str, found: _Sorted) -> list[str]:
     if found.unreadable:
         saved = set_aside(project, name, b"".join(found.unreadable))
         done.append(
-            f"{name}: saved {counted(len(found.unreadable), 'unreadable line')} in {saved}."
+            f"{name}: saved {counted(len(found.unreadable), 'unreadable line')} "
+            f"in {saved}."
         )
     for obpi_id, lines in found.misplaced.items():
         done += append(project, obpi_id, lines)
-        done.append(
-            f"{name}: moved {counted(len(lines), 'row')} of {obpi_id} to {project.ledger_for(obpi_id)}."
-        )
+        rows, target = counted(len(lines), "row"), project.ledger_for(obpi_id)
+        done.append(f"{name}: moved {rows} of {obpi_id} to {target}.")
     if done:
         disk.replace(project.path(name), b"".join(found.kept))
     return done
@@ -63,31 +67,43 @@ def _mend(project: Project, name: str, found: _Sorted) -> list[str]:
 
 def _sort(path: str, belongs_to_gzkit: bool) -> _Sorted:
     found = _Sorted()
-    # The lines of the conflict being read, since both sides can hold the same one.
-    in_conflict: set[bytes] | None = None
     with open(path, "rb") as file:
-        for line in file:
-            if line.removeprefix(BOM).startswith(CONFLICT_MARKERS):
-                found.conflicts += in_conflict is None
-                in_conflict = None if line.startswith(b">") else in_conflict or set()
-                continue
-            if in_conflict is not None:
-                if line in in_conflict:
-                    continue
-                in_conflict.add(line)
-            if not line.endswith(b"\n") and (whole := whole_part(line)):
-                found.unreadable += filter(None, [line[whole:]])
+        for line in _without_conflict_markers(file, found):
+            whole = 0 if line.endswith(b"\n") else whole_part(line)
+            if whole:
+                # A last row without its newline is kept, but not what trails it.
+                if line[whole:]:
+                    found.unreadable.append(line[whole:])
                 line = line[:whole] + b"\n"
             try:
                 obpi_id = _pipeline_subject(check_line(line))
             except Damage:
                 found.unreadable.append(line)
                 continue
-            is_misplaced = belongs_to_gzkit and obpi_id
-            (
-                found.misplaced.setdefault(obpi_id, []) if is_misplaced else found.kept
-            ).append(line)
+            if belongs_to_gzkit and obpi_id:
+                found.misplaced.setdefault(obpi_id, []).append(line)
+            else:
+                found.kept.append(line)
     return found
+
+
+def _without_conflict_markers(
+    lines: Iterable[bytes], found: _Sorted
+) -> Iterator[bytes]:
+    """Both sides of each conflict, with a line that both hold only once."""
+    in_conflict = False
+    seen: set[bytes] = set()
+    for line in lines:
+        if line.removeprefix(BOM).startswith(CONFLICT_MARKERS):
+            if not in_conflict:
+                found.conflicts += 1
+                seen = set()
+            in_conflict = not line.startswith(b">")
+        elif not in_conflict:
+            yield line
+        elif line not in seen:
+            seen.add(line)
+            yield line
 
 
 def _pipeline_subject(parsed: Entry | Row | None) -> str:
@@ -101,49 +117,51 @@ def _pipeline_subject(parsed: Entry | Row | None) -> str:
 
 
 def restore_dropped(project: Project) -> list[str]:
-    """Bring back events that this branch once committed, and missing predecessors from any branch."""
-    histories = read_all(project)
-    present = {
-        entry.event.payload_hash
-        for history in histories.values()
-        for entry in history.entries
-    }
-    needed = {key for history in histories.values() for key in history.obpi.missing}
+    """Bring back the events that git's history has and the ledger should."""
+    dropped = _dropped_events(project)
+    lines = defaultdict(list)
+    for entry in sorted(dropped, key=lambda entry: entry.event.revision):
+        lines[entry.event.id].append(entry.line + b"\n")
+    done = []
+    for obpi_id in lines:
+        done += append(project, obpi_id, lines[obpi_id])
+    if dropped:
+        count = counted(len(dropped), "event")
+        done.append(f"Restored {count} of {listed(list(lines))} from git's history.")
+    return done
+
+
+def _dropped_events(project: Project) -> list[Entry]:
+    """Those that this branch once committed, and missing predecessors from any."""
+    present: set[str] = set()
+    needed: set[str] = set()
+    for history in read_all(project).values():
+        present.update(entry.event.payload_hash for entry in history.entries)
+        needed.update(history.obpi.missing)
     dropped = _events_in_history(project, present, "HEAD", "MERGE_HEAD")
     needed |= {entry.event.prev for entry in dropped.values() if entry.event.prev}
-    if needed := needed - present - dropped.keys():
+    needed -= present | dropped.keys()
+    if needed:
         elsewhere = _events_in_history(project, present, "--all", "--reflog")
         while needed:
-            if entry := elsewhere.pop(needed.pop(), None):
+            entry = elsewhere.pop(needed.pop(), None)
+            if entry:
                 dropped[entry.event.payload_hash] = entry
                 needed.add(entry.event.prev or "")
-    lines = defaultdict(list)
-    for entry in sorted(dropped.values(), key=lambda entry: entry.event.revision):
-        lines[entry.event.id].append(entry.line + b"\n")
-    done = [
-        notice
-        for obpi_id in lines
-        for notice in append(project, obpi_id, lines[obpi_id])
-    ]
-    if lines:
-        done.append(
-            f"Restored {counted(len(dropped), 'event')} of {listed(list(lines))} from git's history."
-        )
-    return done
+    return list(dropped.values())
 
 
 def _events_in_history(
     project: Project, present: set[str], *revisions: str
 ) -> dict[str, Entry]:
-    """The intact events that are not present, each with its line as it was committed."""
+    """The intact events that are not present, each with its line as committed."""
     found = {}
     for _, line in added_lines(project, *revisions):
-        with suppress(Damage):
-            if (
-                isinstance(parsed := check_line(line), Entry)
-                and parsed.event.payload_hash not in present
-            ):
-                found[parsed.event.payload_hash] = Entry(
-                    parsed.event, line.removeprefix(BOM)
-                )
+        try:
+            parsed = check_line(line)
+        except Damage:
+            continue
+        if isinstance(parsed, Entry) and parsed.event.payload_hash not in present:
+            entry = Entry(parsed.event, line.removeprefix(BOM))
+            found[entry.event.payload_hash] = entry
     return found

@@ -1,7 +1,8 @@
-"""The first pass of a full fold: every line is checked to be JSON, but only five fields are decoded.
+"""The first pass of a full fold. It checks that each line is JSON, but decodes little.
 
-Most OBPIs are an unbroken chain that ends in a completion or an abort, and that is all there is to know
-about them. For the rest, the scan remembers where their lines are, so that they can be fetched.
+Most OBPIs are an unbroken chain that ends in a completion or an abort, and that is all
+there is to know about them. For the rest, the scan remembers where their lines are, so
+that they can be fetched.
 """
 
 from collections.abc import Iterable, Iterator
@@ -11,15 +12,17 @@ from typing import NamedTuple
 
 import msgspec
 
+from gzhooks.hints import Program
 from gzhooks.ledger.files import LINE_LIMIT, Position, Source, pieces
 from gzhooks.ledger.rows import Damage, damaged, decode_entry, decode_row, is_chained
 from gzhooks.pipeline import gzkit
-from gzhooks.pipeline.events import KINDS
+from gzhooks.pipeline.events import KIND_PREFIX, KINDS
 from gzhooks.pipeline.followed import Row
 
 # The rows that can bear on a run.
 RELEVANT = KINDS | gzkit.KINDS
-# A line's address is its piece's number and its index there, in one integer: there can be a million.
+# A line's address is its piece's number and its index there, in one integer: there can
+# be a million.
 _LINES_PER_PIECE = 1 << 20
 
 
@@ -40,6 +43,8 @@ class LedgerMoved(Exception):
 
 
 class _Span(NamedTuple):
+    """Where one piece of a file lies."""
+
     source: Source
     start: Position
     end: Position
@@ -47,7 +52,7 @@ class _Span(NamedTuple):
 
 
 class Scan:
-    def __init__(self, sources: Iterable[Source], program: str) -> None:
+    def __init__(self, sources: Iterable[Source], program: Program) -> None:
         self.positions: dict[str, Position] = {}
         self.last: dict[str, Link] = {}
         self.irregular: set[str] = set()
@@ -66,7 +71,7 @@ class Scan:
             for data in pieces(file):
                 piece = _Span(source, position, position.after(data), number)
                 links = self._links(piece, data)
-                self._note(links, len(self._pieces) * _LINES_PER_PIECE)
+                self._note(links, piece, data)
                 self._pieces.append(piece)
                 position, number = piece.end, number + len(links)
         self.positions[source.name] = position
@@ -77,19 +82,19 @@ class Scan:
             links = _LINKS.decode_lines(data)
         except (ValueError, RecursionError):
             links = []
-        # `decode_lines` skips blank lines and takes two objects on one, so the count must agree.
+        # `decode_lines` skips blank lines and takes two objects on one, so the count
+        # must agree.
         # `replace` finds newlines five times as fast as `count` does.
         newlines = len(data) - len(data.replace(b"\n", b""))
         if len(links) == newlines and data.endswith(b"\n") and len(data) <= LINE_LIMIT:
             return links
-        return [
-            self._link(piece, n, line)
-            for n, line in enumerate(data.removesuffix(b"\n").split(b"\n"))
-        ]
+        lines = data.removesuffix(b"\n").split(b"\n")
+        return [self._link(piece, index, line) for index, line in enumerate(lines)]
 
     def _link(self, piece: _Span, index: int, line: bytes) -> Link:
         with self._blaming(piece, index):
-            if (row := decode_row(line)) is None:
+            row = decode_row(line)
+            if row is None:
                 return _BLANK
             if not is_chained(row):
                 return Link(row.text("event"))
@@ -98,15 +103,19 @@ class Scan:
             event.kind, event.id, event.revision, event.prev, event.payload_hash
         )
 
-    def _note(self, links: list[Link], base: int) -> None:
-        for index in compress(count(), [link.event in RELEVANT for link in links]):
-            address, link = base + index, links[index]
-            if link.event not in KINDS:
+    def _note(self, links: list[Link], piece: _Span, data: bytes) -> None:
+        """Remember the address of each line that can bear on a run."""
+        first_address = len(self._pieces) * _LINES_PER_PIECE
+        # Most lines are other tools', and this passes them faster than a loop would.
+        may_matter = [link.payload_hash or link.event in RELEVANT for link in links]
+        for index in compress(count(), may_matter):
+            address, link = first_address + index, links[index]
+            if link.event in gzkit.KINDS:
                 self.gzkit.append(address)
                 self.launched |= link.event == gzkit.LAUNCH
             elif link.payload_hash is None:
                 self.emitted.append(address)
-            else:
+            elif link.event in KINDS or self._is_newer(link, piece, index, data):
                 before = self.last.get(link.id, _BLANK)
                 if (
                     link.prev != before.payload_hash
@@ -115,6 +124,13 @@ class Scan:
                     self.irregular.add(link.id)
                 self.last[link.id] = link
                 self.chained.setdefault(link.id, []).append(address)
+
+    def _is_newer(self, link: Link, piece: _Span, index: int, data: bytes) -> bool:
+        """Only the whole line tells a newer version's event from another tool's row."""
+        if not link.event.startswith(KIND_PREFIX):
+            return False
+        line = data.split(b"\n")[index]
+        return self._link(piece, index, line).payload_hash is not None
 
     def fetch(self, addresses: Iterable[int]) -> Iterator[tuple[str, int, Row]]:
         """The file name, line number and row at each address, in file order."""

@@ -1,4 +1,4 @@
-"""Checks every line, hash and chain. The order of lines and of times is never a fault."""
+"""Checks every line, hash and chain. The order of lines and times is never a fault."""
 
 from collections import defaultdict
 from datetime import datetime
@@ -6,17 +6,22 @@ from datetime import datetime
 from msgspec import Struct
 
 from gzhooks.config.layout import Project
+from gzhooks.hints import NextCommand, Program
 from gzhooks.ledger.files import LINE_LIMIT, Source, lines, sources, whole_part
 from gzhooks.ledger.rows import Damage, parse_line
-from gzhooks.pipeline.events import SCHEMA, Entry, Event, Resumed
+from gzhooks.pipeline.events import Entry, Event, FromNewerVersion, Resumed
 from gzhooks.pipeline.followed import Row
 from gzhooks.pipeline.history import trace
+from gzhooks.text import counted, listed
+
+# By an event's hash, the file and the line where it first stands.
+_Places = dict[str, tuple[str, int]]
 
 
 class LedgerProblem(Struct, frozen=True):
     code: str
     message: str
-    fix: str
+    fix: NextCommand | str
     file: str
     line: int
 
@@ -27,51 +32,74 @@ class Validation(Struct):
     events: int = 0
     problems: list[LedgerProblem] = []
     notes: list[str] = []
+    # The ids of the events that are from a newer version. They are no problem.
+    newer: list[str] = []
+
+    def describe_newer(self) -> str:
+        return (
+            f"Kept {counted(len(self.newer), 'event')} from a newer version of "
+            f"gzhooks: {listed(self.newer, 3)}. Upgrade to work on those runs."
+        )
 
 
 def validate(project: Project, files: list[Source] | None = None) -> Validation:
-    report, repair = Validation(), f"{project.program} ledger repair"
+    report, program = Validation(), project.program
     entries: dict[str, list[Entry]] = defaultdict(list)
-    places: dict[str, tuple[str, int]] = {}
+    places: _Places = {}
     for source in sources(project) if files is None else files:
         report.files += 1
-        with source.open() as file:
-            for number, line in enumerate(lines(file), 1):
-                if (
-                    not line.endswith(b"\n")
-                    and len(line) <= LINE_LIMIT
-                    and line[whole_part(line) :].strip()
-                ):
-                    report.notes.append(
-                        f"{source.name}:{number}: an unfinished last line is ignored."
-                    )
-                    line = line[: whole_part(line)]
-                try:
-                    parsed = check_line(line)
-                except Damage as damage:
-                    report.problems.append(
-                        LedgerProblem(
-                            "LEDGER_DAMAGED", str(damage), repair, source.name, number
-                        )
-                    )
-                    continue
-                report.rows += parsed is not None
-                if isinstance(parsed, Entry):
-                    # The line itself only breaks ties between copies, which changes no finding.
-                    entries[parsed.event.id].append(Entry(parsed.event, b""))
-                    places.setdefault(parsed.event.payload_hash, (source.name, number))
+        for number, event in _read_events(source, report, program):
+            # The line itself only breaks ties between copies, which changes no finding.
+            entries[event.id].append(Entry(event, b""))
+            if event.payload_hash in places:
+                continue
+            places[event.payload_hash] = (source.name, number)
+            if isinstance(event, FromNewerVersion):
+                report.newer.append(event.event_id)
     report.events = len(places)
     for obpi_id, found in entries.items():
-        report.problems += _chain_problems(project, obpi_id, found, places)
+        report.problems += _chain_problems(program, obpi_id, found, places)
     return report
 
 
+def _read_events(
+    source: Source, report: Validation, program: Program
+) -> list[tuple[int, Event]]:
+    """The file's events by line number. Its rows and damage go in the report."""
+    events = []
+    with source.open() as file:
+        for number, line in enumerate(lines(file), 1):
+            if _is_torn(line):
+                where = f"{source.name}:{number}"
+                report.notes.append(f"{where}: an unfinished last line is ignored.")
+                line = line[: whole_part(line)]
+            try:
+                parsed = check_line(line)
+            except Damage as damage:
+                fix = program.repair_ledger()
+                report.problems.append(
+                    LedgerProblem(
+                        "LEDGER_DAMAGED", str(damage), fix, source.name, number
+                    )
+                )
+                continue
+            if parsed is not None:
+                report.rows += 1
+            if isinstance(parsed, Entry):
+                events.append((number, parsed.event))
+    return events
+
+
+def _is_torn(line: bytes) -> bool:
+    if line.endswith(b"\n") or len(line) > LINE_LIMIT:
+        return False
+    return bool(line[whole_part(line) :].strip())
+
+
 def check_line(line: bytes) -> Entry | Row | None:
-    """`parse_line`, and the envelope's form too."""
+    """`parse_line`, and the form of the time too, which no hash covers."""
     parsed = parse_line(line)
     if isinstance(parsed, Entry):
-        if parsed.event.schema != SCHEMA:
-            raise Damage(f"its schema is not {SCHEMA}")
         try:
             datetime.fromisoformat(parsed.event.ts)
         except ValueError:
@@ -80,39 +108,36 @@ def check_line(line: bytes) -> Entry | Row | None:
 
 
 def _chain_problems(
-    project: Project,
-    obpi_id: str,
-    entries: list[Entry],
-    places: dict[str, tuple[str, int]],
+    program: Program, obpi_id: str, entries: list[Entry], places: _Places
 ) -> list[LedgerProblem]:
-    history, repair = trace(obpi_id, entries), f"{project.program} ledger repair"
+    history = trace(obpi_id, entries)
     events = {entry.event.payload_hash: entry.event for entry in history.entries}
     problems = []
+
+    def report(code: str, message: str, fix: NextCommand | str, key: str) -> None:
+        problems.append(LedgerProblem(code, message, fix, *places[key]))
+
     for key, event in events.items():
         if event.prev is not None and event.prev not in events:
-            message = f"the event before {event.event_id} ({event.prev[:12]}) is not in the ledger"
-            problems.append(
-                LedgerProblem("MISSING_EVENT", message, repair, *places[key])
-            )
-        elif not _numbered(event, events[event.prev].revision if event.prev else 0):
+            missing = f"the event before {event.event_id} ({event.prev[:12]})"
+            message = f"{missing} is not in the ledger"
+            report("MISSING_EVENT", message, program.repair_ledger(), key)
+            continue
+        before = events[event.prev].revision if event.prev else 0
+        if not _follows(event, before):
             message = f"{event.event_id} does not follow its predecessor's revision"
-            problems.append(
-                LedgerProblem(
-                    "BAD_REVISION",
-                    message,
-                    "Remove the line; no gz wrote it",
-                    *places[key],
-                )
-            )
-    if sides := history.obpi.sides:
-        message = f"{obpi_id} is in conflict: {' against '.join(side.head[:12] for side in sides)}"
-        resolve = f"{project.program} obpi resolve {obpi_id}"
-        problems.append(
-            LedgerProblem("CONFLICT", message, resolve, *places[sides[0].head])
-        )
+            report("BAD_REVISION", message, "Remove the line; no gz wrote it", key)
+    sides = history.obpi.sides
+    if sides:
+        rivals = " against ".join(side.head[:12] for side in sides)
+        message = f"{obpi_id} is in conflict: {rivals}"
+        report("CONFLICT", message, program.resolve(obpi_id), sides[0].head)
     return problems
 
 
-def _numbered(event: Event, before: int) -> bool:
+def _follows(event: Event, before: int) -> bool:
+    """A resolution counts on from the highest side, and a newer event may be one."""
     is_resolution = isinstance(event, Resumed) and event.cause == "resolved"
-    return event.revision > before if is_resolution else event.revision == before + 1
+    if is_resolution or isinstance(event, FromNewerVersion):
+        return event.revision > before
+    return event.revision == before + 1

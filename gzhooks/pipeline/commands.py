@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from gzhooks.hints import Program
 from gzhooks.pipeline.events import Actor, Evidence, Started
 from gzhooks.pipeline.state import Obpi
 
@@ -13,19 +14,22 @@ class Situation(Struct, frozen=True):
     actor: Actor
     ts: str
     head_commit: str | None = None
-    # How this project spells our command, for hints.
-    program: str = "gz"
+    # How this project spells our commands, for hints.
+    program: Program = Program("gz")
 
 
 class Content(Struct, frozen=True):
-    """A digest of the scope, and the files in which it differs from what was verified."""
+    """A digest of the scope, and the files that differ from what was verified."""
 
     digest: str
     differs: tuple[str, ...] = ()
 
 
 class Start(Struct, frozen=True):
-    """Start at `implement`, or take up the active run. `terms` drafts the start, if there is a brief."""
+    """Start at `implement`, or take up the active run.
+
+    `terms` drafts the start, if there is a brief.
+    """
 
     terms: Started | None
     renew: bool = False
@@ -60,7 +64,10 @@ class Attest(Struct, frozen=True):
 
 
 class Sync(Struct, frozen=True):
-    """Complete the run. Without `committed`, only check that it is ready to be committed."""
+    """Complete the run.
+
+    Without `committed`, only check that it is ready to be committed.
+    """
 
     content: Content
     committed: Content | None = None

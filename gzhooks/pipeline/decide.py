@@ -1,7 +1,7 @@
 """The rules: given the state and a command, the events to append, or a refusal.
 
-No events means that the command was a repeat. Any prefix of a command's events is a state from which
-the same command finishes.
+No events means that the command was a repeat. Any prefix of a command's events is a
+state from which the same command finishes.
 """
 
 from msgspec.structs import replace
@@ -29,6 +29,7 @@ from gzhooks.pipeline.refusals import (
     require_room,
     require_transition,
     require_unblocked,
+    require_understood,
     require_verified,
 )
 from gzhooks.pipeline.state import Run, evolve
@@ -38,22 +39,16 @@ from gzhooks.text import listed
 
 def decide(at: Situation, command: do.Command) -> list[Event]:
     obpi = at.obpi
+    require_understood(obpi, at.program)
     if isinstance(command, do.Resolve):
         return _resolve(at, command)
     if obpi.sides:
-        refuse(
-            at,
-            "CONFLICT",
-            f"Two branches advanced {obpi.id} differently.",
-            "To settle that, run:",
-        )
+        message = f"Two branches advanced {obpi.id} differently."
+        refuse(at, "CONFLICT", message, "To settle that, run:")
     drafts = _rule(at, command)
     run = obpi.active
-    if (
-        run
-        and run.driver != "gzhooks"
-        and (drafts or isinstance(command, do.Reopen | do.BeginVerify))
-    ):
+    moves_run = bool(drafts) or isinstance(command, do.Reopen | do.BeginVerify)
+    if run and run.followed and moves_run:
         drafts = [_take_over(at, run), *drafts]
     return _chain(at, drafts, obpi.head)
 
@@ -80,7 +75,7 @@ def _chain(at: Situation, drafts: list[Event], prev: str | None) -> list[Event]:
 
 
 def _take_over(at: Situation, run: Run) -> Started:
-    """A run that another tool drove becomes ours at the first event that we add to it."""
+    """A followed run becomes ours at the first event that we add to it."""
     return replace(
         run.start,
         entry_point="full" if run.stage == "implement" else run.stage,
@@ -115,18 +110,17 @@ def _rule(at: Situation, command: do.Command) -> list[Event]:
         case do.Abort():
             return _abort(at, command)
         case do.Adopt():
-            return (
-                []
-                if at.obpi.run
-                else [replace(command.terms, adopted=True, base_commit=at.head_commit)]
-            )
+            return _adopt(at, command.terms)
     raise AssertionError(command)
 
 
 def _begin(at: Situation, terms: Started) -> Started:
     if terms.receipt_state == "fail":
         message = f"The plan audit of {at.obpi.id} is a FAIL."
-        advice = "Fix the plan and audit it again, or delete its receipt in .claude/plans/, then run:"
+        advice = (
+            "Fix the plan and audit it again, or delete its receipt in .claude/plans/, "
+            "then run:"
+        )
         refuse(at, "PLAN_AUDIT_FAILED", message, advice)
     require_room(at, terms.execution_mode, terms.allowed_paths)
     return replace(terms, base_commit=terms.base_commit or at.head_commit)
@@ -138,17 +132,20 @@ def _take_up(at: Situation, run: Run) -> Resumed:
     return Resumed(resume_stage=run.stage, previous_session=run.holder.session)
 
 
+def _adopt(at: Situation, terms: Started) -> list[Event]:
+    if at.obpi.run:
+        return []
+    return [replace(terms, adopted=True, base_commit=at.head_commit)]
+
+
 def _start(at: Situation, command: do.Start) -> list[Event]:
-    if run := at.obpi.active:
-        unchanged = (run.holder.person, run.holder.session) == (
-            at.actor.person,
-            at.actor.session,
-        )
-        return (
-            []
-            if run.driver != "gzhooks" or (unchanged and not command.renew)
-            else [_take_up(at, run)]
-        )
+    run = at.obpi.active
+    if run:
+        same_person = run.holder.person == at.actor.person
+        same_session = run.holder.session == at.actor.session
+        if run.followed or (same_person and same_session and not command.renew):
+            return []
+        return [_take_up(at, run)]
     require_transition(at, "start")
     if command.terms is None:
         refuse(at, "NO_BRIEF", f"{at.obpi.id} has no brief.", "Restore it, then run:")
@@ -157,9 +154,12 @@ def _start(at: Situation, command: do.Start) -> list[Event]:
 
 def _reopen(at: Situation, terms: Started) -> list[Event]:
     require_transition(at, "reopen")
-    if not (run := at.obpi.active):
+    run = at.obpi.active
+    if run is None:
         return [_begin(at, replace(terms, entry_point="implement"))]
-    events: list[Event] = [] if run.counts_for(at.actor.person) else [_take_up(at, run)]
+    events: list[Event] = []
+    if not run.counts_for(at.actor.person):
+        events.append(_take_up(at, run))
     if (run.stage, run.allowed_paths) != ("implement", terms.allowed_paths):
         if run.mode == "exception" or (run.blockers and not run.holds):
             require_room(at, run.mode, terms.allowed_paths)
@@ -172,28 +172,31 @@ def _reopen(at: Situation, terms: Started) -> list[Event]:
 
 
 def _begin_verify(at: Situation, command: do.BeginVerify) -> list[Event]:
-    latest = at.obpi.run
-    verified = latest.verified if latest and latest.ending != "aborted" else None
-    current = verified and verified.digest == command.content.digest
-    current = (
-        current
-        and verified
-        and tuple(check.command for check in verified.commands) == command.commands
-    )
-    if current and position(latest) != "verify":
+    still_verified = _is_still_verified(at.obpi.run, command)
+    if still_verified and position(at.obpi.run) != "verify":
         return []
     require_transition(at, "verify")
-    if not (run := at.obpi.active):
-        return [
-            _begin(at, replace(command.terms, entry_point="verify")),
-            StageEntered(stage="verify"),
-        ]
+    run = at.obpi.active
+    if run is None:
+        started = _begin(at, replace(command.terms, entry_point="verify"))
+        return [started, StageEntered(stage="verify")]
     require_unblocked(at, run)
     if run.blockers:
         require_room(at, run.mode, run.allowed_paths)
-    if current:
+    if still_verified:
         return [StageEntered(stage="ceremony")]
-    return [] if run.stage == "verify" else [StageEntered(stage="verify")]
+    if run.stage == "verify":
+        return []
+    return [StageEntered(stage="verify")]
+
+
+def _is_still_verified(run: Run | None, command: do.BeginVerify) -> bool:
+    """Whether the same checks have passed on the same content."""
+    if run is None or run.ending == "aborted" or run.verified is None:
+        return False
+    same_content = run.verified.digest == command.content.digest
+    checks = tuple(check.command for check in run.verified.commands)
+    return same_content and checks == command.commands
 
 
 def _finish_verify(at: Situation, command: do.FinishVerify) -> list[Event]:
@@ -211,7 +214,8 @@ def _finish_verify(at: Situation, command: do.FinishVerify) -> list[Event]:
         )
         if not repeated or run.verified:
             return [failed, blocked]
-        return [] if run.blockers != run.holds else [blocked]
+        already_blocked = run.blockers != run.holds
+        return [] if already_blocked else [blocked]
     require_transition(at, "pass")
     require_unblocked(at, run)
     outcome: StageOutcome = "passed" if evidence.commands else "skipped"
@@ -222,7 +226,7 @@ def _finish_verify(at: Situation, command: do.FinishVerify) -> list[Event]:
 
 
 def _gist(evidence: Evidence) -> tuple[str | None, list[tuple[str, int]]]:
-    """What two verifications share if they are the same: times and output always vary."""
+    """What the same verification gives each time: its times and output vary."""
     return evidence.digest, [
         (check.command, check.exit_code) for check in evidence.commands
     ]
@@ -237,12 +241,11 @@ def _close_ceremony(
     if word is None:
         return []
     require_unblocked(at, run)
-    closed = StageCompleted(
-        stage="ceremony",
-        outcome="passed",
-        evidence=replace(word, digest=content.digest),
-    )
-    return [*([] if run.attested else [closed]), StageEntered(stage="sync")]
+    if run.attested:
+        return [StageEntered(stage="sync")]
+    evidence = replace(word, digest=content.digest)
+    closed = StageCompleted(stage="ceremony", outcome="passed", evidence=evidence)
+    return [closed, StageEntered(stage="sync")]
 
 
 def _review(at: Situation, content: do.Content) -> list[Event]:
@@ -259,11 +262,9 @@ def _review(at: Situation, content: do.Content) -> list[Event]:
             f"{at.obpi.id} is at {run.stage}: it has no evidence yet.",
             "Run:",
         )
-    self_close = (
-        Evidence(attestation="self-close-exception")
-        if run.mode == "exception"
-        else None
-    )
+    self_close = None
+    if run.mode == "exception":
+        self_close = Evidence(attestation="self-close-exception")
     return _close_ceremony(at, content, self_close)
 
 
@@ -283,13 +284,8 @@ def _sync(at: Situation, command: do.Sync) -> list[Event]:
         events = _review(at, command.content)
     elif run.stage in ("ceremony", "sync") and run.verified and not run.attested:
         message = f"{at.obpi.id} has not been attested."
-        refuse(
-            at,
-            "NOT_ATTESTED",
-            message,
-            "A human must run, in their own terminal:",
-            f"done {at.obpi.id}",
-        )
+        advice = "A human must run, in their own terminal:"
+        refuse(at, "NOT_ATTESTED", message, advice, at.program.done(at.obpi.id))
     else:
         require_transition(at, "sync")
         events = []
@@ -298,11 +294,10 @@ def _sync(at: Situation, command: do.Sync) -> list[Event]:
     if command.committed is None:
         return events
     if command.committed.digest != command.content.digest:
-        message = f"HEAD does not hold the attested content of {listed(command.committed.differs)}."
-        commit = f"obpi pipeline {at.obpi.id} --from=sync --commit"
-        refuse(
-            at, "NOT_COMMITTED", message, "To commit it and complete the run:", commit
-        )
+        files = listed(command.committed.differs)
+        message = f"HEAD does not hold the attested content of {files}."
+        advice = "To commit it and complete the run:"
+        refuse(at, "NOT_COMMITTED", message, advice, at.program.sync(at.obpi.id))
     return [*events, Completed(sync_commit=command.commit)]
 
 
@@ -357,16 +352,10 @@ def _resolve(at: Situation, command: do.Resolve) -> list[Event]:
     if len(kept) != 1:
         heads = listed([side.head[:12] for side in sides])
         message = f"Choose one side of {at.obpi.id} to keep: {heads}."
-        refuse(
-            at,
-            "CHOOSE_SIDE",
-            message,
-            "For example:",
-            f"obpi resolve {at.obpi.id} --keep {sides[0].head[:12]}",
-        )
+        example = at.program.resolve(at.obpi.id, keep=sides[0].head[:12])
+        refuse(at, "CHOOSE_SIDE", message, "For example:", example)
     (side,) = kept
     stage = side.run.stage if side.run else "implement"
     resolution = Resumed(resume_stage=stage, cause="resolved", discards=side.discards)
-    return _chain(
-        replace(at, obpi=replace(at.obpi, run=side.run)), [resolution], side.head
-    )
+    on_kept_side = replace(at, obpi=replace(at.obpi, run=side.run))
+    return _chain(on_kept_side, [resolution], side.head)

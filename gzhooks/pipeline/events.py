@@ -5,9 +5,11 @@ from typing import Annotated, Literal, TypeVar, get_args
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 SCHEMA = "gzkit.ledger.v1"
-# An id becomes a file name and a shell word, so it holds nothing that either would interpret.
+# An id becomes a file name and a shell word, so it holds nothing that either would
+# interpret.
 ID_PATTERN = r"^\w[\w.+-]{0,179}$"
 UNHASHED = ("payload_hash", "ts", "timestamp", "actor")
 
@@ -51,7 +53,10 @@ class Check(Struct, frozen=True):
 
 
 class Evidence(Struct, frozen=True, omit_defaults=True):
-    """What a stage saw. `changed` maps each path that differs from the base commit to its blob, or null."""
+    """What a stage saw.
+
+    `changed` maps each path that differs from the base commit to its blob, or null.
+    """
 
     digest: str | None = None
     changed: dict[str, str | None] = {}
@@ -62,7 +67,10 @@ class Evidence(Struct, frozen=True, omit_defaults=True):
 
 
 class Blocker(Struct, frozen=True):
-    """What stops a run. Verifying again clears a `verification` one; only unblocking clears the rest."""
+    """What stops a run.
+
+    Verifying again clears a `verification` one; only unblocking clears the rest.
+    """
 
     reason: str
     action: str | None = None
@@ -87,9 +95,17 @@ class Event(Struct, frozen=True, kw_only=True, tag_field="event"):
     def kind(self) -> str:
         return str(self.__struct_config__.tag)
 
+    @property
+    def begins_run(self) -> bool:
+        return self.kind == "pipeline-started"
+
 
 class Started(Event, frozen=True, tag="pipeline-started"):
-    """A run begins. An adopted one began elsewhere: it keeps its stage and blockers, but has no evidence."""
+    """A run begins.
+
+    An adopted one began elsewhere: it keeps its stage and blockers, but has no
+    evidence.
+    """
 
     parent_adr: str | None = None
     lane: str = "lite"
@@ -153,6 +169,23 @@ class Completed(Event, frozen=True, tag="pipeline-completed"):
     sync_commit: str | None = None
 
 
+class FromNewerVersion(Event, frozen=True):
+    """An event whose hash is right, but whose name or values we do not know.
+
+    We never write one. Only its envelope is read, and its scope if it gives one.
+    """
+
+    name: str
+    allowed_paths: tuple[str, ...] = ()
+    # No hash covers this, so a value of the wrong type here is damage.
+    timestamp: str = ""
+
+    @property
+    def kind(self) -> str:
+        return self.name
+
+
+KIND_PREFIX = "pipeline-"
 AnyEvent = (
     Started | StageEntered | StageCompleted | Blocked | Resumed | Aborted | Completed
 )
@@ -161,7 +194,7 @@ E = TypeVar("E", bound=Event)
 
 
 class Entry(Struct, frozen=True):
-    """An event with its whole row as canonical JSON, which keeps the fields that we do not know."""
+    """An event, and its row as canonical JSON, with any fields that we do not know."""
 
     event: Event
     line: bytes
@@ -191,7 +224,7 @@ def seal(
     ts: str,
 ) -> E:
     """Give a draft its place in the chain."""
-    event = msgspec.structs.replace(
+    event = replace(
         draft,
         id=obpi_id,
         obpi_id=obpi_id,
@@ -201,11 +234,10 @@ def seal(
         prev=prev,
         actor=actor,
         ts=ts,
-        **({"timestamp": ts} if isinstance(draft, StageEntered) else {}),
     )
-    return msgspec.structs.replace(
-        event, payload_hash=payload_hash(msgspec.to_builtins(event))
-    )
+    if isinstance(draft, StageEntered):
+        event = replace(event, timestamp=ts)
+    return replace(event, payload_hash=payload_hash(msgspec.to_builtins(event)))
 
 
 def encode(event: Event) -> bytes:

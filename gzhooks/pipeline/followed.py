@@ -23,17 +23,26 @@ from gzhooks.pipeline.events import (
     canonical,
 )
 from gzhooks.pipeline.history import History
-from gzhooks.pipeline.state import Driver, Run, evolve, replay
+from gzhooks.pipeline.state import ENDINGS, Driver, Run, evolve, replay
 
 
 class Row(Struct, frozen=True):
-    """Another tool's row. We do not own its shape, so a value of the wrong type counts as absent."""
+    """Another tool's row.
+
+    We do not own its shape, so a value of the wrong type counts as absent.
+    """
 
     fields: dict[str, Any]
 
     def text(self, key: str) -> str:
         value = self.fields.get(key)
         return value if isinstance(value, str) else ""
+
+    def texts(self, key: str) -> list[str]:
+        value = self.fields.get(key)
+        if isinstance(value, list) and all(isinstance(item, str) for item in value):
+            return value
+        return []
 
     def stage(self, key: str = "stage") -> Stage | None:
         return next((stage for stage in STAGES if stage == self.text(key)), None)
@@ -43,9 +52,9 @@ class Row(Struct, frozen=True):
         """The time in our spelling, which sorts."""
         try:
             moment = datetime.fromisoformat(self.text("ts"))
-            moment = (
-                moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-            )
+            if moment.tzinfo is None:
+                moment = moment.replace(tzinfo=UTC)
+            moment = moment.astimezone(UTC)
         except (ValueError, OverflowError):
             moment = datetime.fromtimestamp(0, UTC)
         return moment.isoformat(timespec="microseconds")
@@ -69,19 +78,22 @@ def emitted_trails(rows: Iterable[Row]) -> dict[str, Trail]:
     distinct = {(row.ts, _rank(row), canonical(row.fields)): row for row in rows}
     for _, row in sorted(distinct.items()):
         obpi_id = row.text("obpi_id") or row.text("id")
-        if ids.is_valid(obpi_id) and (event := _emitted(row)):
+        event = _emitted(row)
+        if event and ids.is_valid(obpi_id):
             events[obpi_id].append(row.stamped(event, obpi_id))
     return {obpi_id: Trail("other", trail) for obpi_id, trail in events.items()}
 
 
 def _rank(row: Row) -> int:
-    """The order of rows with one time stamp, as coarse clocks make: start, each stage in turn, end."""
-    ends = {"pipeline-started": -1, "pipeline-aborted": 99, "pipeline-completed": 99}
+    """Orders rows that share a time: the start, each stage in turn, then the end."""
+    name = row.text("event")
+    if name == "pipeline-started":
+        return -1
+    if name in ENDINGS:
+        return 2 * len(STAGES)
     stage = row.stage() or row.stage("resume_stage") or "implement"
-    return ends.get(
-        row.text("event"),
-        2 * STAGES.index(stage) + (row.text("event") != "pipeline-stage-entered"),
-    )
+    entering = 2 * STAGES.index(stage)
+    return entering if name == "pipeline-stage-entered" else entering + 1
 
 
 def _emitted(row: Row) -> Event | None:
@@ -112,7 +124,8 @@ def _emitted(row: Row) -> Event | None:
                 required_action=action,
             )
         case "pipeline-resumed":
-            # Without a cause, resuming is the only way that such an emitter has to unblock.
+            # Without a cause, resuming is the only way that such an emitter has to
+            # unblock.
             taken_up = row.text("cause") == "session"
             return Resumed(
                 resume_stage=row.stage("resume_stage") or stage,
@@ -126,14 +139,19 @@ def _emitted(row: Row) -> Event | None:
 
 
 def follow(history: History, trail: Trail) -> History:
-    """Combine our own chain with another tool's trail. No chain links the two, so time decides."""
+    """Combine our own chain with another tool's trail.
+
+    No chain links the two, so time decides.
+    """
     theirs = replay(trail.events)
     if theirs is None:
         return history
     run = _prevailing(
         history.obpi.run, replace(theirs, driver=trail.driver, nonce=trail.nonce)
     )
-    obpi = history.obpi if history.obpi.sides else replace(history.obpi, run=run)
+    obpi = history.obpi
+    if not obpi.sides:
+        obpi = replace(obpi, run=run)
     return replace(history, obpi=obpi, followed=(*history.followed, *trail.events))
 
 
@@ -145,18 +163,17 @@ def _prevailing(ours: Run | None, theirs: Run) -> Run:
         return ours
     if theirs.ending == "completed" and theirs.updated_at > ours.updated_at:
         return theirs
-    # gzkit takes a nonce as proof of a launch, so only the run that took that launch over carries it.
-    return (
-        replace(ours, nonce=theirs.nonce)
-        if ours.start.adopted and not theirs.ending
-        else ours
-    )
+    # gzkit takes a nonce as proof of a launch, so only the run that took that launch
+    # over carries it.
+    if ours.start.adopted and not theirs.ending:
+        return replace(ours, nonce=theirs.nonce)
+    return ours
 
 
 def finish(history: History, endings: dict[str, Event]) -> History:
-    """End a run that gzkit does not drive, if gzkit has finished its OBPI since it began."""
+    """End a run that gzkit does not drive, if gzkit has since finished its OBPI."""
     obpi, run = history.obpi, history.obpi.active
-    if run and run.driver != "gzkit" and not obpi.sides:
+    if run and not run.driven_by_gzkit and not obpi.sides:
         for obpi_id, ending in endings.items():
             if ending.ts > run.start.ts and ids.same(obpi_id, obpi.id):
                 return replace(history, obpi=replace(obpi, run=evolve(run, ending)))

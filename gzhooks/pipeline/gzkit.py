@@ -39,7 +39,8 @@ Named = tuple[str, Row]
 
 class Record(Struct, frozen=True):
     trails: dict[str, Trail]
-    # What ended each OBPI that is completed, parked, withdrawn or superseded, launched or not.
+    # What ended each OBPI that is completed, parked, withdrawn or superseded, launched
+    # or not.
     finished: dict[str, Event]
     # Ids that were given up, with the one that each now goes by.
     renamed: dict[str, str]
@@ -62,39 +63,33 @@ def _trails(named: list[Named]) -> dict[str, Trail]:
         runs[obpi_id] = evolve(runs.get(obpi_id), event)
 
     for obpi_id, row in named:
+        run = runs.get(obpi_id)
         if _launches(row):
             # gzkit allows one run, and clears a stale one without writing a row.
-            if (
-                latest != obpi_id
-                and (earlier := runs.get(latest))
-                and not earlier.ending
-            ):
-                add(
-                    latest,
-                    row,
-                    Aborted(
-                        stage=earlier.stage, abort_reason=f"gzkit launched {obpi_id}"
-                    ),
-                )
+            earlier = runs.get(latest)
+            if latest != obpi_id and earlier and not earlier.ending:
+                reason = f"gzkit launched {obpi_id}"
+                add(latest, row, Aborted(stage=earlier.stage, abort_reason=reason))
             before = trails[obpi_id].events if obpi_id in trails else []
             trails[obpi_id] = Trail("gzkit", before, row.text("nonce") or None)
             add(obpi_id, row, _started(row))
             latest = obpi_id
-        elif (run := runs.get(obpi_id)) and not run.ending:
+        elif run and not run.ending:
             for draft in _effects(row, run):
                 add(obpi_id, row, draft)
     return trails
 
 
 def _finished(named: list[Named]) -> dict[str, Event]:
-    # Apart, because unparking undoes only the parking.
+    # These are kept apart, because unparking undoes only the parking.
     parked: dict[str, Event] = {}
     closed: dict[str, Event] = {}
     for obpi_id, row in named:
-        if ending := _ending(row, "implement"):
-            (parked if row.text("event") == "obpi_parked" else closed)[obpi_id] = (
-                row.stamped(ending, obpi_id)
-            )
+        ending = _ending(row, "implement")
+        if ending and row.text("event") == "obpi_parked":
+            parked[obpi_id] = row.stamped(ending, obpi_id)
+        elif ending:
+            closed[obpi_id] = row.stamped(ending, obpi_id)
         elif row.text("event") == "obpi_unparked":
             parked.pop(obpi_id, None)
         elif _launches(row):
@@ -123,16 +118,18 @@ def _completes(row: Row) -> bool:
 
 
 def _ending(row: Row, stage: Stage) -> Event | None:
-    if (kind := row.text("event")) in _RETIRING:
-        reason = f"{kind.removeprefix('obpi_')}: {row.text('reason') or row.text('rationale')}"
-        return Aborted(stage=stage, abort_reason=reason)
+    kind = row.text("event")
+    if kind in _RETIRING:
+        how = kind.removeprefix("obpi_")
+        why = row.text("reason") or row.text("rationale")
+        return Aborted(stage=stage, abort_reason=f"{how}: {why}")
     return Completed(final_stage=stage) if _completes(row) else None
 
 
 def _effects(row: Row, run: Run) -> list[Event]:
     match row.text("event"):
-        case "pipeline_stage_transition" if stage := row.stage():
-            return _transition(row, run, stage)
+        case "pipeline_stage_transition":
+            return _transition(row, run)
         case "obpi_blocked_on_operator":
             action = row.text("next_operator_action") or None
             return [
@@ -148,25 +145,25 @@ def _effects(row: Row, run: Run) -> list[Event]:
     return [ending] if ending else []
 
 
-def _transition(row: Row, run: Run, stage: Stage) -> list[Event]:
+def _transition(row: Row, run: Run) -> list[Event]:
     """The row's blockers replace those of the last transition. An operator's stay."""
+    stage = row.stage()
+    if stage is None:
+        return []
     events: list[Event] = [StageEntered(stage=stage)]
     if stage in ("ceremony", "sync") and run.blockers != run.holds:
         events.append(Resumed(resume_stage=stage, cause="unblocked"))
-        events += (
-            Blocked(stage=stage, blocker_reason=b.reason, required_action=b.action)
-            for b in run.holds
-        )
-    if isinstance(reasons := row.fields.get("blockers"), list):
-        events += (
-            Blocked(stage=stage, blocker_reason=str(text), cause="verification")
-            for text in reasons
-        )
+        for held in run.holds:
+            events.append(Blocked(stage, held.reason, held.action))
+    reasons = row.fields.get("blockers")
+    if isinstance(reasons, list):
+        for reason in reasons:
+            events.append(Blocked(stage, str(reason), cause="verification"))
     return events
 
 
 def _unvoided(rows: list[Row]) -> list[Row]:
-    """Each row once, as a merge can repeat it, without those that a correction voided or discharged."""
+    """Each row once, less those that a correction voided or discharged."""
     distinct = {canonical(row.fields): row for row in rows}.values()
     void = {}
     for row in distinct:
@@ -190,9 +187,8 @@ def _follow_renames(rows: list[Row]) -> tuple[list[Named], dict[str, str]]:
     named = []
     for row in reversed(rows):
         subject = row.text("id")
-        if row.text("event") == "artifact_renamed" and ids.is_valid(
-            new := row.text("new_id")
-        ):
+        new = row.text("new_id")
+        if row.text("event") == "artifact_renamed" and ids.is_valid(new):
             renamed[subject] = renamed.get(new, new)
         elif ids.is_valid(subject):
             named.append((renamed.get(subject, subject), row))

@@ -1,16 +1,17 @@
-"""From a set of events to one OBPI's state, whatever their order and however often each occurs.
+"""From a set of events to one OBPI's state, in any order and with any repeats.
 
-Events form a tree through `prev`. Taking a run up and settling a conflict are *neutral*: they move no
-run, so they cannot be a side of a conflict. Each event's *anchor* is its nearest ancestor that is not
-neutral (or itself), and the anchors that nothing builds on are the *tips*. One live tip is the state;
-several are a conflict.
+Events form a tree through `prev`. Taking a run up and settling a conflict are
+*neutral*: they move no run, so they cannot be a side of a conflict. An event's *anchor*
+is itself or, if it is neutral, its nearest ancestor that is not. The anchors that
+nothing builds on are the *tips*. One live tip is the state; several are a conflict.
 """
 
 from collections.abc import Iterable
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from gzhooks.pipeline.events import Entry, Event, Resumed, Started
+from gzhooks.pipeline.events import Entry, Event, Resumed
 from gzhooks.pipeline.state import Obpi, Run, Side, replay, shared_with
 
 
@@ -18,14 +19,15 @@ class History(Struct, frozen=True):
     obpi: Obpi
     # Every distinct event, by revision.
     entries: tuple[Entry, ...] = ()
-    # Those that lead to the state, oldest first. The rest yielded, were discarded or are in conflict.
+    # Those that lead to the state, oldest first.
+    # The rest yielded, were discarded or are in conflict.
     path: tuple[Entry, ...] = ()
     # What other tools recorded, as events without a chain.
     followed: tuple[Event, ...] = ()
 
     @property
     def linear(self) -> bool:
-        """Whether an event on the head can be folded without looking at the earlier ones."""
+        """Whether an event on the head can be folded without the earlier ones."""
         return (
             len(self.path) == len(self.entries)
             and not self.obpi.missing
@@ -34,47 +36,33 @@ class History(Struct, frozen=True):
 
 
 def trace(obpi_id: str, copies: Iterable[Entry]) -> History:
-    spokesmen: dict[str, Entry] = {}
     ordered = sorted(copies, key=lambda entry: (entry.event.ts, entry.line))
-    for entry in ordered:
-        spokesmen.setdefault(entry.event.payload_hash, entry)
-    if not spokesmen:
+    if not ordered:
         return History(Obpi(obpi_id))
+    # Of the lines with one hash, the earliest speaks for the event.
+    entries: dict[str, Entry] = {}
+    for entry in ordered:
+        entries.setdefault(entry.event.payload_hash, entry)
     tree = _Tree(
-        [entry.event for entry in spokesmen.values()],
-        [entry.event for entry in ordered],
+        events=[entry.event for entry in entries.values()],
+        copies=[entry.event for entry in ordered],
     )
-    sides = sorted(
-        (tree.side(tip) for tip in tree.live_tips()), key=_preference, reverse=True
-    )
+    sides = sorted(map(tree.side, tree.live_tips()), key=_preference, reverse=True)
     first = sides[0]
-    in_conflict = len(sides) > 1
-    revision = (
-        max(event.revision for event in tree.events.values())
-        if in_conflict
-        else first.revision
-    )
+    obpi = Obpi(obpi_id, first.run, first.head, first.revision, missing=tree.missing)
+    if len(sides) > 1:
+        highest = max(event.revision for event in tree.events.values())
+        obpi = replace(obpi, revision=highest, sides=tuple(sides))
     return History(
-        Obpi(
-            obpi_id,
-            first.run,
-            first.head,
-            revision,
-            tuple(sides) if in_conflict else (),
-            tree.missing,
-        ),
-        entries=tuple(spokesmen[key] for key in tree.events),
-        path=tuple(spokesmen[key] for key in first.lineage),
+        obpi,
+        entries=tuple(entries[key] for key in tree.events),
+        path=tuple(entries[key] for key in first.lineage),
     )
 
 
 def _preference(side: Side) -> tuple[bool, bool, int, str]:
-    return (
-        bool(side.run and side.run.ending == "completed"),
-        bool(side.run),
-        side.revision,
-        side.head,
-    )
+    completed = side.run is not None and side.run.ending == "completed"
+    return completed, side.run is not None, side.revision, side.head
 
 
 def _neutral(event: Event) -> bool:
@@ -94,7 +82,8 @@ class _Tree:
         for key, event in self.events.items():
             parent = event.prev
             if parent is not None and parent not in self.parent:
-                # A cherry-pick or revert left a gap: carry on from the latest earlier event.
+                # A cherry-pick or revert left a gap: carry on from the latest earlier
+                # event.
                 missing.add(parent)
                 earlier = (
                     other
@@ -117,37 +106,34 @@ class _Tree:
         anchors = [key for key in self.events if self.anchor[key] == key]
         built_on = {self.anchor[self.parent[key]] for key in anchors}
         tips: list[str | None] = [key for key in anchors if key not in built_on]
+        if not tips:
+            return [None]  # Every event is neutral.
         discarded = self._discarded()
+        live = [tip for tip in tips if discarded.isdisjoint(self.lineage(tip))]
         # Opposite resolutions discard every side, which leaves the conflict standing.
-        return (
-            [tip for tip in tips if discarded.isdisjoint(self.lineage(tip))]
-            or tips
-            or [None]
-        )
+        return live or tips
 
     def _discarded(self) -> set[str | None]:
-        """The anchors that resolutions discard, leaving out resolutions that were discarded themselves."""
+        """The anchors that resolutions discard, unless those were discarded in turn."""
         losers: dict[str, set[str | None]] = {}
         overruled: set[str] = set()
         for key, event in self.events.items():
-            if isinstance(event, Resumed) and event.cause == "resolved":
-                kept = {None, *self.lineage(key)}
-                heads = [
-                    head for head in event.discards if self.anchor.get(head) not in kept
-                ]
-                losers[key] = {self.anchor[head] for head in heads}
+            if not (isinstance(event, Resumed) and event.cause == "resolved"):
+                continue
+            kept = {None, *self.lineage(key)}
+            heads = [
+                head for head in event.discards if self.anchor.get(head) not in kept
+            ]
+            losers[key] = {self.anchor[head] for head in heads}
+            for head in heads:
+                lineage = self.lineage(head)
                 overruled.update(
-                    k
-                    for head in heads
-                    for k in self.lineage(head)
-                    if self.anchor[k] not in kept
+                    lost for lost in lineage if self.anchor[lost] not in kept
                 )
-        return {
-            anchor
-            for key, anchors in losers.items()
-            if key not in overruled
-            for anchor in anchors
-        }
+        discarded: set[str | None] = set()
+        for key in losers.keys() - overruled:
+            discarded |= losers[key]
+        return discarded
 
     def side(self, tip: str | None) -> Side:
         head = next(key for key in reversed(self.events) if self.anchor[key] == tip)
@@ -167,15 +153,17 @@ class _Tree:
         run = replay(self.events[key] for key in lineage)
         if run is None or run.ending:
             return run
-        begun = max(
-            n for n, key in enumerate(lineage) if isinstance(self.events[key], Started)
-        )
-        current = set(lineage[begun:])
-        # Whoever started it or took it up did so, even if their branch yielded or their copy came second.
+        of_this_run = set()
+        for key in reversed(lineage):
+            of_this_run.add(key)
+            if self.events[key].begins_run:
+                break
+        # Whoever started it or took it up did so, even if their branch yielded or their
+        # copy came second.
         for event in self.copies:
-            takes_it = isinstance(event, Started) or (
-                isinstance(event, Resumed) and event.cause == "session"
-            )
-            if takes_it and self.anchor[event.payload_hash] in current:
+            takes_it_up = isinstance(event, Resumed) and event.cause == "session"
+            if not (takes_it_up or event.begins_run):
+                continue
+            if self.anchor[event.payload_hash] in of_this_run:
                 run = shared_with(run, event.actor)
         return run

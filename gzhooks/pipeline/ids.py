@@ -13,12 +13,15 @@ def is_valid(obpi_id: object) -> bool:
 
 
 def abbreviates(typed: str, obpi_id: str) -> bool:
-    """Whether `typed` is the id or its first dash-separated parts, in any case, with or without `OBPI-`."""
+    """Whether `typed` is the id, or its first parts up to a dash.
+
+    Letter case and the prefix `OBPI-` do not count.
+    """
     return f"{_bare(obpi_id)}-".startswith(f"{_bare(typed)}-")
 
 
 def same(one: str, other: str) -> bool:
-    """Whether the two name one OBPI: they are equal, or one is the other without its slug."""
+    """Whether the two are equal, or one is the other without its slug."""
     short, long = sorted((_bare(one), _bare(other)), key=len)
     return short == long or (short.count("-") == 1 and abbreviates(short, long))
 
@@ -31,8 +34,11 @@ def number(obpi_id: str) -> str:
 def pick(typed: str, known: Iterable[str]) -> str | None:
     """The id that `typed` stands for. Raises if it could be several."""
     found = sorted({obpi_id for obpi_id in known if abbreviates(typed, obpi_id)})
-    found = [obpi_id for obpi_id in found if obpi_id == typed] or found
-    found = [obpi_id for obpi_id in found if _bare(obpi_id) == _bare(typed)] or found
+    if typed in found:
+        return typed
+    # A whole id in another letter case comes before the longer ids that it begins.
+    whole = [obpi_id for obpi_id in found if _bare(obpi_id) == _bare(typed)]
+    found = whole or found
     if len(found) > 1:
         raise GzError(
             "AMBIGUOUS_ID", f"{typed} could be {listed(found)}.", "Give more of the id."

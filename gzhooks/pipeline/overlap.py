@@ -8,7 +8,10 @@ from gzhooks.pipeline.scope import spellings
 
 
 def overlap(ours: Sequence[str], theirs: Sequence[str]) -> tuple[str, str] | None:
-    """The first pair of patterns that share a path. Exclusions are not counted, which errs towards yes."""
+    """The first pair of patterns that share a path.
+
+    Exclusions are not counted, which errs towards yes.
+    """
     for one, other in product(_included(ours), _included(theirs)):
         if any(_paths_meet(a, b) for a, b in product(spellings(one), spellings(other))):
             return one, other
@@ -42,18 +45,22 @@ def _names_meet(a: str, b: str) -> bool:
 def _meet(
     a: list[str], b: list[str], star: str, agree: Callable[[str, str], bool]
 ) -> bool:
-    """Whether some sequence fits both lists, where `star` stands for any number of items."""
+    """Whether some sequence fits both lists. `star` stands for any number of items.
+
+    This searches the pairs of positions that can be reached in the two lists at once.
+    """
     pending, seen = [(0, 0)], set()
     while pending:
-        i, j = position = pending.pop()
-        if position in seen or i > len(a) or j > len(b):
+        i, j = pending.pop()
+        if (i, j) in seen or i > len(a) or j > len(b):
             continue
-        seen.add(position)
-        x, y = a[i : i + 1], b[j : j + 1]
-        if not x and not y:
+        seen.add((i, j))
+        ours = a[i] if i < len(a) else None
+        theirs = b[j] if j < len(b) else None
+        if ours is None and theirs is None:
             return True
-        if [star] in (x, y):
+        if star in (ours, theirs):
             pending += [(i + 1, j), (i, j + 1)]
-        elif x and y and agree(x[0], y[0]):
+        elif ours is not None and theirs is not None and agree(ours, theirs):
             pending.append((i + 1, j + 1))
     return False

@@ -1,4 +1,4 @@
-"""Path patterns, relative to the project root, and a compiled form of them that the index can store."""
+"""Path patterns from the project root, and a compiled form that the index stores."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -6,11 +6,15 @@ from fnmatch import fnmatchcase
 
 from msgspec import Struct
 
+from gzhooks.hints import Hint, NextCommand
 from gzhooks.text import listed
 
 
 class Glob(Struct, frozen=True, array_like=True):
-    """Every path that matches starts with `prefix` and contains `needle`. Without `parts`, it is literal."""
+    """Every path that matches starts with `prefix` and contains `needle`.
+
+    Without `parts`, it is literal.
+    """
 
     excludes: bool
     prefix: str
@@ -22,19 +26,21 @@ class Glob(Struct, frozen=True, array_like=True):
         if not path.startswith(self.prefix) or self.needle not in path:
             return False
         if not self.parts:
-            return not self.prefix or path[len(self.prefix) : len(self.prefix) + 1] in (
-                "",
-                "/",
-            )
-        names, depths = path.split("/"), [0]
+            rest = path[len(self.prefix) :]
+            return not self.prefix or not rest or rest.startswith("/")
+        names = path.split("/")
+        # Each number of names that the parts so far can have matched.
+        depths = [0]
         for part in self.parts:
             if part == "**":
                 depths = list(range(depths[0], len(names) + 1))
-            elif not (
-                depths := [
-                    n + 1 for n in depths if n < len(names) and _fits(names[n], part)
-                ]
-            ):
+                continue
+            depths = [
+                depth + 1
+                for depth in depths
+                if depth < len(names) and _fits(names[depth], part)
+            ]
+            if not depths:
                 return False
         return True
 
@@ -59,11 +65,10 @@ class Scope(Struct, frozen=True, array_like=True):
 
 def compile_patterns(patterns: Iterable[str]) -> Scope:
     """Exactly what the patterns name, so nothing if there are none."""
-    globs = (
-        _glob(parts, text.startswith("!"))
-        for text in patterns
-        for parts in spellings(text.lstrip("!"))
-    )
+    globs = []
+    for pattern in patterns:
+        excludes = pattern.startswith("!")
+        globs += [_glob(parts, excludes) for parts in spellings(pattern.lstrip("!"))]
     return Scope(tuple(globs))
 
 
@@ -73,37 +78,46 @@ def compile_scope(allowed_paths: Iterable[str]) -> Scope:
 
 
 def describe(allowed_paths: Iterable[str]) -> str:
-    return (
-        listed(
-            ["every path" if path == "." else path for path in allowed_paths], most=12
-        )
-        or "every path"
-    )
+    names = ["every path" if path == "." else path for path in allowed_paths]
+    return listed(names, most=12) or "every path"
+
+
+def outside_scopes(runs: list[tuple[str, tuple[str, ...]]]) -> str:
+    """What the gate and the commit check say of a path that these runs do not cover.
+
+    Each run is its OBPI's id and its Allowed Paths.
+    """
+    scopes = [f"{obpi_id} ({describe(paths)})" for obpi_id, paths in runs]
+    return f"outside the scope of {listed(scopes, most=3)}"
+
+
+def widening_hint(command: NextCommand) -> Hint:
+    """`command` makes the brief's new scope count."""
+    advice = "If it belongs to this work, add it to the brief's Allowed Paths"
+    return Hint(f"{advice}, then run:", command)
 
 
 def pattern_for(path: str) -> str:
-    """The path as an argument of `--allow`, where it must not pass for an option or an exclusion."""
+    """The path for `--allow`, where it must not pass for an option or an exclusion."""
     return "./" + path if path[:1] in "-!" else path
 
 
 def misrooted(patterns: Iterable[str], files: list[str]) -> Iterator[tuple[str, str]]:
-    """Each pattern that matches no file but would from some folder, with the pattern that says so."""
+    """Each pattern that matches files only from some folder, and what was meant."""
     for pattern in patterns:
-        scope, anywhere = (
-            compile_patterns([pattern]),
-            compile_patterns([f"**/{pattern}"]),
-        )
+        scope = compile_patterns([pattern])
         if pattern.startswith("!") or any(map(scope.covers, files)):
             continue
+        anywhere = compile_patterns([f"**/{pattern}"])
         names = next(filter(anywhere.covers, files), "").split("/")
-        if depth := next(
-            (n for n in range(1, len(names)) if scope.covers("/".join(names[n:]))), None
-        ):
-            yield pattern, "/".join([*names[:depth], pattern.removeprefix("./")])
+        for depth in range(1, len(names)):
+            if scope.covers("/".join(names[depth:])):
+                yield pattern, "/".join([*names[:depth], pattern.removeprefix("./")])
+                break
 
 
 def spellings(pattern: str) -> list[list[str]]:
-    """The pattern's segments from the root, once for each choice in its `{a,b}` groups."""
+    """The pattern's segments from the root, for each choice in its `{a,b}` groups."""
     choices = [pattern]
     # The bound keeps a run of groups from doubling the list without end.
     while len(choices) < 1024 and any(
@@ -118,12 +132,11 @@ def _group(pattern: str) -> re.Match[str] | None:
 
 
 def _expand(pattern: str) -> list[str]:
-    if not (group := _group(pattern)):
+    group = _group(pattern)
+    if group is None:
         return [pattern]
-    return [
-        pattern[: group.start()] + item.strip() + pattern[group.end() :]
-        for item in group[1].split(",")
-    ]
+    before, after = pattern[: group.start()], pattern[group.end() :]
+    return [before + choice.strip() + after for choice in group[1].split(",")]
 
 
 def _segments(pattern: str) -> list[str]:

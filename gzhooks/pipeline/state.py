@@ -15,6 +15,7 @@ from gzhooks.pipeline.events import (
     Completed,
     Event,
     Evidence,
+    FromNewerVersion,
     Mode,
     Resumed,
     Stage,
@@ -25,6 +26,11 @@ from gzhooks.pipeline.events import (
 
 Driver = Literal["gzhooks", "gzkit", "other"]
 Ending = Literal["completed", "aborted"]
+# The events that end a run, by name.
+ENDINGS: dict[str, Ending] = {
+    "pipeline-completed": "completed",
+    "pipeline-aborted": "aborted",
+}
 
 
 class Run(Struct, frozen=True, kw_only=True):
@@ -43,6 +49,20 @@ class Run(Struct, frozen=True, kw_only=True):
     ending: Ending | None = None
     driver: Driver = "gzhooks"
     nonce: str | None = None
+    # It has an event from a newer version, so we vouch for nothing in it.
+    needs_upgrade: bool = False
+
+    @property
+    def followed(self) -> bool:
+        """Whether another tool drives the run.
+
+        Its scope then comes from its brief, and it has no evidence that we can check.
+        """
+        return self.driver != "gzhooks"
+
+    @property
+    def driven_by_gzkit(self) -> bool:
+        return self.driver == "gzkit"
 
     @property
     def mode(self) -> Mode:
@@ -52,22 +72,24 @@ class Run(Struct, frozen=True, kw_only=True):
     def verified(self) -> Evidence | None:
         """The evidence of the verification that counts, unless it failed."""
         found = self.verification
-        return (
-            found.evidence
-            if found and found.outcome != "failed" and found.evidence.digest
-            else None
-        )
+        if found is None or found.outcome == "failed" or self.needs_upgrade:
+            return None
+        return found.evidence if found.evidence.digest else None
 
     @property
     def attested(self) -> Evidence | None:
         """The verified evidence, if that is what was attested."""
         verified = self.verified
-        agreed = (
-            verified
-            and self.attestation
-            and self.attestation.evidence.digest == verified.digest
-        )
-        return verified if agreed else None
+        if verified is None or self.attestation is None:
+            return None
+        return verified if self.attestation.evidence.digest == verified.digest else None
+
+    @property
+    def awaits_attestation(self) -> bool:
+        """Whether all that it lacks is a human's word."""
+        if self.ending or self.holds or not self.verified:
+            return False
+        return self.stage == "ceremony" and self.mode == "normal"
 
     @property
     def holds(self) -> tuple[Blocker, ...]:
@@ -91,7 +113,10 @@ class Side(Struct, frozen=True):
 
 
 class Obpi(Struct, frozen=True):
-    """An OBPI's latest run and the end of its chain. In a conflict, these are the first side's."""
+    """An OBPI's latest run and the end of its chain.
+
+    In a conflict, these are the first side's.
+    """
 
     id: str
     run: Run | None = None
@@ -108,26 +133,60 @@ class Obpi(Struct, frozen=True):
     def unfinished(self) -> bool:
         return bool(self.active or self.sides)
 
+    @property
+    def runs(self) -> list[Run]:
+        """The latest run or, in a conflict, that of each side."""
+        runs = [side.run for side in self.sides] or [self.run]
+        return [run for run in runs if run]
+
+    @property
+    def needs_upgrade(self) -> bool:
+        return any(run.needs_upgrade for run in self.runs)
+
 
 def evolve(run: Run | None, event: Event) -> Run | None:
     if isinstance(event, Started):
-        return Run(
-            start=event,
-            stage="implement" if event.entry_point == "full" else event.entry_point,
-            updated_at=event.ts,
-            allowed_paths=event.allowed_paths,
-            brief=event.brief,
-            blockers=event.blockers,
-            owners=(event.actor.person,),
-            holder=event.actor,
-        )
-    if (
-        run is None
-        or run.ending
-        or (isinstance(event, Resumed) and event.cause == "resolved")
-    ):
+        return _begun(event)
+    if isinstance(event, FromNewerVersion):
+        return _closed(run, event)
+    if run is None or run.ending:
+        return run
+    if isinstance(event, Resumed) and event.cause == "resolved":
         return run
     return replace(_apply(run, event), updated_at=event.ts)
+
+
+def _begun(event: Started) -> Run:
+    return Run(
+        start=event,
+        stage="implement" if event.entry_point == "full" else event.entry_point,
+        updated_at=event.ts,
+        allowed_paths=event.allowed_paths,
+        brief=event.brief,
+        blockers=event.blockers,
+        owners=(event.actor.person,),
+        holder=event.actor,
+    )
+
+
+def _closed(run: Run | None, event: FromNewerVersion) -> Run:
+    """The run after an event that we cannot read.
+
+    The event's name still says whether a run begins or ends. The ledger's scan goes by
+    names alone, and must reach the same state.
+    """
+    if run is None or event.begins_run:
+        start = Started(
+            id=event.id,
+            ts=event.ts,
+            # The saved fold is decoded again, and a draft's revision would not pass.
+            revision=event.revision,
+            actor=event.actor,
+            allowed_paths=event.allowed_paths,
+        )
+        run = _begun(start)
+    ending = run.ending or ENDINGS.get(event.kind)
+    return replace(run, needs_upgrade=True, ending=ending, updated_at=event.ts)
 
 
 def replay(events: Iterable[Event]) -> Run | None:

@@ -1,4 +1,7 @@
-"""Where each action takes a run. `decide` enforces this table, and the docs' diagram is drawn from it."""
+"""Where each action takes a run.
+
+`decide` enforces this table, and the docs' diagram is drawn from it.
+"""
 
 from gzhooks.pipeline.events import STAGES
 from gzhooks.pipeline.state import Run

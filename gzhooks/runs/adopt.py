@@ -1,110 +1,130 @@
-"""Turns markers from before the ledger into runs. That is no evidence: they must still be verified."""
+"""Turns markers from before the ledger into runs.
+
+A marker is no evidence, so an adopted run must still be verified.
+"""
 
 from msgspec.structs import replace
 
 from gzhooks.briefs.reader import Brief, find_brief
-from gzhooks.config.layout import Project
-from gzhooks.errors import GzError
+from gzhooks.config.layout import LATEST_MARKER, Project
+from gzhooks.errors import GzError, Tell
 from gzhooks.ledger.committed import added_lines
-from gzhooks.ledger.fold import fold
 from gzhooks.pipeline import ids
 from gzhooks.pipeline.commands import Adopt
 from gzhooks.pipeline.events import STAGES, Blocker, Started
 from gzhooks.runs.lookup import terms_of
-from gzhooks.runs.record import Tell, record
-from gzhooks.state.marker_files import LATEST, MarkerOnDisk, decode_marker
+from gzhooks.runs.session import Session
+from gzhooks.state.marker_files import MarkerOnDisk, decode_marker
 from gzhooks.state.repair import find_drift, keep_orphan
 from gzhooks.state.stamps import read_bytes
 from gzhooks.text import one_line
 
 
 def adopt(project: Project, tell: Tell) -> list[str]:
-    """The ids of the runs that were recorded."""
-    orphans = [
-        finding.path for finding in find_drift(project)[1] if finding.state == "orphan"
-    ]
-    # An OBPI's own marker is fresher than the shared one, and recording a run rewrites both.
-    files = {
-        path: read_bytes(project.path(path)) or b""
-        for path in sorted(orphans, key=LATEST.__eq__)
-    }
-    for path in files:
-        keep_orphan(project, path)
-    retired = fold(project).state.retired
+    """Returns the ids of the runs that were recorded."""
+    orphans = _read_orphans(project)
+    if not orphans:
+        return []
+    session = Session(project, tell)
     adopted: list[str] = []
-    for path, data in files.items():
+    for path, data in orphans.items():
         try:
-            marker = decode_marker(data)
-            if not ids.is_valid(marker.obpi_id):
-                raise ValueError(f"{marker.obpi_id!r} is not an OBPI id")
-            brief = find_brief(project, marker.obpi_id)
-        except (ValueError, RecursionError, GzError) as error:
-            cause = (
-                f"{error.message} {error.hint}"
-                if isinstance(error, GzError)
-                else f"{error}. Fix the file."
-            )
-            tell(
-                one_line(
-                    f"Not adopted: {path}: {cause} Then run `{project.program} state --adopt`."
-                )
-            )
+            marker, brief = _identify(project, data)
+        except GzError as error:
+            again = f"Then run `{project.program.adopt_markers()}`."
+            tell(one_line(f"Not adopted: {path}: {error.message} {error.hint} {again}"))
             continue
         obpi_id = brief.id if brief else marker.obpi_id
         if any(ids.same(obpi_id, other) for other in adopted):
             continue
-        if (brief and brief.finished) or any(
-            ids.same(obpi_id, other) for other in retired
-        ):
-            tell(
-                one_line(
-                    f"Not adopted: {path} is left over from {obpi_id}, which is finished."
-                )
-            )
-        elif _has_events_in_git(project, marker):
-            tell(
-                f"Not adopted: the events of {obpi_id} are on another branch, or in a stash."
-            )
-        elif record(
-            project, obpi_id, Adopt(_terms(project, marker, brief)), tell
-        ).events:
+        objection = _objection(session, path, obpi_id, marker, brief)
+        if objection:
+            tell(one_line(f"Not adopted: {objection}"))
+        elif _record(session, obpi_id, marker, brief):
             adopted.append(obpi_id)
-            if brief is None:
-                tell(
-                    f"{obpi_id} has no brief under {project.config.briefs}/, so its scope is every path."
-                )
-            if marker.current_stage not in (None, *STAGES):
-                tell(
-                    f"{obpi_id} is adopted at implement: {marker.current_stage!r} is not a stage."
-                )
     return adopted
 
 
+def _read_orphans(project: Project) -> dict[str, bytes]:
+    """The markers that the ledger knows nothing of, each with a copy kept in the cache.
+
+    All are read before any is adopted, since recording a run rewrites markers.
+    """
+    _, drift = find_drift(project)
+    paths = [status.path for status in drift if status.state == "orphan"]
+    # An OBPI's own marker is fresher than the shared one, which therefore comes last.
+    paths.sort(key=lambda path: path == LATEST_MARKER)
+    orphans = {}
+    for path in paths:
+        orphans[path] = read_bytes(project.path(path)) or b""
+        keep_orphan(project, path)
+    return orphans
+
+
+def _identify(project: Project, data: bytes) -> tuple[MarkerOnDisk, Brief | None]:
+    try:
+        marker = decode_marker(data)
+        if not ids.is_valid(marker.obpi_id):
+            raise ValueError(f"{marker.obpi_id!r} is not an OBPI id")
+    except (ValueError, RecursionError) as error:
+        raise GzError("BAD_MARKER", f"{error}.", "Fix the file.") from None
+    return marker, find_brief(project, marker.obpi_id)
+
+
+def _objection(
+    session: Session, path: str, obpi_id: str, marker: MarkerOnDisk, brief: Brief | None
+) -> str | None:
+    """Why the marker must not become a run."""
+    retired = any(ids.same(obpi_id, other) for other in session.state.retired)
+    if retired or (brief and brief.finished):
+        return f"{path} is left over from {obpi_id}, which is finished."
+    if _has_events_in_git(session.project, marker):
+        return f"the events of {obpi_id} are on another branch, or in a stash."
+    return None
+
+
 def _has_events_in_git(project: Project, marker: MarkerOnDisk) -> bool:
-    """A switch of branch leaves our markers behind. Adopting one would give its run a rival."""
-    head = str((marker.gzhooks or {}).get("head") or "").encode()
-    return bool(head) and any(
-        head in line for _, line in added_lines(project, "--all", "--reflog")
-    )
+    """A switch of branch leaves our markers behind. Adopting one would make a rival."""
+    if not marker.gzhooks or not marker.gzhooks.get("head"):
+        return False
+    head = str(marker.gzhooks["head"]).encode()
+    return any(head in line for _, line in added_lines(project, "--all", "--reflog"))
+
+
+def _record(
+    session: Session, obpi_id: str, marker: MarkerOnDisk, brief: Brief | None
+) -> bool:
+    """False if the OBPI turns out to have a run already."""
+    project = session.project
+    if not session.record(obpi_id, Adopt(_terms(project, marker, brief))).events:
+        return False
+    if brief is None:
+        folder = project.config.briefs
+        session.tell(
+            f"{obpi_id} has no brief under {folder}/, so its scope is every path."
+        )
+    stage = marker.current_stage
+    if stage is not None and stage not in STAGES:
+        session.tell(f"{obpi_id} is adopted at implement: {stage!r} is not a stage.")
+    return True
 
 
 def _terms(project: Project, marker: MarkerOnDisk, brief: Brief | None) -> Started:
+    """What the marker says, and otherwise what the brief does."""
     terms = terms_of(project, brief) if brief else Started()
-    stage = next((stage for stage in STAGES[1:] if stage == marker.current_stage), None)
-    # At `verify`, gzkit's blockers are the commands that failed.
-    blockers = (
-        Blocker(
-            reason,
-            marker.required_human_action,
-            "verification" if stage == "verify" else "operator",
-        )
-        for reason in marker.blockers or ()
-    )
+    stage = marker.current_stage
     return replace(
         terms,
         parent_adr=marker.parent_adr or terms.parent_adr,
         lane=(marker.lane or terms.lane).lower(),
-        entry_point=stage or "full",
+        entry_point=stage if stage in ("verify", "ceremony", "sync") else "full",
         receipt_state=marker.receipt_state or terms.receipt_state,
-        blockers=tuple(blockers),
+        blockers=tuple(_blocker(marker, reason) for reason in marker.blockers or ()),
     )
+
+
+def _blocker(marker: MarkerOnDisk, reason: str) -> Blocker:
+    # At `verify`, gzkit's blockers are the commands that failed.
+    if marker.current_stage == "verify":
+        return Blocker(reason, marker.required_human_action, "verification")
+    return Blocker(reason, marker.required_human_action, "operator")

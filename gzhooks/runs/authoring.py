@@ -19,13 +19,16 @@ from gzhooks.briefs.reader import (
     read_brief,
 )
 from gzhooks.config.layout import Project
-from gzhooks.errors import GzError, then_run
-from gzhooks.ledger.fold import fold
+from gzhooks.errors import GzError
+from gzhooks.hints import Hint
+from gzhooks.ledger.fold import LedgerState, fold
 from gzhooks.pipeline import ids
 from gzhooks.text import one_line
 
+_LONGEST_SLUG = 48
 
-class Request(msgspec.Struct, frozen=True):
+
+class BriefRequest(msgspec.Struct, frozen=True):
     title: str
     allow: list[str]
     verify: list[str]
@@ -33,138 +36,134 @@ class Request(msgspec.Struct, frozen=True):
     parent: str | None
 
 
-def write_brief(project: Project, request: Request) -> tuple[Brief, bool]:
-    """The brief, and whether it is new: asking twice for the same unfinished work gives the same one."""
+def write_brief(project: Project, request: BriefRequest) -> tuple[Brief, bool]:
+    """The brief, and whether it is new.
+
+    Asking twice for the same unfinished work gives the same brief.
+    """
     patterns = tuple(dict.fromkeys(_pattern(project, typed) for typed in request.allow))
     if all(pattern.startswith("!") for pattern in patterns):
-        raise GzError(
-            "BAD_PATTERN",
-            "Exclusions alone cover nothing.",
-            "First allow what they are part of.",
-        )
+        message = "Exclusions alone cover nothing."
+        raise GzError("BAD_PATTERN", message, "First allow what they are part of.")
+    slug = _slug(request.title)
     with disk.locked(project.lock):
-        state, stems = fold(project).state, list(documents(project, "OBPI-"))
-        slug = _slug(request.title)
-        obpi_id = (
-            _given_id(request.id, slug)
-            if request.id
-            else _next_id(project, [*stems, *state.ids], slug)
-        )
-        for stem in stems:
-            completed = stem in state.ended and state.ended[stem].ending == "completed"
-            candidate = (
-                ids.same(stem, obpi_id)
-                if request.id
-                else stem.endswith(slug) and not completed
-            )
-            if (
-                candidate
-                and (brief := find_brief(project, stem))
-                and _asks_the_same(project, brief, request, patterns)
-            ):
+        state = fold(project).state
+        stems = list(documents(project, "OBPI-"))
+        if request.id:
+            obpi_id = _given_id(request.id, slug)
+            candidates = [stem for stem in stems if ids.same(stem, obpi_id)]
+        else:
+            obpi_id = _next_id(project, [*stems, *state.ids], slug)
+            candidates = [stem for stem in stems if _is_open_work(state, stem, slug)]
+        for stem in candidates:
+            brief = find_brief(project, stem)
+            if brief and _asks_the_same(project, brief, request, patterns):
                 return brief, False
-        if taken := [stem for stem in stems if ids.same(stem, ids.number(obpi_id))]:
-            start = f"{project.program} obpi pipeline {taken[0]}"
-            hint = then_run(
-                "Leave out --id to take the next number, or start that one:", start
-            )
-            raise GzError("BRIEF_EXISTS", f"{taken[0]} already has that number.", hint)
+        _require_free_number(project, obpi_id, stems)
         path = posixpath.normpath(f"{project.config.briefs}/obpis/{obpi_id}.md")
         disk.replace(project.path(path), _render(obpi_id, request, patterns).encode())
     return read_brief(project, path), True
 
 
+def _is_open_work(state: LedgerState, stem: str, slug: str) -> bool:
+    completed = stem in state.ended and state.ended[stem].ending == "completed"
+    return stem.endswith(slug) and not completed
+
+
 def _asks_the_same(
-    project: Project, brief: Brief, request: Request, patterns: tuple[str, ...]
+    project: Project, brief: Brief, request: BriefRequest, patterns: tuple[str, ...]
 ) -> bool:
-    same_scope = (brief.title, brief.allowed_paths) == (
-        _heading(request.title),
-        patterns,
-    )
-    return same_scope and brief_commands(project, brief) == tuple(
-        command.strip() for command in request.verify
-    )
+    if brief.title != _heading(request.title) or brief.allowed_paths != patterns:
+        return False
+    commands = tuple(command.strip() for command in request.verify)
+    return brief_commands(project, brief) == commands
+
+
+def _require_free_number(project: Project, obpi_id: str, stems: list[str]) -> None:
+    for stem in stems:
+        if ids.same(stem, ids.number(obpi_id)):
+            advice = "Leave out --id to take the next number, or start that one:"
+            hint = Hint(advice, project.program.enter(stem))
+            raise GzError("BRIEF_EXISTS", f"{stem} already has that number.", hint)
 
 
 def _pattern(project: Project, typed: str) -> str:
+    """The pattern as a brief spells it: from the project root."""
     pattern = typed.strip()
-    if os.path.isabs(pattern) and f"{os.path.realpath(pattern)}/".startswith(
-        f"{project.root}/"
-    ):
-        pattern = os.path.relpath(os.path.realpath(pattern), project.root)
-    survives = allowed_paths(MarkdownDocument(f"## Allowed Paths\n- `{pattern}`"))[
-        -1:
-    ] == (pattern,)
     # In a subfolder, `.` would be taken for that folder, and open the whole project.
-    survives &= typed.strip() not in (".", "./") or os.path.samefile(".", project.root)
-    if (
-        not survives
-        or pattern != one_line(pattern)
-        or pattern.startswith(("/", "~"))
-        or ".." in pattern.split("/")
-    ):
-        message = f"{typed!r} is not one path or glob inside the project."
+    misleads = pattern in (".", "./") and not os.path.samefile(".", project.root)
+    if os.path.isabs(pattern):
+        real = os.path.realpath(pattern)
+        if f"{real}/".startswith(f"{project.root}/"):
+            pattern = os.path.relpath(real, project.root)
+    leaves_project = pattern.startswith(("/", "~")) or ".." in pattern.split("/")
+    if misleads or leaves_project or not _reads_back(pattern):
         raise GzError(
             "BAD_PATTERN",
-            message,
+            f"{typed!r} is not one path or glob inside the project.",
             "Give each from the project root, as in: --allow 'src/auth/**' README.md",
         )
     return pattern
 
 
+def _reads_back(pattern: str) -> bool:
+    """Whether a brief that lists the pattern would be read as listing it."""
+    read = allowed_paths(MarkdownDocument(f"## Allowed Paths\n- `{pattern}`"))
+    return pattern == one_line(pattern) and read[-1:] == (pattern,)
+
+
 def _slug(title: str) -> str:
-    plain = (
-        unicodedata.normalize("NFKD", title.casefold())
-        .encode("ascii", "ignore")
-        .decode()
-    )
-    words = "-".join(re.findall(r"[a-z0-9]+", plain))
-    return (words if len(words) <= 48 else words[:49].rpartition("-")[0]) or "work"
+    decomposed = unicodedata.normalize("NFKD", title.casefold())
+    plain = decomposed.encode("ascii", "ignore").decode()
+    slug = "-".join(re.findall(r"[a-z0-9]+", plain))
+    if len(slug) > _LONGEST_SLUG:
+        slug = slug[: _LONGEST_SLUG + 1].rpartition("-")[0]
+    return slug or "work"
 
 
 def _given_id(typed: str, slug: str) -> str:
     found = re.fullmatch(
         r"(?:OBPI-)?(\d+\.\d+\.\d+-\d+)(?:-(.+))?", typed, re.IGNORECASE
     )
-    if not found or not ids.is_valid(obpi_id := f"OBPI-{found[1]}-{found[2] or slug}"):
-        raise GzError(
-            "BAD_ID",
-            f"{typed!r} is not an OBPI id.",
-            "Give one like OBPI-0.1.0-01 or OBPI-0.1.0-01-login.",
-        )
-    return obpi_id
+    if found:
+        obpi_id = f"OBPI-{found[1]}-{found[2] or slug}"
+        if ids.is_valid(obpi_id):
+            return obpi_id
+    hint = "Give one like OBPI-0.1.0-01 or OBPI-0.1.0-01-login."
+    raise GzError("BAD_ID", f"{typed!r} is not an OBPI id.", hint)
 
 
 def _next_id(project: Project, taken: list[str], slug: str) -> str:
-    # The series must not look like an item of an ADR that it does not belong to.
-    series = (
-        "0.0.0"
-        if any(re.match(r"ADR-0\.1\.0\b", stem) for stem in documents(project, "ADR-"))
-        else "0.1.0"
-    )
-    numbers = (
-        re.match(rf"OBPI-{re.escape(series)}-(\d+)", obpi_id, re.IGNORECASE)
-        for obpi_id in taken
-    )
-    return f"OBPI-{series}-{max((int(found[1]) for found in numbers if found), default=0) + 1:02}-{slug}"
+    series = "0.1.0"
+    # The id must not look like an item of an ADR that it does not belong to.
+    if any(re.match(r"ADR-0\.1\.0\b", stem) for stem in documents(project, "ADR-")):
+        series = "0.0.0"
+    highest = 0
+    for obpi_id in taken:
+        found = re.match(rf"OBPI-{re.escape(series)}-(\d+)", obpi_id, re.IGNORECASE)
+        if found:
+            highest = max(highest, int(found[1]))
+    return f"OBPI-{series}-{highest + 1:02}-{slug}"
 
 
 def _heading(title: str) -> str:
     return one_line(" ".join(title.split())).strip("#-: ")
 
 
-def _render(obpi_id: str, request: Request, patterns: tuple[str, ...]) -> str:
+def _render(obpi_id: str, request: BriefRequest, patterns: tuple[str, ...]) -> str:
     fields = {
         "id": obpi_id,
         "parent": request.parent,
         "lane": "Lite",
         "verification": request.verify,
     }
-    front = yaml.safe_dump(
-        {k: v for k, v in fields.items() if v},
-        sort_keys=False,
-        allow_unicode=True,
-        width=1000,
+    given = {key: value for key, value in fields.items() if value}
+    front_matter = yaml.safe_dump(
+        given, sort_keys=False, allow_unicode=True, width=1000
     )
     bullets = "".join(f"- `{pattern}`\n" for pattern in patterns)
-    return f"---\n{front}---\n\n# {obpi_id}: {_heading(request.title)}\n\n## Allowed Paths\n\n{bullets}"
+    return (
+        f"---\n{front_matter}---\n\n"
+        f"# {obpi_id}: {_heading(request.title)}\n\n"
+        f"## Allowed Paths\n\n{bullets}"
+    )

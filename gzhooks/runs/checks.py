@@ -2,45 +2,70 @@
 
 import hashlib
 import os
+import re
 import shutil
-import signal
 import subprocess
-import sys
 import tempfile
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from typing import IO
 
 from msgspec import Struct
 
 from gzhooks.pipeline.events import Check
+from gzhooks.processes import end_with_children
 from gzhooks.state.cache import cache_folder
 
-TIMED_OUT = 124  # As timeout(1) reports it.
+# The exit codes that timeout(1) and the shell report.
+TIMED_OUT = 124
+NOT_FOUND = 127
+
+_GRACE_SECONDS = 2
+_TICK_SECONDS = 0.2
 _TAIL_BYTES = 4096
 _TAIL_LINES = 25
 
-# Hears, a few times a second, how long the command has run and the last line that it printed.
-Tick = Callable[[float, str], None]
 
-
-class Finished(Struct, frozen=True):
+class CheckResult(Struct, frozen=True):
     check: Check
     timed_out: bool
+    # The last lines of the output, without colours.
     tail: str
     # Where the whole output is, unless the cache cannot be written.
     log: str | None
 
 
-def run_check(root: str, command: str, limit: float, tick: Tick) -> Finished:
-    # Without pipefail, `pytest | tail` would always pass.
-    shell = [bash, "-o", "pipefail"] if (bash := shutil.which("bash")) else ["sh"]
+class CheckWatcher:
+    """Hears how the checks are going. This one shows nothing; subclasses do."""
+
+    def started(self, command: str) -> None:
+        """A command is about to run."""
+
+    def running(self, seconds: float, last_line: str) -> None:
+        """It is still running. This is called a few times a second."""
+
+    def ended(self, result: CheckResult | None) -> None:
+        """It has ended. There is no result if we were interrupted."""
+
+
+def run_check(
+    root: str, command: str, limit: float, watcher: CheckWatcher
+) -> CheckResult:
+    watcher.started(command)
+    result = None
+    try:
+        result = _run(root, command, limit, watcher)
+        return result
+    finally:
+        watcher.ended(result)
+
+
+def _run(root: str, command: str, limit: float, watcher: CheckWatcher) -> CheckResult:
     started = time.monotonic()
+    # With a file in place of a pipe, a child that lives on cannot keep us waiting.
     with tempfile.TemporaryFile("a+b") as output:
-        # A file, not a pipe: a child that outlives the command cannot keep us waiting.
         process = subprocess.Popen(
-            [*shell, "-c", command],
+            [*_shell(), "-c", command],
             cwd=root,
             stdin=subprocess.DEVNULL,
             stdout=output,
@@ -48,51 +73,36 @@ def run_check(root: str, command: str, limit: float, tick: Tick) -> Finished:
             start_new_session=True,
         )
         try:
-            while (
-                process.returncode is None
-                and (elapsed := time.monotonic() - started) < limit
-            ):
-                tick(elapsed, _tail(output).rpartition("\n")[2])
+            while process.returncode is None:
+                elapsed = time.monotonic() - started
+                if elapsed >= limit:
+                    break
+                watcher.running(elapsed, _tail(output).rpartition("\n")[2])
                 with suppress(subprocess.TimeoutExpired):
-                    process.wait(min(0.2, limit - elapsed))
+                    process.wait(min(_TICK_SECONDS, limit - elapsed))
             timed_out = process.returncode is None
         finally:
-            _end_group(process)
+            end_with_children(process, _GRACE_SECONDS)
         milliseconds = round((time.monotonic() - started) * 1000)
+        exit_code = TIMED_OUT if timed_out else process.wait()
         output.seek(0)
         sha256 = hashlib.file_digest(output, "sha256").hexdigest()
-        check = Check(
-            command,
-            TIMED_OUT if timed_out else process.returncode,
-            milliseconds,
-            sha256,
-        )
-        return Finished(check, timed_out, _tail(output), _keep(root, output, sha256))
+        check = Check(command, exit_code, milliseconds, sha256)
+        return CheckResult(check, timed_out, _tail(output), _keep(root, output, sha256))
 
 
-def _end_group(process: subprocess.Popen[bytes]) -> None:
-    if sys.platform == "win32":
-        subprocess.run(
-            ["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True
-        )
-    else:
-        # SIGTERM first, so that a test runner can stop what it started in groups of its own.
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGTERM)
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(2)
-            os.killpg(process.pid, signal.SIGKILL)
-    process.wait()
+def _shell() -> list[str]:
+    """Without pipefail, `pytest | tail` would always pass."""
+    bash = shutil.which("bash")
+    return [bash, "-o", "pipefail"] if bash else ["sh"]
 
 
 def _tail(output: IO[bytes]) -> str:
-    output.seek(max(0, output.seek(0, os.SEEK_END) - _TAIL_BYTES))
-    return "\n".join(
-        output.read(_TAIL_BYTES)
-        .decode(errors="replace")
-        .strip("\r\n")
-        .splitlines()[-_TAIL_LINES:]
-    )
+    size = output.seek(0, os.SEEK_END)
+    output.seek(max(0, size - _TAIL_BYTES))
+    text = output.read(_TAIL_BYTES).decode(errors="replace")
+    lines = text.strip("\r\n").splitlines()[-_TAIL_LINES:]
+    return re.sub(r"\x1b\[[0-9;]*m", "", "\n".join(lines))
 
 
 def _keep(root: str, output: IO[bytes], sha256: str) -> str | None:

@@ -1,22 +1,21 @@
-"""Compares the files in a run's scope with its evidence, and gathers what a human needs to attest it."""
+"""Compares the files in a run's scope with its evidence, and gathers the review."""
 
 from msgspec import Struct
 
-from gzhooks.config.layout import Project
+from gzhooks.config.layout import OUTSIDE_EVIDENCE, Project
 from gzhooks.git.content import (
     Blobs,
     Selector,
     changes,
     commit_blobs,
     digest,
-    evidence_selector,
     working_blobs,
 )
 from gzhooks.pipeline.commands import Content
 from gzhooks.pipeline.events import Check, Evidence
+from gzhooks.pipeline.history import History
 from gzhooks.pipeline.scope import compile_patterns, compile_scope
 from gzhooks.pipeline.state import Run, evolve
-from gzhooks.runs.lookup import history_of
 
 
 class Review(Struct, frozen=True):
@@ -27,9 +26,23 @@ class Review(Struct, frozen=True):
     changed: dict[str, str]
     outside_scope: list[str]
     widened: list[str]
-    # Files that the OBPI's last completed run attested, and that commits before this run changed.
+    # Files that the OBPI's last completed run attested, and that commits before this
+    # run changed.
     changed_since_attested: list[str]
     attestation: Evidence | None
+
+
+def evidence_selector(project: Project, run: Run) -> Selector:
+    """The files that evidence covers: those in scope, less the pipeline's own."""
+    scope, brief = compile_scope(run.allowed_paths), run.brief and run.brief.path
+    lock = project.config.ledger + ".lock"
+
+    def selects(path: str) -> bool:
+        if path.startswith(OUTSIDE_EVIDENCE) or path in (brief, lock):
+            return False
+        return not project.is_ledger(path) and scope.covers(path)
+
+    return selects
 
 
 def working_content(project: Project, run: Run | None) -> Content:
@@ -62,14 +75,14 @@ def _content(project: Project, run: Run, blobs: Blobs) -> Content:
 def base_blobs(
     project: Project, run: Run, selects: Selector, fallback: str | None = None
 ) -> Blobs:
-    """The files at the run's base commit, or at `fallback` if a rebase or a shallow clone left that out."""
+    """The files at the run's base commit, or at `fallback` if this clone lacks it."""
     base = commit_blobs(project.root, run.start.base_commit, selects)
     return (
         (commit_blobs(project.root, fallback, selects) or {}) if base is None else base
     )
 
 
-def review(project: Project, run: Run) -> Review:
+def review(project: Project, run: Run, history: History) -> Review:
     evidence, base = (
         run.verified or Evidence(),
         base_blobs(project, run, evidence_selector(project, run)),
@@ -99,7 +112,7 @@ def review(project: Project, run: Run) -> Review:
         widened=_widening(run.start.allowed_paths, run.allowed_paths),
         changed_since_attested=[
             path
-            for path, blob in _last_attested(project, run).changed.items()
+            for path, blob in _last_attested(history).changed.items()
             if scope.covers(path)
             and path not in evidence.changed
             and base.get(path) != blob
@@ -108,9 +121,9 @@ def review(project: Project, run: Run) -> Review:
     )
 
 
-def _last_attested(project: Project, run: Run) -> Evidence:
+def _last_attested(history: History) -> Evidence:
     earlier, attested = None, None
-    for entry in history_of(project, run.start.id).path:
+    for entry in history.path:
         if (earlier := evolve(earlier, entry.event)) and earlier.ending == "completed":
             attested = earlier.attested
     return attested or Evidence()

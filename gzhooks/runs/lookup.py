@@ -1,84 +1,79 @@
-"""From an id as someone typed it to the OBPI, its brief, and the terms on which a run would start."""
+"""From an id as typed to the OBPI, its brief, and the terms of a new run."""
 
 import os
 
 from gzhooks.briefs.reader import Brief, adr_terms, brief_paths, documents, find_brief
 from gzhooks.briefs.receipts import receipt_state
 from gzhooks.config.layout import Project
-from gzhooks.errors import GzError, then_run
-from gzhooks.git.run import try_git
-from gzhooks.ledger.fold import fold
+from gzhooks.errors import GzError
+from gzhooks.git.run import is_ancestor
+from gzhooks.hints import Hint, NextCommand
+from gzhooks.ledger.fold import LedgerState
 from gzhooks.pipeline import ids
 from gzhooks.pipeline.events import Started
-from gzhooks.pipeline.history import History, trace
-from gzhooks.pipeline.state import Obpi, Run
-from gzhooks.state.scopes import Briefs
-from gzhooks.text import one_line, quoted
+from gzhooks.pipeline.state import Run
+from gzhooks.text import one_line
 
 
-def full_id(project: Project, typed: str) -> str:
-    state = fold(project).state
+def full_id(project: Project, state: LedgerState, typed: str) -> str:
+    """The id of the run or the brief that `typed` stands for."""
     recorded = state.ids
-    stems = [
+    not_started = [
         stem
         for stem in documents(project, "OBPI-")
-        if not any(ids.same(stem, key) for key in recorded)
+        if not any(ids.same(stem, obpi_id) for obpi_id in recorded)
     ]
-    found = ids.pick(typed, [*recorded, *stems]) or next(
-        (key for key in recorded if ids.same(typed, key)), None
-    )
+    found = ids.pick(typed, [*recorded, *not_started])
+    if found is None:
+        # A run may have been recorded without the slug that was typed.
+        found = next((key for key in recorded if ids.same(typed, key)), None)
     if found in recorded:
         return found
-    if brief := find_brief(project, found or typed):
+    brief = find_brief(project, found or typed)
+    if brief:
         return brief.id
-    if (old := ids.pick(typed, state.renamed)) and state.renamed[old] in recorded:
-        return state.renamed[old]
-    message = f"No run and no brief under {project.config.briefs}/ has the id {one_line(typed)}."
-    hint = then_run(
-        "To write a brief and start it:", f"{project.program} start TITLE --allow GLOB"
+    given_up = ids.pick(typed, state.renamed)
+    if given_up and state.renamed[given_up] in recorded:
+        return state.renamed[given_up]
+    folder = project.config.briefs
+    raise GzError(
+        "UNKNOWN_OBPI",
+        f"No run and no brief under {folder}/ has the id {one_line(typed)}.",
+        Hint("To write a brief and start it:", project.program.start("GLOB", "TITLE")),
     )
-    raise GzError("UNKNOWN_OBPI", message, hint)
-
-
-def history_of(project: Project, obpi_id: str) -> History:
-    return fold(project, {obpi_id}).histories.get(obpi_id) or trace(obpi_id, [])
-
-
-def current(project: Project, obpi_id: str) -> Obpi:
-    return Briefs(project).scoped(history_of(project, obpi_id).obpi)
 
 
 def require_brief(project: Project, obpi_id: str) -> Brief:
-    if brief := find_brief(project, obpi_id):
+    brief = find_brief(project, obpi_id)
+    if brief:
         return brief
+    hint = Hint("Restore it, or write a new one:", project.program.new_brief(obpi_id))
+    same_number = brief_paths(project, ids.number(obpi_id))
+    if len(same_number) == 1:
+        renamed = os.path.relpath(project.path(same_number[0]))
+        original = os.path.join(os.path.dirname(renamed), obpi_id + ".md")
+        advice = "A brief's name is its id. If it was renamed, undo that:"
+        hint = Hint(advice, NextCommand("mv", renamed, original))
     message = f"{obpi_id} has no brief under {project.config.briefs}/."
-    if len(renamed := brief_paths(project, ids.number(obpi_id))) == 1:
-        found = os.path.relpath(project.path(renamed[0]))
-        move = f"mv {quoted(found)} {quoted(os.path.join(os.path.dirname(found), obpi_id + '.md'))}"
-        raise GzError(
-            "NO_BRIEF",
-            message,
-            then_run("A brief's name is its id. If it was renamed, undo that:", move),
-        )
-    new = f"{project.program} obpi new TITLE --id {obpi_id} --allow GLOB"
-    raise GzError("NO_BRIEF", message, then_run("Restore it, or write a new one:", new))
+    raise GzError("NO_BRIEF", message, hint)
 
 
 def terms_of(project: Project, brief: Brief, latest: Run | None = None) -> Started:
     lane, mode = adr_terms(project, brief)
-    # What an aborted run committed was never attested, so the next ceremony must show it.
-    base = latest.start.base_commit if latest and latest.ending == "aborted" else None
-    inherits = (
-        base
-        and try_git(project.root, "merge-base", "--is-ancestor", "--", base, "HEAD")
-        is not None
-    )
     return Started(
         parent_adr=brief.parent,
         lane=lane,
         execution_mode=mode,
         receipt_state=receipt_state(project, brief.id),
-        base_commit=base if inherits else None,
+        base_commit=_inherited_base(project, latest),
         allowed_paths=brief.allowed_paths,
         brief=brief.ref,
     )
+
+
+def _inherited_base(project: Project, latest: Run | None) -> str | None:
+    """What an aborted run committed was never attested, so a review must show it."""
+    if latest is None or latest.ending != "aborted":
+        return None
+    base = latest.start.base_commit
+    return base if base and is_ancestor(project.root, base, "HEAD") else None

@@ -2,55 +2,66 @@
 
 import os
 
-from gzhooks.config.layout import Project
+from gzhooks.errors import GzError
 from gzhooks.git.run import project_files
 from gzhooks.pipeline.commands import Reopen, Start
 from gzhooks.pipeline.scope import misrooted
 from gzhooks.pipeline.state import Run
-from gzhooks.runs.lookup import current, require_brief, terms_of
-from gzhooks.runs.record import Recorded, Tell, record
+from gzhooks.runs.authoring import BriefRequest, write_brief
+from gzhooks.runs.lookup import require_brief, terms_of
+from gzhooks.runs.session import Recorded, Session
 from gzhooks.state.marker_files import is_idle
 from gzhooks.text import one_line
 
 
-def start(project: Project, obpi_id: str, tell: Tell) -> Recorded:
-    obpi = current(project, obpi_id)
-    # Resuming needs no brief: the scope is in the events.
-    terms = (
-        None
-        if obpi.unfinished
-        else terms_of(project, require_brief(project, obpi_id), obpi.run)
-    )
-    renew = bool(obpi.run and is_idle(project, obpi.run.updated_at))
-    return _with_notices(
-        project, obpi.active, record(project, obpi_id, Start(terms, renew), tell), tell
-    )
+def start_new(session: Session, request: BriefRequest) -> Recorded:
+    """Write a brief and start its run. A refusal leaves no new brief behind."""
+    brief, created = write_brief(session.project, request)
+    try:
+        return start(session, brief.id)
+    except GzError:
+        if created:
+            os.unlink(session.project.path(brief.ref.path))
+        raise
 
 
-def reopen(project: Project, obpi_id: str, tell: Tell) -> Recorded:
-    obpi = current(project, obpi_id)
+def start(session: Session, obpi_id: str) -> Recorded:
+    project, obpi = session.project, session.current(obpi_id)
+    # Resuming needs no brief, since the scope is in the events.
+    terms = None
+    if not obpi.unfinished:
+        terms = terms_of(project, require_brief(project, obpi_id), obpi.run)
+    renew = obpi.run is not None and is_idle(project, obpi.run.updated_at)
+    recorded = session.record(obpi_id, Start(terms, renew))
+    _remark_on(session, obpi.active, recorded)
+    return recorded
+
+
+def reopen(session: Session, obpi_id: str) -> Recorded:
+    project, obpi = session.project, session.current(obpi_id)
     terms = terms_of(project, require_brief(project, obpi_id), obpi.run)
-    return _with_notices(
-        project, obpi.active, record(project, obpi_id, Reopen(terms), tell), tell
-    )
+    recorded = session.record(obpi_id, Reopen(terms))
+    _remark_on(session, obpi.active, recorded)
+    return recorded
 
 
-def _with_notices(
-    project: Project, before: Run | None, outcome: Recorded, tell: Tell
-) -> Recorded:
-    if not (outcome.events and (run := outcome.obpi.active)):
-        return outcome
+def _remark_on(session: Session, before: Run | None, recorded: Recorded) -> None:
+    """Tell the user of what may surprise them later."""
+    project, run = session.project, recorded.obpi.active
+    if run is None or not recorded.events:
+        return
     if before and before.holder.person not in ("", run.holder.person):
-        tell(f"Taken up from {one_line(before.holder.name or before.holder.person)}.")
+        holder = before.holder.name or before.holder.person
+        session.tell(f"Taken up from {one_line(holder)}.")
     if run.brief and not os.path.exists(project.path(run.brief.path)):
-        tell(
-            f"The brief is missing, and verification needs it. Was it committed? {one_line(run.brief.path)}"
+        session.tell(
+            "The brief is missing, and verification needs it. "
+            f"Was it committed? {one_line(run.brief.path)}"
         )
-    if not before or before.allowed_paths != run.allowed_paths:
-        for pattern, meant in misrooted(run.allowed_paths, project_files(project.root)):
-            tell(
-                one_line(
-                    f"{pattern} matches no file. Patterns start at the root: did you mean {meant}?"
-                )
-            )
-    return outcome
+    if before and before.allowed_paths == run.allowed_paths:
+        return
+    for pattern, meant in misrooted(run.allowed_paths, project_files(project.root)):
+        session.tell(
+            f"{one_line(pattern)} matches no file. "
+            f"Patterns start at the root: did you mean {one_line(meant)}?"
+        )

@@ -1,80 +1,90 @@
-"""Completes a run once a commit holds the attested content, making the commits if asked. Never pushes."""
+"""Completes a run once a commit holds the attested content. It never pushes."""
 
 from gzhooks.briefs.reader import find_brief
 from gzhooks.config.layout import Project
-from gzhooks.errors import GzError, then_run
+from gzhooks.errors import GzError
 from gzhooks.git.commit import commit_only
-from gzhooks.git.content import Selector, evidence_selector, unstaged_paths
+from gzhooks.git.content import Selector, unstaged_paths
 from gzhooks.git.run import head_commit, path_text
+from gzhooks.hints import Hint
 from gzhooks.pipeline.commands import Sync
+from gzhooks.pipeline.events import Event
 from gzhooks.pipeline.scope import compile_scope
-from gzhooks.runs.evidence import committed_content, working_content
-from gzhooks.runs.lookup import current
-from gzhooks.runs.record import Recorded, Tell, record
+from gzhooks.pipeline.state import Run
+from gzhooks.runs.evidence import committed_content, evidence_selector, working_content
+from gzhooks.runs.session import Recorded, Session
 from gzhooks.text import listed, one_line
 
 
-def sync(project: Project, obpi_id: str, tell: Tell, *, commit: bool) -> Recorded:
-    outcome = Recorded(current(project, obpi_id), [], None)
-    # Other OBPIs' files in a ledger folder are other work.
-    ledgers = {project.ledger_for(obpi_id), *project.ledgers} - {project.gzkit_ledger}
+def sync(session: Session, obpi_id: str, *, commit: bool) -> Recorded:
+    """With `commit`, also commit the work, and then the line that completes it."""
+    project = session.project
+    run = session.current(obpi_id).active
+    earlier: list[Event] = []
     if commit:
-        outcome = record(
-            project, obpi_id, Sync(working_content(project, outcome.obpi.active)), tell
-        )
-    if commit and (run := outcome.obpi.active):
-        attested, brief = evidence_selector(project, run), find_brief(project, obpi_id)
-        own = {*ledgers, brief and brief.ref.path}
-        subject = brief.title if brief else obpi_id
-        try:
-            _commit(
-                project,
-                obpi_id,
-                lambda path: path in own or attested(path),
-                subject,
-                tell,
-            )
-        except GzError as error:
-            if rewritten := working_content(project, run).differs:
-                raise _rewritten_by_hook(project, obpi_id, error, rewritten) from None
-            raise
-        scope = compile_scope(run.allowed_paths)
-        left = unstaged_paths(
-            project.root,
-            lambda path: scope.covers(path) and not project.is_ledger(path),
-        )
-        if names := [path_text(path) for path in left]:
-            tell(f"Not committed, as evidence never covers them: {listed(names)}")
-    run, head = outcome.obpi.active, head_commit(project.root)
+        ready = session.record(obpi_id, Sync(working_content(project, run)))
+        earlier, run = ready.events, ready.obpi.active
+        if run:
+            _commit_work(session, obpi_id, run)
+            _name_what_is_left(session, run)
+
+    head = head_commit(project.root)
     committed = committed_content(project, run, head) if run else None
-    completed = record(
-        project, obpi_id, Sync(working_content(project, run), committed, head), tell
-    )
+    command = Sync(working_content(project, run), committed, head)
+    completed = session.record(obpi_id, command)
     if commit:
-        _commit(project, obpi_id, ledgers.__contains__, f"Complete {obpi_id}", tell)
-    return completed.after(outcome.events)
+        ledgers = _ledger_files(project, obpi_id)
+        _commit(session, obpi_id, lambda path: path in ledgers, f"Complete {obpi_id}")
+    return completed.after(earlier)
 
 
-def _rewritten_by_hook(
-    project: Project, obpi_id: str, error: GzError, paths: tuple[str, ...]
-) -> GzError:
-    advice = (
-        f"A git hook changed attested files: {listed(paths)}. Listing it under `prepare` in the config "
-        "prevents that.\nTo verify and attest the new content, a human must run:"
+def _ledger_files(project: Project, obpi_id: str) -> set[str | None]:
+    """Other OBPIs' files in a ledger folder are other work, as is gzkit's ledger."""
+    files: set[str | None] = {project.ledger_for(obpi_id), *project.ledgers}
+    return files - {project.gzkit_ledger}
+
+
+def _commit_work(session: Session, obpi_id: str, run: Run) -> None:
+    """Commit the attested files, the brief and the ledger."""
+    project = session.project
+    is_attested = evidence_selector(project, run)
+    own_files, subject = _ledger_files(project, obpi_id), obpi_id
+    brief = find_brief(project, obpi_id)
+    if brief:
+        own_files.add(brief.ref.path)
+        subject = brief.title
+    try:
+        _commit(
+            session,
+            obpi_id,
+            lambda path: path in own_files or is_attested(path),
+            subject,
+        )
+    except GzError as error:
+        rewritten = working_content(project, run).differs
+        if not rewritten:
+            raise
+        advice = (
+            f"A git hook changed attested files: {listed(rewritten)}. "
+            "Listing it under `prepare` in the config prevents that.\n"
+            "To verify and attest the new content, a human must run:"
+        )
+        hint = Hint(advice, project.program.done(obpi_id))
+        raise GzError(error.code, error.message, hint) from None
+
+
+def _name_what_is_left(session: Session, run: Run) -> None:
+    project, scope = session.project, compile_scope(run.allowed_paths)
+    left = unstaged_paths(
+        project.root, lambda path: scope.covers(path) and not project.is_ledger(path)
     )
-    return GzError(
-        error.code, error.message, then_run(advice, f"{project.program} done {obpi_id}")
-    )
+    if left:
+        names = listed([path_text(path) for path in left])
+        session.tell(f"Not committed, as evidence never covers them: {names}")
 
 
-def _commit(
-    project: Project, obpi_id: str, selects: Selector, subject: str, tell: Tell
-) -> None:
-    hint = then_run(
-        "Fix that, then run:",
-        f"{project.program} obpi pipeline {obpi_id} --from=sync --commit",
-    )
-    if commit_only(
-        project.root, selects, f"{one_line(subject)}\n\nOBPI: {obpi_id}", hint
-    ):
-        tell(f"Committed {(head_commit(project.root) or '')[:10]} {one_line(subject)}")
+def _commit(session: Session, obpi_id: str, selects: Selector, subject: str) -> None:
+    project, subject = session.project, one_line(subject)
+    hint = Hint("Fix that, then run:", project.program.sync(obpi_id))
+    if commit_only(project.root, selects, f"{subject}\n\nOBPI: {obpi_id}", hint):
+        session.tell(f"Committed {(head_commit(project.root) or '')[:10]} {subject}")

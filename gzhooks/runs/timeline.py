@@ -1,4 +1,4 @@
-"""An OBPI's events, told as runs: who did what, when and why, and the time spent in each stage."""
+"""An OBPI's events, told as runs: who did what, and the time spent in each stage."""
 
 from datetime import UTC, datetime
 
@@ -10,6 +10,7 @@ from gzhooks.pipeline.events import (
     Blocked,
     Completed,
     Event,
+    FromNewerVersion,
     Resumed,
     StageCompleted,
     StageEntered,
@@ -62,16 +63,17 @@ def runs_of(history: History) -> list[RunLog]:
 def _split(obpi_id: str, events: list[Event]) -> list[tuple[RunLog, Run]]:
     logs: list[tuple[RunLog, Run]] = []
     for event in events:
-        if isinstance(event, Started):
+        if event.begins_run:
             log, before = RunLog(obpi_id, "", event.ts, event.ts, {}, []), None
         elif logs:
             log, before = logs.pop()
             _spend(log, before, event.ts)
         else:
             continue
-        if run := evolve(before, event):
+        run = evolve(before, event)
+        if run:
             log.outcome, log.updated_at = run.ending or run.stage, event.ts
-            log.events.append(step(event))
+            log.events.append(logged(event))
             logs.append((log, run))
     return logs
 
@@ -88,7 +90,7 @@ def _spend(log: RunLog, run: Run, until: str) -> None:
         log.seconds[run.stage] = round(log.seconds.get(run.stage, 0) + max(0, spent), 3)
 
 
-def step(event: Event) -> LoggedEvent:
+def logged(event: Event) -> LoggedEvent:
     return LoggedEvent(
         event.kind,
         event.event_id or None,
@@ -101,10 +103,13 @@ def step(event: Event) -> LoggedEvent:
 
 def _summary(event: Event) -> str:
     match event:
+        case FromNewerVersion():
+            return f"{event.kind}, from a newer version of gzhooks"
         case Started() if not event.payload_hash:
             return "started by another tool"
         case Started():
-            return f"{'adopted' if event.adopted else 'started'}, scope {describe(event.allowed_paths)}"
+            how = "adopted" if event.adopted else "started"
+            return f"{how}, scope {describe(event.allowed_paths)}"
         case StageEntered() if event.allowed_paths is not None:
             return f"reopened, scope {describe(event.allowed_paths)}"
         case StageEntered():
@@ -115,26 +120,25 @@ def _summary(event: Event) -> str:
             return "closed its own ceremony (self-close-exception)"
         case StageCompleted():
             commands = counted(len(event.evidence.commands), "command")
-            return f"{event.stage} {event.outcome}: {commands}, {counted(len(event.evidence.changed), 'file')}"
+            files = counted(len(event.evidence.changed), "file")
+            return f"{event.stage} {event.outcome}: {commands}, {files}"
+        case Blocked() if event.required_action:
+            return f"blocked: {event.blocker_reason} (needs: {event.required_action})"
         case Blocked():
-            action = (
-                f" (needs: {event.required_action})" if event.required_action else ""
-            )
-            return f"blocked: {event.blocker_reason}{action}"
+            return f"blocked: {event.blocker_reason}"
+        case Resumed(cause="session") if event.previous_session:
+            return f"resumed from session {event.previous_session}"
         case Resumed(cause="session"):
-            return "resumed" + (
-                f" from session {event.previous_session}"
-                if event.previous_session
-                else ""
-            )
+            return "resumed"
         case Resumed(cause="unblocked"):
             return "unblocked"
         case Resumed():
-            return f"settled a conflict, discarding {', '.join(head[:12] for head in event.discards)}"
+            heads = ", ".join(head[:12] for head in event.discards)
+            return f"settled a conflict, discarding {heads}"
         case Aborted():
             return f"aborted: {event.abort_reason}"
+        case Completed() if event.sync_commit:
+            return f"completed in commit {event.sync_commit[:10]}"
         case Completed():
-            return "completed" + (
-                f" in commit {event.sync_commit[:10]}" if event.sync_commit else ""
-            )
+            return "completed"
     return event.kind

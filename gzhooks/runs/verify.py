@@ -1,107 +1,161 @@
-"""Verification: run the checks with no lock held, and record them with a digest of what they saw."""
-
-from collections.abc import Callable
+"""Verification: run the checks with no lock held, and record what they saw."""
 
 from gzhooks.briefs.reader import brief_commands
-from gzhooks.config.layout import Project
+from gzhooks.config.layout import CONFIG
+from gzhooks.errors import GzError
 from gzhooks.git.content import (
     Blobs,
     Selector,
     changes,
     digest,
     dirty_submodules,
-    evidence_selector,
     working_blobs,
 )
+from gzhooks.hints import Hint, NextCommand
 from gzhooks.pipeline.commands import BeginVerify, FinishVerify
 from gzhooks.pipeline.events import Evidence
 from gzhooks.pipeline.state import Run
-from gzhooks.runs.checks import Finished
-from gzhooks.runs.evidence import base_blobs, working_content
-from gzhooks.runs.lookup import current, require_brief, terms_of
-from gzhooks.runs.record import Recorded, Tell, record
-from gzhooks.text import listed
+from gzhooks.processes import interrupted_by
+from gzhooks.runs.checks import NOT_FOUND, CheckResult, CheckWatcher, run_check
+from gzhooks.runs.evidence import base_blobs, evidence_selector, working_content
+from gzhooks.runs.lookup import require_brief, terms_of
+from gzhooks.runs.session import Recorded, Session
+from gzhooks.text import listed, one_line
 
-Runner = Callable[[str], Finished]
 
-
-def verify(project: Project, obpi_id: str, runner: Runner, tell: Tell) -> Recorded:
+@interrupted_by("SIGTERM", "SIGHUP")
+def verify(
+    session: Session,
+    obpi_id: str,
+    watcher: CheckWatcher,
+    *,
+    again: NextCommand,
+    limit: float | None = None,
+) -> Recorded:
+    """Raises if verification fails. The hint then ends with `again`."""
+    project = session.project
     brief = require_brief(project, obpi_id)
-    commands = tuple(
-        dict.fromkeys((*project.config.verify, *brief_commands(project, brief)))
-    )
-    latest = current(project, obpi_id).run
+    asked_for = (*project.config.verify, *brief_commands(project, brief))
+    commands = tuple(dict.fromkeys(asked_for))
+    latest = session.current(obpi_id).run
     content = working_content(project, latest)
-    begun = record(
-        project,
-        obpi_id,
-        BeginVerify(terms_of(project, brief, latest), content, commands),
-        tell,
-    )
+    terms = terms_of(project, brief, latest)
+    begun = session.record(obpi_id, BeginVerify(terms, content, commands))
     run = begun.obpi.active
     if run is None or run.stage != "verify":
-        return begun
-    return record(
-        project, obpi_id, _check(project, run, commands, runner, tell), tell
-    ).after(begun.events)
+        return begun  # The same checks have already passed on the same content.
+
+    attempt = _Attempt(session, run, watcher, limit or project.config.verify_timeout)
+    finished = session.record(obpi_id, attempt.check(commands))
+    run = finished.obpi.active
+    if run and run.stage == "verify":
+        raise _failure(obpi_id, run.blockers[-1].reason, attempt.results, again)
+    return finished.after(begun.events)
 
 
-def _check(
-    project: Project, run: Run, commands: tuple[str, ...], runner: Runner, tell: Tell
-) -> FinishVerify:
-    selects = evidence_selector(project, run)
-    results, failure = _prepare(project, selects, runner, tell)
-    if not failure and (dirty := dirty_submodules(project.root, selects)):
-        failure = f"No commit here could hold the uncommitted changes in a submodule: {listed(dirty)}"
-    blobs = working_blobs(project.root, selects)
-    for last_try in (False, True) if not failure else ():
-        results, failure = _run_all(commands, runner)
-        before, blobs = blobs, working_blobs(project.root, selects)
-        if failure or before == blobs:
-            break
-        moved = listed(list(changes(before, blobs)))
-        if last_try:
-            failure = f"Files in scope changed during both rounds of checks: {moved} (should git ignore them?)"
-        else:
-            tell(f"Changed while the checks ran, so they run once more: {moved}")
-    checks = tuple(result.check for result in results)
-    evidence = Evidence(
-        digest(blobs), changes(base_blobs(project, run, selects), blobs), checks
-    )
-    return FinishVerify(run.allowed_paths, evidence, failure)
+class _Attempt:
+    """One go at verifying a run: its formatters, then its checks."""
 
+    def __init__(
+        self, session: Session, run: Run, watcher: CheckWatcher, limit: float
+    ) -> None:
+        self._project, self._tell = session.project, session.tell
+        self._run, self._watcher, self._limit = run, watcher, limit
+        self._selects = evidence_selector(session.project, run)
+        # Those of the commands that ran last: the formatters, or a round of checks.
+        self.results: list[CheckResult] = []
 
-def _prepare(
-    project: Project, selects: Selector, runner: Runner, tell: Tell
-) -> tuple[list[Finished], str | None]:
-    def outside() -> Blobs:
-        return working_blobs(
-            project.root, lambda path: not selects(path) and not project.is_ledger(path)
-        )
+    def check(self, commands: tuple[str, ...]) -> FinishVerify:
+        failure = self._prepare() or self._dirty_submodules()
+        blobs = self._blobs(self._selects)
+        if not failure:
+            failure, blobs = self._check_until_settled(commands, blobs)
+        base = base_blobs(self._project, self._run, self._selects)
+        checks = tuple(result.check for result in self.results)
+        evidence = Evidence(digest(blobs), changes(base, blobs), checks)
+        return FinishVerify(self._run.allowed_paths, evidence, failure)
 
-    if not project.config.prepare:
-        return [], None
-    before = outside()
-    finished = _run_all(project.config.prepare, runner)
-    if touched := list(changes(before, outside())):
-        tell(
-            f"`prepare` also changed files that this run will not commit: {listed(touched)}"
-        )
-    return finished
-
-
-def _run_all(
-    commands: tuple[str, ...], runner: Runner
-) -> tuple[list[Finished], str | None]:
-    """Stops at the first failure, and says what it was."""
-    results = []
-    for command in commands:
-        results.append(result := runner(command))
-        if result.check.exit_code:
-            ending = (
-                "timed out"
-                if result.timed_out
-                else f"exited with {result.check.exit_code}"
+    def _prepare(self) -> str | None:
+        if not self._project.config.prepare:
+            return None
+        before = self._blobs(self._is_outside)
+        failure = self._run_all(self._project.config.prepare)
+        touched = list(changes(before, self._blobs(self._is_outside)))
+        if touched:
+            self._tell(
+                "`prepare` also changed files that this run will not commit: "
+                + listed(touched)
             )
-            return results, f"{command}: {ending}"
-    return results, None
+        return failure
+
+    def _dirty_submodules(self) -> str | None:
+        dirty = dirty_submodules(self._project.root, self._selects)
+        if not dirty:
+            return None
+        return (
+            "No commit here could hold the uncommitted changes in a submodule: "
+            + listed(dirty)
+        )
+
+    def _check_until_settled(
+        self, commands: tuple[str, ...], before: Blobs
+    ) -> tuple[str | None, Blobs]:
+        """The failure, if any, and the content that the checks left.
+
+        Checks that change files have not seen the result, so they get a second round.
+        """
+        failure = self._run_all(commands)
+        after_first = self._blobs(self._selects)
+        if failure or after_first == before:
+            return failure, after_first
+        moved = listed(list(changes(before, after_first)))
+        self._tell(f"Changed while the checks ran, so they run once more: {moved}")
+
+        failure = self._run_all(commands)
+        after_second = self._blobs(self._selects)
+        if failure or after_second == after_first:
+            return failure, after_second
+        moved = listed(list(changes(after_first, after_second)))
+        failure = (
+            f"Files in scope changed during both rounds of checks: {moved} "
+            "(should git ignore them?)"
+        )
+        return failure, after_second
+
+    def _run_all(self, commands: tuple[str, ...]) -> str | None:
+        """Stops at the first failure, and says what it was."""
+        self.results = []
+        for command in commands:
+            result = run_check(self._project.root, command, self._limit, self._watcher)
+            self.results.append(result)
+            if result.timed_out:
+                return f"{command}: timed out"
+            if result.check.exit_code:
+                return f"{command}: exited with {result.check.exit_code}"
+        return None
+
+    def _blobs(self, selects: Selector) -> Blobs:
+        return working_blobs(self._project.root, selects)
+
+    def _is_outside(self, path: str) -> bool:
+        return not self._selects(path) and not self._project.is_ledger(path)
+
+
+def _failure(
+    obpi_id: str, reason: str, results: list[CheckResult], again: NextCommand
+) -> GzError:
+    lines = [f"{obpi_id} failed verification: {one_line(reason)}"]
+    advice = "Files in scope stay open. Fix the fault, then run:"
+    if results and results[-1].check.exit_code:
+        failed = results[-1]
+        lines += [f"  | {line}" for line in failed.tail.splitlines()]
+        if failed.tail and failed.log:
+            lines.append(f"The whole output is in {failed.log}")
+        if failed.timed_out:
+            advice = "If it needs longer, raise verify_timeout in the config. Then run:"
+        elif failed.check.exit_code == NOT_FOUND:
+            advice = (
+                "A program was not found. "
+                f"Put it on PATH, or correct {CONFIG} or the brief. Then run:"
+            )
+    return GzError("VERIFICATION_FAILED", "\n".join(lines), Hint(advice, again))

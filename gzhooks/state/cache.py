@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from gzhooks import disk
 from gzhooks.config.layout import CACHE
-from gzhooks.state.stamps import Stamp, seal, stamp
+from gzhooks.state.stamps import Stamp, read_bytes, seal, stamp
 
 _COARSEST_TICK_NS = 2_000_000_000
 _PATIENCE_MS = 25
@@ -15,7 +15,7 @@ _PATIENCE_MS = 25
 def cache_folder(root: str) -> str:
     """The cache, created if need be with the rule that makes git ignore it."""
     folder = os.path.join(root, CACHE)
-    if not (ignore := stamp(f"{folder}/.gitignore")) or ignore[0] != 2:
+    if read_bytes(f"{folder}/.gitignore") != b"*\n":
         disk.replace(f"{folder}/.gitignore", b"*\n", durable=False)
     return folder
 
@@ -29,8 +29,9 @@ def save(root: str, name: str, body: bytes) -> None:
 class Watch:
     """Stamps each file before it is read.
 
-    A file that changed in the current tick of its file system's clock can change again and keep its
-    stamp. So `add` waits for the next tick, and where that is far off, the stamps are not `reliable`.
+    A file that changed in the current tick of its file system's clock can change again
+    and keep its stamp. So `add` waits for the next tick, and where that is far off, the
+    stamps are not `reliable`.
     """
 
     def __init__(self, root: str) -> None:
@@ -42,19 +43,22 @@ class Watch:
 
     def add(self, relative: str) -> Stamp:
         path = os.path.join(self._root, relative)
-        while (
-            (found := stamp(path))
-            and self.reliable
-            and 0 <= found[2] - self._now < _COARSEST_TICK_NS
-        ):
+        found = stamp(path)
+        while found and self.reliable and self._is_fresh(found):
             self._patience -= 1
             self._now = self._tick()
             if self._patience < 0:
                 self.reliable = False
-            elif self._now <= found[2]:
+            elif self._is_fresh(found):
                 time.sleep(0.001)
+            found = stamp(path)
         # Of two stamps the first is kept, so that a change between them shows.
         return self._stamps.setdefault(path, found)
+
+    def _is_fresh(self, found: list[int]) -> bool:
+        """Whether the file changed in the tick that we last saw, or soon after it."""
+        _, _, changed_at, _ = found
+        return 0 <= changed_at - self._now < _COARSEST_TICK_NS
 
     def forget(self, relative: str) -> None:
         del self._stamps[os.path.join(self._root, relative)]

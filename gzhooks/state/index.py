@@ -1,4 +1,4 @@
-"""Step 1 of a read: the active runs, believed only while every file that they came from is unchanged."""
+"""Step 1 of a read: the active runs, believed while their sources are unchanged."""
 
 from zlib import crc32
 
@@ -10,7 +10,7 @@ from gzhooks.pipeline.scope import Scope
 from gzhooks.state.stamps import Stamp, read_bytes, read_sealed, unchanged
 
 
-class Details(Struct, frozen=True):
+class Details(Struct, frozen=True, omit_defaults=True):
     """A marker's `gzhooks` key."""
 
     allowed_paths: tuple[str, ...]
@@ -23,6 +23,8 @@ class Details(Struct, frozen=True):
     head: str | None
     conflict: tuple[str, ...]
     missing: tuple[str, ...]
+    # The run has an event from a newer version.
+    needs_upgrade: bool = False
 
 
 class Marker(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -47,8 +49,29 @@ class Marker(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def counts_for(self, person: str) -> bool:
         return "" in self.gzhooks.owners or person in self.gzhooks.owners
 
+    @property
+    def followed(self) -> bool:
+        """As `Run.followed`."""
+        return self.gzhooks.driver != "gzhooks"
 
-class Active(Struct, frozen=True, array_like=True):
+    @property
+    def driven_by_gzkit(self) -> bool:
+        return self.gzhooks.driver == "gzkit"
+
+    @property
+    def opens_files(self) -> bool:
+        at_work = self.current_stage in ("implement", "verify")
+        return at_work and not self.gzhooks.needs_upgrade
+
+    @property
+    def awaits_attestation(self) -> bool:
+        """As `Run.awaits_attestation`."""
+        if self.followed or self.blockers or self.gzhooks.conflict:
+            return False
+        return self.resume_point == "sync" and self.execution_mode == "normal"
+
+
+class ActiveRun(Struct, frozen=True, array_like=True):
     marker: Marker
     scope: Scope
 
@@ -61,11 +84,13 @@ class AuditedPlan(Struct, frozen=True, array_like=True):
 
 
 class Rules(Struct, frozen=True, array_like=True):
-    """What the config guards. The gate's screen reads this part of the index, by position."""
+    """The paths that the gate has a rule for. The screen reads these by position."""
 
     root: str
     stamps: dict[str, Stamp]
-    ledger: str
+    # How the paths of the ledger, the markers and the cache begin.
+    reserved: tuple[str, ...]
+    controls: tuple[str, ...]
     guarded: Scope
 
 
@@ -74,33 +99,34 @@ class Index(Struct, frozen=True, array_like=True):
     project: Project
     stamps: dict[str, Stamp]
     marker_crcs: dict[str, int]
-    runs: tuple[Active, ...]
+    runs: tuple[ActiveRun, ...]
     plan: AuditedPlan | None = None
 
 
 _DECODER = msgspec.json.Decoder(Index)
 
 
+def read_state(root: str) -> Index:
+    """The active runs: from the index if nothing has changed, else from the ledger."""
+    index = load_index(root)
+    if index:
+        return index
+    from gzhooks.state.refresh import refresh
+
+    return refresh(root)
+
+
 def load_index(root: str) -> Index | None:
+    """The saved index, unless it is damaged or a file that it rests on has changed."""
     try:
         index = _DECODER.decode(read_sealed(root, "index") or b"")
     except msgspec.DecodeError:
         return None
-    if (
-        index.rules.root != root
-        or not unchanged(index.rules.stamps)
-        or not unchanged(index.stamps)
-    ):
+    if index.rules.root != root:
+        return None
+    if not (unchanged(index.rules.stamps) and unchanged(index.stamps)):
         return None
     for path, expected in index.marker_crcs.items():
         if crc32(read_bytes(path) or b"") != expected:
             return None
     return index
-
-
-def read_state(root: str) -> Index:
-    if index := load_index(root):
-        return index
-    from gzhooks.state.refresh import refresh
-
-    return refresh(root)

@@ -1,4 +1,9 @@
-"""Finds where the marker files differ from what they should hold, and rebuilds them."""
+"""Finds where the marker files differ from what they should hold, and rebuilds them.
+
+Each active run has a marker under its own id, and the run that was updated last has a
+second one under a shared name. gzkit writes markers to the same folder, so a file that
+differs from ours is not always wrong.
+"""
 
 import os
 from collections.abc import Collection
@@ -10,18 +15,17 @@ import msgspec
 from msgspec import Struct
 
 from gzhooks import disk
-from gzhooks.config.layout import MARKER_PREFIX, PLANS, Project
+from gzhooks.config.layout import LATEST_MARKER, MARKER_PREFIX, MARKERS, PLANS, Project
 from gzhooks.pipeline import ids
 from gzhooks.state.index import Marker
 from gzhooks.state.stamps import read_bytes
 
-LATEST = f"{PLANS}/{MARKER_PREFIX}.json"
 # gzkit fails its own checks on a marker older than this.
 _GZKIT_STALE = timedelta(hours=24)
 
 
 class MarkerOnDisk(Struct, frozen=True):
-    """A marker on disk, whoever wrote it."""
+    """What a marker file holds, whoever wrote it."""
 
     obpi_id: str
     parent_adr: str | None = None
@@ -39,7 +43,10 @@ class MarkerOnDisk(Struct, frozen=True):
 
 
 class MarkerStatus(Struct, frozen=True):
-    """`finished` is a marker that should not be there; `orphan`, one that the ledger knows nothing of."""
+    """How one marker file compares with the ledger.
+
+    A `finished` one should not be there. The ledger knows nothing of an `orphan`.
+    """
 
     path: str
     state: Literal["ok", "missing", "stale", "finished", "orphan"]
@@ -49,90 +56,117 @@ class MarkerStatus(Struct, frozen=True):
 
 def is_idle(project: Project, updated_at: str) -> bool:
     """Whether gzkit, if this is its project, would call the run's marker stale."""
+    if not project.gzkit_ledger:
+        return False
     limit = (datetime.now(UTC) - _GZKIT_STALE).isoformat()
-    return bool(project.gzkit_ledger) and updated_at[:19] < limit[:19]
+    # Up to the second, both times are spelled alike and sort as text.
+    return updated_at[:19] < limit[:19]
 
 
 def marker_paths(project: Project) -> list[str]:
-    with suppress(OSError):
+    try:
         names = sorted(os.listdir(project.path(PLANS)))
-        return [
-            f"{PLANS}/{name}"
-            for name in names
-            if name.startswith(MARKER_PREFIX) and name.endswith(".json")
-        ]
-    return []
+    except OSError:
+        return []
+    return [
+        f"{PLANS}/{name}"
+        for name in names
+        if name.startswith(MARKER_PREFIX) and name.endswith(".json")
+    ]
 
 
 def decode_marker(data: bytes) -> MarkerOnDisk:
     """Raises ValueError or RecursionError."""
     keys = msgspec.json.decode(data.decode("utf-8-sig"), type=dict[str, object])
-    extra = {
-        key: value for key, value in keys.items() if key not in Marker.__struct_fields__
-    }
+    extra = {key: keys[key] for key in keys if key not in Marker.__struct_fields__}
     return msgspec.convert(keys | {"extra": extra}, MarkerOnDisk)
 
 
-def parse_marker(data: bytes | None) -> MarkerOnDisk | None:
+def survey(
+    project: Project, markers: list[Marker], known: Collection[str]
+) -> list[MarkerStatus]:
+    """Every marker that is there or should be.
+
+    `known` holds the ids of the OBPIs that have had a run.
+    """
+    wanted = {f"{MARKERS}-{marker.obpi_id}.json": marker for marker in markers}
+    if markers:
+        wanted[LATEST_MARKER] = markers[-1]
+    statuses = []
+    for path in sorted({*wanted, *marker_paths(project)}):
+        present = read_bytes(project.path(path))
+        if path in wanted:
+            status = _compare(project, path, present, wanted[path], known)
+        else:
+            status = _unwanted(path, present, known)
+        if status:
+            statuses.append(status)
+    return statuses
+
+
+def _compare(
+    project: Project,
+    path: str,
+    present: bytes | None,
+    marker: Marker,
+    known: Collection[str],
+) -> MarkerStatus | None:
+    """The status of a file that belongs to an active run."""
+    found = _parse(present)
+    if found and _is_drivers_own(found, marker):
+        return MarkerStatus(path, "ok", present)
+    expected = _render(project, marker, found)
+    if present == expected:
+        return MarkerStatus(path, "ok", expected)
+
+    # An idle run's marker is not written again, since gzkit would fail on it.
+    idle = is_idle(project, marker.updated_at)
+    if present is None:
+        return None if idle else MarkerStatus(path, "missing", expected)
+    if path == LATEST_MARKER and found and _awaits_adoption(found, known):
+        return MarkerStatus(path, "orphan", None if idle else expected)
+    if idle:
+        return MarkerStatus(path, "finished")
+    return MarkerStatus(path, "stale", expected)
+
+
+def _unwanted(
+    path: str, present: bytes | None, known: Collection[str]
+) -> MarkerStatus | None:
+    """The status of a file that belongs to no active run."""
+    found = _parse(present)
+    # gzkit also writes a marker for an audit, which is no run and none of our business.
+    if present is None or (found and found.entry == "audit"):
+        return None
+    if found and path == LATEST_MARKER:
+        obpi_id = found.obpi_id
+    else:
+        obpi_id = path.removeprefix(f"{MARKERS}-").removesuffix(".json")
+    return MarkerStatus(path, "finished" if _is_known(obpi_id, known) else "orphan")
+
+
+def _parse(data: bytes | None) -> MarkerOnDisk | None:
     try:
         return decode_marker(data or b"")
     except (ValueError, RecursionError):
         return None
 
 
-def survey(
-    project: Project, markers: list[Marker], known: Collection[str]
-) -> list[MarkerStatus]:
-    """Every marker that is there or should be. `known` holds the OBPIs that have had a run."""
-    wanted = {
-        f"{PLANS}/{MARKER_PREFIX}-{marker.obpi_id}.json": marker for marker in markers
-    }
-    if markers:
-        wanted[LATEST] = markers[-1]
-    findings = (
-        _examine(project, path, wanted.get(path), known)
-        for path in sorted({*wanted, *marker_paths(project)})
-    )
-    return [finding for finding in findings if finding]
+def _render(project: Project, marker: Marker, found: MarkerOnDisk | None) -> bytes:
+    keys = msgspec.to_builtins(marker)
+    # gzkit adds records of its own to a run's marker, whoever wrote it.
+    if project.gzkit_ledger and found and _same_launch(found, marker):
+        keys |= found.extra
+    return msgspec.json.format(msgspec.json.encode(keys), indent=2) + b"\n"
 
 
-def _examine(
-    project: Project, path: str, marker: Marker | None, known: Collection[str]
-) -> MarkerStatus | None:
-    present = read_bytes(project.path(path))
-    found = parse_marker(present)
-    data = None
-    if marker:
-        if found and _is_drivers_own(found, marker):
-            return MarkerStatus(path, "ok", present)
-        # gzkit adds records of its own to a run's marker, whoever wrote it.
-        extra = (
-            found.extra
-            if found and project.gzkit_ledger and _same_launch(found, marker)
-            else {}
-        )
-        data = (
-            msgspec.json.format(
-                msgspec.json.encode(msgspec.to_builtins(marker) | extra), indent=2
-            )
-            + b"\n"
-        )
-        if present == data:
-            return MarkerStatus(path, "ok", data)
-        if is_idle(project, marker.updated_at):
-            data = None
-    elif found and found.entry == "audit":
-        return None
-    if present is None:
-        return MarkerStatus(path, "missing", data) if data else None
-    named = path.removeprefix(f"{PLANS}/{MARKER_PREFIX}-").removesuffix(".json")
-    subject = found.obpi_id if found and path == LATEST else named
-    is_known = subject in known or any(ids.same(subject, obpi_id) for obpi_id in known)
-    # The shared name can be all that is left of a run from before the ledger.
-    awaits_adoption = path == LATEST and found and not found.gzhooks and not is_known
-    if awaits_adoption or not (marker or is_known):
-        return MarkerStatus(path, "orphan", data)
-    return MarkerStatus(path, "stale", data) if data else MarkerStatus(path, "finished")
+def _is_known(obpi_id: str, known: Collection[str]) -> bool:
+    return obpi_id in known or any(ids.same(obpi_id, other) for other in known)
+
+
+def _awaits_adoption(found: MarkerOnDisk, known: Collection[str]) -> bool:
+    """The shared marker can be all that is left of a run from before the ledger."""
+    return not found.gzhooks and not _is_known(found.obpi_id, known)
 
 
 def _same_launch(found: MarkerOnDisk, marker: Marker) -> bool:
@@ -140,19 +174,16 @@ def _same_launch(found: MarkerOnDisk, marker: Marker) -> bool:
 
 
 def _is_drivers_own(found: MarkerOnDisk, marker: Marker) -> bool:
-    """Whether the other tool that drives the run wrote this, and it agrees with the ledger."""
-    theirs = marker.gzhooks.driver != "gzhooks" and found.gzhooks is None
-    return (
-        theirs
-        and _same_launch(found, marker)
-        and found.current_stage == marker.current_stage
-    )
+    """Whether the other tool that drives the run wrote this, and the ledger agrees."""
+    if not marker.followed or found.gzhooks is not None:
+        return False
+    return _same_launch(found, marker) and found.current_stage == marker.current_stage
 
 
-def rebuild(project: Project, finding: MarkerStatus) -> None:
+def rebuild(project: Project, status: MarkerStatus) -> None:
     """Make one marker agree with the ledger. An orphan is left alone."""
-    if finding.state in ("missing", "stale") and finding.data:
-        disk.replace(project.path(finding.path), finding.data, durable=False)
-    elif finding.state == "finished":
+    if status.state in ("missing", "stale") and status.data:
+        disk.replace(project.path(status.path), status.data, durable=False)
+    elif status.state == "finished":
         with suppress(FileNotFoundError):
-            os.unlink(project.path(finding.path))
+            os.unlink(project.path(status.path))

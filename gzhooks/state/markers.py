@@ -1,28 +1,26 @@
-"""Turns state into markers. Their times come from events, so the same events give the same bytes."""
+"""Turns state into markers.
+
+Their times come from events, so the same events give the same bytes.
+"""
 
 from collections.abc import Iterable
 
+from gzhooks.hints import Program
 from gzhooks.pipeline import guidance
-from gzhooks.pipeline.state import Obpi
+from gzhooks.pipeline.state import Obpi, Run
 from gzhooks.state.index import Details, Marker
 
 
-def marker_for(obpi: Obpi, program: str) -> Marker | None:
+def marker_for(obpi: Obpi, program: Program) -> Marker | None:
     run = obpi.run
     if run is None:
         return None
-    # A conflict closes the scope of every side, to the owners of every side.
-    runs = [side.run for side in obpi.sides if side.run] or [run]
-    allowed = (
-        [path for each in runs for path in each.allowed_paths]
-        if all(r.allowed_paths for r in runs)
-        else []
-    )
+    entry = run.start.entry_point
     return Marker(
         obpi_id=obpi.id,
         parent_adr=run.start.parent_adr,
         lane=run.start.lane,
-        entry="full" if run.start.entry_point == "implement" else run.start.entry_point,
+        entry="full" if entry == "implement" else entry,
         execution_mode=run.mode,
         current_stage=run.stage,
         started_at=run.start.ts[:19] + "Z",
@@ -31,25 +29,37 @@ def marker_for(obpi: Obpi, program: str) -> Marker | None:
         nonce=run.nonce,
         blockers=tuple(blocker.reason for blocker in run.blockers),
         required_human_action=guidance.human_action(obpi, program),
-        next_command=guidance.next_command(obpi, program),
+        next_command=str(guidance.next_command(obpi, program)),
         resume_point=guidance.resume_point(run),
-        gzhooks=Details(
-            allowed_paths=tuple(dict.fromkeys(allowed)),
-            owners=tuple(sorted({owner for each in runs for owner in each.owners})),
-            holder=run.holder.person,
-            driver=run.driver,
-            adopted=run.start.adopted,
-            revision=obpi.revision,
-            head=obpi.head,
-            conflict=tuple(side.head for side in obpi.sides),
-            missing=obpi.missing,
-        ),
+        gzhooks=_details(obpi, run),
     )
 
 
-def markers_for(obpis: Iterable[Obpi], program: str) -> list[Marker]:
-    """Least recently updated first."""
-    ordered = sorted(
-        obpis, key=lambda obpi: (obpi.run.updated_at if obpi.run else "", obpi.id)
+def _details(obpi: Obpi, run: Run) -> Details:
+    # A conflict closes the scope of every side, to the owners of every side.
+    owners = {owner for rival in obpi.runs for owner in rival.owners}
+    allowed = [path for rival in obpi.runs for path in rival.allowed_paths]
+    if not all(rival.allowed_paths for rival in obpi.runs):
+        allowed = []  # One of them covers every path.
+    return Details(
+        allowed_paths=tuple(dict.fromkeys(allowed)),
+        owners=tuple(sorted(owners)),
+        holder=run.holder.person,
+        driver=run.driver,
+        adopted=run.start.adopted,
+        revision=obpi.revision,
+        head=obpi.head,
+        conflict=tuple(side.head for side in obpi.sides),
+        missing=obpi.missing,
+        needs_upgrade=obpi.needs_upgrade,
     )
-    return [marker for obpi in ordered if (marker := marker_for(obpi, program))]
+
+
+def markers_for(obpis: Iterable[Obpi], program: Program) -> list[Marker]:
+    """The least recently updated comes first."""
+    markers = [marker_for(obpi, program) for obpi in sorted(obpis, key=_last_update)]
+    return [marker for marker in markers if marker]
+
+
+def _last_update(obpi: Obpi) -> tuple[str, str]:
+    return obpi.run.updated_at if obpi.run else "", obpi.id

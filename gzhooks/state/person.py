@@ -19,19 +19,23 @@ _SavedPerson = tuple[int, dict[str, Stamp], str]
 
 
 def current_person(root: str) -> str:
-    # Only a checksum of the variables is stored: git's can carry credentials.
-    names = [
-        *_VARIABLES,
-        *sorted(name for name in os.environ if name.startswith("GIT_CONFIG")),
-    ]
-    key = crc32(
-        ascii([root, *((name, os.environ.get(name)) for name in names)]).encode()
-    )
-    if body := read_sealed(root, "person"):
+    key = _environment_key(root)
+    body = read_sealed(root, "person")
+    if body:
         saved_key, stamps, person = msgspec.json.decode(body, type=_SavedPerson)
         if saved_key == key and unchanged(stamps):
             return person
+    return _ask_git(root, key)
 
+
+def _environment_key(root: str) -> int:
+    """Only a checksum of the variables is stored, since git's can carry credentials."""
+    settings = sorted(name for name in os.environ if name.startswith("GIT_CONFIG"))
+    values = [(name, os.environ.get(name)) for name in [*_VARIABLES, *settings]]
+    return crc32(ascii([root, *values]).encode())
+
+
+def _ask_git(root: str, key: int) -> str:
     from gzhooks.git.identity import config_files, current_actor
     from gzhooks.state.cache import Watch, save
 

@@ -1,4 +1,4 @@
-"""Steps 2 and 3 of a read: fold the ledger, then rebuild the markers and the index from it."""
+"""Steps 2 and 3 of a read: fold the ledger, then rebuild the markers and the index."""
 
 from contextlib import ExitStack, suppress
 from zlib import crc32
@@ -6,16 +6,23 @@ from zlib import crc32
 import msgspec
 
 from gzhooks import disk
-from gzhooks.config.layout import CONFIG, GZKIT_CONFIG, GZKIT_MANIFEST, Project
+from gzhooks.config.layout import (
+    CONFIG,
+    GZKIT_CONFIG,
+    GZKIT_MANIFEST,
+    MARKERS,
+    Project,
+    control_files,
+)
 from gzhooks.config.load import load_project
 from gzhooks.errors import GzError
-from gzhooks.ledger.files import Position, sources
+from gzhooks.ledger.files import Position, Source, sources
 from gzhooks.ledger.fold import LedgerState, fold
 from gzhooks.ledger.growth import fold_growth
 from gzhooks.pipeline.scope import compile_patterns, compile_scope
 from gzhooks.state import marker_files
 from gzhooks.state.cache import Watch, save
-from gzhooks.state.index import Active, Index, Marker, Rules
+from gzhooks.state.index import ActiveRun, Index, Marker, Rules
 from gzhooks.state.markers import markers_for
 from gzhooks.state.scopes import Briefs, Remembered, current_plan
 from gzhooks.state.stamps import Stamp, read_sealed
@@ -41,42 +48,46 @@ def refresh(
     project = load_project(root)
     rules = Rules(
         root,
-        watch.take(),
-        project.config.ledger,
-        compile_patterns(project.config.guarded),
+        stamps=watch.take(),
+        reserved=(".gzkit", MARKERS, project.config.ledger),
+        controls=control_files(),
+        guarded=compile_patterns(project.config.guarded),
     )
     with ExitStack() as stack:
-        # Only the lock's holder writes, so that a slow reader cannot undo a writer's markers.
-        # A reader never waits for it.
-        with suppress(GzError, OSError):
-            if not holding_lock:
-                stack.enter_context(disk.locked(project.lock, patience=0))
-            holding_lock = True
+        # Only the lock's holder writes, so that a slow reader cannot undo a writer's
+        # markers. A reader never waits for the lock.
+        may_write = holding_lock or _try_lock(project, stack)
         saved = _fold(project, watch, None if from_scratch else _load(project))
         briefs = Briefs(project, watch, saved.briefs)
-        active = markers_for(
-            map(briefs.scoped, saved.state.unfinished.values()), project.program
-        )
-        crcs = _rebuild(project, active, saved.state) if holding_lock else None
-        plan = (
-            current_plan(briefs, saved.state)
-            if project.config.gate == "planned"
-            else None
-        )
+        obpis = map(briefs.scoped, saved.state.unfinished.values())
+        active = markers_for(obpis, project.program)
+        crcs = _rebuild(project, active, saved.state) if may_write else None
+        plan = None
+        if project.config.gate == "planned":
+            plan = current_plan(briefs, saved.state)
         runs = tuple(
-            Active(marker, compile_scope(marker.gzhooks.allowed_paths))
+            ActiveRun(marker, compile_scope(marker.gzhooks.allowed_paths))
             for marker in active
         )
         index = Index(rules, project, watch.take(), crcs or {}, runs, plan)
-        if holding_lock:
-            saved.stamps, saved.briefs = (
-                (saved.stamps, briefs.used) if watch.reliable else ({}, {})
-            )
-            with suppress(UnicodeError):  # The project's path is not text.
+        if may_write:
+            saved.briefs = briefs.used
+            if not watch.reliable:
+                saved.stamps, saved.briefs = {}, {}
+            # A project whose path is not text cannot be encoded, and has no cache.
+            with suppress(UnicodeError):
                 save(root, "fold", msgspec.msgpack.encode(saved))
                 if watch.reliable and crcs is not None:
                     save(root, "index", msgspec.json.encode(index))
     return index
+
+
+def _try_lock(project: Project, stack: ExitStack) -> bool:
+    try:
+        stack.enter_context(disk.locked(project.lock, patience=0))
+    except (GzError, OSError):
+        return False
+    return True
 
 
 def _load(project: Project) -> _SavedFold | None:
@@ -94,40 +105,40 @@ def _fold(project: Project, watch: Watch, saved: _SavedFold | None) -> _SavedFol
         watch.add(name)
     files = sources(project)
     stamps = {source.name: watch.add(source.name) for source in files}
-    unchanged = {
-        name
-        for name in stamps
-        if saved and stamps[name] and saved.stamps.get(name) == stamps[name]
-    }
-    if saved is None or not fold_growth(saved.state, saved.positions, files, unchanged):
+    if saved is None or not _grow(saved, files, stamps):
         folded = fold(project)
-        saved = _SavedFold(
-            project,
-            folded.state,
-            folded.positions,
-            briefs=saved.briefs if saved else {},
-        )
+        briefs = saved.briefs if saved else {}
+        saved = _SavedFold(project, folded.state, folded.positions, briefs=briefs)
     saved.stamps = stamps
-    # Thousands of files are too many to stat. git replaces a file and we touch the folder, so the
-    # folder's stamp stands for all but the unfinished OBPIs'.
-    for name in stamps.keys() - {
-        *project.ledgers,
-        *map(project.ledger_for, saved.state.unfinished),
-    }:
+    # Thousands of files are too many to stat. git replaces a file and we touch the
+    # folder, so the folder's stamp stands for all but the unfinished OBPIs'.
+    watched = {*project.ledgers, *map(project.ledger_for, saved.state.unfinished)}
+    for name in stamps.keys() - watched:
         watch.forget(name)
     return saved
+
+
+def _grow(saved: _SavedFold, files: list[Source], stamps: dict[str, Stamp]) -> bool:
+    """Step 2, which reads only the files whose stamps have changed."""
+    unchanged = {
+        name
+        for name, stamp in stamps.items()
+        if stamp and saved.stamps.get(name) == stamp
+    }
+    return fold_growth(saved.state, saved.positions, files, unchanged)
 
 
 def _rebuild(
     project: Project, active: list[Marker], state: LedgerState
 ) -> dict[str, int] | None:
     """The CRC of each marker that now stands, or None if one could not be written."""
-    crcs: dict[str, int] | None = {}
-    for finding in marker_files.survey(project, active, state.known):
+    crcs = {}
+    all_written = True
+    for status in marker_files.survey(project, active, state.known):
         try:
-            marker_files.rebuild(project, finding)
+            marker_files.rebuild(project, status)
         except OSError:
-            crcs = None
-        if crcs is not None and finding.data and finding.state != "orphan":
-            crcs[project.path(finding.path)] = crc32(finding.data)
-    return crcs
+            all_written = False
+        if status.data and status.state != "orphan":
+            crcs[project.path(status.path)] = crc32(status.data)
+    return crcs if all_written else None

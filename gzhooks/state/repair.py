@@ -1,15 +1,15 @@
-"""Compares the markers with a full fold of the ledger, and repairs them."""
+"""Compares the markers with a full fold of the ledger, and repairs either."""
 
 import os
 from zlib import crc32
 
 from gzhooks import disk
 from gzhooks.config.layout import Project
+from gzhooks.errors import Tell
 from gzhooks.ledger.fold import fold
 from gzhooks.ledger.pending import Pending
 from gzhooks.ledger.repair import mend_files, restore_dropped
-from gzhooks.ledger.validate import LedgerProblem, validate
-from gzhooks.runs.record import Tell, restore
+from gzhooks.ledger.validate import Validation, validate
 from gzhooks.state import marker_files
 from gzhooks.state.cache import cache_folder
 from gzhooks.state.index import Marker
@@ -23,31 +23,41 @@ from gzhooks.state.stamps import read_bytes
 def find_drift(project: Project) -> tuple[list[Marker], list[MarkerStatus]]:
     """The active runs, and the markers that differ from them. Writes nothing."""
     state = fold(project).state
-    active = markers_for(
-        map(Briefs(project).scoped, state.unfinished.values()), project.program
-    )
-    findings = marker_files.survey(project, active, state.known)
-    return active, [finding for finding in findings if finding.state != "ok"]
+    obpis = map(Briefs(project).scoped, state.unfinished.values())
+    active = markers_for(obpis, project.program)
+    statuses = marker_files.survey(project, active, state.known)
+    return active, [status for status in statuses if status.state != "ok"]
 
 
-def repair(project: Project, tell: Tell) -> tuple[list[Marker], list[MarkerStatus]]:
-    restore(project, tell)
+def repair_markers(
+    project: Project, tell: Tell
+) -> tuple[list[Marker], list[MarkerStatus]]:
+    """Returns what `find_drift` found before the repair."""
     with disk.locked(project.lock):
-        for notice in Pending(project).elsewhere():
+        pending = Pending(project)
+        pending.restore(tell)
+        for notice in pending.elsewhere():
             tell(notice)
-        active, findings = find_drift(project)
-        for finding in findings:
-            if finding.state == "orphan":
-                keep_orphan(project, finding.path)
-                finding = MarkerStatus(
-                    finding.path, "stale" if finding.data else "finished", finding.data
-                )
-            marker_files.rebuild(project, finding)
+        active, drift = find_drift(project)
+        for status in drift:
+            if status.state == "orphan":
+                _replace_orphan(project, status)
+            else:
+                marker_files.rebuild(project, status)
         refresh(project.root, holding_lock=True, from_scratch=True)
-    return active, findings
+    return active, drift
+
+
+def _replace_orphan(project: Project, orphan: MarkerStatus) -> None:
+    keep_orphan(project, orphan.path)
+    if orphan.data:
+        marker_files.rebuild(project, MarkerStatus(orphan.path, "stale", orphan.data))
+    else:
+        marker_files.rebuild(project, MarkerStatus(orphan.path, "finished"))
 
 
 def keep_orphan(project: Project, path: str) -> None:
+    """Copy the marker into the cache, without writing over an earlier copy."""
     data = read_bytes(project.path(path)) or b""
     target = os.path.join(cache_folder(project.root), "orphans", os.path.basename(path))
     if read_bytes(target) not in (None, data):
@@ -55,13 +65,11 @@ def keep_orphan(project: Project, path: str) -> None:
     disk.replace(target, data)
 
 
-def mend_ledger(project: Project) -> tuple[list[str], list[LedgerProblem]]:
-    """What was done, and what is still wrong."""
+def repair_ledger(project: Project) -> tuple[list[str], Validation]:
+    """What was done, and how the ledger stands afterwards."""
     with disk.locked(project.lock):
-        done = [
-            *mend_files(project),
-            *restore_dropped(project),
-            *Pending(project).restore(),
-        ]
+        done = mend_files(project)
+        done += restore_dropped(project)
+        Pending(project).restore(done.append)
         refresh(project.root, holding_lock=True, from_scratch=True)
-        return done, validate(project).problems
+        return done, validate(project)

@@ -1,4 +1,4 @@
-"""Scopes that come from a brief rather than from events: a followed run's, and an audited plan's."""
+"""Scopes that come from a brief: a followed run's, and an audited plan's."""
 
 from msgspec.structs import replace
 
@@ -18,7 +18,10 @@ Remembered = dict[str, tuple[Stamp, Brief]]
 
 
 class Briefs:
-    """Reads briefs, telling `watch` what the answer rests on. Parsing one costs more than a whole hook."""
+    """Reads briefs, telling `watch` what the answer rests on.
+
+    Parsing one costs more than a whole hook.
+    """
 
     def __init__(
         self,
@@ -36,17 +39,15 @@ class Briefs:
 
     def find(self, obpi_id: str) -> list[Brief]:
         """Every brief that the id could name."""
-        if (
-            (known := self._known.get(obpi_id))
-            and known[0]
-            and self.watch(known[1].ref.path) == known[0]
-        ):
-            self.used[obpi_id] = known
-            return [known[1]]
-        # With no brief to watch, the folders in which it could appear are watched.
-        paths = brief_paths(self.project, obpi_id) or brief_paths(
-            self.project, obpi_id, self.watch
-        )
+        if obpi_id in self._known:
+            then, brief = self._known[obpi_id]
+            if then and self.watch(brief.ref.path) == then:
+                self.used[obpi_id] = then, brief
+                return [brief]
+        paths = brief_paths(self.project, obpi_id)
+        if not paths:
+            # With no brief to watch, the folders in which it could appear are watched.
+            paths = brief_paths(self.project, obpi_id, self.watch)
         found = [(self.watch(path), read_brief(self.project, path)) for path in paths]
         if len(found) == 1:
             self.used[obpi_id] = found[0]
@@ -54,17 +55,21 @@ class Briefs:
 
     def scoped(self, obpi: Obpi) -> Obpi:
         """The OBPI, with its brief's scope if another tool drives its run."""
-        run = obpi.run
-        if run is None or run.driver == "gzhooks" or not (found := self.find(obpi.id)):
+        if obpi.run is None or not obpi.run.followed:
             return obpi
-        return replace(
-            obpi,
-            run=replace(run, allowed_paths=found[0].allowed_paths, brief=found[0].ref),
-        )
+        found = self.find(obpi.id)
+        if not found:
+            return obpi
+        brief = found[0]
+        run = replace(obpi.run, allowed_paths=brief.allowed_paths, brief=brief.ref)
+        return replace(obpi, run=run)
 
 
 def current_plan(briefs: Briefs, state: LedgerState) -> AuditedPlan | None:
-    """What `gate = "planned"` guards: the newest receipt's OBPI, if that is a PASS and it is unfinished."""
+    """What `gate = "planned"` guards.
+
+    That is the OBPI of the newest receipt, if it is a PASS and the OBPI is unfinished.
+    """
     briefs.watch(PLANS)
     for path in receipt_paths(briefs.project):
         briefs.watch(path)
@@ -80,7 +85,8 @@ def current_plan(briefs: Briefs, state: LedgerState) -> AuditedPlan | None:
         if ids.same(old, receipt.obpi_id)
         for brief in briefs.find(new)
     ]
-    # Of the briefs that share a short id, the receipt is for the one that has a run, if any has.
+    # Of the briefs that share a short id, the receipt is for the one that has a run, if
+    # any has.
     for brief in sorted(found, key=lambda brief: brief.id not in state.unfinished):
         if not brief.finished and not any(
             ids.same(brief.id, obpi_id) for obpi_id in finished

@@ -1,6 +1,6 @@
 """Checksummed cache files, and the `stat` stamps that say whether one is still true.
 
-The gate's screen uses this before anything else is loaded, so it imports next to nothing.
+The gate's screen uses this, so it imports next to nothing.
 """
 
 import os
@@ -12,6 +12,7 @@ from gzhooks import __version__
 Stamp = list[int] | None
 # Another release's cache fails the checksum, and is rebuilt.
 _SEED = crc32(__version__.encode())
+_SMALL_FILE = 16384
 _READ = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0)
 
 
@@ -26,7 +27,10 @@ def stamp(path: str) -> Stamp:
 def unchanged(stamps: dict[str, Stamp]) -> bool:
     for path, expected in stamps.items():
         # `access` says "absent" without the cost of an exception.
-        if os.access(path, os.F_OK) if expected is None else stamp(path) != expected:
+        if expected is None:
+            if os.access(path, os.F_OK):
+                return False
+        elif stamp(path) != expected:
             return False
     return True
 
@@ -36,12 +40,10 @@ def read_bytes(path: str) -> bytes | None:
     try:
         descriptor = os.open(path, _READ)
         try:
-            data = os.read(descriptor, 16384)
-            return (
-                data
-                if len(data) < 16384
-                else data + os.read(descriptor, os.fstat(descriptor).st_size)
-            )
+            data = os.read(descriptor, _SMALL_FILE)
+            if len(data) == _SMALL_FILE:
+                data += os.read(descriptor, os.fstat(descriptor).st_size)
+            return data
         finally:
             os.close(descriptor)
     except OSError:

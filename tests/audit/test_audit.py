@@ -189,7 +189,8 @@ def test_a_revert_is_listed_and_its_dropped_events_must_be_restored(either):
     either.git("revert", "--no-edit", "HEAD", "HEAD^")
     assert either.events() == []
     assert audit(either, "HEAD~2..") == (["EVENT_DROPPED"], ["revert"])
-    # The events were never in the base, so only the commits between show that they are gone.
+    # The events were never in the base, so only the commits between show that they are
+    # gone.
     assert audit(either, "HEAD~4..") == (["EVENT_DROPPED"], ["revert"])
 
     assert f"Restored {len(events)} events" in either.gz("ledger", "repair").out

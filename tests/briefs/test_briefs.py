@@ -12,7 +12,10 @@ from gzhooks.config.load import load_project
 from gzhooks.errors import GzError
 
 BRIEF = "docs/design/adr/ADR-0.2.0-auth/obpis/OBPI-0.2.0-01-login.md"
-TEXT = "---\nid: OBPI-0.2.0-01\nlane: Heavy\n---\n# OBPI-0.2.0-01: Log in\n## Allowed Paths\n- `src/é/`\n"
+TEXT = (
+    "---\nid: OBPI-0.2.0-01\nlane: Heavy\n---\n# OBPI-0.2.0-01: Log in\n"
+    "## Allowed Paths\n- `src/é/`\n"
+)
 
 
 @pytest.mark.parametrize(
@@ -28,7 +31,8 @@ TEXT = "---\nid: OBPI-0.2.0-01\nlane: Heavy\n---\n# OBPI-0.2.0-01: Log in\n## Al
         ),
         ("- a/, b/{x,y}.py and *.md", "a/ b/{x,y}.py *.md"),
         (
-            "- Parse `ledger.jsonl` and compute state\n- Support `--json`\n- None\n- N/A",
+            "- Parse `ledger.jsonl` and compute state\n- Support `--json`\n"
+            "- None\n- N/A",
             "",
         ),
         ("- **Source:** `a/`\n- New file `b.py`\n- [x] **`c.py`**", "a/ b.py c.py"),
@@ -48,7 +52,8 @@ TEXT = "---\nid: OBPI-0.2.0-01\nlane: Heavy\n---\n# OBPI-0.2.0-01: Log in\n## Al
         ("Change nothing that is not listed here:\n\n- `a/`", "a/"),
         ("- `a/`\n\n**Denied Paths:**\n`b/`\n\n### Read-only\n- `c/`", "a/"),
         (
-            "- `a/`\n- `b/` (read-only)\n- `c/` must NOT be modified\n- ~~`d/`~~\n- e/ - do not touch",
+            "- `a/`\n- `b/` (read-only)\n- `c/` must NOT be modified\n- ~~`d/`~~\n"
+            "- e/ - do not touch",
             "a/",
         ),
         ("- `a/` - do not change its API\n- `b/` (read-only endpoints)", "a/ b/"),
@@ -141,7 +146,10 @@ def test_verification_blocks_give_commands_without_comments_or_output(block, com
 
 
 def test_a_plain_block_is_commands_unless_it_is_introduced_as_output():
-    text = "## Verification\nRun this and check the result:\n```\nmake\n```\nIt prints:\n```\nbuilt\n```\n"
+    text = (
+        "## Verification\nRun this and check the result:\n```\nmake\n```\nIt prints:\n"
+        "```\nbuilt\n```\n"
+    )
     assert verification_commands(MarkdownDocument(text)) == ("make",)
 
 
@@ -199,7 +207,7 @@ def test_a_reference_stays_inside_its_root(repo, path, code):
 
 
 def test_every_public_brief_gives_the_scope_that_it_states(project, corpus):
-    """Against a plainer reading: the code spans of each bullet that starts with one, up to its dash."""
+    """Against a plainer reading: a bullet's leading code spans, up to its dash."""
     shutil.copytree(corpus / "gzkit/briefs", project / "docs/design/adr")
     loaded, files = (
         load_project(str(project.root)),

@@ -1,10 +1,9 @@
 import json
-import os
 import re
 
 import pytest
 
-from tests.support import BIN, Repo
+from tests.support import Repo
 
 LOCAL = ".claude/settings.local.json"
 
@@ -27,7 +26,7 @@ def warnings(project):
 
 
 def assert_fix_cures(project, words):
-    """The first fault has these words, and its fix is a command after which there is none."""
+    """The first fault has these words, and its fix is a command that cures all."""
     fault = faults(project)[0]
     assert words in fault["message"]
     project.run("sh", "-c", fault["fix"].replace(" init", " init --no-git-hooks"))
@@ -101,12 +100,9 @@ def test_a_gate_that_does_not_answer_as_it_should(project, command, words):
     assert words in fault["message"]
 
 
-def test_shared_hooks_need_their_programs_on_path(project, monkeypatch):
+def test_shared_hooks_need_their_programs_on_path(project, bare_path, monkeypatch):
     project.init("--shared").gz("doctor")
-    folders = [
-        folder for folder in os.environ["PATH"].split(os.pathsep) if folder != str(BIN)
-    ]
-    monkeypatch.setenv("PATH", os.pathsep.join(folders))
+    monkeypatch.setenv("PATH", bare_path)
 
     assert ["PATH" in fault["fix"] for fault in faults(project)] == [True] * 3
 

@@ -83,3 +83,10 @@ def test_the_first_config_follows_the_repository(
         prepare,
         verify,
     )
+
+
+def test_an_unknown_key_may_be_a_newer_versions(project):
+    project.write(".gzkit/hooks.toml", "from_the_future = true")
+    assert "upgrade" in project.refusal("state")["hint"]
+    project.write(".gzkit/hooks.toml", "guarded = 7")
+    assert "upgrade" not in project.refusal("state")["hint"]

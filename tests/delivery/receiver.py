@@ -1,4 +1,4 @@
-"""A webhook receiver on the loopback interface, which checks signatures with the reference library."""
+"""A receiver on loopback, which checks signatures with the reference library."""
 
 import base64
 import threading
@@ -13,7 +13,10 @@ ENV = {"GZHOOKS_WEBHOOK_SECRET": SECRET, "no_proxy": "*"}
 
 @contextmanager
 def receiver(answer):
-    """Yields its URL and the verified requests. `answer` maps a request's number to a status, or to None."""
+    """Yields its URL and the verified requests.
+
+    `answer` maps a request's number to a status, or to None.
+    """
     requests = []
 
     class Handler(BaseHTTPRequestHandler):

@@ -1,4 +1,4 @@
-"""An adapter that logs each call and then does the next step of its script, or else succeeds."""
+"""An adapter that logs each call, then takes its script's next step or succeeds."""
 
 import json
 import os

@@ -150,7 +150,7 @@ def edit(path, change):
 
 
 def capped(repo, *argv, code):
-    """`gzhooks` with 10 seconds of processor time and, where the system can enforce it, 512 MiB."""
+    """`gzhooks` with 10 seconds of processor time and, on Linux, 512 MiB."""
     memory = "ulimit -v 524288 && " if sys.platform == "linux" else ""
     return repo.run(
         "sh",

@@ -192,8 +192,14 @@ def test_four_drains_at_once_send_each_event_once(repo):
     )
 
 
-def test_a_receiver_that_fails_every_third_request_gets_200_events_in_order(repo):
-    chains = [chain(number, 50) for number in range(4)]
+# The clock is pinned, so the time goes on starting the adapter for each request.
+@pytest.mark.parametrize(
+    ("count", "tries"), [(20, 29), pytest.param(200, 299, marks=pytest.mark.full)]
+)
+def test_a_receiver_that_fails_every_third_request_gets_all_in_order(
+    repo, count, tries
+):
+    chains = [chain(number, count // 4) for number in range(4)]
     record(repo, *(event for events in chains for event in events))
 
     with receiver(
@@ -210,7 +216,7 @@ def test_a_receiver_that_fails_every_third_request_gets_200_events_in_order(repo
         for request in requests
         if request["status"] in (200, 204)
     ]
-    assert (len(accepted), len(requests)) == (200, 299)
+    assert (len(accepted), len(requests)) == (count, tries)
     for events in chains:
         assert [
             data["payload_hash"] for data in accepted if data["obpi_id"] == events[0].id

@@ -1,6 +1,7 @@
 """Forks writers and kills each at a random moment: `kill_writers.py OBPI SEED COUNT`.
 
-Prints each acknowledged reason, and `killed` for each writer. The cache must then agree with a fold.
+Prints each acknowledged reason, and `killed` for each writer. The cache must then
+agree with a fold.
 """
 
 import itertools
@@ -10,18 +11,19 @@ import signal
 import sys
 import time
 
-from gzhooks.config.locate import find_project
+from gzhooks.config.load import find_project
 from gzhooks.pipeline.commands import Block
-from gzhooks.runs.record import record
+from gzhooks.runs.session import Session
 from gzhooks.state.index import read_state
 from gzhooks.state.repair import find_drift
 
 obpi, seed, count = sys.argv[1:]
 chance, project = random.Random(seed), find_project()
+session = Session(project, lambda notice: None)
 
 
 def write(reason):
-    record(project, obpi, Block(reason), lambda notice: None)
+    session.record(obpi, Block(reason))
     os.write(1, f"{reason}\n".encode())
 
 

@@ -1,4 +1,4 @@
-"""After any fault no acknowledged event is lost, the next write validates, and the gate is right."""
+"""After a fault no acknowledged event is lost, writes validate, the gate is right."""
 
 import errno
 import json
@@ -23,7 +23,10 @@ LEDGER = ".gzkit/ledger.jsonl"
 
 
 def check_gate(project):
-    """The gate, from whatever the cache holds, agrees with a full fold. Gives the run."""
+    """The gate, from whatever the cache holds, agrees with a full fold.
+
+    Gives the run.
+    """
     loaded = load_project(str(project.root))
     (obpi,) = fold(loaded).state.unfinished.values()
     assert project.judge("src/app.py") == (
@@ -37,6 +40,7 @@ def reasons(run):
 
 
 @pytest.mark.parametrize("padding", [b"", b"\0" * 100], ids=["cut", "nul"])
+@pytest.mark.full
 def test_the_last_append_cut_at_every_byte(project, padding):
     loaded, before = load_project(str(project.root)), Chain(START, VERIFY)
     after = before.branch(PASS)
@@ -106,6 +110,7 @@ def test_each_write_sync_and_rename_fails_in_turn(repo, monkeypatch, flags, numb
     } <= outcomes
 
 
+@pytest.mark.full
 def test_writers_killed_at_random(repo):
     obpi = repo.init().start()
     script = Path(__file__).with_name("kill_writers.py")
@@ -123,6 +128,7 @@ def test_writers_killed_at_random(repo):
 
 
 @layouts
+@pytest.mark.full
 def test_sixteen_writers_and_sixteen_gates_at_once(repo, flags):
     obpi = repo.init(*flags).start("Login", "src/auth/")
 

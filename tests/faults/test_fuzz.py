@@ -1,4 +1,4 @@
-"""Mangled input gets an answer or a clear refusal: never a traceback, which would be exit 3."""
+"""Mangled input gets an answer or a clear refusal, and never a traceback (exit 3)."""
 
 import io
 import json
@@ -10,9 +10,12 @@ import pytest
 
 from gzhooks.briefs.reader import brief_commands, find_brief
 from gzhooks.config.load import load_project
-from gzhooks.gate.screen import certainly_not_ours, parse
-from gzhooks.hosts.claude.protocol import answer
+from gzhooks.gate.judge import judge
+from gzhooks.gate.screen import certainly_not_ours
+from gzhooks.hosts.claude import protocol
+from gzhooks.hosts.gate_process import answer
 from gzhooks.pipeline.events import payload_hash
+from gzhooks.shortcuts import parse_json
 from tests.chains import ABORT, BLOCK, CYCLE, FAIL, SCALE, START, VERIFY, Chain
 from tests.support import BIN, GATE, write_call
 
@@ -174,15 +177,16 @@ def test_hook_payloads(project, seed):
         )
         out, err = (io.TextIOWrapper(io.BytesIO()) for _ in range(2))
         with redirect_stdout(out), redirect_stderr(err):
-            code = answer(parse(data), len(data))
+            code = answer(protocol, data)
         assert code in (0, 1, 2), data
-        assert not (code == 2 and certainly_not_ours(parse(data))), data
+        read = protocol.read_call(parse_json(data)) if code != 1 else None
+        assert not (read and certainly_not_ours(read) and judge(read)), data
         codes.add(code)
     assert codes == {0, 1, 2}
 
 
 def capped(project, command, megabytes=400, **options):
-    """Run a shell command with 30 seconds of processor time and, on Linux, little memory."""
+    """Run a command with 30 seconds of processor time and, on Linux, little memory."""
     memory = f"ulimit -v {megabytes * 1024}; " if sys.platform == "linux" else ""
     return project.run("sh", "-c", f"ulimit -t 30; {memory}{command}", **options)
 
@@ -237,6 +241,7 @@ def test_an_event_over_the_limit_is_not_written(project):
         "\n# a",
     ],
 )
+@pytest.mark.full
 def test_the_limit_on_a_brief(project, filler):
     text = "## Allowed Paths\n- `src/`\n- " + filler * (
         (2 * 2**20 - 100) // len(filler)

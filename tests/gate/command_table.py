@@ -1,10 +1,12 @@
-"""Shell commands and the gate's answer, in the project that `test_commands.py` builds.
+"""Shell commands, and what the gate says of each in one project.
 
-There, `src/` and `tests/` are guarded, and one run is active with the scope `src/auth/**`.
-`docs/code` is a symlink to `src`, and `docs/app.py` to `src/app.py`. Git ignores `__pycache__/` and `*.pyc`.
+There, `src/` and `tests/` are guarded, and one run is active with the scope
+`src/auth/**`. `docs/code` is a symlink to `src`, and `docs/app.py` to `src/app.py`.
+Git ignores `__pycache__/` and `*.pyc`.
 """
 
-# Denied. The tests also run each one, to show that it does change a file outside the scope.
+# Denied.
+# The tests also run each one, to show that it does change a file outside the scope.
 WRITES = [
     "echo a > src/app.py",
     "echo a >> src/app.py",
@@ -113,7 +115,10 @@ REFUSED = {
     "git merge --no-verify topic": "--no-verify",
     "git -c core.hooksPath=/dev/null commit -m a": "core.hooksPath",
     "git -c core.hookspath= push": "core.hooksPath",
-    "GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=core.hooksPath GIT_CONFIG_VALUE_0=a git commit": "core.hooksPath",
+    (
+        "GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=core.hooksPath "
+        "GIT_CONFIG_VALUE_0=a git commit"
+    ): "core.hooksPath",
     "SKIP=pipeline-gate git commit -m a": "SKIP=pipeline-gate",
     "env SKIP='ruff, ledger-guard' git commit -m a": "SKIP=ledger-guard",
     "export SKIP=pipeline-audit; git push": "SKIP=pipeline-audit",
@@ -121,7 +126,9 @@ REFUSED = {
     "HUSKY=0 git commit": "HUSKY=0",
     "git commit -m Fix -m 'OBPI-Waiver: urgent'": "waive",
     "git commit -m Fix --trailer obpi-waiver=urgent": "waive",
-    "git commit -m \"$(cat <<'EOF'\nFix it's (bad)\n\nOBPI-Waiver: urgent\nEOF\n)\"": "waive",
+    (
+        "git commit -m \"$(cat <<'EOF'\nFix it's (bad)\n\nOBPI-Waiver: urgent\nEOF\n)\""
+    ): "waive",
     "git commit -F - <<EOF\nFix\n\nOBPI-Waiver: urgent\nEOF": "waive",
     "gz obpi attest 0.1.0-01 --attestor me --text fine": "gz done",
     "gz done": "gz done",
@@ -158,7 +165,8 @@ REMINDED = [
     "git commit -uno -m a",
     "git commit --no-verify --verify",
     "git commit -m 'Describe the OBPI-Waiver: trailer'",
-    "git commit -m \"$(cat <<'EOF'\nStop echo a > src/app.py\n\nrm src/app.py\nEOF\n)\"",
+    "git commit -m \"$(cat <<'EOF'\nStop echo a > src/app.py\n\nrm src/app.py\n"
+    'EOF\n)"',
     "git -c user.name=a commit --amend --no-edit",
     "SKIP=ruff git commit -m a",
     "SKIP=pipeline-gate; git commit -m a",

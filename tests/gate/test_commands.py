@@ -3,11 +3,10 @@ import sys
 
 import pytest
 
-from gzhooks.gate.commands import judge_command
 from gzhooks.gate.readonly import certainly_reads
 from gzhooks.hosts.git.catalog import HOOKS
 from tests.gate import command_table as table
-from tests.support import Repo, isolate
+from tests.support import Repo, isolate, judge_command
 
 FILES = {
     **dict.fromkeys(
@@ -24,7 +23,10 @@ FILES = {
 
 @pytest.fixture(scope="module")
 def busy(tmp_path_factory):
-    """The project that the table describes. Tests that change anything work on a copy."""
+    """The project that the table describes.
+
+    Tests that change anything work on a copy.
+    """
     with pytest.MonkeyPatch.context() as monkeypatch:
         isolate(tmp_path_factory.mktemp("home"), monkeypatch)
         repo = Repo.create(tmp_path_factory.mktemp("busy") / "project", FILES)
@@ -138,8 +140,10 @@ def test_warn_turns_a_guarded_write_into_advice_and_nothing_else(copy):
 
 def test_judging_a_command_loads_no_heavy_module(busy):
     code = (
-        "import sys, msgspec; had = {*sys.modules}; from gzhooks.gate.commands import judge_command\n"
-        "print(judge_command('cd src && sed -i s/1/2/ *.py', sys.argv[1]).action, *{*sys.modules} - had)"
+        "import sys, msgspec; had = {*sys.modules}\n"
+        "from gzhooks.gate.judge import Call, judge\n"
+        "call = Call(sys.argv[1], command='cd src && sed -i s/1/2/ *.py')\n"
+        "print(judge(call).action, *{*sys.modules} - had)"
     )
     busy.run(sys.executable, "-c", code, busy.root)  # Fills the cache.
 

@@ -1,4 +1,4 @@
-"""`gate = "planned"`: outside a run, only the scope of the newest audited plan is closed."""
+"""`gate = "planned"`: outside a run, only the newest audited plan's scope is shut."""
 
 import json
 import os

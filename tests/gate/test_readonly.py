@@ -55,7 +55,10 @@ def test_anything_else_goes_to_the_full_reader(command):
 
 
 def test_it_imports_nothing(repo):
-    code = "import sys; had = {*sys.modules}; import gzhooks.gate.readonly; print(*sorted({*sys.modules} - had))"
+    code = (
+        "import sys; had = {*sys.modules}; import gzhooks.gate.readonly; "
+        "print(*sorted({*sys.modules} - had))"
+    )
 
     assert repo.run(sys.executable, "-c", code).out.split() == [
         "gzhooks",

@@ -5,9 +5,11 @@ import random
 
 import pytest
 
-from gzhooks.gate.screen import certainly_not_ours, parse
-from gzhooks.gate.writes import judge_write
+from gzhooks.gate.screen import certainly_not_ours
+from gzhooks.hosts.claude.protocol import read_call
+from gzhooks.shortcuts import parse_json
 from tests.chains import SCALE
+from tests.support import judge_write
 
 CONFIGS = [
     "",
@@ -89,7 +91,7 @@ def test_the_screen_agrees_with_the_gate_through_changes_of_config(project, seed
             else [chance.choice(OWN)]
         )
         path = "/".join([str(project.root), *parts])
-        passed = certainly_not_ours(parse(spelled(path, chance)))
+        passed = certainly_not_ours(read_call(parse_json(spelled(path, chance))))
         verdict = judge_write(path)
         assert not (passed and verdict), path
         screened, refused = screened + passed, refused + bool(verdict)

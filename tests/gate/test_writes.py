@@ -5,9 +5,8 @@ from unittest.mock import patch
 
 import pytest
 
-from gzhooks.gate.writes import judge_write
 from tests.chains import BLOCK, START, VERIFY, Chain
-from tests.support import Repo
+from tests.support import Repo, judge_write
 
 CONFIG = ".gzkit/hooks.toml"
 

@@ -33,7 +33,7 @@ class GzkitRepo(Repo):
         ).code
 
     def emit(self, factory, *arguments):
-        """Append a row with gzkit's own writer, where its command needs a whole ceremony first."""
+        """Append a row with gzkit's writer, where its command needs a ceremony."""
         script = (
             "import json, pathlib, sys; from gzkit import ledger, ledger_events\n"
             "event = getattr(ledger_events, sys.argv[1])(*json.loads(sys.argv[2]))\n"
@@ -60,7 +60,7 @@ class GzkitRepo(Repo):
 
 
 def planned_project(folder):
-    """Two OBPIs that are ready to launch, the first with a plan that passed its audit."""
+    """Two OBPIs that are ready to launch. The first one's plan passed its audit."""
     pytest.importorskip(
         "gzkit",
         reason="py-gzkit is not installed: it is in the dependency group `gzkit`",

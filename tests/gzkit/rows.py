@@ -52,7 +52,10 @@ def write_marker(repo, obpi_id=FIRST, path=None, **keys):
 
 
 def write_brief(repo, obpi_id=FIRST, allow="src/first/**", status="Draft"):
-    text = f"---\nid: {obpi_id}\nparent: {ADR}\nstatus: {status}\n---\n\n## Allowed Paths\n\n- `{allow}`\n"
+    text = (
+        f"---\nid: {obpi_id}\nparent: {ADR}\nstatus: {status}\n---\n\n"
+        f"## Allowed Paths\n\n- `{allow}`\n"
+    )
     return repo.write(f"docs/design/adr/{ADR}/obpis/{obpi_id}.md", text)
 
 

@@ -1,4 +1,7 @@
-"""Writes that gzkit's gate gets wrong. Each test asks both, so it shows when gzkit mends one."""
+"""Writes that gzkit's gate gets wrong.
+
+Each test asks both, so it shows when gzkit mends one.
+"""
 
 from tests.gzkit.real import IN_SCOPE
 from tests.gzkit.rows import marker_path

@@ -1,4 +1,7 @@
-"""Runs the manual's commands to install beside gzkit and to remove gzhooks. Needs the package index."""
+"""Runs the manual's commands to install beside gzkit and to remove gzhooks.
+
+Needs the package index.
+"""
 
 import os
 import re
@@ -11,7 +14,8 @@ import pytest
 
 from tests.support import BIN, CHECKOUT, Repo
 
-# Found before HOME becomes a scratch folder, so that packages are not downloaded for each test.
+# Found before HOME becomes a scratch folder, so that packages are not downloaded for
+# each test.
 UV_CACHE = subprocess.run(
     [BIN / "uv", "cache", "dir"], capture_output=True, text=True, check=True
 ).stdout
@@ -58,7 +62,8 @@ def test_gz_outlives_installing_and_removing_gzhooks(
         "UV_CACHE_DIR": UV_CACHE.strip(),
         "UV_CONSTRAINT": str(pin),
         "UV_PYTHON_DOWNLOADS": "never",
-        # uv looks for Python here, and must not find the environment that the tests run in.
+        # uv looks for Python here, and must not find the environment that the tests run
+        # in.
         "PATH": os.pathsep.join([str(tmp_path / "path"), os.defpath]),
     }
     install, remove = blocks(heading)

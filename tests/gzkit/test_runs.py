@@ -58,7 +58,8 @@ def test_repair_reopens_gzkits_own_gate(launched):
     "entry", [(), ("--from=verify",), ("--from=ceremony",), ("--from=sync",)]
 )
 def test_a_rebuilt_marker_says_what_gzkits_did_and_is_authentic(planned, entry):
-    # gzkit launches before it checks the stage's own conditions, which these do not meet.
+    # gzkit launches before it checks the stage's own conditions, which these do not
+    # meet.
     planned.launch(FIRST, *entry, code=None)
     theirs, verdict = marker(planned), planned.gzkit_gate()
     planned.forget()
@@ -73,7 +74,8 @@ def test_a_rebuilt_marker_says_what_gzkits_did_and_is_authentic(planned, entry):
     assert planned.gzkit_gate() == verdict
     check = (
         "import pathlib, sys; from gzkit.commands import adr_audit\n"
-        "print(adr_audit._validate_active_pipeline_marker(pathlib.Path.cwd(), *sys.argv[1:]))"
+        "print(adr_audit._validate_active_pipeline_marker(pathlib.Path.cwd(), "
+        "*sys.argv[1:]))"
     )
     assert (
         planned.run(sys.executable, "-c", check, FIRST, ADR).out.strip() == "(True, '')"

@@ -3,7 +3,7 @@
 import re
 import sys
 
-from gzhooks.config.layout import LOCAL_SETTINGS, SHARED_SETTINGS
+from gzhooks.hosts.claude.agent import LOCAL_SETTINGS, SHARED_SETTINGS
 from gzhooks.hosts.claude.settings import HOOKS, parse_settings, registered
 from tests.gzkit.real import GzkitRepo
 from tests.gzkit.rows import FIRST, LEDGER

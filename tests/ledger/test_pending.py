@@ -6,7 +6,9 @@ RESTORED = "that had gone from the ledger"
 DISCARDS = {
     "checkout": "git checkout -- . && git clean -qfd .gzkit",
     "reset": "git add .gzkit && git reset -q --hard",
-    "stash and pop, then reset": "git stash -qu && git stash pop -q && git add .gzkit && git reset -q --hard",
+    "stash and pop, then reset": (
+        "git stash -qu && git stash pop -q && git add .gzkit && git reset -q --hard"
+    ),
     "dropped stash": "git add .gzkit && git stash -q && git stash drop -q",
 }
 

@@ -93,7 +93,7 @@ def kinds(events):
 def refusal(chain, command, **options):
     with pytest.raises(GzError) as caught:
         chain.decide(command, **options)
-    assert caught.value.hint.splitlines()[-1].startswith("  gz ")
+    assert str(caught.value).splitlines()[-1].startswith("  gz ")
     return caught.value
 
 

@@ -1,4 +1,7 @@
-"""Each folder here is a project as a release wrote it. Never edit one: add another when a format grows."""
+"""Each folder here is a project as a release wrote it.
+
+Never edit one: add another when a format grows.
+"""
 
 import json
 import shutil

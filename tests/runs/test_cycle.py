@@ -183,12 +183,12 @@ def test_done_needs_a_humans_yes(verified):
 
 
 def test_done_attests_only_what_it_showed(verified, monkeypatch):
-    def meanwhile(question):
+    def meanwhile(review, question, as_json):
         verified.write("src/app.py", "x = 'unseen'\n")
         verified.advance(verified.id, "verify")
         return True
 
-    monkeypatch.setattr("gzhooks.cli.commands.done._confirmed", meanwhile)
+    monkeypatch.setattr("gzhooks.cli.commands.done._confirm", meanwhile)
     assert (
         verified.gz("done", "--json", code=1).json["error"]["code"] == "STALE_ARTIFACT"
     )
@@ -338,7 +338,7 @@ def test_users_text_stays_text(project):
 def test_no_order_of_commands_completes_what_was_not_verified_and_attested(
     project, tmp_path, seed
 ):
-    """Against a record of our own: the check logs what it passed, and the test notes what it attested."""
+    """Against our own record of what the check passed and what the test attested."""
     chance, log = random.Random(seed), tmp_path / "passed"
     log.touch()
     obpi = project.start(

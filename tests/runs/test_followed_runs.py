@@ -1,4 +1,4 @@
-"""Runs that other tools drive, from rows written by hand. tests/gzkit has those of the real gzkit."""
+"""Runs that other tools drive, from written rows. tests/gzkit has the real gzkit's."""
 
 import json
 import shutil

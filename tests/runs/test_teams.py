@@ -42,7 +42,7 @@ def test_reopening_in_a_folder_is_seen_even_if_the_writer_dies_before_the_refres
     obpi = repo.init("--team").start()
     repo.gz("done", stdin="y\n")
     assert repo.gate("src/app.py") == "deny"
-    monkeypatch.setattr("gzhooks.runs.record.refresh", lambda *args, **options: None)
+    monkeypatch.setattr("gzhooks.runs.session.refresh", lambda *args, **options: None)
     repo.advance(obpi, "implement")
     assert repo.gate("src/app.py") == "pass"
 

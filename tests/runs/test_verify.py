@@ -23,7 +23,8 @@ def test_verifying_a_fresh_obpi_starts_it_and_runs_prepare_then_config_then_brie
 ):
     project.write(
         CONFIG,
-        "prepare = ['echo formatted > src/app.py']\nverify = ['grep formatted src/app.py']",
+        "prepare = ['echo formatted > src/app.py']\n"
+        "verify = ['grep formatted src/app.py']",
     )
     obpi = project.gz(
         "obpi",

@@ -1,4 +1,4 @@
-"""Markers and the cache have no authority: the three steps of a read all give the ledger's answer."""
+"""Markers have no authority: all three steps of a read give the ledger's answer."""
 
 import json
 import os

@@ -15,6 +15,7 @@ from gzhooks.delivery.outbox.registration import (
     Adapter,
     Registration,
 )
+from gzhooks.hints import Hint
 
 
 class _Listed(Struct):
@@ -43,7 +44,8 @@ def main(argv: list[str]) -> int:
     elif args.action == "list" and not os.path.exists(
         os.path.join(root, registration.FILE)
     ):
-        text = f"No adapter is registered. To register one:\n  {program_in(root)} adapter add -- COMMAND"
+        hint = Hint("To register one:", program_in(root).add_adapter())
+        text = f"No adapter is registered. {hint}"
         return answer(args.json, {"adapters": []}, text)
     else:
         adapter = registration.load(root)
@@ -94,15 +96,14 @@ def _show(adapter: Adapter, as_json: bool) -> int:
         known.adapter_contract,
         trusted,
     )
-    trust = (
-        "yes"
-        if trusted
-        else f"no; if it is safe to run: {program_in(adapter.root)} adapter trust"
-    )
+    events = "all" if set(known.events) == set(EVENTS) else ", ".join(known.events)
+    trust = "yes"
+    if not trusted:
+        trust = f"no; if it is safe to run: {program_in(adapter.root).trust_adapter()}"
     text = (
         f"{adapter.command}\n"
         f"  file      {path}\n"
-        f"  events    {'all' if {*known.events} == {*EVENTS} else ', '.join(known.events)}\n"
+        f"  events    {events}\n"
         f"  time-out  {adapter.timeout:g} s\n"
         f"  trusted   {trust}"
     )

@@ -1,4 +1,4 @@
-"""Apply the commit checks to each commit of a range, so that CI catches what skipped the hooks."""
+"""Apply the commit checks to a range, so that CI catches what skipped the hooks."""
 
 import os
 
@@ -38,9 +38,9 @@ def main(argv: list[str]) -> int:
 
 
 def _commit(name: str) -> str:
-    if found := git_line(
-        ".", "rev-parse", "--verify", "--quiet", "--end-of-options", name + "^{commit}"
-    ):
+    verify = ("rev-parse", "--verify", "--quiet", "--end-of-options")
+    found = git_line(".", *verify, name + "^{commit}")
+    if found:
         return found
     if git_line(".", "rev-parse", "--is-shallow-repository") == "true":
         raise history_missing(one_line(name))

@@ -1,4 +1,4 @@
-"""Show the whole pipeline in a scratch repository, with the real hook and the real commands."""
+"""Show the whole pipeline in a scratch repository, with the real hook and commands."""
 
 import os
 import shlex
@@ -9,9 +9,11 @@ from pathlib import Path
 
 import msgspec
 
+from gzhooks.agents import agent_variables
 from gzhooks.cli.console import Parser, say, say_json
+from gzhooks.config.layout import CACHE, MARKERS
 from gzhooks.errors import GzError
-from gzhooks.hosts.claude.settings import command
+from gzhooks.hosts.host import all_hosts
 
 _CHECK = """\
 import runpy
@@ -29,24 +31,20 @@ class _ShownCommand(msgspec.Struct):
 
 
 class _Sandbox:
-    """A scratch repository, away from the user's git config and any agent's variables."""
+    """A scratch repository, away from the user's git config and from any agent."""
 
     def __init__(self, folder: Path, quiet: bool) -> None:
         self.root = folder / "demo"
         self.steps: list[_ShownCommand] = []
         self._quiet = quiet
-        inherited = {
-            k: v
-            for k, v in os.environ.items()
-            if not k.startswith(("CLAUDE", "AI_AGENT", "GIT_"))
+        gitconfig = folder / "gitconfig"
+        gitconfig.write_text("[user]\nname = Demo\nemail = demo@example.com\n")
+        self._env = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith("GIT_") and name not in agent_variables()
         }
-        self._env = inherited | {
-            "GIT_CONFIG_GLOBAL": str(folder / "gitconfig"),
-            "GIT_CONFIG_NOSYSTEM": "1",
-        }
-        (folder / "gitconfig").write_text(
-            "[user]\nname = Demo\nemail = demo@example.com\n"
-        )
+        self._env |= {"GIT_CONFIG_GLOBAL": str(gitconfig), "GIT_CONFIG_NOSYSTEM": "1"}
         for name in ("src", "tests"):
             (self.root / name).mkdir(parents=True)
 
@@ -65,7 +63,10 @@ class _Sandbox:
         )
         output = done.stdout.decode(errors="replace").rstrip()
         if done.returncode != expect:
-            message = f"In the demo, `{shown}` exited with {done.returncode}, not {expect}:\n{output}"
+            message = (
+                f"In the demo, `{shown}` exited with {done.returncode}, not {expect}:\n"
+                f"{output}"
+            )
             raise GzError(
                 "DEMO_FAILED",
                 message,
@@ -94,19 +95,13 @@ class _Sandbox:
         )
 
     def edit(self, path: str, text: str, *, refused: bool = False) -> None:
-        """What Claude Code does: ask the hook, and write only if it passes."""
-        call = {"file_path": str(self.root / path), "content": text}
-        payload = msgspec.json.encode(
-            {"hook_event_name": "PreToolUse", "tool_name": "Write", "tool_input": call}
-        )
-        hook = [
-            "sh",
-            "-c",
-            f"exec >/dev/null; {command('pipeline-gate.py', shared=False)}",
-        ]
-        self.run(
-            f"(the agent writes {path})", hook, 2 if refused else 0, payload.decode()
-        )
+        """Do as an agent's host does: ask the hook, and write only if it passes."""
+        trials = (host.trial_write(str(self.root / path), text) for host in all_hosts())
+        trial = next(filter(None, trials))
+        # The reason is on stderr. What the hook prints for the host is not shown.
+        hook = ["sh", "-c", f"exec >/dev/null; {trial.shell_command}"]
+        expect = trial.refused if refused else 0
+        self.run(f"(the agent writes {path})", hook, expect, trial.payload.decode())
         if not refused:
             self.say("    (the hook passes it)")
             (self.root / path).write_text(text)
@@ -115,28 +110,28 @@ class _Sandbox:
 def main(argv: list[str]) -> int:
     args = Parser("demo", __doc__).parse_args(argv)
     with tempfile.TemporaryDirectory(prefix="gzhooks-") as folder:
-        stage = _Sandbox(Path(folder).resolve(), args.json)
-        _gate_and_markers(stage)
-        _verify_and_attest(stage)
+        sandbox = _Sandbox(Path(folder).resolve(), args.json)
+        _gate_and_markers(sandbox)
+        _verify_and_attest(sandbox)
     if args.json:
-        say_json({"steps": stage.steps})
+        say_json({"steps": sandbox.steps})
     return 0
 
 
-def _gate_and_markers(stage: _Sandbox) -> None:
-    stage.say("# A scratch repository is set up.")
-    (stage.root / "src/greet.py").write_text("def greet(name): ...\n")
-    (stage.root / "tests/check.py").write_text(_CHECK)
-    stage.shell("git init -q")
-    stage.gz("init", "--no-git-hooks")
-    stage.shell("git add -A && git commit -qm 'Set up gzhooks'")
+def _gate_and_markers(sandbox: _Sandbox) -> None:
+    sandbox.say("# A scratch repository is set up.")
+    (sandbox.root / "src/greet.py").write_text("def greet(name): ...\n")
+    (sandbox.root / "tests/check.py").write_text(_CHECK)
+    sandbox.shell("git init -q")
+    sandbox.gz("init", "--no-git-hooks")
+    sandbox.shell("git add -A && git commit -qm 'Set up gzhooks'")
 
-    stage.say("\n# With no run, the agent's edit is refused.")
+    sandbox.say("\n# With no run, the agent's edit is refused.")
     draft = "def greet(name): return f'Hi, {name}'\n"
-    stage.edit("src/greet.py", draft, refused=True)
+    sandbox.edit("src/greet.py", draft, refused=True)
 
-    stage.say("\n# A run opens its own scope, and nothing else.")
-    stage.gz(
+    sandbox.say("\n# A run opens its own scope, and nothing else.")
+    sandbox.gz(
         "start",
         "Greet",
         "--allow",
@@ -144,15 +139,17 @@ def _gate_and_markers(stage: _Sandbox) -> None:
         "--verify",
         f"{shlex.quote(sys.executable)} tests/check.py",
     )
-    stage.edit("src/greet.py", draft)
-    stage.edit("tests/check.py", "", refused=True)
+    sandbox.edit("src/greet.py", draft)
+    sandbox.edit("tests/check.py", "", refused=True)
 
-    stage.say("\n# Markers are only a cache: the ledger rebuilds them, byte for byte.")
-    checksum = "cat .claude/plans/.pipeline-active*.json | cksum"
-    before = stage.shell(checksum)
-    stage.shell("rm -r .claude/plans/.pipeline-active*.json .gzkit/cache")
-    stage.gz("state", "--repair")
-    if stage.shell(checksum) != before:
+    sandbox.say(
+        "\n# Markers are only a cache: the ledger rebuilds them, byte for byte."
+    )
+    checksum = f"cat {MARKERS}*.json | cksum"
+    before = sandbox.shell(checksum)
+    sandbox.shell(f"rm -r {MARKERS}*.json {CACHE}")
+    sandbox.gz("state", "--repair")
+    if sandbox.shell(checksum) != before:
         raise GzError(
             "DEMO_FAILED",
             "The rebuilt markers differ from the deleted ones.",
@@ -160,25 +157,26 @@ def _gate_and_markers(stage: _Sandbox) -> None:
         )
 
 
-def _verify_and_attest(stage: _Sandbox) -> None:
-    stage.say(
+def _verify_and_attest(sandbox: _Sandbox) -> None:
+    sandbox.say(
         "\n# A failed check blocks the run, and leaves its files open for the fix."
     )
-    stage.gz("obpi", "pipeline", _ID, "--from=verify", expect=1)
+    sandbox.gz("obpi", "pipeline", _ID, "--from=verify", expect=1)
     fixed = "def greet(name): return f'Hello, {name}!'\n"
-    stage.edit("src/greet.py", fixed)
-    stage.gz("obpi", "pipeline", _ID, "--from=verify")
+    sandbox.edit("src/greet.py", fixed)
+    sandbox.gz("obpi", "pipeline", _ID, "--from=verify")
 
-    stage.say(
-        "\n# Verified content is closed to the agent. A change that gets around the hook is caught."
+    sandbox.say(
+        "\n# Verified content is closed to the agent. "
+        "A change that gets around the hook is caught."
     )
-    stage.edit("src/greet.py", fixed + "# later\n", refused=True)
-    stage.shell("echo '# later' >> src/greet.py")
-    stage.gz(
+    sandbox.edit("src/greet.py", fixed + "# later\n", refused=True)
+    sandbox.shell("echo '# later' >> src/greet.py")
+    sandbox.gz(
         "obpi", "attest", _ID, "--attestor", "Demo", "--text", "Looks right", expect=1
     )
 
-    stage.say("\n# One command and one yes: verify again, attest, commit.")
-    stage.gz("done", stdin="y\n")
-    stage.gz("obpi", "log", _ID)
-    stage.gz("ledger", "validate")
+    sandbox.say("\n# One command and one yes: verify again, attest, commit.")
+    sandbox.gz("done", stdin="y\n")
+    sandbox.gz("obpi", "log", _ID)
+    sandbox.gz("ledger", "validate")

@@ -1,35 +1,59 @@
 """Set up this repository: config, ledger, git's rules and the hooks. Safe to repeat."""
 
-import argparse
 import os
-from functools import partial
 
+from gzhooks.agents import local_files
 from gzhooks.cli.console import Parser, answer, note
 from gzhooks.config import scaffold
-from gzhooks.config.detect import propose_config
-from gzhooks.config.layout import (
-    CONFIG,
-    GZKIT_MANIFEST,
-    LOCAL_SETTINGS,
-    SHARED_SETTINGS,
-    Project,
-)
-from gzhooks.config.load import load_project
+from gzhooks.config.layout import CONFIG, Project
 from gzhooks.config.locate import find_root
-from gzhooks.config.planned import Edits
-from gzhooks.errors import GzError, then_run
+from gzhooks.config.planned import PlannedFiles
+from gzhooks.errors import GzError
 from gzhooks.git.run import git_line, project_files, try_git
-from gzhooks.hosts.claude import settings
-from gzhooks.hosts.git import setup
-from gzhooks.hosts.git.install import missing_git_hooks
+from gzhooks.hints import Hint, NextCommand
+from gzhooks.hosts.host import Host, SetupReport, all_hosts
 from gzhooks.ledger.fold import fold
 from gzhooks.pipeline.scope import compile_patterns
 from gzhooks.runs.adopt import adopt
 from gzhooks.state.index import read_state
-from gzhooks.text import counted, listed, quoted
+from gzhooks.text import counted, listed
 
 
 def main(argv: list[str]) -> int:
+    hosts = all_hosts()
+    args = _parser(hosts).parse_args(argv)
+    planned = PlannedFiles(_root(args.folder))
+    files = project_files(planned.root)
+    project = scaffold.plan_project(planned, files, team=args.team)
+    reports = [host.plan_install(planned, args) for host in hosts]
+    covered = sum(map(compile_patterns(project.config.guarded).covers, files))
+    data: dict[str, object] = {
+        "root": project.root,
+        "changed": list(planned.changed),
+        "guarded": project.config.guarded,
+        "guarded_files": covered,
+    }
+    if args.dry_run:
+        diff = planned.diff()
+        data = _with_reports(data, reports) | {"diff": diff}
+        return answer(args.json, data, diff or "Nothing to change.")
+
+    planned.apply()
+    adopted = [] if fold(project).state.ids else adopt(project, note)
+    # This builds the index, so that the gate's first call is a fast one.
+    read_state(project.root)
+    reports += [host.activate(project, args) for host in hosts]
+
+    lines = _summary(project, bool(planned.changed), covered)
+    lines += [line for report in reports for line in report.lines]
+    lines += [f"Adopted {obpi_id} from its marker." for obpi_id in adopted]
+    changed = [*planned.changed, *map(project.ledger_for, adopted)]
+    lines += ["", *_next_steps(project, changed)]
+    data = _with_reports(data, reports) | {"adopted": adopted}
+    return answer(args.json, data, "\n".join(lines))
+
+
+def _parser(hosts: list[Host]) -> Parser:
     parser = Parser("init", __doc__)
     parser.add_argument(
         "folder",
@@ -39,152 +63,71 @@ def main(argv: list[str]) -> int:
     parser.add_argument(
         "--team", action="store_true", help="keep one ledger file for each OBPI"
     )
-    parser.add_argument(
-        "--shared", action="store_true", help=f"register the hooks in {SHARED_SETTINGS}"
-    )
-    parser.add_argument(
-        "--strict",
-        action="store_true",
-        help="have Claude Code block a call if the gate fails",
-    )
-    git_hooks = parser.add_mutually_exclusive_group()
-    git_hooks.add_argument(
-        "--repo",
-        metavar="URL",
-        help="gzhooks' git URL, for pre-commit to install it from",
-    )
-    git_hooks.add_argument(
-        "--no-git-hooks", action="store_true", help="leave out the commit checks"
-    )
+    for host in hosts:
+        host.add_options(parser)
     parser.add_argument(
         "--dry-run", action="store_true", help="show the changes and make none"
     )
-    args = parser.parse_args(argv)
-
-    edits = Edits(_root(args.folder))
-    files = project_files(edits.root)
-    project = _plan_project(edits, files, team=args.team)
-    registered_in = _plan_settings(edits, args)
-    if not args.no_git_hooks:
-        for name, content in setup.config_with_hooks(project.root, args.repo).items():
-            edits.write(name, content)
-    covered = sum(map(compile_patterns(project.config.guarded).covers, files))
-    data = {
-        "root": project.root,
-        "changed": list(edits.changed),
-        "guarded": project.config.guarded,
-        "guarded_files": covered,
-        "settings": registered_in,
-    }
-    if args.dry_run:
-        diff = edits.diff()
-        return answer(args.json, data | {"diff": diff}, diff or "Nothing to change.")
-    edits.apply()
-    adopted = [] if fold(project).state.ids else adopt(project, note)
-    read_state(project.root)
-    lines = [
-        *_summary(project, edits, covered),
-        f"Claude Code hooks: {registered_in}",
-        *([] if args.no_git_hooks else setup.switch_on(project)),
-        *(f"Adopted {obpi_id} from its marker." for obpi_id in adopted),
-        *_next_steps(project, [*edits.changed, *map(project.ledger_for, adopted)]),
-    ]
-    data |= {"adopted": adopted, "missing_git_hooks": missing_git_hooks(project)}
-    return answer(args.json, data, "\n".join(lines))
+    return parser
 
 
 def _root(folder: str | None) -> str:
     here = os.path.realpath(folder or ".")
     if not os.path.isdir(here):
-        raise GzError(
-            "NO_FOLDER",
-            f"{folder} is not a folder.",
-            "Name one in a git repository, or none.",
-        )
+        hint = Hint("Name one in a git repository, or none.")
+        raise GzError("NO_FOLDER", f"{folder} is not a folder.", hint)
     top = git_line(here, "rev-parse", "--show-toplevel")
     if top is None:
-        raise GzError(
-            "NO_REPOSITORY",
-            f"{here} is not in a git repository.",
-            then_run("First run:", "git init"),
-        )
-    return here if folder else find_root(here) or os.path.realpath(top)
+        hint = Hint("First run:", NextCommand("git", "init"))
+        raise GzError("NO_REPOSITORY", f"{here} is not in a git repository.", hint)
+    if folder:
+        return here
+    return find_root(here) or os.path.realpath(top)
 
 
-def _plan_project(edits: Edits, files: list[str], *, team: bool) -> Project:
-    if edits.read(CONFIG) is None:
-        beside_gzkit = edits.read(GZKIT_MANIFEST) is not None
-        edits.write(
-            CONFIG,
-            scaffold.render_config(
-                propose_config(edits.root, files), beside_gzkit=beside_gzkit
-            ),
-        )
-    project = load_project(edits.root, edits.read)
-    if team:
-        edits.write(
-            CONFIG, scaffold.with_ledger_folder(edits.read(CONFIG) or b"", project)
-        )
-        project = load_project(edits.root, edits.read)
-    if not project.team and not os.path.exists(project.path(project.config.ledger)):
-        edits.write(project.config.ledger, b"")
-    for name, rules in (
-        (".gitignore", scaffold.ignore_rules),
-        (".gitattributes", scaffold.merge_rules),
-    ):
-        edits.write(name, scaffold.with_lines(edits.read(name) or b"", rules(project)))
-    return project
+def _with_reports(
+    data: dict[str, object], reports: list[SetupReport]
+) -> dict[str, object]:
+    for report in reports:
+        data = data | report.data
+    return data
 
 
-def _plan_settings(edits: Edits, args: argparse.Namespace) -> str:
-    """The hooks go in one file only, or each would run twice."""
-    shared = args.shared or bool(
-        settings.registered(
-            settings.parse_settings(SHARED_SETTINGS, edits.read(SHARED_SETTINGS))
-        )
-    )
-    chosen, other = (
-        (SHARED_SETTINGS, LOCAL_SETTINGS)
-        if shared
-        else (LOCAL_SETTINGS, SHARED_SETTINGS)
-    )
-    edits.change_settings(
-        chosen, partial(settings.register, shared=shared, strict=args.strict)
-    )
-    edits.change_settings(other, settings.unregister)
-    return chosen
-
-
-def _summary(project: Project, edits: Edits, covered: int) -> list[str]:
+def _summary(project: Project, changed: bool, covered: int) -> list[str]:
     config = project.config
+    headline = f"gzhooks is set up in {project.root}"
+    if not changed:
+        headline += "; nothing needed changing."
     lines = [
-        f"gzhooks is set up in {project.root}"
-        + ("" if edits.changed else "; nothing needed changing."),
+        headline,
         f"Guarded: {listed(config.guarded)} ({counted(covered, 'file')})",
     ]
-    lines += [f"Formatters: {listed(config.prepare)}"] if config.prepare else []
-    lines.append(
-        f"Checks: {listed(config.verify) or f'none yet; add them to `verify` in {CONFIG}'}"
-    )
+    if config.prepare:
+        lines.append(f"Formatters: {listed(config.prepare)}")
+    checks = listed(config.verify) or f"none yet; add them to `verify` in {CONFIG}"
+    lines.append(f"Checks: {checks}")
     if try_git(project.root, "check-ignore", project.ledger_for("OBPI")) is not None:
         lines.append(
-            f"WARNING: git ignores {config.ledger}, so it would never be committed. Change .gitignore."
+            f"WARNING: git ignores {config.ledger}, so it would never be committed. "
+            "Change .gitignore."
         )
     return lines
 
 
 def _next_steps(project: Project, changed: list[str]) -> list[str]:
-    paths = [
-        os.path.relpath(project.path(name))
-        for name in dict.fromkeys(changed)
-        if name != LOCAL_SETTINGS
-    ]
-    commit = f"git add {' '.join(map(quoted, paths))} && git commit -m 'Set up gzhooks'"
-    folders = [glob for glob in project.config.guarded if glob.endswith("/**")]
-    example = "src/**" if "src/**" in folders else next(iter(folders), "PATH")
-    start = f"{project.program} start 'What the work is' --allow {quoted(example)}"
-    return [
-        "",
-        *([then_run("Commit the set-up:", commit)] if paths else []),
-        then_run("Start a run:", start),
-    ]
+    steps = []
+    shared = [name for name in dict.fromkeys(changed) if name not in local_files()]
+    if shared:
+        paths = [os.path.relpath(project.path(name)) for name in shared]
+        add = NextCommand("git", "add", *paths)
+        commit = NextCommand("git", "commit", "-m", "Set up gzhooks")
+        steps.append(f"{Hint('Commit the set-up:', add)} && {commit}")
+    start = project.program.start(_example_scope(project.config.guarded))
+    return [*steps, str(Hint("Start a run:", start))]
+
+
+def _example_scope(guarded: tuple[str, ...]) -> str:
+    if "src/**" in guarded:
+        return "src/**"
+    folders = (pattern for pattern in guarded if pattern.endswith("/**"))
+    return next(folders, "PATH")

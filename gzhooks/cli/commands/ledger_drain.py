@@ -1,7 +1,7 @@
 """Deliver pipeline events to the registered adapter, in order for each OBPI."""
 
 from gzhooks.cli.console import Parser, answer, note
-from gzhooks.config.locate import find_project
+from gzhooks.config.load import find_project
 from gzhooks.delivery.outbox import engine
 from gzhooks.delivery.outbox.wording import describe, summary
 from gzhooks.delivery.pipeline import DEFAULT_STATE, LedgerOutbox
@@ -30,7 +30,8 @@ def main(argv: list[str]) -> int:
     args = parser.parse_args(argv)
 
     outbox = LedgerOutbox(find_project(), args.state)
-    if event_id := args.requeue or args.skip:
+    event_id = args.requeue or args.skip
+    if event_id:
         note(describe(engine.requeue(outbox, event_id, skip=bool(args.skip))))
     reports = engine.drain(
         outbox, trust=args.trust, wait=args.wait, progress=lambda r: note(describe(r))

@@ -1,28 +1,28 @@
-"""Keep both sides of git's conflict markers, save damaged lines aside, and restore dropped events."""
+"""Keep both sides of a conflict, set damaged lines aside, restore dropped events."""
 
 from gzhooks.cli.console import Parser, answer
-from gzhooks.config.locate import find_project
-from gzhooks.errors import then_run
-from gzhooks.state.repair import mend_ledger
+from gzhooks.config.load import find_project
+from gzhooks.ledger.validate import LedgerProblem
+from gzhooks.state.repair import repair_ledger
 
 
 def main(argv: list[str]) -> int:
     args = Parser("ledger repair", __doc__).parse_args(argv)
-    project = find_project()
-    done, remaining = mend_ledger(project)
+    done, afterwards = repair_ledger(find_project())
     lines = [*done, "Stage and commit the ledger."] if done else ["Nothing to mend."]
-    for problem in remaining:
-        if problem.code == "CONFLICT":
-            lines.append(then_run(f"{problem.message}. To settle it:", problem.fix))
-        else:
-            lines.append(
-                f"{problem.file}:{problem.line}: {problem.message}. "
-                "Fetch any branch that holds what is missing, then repair again."
-            )
-    unmended = any(problem.code != "CONFLICT" for problem in remaining)
-    return answer(
-        args.json,
-        {"changes": done, "problems": remaining},
-        "\n".join(lines),
-        int(unmended),
+    if afterwards.newer:
+        lines.append(afterwards.describe_newer())
+    lines += map(_describe, afterwards.problems)
+    # A conflict is a state for a person to settle, and no failure of the repair.
+    unmended = any(problem.code != "CONFLICT" for problem in afterwards.problems)
+    data = {"changes": done, "problems": afterwards.problems}
+    return answer(args.json, data, "\n".join(lines), int(unmended))
+
+
+def _describe(problem: LedgerProblem) -> str:
+    if problem.code == "CONFLICT":
+        return f"{problem.message}. To settle it:\n  {problem.fix}"
+    return (
+        f"{problem.file}:{problem.line}: {problem.message}. "
+        "Fetch any branch that holds what is missing, then repair again."
     )

@@ -1,8 +1,9 @@
 """Check every line, hash and chain of the ledger."""
 
+from msgspec.structs import asdict
+
 from gzhooks.cli.console import Parser, answer
-from gzhooks.config.locate import find_project
-from gzhooks.errors import then_run
+from gzhooks.config.load import find_project
 from gzhooks.ledger.validate import validate
 from gzhooks.text import counted, one_line
 
@@ -13,25 +14,18 @@ def main(argv: list[str]) -> int:
     args = Parser("ledger validate", __doc__).parse_args(argv)
     report = validate(find_project())
     problems = report.problems
-    size = f"{counted(report.events, 'pipeline event')} among {counted(report.rows, 'row')}"
-    lines = [
-        *report.notes,
-        *(
-            one_line(f"{each.file}:{each.line}: {each.message}.")
-            for each in problems[:_MOST_SHOWN]
-        ),
-    ]
+    lines = list(report.notes)
+    if report.newer:
+        lines.append(report.describe_newer())
+    for problem in problems[:_MOST_SHOWN]:
+        lines.append(one_line(f"{problem.file}:{problem.line}: {problem.message}."))
+    events, rows = counted(report.events, "pipeline event"), counted(report.rows, "row")
     if problems:
-        fixes = "\n  ".join(dict.fromkeys(problem.fix for problem in problems))
-        lines.append(
-            then_run(f"{counted(len(problems), 'problem')} in {size}. To fix:", fixes)
-        )
+        count = counted(len(problems), "problem")
+        lines.append(f"{count} in {events} among {rows}. To fix:")
+        lines += dict.fromkeys(f"  {problem.fix}" for problem in problems)
     else:
-        lines.append(
-            f"The ledger is valid: {size}, in {counted(report.files, 'file')}."
-        )
-    data = {
-        "valid": not problems,
-        **{name: getattr(report, name) for name in report.__struct_fields__},
-    }
+        files = counted(report.files, "file")
+        lines.append(f"The ledger is valid: {events} among {rows}, in {files}.")
+    data = {"valid": not problems, **asdict(report)}
     return answer(args.json, data, "\n".join(lines), 1 if problems else 0)

@@ -2,12 +2,13 @@
 
 import argparse
 from collections.abc import Callable
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from msgspec import Struct
 
-from gzhooks import __version__, crash
-from gzhooks.cli.console import note, program, say, say_json
+from gzhooks import __version__
+from gzhooks.cli.boundary import run_command
+from gzhooks.cli.console import note, program, say, say_json, usage_error
 from gzhooks.delivery.lifecycle import refs
 from gzhooks.delivery.lifecycle.drain import PlanOutbox, drain
 from gzhooks.delivery.lifecycle.migrate import migrate
@@ -17,26 +18,21 @@ from gzhooks.delivery.lifecycle.transition import LogBehind, transition
 from gzhooks.delivery.outbox import engine
 from gzhooks.delivery.outbox.registration import PLAN_EVENTS
 from gzhooks.delivery.outbox.wording import describe, summary
-from gzhooks.errors import GzError, then_run
+from gzhooks.errors import GzError
 from gzhooks.text import inert
 
 CONTRACT = 3
 
-# The outbox's codes, as Pocketto spells them.
+# Our own codes, as Pocketto spells them.
 _RENAMED = {
     "LOCKED": "LIFECYCLE_MUTATION_LOCK_FAILED",
     "BAD_CLOCK": "LIFECYCLE_BAD_CLOCK",
     "CLAIM_FAILED": "LIFECYCLE_CLAIM_FAILED",
     "CLAIM_HELD": "LIFECYCLE_CLAIM_FAILED",
     "NOT_TERMINAL": "LIFECYCLE_BAD_STATE",
+    "IO_ERROR": "LIFECYCLE_PERSISTENCE",
 }
-# Pocketto's code for a usage error: the first whose words are in argparse's message.
-_USAGE = (
-    ("unrecognized arguments: -", "UNKNOWN_FLAG"),
-    ("expected one argument", "MISSING_VALUE"),
-    ("argument --contract", "BAD_CONTRACT"),
-    ("argument COMMAND", "UNKNOWN_SUBCOMMAND"),
-)
+_VALUED_FLAGS = ("--artifact", "--plan-dir", "--phase", "--from", "--contract")
 _FLAG_ERRORS = ("UNKNOWN_FLAG", "MISSING_VALUE", "BAD_CONTRACT")
 
 _Answer = tuple[object, str]
@@ -52,43 +48,52 @@ class _Envelope(Struct, rename={"cli_version": "cliVersion"}):
 
 
 class _LifecycleParser(argparse.ArgumentParser):
+    """Raises each usage error with Pocketto's code, by which argument was at fault."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(allow_abbrev=False, exit_on_error=False, **options)
+
+    def parse_known_args(self, *args: Any, **options: Any) -> tuple[Any, list[str]]:
+        try:
+            return super().parse_known_args(*args, **options)
+        except argparse.ArgumentError as error:
+            code = "USAGE"
+            if error.argument_name == "COMMAND":
+                code = "UNKNOWN_SUBCOMMAND"
+            elif error.argument_name in _VALUED_FLAGS:
+                code = "MISSING_VALUE"
+            raise usage_error(self, str(error), code) from None
+
     def error(self, message: str) -> NoReturn:
-        code = next((code for words, code in _USAGE if words in message), "USAGE")
-        raise GzError(
-            code,
-            f"{self.prog}: {message}",
-            then_run("For usage:", f"{self.prog} --help"),
-        )
+        raise usage_error(self, message)
+
+    def add_number(self, flag: str, code: str, **options: Any) -> None:
+        """A flag whose value, if it is no number, is refused with `code`."""
+
+        def number(text: str) -> int:
+            try:
+                return int(text)
+            except ValueError:
+                message = f"{flag} takes a whole number, not {text!r}"
+                raise usage_error(self, message, code) from None
+
+        self.add_argument(flag, type=number, metavar="N", **options)
 
 
 def main(argv: list[str]) -> int:
     """Exits 0 or 1 only, as Pocketto does."""
     as_json = "--json" in argv
-    try:
-        args = _parse(argv)
-        data, text = args.run(Store(args.spec_dir), args)
-    except GzError as error:
-        return _fail(error, as_json)
-    except KeyboardInterrupt:
-        return _fail(
-            GzError("INTERRUPTED", "Interrupted.", "Run the same command to go on."),
-            as_json,
-        )
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        message = f"{error.filename or 'Writing failed'}: {error.strerror or error}."
-        hint = "Check the path, its permissions and the free space, then run the command again."
-        return _fail(GzError("LIFECYCLE_PERSISTENCE", message, hint), as_json)
-    except Exception as error:
-        return _fail(GzError("INTERNAL_ERROR", crash.report(error), ""), as_json)
+    return run_command(
+        lambda: _run(argv, as_json), lambda error, _: _fail(error, as_json)
+    )
+
+
+def _run(argv: list[str], as_json: bool) -> int:
+    args = _parse(argv)
+    data, text = args.run(Store(args.spec_dir), args)
     if as_json:
-        say_json(
-            _Envelope(
-                True, f"lifecycle {args.command}", __version__, CONTRACT, data, None
-            ),
-            indent=0,
-        )
+        command = f"lifecycle {args.command}"
+        say_json(_Envelope(True, command, __version__, CONTRACT, data, None), indent=0)
     else:
         say(text)
     return 0
@@ -133,7 +138,8 @@ def _repair(store: Store, args: argparse.Namespace) -> _Answer:
     done = repair(store)
     return (
         done,
-        f"{done.log_path} {'is now' if done.changed else 'was already'} in step with the lifecycle.",
+        f"{done.log_path} {'is now' if done.changed else 'was already'} "
+        "in step with the lifecycle.",
     )
 
 
@@ -146,16 +152,14 @@ def _migrate(store: Store, args: argparse.Namespace) -> _Answer:
 
 
 def _parse(argv: list[str]) -> argparse.Namespace:
-    parser = _LifecycleParser(
-        prog=f"{program()} lifecycle", description=__doc__, allow_abbrev=False
-    )
+    parser = _LifecycleParser(prog=f"{program()} lifecycle", description=__doc__)
     parser.set_defaults(json=False, contract=CONTRACT)
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
 
     def command(
         name: str, run: Callable[[Store, argparse.Namespace], _Answer], text: str
     ) -> _LifecycleParser:
-        sub = commands.add_parser(name, help=text, description=text, allow_abbrev=False)
+        sub = commands.add_parser(name, help=text, description=text)
         sub.add_argument(
             "spec_dir", metavar="SPEC_DIR", help="the folder that holds lifecycle.json"
         )
@@ -168,9 +172,7 @@ def _parse(argv: list[str]) -> argparse.Namespace:
         "--artifact", action="append", default=[], metavar=refs.FORM, help="repeatable"
     )
     sub.add_argument("--plan-dir", metavar="DIR", help="the plan root; remembered")
-    sub.add_argument(
-        "--phase", type=int, metavar="N", help="default: from the phase-evidence path"
-    )
+    sub.add_number("--phase", "USAGE", help="default: from the phase-evidence path")
     sub.add_argument(
         "--stacked", action="store_true", help="raise the schema to 2, for phase-closed"
     )
@@ -198,14 +200,17 @@ def _parse(argv: list[str]) -> argparse.Namespace:
             default=argparse.SUPPRESS,
             help="answer in JSON",
         )
-        each.add_argument(
+        each.add_number(
             "--contract",
-            type=int,
+            "BAD_CONTRACT",
             default=argparse.SUPPRESS,
-            metavar="N",
             help="must be 3",
         )
-    args = parser.parse_args(argv)
+    args = argparse.Namespace()
+    _, unknown = parser.parse_known_args(argv, args)
+    if unknown:
+        code = "UNKNOWN_FLAG" if unknown[0].startswith("-") else "USAGE"
+        raise usage_error(parser, f"unrecognized arguments: {' '.join(unknown)}", code)
     if args.contract != CONTRACT:
         message = (
             f"Contract {args.contract} was asked for, and this is contract {CONTRACT}."

@@ -1,6 +1,6 @@
 """End a run unfinished. Its files stay as they are, and it can be started again."""
 
-from gzhooks.cli.console import Parser, note
+from gzhooks.cli.console import Parser
 from gzhooks.cli.runs import ID_HELP, open_obpi, report, words
 from gzhooks.runs.abort import abort, find_handoff
 
@@ -13,13 +13,8 @@ def main(argv: list[str]) -> int:
         "--handoff", action="store_true", help="write a note for whoever starts it next"
     )
     args = parser.parse_args(argv)
-    project, obpi_id = open_obpi(args.id)
-    outcome = abort(project, obpi_id, args.reason, note, handoff=args.handoff)
-    handoff = find_handoff(project, obpi_id) if args.handoff else None
-    return report(
-        project,
-        outcome,
-        args.json,
-        [f"Handoff: {handoff}"] if handoff else [],
-        handoff=handoff,
-    )
+    session, obpi_id = open_obpi(args.id)
+    recorded = abort(session, obpi_id, args.reason, handoff=args.handoff)
+    handoff = find_handoff(session.project, obpi_id) if args.handoff else None
+    lines = [f"Handoff: {handoff}"] if handoff else []
+    return report(session.project, recorded, args.json, lines, handoff=handoff)

@@ -1,6 +1,6 @@
 """Give a human's word on the evidence. It refuses under an agent."""
 
-from gzhooks.cli.console import Parser, note
+from gzhooks.cli.console import Parser
 from gzhooks.cli.runs import ID_HELP, open_obpi, report, words
 from gzhooks.runs.ceremony import attest
 
@@ -13,7 +13,6 @@ def main(argv: list[str]) -> int:
     )
     parser.add_argument("--text", required=True, type=words, help="what they attest")
     args = parser.parse_args(argv)
-    project, obpi_id = open_obpi(args.id)
-    return report(
-        project, attest(project, obpi_id, args.attestor, args.text, note), args.json
-    )
+    session, obpi_id = open_obpi(args.id)
+    recorded = attest(session, obpi_id, args.attestor, args.text)
+    return report(session.project, recorded, args.json)

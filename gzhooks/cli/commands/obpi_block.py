@@ -1,9 +1,8 @@
 """Record what stops a run. Blockers add up, and keep it from the next stage."""
 
-from gzhooks.cli.console import Parser, note
+from gzhooks.cli.console import Parser
 from gzhooks.cli.runs import ID_HELP, open_obpi, report, words
 from gzhooks.pipeline.commands import Block
-from gzhooks.runs.record import record
 
 
 def main(argv: list[str]) -> int:
@@ -12,9 +11,6 @@ def main(argv: list[str]) -> int:
     parser.add_argument("--reason", required=True, type=words, help="what stops it")
     parser.add_argument("--action", type=words, help="what a human must do")
     args = parser.parse_args(argv)
-    project, obpi_id = open_obpi(args.id)
-    return report(
-        project,
-        record(project, obpi_id, Block(args.reason, args.action), note),
-        args.json,
-    )
+    session, obpi_id = open_obpi(args.id)
+    recorded = session.record(obpi_id, Block(args.reason, args.action))
+    return report(session.project, recorded, args.json)

@@ -1,12 +1,13 @@
-"""Show who did what, when and why. Without an id, the recent runs and how each ended. Times are UTC."""
+"""Show who did what, when (in UTC) and why. Without an id, list the recent runs."""
 
 from gzhooks.cli.console import Parser, answer
 from gzhooks.cli.runs import ID_HELP
-from gzhooks.cli.tables import duration, moment, step_rows, table
-from gzhooks.config.locate import find_project
-from gzhooks.ledger.fold import read_all
-from gzhooks.runs.lookup import full_id, history_of
-from gzhooks.runs.timeline import RunLog, runs_of, step
+from gzhooks.cli.tables import duration, event_rows, moment, table
+from gzhooks.config.layout import Project
+from gzhooks.config.load import find_project
+from gzhooks.ledger.fold import fold, read_all
+from gzhooks.runs.lookup import full_id
+from gzhooks.runs.timeline import RunLog, logged, runs_of
 
 _BAR_WIDTH = 32
 
@@ -22,48 +23,39 @@ def main(argv: list[str]) -> int:
         help="how many recent runs (default 20)",
     )
     args = parser.parse_args(argv)
-    project = find_project()
-    if not args.id:
-        logs = [
-            log for history in read_all(project).values() for log in runs_of(history)
-        ]
-        logs = sorted(logs, key=lambda log: log.updated_at, reverse=True)[
-            : max(0, args.limit)
-        ]
-        rows = [
-            (
-                log.obpi_id,
-                log.outcome,
-                moment(log.started_at),
-                duration(sum(log.seconds.values())),
-            )
-            for log in logs
-        ]
-        header = ("OBPI", "OUTCOME", "STARTED (UTC)", "TOOK")
-        text = "\n".join(table([header, *rows])) if logs else "No runs yet."
-        return answer(args.json, {"runs": logs}, text)
-    history = history_of(project, full_id(project, args.id))
-    logs, applied = (
-        runs_of(history),
-        {entry.event.payload_hash for entry in history.path},
-    )
+    if args.id:
+        return _one_obpi(find_project(), args.id, args.json)
+    return _recent_runs(find_project(), max(0, args.limit), args.json)
+
+
+def _recent_runs(project: Project, limit: int, as_json: bool) -> int:
+    logs = [log for history in read_all(project).values() for log in runs_of(history)]
+    logs.sort(key=lambda log: log.updated_at, reverse=True)
+    logs = logs[:limit]
+    rows = [("OBPI", "OUTCOME", "STARTED (UTC)", "TOOK")]
+    for log in logs:
+        took = duration(sum(log.seconds.values()))
+        rows.append((log.obpi_id, log.outcome, moment(log.started_at), took))
+    text = "\n".join(table(rows)) if logs else "No runs yet."
+    return answer(as_json, {"runs": logs}, text)
+
+
+def _one_obpi(project: Project, typed: str, as_json: bool) -> int:
+    obpi_id = full_id(project, fold(project).state, typed)
+    history = fold(project, {obpi_id}).history(obpi_id)
+    logs = runs_of(history)
+    applied = {entry.event.payload_hash for entry in history.path}
     others = [
-        step(entry.event)
+        logged(entry.event)
         for entry in history.entries
         if entry.event.payload_hash not in applied
     ]
-    blocks = ["\n".join(_timeline(log)) for log in logs] or [
-        f"{history.obpi.id} has had no run."
-    ]
+    blocks = [_timeline(log) for log in logs] or [[f"{obpi_id} has had no run."]]
     if others:
-        blocks.append(
-            "\n".join(
-                ["On other branches, and not part of this state:", *step_rows(others)]
-            )
-        )
-    return answer(
-        args.json, {"runs": logs, "other_events": others}, "\n\n".join(blocks)
-    )
+        title = "On other branches, and not part of this state:"
+        blocks.append([title, *event_rows(others)])
+    text = "\n\n".join("\n".join(lines) for lines in blocks)
+    return answer(as_json, {"runs": logs, "other_events": others}, text)
 
 
 def _timeline(log: RunLog) -> list[str]:
@@ -78,7 +70,7 @@ def _timeline(log: RunLog) -> list[str]:
     )
     return [
         f"{log.obpi_id}: {log.outcome}",
-        *step_rows(log.events),
+        *event_rows(log.events),
         "",
         *table(bars, "  "),
     ]

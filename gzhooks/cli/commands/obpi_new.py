@@ -2,12 +2,12 @@
 
 from gzhooks.cli.console import Parser, answer
 from gzhooks.cli.runs import words
-from gzhooks.config.locate import find_project
-from gzhooks.errors import then_run
-from gzhooks.runs.authoring import Request, write_brief
+from gzhooks.config.load import find_project
+from gzhooks.hints import Hint
+from gzhooks.runs.authoring import BriefRequest, write_brief
 
 
-def parse_request(parser: Parser, argv: list[str]) -> tuple[Request, bool]:
+def parse_request(parser: Parser, argv: list[str]) -> tuple[BriefRequest, bool]:
     parser.add_argument("title", type=words, help="what the work is")
     parser.add_argument(
         "--allow",
@@ -32,21 +32,22 @@ def parse_request(parser: Parser, argv: list[str]) -> tuple[Request, bool]:
         "--parent", metavar="ADR", help="the id of the ADR that it belongs to"
     )
     args = parser.parse_args(argv)
-    return Request(args.title, args.allow, args.verify, args.id, args.parent), args.json
+    return BriefRequest(
+        args.title, args.allow, args.verify, args.id, args.parent
+    ), args.json
 
 
 def main(argv: list[str]) -> int:
     request, as_json = parse_request(Parser("obpi new", __doc__), argv)
     project = find_project()
     brief, created = write_brief(project, request)
-    start = f"{project.program} obpi pipeline {brief.id}"
+    hint = Hint("To start it:", project.program.enter(brief.id))
     data = {
         "obpi_id": brief.id,
         "brief": brief.ref.path,
         "created": created,
-        "next_command": start,
+        "next_command": hint.command,
     }
-    said = (
-        f"Wrote {brief.ref.path}" if created else f"{brief.ref.path} already says this."
-    )
-    return answer(as_json, data, then_run(f"{said}\nTo start it:", start))
+    path = brief.ref.path
+    said = f"Wrote {path}" if created else f"{path} already says this."
+    return answer(as_json, data, f"{said}\n{hint}")

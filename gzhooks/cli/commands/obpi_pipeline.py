@@ -1,16 +1,15 @@
 """Start a run or say where it stands; with --from, take it to a stage."""
 
-from gzhooks.cli.console import Parser, note
-from gzhooks.cli.progress import verify_aloud
-from gzhooks.cli.runs import ID_HELP, describe_review, open_obpi, report
-from gzhooks.config.layout import Project
-from gzhooks.pipeline.events import STAGES, Started
-from gzhooks.runs.abort import find_handoff
+from gzhooks.cli.console import Parser
+from gzhooks.cli.progress import ShowProgress
+from gzhooks.cli.runs import ID_HELP, describe_review, open_obpi, report, report_start
+from gzhooks.pipeline.events import STAGES
 from gzhooks.runs.ceremony import hold_ceremony
 from gzhooks.runs.evidence import review
-from gzhooks.runs.record import Recorded
+from gzhooks.runs.session import Recorded, Session
 from gzhooks.runs.start import reopen, start
 from gzhooks.runs.sync import sync
+from gzhooks.runs.verify import verify
 
 
 def main(argv: list[str]) -> int:
@@ -20,7 +19,9 @@ def main(argv: list[str]) -> int:
         "--from",
         dest="stage",
         choices=STAGES,
-        help="reopen or record a new scope; run the checks; show the evidence; complete",
+        help=(
+            "reopen or record a new scope; run the checks; show the evidence; complete"
+        ),
     )
     parser.add_argument(
         "--commit", action="store_true", help="with --from=sync: make the commits"
@@ -36,49 +37,32 @@ def main(argv: list[str]) -> int:
         parser.error("--commit goes with --from=sync")
     if args.timeout is not None and not (args.stage == "verify" and args.timeout > 0):
         parser.error("--timeout goes with --from=verify, and is above 0")
-    project, obpi_id = open_obpi(args.id)
+    session, obpi_id = open_obpi(args.id)
+    project = session.project
     match args.stage:
+        case "implement":
+            return report_start(project, reopen(session, obpi_id), args.json)
         case "verify":
-            again = f"{project.program} obpi pipeline {obpi_id} --from=verify"
-            return _report_evidence(
-                project, verify_aloud(project, obpi_id, again, args.timeout), args.json
+            again = project.program.verify(obpi_id)
+            recorded = verify(
+                session, obpi_id, ShowProgress(), again=again, limit=args.timeout
             )
+            return _report_evidence(session, recorded, args.json)
         case "ceremony":
-            return _report_evidence(
-                project, hold_ceremony(project, obpi_id, note), args.json
-            )
+            return _report_evidence(session, hold_ceremony(session, obpi_id), args.json)
         case "sync":
-            outcome = sync(project, obpi_id, note, commit=args.commit)
-            reminder = (
-                ["Commit the ledger, which now records it."]
-                if outcome.events and not args.commit
-                else []
-            )
-            return report(project, outcome, args.json, reminder)
-    return report_start(
-        project, (reopen if args.stage else start)(project, obpi_id, note), args.json
-    )
+            recorded = sync(session, obpi_id, commit=args.commit)
+            lines = []
+            if recorded.events and not args.commit:
+                lines.append("Commit the ledger, which now records it.")
+            return report(project, recorded, args.json, lines)
+    return report_start(project, start(session, obpi_id), args.json)
 
 
-def report_start(project: Project, outcome: Recorded, as_json: bool) -> int:
-    run = outcome.obpi.run
-    brief = run.brief.path if run and run.brief else None
-    begun = any(isinstance(event, Started) for event in outcome.events)
-    handoff = find_handoff(project, outcome.obpi.id) if begun else None
-    lines = [
-        f"{label}: {path}"
-        for label, path in (("Brief", brief), ("Read the handoff", handoff))
-        if path
-    ]
-    return report(project, outcome, as_json, lines, brief=brief, handoff=handoff)
-
-
-def _report_evidence(project: Project, outcome: Recorded, as_json: bool) -> int:
-    evidence = review(project, outcome.obpi.active) if outcome.obpi.active else None
-    return report(
-        project,
-        outcome,
-        as_json,
-        describe_review(evidence) if evidence else [],
-        evidence=evidence,
-    )
+def _report_evidence(session: Session, recorded: Recorded, as_json: bool) -> int:
+    obpi = recorded.obpi
+    evidence, lines = None, []
+    if obpi.active:
+        evidence = review(session.project, obpi.active, session.history(obpi.id))
+        lines = describe_review(evidence)
+    return report(session.project, recorded, as_json, lines, evidence=evidence)

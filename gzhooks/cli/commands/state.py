@@ -1,84 +1,87 @@
-"""Show the active runs. Markers are a cache of the ledger: check them against it, or rebuild them."""
+"""Show the active runs. Check their markers against the ledger, or rebuild them."""
 
 from gzhooks.cli.console import Parser, note, say, say_json
 from gzhooks.config.layout import Project
-from gzhooks.config.locate import find_project, require_root
+from gzhooks.config.locate import require_root
+from gzhooks.hints import Hint
 from gzhooks.state.index import Marker, read_state
 
-_DRIFT = {
-    "missing": ("is missing", "Rebuilt {}"),
-    "stale": ("differs from the ledger", "Rewrote {}, which differed from the ledger"),
-    "finished": (
-        "belongs to no active run",
-        "Removed {}, which belonged to no active run",
-    ),
-    "orphan": (
-        "is unknown to the ledger",
-        "Moved {} to .gzkit/cache/orphans/: the ledger knows nothing of it",
-    ),
+_AGREE = "The markers agree with the ledger."
+_FOUND = {
+    "missing": "{} is missing.",
+    "stale": "{} differs from the ledger.",
+    "finished": "{} belongs to no active run.",
+    "orphan": "{} is unknown to the ledger.",
+}
+_REPAIRED = {
+    "missing": "Rebuilt {}",
+    "stale": "Rewrote {}, which differed from the ledger",
+    "finished": "Removed {}, which belonged to no active run",
+    "orphan": "Moved {} to .gzkit/cache/orphans/: the ledger knows nothing of it",
 }
 
 
 def main(argv: list[str]) -> int:
     parser = Parser("state", __doc__)
     modes = parser.add_mutually_exclusive_group()
-    modes.add_argument(
-        "--repair", action="store_true", help="rebuild the markers from the ledger"
-    )
-    modes.add_argument(
-        "--check", action="store_true", help="exit 1 if a marker differs; write nothing"
-    )
-    modes.add_argument(
-        "--adopt",
-        action="store_true",
-        help="record markers that have no events as runs",
-    )
+    for flag, text in (
+        ("--repair", "rebuild the markers from the ledger"),
+        ("--check", "exit 1 if a marker differs; write nothing"),
+        ("--adopt", "record markers that have no events as runs"),
+    ):
+        modes.add_argument(flag, action="store_true", help=text)
     args = parser.parse_args(argv)
-    if args.repair or args.check:
-        return _compare(find_project(), args.json, repairing=args.repair)
-    data: dict[str, object] = {}
-    lines = []
-    if args.adopt:
-        from gzhooks.runs.adopt import adopt
+    if not (args.repair or args.check or args.adopt):
+        return _show_active(require_root(), args.json, [], {})
 
-        data["adopted"] = adopted = adopt(find_project(), note)
-        lines = [f"Adopted {obpi_id}" for obpi_id in adopted] or ["Nothing to adopt."]
-    index = read_state(require_root())
-    _show(index.project, [run.marker for run in index.runs], args.json, lines, data)
+    # Plain `gz state` has a speed budget, so each mode imports what only it needs.
+    from gzhooks.config.load import find_project
+
+    if args.repair:
+        return _repair(find_project(), args.json)
+    if args.check:
+        return _check(find_project(), args.json)
+    return _adopt(find_project(), args.json)
+
+
+def _repair(project: Project, as_json: bool) -> int:
+    from gzhooks.state.repair import repair_markers
+
+    markers, drift = repair_markers(project, note)
+    lines = [_REPAIRED[each.state].format(each.path) for each in drift]
+    repaired = [{"path": each.path, "state": each.state} for each in drift]
+    _show(project, markers, as_json, lines or [_AGREE], {"repaired": repaired})
     return 0
 
 
-def _compare(project: Project, as_json: bool, *, repairing: bool) -> int:
-    from gzhooks.state.repair import find_drift, repair
+def _check(project: Project, as_json: bool) -> int:
+    from gzhooks.state.repair import find_drift
 
-    markers, findings = repair(project, note) if repairing else find_drift(project)
-    lines = [
-        _DRIFT[found.state][1].format(found.path)
-        if repairing
-        else f"{found.path} {_DRIFT[found.state][0]}."
-        for found in findings
-    ]
-    drift = [{"path": found.path, "state": found.state} for found in findings]
-    if findings and not repairing and not as_json:
-        say(
-            "\n".join(
-                [
-                    *lines,
-                    "To rebuild the markers:",
-                    f"  {project.program} state --repair",
-                ]
-            )
-        )
+    markers, drift = find_drift(project)
+    if drift and not as_json:
+        lines = [_FOUND[each.state].format(each.path) for each in drift]
+        hint = Hint("To rebuild the markers:", project.program.repair_markers())
+        say("\n".join([*lines, str(hint)]))
     else:
-        lines = lines or ["The markers agree with the ledger."]
-        _show(
-            project,
-            markers,
-            as_json,
-            lines,
-            {"repaired" if repairing else "drift": drift},
-        )
-    return 1 if findings and not repairing else 0
+        found = [{"path": each.path, "state": each.state} for each in drift]
+        _show(project, markers, as_json, [_AGREE], {"drift": found})
+    return 1 if drift else 0
+
+
+def _adopt(project: Project, as_json: bool) -> int:
+    from gzhooks.runs.adopt import adopt
+
+    adopted = adopt(project, note)
+    lines = [f"Adopted {obpi_id}" for obpi_id in adopted] or ["Nothing to adopt."]
+    return _show_active(project.root, as_json, lines, {"adopted": adopted})
+
+
+def _show_active(
+    root: str, as_json: bool, lines: list[str], data: dict[str, object]
+) -> int:
+    index = read_state(root)
+    _show(index.project, [run.marker for run in index.runs], as_json, lines, data)
+    return 0
 
 
 def _show(
@@ -88,9 +91,12 @@ def _show(
     lines: list[str],
     data: dict[str, object],
 ) -> None:
+    """Show the runs after `lines` in text, or beside `data` in JSON."""
     if as_json:
         say_json({"pipeline": {marker.obpi_id: marker for marker in markers}, **data})
         return
     from gzhooks.cli.overview import overview
 
-    say("\n".join([*lines, *([""] if lines else []), *overview(project, markers)]))
+    if lines:
+        say("\n".join([*lines, ""]))
+    say("\n".join(overview(project, markers)))

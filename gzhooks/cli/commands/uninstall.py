@@ -1,11 +1,10 @@
 """Remove our hooks, and only ours. The ledger, the config and the briefs stay."""
 
+from gzhooks.agents import local_files
 from gzhooks.cli.console import Parser, answer
-from gzhooks.config.layout import LOCAL_SETTINGS, SHARED_SETTINGS
 from gzhooks.config.locate import require_root
-from gzhooks.config.planned import Edits
-from gzhooks.hosts.claude.settings import unregister
-from gzhooks.hosts.git import setup
+from gzhooks.config.planned import PlannedFiles
+from gzhooks.hosts.host import all_hosts
 from gzhooks.text import listed
 
 
@@ -15,26 +14,22 @@ def main(argv: list[str]) -> int:
         "--dry-run", action="store_true", help="show the changes and make none"
     )
     args = parser.parse_args(argv)
-    edits = Edits(require_root())
-    for name in (LOCAL_SETTINGS, SHARED_SETTINGS):
-        edits.change_settings(name, unregister)
-    for name, content in setup.config_without_hooks(edits.root).items():
-        edits.write(name, content)
-    data = {"changed": list(edits.changed)}
+    hosts, planned = all_hosts(), PlannedFiles(require_root())
+    for host in hosts:
+        host.plan_removal(planned)
+    data = {"changed": list(planned.changed)}
     if args.dry_run:
-        diff = edits.diff()
+        diff = planned.diff()
         return answer(args.json, {**data, "diff": diff}, diff or "Nothing to change.")
-    edits.apply()
-    lines = [f"Removed our hooks from {name}" for name in edits.changed] or [
-        "No hooks of ours were registered."
-    ]
-    if shared := [name for name in edits.changed if name != LOCAL_SETTINGS]:
-        lines.append(
-            f"Committing {listed(shared)} removes the hooks for your teammates too."
-        )
-    lines += setup.switch_off(edits.root)
-    return answer(
-        args.json,
-        data,
-        "\n".join([*lines, "The ledger, the config and the briefs stay."]),
-    )
+
+    planned.apply()
+    lines = [f"Removed our hooks from {name}" for name in planned.changed]
+    if not lines:
+        lines.append("No hooks of ours were registered.")
+    shared = listed([name for name in planned.changed if name not in local_files()])
+    if shared:
+        lines.append(f"Committing {shared} removes the hooks for your teammates too.")
+    for host in hosts:
+        lines += host.deactivate(planned.root)
+    lines.append("The ledger, the config and the briefs stay.")
+    return answer(args.json, data, "\n".join(lines))

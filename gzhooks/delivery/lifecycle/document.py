@@ -1,17 +1,23 @@
-"""The shape of Pocketto's `lifecycle.json`, its payload hash, and what makes one sound. No I/O."""
+"""The shape of Pocketto's `lifecycle.json`, its payload hash, and what makes one sound.
+
+No I/O.
+"""
 
 import hashlib
 import re
+from contextlib import suppress
 from typing import Annotated, Literal
 
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 from msgspec.structs import replace
 
+from gzhooks.delivery.lifecycle.misfit import misfit_code
 from gzhooks.delivery.outbox import clock, jsonfile
 from gzhooks.delivery.outbox.attempts import PENDING, Delivery, Text
 from gzhooks.delivery.outbox.registration import PlanEventType
 from gzhooks.errors import GzError
+from gzhooks.hints import Hint
 from gzhooks.text import one_line
 
 EVENT_LIMIT = 65_536
@@ -21,7 +27,10 @@ _Hash = Annotated[str, Meta(pattern=SHA256)]
 
 
 class _Shape(Struct, frozen=True, forbid_unknown_fields=True):
-    """Fields are in the order that Pocketto writes them. An unknown one would be lost on saving."""
+    """Fields are in the order that Pocketto writes them.
+
+    An unknown one would be lost on saving.
+    """
 
 
 class Ref(_Shape, frozen=True):
@@ -83,24 +92,7 @@ class PlanDocument(_Shape, frozen=True):
     events: tuple[PlanEvent, ...]
 
 
-# Pocketto's code for a shape error: the first whose words are in msgspec's message.
-_CODES = (
-    ("`$.schema`", "SCHEMA_UNSUPPORTED"),
-    (".delivery", "BAD_DELIVERY"),
-    (".artifact_refs", "BAD_ARTIFACT"),
-    ("unknown field", "UNKNOWN_FIELD"),
-    ("missing required", "MISSING_FIELD"),
-    (".type`", "UNKNOWN_TYPE"),
-    (".revision`", "BAD_REVISION"),
-    (".event_id`", "BAD_EVENT_ID"),
-    (".occurred_at`", "BAD_TIMESTAMP"),
-    (".payload_hash`", "BAD_PAYLOAD_HASH"),
-    (".proof_", "BAD_PROOF"),
-    ("Expected `object`", "NOT_OBJECT"),
-)
-
-
-def refusal(code: str, message: str, hint: str) -> GzError:
+def refusal(code: str, message: str, hint: Hint | str) -> GzError:
     return GzError(f"LIFECYCLE_{code}", message, hint)
 
 
@@ -135,8 +127,9 @@ def canonical_payload(event: PlanEvent, phase_key: str | None) -> bytes:
         ],
         "proof_ref": event.proof_ref and lf(event.proof_ref),
         "proof_hash": event.proof_hash and lf(event.proof_hash),
-        **({"phase_key": phase_key} if event.type == "phase-closed" else {}),
     }
+    if event.type == "phase-closed":
+        payload["phase_key"] = phase_key
     return msgspec.json.encode(payload, order="sorted")
 
 
@@ -153,36 +146,46 @@ def closed_phase(event: PlanEvent, plan: Plan) -> str | None:
 
 
 def is_too_large(event: PlanEvent) -> bool:
-    """Measured as committed, so that no answer from an adapter can make the file unreadable."""
+    """Measured as committed, so that no adapter's answer can make it unreadable."""
     return len(msgspec.json.encode(replace(event, delivery=PENDING))) > EVENT_LIMIT
 
 
 def damaged(path: str, code: str, fault: object) -> GzError:
-    hint = "Undo the edit, or restore the file from git. If a newer tool wrote it, upgrade gzhooks."
+    hint = (
+        "Undo the edit, or restore the file from git. "
+        "If a newer tool wrote it, upgrade gzhooks."
+    )
     return refusal(code, f"{path} cannot be used: {one_line(str(fault))}.", hint)
 
 
 def parse(data: bytes, path: str) -> PlanDocument:
-    try:
-        document = jsonfile.decode(data, PlanDocument)
-    except jsonfile.Misshapen as error:
-        code = next((code for words, code in _CODES if words in str(error)), "CORRUPT")
-        raise damaged(path, code, error) from None
-    except jsonfile.Malformed as error:
-        merging = b"\n<<<<<<< " in b"\n" + data
-        raise damaged(
-            path, "CORRUPT", "it has git's conflict markers" if merging else error
-        ) from None
+    document = _decode(data, path)
     revisions = set()
     for event in document.events:
-        if fault := _fault(event, document.plan):
-            raise damaged(path, fault[0], f"event {event.event_id[:200]} {fault[1]}")
+        fault = _fault(event, document.plan)
+        if fault:
+            code, what = fault
+            raise damaged(path, code, f"event {event.event_id[:200]} {what}")
         if event.revision in revisions:
-            raise damaged(
-                path, "INTEGRITY_CONFLICT", f"two events have revision {event.revision}"
-            )
+            what = f"two events have revision {event.revision}"
+            raise damaged(path, "INTEGRITY_CONFLICT", what)
         revisions.add(event.revision)
     return document
+
+
+def _decode(data: bytes, path: str) -> PlanDocument:
+    try:
+        return jsonfile.decode(data, PlanDocument)
+    except jsonfile.Misshapen as error:
+        code = None
+        # The JSON can also break off further on, past where msgspec stopped.
+        with suppress(jsonfile.Malformed):
+            code = misfit_code(jsonfile.decode(data, object), PlanDocument)
+        raise damaged(path, code or "CORRUPT", error) from None
+    except jsonfile.Malformed as error:
+        if b"\n<<<<<<< " in b"\n" + data:
+            raise damaged(path, "CORRUPT", "it has git's conflict markers") from None
+        raise damaged(path, "CORRUPT", error) from None
 
 
 def _fault(event: PlanEvent, plan: Plan) -> tuple[str, str] | None:

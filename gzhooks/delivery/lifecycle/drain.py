@@ -1,4 +1,4 @@
-"""A plan as an outbox: its delivery records live beside its events, in `lifecycle.json`."""
+"""A plan as an outbox, whose delivery records live beside its events."""
 
 from collections.abc import Callable
 
@@ -12,7 +12,8 @@ from gzhooks.delivery.outbox import engine, jsonfile
 from gzhooks.delivery.outbox.attempts import Delivery, Reply, failed
 from gzhooks.delivery.outbox.model import Parcel, Report, Stream
 from gzhooks.delivery.outbox.registration import PLAN_EVENTS
-from gzhooks.errors import GzError, then_run
+from gzhooks.errors import GzError
+from gzhooks.hints import Hint
 
 
 class Gap(Struct):
@@ -53,7 +54,8 @@ class PlanOutbox:
         return [Stream([_parcel(event) for event in events])]
 
     def save(self, parcel: Parcel, delivery: Delivery) -> None:
-        # Read afresh under the guard: a transition may have been committed during the call.
+        # Read afresh under the guard: a transition may have been committed during the
+        # call.
         with self._store.guard():
             document = self._store.load()
             ours = _event(document, parcel)
@@ -76,8 +78,10 @@ class PlanOutbox:
         }
         try:
             for ref in _event(document, parcel).artifact_refs:
-                # Pocketto does not always record the plan directory. Its adapter checks those files.
-                if folder := folders[ref.root]:
+                # Pocketto does not always record the plan directory.
+                # Its adapter checks those files.
+                folder = folders[ref.root]
+                if folder:
                     refs.checked(ref, folder)
         except GzError as error:
             if error.code == "LIFECYCLE_ARTIFACT_IO":
@@ -87,9 +91,9 @@ class PlanOutbox:
             )
         return None
 
-    def remedy(self, parcel: Parcel) -> str:
+    def remedy(self, parcel: Parcel) -> Hint:
         command = self._store.command("requeue", parcel.event_id)
-        return then_run(
+        return Hint(
             "Mend the cause and requeue it, or add --skip to do without it:", command
         )
 

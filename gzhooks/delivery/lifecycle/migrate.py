@@ -1,4 +1,7 @@
-"""Gives a Pocketto 3 plan a lifecycle, if no work on it has begun: history cannot be made up."""
+"""Gives a Pocketto 3 plan a lifecycle.
+
+No work on it may have begun, since history cannot be made up.
+"""
 
 import os
 
@@ -78,7 +81,8 @@ def _pristine_plan_folder(store: Store) -> str:
         raise refusal(
             "V3_SNAPSHOT_INVALID", f"{path} is not JSON: {error}.", hint
         ) from None
-    if unknown := _unknown_keys(data):
+    unknown = _unknown_keys(data)
+    if unknown:
         raise _not_pristine(path, f"it has {listed(unknown)}")
     if log.header.status != "IN_PROGRESS" or log.header.date_completed is not None:
         raise _not_pristine(path, "the plan is finished")
@@ -89,7 +93,8 @@ def _pristine_plan_folder(store: Store) -> str:
         )
         if begun or phase.status != "WAITING" or phase.corrections:
             raise _not_pristine(path, f"work on phase {phase.order} has begun")
-    if folders := planlog.named_folders(log, store.folder, store.root):
+    folders = planlog.named_folders(log, store.folder, store.root)
+    if folders:
         return folders[0]
     raise _not_pristine(
         path, f"its header.plan_dir, {log.header.plan_dir}, is not a directory"

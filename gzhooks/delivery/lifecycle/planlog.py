@@ -1,4 +1,7 @@
-"""Pocketto's task log, `log.json`. The lifecycle owns a few of its fields, and never its tasks."""
+"""Pocketto's task log, `log.json`.
+
+The lifecycle owns a few of its fields, and never its tasks.
+"""
 
 import os
 import re
@@ -62,16 +65,22 @@ class Log(Struct):
 
 
 def named_folders(log: Log, folder: str, root: str) -> list[str]:
-    """What `header.plan_dir` may mean: Pocketto writes it relative to the log, or to the project."""
+    """Pocketto writes `header.plan_dir` relative to the log, or to the project."""
     candidates = (os.path.join(base, log.header.plan_dir) for base in (folder, root))
     return [os.path.normpath(path) for path in candidates if os.path.isdir(path)]
 
 
 def project(store: Store, folder: str) -> bool:
-    """Bring the lifecycle's fields into step with the document. Says whether any had to change."""
+    """Bring the lifecycle's fields into step with the document.
+
+    Says whether any had to change.
+    """
     path = os.path.join(folder, FILE)
     if not os.path.isfile(path):
-        hint = "If the plan had one, restore it from git, then repair. A plan without one needs no repair."
+        hint = (
+            "If the plan had one, restore it from git, then repair. "
+            "A plan without one needs no repair."
+        )
         raise refusal("REPAIR_STATE_UNRECOVERABLE", f"{path} does not exist.", hint)
     with guarded(f"{path}.projection-lock", "LOG_PROJECTION_LOCK_FAILED"):
         try:
@@ -87,9 +96,11 @@ def project(store: Store, folder: str) -> bool:
                 path, f"its header.plan_dir, {log.header.plan_dir}, is another folder"
             )
         for phase in log.phases:
-            if doubt := _doubt(phase, folder):
+            doubt = _doubt(phase, folder)
+            if doubt:
                 raise _unrecoverable(path, doubt)
-        # Read under the log's guard, so that the slower of two transitions cannot write the older state.
+        # Read under the log's guard, so that the slower of two transitions cannot write
+        # the older state.
         projected = _projected(log, store.load())
         if projected != log:
             disk.replace(path, _patched(data, projected))
@@ -112,7 +123,10 @@ def _doubt(phase: Phase, folder: str) -> str | None:
         {"T" + "".join(numbers) for numbers in _DECLARED_TASK.findall(text)}
     )
     if declared and declared != logged:
-        return f"{phase.file} has the tasks {listed(declared)}, but the log has {listed(logged) or 'none'}"
+        return (
+            f"{phase.file} has the tasks {listed(declared)}, "
+            f"but the log has {listed(logged) or 'none'}"
+        )
     return None
 
 

@@ -1,4 +1,4 @@
-"""Artifact references: read from the command line, and checked against the files they name."""
+"""Reads artifact references from the command line, and checks their files."""
 
 import re
 
@@ -22,7 +22,8 @@ def parse(text: str) -> Ref:
             "For example: spec:spec:design.md",
         )
     root, kind, *rest = parts
-    # Anything after a further colon is the hash, so a mistyped hash is never taken for part of a path.
+    # Anything after a further colon is the hash, so a mistyped hash is never taken for
+    # part of a path.
     path, digest = (":".join(rest[:-1]), rest[-1]) if len(rest) > 1 else (rest[0], "")
     if root not in ("spec", "plan"):
         raise refusal(
@@ -35,7 +36,10 @@ def parse(text: str) -> Ref:
             "BAD_ARTIFACT", f"--artifact {text!r} has no kind.", f"Write it as {FORM}."
         )
     if digest and not re.match(SHA256, digest):
-        hint = "Leave it off to have it computed. After a path that has a colon, end with a colon."
+        hint = (
+            "Leave it off to have it computed. "
+            "After a path that has a colon, end with a colon."
+        )
         raise refusal(
             "BAD_ARTIFACT_HASH", f"{digest!r} is not 64 lowercase hex digits.", hint
         )
@@ -43,7 +47,7 @@ def parse(text: str) -> Ref:
 
 
 def checked(ref: Ref, folder: str) -> Ref:
-    """The reference with its hash, if the file is inside `folder` and has not changed."""
+    """The reference with its hash, if the file is in `folder` and is unchanged."""
     name = one_line(f"{ref.root}:{ref.path}")
     try:
         digest = sha256_inside(folder, ref.path)

@@ -21,7 +21,10 @@ from gzhooks.delivery.outbox.registration import PlanEventType
 
 
 class Transition(Struct, frozen=True):
-    """What is asked for, with its files already checked. `base` makes the plan stacked."""
+    """What is asked for, with its files already checked.
+
+    `base` makes the plan stacked.
+    """
 
     type: PlanEventType
     refs: tuple[Ref, ...]
@@ -35,22 +38,34 @@ class Transition(Struct, frozen=True):
 def commit(
     document: PlanDocument, transition: Transition
 ) -> tuple[PlanDocument, PlanEvent]:
-    """The next document and its event. A repeat gives back the same document and the original event."""
+    """The next document and its event.
+
+    A repeat gives back the same document and the original event.
+    """
     phase = _phase(transition)
     key = None if phase is None else f"phase-{phase}"
     event = _draft(document.plan, transition, key)
-    if original := next(
-        (old for old in document.events if old.payload_hash == event.payload_hash), None
-    ):
+    repeats = [old for old in document.events if old.payload_hash == event.payload_hash]
+    if repeats:
+        original = repeats[0]
         if transition.phase is not None and key not in document.plan.state.phase_status:
-            message = f"This evidence already completed another phase, in {original.event_id}."
+            message = (
+                "This evidence already completed another phase, "
+                f"in {original.event_id}."
+            )
             raise refusal("BAD_STATE", message, f"Give {key} an artifact of its own.")
         return document, original
-    if rival := next(
-        (old for old in document.events if old.revision >= event.revision), None
-    ):
-        message = f"The next id is {event.event_id}, but {rival.event_id} exists with another payload."
-        hint = "plan.revision is behind the events. Restore lifecycle.json from git, or mend that number."
+    rivals = [old for old in document.events if old.revision >= event.revision]
+    if rivals:
+        rival = rivals[0]
+        message = (
+            f"The next id is {event.event_id}, "
+            f"but {rival.event_id} exists with another payload."
+        )
+        hint = (
+            "plan.revision is behind the events. "
+            "Restore lifecycle.json from git, or mend that number."
+        )
         raise refusal("INTEGRITY_CONFLICT", message, hint)
     if transition.base and not document.plan.phase_branches:
         stacked = replace(
@@ -81,9 +96,13 @@ def _phase(transition: Transition) -> int | None:
     if transition.phase is not None:
         return transition.phase
     for path in evidence_paths(transition.refs)[:1]:
-        if named := re.search(r"phase[-_]([0-9]+)", path, re.IGNORECASE):
+        named = re.search(r"phase[-_]([0-9]+)", path, re.IGNORECASE)
+        if named:
             return int(named[1])
-    hint = "Add --phase N, or an artifact such as plan:phase-evidence:execution-plan/phase-1.md."
+    hint = (
+        "Add --phase N, or an artifact such as "
+        "plan:phase-evidence:execution-plan/phase-1.md."
+    )
     raise refusal(
         "PHASE_KEY_REQUIRED",
         f"Nothing says which phase this {transition.type} is for.",

@@ -1,8 +1,7 @@
-"""A plan's spec directory: where its files are, and the guarded reading and writing of its document."""
+"""A plan's spec directory: its files, and guarded access to its document."""
 
 import os
 import re
-import shlex
 from contextlib import AbstractContextManager
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from gzhooks.delivery.lifecycle.document import PlanDocument, refusal
 from gzhooks.delivery.outbox import jsonfile
 from gzhooks.delivery.outbox.guard import guarded
 from gzhooks.delivery.outbox.registration import find_root
-from gzhooks.errors import then_run
+from gzhooks.hints import Hint, NextCommand
 from gzhooks.text import one_line
 
 
@@ -27,7 +26,10 @@ class Store:
         self.folder = os.path.abspath(spec_dir)
         self.plan_id = os.path.basename(self.folder)
         if not re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", self.plan_id):
-            message = f"A plan takes its id from its folder, and {self.plan_id!r} is not a valid id."
+            message = (
+                "A plan takes its id from its folder, "
+                f"and {self.plan_id!r} is not a valid id."
+            )
             raise refusal(
                 "BAD_PLAN_ID",
                 message,
@@ -37,17 +39,10 @@ class Store:
         self.path = os.path.join(self.folder, "lifecycle.json")
         self.lock = os.path.join(self.folder, ".lifecycle.lock")
 
-    def command(self, name: str, *words: str) -> str:
+    def command(self, action: str, *words: str) -> NextCommand:
         """What to type, from the current folder."""
-        return shlex.join(
-            [
-                program_in(self.root),
-                "lifecycle",
-                name,
-                os.path.relpath(self.folder),
-                *words,
-            ]
-        )
+        spec_dir = os.path.relpath(self.folder)
+        return program_in(self.root).lifecycle(action, spec_dir, *words)
 
     def guard(self) -> AbstractContextManager[None]:
         return guarded(self.lock)
@@ -60,14 +55,18 @@ class Store:
         except jsonfile.Malformed as error:
             raise shape.damaged(self.path, "CORRUPT", error) from None
         if document.plan.plan_id != self.plan_id:
-            message = f"{self.path} is for the plan {one_line(document.plan.plan_id)}, not {self.plan_id}."
+            message = (
+                f"{self.path} is for the plan {one_line(document.plan.plan_id)}, "
+                f"not {self.plan_id}."
+            )
             raise refusal(
                 "PLAN_MISMATCH", message, "Give the folder its old name back."
             )
         return document
 
     def load(self) -> PlanDocument:
-        if document := self.find():
+        document = self.find()
+        if document:
             return document
         command = self.command(
             "transition", "spec-approved", "--artifact", "spec:spec:FILE"
@@ -75,7 +74,7 @@ class Store:
         raise refusal(
             "NOT_FOUND",
             f"{self.path} does not exist.",
-            then_run("To start one:", command),
+            Hint("To start one:", command),
         )
 
     def save(self, document: PlanDocument) -> None:
@@ -86,12 +85,12 @@ class Store:
         disk.replace(self.path, data)
 
     def plan_folder(self, document: PlanDocument) -> str | None:
-        """Never relative to the current folder, so that every command finds the same one."""
+        """Never relative to the current folder, so every command finds the same."""
         stored = document.plan.plan_dir
         return os.path.normpath(os.path.join(self.root, stored)) if stored else None
 
     def portable(self, folder: str) -> str:
-        """Relative to the project root where possible, so that it holds in every checkout."""
+        """Relative to the project root if it can be, so it holds in any clone."""
         real, root = Path(folder).resolve(), Path(self.root).resolve()
         in_project = self.root != self.folder and real.is_relative_to(root)
         return (

@@ -1,4 +1,7 @@
-"""Commits one lifecycle event together with the state it leads to. Never calls an adapter."""
+"""Commits one lifecycle event together with the state it leads to.
+
+Never calls an adapter.
+"""
 
 import os
 from datetime import UTC, datetime
@@ -13,8 +16,9 @@ from gzhooks.delivery.lifecycle.store import Store
 from gzhooks.delivery.outbox import clock, registration
 from gzhooks.delivery.outbox.attempts import DeliveryStatus
 from gzhooks.delivery.outbox.registration import PLAN_EVENTS, PlanEventType
-from gzhooks.errors import GzError, then_run
+from gzhooks.errors import GzError
 from gzhooks.git import run as git
+from gzhooks.hints import Hint
 
 
 class Dispatch(Struct):
@@ -38,7 +42,7 @@ class LogBehind(GzError):
 
     def __init__(self, store: Store, event: PlanEvent, why: str) -> None:
         message = f"{event.event_id} is committed, but log.json was not updated. {why}"
-        hint = then_run("Mend that, then run:", store.command("repair"))
+        hint = Hint("Mend that, then run:", store.command("repair"))
         super().__init__("PROJECTION_REPAIR_REQUIRED", message, hint)
         self.event = event
 
@@ -136,9 +140,13 @@ def _checked(
 
 
 def _base(store: Store, branch: str | None) -> Base:
-    if branch and (sha := git.head_commit(store.folder)):
+    sha = git.head_commit(store.folder)
+    if branch and sha:
         return Base(branch, sha)
-    message = "--stacked records the current git branch and commit as the base of phase 1, and found none."
+    message = (
+        "--stacked records the current git branch and commit as the base of phase 1, "
+        "and found none."
+    )
     raise refusal(
         "BRANCH_REQUIRED", message, "Switch to the branch that the phases build on."
     )

@@ -1,4 +1,7 @@
-"""One event's delivery record, and how each thing that can happen changes it. No I/O."""
+"""One event's delivery record, and how each thing that can happen changes it.
+
+No I/O.
+"""
 
 from datetime import datetime, timedelta
 from typing import Annotated, Literal
@@ -123,7 +126,7 @@ def requeued(delivery: Delivery) -> Delivery:
 
 
 def skipped(delivery: Delivery, why: str) -> Delivery:
-    """Pocketto has no status for this, and only `succeeded` lets later events through."""
+    """Pocketto has no status for this, and only `succeeded` lets later events by."""
     return replace(
         _cleared(delivery, "succeeded"), proof_ref=f"skipped:{why}", proof_hash=None
     )

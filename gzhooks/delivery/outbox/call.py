@@ -2,9 +2,7 @@
 
 import os
 import re
-import signal
 import subprocess
-import sys
 import tempfile
 import threading
 from contextlib import suppress
@@ -14,6 +12,7 @@ from msgspec.structs import replace
 from gzhooks.delivery.outbox import jsonfile
 from gzhooks.delivery.outbox.attempts import Reply, failed
 from gzhooks.delivery.outbox.registration import Adapter
+from gzhooks.processes import end_with_children
 
 REPLY_LIMIT = 2**20
 
@@ -36,7 +35,8 @@ def _run(adapter: Adapter, event_id: str, event_file: str) -> Reply:
             cwd=adapter.root,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
-            # What an adapter logs may hold its credentials, and our messages are committed.
+            # What an adapter logs may hold its credentials, and our messages are
+            # committed.
             stderr=subprocess.DEVNULL,
             start_new_session=True,
         )
@@ -101,7 +101,10 @@ def read_reply(event_id: str, output: bytes) -> Reply:
 
 
 def _output(process: subprocess.Popen[bytes], timeout: float) -> bytes | None:
-    """Up to one byte past the limit, or None if time ran out. The process has ended either way."""
+    """Up to one byte past the limit, or None if time ran out.
+
+    The process has ended either way.
+    """
     finished: list[bytes] = []
 
     def read() -> None:
@@ -120,13 +123,4 @@ def _output(process: subprocess.Popen[bytes], timeout: float) -> bytes | None:
         return finished[0] if finished else None
     finally:
         if process.returncode is None:
-            _kill_with_children(process)
-
-
-def _kill_with_children(process: subprocess.Popen[bytes]) -> None:
-    with suppress(ProcessLookupError, PermissionError):
-        if sys.platform == "win32":
-            process.kill()
-        else:
-            os.killpg(process.pid, signal.SIGKILL)
-    process.wait()
+            end_with_children(process)

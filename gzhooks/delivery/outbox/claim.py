@@ -1,4 +1,7 @@
-"""The right to call the adapter: a lease in Pocketto's claim file, which outlives a killed drain."""
+"""The right to call the adapter.
+
+It is a lease in Pocketto's claim file, which outlives a killed drain.
+"""
 
 import os
 import uuid
@@ -13,7 +16,8 @@ from gzhooks.errors import GzError
 
 IDLE_SECONDS = 60
 MARGIN_SECONDS = 30
-# A lease this fresh is not written again, which spares a fast adapter four file operations a call.
+# A lease this fresh is not written again, which spares a fast adapter four file
+# operations a call.
 RENEW_AFTER_SECONDS = 1
 
 
@@ -66,7 +70,10 @@ class DrainClaim:
             return
         with guarded(self._path):
             if not self._is_ours():
-                message = f"This drain stalled past its lease, and another has taken {self._path}."
+                message = (
+                    "This drain stalled past its lease, "
+                    f"and another has taken {self._path}."
+                )
                 raise GzError(
                     "CLAIM_FAILED", message, "Nothing is lost. Run the command again."
                 )
@@ -85,7 +92,8 @@ class DrainClaim:
         try:
             return jsonfile.decode(jsonfile.read(self._path), _Holder)
         except (FileNotFoundError, jsonfile.Malformed):
-            # Claims are written under the guard, so an unreadable one was left by a writer that died.
+            # Claims are written under the guard, so an unreadable one was left by a
+            # writer that died.
             return None
 
     def _write(self, seconds: float) -> None:

@@ -1,4 +1,4 @@
-"""The time, which `POCKETTO_LIFECYCLE_NOW` can pin so that a retry schedule can be tested."""
+"""The time, which `POCKETTO_LIFECYCLE_NOW` can pin to test a retry schedule."""
 
 import os
 import time
@@ -22,11 +22,15 @@ def stamp(moment: datetime) -> str:
 
 
 def parse(text: str) -> datetime:
-    """Raises `ValueError` unless the text is RFC 3339, with a zone, in years that leave room for sums."""
+    """Raises `ValueError` unless the text is RFC 3339 with a zone.
+
+    Its year must also leave room to add a delay.
+    """
     try:
         moment: datetime = msgspec.convert(text, Instant)
     except msgspec.ValidationError as error:
-        # From `__post_init__`, msgspec would pass its own error on without the path to the value.
+        # From `__post_init__`, msgspec would pass its own error on without the path to
+        # the value.
         raise ValueError(str(error)) from None
     if not 1970 <= moment.year < 9999:
         raise ValueError("Timestamp is out of range")

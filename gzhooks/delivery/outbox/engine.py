@@ -1,8 +1,7 @@
-"""The one delivery loop: each stream's events in order, one call at a time, at least once."""
+"""The one delivery loop: each stream in order, one call at a time, at least once."""
 
-import signal
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from datetime import datetime
 from functools import partial
 
@@ -17,6 +16,7 @@ from gzhooks.delivery.outbox.clock import Clock, parse
 from gzhooks.delivery.outbox.model import Outbox, Parcel, Reason, Report, Stream
 from gzhooks.delivery.outbox.registration import Adapter
 from gzhooks.errors import GzError
+from gzhooks.processes import interrupted_by
 from gzhooks.text import listed, one_line
 
 # Takes an event that is due, and whether a later one of its stream has already gone.
@@ -26,12 +26,16 @@ _Send = Callable[[Parcel, bool], Report]
 def drain(
     outbox: Outbox, *, trust: bool, wait: bool, progress: Callable[[Report], None]
 ) -> list[Report]:
-    """Deliver what can be delivered. Gives the last word on each event, with all of its notices."""
+    """Deliver what can be delivered.
+
+    Gives the last word on each event, with all of its notices.
+    """
     clock = Clock()
     latest: dict[str, Report] = {}
     while True:
         reports = []
-        with _interruptible(), ExitStack() as claims:
+        # A job that is cancelled must still end its adapter and give up its claim.
+        with interrupted_by("SIGTERM"), ExitStack() as claims:
             for report in _sweep(outbox, clock, claims, trust):
                 reports.append(report)
                 earlier = latest.get(report.event_id)
@@ -39,9 +43,10 @@ def drain(
                     progress(report)
                     notices = (earlier.notices if earlier else ()) + report.notices
                     latest[report.event_id] = replace(report, notices=notices)
-        wake_times = [wake for report in reports if (wake := _wake_time(report, clock))]
+        wake_times = list(filter(None, (_wake_time(each, clock) for each in reports)))
         if not (wait and wake_times):
-            # What waited earlier and is not in the last sweep was delivered by another drain.
+            # What waited earlier and is not in the last sweep was delivered by another
+            # drain.
             waiting = {report.event_id for report in reports}
             return [
                 report
@@ -52,7 +57,7 @@ def drain(
 
 
 def requeue(outbox: Outbox, event_id: str, *, skip: bool) -> Report:
-    """Give a terminal event a fresh set of attempts, or let the events behind it pass."""
+    """Give a terminal event fresh attempts, or let the events behind it pass."""
     with DrainClaim(outbox.lock, outbox.name, one_line(event_id), Clock()):
         parcels = (parcel for stream in outbox.streams() for parcel in stream.parcels)
         terminal = {
@@ -60,7 +65,8 @@ def requeue(outbox: Outbox, event_id: str, *, skip: bool) -> Report:
             for parcel in parcels
             if parcel.delivery.status == "terminal"
         }
-        if not (parcel := terminal.get(event_id)):
+        parcel = terminal.get(event_id)
+        if parcel is None:
             hint = (
                 f"These are: {listed([*terminal])}."
                 if terminal
@@ -75,16 +81,6 @@ def requeue(outbox: Outbox, event_id: str, *, skip: bool) -> Report:
             else rules.requeued(parcel.delivery)
         )
         return _saved(outbox, parcel, delivery)
-
-
-@contextmanager
-def _interruptible() -> Iterator[None]:
-    """Treat SIGTERM as Ctrl-C, so that a cancelled job still ends its adapter and gives up its claim."""
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, previous)
 
 
 def _sweep(
@@ -132,12 +128,13 @@ def _walk(
     for parcel in stream.parcels:
         delivery = parcel.delivery
         if delivery.status == "succeeded":
-            delivered = parcel.revision if parcel.after == delivered else delivered
+            if parcel.after == delivered:
+                delivered = parcel.revision
         elif delivery.status == "terminal":
             yield replace(
                 _report(parcel),
                 reason="manual-resolution",
-                next_step=outbox.remedy(parcel),
+                next_step=str(outbox.remedy(parcel)),
             )
         elif parcel.after != delivered:
             yield _gap(stream, parcel, delivered)
@@ -176,7 +173,8 @@ def _send(
     delivery = rules.begun(delivery)
     reply = outbox.objection(parcel)
     if reply is None:
-        # Counted first, so that an event that takes the drain down with it still runs out of attempts.
+        # Counted first, so that an event that takes the drain down with it still runs
+        # out of attempts.
         outbox.save(parcel, delivery)
         claim.cover(adapter.timeout)
         reply = call(adapter, parcel.event_id, outbox.render(parcel, delivery))
@@ -191,7 +189,7 @@ def _saved(outbox: Outbox, parcel: Parcel, delivery: Delivery) -> Report:
     outbox.save(parcel, delivery)
     report = _report(replace(parcel, delivery=delivery))
     return (
-        replace(report, next_step=outbox.remedy(parcel))
+        replace(report, next_step=str(outbox.remedy(parcel)))
         if delivery.status == "terminal"
         else report
     )
@@ -204,7 +202,7 @@ def _held(reason: Reason, error: GzError, parcel: Parcel, _overtaken: bool) -> R
         reason=reason,
         error=failure,
         next_attempt_at=None,
-        next_step=error.hint,
+        next_step=str(error.hint),
     )
 
 
@@ -253,7 +251,8 @@ def _wake_time(report: Report, clock: Clock) -> datetime | None:
         return clock.after(1)
     if report.next_attempt_at:
         return parse(report.next_attempt_at)
-    # A reconciling event is always due, but asking again at once would only use up its attempts.
+    # A reconciling event is always due, but asking again at once would only use up its
+    # attempts.
     return clock.now() + rules.backoff(report.attempts)
 
 

@@ -1,4 +1,7 @@
-"""Pocketto's short-lived lock: a file made by hard link. A kernel lock would not keep Pocketto out."""
+"""Pocketto's short-lived lock: a file made by hard link.
+
+A kernel lock would not keep Pocketto out.
+"""
 
 import os
 import sys
@@ -56,7 +59,8 @@ def _try(draft: str, guard: str) -> tuple[str, bool]:
     path, passed = guard, set()
     while not _linked(draft, path):
         owner = _owner(path)
-        # The second read tells an owner that died holding the guard from one that let go and left.
+        # The second read tells an owner that died holding the guard from one that let
+        # go and left.
         if (
             not owner
             or owner in passed
@@ -65,16 +69,19 @@ def _try(draft: str, guard: str) -> tuple[str, bool]:
         ):
             return path, False
         passed.add(owner)
-        # Deleting the file would race with a live successor, so all compete for the same new name.
+        # Deleting the file would race with a live successor, so all compete for the
+        # same new name.
         path = f"{guard}.recovery-{owner.owner_id}"
     return path, True
 
 
 def _busy(path: str, code: str) -> GzError:
-    who = (
-        f"process {owner.owner_pid}" if (owner := _owner(path)) else "an unknown owner"
+    owner = _owner(path)
+    who = f"process {owner.owner_pid}" if owner else "an unknown owner"
+    hint = (
+        "If neither gzhooks nor Pocketto is running, delete that file. "
+        "Then run the command again."
     )
-    hint = "If neither gzhooks nor Pocketto is running, delete that file. Then run the command again."
     return GzError(
         code, f"{path} is still held by {who} after {PATIENCE_SECONDS:g} seconds.", hint
     )

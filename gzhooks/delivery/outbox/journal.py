@@ -1,4 +1,4 @@
-"""Delivery records for events that live in the ledger: one line a change, and the last line wins."""
+"""Delivery records for the ledger's events: one line a change, and the last wins."""
 
 import os
 from typing import Literal
@@ -39,7 +39,8 @@ def read(path: str) -> dict[Key, Delivery]:
                 raise GzError(
                     "DELIVERY_STATE_CORRUPT",
                     f"{path}, line {number}, is not a delivery record: {error}.",
-                    "If this is the right file, delete that line: at worst one event is sent again.",
+                    "If this is the right file, delete that line: "
+                    "at worst one event is sent again.",
                 ) from None
             records[line.event_id, line.payload_hash] = line.delivery
     return records
@@ -53,7 +54,7 @@ def compact(path: str) -> None:
 
 
 def append(path: str, key: Key, delivery: Delivery) -> None:
-    """Not synced: a line lost with the power means a repeated delivery, which adapters must expect."""
+    """This is not synced, since a lost line only means a repeated delivery."""
     with open(path, "ab") as file:
         file.write(_encode(key, delivery))
 
@@ -63,7 +64,10 @@ def _encode(key: Key, delivery: Delivery) -> bytes:
 
 
 def _is_torn(raw: bytes) -> bool:
-    """Only the start of one of our lines, so that a mistaken `--state` never overwrites another file."""
+    """Only the start of a line of ours counts.
+
+    So a mistaken `--state` never overwrites another file.
+    """
     return not raw.endswith(b"\n") and _LINE_START.startswith(
         raw.rstrip(b"\0")[: len(_LINE_START)]
     )

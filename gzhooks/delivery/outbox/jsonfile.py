@@ -1,4 +1,4 @@
-"""The small JSON files that Pocketto and gzhooks share, read and written as Pocketto does."""
+"""Reads and writes the small JSON files that we share with Pocketto, as it does."""
 
 from typing import TypeVar
 

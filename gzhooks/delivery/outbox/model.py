@@ -12,6 +12,7 @@ from gzhooks.delivery.outbox.attempts import (
     Reply,
 )
 from gzhooks.errors import GzError
+from gzhooks.hints import Hint
 
 Reason = Literal[
     "retry-backoff",
@@ -23,7 +24,10 @@ Reason = Literal[
 
 
 class Parcel(Struct, frozen=True):
-    """An event. `after` is the revision that must go first: 0 for none, -1 if that one is lost."""
+    """An event.
+
+    `after` is the revision that must go first: 0 for none, -1 if that one is lost.
+    """
 
     event_id: str
     payload_hash: str
@@ -34,7 +38,10 @@ class Parcel(Struct, frozen=True):
 
 
 class Stream(Struct, frozen=True):
-    """A plan's or an OBPI's events, by revision. While there is a `conflict`, they all wait."""
+    """A plan's or an OBPI's events, by revision.
+
+    While there is a `conflict`, they all wait.
+    """
 
     parcels: list[Parcel]
     conflict: GzError | None = None
@@ -60,12 +67,12 @@ class Outbox(Protocol):
     def objection(self, parcel: Parcel) -> Reply | None:
         """A failure to record instead of calling the adapter."""
 
-    def remedy(self, parcel: Parcel) -> str:
+    def remedy(self, parcel: Parcel) -> Hint:
         """How to retry or skip this terminal event."""
 
 
 class Report(Struct, frozen=True, omit_defaults=True):
-    """What a drain did about one event or, with a `reason` or a gap, why it did nothing."""
+    """What a drain did about one event. A `reason` or a gap says why not."""
 
     event_id: str
     revision: int

@@ -1,4 +1,4 @@
-"""Which adapter a project has registered, and whether this user has agreed to run it."""
+"""Which adapter a project has registered, and whether this user trusts it."""
 
 import hashlib
 import os
@@ -12,8 +12,10 @@ import platformdirs
 
 from gzhooks import disk
 from gzhooks.config.layout import program_in
+from gzhooks.config.locate import climb, is_checkout
 from gzhooks.delivery.outbox import jsonfile
-from gzhooks.errors import GzError, then_run
+from gzhooks.errors import GzError
+from gzhooks.hints import Hint
 from gzhooks.pipeline.events import KINDS
 from gzhooks.text import listed, one_line
 
@@ -64,21 +66,19 @@ class Adapter(msgspec.Struct, frozen=True):
 
 
 def find_root(start: str) -> str:
-    """The nearest folder upwards with a registration or `.git`; failing that, `start` itself."""
-    folder = Path(os.path.abspath(start))
-    marked = (
-        up
-        for up in (folder, *folder.parents)
-        if (up / FILE).exists() or (up / ".git").exists()
-    )
-    return str(next(marked, folder))
+    """The nearest folder upwards with a registration or `.git`, or else `start`."""
+    start = os.path.abspath(start)
+    for folder in climb(start):
+        if os.path.exists(os.path.join(folder, FILE)) or is_checkout(folder):
+            return folder
+    return start
 
 
 def load(root: str) -> Adapter:
     path = os.path.join(root, FILE)
-    again = then_run(
+    again = Hint(
         "Mend the file, or replace it:",
-        f"{program_in(root)} adapter add --replace -- COMMAND",
+        program_in(root).add_adapter("--replace"),
     )
     try:
         data = jsonfile.read(path)
@@ -86,9 +86,7 @@ def load(root: str) -> Adapter:
         # The digest covers the adapter's own keys too, but not line endings or spacing.
         canonical = msgspec.json.encode(jsonfile.decode(data, object), order="sorted")
     except FileNotFoundError:
-        hint = then_run(
-            "To register one:", f"{program_in(root)} adapter add -- COMMAND"
-        )
+        hint = Hint("To register one:", program_in(root).add_adapter())
         raise GzError(
             "ADAPTER_NOT_REGISTERED", f"No adapter is registered in {root}.", hint
         ) from None
@@ -98,11 +96,18 @@ def load(root: str) -> Adapter:
             f"ADAPTER_REGISTRATION_{fault}", f"{path}: {error}.", again
         ) from None
     if registration.adapter_contract not in (1, 2):
-        message = f"{path} asks for adapter contract {registration.adapter_contract}; gzhooks has 1 and 2."
+        message = (
+            f"{path} asks for adapter contract {registration.adapter_contract}; "
+            "gzhooks has 1 and 2."
+        )
         raise GzError("ADAPTER_CONTRACT_MISMATCH", message, again)
     # A misspelt type must not pass for a wish to skip the real one.
-    if unknown := [name for name in registration.events if name not in EVENTS]:
-        message = f"{path} asks for {listed(unknown)}. The event types are {', '.join(EVENTS)}."
+    unknown = [name for name in registration.events if name not in EVENTS]
+    if unknown:
+        message = (
+            f"{path} asks for {listed(unknown)}. "
+            f"The event types are {', '.join(EVENTS)}."
+        )
         raise GzError("ADAPTER_REGISTRATION_INVALID", message, again)
     return Adapter(root, registration, hashlib.sha256(canonical).hexdigest())
 
@@ -122,9 +127,9 @@ def usable(root: str, types: tuple[str, ...], *, trusted: bool) -> Adapter:
         message = (
             f"The registered adapter is new to you, or has changed: {adapter.command}"
         )
-        hint = then_run(
+        hint = Hint(
             "If that is safe to run (in CI, pass --trust instead):",
-            f"{program_in(root)} adapter trust",
+            program_in(root).trust_adapter(),
         )
         raise GzError("ADAPTER_UNTRUSTED", message, hint)
     return adapter
@@ -136,16 +141,28 @@ def require_program(root: str, program: str) -> None:
     ):
         return
     if program.startswith("@pocketto-"):
-        message = "The registration names its adapter by tokens that only Pocketto can expand."
-        hint = "Drain with Pocketto, or put the real command in its argv: node, then the path of dispatch.js."
+        message = (
+            "The registration names its adapter by tokens "
+            "that only Pocketto can expand."
+        )
+        hint = (
+            "Drain with Pocketto, or put the real command in its argv: "
+            "node, then the path of dispatch.js."
+        )
     else:
-        message = f"The adapter {one_line(program)} is not an executable on PATH or relative to {root}."
+        message = (
+            f"The adapter {one_line(program)} is not an executable "
+            f"on PATH or relative to {root}."
+        )
         hint = "Install it, or make it executable, or name its interpreter first."
     raise GzError("ADAPTER_NOT_EXECUTABLE", message, hint)
 
 
 def add(root: str, registration: Registration, *, replace: bool) -> Adapter:
-    """Register and trust. Registering the same again keeps the file, with any keys of the adapter's own."""
+    """Register and trust.
+
+    Registering the same again keeps the file, with any keys of the adapter's own.
+    """
     require_program(root, registration.argv[0])
     path = os.path.join(root, FILE)
     data = jsonfile.pretty(registration)

@@ -1,4 +1,7 @@
-"""A drain's reports, as lines for people. What an adapter wrote cannot pose as a line of ours."""
+"""A drain's reports, as lines for people.
+
+What an adapter wrote cannot pose as a line of ours.
+"""
 
 from gzhooks.delivery.outbox.model import Report
 from gzhooks.text import counted, one_line
@@ -34,7 +37,10 @@ def _headline(report: Report) -> str:
     if report.blocked_by_gap:
         return f"{report.status}, behind revision {report.missing_predecessor}"
     if report.next_attempt_at:
-        return f"attempt {report.attempts} failed; the next is due at {report.next_attempt_at}"
+        return (
+            f"attempt {report.attempts} failed; "
+            f"the next is due at {report.next_attempt_at}"
+        )
     return report.status
 
 

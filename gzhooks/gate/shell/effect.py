@@ -1,4 +1,7 @@
-"""What a command can do that the gate has a rule for. Paths and folders are absolute."""
+"""What a command can do that the gate has a rule for.
+
+Paths and folders are absolute.
+"""
 
 from msgspec import Struct
 
@@ -10,7 +13,7 @@ class Write(Struct, frozen=True):
 
 
 class Replace(Struct, frozen=True):
-    """Puts a new entry at the path, so a symlink there is replaced and its target left alone."""
+    """Puts a new entry at the path, so it replaces a symlink and not its target."""
 
     path: str
 
@@ -20,7 +23,7 @@ class Remove(Struct, frozen=True):
 
 
 class Act(Struct, frozen=True):
-    """Something that git or gz does to the project that holds `folder`, if there is one."""
+    """Something that git or gz does to the project, if any, that holds `folder`."""
 
     folder: str
 

@@ -11,48 +11,54 @@ from gzhooks.gate.shell.state import Shell
 _TARGET = "-t --target-directory -S --suffix"
 
 
-def _writes_operands(valued: str) -> Callable[[list[str], Shell], Iterable[Effect]]:
-    def targets(args: list[str], shell: Shell) -> Iterable[Effect]:
-        return [
-            Write(path)
-            for path in shell.paths(split(args, valued).operands)
-            if not shell.is_folder(path)
-        ]
+def _tee(args: list[str], shell: Shell) -> Iterable[Effect]:
+    return _write_each(split(args).operands, shell)
 
-    return targets
+
+def _touch(args: list[str], shell: Shell) -> Iterable[Effect]:
+    given = split(args, "-d -r -t --date --reference --time")
+    return _write_each(given.operands, shell)
+
+
+def _truncate(args: list[str], shell: Shell) -> Iterable[Effect]:
+    return _write_each(split(args, "-r -s --reference --size").operands, shell)
+
+
+def _write_each(words: list[str], shell: Shell) -> list[Effect]:
+    return [Write(path) for path in shell.paths(words) if not shell.is_folder(path)]
 
 
 def _dd(args: list[str], shell: Shell) -> Iterable[Effect]:
-    return map(Write, shell.paths([arg[3:] for arg in args if arg.startswith("of=")]))
+    outputs = [arg.removeprefix("of=") for arg in args if arg.startswith("of=")]
+    return map(Write, shell.paths(outputs))
 
 
 def _sed(args: list[str], shell: Shell) -> Iterable[Effect]:
     # BSD sed takes the backup suffix as an argument of its own: `-i ''`.
-    given = split(
-        [arg for arg in args if arg],
-        "-e -f -l --expression --file --line-length",
-        attached="-i -I",
-    )
-    files = (
-        given.operands
-        if given.has("-e", "-f", "--expression", "--file")
-        else given.operands[1:]
-    )
-    kind = Write if given.has("--follow-symlinks") else Replace
-    return (
-        map(kind, _edited(files, shell)) if given.has("-i", "-I", "--in-place") else ()
-    )
+    args = [arg for arg in args if arg]
+    given = split(args, "-e -f -l --expression --file --line-length", attached="-i -I")
+    if not given.has("-i", "-I", "--in-place"):
+        return ()
+    files = _edited(given, ("-e", "-f", "--expression", "--file"), shell)
+    if given.has("--follow-symlinks"):
+        return map(Write, files)
+    return map(Replace, files)
 
 
 def _perl(args: list[str], shell: Shell) -> Iterable[Effect]:
     given = split(
         args, "-e -E -I", attached="-i -M -m -F -x -C -d -D -V", in_front=True
     )
-    files = given.operands if given.has("-e", "-E") else given.operands[1:]
-    return map(Replace, _edited(files, shell)) if given.has("-i") else ()
+    if not given.has("-i"):
+        return ()
+    return map(Replace, _edited(given, ("-e", "-E"), shell))
 
 
-def _edited(words: list[str], shell: Shell) -> list[str]:
+def _edited(
+    given: Arguments, script_options: tuple[str, ...], shell: Shell
+) -> list[str]:
+    """The first operand is the script, unless one of these options gives that."""
+    words = given.operands if given.has(*script_options) else given.operands[1:]
     return [path for path in shell.paths(words) if os.path.isfile(path)]
 
 
@@ -62,18 +68,17 @@ def _rm(args: list[str], shell: Shell) -> Iterator[Effect]:
         if not folders.is_real(path):
             yield Remove(path)
         elif given.has("-r", "-R", "--recursive"):
-            yield from (
-                Remove(os.path.join(path, name))
-                for name in folders.unignored_files(path, shell)
-            )
+            for name in folders.unignored_files(path, shell):
+                yield Remove(os.path.join(path, name))
 
 
 def move(args: list[str], shell: Shell) -> Iterator[Effect]:
     for source, target in _pairs(split(args, _TARGET), shell):
-        whole = source and folders.is_real(source)
-        for name in (
-            folders.unignored_files(source, shell) if source and whole else [""]
-        ):
+        # A folder stands for its files, and the empty name for the source itself.
+        names = [""]
+        if source and folders.is_real(source):
+            names = folders.unignored_files(source, shell)
+        for name in names:
             if source and os.path.lexists(source):
                 yield Remove(_below(source, name))
             if target:
@@ -83,17 +88,13 @@ def move(args: list[str], shell: Shell) -> Iterator[Effect]:
 def _cp(args: list[str], shell: Shell) -> Iterator[Effect]:
     given = split(args, _TARGET)
     for source, target in _pairs(given, shell):
-        if target and not (source and os.path.isdir(source)):
+        if target is None:
+            continue
+        if source is None or not os.path.isdir(source):
             yield Write(target)
-        elif (
-            source
-            and target
-            and given.has("-r", "-R", "-a", "--recursive", "--archive")
-        ):
-            yield from (
-                Write(_below(target, name))
-                for name in folders.every_file(source, shell)
-            )
+        elif given.has("-r", "-R", "-a", "--recursive", "--archive"):
+            for name in folders.every_file(source, shell):
+                yield Write(_below(target, name))
 
 
 def _install(args: list[str], shell: Shell) -> Iterable[Effect]:
@@ -107,34 +108,41 @@ def _ln(args: list[str], shell: Shell) -> Iterable[Effect]:
     given = split(args, _TARGET)
     if len(given.operands) == 1 and not given.has("-t", "--target-directory"):
         given.operands.append(".")
-    if given.has("-n", "--no-dereference") and any(
-        map(os.path.islink, shell.paths(given.operands[-1:]))
-    ):
+    # With -n, a link to a folder is replaced, and not taken for that folder.
+    onto_link = any(map(os.path.islink, shell.paths(given.operands[-1:])))
+    if onto_link and given.has("-n", "--no-dereference"):
         given.options.append(("-T", ""))
     return [Replace(target) for _, target in _pairs(given, shell) if target]
 
 
 def _mkdir(args: list[str], shell: Shell) -> Iterable[Effect]:
     """Git does not see an empty folder, but a later `cp FILE FOLDER` does."""
-    shell.made_folders.update(
-        map(os.path.normpath, shell.paths(split(args, "-m --mode").operands))
-    )
+    for path in shell.paths(split(args, "-m --mode").operands):
+        shell.made_folders.add(os.path.normpath(path))
     return ()
 
 
 def _pairs(given: Arguments, shell: Shell) -> Iterator[tuple[str | None, str | None]]:
-    """Each source with the path where it lands, for cp and its kin. None is a path that cannot be known."""
-    named = given.values("-t", "--target-directory")
-    *sources, last = [*given.operands, *named[-1:]] or [""]
-    target = shell.path(last)
-    into = bool(named) or len(sources) > 1 or bool(target and shell.is_folder(target))
+    """Each source with the path where it lands, for cp and its kin.
+
+    None is a path that cannot be known.
+    """
+    named_folders = given.values("-t", "--target-directory")
+    words = given.operands + named_folders[-1:]
+    if not words:
+        return
+    *sources, destination = words
+    target = shell.path(destination)
+    is_folder = target is not None and shell.is_folder(target)
+    into_folder = is_folder or bool(named_folders) or len(sources) > 1
     for source in sources:
         path = shell.path(source)
-        # `cp -r a b/` makes b itself if it is missing; a file can only be going into b.
-        inside = into or (last.endswith("/") and not (path and os.path.isdir(path)))
-        if inside and not given.has("-T", "--no-target-directory"):
+        # `cp -r a b/` makes b itself if it is missing, but a file can only go into b.
+        is_file = path is None or not os.path.isdir(path)
+        goes_inside = into_folder or (destination.endswith("/") and is_file)
+        if goes_inside and not given.has("-T", "--no-target-directory"):
             name = os.path.basename(source.rstrip("/"))
-            yield path, shell.path(os.path.join(last, name))
+            yield path, shell.path(os.path.join(destination, name))
         else:
             yield path, target
 
@@ -154,8 +162,8 @@ PROGRAMS: dict[str, Callable[[list[str], Shell], Iterable[Effect]]] = {
     "perl": _perl,
     "rm": _rm,
     "sed": _sed,
-    "tee": _writes_operands(""),
-    "touch": _writes_operands("-d -r -t --date --reference --time"),
-    "truncate": _writes_operands("-r -s --reference --size"),
+    "tee": _tee,
+    "touch": _touch,
+    "truncate": _truncate,
     "unlink": _rm,
 }

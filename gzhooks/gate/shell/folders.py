@@ -20,16 +20,15 @@ def every_file(folder: str, shell: Shell) -> Iterator[str]:
 
 
 def unignored_files(folder: str, shell: Shell) -> list[str]:
-    """Without what git ignores: clearing caches and build output is not work. Outside git, every file."""
+    """Clearing caches and build output is not work, so what git ignores is left out."""
+    from gzhooks.agents import local_files
+
     # Git ignores the settings that register the gate, but they are no build output.
-    listed = ls_files(
-        folder,
-        "--cached",
-        "--others",
-        "--exclude-standard",
-        "--exclude=!settings.local.json",
-    )
-    return list(every_file(folder, shell)) if listed is None else listed
+    settings = [f"--exclude=!{os.path.basename(path)}" for path in local_files()]
+    listed = ls_files(folder, "--cached", "--others", "--exclude-standard", *settings)
+    if listed is None:
+        return list(every_file(folder, shell))  # The folder is in no repository.
+    return listed
 
 
 def ls_files(folder: str, *args: str) -> list[str] | None:
@@ -40,8 +39,5 @@ def ls_files(folder: str, *args: str) -> list[str] | None:
     output = try_git(os.sep, "-C", folder, "ls-files", "-z", *args)
     if output is None:
         return None
-    return [
-        name
-        for name in map(os.fsdecode, records(output))
-        if os.path.lexists(os.path.join(folder, name))
-    ]
+    names = map(os.fsdecode, records(output))
+    return [name for name in names if os.path.lexists(os.path.join(folder, name))]

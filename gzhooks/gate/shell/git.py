@@ -1,4 +1,4 @@
-"""What a git command does to the work tree, and whether it gets around the commit hooks."""
+"""What a git command does to the work tree, and whether it skips the commit hooks."""
 
 import os
 from collections.abc import Iterator
@@ -14,6 +14,7 @@ from gzhooks.gate.shell.effect import (
 )
 from gzhooks.gate.shell.options import Arguments, split
 from gzhooks.gate.shell.state import UNKNOWN, Shell
+from gzhooks.git.trailers import waivers
 
 HOOK_IDS = {
     "pipeline-gate",
@@ -24,9 +25,13 @@ HOOK_IDS = {
 }
 
 _HOOKS_PATH = "core.hookspath"
-# The commands that run our hooks, each with its options whose value might look like an option.
+# The commands that run our hooks, each with its options whose value might look like an
+# option.
 _HOOKED = {
-    "commit": "-m -F -C -c -t --message --file --author --date --trailer --template --fixup --squash",
+    "commit": (
+        "-m -F -C -c -t --message --file --author --date --trailer --template "
+        "--fixup --squash"
+    ),
     "merge": "-m -F -s -X --message --file",
     "pull": "-s -X",
     "push": "-o --push-option",
@@ -50,16 +55,23 @@ def git(args: list[str], shell: Shell, stdin: str) -> Iterator[Effect]:
             yield Unhook(shell.cwd, "git config core.hooksPath")
         case [command, *rest] if command in _HOOKED:
             given = split(rest, _HOOKED[command], attached="-S -u")
-            if given.has("--dry-run") or (command == "push" and given.has("-n")):
-                return
-            if by := _skipping_flag(command, given) or _skipping_setting(
-                front, shell.environment()
-            ):
-                yield SkipHooks(shell.cwd, by)
-            if _has_waiver(given, stdin):
-                yield Waive(shell.cwd)
-            if command in ("commit", "push"):
-                yield CommitOrPush(shell.cwd)
+            yield from _hooked(command, front, given, shell, stdin)
+
+
+def _hooked(
+    command: str, front: Arguments, given: Arguments, shell: Shell, stdin: str
+) -> Iterator[Effect]:
+    """`front` are git's own options, and `given` those of the command."""
+    if given.has("--dry-run") or (command == "push" and given.has("-n")):
+        return
+    skipped_by = _skipping_flag(command, given)
+    skipped_by = skipped_by or _skipping_setting(front, shell.environment())
+    if skipped_by:
+        yield SkipHooks(shell.cwd, skipped_by)
+    if waivers(_message(given, stdin)):
+        yield Waive(shell.cwd)
+    if command in ("commit", "push"):
+        yield CommitOrPush(shell.cwd)
 
 
 def _rm(given: Arguments, shell: Shell) -> Iterator[Effect]:
@@ -70,18 +82,19 @@ def _rm(given: Arguments, shell: Shell) -> Iterator[Effect]:
 
 
 def _sets_hooks_path(given: Arguments) -> bool:
+    """With a value after it, the key is being set. Alone, it is only read."""
     words = [word.lower() for word in given.operands]
     return _HOOKS_PATH in words[:-1]
 
 
 def _skipping_flag(command: str, given: Arguments) -> str | None:
+    # Git takes any unambiguous prefix, and the last word on the matter.
+    spellings = ["--no-verify", "--no-verif", "--no-veri"]
+    if command == "commit":
+        spellings.append("-n")
     flag = None
     for name, _ in given.options:
-        # Git takes any unambiguous prefix, and the last word on the matter.
-        if name in ("--no-verify", "--no-verif", "--no-veri") or (command, name) == (
-            "commit",
-            "-n",
-        ):
+        if name in spellings:
             flag = name
         elif name == "--verify":
             flag = None
@@ -96,20 +109,18 @@ def _skipping_setting(front: Arguments, environment: dict[str, str]) -> str | No
     if any(_HOOKS_PATH in setting.lower() for setting in settings):
         return "core.hooksPath"
     for name in ("SKIP", "PREK_SKIP"):
-        if ours := HOOK_IDS & {
-            hook.strip() for hook in environment.get(name, "").split(",")
-        }:
+        skipped = {hook.strip() for hook in environment.get(name, "").split(",")}
+        ours = HOOK_IDS & skipped
+        if ours:
             return f"{name}={','.join(sorted(ours))}"
     return "HUSKY=0" if environment.get("HUSKY") == "0" else None
 
 
-def _has_waiver(given: Arguments, stdin: str) -> bool:
+def _message(given: Arguments, stdin: str) -> str:
+    """As much of the commit message as the command line gives."""
     paragraphs = given.values("-m", "--message")
-    paragraphs += [
-        trailer.replace("=", ":", 1) for trailer in given.values("--trailer")
-    ]
-    paragraphs += [stdin] if "-" in given.values("-F", "--file") else []
-    return any(
-        line.lower().startswith("obpi-waiver:")
-        for line in "\n".join(paragraphs).splitlines()
-    )
+    for trailer in given.values("--trailer"):
+        paragraphs.append(trailer.replace("=", ":", 1))
+    if "-" in given.values("-F", "--file"):
+        paragraphs.append(stdin)
+    return "\n".join(paragraphs)

@@ -1,9 +1,12 @@
 """Splits a program's arguments into options and operands, as getopt does."""
 
+from collections.abc import Iterator
+
 from msgspec import Struct
 
 
 class Arguments(Struct):
+    # Each option's name and its value, which is empty for a flag.
     options: list[tuple[str, str]] = []
     operands: list[str] = []
 
@@ -17,33 +20,41 @@ class Arguments(Struct):
 def split(
     args: list[str], valued: str = "", *, attached: str = "", in_front: bool = False
 ) -> Arguments:
-    """Read `args`, given the options that take a value and those whose optional value must be attached.
+    """`valued` names the options that take a value, as in `-m text` or `-mtext`.
 
-    With `in_front`, the first operand ends the options, as it does for a program that runs another.
+    `attached` names those whose value is optional, and so counts only in `-i.bak`. With
+    `in_front`, the first operand ends the options, as for a program that runs another.
     """
-    takes_value, takes_rest = valued.split(), attached.split()
-    found, rest = Arguments(), iter(args)
+    takes_value, takes_attached = valued.split(), attached.split()
+    found = Arguments()
+    rest = iter(args)
     for arg in rest:
         if arg == "--":
             found.operands += rest
         elif arg.startswith("--"):
             name, equals, value = arg.partition("=")
-            found.options.append(
-                (name, next(rest, "") if name in takes_value and not equals else value)
-            )
+            if name in takes_value and not equals:
+                value = next(rest, "")
+            found.options.append((name, value))
         elif arg.startswith("-") and arg != "-":
-            for after, letter in enumerate(arg[1:], 2):
-                name = f"-{letter}"
-                if name in takes_value or name in takes_rest:
-                    found.options.append(
-                        (
-                            name,
-                            arg[after:]
-                            or (next(rest, "") if name in takes_value else ""),
-                        )
-                    )
-                    break
-                found.options.append((name, ""))
+            found.options += _short_options(arg, rest, takes_value, takes_attached)
         else:
-            found.operands += [arg, *rest] if in_front else [arg]
+            found.operands.append(arg)
+            if in_front:
+                found.operands += rest
     return found
+
+
+def _short_options(
+    arg: str, rest: Iterator[str], takes_value: list[str], takes_attached: list[str]
+) -> Iterator[tuple[str, str]]:
+    """The options in a cluster such as `-am`. One that takes a value ends it."""
+    for index in range(1, len(arg)):
+        name = f"-{arg[index]}"
+        if name in takes_value:
+            yield name, arg[index + 1 :] or next(rest, "")
+            return
+        if name in takes_attached:
+            yield name, arg[index + 1 :]
+            return
+        yield name, ""

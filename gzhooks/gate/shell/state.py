@@ -1,11 +1,12 @@
-"""What the reader knows of the shell at one point in a command, and the limits on reading."""
+"""What the reader knows of the shell at one point, and the limits on reading."""
 
 import os
 import time
 
 from msgspec import Struct
 
-# Stands in a word for text that only running the command would tell. No real argument holds a NUL.
+# Stands in a word for text that only running the command would tell.
+# No real argument holds a NUL.
 UNKNOWN = "\0"
 
 PATIENCE_SECONDS = 2.0
@@ -22,22 +23,27 @@ class Shell(Struct):
     deadline: float
     variables: dict[str, str] = {}
     exported: set[str] = set()
+    # The stack of `pushd`.
     pushed: list[str] = []
+    # Those that a `mkdir` earlier in the command would make.
     made_folders: set[str] = set()
 
     @classmethod
     def start(cls, cwd: str) -> "Shell":
-        return cls(
-            cwd,
-            time.monotonic() + PATIENCE_SECONDS,
-            {"HOME": os.path.expanduser("~")},
-            {"HOME"},
-        )
+        shell = cls(cwd, deadline=time.monotonic() + PATIENCE_SECONDS)
+        shell.export("HOME", os.path.expanduser("~"))
+        return shell
 
     def fork(self) -> "Shell":
         """A subshell: the same disk, and its own copy of everything else."""
-        copies = self.variables.copy(), self.exported.copy(), self.pushed.copy()
-        return Shell(self.cwd, self.deadline, *copies, self.made_folders)
+        return Shell(
+            self.cwd,
+            self.deadline,
+            self.variables.copy(),
+            self.exported.copy(),
+            self.pushed.copy(),
+            self.made_folders,
+        )
 
     def check_time(self) -> None:
         if time.monotonic() > self.deadline:
@@ -59,12 +65,15 @@ class Shell(Struct):
         }
 
     def path(self, word: str) -> str | None:
-        """The absolute path that a word names, if it can be known. `..` is kept: it may follow a symlink."""
+        """The absolute path that a word names, if it can be known.
+
+        `..` is kept: it may follow a symlink.
+        """
         path = os.path.join(self.cwd, word)
         return path if word and UNKNOWN not in path else None
 
     def paths(self, words: list[str]) -> list[str]:
-        return [path for word in words if (path := self.path(word))]
+        return [path for path in map(self.path, words) if path]
 
     def change_folder(self, word: str) -> None:
         path = self.path(word or ".")

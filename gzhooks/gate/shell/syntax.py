@@ -1,8 +1,12 @@
 """Turns a script into a flat list of simple commands and blocks.
 
-tree-sitter-bash knows where quotes, substitutions, here-documents and blocks begin and end, but it often
-groups the rest wrongly: it hangs a redirect on a whole `&&` list, and can run one line into the next.
-So only its tokens are used, and the space between them decides the grouping.
+tree-sitter-bash knows where quotes, substitutions, here-documents and blocks begin and
+end. But it often groups the rest wrongly: it hangs a redirect on a whole `&&` list, and
+can run one line into the next. So only its tokens are used, and the space between them
+decides the grouping.
+
+The parser is given a stand-in for the script, of the same length, without the things
+that derail it. All text is then taken from the real script, by offset.
 """
 
 import re
@@ -12,84 +16,58 @@ from collections.abc import Iterator
 from msgspec import Struct
 from tree_sitter import Node, Parser
 
-from gzhooks.gate.shell.grammar import load_bash
 from gzhooks.gate.shell.state import LimitReached
+from gzhooks.shortcuts import load_bash_grammar
 
-_BASH = load_bash()
+_BASH = load_bash_grammar()
 
-# Recovery from an error after a long pipeline takes quadratic time, in a step that cannot be cancelled.
+# Recovery from an error after a long pipeline takes quadratic time, in a step that
+# cannot be cancelled.
 _MOST_PIPES = 4000
 _MOST_HEREDOCS = 100
 
+# Nodes that only group others, and are opened up.
 _GROUPINGS = {
-    *(
-        "program",
-        "list",
-        "pipeline",
-        "redirected_statement",
-        "negated_command",
-        "ERROR",
-    ),
-    *(
-        "command",
-        "command_name",
-        "declaration_command",
-        "unset_command",
-        "concatenation",
-    ),
-    *(
-        "variable_assignment",
-        "variable_assignments",
-        "file_redirect",
-        "heredoc_redirect",
-    ),
-    *("herestring_redirect", "elif_clause", "else_clause", "case_item", "do_group"),
+    "program",
+    "list",
+    "pipeline",
+    "redirected_statement",
+    "negated_command",
+    "ERROR",
+    "command",
+    "command_name",
+    "declaration_command",
+    "unset_command",
+    "concatenation",
+    "variable_assignment",
+    "variable_assignments",
+    "file_redirect",
+    "heredoc_redirect",
+    "herestring_redirect",
+    "elif_clause",
+    "else_clause",
+    "case_item",
+    "do_group",
 }
+# Nodes that hold commands of their own, and are kept whole.
 _BLOCKS = {
-    *(
-        "subshell",
-        "compound_statement",
-        "function_definition",
-        "if_statement",
-        "case_statement",
-    ),
-    *("while_statement", "for_statement", "c_style_for_statement"),
+    "subshell",
+    "compound_statement",
+    "function_definition",
+    "if_statement",
+    "case_statement",
+    "while_statement",
+    "for_statement",
+    "c_style_for_statement",
 }
 _PIPES = {"|", "|&"}
+# Tokens that end a command.
 _SEPARATORS = {
     *_PIPES,
-    *(
-        ";",
-        ";;",
-        ";&",
-        ";;&",
-        "&",
-        "&&",
-        "||",
-        "!",
-        "(",
-        ")",
-        "{",
-        "}",
-        "$(",
-        "<(",
-        ">(",
-        "`",
-        "``",
-    ),
-    *(
-        "if",
-        "then",
-        "elif",
-        "else",
-        "fi",
-        "while",
-        "until",
-        "do",
-        "done",
-        "esac",
-        "heredoc_end",
-    ),
+    *(";", ";;", ";&", ";;&", "&", "&&", "||", "!"),
+    *("(", ")", "{", "}", "$(", "<(", ">(", "`", "``"),
+    *("if", "then", "elif", "else", "fi", "while", "until", "do", "done", "esac"),
+    "heredoc_end",
 }
 _OUTPUTS = {">", ">>", ">|", "&>", "&>>", ">&"}
 _REDIRECTS = {*_OUTPUTS, "<", "<&", "<<", "<<-", "<<<"}
@@ -106,10 +84,16 @@ class Piece(Struct):
     def text(self) -> str:
         return self.script[self.node.start_byte : self.node.end_byte]
 
+    @property
+    def start(self) -> int:
+        """Where its text starts, past any blanks that the node takes in."""
+        return self.node.end_byte - len(self.text.lstrip())
+
     def children(self) -> list["Piece"]:
         return [Piece(child, self.script) for child in self.node.children]
 
 
+# Pieces with no space between them, such as the three in `a"$b"c`.
 Word = list[Piece]
 
 
@@ -118,6 +102,7 @@ class ShellCommand(Struct):
     redirects: list[tuple[str, Word]] = []
     heredoc: Piece | None = None
     block: Piece | None = None
+    # Whether it runs in a subshell, as in a pipeline or in the background.
     forked: bool = False
 
     def outputs(self) -> list[tuple[str, Word]]:
@@ -143,70 +128,102 @@ def parse(script: str, deadline: float) -> Piece:
 
 
 def _stand_in(script: str) -> bytes:
-    """The script with what derails the parser replaced, byte for character, so that offsets still hold."""
+    """The script for the parser: one byte for each character, so that offsets hold."""
     # Characters past ASCII can crash its scanner.
     text = script.encode("ascii", errors="replace").decode() + "\n"
     if " | " in text:
-        # After a long pipeline it can miss the end of the line. `a | b)` may be a pattern, and stays.
+        # After a long pipeline it can miss the end of the line, so a pipe becomes `&&`.
+        # `a | b)` may be a pattern in a `case`, and stays.
         text = re.sub(r" \| (?![^\s)]+(?: \| [^\s)]+){0,20}\))", " &&", text)
     if "$" in text:
         # It misreads a plain `$` in `sed s/a$/b/` and `$a/$b.py`.
         text = re.sub(r"\$(?![({'#?@*])", "_", text)
     if "<<" in text:
-        # It drops a `-` before a here-document, and takes a first line like `\begin` for an argument.
+        # It drops a `-` before a here-document, and takes a first line such as `\begin`
+        # for an argument.
         text = re.sub(r"(?<= )-(?= <<)|(?<=\n)\\(?=\w)", "_", text)
-        # It ends a here-document at any line that starts like the delimiter, indented or not.
-        openings = re.findall(r"<<-? ?(['\"]?)([A-Z][\w.-]{0,40})\1\s", text)[
-            :_MOST_HEREDOCS
-        ]
-        if delimiter := "|".join(re.escape(name) for _, name in openings):
-            ending = ("\t*" if "<<-" in text else "") + rf"(?:{delimiter})[\n)]"
-            text = re.sub(rf"\n(?!{ending})([ \t]*)(?={delimiter}).", r"\n\1_", text)
+        text = _without_false_endings(text)
     return text.encode()
+
+
+def _without_false_endings(text: str) -> str:
+    """The parser ends a here-document at any line that starts like its delimiter.
+
+    So such a line gets `_` for its first letter, unless it really is the ending.
+    """
+    openings = re.findall(r"<<-? ?(['\"]?)([A-Z][\w.-]{0,40})\1\s", text)
+    if not openings:
+        return text
+    delimiter = "|".join(re.escape(name) for _, name in openings[:_MOST_HEREDOCS])
+    indent = "\t*" if "<<-" in text else ""
+    ending = rf"{indent}(?:{delimiter})[\n)]"
+    return re.sub(rf"\n(?!{ending})([ \t]*)(?={delimiter}).", r"\n\1_", text)
 
 
 def commands(parent: Piece) -> list[ShellCommand]:
     """The commands directly inside a script, a block or a substitution, in order."""
-    found = [ShellCommand()]
-    awaiting_heredoc = found[0]
-    word: Word | None = None
-    operator, end = "", parent.node.start_byte
+    grouper = _Grouper()
+    end = parent.node.start_byte
     for token in _tokens(parent):
-        text = token.text
-        kind = "|" if text == "| " else token.node.type  # The stand-in has `&&` there.
-        gap = parent.script[end : token.node.end_byte - len(text.lstrip())].replace(
-            "\\\n", ""
-        )
+        # A backslash joins two lines into one.
+        gap = parent.script[end : token.start].replace("\\\n", "")
+        grouper.add(token, gap)
         end = token.node.end_byte
-        if kind in _SEPARATORS or "\n" in gap:
-            found[-1].forked |= kind in _PIPES or kind == "&"
-            found.append(ShellCommand(forked=kind in _PIPES))
-            word, operator = None, ""
-        if kind in _SEPARATORS or kind in _IGNORED:
-            word = None
-        elif kind in _BLOCKS:
-            found[-1].block = token
-        elif kind in _REDIRECTS:
-            word, operator = None, kind
-        elif kind == "heredoc_body":
-            awaiting_heredoc.heredoc = token
-        elif word is not None and not gap:
-            word.append(token)
-        elif operator:
-            word = [token]
-            found[-1].redirects.append((operator, word))
-            awaiting_heredoc = (
-                found[-1] if kind == "heredoc_start" else awaiting_heredoc
-            )
-            operator = ""
-        else:
-            word = [token]
-            found[-1].words.append(word)
     return [
         command
-        for command in found
+        for command in grouper.commands
         if command.words or command.redirects or command.block
     ]
+
+
+class _Grouper:
+    """Gathers tokens into words, and words into commands."""
+
+    def __init__(self) -> None:
+        self.commands = [ShellCommand()]
+        # The word that a token with no gap before it would continue.
+        self._word: Word | None = None
+        # The redirect whose target comes next.
+        self._operator = ""
+        # A here-document's body comes after the rest of its line.
+        self._awaiting_heredoc = self.commands[0]
+
+    def add(self, token: Piece, gap: str) -> None:
+        # The stand-in has `&&` where the script has a pipe.
+        kind = "|" if token.text == "| " else token.node.type
+        if kind in _SEPARATORS or "\n" in gap:
+            self._end_command(kind)
+        if kind in _SEPARATORS or kind in _IGNORED:
+            self._word = None
+        elif kind in _BLOCKS:
+            self.commands[-1].block = token
+        elif kind in _REDIRECTS:
+            self._word = None
+            self._operator = kind
+        elif kind == "heredoc_body":
+            self._awaiting_heredoc.heredoc = token
+        elif self._word is not None and not gap:
+            self._word.append(token)
+        else:
+            self._begin_word(token)
+
+    def _end_command(self, separator: str) -> None:
+        if separator in _PIPES or separator == "&":
+            self.commands[-1].forked = True
+        self.commands.append(ShellCommand(forked=separator in _PIPES))
+        self._word = None
+        self._operator = ""
+
+    def _begin_word(self, token: Piece) -> None:
+        command = self.commands[-1]
+        self._word = [token]
+        if not self._operator:
+            command.words.append(self._word)
+            return
+        command.redirects.append((self._operator, self._word))
+        self._operator = ""
+        if token.node.type == "heredoc_start":
+            self._awaiting_heredoc = command
 
 
 def source(word: Word) -> str:

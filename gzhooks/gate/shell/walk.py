@@ -1,10 +1,11 @@
 """Follows a script from command to command, keeping track of its folder and variables.
 
-Every branch counts as taken and every `cd` as successful. What only running could tell has no effect.
+Every branch counts as taken, and every `cd` as successful.
 """
 
 import os
 from collections.abc import Iterator
+from itertools import takewhile
 
 from gzhooks.gate.shell import syntax, words, wrappers
 from gzhooks.gate.shell.effect import Effect, TooIntricate, Write
@@ -18,8 +19,8 @@ from gzhooks.gate.shell.syntax import Piece, ShellCommand, Word
 _TOOLS = {"git": git, "gz": gz, "gzhooks": gz}
 _SHELLS = {"sh", "bash", "dash", "ksh", "zsh"}
 _DECLARATIONS = {"export", "declare", "typeset", "local", "readonly"}
-_BUILTINS = {*_DECLARATIONS, "cd", "pushd", "popd", "read", "unset"}
-_KNOWN = {*PROGRAMS, *_TOOLS, *_SHELLS, *_BUILTINS, "eval"}
+_BUILTINS = {"cd", "pushd", "popd", "read", "unset"}
+_KNOWN_PROGRAMS = {*PROGRAMS, *_TOOLS, *_SHELLS}
 
 
 def effects(command: str, cwd: str) -> Iterator[Effect]:
@@ -32,10 +33,12 @@ def effects(command: str, cwd: str) -> Iterator[Effect]:
 
 
 def _script(script: str, shell: Shell, depth: int) -> Iterator[Effect]:
-    yield from _run(syntax.commands(syntax.parse(script, shell.deadline)), shell, depth)
+    tree = syntax.parse(script, shell.deadline)
+    yield from _run(syntax.commands(tree), shell, depth)
 
 
 def _run(commands: list[ShellCommand], outer: Shell, depth: int) -> Iterator[Effect]:
+    """In the shell's own order: substitutions, redirects, and then the command."""
     if depth > DEEPEST:
         raise LimitReached
     for command in commands:
@@ -43,81 +46,91 @@ def _run(commands: list[ShellCommand], outer: Shell, depth: int) -> Iterator[Eff
         shell = outer.fork() if command.forked else outer
         for substitution in syntax.substitutions(command):
             yield from _run(syntax.commands(substitution), shell.fork(), depth + 1)
-        for operator, word in command.outputs():
-            for name in words.fields(word, shell):
-                if name != "/dev/null" and not (
-                    operator == ">&" and (name.isdigit() or name == "-")
-                ):
-                    yield from map(Write, shell.paths([name]))
+        yield from _redirects(command, shell)
         if command.block:
             yield from _block(command.block, shell, depth + 1)
         else:
             yield from _simple(command, shell, depth + 1)
 
 
+def _redirects(command: ShellCommand, shell: Shell) -> Iterator[Effect]:
+    for operator, word in command.outputs():
+        for name in words.fields(word, shell):
+            is_descriptor = operator == ">&" and (name.isdigit() or name == "-")
+            path = shell.path(name)
+            if path and name != "/dev/null" and not is_descriptor:
+                yield Write(path)
+
+
 def _block(block: Piece, shell: Shell, depth: int) -> Iterator[Effect]:
-    kind, body = block.node.type, syntax.commands(block)
-    if kind == "for_statement" and body and len(header := body[0].words) > 1:
-        yield from _run(body[:1], shell, depth)
-        name = words.text(header[1], shell)
-        for value in _arguments(header[3:], shell) or [UNKNOWN]:
-            shell.variables[name] = value
-            yield from _run(body[1:], shell, depth)
+    kind = block.node.type
+    body = syntax.commands(block)
+    if kind == "for_statement" and body and len(body[0].words) > 1:
+        yield from _for_loop(body[0], body[1:], shell, depth)
+    elif kind in ("subshell", "function_definition"):
+        yield from _run(body, shell.fork(), depth)
     else:
-        yield from _run(
-            body,
-            shell.fork() if kind in ("subshell", "function_definition") else shell,
-            depth,
-        )
+        yield from _run(body, shell, depth)
+
+
+def _for_loop(
+    header: ShellCommand, body: list[ShellCommand], shell: Shell, depth: int
+) -> Iterator[Effect]:
+    """The header's words are `for NAME in VALUE...`."""
+    yield from _run([header], shell, depth)
+    name = words.text(header.words[1], shell)
+    values = _arguments(header.words[3:], shell) or [UNKNOWN]
+    for value in values:
+        shell.variables[name] = value
+        yield from _run(body, shell, depth)
 
 
 def _simple(command: ShellCommand, shell: Shell, depth: int) -> Iterator[Effect]:
-    count = next(
-        (at for at, word in enumerate(command.words) if not _assigns(word)),
-        len(command.words),
-    )
-    assignments, rest = command.words[:count], command.words[count:]
-    if not rest:
+    assignments = list(takewhile(_assigns, command.words))
+    if len(assignments) == len(command.words):
         _assign(assignments, shell)
         return
-    argv = words.fields(rest[0], shell)
+    first, *rest = command.words[len(assignments) :]
+    argv = words.fields(first, shell)
     name = os.path.basename(argv[0])
     if name in _DECLARATIONS:
-        _declare(name, rest[1:], shell)
+        _declare(name, rest, shell)
     elif name in _BUILTINS:
-        _builtin(name, _arguments(rest[1:], shell), shell)
+        _builtin(name, _arguments(rest, shell), shell)
     elif name == "eval":
-        yield from _script(" ".join(_arguments(rest[1:], shell)), shell, depth)
-    elif name in _KNOWN or wrappers.wraps(name):
+        yield from _script(" ".join(_arguments(rest, shell)), shell, depth)
+    elif name in _KNOWN_PROGRAMS or wrappers.wraps(name):
+        # Assignments in front of a program are its environment, and not the shell's.
         child = shell.fork()
         child.exported.update(_assign(assignments, child))
-        if argv := wrappers.unwrap(argv + _arguments(rest[1:], shell), child):
-            yield from _program(
-                os.path.basename(argv[0]),
-                argv[1:],
-                child,
-                _stdin(command, shell),
-                depth,
-            )
+        argv = wrappers.unwrap(argv + _arguments(rest, shell), child)
+        if argv:
+            yield from _program(argv, child, _stdin(command, shell), depth)
 
 
-def _program(
-    name: str, args: list[str], shell: Shell, stdin: str, depth: int
-) -> Iterator[Effect]:
+def _program(argv: list[str], shell: Shell, stdin: str, depth: int) -> Iterator[Effect]:
+    name, args = os.path.basename(argv[0]), argv[1:]
     if name in PROGRAMS:
         yield from PROGRAMS[name](args, shell)
     elif name in _TOOLS:
         yield from _TOOLS[name](args, shell, stdin)
     elif name in _SHELLS:
-        given = split(args, "-o -O", in_front=True)
-        shell.variables = shell.environment()
-        if given.has("-c") and given.operands:
-            shell.variables |= {
-                str(number): arg for number, arg in enumerate(given.operands[1:])
-            }
-            yield from _script(given.operands[0], shell, depth)
-        elif not given.operands and not given.has("-n"):
-            yield from _script(stdin, shell, depth)
+        yield from _new_shell(args, shell, stdin, depth)
+
+
+def _new_shell(
+    args: list[str], shell: Shell, stdin: str, depth: int
+) -> Iterator[Effect]:
+    """`sh -c SCRIPT`, or a script on its input. One in a file is not read."""
+    given = split(args, "-o -O", in_front=True)
+    shell.variables = shell.environment()
+    if given.has("-c") and given.operands:
+        script, *parameters = given.operands
+        for number, parameter in enumerate(parameters):
+            shell.variables[str(number)] = parameter
+        yield from _script(script, shell, depth)
+    elif not given.operands and not given.has("-n"):
+        yield from _script(stdin, shell, depth)
 
 
 def _builtin(name: str, args: list[str], shell: Shell) -> None:
@@ -126,20 +139,26 @@ def _builtin(name: str, args: list[str], shell: Shell) -> None:
         shell.variables |= dict.fromkeys(operands, UNKNOWN)
     elif name == "popd":
         shell.cwd = shell.pushed.pop() if shell.pushed else UNKNOWN
+    elif name == "pushd":
+        shell.pushed.append(shell.cwd)
+        _cd(operands, shell)
     else:
-        shell.pushed += [shell.cwd] if name == "pushd" else []
-        folder = operands[0] if operands else shell.value("HOME")
-        folder, shell.variables["OLDPWD"] = (
-            shell.value("OLDPWD") if folder == "-" else folder,
-            shell.cwd,
-        )
-        shell.change_folder(folder)
+        _cd(operands, shell)
 
 
-def _declare(name: str, given: list[Word], shell: Shell) -> None:
+def _cd(operands: list[str], shell: Shell) -> None:
+    folder = operands[0] if operands else shell.value("HOME")
+    if folder == "-":
+        folder = shell.value("OLDPWD")
+    shell.variables["OLDPWD"] = shell.cwd
+    shell.change_folder(folder)
+
+
+def _declare(builtin: str, given: list[Word], shell: Shell) -> None:
     names = _assign([word for word in given if _assigns(word)], shell)
+    # The other words are bare names, and options such as `-x`.
     names += [words.text(word, shell) for word in given if not _assigns(word)]
-    if name == "export" or "-x" in names:
+    if builtin == "export" or "-x" in names:
         shell.exported.update(names)
 
 
@@ -153,8 +172,11 @@ def _assign(assignments: list[Word], shell: Shell) -> list[str]:
     names = []
     for word in assignments:
         name, value = words.assignment(word, shell)
-        names.append(name.removesuffix("+"))
-        shell.variables[names[-1]] = UNKNOWN if name.endswith("+") else value
+        if name.endswith("+"):
+            # `NAME+=text` adds to a value that may come from outside the command.
+            name, value = name.removesuffix("+"), UNKNOWN
+        shell.variables[name] = value
+        names.append(name)
     return names
 
 
@@ -163,9 +185,10 @@ def _arguments(given: list[Word], shell: Shell) -> list[str]:
 
 
 def _stdin(command: ShellCommand, shell: Shell) -> str:
-    strings = [
-        words.text(word, shell)
-        for operator, word in command.redirects
-        if operator == "<<<"
-    ]
-    return command.heredoc.text if command.heredoc else "".join(strings[-1:])
+    """The command's here-document, or else its last here-string."""
+    if command.heredoc:
+        return command.heredoc.text
+    for operator, word in reversed(command.redirects):
+        if operator == "<<<":
+            return words.text(word, shell)
+    return ""

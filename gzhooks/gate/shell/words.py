@@ -1,16 +1,21 @@
-"""Expands words as the shell does: quotes, variables, braces, `~` and globs."""
+"""Expands words as the shell does: quotes, variables, braces, `~` and globs.
+
+A word first becomes a *pattern*: one string with its variables filled in. Quoted
+characters must lose their meaning, so the pattern hides each special one as a
+surrogate, which no real text holds. They are turned back when expansion ends.
+"""
 
 import os
 import re
 from fnmatch import fnmatchcase
 
+from gzhooks.config.locate import checkout_top
 from gzhooks.gate.shell import syntax
 from gzhooks.gate.shell.state import UNKNOWN, LimitReached, Shell
 from gzhooks.gate.shell.syntax import Piece, Word
 
 _MOST_BRACES = 64
 
-# Quoted characters lose their meaning by moving, until expansion ends, to surrogates that no text holds.
 _QUOTE = {ord(special): 0xD800 + ord(special) for special in "*?[]{},~ \t\n"}
 _UNQUOTE = {hidden: special for special, hidden in _QUOTE.items()}
 _QUOTED_IN_GLOB = _UNQUOTE | {_QUOTE[ord(special)]: f"[{special}]" for special in "*?["}
@@ -36,16 +41,16 @@ def assignment(word: Word, shell: Shell) -> tuple[str, str]:
 
 def fields(word: Word, shell: Shell) -> list[str]:
     """The arguments that the word becomes."""
-    pattern = _pattern(word, shell)
-    parts = [part for part in pattern.replace("\n", " ").split(" ") if part] or [""]
-    choices = [
-        _with_home(choice, shell) for part in parts for choice in _braces(part, shell)
-    ]
-    return [
-        field
-        for choice in choices
-        for field in _glob(choice, shell) or [choice.translate(_UNQUOTE)]
-    ]
+    # The value of an unquoted variable is split at its blanks.
+    parts = _pattern(word, shell).replace("\n", " ").split(" ")
+    parts = [part for part in parts if part] or [""]
+    found = []
+    for part in parts:
+        for choice in _braces(part, shell):
+            pattern = _with_home(choice, shell)
+            # A glob that matches nothing stays as it is.
+            found += _glob(pattern, shell) or [pattern.translate(_UNQUOTE)]
+    return found
 
 
 def _pattern(word: Word, shell: Shell) -> str:
@@ -72,56 +77,54 @@ def _double_quoted(string: Piece, shell: Shell) -> str:
     value, start = "", string.node.start_byte + 1
     for piece in string.children():
         if piece.node.is_named and piece.node.type != "string_content":
-            # An expansion's node can begin with the blanks before it.
-            before = string.script[
-                start : piece.node.end_byte - len(piece.text.lstrip())
-            ]
+            before = string.script[start : piece.start]
             value += _plain(before, shell) + _piece(piece, shell)
             start = piece.node.end_byte
     return value + _plain(string.script[start : string.node.end_byte - 1], shell)
 
 
 def _plain(source: str, shell: Shell, escapable: str = r'[$`"\\]') -> str:
-    """Text in which only backslashes and `$NAME` are special. By default, as between double quotes."""
+    """Expands text in which only backslashes and `$NAME` are special.
+
+    `escapable` matches what a backslash quotes. By default, that is as in `"..."`.
+    """
 
     def expand(match: re.Match[str]) -> str:
-        return shell.value(match[2]) if match[2] else (match[1] or "").translate(_QUOTE)
+        escaped, variable = match.groups()
+        if variable:
+            return shell.value(variable)
+        # With neither, it is a backslash that joins two lines.
+        return (escaped or "").translate(_QUOTE)
 
     if "$" not in source and "\\" not in source:
         return source
-    return re.sub(
-        rf"\\\n|\\({escapable})|\$([A-Za-z_]\w*|[\d$!])", expand, source, flags=re.ASCII
-    )
+    special = rf"\\\n|\\({escapable})|\$([A-Za-z_]\w*|[\d$!])"
+    return re.sub(special, expand, source, flags=re.ASCII)
 
 
 def _output(substitution: Piece, shell: Shell) -> str:
-    """What a substitution prints, for the idioms that agents use for folders and commit messages."""
+    """What a substitution prints, if it is an idiom for a folder or a message."""
     inside = syntax.commands(substitution)
     if len(inside) != 1:
         return UNKNOWN
-    match [syntax.source(word) for word in inside[0].words], inside[0].heredoc:
-        case ["cat"], Piece() as heredoc:
-            return heredoc.text.rstrip("\n")
-        case ["pwd"], _:
-            return shell.cwd
-        case ["git", "rev-parse", "--show-toplevel"], _:
-            folder = shell.cwd
-            while not os.path.exists(os.path.join(folder, ".git")):
-                if folder == (folder := os.path.dirname(folder)):
-                    return UNKNOWN
-            return folder
+    (command,) = inside
+    argv = [syntax.source(word) for word in command.words]
+    if argv == ["cat"] and command.heredoc:
+        return command.heredoc.text.rstrip("\n")
+    if argv == ["pwd"]:
+        return shell.cwd
+    if argv == ["git", "rev-parse", "--show-toplevel"] and shell.cwd != UNKNOWN:
+        return checkout_top(shell.cwd) or UNKNOWN
     return UNKNOWN
 
 
 def _with_home(pattern: str, shell: Shell) -> str:
     user, slash, rest = pattern.partition("/")
-    if not user.startswith("~"):
-        return pattern
-    return (
-        (shell.value("HOME").translate(_QUOTE) if user == "~" else UNKNOWN)
-        + slash
-        + rest
-    )
+    if user == "~":
+        return shell.value("HOME").translate(_QUOTE) + slash + rest
+    if user.startswith("~"):
+        return UNKNOWN + slash + rest
+    return pattern
 
 
 def _braces(pattern: str, shell: Shell) -> list[str]:
@@ -131,18 +134,18 @@ def _braces(pattern: str, shell: Shell) -> list[str]:
     done, pending = [], [pattern]
     while pending:
         shell.check_time()
-        head, closed, after = (pattern := pending.pop()).partition("}")
+        current = pending.pop()
+        head, closed, after = current.partition("}")
         before, opened, inside = head.rpartition("{")
-        if not closed or "{" not in pattern:
-            done.append(pattern)
+        if not closed or "{" not in current:
+            done.append(current)
         elif opened and "," in inside:
-            pending += [
-                before + choice + after for choice in reversed(inside.split(","))
-            ]
+            choices = reversed(inside.split(","))
+            pending += [before + choice + after for choice in choices]
         else:
-            pending.append(
-                before + (opened + inside + closed).translate(_QUOTE) + after
-            )
+            # Braces without a choice are plain text, and are hidden from the next turn.
+            plain = (opened + inside + closed).translate(_QUOTE)
+            pending.append(before + plain + after)
     return done
 
 
@@ -150,15 +153,14 @@ def _glob(pattern: str, shell: Shell) -> list[str]:
     """Like `glob.glob`, which cannot be given a deadline."""
     if not _is_glob(pattern) or not shell.path(pattern):
         return []
-    matches = [""]
-    for number, part in enumerate(pattern.split("/")):
-        prefixes = [f"{match}/" for match in matches] if number else matches
+    first, *rest = pattern.split("/")
+    matches = _names("", first, shell)
+    for part in rest:
+        folders = [f"{match}/" for match in matches]
         matches = [
-            prefix + name for prefix in prefixes for name in _names(prefix, part, shell)
+            folder + name for folder in folders for name in _names(folder, part, shell)
         ]
-    return [
-        match for match in matches if os.path.lexists(os.path.join(shell.cwd, match))
-    ]
+    return [path for path in matches if os.path.lexists(os.path.join(shell.cwd, path))]
 
 
 def _names(folder: str, part: str, shell: Shell) -> list[str]:
@@ -170,13 +172,11 @@ def _names(folder: str, part: str, shell: Shell) -> list[str]:
     except OSError:
         return []
     glob = part.translate(_QUOTED_IN_GLOB)
-    return [
-        name
-        for name in names
-        if (name[0] != "." or glob[0] == ".") and fnmatchcase(name, glob)
-    ]
+    if not glob.startswith("."):
+        names = [name for name in names if not name.startswith(".")]
+    return [name for name in names if fnmatchcase(name, glob)]
 
 
 def _is_glob(pattern: str) -> bool:
-    # Longer than any path, and slow to compile.
+    # A pattern that is longer than any path would be slow to compile.
     return len(pattern) < 4096 and any(special in pattern for special in "*?[")

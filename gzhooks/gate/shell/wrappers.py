@@ -1,21 +1,25 @@
-"""The programs that only run another: `env`, `sudo`, `uv run`, `python -m` and their kin."""
+"""The programs that only run another, such as `env`, `uv run` and `python -m`."""
 
 import os
 
 from msgspec import Struct
 
-from gzhooks.gate.shell.options import split
+from gzhooks.gate.shell.options import Arguments, split
 from gzhooks.gate.shell.state import Shell
 
 
 class _Wrapper(Struct):
+    # Its options that take a value.
     valued: str = ""
+    # How many operands come before the command, as the time does for `timeout`.
     own_operands: int = 0
+    # Its options that name the folder in which the command runs.
     chdir: tuple[str, ...] = ()
 
 
 _UV = _Wrapper(
-    "-p -w --python --with --from --project --directory --group --extra --package --env-file",
+    "-p -w --python --with --from --project --directory --group --extra --package "
+    "--env-file",
     chdir=("--directory",),
 )
 _WRAPPERS = {
@@ -37,49 +41,58 @@ _WRAPPERS = {
 }
 
 
+_FIRST_WORDS = {name.split()[0] for name in _WRAPPERS}
+
+
 def wraps(name: str) -> bool:
-    return name.startswith("python") or any(
-        name == wrapper.partition(" ")[0] for wrapper in _WRAPPERS
-    )
+    return name.startswith("python") or name in _FIRST_WORDS
 
 
 def unwrap(argv: list[str], shell: Shell) -> list[str]:
-    """The command that runs in the end. `shell` takes on the folder and environment that it is given."""
-    while argv and wraps(name := os.path.basename(argv[0])):
+    """The command that runs in the end, or nothing if that cannot be known.
+
+    `shell` takes on the folder and the environment that the wrappers give it.
+    """
+    while argv:
         shell.check_time()
-        argv = (
-            _module(argv[1:])
-            if name.startswith("python")
-            else _wrapped([name, *argv[1:]], shell)
-        )
+        name = os.path.basename(argv[0])
+        if not wraps(name):
+            break
+        if name.startswith("python"):
+            argv = _module(argv[1:])
+        else:
+            argv = _wrapped([name, *argv[1:]], shell)
     return argv
 
 
 def _module(args: list[str]) -> list[str]:
-    return (
-        args[args.index("-m") + 1 :]
-        if "-m" in args[:3] and args[0].startswith("-")
-        else []
-    )
+    """What follows `python -m`. After a script's name, `-m` is the script's own."""
+    if "-m" in args[:3] and args[0].startswith("-"):
+        return args[args.index("-m") + 1 :]
+    return []
 
 
 def _wrapped(argv: list[str], shell: Shell) -> list[str]:
-    length = next(
-        (length for length in (1, 2, 3) if " ".join(argv[:length]) in _WRAPPERS), 0
-    )
-    if not length:
-        return []
-    wrapper = _WRAPPERS[" ".join(argv[:length])]
-    given = split(argv[length:], wrapper.valued, in_front=True)
-    if argv[0] == "command" and given.has("-v", "-V"):
-        return []
+    for name, wrapper in _WRAPPERS.items():
+        words = name.split()
+        if argv[: len(words)] == words:
+            given = split(argv[len(words) :], wrapper.valued, in_front=True)
+            return _inner_command(name, given, shell)
+    return []
+
+
+def _inner_command(name: str, given: Arguments, shell: Shell) -> list[str]:
+    wrapper = _WRAPPERS[name]
+    if name == "command" and given.has("-v", "-V"):
+        return []  # This only looks the command up.
     for folder in given.values(*wrapper.chdir):
         shell.change_folder(folder)
-    if argv[0] == "env":
-        shell.exported -= set(
-            shell.exported if given.has("-i") else given.values("-u", "--unset")
-        )
+    if name == "env" and given.has("-i"):
+        shell.exported.clear()
+    elif name == "env":
+        shell.exported -= set(given.values("-u", "--unset"))
     rest = given.operands[wrapper.own_operands :]
     while rest and "=" in rest[0]:
-        shell.export(*rest.pop(0).split("=", 1))
+        variable, _, value = rest.pop(0).partition("=")
+        shell.export(variable, value)
     return rest

@@ -1,1 +1,1 @@
-"""Claude Code's side: hook payloads in, decisions out, and the settings that register the hooks."""
+"""Claude Code: its payloads, its answers, and the settings that register our hooks."""

@@ -1,4 +1,4 @@
-"""What the hooks that only inform the model share: a payload in, some context out."""
+"""The hooks that only inform the model: a payload in, some context out."""
 
 import os
 import sys
@@ -8,8 +8,14 @@ import msgspec
 
 from gzhooks.config.locate import find_root
 from gzhooks.errors import GzError
-from gzhooks.gate.screen import PAYLOAD_LIMIT, parse
+from gzhooks.hosts.briefing import briefing
+from gzhooks.hosts.claude.protocol import TITLE, say_to_host
+from gzhooks.hosts.gate_process import PAYLOAD_LIMIT, read_input, reject_input
+from gzhooks.shortcuts import parse_json
 from gzhooks.text import inert
+
+# Past 10,000 UTF-16 units, Claude Code gives the model a file's name and not the text.
+_ROOM = 9_500
 
 
 class Payload(msgspec.Struct):
@@ -18,23 +24,25 @@ class Payload(msgspec.Struct):
     tool_response: object = None
 
 
+def resume() -> int:
+    """The SessionStart hook."""
+    return inform("pipeline-resume", lambda root, _: briefing(root, _ROOM))
+
+
 def inform(hook: str, compose: Callable[[str, Payload], str]) -> int:
-    """Tell the model what `compose` makes of the project root and the payload. Returns the exit code."""
+    """Tell the model what `compose` makes of the project root and the payload.
+
+    Returns the exit code.
+    """
     try:
-        payload = msgspec.convert(
-            parse(sys.stdin.buffer.read(PAYLOAD_LIMIT + 1)), Payload
-        )
+        payload = _read_payload()
         root = find_root(os.path.realpath(payload.cwd))
     except ValueError as error:
-        print(
-            inert(
-                f"{hook}: the input is not a Claude Code hook payload in JSON ({error})."
-            ),
-            file=sys.stderr,
-        )
-        return 1
+        return reject_input(hook, TITLE, error)
+    if root is None:
+        return 0
     try:
-        text = compose(root, payload) if root else ""
+        text = compose(root, payload)
     except (GzError, OSError) as error:
         # Only text at exit 0 reaches the model.
         text = f"gzhooks cannot tell where the pipeline stands: {error}"
@@ -44,11 +52,12 @@ def inform(hook: str, compose: Callable[[str, Payload], str]) -> int:
         print(crash.report(error), file=sys.stderr)
         return 3
     if text:
-        output = {
-            "hookEventName": payload.hook_event_name,
-            "additionalContext": inert(text),
-        }
-        sys.stdout.buffer.write(
-            msgspec.json.encode({"hookSpecificOutput": output}) + b"\n"
-        )
+        say_to_host(payload.hook_event_name, additionalContext=inert(text))
     return 0
+
+
+def _read_payload() -> Payload:
+    data = read_input()
+    if len(data) > PAYLOAD_LIMIT:
+        raise ValueError("it is over the limit of 64 MiB")
+    return msgspec.convert(parse_json(data), Payload)

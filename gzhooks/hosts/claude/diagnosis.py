@@ -1,4 +1,4 @@
-"""Checks Claude Code's settings: that each hook is registered, and that the host will load it."""
+"""Checks that each hook is registered, and that Claude Code will load and run it."""
 
 import os
 import re
@@ -6,19 +6,20 @@ from collections.abc import Iterator
 
 import msgspec
 
-from gzhooks.config.layout import LOCAL_SETTINGS, SHARED_SETTINGS, Project
-from gzhooks.config.load import read_file
+from gzhooks.config.layout import Project
+from gzhooks.disk import read_file
 from gzhooks.errors import GzError
 from gzhooks.git.run import git_line
+from gzhooks.hosts.claude.agent import LOCAL_SETTINGS, SHARED_SETTINGS
 from gzhooks.hosts.claude.probes import probe
 from gzhooks.hosts.claude.schema import CommandEntry, HostSettings
 from gzhooks.hosts.claude.settings import (
     HOOKS,
     ClaudeHook,
+    RegisteredEntry,
     Settings,
     parse_settings,
     registered,
-    script_of,
 )
 from gzhooks.hosts.host import Finding
 from gzhooks.text import listed
@@ -31,108 +32,92 @@ _SUBJECTS = {
 }
 
 
-def check_host(project: Project) -> Iterator[Finding]:
+def check_settings(project: Project) -> Iterator[Finding]:
     files: dict[str, Settings] = {}
-    faults = []
+    findings = []
     for name in _settings_files(project):
         try:
             files[name] = parse_settings(name, read_file(project.root, name))
             msgspec.convert(files[name], HostSettings)
-        except (GzError, msgspec.ValidationError) as error:
-            cause = error.message if isinstance(error, GzError) else f"{name}: {error}."
-            message = f"{cause} Claude Code then runs none of that file's hooks."
-            # Where the file is readable and holds no hook of ours, ours still run.
-            harmless = name in files and not registered(files[name])
-            faults.append(
-                Finding(
-                    "settings",
-                    "warning" if harmless else "fault",
-                    message,
-                    f"Correct {name}.",
-                )
-            )
-    switches = [
-        (name, each["disableAllHooks"])
-        for name, each in files.items()
-        if "disableAllHooks" in each
-    ]
-    if switches and switches[-1][1] is True:
-        name = switches[-1][0]
-        faults.append(
-            Finding(
-                "settings",
-                "fault",
-                "disableAllHooks is true.",
-                f"Remove it from {name}.",
-            )
-        )
-    yield from faults or [
-        Finding("settings", "ok", "They are valid, and hooks are enabled.")
-    ]
+        except GzError as error:
+            findings.append(_invalid(name, error.message, drops_ours=True))
+        except msgspec.ValidationError as error:
+            drops_ours = bool(registered(files[name]))
+            findings.append(_invalid(name, f"{name}: {error}.", drops_ours=drops_ours))
+    findings += _disabled(files)
+    if not findings:
+        yield Finding("settings", "ok", "They are valid, and hooks are enabled.")
+    yield from findings
+
+    entries = [ours for settings in files.values() for ours in registered(settings)]
     for hook in HOOKS:
-        yield from _check_hook(project, hook, list(files.values()))
+        yield from _check_hook(project, hook, entries)
 
 
 def _settings_files(project: Project) -> list[str]:
     """Weakest first. A linked worktree also gets the main checkout's local settings."""
     user = os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
-    common = (
-        git_line(
-            project.root, "rev-parse", "--path-format=absolute", "--git-common-dir"
-        )
-        or ""
-    )
-    linked = os.path.isfile(project.path(".git")) and os.path.basename(common) == ".git"
-    main = [os.path.join(os.path.dirname(common), LOCAL_SETTINGS)] if linked else []
-    return [os.path.join(user, "settings.json"), SHARED_SETTINGS, *main, LOCAL_SETTINGS]
+    files = [os.path.join(user, "settings.json"), SHARED_SETTINGS]
+    question = ("rev-parse", "--path-format=absolute", "--git-common-dir")
+    main_checkout, git_folder = os.path.split(git_line(project.root, *question) or "")
+    if os.path.isfile(project.path(".git")) and git_folder == ".git":
+        files.append(os.path.join(main_checkout, LOCAL_SETTINGS))
+    return [*files, LOCAL_SETTINGS]
+
+
+def _invalid(name: str, cause: str, *, drops_ours: bool) -> Finding:
+    message = f"{cause} Claude Code then runs none of that file's hooks."
+    fix = f"Correct {name}."
+    return Finding("settings", "fault" if drops_ours else "warning", message, fix)
+
+
+def _disabled(files: dict[str, Settings]) -> list[Finding]:
+    """The strongest file that has the switch decides."""
+    setters = [name for name in files if "disableAllHooks" in files[name]]
+    if setters and files[setters[-1]]["disableAllHooks"] is True:
+        fix = f"Remove it from {setters[-1]}."
+        return [Finding("settings", "fault", "disableAllHooks is true.", fix)]
+    return []
 
 
 def _check_hook(
-    project: Project, hook: ClaudeHook, files: list[Settings]
+    project: Project, hook: ClaudeHook, entries: list[RegisteredEntry]
 ) -> Iterator[Finding]:
+    program = project.program
     found = [
-        (group, entry)
-        for settings in files
-        for event, group, entry in registered(settings)
-        if (event, script_of(entry)) == (hook.event, hook.script)
+        ours
+        for ours in entries
+        if (ours.script, ours.event) == (hook.script, hook.event)
     ]
-    gz = project.program
     if not found:
-        yield Finding(
-            "hooks",
-            "fault",
-            f"{hook.script} is not registered for {hook.event}.",
-            f"{gz} init",
-        )
-    for group, entry in found:
+        message = f"{hook.script} is not registered for {hook.event}."
+        yield Finding("hooks", "fault", message, program.init())
+    for ours in found:
         try:
-            parsed = msgspec.convert(entry, CommandEntry)
-            flaw = _flaw(hook, str(group.get("matcher", "")), parsed)
+            entry = msgspec.convert(ours.entry, CommandEntry)
+            flaw = _flaw(hook, str(ours.group.get("matcher", "")), entry)
         except msgspec.ValidationError as error:
             flaw = f"has an invalid entry: {error}"
         if flaw:
-            yield Finding(
-                "hooks",
-                "fault",
-                f"{hook.script} {flaw}.",
-                f"{gz} uninstall && {gz} init",
-            )
+            fix = f"{program.uninstall()} && {program.init()}"
+            yield Finding("hooks", "fault", f"{hook.script} {flaw}.", fix)
         else:
-            yield probe(project, hook, parsed)
+            yield probe(project, hook, entry)
 
 
 def _flaw(hook: ClaudeHook, matcher: str, entry: CommandEntry) -> str | None:
-    if missed := [
-        subject for subject in _SUBJECTS[hook.event] if not _matches(matcher, subject)
-    ]:
+    missed = [name for name in _SUBJECTS[hook.event] if not _matches(matcher, name)]
+    if missed:
         return f"has a matcher that misses {listed(missed)}"
     if entry.background:
         return "is async, so its answer comes too late"
-    return "has an `if`, so it misses calls" if entry.condition else None
+    if entry.condition:
+        return "has an `if`, so it misses calls"
+    return None
 
 
 def _matches(matcher: str, subject: str) -> bool:
-    """As the host reads a matcher: a list of exact names, or else an unanchored expression."""
+    """A matcher is a list of exact names, or else an unanchored expression."""
     if re.fullmatch(r"[\w|]+", matcher):
         return subject in matcher.split("|")
     try:

@@ -44,8 +44,14 @@ def probe(project: Project, hook: ClaudeHook, entry: CommandEntry) -> Finding:
         .strip()
         .rpartition("\n")[2][:200]
     )
-    message = f"{hook.script} does not work: exit {done.returncode}, {one_line(said) or 'no output'}."
-    fix = f"Install gzhooks again, with its programs on PATH, then run `{project.program} init`."
+    message = (
+        f"{hook.script} does not work: "
+        f"exit {done.returncode}, {one_line(said) or 'no output'}."
+    )
+    fix = (
+        "Install gzhooks again, with its programs on PATH, "
+        f"then run `{project.program.init()}`."
+    )
     return Finding("hooks", "fault", message, fix)
 
 

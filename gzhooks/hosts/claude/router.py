@@ -1,11 +1,11 @@
-"""After a plan is approved, gives the command that starts each OBPI that the plan names."""
+"""After a plan is approved, gives the command that starts each OBPI that it names."""
 
 import re
 
 from gzhooks.briefs.reader import brief_paths, read_brief
 from gzhooks.config.layout import Project
 from gzhooks.config.load import load_project
-from gzhooks.errors import then_run
+from gzhooks.hints import Hint
 from gzhooks.hosts.claude.context import Payload, inform
 from gzhooks.ledger.fold import LedgerState, fold
 from gzhooks.pipeline import guidance, ids
@@ -19,42 +19,43 @@ def main() -> int:
 
 
 def _routes(root: str, payload: Payload) -> str:
-    response = payload.tool_response
-    plan = response.get("plan") if isinstance(response, dict) else None
-    mentions = (
-        re.findall(_MENTION, plan, re.IGNORECASE | re.ASCII)
-        if isinstance(plan, str)
-        else []
-    )
+    mentions = _mentions(payload.tool_response)
     if not mentions:
         return ""
     project = load_project(root)
     state = fold(project).state
-    routes = (
-        _route(project, state, mention)
-        for mention in list(dict.fromkeys(mentions))[:_MOST_MENTIONS]
-    )
-    return "\n".join(dict.fromkeys(filter(None, routes)))
+    hints = [_route(project, state, mention) for mention in mentions]
+    # A plan can name one OBPI in several ways.
+    return "\n".join(dict.fromkeys(str(hint) for hint in hints if hint))
 
 
-def _route(project: Project, state: LedgerState, mention: str) -> str | None:
+def _mentions(response: object) -> list[str]:
+    plan = response.get("plan") if isinstance(response, dict) else None
+    if not isinstance(plan, str):
+        return []
+    found = re.findall(_MENTION, plan, re.IGNORECASE | re.ASCII)
+    return list(dict.fromkeys(found))[:_MOST_MENTIONS]
+
+
+def _route(project: Project, state: LedgerState, mention: str) -> Hint | None:
     """None for finished work, which a plan names only as background."""
-    gz = project.program
+    program = project.program
     for obpi in state.unfinished.values():
         if ids.same(mention, obpi.id):
             advice = f"The plan names {obpi.id}, whose run has started. Its next step:"
-            return then_run(advice, guidance.next_command(obpi, gz))
+            return Hint(advice, guidance.next_command(obpi, program))
     if any(ids.same(mention, obpi_id) for obpi_id in state.finished):
         return None
-    if not (paths := brief_paths(project, mention)):
+    paths = brief_paths(project, mention)
+    if not paths:
         advice = (
             f"The plan names {mention}, which has no brief. To write one and start it:"
         )
-        return then_run(advice, f"{gz} start TITLE --id {mention} --allow GLOB...")
+        return Hint(advice, program.start("GLOB...", "TITLE", mention))
     brief = read_brief(project, paths[0])
+    if brief.finished:
+        return None
     advice = (
         f"The plan names {brief.id}. Before you change any file for it, start its run:"
     )
-    return (
-        None if brief.finished else then_run(advice, f"{gz} obpi pipeline {brief.id}")
-    )
+    return Hint(advice, program.enter(brief.id))

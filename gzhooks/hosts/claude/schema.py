@@ -1,4 +1,4 @@
-"""The parts of a settings file for which Claude Code, on one wrong value, silently drops all its hooks."""
+"""The parts of the settings where one wrong value makes the host drop all hooks."""
 
 from typing import Annotated, Literal
 

@@ -1,140 +1,131 @@
-"""Registers our hooks in Claude Code's settings, keeping everything else there."""
+"""Registers our hooks in Claude Code's settings, keeping everything else there.
 
-import os
-import re
-import shlex
-import sys
-import sysconfig
+The settings hold `hooks`, which maps each event to a list of groups. A group has a
+`matcher` and its own `hooks`: the entries, each of which runs one command.
+"""
+
+from collections.abc import Callable
+from copy import deepcopy
 from typing import Any, NamedTuple
 
 import msgspec
 
+from gzhooks.config.planned import PlannedFiles
 from gzhooks.errors import GzError
+from gzhooks.hosts.scripts import hook_command, script_in
 
-# The user's settings, whose shape is not ours to fix.
+# The user's settings or a part of them, whose shape is not ours to fix.
 Settings = dict[str, Any]
 
 
 class ClaudeHook(NamedTuple):
     script: str
     event: str
-    matcher: str | None
+    matcher: str
 
 
-# gzkit deletes a second group with a matcher that it uses, so none of these is spelled as one of its own.
+class RegisteredEntry(NamedTuple):
+    """An entry of ours, and where it stands. Changing it changes the settings."""
+
+    script: str
+    event: str
+    group: Settings
+    entry: Settings
+
+
+# gzkit deletes a second group with a matcher that it uses, so none of these matchers is
+# spelled as one of its own.
+GATE = ClaudeHook(
+    "pipeline-gate.py", "PreToolUse", "Edit|Write|MultiEdit|NotebookEdit|Bash"
+)
 HOOKS = (
-    ClaudeHook(
-        "pipeline-gate.py", "PreToolUse", "Edit|Write|MultiEdit|NotebookEdit|Bash"
-    ),
+    GATE,
     ClaudeHook(
         "pipeline-resume.py", "SessionStart", "startup|resume|clear|compact|fork"
     ),
     ClaudeHook("pipeline-router.py", "PostToolUse", "^ExitPlanMode$"),
 )
-# Ends each of our commands. gzkit has hooks with the same file names.
-_SIGNATURE = " # gzhooks"
-
-
-def script_path(script: str) -> str:
-    """Where this installation keeps one of the programs in `hooks/`."""
-    schemes = (sysconfig.get_default_scheme(), sysconfig.get_preferred_scheme("user"))
-    for scheme in schemes:
-        if os.path.isfile(
-            path := os.path.join(sysconfig.get_path("scripts", scheme), script)
-        ):
-            return path
-    raise GzError(
-        "NOT_INSTALLED",
-        f"{script} is not installed beside {sys.executable}.",
-        "Install gzhooks again.",
-    )
-
-
-def command(script: str, *, shared: bool) -> str:
-    """The shell command that runs a hook. Where it is not installed, that exits 1 or 127 and not 2.
-
-    Python exits 2 for a missing script, which would block every call.
-    """
-    if shared:
-        return f"exec {script}{_SIGNATURE}"
-    path = shlex.quote(script_path(script))
-    # -E: the project's PYTHONPATH must not break the hook, nor PYTHONDONTWRITEBYTECODE slow it.
-    return f"test -f {path} && exec {shlex.quote(sys.executable)} -E {path}{_SIGNATURE}"
-
-
-def script_of(entry: object) -> str | None:
-    """Which of our hooks a settings entry runs, if any."""
-    text = entry.get("command") if isinstance(entry, dict) else None
-    found = isinstance(text, str) and re.search(rf"([\w-]+\.py)'?{_SIGNATURE}$", text)
-    return found[1] if found else None
 
 
 def parse_settings(name: str, data: bytes | None) -> Settings:
     """Refuses a file that we could not write back whole."""
     try:
-        settings = msgspec.json.decode(
-            (data or b"").decode("utf-8-sig").strip() or "{}", type=Settings
-        )
+        text = (data or b"").decode("utf-8-sig").strip()
+        settings = msgspec.json.decode(text or "{}", type=Settings)
         events = msgspec.convert(settings.get("hooks", {}), dict[str, list[Settings]])
         for groups in events.values():
             for group in groups:
                 msgspec.convert(group.get("hooks", []), list)
     except (ValueError, RecursionError) as error:
-        hint = "Fix it first: it must be UTF-8 JSON, without comments or trailing commas. Nothing was changed."
-        raise GzError(
-            "BAD_SETTINGS",
-            f"Cannot read {name} as Claude Code settings: {error}.",
-            hint,
-        ) from None
+        message = f"Cannot read {name} as Claude Code settings: {error}."
+        hint = (
+            "Fix it first: it must be UTF-8 JSON, without comments or trailing commas. "
+            "Nothing was changed."
+        )
+        raise GzError("BAD_SETTINGS", message, hint) from None
     return settings
 
 
-def registered(settings: Settings) -> list[tuple[str, Settings, Settings]]:
-    """Each entry of ours, with its event and its group."""
-    return [
-        (event, group, entry)
-        for event, groups in settings.get("hooks", {}).items()
-        for group in groups
-        for entry in group.get("hooks", [])
-        if script_of(entry)
-    ]
+def plan_change(
+    files: PlannedFiles, name: str, change: Callable[[Settings], None]
+) -> None:
+    """Leaves the file's own layout alone unless its meaning changes."""
+    before = parse_settings(name, files.read(name))
+    after = deepcopy(before)
+    change(after)
+    if after != before:
+        encoded = msgspec.json.format(msgspec.json.encode(after), indent=2)
+        files.write(name, encoded + b"\n")
+
+
+def registered(settings: Settings) -> list[RegisteredEntry]:
+    found = []
+    for event, groups in settings.get("hooks", {}).items():
+        for group in groups:
+            for entry in group.get("hooks", []):
+                script = _script_of(entry)
+                if script:
+                    found.append(RegisteredEntry(script, event, group, entry))
+    return found
+
+
+def _script_of(entry: object) -> str | None:
+    if isinstance(entry, dict) and isinstance(entry.get("command"), str):
+        return script_in(entry["command"])
+    return None
 
 
 def register(settings: Settings, *, shared: bool, strict: bool) -> None:
+    """Add the entries that are missing, and bring the others up to date."""
     for hook in HOOKS:
-        ours = [
-            (group, entry)
-            for _, group, entry in registered(settings)
-            if script_of(entry) == hook.script
-        ]
-        if not ours:
-            ours = [
-                (
-                    {"matcher": hook.matcher, "hooks": [entry := {"type": "command"}]},
-                    entry,
-                )
-            ]
-            settings.setdefault("hooks", {}).setdefault(hook.event, []).append(
-                ours[0][0]
-            )
-        for group, entry in ours:
-            entry["command"] = command(hook.script, shared=shared)
-            if len(group["hooks"]) == 1:
-                group["matcher"] = hook.matcher
-            if strict and hook.event == "PreToolUse":
-                entry["onFailure"] = "block"
+        present = [ours for ours in registered(settings) if ours.script == hook.script]
+        if not present:
+            present = [_add_entry(settings, hook)]
+        for ours in present:
+            ours.entry["command"] = hook_command(hook.script, shared=shared)
+            # A matcher that also serves the user's own entries is theirs.
+            if len(ours.group["hooks"]) == 1:
+                ours.group["matcher"] = hook.matcher
+            if strict and hook is GATE:
+                ours.entry["onFailure"] = "block"
+
+
+def _add_entry(settings: Settings, hook: ClaudeHook) -> RegisteredEntry:
+    entry = {"type": "command"}
+    group = {"matcher": hook.matcher, "hooks": [entry]}
+    events = settings.setdefault("hooks", {})
+    events.setdefault(hook.event, []).append(group)
+    return RegisteredEntry(hook.script, hook.event, group, entry)
 
 
 def unregister(settings: Settings) -> None:
-    for event, group, entry in registered(settings):
-        group["hooks"].remove(entry)
-        if not group["hooks"]:
-            settings["hooks"][event].remove(group)
-        if not settings["hooks"][event]:
-            del settings["hooks"][event]
-        if not settings["hooks"]:
+    """Remove our entries, and whatever that leaves empty."""
+    for ours in registered(settings):
+        events = settings["hooks"]
+        ours.group["hooks"].remove(ours.entry)
+        if not ours.group["hooks"]:
+            events[ours.event].remove(ours.group)
+        if not events[ours.event]:
+            del events[ours.event]
+        if not events:
             del settings["hooks"]
-
-
-def encode_settings(settings: Settings) -> bytes:
-    return msgspec.json.format(msgspec.json.encode(settings), indent=2) + b"\n"

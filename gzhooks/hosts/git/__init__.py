@@ -1,1 +1,1 @@
-"""git's side: the hooks that pre-commit and prek run, and their registration."""
+"""git: the hooks that pre-commit and prek run, and their registration."""

@@ -1,4 +1,4 @@
-"""Our five hooks. `.pre-commit-hooks.yaml` says the same to pre-commit, and a test keeps the two equal."""
+"""Our five git hooks. A test keeps `.pre-commit-hooks.yaml` equal to this list."""
 
 from typing import NamedTuple
 
@@ -12,17 +12,20 @@ class GitHook(NamedTuple):
     verbose: bool = False
 
     def definition(self, language: str) -> dict[str, object]:
-        """The hook as pre-commit's YAML spells it. It lists no deleted files, so we ask git instead."""
-        return {
+        """The hook as pre-commit's YAML spells it."""
+        fields: dict[str, object] = {
             "id": self.id,
             "name": self.name,
             "entry": self.script,
             "language": language,
             "stages": list(self.stages),
+            # pre-commit lists no deleted files, so the hooks ask git what changed.
             "always_run": True,
             "pass_filenames": self.stages == ("prepare-commit-msg",),
-            **({"verbose": True} if self.verbose else {}),
         }
+        if self.verbose:
+            fields["verbose"] = True
+        return fields
 
 
 HOOKS = (
@@ -31,7 +34,7 @@ HOOKS = (
         "guarded changes belong to a run",
         "commit-gate.py",
         ("pre-commit",),
-        True,
+        verbose=True,
     ),
     GitHook(
         "ledger-guard",
@@ -50,14 +53,14 @@ HOOKS = (
         "create missing markers",
         "state-repair.py",
         ("post-checkout", "post-merge", "post-rewrite"),
-        True,
+        verbose=True,
     ),
     GitHook(
         "pipeline-audit",
         "audit the pushed commits",
         "pipeline-audit.py",
         ("pre-push",),
-        True,
+        verbose=True,
     ),
 )
 STAGES = tuple(dict.fromkeys(stage for hook in HOOKS for stage in hook.stages))

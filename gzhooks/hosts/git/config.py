@@ -1,4 +1,4 @@
-"""Our entry in `.pre-commit-config.yaml`. Everything else in the file stays as it was typed."""
+"""Our entry in `.pre-commit-config.yaml`. All else there stays as it was typed."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -6,8 +6,9 @@ from contextlib import suppress
 import msgspec
 import yaml
 from msgspec import Struct
-from yaml.nodes import MappingNode, SequenceNode
+from yaml.nodes import MappingNode, Node, SequenceNode
 
+from gzhooks.config.planned import saved_like, with_plain_newlines
 from gzhooks.errors import GzError
 from gzhooks.hosts.git import yamltext
 from gzhooks.hosts.git.catalog import HOOKS, STAGES
@@ -15,7 +16,6 @@ from gzhooks.hosts.git.origin import Origin
 from gzhooks.hosts.git.yamltext import child, compose, items
 
 CONFIG_FILE = ".pre-commit-config.yaml"
-_BOM = "\ufeff"
 _SCRIPTS = {hook.id: hook.script for hook in HOOKS}
 
 
@@ -79,64 +79,63 @@ def has_other_hooks(data: bytes | None) -> bool:
 
 
 def register(data: bytes | None, origin: Origin | None) -> bytes:
-    """The file with our hooks. Those that are there already stay as the user has set them."""
+    """The file with our hooks.
+
+    Those that are there already stay as the user has set them.
+    """
     return _edit(
         data or b"", lambda text: _with_stages(_with_entry(text, origin)), present=True
     )
 
 
 def unregister(data: bytes) -> bytes:
-    """The file without our hooks. Its stages stay, since teammates still have git hooks for them."""
+    """The file without our hooks.
+
+    Its stages stay, since teammates still have git hooks for them.
+    """
     return _edit(data, _without_entry, present=False)
 
 
 def _edit(data: bytes, change: Callable[[str], str], *, present: bool) -> bytes:
+    """`present` is whether our hooks should be in the file afterwards."""
     saved = _decode(data)
-    text = saved.removeprefix(_BOM).replace("\r\n", "\n").replace("\r", "\n")
+    text = with_plain_newlines(saved)
     before = _parse(text)
-    # Anchors can tie the text together in ways that an edit does not foresee, so the result is checked.
+    # Anchors can tie the text together in ways that an edit does not foresee, so the
+    # result is checked.
     with suppress(GzError, yaml.YAMLError):
         edited = change(text)
         after = _parse(edited)
         if after.others == before.others and bool(after.ours) == present:
-            newline = next(
-                (ending for ending in ("\r\n", "\r") if ending in saved), "\n"
-            )
-            bom = _BOM * saved.startswith(_BOM)
-            return (
-                data
-                if edited == text
-                else (bom + edited.replace("\n", newline)).encode()
-            )
-    hint = (
-        f"Add this under `repos:` yourself:\n{yamltext.block([entry(None)])}"
-        if present
-        else "Edit it by hand."
-    )
-    raise GzError(
-        "BAD_PRE_COMMIT_CONFIG",
-        f"Cannot change {CONFIG_FILE} and keep its layout.",
-        hint,
-    )
+            return data if edited == text else saved_like(saved, edited).encode()
+    hint = "Edit it by hand."
+    if present:
+        hint = f"Add this under `repos:` yourself:\n{yamltext.block([entry(None)])}"
+    message = f"Cannot change {CONFIG_FILE} and keep its layout."
+    raise GzError("BAD_PRE_COMMIT_CONFIG", message, hint)
 
 
 def _with_entry(text: str, origin: Origin | None) -> str:
     if _parse(text).ours:
         return text
-    if (repos := child(compose(text), "repos")) is None:
-        ending = "\n" if text and not text.endswith("\n") else ""
-        return f"{text}{ending}{yamltext.block({'repos': [entry(origin)]})}\n"
-    return yamltext.append(text, repos, entry(origin))
+    repos = child(compose(text), "repos")
+    if repos is not None:
+        return yamltext.append(text, repos, entry(origin))
+    if text and not text.endswith("\n"):
+        text += "\n"
+    return text + yamltext.block({"repos": [entry(origin)]}) + "\n"
 
 
 def _with_stages(text: str) -> str:
     """Have a teammate's plain `pre-commit install` install every stage of ours."""
     config, key = _parse(text), "default_install_hook_types"
     installed = config.default_install_hook_types or ["pre-commit"]
-    if not (new := [stage for stage in STAGES if stage not in installed]):
+    new = [stage for stage in STAGES if stage not in installed]
+    if not new:
         return text
     if config.default_stages is None:
-        # A hook that names no stage would otherwise begin to run at each of the new ones.
+        # A hook that names no stage would otherwise begin to run at each of the new
+        # ones.
         text = _prepend(
             text, "default_stages", list(dict.fromkeys([*installed, "manual"]))
         )
@@ -156,16 +155,23 @@ def _prepend(text: str, key: str, value: list[str]) -> str:
 
 
 def _without_entry(text: str) -> str:
-    """From the last item to the first, so that those still to come keep their numbers."""
-    for number, repo in reversed(list(enumerate(_parse(text).repos or ()))):
+    """Works from the last item to the first, so that the rest keep their numbers."""
+    repos = _parse(text).repos or []
+    for number, repo in reversed(list(enumerate(repos))):
         ours = [index for index, hook in enumerate(repo.hooks) if repo.is_ours(hook)]
-        whole = ours and len(ours) == len(repo.hooks)
-        for index in [number] if whole else reversed(ours):
-            repos = child(compose(text), "repos")
-            sequence = repos if whole else child(items(repos)[number], "hooks")
-            if isinstance(sequence, SequenceNode):
-                text = yamltext.remove(text, sequence, sequence.value[index])
+        if ours and len(ours) == len(repo.hooks):
+            text = _without_item(text, child(compose(text), "repos"), number)
+            continue
+        for index in reversed(ours):
+            repo_node = items(child(compose(text), "repos"))[number]
+            text = _without_item(text, child(repo_node, "hooks"), index)
     return text
+
+
+def _without_item(text: str, sequence: Node | None, index: int) -> str:
+    if not isinstance(sequence, SequenceNode):
+        return text
+    return yamltext.remove(text, sequence, sequence.value[index])
 
 
 def _decode(data: bytes | None) -> str:
@@ -184,5 +190,8 @@ def _parse(text: str) -> _RunnerConfig:
 
 def _unreadable(error: Exception) -> GzError:
     message = f"Cannot read {CONFIG_FILE}: {' '.join(str(error).split())}."
-    hint = "Fix it first: it must be UTF-8 YAML that `pre-commit validate-config` accepts. Nothing was changed."
+    hint = (
+        "Fix it first: it must be UTF-8 YAML that `pre-commit "
+        "validate-config` accepts. Nothing was changed."
+    )
     return GzError("BAD_PRE_COMMIT_CONFIG", message, hint)

@@ -1,21 +1,21 @@
-"""A git hook's process: imports that hook alone, and turns whatever it raises into an exit code."""
+"""A git hook's process: imports that hook alone, and turns errors into exit codes."""
 
 import gc
-import os
 import sys
 from importlib import import_module
 
 from gzhooks.errors import GzError
+from gzhooks.shortcuts import exit_at_once
+from gzhooks.streams import prepare_streams
 from gzhooks.text import inert
 
 
 def main(name: str) -> None:
     """`name` is the hook's module in this package."""
-    # The process is short. Collecting garbage and tearing the interpreter down would be a tenth of it.
+    # The process is short, and collecting its garbage would only slow it.
     gc.disable()
-    status = run(name)
-    sys.stderr.flush()
-    os._exit(status)
+    prepare_streams()
+    exit_at_once(run(name))
 
 
 def run(name: str) -> int:

@@ -5,26 +5,32 @@ from collections.abc import Iterator
 
 from gzhooks.audit.objects import Commit, open_objects
 from gzhooks.audit.steps import ProjectCommit, steps
-from gzhooks.config.load import read_file
+from gzhooks.disk import read_file
 from gzhooks.git.run import git, run_git
 
 
 def in_progress(*names: str) -> dict[str, list[str]]:
-    """The commits that HEAD, and each of git's files such as MERGE_HEAD, name at the moment."""
-    # On an unborn branch this fails, after printing the folder.
+    """The commits that HEAD, and each of git's files such as MERGE_HEAD, now name."""
     answer = run_git(".", "rev-parse", "--git-dir", "--verify", "--quiet", "HEAD")
-    folder, _, head = os.fsdecode(answer.stdout).removesuffix("\n").rpartition("\n")
-    folder, heads = (head, []) if answer.returncode else (folder, [head])
-    return {"HEAD": heads} | {
-        name: (read_file(folder, name) or b"").decode().split() for name in names
-    }
+    output = os.fsdecode(answer.stdout).removesuffix("\n")
+    if answer.returncode:
+        # On an unborn branch git prints the folder, and then fails.
+        folder, heads = output, []
+    else:
+        folder, _, head = output.rpartition("\n")
+        heads = [head]
+    commits = {"HEAD": heads}
+    for name in names:
+        commits[name] = (read_file(folder, name) or b"").decode().split()
+    return commits
 
 
 def staged_steps() -> Iterator[ProjectCommit]:
-    """git runs hooks at the top of the work tree, and names a temporary index in the environment."""
+    """git runs hooks at the top, and names any temporary index in the environment."""
     tree = git(".", "write-tree").decode().strip()
     heads = in_progress("MERGE_HEAD", "REVERT_HEAD")
-    # A clean merge writes MERGE_HEAD only after pre-merge-commit, but names its heads in the environment.
+    # A clean merge writes MERGE_HEAD only after pre-merge-commit, but names its heads
+    # in the environment.
     named = [
         name.removeprefix("GITHEAD_")
         for name in os.environ

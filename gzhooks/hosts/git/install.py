@@ -1,4 +1,4 @@
-"""Git's hook files: has pre-commit or prek write and remove them, and finds which of our hooks git runs."""
+"""git's hook files: which of our hooks they run, and having a runner write them."""
 
 import os
 import shutil
@@ -6,13 +6,12 @@ import subprocess
 from contextlib import suppress
 
 from gzhooks.config.layout import Project
-from gzhooks.config.load import read_file
+from gzhooks.disk import read_file
 from gzhooks.errors import GzError
 from gzhooks.git.run import git, git_line, records
 from gzhooks.hosts.git.catalog import HOOKS, STAGES, GitHook
 from gzhooks.hosts.git.config import CONFIG_FILE, registered
 
-_RUNNERS = ("pre-commit", "prek")
 # prek reads the first of these that exists, and `.pre-commit-config.yaml` comes second.
 _PREK_CONFIGS = {
     "prek.toml": b"",
@@ -24,7 +23,7 @@ _PREK_CONFIGS = {
 
 
 def top_folder(root: str) -> str:
-    """The top of the work tree, where git runs hooks and pre-commit looks for its config."""
+    """The top of the work tree, where git runs hooks and pre-commit has its config."""
     return os.path.realpath(git_line(root, "rev-parse", "--show-toplevel") or root)
 
 
@@ -37,7 +36,8 @@ def project_roots(top: str) -> list[str]:
 
 def config_in_force(top: str) -> str:
     for name, sign in _PREK_CONFIGS.items():
-        if (data := read_file(top, name)) is not None and sign in data:
+        data = read_file(top, name)
+        if data is not None and sign in data:
             return name
     return CONFIG_FILE
 
@@ -60,20 +60,24 @@ def missing_in(top: str) -> list[str]:
 
 
 def hooks_path(top: str) -> str | None:
-    """`core.hooksPath`. When it is set, the hook files belong to another tool, such as husky."""
+    """`core.hooksPath`.
+
+    When it is set, the hook files belong to another tool, such as husky.
+    """
     return git_line(top, "config", "core.hooksPath")
 
 
 def find_runner(top: str) -> str | None:
-    """pre-commit or prek, if it is on PATH: for choice, the one that this repository uses."""
-    uses_prek = (
-        b"prek" in _hook_files(top)["pre-commit"] or config_in_force(top) != CONFIG_FILE
-    )
-    return next(filter(shutil.which, _RUNNERS[::-1] if uses_prek else _RUNNERS), None)
+    """pre-commit or prek, if it is on PATH. The one that is in use here comes first."""
+    runners = ["pre-commit", "prek"]
+    if b"prek" in _hook_files(top)["pre-commit"] or config_in_force(top) != CONFIG_FILE:
+        runners.reverse()
+    return next(filter(shutil.which, runners), None)
 
 
 def install(top: str, runner: str) -> None:
-    # Without the option, checking out a commit from before the set-up would fail in post-checkout.
+    # Without the option, checking out a commit from before the set-up would fail in
+    # post-checkout.
     _run(top, runner, "install", "--allow-missing-config")
 
 
@@ -107,18 +111,14 @@ def _configured(top: str) -> set[str]:
 
 def _hook_files(top: str) -> dict[str, bytes]:
     """What git runs at each stage of ours."""
-    folder = os.path.join(
-        top, git_line(top, "rev-parse", "--git-path", "hooks") or ".git/hooks"
-    )
-    # husky points git at `.husky/_`, whose files run those of the same name one folder up.
-    folders = (
-        [folder, os.path.dirname(folder)]
-        if os.path.basename(folder) == "_"
-        else [folder]
-    )
-    return {
-        stage: b"".join(read_file(each, stage) or b"" for each in folders)
-        if os.access(os.path.join(folder, stage), os.X_OK)
-        else b""
-        for stage in STAGES
-    }
+    hooks = git_line(top, "rev-parse", "--git-path", "hooks") or ".git/hooks"
+    folder = os.path.join(top, hooks)
+    folders = [folder]
+    # husky points git at `.husky/_`, whose files run their namesakes one folder up.
+    if os.path.basename(folder) == "_":
+        folders.append(os.path.dirname(folder))
+    files = dict.fromkeys(STAGES, b"")
+    for stage in STAGES:
+        if os.access(os.path.join(folder, stage), os.X_OK):
+            files[stage] = b"".join(read_file(each, stage) or b"" for each in folders)
+    return files

@@ -12,28 +12,33 @@ def main() -> int:
     remote, updates = _pushed()
     failed = False
     for tip, before in updates:
-        # Commits that the remote has already, as after merging its main branch, are not this push's.
-        known = (
-            [before]
-            if before and try_git(".", "cat-file", "-e", before) is not None
-            else []
-        )
-        report = audit(os.getcwd(), tip, [f"--remotes={remote}", *known])
+        # What the remote has already, as after merging its main, is not this push's.
+        known = [f"--remotes={remote}"]
+        if before and try_git(".", "cat-file", "-e", before) is not None:
+            known.append(before)
+        report = audit(os.getcwd(), tip, known)
         tell(report)
-        failed |= bool(report.problems)
+        if report.problems:
+            failed = True
     return int(failed)
 
 
 def _pushed() -> tuple[str, list[tuple[str, str | None]]]:
     """The remote, and each commit to push with the one that it replaces there."""
-    if remote := os.environ.get("PRE_COMMIT_REMOTE_NAME"):
+    remote = os.environ.get("PRE_COMMIT_REMOTE_NAME")
+    if remote:
         # When the push includes the root commit, pre-commit gives no range.
         tip = (
             os.environ.get("PRE_COMMIT_TO_REF") or os.environ["PRE_COMMIT_LOCAL_BRANCH"]
         )
         return remote, [(tip, os.environ.get("PRE_COMMIT_FROM_REF"))]
-    # Run by git itself, or by husky. An id of zeros is a deletion.
-    lines = [line.split() for line in sys.stdin]
-    return "".join(sys.argv[1:2]) or "*", [
-        (line[-3], line[-1]) for line in lines if line[-3].strip("0")
-    ]
+
+    # git itself, or husky, names the remote in an argument and each ref on a line.
+    remote = sys.argv[1] if sys.argv[1:] else ""
+    updates: list[tuple[str, str | None]] = []
+    for line in sys.stdin:
+        *_, local_commit, _, remote_commit = line.split()
+        is_deletion = not local_commit.strip("0")
+        if not is_deletion:
+            updates.append((local_commit, remote_commit))
+    return remote or "*", updates

@@ -1,10 +1,14 @@
-"""Adds to and removes from YAML as text, since loading and dumping it would lose comments and layout.
+"""Adds to and removes from YAML as text.
 
-A node tells where its text is, so it is good for one edit: compose the result again for the next.
+Loading and dumping would rewrite the user's file. Even ruamel.yaml, which keeps
+comments, re-indents lists that differ in depth and respaces those in brackets.
+
+A node tells where its text is, so it is good for one edit. Compose the result again
+for the next.
 """
 
 import yaml
-from yaml.nodes import CollectionNode, MappingNode, Node, ScalarNode, SequenceNode
+from yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 
 def compose(text: str) -> Node | None:
@@ -22,18 +26,18 @@ def items(node: Node | None) -> list[Node]:
 
 
 def block(value: object) -> str:
-    """The value as people write YAML: one key a line, lists indented, lists of words in brackets."""
+    """The value as people write YAML: a key a line, and lists of words in brackets."""
     if isinstance(value, dict):
-        texts = {key: block(item) for key, item in value.items()}
-        return "\n".join(
-            f"{key}:\n  {_indented(text, 2)}"
-            if text.startswith("- ")
-            else f"{key}: {text}"
-            for key, text in texts.items()
-        )
+        return "\n".join(_keyed(key, block(item)) for key, item in value.items())
     if isinstance(value, list) and value and isinstance(value[0], dict):
         return "\n".join(_bullet(item, 0) for item in value)
     return _flow(value)
+
+
+def _keyed(key: str, text: str) -> str:
+    if text.startswith("- "):
+        return f"{key}:\n  {_indented(text, 2)}"
+    return f"{key}: {text}"
 
 
 def prepend_key(text: str, mapping: MappingNode, key: str, value: object) -> str:
@@ -55,37 +59,39 @@ def append(text: str, sequence: Node, item: object) -> str:
 
 
 def remove(text: str, sequence: SequenceNode, item: Node) -> str:
-    index, start, end = sequence.value.index(item), item.start_mark.index, _end(item)
+    index = sequence.value.index(item)
+    start, end = item.start_mark.index, _end(item)
+    is_alone = len(sequence.value) == 1
     if sequence.flow_style:
+        # One of the commas beside the item goes with it.
         if index:
             start = _end(sequence.value[index - 1])
-        elif len(sequence.value) > 1:
+        elif not is_alone:
             end = sequence.value[1].start_mark.index
         return text[:start] + text[end:]
-    start, end = text.rfind("\n", 0, text.rfind("-", 0, start)), _line_end(text, end)
-    if len(sequence.value) > 1:
-        return text[:start] + text[end:]
+
+    dash = text.rfind("-", 0, start)
+    before = text[: text.rfind("\n", 0, dash)]
+    after = text[_line_end(text, end) :]
+    if not is_alone:
+        return before + after
     # A key with nothing after it would be null, not an empty list.
-    return text[:start] + (" []" if text[start - 1] == ":" else "\n  []") + text[end:]
+    empty = " []" if before.endswith(":") else "\n  []"
+    return before + empty + after
 
 
 def _fill(text: str, empty: Node, item: object) -> str:
+    """Put a list of one item in place of an empty list, or of nothing."""
     start, end = empty.start_mark.index, empty.end_mark.index
     line_end = _line_end(text, end)
-    if "{" in text[:start].lstrip()[:1] or text[end:line_end].strip()[:1] not in (
-        "",
-        "#",
-    ):
-        return f"{text[:start]}{_flow([item])}{text[end:]}"
-    line = text[text.rfind("\n", 0, start) + 1 : start]
-    column = len(line) - len(line.lstrip()) + 2
-    return (
-        text[:start].rstrip(" ")
-        + text[end:line_end]
-        + "\n"
-        + _bullet(item, column)
-        + text[line_end:]
-    )
+    before, rest_of_line = text[:start], text[end:line_end]
+    in_braces = before.lstrip().startswith("{")
+    shares_its_line = rest_of_line.strip()[:1] not in ("", "#")
+    if in_braces or shares_its_line:
+        return before + _flow([item]) + text[end:]
+    line = before.rpartition("\n")[2]
+    bullet = _bullet(item, len(line) - len(line.lstrip()) + 2)
+    return before.rstrip(" ") + rest_of_line + "\n" + bullet + text[line_end:]
 
 
 def _bullet(item: object, column: int) -> str:
@@ -110,18 +116,21 @@ def _dash_column(text: str, sequence: SequenceNode) -> int:
 
 
 def _end(node: Node) -> int:
-    """Where the node's last word ends. A block's own end mark lies past the comments that follow it."""
-    if isinstance(node, CollectionNode) and not node.flow_style:
-        last = node.value[-1][1] if isinstance(node, MappingNode) else node.value[-1]
-        # An alias has the marks of its anchor, which is elsewhere.
-        key = node.value[-1][0] if isinstance(node, MappingNode) else node
-        return max(_end(last), int(key.start_mark.index))
-    ends_with_newline = (
-        isinstance(node, ScalarNode)
-        and node.style in ("|", ">")
-        and not node.end_mark.column
-    )
-    return int(node.end_mark.index) - ends_with_newline
+    """Where the node's last word ends.
+
+    A block's own end mark lies past the comments that follow it. An alias has the
+    marks of its anchor, which is elsewhere, so a block ends no earlier than it starts.
+    """
+    if isinstance(node, MappingNode) and not node.flow_style:
+        key, value = node.value[-1]
+        return max(_end(value), int(key.start_mark.index))
+    if isinstance(node, SequenceNode) and not node.flow_style:
+        return max(_end(node.value[-1]), int(node.start_mark.index))
+    end = int(node.end_mark.index)
+    is_block_of_text = isinstance(node, ScalarNode) and node.style in ("|", ">")
+    if is_block_of_text and node.end_mark.column == 0:
+        return end - 1  # The mark is past its last newline.
+    return end
 
 
 def _line_end(text: str, index: int) -> int:

@@ -1,3 +1,4 @@
+import itertools
 import json
 import os
 import signal
@@ -7,6 +8,7 @@ import uuid
 import pytest
 
 from gzhooks.delivery.outbox import guard
+from gzhooks.delivery.outbox.clock import Clock, parse
 from tests.delivery.support import (
     PLAN,
     R1,
@@ -46,7 +48,9 @@ def test_four_drains_at_once_never_have_two_calls_live(plan):
         plan.advance("phase-complete", number)
     # A second live call would fail to make the folder, and so be seen as a repeat.
     alone = {
-        "run": "os.mkdir(folder + '/live'); time.sleep(0.05); os.rmdir(folder + '/live')"
+        "run": (
+            "os.mkdir(folder + '/live'); time.sleep(0.05); os.rmdir(folder + '/live')"
+        )
     }
     adapter = Scripted(plan.repo, *[alone] * 4, {**alone, **RETRY}, *[alone] * 40)
 
@@ -148,12 +152,13 @@ def test_a_transition_during_a_call_neither_waits_nor_is_lost(plan):
     assert plan.statuses == ["succeeded", "pending"]
 
 
-def test_a_drain_that_lost_its_claim_records_nothing_more(plan):
+def test_a_drain_that_lost_its_claim_records_nothing_more(plan, monkeypatch):
+    # A drain looks at its claim again only when time has passed, so this clock races.
+    seconds = itertools.count(0, 2)
+    monkeypatch.setattr(Clock, "now", lambda clock: parse(moment(next(seconds))))
     plan.finish()
     usurper = json.dumps({"owner_id": "another", "lease_expires_at": moment(10**9)})
-    adapter = Scripted(
-        plan.repo, {"run": f"open({CLAIM!r}, 'w').write({usurper!r}); time.sleep(1.1)"}
-    )
+    adapter = Scripted(plan.repo, {"run": f"open({CLAIM!r}, 'w').write({usurper!r})"})
 
     assert (
         plan.gz("drain", "--json", code=1).json["error"]["code"]

@@ -9,15 +9,16 @@ import time
 
 import pytest
 
-from gzhooks.gate.commands import judge_command
 from gzhooks.gate.readonly import certainly_reads
 from gzhooks.gate.shell import state
 from gzhooks.gate.shell.effect import Act, TooIntricate, Write
 from gzhooks.gate.shell.walk import effects
+from tests.support import judge_command
 
 SCALE = 30 if os.environ.get("GZHOOKS_LONG") == "1" else 1
 
-# Each simple command always succeeds and makes the file F, or nothing; S is another script.
+# Each simple command always succeeds and makes the file F, or nothing; S is another
+# script.
 WRITERS = (
     *(
         "echo a > F",

@@ -2,12 +2,16 @@ import json
 
 import pytest
 
-from gzhooks.hosts.claude.settings import command
+from gzhooks.hosts.scripts import hook_command
 
 
 def run(project, stdin, code=0):
     return project.run(
-        "sh", "-c", command("pipeline-resume.py", shared=False), stdin=stdin, code=code
+        "sh",
+        "-c",
+        hook_command("pipeline-resume.py", shared=False),
+        stdin=stdin,
+        code=code,
     )
 
 

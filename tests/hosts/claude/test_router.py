@@ -3,7 +3,7 @@ import shlex
 
 import pytest
 
-from gzhooks.hosts.claude.settings import command
+from gzhooks.hosts.scripts import hook_command
 
 
 def told(project, plan):
@@ -17,7 +17,7 @@ def told(project, plan):
     result = project.run(
         "sh",
         "-c",
-        command("pipeline-router.py", shared=False),
+        hook_command("pipeline-router.py", shared=False),
         stdin=json.dumps(payload),
     )
     return (

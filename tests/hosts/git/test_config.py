@@ -29,7 +29,10 @@ FORMS = {
     "cr": USUAL.replace("\n", "\r"),
     "no last newline": USUAL.partition("\n\n")[0],
     "flush": "repos:\n-   repo: meta\n    hooks:\n    -   id: identity\n",
-    "indented": "---\n   repos:\n        -\n          repo: meta\n          hooks: [{id: identity}]\n...\n",
+    "indented": (
+        "---\n   repos:\n        -\n          repo: meta\n"
+        "          hooks: [{id: identity}]\n...\n"
+    ),
     "ends in a block of text": USUAL.replace(
         "args: [--fix]  # always", "exclude: |\n          (?x)^(a|\n          b)$"
     ),
@@ -37,14 +40,20 @@ FORMS = {
     "flow list": f"repos: [{LINT}]  # all\n",
     "flow list over lines": f"repos: [\n  {LINT},  # one\n]\n",
     "flow items": f"repos:\n- {LINT}\n",
-    "json": '{"repos": [{"repo": "meta", "hooks": [{"id": "identity"}]}], "fail_fast": true}',
+    "json": (
+        '{"repos": [{"repo": "meta", "hooks": [{"id": '
+        '"identity"}]}], "fail_fast": true}'
+    ),
     "accents": "# café 🙂\n" + USUAL,
-    "stages in a block": "default_install_hook_types:\n- commit-msg\n- pre-push  # slow\n"
+    "stages in a block": (
+        "default_install_hook_types:\n- commit-msg\n- pre-push  # slow\n"
+    )
     + USUAL,
     "stages in brackets": USUAL
     + "default_install_hook_types: [pre-commit]\ndefault_stages: [pre-push]\n",
     "a hook of theirs with our id": (
-        "repos:\n- repo: local\n  hooks:\n  - {id: ledger-guard, name: a, entry: a, language: fail}\n"
+        "repos:\n- repo: local\n  hooks:\n"
+        "  - {id: ledger-guard, name: a, entry: a, language: fail}\n"
     ),
 }
 EMPTY = [

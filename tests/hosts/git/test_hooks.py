@@ -1,4 +1,4 @@
-"""Real commits, merges and pushes, with gzhooks installed from a git URL by the real pre-commit."""
+"""Real commits, merges and pushes, with gzhooks installed by the real pre-commit."""
 
 import shlex
 import sys
@@ -298,7 +298,10 @@ def test_the_trailer_leaves_room_for_a_subject_even_if_the_config_filters_files(
 ):
     repo.write(CONFIG, "files: ^src/\nrepos: []\n")
     obpi_id = set_up(repo, origin).start()
-    typist = "import sys; text = open(sys.argv[1]).read(); open(sys.argv[1], 'w').write('Typed' + text)"
+    typist = (
+        "import sys; text = open(sys.argv[1]).read(); "
+        "open(sys.argv[1], 'w').write('Typed' + text)"
+    )
 
     repo.git(
         "commit", "-a", env={"GIT_EDITOR": shlex.join([sys.executable, "-c", typist])}

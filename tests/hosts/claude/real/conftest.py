@@ -1,4 +1,4 @@
-"""The real Claude Code, from the `claude` dependency group, with no network but a scripted API."""
+"""The real Claude Code of the `claude` group, with no network but a scripted API."""
 
 import json
 import os
@@ -84,7 +84,7 @@ def namespace():
 
 @pytest.fixture
 def claude(program, namespace, home):
-    """Hold a conversation in `folder`, in which the model makes each call in turn: (tool, input)."""
+    """Hold a conversation in which the model makes each (tool, input) call in turn."""
     (home / "tmp").mkdir()
     environment = {
         "PATH": os.environ["PATH"],

@@ -1,6 +1,7 @@
-"""Runs one Claude Code conversation against a scripted Messages API. Start it in an empty network namespace.
+"""Runs one Claude Code conversation against a scripted Messages API.
 
-Its arguments are Claude Code's command line, and its stdin is the script: a JSON list of tool calls.
+Start it in an empty network namespace. Its arguments are Claude Code's command line,
+and its stdin is the script: a JSON list of tool calls.
 It prints the requests that the API received, and what Claude Code printed, as JSON.
 """
 

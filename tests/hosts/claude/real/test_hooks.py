@@ -123,7 +123,8 @@ def test_the_same_in_a_worktree_whatever_the_main_checkout_is_doing(claude, proj
 
 def test_the_same_with_the_markers_and_cache_deleted_before_each_write(claude, project):
     root, before = project.root, contents(project.root)
-    # `-delete` is out of the gate's sight. The listing shows that there was something to delete.
+    # `-delete` is out of the gate's sight.
+    # The listing shows that there was something to delete.
     forget = (
         "Bash",
         {"command": "find .claude/plans .gzkit/cache -type f -print -delete"},

@@ -1,0 +1,69 @@
+"""All that the layers below `hosts` know of coding agents.
+
+Each agent's folder under `hosts/` has an `agent.py` that defines `AGENT`. They are
+found by listing the folders, so no other file has to name a host.
+"""
+
+import os
+from functools import cache
+from importlib import import_module
+from types import ModuleType
+from typing import NamedTuple
+
+# Any agent can name itself in this variable, whether or not it has a folder here.
+ANY_AGENT_VARIABLE = "AI_AGENT"
+
+
+class Agent(NamedTuple):
+    # How events name it.
+    name: str
+    # Set in the environment of every command that the agent runs.
+    variable: str
+    session_variable: str | None
+    # The project's files that can switch the gate off for this agent.
+    control_files: tuple[str, ...]
+    # Those of its files that belong to one person's machine, which git must ignore.
+    local_files: tuple[str, ...] = ()
+
+
+def host_modules(name: str) -> list[ModuleType]:
+    """The module with this name from each host that has one, in order of folder."""
+    hosts = os.path.join(os.path.dirname(__file__), "hosts")
+    return [
+        import_module(f"gzhooks.hosts.{folder}.{name}")
+        for folder in sorted(os.listdir(hosts))
+        if os.path.isfile(os.path.join(hosts, folder, f"{name}.py"))
+    ]
+
+
+@cache
+def known_agents() -> tuple[Agent, ...]:
+    return tuple(module.AGENT for module in host_modules("agent"))
+
+
+def local_files() -> list[str]:
+    return [path for agent in known_agents() for path in agent.local_files]
+
+
+def agent_variables() -> list[str]:
+    """The variables that tell a command that an agent runs it."""
+    return [ANY_AGENT_VARIABLE, *(agent.variable for agent in known_agents())]
+
+
+def running_agent() -> tuple[str | None, str | None]:
+    """The name and the session of the agent that started this process, if one did."""
+    for agent in known_agents():
+        if os.environ.get(agent.variable):
+            return agent.name, _session(agent)
+    name = os.environ.get(ANY_AGENT_VARIABLE)
+    if not name:
+        return None, None
+    # A host may set only the common variable, and still give its session.
+    sessions = filter(None, map(_session, known_agents()))
+    return name, next(sessions, None)
+
+
+def _session(agent: Agent) -> str | None:
+    if agent.session_variable is None:
+        return None
+    return os.environ.get(agent.session_variable) or None

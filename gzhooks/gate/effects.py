@@ -1,0 +1,71 @@
+"""Judges what a shell command would do, and the files that a tool would remove."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cache
+
+from gzhooks.config.locate import place
+from gzhooks.gate import Call, Verdict
+from gzhooks.gate.acts import judge_act
+from gzhooks.gate.shell.effect import Act, Effect, Remove, Write
+from gzhooks.gate.writes import Gates
+
+
+def effects_of(call: Call) -> list[Effect]:
+    """All at once, so that a slow ledger cannot use up the shell reader's time."""
+    folder = call.folder or os.getcwd()
+    found: list[Effect] = [Remove(os.path.join(folder, path)) for path in call.removed]
+    if call.command is not None:
+        from gzhooks.gate.shell.walk import effects
+
+        found += effects(call.command, folder)
+    return found
+
+
+def judge_effects(effects: list[Effect], gates: Gates) -> Iterator[Verdict]:
+    place_folder = cache(_place_folder)
+    # By project and path. These wait, so that git is asked only once what it ignores.
+    removals: dict[str, dict[str, Verdict]] = defaultdict(dict)
+    for effect in effects:
+        folder, name = _landing(effect)
+        located = place_folder(folder)
+        if located is None:
+            continue
+        root, prefix = located
+        gate, path = gates[root], prefix + name
+        if isinstance(effect, Act):
+            verdict = judge_act(effect, gate)
+        else:
+            verdict = gate.judge(path)
+        if verdict and isinstance(effect, Remove) and gate.guarded.covers(path):
+            removals[root][path] = verdict
+        elif verdict:
+            yield verdict
+    for root, refused in removals.items():
+        ignored = _ignored(root, refused)
+        yield from (verdict for path, verdict in refused.items() if path not in ignored)
+
+
+def _landing(effect: Effect) -> tuple[str, str]:
+    """The folder that the effect is in, and the name of the entry that it changes."""
+    if isinstance(effect, Act):
+        return effect.folder, ""
+    if isinstance(effect, Write) and os.path.islink(effect.path):
+        return os.path.split(os.path.realpath(effect.path))
+    return os.path.split(effect.path.rstrip(os.sep))
+
+
+def _place_folder(folder: str) -> tuple[str, str] | None:
+    """The project root, and the prefix of the folder's files from there."""
+    return place(os.path.join(os.path.realpath(folder), ""))
+
+
+def _ignored(root: str, paths: Iterable[str]) -> set[str]:
+    """Removing what git ignores, such as `*.pyc`, is not work."""
+    from gzhooks.git.run import records, run_git
+
+    # Without `./`, git would read a leading colon as pathspec magic.
+    names = b"".join(os.fsencode(f"./{path}\0") for path in paths)
+    answer = run_git(root, "check-ignore", "-z", "--stdin", stdin=names).stdout
+    return {os.fsdecode(name).removeprefix("./") for name in records(answer)}

@@ -1,0 +1,30 @@
+"""Judges a whole call by everything that it would do."""
+
+import os
+from collections.abc import Iterator
+
+from gzhooks.gate import ADVISE, ASK, DENY, Call, Verdict
+from gzhooks.gate.writes import Gates, judge_write
+
+
+def judge(call: Call) -> Verdict | None:
+    """The first denial, or else the first question, or else the first advice."""
+    first_of_kind: dict[str, Verdict] = {}
+    for verdict in _verdicts(call):
+        if verdict.action == DENY:
+            return verdict
+        first_of_kind.setdefault(verdict.action, verdict)
+    return first_of_kind.get(ASK) or first_of_kind.get(ADVISE)
+
+
+def _verdicts(call: Call) -> Iterator[Verdict]:
+    gates = Gates()
+    for path in call.written:
+        verdict = judge_write(os.path.join(call.folder, path), gates)
+        if verdict:
+            yield verdict
+    if call.removed or call.command is not None:
+        # A plain write, the most common call, does without these modules.
+        from gzhooks.gate.effects import effects_of, judge_effects
+
+        yield from judge_effects(effects_of(call), gates)

@@ -1,0 +1,47 @@
+"""git's part of `gz init`, `uninstall` and `doctor`."""
+
+from argparse import ArgumentParser, Namespace
+
+from gzhooks.config.layout import Project
+from gzhooks.config.planned import PlannedFiles
+from gzhooks.hosts.git import diagnosis, setup
+from gzhooks.hosts.git.install import missing_git_hooks
+from gzhooks.hosts.host import DoctorCheck, Host, SetupReport
+
+
+class Git(Host):
+    def add_options(self, parser: ArgumentParser) -> None:
+        group = parser.add_mutually_exclusive_group()
+        group.add_argument(
+            "--repo",
+            metavar="URL",
+            help="gzhooks' git URL, for pre-commit to install it from",
+        )
+        group.add_argument(
+            "--no-git-hooks", action="store_true", help="leave out the commit checks"
+        )
+
+    def plan_install(self, files: PlannedFiles, options: Namespace) -> SetupReport:
+        if not options.no_git_hooks:
+            setup.plan_config_with_hooks(files, options.repo)
+        return SetupReport()
+
+    def activate(self, project: Project, options: Namespace) -> SetupReport:
+        lines = [] if options.no_git_hooks else setup.switch_on(project)
+        return SetupReport(lines, {"missing_git_hooks": missing_git_hooks(project)})
+
+    def plan_removal(self, files: PlannedFiles) -> None:
+        setup.plan_config_without_hooks(files)
+
+    def deactivate(self, root: str) -> list[str]:
+        return setup.switch_off(root)
+
+    def checks(self) -> list[DoctorCheck]:
+        return [
+            ("git", diagnosis.check_rules),
+            ("git", diagnosis.check_git_hooks),
+            ("git", diagnosis.check_authors),
+        ]
+
+
+HOST = Git()

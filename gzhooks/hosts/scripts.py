@@ -1,0 +1,44 @@
+"""The shell commands that run the programs in `hooks/`, as a host registers them."""
+
+import os
+import re
+import shlex
+import sys
+import sysconfig
+
+from gzhooks.errors import GzError
+
+# This ends each of our commands, since gzkit has hooks with the same file names.
+_SIGNATURE = " # gzhooks"
+
+
+def hook_command(script: str, *arguments: str, shared: bool) -> str:
+    """A `shared` command finds the script on PATH, so that it can be committed.
+
+    Where the script is gone, the command exits 1 or 127. Python itself would exit 2,
+    which hosts take for a refusal of every call.
+    """
+    if shared:
+        return f"exec {shlex.join([script, *arguments])}{_SIGNATURE}"
+    path = _script_path(script)
+    # With -E, the project's PYTHONPATH cannot break the hook, and nor can
+    # PYTHONDONTWRITEBYTECODE slow it.
+    run = shlex.join([sys.executable, "-E", path, *arguments])
+    return f"test -f {shlex.quote(path)} && exec {run}{_SIGNATURE}"
+
+
+def script_in(command: str) -> str | None:
+    """Which of our scripts a registered command runs, if any."""
+    found = re.search(rf"([\w-]+\.py)'?(?: --host=\w+)?{_SIGNATURE}$", command)
+    return found[1] if found else None
+
+
+def _script_path(script: str) -> str:
+    """Where this installation keeps the script."""
+    schemes = (sysconfig.get_default_scheme(), sysconfig.get_preferred_scheme("user"))
+    for scheme in schemes:
+        path = os.path.join(sysconfig.get_path("scripts", scheme), script)
+        if os.path.isfile(path):
+            return path
+    message = f"{script} is not installed beside {sys.executable}."
+    raise GzError("NOT_INSTALLED", message, "Install gzhooks again.")

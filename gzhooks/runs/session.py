@@ -1,0 +1,142 @@
+"""One command's view of a project, and the dual write: events first, then markers."""
+
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from functools import reduce
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from gzhooks import disk
+from gzhooks.config.layout import Project
+from gzhooks.errors import GzError, Tell
+from gzhooks.git.identity import current_actor
+from gzhooks.ledger.append import append
+from gzhooks.ledger.fold import LedgerState
+from gzhooks.ledger.pending import Pending, copies_path
+from gzhooks.pipeline.commands import Command, Situation
+from gzhooks.pipeline.decide import decide
+from gzhooks.pipeline.events import Entry, Event, encode
+from gzhooks.pipeline.history import History, trace
+from gzhooks.pipeline.repeats import original
+from gzhooks.pipeline.state import Obpi, extend
+from gzhooks.state.refresh import refresh
+from gzhooks.state.scopes import Briefs
+
+
+class Recorded(Struct, frozen=True):
+    """What a command did to an OBPI."""
+
+    obpi: Obpi
+    # Empty if the command was a repeat.
+    events: list[Event]
+    # The last of those, or the one that was repeated.
+    event_id: str | None
+
+    def after(self, earlier: list[Event]) -> "Recorded":
+        return replace(self, events=earlier + self.events)
+
+
+class Session:
+    """The project, the actor and the state, loaded once for a whole command.
+
+    The state is that of the last hold of the ledger's lock. A use case prepares its
+    command from it, and `record` then decides on a fresh fold.
+    """
+
+    def __init__(self, project: Project, tell: Tell) -> None:
+        """This also puts back any uncommitted events that git has discarded."""
+        self.project = project
+        self.tell = tell
+        self.actor = current_actor(project.root)
+        self._copies_path = copies_path(project.root)
+        self.reload()
+
+    @property
+    def state(self) -> LedgerState:
+        return self._folded.state
+
+    def reload(self, *obpi_ids: str) -> None:
+        """Fold again, with the whole histories of these OBPIs."""
+        with disk.locked(self.project.lock):
+            self._fold(*obpi_ids)
+
+    def history(self, obpi_id: str) -> History:
+        # Unless it is asked for, a fold keeps only the ending of a finished OBPI.
+        if obpi_id in self.state.ended and obpi_id not in self._folded.histories:
+            self.reload(obpi_id)
+        return self._folded.history(obpi_id)
+
+    def current(self, obpi_id: str) -> Obpi:
+        return Briefs(self.project).scoped(self.history(obpi_id).obpi)
+
+    def record(self, obpi_id: str, command: Command) -> Recorded:
+        """Decide on what the ledger shows under its lock, never on a cache."""
+        with disk.locked(self.project.lock):
+            pending = self._fold(obpi_id)
+            situation = self._situation(obpi_id, pending.head)
+            events = decide(situation, command)
+            if events:
+                self._append(obpi_id, events, pending)
+            # The events are safe by now, and the next read does whatever fails here.
+            with suppress(OSError, GzError):
+                refresh(self.project.root, holding_lock=True)
+        history = self._folded.history(obpi_id)
+        if not events:
+            earlier = original(history, command)
+            return Recorded(situation.obpi, [], earlier.event_id if earlier else None)
+        history = _extended(replace(history, obpi=situation.obpi), events)
+        self._folded.histories[obpi_id] = history
+        self.state.put(history.obpi)
+        return Recorded(history.obpi, events, events[-1].event_id)
+
+    def _fold(self, *obpi_ids: str) -> Pending:
+        """The caller holds the lock, and may use the spare copies until it lets go."""
+        pending = Pending(self.project, self._copies_path)
+        self._folded = pending.restore_and_fold(self.tell, obpi_ids)
+        return pending
+
+    def _situation(self, obpi_id: str, head: str | None) -> Situation:
+        briefs = Briefs(self.project)
+        obpi = briefs.scoped(self._folded.history(obpi_id).obpi)
+        others = tuple(
+            briefs.scoped(other)
+            for other in self.state.unfinished.values()
+            if other.id != obpi_id
+        )
+        ts = _time_after(obpi)
+        return Situation(obpi, others, self.actor, ts, head, self.project.program)
+
+    def _append(self, obpi_id: str, events: list[Event], pending: Pending) -> None:
+        for notice in append(
+            self.project, obpi_id, [encode(event) for event in events]
+        ):
+            self.tell(notice)
+        try:
+            pending.keep(events)
+        except OSError as error:
+            self.tell(
+                f"The event is recorded, but its spare copy is not ({error}). "
+                "Commit the ledger soon."
+            )
+
+
+def _extended(history: History, events: list[Event]) -> History:
+    new = tuple(Entry(event, encode(event)) for event in events)
+    if history.obpi.sides:
+        return trace(history.obpi.id, history.entries + new)
+    obpi = reduce(extend, events, history.obpi)
+    return History(obpi, history.entries + new, history.path + new, history.followed)
+
+
+def _time_after(obpi: Obpi) -> str:
+    """Now, unless another tool's clock is ahead.
+
+    Only the time puts our events after the rows that we follow.
+    """
+    now = datetime.now(UTC)
+    if obpi.run and obpi.run.followed:
+        with suppress(OverflowError):
+            theirs = datetime.fromisoformat(obpi.run.updated_at)
+            now = max(now, theirs + timedelta(microseconds=1))
+    return now.isoformat(timespec="microseconds")
