@@ -1,0 +1,152 @@
+"""A released version and this one share a project, as on a team that mixes them."""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.delivery.support import Scripted
+from tests.support import BIN, CHECKOUT, Repo, decision, isolate, write_call
+
+RELEASE, COMMIT = "0.1.0", "9df052a"
+
+
+class Version:
+    """One installation's programs, run in the project."""
+
+    def __init__(self, scripts, repo):
+        self.scripts, self.repo = Path(scripts), repo
+
+    def gz(self, *argv, **options):
+        return self.repo.run(self.scripts / "gzhooks", *argv, **options)
+
+    def start(self, title, *allow):
+        argv = ("start", title, "--allow", *allow, "--verify", "true", "--json")
+        return self.gz(*argv).json["obpi_id"]
+
+    def gate(self, path):
+        payload = json.dumps(write_call(self.repo / path))
+        script = self.scripts / "pipeline-gate.py"
+        return decision(self.repo.run(script, stdin=payload, code=None))
+
+    def check_commit(self, **options):
+        self.repo.run(self.scripts / "ledger-guard.py")
+        return self.repo.run(self.scripts / "commit-gate.py", **options)
+
+
+@pytest.fixture(scope="session")
+def released(tmp_path_factory):
+    """The folder of the release's programs, installed from our own history."""
+    folder, checkout = tmp_path_factory.mktemp("released"), Repo(CHECKOUT)
+    archive = folder / f"gzhooks-{RELEASE}.tar.gz"
+    found = checkout.run("git", "cat-file", "-e", COMMIT, code=None).code == 0
+    if not found and not os.environ.get("CI"):
+        pytest.skip(f"this copy has no commit {COMMIT}; fetch its whole history")
+    checkout.git("archive", "--prefix=gzhooks/", f"--output={archive}", COMMIT)
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        isolate(tmp_path_factory.mktemp("home"), monkeypatch)
+        uv, scripts = Repo(folder), folder / "venv/bin"
+        uv.run(BIN / "uv", "venv", "--python", sys.executable, "venv")
+        install = (
+            "pip",
+            "install",
+            "--compile-bytecode",
+            "--python",
+            scripts / "python",
+        )
+        uv.run(BIN / "uv", *install, archive)
+        assert uv.run(scripts / "gzhooks", "--version").out == f"gzhooks {RELEASE}\n"
+    return scripts
+
+
+@pytest.fixture(params=["released first", "current first"])
+def turns(request, released, repo):
+    versions = [Version(released, repo), Version(BIN, repo)]
+    return versions if request.param == "released first" else versions[::-1]
+
+
+def set_up(version, *flags):
+    version.gz("init", "--no-git-hooks", *flags)
+    return version.repo.commit("Set up gzhooks")
+
+
+def agreed(turns, *argv):
+    """The JSON that both versions give for one command."""
+    one, other = (version.gz(*argv, "--json").json for version in turns)
+    assert one == other
+    return one
+
+
+@pytest.mark.parametrize("flags", [(), ("--team",)], ids=["file", "folder"])
+def test_each_continues_and_audits_what_the_other_wrote(repo, turns, flags):
+    first, second = turns
+    base = set_up(first, *flags)
+
+    obpi = first.start("Login", "src/auth/**")
+    assert (second.gate("src/auth/a.py"), second.gate("src/app.py")) == ("pass", "deny")
+    repo.write("src/auth/a.py", "a = 1\n")
+    second.gz("obpi", "block", obpi, "--reason", "waiting")
+    first.gz("obpi", "unblock", obpi)
+    second.gz("obpi", "pipeline", obpi, "--from=verify")
+    # Each finds the markers as it would have written them.
+    first.gz("state", "--check")
+    first.gz("obpi", "attest", obpi, "--attestor", "Dev One", "--text", "Good")
+    second.gz("state", "--check")
+    assert agreed(turns, "state")["pipeline"][obpi]["current_stage"] == "sync"
+    repo.git("add", "-A")
+    second.check_commit()
+    second.gz("obpi", "pipeline", obpi, "--from=sync", "--commit")
+
+    first.gz("obpi", "pipeline", obpi, "--from=implement")
+    repo.write("src/auth/a.py", "a = 2\n")
+    second.gz("done", stdin="y\n")
+
+    assert repo.git("status", "--short") == ""
+    runs = agreed(turns, "obpi", "log", obpi)["runs"]
+    assert [run["outcome"] for run in runs] == ["completed", "completed"]
+    for version in turns:
+        report = version.gz("ledger", "validate", "--json").json
+        assert report["events"] == len(repo.events())
+    audit = agreed(turns, "audit", f"{base}..HEAD", "--require-complete")
+    assert (audit["commits"], audit["problems"]) == (4, [])
+
+    repo.write("src/auth/a.py", "a = 'never attested'\n")
+    repo.commit()
+    for version in turns:
+        audit = version.gz(
+            "audit", f"{base}..HEAD", "--require-complete", "--json", code=1
+        )
+        codes = [problem["code"] for problem in audit.json["problems"]]
+        assert codes == ["NO_RUN", "NOT_COMPLETED"]
+
+
+def test_each_restores_and_delivers_what_the_other_left(repo, turns):
+    first, second = turns
+    set_up(first)
+    adapter = Scripted(repo)
+    obpi = first.start("Login", "src/**")
+    first.gz("ledger", "drain")
+    first.gz("obpi", "block", obpi, "--reason", "waiting")
+    recorded = repo.events()
+
+    repo.git("checkout", "--", ".gzkit/ledger.jsonl")
+    second.gz("state", "--repair")
+    second.gz("ledger", "drain")
+
+    assert repo.events() == recorded
+    assert adapter.ids == [event["event_id"] for event in recorded]
+
+
+def test_each_takes_over_the_others_set_up_without_a_tracked_change(repo, turns):
+    first, second = turns
+    set_up(first)
+    second.gz("doctor")
+
+    changed = second.gz("init", "--no-git-hooks", "--json").json["changed"]
+
+    assert changed == [".claude/settings.local.json"]
+    first.gz("doctor")
+    first.gz("uninstall")
+    assert (repo / ".claude/settings.local.json").read_text() == "{}\n"

@@ -1,0 +1,84 @@
+"""The workflow of `gz done`, called as a hook would call it: with no terminal."""
+
+from contextlib import contextmanager
+from unittest.mock import patch
+
+import pytest
+
+from gzhooks import disk
+from gzhooks.config.load import load_project
+from gzhooks.errors import GzError
+from gzhooks.ledger import fold
+from gzhooks.runs.checks import CheckWatcher
+from gzhooks.runs.finish import finish, own_run
+from gzhooks.runs.session import Session
+
+
+@pytest.fixture
+def worked(project):
+    project.start(verify=["echo checked"])
+    project.write("src/app.py", "x = 2\n")
+    return project
+
+
+def finish_with(project, confirm):
+    session = Session(load_project(str(project.root)), lambda notice: None)
+    return finish(session, own_run(session), confirm, CheckWatcher())
+
+
+def test_the_callback_gets_the_review_and_nothing_is_printed(worked, capfd):
+    asked = []
+
+    def confirm(review, question):
+        asked.append((review.changed, question))
+        return True
+
+    recorded = finish_with(worked, confirm)
+
+    question = f"Attest {recorded.obpi.id} as Dev One, and commit it?"
+    assert asked == [({"src/app.py": "changed"}, question)]
+    assert recorded.obpi.run.ending == "completed"
+    assert worked.git("status", "--short") == ""
+    assert capfd.readouterr() == ("", "")
+
+
+def test_a_no_leaves_the_run_at_the_ceremony_with_the_command_as_a_value(worked):
+    with pytest.raises(GzError) as refused:
+        finish_with(worked, lambda review, question: False)
+
+    ((obpi_id, marker),) = worked.state().items()
+    assert marker["current_stage"] == "ceremony"
+    assert refused.value.hint.command.words == ("gz", "done", obpi_id)
+
+
+def test_the_ledger_is_folded_only_under_the_lock_and_once_for_each_hold(worked):
+    held, folds_in_each_hold = [], []
+    real_locked, real_scan = disk.locked, fold.Scan
+
+    @contextmanager
+    def locked(*arguments, **options):
+        with real_locked(*arguments, **options):
+            folds_in_each_hold.append(0)
+            held.append(True)
+            yield
+            held.pop()
+
+    def scan(*arguments):
+        assert held
+        folds_in_each_hold[-1] += 1
+        return real_scan(*arguments)
+
+    with patch.object(disk, "locked", locked), patch.object(fold, "Scan", scan):
+        worked.gz("done", stdin="y\n")
+
+    # One hold opens the session, one follows the question, and five record.
+    assert folds_in_each_hold == [1] * 7
+
+
+def test_git_is_asked_once_who_is_acting_and_where_its_folder_is(worked, tmp_path):
+    trace = tmp_path / "trace"
+    worked.spawn("done", stdin="y\n", env={"GIT_TRACE": str(trace)})
+
+    started = trace.read_text()
+    assert started.count("git config --list") == 1
+    assert started.count("git rev-parse --absolute-git-dir") == 1
