@@ -46,14 +46,14 @@ def _rule(runs: list[RunInTree], path: str, blob: str | None) -> Refusal | None:
     covering = [run for run in runs if run.covers(path)]
     if not covering:
         return "NO_RUN", ""
-    for run in covering:
-        if run.in_conflict:
-            return "CONFLICT", run.obpi_id
-    if any(run.permits(path, blob) for run in covering):
+    in_conflict = [run.obpi_id for run in covering if run.in_conflict]
+    if not in_conflict and any(run.permits(path, blob) for run in covering):
         return None
     for run in covering:
         if run.run.needs_upgrade:
             return "NEWER_VERSION", run.obpi_id
+    if in_conflict:
+        return "CONFLICT", in_conflict[0]
     return "NOT_ATTESTED", covering[0].obpi_id
 
 

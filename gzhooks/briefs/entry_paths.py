@@ -61,7 +61,10 @@ def listed_paths(entry: str) -> list[str]:
 
 
 def _paths_in_code(spans: list[str], *, excluding: bool) -> list[str]:
-    """Reads the code spans in turn. The text before each says what it is."""
+    """Reads the code spans in turn. The text before each says what it is.
+
+    `excluding` carries over from one span to the next, as does an open bracket.
+    """
     paths: list[str] = []
     open_brackets = 0
     before = ""
@@ -76,14 +79,17 @@ def _paths_in_code(spans: list[str], *, excluding: bool) -> list[str]:
             negated = NEGATION.search(outside)
 
         if _DESCRIPTION.search(outside) and not is_exception:
-            break
+            break  # As in "`a/` - uses `b/`".
         if paths and paths[-1].startswith("*.") and _WITHIN.fullmatch(before):
-            code = f"{code.rstrip('/*')}/**/{paths.pop()}"
+            # "`*.py` under `src/`" is one pattern.
+            extension = paths.pop()
+            code = f"{code.rstrip('/*')}/**/{extension}"
         elif negated:
+            # As in "`a/`, but not `a/b/`".
             excluding = True
         elif not in_brackets:
             if not _JOIN.fullmatch(outside[:_LONGEST_PHRASE]):
-                break
+                break  # As in "`a/` for the sake of `b/`".
             if ")" in before and "(" not in before:
                 excluding = False  # The brackets that held the exclusions have closed.
 

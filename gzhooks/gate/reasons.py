@@ -68,12 +68,7 @@ def uncovered(index: Index, path: str, person: str) -> str:
     program, shown = index.project.program, one_line(path)
     for run in index.runs:
         if run.scope.covers(path):
-            obpi_id, owner = run.marker.obpi_id, one_line(run.marker.gzhooks.holder)
-            what = (
-                f"{shown} belongs to {obpi_id}, a run of {owner}'s, "
-                "which does not open your gate."
-            )
-            return refusal(what, "To take it up, run:", program.enter(obpi_id))
+            return _teammates(index.project, path, run.marker)
 
     markers = [run.marker for run in index.runs]
     if index.plan and index.plan.obpi_id not in [marker.obpi_id for marker in markers]:
@@ -83,12 +78,27 @@ def uncovered(index: Index, path: str, person: str) -> str:
         )
         return refusal(what, "To start it, run:", program.enter(index.plan.obpi_id))
 
-    own = [marker for marker in markers if marker.counts_for(person)]
+    # A run that needs an upgrade cannot be widened, but nor does it stop a new one.
+    own = [
+        marker
+        for marker in markers
+        if marker.counts_for(person) and not marker.gzhooks.needs_upgrade
+    ]
     if own:
         scopes = [(marker.obpi_id, marker.gzhooks.allowed_paths) for marker in own]
         hint = widening_hint(_reopen(index.project, own[-1]))
         return f"{shown} is {outside_scopes(scopes)}.\n{hint}"
     return _no_run(index, path)
+
+
+def _teammates(project: Project, path: str, marker: Marker) -> str:
+    if marker.gzhooks.needs_upgrade:
+        return closed(project, path, [marker])
+    what = (
+        f"{one_line(path)} belongs to {marker.obpi_id}, "
+        f"a run of {one_line(marker.gzhooks.holder)}'s, which does not open your gate."
+    )
+    return refusal(what, "To take it up, run:", project.program.enter(marker.obpi_id))
 
 
 def _no_run(index: Index, path: str) -> str:

@@ -64,10 +64,12 @@ def _own_run(marker: Marker) -> str:
 
 def _teammates_run(marker: Marker, program: Program) -> str:
     holder = _clip(marker.gzhooks.holder)
+    advice = f"If the user asks you to take it up: {program.enter(marker.obpi_id)}"
+    if marker.gzhooks.needs_upgrade:
+        advice = f"Waiting for a human: {marker.required_human_action}"
     return (
         f"{marker.obpi_id} is {holder}'s, at {marker.current_stage}.\n"
-        f"Scope: {_clip(describe(marker.gzhooks.allowed_paths))}\n"
-        f"If the user asks you to take it up: {program.enter(marker.obpi_id)}"
+        f"Scope: {_clip(describe(marker.gzhooks.allowed_paths))}\n{advice}"
     )
 
 

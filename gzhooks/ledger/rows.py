@@ -78,7 +78,11 @@ def _as_newer(row: Row) -> FromNewerVersion | None:
     """The row's envelope, if that is sound and the row matches its hash."""
     if not _matches_hash(row):
         return None
-    names = (*Event.__struct_fields__, "timestamp")
+    # No hash covers an event's `timestamp`, so a wrong one says nothing of versions.
+    has_timestamp = row.text("event") == "pipeline-stage-entered"
+    if has_timestamp and not isinstance(row.fields.get("timestamp", ""), str):
+        return None
+    names = Event.__struct_fields__
     envelope = {name: row.fields[name] for name in names if name in row.fields}
     envelope["name"] = row.text("event")
     envelope["allowed_paths"] = row.texts("allowed_paths")

@@ -128,7 +128,8 @@ def _chain_problems(
             message = f"{event.event_id} does not follow its predecessor's revision"
             report("BAD_REVISION", message, "Remove the line; no gz wrote it", key)
     sides = history.obpi.sides
-    if sides:
+    # An event from a newer version may be the one that settled the conflict.
+    if sides and not history.obpi.needs_upgrade:
         rivals = " against ".join(side.head[:12] for side in sides)
         message = f"{obpi_id} is in conflict: {rivals}"
         report("CONFLICT", message, program.resolve(obpi_id), sides[0].head)

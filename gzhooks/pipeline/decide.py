@@ -180,7 +180,7 @@ def _begin_verify(at: Situation, command: do.BeginVerify) -> list[Event]:
     if run is None:
         started = _begin(at, replace(command.terms, entry_point="verify"))
         return [started, StageEntered(stage="verify")]
-    require_unblocked(at, run)
+    require_unblocked(at.obpi, run, at.program)
     if run.blockers:
         require_room(at, run.mode, run.allowed_paths)
     if still_verified:
@@ -217,7 +217,7 @@ def _finish_verify(at: Situation, command: do.FinishVerify) -> list[Event]:
         already_blocked = run.blockers != run.holds
         return [] if already_blocked else [blocked]
     require_transition(at, "pass")
-    require_unblocked(at, run)
+    require_unblocked(at.obpi, run, at.program)
     outcome: StageOutcome = "passed" if evidence.commands else "skipped"
     return [
         StageCompleted(stage="verify", outcome=outcome, evidence=evidence),
@@ -240,7 +240,7 @@ def _close_ceremony(
     require_verified(at, run, content)
     if word is None:
         return []
-    require_unblocked(at, run)
+    require_unblocked(at.obpi, run, at.program)
     if run.attested:
         return [StageEntered(stage="sync")]
     evidence = replace(word, digest=content.digest)
@@ -290,7 +290,7 @@ def _sync(at: Situation, command: do.Sync) -> list[Event]:
         require_transition(at, "sync")
         events = []
     require_verified(at, run, command.content)
-    require_unblocked(at, run)
+    require_unblocked(at.obpi, run, at.program)
     if command.committed is None:
         return events
     if command.committed.digest != command.content.digest:

@@ -177,8 +177,6 @@ class FromNewerVersion(Event, frozen=True):
 
     name: str
     allowed_paths: tuple[str, ...] = ()
-    # No hash covers this, so a value of the wrong type here is damage.
-    timestamp: str = ""
 
     @property
     def kind(self) -> str:

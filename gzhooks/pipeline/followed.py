@@ -157,6 +157,8 @@ def follow(history: History, trail: Trail) -> History:
 
 def _prevailing(ours: Run | None, theirs: Run) -> Run:
     """Whoever started last drives, and either tool can complete the run."""
+    if ours and ours.needs_upgrade and not ours.ending:
+        return ours  # No other tool's row can open a run that we cannot read.
     if ours is None or theirs.start.ts > ours.updated_at:
         return theirs
     if ours.ending:

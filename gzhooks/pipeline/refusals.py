@@ -64,11 +64,11 @@ def require_human(actor: Actor, obpi_id: str, program: Program) -> None:
         raise GzError("HUMAN_REQUIRED", message, hint)
 
 
-def require_unblocked(at: Situation, run: Run) -> None:
+def require_unblocked(obpi: Obpi, run: Run, program: Program) -> None:
     if run.holds:
         reasons = "; ".join(one_line(blocker.reason) for blocker in run.holds)
-        message = f"{at.obpi.id} is blocked: {reasons}"
-        refuse(at, "BLOCKED", message, "Once that is settled, run:")
+        hint = Hint("Once that is settled, run:", next_command(obpi, program))
+        raise GzError("BLOCKED", f"{obpi.id} is blocked: {reasons}", hint)
 
 
 def require_verified(at: Situation, run: Run, content: Content) -> None:

@@ -148,6 +148,11 @@ def evolve(run: Run | None, event: Event) -> Run | None:
     if isinstance(event, Started):
         return _begun(event)
     if isinstance(event, FromNewerVersion):
+        if run is None or event.begins_run:
+            run = _begun(_assumed_start(event))
+        return _closed(run, event)
+    if run and run.needs_upgrade and event.kind in ENDINGS:
+        # The event that we could not read may have revived a run that had ended.
         return _closed(run, event)
     if run is None or run.ending:
         return run
@@ -169,24 +174,25 @@ def _begun(event: Started) -> Run:
     )
 
 
-def _closed(run: Run | None, event: FromNewerVersion) -> Run:
-    """The run after an event that we cannot read.
+def _closed(run: Run, event: Event) -> Run:
+    """The run once it holds an event that we cannot read.
 
-    The event's name still says whether a run begins or ends. The ledger's scan goes by
-    names alone, and must reach the same state.
+    An event's name still says whether the run ends. The ledger's scan goes by the last
+    name alone, and must reach the same state.
     """
-    if run is None or event.begins_run:
-        start = Started(
-            id=event.id,
-            ts=event.ts,
-            # The saved fold is decoded again, and a draft's revision would not pass.
-            revision=event.revision,
-            actor=event.actor,
-            allowed_paths=event.allowed_paths,
-        )
-        run = _begun(start)
-    ending = run.ending or ENDINGS.get(event.kind)
+    ending = ENDINGS.get(event.kind) or run.ending
     return replace(run, needs_upgrade=True, ending=ending, updated_at=event.ts)
+
+
+def _assumed_start(event: FromNewerVersion) -> Started:
+    return Started(
+        id=event.id,
+        ts=event.ts,
+        # The saved fold is decoded again, and a draft's revision would not pass.
+        revision=event.revision,
+        actor=event.actor,
+        allowed_paths=event.allowed_paths,
+    )
 
 
 def replay(events: Iterable[Event]) -> Run | None:

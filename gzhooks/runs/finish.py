@@ -8,7 +8,6 @@ from collections.abc import Callable
 
 from gzhooks.errors import GzError
 from gzhooks.hints import Hint, NextCommand
-from gzhooks.pipeline.commands import Situation
 from gzhooks.pipeline.events import Event
 from gzhooks.pipeline.refusals import require_human, require_unblocked
 from gzhooks.pipeline.state import Run
@@ -43,7 +42,7 @@ def finish(
         run = verified.obpi.active
         if run and run.stage == "ceremony":
             events += _ask_and_attest(session, obpi_id, run, attestor, confirm).events
-    return sync(session, obpi_id, commit=True).after(events)
+    return sync(session, obpi_id, commit=True).with_earlier(events)
 
 
 def _ask_and_attest(
@@ -51,9 +50,7 @@ def _ask_and_attest(
 ) -> Recorded:
     program, history = session.project.program, session.history(obpi_id)
     # Nobody should read a review only to hear that the run is blocked.
-    require_unblocked(
-        Situation(history.obpi, (), session.actor, "", None, program), run
-    )
+    require_unblocked(history.obpi, run, program)
     shown = review(session.project, run, history)
     if not confirm(shown, f"Attest {obpi_id} as {one_line(attestor)}, and commit it?"):
         hint = Hint("When you are ready:", program.done(obpi_id))

@@ -33,7 +33,7 @@ class Recorded(Struct, frozen=True):
     # The last of those, or the one that was repeated.
     event_id: str | None
 
-    def after(self, earlier: list[Event]) -> "Recorded":
+    def with_earlier(self, earlier: list[Event]) -> "Recorded":
         return replace(self, events=earlier + self.events)
 
 
@@ -85,6 +85,8 @@ class Session:
         if not events:
             earlier = original(history, command)
             return Recorded(situation.obpi, [], earlier.event_id if earlier else None)
+        # The fold is from before the write, so the events are added to it here. The
+        # situation's OBPI also has the scope that a followed run takes from its brief.
         history = _extended(replace(history, obpi=situation.obpi), events)
         self._folded.histories[obpi_id] = history
         self.state.put(history.obpi)
@@ -124,6 +126,7 @@ class Session:
 def _extended(history: History, events: list[Event]) -> History:
     new = tuple(Entry(event, encode(event)) for event in events)
     if history.obpi.sides:
+        # The event settles a conflict, which changes the path to the state.
         return trace(history.obpi.id, history.entries + new)
     obpi = reduce(extend, events, history.obpi)
     return History(obpi, history.entries + new, history.path + new, history.followed)

@@ -35,7 +35,7 @@ def sync(session: Session, obpi_id: str, *, commit: bool) -> Recorded:
     if commit:
         ledgers = _ledger_files(project, obpi_id)
         _commit(session, obpi_id, lambda path: path in ledgers, f"Complete {obpi_id}")
-    return completed.after(earlier)
+    return completed.with_earlier(earlier)
 
 
 def _ledger_files(project: Project, obpi_id: str) -> set[str | None]:

@@ -50,7 +50,7 @@ def verify(
     run = finished.obpi.active
     if run and run.stage == "verify":
         raise _failure(obpi_id, run.blockers[-1].reason, attempt.results, again)
-    return finished.after(begun.events)
+    return finished.with_earlier(begun.events)
 
 
 class _Attempt:

@@ -4,8 +4,11 @@ import json
 
 import pytest
 
+from gzhooks.config.load import load_project
+from gzhooks.ledger.fold import fold
+from gzhooks.pipeline.commands import Block, Resolve
 from gzhooks.pipeline.events import event_id, payload_hash
-from tests.chains import BLOCK, CYCLE, START, Chain
+from tests.chains import ABORT, BLOCK, CYCLE, START, Chain
 from tests.delivery.support import Scripted
 from tests.support import BIN, write_call
 
@@ -47,6 +50,9 @@ ACTIVE = {
     "a mode": rewritten(rows_of(START), 0, setting(execution_mode="paired")),
     "a type": rewritten(rows_of(START, BLOCK), 1, setting(blocker_reason=["a", "b"])),
     "a name": rewritten(rows_of(START, BLOCK), 1, setting(event="pipeline-paused")),
+    "a name and a time": rewritten(
+        rows_of(START, BLOCK), 1, setting(event="pipeline-paused", timestamp=7)
+    ),
     "a schema": rewritten(rows_of(START, BLOCK), 1, setting(schema="gzkit.ledger.v2")),
 }
 every_kind = pytest.mark.parametrize("rows", ACTIVE.values(), ids=ACTIVE)
@@ -181,3 +187,47 @@ def test_another_tools_row_with_a_name_like_ours_closes_nothing(project):
     save(project, [start, theirs | {"event": "pipeline-deployed"}])
     assert project.judge("src/app.py") == "pass"
     assert project.gz("ledger", "validate", "--json").json["newer"] == []
+
+
+def test_a_teammate_is_told_to_upgrade_and_not_to_take_the_run_up(project):
+    save(project, ACTIVE["a stage"])
+    project.git("config", "user.email", "two@example.com")
+    start = json.dumps({"hook_event_name": "SessionStart", "cwd": str(project.root)})
+
+    denial = project.hook(write_call(project / "src/app.py"), code=2).err
+    briefing = project.run(BIN / "pipeline-resume.py", stdin=start).out
+
+    for said in (denial, briefing):
+        assert "Upgrade gzhooks" in said
+        assert "take it up" not in said
+
+
+def test_a_run_that_it_revived_ends_the_same_in_any_order_of_lines(project):
+    rows = rewritten(
+        rows_of(START, ABORT, START, BLOCK), 2, setting(event="pipeline-revived")
+    )
+    rows = rewritten(rows, 3, setting(event="pipeline-completed"))
+    for order in (rows, rows[::-1]):
+        save(project, order)
+        assert fold(load_project(str(project.root))).state.finished == {ID}
+
+
+def test_a_conflict_that_it_may_have_settled_asks_only_for_the_upgrade(project):
+    kept = Chain(START, BLOCK)
+    merged = kept + Chain(Block("other"), events=kept.events[:1])
+    merged.then(Resolve(kept.obpi.head))
+    *rows, resolution = (json.loads(line) for line in merged.lines)
+    resolution["cause"] = "voted"
+    save(project, [*rows, resolution | {"payload_hash": payload_hash(resolution)}])
+    project.write("src/app.py", "x = 2\n")
+    project.git("add", "-A")
+
+    project.gz("ledger", "validate")
+    assert project.refusal("obpi", "resolve", ID)["code"] == "NEWER_VERSION"
+    assert "Upgrade gzhooks" in project.run(BIN / "commit-gate.py", code=1).err
+
+
+def test_another_tools_later_start_does_not_open_its_run(project):
+    theirs = {"event": "pipeline-started", "id": ID, "ts": "2030-01-01T00:00:00Z"}
+    save(project, [*ACTIVE["a name"], theirs])
+    assert project.judge("src/app.py") == "deny"

@@ -106,9 +106,10 @@ def _install(args: list[str], shell: Shell) -> Iterable[Effect]:
 
 def _ln(args: list[str], shell: Shell) -> Iterable[Effect]:
     given = split(args, _TARGET)
+    # `ln TARGET` alone makes the link in the current folder.
     if len(given.operands) == 1 and not given.has("-t", "--target-directory"):
         given.operands.append(".")
-    # With -n, a link to a folder is replaced, and not taken for that folder.
+    # With -n, a link to a folder is replaced, just as -T would have it.
     onto_link = any(map(os.path.islink, shell.paths(given.operands[-1:])))
     if onto_link and given.has("-n", "--no-dereference"):
         given.options.append(("-T", ""))

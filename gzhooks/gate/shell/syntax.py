@@ -189,7 +189,7 @@ class _Grouper:
         self._awaiting_heredoc = self.commands[0]
 
     def add(self, token: Piece, gap: str) -> None:
-        # The stand-in has `&&` where the script has a pipe.
+        # The stand-in has `&&` in place of a pipe and the blank after it.
         kind = "|" if token.text == "| " else token.node.type
         if kind in _SEPARATORS or "\n" in gap:
             self._end_command(kind)

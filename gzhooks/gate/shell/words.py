@@ -18,6 +18,7 @@ _MOST_BRACES = 64
 
 _QUOTE = {ord(special): 0xD800 + ord(special) for special in "*?[]{},~ \t\n"}
 _UNQUOTE = {hidden: special for special, hidden in _QUOTE.items()}
+# To `fnmatch`, a special character is plain if it stands alone in brackets.
 _QUOTED_IN_GLOB = _UNQUOTE | {_QUOTE[ord(special)]: f"[{special}]" for special in "*?["}
 
 _COMPUTED = (
@@ -70,7 +71,10 @@ def _piece(piece: Piece, shell: Shell) -> str:
         return shell.value(source[2:-1])
     if kind == "command_substitution":
         return _output(piece, shell)
-    return UNKNOWN if kind in _COMPUTED else _plain(source, shell, escapable=".")
+    if kind in _COMPUTED:
+        return UNKNOWN
+    # Outside quotes, a backslash quotes any character, which is what `.` matches.
+    return _plain(source, shell, escapable=".")
 
 
 def _double_quoted(string: Piece, shell: Shell) -> str:

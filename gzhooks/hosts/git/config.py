@@ -142,9 +142,9 @@ def _with_stages(text: str) -> str:
     if child(compose(text), key) is None:
         return _prepend(text, key, list(STAGES))
     for stage in new:
-        text = yamltext.append(
-            text, child(compose(text), key) or SequenceNode("", []), stage
-        )
+        stages = child(compose(text), key)
+        assert stages is not None
+        text = yamltext.append(text, stages, stage)
     return text
 
 

@@ -12,7 +12,7 @@ from gzhooks.git.run import git, git_line, records
 from gzhooks.hosts.git.catalog import HOOKS, STAGES, GitHook
 from gzhooks.hosts.git.config import CONFIG_FILE, registered
 
-# prek reads the first of these that exists, and `.pre-commit-config.yaml` comes second.
+# prek reads the first of these files that exists and holds the given text, if any.
 _PREK_CONFIGS = {
     "prek.toml": b"",
     CONFIG_FILE: b"",
@@ -51,6 +51,7 @@ def missing_in(top: str) -> list[str]:
     files, configured = _hook_files(top), _configured(top)
 
     def runs(hook: GitHook, stage: str) -> bool:
+        # The hook files of pre-commit and prek both call their `hook-impl` command.
         through_runner = hook.id in configured and b"hook-impl" in files[stage]
         return through_runner or hook.script.encode() in files[stage]
 

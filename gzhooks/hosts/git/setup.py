@@ -69,7 +69,7 @@ def switch_on(project: Project) -> list[str]:
     if missing and runner is None:
         hint = Hint("Install one, then run:", project.program.init())
         warning = f"{_UNCHECKED}: neither pre-commit nor prek is on PATH. {hint}"
-        return [warning, *_local_entry_notes(top)]
+        return [warning, *_local_entry_notes(project, top)]
 
     name = install.config_in_force(top)
     if missing and name != CONFIG_FILE:
@@ -78,7 +78,7 @@ def switch_on(project: Project) -> list[str]:
         return [f"{_UNCHECKED}: prek reads {name}. {advice}"]
     present = ", ".join(hook.id for hook in HOOKS if hook.id not in missing)
     summary = f"Git hooks: {present} (in {name}, run by {runner or 'pre-commit'})"
-    return [summary, *_local_entry_notes(top)]
+    return [summary, *_local_entry_notes(project, top)]
 
 
 def switch_off(root: str) -> list[str]:
@@ -116,12 +116,12 @@ def _by_hand(folder: str) -> str:
     return "\n".join(lines)
 
 
-def _local_entry_notes(top: str) -> list[str]:
+def _local_entry_notes(project: Project, top: str) -> list[str]:
     if "local" not in config.registered(read_file(top, CONFIG_FILE)).values():
         return []
     notes = [
         "They run the gzhooks on PATH, "
-        "so each teammate must install gzhooks, then run `gz init`.",
+        f"so each teammate must install gzhooks, then run `{project.program.init()}`.",
         "To have pre-commit install gzhooks for them, give its git URL with --repo.",
     ]
     script = HOOKS[0].script
