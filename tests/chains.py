@@ -3,6 +3,8 @@
 import itertools
 import os
 
+import pytest
+
 from gzhooks.pipeline import commands as do
 from gzhooks.pipeline.decide import decide
 from gzhooks.pipeline.events import Actor, Check, Entry, Evidence, Started, encode
@@ -34,6 +36,15 @@ ABORT = do.Abort("dropped")
 CYCLE = (START, VERIFY, PASS, ATTEST, SYNC)
 
 _ticks = itertools.count()
+
+
+def seeded(count, quick):
+    """Runs a test once for each seed. All but the first `quick` wait for `-m full`."""
+    seeds = [
+        pytest.param(seed, marks=[pytest.mark.full] if seed >= quick * SCALE else [])
+        for seed in range(count * SCALE)
+    ]
+    return pytest.mark.parametrize("seed", seeds)
 
 
 class Chain:

@@ -62,7 +62,14 @@ def test_the_last_append_cut_at_every_byte(project, padding):
 
 
 @layouts
-@pytest.mark.parametrize("number", [errno.ENOSPC, errno.EROFS, errno.EACCES])
+@pytest.mark.parametrize(
+    "number",
+    [
+        errno.ENOSPC,
+        pytest.param(errno.EROFS, marks=pytest.mark.full),
+        pytest.param(errno.EACCES, marks=pytest.mark.full),
+    ],
+)
 def test_each_write_sync_and_rename_fails_in_turn(repo, monkeypatch, flags, number):
     obpi = repo.init(*flags).start()
     calls, failing, outcomes = [], [0], set()

@@ -16,7 +16,7 @@ from gzhooks.hosts.claude import protocol
 from gzhooks.hosts.gate_process import answer
 from gzhooks.pipeline.events import payload_hash
 from gzhooks.shortcuts import parse_json
-from tests.chains import ABORT, BLOCK, CYCLE, FAIL, SCALE, START, VERIFY, Chain
+from tests.chains import ABORT, BLOCK, CYCLE, FAIL, START, VERIFY, Chain, seeded
 from tests.support import BIN, GATE, write_call
 
 SPLINTERS = [
@@ -83,7 +83,7 @@ GZKIT = [
         "entry_point": "sync",
     },
 ]
-seeds = pytest.mark.parametrize("seed", range(2 * SCALE))
+seeds = seeded(2, quick=1)
 
 
 def mangled(data, chance):

@@ -64,13 +64,7 @@ def test_it_is_kept_and_named(project, rows):
 
     report = project.gz("ledger", "validate", "--json").json
     assert (report["events"], len(report["newer"])) == (len(rows), 1)
-    for command in (
-        "ledger repair",
-        "ledger validate",
-        "state",
-        f"obpi log {ID}",
-        "doctor",
-    ):
+    for command in ("ledger repair", "ledger validate", "state", f"obpi log {ID}"):
         assert "from a newer version" in project.gz(*command.split()).out, command
     assert (project / LEDGER).read_bytes() == stored
     assert not (project / ".gzkit/set-aside").exists()
@@ -127,6 +121,14 @@ def test_losing_it_is_an_error_that_repair_mends(project, rows):
     assert [problem["code"] for problem in report["problems"]] == ["EVENT_DROPPED"]
     project.gz("ledger", "repair")
     assert project.gz("ledger", "validate", "--json").json["newer"] == [newer]
+
+
+def test_doctor_warns_of_it_and_finds_no_fault(project):
+    save(project, ACTIVE["a stage"])
+    project.state()
+    findings = project.gz("doctor", "--json").json["findings"]
+    (warning,) = [each for each in findings if "newer version" in each["message"]]
+    assert (warning["status"], warning["fix"][:15]) == ("warning", "Upgrade gzhooks")
 
 
 def test_other_work_goes_on(project):

@@ -6,7 +6,7 @@ import shlex
 
 import pytest
 
-from tests.chains import SCALE
+from tests.chains import seeded
 from tests.support import AGENT, Repo
 
 ADRS = "docs/design/adr"
@@ -334,7 +334,7 @@ def test_users_text_stays_text(project):
     assert not (project / "pwned").exists()
 
 
-@pytest.mark.parametrize("seed", range(6 * SCALE))
+@seeded(6, quick=2)
 def test_no_order_of_commands_completes_what_was_not_verified_and_attested(
     project, tmp_path, seed
 ):

@@ -198,6 +198,7 @@ def test_a_cycle_completes_in_any_kind_of_checkout(tmp_path, flags, place):
     assert (here.state(), here.git("status", "--short")) == ({}, "")
 
 
+@pytest.mark.full
 @layouts
 @pytest.mark.parametrize("seed", range(SCALE))
 def test_three_clones_making_random_steps_end_in_one_state_with_every_event(

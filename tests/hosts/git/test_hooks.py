@@ -316,6 +316,7 @@ def test_a_warning_is_shown_though_the_hook_passes(hooked):
     assert "warning: Guarded" in hooked.run("git", "commit", "-am", "Work").text
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("runner", ["prek", "local entry", "core.hooksPath"])
 def test_the_other_ways_to_run_the_hooks(repo, origin, only, tmp_path, runner):
     if runner == "prek":
