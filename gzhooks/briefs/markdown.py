@@ -52,11 +52,9 @@ class MarkdownDocument:
 
     def field(self, key: str) -> str:
         value = self._fields.get(key)
-        return (
-            value.strip()
-            if isinstance(value, str) and value not in ("null", "~")
-            else ""
-        )
+        if not isinstance(value, str) or value in ("null", "~"):
+            return ""
+        return value.strip()
 
     def items(self, key: str) -> list[str]:
         """A front matter list. Raises ValueError if an item is not text."""

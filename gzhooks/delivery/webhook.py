@@ -65,11 +65,8 @@ def send(
     except (OSError, HTTPException) as error:
         cause = getattr(error, "reason", error)
         cause = cause if isinstance(cause, Exception) else error
-        code = (
-            "WEBHOOK_TIMEOUT"
-            if isinstance(cause, TimeoutError)
-            else "WEBHOOK_UNREACHABLE"
-        )
+        timed_out = isinstance(cause, TimeoutError)
+        code = "WEBHOOK_TIMEOUT" if timed_out else "WEBHOOK_UNREACHABLE"
         return failed(
             event.event_id,
             code,
@@ -77,13 +74,10 @@ def send(
         )
     if 200 <= status < 300:
         return Reply(event.event_id, "succeeded", proof_ref=f"webhook:{message_id}")
-    advice = (
-        " Redirects are not followed: register the new URL."
-        if 300 <= status < 400
-        else ""
-    )
+    message = f"The receiver answered {status}."
+    if 300 <= status < 400:
+        message += " Redirects are not followed: register the new URL."
     retryable = status in (408, 429) or 500 <= status < 600
-    message = f"The receiver answered {status}.{advice}"
     return failed(
         event.event_id, f"WEBHOOK_HTTP_{status}", message, retryable=retryable
     )

@@ -100,12 +100,11 @@ def _emitted(row: Row) -> Event | None:
     stage = row.stage() or "implement"
     match row.text("event"):
         case "pipeline-started":
+            is_exception = row.text("execution_mode") == "exception"
             return Started(
                 parent_adr=row.text("parent_adr") or row.text("parent") or None,
                 lane=row.text("lane").lower() or "lite",
-                execution_mode="exception"
-                if row.text("execution_mode") == "exception"
-                else "normal",
+                execution_mode="exception" if is_exception else "normal",
                 entry_point=row.stage("entry_point") or "full",
                 receipt_state=row.text("receipt_state") or "unknown",
             )

@@ -136,19 +136,14 @@ def _requeue(store: Store, args: argparse.Namespace) -> _Answer:
 
 def _repair(store: Store, args: argparse.Namespace) -> _Answer:
     done = repair(store)
-    return (
-        done,
-        f"{done.log_path} {'is now' if done.changed else 'was already'} "
-        "in step with the lifecycle.",
-    )
+    verb = "is now" if done.changed else "was already"
+    return done, f"{done.log_path} {verb} in step with the lifecycle."
 
 
 def _migrate(store: Store, args: argparse.Namespace) -> _Answer:
     done = migrate(store, args.source)
-    return (
-        done,
-        f"{store.path} {'is written' if done.created else 'was already there'}.",
-    )
+    verb = "is written" if done.created else "was already there"
+    return done, f"{store.path} {verb}."
 
 
 def _parse(argv: list[str]) -> argparse.Namespace:

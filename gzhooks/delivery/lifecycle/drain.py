@@ -59,10 +59,8 @@ class PlanOutbox:
         with self._store.guard():
             document = self._store.load()
             ours = _event(document, parcel)
-            events = (
-                replace(e, delivery=delivery) if e is ours else e
-                for e in document.events
-            )
+            events = list(document.events)
+            events[events.index(ours)] = replace(ours, delivery=delivery)
             self._store.save(replace(document, events=tuple(events)))
 
     def render(self, parcel: Parcel, delivery: Delivery) -> bytes:

@@ -114,11 +114,9 @@ def _doubt(phase: Phase, folder: str) -> str | None:
             "utf-8-sig", "replace"
         )
     except (OSError, jsonfile.Malformed):
-        return (
-            f"it lists no tasks for {phase.file}, which cannot be read"
-            if phase.tasks is None
-            else None
-        )
+        if phase.tasks is None:
+            return f"it lists no tasks for {phase.file}, which cannot be read"
+        return None
     declared = sorted(
         {"T" + "".join(numbers) for numbers in _DECLARED_TASK.findall(text)}
     )
@@ -150,11 +148,9 @@ def _projected(log: Log, document: PlanDocument) -> Log:
     def status(phase: Phase) -> _WorkStatus:
         if done:
             return "DONE"
-        return (
-            "REVIEW"
-            if phase.status != "DONE" and _normal(phase.file) in complete
-            else phase.status
-        )
+        if phase.status != "DONE" and _normal(phase.file) in complete:
+            return "REVIEW"
+        return phase.status
 
     return Log(
         replace(

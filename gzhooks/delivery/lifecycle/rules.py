@@ -184,11 +184,9 @@ def _with_branch(plan: Plan, phase: int) -> Plan:
     key, known, stack = f"phase-{phase}", plan.phases or {}, plan.phase_branches
     if key in known or not (stack and stack.root_base):
         return plan
-    base = (
-        f"pocket/{plan.plan_id}/phase-{phase - 1}"
-        if phase > 1
-        else stack.root_base.branch
-    )
+    base = stack.root_base.branch
+    if phase > 1:
+        base = f"pocket/{plan.plan_id}/phase-{phase - 1}"
     return replace(
         plan, phases={**known, key: PhaseBranch(f"pocket/{plan.plan_id}/{key}", base)}
     )

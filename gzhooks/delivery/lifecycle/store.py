@@ -93,6 +93,6 @@ class Store:
         """Relative to the project root if it can be, so it holds in any clone."""
         real, root = Path(folder).resolve(), Path(self.root).resolve()
         in_project = self.root != self.folder and real.is_relative_to(root)
-        return (
-            real.relative_to(root).as_posix() if in_project else os.path.abspath(folder)
-        )
+        if in_project:
+            return real.relative_to(root).as_posix()
+        return os.path.abspath(folder)

@@ -11,7 +11,13 @@ from msgspec import Struct
 
 from gzhooks.delivery.lifecycle import document as shape
 from gzhooks.delivery.lifecycle import planlog, refs, rules
-from gzhooks.delivery.lifecycle.document import Base, PlanEvent, Ref, refusal
+from gzhooks.delivery.lifecycle.document import (
+    Base,
+    PlanDocument,
+    PlanEvent,
+    Ref,
+    refusal,
+)
 from gzhooks.delivery.lifecycle.store import Store
 from gzhooks.delivery.outbox import clock, registration
 from gzhooks.delivery.outbox.attempts import DeliveryStatus
@@ -70,20 +76,13 @@ def transition(
         )
     event_type = cast(PlanEventType, name)
     named = [refs.parse(text) for text in artifacts]
-    branch = (
-        git.branch(store.folder) if stacked or event_type == "phase-complete" else None
-    )
+    branch = None
+    if stacked or event_type == "phase-complete":
+        branch = git.branch(store.folder)
     with store.guard():
         before = store.find() or shape.new(store.plan_id, store.portable(store.folder))
-        folder = (
-            store.plan_folder(before) if plan_dir is None else os.path.abspath(plan_dir)
-        )
-        if plan_dir is not None and not os.path.isdir(plan_dir):
-            raise refusal(
-                "ARTIFACT_MISSING",
-                f"--plan-dir {plan_dir!r} is not a directory.",
-                "Check the path.",
-            )
+        folder = _plan_folder(store, before, plan_dir)
+        begins_stack = stacked and not before.plan.phase_branches
         asked = rules.Transition(
             event_type,
             _checked(named, event_type, store.folder, folder),
@@ -91,9 +90,7 @@ def transition(
             phase=phase,
             plan_dir=folder and store.portable(folder),
             branch=branch,
-            base=_base(store, branch)
-            if stacked and not before.plan.phase_branches
-            else None,
+            base=_base(store, branch) if begins_stack else None,
         )
         after, event = rules.commit(before, asked)
         if after is not before:
@@ -101,9 +98,8 @@ def transition(
     if after is not before and folder:
         _update_log(store, folder, event)
     registered = os.path.exists(os.path.join(store.root, registration.FILE))
-    dispatch = Dispatch(
-        False, True, "adapter-registered" if registered else "no-adapter-registration"
-    )
+    reason = "adapter-registered" if registered else "no-adapter-registration"
+    dispatch = Dispatch(attempted=False, deferred=True, reason=reason)
     status = event.delivery.status
     return Committed(
         event.event_id,
@@ -114,6 +110,15 @@ def transition(
         after.plan.plan_dir,
         dispatch,
     )
+
+
+def _plan_folder(store: Store, document: PlanDocument, given: str | None) -> str | None:
+    if given is None:
+        return store.plan_folder(document)
+    if not os.path.isdir(given):
+        message = f"--plan-dir {given!r} is not a directory."
+        raise refusal("ARTIFACT_MISSING", message, "Check the path.")
+    return os.path.abspath(given)
 
 
 def _checked(
@@ -134,9 +139,8 @@ def _checked(
         raise refusal(
             "ARTIFACT_MISSING", message, "If it has moved, add --plan-dir DIR."
         )
-    return tuple(
-        refs.checked(ref, spec if ref.root == "spec" else plan) for ref in named
-    )
+    folders = {"spec": spec, "plan": plan}
+    return tuple(refs.checked(ref, folders[ref.root]) for ref in named)
 
 
 def _base(store: Store, branch: str | None) -> Base:

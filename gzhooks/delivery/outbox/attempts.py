@@ -79,13 +79,12 @@ def begun(delivery: Delivery) -> Delivery:
 
 def settled(delivery: Delivery, reply: Reply, now: datetime) -> Delivery:
     """The record once the attempt that `begun` counted has had its answer."""
-    delivery = replace(
-        _cleared(delivery, reply.status),
-        proof_ref=delivery.proof_ref if reply.proof_ref is UNSET else reply.proof_ref,
-        proof_hash=delivery.proof_hash
-        if reply.proof_hash is UNSET
-        else reply.proof_hash,
-    )
+    delivery = _cleared(delivery, reply.status)
+    # A proof that the reply leaves out stays as an earlier attempt gave it.
+    if reply.proof_ref is not UNSET:
+        delivery = replace(delivery, proof_ref=reply.proof_ref)
+    if reply.proof_hash is not UNSET:
+        delivery = replace(delivery, proof_hash=reply.proof_hash)
     if reply.status == "succeeded":
         return delivery
     error = reply.error or Failure(

@@ -67,20 +67,15 @@ def requeue(outbox: Outbox, event_id: str, *, skip: bool) -> Report:
         }
         parcel = terminal.get(event_id)
         if parcel is None:
-            hint = (
-                f"These are: {listed([*terminal])}."
-                if terminal
-                else "No event is, so just drain."
-            )
+            hint = "No event is, so just drain."
+            if terminal:
+                hint = f"These are: {listed([*terminal])}."
             raise GzError(
                 "NOT_TERMINAL", f"{one_line(event_id)} is not a terminal event.", hint
             )
-        delivery = (
-            rules.skipped(parcel.delivery, "by-request")
-            if skip
-            else rules.requeued(parcel.delivery)
-        )
-        return _saved(outbox, parcel, delivery)
+        if skip:
+            return _saved(outbox, parcel, rules.skipped(parcel.delivery, "by-request"))
+        return _saved(outbox, parcel, rules.requeued(parcel.delivery))
 
 
 def _sweep(
@@ -161,11 +156,8 @@ def _send(
     claim.cover(0)
     delivery = parcel.delivery
     if overtaken or not adapter.wants(parcel.type):
-        return _saved(
-            outbox,
-            parcel,
-            rules.skipped(delivery, "overtaken" if overtaken else "not-subscribed"),
-        )
+        why = "overtaken" if overtaken else "not-subscribed"
+        return _saved(outbox, parcel, rules.skipped(delivery, why))
     if delivery.attempts >= rules.MAX_ATTEMPTS:
         return _saved(
             outbox, parcel, rules.exhausted(delivery, "The last one was cut short.")
@@ -188,11 +180,9 @@ def _send(
 def _saved(outbox: Outbox, parcel: Parcel, delivery: Delivery) -> Report:
     outbox.save(parcel, delivery)
     report = _report(replace(parcel, delivery=delivery))
-    return (
-        replace(report, next_step=str(outbox.remedy(parcel)))
-        if delivery.status == "terminal"
-        else report
-    )
+    if delivery.status == "terminal":
+        return replace(report, next_step=str(outbox.remedy(parcel)))
+    return report
 
 
 def _held(reason: Reason, error: GzError, parcel: Parcel, _overtaken: bool) -> Report:
@@ -215,12 +205,12 @@ def _gap(stream: Stream, parcel: Parcel, delivered: int) -> Report:
         ),
         None,
     )
-    missing = stuck.revision if stuck else delivered + 1
-    step = (
-        f"Retry or skip {stuck.event_id}."
-        if stuck
-        else f"Restore revision {missing} from git."
-    )
+    if stuck:
+        missing = stuck.revision
+        step = f"Retry or skip {stuck.event_id}."
+    else:
+        missing = delivered + 1
+        step = f"Restore revision {missing} from git."
     return replace(
         _report(parcel),
         blocked_by_gap=True,
