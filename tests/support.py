@@ -33,6 +33,8 @@ INHERITED = (
     "PREK_",
     "POCKETTO_",
     "FORCE_COLOR",
+    # gzkit runs `uv sync`, which would empty the environment that the tests run in.
+    "UV_PROJECT_ENVIRONMENT",
 )
 layouts = pytest.mark.parametrize("flags", [(), ("--team",)], ids=["file", "folder"])
 
