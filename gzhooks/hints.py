@@ -113,10 +113,13 @@ class Program:
     def sync(self, obpi_id: str) -> NextCommand:
         return self.command("obpi", "pipeline", obpi_id, "--from=sync", "--commit")
 
-    def done(self, obpi_id: str | None = None) -> NextCommand:
+    def done(self, obpi_id: str | None = None, base: str | None = None) -> NextCommand:
+        words = ["done"]
         if obpi_id:
-            return self.command("done", obpi_id)
-        return self.command("done")
+            words.append(obpi_id)
+        if base:
+            words += ["--base", base]
+        return self.command(*words)
 
     def block(self, obpi_id: str, reason: str) -> NextCommand:
         return self.command("obpi", "block", obpi_id, "--reason", reason)

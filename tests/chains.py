@@ -30,7 +30,7 @@ FAIL = do.FinishVerify(
     "check failed",
 )
 ATTEST = do.Attest(CONTENT, "Dev One", "Good")
-SYNC = do.Sync(CONTENT, CONTENT, "c0ffee")
+SYNC = do.Sync(CONTENT, (), "c0ffee")
 BLOCK = do.Block("waiting")
 ABORT = do.Abort("dropped")
 CYCLE = (START, VERIFY, PASS, ATTEST, SYNC)

@@ -9,18 +9,17 @@ from contextlib import suppress
 from io import BytesIO
 from typing import TYPE_CHECKING
 
-from gzhooks.audit.claims import active, completed, full_state
-from gzhooks.audit.excuses import answerable, excuse
-from gzhooks.audit.findings import CommitProblem, Excuse
-from gzhooks.audit.lines import intact, new_lines
-from gzhooks.audit.objects import Changes
-from gzhooks.audit.rules import check_changes
-from gzhooks.audit.steps import ProjectCommit
+from gzhooks.audit.findings import CommitProblem
+from gzhooks.audit.refusals import problems_in
+from gzhooks.change.excuses import Excuse, answerable, excuse, find_revert
+from gzhooks.change.ledgers import active, completed, full_state
+from gzhooks.change.lines import intact_events
+from gzhooks.change.rules import rule_on
+from gzhooks.change.steps import NewVersions, ProjectCommit
 from gzhooks.errors import GzError
 from gzhooks.hints import Hint, NextCommand
 from gzhooks.ledger.files import Source, sources
 from gzhooks.ledger.fold import LedgerState, fold
-from gzhooks.pipeline.events import Entry
 from gzhooks.text import listed
 
 if TYPE_CHECKING:
@@ -29,17 +28,18 @@ if TYPE_CHECKING:
 
 def check_staged(step: ProjectCommit) -> Iterator[CommitProblem | Excuse]:
     gate = step.project.config.gate
-    if gate == "off" or not (guarded := answerable(step)):
+    guarded = {} if gate == "off" else answerable(step)
+    if not guarded:
         return
-    if found := excuse(step, guarded):
+    found = excuse(step, guarded, find_revert(step))
+    if found:
         yield found
         return
     for problem in _problems(step, guarded):
-        yield (
-            Excuse(None, "warning", problem.message, problem.paths)
-            if gate == "warn"
-            else problem
-        )
+        if gate == "warn":
+            yield Excuse(None, "warning", problem.message, problem.paths)
+        else:
+            yield problem
 
 
 def obpis_of(step: ProjectCommit, person: str) -> list[str]:
@@ -48,24 +48,23 @@ def obpis_of(step: ProjectCommit, person: str) -> list[str]:
     Only this person's runs count for the files.
     """
     after = step.after
-    runs = active(after, full_state(after)) + completed(step)
+    runs = active(step, full_state(after).unfinished) + completed(step)
     mine = [run for run in runs if run.run.counts_for(person)]
     files = [path for path in step.changes if not after.project.is_ledger(path)]
     worked_on = {run.obpi_id for run in mine if any(map(run.covers, files))}
-    recorded = {
-        row.event.id for row in intact(new_lines(step)) if isinstance(row, Entry)
-    }
+    recorded = {entry.event.id for entry in intact_events(step.new_lines)}
     # An aborted run's events come along with the next work, which is not that OBPI's.
     return sorted(worked_on | (recorded & {run.obpi_id for run in runs}) or recorded)
 
 
-def _problems(step: ProjectCommit, guarded: Changes) -> list[CommitProblem]:
+def _problems(step: ProjectCommit, guarded: NewVersions) -> list[CommitProblem]:
     project = step.after.project
     try:
         problems = _check(step, guarded, full_state(step.after))
     except GzError as error:
         return [CommitProblem(None, error.code, error.message, error.hint)]
-    if not problems or (unstaged := _permitting_unstaged_state(step, guarded)) is None:
+    unstaged = _permitting_unstaged_state(step, guarded) if problems else None
+    if unstaged is None:
         return problems
     paths = tuple(path for problem in problems for path in problem.paths)
     message = f"A run covers this, but its events are not staged: {listed(paths)}."
@@ -75,7 +74,7 @@ def _problems(step: ProjectCommit, guarded: Changes) -> list[CommitProblem]:
     )
     covering = (
         claim.run
-        for claim in active(step.after, unstaged)
+        for claim in active(step, unstaged.unfinished)
         if any(map(claim.covers, guarded))
     )
     briefs = (
@@ -95,19 +94,20 @@ def _problems(step: ProjectCommit, guarded: Changes) -> list[CommitProblem]:
 
 
 def _check(
-    step: ProjectCommit, guarded: Changes, state: LedgerState
+    step: ProjectCommit, guarded: NewVersions, state: LedgerState
 ) -> list[CommitProblem]:
-    runs, plan = active(step.after, state), _plan(step, state)
-    problems = check_changes(step, guarded, runs, plan)
+    runs, plan = active(step, state.unfinished), _plan(step, state)
+    problems = problems_in(step, rule_on(step, guarded, runs), runs, plan)
     # Finding the completed runs takes the parent's ledger too, so it waits until they
     # could matter.
     if problems or step.project.config.gate == "planned":
-        return check_changes(step, guarded, runs + completed(step), plan)
+        runs += completed(step)
+        return problems_in(step, rule_on(step, guarded, runs), runs, plan)
     return problems
 
 
 def _permitting_unstaged_state(
-    step: ProjectCommit, guarded: Changes
+    step: ProjectCommit, guarded: NewVersions
 ) -> LedgerState | None:
     """While pre-commit hides unstaged lines, their spare copies still show."""
     from gzhooks.ledger.pending import Pending

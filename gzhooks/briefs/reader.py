@@ -18,6 +18,7 @@ from gzhooks.text import listed
 
 if TYPE_CHECKING:
     from gzhooks.briefs.markdown import MarkdownDocument
+    from gzhooks.briefs.verification import Verification
 
 Visit = Callable[[str], object]
 BRIEF_LIMIT = 2 * 1024 * 1024
@@ -82,9 +83,6 @@ def find_brief(project: Project, obpi_id: str) -> Brief | None:
 
 
 def read_brief(project: Project, path: str) -> Brief:
-    # The parsers load slowly, and a hook that has the brief in its cache needs none.
-    from gzhooks.briefs.allowed_paths import allowed_paths
-
     with _opened(project, path) as (document, data):
         stem, _ = os.path.splitext(os.path.basename(path))
         heading = next(document.headings(), "")
@@ -95,8 +93,27 @@ def read_brief(project: Project, path: str) -> Brief:
             parent=document.field("parent") or _named_parent(path, document.body),
             lane=document.field("lane").lower() or "lite",
             finished=document.field("status").lower() in _FINISHED,
-            allowed_paths=allowed_paths(document),
+            allowed_paths=_allowed_paths(path, document, data),
         )
+
+
+def brief_scope(path: str, data: bytes) -> tuple[str, ...]:
+    """The Allowed Paths of a brief that comes from a commit."""
+    with _parsed(path, data) as document:
+        return _allowed_paths(path, document, data)
+
+
+def _allowed_paths(
+    path: str, document: "MarkdownDocument", data: bytes
+) -> tuple[str, ...]:
+    # The parsers load slowly, and a hook that has the brief in its cache needs none.
+    from gzhooks.briefs.allowed_paths import allowed_paths
+
+    # No Allowed Paths means every path, which nobody meant by an empty file.
+    if not data.decode("utf-8-sig").strip():
+        hint = "Restore it, or write what the work is and list its Allowed Paths."
+        raise GzError("BAD_BRIEF", f"{path} is empty.", hint)
+    return allowed_paths(document)
 
 
 def _brief_id(stem: str, declared: str) -> str:
@@ -111,10 +128,18 @@ def _brief_id(stem: str, declared: str) -> str:
 
 
 def brief_commands(project: Project, brief: Brief) -> tuple[str, ...]:
-    from gzhooks.briefs.verification import verification_commands
+    return _verification(project, brief).commands
+
+
+def lines_not_run(project: Project, brief: Brief) -> list[str]:
+    return _verification(project, brief).not_run
+
+
+def _verification(project: Project, brief: Brief) -> "Verification":
+    from gzhooks.briefs.verification import read_verification
 
     with _opened(project, brief.ref.path) as (document, _):
-        return verification_commands(document)
+        return read_verification(document)
 
 
 def adr_terms(project: Project, brief: Brief) -> tuple[str, Mode]:
@@ -151,8 +176,6 @@ def _named_parent(path: str, body: str) -> str | None:
 
 @contextmanager
 def _opened(project: Project, path: str) -> Iterator[tuple["MarkdownDocument", bytes]]:
-    from gzhooks.briefs.markdown import MarkdownDocument
-
     with open(resolve_inside(project.root, path), "rb") as file:
         data = file.read(BRIEF_LIMIT + 1)
     if len(data) > BRIEF_LIMIT:
@@ -161,10 +184,18 @@ def _opened(project: Project, path: str) -> Iterator[tuple["MarkdownDocument", b
             f"{path} is over the limit of 2 MiB.",
             "Move pasted output elsewhere.",
         )
+    with _parsed(path, data) as document:
+        yield document, data
+
+
+@contextmanager
+def _parsed(path: str, data: bytes) -> Iterator["MarkdownDocument"]:
+    from gzhooks.briefs.markdown import MarkdownDocument
+
     try:
         if b"\0" in data:
             raise ValueError("it holds NUL bytes, as UTF-16 does")
-        yield MarkdownDocument(data.decode("utf-8-sig")), data
+        yield MarkdownDocument(data.decode("utf-8-sig"))
     except ValueError as error:
         raise GzError(
             "BAD_BRIEF",

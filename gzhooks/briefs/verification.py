@@ -1,7 +1,9 @@
 """The commands that a brief asks for, in its front matter or in shell blocks."""
 
 import re
+import shutil
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from tree_sitter import Parser
 
@@ -13,13 +15,21 @@ _SETS_UP = re.compile(
     r"(?:cd|pushd|popd|export|unset|source|set|\.)(?: [^;&|]*)?|"
     r"\w+=(?:\S*|\"[^\"]*\"|\$\([^()]*\))"
 )
-# Only what no one would type.
-# Other pasted output fails loudly, whereas a dropped command would pass.
+# Only what cannot be a command. Other pasted output fails loudly, whereas a dropped
+# command would pass.
 _OUTPUT = re.compile(
-    r"[^\w\s./~$\"'(\[{!]|\d+\b|\.{2,}(?!/)|[\w.-]+:(?:\s|$)|"
-    r"\S+ (?:PASSED|\.+\s*\[\s*\d)|.* \.{3} ok$|"
-    r"(?:ok|OK|PASS(?:ED)?|FAIL(?:ED)?|Ran|All|Found|Done|Finished|Running|Expected|"
-    r"collected|Tests?)(?![\w=/])"
+    r"""
+      [^\w\s./~$"'`\\(\[{!:<]           # a rule, an arrow or a tick
+    | \d+(?:\s|$)                       # 3 passed
+    | \.{2,}(?![./])                    # ....F.
+    | [\w.-]+:(?:\s|$)                  # error: it failed
+    | \S+::\S+\ (?:PASSED|FAILED)       # test_a.py::test_b PASSED
+    | \S+\ \.+\s*\[\s*\d+%\]$            # test_a.py ...  [100%]
+    | \w+\ \([\w.]+\)\ \.{3}\ ok$       # test_b (test_a.Case) ... ok
+    | (?:ok|OK|PASS|PASSED|FAIL|FAILED|Ran|All|Found|Done|Finished|Running|Expected
+        |collected|Tests?)[.!,]?(?:\s|$)
+    """,
+    re.VERBOSE,
 )
 _ANNOUNCES_OUTPUT = re.compile(
     r"(?:^\W*(?:\w+ )?(?:output|results?|expected)|\bprints)\W*$", re.IGNORECASE
@@ -27,11 +37,18 @@ _ANNOUNCES_OUTPUT = re.compile(
 _LONGEST_COMMAND = 200  # lines
 
 
-def verification_commands(document: MarkdownDocument) -> tuple[str, ...]:
+class Verification(NamedTuple):
+    commands: tuple[str, ...]
+    # The lines that were taken for pasted output, of which the review must tell.
+    not_run: list[str]
+
+
+def read_verification(document: MarkdownDocument) -> Verification:
     listed = document.items("verification")
     if listed:
-        return tuple(listed)
+        return Verification(tuple(listed), [])
     commands: list[str] = []
+    not_run: list[str] = []
     introduction = ""
     for token in document.section(
         r"verification\b", without=r"output|results?\b|evidence|expected"
@@ -40,22 +57,28 @@ def verification_commands(document: MarkdownDocument) -> tuple[str, ...]:
             introduction = token.content
         elif token.type == "fence":
             language = token.info.strip().lower().partition(" ")[0]
-            shows_output = not language and _ANNOUNCES_OUTPUT.search(introduction)
-            if language in _SHELLS and not shows_output:
-                commands += _with_setup(_commands(token.content.splitlines()))
-    return tuple(commands)
+            lines = token.content.splitlines()
+            if not language and _ANNOUNCES_OUTPUT.search(introduction):
+                not_run += lines
+            elif language in _SHELLS:
+                commands += _with_setup(_commands(lines, not_run))
+    said = (line.strip() for line in not_run)
+    return Verification(tuple(commands), [line for line in said if line[:1] not in "#"])
 
 
-def _commands(lines: list[str]) -> Iterator[str]:
+def _commands(lines: list[str], not_run: list[str]) -> Iterator[str]:
     parser = Parser(load_bash_grammar())
-    transcript = any(line.lstrip().startswith("$ ") for line in lines)
+    transcript = False
     pending: list[str] = []
     for line in lines:
+        # From its first prompt on, a block is a transcript.
+        transcript |= not pending and line.lstrip().startswith("$ ")
         if pending:
             pending.append(line.removeprefix("> ") if transcript else line)
         elif _begins_command(line, transcript):
             pending.append(line.lstrip().removeprefix("$ "))
         else:
+            not_run.append(line)
             continue
         source = "\n".join(pending)
         # One byte for each character, so that offsets hold; and the grammar's scanner
@@ -75,7 +98,9 @@ def _begins_command(line: str, transcript: bool) -> bool:
     # In a transcript, only what follows a prompt was typed.
     if transcript:
         return line.lstrip().startswith("$ ")
-    return bool(line.strip()) and not _OUTPUT.match(line.strip())
+    if not line.strip():
+        return False
+    return not _OUTPUT.match(line.strip()) or bool(shutil.which(line.split()[0]))
 
 
 def _with_setup(commands: Iterator[str]) -> Iterator[str]:

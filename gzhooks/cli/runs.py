@@ -3,8 +3,7 @@
 import argparse
 from collections.abc import Sequence
 
-from gzhooks.cli.console import answer, note
-from gzhooks.cli.tables import duration, table
+from gzhooks.cli.console import Parser, answer, note
 from gzhooks.config.layout import Project
 from gzhooks.config.load import find_project
 from gzhooks.hints import Hint, Program
@@ -14,11 +13,10 @@ from gzhooks.pipeline.scope import describe
 from gzhooks.pipeline.state import Obpi, Run
 from gzhooks.pipeline.transitions import position
 from gzhooks.runs.abort import find_handoff
-from gzhooks.runs.evidence import Review
 from gzhooks.runs.lookup import full_id
 from gzhooks.runs.session import Recorded, Session
 from gzhooks.state.markers import marker_for
-from gzhooks.text import counted, listed, one_line
+from gzhooks.text import one_line
 
 ID_HELP = "the OBPI's id, or a short form such as 0.1.0-01"
 
@@ -28,6 +26,15 @@ def words(text: str) -> str:
     if not text.strip():
         raise argparse.ArgumentTypeError("it cannot be empty")
     return text.strip()
+
+
+def add_base_option(parser: Parser) -> None:
+    parser.add_argument(
+        "--base",
+        type=words,
+        metavar="REF",
+        help="where the change starts, in place of the merge base with the trunk",
+    )
 
 
 def open_session() -> Session:
@@ -104,44 +111,3 @@ def report_start(project: Project, recorded: Recorded, as_json: bool) -> int:
     if handoff:
         lines.append(f"Read the handoff: {handoff}")
     return report(project, recorded, as_json, lines, brief=brief, handoff=handoff)
-
-
-def describe_review(review: Review) -> list[str]:
-    lines = [*_checks(review), *_changes(review)]
-    warnings = {
-        "CHANGED SINCE THE LAST ATTESTATION": review.changed_since_attested,
-        "CHANGED OUTSIDE THE SCOPE, and not attested": review.outside_scope,
-        "THE SCOPE WAS WIDENED during the run": review.widened,
-    }
-    lines += [
-        f"{text}: {listed(items, 50)}" for text, items in warnings.items() if items
-    ]
-    word = review.attestation
-    if word and word.attestor:
-        lines.append(one_line(f"Attested by {word.attestor}: {word.text}"))
-    elif word:
-        lines.append("Closed without a human, as the ADR's exception mode allows.")
-    return lines
-
-
-def _checks(review: Review) -> list[str]:
-    if not review.commands:
-        return [
-            "NO CHECKS RAN: neither the config nor the brief has verification commands."
-        ]
-    rows = [
-        ("ok", duration(check.milliseconds / 1000), check.command)
-        for check in review.commands
-    ]
-    return ["Checks that passed:", *table(rows, "  ")]
-
-
-def _changes(review: Review) -> list[str]:
-    if not review.changed:
-        return [
-            "NO FILE IN SCOPE CHANGED during the run. "
-            "Work committed before it began is not listed."
-        ]
-    files, digest = counted(len(review.changed), "file"), (review.digest or "")[:12]
-    rows = [(change, path) for path, change in review.changed.items()]
-    return [f"{files} changed in scope (digest {digest}):", *table(rows, "  ")]

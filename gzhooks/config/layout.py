@@ -12,6 +12,7 @@ from gzhooks.hints import Program
 
 CONFIG = ".gzkit/hooks.toml"
 CACHE = ".gzkit/cache"
+EVIDENCE = ".gzkit/evidence/"
 OWN_LEDGER = ".gzkit/ledger.jsonl"
 LEDGER_BESIDE_GZKIT = ".gzkit/pipeline-ledger.jsonl"
 GZKIT_MANIFEST = ".gzkit/manifest.json"
@@ -75,9 +76,20 @@ class Project(Struct, frozen=True, array_like=True):
         return self.config.ledger
 
     def is_ledger(self, relative: str) -> bool:
-        if relative in self.ledgers:
+        """Whether the path is the ledger's, or an evidence file that events cite."""
+        if relative in self.ledgers or is_evidence_file(relative):
             return True
         return self.team and relative.startswith(self.config.ledger + "/")
+
+
+def evidence_path(sha256: str) -> str:
+    return f"{EVIDENCE}{sha256}.jsonl"
+
+
+def is_evidence_file(relative: str) -> bool:
+    """Other files in the folder, such as gzkit's, are not ours."""
+    sha256 = relative.removeprefix(EVIDENCE)[:64]
+    return relative == evidence_path(sha256) and not sha256.strip("0123456789abcdef")
 
 
 def is_cache(relative: str) -> bool:

@@ -1,85 +1,86 @@
 """Commits some paths and no others, through the user's own git hooks."""
 
 import os
+from contextlib import ExitStack
 
 from gzhooks.errors import GzError
-from gzhooks.git.content import Selector, unstaged_paths
-from gzhooks.git.run import (
-    git,
-    git_line,
-    literal,
-    path_text,
-    records,
-    run_git,
-    scratch_index,
-)
+from gzhooks.git.checkout import Checkout
+from gzhooks.git.objects import Objects
+from gzhooks.git.run import Environment, as_records, git, run_as_the_user
+from gzhooks.git.scratch import scratch_index
+from gzhooks.git.versions import RAW_DIFF, Version, index_entry, parse_raw_diff
 from gzhooks.hints import Hint
 
+_UPDATE_INDEX = ("update-index", "--add", "--remove", "--replace")
 
-def commit_only(root: str, selects: Selector, message: str, hint: Hint) -> bool:
-    """Whether there was anything to commit. `hint` goes with git's refusal.
 
-    Not `git commit --only`, which would bring back a file that the user has untracked.
-    """
-    if unstaged := unstaged_paths(root, selects):
-        pathspecs = b"".join(
-            os.fsencode(literal(os.fsdecode(path))) + b"\0" for path in unstaged
+class NewCommit:
+    """Paths are from the top of the repository, as git spells them."""
+
+    def __init__(self, checkout: Checkout, objects: Objects) -> None:
+        self._checkout, self._objects = checkout, objects
+        self._base = objects.resolve("HEAD") or objects.empty_tree
+        self._chosen: set[bytes] = set()
+
+    def stage(
+        self,
+        versions: dict[bytes, Version],
+        from_disk: list[bytes],
+        hidden: dict[str, list[bytes]],
+    ) -> None:
+        """Stage exactly these versions, and some files as they are on disk.
+
+        Staging clears the flags in `hidden`, so they are set again.
+        """
+        top = self._checkout.top
+        self._chosen |= {*versions, *from_disk}
+        files = [os.fsdecode(b"./" + name) for name in from_disk]
+        entries = self._entries(versions)
+        git(top, *_UPDATE_INDEX, *files, "-z", "--index-info", stdin=entries)
+        for flag, names in hidden.items():
+            cleared = as_records([name for name in names if versions.get(name)])
+            git(top, "update-index", f"--{flag}", "-z", "--stdin", stdin=cleared)
+
+    def make(self, message: str, hint: Hint) -> bool:
+        """Whether there was anything to commit. `hint` goes with git's refusal.
+
+        Not `git commit --only`, which would take the files from the disk again.
+        """
+        top = self._checkout.top
+        diff = git(top, "diff-index", "--cached", *RAW_DIFF, self._base, "--")
+        staged = parse_raw_diff(diff)
+        if self._chosen.isdisjoint(staged):
+            return False
+        self._require_no_merge(hint)
+        others = {
+            name: delta.before
+            for name, delta in staged.items()
+            if name not in self._chosen
+        }
+        with ExitStack() as stack:
+            env: Environment = {}
+            if others:
+                env = stack.enter_context(scratch_index(self._checkout.index_file))
+                entries = self._entries(others)
+                git(top, *_UPDATE_INDEX, "-z", "--index-info", stdin=entries, env=env)
+            # By their settings, git could find a submodule's move to be no change, or
+            # take the subject for a comment.
+            options = ("--quiet", "--allow-empty", "--cleanup=whitespace")
+            done = run_as_the_user(top, "commit", *options, "-m", message, env=env)
+        if done.returncode:
+            said = (done.stdout + done.stderr).decode(errors="replace").strip()
+            raise GzError("COMMIT_FAILED", f"git did not commit:\n{said}", hint)
+        return True
+
+    def _entries(self, versions: dict[bytes, Version]) -> bytes:
+        # Deletions come first, since a new file may take the place of a folder.
+        names = sorted(versions, key=lambda name: (bool(versions[name]), name))
+        return b"".join(
+            index_entry(name, versions[name], len(self._base)) for name in names
         )
-        git(
-            root,
-            "add",
-            "--all",
-            "--force",
-            "--pathspec-from-file=-",
-            "--pathspec-file-nul",
-            stdin=pathspecs,
-        )
-    prefix = git(root, "rev-parse", "--show-prefix").removesuffix(b"\n")
-    diff = records(
-        git(
-            root,
-            "diff",
-            "--cached",
-            "--raw",
-            "--no-abbrev",
-            "--no-renames",
-            "--no-relative",
-            "-z",
-        )
-    )
-    staged = dict(
-        zip(diff[1::2], (details[1:].split() for details in diff[::2]), strict=True)
-    )
-    others = [
-        b"%s %s\t%s\0" % (old_mode, old_blob, path)
-        for path, (old_mode, _, old_blob, *_) in staged.items()
-        if not (
-            path.startswith(prefix) and selects(path_text(path.removeprefix(prefix)))
-        )
-    ]
-    if len(others) == len(staged):
-        return False
-    if any(
-        git_line(root, "rev-parse", "-q", "--verify", f"{name}_HEAD")
-        for name in ("MERGE", "CHERRY_PICK", "REVERT")
-    ):
-        raise GzError(
-            "COMMIT_FAILED",
-            "git is in the middle of a merge, a cherry-pick or a revert.",
-            hint,
-        )
-    with scratch_index(root) as env:
-        git(
-            root,
-            "update-index",
-            "--replace",
-            "-z",
-            "--index-info",
-            stdin=b"".join(others),
-            env=env,
-        )
-        done = run_git(root, "commit", "--quiet", "--message", message, env=env)
-    if done.returncode:
-        said = (done.stdout + done.stderr).decode(errors="replace").strip()
-        raise GzError("COMMIT_FAILED", f"git did not commit:\n{said}", hint)
-    return True
+
+    def _require_no_merge(self, hint: Hint) -> None:
+        heads = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")
+        if any(map(self._objects.resolve, heads)):
+            message = "git is in the middle of a merge, a cherry-pick or a revert."
+            raise GzError("COMMIT_FAILED", message, hint)

@@ -7,8 +7,15 @@ from gzhooks.git.run import git_line, path_text, records, try_git
 from gzhooks.pipeline.events import Actor
 
 
+def git_settings(root: str) -> dict[str, str]:
+    return {key: path_text(value) for _, key, value in _git_config(root)}
+
+
 def current_actor(root: str) -> Actor:
-    settings = {key: path_text(value) for _, key, value in _git_config(root)}
+    return actor_with(git_settings(root))
+
+
+def actor_with(settings: dict[str, str]) -> Actor:
     name = _author("name", settings)
     email = _author("email", settings) or os.environ.get("EMAIL") or None
     agent, session = running_agent()

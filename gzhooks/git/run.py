@@ -1,32 +1,125 @@
-"""Runs git. The paths that it prints are relative to the folder that it runs in."""
+"""The one place that starts git, so that no user's setting changes what we see.
+
+Every command runs under the settings below, whatever the config files and the
+environment say. Those that define what `git add` stores are left alone: ignore rules,
+line endings, filters and `core.fileMode`.
+
+The paths that git prints are relative to the folder that it runs in.
+"""
 
 import os
 import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from typing import IO
 
 from gzhooks.errors import GzError
 
+Environment = dict[str, str]
+
+_SETTINGS = (
+    # With other values, git can take an edited file for an unchanged one.
+    "core.fsmonitor=false",
+    "core.ignoreStat=false",
+    "core.trustCtime=true",
+    "core.checkStat=default",
+    # This only refuses a file. It changes nothing in what is stored.
+    "core.safecrlf=false",
+    # A submodule's own `git status` inherits this.
+    "status.showUntrackedFiles=normal",
+    # These change the output that we read.
+    "color.ui=false",
+    "diff.suppressBlankEmpty=false",
+    f"diff.orderFile={os.devnull}",
+    "i18n.logOutputEncoding=UTF-8",
+    "log.diffMerges=separate",
+    "log.follow=false",
+    "log.showSignature=false",
+    # These change the outcome of a merge.
+    "diff.algorithm=histogram",
+    "merge.default=text",
+    "merge.directoryRenames=conflict",
+    "merge.renameLimit=7000",
+    "merge.renames=true",
+    "merge.renormalize=false",
+)
+_PINNED = [word for setting in _SETTINGS for word in ("-c", setting)]
+_VARIABLES = {
+    # Replacements and grafts rewrite history in one clone only.
+    "GIT_NO_REPLACE_OBJECTS": "1",
+    "GIT_GRAFT_FILE": "",
+    # A command that only reads must not get in the way of the user's own git.
+    "GIT_OPTIONAL_LOCKS": "0",
+}
+_IGNORED_VARIABLES = (
+    "GIT_DIFF_OPTS",
+    "GIT_EXTERNAL_DIFF",
+    "GIT_FLUSH",
+    "GIT_GLOB_PATHSPECS",
+    "GIT_ICASE_PATHSPECS",
+    "GIT_LITERAL_PATHSPECS",
+    "GIT_NOGLOB_PATHSPECS",
+)
+
 
 def run_git(
-    root: str, *arguments: str, stdin: bytes = b"", env: dict[str, str] | None = None
+    root: str, *arguments: str, stdin: bytes = b"", env: Environment | None = None
 ) -> subprocess.CompletedProcess[bytes]:
-    try:
-        return subprocess.run(
-            ["git", *arguments],
+    return _run(root, [*_PINNED, *arguments], stdin, _environment(env))
+
+
+def run_as_the_user(
+    root: str, *arguments: str, env: Environment
+) -> subprocess.CompletedProcess[bytes]:
+    """For a command that starts the user's hooks, which expect the user's settings."""
+    return _run(root, list(arguments), b"", os.environ | env)
+
+
+def start_git(
+    root: str,
+    *arguments: str,
+    stdin: int | IO[bytes] = subprocess.DEVNULL,
+    env: Environment | None = None,
+) -> subprocess.Popen[bytes]:
+    """For output that is too large to hold, or that answers one request at a time."""
+    with _needing_git():
+        return subprocess.Popen(
+            ["git", *_PINNED, *arguments],
             cwd=root,
-            input=stdin,
-            capture_output=True,
-            env=os.environ | (env or {}),
+            stdin=stdin,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=_environment(env),
         )
+
+
+def _run(
+    root: str, arguments: list[str], stdin: bytes, env: Environment
+) -> subprocess.CompletedProcess[bytes]:
+    with _needing_git():
+        return subprocess.run(
+            ["git", *arguments], cwd=root, input=stdin, capture_output=True, env=env
+        )
+
+
+def _environment(added: Environment | None) -> Environment:
+    environment = os.environ | _VARIABLES | (added or {})
+    for name in _IGNORED_VARIABLES:
+        environment.pop(name, None)
+    return environment
+
+
+@contextmanager
+def _needing_git() -> Iterator[None]:
+    try:
+        yield
     except FileNotFoundError:
-        raise GzError(
-            "GIT_MISSING", "git is not on PATH.", "Install git, then try again."
-        ) from None
+        hint = "Install git, then try again."
+        raise GzError("GIT_MISSING", "git is not on PATH.", hint) from None
 
 
 def git(
-    root: str, *arguments: str, stdin: bytes = b"", env: dict[str, str] | None = None
+    root: str, *arguments: str, stdin: bytes = b"", env: Environment | None = None
 ) -> bytes:
     done = run_git(root, *arguments, stdin=stdin, env=env)
     if done.returncode:
@@ -58,8 +151,21 @@ def branch(root: str) -> str | None:
     return git_line(root, "symbolic-ref", "--quiet", "--short", "HEAD")
 
 
+def head_and_branch(root: str) -> tuple[str | None, str | None]:
+    """Both, from one process unless the branch is unborn."""
+    output = try_git(root, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--")
+    if output is None:
+        return None, branch(root)
+    commit, name, *_ = os.fsdecode(output).split("\n")
+    return commit, None if name == "HEAD" else name.removeprefix("refs/heads/")
+
+
 def is_ancestor(root: str, older: str, newer: str) -> bool:
     return try_git(root, "merge-base", "--is-ancestor", "--", older, newer) is not None
+
+
+def is_shallow(root: str) -> bool:
+    return git_line(root, "rev-parse", "--is-shallow-repository") == "true"
 
 
 def git_folder(root: str) -> str | None:
@@ -67,25 +173,14 @@ def git_folder(root: str) -> str | None:
     return git_line(root, "rev-parse", "--absolute-git-dir")
 
 
-@contextmanager
-def scratch_index(root: str) -> Iterator[dict[str, str]]:
-    """The environment in which git works on a copy of the staging area."""
-    import shutil
-    import tempfile
-
-    index = os.path.join(
-        root, os.fsdecode(git(root, "rev-parse", "--git-path", "index")).rstrip("\n")
-    )
-    with tempfile.TemporaryDirectory() as folder:
-        copy = os.path.join(folder, "index")
-        with suppress(FileNotFoundError):
-            shutil.copy2(index, copy)  # git needs its mtime to spot same-tick edits.
-        yield {"GIT_INDEX_FILE": copy}
-
-
 def records(output: bytes) -> list[bytes]:
     """The items of `-z` output."""
     return output.split(b"\0")[:-1]
+
+
+def as_records(items: list[bytes]) -> bytes:
+    """The input for a command that takes `-z --stdin`."""
+    return b"".join(item + b"\0" for item in items)
 
 
 def path_text(path: bytes) -> str:
@@ -94,10 +189,7 @@ def path_text(path: bytes) -> str:
 
 
 def literal(path: str) -> str:
-    """A pathspec for exactly this path.
-
-    `--literal-pathspecs` would leak into the user's git hooks.
-    """
+    """A pathspec for exactly this path."""
     return f":(literal){path}"
 
 

@@ -1,10 +1,10 @@
-"""The ledger lines that git's history holds."""
+"""The ledger lines and the evidence files that git's history holds."""
 
-import subprocess
 from collections.abc import Iterator
 
-from gzhooks.config.layout import Project
-from gzhooks.git.run import literal, try_git
+from gzhooks.config.layout import EVIDENCE, Project
+from gzhooks.git.kept import kept_listing
+from gzhooks.git.run import literal, start_git, try_git
 
 # Every added line of every commit, merges too, whatever the user's settings.
 _PLAIN_PATCHES = (
@@ -19,18 +19,16 @@ _PLAIN_PATCHES = (
     "--no-ext-diff",
     "--no-textconv",
     "--no-renames",
-    "--no-show-signature",
     "--ignore-missing",
 )
 
 
 def added_lines(project: Project, *revisions: str) -> Iterator[tuple[str, bytes]]:
     """Each added line that may be a pipeline event, with its commit, newest first."""
-    command = ["git", "-c", "log.diffMerges=separate", "log", *_PLAIN_PATCHES]
-    command += [*revisions, "--", *map(literal, project.ledgers)]
+    paths = map(literal, project.ledgers)
     # Streamed, since the history of a ledger is larger than the ledger.
-    with subprocess.Popen(
-        command, cwd=project.root, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    with start_git(
+        project.root, "log", *_PLAIN_PATCHES, *revisions, "--", *paths
     ) as log:
         commit = ""
         for line in log.stdout or ():
@@ -38,6 +36,15 @@ def added_lines(project: Project, *revisions: str) -> Iterator[tuple[str, bytes]
                 commit = line.split()[1].decode()
             elif line.startswith(b"+") and b'"pipeline-' in line:
                 yield commit, line[1:].strip()
+
+
+def evidence_copies(project: Project, path: str) -> Iterator[bytes | None]:
+    """An evidence file as its verification kept it, and as each commit has left it."""
+    change = path.removeprefix(EVIDENCE).removesuffix(".jsonl")
+    yield try_git(project.root, "cat-file", "blob", kept_listing(change))
+    search = ("rev-list", "--all", "--reflog", "--full-history", "--", literal(path))
+    for commit in (try_git(project.root, *search) or b"").decode().split():
+        yield try_git(project.root, "cat-file", "blob", f"{commit}:./{path}")
 
 
 def stash_commits(project: Project) -> set[str]:

@@ -27,7 +27,7 @@ from gzhooks import disk
 from gzhooks.config.layout import Project
 from gzhooks.config.locate import climb
 from gzhooks.errors import Tell
-from gzhooks.git.run import branch, git_folder, head_commit, is_ancestor
+from gzhooks.git.run import git_folder, head_and_branch, is_ancestor
 from gzhooks.ledger.append import append
 from gzhooks.ledger.committed import added_lines, stash_commits
 from gzhooks.ledger.fold import Fold, fold
@@ -54,12 +54,16 @@ class Pending:
         self._copies = _read(self._path) if self._path else []
 
     @cached_property
-    def head(self) -> str | None:
-        return head_commit(self._project.root)
+    def _head_and_branch(self) -> tuple[str | None, str | None]:
+        return head_and_branch(self._project.root)
 
-    @cached_property
+    @property
+    def head(self) -> str | None:
+        return self._head_and_branch[0]
+
+    @property
     def _branch(self) -> str | None:
-        return branch(self._project.root)
+        return self._head_and_branch[1]
 
     def keep(self, events: list[Event]) -> None:
         copies = list(self._copies)

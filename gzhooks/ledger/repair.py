@@ -12,7 +12,8 @@ from msgspec import Struct
 from gzhooks import disk
 from gzhooks.config.layout import Project
 from gzhooks.ledger.append import append, set_aside
-from gzhooks.ledger.committed import added_lines
+from gzhooks.ledger.committed import added_lines, evidence_copies
+from gzhooks.ledger.evidence import files_cited_by, intact_listing
 from gzhooks.ledger.files import BOM, ledger_files, whole_part
 from gzhooks.ledger.fold import read_all
 from gzhooks.ledger.rows import CONFLICT_MARKERS, Damage
@@ -165,3 +166,24 @@ def _events_in_history(
             entry = Entry(parsed.event, line.removeprefix(BOM))
             found[entry.event.payload_hash] = entry
     return found
+
+
+def restore_evidence(project: Project) -> list[str]:
+    """Bring back the evidence files that events cite, from wherever git has them."""
+    entries = (
+        each for history in read_all(project).values() for each in history.entries
+    )
+    done = []
+    for path in sorted(files_cited_by(entries)):
+        present = disk.read_file(project.root, path)
+        if intact_listing(path, present) is not None:
+            continue
+        copies = (intact_listing(path, copy) for copy in evidence_copies(project, path))
+        listing = next(filter(None, copies), None)
+        if listing is None:
+            continue
+        if present:
+            done.append(f"{path}: saved it in {set_aside(project, path, present)}.")
+        disk.replace(project.path(path), listing)
+        done.append(f"Restored {path} from git.")
+    return done

@@ -1,12 +1,15 @@
 """Checks every line, hash and chain. The order of lines and times is never a fault."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from datetime import datetime
 
 from msgspec import Struct
 
 from gzhooks.config.layout import Project
+from gzhooks.disk import read_file
 from gzhooks.hints import NextCommand, Program
+from gzhooks.ledger.evidence import files_cited_by, intact_listing
 from gzhooks.ledger.files import LINE_LIMIT, Source, lines, sources, whole_part
 from gzhooks.ledger.rows import Damage, parse_line
 from gzhooks.pipeline.events import Entry, Event, FromNewerVersion, Resumed
@@ -59,6 +62,7 @@ def validate(project: Project, files: list[Source] | None = None) -> Validation:
     report.events = len(places)
     for obpi_id, found in entries.items():
         report.problems += _chain_problems(program, obpi_id, found, places)
+        report.problems += _evidence_problems(project, found, places)
     return report
 
 
@@ -134,6 +138,19 @@ def _chain_problems(
         message = f"{obpi_id} is in conflict: {rivals}"
         report("CONFLICT", message, program.resolve(obpi_id), sides[0].head)
     return problems
+
+
+def _evidence_problems(
+    project: Project, entries: list[Entry], places: _Places
+) -> Iterator[LedgerProblem]:
+    for entry in entries:
+        for path in files_cited_by([entry]):
+            if intact_listing(path, read_file(project.root, path)) is None:
+                event, fix = entry.event, project.program.repair_ledger()
+                message = f"{event.event_id} cites {path}, which is gone or was altered"
+                yield LedgerProblem(
+                    "EVIDENCE_LOST", message, fix, *places[event.payload_hash]
+                )
 
 
 def _follows(event: Event, before: int) -> bool:

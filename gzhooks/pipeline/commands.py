@@ -1,5 +1,7 @@
 """What can be asked of a run, and the facts that the answer depends on."""
 
+from collections.abc import Callable
+
 from msgspec import Struct
 
 from gzhooks.hints import Program
@@ -16,6 +18,8 @@ class Situation(Struct, frozen=True):
     head_commit: str | None = None
     # How this project spells our commands, for hints.
     program: Program = Program("gz")
+    # Whether the project has a folder at a path, which its name alone may not tell.
+    is_folder: Callable[[str], bool] = lambda path: False
 
 
 class Content(Struct, frozen=True):
@@ -23,6 +27,19 @@ class Content(Struct, frozen=True):
 
     digest: str
     differs: tuple[str, ...] = ()
+    # How many other uncommitted files there are.
+    left_out: int = 0
+
+    def matches(self, evidence: Evidence) -> bool:
+        return self.digest == evidence.digest and not self.differs
+
+
+class Shown(Struct, frozen=True):
+    """What a human was shown: its digest and change, and the files listed beside it."""
+
+    digest: str | None
+    change: str | None
+    left_out: int
 
 
 class Start(Struct, frozen=True):
@@ -43,6 +60,8 @@ class BeginVerify(Struct, frozen=True):
     terms: Started
     content: Content
     commands: tuple[str, ...]
+    # The files are as they were verified, but the change or its surroundings are not.
+    outdated: bool = False
 
 
 class FinishVerify(Struct, frozen=True):
@@ -61,16 +80,18 @@ class Attest(Struct, frozen=True):
     content: Content
     attestor: str
     text: str
+    shown: Shown | None = None
 
 
 class Sync(Struct, frozen=True):
     """Complete the run.
 
-    Without `committed`, only check that it is ready to be committed.
+    Without `uncommitted`, only check that it is ready to be committed.
     """
 
     content: Content
-    committed: Content | None = None
+    # The files in scope that differ from `commit`.
+    uncommitted: tuple[str, ...] | None = None
     commit: str | None = None
 
 

@@ -12,6 +12,7 @@ from gzhooks.pipeline.events import (
     Aborted,
     Blocked,
     Blocker,
+    ChangeBase,
     Completed,
     Event,
     Evidence,
@@ -25,6 +26,7 @@ from gzhooks.pipeline.events import (
 from gzhooks.pipeline.refusals import (
     refuse,
     require_active,
+    require_as_shown,
     require_human,
     require_room,
     require_transition,
@@ -160,15 +162,23 @@ def _reopen(at: Situation, terms: Started) -> list[Event]:
     events: list[Event] = []
     if not run.counts_for(at.actor.person):
         events.append(_take_up(at, run))
-    if (run.stage, run.allowed_paths) != ("implement", terms.allowed_paths):
+    base = _new_base(run, terms)
+    if base or (run.stage, run.allowed_paths) != ("implement", terms.allowed_paths):
         if run.mode == "exception" or (run.blockers and not run.holds):
             require_room(at, run.mode, terms.allowed_paths)
         events.append(
             StageEntered(
-                stage="implement", allowed_paths=terms.allowed_paths, brief=terms.brief
+                stage="implement",
+                allowed_paths=terms.allowed_paths,
+                brief=terms.brief,
+                change_base=base,
             )
         )
     return events
+
+
+def _new_base(run: Run, terms: Started) -> ChangeBase | None:
+    return None if terms.change_base == run.change_base else terms.change_base
 
 
 def _begin_verify(at: Situation, command: do.BeginVerify) -> list[Event]:
@@ -185,18 +195,20 @@ def _begin_verify(at: Situation, command: do.BeginVerify) -> list[Event]:
         require_room(at, run.mode, run.allowed_paths)
     if still_verified:
         return [StageEntered(stage="ceremony")]
-    if run.stage == "verify":
+    base = _new_base(run, command.terms)
+    if run.stage == "verify" and not base:
         return []
-    return [StageEntered(stage="verify")]
+    return [StageEntered(stage="verify", change_base=base)]
 
 
 def _is_still_verified(run: Run | None, command: do.BeginVerify) -> bool:
     """Whether the same checks have passed on the same content."""
     if run is None or run.ending == "aborted" or run.verified is None:
         return False
-    same_content = run.verified.digest == command.content.digest
+    if command.outdated or (not run.ending and _new_base(run, command.terms)):
+        return False
     checks = tuple(check.command for check in run.verified.commands)
-    return same_content and checks == command.commands
+    return command.content.matches(run.verified) and checks == command.commands
 
 
 def _finish_verify(at: Situation, command: do.FinishVerify) -> list[Event]:
@@ -225,11 +237,10 @@ def _finish_verify(at: Situation, command: do.FinishVerify) -> list[Event]:
     ]
 
 
-def _gist(evidence: Evidence) -> tuple[str | None, list[tuple[str, int]]]:
+def _gist(evidence: Evidence) -> object:
     """What the same verification gives each time: its times and output vary."""
-    return evidence.digest, [
-        (check.command, check.exit_code) for check in evidence.commands
-    ]
+    outcomes = [(check.command, check.exit_code) for check in evidence.commands]
+    return evidence.digest, evidence.change, outcomes
 
 
 def _close_ceremony(
@@ -237,13 +248,13 @@ def _close_ceremony(
 ) -> list[Event]:
     require_transition(at, "attest")
     run = require_active(at, "attest")
-    require_verified(at, run, content)
+    verified = require_verified(at, run, content)
     if word is None:
         return []
     require_unblocked(at.obpi, run, at.program)
     if run.attested:
         return [StageEntered(stage="sync")]
-    evidence = replace(word, digest=content.digest)
+    evidence = replace(word, digest=verified.digest, change=verified.change)
     closed = StageCompleted(stage="ceremony", outcome="passed", evidence=evidence)
     return [closed, StageEntered(stage="sync")]
 
@@ -264,15 +275,24 @@ def _review(at: Situation, content: do.Content) -> list[Event]:
         )
     self_close = None
     if run.mode == "exception":
-        self_close = Evidence(attestation="self-close-exception")
+        self_close = Evidence(
+            attestation="self-close-exception", left_out=content.left_out
+        )
     return _close_ceremony(at, content, self_close)
 
 
 def _attest(at: Situation, command: do.Attest) -> list[Event]:
     require_human(at.actor, at.obpi.id, at.program)
+    if command.shown:
+        require_as_shown(at, command.content, command.shown)
     if position(at.obpi.run) in ("sync", "completed"):
         return _review(at, command.content)
-    word = Evidence(attestation="human", attestor=command.attestor, text=command.text)
+    word = Evidence(
+        attestation="human",
+        attestor=command.attestor,
+        text=command.text,
+        left_out=(command.shown or command.content).left_out,
+    )
     return _close_ceremony(at, command.content, word)
 
 
@@ -291,10 +311,10 @@ def _sync(at: Situation, command: do.Sync) -> list[Event]:
         events = []
     require_verified(at, run, command.content)
     require_unblocked(at.obpi, run, at.program)
-    if command.committed is None:
+    if command.uncommitted is None:
         return events
-    if command.committed.digest != command.content.digest:
-        files = listed(command.committed.differs)
+    if command.uncommitted:
+        files = listed(command.uncommitted)
         message = f"HEAD does not hold the attested content of {files}."
         advice = "To commit it and complete the run:"
         refuse(at, "NOT_COMMITTED", message, advice, at.program.sync(at.obpi.id))

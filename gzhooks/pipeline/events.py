@@ -52,18 +52,48 @@ class Check(Struct, frozen=True):
     output_sha256: str
 
 
-class Evidence(Struct, frozen=True, omit_defaults=True):
-    """What a stage saw.
+class Edit(Struct, frozen=True, omit_defaults=True, gc=False):
+    """What a change does to one path.
 
-    `changed` maps each path that differs from the base commit to its blob, or null.
+    `before` and `after` are each a mode and a blob id, or null for an absent path.
     """
 
+    path: str
+    before: str | None
+    after: str | None
+    # The hash of the patch from `before` to `after`, if the file is text.
+    patch: str | None = None
+    # The same from the merge base, where earlier attested edits lead to `before`.
+    whole_patch: str | None = None
+
+
+class Evidence(Struct, frozen=True, omit_defaults=True):
+    """What a stage saw."""
+
+    # A hash of the blob ids of all the files in scope.
     digest: str | None = None
+    # For 0.1.0: the blob, or null, of each path that differs from the base commit.
     changed: dict[str, str | None] = {}
     commands: tuple[Check, ...] = ()
     attestation: Literal["human", "self-close-exception"] | None = None
     attestor: str | None = None
     text: str | None = None
+    # The hash of the edits. Evidence from 0.1.0 has none of the fields from here on.
+    change: str | None = None
+    edits: tuple[Edit, ...] = ()
+    # Holds the edits instead, if they are many.
+    edits_file: ArtifactRef | None = None
+    # A hash of the names of the other uncommitted files that the checks could see.
+    others: str | None = None
+    # How many such files the attestation leaves out.
+    left_out: int = 0
+
+
+class ChangeBase(Struct, frozen=True):
+    """What `--base` named. `ref` is its full name, if it is a branch that can move."""
+
+    commit: str
+    ref: str | None = None
 
 
 class Blocker(Struct, frozen=True):
@@ -117,6 +147,7 @@ class Started(Event, frozen=True, tag="pipeline-started"):
     brief: ArtifactRef | None = None
     adopted: bool = False
     blockers: tuple[Blocker, ...] = ()
+    change_base: ChangeBase | None = None
 
 
 class StageEntered(Event, frozen=True, tag="pipeline-stage-entered"):
@@ -126,6 +157,7 @@ class StageEntered(Event, frozen=True, tag="pipeline-stage-entered"):
     timestamp: str = ""
     allowed_paths: tuple[str, ...] | None = None
     brief: ArtifactRef | None = None
+    change_base: ChangeBase | None = None
 
 
 class StageCompleted(Event, frozen=True, tag="pipeline-stage-completed"):

@@ -26,6 +26,11 @@ def same(one: str, other: str) -> bool:
     return short == long or (short.count("-") == 1 and abbreviates(short, long))
 
 
+def key(obpi_id: str) -> tuple[str, ...]:
+    """Ids that are the `same` have the same key."""
+    return tuple(_bare(obpi_id).split("-")[:2])
+
+
 def number(obpi_id: str) -> str:
     """The id without its slug."""
     return "-".join(obpi_id.split("-")[:3])

@@ -6,15 +6,26 @@ from itertools import product
 
 from gzhooks.pipeline.scope import spellings
 
+IsFolder = Callable[[str], bool]
 
-def overlap(ours: Sequence[str], theirs: Sequence[str]) -> tuple[str, str] | None:
+
+def overlap(
+    ours: Sequence[str], theirs: Sequence[str], is_folder: IsFolder = lambda path: False
+) -> tuple[str, str] | None:
     """The first pair of patterns that share a path.
 
     Exclusions are not counted, which errs towards yes.
     """
     for one, other in product(_included(ours), _included(theirs)):
-        if any(_paths_meet(a, b) for a, b in product(spellings(one), spellings(other))):
-            return one, other
+        for a, b in product(spellings(one), spellings(other)):
+            if all(x == y for x, y in zip(a, b, strict=False)):
+                return one, other
+            a, b = (
+                _with_contents(one, a, is_folder),
+                _with_contents(other, b, is_folder),
+            )
+            if _meet(a, b, "**", _names_meet):
+                return one, other
     return None
 
 
@@ -22,15 +33,14 @@ def _included(patterns: Sequence[str]) -> list[str]:
     return [pattern for pattern in patterns or ["**"] if not pattern.startswith("!")]
 
 
-def _paths_meet(a: list[str], b: list[str]) -> bool:
-    if all(x == y for x, y in zip(a, b, strict=False)):
-        return True
-    return _meet(_with_contents(a), _with_contents(b), "**", _names_meet)
+def _with_contents(pattern: str, parts: list[str], is_folder: IsFolder) -> list[str]:
+    """A name with a dot is a file's, unless the pattern or the disk says otherwise.
 
-
-def _with_contents(parts: list[str]) -> list[str]:
-    # Taking `*.py` for a possible folder would make it overlap everything.
-    return parts if "." in parts[-1][1:] else [*parts, "**"]
+    Taking `*.py` for a possible folder would make it overlap everything.
+    """
+    if "." not in parts[-1][1:] or pattern.endswith(("/", "\\")):
+        return [*parts, "**"]
+    return [*parts, "**"] if is_folder("/".join(parts)) else parts
 
 
 def _names_meet(a: str, b: str) -> bool:

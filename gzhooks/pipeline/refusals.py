@@ -5,8 +5,8 @@ from typing import NoReturn
 from gzhooks.errors import GzError
 from gzhooks.hints import Hint, NextCommand, Program, upgrade_hint
 from gzhooks.pipeline import transitions
-from gzhooks.pipeline.commands import Content, Situation
-from gzhooks.pipeline.events import Actor, Mode
+from gzhooks.pipeline.commands import Content, Shown, Situation
+from gzhooks.pipeline.events import Actor, Evidence, Mode
 from gzhooks.pipeline.guidance import next_command
 from gzhooks.pipeline.overlap import overlap
 from gzhooks.pipeline.state import Obpi, Run
@@ -54,12 +54,11 @@ def require_understood(obpi: Obpi, program: Program) -> None:
         raise GzError("NEWER_VERSION", message, upgrade_hint(program))
 
 
-def require_human(actor: Actor, obpi_id: str, program: Program) -> None:
+def require_human(actor: Actor, obpi_id: str | None, program: Program) -> None:
     if actor.agent:
         agent = one_line(actor.agent)
-        message = (
-            f"Only a human can attest {obpi_id}, and this is running under {agent}."
-        )
+        what = obpi_id or "a change"
+        message = f"Only a human can attest {what}, and this is running under {agent}."
         hint = Hint("Ask them to run, in their own terminal:", program.done(obpi_id))
         raise GzError("HUMAN_REQUIRED", message, hint)
 
@@ -71,17 +70,32 @@ def require_unblocked(obpi: Obpi, run: Run, program: Program) -> None:
         raise GzError("BLOCKED", f"{obpi.id} is blocked: {reasons}", hint)
 
 
-def require_verified(at: Situation, run: Run, content: Content) -> None:
+def require_verified(at: Situation, run: Run, content: Content) -> Evidence:
     verify = at.program.verify(at.obpi.id)
     if not run.verified:
         message = f"{at.obpi.id} has no verification on record."
         refuse(at, "NOT_VERIFIED", message, "Run:", verify)
-    if content.digest != run.verified.digest:
+    if not content.matches(run.verified):
         files = listed(content.differs) or "files in scope"
         message = f"Changed since {at.obpi.id} was verified: {files}."
         refuse(
             at, "STALE_ARTIFACT", message, "Undo the change, or verify again:", verify
         )
+    return run.verified
+
+
+def require_as_shown(at: Situation, content: Content, shown: Shown) -> None:
+    """While a human reads, an agent may change files, and even verify them again."""
+    verified = at.obpi.run.verified if at.obpi.run else None
+    is_same = verified and (verified.digest, verified.change) == (
+        shown.digest,
+        shown.change,
+    )
+    if verified and is_same and content.matches(verified):
+        return
+    files = listed(content.differs) or "files in scope"
+    message = f"Changed while you were reading: {files}."
+    refuse(at, "STALE_ARTIFACT", message, "To look again:", at.program.done(at.obpi.id))
 
 
 def require_room(at: Situation, mode: Mode, allowed_paths: tuple[str, ...]) -> None:
@@ -107,7 +121,7 @@ def require_room(at: Situation, mode: Mode, allowed_paths: tuple[str, ...]) -> N
 def _require_apart(
     at: Situation, allowed_paths: tuple[str, ...], other: Obpi, run: Run
 ) -> None:
-    pair = overlap(allowed_paths, run.allowed_paths)
+    pair = overlap(allowed_paths, run.allowed_paths, at.is_folder)
     if pair:
         ours, theirs = map(one_line, pair)
         message = (

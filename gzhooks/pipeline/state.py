@@ -12,6 +12,7 @@ from gzhooks.pipeline.events import (
     ArtifactRef,
     Blocked,
     Blocker,
+    ChangeBase,
     Completed,
     Event,
     Evidence,
@@ -51,6 +52,7 @@ class Run(Struct, frozen=True, kw_only=True):
     nonce: str | None = None
     # It has an event from a newer version, so we vouch for nothing in it.
     needs_upgrade: bool = False
+    change_base: ChangeBase | None = None
 
     @property
     def followed(self) -> bool:
@@ -82,7 +84,13 @@ class Run(Struct, frozen=True, kw_only=True):
         verified = self.verified
         if verified is None or self.attestation is None:
             return None
-        return verified if self.attestation.evidence.digest == verified.digest else None
+        word = self.attestation.evidence
+        if word.digest != verified.digest:
+            return None
+        if word.change is None:
+            # 0.1.0 held the ceremony, and showed `changed` in place of any edits.
+            return replace(verified, change=None, edits=(), edits_file=None)
+        return verified if word.change == verified.change else None
 
     @property
     def awaits_attestation(self) -> bool:
@@ -171,6 +179,7 @@ def _begun(event: Started) -> Run:
         blockers=event.blockers,
         owners=(event.actor.person,),
         holder=event.actor,
+        change_base=event.change_base,
     )
 
 
@@ -222,6 +231,8 @@ def _apply(run: Run, event: Event) -> Run:
             run = replace(run, verification=None, attestation=None, blockers=run.holds)
             if event.allowed_paths is not None:
                 run = replace(run, allowed_paths=event.allowed_paths, brief=event.brief)
+            if event.change_base:
+                run = replace(run, change_base=event.change_base)
             return replace(run, stage=event.stage)
         case StageEntered():
             return replace(run, stage=event.stage)

@@ -5,13 +5,14 @@ import re
 
 from gzhooks import disk
 from gzhooks.config.layout import Project
-from gzhooks.git.content import changes, working_blobs
+from gzhooks.errors import GzError
 from gzhooks.pipeline.commands import Abort
 from gzhooks.pipeline.events import Blocker
 from gzhooks.pipeline.scope import describe
 from gzhooks.pipeline.state import Run
-from gzhooks.runs.evidence import base_blobs, evidence_selector
+from gzhooks.runs.evidence import current_change
 from gzhooks.runs.session import Recorded, Session
+from gzhooks.runs.workspace import open_workspace
 from gzhooks.text import inert
 
 # Not `.gzkit/handoffs/`, whose files gzkit checks against a schema of its own.
@@ -22,7 +23,7 @@ def abort(session: Session, obpi_id: str, reason: str, *, handoff: bool) -> Reco
     project, obpi = session.project, session.current(obpi_id)
     if handoff and obpi.active and not (obpi.sides or obpi.needs_upgrade):
         # This comes before the event, which says that the file exists.
-        text = _handoff(project, obpi_id, obpi.active, reason)
+        text = _handoff(session, obpi_id, obpi.active, reason)
         disk.replace(project.path(f"{_HANDOFFS}/{obpi_id}.md"), text.encode())
     return session.record(obpi_id, Abort(reason, handoff))
 
@@ -32,25 +33,32 @@ def find_handoff(project: Project, obpi_id: str) -> str | None:
     return path if os.path.isfile(project.path(path)) else None
 
 
-def _handoff(project: Project, obpi_id: str, run: Run, reason: str) -> str:
-    selects = evidence_selector(project, run)
-    base = base_blobs(project, run, selects, "HEAD")
-    changed = changes(base, working_blobs(project.root, selects))
+def _handoff(session: Session, obpi_id: str, run: Run, reason: str) -> str:
     checks = run.verification.evidence.commands if run.verification else ()
     brief = run.brief.path if run.brief else "no brief"
     sections = {
         f"Why it stopped at {run.stage}": [reason],
         "Blockers": [_blocker(blocker) for blocker in run.blockers],
         "Brief and scope": [brief, describe(run.allowed_paths)],
-        "Files changed": list(changed),
+        "Files changed": _changed_files(session, run),
         "Last checks": [f"exit {check.exit_code}: {check.command}" for check in checks],
-        "To start again": [str(project.program.enter(obpi_id))],
+        "To start again": [str(session.project.program.enter(obpi_id))],
     }
     text = f"# Handoff for {obpi_id}\n"
     for title, lines in sections.items():
         if lines:
             text += f"\n## {title}\n\n{_fenced(lines)}"
     return text
+
+
+def _changed_files(session: Session, run: Run) -> list[str]:
+    with open_workspace(session) as workspace:
+        uncommitted = workspace.work_tree(run).uncommitted
+        try:
+            return sorted(current_change(workspace, run))
+        except GzError as error:
+            # A history that is too shallow is no reason to keep a run from ending.
+            return [*uncommitted, f"(and any in commits: {error.message})"]
 
 
 def _blocker(blocker: Blocker) -> str:

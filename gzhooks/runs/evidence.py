@@ -1,141 +1,177 @@
-"""Compares the files in a run's scope with its evidence, and gathers the review."""
+"""A run's change, as the work tree and the commits have it, and as evidence does."""
 
-from msgspec import Struct
+import hashlib
+from functools import partial
 
-from gzhooks.config.layout import OUTSIDE_EVIDENCE, Project
-from gzhooks.git.content import (
-    Blobs,
-    Selector,
-    changes,
-    commit_blobs,
-    digest,
-    working_blobs,
-)
+from gzhooks import disk
+from gzhooks.change.account import Account
+from gzhooks.change.edits import DraftEdit, draft_edits, with_patches
+from gzhooks.change.selection import digest, evidence_selector
+from gzhooks.config.layout import OUTSIDE_EVIDENCE, Project, is_cache
+from gzhooks.git.kept import keep
+from gzhooks.git.versions import Changes, Selector, blob_of
+from gzhooks.git.worktree import Status
+from gzhooks.ledger.evidence import cited_file, read_edits, with_edits, without_edits
 from gzhooks.pipeline.commands import Content
-from gzhooks.pipeline.events import Check, Evidence
-from gzhooks.pipeline.history import History
-from gzhooks.pipeline.scope import compile_patterns, compile_scope
-from gzhooks.pipeline.state import Run, evolve
+from gzhooks.pipeline.events import Check, Edit, Evidence, canonical
+from gzhooks.pipeline.scope import compile_scope
+from gzhooks.pipeline.state import Run
+from gzhooks.runs.baseline import Baseline, baselines
+from gzhooks.runs.workspace import Workspace
 
 
-class Review(Struct, frozen=True):
-    outcome: str
-    digest: str | None
-    commands: tuple[Check, ...]
-    # Path to `added`, `changed` or `deleted`.
-    changed: dict[str, str]
-    outside_scope: list[str]
-    widened: list[str]
-    # Files that the OBPI's last completed run attested, and that commits before this
-    # run changed.
-    changed_since_attested: list[str]
-    attestation: Evidence | None
+def current_change(workspace: Workspace, run: Run) -> dict[str, DraftEdit]:
+    """All in the run's scope that is not yet accounted for."""
+    work = workspace.work_tree(run)
+    drafts: dict[str, DraftEdit] = {}
+    for baseline in baselines(workspace, run):
+        account = workspace.account(work.head, baseline.bases, baseline.judge)
+        selects = _change_selector(workspace.project, run, account, baseline)
+        uncommitted = {
+            path: delta for path, delta in work.uncommitted.items() if selects(path)
+        }
+        drafts |= draft_edits(account, selects, uncommitted)
+    return drafts
 
 
-def evidence_selector(project: Project, run: Run) -> Selector:
-    """The files that evidence covers: those in scope, less the pipeline's own."""
-    scope, brief = compile_scope(run.allowed_paths), run.brief and run.brief.path
-    lock = project.config.ledger + ".lock"
+def _change_selector(
+    project: Project, run: Run, account: Account, baseline: Baseline
+) -> Selector:
+    is_evidence = evidence_selector(project, run)
+    scope = compile_scope(run.allowed_paths)
+    limits = [compile_scope(each) for each in baseline.scopes]
 
     def selects(path: str) -> bool:
-        if path.startswith(OUTSIDE_EVIDENCE) or path in (brief, lock):
+        if limits and not any(limit.covers(path) for limit in limits):
             return False
-        return not project.is_ledger(path) and scope.covers(path)
+        if is_evidence(path):
+            return True
+        # We never commit these. But if they are guarded, a commit of them must be seen.
+        is_left_alone = path.startswith(OUTSIDE_EVIDENCE) and scope.covers(path)
+        return is_left_alone and account.whole.is_guarded(path)
 
     return selects
 
 
-def working_content(project: Project, run: Run | None) -> Content:
+def other_files(workspace: Workspace, run: Run) -> dict[str, Status]:
+    """The uncommitted files that the checks can see, and that the change leaves out."""
+    selects = evidence_selector(workspace.project, run)
+    others: dict[str, Status] = {}
+    for path, dirty in sorted(workspace.work_tree(run).dirty.items()):
+        is_in_change = selects(path) and not path.startswith("../")
+        is_own = is_pipelines_own(workspace.project, run, path)
+        if dirty.status == "repository" or not (is_in_change or is_own):
+            others[path] = dirty.status
+    return others
+
+
+def is_pipelines_own(project: Project, run: Run, path: str) -> bool:
+    is_brief = run.brief is not None and path == run.brief.path
+    is_lock = path == project.config.ledger + ".lock"
+    return is_brief or is_lock or project.is_ledger(path) or is_cache(path)
+
+
+def others_hash(workspace: Workspace, run: Run) -> str | None:
+    others = other_files(workspace, run)
+    return hashlib.sha256(canonical(others)).hexdigest() if others else None
+
+
+def gather(
+    workspace: Workspace, run: Run, checks: tuple[Check, ...], *, passed: bool
+) -> Evidence:
+    """The evidence of a verification. What it cites is stored before it is returned."""
+    changed = changed_blobs(workspace, run)
+    evidence = Evidence(
+        digest=digest(workspace.work_tree(run).files),
+        changed={path: blob_of(delta.after) for path, delta in changed.items()},
+        commands=checks,
+        others=others_hash(workspace, run),
+    )
+    if not passed:
+        return without_edits(evidence)
+    edits = with_patches(workspace.trials, current_change(workspace, run))
+    evidence, listing = with_edits(evidence, edits)
+    file = cited_file(evidence)
+    if file:
+        disk.replace(workspace.project.path(file), listing)
+    if changed and not evidence.changed and file:
+        workspace.session.tell(
+            "This change is too large for 0.1.0 to check: "
+            "its commit needs the git hooks of gzhooks 0.2 or later."
+        )
+    if edits and workspace.can_store:
+        versions = [version for edit in edits for version in (edit.before, edit.after)]
+        keep(workspace.checkout.top, str(evidence.change), versions, listing)
+    return evidence
+
+
+def changed_blobs(workspace: Workspace, run: Run) -> Changes:
+    """What 0.1.0 takes for the change: the blobs that differ from the base commit's."""
+    base = run.start.base_commit
+    if base and not workspace.objects.find_commit(base):
+        base = next(iter(baselines(workspace, run)[0].bases), None)
+    changes = sorted(workspace.since(base, run).items())
+    return {
+        path: delta
+        for path, delta in changes
+        if blob_of(delta.before) != blob_of(delta.after)
+    }
+
+
+def recorded_edits(project: Project, evidence: Evidence) -> dict[str, Edit] | None:
+    return read_edits(evidence, partial(disk.read_file, project.root))
+
+
+def working_content(workspace: Workspace, run: Run | None) -> Content:
+    """How the work tree compares with what was verified."""
     if run is None:
         return Content("")
-    return _content(
-        project, run, working_blobs(project.root, evidence_selector(project, run))
-    )
-
-
-def committed_content(project: Project, run: Run, commit: str | None) -> Content:
-    return _content(
-        project,
-        run,
-        commit_blobs(project.root, commit, evidence_selector(project, run)) or {},
-    )
-
-
-def _content(project: Project, run: Run, blobs: Blobs) -> Content:
-    found = digest(blobs)
-    if run.verified is None or run.verified.digest == found:
+    found = digest(workspace.work_tree(run).files)
+    if run.verified is None or run.ending:
         return Content(found)
-    base = base_blobs(project, run, evidence_selector(project, run), "HEAD")
-    verified = {
-        path: blob for path, blob in (base | run.verified.changed).items() if blob
+    differs = _unverified(workspace, run, run.verified)
+    if found != run.verified.digest and not differs:
+        # The difference has been committed, so only the older record can name it.
+        now = changed_blobs(workspace, run)
+        blobs = {path: blob_of(delta.after) for path, delta in now.items()}
+        differs = {path for path, _ in blobs.items() ^ run.verified.changed.items()}
+    return Content(found, tuple(sorted(differs)), len(other_files(workspace, run)))
+
+
+def _unverified(workspace: Workspace, run: Run, verified: Evidence) -> set[str]:
+    """The files that are not as the edits leave them, or that the edits do not name."""
+    if verified.change is None:
+        return set()
+    edits = recorded_edits(workspace.project, verified)
+    if edits is None:
+        return {str(cited_file(verified))}
+    work, selects = workspace.work_tree(run), evidence_selector(workspace.project, run)
+    altered = {
+        path
+        for path, edit in edits.items()
+        if selects(path) and work.files.get(path) != edit.after
     }
-    return Content(found, tuple(changes(verified, blobs)))
+    return altered | (work.uncommitted.keys() - edits.keys())
 
 
-def base_blobs(
-    project: Project, run: Run, selects: Selector, fallback: str | None = None
-) -> Blobs:
-    """The files at the run's base commit, or at `fallback` if this clone lacks it."""
-    base = commit_blobs(project.root, run.start.base_commit, selects)
-    return (
-        (commit_blobs(project.root, fallback, selects) or {}) if base is None else base
-    )
+def is_outdated(workspace: Workspace, run: Run) -> bool:
+    """Whether the verified files are the same, but no longer make the same review.
 
-
-def review(project: Project, run: Run, history: History) -> Review:
-    evidence, base = (
-        run.verified or Evidence(),
-        base_blobs(project, run, evidence_selector(project, run)),
-    )
-    guarded, scope = (
-        compile_patterns(project.config.guarded),
-        compile_scope(run.allowed_paths),
-    )
-
-    def outside(path: str) -> bool:
-        return (
-            guarded.covers(path)
-            and not scope.covers(path)
-            and not project.is_ledger(path)
-        )
-
-    before = base_blobs(project, run, outside, "HEAD")
-    return Review(
-        outcome=run.verification.outcome if run.verification else "skipped",
-        digest=evidence.digest,
-        commands=evidence.commands,
-        changed={
-            path: "deleted" if blob is None else "changed" if path in base else "added"
-            for path, blob in evidence.changed.items()
-        },
-        outside_scope=list(changes(before, working_blobs(project.root, outside))),
-        widened=_widening(run.start.allowed_paths, run.allowed_paths),
-        changed_since_attested=[
-            path
-            for path, blob in _last_attested(history).changed.items()
-            if scope.covers(path)
-            and path not in evidence.changed
-            and base.get(path) != blob
-        ],
-        attestation=run.attestation.evidence if run.attestation else None,
-    )
-
-
-def _last_attested(history: History) -> Evidence:
-    earlier, attested = None, None
-    for entry in history.path:
-        if (earlier := evolve(earlier, entry.event)) and earlier.ending == "completed":
-            attested = earlier.attested
-    return attested or Evidence()
-
-
-def _widening(first: tuple[str, ...], now: tuple[str, ...]) -> list[str]:
-    """Patterns that were added, and exclusions that were lifted."""
-    added = [
-        pattern
-        for pattern in now or ("**",)
-        if first and pattern not in first and pattern[:1] != "!"
-    ]
-    return added + [
-        pattern[1:] for pattern in first if pattern[:1] == "!" and pattern not in now
-    ]
+    A rebase, or a commit that was put back, can alter the change and leave every file
+    as it was.
+    """
+    verified = run.verified
+    if verified is None or run.ending:
+        return False
+    if run.attested and run.attested.change is None:
+        return False  # 0.1.0 has held the ceremony, and its word stands.
+    if verified.change is None:
+        return True
+    if not run.attested and verified.others != others_hash(workspace, run):
+        return True
+    recorded = recorded_edits(workspace.project, verified) or {}
+    for path, draft in current_change(workspace, run).items():
+        edit = recorded.get(path)
+        if edit is None or (edit.before, edit.after) != draft.own:
+            return True
+    return False

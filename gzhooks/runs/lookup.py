@@ -1,16 +1,16 @@
 """From an id as typed to the OBPI, its brief, and the terms of a new run."""
 
 import os
+from collections import defaultdict
 
 from gzhooks.briefs.reader import Brief, adr_terms, brief_paths, documents, find_brief
 from gzhooks.briefs.receipts import receipt_state
 from gzhooks.config.layout import Project
 from gzhooks.errors import GzError
-from gzhooks.git.run import is_ancestor
 from gzhooks.hints import Hint, NextCommand
 from gzhooks.ledger.fold import LedgerState
 from gzhooks.pipeline import ids
-from gzhooks.pipeline.events import Started
+from gzhooks.pipeline.events import ChangeBase, Started
 from gzhooks.pipeline.state import Run
 from gzhooks.text import one_line
 
@@ -18,10 +18,17 @@ from gzhooks.text import one_line
 def full_id(project: Project, state: LedgerState, typed: str) -> str:
     """The id of the run or the brief that `typed` stands for."""
     recorded = state.ids
+    # Comparing every brief with every run would take quadratic time.
+    stems = [
+        stem for stem in documents(project, "OBPI-") if ids.abbreviates(typed, stem)
+    ]
+    by_number = defaultdict(list)
+    for obpi_id in recorded:
+        by_number[ids.key(obpi_id)].append(obpi_id)
     not_started = [
         stem
-        for stem in documents(project, "OBPI-")
-        if not any(ids.same(stem, obpi_id) for obpi_id in recorded)
+        for stem in stems
+        if not any(ids.same(stem, obpi_id) for obpi_id in by_number[ids.key(stem)])
     ]
     found = ids.pick(typed, [*recorded, *not_started])
     if found is None:
@@ -58,22 +65,29 @@ def require_brief(project: Project, obpi_id: str) -> Brief:
     raise GzError("NO_BRIEF", message, hint)
 
 
-def terms_of(project: Project, brief: Brief, latest: Run | None = None) -> Started:
+def terms_of(
+    project: Project,
+    brief: Brief,
+    latest: Run | None = None,
+    base: ChangeBase | None = None,
+) -> Started:
+    if base is None and latest and latest.ending != "completed":
+        base = latest.change_base
     lane, mode = adr_terms(project, brief)
     return Started(
         parent_adr=brief.parent,
         lane=lane,
         execution_mode=mode,
         receipt_state=receipt_state(project, brief.id),
-        base_commit=_inherited_base(project, latest),
+        base_commit=_inherited_base(latest),
         allowed_paths=brief.allowed_paths,
         brief=brief.ref,
+        change_base=base,
     )
 
 
-def _inherited_base(project: Project, latest: Run | None) -> str | None:
+def _inherited_base(latest: Run | None) -> str | None:
     """What an aborted run committed was never attested, so a review must show it."""
     if latest is None or latest.ending != "aborted":
         return None
-    base = latest.start.base_commit
-    return base if base and is_ancestor(project.root, base, "HEAD") else None
+    return latest.start.base_commit

@@ -1,5 +1,6 @@
 """One command's view of a project, and the dual write: events first, then markers."""
 
+import os
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import reduce
@@ -10,7 +11,7 @@ from msgspec.structs import replace
 from gzhooks import disk
 from gzhooks.config.layout import Project
 from gzhooks.errors import GzError, Tell
-from gzhooks.git.identity import current_actor
+from gzhooks.git.identity import actor_with, git_settings
 from gzhooks.ledger.append import append
 from gzhooks.ledger.fold import LedgerState
 from gzhooks.ledger.pending import Pending, copies_path
@@ -19,7 +20,7 @@ from gzhooks.pipeline.decide import decide
 from gzhooks.pipeline.events import Entry, Event, encode
 from gzhooks.pipeline.history import History, trace
 from gzhooks.pipeline.repeats import original
-from gzhooks.pipeline.state import Obpi, extend
+from gzhooks.pipeline.state import Obpi, Run, extend
 from gzhooks.state.refresh import refresh
 from gzhooks.state.scopes import Briefs
 
@@ -48,8 +49,10 @@ class Session:
         """This also puts back any uncommitted events that git has discarded."""
         self.project = project
         self.tell = tell
-        self.actor = current_actor(project.root)
+        self.git_settings = git_settings(project.root)
+        self.actor = actor_with(self.git_settings)
         self._copies_path = copies_path(project.root)
+        self._also_wanted: list[str] = []
         self.reload()
 
     @property
@@ -69,6 +72,21 @@ class Session:
 
     def current(self, obpi_id: str) -> Obpi:
         return Briefs(self.project).scoped(self.history(obpi_id).obpi)
+
+    def never_completed(self) -> list[Run]:
+        """The latest run of each OBPI, where that is unfinished or was aborted."""
+        ended = self.state.ended
+        aborted = [key for key in ended if ended[key].ending == "aborted"]
+        if not set(aborted) <= self._folded.histories.keys():
+            # Later folds keep them too, so that this happens once.
+            self._also_wanted = aborted
+            self.reload(*self._folded.histories)
+        histories = self._folded.histories.values()
+        runs = [run for history in histories for run in history.obpi.runs]
+        return [run for run in runs if run.ending != "completed" and not run.followed]
+
+    def is_folder(self, path: str) -> bool:
+        return os.path.isdir(self.project.path(path))
 
     def record(self, obpi_id: str, command: Command) -> Recorded:
         """Decide on what the ledger shows under its lock, never on a cache."""
@@ -95,7 +113,9 @@ class Session:
     def _fold(self, *obpi_ids: str) -> Pending:
         """The caller holds the lock, and may use the spare copies until it lets go."""
         pending = Pending(self.project, self._copies_path)
-        self._folded = pending.restore_and_fold(self.tell, obpi_ids)
+        self._folded = pending.restore_and_fold(
+            self.tell, {*obpi_ids, *self._also_wanted}
+        )
         return pending
 
     def _situation(self, obpi_id: str, head: str | None) -> Situation:
@@ -107,7 +127,8 @@ class Session:
             if other.id != obpi_id
         )
         ts = _time_after(obpi)
-        return Situation(obpi, others, self.actor, ts, head, self.project.program)
+        program = self.project.program
+        return Situation(obpi, others, self.actor, ts, head, program, self.is_folder)
 
     def _append(self, obpi_id: str, events: list[Event], pending: Pending) -> None:
         for notice in append(

@@ -5,6 +5,7 @@ import os
 from gzhooks.errors import GzError
 from gzhooks.git.run import project_files
 from gzhooks.pipeline.commands import Reopen, Start
+from gzhooks.pipeline.events import ChangeBase
 from gzhooks.pipeline.scope import misrooted
 from gzhooks.pipeline.state import Run
 from gzhooks.runs.authoring import BriefRequest, write_brief
@@ -14,32 +15,36 @@ from gzhooks.state.marker_files import is_idle
 from gzhooks.text import one_line
 
 
-def start_new(session: Session, request: BriefRequest) -> Recorded:
+def start_new(
+    session: Session, request: BriefRequest, base: ChangeBase | None = None
+) -> Recorded:
     """Write a brief and start its run. A refusal leaves no new brief behind."""
     brief, created = write_brief(session.project, request)
     try:
-        return start(session, brief.id)
+        return start(session, brief.id, base)
     except GzError:
         if created:
             os.unlink(session.project.path(brief.ref.path))
         raise
 
 
-def start(session: Session, obpi_id: str) -> Recorded:
+def start(session: Session, obpi_id: str, base: ChangeBase | None = None) -> Recorded:
     project, obpi = session.project, session.current(obpi_id)
+    if base and obpi.active and base != obpi.active.change_base:
+        return reopen(session, obpi_id, base)
     # Resuming needs no brief, since the scope is in the events.
     terms = None
     if not obpi.unfinished:
-        terms = terms_of(project, require_brief(project, obpi_id), obpi.run)
+        terms = terms_of(project, require_brief(project, obpi_id), obpi.run, base)
     renew = obpi.run is not None and is_idle(project, obpi.run.updated_at)
     recorded = session.record(obpi_id, Start(terms, renew))
     _remark_on(session, obpi.active, recorded)
     return recorded
 
 
-def reopen(session: Session, obpi_id: str) -> Recorded:
+def reopen(session: Session, obpi_id: str, base: ChangeBase | None = None) -> Recorded:
     project, obpi = session.project, session.current(obpi_id)
-    terms = terms_of(project, require_brief(project, obpi_id), obpi.run)
+    terms = terms_of(project, require_brief(project, obpi_id), obpi.run, base)
     recorded = session.record(obpi_id, Reopen(terms))
     _remark_on(session, obpi.active, recorded)
     return recorded

@@ -1,67 +1,87 @@
 """Completes a run once a commit holds the attested content. It never pushes."""
 
+import os
+
 from gzhooks.briefs.reader import find_brief
-from gzhooks.config.layout import Project
+from gzhooks.config.layout import Project, is_evidence_file
 from gzhooks.errors import GzError
-from gzhooks.git.commit import commit_only
-from gzhooks.git.content import Selector, unstaged_paths
-from gzhooks.git.run import head_commit, path_text
+from gzhooks.git.commit import NewCommit
+from gzhooks.git.versions import Version
+from gzhooks.git.worktree import WorkTree
 from gzhooks.hints import Hint
 from gzhooks.pipeline.commands import Sync
 from gzhooks.pipeline.events import Event
 from gzhooks.pipeline.scope import compile_scope
 from gzhooks.pipeline.state import Run
-from gzhooks.runs.evidence import committed_content, evidence_selector, working_content
-from gzhooks.runs.session import Recorded, Session
+from gzhooks.runs.evidence import other_files, working_content
+from gzhooks.runs.session import Recorded
+from gzhooks.runs.workspace import Workspace
 from gzhooks.text import listed, one_line
 
 
-def sync(session: Session, obpi_id: str, *, commit: bool) -> Recorded:
+def sync(workspace: Workspace, obpi_id: str, *, commit: bool) -> Recorded:
     """With `commit`, also commit the work, and then the line that completes it."""
-    project = session.project
+    session = workspace.session
     run = session.current(obpi_id).active
     earlier: list[Event] = []
-    if commit:
-        ready = session.record(obpi_id, Sync(working_content(project, run)))
+    if commit and run:
+        ready = session.record(obpi_id, Sync(working_content(workspace, run)))
         earlier, run = ready.events, ready.obpi.active
-        if run:
-            _commit_work(session, obpi_id, run)
-            _name_what_is_left(session, run)
+    if commit and run:
+        _commit_work(workspace, obpi_id, run)
+        _name_what_is_left(workspace, run)
 
-    head = head_commit(project.root)
-    committed = committed_content(project, run, head) if run else None
-    command = Sync(working_content(project, run), committed, head)
+    command = Sync(working_content(workspace, run))
+    if run:
+        work = workspace.work_tree(run)
+        command = Sync(command.content, tuple(work.uncommitted), work.head)
     completed = session.record(obpi_id, command)
-    if commit:
-        ledgers = _ledger_files(project, obpi_id)
-        _commit(session, obpi_id, lambda path: path in ledgers, f"Complete {obpi_id}")
+    if commit and completed.obpi.run:
+        work = workspace.work_tree(completed.obpi.run)
+        files = _own_files(workspace, obpi_id, work)
+        _commit(workspace, obpi_id, f"Complete {obpi_id}", work, {}, files)
+        workspace.look_again()
     return completed.with_earlier(earlier)
 
 
-def _ledger_files(project: Project, obpi_id: str) -> set[str | None]:
+def _own_files(
+    workspace: Workspace, obpi_id: str, work: WorkTree, *more: str
+) -> list[bytes]:
+    """The ledger and its evidence files, and `more`, unless git ignores them."""
+    paths = {*_ledger_files(workspace.project, obpi_id), *more}
+    paths.update(
+        path
+        for path, dirty in work.dirty.items()
+        if is_evidence_file(path) and dirty.status != "deleted"
+    )
+    in_head = workspace.tree_at(work.head)
+    return [
+        workspace.checkout.prefix + os.fsencode(path)
+        for path in sorted(paths)
+        if path in work.dirty or workspace.objects.lookup(in_head, path)
+    ]
+
+
+def _ledger_files(project: Project, obpi_id: str) -> set[str]:
     """Other OBPIs' files in a ledger folder are other work, as is gzkit's ledger."""
-    files: set[str | None] = {project.ledger_for(obpi_id), *project.ledgers}
-    return files - {project.gzkit_ledger}
+    files = {project.ledger_for(obpi_id), *project.ledgers}
+    return {name for name in files if name != project.gzkit_ledger}
 
 
-def _commit_work(session: Session, obpi_id: str, run: Run) -> None:
+def _commit_work(workspace: Workspace, obpi_id: str, run: Run) -> None:
     """Commit the attested files, the brief and the ledger."""
-    project = session.project
-    is_attested = evidence_selector(project, run)
-    own_files, subject = _ledger_files(project, obpi_id), obpi_id
+    project, work = workspace.project, workspace.work_tree(run)
+    versions = {
+        work.dirty[path].name: delta.after for path, delta in work.uncommitted.items()
+    }
     brief = find_brief(project, obpi_id)
-    if brief:
-        own_files.add(brief.ref.path)
-        subject = brief.title
+    subject = brief.title if brief else obpi_id
+    files = _own_files(workspace, obpi_id, work, *([brief.ref.path] if brief else []))
     try:
-        _commit(
-            session,
-            obpi_id,
-            lambda path: path in own_files or is_attested(path),
-            subject,
-        )
+        _commit(workspace, obpi_id, subject, work, versions, files)
     except GzError as error:
-        rewritten = working_content(project, run).differs
+        workspace.look_again()
+        rewritten = working_content(workspace, run).differs
         if not rewritten:
             raise
         advice = (
@@ -71,20 +91,30 @@ def _commit_work(session: Session, obpi_id: str, run: Run) -> None:
         )
         hint = Hint(advice, project.program.done(obpi_id))
         raise GzError(error.code, error.message, hint) from None
+    workspace.note_commit(run)
 
 
-def _name_what_is_left(session: Session, run: Run) -> None:
-    project, scope = session.project, compile_scope(run.allowed_paths)
-    left = unstaged_paths(
-        project.root, lambda path: scope.covers(path) and not project.is_ledger(path)
-    )
+def _name_what_is_left(workspace: Workspace, run: Run) -> None:
+    scope = compile_scope(run.allowed_paths)
+    inside = (path for path in other_files(workspace, run) if path[:3] != "../")
+    left = list(filter(scope.covers, inside))
     if left:
-        names = listed([path_text(path) for path in left])
-        session.tell(f"Not committed, as evidence never covers them: {names}")
+        names = listed(left)
+        workspace.session.tell(f"Not committed, as evidence never covers them: {names}")
 
 
-def _commit(session: Session, obpi_id: str, selects: Selector, subject: str) -> None:
-    project, subject = session.project, one_line(subject)
-    hint = Hint("Fix that, then run:", project.program.sync(obpi_id))
-    if commit_only(project.root, selects, f"{subject}\n\nOBPI: {obpi_id}", hint):
-        session.tell(f"Committed {(head_commit(project.root) or '')[:10]} {subject}")
+def _commit(
+    workspace: Workspace,
+    obpi_id: str,
+    subject: str,
+    work: WorkTree,
+    versions: dict[bytes, Version],
+    files: list[bytes],
+) -> None:
+    subject = one_line(subject)
+    hint = Hint("Fix that, then run:", workspace.project.program.sync(obpi_id))
+    new = NewCommit(workspace.checkout, workspace.objects)
+    new.stage(versions, files, work.hidden)
+    if new.make(f"{subject}\n\nOBPI: {obpi_id}", hint):
+        made = workspace.objects.resolve("HEAD") or ""
+        workspace.session.tell(f"Committed {made[:10]} {subject}")

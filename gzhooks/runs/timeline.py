@@ -10,6 +10,7 @@ from gzhooks.pipeline.events import (
     Blocked,
     Completed,
     Event,
+    Evidence,
     FromNewerVersion,
     Resumed,
     StageCompleted,
@@ -120,7 +121,7 @@ def _summary(event: Event) -> str:
             return "closed its own ceremony (self-close-exception)"
         case StageCompleted():
             commands = counted(len(event.evidence.commands), "command")
-            files = counted(len(event.evidence.changed), "file")
+            files = _files_in(event.evidence)
             return f"{event.stage} {event.outcome}: {commands}, {files}"
         case Blocked() if event.required_action:
             return f"blocked: {event.blocker_reason} (needs: {event.required_action})"
@@ -142,3 +143,9 @@ def _summary(event: Event) -> str:
         case Completed():
             return "completed"
     return event.kind
+
+
+def _files_in(evidence: Evidence) -> str:
+    if evidence.edits_file:
+        return f"the files in {evidence.edits_file.path}"
+    return counted(len(evidence.edits if evidence.change else evidence.changed), "file")

@@ -1,51 +1,55 @@
 """Verification: run the checks with no lock held, and record what they saw."""
 
+from msgspec.structs import replace
+
 from gzhooks.briefs.reader import brief_commands
+from gzhooks.change.selection import evidence_selector
 from gzhooks.config.layout import CONFIG
 from gzhooks.errors import GzError
-from gzhooks.git.content import (
-    Blobs,
-    Selector,
-    changes,
-    digest,
-    dirty_submodules,
-    working_blobs,
-)
+from gzhooks.git.worktree import WorkTreeReader
 from gzhooks.hints import Hint, NextCommand
 from gzhooks.pipeline.commands import BeginVerify, FinishVerify
-from gzhooks.pipeline.events import Evidence
+from gzhooks.pipeline.events import ChangeBase
 from gzhooks.pipeline.state import Run
 from gzhooks.processes import interrupted_by
 from gzhooks.runs.checks import NOT_FOUND, CheckResult, CheckWatcher, run_check
-from gzhooks.runs.evidence import base_blobs, evidence_selector, working_content
+from gzhooks.runs.evidence import current_change, gather, is_outdated, working_content
 from gzhooks.runs.lookup import require_brief, terms_of
-from gzhooks.runs.session import Recorded, Session
+from gzhooks.runs.session import Recorded
+from gzhooks.runs.workspace import Workspace
 from gzhooks.text import listed, one_line
 
 
 @interrupted_by("SIGTERM", "SIGHUP")
 def verify(
-    session: Session,
+    workspace: Workspace,
     obpi_id: str,
     watcher: CheckWatcher,
     *,
     again: NextCommand,
     limit: float | None = None,
+    base: ChangeBase | None = None,
 ) -> Recorded:
     """Raises if verification fails. The hint then ends with `again`."""
-    project = session.project
+    session, project = workspace.session, workspace.project
     brief = require_brief(project, obpi_id)
     asked_for = (*project.config.verify, *brief_commands(project, brief))
     commands = tuple(dict.fromkeys(asked_for))
     latest = session.current(obpi_id).run
-    content = working_content(project, latest)
-    terms = terms_of(project, brief, latest)
-    begun = session.record(obpi_id, BeginVerify(terms, content, commands))
+    terms = terms_of(project, brief, latest, base)
+    outdated = False
+    if latest and not latest.ending:
+        latest = replace(latest, change_base=terms.change_base)
+        # If history is too shallow to tell the change, say so before any check runs.
+        current_change(workspace, latest)
+        outdated = is_outdated(workspace, latest)
+    content = working_content(workspace, latest)
+    begun = session.record(obpi_id, BeginVerify(terms, content, commands, outdated))
     run = begun.obpi.active
     if run is None or run.stage != "verify":
-        return begun  # The same checks have already passed on the same content.
+        return begun  # The same checks have already passed on the same change.
 
-    attempt = _Attempt(session, run, watcher, limit or project.config.verify_timeout)
+    attempt = _Attempt(workspace, run, watcher, limit or project.config.verify_timeout)
     finished = session.record(obpi_id, attempt.check(commands))
     run = finished.obpi.active
     if run and run.stage == "verify":
@@ -57,30 +61,32 @@ class _Attempt:
     """One go at verifying a run: its formatters, then its checks."""
 
     def __init__(
-        self, session: Session, run: Run, watcher: CheckWatcher, limit: float
+        self, workspace: Workspace, run: Run, watcher: CheckWatcher, limit: float
     ) -> None:
-        self._project, self._tell = session.project, session.tell
+        self._workspace, self._project = workspace, workspace.project
+        self._tell = workspace.session.tell
         self._run, self._watcher, self._limit = run, watcher, limit
-        self._selects = evidence_selector(session.project, run)
+        self._selects = evidence_selector(workspace.project, run)
         # Those of the commands that ran last: the formatters, or a round of checks.
         self.results: list[CheckResult] = []
 
     def check(self, commands: tuple[str, ...]) -> FinishVerify:
-        failure = self._prepare() or self._dirty_submodules()
-        blobs = self._blobs(self._selects)
-        if not failure:
-            failure, blobs = self._check_until_settled(commands, blobs)
-        base = base_blobs(self._project, self._run, self._selects)
+        failure = (
+            self._prepare()
+            or self._dirty_submodules()
+            or self._check_until_settled(commands)
+        )
         checks = tuple(result.check for result in self.results)
-        evidence = Evidence(digest(blobs), changes(base, blobs), checks)
+        evidence = gather(self._workspace, self._run, checks, passed=not failure)
         return FinishVerify(self._run.allowed_paths, evidence, failure)
 
     def _prepare(self) -> str | None:
         if not self._project.config.prepare:
             return None
-        before = self._blobs(self._is_outside)
+        outside = WorkTreeReader(self._workspace.checkout, self._is_outside, None)
+        before = outside.read().files
         failure = self._run_all(self._project.config.prepare)
-        touched = list(changes(before, self._blobs(self._is_outside)))
+        touched = _differing(before, outside.read().files)
         if touched:
             self._tell(
                 "`prepare` also changed files that this run will not commit: "
@@ -89,7 +95,13 @@ class _Attempt:
         return failure
 
     def _dirty_submodules(self) -> str | None:
-        dirty = dirty_submodules(self._project.root, self._selects)
+        """A submodule counts by its commit, so its other changes are never attested."""
+        work = self._workspace.work_tree(self._run)
+        dirty = [
+            path
+            for path, entry in work.dirty.items()
+            if entry.has_changes_inside and path in work.files
+        ]
         if not dirty:
             return None
         return (
@@ -97,35 +109,31 @@ class _Attempt:
             + listed(dirty)
         )
 
-    def _check_until_settled(
-        self, commands: tuple[str, ...], before: Blobs
-    ) -> tuple[str | None, Blobs]:
-        """The failure, if any, and the content that the checks left.
-
-        Checks that change files have not seen the result, so they get a second round.
-        """
+    def _check_until_settled(self, commands: tuple[str, ...]) -> str | None:
+        """Checks that change files have not seen the result, so they run again."""
+        before = self._files()
         failure = self._run_all(commands)
-        after_first = self._blobs(self._selects)
+        after_first = self._files()
         if failure or after_first == before:
-            return failure, after_first
-        moved = listed(list(changes(before, after_first)))
+            return failure
+        moved = listed(_differing(before, after_first))
         self._tell(f"Changed while the checks ran, so they run once more: {moved}")
 
         failure = self._run_all(commands)
-        after_second = self._blobs(self._selects)
+        after_second = self._files()
         if failure or after_second == after_first:
-            return failure, after_second
-        moved = listed(list(changes(after_first, after_second)))
-        failure = (
+            return failure
+        moved = listed(_differing(after_first, after_second))
+        return (
             f"Files in scope changed during both rounds of checks: {moved} "
             "(should git ignore them?)"
         )
-        return failure, after_second
 
     def _run_all(self, commands: tuple[str, ...]) -> str | None:
         """Stops at the first failure, and says what it was."""
         self.results = []
         for command in commands:
+            self._workspace.look_again()
             result = run_check(self._project.root, command, self._limit, self._watcher)
             self.results.append(result)
             if result.timed_out:
@@ -134,11 +142,15 @@ class _Attempt:
                 return f"{command}: exited with {result.check.exit_code}"
         return None
 
-    def _blobs(self, selects: Selector) -> Blobs:
-        return working_blobs(self._project.root, selects)
+    def _files(self) -> dict[str, str]:
+        return self._workspace.work_tree(self._run).files
 
     def _is_outside(self, path: str) -> bool:
         return not self._selects(path) and not self._project.is_ledger(path)
+
+
+def _differing(before: dict[str, str], after: dict[str, str]) -> list[str]:
+    return sorted({path for path, _ in before.items() ^ after.items()})
 
 
 def _failure(

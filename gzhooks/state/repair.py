@@ -8,7 +8,7 @@ from gzhooks.config.layout import Project
 from gzhooks.errors import Tell
 from gzhooks.ledger.fold import fold
 from gzhooks.ledger.pending import Pending
-from gzhooks.ledger.repair import mend_files, restore_dropped
+from gzhooks.ledger.repair import mend_files, restore_dropped, restore_evidence
 from gzhooks.ledger.validate import Validation, validate
 from gzhooks.state import marker_files
 from gzhooks.state.cache import cache_folder
@@ -71,5 +71,6 @@ def repair_ledger(project: Project) -> tuple[list[str], Validation]:
         done = mend_files(project)
         done += restore_dropped(project)
         Pending(project).restore(done.append)
+        done += restore_evidence(project)
         refresh(project.root, holding_lock=True, from_scratch=True)
         return done, validate(project)

@@ -7,7 +7,7 @@ from gzhooks.artifacts import resolve_inside
 from gzhooks.briefs.allowed_paths import allowed_paths
 from gzhooks.briefs.markdown import MarkdownDocument
 from gzhooks.briefs.reader import brief_commands, find_brief
-from gzhooks.briefs.verification import verification_commands
+from gzhooks.briefs.verification import read_verification
 from gzhooks.config.load import load_project
 from gzhooks.errors import GzError
 
@@ -142,7 +142,7 @@ def test_a_heading_in_a_code_block_is_none_and_the_allowlist_stands_in():
 def test_verification_blocks_give_commands_without_comments_or_output(block, commands):
     others = "```text\npasted\n```\n## Evidence\n```bash\nno\n```\n"
     text = f"## Verification Commands\n```bash\n{block}\n```\n{others}"
-    assert list(verification_commands(MarkdownDocument(text))) == commands
+    assert list(read_verification(MarkdownDocument(text)).commands) == commands
 
 
 def test_a_plain_block_is_commands_unless_it_is_introduced_as_output():
@@ -150,14 +150,14 @@ def test_a_plain_block_is_commands_unless_it_is_introduced_as_output():
         "## Verification\nRun this and check the result:\n```\nmake\n```\nIt prints:\n"
         "```\nbuilt\n```\n"
     )
-    assert verification_commands(MarkdownDocument(text)) == ("make",)
+    assert read_verification(MarkdownDocument(text)).commands == ("make",)
 
 
 def test_front_matter_verification_comes_first():
     text = (
         "---\nverification:\n  - make test\n---\n## Verification\n```sh\nother\n```\n"
     )
-    assert verification_commands(MarkdownDocument(text)) == ("make test",)
+    assert read_verification(MarkdownDocument(text)).commands == ("make test",)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from gzhooks.config.load import load_project
 from gzhooks.errors import GzError
 from gzhooks.ledger import fold
 from gzhooks.runs.checks import CheckWatcher
-from gzhooks.runs.finish import finish, own_run
+from gzhooks.runs.finish import finish
 from gzhooks.runs.session import Session
 
 
@@ -23,7 +23,7 @@ def worked(project):
 
 def finish_with(project, confirm):
     session = Session(load_project(str(project.root)), lambda notice: None)
-    return finish(session, own_run(session), confirm, CheckWatcher())
+    return finish(session, None, confirm, CheckWatcher())
 
 
 def test_the_callback_gets_the_review_and_nothing_is_printed(worked, capfd):

@@ -3,11 +3,10 @@
 import os
 
 from gzhooks.audit.history import audit
-from gzhooks.audit.objects import history_missing
 from gzhooks.cli.console import Parser, answer
 from gzhooks.errors import GzError
+from gzhooks.git.objects import unknown_commit
 from gzhooks.git.run import git_line
-from gzhooks.text import one_line
 
 
 def main(argv: list[str]) -> int:
@@ -33,19 +32,19 @@ def main(argv: list[str]) -> int:
         )
     *bases, tip = (_commit(name or "HEAD") for name in args.range.split("..", 1))
     top = git_line(".", "rev-parse", "--show-toplevel") or os.getcwd()
-    report = audit(top, tip, bases, require_complete=args.require_complete)
+    report = audit(
+        top,
+        tip,
+        bases,
+        base=next(iter(bases), None),
+        require_complete=args.require_complete,
+    )
     return answer(args.json, report, str(report), 1 if report.problems else 0)
 
 
 def _commit(name: str) -> str:
     verify = ("rev-parse", "--verify", "--quiet", "--end-of-options")
     found = git_line(".", *verify, name + "^{commit}")
-    if found:
-        return found
-    if git_line(".", "rev-parse", "--is-shallow-repository") == "true":
-        raise history_missing(one_line(name))
-    raise GzError(
-        "UNKNOWN_COMMIT",
-        f"{one_line(name)} names no commit here.",
-        "Check the name, or fetch it.",
-    )
+    if found is None:
+        raise unknown_commit(".", name)
+    return found

@@ -5,23 +5,24 @@ from functools import partial
 
 from gzhooks.cli.console import Parser, note, say
 from gzhooks.cli.progress import ShowProgress
-from gzhooks.cli.runs import ID_HELP, describe_review, open_session, report
-from gzhooks.runs.evidence import Review
-from gzhooks.runs.finish import finish, own_run
+from gzhooks.cli.review import describe_review
+from gzhooks.cli.runs import ID_HELP, add_base_option, open_session, report
+from gzhooks.runs.finish import finish
 from gzhooks.runs.lookup import full_id
+from gzhooks.runs.review import Review
 
 
 def main(argv: list[str]) -> int:
     parser = Parser("done", __doc__)
     parser.add_argument("id", nargs="?", help=f"{ID_HELP}; by default, your active run")
+    add_base_option(parser)
     args = parser.parse_args(argv)
     session = open_session()
+    obpi_id = None
     if args.id:
         obpi_id = full_id(session.project, session.state, args.id)
-    else:
-        obpi_id = own_run(session)
     confirm = partial(_confirm, as_json=args.json)
-    recorded = finish(session, obpi_id, confirm, ShowProgress())
+    recorded = finish(session, obpi_id, confirm, ShowProgress(), args.base)
     return report(session.project, recorded, args.json)
 
 

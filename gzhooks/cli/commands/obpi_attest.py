@@ -3,6 +3,7 @@
 from gzhooks.cli.console import Parser
 from gzhooks.cli.runs import ID_HELP, open_obpi, report, words
 from gzhooks.runs.ceremony import attest
+from gzhooks.runs.workspace import open_workspace
 
 
 def main(argv: list[str]) -> int:
@@ -14,5 +15,6 @@ def main(argv: list[str]) -> int:
     parser.add_argument("--text", required=True, type=words, help="what they attest")
     args = parser.parse_args(argv)
     session, obpi_id = open_obpi(args.id)
-    recorded = attest(session, obpi_id, args.attestor, args.text)
+    with open_workspace(session) as workspace:
+        recorded = attest(workspace, obpi_id, args.attestor, args.text)
     return report(session.project, recorded, args.json)

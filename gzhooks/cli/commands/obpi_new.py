@@ -1,5 +1,7 @@
 """Write a brief. It needs no ADR, and takes the next number."""
 
+from argparse import Namespace
+
 from gzhooks.cli.console import Parser, answer
 from gzhooks.cli.runs import words
 from gzhooks.config.load import find_project
@@ -7,7 +9,7 @@ from gzhooks.hints import Hint
 from gzhooks.runs.authoring import BriefRequest, write_brief
 
 
-def parse_request(parser: Parser, argv: list[str]) -> tuple[BriefRequest, bool]:
+def parse_request(parser: Parser, argv: list[str]) -> tuple[BriefRequest, Namespace]:
     parser.add_argument("title", type=words, help="what the work is")
     parser.add_argument(
         "--allow",
@@ -32,13 +34,12 @@ def parse_request(parser: Parser, argv: list[str]) -> tuple[BriefRequest, bool]:
         "--parent", metavar="ADR", help="the id of the ADR that it belongs to"
     )
     args = parser.parse_args(argv)
-    return BriefRequest(
-        args.title, args.allow, args.verify, args.id, args.parent
-    ), args.json
+    request = BriefRequest(args.title, args.allow, args.verify, args.id, args.parent)
+    return request, args
 
 
 def main(argv: list[str]) -> int:
-    request, as_json = parse_request(Parser("obpi new", __doc__), argv)
+    request, args = parse_request(Parser("obpi new", __doc__), argv)
     project = find_project()
     brief, created = write_brief(project, request)
     hint = Hint("To start it:", project.program.enter(brief.id))
@@ -50,4 +51,4 @@ def main(argv: list[str]) -> int:
     }
     path = brief.ref.path
     said = f"Wrote {path}" if created else f"{path} already says this."
-    return answer(as_json, data, f"{said}\n{hint}")
+    return answer(args.json, data, f"{said}\n{hint}")

@@ -1,15 +1,20 @@
 """Start a run or say where it stands; with --from, take it to a stage."""
 
+from argparse import Namespace
+
 from gzhooks.cli.console import Parser
 from gzhooks.cli.progress import ShowProgress
-from gzhooks.cli.runs import ID_HELP, describe_review, open_obpi, report, report_start
+from gzhooks.cli.review import describe_review
+from gzhooks.cli.runs import ID_HELP, add_base_option, open_obpi, report, report_start
 from gzhooks.pipeline.events import STAGES
+from gzhooks.runs.baseline import name_base
 from gzhooks.runs.ceremony import hold_ceremony
-from gzhooks.runs.evidence import review
-from gzhooks.runs.session import Recorded, Session
+from gzhooks.runs.review import review
+from gzhooks.runs.session import Recorded
 from gzhooks.runs.start import reopen, start
 from gzhooks.runs.sync import sync
 from gzhooks.runs.verify import verify
+from gzhooks.runs.workspace import Workspace, open_workspace
 
 
 def main(argv: list[str]) -> int:
@@ -32,37 +37,51 @@ def main(argv: list[str]) -> int:
         metavar="SECONDS",
         help="with --from=verify: each command's limit",
     )
+    add_base_option(parser)
     args = parser.parse_args(argv)
     if args.commit and args.stage != "sync":
         parser.error("--commit goes with --from=sync")
     if args.timeout is not None and not (args.stage == "verify" and args.timeout > 0):
         parser.error("--timeout goes with --from=verify, and is above 0")
+    if args.base and args.stage in ("ceremony", "sync"):
+        parser.error("--base goes with a start, --from=implement or --from=verify")
     session, obpi_id = open_obpi(args.id)
-    project = session.project
+    with open_workspace(session) as workspace:
+        return _advance(workspace, obpi_id, args)
+
+
+def _advance(workspace: Workspace, obpi_id: str, args: Namespace) -> int:
+    session, project = workspace.session, workspace.project
+    base = name_base(workspace, args.base)
     match args.stage:
         case "implement":
-            return report_start(project, reopen(session, obpi_id), args.json)
+            return report_start(project, reopen(session, obpi_id, base), args.json)
         case "verify":
-            again = project.program.verify(obpi_id)
             recorded = verify(
-                session, obpi_id, ShowProgress(), again=again, limit=args.timeout
+                workspace,
+                obpi_id,
+                ShowProgress(),
+                again=project.program.verify(obpi_id),
+                limit=args.timeout,
+                base=base,
             )
-            return _report_evidence(session, recorded, args.json)
+            return _report_evidence(workspace, recorded, args.json)
         case "ceremony":
-            return _report_evidence(session, hold_ceremony(session, obpi_id), args.json)
+            recorded = hold_ceremony(workspace, obpi_id)
+            return _report_evidence(workspace, recorded, args.json)
         case "sync":
-            recorded = sync(session, obpi_id, commit=args.commit)
+            recorded = sync(workspace, obpi_id, commit=args.commit)
             lines = []
             if recorded.events and not args.commit:
                 lines.append("Commit the ledger, which now records it.")
             return report(project, recorded, args.json, lines)
-    return report_start(project, start(session, obpi_id), args.json)
+    return report_start(project, start(session, obpi_id, base), args.json)
 
 
-def _report_evidence(session: Session, recorded: Recorded, as_json: bool) -> int:
+def _report_evidence(workspace: Workspace, recorded: Recorded, as_json: bool) -> int:
     obpi = recorded.obpi
     evidence, lines = None, []
     if obpi.active:
-        evidence = review(session.project, obpi.active, session.history(obpi.id))
+        evidence = review(workspace, obpi.id, obpi.active)
         lines = describe_review(evidence)
-    return report(session.project, recorded, as_json, lines, evidence=evidence)
+    return report(workspace.project, recorded, as_json, lines, evidence=evidence)

@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import closing
 
-from gzhooks.audit.objects import Commit, open_objects
-from gzhooks.audit.steps import ProjectCommit, steps
+from gzhooks.change.steps import ProjectCommit, Projects
 from gzhooks.disk import read_file
+from gzhooks.git.objects import Commit, open_objects
 from gzhooks.git.run import git, run_git
+from gzhooks.git.trials import Trials
 
 
 def in_progress(*names: str) -> dict[str, list[str]]:
@@ -45,5 +47,5 @@ def staged_steps() -> Iterator[ProjectCommit]:
         # The message is not written yet. This much of it is known.
         message="".join(f"This reverts commit {oid}." for oid in heads["REVERT_HEAD"]),
     )
-    with open_objects(os.getcwd()) as objects:
-        yield from steps(objects, commit)
+    with open_objects(os.getcwd()) as objects, closing(Trials(objects)) as trials:
+        yield from Projects(objects, trials, commit.parents).steps(commit)

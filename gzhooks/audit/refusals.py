@@ -1,12 +1,14 @@
-"""The decision table for one changed, guarded file, and its refusals in words."""
+"""Puts a ruling on a commit into words."""
 
 from collections import defaultdict
-from typing import TYPE_CHECKING, Literal
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from gzhooks.audit.claims import RunInTree
 from gzhooks.audit.findings import CommitProblem
-from gzhooks.audit.objects import Changes
-from gzhooks.audit.steps import ProjectCommit
+from gzhooks.change.claims import RunInTree
+from gzhooks.change.excuses import Excuse
+from gzhooks.change.rules import Refusal, Ruling
+from gzhooks.change.steps import ProjectCommit
 from gzhooks.hints import Hint, NextCommand, upgrade_hint
 from gzhooks.pipeline.scope import outside_scopes, pattern_for, widening_hint
 from gzhooks.text import listed
@@ -14,51 +16,32 @@ from gzhooks.text import listed
 if TYPE_CHECKING:
     from gzhooks.state.index import AuditedPlan
 
-# Why a file is refused, and the OBPI that is the reason, if one is.
-Refusal = tuple[
-    Literal["CONFLICT", "NOT_ATTESTED", "NOT_STARTED", "NO_RUN", "NEWER_VERSION"], str
-]
 
-
-def check_changes(
+def problems_in(
     step: ProjectCommit,
-    guarded: Changes,
-    runs: list[RunInTree],
+    ruling: Ruling,
+    runs: Sequence[RunInTree],
     plan: "AuditedPlan | None" = None,
 ) -> list[CommitProblem]:
     """`plan` is what `gate = "planned"` guards."""
     refused: dict[Refusal, list[str]] = defaultdict(list)
-    for path, blob in guarded.items():
-        refusal = _rule(runs, path, blob)
-        if refusal == ("NO_RUN", "") and step.project.config.gate == "planned":
-            refusal = (
-                ("NOT_STARTED", plan.obpi_id)
-                if plan and plan.scope.covers(path)
-                else None
-            )
-        if refusal:
+    for path, refusal in ruling.refused.items():
+        if refusal.code != "NO_RUN" or step.project.config.gate != "planned":
             refused[refusal].append(path)
+        elif plan and plan.scope.covers(path):
+            refused[Refusal("NOT_STARTED", plan.obpi_id)].append(path)
     return [_explain(step, refusal, paths, runs) for refusal, paths in refused.items()]
 
 
-def _rule(runs: list[RunInTree], path: str, blob: str | None) -> Refusal | None:
-    """First match wins."""
-    covering = [run for run in runs if run.covers(path)]
-    if not covering:
-        return "NO_RUN", ""
-    in_conflict = [run.obpi_id for run in covering if run.in_conflict]
-    if not in_conflict and any(run.permits(path, blob) for run in covering):
-        return None
-    for run in covering:
-        if run.run.needs_upgrade:
-            return "NEWER_VERSION", run.obpi_id
-    if in_conflict:
-        return "CONFLICT", in_conflict[0]
-    return "NOT_ATTESTED", covering[0].obpi_id
+def carried_excuse(commit: str | None, names: dict[str, str]) -> Excuse:
+    """`names` has each path from the top, with the OBPI or exception that covers it."""
+    paths, sources = tuple(sorted(names)), sorted(set(names.values()))
+    detail = f"the same patch as in {listed(sources)}: {listed(paths)}"
+    return Excuse(commit, "carried", detail, paths)
 
 
 def _explain(
-    step: ProjectCommit, refusal: Refusal, paths: list[str], runs: list[RunInTree]
+    step: ProjectCommit, refusal: Refusal, paths: list[str], runs: Sequence[RunInTree]
 ) -> CommitProblem:
     code, obpi_id = refusal
     program = step.program

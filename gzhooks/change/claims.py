@@ -1,0 +1,118 @@
+"""A run as a commit finds it: what it covers, and what content it vouches for."""
+
+import re
+from functools import cached_property
+
+from gzhooks.change.selection import digest, evidence_selector
+from gzhooks.change.snapshots import Snapshot
+from gzhooks.change.steps import ProjectCommit
+from gzhooks.git.run import is_ancestor
+from gzhooks.git.versions import Selector, Version, blob_of
+from gzhooks.ledger.evidence import read_edits
+from gzhooks.pipeline import ids
+from gzhooks.pipeline.events import Edit
+from gzhooks.pipeline.scope import Scope, compile_scope
+from gzhooks.pipeline.state import Run
+
+
+class RunInTree:
+    """A run, and the commit in which it was found."""
+
+    def __init__(
+        self,
+        step: ProjectCommit,
+        obpi_id: str,
+        run: Run,
+        *,
+        in_conflict: bool = False,
+        attested_earlier: frozenset[str] = frozenset(),
+    ) -> None:
+        self.obpi_id, self.run, self.in_conflict = obpi_id, run, in_conflict
+        # The paths that the OBPI's earlier runs attested.
+        self.attested_earlier = attested_earlier
+        self.snapshot, self._parents = step.after, step.commit.parents
+        self.brief = run.brief.path if run.brief else None
+        self.allowed_paths = run.allowed_paths
+        if run.followed:
+            self.brief, self.allowed_paths = _terms_in_brief(step.after, obpi_id)
+
+    def covers(self, path: str) -> bool:
+        return path == self.brief or self._scope.covers(path)
+
+    @property
+    def is_open(self) -> bool:
+        """Whether any content may still be committed in its scope."""
+        run = self.run
+        return not (run.ending or run.stage == "sync" or run.needs_upgrade)
+
+    @cached_property
+    def edits(self) -> dict[str, Edit]:
+        """The attested edits by path. With their file missing, there are none."""
+        evidence = self.run.attested
+        return (read_edits(evidence, self.snapshot.read) if evidence else None) or {}
+
+    @property
+    def listed_paths(self) -> set[str]:
+        """The paths that its evidence names, in either version's form."""
+        evidence = self.run.attested
+        return set(self.edits or (evidence.changed if evidence else ()))
+
+    def attests(self, path: str, version: Version) -> bool:
+        """Whether a commit may give this content to a path that the run covers."""
+        if self.run.needs_upgrade:
+            return False
+        if self.run.followed:
+            return True  # Another tool's run carries no evidence to compare with.
+        evidence = self.run.attested
+        if evidence is None:
+            return False
+        if not self.selects(path):
+            return True
+        if evidence.change:
+            return path in self.edits and self.edits[path].after == version
+        # 0.1.0 recorded blobs, and only those that differ from the run's base commit.
+        if path in evidence.changed:
+            return evidence.changed[path] == blob_of(version)
+        witness = self._witness
+        objects = self.snapshot.objects
+        return bool(witness) and objects.lookup(witness, path) == blob_of(version)
+
+    @cached_property
+    def selects(self) -> Selector:
+        return evidence_selector(self.snapshot.project, self.run)
+
+    @cached_property
+    def _scope(self) -> Scope:
+        return compile_scope(self.allowed_paths)
+
+    @cached_property
+    def _witness(self) -> str | None:
+        """A tree with the content of the files that 0.1.0's evidence does not list.
+
+        This tree is one if it has the attested digest. The base commit is another, but
+        only while it leads here: after a rebase, other clones do not have it.
+        """
+        here, objects = self.snapshot, self.snapshot.objects
+        files = here.files_under("")
+        selected = {path: files[path] for path in files if self.selects(path)}
+        if self.run.attested and self.run.attested.digest == digest(selected):
+            return here.tree
+        base = objects.find_commit(self.run.start.base_commit or "")
+        for parent in self._parents:
+            if base and is_ancestor(objects.folder, str(base.id), parent):
+                return objects.lookup(base.tree, here.folder)
+        return None
+
+
+def _terms_in_brief(
+    snapshot: Snapshot, obpi_id: str
+) -> tuple[str | None, tuple[str, ...]]:
+    """The path of the OBPI's brief in this tree, and its Allowed Paths."""
+    from gzhooks.briefs.reader import brief_scope
+
+    folder = f"{snapshot.project.config.briefs}/".removeprefix("./")
+    for path in snapshot.files_under(folder):
+        name = re.search(r"(?i)(?:^|/)(OBPI-[^/]*)\.md$", path)
+        if name and ids.same(name[1], obpi_id):
+            return path, brief_scope(path, snapshot.read(path) or b"")
+    return None, ()

@@ -1,0 +1,90 @@
+"""The edits that lead from what is accounted for to what a work tree holds."""
+
+from typing import NamedTuple
+
+from gzhooks.change.account import Account
+from gzhooks.change.steps import Projects
+from gzhooks.git.objects import Objects
+from gzhooks.git.ranges import read_range
+from gzhooks.git.trials import Trials
+from gzhooks.git.versions import Changes, Delta, Selector, Version
+from gzhooks.pipeline.events import Edit
+
+
+def account_since(
+    objects: Objects,
+    trials: Trials,
+    folder: str,
+    head: str | None,
+    bases: list[str],
+    judge: str | None,
+) -> Account:
+    """The account of one project's commits from `bases` to `head`."""
+    span = read_range(objects, head, bases)
+    projects = Projects(objects, trials, (*span.boundary, *filter(None, [judge])))
+    account = Account(projects, span, folder, judge, trusts_set_up=False)
+    for step in projects.walk(span, judge):
+        if step.folder == folder:
+            account.enter(step)
+    return account
+
+
+def unsettled(account: Account, selects: Selector) -> list[str]:
+    """The selected paths with committed work that nothing accounts for."""
+    paths = filter(selects, sorted(account.touched()))
+    return [path for path in paths if not account.is_settled(path)]
+
+
+class DraftEdit(NamedTuple):
+    own: Delta
+    # From the merge base, if earlier attested edits lead from there to `own`.
+    whole: Delta | None
+
+
+def draft_edits(
+    account: Account, selects: Selector, uncommitted: Changes
+) -> dict[str, DraftEdit]:
+    """A path that is back at its accounted content has an edit that changes nothing.
+
+    That still tells the human, and the audit, of what was committed meanwhile.
+    """
+    drafts = {}
+    for path in {*unsettled(account, selects), *uncommitted}:
+        in_head = account.whole.after.version(path)
+        after = uncommitted[path].after if path in uncommitted else in_head
+        before, root = _accounted(account, path, in_head)
+        whole = Delta(root, after) if root != before else None
+        drafts[path] = DraftEdit(Delta(before, after), whole)
+    return drafts
+
+
+def _accounted(
+    account: Account, path: str, in_head: Version
+) -> tuple[Version, Version]:
+    """The latest version that stands, and the earliest that edits alone lead from."""
+    chains, held = account.chains(path), account.held(path)
+    arrival = chains.standing(in_head)
+    if arrival is None:
+        standing = filter(None, map(chains.standing, held))
+        arrival = max(standing, key=lambda each: each.rank, default=None)
+    if arrival is None:
+        return held[0], held[0]
+    earliest = arrival.version
+    for each in arrival.chain():
+        link = chains.links[each.rank]
+        if link.source != "edit" or link.from_anywhere or each.previous is None:
+            return arrival.version, arrival.version
+        earliest = each.previous.version
+    return arrival.version, earliest if earliest in held else arrival.version
+
+
+def with_patches(trials: Trials, drafts: dict[str, DraftEdit]) -> list[Edit]:
+    """The edits in order of path, each with its hashes."""
+    deltas = [delta for draft in drafts.values() for delta in draft if delta]
+    hashes = dict(zip(deltas, trials.patch_hashes(deltas), strict=True))
+    edits = []
+    for path in sorted(drafts):
+        own, whole = drafts[path]
+        whole_patch = hashes[whole] if whole else None
+        edits.append(Edit(path, own.before, own.after, hashes[own], whole_patch))
+    return edits

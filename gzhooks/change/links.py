@@ -1,0 +1,90 @@
+"""The links that a completed run, or a commit with an exception, gives to chains."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from gzhooks.change.chain import Passage
+from gzhooks.change.claims import RunInTree
+from gzhooks.change.excuses import Excuse
+from gzhooks.change.snapshots import Snapshot
+from gzhooks.change.steps import NewVersions, ProjectCommit
+from gzhooks.config.layout import OUTSIDE_EVIDENCE
+from gzhooks.git.versions import Version
+
+Links = Iterator[tuple[str, Passage]]
+
+
+def exception_links(
+    step: ProjectCommit,
+    guarded: NewVersions,
+    found: Excuse,
+    restored: Snapshot | None,
+    position: int,
+) -> Links:
+    """`restored` is what a revert goes back to, if that needs a chain of its own."""
+    for path, after in guarded.items():
+        needs = (restored.version(path),) if restored else ()
+        for before in dict.fromkeys(step.versions_before(path)):
+            link = Passage(
+                source="exception",
+                name=found.kind,
+                position=position,
+                before=before,
+                after=after,
+                needs=needs,
+            )
+            yield path, link
+
+
+def run_links(claim: RunInTree, unclaimed: NewVersions, position: int) -> Links:
+    """`unclaimed` is the committed content that may be this run's, though unlisted."""
+
+    def from_anywhere(
+        source: Literal["edit", "0.1.0", "followed"], after: Version
+    ) -> Passage:
+        return Passage(
+            source=source,
+            name=claim.obpi_id,
+            position=position,
+            after=after,
+            from_anywhere=True,
+        )
+
+    evidence = claim.run.attested
+    if claim.run.followed and not claim.run.needs_upgrade:
+        for path in filter(claim.covers, unclaimed):
+            yield path, from_anywhere("followed", claim.snapshot.version(path))
+    elif evidence and evidence.change:
+        yield from _edit_links(claim, position)
+        if claim.brief in unclaimed:
+            yield str(claim.brief), from_anywhere("edit", unclaimed[str(claim.brief)])
+    elif evidence:
+        for path, blob in evidence.changed.items():
+            yield path, from_anywhere("0.1.0", blob and f"100644 {blob}")
+        for path in _unlisted_by_0_1_0(claim, unclaimed):
+            if path not in evidence.changed and claim.attests(path, unclaimed[path]):
+                yield path, from_anywhere("0.1.0", unclaimed[path])
+
+
+def _edit_links(claim: RunInTree, position: int) -> Links:
+    for path, edit in claim.edits.items():
+        link = Passage(
+            source="edit",
+            name=claim.obpi_id,
+            position=position,
+            before=edit.before,
+            after=edit.after,
+            patches=tuple(filter(None, (edit.patch, edit.whole_patch))),
+        )
+        yield path, link
+
+
+def _unlisted_by_0_1_0(claim: RunInTree, unclaimed: NewVersions) -> Iterator[str]:
+    """The run's own files, and those that its OBPI attested before.
+
+    0.1.0 did not list a file that a rebase had altered before the run was reopened.
+    """
+    for path in unclaimed:
+        is_own = path == claim.brief or path.startswith(OUTSIDE_EVIDENCE)
+        if (is_own or path in claim.attested_earlier) and claim.covers(path):
+            yield path

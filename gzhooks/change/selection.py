@@ -1,0 +1,31 @@
+"""The files that a run's evidence covers, and their digest."""
+
+import hashlib
+
+from gzhooks.config.layout import OUTSIDE_EVIDENCE, Project
+from gzhooks.git.versions import Selector
+from gzhooks.pipeline.events import canonical
+from gzhooks.pipeline.scope import compile_scope
+from gzhooks.pipeline.state import Run
+
+
+def evidence_selector(project: Project, run: Run) -> Selector:
+    """The files in scope, less the pipeline's own."""
+    covers = compile_scope(run.allowed_paths).covers
+    own_files = {*project.ledgers, project.config.ledger + ".lock"}
+    if run.brief:
+        own_files.add(run.brief.path)
+    own_folders: tuple[str, ...] = OUTSIDE_EVIDENCE
+    if project.team:
+        own_folders += (project.config.ledger + "/",)
+
+    def selects(path: str) -> bool:
+        return covers(path) and not (path in own_files or path.startswith(own_folders))
+
+    return selects
+
+
+def digest(files: dict[str, str]) -> str:
+    """The hash of these versions' blob ids. It leaves modes out, as 0.1.0's does."""
+    blobs = {path: version[7:] for path, version in files.items()}
+    return hashlib.sha256(canonical(blobs)).hexdigest()

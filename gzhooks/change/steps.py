@@ -1,0 +1,221 @@
+"""A commit as each project in the repository sees it."""
+
+from collections.abc import Iterator
+from functools import cache, cached_property, lru_cache
+from itertools import accumulate, takewhile
+
+from gzhooks.change.lines import LineChanges, compare_ledgers
+from gzhooks.change.snapshots import Loaded, Snapshot
+from gzhooks.config.layout import Project, control_files, is_cache
+from gzhooks.git.objects import Commit, Objects, TreePair
+from gzhooks.git.ranges import CommitRange
+from gzhooks.git.trials import Trials
+from gzhooks.git.versions import Changes, Version
+from gzhooks.hints import Program
+from gzhooks.pipeline.scope import compile_patterns
+
+# Paths from a project's root, each with its new version.
+NewVersions = dict[str, Version]
+
+_compile_patterns = lru_cache(16)(compile_patterns)
+_control_files = cache(control_files)
+
+
+class ProjectCommit:
+    """One step in a project's history: a commit, and the project on either side."""
+
+    def __init__(
+        self,
+        projects: "Projects",
+        commit: Commit,
+        folder: str,
+        diffs: list[Changes],
+        judge: Snapshot | None = None,
+    ) -> None:
+        """`judge` has the config that applies if no parent is set up."""
+        self.objects, self.trials = projects.objects, projects.trials
+        self._projects, self.commit, self.folder = projects, commit, folder
+        self.after = projects.snapshot(commit.tree, folder)
+        # A first commit is compared with an empty tree.
+        self.before = [
+            projects.snapshot(tree, folder) for tree in projects.parent_trees(commit)
+        ]
+        # How the commit differs from each of those, by path from the project's root.
+        self.diffs = diffs
+        first, *others = diffs
+        # What no parent had.
+        self.changes: NewVersions = {
+            path: delta.after
+            for path, delta in first.items()
+            if all(path in other for other in others)
+        }
+        # The commit is judged by its parent's config, so that it cannot switch its own
+        # check off.
+        judges = [each for each in (*self.before, judge) if each and each.is_set_up]
+        self.is_judged = bool(judges)
+        readable = [each for each in judges if not each.fault]
+        self.project: Project = (readable[0] if readable else self.after).project
+
+    @property
+    def removes_project(self) -> bool:
+        was_set_up = any(parent.is_set_up for parent in self.before)
+        return was_set_up and not self.after.is_set_up
+
+    def snapshot_at(self, commit: str) -> Snapshot:
+        """This project as another commit holds it."""
+        return self._projects.snapshot(self.objects.tree_of(commit), self.folder)
+
+    def is_guarded(self, path: str) -> bool:
+        if not _compile_patterns(self.project.config.guarded).covers(path):
+            return False
+        in_ledger = self.project.is_ledger(path) or self.after.project.is_ledger(path)
+        return not (in_ledger or is_cache(path) or path in _control_files())
+
+    def guarded(self) -> NewVersions:
+        changes = self.changes.items()
+        return {path: version for path, version in changes if self.is_guarded(path)}
+
+    def versions_before(self, path: str) -> list[Version]:
+        """What each parent had at a path in `changes`."""
+        return [diff[path].before for diff in self.diffs]
+
+    @cached_property
+    def ledger_changes(self) -> list[LineChanges]:
+        """How the ledger differs from each parent's."""
+        return [
+            compare_ledgers(parent, self.after, diff)
+            for parent, diff in zip(self.before, self.diffs, strict=True)
+        ]
+
+    @cached_property
+    def new_lines(self) -> set[bytes]:
+        """The ledger lines that no parent had."""
+        return set.intersection(*(set(each.came) for each in self.ledger_changes))
+
+    @cached_property
+    def removed_lines(self) -> set[bytes]:
+        return {line for each in self.ledger_changes for line in each.went}
+
+    @property
+    def program(self) -> Program:
+        """Spells this project's commands as typed at the top of the repository."""
+        return Program(self.after.project.program.name, self.folder)
+
+
+class Projects:
+    """Finds the projects that commits touch, by their `.gzkit/` folders.
+
+    Looking in every folder above every changed file would read large trees at each
+    commit. But a project was either there before these commits, which is asked once
+    for each folder, or one of the commits added a file in its `.gzkit/`.
+    """
+
+    def __init__(
+        self, objects: Objects, trials: Trials, earlier: tuple[str, ...]
+    ) -> None:
+        """`earlier` are the commits that those to come are built on."""
+        self.objects, self.trials = objects, trials
+        self._earlier_trees = [objects.commit(oid).tree for oid in earlier]
+        self._could_be_root: dict[str, bool] = {}
+        self._loaded: Loaded = {}
+        # Commits after a project's removal are not from before its set-up.
+        self._removed: set[str] = set()
+        self.snapshot = lru_cache(64)(self._snapshot)
+
+    def _snapshot(self, tree: str | None, folder: str) -> Snapshot:
+        return Snapshot(self.objects, tree, folder, self._loaded)
+
+    def parent_trees(self, commit: Commit) -> list[str | None]:
+        return [self.objects.tree_of(oid) for oid in commit.parents] or [None]
+
+    def steps(self, commit: Commit) -> list[ProjectCommit]:
+        """One for each project that holds a changed file."""
+        return self._steps(commit, self._diffs(commit), None)
+
+    def step(self, commit: Commit, folder: str, judge: str | None) -> ProjectCommit:
+        """The step of one project, even if the commit changes nothing in it.
+
+        `judge` is the commit whose config applies if no parent is set up.
+        """
+        diffs = self._diffs(commit)
+        return self._step(commit, folder, self._roots(diffs), diffs, judge)
+
+    def walk(self, span: CommitRange, judge: str | None) -> Iterator[ProjectCommit]:
+        """The steps of a whole range, oldest first.
+
+        `judge` is the commit whose config applies to those that fork before set-up.
+        """
+        pairs: list[TreePair] = []
+        for commit in span.commits.values():
+            pairs += [(tree, commit.tree) for tree in self.parent_trees(commit)]
+        all_diffs = self.objects.changes_of_each(pairs)
+        for commit in span.commits.values():
+            diffs = [next(all_diffs) for _ in self.parent_trees(commit)]
+            for step in self._steps(commit, diffs, judge):
+                if step.removes_project:
+                    self._removed.add(step.folder)
+                yield step
+
+    def _diffs(self, commit: Commit) -> list[Changes]:
+        parents = self.parent_trees(commit)
+        return [self.objects.changes(tree, commit.tree) for tree in parents]
+
+    def _steps(
+        self, commit: Commit, diffs: list[Changes], judge: str | None
+    ) -> list[ProjectCommit]:
+        roots = self._roots(diffs)
+        steps = (self._step(commit, root, roots, diffs, judge) for root in roots)
+        return [step for step in steps if step.is_judged or step.after.is_set_up]
+
+    def _step(
+        self,
+        commit: Commit,
+        folder: str,
+        roots: list[str],
+        diffs: list[Changes],
+        judge: str | None,
+    ) -> ProjectCommit:
+        # Only a project that a parent had can take files from the one around it.
+        nested = tuple(
+            other
+            for other in roots
+            if other != folder
+            and other.startswith(folder)
+            and self._was_set_up(commit, other)
+        )
+        inside = [_within(diff, folder, nested) for diff in diffs]
+        judging = None
+        if judge and folder not in self._removed:
+            judging = self.snapshot(self.objects.tree_of(judge), folder)
+        return ProjectCommit(self, commit, folder, inside, judging)
+
+    def _was_set_up(self, commit: Commit, folder: str) -> bool:
+        parents = self.parent_trees(commit)
+        return any(self.snapshot(tree, folder).is_set_up for tree in parents)
+
+    def _roots(self, diffs: list[Changes]) -> list[str]:
+        """The folders above the changed files that are, or have been, projects."""
+        above = set()
+        for parent in {path.rpartition("/")[0] for diff in diffs for path in diff}:
+            names = parent.split("/") if parent else []
+            outside = [f"{name}/" for name in takewhile(".gzkit".__ne__, names)]
+            folders = list(accumulate(outside, initial=""))
+            above.update(folders)
+            if len(outside) < len(names):
+                self._could_be_root[folders[-1]] = True
+        for folder in above - self._could_be_root.keys():
+            self._could_be_root[folder] = any(
+                self.objects.lookup(tree, folder + ".gzkit/")
+                for tree in self._earlier_trees
+            )
+        return sorted(folder for folder in above if self._could_be_root[folder])
+
+
+def _within(diff: Changes, folder: str, nested: tuple[str, ...]) -> Changes:
+    if not folder and not nested:
+        return diff
+    return {
+        path.removeprefix(folder): delta
+        for path, delta in diff.items()
+        if path.startswith(folder) and not path.startswith(nested)
+    }

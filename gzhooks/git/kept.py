@@ -1,0 +1,32 @@
+"""Keeps the blobs of a verified change from git's garbage collection.
+
+A ref names one flat tree of them, so a change can still be shown after it was rebased
+or abandoned. No push, fetch or clone takes these refs along unless it is told to.
+"""
+
+from collections.abc import Iterable
+
+from gzhooks.git.run import git
+from gzhooks.git.versions import SUBMODULE_MODE, Version, blob_of, mode_of
+
+_REFS = "refs/gzhooks/changes"
+
+
+def keep(root: str, change: str, versions: Iterable[Version], listing: bytes) -> None:
+    """`listing` is the change's evidence file, or empty if it has none."""
+    blobs = {
+        str(blob_of(version)): str(blob_of(version))
+        for version in versions
+        if version and mode_of(version) != SUBMODULE_MODE
+    }
+    if listing:
+        stored = git(root, "hash-object", "-w", "--stdin", stdin=listing)
+        blobs["edits.jsonl"] = stored.decode().strip()
+    entries = "".join(f"100644 blob {oid}\t{name}\n" for name, oid in blobs.items())
+    tree = git(root, "mktree", stdin=entries.encode()).decode().strip()
+    git(root, "update-ref", f"{_REFS}/{change}", tree)
+
+
+def kept_listing(change: str) -> str:
+    """The name under which git has the change's evidence file, if it was made here."""
+    return f"{_REFS}/{change}:edits.jsonl"

@@ -1,0 +1,196 @@
+"""Reads git's objects through two processes, however many files and commits there are.
+
+`git cat-file` hands over commits, trees and blobs, and `git diff-tree` compares trees.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from functools import cached_property, lru_cache
+from typing import IO, NamedTuple
+
+from gzhooks.errors import GzError
+from gzhooks.git.batch import END_OF_ANSWER, Batch, unreadable
+from gzhooks.git.run import Environment, git, is_shallow, path_text, start_git
+from gzhooks.git.versions import (
+    RAW_DIFF,
+    Changes,
+    Version,
+    blob_of,
+    by_text,
+    parse_raw_diff,
+)
+from gzhooks.hints import Hint, NextCommand
+from gzhooks.text import one_line
+
+_DIFF_TREES = ("diff-tree", "--stdin", "-r", *RAW_DIFF)
+# Two trees to compare. None is the empty tree.
+TreePair = tuple[str | None, str | None]
+
+
+class Commit(NamedTuple):
+    """A commit, or what would become one: then it has no `id`."""
+
+    tree: str
+    parents: tuple[str, ...]
+    id: str | None = None
+    # The name and the address.
+    author: tuple[str, ...] = ()
+    message: str = ""
+
+
+class Objects:
+    """`folder` is the top of the work tree, or a bare repository."""
+
+    def __init__(self, folder: str, env: Environment | None = None) -> None:
+        self.folder, self.env = folder, env or {}
+        self._reader = Batch(folder, "cat-file", "--batch", env=self.env)
+        self._differ = Batch(folder, *_DIFF_TREES, env=self.env)
+        # Neighbouring commits share nearly everything.
+        # Blobs can be large, so few are kept.
+        self.blob = lru_cache(8)(self._require)
+        self.commit = lru_cache(None)(self._commit)
+        self.names = lru_cache(256)(self._names)
+        self.changes = lru_cache(16)(self._changes)
+
+    def close(self) -> None:
+        self._reader.close()
+        self._differ.close()
+
+    def find_commit(self, text: str) -> Commit | None:
+        """For an id from an event or a message, which may name nothing here."""
+        is_id = re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", text)
+        return self.commit(text) if is_id and self.resolve(text) == text else None
+
+    def resolve(self, name: str) -> str | None:
+        """The commit that a name such as HEAD stands for now."""
+        if "\n" in name:
+            return None
+        return self._read(name + "^{commit}")[0]
+
+    def tree_of(self, commit: str | None) -> str | None:
+        return self.commit(commit).tree if commit else None
+
+    def version(self, tree: str | None, path: str) -> Version:
+        """What is at the path. A folder's path ends in a slash, or is empty."""
+        found = tree and f"040000 {tree}"
+        for name in re.findall(r"[^/]+/?", path):
+            found = self.names(blob_of(found)).get(name)
+        return found
+
+    def lookup(self, tree: str | None, path: str) -> str | None:
+        """The id of what is at the path."""
+        return blob_of(self.version(tree, path))
+
+    def changes_of_each(self, pairs: Iterable[TreePair]) -> Iterator[Changes]:
+        """`changes` for a whole history. git works ahead while the caller is busy."""
+        import tempfile
+
+        requests = [self._diff_request(*pair) for pair in pairs]
+        with tempfile.TemporaryFile() as file:
+            file.writelines(requests)
+            file.seek(0)
+            with start_git(self.folder, *_DIFF_TREES, stdin=file, env=self.env) as diff:
+                assert diff.stdout
+                for _ in requests:
+                    yield _read_changes(diff.stdout)
+
+    @cached_property
+    def empty_tree(self) -> str:
+        return git(self.folder, "hash-object", "-t", "tree", "--stdin").decode().strip()
+
+    def _changes(self, old: str | None, new: str | None) -> Changes:
+        if old == new:
+            return {}
+        return _read_changes(self._differ.ask(self._diff_request(old, new)))
+
+    def _diff_request(self, old: str | None, new: str | None) -> bytes:
+        line = f"{old or self.empty_tree} {new or self.empty_tree}\n"
+        return line.encode() + END_OF_ANSWER
+
+    def _commit(self, oid: str) -> Commit:
+        text = self._require(oid).decode(errors="replace")
+        header, _, message = text.partition("\n\n")
+        parents = re.findall(r"^parent (\w+)$", header, re.MULTILINE)
+        author = re.search(r"^author (.*?) ?<(.*)>", header, re.MULTILINE)
+        return Commit(
+            tree=header.split()[1],
+            parents=tuple(parents),
+            id=oid,
+            author=author.groups() if author else (),
+            message=message,
+        )
+
+    def _names(self, tree: str | None) -> dict[str, str]:
+        """The version of each entry. A folder's name ends in a slash."""
+        if tree is None:
+            return {}
+        # Each entry is a mode, a space, a name, a NUL and a binary id.
+        entry = rb"(\d+) ([^\0]+)\0(.{%d})" % (len(tree) // 2)
+        names = {}
+        for digits, name, oid in re.findall(entry, self._require(tree), re.DOTALL):
+            mode = _canonical_mode(digits)
+            ending = "/" if mode == "040000" else ""
+            names[path_text(name) + ending] = f"{mode} {oid.hex()}"
+        return names
+
+    def _require(self, oid: str) -> bytes:
+        found, data = self._read(oid)
+        if found is None:
+            raise history_missing(oid)
+        return data
+
+    def _read(self, name: str) -> tuple[str | None, bytes]:
+        """The id and the content. The id is None if there is no such object."""
+        answer = self._reader.ask(name.encode(errors="surrogateescape") + b"\n")
+        match answer.readline().split():
+            case [*_, b"missing" | b"ambiguous"]:
+                return None, b""
+            case [oid, _, size]:
+                data = answer.read(int(size))
+                if answer.read(1):
+                    return oid.decode(), data
+        raise unreadable(name)
+
+
+def _canonical_mode(digits: bytes) -> str:
+    """Early versions of git stored modes such as 100664, which git reads as 100644."""
+    if digits.startswith(b"100"):
+        return "100755" if int(digits, 8) & 0o100 else "100644"
+    return digits.decode().zfill(6)
+
+
+def _read_changes(answer: IO[bytes]) -> Changes:
+    # git first repeats the two ids, unless it could not read one of the trees.
+    if answer.readline() in (b"", END_OF_ANSWER):
+        raise unreadable("a tree")
+    lines = []
+    for line in answer:
+        lines.append(line)
+        if line.endswith(END_OF_ANSWER):
+            return by_text(parse_raw_diff(b"".join(lines)))
+    raise unreadable("a tree")
+
+
+def open_objects(folder: str, env: Environment | None = None) -> closing[Objects]:
+    return closing(Objects(folder, env))
+
+
+def unknown_commit(root: str, name: str) -> GzError:
+    if is_shallow(root):
+        return history_missing(one_line(name))
+    message = f"{one_line(name)} names no commit here."
+    return GzError("UNKNOWN_COMMIT", message, "Check the name, or fetch it.")
+
+
+def history_missing(what: str) -> GzError:
+    advice = (
+        "If it is a shallow clone, fetch the rest (in GitHub Actions, "
+        "check out with `fetch-depth: 0`):"
+    )
+    message = f"This clone lacks history that the check needs: {what}."
+    return GzError(
+        "HISTORY_MISSING",
+        message,
+        Hint(advice, NextCommand("git", "fetch", "--unshallow")),
+    )

@@ -1,0 +1,101 @@
+"""The hash of one file's patch, which stays the same across a clean rebase.
+
+It is the SHA-256 of the lines of a unified diff with three lines of context, exactly
+as they are. File names, blob ids and line numbers are left out: each hunk begins with
+a bare `@@`. If the mode changes, or the file comes or goes, a first line says so.
+
+git diffs only trees in bulk. So the versions go in two flat trees, named by number.
+"""
+
+import hashlib
+
+from gzhooks.git.batch import END_OF_ANSWER, Batch, unreadable
+from gzhooks.git.objects import Objects
+from gzhooks.git.run import Environment
+from gzhooks.git.versions import FILE_MODES, Delta, Version, blob_of, mode_of
+
+# Each of these overrules a setting or an attribute.
+_PLAIN_PATCH = (
+    "--patch",
+    "--unified=3",
+    "--inter-hunk-context=0",
+    "--diff-algorithm=myers",
+    "--no-indent-heuristic",
+    "--text",
+    "--no-textconv",
+    "--no-ext-diff",
+    "--no-renames",
+    "--no-prefix",
+)
+
+
+class PatchHasher:
+    def __init__(self, objects: Objects, scratch: Environment) -> None:
+        self._objects = objects
+        make = ("mktree", "--batch", "--missing")
+        self._maker = Batch(objects.folder, *make, env=scratch)
+        diff = ("diff-tree", "--stdin", *_PLAIN_PATCH)
+        self._differ = Batch(objects.folder, *diff, env=scratch)
+
+    def close(self) -> None:
+        self._maker.close()
+        self._differ.close()
+
+    def hashes(self, deltas: list[Delta]) -> list[str | None]:
+        """None for what has no patch: a binary file, a link or a submodule."""
+        patchable = {
+            number: delta
+            for number, delta in enumerate(deltas)
+            if delta.before != delta.after and all(map(self._is_text, delta))
+        }
+        digests = {
+            number: hashlib.sha256(_mode_line(delta))
+            for number, delta in patchable.items()
+        }
+        if patchable:
+            self._feed_hunks(patchable, digests)
+        hashes = {number: digest.hexdigest() for number, digest in digests.items()}
+        return [hashes.get(number) for number in range(len(deltas))]
+
+    def _is_text(self, version: Version) -> bool:
+        if version is None:
+            return True
+        if mode_of(version) not in FILE_MODES:
+            return False
+        return b"\0" not in self._objects.blob(str(blob_of(version)))
+
+    def _feed_hunks(
+        self, deltas: dict[int, Delta], digests: "dict[int, hashlib._Hash]"
+    ) -> None:
+        old = self._flat_tree({n: delta.before for n, delta in deltas.items()})
+        new = self._flat_tree({n: delta.after for n, delta in deltas.items()})
+        number, in_hunk = 0, False
+        for line in self._differ.ask(b"%s %s\n%s" % (old, new, END_OF_ANSWER)):
+            if line == END_OF_ANSWER:
+                return
+            # A file's own lines all have a mark before them, so none passes for these.
+            if line.startswith(b"diff --git "):
+                number, in_hunk = int(line.split()[-1]), False
+            elif line.startswith(b"@@"):
+                in_hunk = True
+                digests[number].update(b"@@\n")
+            elif in_hunk:
+                digests[number].update(line)
+        raise unreadable("a file's content")
+
+    def _flat_tree(self, versions: dict[int, Version]) -> bytes:
+        entries = [
+            f"100644 blob {blob_of(version)}\t{number}\n"
+            for number, version in versions.items()
+            if version
+        ]
+        answer = self._maker.ask("".join([*entries, "\n"]).encode())
+        tree = answer.readline().strip()
+        if not tree:
+            raise unreadable("a file's content")
+        return tree
+
+
+def _mode_line(delta: Delta) -> bytes:
+    old, new = mode_of(delta.before) or "absent", mode_of(delta.after) or "absent"
+    return b"" if old == new else f"mode {old} {new}\n".encode()

@@ -1,0 +1,62 @@
+"""A range of commits, and what it starts from."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from gzhooks.git.objects import Commit, Objects, history_missing
+from gzhooks.git.run import git, try_git
+
+
+class CommitRange(NamedTuple):
+    # By id, each after its parents.
+    commits: dict[str, Commit]
+    # The parents that lie outside the range.
+    boundary: tuple[str, ...]
+    # The newest of those. A whole history has none, and a branch usually has one.
+    merge_bases: tuple[str, ...]
+
+
+def read_range(objects: Objects, tip: str | None, excluded: list[str]) -> CommitRange:
+    """The commits that lead to `tip`, less those that `excluded` reach."""
+    if tip is None:
+        return CommitRange({}, (), ())
+    if tip in excluded:
+        return CommitRange({}, (tip,), (tip,))
+    options = ("--parents", "--topo-order", "--reverse")
+    listing = git(objects.folder, "rev-list", *options, tip, "--not", *excluded, "--")
+    commits = {}
+    for line in listing.decode().splitlines():
+        oid, *parents = line.split()
+        commits[oid] = objects.commit(oid)
+        # git shows the oldest commit of a shallow clone as having no parents.
+        if commits[oid].parents != tuple(parents):
+            raise history_missing(f"what came before {oid[:10]}")
+    if not commits:
+        return CommitRange({}, (tip,), (tip,))
+    all_parents = {parent for each in commits.values() for parent in each.parents}
+    boundary = newest = sorted(all_parents - commits.keys())
+    if len(boundary) > 1:
+        independent = git(objects.folder, "merge-base", "--independent", *boundary)
+        newest = sorted(independent.decode().split())
+    return CommitRange(commits, tuple(boundary), tuple(newest))
+
+
+def nearest_merge_bases(objects: Objects, tip: str, others: list[str]) -> list[str]:
+    """The newest commits that `tip` shares with any of the others."""
+    if tip in others:
+        return [tip]
+    return list(_merge_base(objects, "--all", tip, *others))
+
+
+def common_ancestor(objects: Objects, commits: list[str]) -> str | None:
+    """The newest commit that all of them reach."""
+    if len(set(commits)) == 1:
+        return commits[0]
+    return next(iter(_merge_base(objects, "--octopus", *sorted(set(commits)))), None)
+
+
+@lru_cache(8)
+def _merge_base(objects: Objects, *arguments: str) -> tuple[str, ...]:
+    """A command asks the same at each step, and the history of a commit is fixed."""
+    found = try_git(objects.folder, "merge-base", *arguments)
+    return tuple((found or b"").decode().split())

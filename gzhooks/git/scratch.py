@@ -1,0 +1,35 @@
+"""Throw-away copies of git's staging area and of its object store."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from gzhooks.git.run import Environment
+
+
+@contextmanager
+def scratch_index(index: str) -> Iterator[Environment]:
+    """The environment in which git works on a copy of this staging area."""
+    with tempfile.TemporaryDirectory() as folder:
+        copy = os.path.join(folder, "index")
+        with suppress(FileNotFoundError):
+            shutil.copy2(index, copy)  # git needs its mtime to spot same-tick edits.
+        yield {"GIT_INDEX_FILE": copy}
+
+
+@contextmanager
+def scratch_store(store: str) -> Iterator[Environment]:
+    """The environment in which git reads this object store, but writes elsewhere."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.mkdir(os.path.join(folder, "info"))
+        with open(os.path.join(folder, "info", "alternates"), "wb") as file:
+            file.write(os.fsencode(_quoted(os.path.abspath(store))))
+        yield {"GIT_OBJECT_DIRECTORY": folder}
+
+
+def _quoted(path: str) -> str:
+    """git reads a path in C's quotes, in which it can hold a line break."""
+    escaped = path.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
+    return f'"{escaped}"\n'

@@ -1,0 +1,107 @@
+"""What git would make of some objects: their patch, their merge, or a revert.
+
+Finding out means writing objects, so that is done in a scratch store. The repository
+is left as it was, and may be read-only.
+"""
+
+import os
+from contextlib import ExitStack, closing
+from functools import cached_property
+
+from gzhooks.git.objects import Commit, Objects, open_objects
+from gzhooks.git.patches import PatchHasher
+from gzhooks.git.run import git, path_text, records, run_git, try_git
+from gzhooks.git.versions import Delta
+
+_NOBODY = {
+    f"GIT_{role}_{field}": "gzhooks"
+    for role in ("AUTHOR", "COMMITTER")
+    for field in ("NAME", "EMAIL")
+}
+
+
+class Trials:
+    """Nothing is set up until the first question."""
+
+    def __init__(self, objects: Objects, store: str | None = None) -> None:
+        """`store` is the folder of the objects, if the caller knows it already."""
+        self._objects, self._store = objects, store
+        self._stack = ExitStack()
+
+    def close(self) -> None:
+        self._stack.close()
+
+    def patch_hashes(self, deltas: list[Delta]) -> list[str | None]:
+        return self._hasher.hashes(deltas) if deltas else []
+
+    def departures_from_merge(self, merge: Commit) -> set[str] | None:
+        """The paths at which a merge is not what git makes of its two parents.
+
+        None before git 2.38, which cannot say.
+        """
+        ours, theirs = merge.parents
+        return self._departures(merge, ours, theirs)
+
+    def departures_from_revert(
+        self, commit: Commit, reverted: Commit, mainline: str
+    ) -> set[str] | None:
+        """The same for a revert, which goes back towards the parent `mainline`."""
+        # A revert is a merge whose base is the reverted commit, and git finds a base
+        # only through parents.
+        ours = self._as_child_of(reverted, commit.parents[0])
+        theirs = self._as_child_of(reverted, mainline)
+        return self._departures(commit, ours, theirs)
+
+    def _as_child_of(self, parent: Commit, commit: str) -> str:
+        tree = self._objects.commit(commit).tree
+        options = ("--no-gpg-sign", "-p", str(parent.id), "-m", "revert")
+        env = self._scratch.env | _NOBODY
+        made = git(self._objects.folder, "commit-tree", *options, tree, env=env)
+        return made.decode().strip()
+
+    def _departures(self, commit: Commit, ours: str, theirs: str) -> set[str] | None:
+        merge = ("merge-tree", "--write-tree", "--allow-unrelated-histories")
+        # From git 2.41 on, attributes can come from the commit, not the work tree.
+        env = self._scratch.env | {"GIT_ATTR_SOURCE": commit.tree}
+        done = run_git(
+            self._objects.folder, *self._plain_merging, *merge, ours, theirs, env=env
+        )
+        # With a conflict, git exits with 1 and still gives a tree, with markers in it.
+        if done.returncode not in (0, 1) or not done.stdout:
+            return None
+        merged = done.stdout.split()[0].decode()
+        return set(self._scratch.changes(merged, commit.tree))
+
+    @cached_property
+    def _plain_merging(self) -> list[str]:
+        """Options that switch off this user's merge drivers, which others lack."""
+        options = ["-c", f"core.attributesFile={os.devnull}"]
+        drivers = (
+            "config",
+            "-z",
+            "--name-only",
+            "--get-regexp",
+            r"^merge\..*\.driver$",
+        )
+        for key in records(try_git(self._objects.folder, *drivers) or b""):
+            options += ["-c", f"{path_text(key)}=git merge-file %A %O %B"]
+        return options
+
+    @cached_property
+    def _scratch(self) -> Objects:
+        from gzhooks.git.scratch import scratch_store
+
+        folder = self._objects.folder
+        store = self._store or self._find_store()
+        env = self._stack.enter_context(scratch_store(store))
+        return self._stack.enter_context(open_objects(folder, env))
+
+    def _find_store(self) -> str:
+        folder = self._objects.folder
+        answer = git(folder, "rev-parse", "--git-path", "objects")
+        return os.path.join(folder, os.fsdecode(answer).removesuffix("\n"))
+
+    @cached_property
+    def _hasher(self) -> PatchHasher:
+        hasher = PatchHasher(self._objects, self._scratch.env)
+        return self._stack.enter_context(closing(hasher))

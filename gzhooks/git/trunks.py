@@ -1,0 +1,52 @@
+"""The branches that work is merged into."""
+
+import os
+from typing import NamedTuple
+
+from gzhooks.errors import GzError
+from gzhooks.git.run import git
+from gzhooks.hints import Hint, NextCommand
+from gzhooks.text import one_line
+
+TRUNK_SETTING = "gzhooks.trunk"
+_USUAL_NAMES = ("main", "master", "develop")
+
+
+class Trunk(NamedTuple):
+    ref: str
+    # The branch's name, without its remote's.
+    name: str
+    commit: str
+
+
+def find_trunks(root: str, setting: str | None) -> list[Trunk]:
+    """The branch that git's `gzhooks.trunk` names, or else each default branch.
+
+    A branch counts both here and as each remote has it.
+    """
+    names = [setting] if setting else [*_USUAL_NAMES, "HEAD"]
+    patterns = []
+    for name in names:
+        patterns += [f"refs/heads/{name}", f"refs/remotes/*/{name}"]
+    if setting:
+        patterns += [f"refs/remotes/{setting}", setting]
+    shape = "--format=%(objectname) %(refname) %(symref)"
+    listing = git(root, "for-each-ref", shape, "--", *patterns)
+
+    trunks = []
+    for line in os.fsdecode(listing).split("\n")[:-1]:
+        commit, ref, target = line.split(" ")
+        # A pattern also matches the branches below it, such as `develop/idea`.
+        if any(f"/{ref}".endswith(f"/{name}") for name in names):
+            trunks.append(Trunk(ref, _branch_name(target or ref), commit))
+    if setting and not trunks:
+        message = f"git's {TRUNK_SETTING} names no branch here: {one_line(setting)}."
+        command = NextCommand("git", "config", TRUNK_SETTING, "BRANCH")
+        raise GzError("UNKNOWN_COMMIT", message, Hint("Fetch it, or run:", command))
+    return trunks
+
+
+def _branch_name(ref: str) -> str:
+    if ref.startswith("refs/remotes/"):
+        return ref.split("/", 3)[-1]
+    return ref.removeprefix("refs/heads/")

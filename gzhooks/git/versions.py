@@ -1,0 +1,58 @@
+"""What a path holds, and how two trees differ."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from gzhooks.git.run import path_text
+
+# A mode and a blob id, as in "100644 e69de29…", or None if the path is absent.
+Version = str | None
+Selector = Callable[[str], bool]
+
+FILE_MODES = ("100644", "100755")
+SUBMODULE_MODE = "160000"
+# The remaining one is a symbolic link's.
+MODES = (*FILE_MODES, SUBMODULE_MODE, "120000")
+
+
+class Delta(NamedTuple):
+    before: Version
+    after: Version
+
+
+# Each path that differs. A rename is a deletion and an addition.
+Changes = dict[str, Delta]
+
+# Makes `git diff-tree` and `git diff-index` list every path that differs.
+RAW_DIFF = ("--raw", "-z", "--no-abbrev", "--no-renames", "--ignore-submodules=none")
+
+
+def version_of(mode: bytes, oid: bytes) -> Version:
+    return None if mode == b"000000" else f"{mode.decode()} {oid.decode()}"
+
+
+def blob_of(version: Version) -> str | None:
+    return version and version[7:]
+
+
+def mode_of(version: Version) -> str | None:
+    return version and version[:6]
+
+
+def parse_raw_diff(output: bytes) -> dict[bytes, Delta]:
+    fields = output.split(b"\0")
+    deltas = {}
+    for details, path in zip(fields[::2], fields[1::2], strict=False):
+        old_mode, new_mode, old, new, _ = details.removeprefix(b":").split()
+        deltas[path] = Delta(version_of(old_mode, old), version_of(new_mode, new))
+    return deltas
+
+
+def by_text(deltas: dict[bytes, Delta]) -> Changes:
+    return {path_text(path): delta for path, delta in deltas.items()}
+
+
+def index_entry(path: bytes, version: Version, id_length: int) -> bytes:
+    """A record for `git update-index -z --index-info`."""
+    removal = "0 " + "0" * id_length
+    return b"%s\t%s\0" % ((version or removal).encode(), path)

@@ -1,0 +1,93 @@
+"""Where a change's edits are kept: in its event or, if they are many, in a file.
+
+The file has one edit on each line, and is named by the hash of those lines. That hash
+also identifies a change whose edits are in the event.
+"""
+
+import hashlib
+from collections.abc import Callable, Iterable
+
+import msgspec
+from msgspec.structs import replace
+
+from gzhooks.config.layout import evidence_path, is_evidence_file
+from gzhooks.ledger.files import BOM, LINE_LIMIT
+from gzhooks.pipeline.events import (
+    ArtifactRef,
+    Edit,
+    Entry,
+    Evidence,
+    StageCompleted,
+    canonical,
+)
+
+# Every fold of an unfinished run decodes its events, so they are kept small.
+_MOST_IN_AN_EVENT = 64 * 1024
+# This leaves room on the line for the checks and the envelope.
+_MOST_CHANGED = LINE_LIMIT - 2 * _MOST_IN_AN_EVENT
+_EDITS = msgspec.json.Decoder(Edit)
+
+
+def with_edits(evidence: Evidence, edits: list[Edit]) -> tuple[Evidence, bytes]:
+    """The evidence, and the content of the file that it cites, if it cites one."""
+    listing = b"".join(canonical(edit) + b"\n" for edit in edits)
+    change = hashlib.sha256(listing).hexdigest()
+    if not _fits(evidence.changed):
+        # After a rebase, `changed` also has all that the trunk brought.
+        paths = [edit.path for edit in edits if edit.path in evidence.changed]
+        ours = {path: evidence.changed[path] for path in paths}
+        evidence = replace(evidence, changed=ours if _fits(ours) else {})
+    if len(listing) <= _MOST_IN_AN_EVENT:
+        return replace(evidence, change=change, edits=tuple(edits)), b""
+    file = ArtifactRef("project", "evidence", evidence_path(change), change)
+    return replace(evidence, change=change, edits_file=file), listing
+
+
+def without_edits(evidence: Evidence) -> Evidence:
+    """The evidence of a failed verification, which has no change to attest."""
+    return evidence if _fits(evidence.changed) else replace(evidence, changed={})
+
+
+def _fits(changed: dict[str, str | None]) -> bool:
+    return len(msgspec.json.encode(changed)) <= _MOST_CHANGED
+
+
+def cited_file(evidence: Evidence) -> str | None:
+    """An event cannot point outside the folder of evidence files."""
+    file = evidence.edits_file
+    return file.path if file and is_evidence_file(file.path) else None
+
+
+def files_cited_by(entries: Iterable[Entry]) -> set[str]:
+    events = (entry.event for entry in entries)
+    evidence = (each.evidence for each in events if isinstance(each, StageCompleted))
+    return set(filter(None, map(cited_file, evidence)))
+
+
+def read_edits(
+    evidence: Evidence, read: Callable[[str], bytes | None]
+) -> dict[str, Edit] | None:
+    """The edits by path, or None if their file is missing or was altered."""
+    path = cited_file(evidence)
+    if path is None:
+        return {edit.path: edit for edit in evidence.edits}
+    listing = intact_listing(path, read(path))
+    if listing is None:
+        return None
+    try:
+        return {edit.path: edit for edit in _EDITS.decode_lines(listing)}
+    except ValueError:
+        return None
+
+
+def intact_listing(path: str, data: bytes | None) -> bytes | None:
+    """An evidence file as it was written, if it still matches its name.
+
+    git or an editor may have changed its line endings since.
+    """
+    if data is None:
+        return None
+    lines = (line.strip() for line in data.removeprefix(BOM).split(b"\n"))
+    listing = b"".join(line + b"\n" for line in lines if line)
+    is_intact = evidence_path(hashlib.sha256(listing).hexdigest()) == path
+    return listing if is_intact else None
