@@ -1,0 +1,308 @@
+"""A developer and a trunk, driven at random through real git and `gz`.
+
+The developer works in a clone, on a branch or on its own `main`. A teammate moves the
+trunk, with runs of their own. No git hook is installed, so any commit gets through.
+"""
+
+import itertools
+import shlex
+import shutil
+import tempfile
+from pathlib import Path
+
+from hypothesis import event
+from hypothesis import strategies as st
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    precondition,
+    rule,
+)
+
+from tests.change.oracle import Oracle
+from tests.support import Repo
+
+FILES = ("src/a/f.txt", "src/a/g.txt", "src/b/h.txt")
+CHECK = "! grep -rqs BAD src"
+NO_EDITOR = {"GIT_EDITOR": "true"}
+TRUNK = "origin/main"
+
+# The last file does not exist at first.
+paths = st.sampled_from([*FILES, FILES[0], "src/a/new.txt"])
+kinds = st.sampled_from(["replace", "replace", "insert", "drop", "delete file"])
+edits = st.tuples(paths, kinds, st.integers(0, 23))
+scopes = st.sampled_from(["src", "src/a", "src/b"])
+
+
+class Team(RuleBasedStateMachine):
+    def __init__(self):
+        super().__init__()
+        self.folder = Path(tempfile.mkdtemp())
+        self.numbers = itertools.count()
+        self.oracle = Oracle()
+        self.audited = None
+        self.last_run = None
+
+    def teardown(self):
+        shutil.rmtree(self.folder)
+
+    def gz(self, repo, *argv, **options):
+        return repo.gz(*argv, **options)
+
+    @initialize(team=st.booleans(), on_trunk=st.booleans())
+    def set_up(self, team, on_trunk):
+        files = {path: "".join(self.line() for _ in range(24)) for path in FILES}
+        self.trunk = Repo.create(self.folder / "trunk", files)
+        self.gz(self.trunk, "init", "--no-git-hooks", *["--team"] * team)
+        self.set_up_commit = self.trunk.commit("Set up gzhooks")
+        self.dev = self.trunk.clone(self.folder / "dev", who="two")
+        if not on_trunk:
+            self.dev.git("switch", "-qc", "work")
+
+    def line(self, mark="line"):
+        return f"{mark} {next(self.numbers)}\n"
+
+    def change(self, repo, edit, mark="line"):
+        path, kind, place = edit
+        file = repo / path
+        lines = file.read_text().splitlines(keepends=True) if file.exists() else []
+        if kind == "delete file" and lines and place < 6:
+            file.unlink()
+            return
+        new = [] if kind == "drop" and lines else [self.line(mark)]
+        place %= len(lines) or 1
+        lines[place : place + (kind != "insert")] = new
+        repo.write(path, "".join(lines))
+
+    def active(self, repo):
+        return next(iter(self.gz(repo, "state", "--json").json["pipeline"]), None)
+
+    def start_in(self, repo, scope):
+        title = f"Work {next(self.numbers)}"
+        argv = ("start", title, "--allow", scope, "--verify", CHECK, "--json")
+        return self.gz(repo, *argv).json["obpi_id"]
+
+    def ensure_run(self, scope):
+        if not self.active(self.dev):
+            self.last_run = self.start_in(self.dev, scope)
+
+    def commit_all(self, repo, message="Work"):
+        if repo.git("status", "--porcelain"):
+            repo.commit(message)
+
+    def done(self, repo, *flags):
+        """Run `gz done`, read each review as JSON, and say yes to exactly that one."""
+        result = self.gz(repo, "done", *flags, "--json", stdin="n\n", code=None)
+        while result.code and result.json["error"]["code"] == "NOT_ATTESTED":
+            obpi_id = self.active(repo)
+            argv = ("obpi", "pipeline", obpi_id, "--from=ceremony", "--json")
+            review = self.gz(repo, *argv).json["evidence"]
+            self.oracle.see_review(repo, review)
+            result = self.gz(repo, "done", *flags, "--json", stdin="y\nn\n", code=None)
+            assert all(f" {path}" in result.err for path in review["changed"])
+        return result.json["error"]["code"] if result.code else None
+
+    def audit(self, repo, span):
+        argv = ("audit", span, "--require-complete", "--json")
+        return self.gz(repo, *argv, code=None).json
+
+    # Runs
+
+    @rule(scope=scopes, edit=edits)
+    def work(self, scope, edit):
+        self.ensure_run(scope)
+        self.change(self.dev, edit)
+
+    @rule(scope=scopes, edit=edits)
+    def commit_work_in_progress(self, scope, edit):
+        self.work(scope, edit)
+        self.commit_all(self.dev)
+
+    @rule(scope=scopes, edit=edits)
+    def work_and_finish(self, scope, edit):
+        self.work(scope, edit)
+        self.finish()
+
+    @rule()
+    def finish(self):
+        code = self.done(self.dev)
+        assert code in (None, "NO_RUN", "VERIFICATION_FAILED")
+
+    @rule(scope=scopes, path=paths, then_fix=st.booleans())
+    def fail_commit_and_abort(self, scope, path, then_fix):
+        self.ensure_run(scope)
+        self.change(self.dev, (path, "insert", 12), mark="BAD")
+        assert self.done(self.dev) == "VERIFICATION_FAILED"
+        if then_fix:
+            self.rename_bad_lines(self.dev)
+        self.commit_all(self.dev)
+        self.abort()
+
+    def rename_bad_lines(self, repo):
+        for file in repo.root.glob("src/*/*"):
+            file.write_text(file.read_text().replace("BAD", "fixed"))
+
+    @rule()
+    def abort(self):
+        obpi_id = self.active(self.dev)
+        if obpi_id:
+            self.gz(self.dev, "obpi", "abort", obpi_id, "--reason", "No")
+
+    @precondition(lambda self: self.last_run)
+    @rule(edit=edits)
+    def reopen(self, edit):
+        has_brief = any(self.dev.root.rglob(f"{self.last_run}.md"))
+        if has_brief and self.active(self.dev) in (None, self.last_run):
+            self.gz(self.dev, "obpi", "pipeline", self.last_run, "--from=implement")
+            self.change(self.dev, edit)
+
+    # Commits with no run
+
+    @rule(edit=edits)
+    def sneak(self, edit):
+        self.change(self.dev, edit)
+        self.commit_all(self.dev)
+
+    @rule(path=st.sampled_from(FILES), back=st.integers(1, 5))
+    def sneak_old_content(self, path, back):
+        self.dev.git("checkout", f"HEAD~{back}", "--", path, code=None)
+        self.commit_all(self.dev)
+
+    @rule(edit=edits)
+    def waive(self, edit):
+        self.commit_all(self.dev)
+        self.change(self.dev, edit)
+        self.dev.commit("Hotfix\n\nOBPI-Waiver: it is down")
+        self.oracle.see_commit(self.dev)
+
+    # History
+
+    @rule(edit=edits, then=st.sampled_from(["wait", "rebase", "merge"]))
+    def move_the_trunk(self, edit, then):
+        self.start_in(self.trunk, "src")
+        self.change(self.trunk, edit)
+        assert self.done(self.trunk) is None
+        self.dev.git("fetch", "-q")
+        if then != "wait":
+            self.catch_up(then)
+
+    @rule(how=st.sampled_from(["rebase", "merge"]))
+    def catch_up(self, how):
+        self.commit_all(self.dev)
+        result = self.dev.run("git", how, TRUNK, env=NO_EDITOR, code=None)
+        while result.code:
+            assert self.dev.git("ls-files", "--unmerged"), result.text
+            self.keep_both_sides(self.dev)
+            result = self.dev.run("git", how, "--continue", env=NO_EDITOR, code=None)
+        self.see_new_waivers()
+
+    def keep_both_sides(self, repo):
+        event("a conflict")
+        for file in repo.root.glob("src/*/*"):
+            lines = dict.fromkeys(file.read_text().splitlines(keepends=True))
+            file.write_text("".join(each for each in lines if each[0] not in "<|=>"))
+        repo.git("add", "-A")
+
+    def see_new_waivers(self):
+        """A rewritten commit that keeps its waiver is before the reviewer, whole."""
+        search = ("log", "--format=%H", "--grep=OBPI-Waiver", f"{TRUNK}..")
+        for commit in self.dev.git(*search).split():
+            self.oracle.see_commit(self.dev, commit)
+
+    @rule()
+    def squash(self):
+        self.commit_all(self.dev)
+        self.dev.git("reset", "-q", "--soft", self.dev.git("merge-base", TRUNK, "HEAD"))
+        self.commit_all(self.dev, "Squashed")
+
+    @rule(edit=edits)
+    def amend(self, edit):
+        if self.dev.git("rev-list", f"{TRUNK}.."):
+            self.change(self.dev, edit)
+            self.dev.git("add", "-A")
+            self.dev.git("commit", "-q", "--amend", "--no-edit", "--allow-empty")
+            self.see_new_waivers()
+
+    @rule(back=st.integers(0, 4), repair=st.booleans())
+    def revert(self, back, repair):
+        dev = self.dev
+        self.commit_all(dev)
+        listing = ("rev-list", "--no-merges", f"{self.set_up_commit}..", "--", "src")
+        commits = dev.git(*listing).split()
+        if not commits:
+            return
+        commit = commits[back % len(commits)]
+        if dev.run("git", "revert", "--no-edit", commit, code=None).code:
+            dev.git("revert", "--abort", code=None)
+            return
+        event("a revert")
+        if commit not in dev.git("rev-list", f"{TRUNK}.."):
+            self.oracle.see_commit(dev)
+        problems = self.audit(dev, f"{TRUNK}..")["problems"]
+        if repair or any(each["code"] == "EVENT_DROPPED" for each in problems):
+            self.gz(dev, "ledger", "repair")
+            dev.git("checkout", commit, "--", "docs", code=None)
+            self.commit_all(dev, "Restore the ledger and the briefs")
+
+    # What must hold
+
+    @invariant()
+    def the_audit_passes_no_unseen_line(self):
+        state = self.dev.git("rev-parse", "HEAD", TRUNK)
+        if state != self.audited:
+            self.audited = state
+            self.check_audit(self.dev, TRUNK, f"{TRUNK}..")
+
+    def check_audit(self, repo, base, span):
+        report = self.audit(repo, span)
+        if not report["problems"]:
+            unseen = self.oracle.unseen(repo, base)
+            assert not unseen, f"The audit passes lines that nobody saw: {unseen}"
+        for each in report["exceptions"]:
+            event(f"exception {each['kind']}")
+        return report
+
+    @rule()
+    def a_fresh_clone_agrees(self):
+        clone = self.dev.clone(self.folder / f"{next(self.numbers)}", "--bare")
+        clone.git("fetch", "-q", self.trunk.root.as_uri(), "main:trunk")
+        assert self.audit(clone, "trunk..HEAD") == self.audit(self.dev, f"{TRUNK}..")
+
+    @rule()
+    def the_hints_mend_the_branch(self):
+        self.mend(self.dev, TRUNK, f"{TRUNK}..")
+        self.a_fresh_clone_agrees()
+
+    def mend(self, repo, base, span):
+        self.rename_bad_lines(repo)
+        problems = self.check_audit(repo, base, span)["problems"]
+        hints = dict.fromkeys(each["hint"].splitlines()[-1] for each in problems)
+        for hint in hints:
+            event("mended")
+            program, command, *flags = shlex.split(hint)
+            assert (program, command) == ("gz", "done")
+            assert self.done(repo, *flags) is None
+        assert self.check_audit(repo, base, span)["problems"] == []
+
+    @rule(how=st.sampled_from(["--no-ff", "--squash"]))
+    def land(self, how):
+        dev, trunk = self.dev, self.trunk
+        self.rename_bad_lines(dev)
+        self.finish()
+        self.commit_all(dev)
+        self.the_hints_mend_the_branch()
+        is_up_to_date = not dev.git("rev-list", f"..{TRUNK}")
+        trunk.git("fetch", "-q", dev.root.as_uri(), "HEAD")
+        if trunk.run("git", "merge", "--no-commit", how, "FETCH_HEAD", code=None).code:
+            trunk.git("reset", "-q", "--hard")
+            return
+        trunk.git("commit", "-q", "--no-edit", env=NO_EDITOR, code=None)
+        event("landed")
+        if "OBPI-Waiver" in trunk.git("log", "-1", "--format=%B"):
+            self.oracle.see_commit(trunk)
+        if is_up_to_date and how == "--no-ff":
+            assert self.audit(trunk, "HEAD")["problems"] == []
+        self.mend(trunk, self.set_up_commit, "HEAD")
+        dev.git("fetch", "-q")
+        dev.git("reset", "-q", "--hard", TRUNK)
