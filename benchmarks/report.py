@@ -8,3 +8,7 @@ def milliseconds(times):
         f"{name} {statistics.median(each) * 1000:.1f} ms"
         for name, each in times.items()
     )
+
+
+def seconds(times):
+    return f"{statistics.median(times):.2f} s"

@@ -24,6 +24,7 @@ CHECKOUT = Path(__file__).parent.parent
 BIN = Path(sysconfig.get_path("scripts"))
 GATE = hook_command("pipeline-gate.py", shared=False)
 AGENT = {"CLAUDECODE": "1", "CLAUDE_CODE_SESSION_ID": "session-1"}
+AWKWARD_GIT = {"GIT_CONFIG_GLOBAL": str(CHECKOUT / "tests/git/awkward.gitconfig")}
 INHERITED = (
     "CLAUDE",
     "AI_AGENT",

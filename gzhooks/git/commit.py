@@ -4,11 +4,11 @@ import os
 from contextlib import ExitStack
 
 from gzhooks.errors import GzError
-from gzhooks.git.checkout import Checkout
 from gzhooks.git.objects import Objects
 from gzhooks.git.run import Environment, as_records, git, run_as_the_user
 from gzhooks.git.scratch import scratch_index
 from gzhooks.git.versions import RAW_DIFF, Version, index_entry, parse_raw_diff
+from gzhooks.git.whereabouts import Whereabouts
 from gzhooks.hints import Hint
 
 _UPDATE_INDEX = ("update-index", "--add", "--remove", "--replace")
@@ -17,8 +17,8 @@ _UPDATE_INDEX = ("update-index", "--add", "--remove", "--replace")
 class NewCommit:
     """Paths are from the top of the repository, as git spells them."""
 
-    def __init__(self, checkout: Checkout, objects: Objects) -> None:
-        self._checkout, self._objects = checkout, objects
+    def __init__(self, where: Whereabouts, objects: Objects) -> None:
+        self._where, self._objects = where, objects
         self._base = objects.resolve("HEAD") or objects.empty_tree
         self._chosen: set[bytes] = set()
 
@@ -32,7 +32,7 @@ class NewCommit:
 
         Staging clears the flags in `hidden`, so they are set again.
         """
-        top = self._checkout.top
+        top = self._where.top
         self._chosen |= {*versions, *from_disk}
         files = [os.fsdecode(b"./" + name) for name in from_disk]
         entries = self._entries(versions)
@@ -46,7 +46,7 @@ class NewCommit:
 
         Not `git commit --only`, which would take the files from the disk again.
         """
-        top = self._checkout.top
+        top = self._where.top
         diff = git(top, "diff-index", "--cached", *RAW_DIFF, self._base, "--")
         staged = parse_raw_diff(diff)
         if self._chosen.isdisjoint(staged):
@@ -60,7 +60,7 @@ class NewCommit:
         with ExitStack() as stack:
             env: Environment = {}
             if others:
-                env = stack.enter_context(scratch_index(self._checkout.index_file))
+                env = stack.enter_context(scratch_index(self._where.index_file))
                 entries = self._entries(others)
                 git(top, *_UPDATE_INDEX, "-z", "--index-info", stdin=entries, env=env)
             # By their settings, git could find a submodule's move to be no change, or

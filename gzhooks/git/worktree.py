@@ -8,10 +8,10 @@ import os
 import re
 from typing import Literal, NamedTuple
 
-from gzhooks.git.checkout import Checkout
 from gzhooks.git.run import Environment, as_records, git, path_text, records
 from gzhooks.git.scratch import scratch_index
 from gzhooks.git.versions import Changes, Delta, Selector, Version, version_of
+from gzhooks.git.whereabouts import Whereabouts
 
 _STATUS = (
     "status",
@@ -61,18 +61,18 @@ class WorkTreeReader:
     """Reads one selection of files, as often as they may have changed."""
 
     def __init__(
-        self, checkout: Checkout, selects: Selector, store: Environment | None
+        self, where: Whereabouts, selects: Selector, store: Environment | None
     ) -> None:
         """New blobs go to `store`, which is empty for the repository's own.
 
         With None, they are hashed but not stored.
         """
-        self._checkout, self._selects, self._store = checkout, selects, store
+        self._where, self._selects, self._store = where, selects, store
         # A listing can have 100,000 files, and is mostly the same as the one before.
         self._last_listing: tuple[bytes, dict[str, str]] = (b"", {})
 
     def read(self) -> WorkTree:
-        with scratch_index(self._checkout.index_file) as index:
+        with scratch_index(self._where.index_file) as index:
             env = index | (self._store or {})
             headers, dirty, listing = self._look(env)
             hidden = self._find_hidden(listing)
@@ -95,7 +95,7 @@ class WorkTreeReader:
         )
 
     def _look(self, env: Environment) -> tuple[dict[str, str], dict[str, Dirty], bytes]:
-        top = self._checkout.top
+        top = self._where.top
         headers, dirty = self._parse_status(git(top, *_STATUS, env=env))
         chosen = [each for path, each in dirty.items() if self._is_selected(path, each)]
         # Deletions come first, since a new file may take the place of a folder.
@@ -130,7 +130,7 @@ class WorkTreeReader:
         return headers, dirty
 
     def _from_root(self, name: bytes) -> str:
-        prefix = self._checkout.prefix
+        prefix = self._where.prefix
         if name.startswith(prefix):
             return path_text(name[len(prefix) :])
         return "../" * prefix.count(b"/") + path_text(name)
@@ -138,7 +138,7 @@ class WorkTreeReader:
     def _find_hidden(self, listing: bytes) -> dict[str, list[bytes]]:
         """git does not look at these files, but the checks do."""
         hidden: dict[str, list[bytes]] = {}
-        top = os.fsencode(self._checkout.top)
+        top = os.fsencode(self._where.top)
         for tag, name in _FLAGGED.findall(b"\0" + listing):
             if tag in b"sS":
                 # A sparse checkout leaves files out, and they still count.
@@ -152,11 +152,11 @@ class WorkTreeReader:
     def _unhide(self, hidden: dict[str, list[bytes]], env: Environment) -> None:
         for flag, names in hidden.items():
             update = ("update-index", f"--no-{flag}", "-z", "--stdin")
-            git(self._checkout.top, *update, stdin=as_records(names), env=env)
+            git(self._where.top, *update, stdin=as_records(names), env=env)
 
     def _files(self, listing: bytes) -> dict[str, str]:
         if listing != self._last_listing[0]:
-            folder, files = self._checkout.folder, {}
+            folder, files = self._where.folder, {}
             # Each record is a tag, a mode, an id, a stage, a tab and the path.
             for record in path_text(listing).split("\0")[:-1]:
                 details, _, name = record.partition("\t")

@@ -101,7 +101,7 @@ def gather(
         )
     if edits and workspace.can_store:
         versions = [version for edit in edits for version in (edit.before, edit.after)]
-        keep(workspace.checkout.top, str(evidence.change), versions, listing)
+        keep(workspace.where.top, str(evidence.change), versions, listing)
     return evidence
 
 

@@ -56,7 +56,7 @@ def _own_files(
     )
     in_head = workspace.tree_at(work.head)
     return [
-        workspace.checkout.prefix + os.fsencode(path)
+        workspace.where.prefix + os.fsencode(path)
         for path in sorted(paths)
         if path in work.dirty or workspace.objects.lookup(in_head, path)
     ]
@@ -113,7 +113,7 @@ def _commit(
 ) -> None:
     subject = one_line(subject)
     hint = Hint("Fix that, then run:", workspace.project.program.sync(obpi_id))
-    new = NewCommit(workspace.checkout, workspace.objects)
+    new = NewCommit(workspace.where, workspace.objects)
     new.stage(versions, files, work.hidden)
     if new.make(f"{subject}\n\nOBPI: {obpi_id}", hint):
         made = workspace.objects.resolve("HEAD") or ""

@@ -83,7 +83,7 @@ class _Attempt:
     def _prepare(self) -> str | None:
         if not self._project.config.prepare:
             return None
-        outside = WorkTreeReader(self._workspace.checkout, self._is_outside, None)
+        outside = WorkTreeReader(self._workspace.where, self._is_outside, None)
         before = outside.read().files
         failure = self._run_all(self._project.config.prepare)
         touched = _differing(before, outside.read().files)

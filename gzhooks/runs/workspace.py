@@ -8,13 +8,13 @@ from functools import cached_property
 from gzhooks.change.account import Account
 from gzhooks.change.edits import account_since
 from gzhooks.change.selection import evidence_selector
-from gzhooks.git.checkout import Checkout, find_checkout
 from gzhooks.git.objects import Objects, open_objects
 from gzhooks.git.run import Environment
 from gzhooks.git.scratch import scratch_store
 from gzhooks.git.trials import Trials
 from gzhooks.git.trunks import TRUNK_SETTING, Trunk, find_trunks
 from gzhooks.git.versions import Changes, Delta, Selector
+from gzhooks.git.whereabouts import Whereabouts, find_whereabouts
 from gzhooks.git.worktree import WorkTree, WorkTreeReader
 from gzhooks.pipeline.state import Run
 from gzhooks.runs.session import Session
@@ -34,39 +34,39 @@ class Workspace:
         self._accounts: dict[object, Account] = {}
 
     @cached_property
-    def checkout(self) -> Checkout:
-        return find_checkout(self.project.root)
+    def where(self) -> Whereabouts:
+        return find_whereabouts(self.project.root)
 
     @cached_property
     def can_store(self) -> bool:
         """An agent's sandbox may keep it from writing in git's folder."""
-        return os.access(self.checkout.store, os.W_OK)
+        return os.access(self.where.store, os.W_OK)
 
     @cached_property
     def _store(self) -> Environment:
         if self.can_store:
             return {}
-        return self._stack.enter_context(scratch_store(self.checkout.store))
+        return self._stack.enter_context(scratch_store(self.where.store))
 
     @cached_property
     def objects(self) -> Objects:
-        return self._stack.enter_context(open_objects(self.checkout.top, self._store))
+        return self._stack.enter_context(open_objects(self.where.top, self._store))
 
     @cached_property
     def trials(self) -> Trials:
-        store = self._store.get("GIT_OBJECT_DIRECTORY", self.checkout.store)
+        store = self._store.get("GIT_OBJECT_DIRECTORY", self.where.store)
         return self._stack.enter_context(closing(Trials(self.objects, store)))
 
     @cached_property
     def trunks(self) -> list[Trunk]:
         setting = self.session.git_settings.get(TRUNK_SETTING)
-        return find_trunks(self.checkout.top, setting)
+        return find_trunks(self.where.top, setting)
 
     def work_tree(self, run: Run) -> WorkTree:
         key = _files_key(run)
         if key not in self._readers:
             selects = evidence_selector(self.project, run)
-            self._readers[key] = WorkTreeReader(self.checkout, selects, self._store)
+            self._readers[key] = WorkTreeReader(self.where, selects, self._store)
         if key not in self._seen:
             self._seen[key] = self._readers[key].read()
         return self._seen[key]
@@ -84,7 +84,7 @@ class Workspace:
 
     def tree_at(self, commit: str | None) -> str | None:
         """The project's own tree in a commit."""
-        return self.objects.lookup(self.objects.tree_of(commit), self.checkout.folder)
+        return self.objects.lookup(self.objects.tree_of(commit), self.where.folder)
 
     def between(self, old: str | None, new: str | None, selects: Selector) -> Changes:
         """How the selected files differ between two commits."""
@@ -102,7 +102,7 @@ class Workspace:
     def account(self, head: str | None, bases: list[str], judge: str | None) -> Account:
         key = (head, *bases, judge)
         if key not in self._accounts:
-            folder = self.checkout.folder
+            folder = self.where.folder
             self._accounts[key] = account_since(
                 self.objects, self.trials, folder, head, bases, judge
             )

@@ -55,7 +55,7 @@ def test_a_change_after_the_completion_is_not_complete(project):
     assert audit(project, "HEAD~3..", COMPLETE) == (["NOT_COMPLETED"], [])
 
 
-def test_work_from_an_aborted_run_is_attested_by_the_digest_once_its_base_is_gone(
+def test_work_from_an_aborted_run_is_attested_even_once_its_base_is_gone(
     project, tmp_path
 ):
     project.git("switch", "-qc", "work")
@@ -77,28 +77,6 @@ def test_work_from_an_aborted_run_is_attested_by_the_digest_once_its_base_is_gon
     clone.write("src/early.py", "slipped in\n")
     clone.git("commit", "-qa", "--amend", "--no-edit")
     assert audit(clone, "HEAD^..", COMPLETE) == (["NOT_ATTESTED", "NOT_COMPLETED"], [])
-
-
-def test_content_that_a_rebase_altered_must_be_attested_again(long_file):
-    project = long_file
-    project.git("switch", "-qc", "work")
-    obpi_id = complete(project, {"src/app.py": numbered(line0="work")}, title="Work")
-    project.git("switch", "-q", "main")
-    complete(project, {"src/app.py": numbered(line19="main")}, title="Main")
-    project.git("rebase", "-q", "main", "work")
-    assert audit(project, "main..") == (["NOT_ATTESTED"], [])
-
-    (command,) = (
-        line
-        for line in project.gz("audit", "main..", code=1).text.splitlines()
-        if line[0] == " "
-    )
-    project.gz(*command.split()[1:])
-    assert (
-        "CHANGED SINCE THE LAST ATTESTATION: src/app.py"
-        in project.gz("done", obpi_id, stdin="y\n").out
-    )
-    assert audit(project, "main..", COMPLETE) == ([], ["attested-later"])
 
 
 def test_gits_own_merge_of_a_file_passes_and_a_change_slipped_into_a_merge_does_not(

@@ -137,12 +137,56 @@ def test_a_heading_in_a_code_block_is_none_and_the_allowlist_stands_in():
         ),
         ("ls\nsource check.sh", ["ls", "source check.sh"]),
         ("7z t a.zip\n./run.sh\n[ -f a ]", ["7z t a.zip", "./run.sh", "[ -f a ]"]),
+        ("make\n$ ls\nsrc", ["make", "ls"]),
     ],
 )
 def test_verification_blocks_give_commands_without_comments_or_output(block, commands):
     others = "```text\npasted\n```\n## Evidence\n```bash\nno\n```\n"
     text = f"## Verification Commands\n```bash\n{block}\n```\n{others}"
     assert list(read_verification(MarkdownDocument(text)).commands) == commands
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "grep PASSED report.txt",
+        "./check PASSED",
+        "echo ... ok",
+        "01-check.sh",
+        "2>&1 make",
+        "\\grep -q x file",
+        ': "${TOKEN:?}"',
+        "< input sort -c",
+        "Test-Path a",
+        "ok.sh",
+        "../check.sh",
+    ],
+)
+def test_a_line_that_can_be_a_command_is_run(line):
+    document = MarkdownDocument(f"## Verification\n```sh\n{line}\n```\n")
+    assert read_verification(document) == ((line,), [])
+
+
+def test_a_failing_line_fails_and_the_review_names_what_was_not_run(project):
+    block = "# The report\ngrep PASSED report.txt\ntests/a.py::test_b PASSED\n1 passed"
+    project.write(BRIEF, f"# Login\n\n## Verification\n```sh\n{block}\n```\n")
+    project.advance("0.2.0-01", "verify", code=1)
+
+    project.write("report.txt", "PASSED\n")
+    said = project.advance("0.2.0-01", "verify").out
+    assert "look like output: tests/a.py::test_b PASSED, 1 passed\n" in said
+
+
+@pytest.mark.parametrize("saved", ["", "\n", "\ufeff \r\n"])
+def test_an_empty_brief_opens_nothing(project, saved):
+    obpi_id = project.start("Login", "src/auth")
+    (brief,) = project.root.rglob("OBPI-*.md")
+    brief.write_text(saved)
+
+    error = project.refusal("obpi", "pipeline", obpi_id, "--from=implement")
+
+    assert error["message"] == f"{brief.relative_to(project.root)} is empty."
+    assert project.judge("src/app.py") == "deny"
 
 
 def test_a_plain_block_is_commands_unless_it_is_introduced_as_output():

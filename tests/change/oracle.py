@@ -33,9 +33,13 @@ class Oracle:
         after = guarded_lines(repo, "HEAD")
         added = after - before - self.seen_added
         removed = before - after - self.seen_removed
-        return sorted([*(f"+{line}" for line in added), *(f"-{line}" for line in removed)])
+        return sorted(
+            [*(f"+{line}" for line in added), *(f"-{line}" for line in removed)]
+        )
 
 
 def guarded_lines(repo, commit):
     options = ("-h", "--no-line-number", "--no-column", "--no-color")
-    return set(repo.git("grep", *options, "", commit, "--", "src", code=None).splitlines())
+    return set(
+        repo.git("grep", *options, "", commit, "--", "src", code=None).splitlines()
+    )

@@ -52,6 +52,8 @@ def test_no_allowed_paths_is_everything_but_no_guarded_paths_is_nothing():
         ("*.py", "src/auth/", True),
         ("src/a*", "src/*b", True),
         ("conf.d", "conf.d/a", True),
+        ("src/App.Core/", "**/*.cs", True),
+        ("src/App.Core/**", "*.cs", True),
         ("**", "README.md", True),
         ("src/{a,b}", "src/b/c.py", True),
         ("src/auth/**", "src/authz/**", False),

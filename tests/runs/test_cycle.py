@@ -289,6 +289,17 @@ def test_exception_runs_go_side_by_side_and_close_themselves(project):
     assert (words.count("self-close-exception"), project.state()) == (2, {})
 
 
+@pytest.mark.parametrize("folder", ["src/App.Core/", "src/App.Web"])
+def test_a_folder_with_a_dot_in_its_name_overlaps_the_files_in_it(project, folder):
+    project.write("src/App.Web/Program.cs", "")
+    project.write(
+        f"{ADRS}/ADR-0.2.0-batch.md", "# Batch\n\n## Execution Mode: Exception\n"
+    )
+    start = ("start", "--parent", "ADR-0.2.0", "Part", "--allow")
+    project.gz(*start, folder)
+    assert project.refusal(*start, "**/*.cs")["code"] == "SCOPE_OVERLAP"
+
+
 def test_the_log_says_who_when_and_why(verified):
     verified.gz(
         "obpi",

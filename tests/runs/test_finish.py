@@ -71,8 +71,8 @@ def test_the_ledger_is_folded_only_under_the_lock_and_once_for_each_hold(worked)
     with patch.object(disk, "locked", locked), patch.object(fold, "Scan", scan):
         worked.gz("done", stdin="y\n")
 
-    # One hold opens the session, one follows the question, and five record.
-    assert folds_in_each_hold == [1] * 7
+    # One hold opens the session, and five record.
+    assert folds_in_each_hold == [1] * 6
 
 
 def test_git_is_asked_once_who_is_acting_and_where_its_folder_is(worked, tmp_path):

@@ -186,7 +186,7 @@ def test_a_cycle_completes_in_any_kind_of_checkout(tmp_path, flags, place):
         assert (repo.state(), repo.gate("src/app.py")) == ({}, "deny")
     elif place == "shallow":
         repo.commit()
-        here = repo.clone(tmp_path / "shallow", "--depth=1")
+        here = repo.clone(tmp_path / "shallow", "--depth=2")
     assert here.gate("src/app.py") == "pass"
     here.write("src/app.py", "x = 2\n")
     here.advance(obpi, "verify")

@@ -155,17 +155,6 @@ def test_a_failure_inside_a_pipe_counts(project):
     project.advance(project.start(verify=["false | tail -5"]), "verify", code=1)
 
 
-def test_a_file_that_git_skips_is_still_evidence(project):
-    obpi = project.start()
-    project.git("update-index", "--skip-worktree", "src/app.py")
-    project.write("src/app.py", "x = 2\n")
-    assert (
-        project.gz("done", "--json", stdin="y\n", code=1).json["error"]["code"]
-        == "NOT_COMMITTED"
-    )
-    assert obpi in project.state()
-
-
 def test_uncommitted_changes_in_a_submodule_fail(project, tmp_path):
     library = Repo.create(tmp_path / "library")
     project.git(

@@ -10,7 +10,7 @@ from gzhooks.git.run import git, path_text
 _SEPARATOR = "--gzhooks-next"
 
 
-class Checkout(NamedTuple):
+class Whereabouts(NamedTuple):
     top: str
     # The project's folder from the top. It is empty, or ends in a slash.
     prefix: bytes
@@ -22,7 +22,7 @@ class Checkout(NamedTuple):
         return path_text(self.prefix)
 
 
-def find_checkout(root: str) -> Checkout:
+def find_whereabouts(root: str) -> Whereabouts:
     output = git(
         root,
         "rev-parse",
@@ -32,6 +32,6 @@ def find_checkout(root: str) -> Checkout:
         *("--git-path", "objects", _SEPARATOR),
     )
     top, prefix, index, store, _ = os.fsdecode(output).split(f"\n{_SEPARATOR}\n")
-    return Checkout(
+    return Whereabouts(
         top, os.fsencode(prefix), os.path.join(root, index), os.path.join(root, store)
     )
