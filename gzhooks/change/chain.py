@@ -94,8 +94,10 @@ class Chains:
         self._uses: dict[int, list[Arrival]] = defaultdict(list)
         # By version, the ranks of the links that wait for a chain to reach it.
         self._waiting: dict[Version, list[int]] = defaultdict(list)
-        # By version, the rank of the last link that leads away from it.
-        self._last_left: dict[Version, int] = {}
+        # By version, the rank of the last link that leads away from it: as the link was
+        # recorded, and where it was carried.
+        self._replaced: dict[Version, int] = {}
+        self._replaced_by_carrying: dict[Version, int] = {}
         self._last_overruling = self._find_last_overruling()
         self._follow_links(before_set_up)
         if not self.tip_stands:
@@ -133,13 +135,16 @@ class Chains:
         return max(arrivals, key=lambda arrival: arrival.rank, default=None)
 
     def _stands(self, arrival: Arrival) -> bool:
-        results = [arrival.version]
-        if arrival.rank >= 0:
+        replacements = [
+            self._last_overruling,
+            self._replaced.get(arrival.version, _ROOT),
+            self._replaced_by_carrying.get(arrival.version, _ROOT),
+        ]
+        if arrival.carried_to:
             # A carried link is also replaced by whatever replaced it at its origin.
-            results.append(self.links[arrival.rank].after)
-        if any(self._last_left.get(each, _ROOT) > arrival.rank for each in results):
-            return False
-        return arrival.rank >= self._last_overruling
+            origin = self.links[arrival.rank].after
+            replacements.append(self._replaced.get(origin, _ROOT))
+        return arrival.rank >= max(replacements)
 
     def _find_last_overruling(self) -> int:
         """The rank of the last link from anywhere, if the path has moved since.
@@ -157,7 +162,8 @@ class Chains:
         for rank, link in enumerate(self.links):
             if link.from_anywhere:
                 continue
-            self._leave(link.before, link.after, rank)
+            if link.before != link.after:
+                self._replaced[link.before] = rank
             for version in {link.before, *link.needs}:
                 self._waiting[version].append(rank)
         for root in self._roots:
@@ -168,10 +174,6 @@ class Chains:
             if link.from_anywhere:
                 for version in _results(link):
                     self._arrive(Arrival(version, rank, Arrival(None), 1))
-
-    def _leave(self, before: Version, after: Version, rank: int) -> None:
-        if before != after:
-            self._last_left[before] = max(rank, self._last_left.get(before, _ROOT))
 
     def _arrive(self, first: Arrival) -> None:
         """Record the arrival, and follow every link that waited for its version."""
@@ -231,7 +233,7 @@ class Chains:
                 has_needs = all(map(self.reaches, self.links[rank].needs))
                 if has_needs and not self._has_used(start, rank):
                     # The link may be older than the one that it now follows.
-                    self._leave(version, move.after, max(rank, start.rank + 1))
+                    self._replaced_by_carrying[version] = max(rank, start.rank + 1)
                     length = start.length + 1
                     self._arrive(Arrival(move.after, rank, start, length, move.commit))
 

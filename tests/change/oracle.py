@@ -43,3 +43,10 @@ def guarded_lines(repo, commit):
     return set(
         repo.git("grep", *options, "", commit, "--", "src", code=None).splitlines()
     )
+
+
+def patch_lines(repo, base):
+    """The branch's patch with its context, but without its line numbers."""
+    fork = repo.git("merge-base", base, "HEAD")
+    patch = repo.git("diff-tree", "--patch", fork, "HEAD", "--", "src")
+    return [line for line in patch.splitlines() if not line.startswith(("@@", "index"))]

@@ -20,7 +20,7 @@ from hypothesis.stateful import (
     rule,
 )
 
-from tests.change.oracle import Oracle
+from tests.change.oracle import Oracle, patch_lines
 from tests.support import Repo
 
 FILES = ("src/a/f.txt", "src/a/g.txt", "src/b/h.txt")
@@ -32,6 +32,7 @@ TRUNK = "origin/main"
 paths = st.sampled_from([*FILES, FILES[0], "src/a/new.txt"])
 kinds = st.sampled_from(["replace", "replace", "insert", "drop", "delete file"])
 edits = st.tuples(paths, kinds, st.integers(0, 23))
+catch_ups = st.sampled_from(["rebase", "merge", "wait"])
 scopes = st.sampled_from(["src", "src/a", "src/b"])
 
 
@@ -178,7 +179,7 @@ class Team(RuleBasedStateMachine):
 
     # History
 
-    @rule(edit=edits, then=st.sampled_from(["wait", "rebase", "merge"]))
+    @rule(edit=edits, then=catch_ups)
     def move_the_trunk(self, edit, then):
         self.start_in(self.trunk, "src")
         self.change(self.trunk, edit)
@@ -190,12 +191,30 @@ class Team(RuleBasedStateMachine):
     @rule(how=st.sampled_from(["rebase", "merge"]))
     def catch_up(self, how):
         self.commit_all(self.dev)
+        patch = self.attested_patch()
         result = self.dev.run("git", how, TRUNK, env=NO_EDITOR, code=None)
         while result.code:
             assert self.dev.git("ls-files", "--unmerged"), result.text
             self.keep_both_sides(self.dev)
             result = self.dev.run("git", how, "--continue", env=NO_EDITOR, code=None)
         self.see_new_waivers()
+        if patch and patch == patch_lines(self.dev, TRUNK):
+            event("an unchanged patch")
+            assert self.audit(self.dev, f"{TRUNK}..")["problems"] == []
+
+    def attested_patch(self):
+        """The patch of a branch that passes, if runs alone account for it."""
+        report = self.audit(self.dev, f"{TRUNK}..")
+        kinds = {each["kind"] for each in report["exceptions"]}
+        is_on_trunk = self.dev.git("branch", "--show-current") == "main"
+        if report["problems"] or kinds & {"waiver", "revert"} or is_on_trunk:
+            return None
+        return patch_lines(self.dev, TRUNK)
+
+    @rule(ours=st.integers(0, 23), theirs=st.integers(0, 23), then=catch_ups)
+    def edit_one_file_on_both_sides(self, ours, theirs, then):
+        self.work_and_finish("src", (FILES[0], "replace", ours))
+        self.move_the_trunk((FILES[0], "replace", theirs), then)
 
     def keep_both_sides(self, repo):
         event("a conflict")
