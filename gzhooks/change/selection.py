@@ -2,9 +2,10 @@
 
 import hashlib
 
+import msgspec
+
 from gzhooks.config.layout import OUTSIDE_EVIDENCE, Project
 from gzhooks.git.versions import Selector
-from gzhooks.pipeline.events import canonical
 from gzhooks.pipeline.scope import compile_scope
 from gzhooks.pipeline.state import Run
 
@@ -27,5 +28,6 @@ def evidence_selector(project: Project, run: Run) -> Selector:
 
 def digest(files: dict[str, str]) -> str:
     """The hash of these versions' blob ids. It leaves modes out, as 0.1.0's does."""
-    blobs = {path: version[7:] for path, version in files.items()}
-    return hashlib.sha256(canonical(blobs)).hexdigest()
+    # msgspec could sort the keys, but takes quadratic time if they are nearly in order.
+    blobs = {path: files[path][7:] for path in sorted(files)}
+    return hashlib.sha256(msgspec.json.encode(blobs)).hexdigest()

@@ -9,6 +9,7 @@ from gzhooks.git.run import Environment, as_records, git, run_as_the_user
 from gzhooks.git.scratch import scratch_index
 from gzhooks.git.versions import RAW_DIFF, Version, index_entry, parse_raw_diff
 from gzhooks.git.whereabouts import Whereabouts
+from gzhooks.git.worktree import Hidden
 from gzhooks.hints import Hint
 
 _UPDATE_INDEX = ("update-index", "--add", "--remove", "--replace")
@@ -26,7 +27,7 @@ class NewCommit:
         self,
         versions: dict[bytes, Version],
         from_disk: list[bytes],
-        hidden: dict[str, list[bytes]],
+        hidden: Hidden,
     ) -> None:
         """Stage exactly these versions, and some files as they are on disk.
 

@@ -4,17 +4,17 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from gzhooks.git.run import Environment
 
 
 @contextmanager
-def scratch_index(index: str) -> Iterator[Environment]:
-    """The environment in which git works on a copy of this staging area."""
+def scratch_index(index: str | None) -> Iterator[Environment]:
+    """The environment in which git works on a copy of this index, or on a new one."""
     with tempfile.TemporaryDirectory() as folder:
         copy = os.path.join(folder, "index")
-        with suppress(FileNotFoundError):
+        if index and os.path.exists(index):
             shutil.copy2(index, copy)  # git needs its mtime to spot same-tick edits.
         yield {"GIT_INDEX_FILE": copy}
 

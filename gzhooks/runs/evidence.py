@@ -6,11 +6,11 @@ from functools import partial
 from gzhooks import disk
 from gzhooks.change.account import Account
 from gzhooks.change.edits import DraftEdit, draft_edits, with_patches
-from gzhooks.change.selection import digest, evidence_selector
+from gzhooks.change.selection import evidence_selector
 from gzhooks.config.layout import OUTSIDE_EVIDENCE, Project, is_cache
 from gzhooks.git.kept import keep
+from gzhooks.git.status import Status
 from gzhooks.git.versions import Changes, Selector, blob_of
-from gzhooks.git.worktree import Status
 from gzhooks.ledger.evidence import cited_file, read_edits, with_edits, without_edits
 from gzhooks.pipeline.commands import Content
 from gzhooks.pipeline.events import Check, Edit, Evidence, canonical
@@ -82,7 +82,7 @@ def gather(
     """The evidence of a verification. What it cites is stored before it is returned."""
     changed = changed_blobs(workspace, run)
     evidence = Evidence(
-        digest=digest(workspace.work_tree(run).files),
+        digest=workspace.digest(run),
         changed={path: blob_of(delta.after) for path, delta in changed.items()},
         commands=checks,
         others=others_hash(workspace, run),
@@ -126,7 +126,7 @@ def working_content(workspace: Workspace, run: Run | None) -> Content:
     """How the work tree compares with what was verified."""
     if run is None:
         return Content("")
-    found = digest(workspace.work_tree(run).files)
+    found = workspace.digest(run)
     if run.verified is None or run.ending:
         return Content(found)
     differs = _unverified(workspace, run, run.verified)

@@ -8,8 +8,8 @@ from gzhooks.briefs.reader import find_brief, lines_not_run
 from gzhooks.change.edits import unsettled
 from gzhooks.change.selection import evidence_selector
 from gzhooks.errors import GzError
+from gzhooks.git.status import Status
 from gzhooks.git.versions import Changes, Delta
-from gzhooks.git.worktree import Status
 from gzhooks.pipeline.events import Check, Edit, Evidence
 from gzhooks.pipeline.history import History
 from gzhooks.pipeline.scope import compile_patterns, compile_scope

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from gzhooks.change.account import Account
 from gzhooks.change.edits import account_since
-from gzhooks.change.selection import evidence_selector
+from gzhooks.change.selection import digest, evidence_selector
 from gzhooks.git.objects import Objects, open_objects
 from gzhooks.git.run import Environment
 from gzhooks.git.scratch import scratch_store
@@ -31,6 +31,7 @@ class Workspace:
         # Both are keyed by what decides a run's files: its scope and its brief's path.
         self._readers: dict[object, WorkTreeReader] = {}
         self._seen: dict[object, WorkTree] = {}
+        self._last_digest: tuple[dict[str, str] | None, str] = (None, "")
         self._accounts: dict[object, Account] = {}
 
     @cached_property
@@ -70,6 +71,12 @@ class Workspace:
         if key not in self._seen:
             self._seen[key] = self._readers[key].read()
         return self._seen[key]
+
+    def digest(self, run: Run) -> str:
+        files = self.work_tree(run).files
+        if files != self._last_digest[0]:
+            self._last_digest = (files, digest(files))
+        return self._last_digest[1]
 
     def look_again(self) -> None:
         self._seen.clear()
