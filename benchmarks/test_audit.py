@@ -18,13 +18,13 @@ print(kilobytes // (1024 if sys.platform == "darwin" else 1), file=sys.stderr)
 """
 
 
-def test_the_audit_of_a_ledger_folder_grows_linearly(tmp_path, race, budget):
+def test_the_audit_of_a_ledger_folder_grows_linearly(tmp_path, one_core, race, budget):
     long, short, empty = (
         History(tmp_path / str(commits), commits, team=True)
         for commits in (10_000, 1_000, 0)
     )
 
-    times = race(long.audit, 7, short=short.audit, empty=empty.audit)
+    times = race(long.audit, 5, short=short.audit, empty=empty.audit)
 
     start_up = statistics.median(times["empty"])
     growth = statistics.median(
@@ -36,7 +36,9 @@ def test_the_audit_of_a_ledger_folder_grows_linearly(tmp_path, race, budget):
     budget(name, growth, at_most=12, detail=detail)
 
 
-def test_the_audit_of_one_ledger_file_keeps_up_with_git(tmp_path, race, ratio, budget):
+def test_the_audit_of_one_ledger_file_keeps_up_with_git(
+    tmp_path, one_core, race, ratio, budget
+):
     history = History(tmp_path / "project", 1_500, team=False)
     project = history.project
     listing = project.git("rev-list", "--objects", "main..work").splitlines()

@@ -9,8 +9,10 @@ from msgspec import Struct
 from gzhooks.change.lines import compare_ledgers, intact_events
 from gzhooks.change.steps import NewVersions, ProjectCommit
 from gzhooks.git.objects import Commit, Objects
+from gzhooks.git.ranges import nearest_merge_bases
 from gzhooks.git.run import is_ancestor, try_git
 from gzhooks.git.trailers import waiver_reason
+from gzhooks.git.versions import Delta
 from gzhooks.pipeline.events import Event
 from gzhooks.pipeline.state import ENDINGS
 from gzhooks.text import one_line
@@ -53,10 +55,28 @@ def answerable(step: ProjectCommit) -> NewVersions:
     guarded = step.guarded() if step.is_judged else {}
     if not guarded or len(step.commit.parents) != 2:
         return guarded
+    # git's merge reads each folder that both sides changed, such as the ledger's.
+    if _applies_the_other_sides_patches(step, guarded):
+        return {}
     departures = step.trials.departures_from_merge(step.commit)
     if departures is None:
         return guarded
     return {path: guarded[path] for path in guarded if step.folder + path in departures}
+
+
+def _applies_the_other_sides_patches(step: ProjectCommit, guarded: NewVersions) -> bool:
+    """Whether a merge does to our side just what their side did since they parted."""
+    ours, theirs = step.commit.parents
+    forks = nearest_merge_bases(step.objects, ours, [theirs])
+    if len(forks) != 1:
+        return False
+    fork = step.snapshot_at(forks[0])
+    deltas = []
+    for path, merged in guarded.items():
+        our_version, their_version = step.versions_before(path)
+        deltas += [Delta(our_version, merged), Delta(fork.version(path), their_version)]
+    hashes = step.trials.patch_hashes(deltas)
+    return all(hashes) and hashes[::2] == hashes[1::2]
 
 
 def excuse(
