@@ -12,7 +12,13 @@ from gzhooks.pipeline.state import Run
 
 def evidence_selector(project: Project, run: Run) -> Selector:
     """The files in scope, less the pipeline's own."""
-    covers = compile_scope(run.allowed_paths).covers
+    scope = compile_scope(run.allowed_paths)
+    # Most files of most scopes lie in a folder that is allowed whole, which is quick to
+    # tell. That counts with 100,000 of them.
+    whole_folders: tuple[str, ...] = ()
+    if not any(glob.excludes for glob in scope.globs):
+        literals = [glob.prefix for glob in scope.globs if not glob.parts]
+        whole_folders = tuple(f"{name}/" if name else "" for name in literals)
     own_files = {*project.ledgers, project.config.ledger + ".lock"}
     if run.brief:
         own_files.add(run.brief.path)
@@ -21,7 +27,9 @@ def evidence_selector(project: Project, run: Run) -> Selector:
         own_folders += (project.config.ledger + "/",)
 
     def selects(path: str) -> bool:
-        return covers(path) and not (path in own_files or path.startswith(own_folders))
+        if path in own_files or path.startswith(own_folders):
+            return False
+        return path.startswith(whole_folders) or scope.covers(path)
 
     return selects
 

@@ -8,6 +8,7 @@ their own. The real one is never written.
 import os
 import re
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import NamedTuple
 
 from gzhooks.git.run import Environment, as_records, git, path_text, records
@@ -48,16 +49,19 @@ class WorkTreeReader:
         With None, they are hashed but not stored.
         """
         self._where, self._selects, self._store = where, selects, store
-        # A listing can have 100,000 files, and is mostly the same as the one before.
-        self._listing = b""
+        # What the staging area held when it was last listed.
+        self._index_stamp: tuple[int, int, int] | None = None
         self._staged: dict[str, str] = {}
+        self._flagged: list[tuple[bytes, bytes]] = []
 
     def read(self) -> WorkTree:
-        # In a large repository, each of these two takes most of the time.
+        listing = self._list_if_changed()
+        # In a large repository, these two steps take most of the time.
         with ThreadPoolExecutor(1) as background:
             status = background.submit(read_status, self._where.top)
-            self._read_staging_area()
-            hidden = self._find_hidden()
+            if listing is not None:
+                self._take_in(listing)
+        hidden = self._find_hidden()
         report = self._status_with(hidden) if hidden else status.result()
 
         dirty = {self._from_root(entry.name): entry for entry in report.dirty}
@@ -88,22 +92,30 @@ class WorkTreeReader:
             return path_text(name.removeprefix(prefix))
         return "../" * prefix.count(b"/") + path_text(name)
 
-    def _read_staging_area(self) -> None:
-        listing = git(self._where.top, "ls-files", "-z", "-v", "--stage")
-        if listing == self._listing:
-            return
+    def _list_if_changed(self) -> bytes | None:
+        """git writes its index as a new file each time, so that shows in its `stat`."""
+        stamp = None
+        with suppress(FileNotFoundError):
+            found = os.stat(self._where.index_file)
+            stamp = (found.st_ino, found.st_size, found.st_ctime_ns)
+        if stamp and stamp == self._index_stamp:
+            return None
+        self._index_stamp = stamp
+        return git(self._where.top, "ls-files", "-z", "-v", "--stage")
+
+    def _take_in(self, listing: bytes) -> None:
         # Each record is a tag, a version, a stage, a tab and the path.
         inside = rf"\0. (\S+ \S+) .\t{re.escape(self._where.folder)}([^\0]+)"
         entries = re.findall(inside, "\0" + path_text(listing))
         selects = self._selects
         self._staged = {path: version for version, path in entries if selects(path)}
-        self._listing = listing
+        self._flagged = _FLAGGED.findall(b"\0" + listing)
 
     def _find_hidden(self) -> Hidden:
         """git does not look at these files, but the checks do."""
         hidden: Hidden = {}
         top = os.fsencode(self._where.top)
-        for tag, name in _FLAGGED.findall(b"\0" + self._listing):
+        for tag, name in self._flagged:
             if tag in b"sS":
                 # A sparse checkout leaves files out, and they still count.
                 if not os.path.lexists(os.path.join(top, name)):
