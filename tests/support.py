@@ -24,7 +24,7 @@ CHECKOUT = Path(__file__).parent.parent
 BIN = Path(sysconfig.get_path("scripts"))
 GATE = hook_command("pipeline-gate.py", shared=False)
 AGENT = {"CLAUDECODE": "1", "CLAUDE_CODE_SESSION_ID": "session-1"}
-AWKWARD_GIT = {"GIT_CONFIG_GLOBAL": str(CHECKOUT / "tests/git/awkward.gitconfig")}
+AWKWARD_CONFIG = CHECKOUT / "tests/git/awkward.gitconfig"
 INHERITED = (
     "CLAUDE",
     "AI_AGENT",
@@ -55,7 +55,15 @@ def isolate(home, monkeypatch):
         "[user]\nname = Dev One\nemail = one@example.com\n[init]\n"
         "defaultBranch = main\n[gc]\nauto = 0\n"
     )
+    if os.environ.get("GZHOOKS_AWKWARD_GIT"):
+        use_awkward_git(home)
     return home
+
+
+def use_awkward_git(home):
+    """Every program gets these global settings, but for the git that a test runs."""
+    (home / ".config/git").mkdir(parents=True, exist_ok=True)
+    shutil.copy(AWKWARD_CONFIG, home / ".config/git/config")
 
 
 @dataclass
@@ -116,10 +124,13 @@ class Repo:
 
     def run(self, *argv, code=0, env=None, stdin="", cwd="."):
         """Run a process. `code=None` accepts any exit code."""
+        plain = {}
+        if argv[0] == "git" and os.path.exists(os.path.expanduser("~/.config/git")):
+            plain["GIT_CONFIG_GLOBAL"] = os.path.expanduser("~/.gitconfig")
         done = subprocess.run(
             [str(word) for word in argv],
             cwd=self.root / cwd,
-            env=os.environ | (env or {}),
+            env=os.environ | plain | (env or {}),
             input=stdin if isinstance(stdin, bytes) else stdin.encode(),
             capture_output=True,
             timeout=300,

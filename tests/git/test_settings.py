@@ -7,7 +7,7 @@ import pytest
 
 from tests.audit.support import audit, complete
 from tests.change.support import COMPLETE, F, G, long, on_main, shown
-from tests.support import AWKWARD_GIT, CHECKOUT, Repo
+from tests.support import CHECKOUT, Repo, use_awkward_git
 
 PLAIN_PATCH = (
     b"@@\n 0\n-1\n+ours\n \n 3\n 4\n@@\n 9\n 10\n 11\n-12\n+ours\n 13\n 14\n 15\n"
@@ -31,13 +31,14 @@ def test_only_one_module_starts_git():
     assert starters == ["gzhooks/git/run.py"]
 
 
-def test_the_patch_hash_is_the_documented_one_under_any_settings(work):
+def test_the_patch_hash_is_the_documented_one_under_any_settings(work, home):
+    use_awkward_git(home)
     work.write(".git/info/attributes", "* diff=upper\n*.py -diff\n")
     work.git("config", "diff.upper.textconv", "tr a-z A-Z <")
     obpi_id = work.start()
     work.write(F, long(line1="ours", line2="", line12="ours"))
     work.write("src/a/new.py", "new\n")
-    variables = AWKWARD_GIT | {"GIT_DIFF_OPTS": "-u9", "GIT_LITERAL_PATHSPECS": "1"}
+    variables = {"GIT_DIFF_OPTS": "-u9", "GIT_LITERAL_PATHSPECS": "1"}
 
     review = work.advance(obpi_id, "verify", "--json", env=variables).json["evidence"]
 

@@ -1,16 +1,12 @@
 """A released version and this one share a project, as on a team that mixes them."""
 
 import json
-import os
-import sys
 from pathlib import Path
 
 import pytest
 
 from tests.delivery.support import Scripted
-from tests.support import BIN, CHECKOUT, Repo, decision, isolate, write_call
-
-RELEASE, COMMIT = "0.1.0", "9df052a"
+from tests.support import BIN, decision, write_call
 
 
 class Version:
@@ -34,31 +30,6 @@ class Version:
     def check_commit(self, **options):
         self.repo.run(self.scripts / "ledger-guard.py")
         return self.repo.run(self.scripts / "commit-gate.py", **options)
-
-
-@pytest.fixture(scope="session")
-def released(tmp_path_factory):
-    """The folder of the release's programs, installed from our own history."""
-    folder, checkout = tmp_path_factory.mktemp("released"), Repo(CHECKOUT)
-    archive = folder / f"gzhooks-{RELEASE}.tar.gz"
-    found = checkout.run("git", "cat-file", "-e", COMMIT, code=None).code == 0
-    if not found and not os.environ.get("CI"):
-        pytest.skip(f"this copy has no commit {COMMIT}; fetch its whole history")
-    checkout.git("archive", "--prefix=gzhooks/", f"--output={archive}", COMMIT)
-    with pytest.MonkeyPatch.context() as monkeypatch:
-        isolate(tmp_path_factory.mktemp("home"), monkeypatch)
-        uv, scripts = Repo(folder), folder / "venv/bin"
-        uv.run(BIN / "uv", "venv", "--python", sys.executable, "venv")
-        install = (
-            "pip",
-            "install",
-            "--compile-bytecode",
-            "--python",
-            scripts / "python",
-        )
-        uv.run(BIN / "uv", *install, archive)
-        assert uv.run(scripts / "gzhooks", "--version").out == f"gzhooks {RELEASE}\n"
-    return scripts
 
 
 @pytest.fixture(params=["released first", "current first"])
@@ -150,3 +121,28 @@ def test_each_takes_over_the_others_set_up_without_a_tracked_change(repo, turns)
     first.gz("doctor")
     first.gz("uninstall")
     assert (repo / ".claude/settings.local.json").read_text() == "{}\n"
+
+
+@pytest.mark.parametrize("files", [1, 600], ids=["in the event", "in a file"])
+def test_the_release_reads_validates_and_audits_the_new_evidence(repo, released, files):
+    old, new = Version(released, repo), Version(BIN, repo)
+    base = set_up(old)
+    obpi = new.start("Login", "src/**")
+    for number in range(files):
+        repo.write(f"src/file{number}.py", f"{number}\n")
+    repo.write("left-out.txt", "")
+    new.gz("obpi", "pipeline", obpi, "--from=verify", "--base", base)
+    new.gz("obpi", "attest", obpi, "--attestor", "Dev One", "--text", "Good")
+    verified, attested = (
+        each["evidence"] for each in repo.events() if "evidence" in each
+    )
+    assert ("edits_file" if files > 1 else "edits") in verified
+    assert (attested["change"], attested["left_out"]) == (verified["change"], 1)
+
+    report = old.gz("ledger", "validate", "--json").json
+    assert (report["valid"], report["events"]) == (True, len(repo.events()))
+    assert agreed([old, new], "state")["pipeline"][obpi]["current_stage"] == "sync"
+    repo.git("add", "-A")
+    old.check_commit()
+    new.gz("done")
+    agreed([old, new], "audit", f"{base}..HEAD", "--require-complete")
