@@ -16,9 +16,7 @@ SET_ASIDE = ".gzkit/set-aside"
 def append(project: Project, obpi_id: str, lines: list[bytes]) -> list[str]:
     """Write the lines in one piece, and sync. Returns what the user should be told."""
     if max(map(len, lines)) > LINE_LIMIT:
-        hint = (
-            "Shorten the text, or split the work so that fewer files change in one run."
-        )
+        hint = "Shorten the text, or the brief's lists of paths and checks."
         raise GzError(
             "EVENT_TOO_LARGE",
             "The event is over the limit of 1 MiB for a ledger line.",
