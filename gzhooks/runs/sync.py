@@ -9,6 +9,7 @@ from gzhooks.git.commit import NewCommit
 from gzhooks.git.versions import Version
 from gzhooks.git.worktree import WorkTree
 from gzhooks.hints import Hint
+from gzhooks.ledger.evidence import files_cited_by
 from gzhooks.pipeline.commands import Sync
 from gzhooks.pipeline.events import Event
 from gzhooks.pipeline.scope import compile_scope
@@ -47,19 +48,19 @@ def sync(workspace: Workspace, obpi_id: str, *, commit: bool) -> Recorded:
 def _own_files(
     workspace: Workspace, obpi_id: str, work: WorkTree, *more: str
 ) -> list[bytes]:
-    """The ledger and its evidence files, and `more`, unless git ignores them."""
-    paths = {*_ledger_files(workspace.project, obpi_id), *more}
-    paths.update(
+    """The ledger and `more`, unless git ignores them, and the evidence files."""
+    project, in_head = workspace.project, workspace.tree_at(work.head)
+    paths = {
         path
-        for path, dirty in work.dirty.items()
-        if is_evidence_file(path) and dirty.status != "deleted"
-    )
-    in_head = workspace.tree_at(work.head)
-    return [
-        workspace.where.prefix + os.fsencode(path)
-        for path in sorted(paths)
+        for path in (*_ledger_files(project, obpi_id), *more)
         if path in work.dirty or workspace.objects.lookup(in_head, path)
-    ]
+    }
+    # A rule that ignores the evidence folder must not part an event from its file.
+    cited = files_cited_by(workspace.session.history(obpi_id).entries)
+    for path in (*cited, *filter(is_evidence_file, work.dirty)):
+        if os.path.exists(project.path(path)):
+            paths.add(path)
+    return [workspace.where.prefix + os.fsencode(path) for path in sorted(paths)]
 
 
 def _ledger_files(project: Project, obpi_id: str) -> set[str]:

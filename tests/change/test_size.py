@@ -53,6 +53,12 @@ def test_the_file_is_committed_with_the_events_that_cite_it(large):
     assert passes(large, add=()) == ""
 
 
+def test_done_commits_the_file_even_where_git_ignores_its_folder(large):
+    large.write(".git/info/exclude", "evidence/\n")
+    large.gz("done", stdin="y\n")
+    assert audit(large, "main..", COMPLETE) == ([], [])
+
+
 SAVED = {
     "crlf": lambda data: data.replace(b"\n", b"\r\n"),
     "bom": lambda data: b"\xef\xbb\xbf" + data,
