@@ -19,7 +19,7 @@ from gzhooks.change.excuses import (
     find_revert,
     reverted_runs,
 )
-from gzhooks.change.ledgers import Ledgers, active, completed
+from gzhooks.change.ledgers import Ledgers, active, completed, has_completion
 from gzhooks.change.lines import intact_events
 from gzhooks.change.links import exception_links, run_links
 from gzhooks.change.rules import Ruling, rule_on
@@ -76,8 +76,10 @@ class Account:
         self._last_edit: dict[str, int] = {}
         # The latest content of the guarded paths that no run has claimed since.
         self._unclaimed: NewVersions = {}
-        # The hashes of the starts of runs that were completed or removed.
-        self._runs_seen: set[str] = set()
+        # By the hash of their completion, the runs that have given their links, and
+        # those whose events a commit has taken away since.
+        self._linked: set[str | None] = set()
+        self._taken_away: set[str | None] = set()
         self._chains: dict[str, Chains] = {}
 
     def enter(self, step: ProjectCommit) -> Judgement:
@@ -126,8 +128,7 @@ class Account:
         self.removed_lines |= step.removed_lines
         self.reverted_lines |= reverted_runs(step, revert)
         for entry in intact_events(step.removed_lines):
-            if entry.event.begins_run:
-                self._runs_seen.add(entry.event.payload_hash)
+            self._taken_away.add(entry.event.payload_hash)
 
     def _note_exception(
         self,
@@ -146,24 +147,33 @@ class Account:
             self._unclaimed.pop(path, None)
 
     def _note_completion(self, claim: RunInTree, position: int) -> None:
-        start = claim.run.start.payload_hash
-        is_repeat = start in self._runs_seen
-        if start:
-            self._runs_seen.add(start)
         self.completed.append(claim)
-        unlisted = self._unclaimed
+        unclaimed = self._unclaimed
         if claim.brief in self._moves:
             # A brief belongs to its run even where it is not guarded.
-            unlisted[str(claim.brief)] = self._moves[str(claim.brief)][-1].after
-        for path, link in list(run_links(claim, unlisted, position)):
+            unclaimed[str(claim.brief)] = self._moves[str(claim.brief)][-1].after
+        is_restored = claim.completion in self._taken_away
+        is_spent = not is_restored and self._is_spent(claim)
+        self._taken_away.discard(claim.completion)
+        for path, link in list(run_links(claim, unclaimed, position)):
             # Putting a reverted run's events back does not put its work back.
-            if is_repeat and claim.snapshot.lookup(path) != blob_of(link.after):
+            if is_restored and claim.snapshot.lookup(path) != blob_of(link.after):
                 continue
-            self._links[path].append(link)
+            if not is_spent:
+                self._links[path].append(link)
             if link.source == "edit":
                 self._last_edit[path] = position
-            if path in unlisted and blob_of(unlisted[path]) == blob_of(link.after):
-                del unlisted[path]
+            if path in unclaimed and blob_of(unclaimed[path]) == blob_of(link.after):
+                del unclaimed[path]
+
+    def _is_spent(self, claim: RunInTree) -> bool:
+        """A branch that lives on after its squash completes the same runs once more."""
+        if claim.completion is None:
+            return False
+        if claim.completion in self._linked:
+            return True
+        self._linked.add(claim.completion)
+        return any(has_completion(base, claim) for base in self.whole.before)
 
     def _note_refusals(
         self, step: ProjectCommit, judgement: Judgement, position: int
@@ -203,9 +213,11 @@ class Account:
     def starts(self) -> list[Snapshot]:
         """The project where the chains begin."""
         step = self._starting_step
-        if step is not self.whole and self._trusts_set_up:
-            return [step.after]
-        return step.before
+        if step is self.whole:
+            return step.before
+        at_set_up = [step.after] if self._trusts_set_up else step.before
+        # The trunk that does not have the project yet may have moved on meanwhile.
+        return [*at_set_up, *(self.whole.before if self._span.merge_bases else ())]
 
     def differing(self) -> list[str]:
         """The paths whose content at the tip is not that at the start."""
@@ -226,10 +238,10 @@ class Account:
 
     def chains(self, path: str) -> Chains:
         if path not in self._chains:
-            earlier = []
+            earlier: list[Snapshot] = []
             if self._starting_step is not self.whole:
                 # An edit can start from before the set-up that its run committed.
-                earlier = [*self._starting_step.before, *self.whole.before]
+                earlier = self._starting_step.before
             self._chains[path] = Chains(
                 roots=[start.version(path) for start in self.starts],
                 before_set_up=[snapshot.version(path) for snapshot in earlier],

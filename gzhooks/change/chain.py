@@ -230,12 +230,19 @@ class Chains:
         for version, patch in zip(starts, hashes, strict=True):
             start = self.standing(version) or self._arrivals[version][0]
             for rank in ranks_by_patch.get(patch or "", ()):
-                has_needs = all(map(self.reaches, self.links[rank].needs))
-                if has_needs and not self._has_used(start, rank):
+                if self._can_carry(rank, start):
                     # The link may be older than the one that it now follows.
                     self._replaced_by_carrying[version] = max(rank, start.rank + 1)
                     length = start.length + 1
                     self._arrive(Arrival(move.after, rank, start, length, move.commit))
+
+    def _can_carry(self, rank: int, start: Arrival) -> bool:
+        link = self.links[rank]
+        # From its own start a link leads to its own end. Any other result is the same
+        # patch in another place.
+        if link.before == start.version or self._has_used(start, rank):
+            return False
+        return all(map(self.reaches, link.needs))
 
     def _has_used(self, end: Arrival, rank: int) -> bool:
         """A patch that was attested once may not be applied twice."""

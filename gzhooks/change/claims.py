@@ -25,9 +25,12 @@ class RunInTree:
         run: Run,
         *,
         in_conflict: bool = False,
+        completion: str | None = None,
         attested_earlier: frozenset[str] = frozenset(),
     ) -> None:
         self.obpi_id, self.run, self.in_conflict = obpi_id, run, in_conflict
+        # The hash of our event that completes it, if this commit adds one.
+        self.completion = completion
         # The paths that the OBPI's earlier runs attested.
         self.attested_earlier = attested_earlier
         self.snapshot, self._parents = step.after, step.commit.parents

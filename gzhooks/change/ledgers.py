@@ -137,6 +137,17 @@ def completed(step: ProjectCommit) -> list[RunInTree]:
     return sorted(claims, key=lambda claim: claim.run.updated_at)
 
 
+def has_completion(snapshot: Snapshot, claim: RunInTree) -> bool:
+    """Whether this ledger already has the event that completes the run."""
+    if claim.completion is None:
+        return False
+    project = snapshot.project
+    names = {*project.ledgers, project.ledger_for(claim.obpi_id)}
+    return any(
+        claim.completion.encode() in (snapshot.read(name) or b"") for name in names
+    )
+
+
 def _ends(event: Event) -> bool:
     """This goes by name, since an event from a newer version can complete a run too."""
     return ENDINGS.get(event.kind) == "completed"
@@ -153,8 +164,13 @@ def _completed_here(step: ProjectCommit, obpi_id: str) -> Iterator[RunInTree]:
     attested_earlier: set[str] = set()
     for event, run in _completions(history):
         if event.payload_hash in fresh:
-            earlier = frozenset(attested_earlier)
-            yield RunInTree(step, obpi_id, run, attested_earlier=earlier)
+            yield RunInTree(
+                step,
+                obpi_id,
+                run,
+                completion=event.payload_hash,
+                attested_earlier=frozenset(attested_earlier),
+            )
         if run.attested:
             attested_earlier.update(run.attested.changed)
 

@@ -63,9 +63,13 @@ def _carried(
         Delta(step.versions_before(path)[0], step.changes[path]) for path in edited
     ]
     carried = {}
-    for path, patch in zip(edited, step.trials.patch_hashes(deltas), strict=True):
+    patches = step.trials.patch_hashes(deltas)
+    for path, delta, patch in zip(edited, deltas, patches, strict=True):
         for claim in runs:
             edit = claim.edits.get(path)
-            if patch and edit and patch in (edit.patch, edit.whole_patch):
+            # On the edit's own start, the same patch is in another place in the file.
+            if edit is None or edit.before == delta.before:
+                continue
+            if patch and patch in (edit.patch, edit.whole_patch):
                 carried[path] = claim.obpi_id
     return carried

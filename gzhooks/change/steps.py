@@ -8,7 +8,7 @@ from gzhooks.change.lines import LineChanges, compare_ledgers
 from gzhooks.change.snapshots import Loaded, Snapshot
 from gzhooks.config.layout import Project, control_files, is_cache
 from gzhooks.git.objects import Commit, Objects, TreePair
-from gzhooks.git.ranges import CommitRange
+from gzhooks.git.ranges import CommitRange, first_parent_line
 from gzhooks.git.trials import Trials
 from gzhooks.git.versions import Changes, Version
 from gzhooks.hints import Program
@@ -65,8 +65,9 @@ class ProjectCommit:
         """This project as another commit holds it."""
         return self._projects.snapshot(self.objects.tree_of(commit), self.folder)
 
-    def is_guarded(self, path: str) -> bool:
-        if not _compile_patterns(self.project.config.guarded).covers(path):
+    def is_guarded(self, path: str, by: Project | None = None) -> bool:
+        """`by` has a config to go by in place of the one that judges the commit."""
+        if not _compile_patterns((by or self.project).config.guarded).covers(path):
             return False
         in_ledger = self.project.is_ledger(path) or self.after.project.is_ledger(path)
         return not (in_ledger or is_cache(path) or path in _control_files())
@@ -149,9 +150,11 @@ class Projects:
         for commit in span.commits.values():
             pairs += [(tree, commit.tree) for tree in self.parent_trees(commit)]
         all_diffs = self.objects.changes_of_each(pairs)
-        for commit in span.commits.values():
+        # What was merged in may be another project's history, as with `git subtree`.
+        own_line = first_parent_line(span)
+        for oid, commit in span.commits.items():
             diffs = [next(all_diffs) for _ in self.parent_trees(commit)]
-            for step in self._steps(commit, diffs, judge):
+            for step in self._steps(commit, diffs, judge if oid in own_line else None):
                 if step.removes_project:
                     self._removed.add(step.folder)
                 yield step

@@ -8,7 +8,11 @@ from gzhooks.text import counted, listed, one_line
 
 
 def describe_review(review: Review) -> list[str]:
-    lines = [*_checks(review), *_changes(review), *_others(review)]
+    lines = [*_checks(review), *_changes(review)]
+    if review.guarded_brief:
+        brief = one_line(review.guarded_brief)
+        lines.append(f"The brief is guarded, so this attests it too: {brief}")
+    lines += _others(review)
     warnings = {
         "NOT RUN, as these lines of the brief look like output": review.lines_not_run,
         "CHANGED SINCE THE LAST ATTESTATION": review.changed_since_attested,

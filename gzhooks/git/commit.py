@@ -52,7 +52,7 @@ class NewCommit:
         staged = parse_raw_diff(diff)
         if self._chosen.isdisjoint(staged):
             return False
-        self._require_no_merge(hint)
+        require_no_merge(self._objects, hint)
         others = {
             name: delta.before
             for name, delta in staged.items()
@@ -80,8 +80,9 @@ class NewCommit:
             index_entry(name, versions[name], len(self._base)) for name in names
         )
 
-    def _require_no_merge(self, hint: Hint) -> None:
-        heads = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")
-        if any(map(self._objects.resolve, heads)):
-            message = "git is in the middle of a merge, a cherry-pick or a revert."
-            raise GzError("COMMIT_FAILED", message, hint)
+
+def require_no_merge(objects: Objects, hint: Hint) -> None:
+    """A commit of ours would conclude it, with only some of its files."""
+    if any(map(objects.resolve, ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD"))):
+        message = "git is in the middle of a merge, a cherry-pick or a revert."
+        raise GzError("COMMIT_FAILED", message, hint)

@@ -1,7 +1,7 @@
 """Keeps the blobs of a verified change from git's garbage collection.
 
 A ref names one flat tree of them, so a change can still be shown after it was rebased
-or abandoned. No push, fetch or clone takes these refs along unless it is told to.
+or abandoned. Only a push or a clone with `--mirror` takes these refs along.
 """
 
 from collections.abc import Iterable

@@ -41,6 +41,16 @@ def read_range(objects: Objects, tip: str | None, excluded: list[str]) -> Commit
     return CommitRange(commits, tuple(boundary), tuple(newest))
 
 
+def first_parent_line(span: CommitRange) -> set[str]:
+    """The commits that were made on the tip's own branch."""
+    line = set()
+    oid = next(reversed(span.commits), None)
+    while oid in span.commits:
+        line.add(oid)
+        oid = next(iter(span.commits[oid].parents), None)
+    return line
+
+
 def nearest_merge_bases(objects: Objects, tip: str, others: list[str]) -> list[str]:
     """The newest commits that `tip` shares with any of the others."""
     if tip in others:

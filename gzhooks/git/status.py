@@ -29,6 +29,8 @@ class Dirty(NamedTuple):
     status: Status
     in_head: Version = None
     staged: Version = None
+    # The disk has what is staged, or a sparse checkout leaves the file out.
+    is_as_staged: bool = False
     # A submodule with uncommitted changes of its own.
     has_changes_inside: bool = False
 
@@ -50,8 +52,12 @@ def read_status(top: str, env: Environment | None = None) -> StatusReport:
         entry = _parse(record)
         if entry.name in dirty:
             # It was removed from the staging area, and git also finds it untracked.
-            entry = dirty[entry.name]._replace(status="changed")
+            entry = dirty[entry.name]._replace(status="changed", is_as_staged=False)
         dirty[entry.name] = entry
+        # git does not mention a repository that has taken a tracked file's place.
+        inside = os.path.join(os.fsencode(top), entry.name, b".git")
+        if entry.status == "deleted" and os.path.exists(inside):
+            dirty[entry.name + b"/"] = Dirty(entry.name + b"/", "repository")
     head, branch = headers["branch.oid"], headers["branch.head"]
     return StatusReport(
         head=None if head == "(initial)" else head,
@@ -76,4 +82,11 @@ def _parse(record: bytes) -> Dirty:
     status: Status = "changed" if in_head else "added"
     if on_disk == b"000000":
         status = "deleted"
-    return Dirty(name, status, in_head, staged, has_changes_inside=inside[2:] != b"..")
+    return Dirty(
+        name,
+        status,
+        in_head,
+        staged,
+        is_as_staged=record[3:4] == b".",
+        has_changes_inside=inside[2:] != b"..",
+    )

@@ -52,7 +52,7 @@ class WorkTreeReader:
         # What the staging area held when it was last listed.
         self._index_stamp: tuple[int, int, int] | None = None
         self._staged: dict[str, str] = {}
-        self._flagged: list[tuple[bytes, bytes]] = []
+        self._hidden: Hidden = {}
 
     def read(self) -> WorkTree:
         listing = self._list_if_changed()
@@ -61,25 +61,31 @@ class WorkTreeReader:
             status = background.submit(read_status, self._where.top)
             if listing is not None:
                 self._take_in(listing)
-        hidden = self._find_hidden()
-        report = self._status_with(hidden) if hidden else status.result()
+        overlooked = self._overlooked()
+        report = self._status_with(overlooked) if overlooked else status.result()
 
         dirty = {self._from_root(entry.name): entry for entry in report.dirty}
         chosen = {
             path: dirty[path] for path in dirty if self._is_chosen(path, dirty[path])
         }
         on_disk = self._add(
-            [each for each in chosen.values() if each.status != "deleted"]
+            [
+                entry
+                for entry in chosen.values()
+                if entry.status != "deleted" and not entry.is_as_staged
+            ]
         )
         files, uncommitted = dict(self._staged), {}
         for path, entry in chosen.items():
-            version = on_disk.get(entry.name)
+            version = entry.staged if entry.is_as_staged else on_disk.get(entry.name)
             files.pop(path, None)
             if version:
                 files[path] = version
             if version != entry.in_head:
                 uncommitted[path] = Delta(entry.in_head, version)
-        return WorkTree(report.head, report.branch, files, uncommitted, dirty, hidden)
+        return WorkTree(
+            report.head, report.branch, files, uncommitted, dirty, self._hidden
+        )
 
     def _is_chosen(self, path: str, entry: Dirty) -> bool:
         if entry.status == "repository" or path.startswith("../"):
@@ -109,21 +115,21 @@ class WorkTreeReader:
         entries = re.findall(inside, "\0" + path_text(listing))
         selects = self._selects
         self._staged = {path: version for version, path in entries if selects(path)}
-        self._flagged = _FLAGGED.findall(b"\0" + listing)
-
-    def _find_hidden(self) -> Hidden:
-        """git does not look at these files, but the checks do."""
-        hidden: Hidden = {}
-        top = os.fsencode(self._where.top)
-        for tag, name in self._flagged:
+        self._hidden = {}
+        for tag, name in _FLAGGED.findall(b"\0" + listing):
             if tag in b"sS":
-                # A sparse checkout leaves files out, and they still count.
-                if not os.path.lexists(os.path.join(top, name)):
-                    continue
-                hidden.setdefault("skip-worktree", []).append(name)
+                self._hidden.setdefault("skip-worktree", []).append(name)
             if tag.islower():
-                hidden.setdefault("assume-unchanged", []).append(name)
-        return hidden
+                self._hidden.setdefault("assume-unchanged", []).append(name)
+
+    def _overlooked(self) -> Hidden:
+        """git does not look at these files, but the checks do."""
+        top = os.fsencode(self._where.top)
+        # A sparse checkout leaves files out, and they count as they are staged.
+        skipped = self._hidden.get("skip-worktree", [])
+        present = [name for name in skipped if os.path.lexists(os.path.join(top, name))]
+        overlooked = self._hidden | {"skip-worktree": present}
+        return {flag: names for flag, names in overlooked.items() if names}
 
     def _status_with(self, hidden: Hidden) -> StatusReport:
         with scratch_index(self._where.index_file) as env:

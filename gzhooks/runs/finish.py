@@ -7,6 +7,7 @@ a human can use it.
 from collections.abc import Callable
 
 from gzhooks.errors import GzError
+from gzhooks.git.commit import require_no_merge
 from gzhooks.hints import Hint, NextCommand
 from gzhooks.pipeline.commands import Shown
 from gzhooks.pipeline.events import ChangeBase, Event
@@ -83,6 +84,10 @@ def _finish_run(
     events: list[Event] = []
     if position(workspace.session.current(obpi_id).run) != "completed":
         again = workspace.project.program.done(obpi_id)
+        # Until a merge is committed, the other side's files would pass for the run's.
+        require_no_merge(
+            workspace.objects, Hint("Commit or abort it, then run:", again)
+        )
         verified = verify(workspace, obpi_id, watcher, again=again, base=base)
         events += verified.events
         run = verified.obpi.active

@@ -85,9 +85,14 @@ class Mender:
         return None
 
     def _gaps(self, account: Account) -> list[str]:
-        gaps = unsettled(account, account.is_checked)
+        def is_checked_or_guarded_now(path: str) -> bool:
+            project = self._session.project
+            return account.is_checked(path) or account.whole.is_guarded(path, project)
+
         if self._given_base:
-            return gaps
+            # The audit of a whole history goes by today's config.
+            return unsettled(account, is_checked_or_guarded_now)
+        gaps = unsettled(account, account.is_checked)
         # Work in progress is for its own run to attest.
         for obpi in self._session.state.unfinished.values():
             for run in obpi.runs:

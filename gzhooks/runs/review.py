@@ -43,6 +43,8 @@ class Review(Struct, frozen=True):
     edits: list[Edit]
     # Files that a commit changed, and that are back at their accounted content.
     restored: list[str]
+    # The brief, if it is guarded: completing the run vouches for it as committed.
+    guarded_brief: str | None
     # Files in the change that git was told to overlook.
     overlooked: list[str]
     # The uncommitted files that the change leaves out.
@@ -63,6 +65,7 @@ def review(workspace: Workspace, obpi_id: str, run: Run) -> Review:
     committed = _committed_outside(workspace, run, changes)
     guarded = compile_patterns(project.config.guarded)
     scope = compile_scope(run.allowed_paths)
+    brief = run.brief.path if run.brief else None
     has_moved = evidence.others != others_hash(workspace, run)
     return Review(
         outcome=run.verification.outcome if run.verification else "skipped",
@@ -88,6 +91,7 @@ def review(workspace: Workspace, obpi_id: str, run: Run) -> Review:
         restored=[
             path for path, delta in changes.items() if delta.before == delta.after
         ],
+        guarded_brief=brief if brief and guarded.covers(brief) else None,
         overlooked=_overlooked(workspace, run),
         other_files=others,
         others_moved=has_moved and bool(evidence.change) and not run.attested,
@@ -131,7 +135,12 @@ def _committed_outside(workspace: Workspace, run: Run, changes: Changes) -> list
 def _overlooked(workspace: Workspace, run: Run) -> list[str]:
     work = workspace.work_tree(run)
     hidden = {name for names in work.hidden.values() for name in names}
-    return [path for path in work.uncommitted if work.dirty[path].name in hidden]
+    entries = {path: work.dirty[path] for path in work.uncommitted}
+    return [
+        path
+        for path, entry in entries.items()
+        if entry.name in hidden and not entry.is_as_staged
+    ]
 
 
 def _changed_since_attested(

@@ -304,8 +304,8 @@ class Team(RuleBasedStateMachine):
             assert self.done(repo, *flags) is None
         assert self.check_audit(repo, base, span)["problems"] == []
 
-    @rule(how=st.sampled_from(["--no-ff", "--squash"]))
-    def land(self, how):
+    @rule(how=st.sampled_from(["--no-ff", "--squash"]), lives_on=st.booleans())
+    def land(self, how, lives_on):
         dev, trunk = self.dev, self.trunk
         self.rename_bad_lines(dev)
         self.finish()
@@ -324,4 +324,5 @@ class Team(RuleBasedStateMachine):
             assert self.audit(trunk, "HEAD")["problems"] == []
         self.mend(trunk, self.set_up_commit, "HEAD")
         dev.git("fetch", "-q")
-        dev.git("reset", "-q", "--hard", TRUNK)
+        if not lives_on:
+            dev.git("reset", "-q", "--hard", TRUNK)

@@ -177,17 +177,19 @@ def test_a_binary_file_is_never_carried(work):
     assert everywhere(work)[0][-1] == "NOT_COMPLETED"
 
 
-def test_a_patch_that_was_attested_once_cannot_be_applied_twice(work):
+@pytest.mark.parametrize("keeps_the_first", [True, False], ids=["twice", "moved"])
+def test_an_attested_patch_does_not_count_in_another_place(work, keeps_the_first):
     block = "a\nb\nc\nd\ne\nf\n"
     patched = block.replace("d", "ours\nd")
     on_main(work, {F: block + long() + block})
     work.git("merge", "-q", "main")
-    obpi_id = complete(work, {F: patched + long() + block})
-    work.advance(obpi_id, "implement")
-    work.write(F, patched + long() + patched)
+    complete(work, {F: patched + long() + block})
+    work.write(F, (patched if keeps_the_first else block) + long() + patched)
     work.commit()
+    assert everywhere(work) == (["NO_RUN", "NOT_COMPLETED"], [])
 
-    assert everywhere(work) == (["NOT_COMPLETED"], [])
+    squash(work)
+    assert everywhere(work) == (["NOT_ATTESTED", "NOT_COMPLETED"], [])
 
 
 def test_a_waived_patch_is_carried_through_a_merge(work):

@@ -144,7 +144,11 @@ def test_where_everything_is_guarded_the_pipelines_files_can_be_attested(work):
     work.write(".claude/commands/go.md", "Go\n")
     work.commit()
 
-    assert "added  .claude/commands/go.md" in work.gz("done", stdin="y\n").out
+    said = work.gz("done", stdin="y\n").out
+    assert "added  .claude/commands/go.md" in said
+    assert (
+        "this attests it too: docs/design/adr/obpis/OBPI-0.1.0-01-everything.md" in said
+    )
     complete(work, {F: "ours\n"}, title="More", allow="**")
     assert everywhere(work) == ([], [])
 
@@ -223,3 +227,53 @@ def test_a_project_that_comes_back_must_bring_its_events(service):
     service.init("svc")
 
     assert audit(service, "HEAD~2..") == (["EVENT_DROPPED"], ["config"])
+
+
+def test_a_branch_that_outlives_its_squash_cannot_bring_back_what_was_removed(work):
+    complete(work, {F: long(line1="later removed")})
+    work.git("switch", "-q", "main")
+    work.git("merge", "-q", "--squash", "work")
+    work.commit("Squashed")
+    complete(work, {F: long()}, title="Remove")
+    work.git("switch", "-q", "work")
+    work.git("merge", "-q", "--no-edit", "main")
+    assert "later removed" in (work / F).read_text()
+
+    for span in ("main..HEAD", "HEAD"):
+        assert everywhere(work, span) == (["NOT_COMPLETED"], [])
+    assert f"changed  {F}" in follow_hint(work)
+    assert everywhere(work) == everywhere(work, "HEAD") == ([], [])
+
+
+def test_a_whole_history_is_mended_after_more_is_guarded(work):
+    work.write("lib/x.py", "")
+    work.commit()
+    configure(work, guarded='["src/**", "lib/**"]')
+
+    assert "added  lib/x.py" in follow_hint(work, "HEAD")
+    assert everywhere(work, "HEAD") == ([], ["config"])
+
+
+def test_another_projects_history_that_is_merged_into_a_folder_is_not_judged(
+    work, tmp_path
+):
+    library = Repo.create(tmp_path / "library")
+    work.git("fetch", "-q", library.root, "main")
+    work.git(
+        "merge", "-sours", "--no-commit", "--allow-unrelated-histories", "FETCH_HEAD"
+    )
+    work.git("read-tree", "-u", "--prefix=vendor/", "FETCH_HEAD")
+    work.commit()
+
+    assert everywhere(work) == ([], [])
+
+
+def test_the_branch_that_sets_the_project_up_may_merge_the_trunk(repo):
+    repo.git("switch", "-qc", "work")
+    repo.init().git("switch", "-q", "main")
+    repo.write("src/app.py", "x = 2\n")
+    repo.git("commit", "-qam", "Before gzhooks")
+    repo.git("switch", "-q", "work")
+    repo.git("merge", "-q", "--no-edit", "main")
+
+    assert everywhere(repo) == ([], [])

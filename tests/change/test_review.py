@@ -145,6 +145,43 @@ def test_files_that_a_sparse_checkout_leaves_out_are_not_deleted(work):
     assert everywhere(work) == ([], [])
 
 
+def test_a_staged_edit_outside_a_sparse_checkout_is_committed_as_it_is(work):
+    on_main(work, {"src/b/h.py": "1\n"})
+    work.git("merge", "-q", "main")
+    work.write("src/b/h.py", "2\n")
+    work.write("src/b/new.py", "")
+    work.commit()
+    work.git("sparse-checkout", "set", ".gzkit", "docs", "src/a")
+    work.git("reset", "-q", "--soft", "HEAD^")
+
+    review = shown(work, work.start())
+
+    assert review["changed"] == {"src/b/h.py": "changed", "src/b/new.py": "added"}
+    work.gz("done", stdin="y\n")
+    assert (work.git("show", "HEAD:src/b/h.py"), work.git("status", "-s")) == ("2", "")
+
+
+def test_a_repository_in_the_place_of_a_file_is_listed(work):
+    (work / F).unlink()
+    work.git("init", "-q", F)
+
+    review = shown(work, work.start())
+
+    assert (review["changed"], review["other_files"]) == (
+        {F: "deleted"},
+        {f"{F}/": "repository"},
+    )
+
+
+def test_done_asks_nothing_in_the_middle_of_a_merge(work):
+    work.start()
+    work.commit()
+    on_main(work, {G: "theirs\n"})
+    work.git("merge", "-q", "--no-commit", "main")
+
+    assert "middle of a merge" in work.refusal("done", stdin="y\n")["message"]
+
+
 @pytest.mark.parametrize("path", [F, G], ids=["edited", "untouched"])
 def test_a_mode_that_changes_after_verification_is_stale(work, path):
     obpi_id = work.start()
