@@ -87,7 +87,7 @@ def intact_listing(path: str, data: bytes | None) -> bytes | None:
     """
     if data is None:
         return None
-    lines = (line.strip() for line in data.removeprefix(BOM).split(b"\n"))
+    lines = (line.strip() for line in data.removeprefix(BOM).splitlines())
     listing = b"".join(line + b"\n" for line in lines if line)
     is_intact = evidence_path(hashlib.sha256(listing).hexdigest()) == path
     return listing if is_intact else None

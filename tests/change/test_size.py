@@ -61,6 +61,7 @@ def test_done_commits_the_file_even_where_git_ignores_its_folder(large):
 
 SAVED = {
     "crlf": lambda data: data.replace(b"\n", b"\r\n"),
+    "cr": lambda data: data.replace(b"\n", b"\r"),
     "bom": lambda data: b"\xef\xbb\xbf" + data,
     "no last newline": bytes.rstrip,
     "blank lines": lambda data: data + b"\n\n",
