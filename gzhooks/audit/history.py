@@ -11,9 +11,10 @@ from gzhooks.audit.findings import CommitProblem
 from gzhooks.audit.guard import check_ledger
 from gzhooks.audit.policy import config_changes
 from gzhooks.audit.refusals import carried_excuse, problems_in
-from gzhooks.change.account import Account, Judgement
+from gzhooks.change.account import Account
 from gzhooks.change.excuses import Excuse
 from gzhooks.change.steps import ProjectCommit, Projects
+from gzhooks.change.tally import Judgement
 from gzhooks.errors import GzError
 from gzhooks.git.objects import open_objects
 from gzhooks.git.ranges import read_range
@@ -77,7 +78,7 @@ class _ProjectAudit:
     def check_commit(self, step: ProjectCommit) -> None:
         exceptions = self._report.exceptions
         exceptions += config_changes(step)
-        judgement = self._account.enter(step)
+        judgement = self._account.tally.enter(step)
         if judgement.excuse:
             exceptions.append(judgement.excuse)
         for path, obpi_id in judgement.ruling.carried.items():
@@ -94,8 +95,9 @@ class _ProjectAudit:
         account, report = self._account, self._report
         for problem in self._refusals:
             self._settle(problem)
-        removed = account.removed_lines | account.whole.removed_lines
-        report.problems += check_ledger(account.whole, removed, account.reverted_lines)
+        removed = account.tally.removed_lines | account.whole.removed_lines
+        reverted = account.tally.reverted_lines
+        report.problems += check_ledger(account.whole, removed, reverted)
         report.exceptions += self._conflicts()
         if require_complete:
             self._require_complete()
@@ -156,7 +158,7 @@ class _ProjectAudit:
         """A conflict fails nothing, since a push may take it to whoever settles it."""
         whole = self._account.whole
         with suppress(GzError):  # `check_ledger` reports damage.
-            unfinished = self._account.ledgers.unfinished(whole.after)
+            unfinished = self._account.tally.ledgers.unfinished(whole.after)
             for obpi_id in sorted(unfinished):
                 if unfinished[obpi_id].sides:
                     command = whole.program.resolve(obpi_id)

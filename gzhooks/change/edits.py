@@ -25,7 +25,7 @@ def account_since(
     account = Account(projects, span, folder, judge, trusts_set_up=False)
     for step in projects.walk(span, judge):
         if step.folder == folder:
-            account.enter(step)
+            account.tally.enter(step)
     return account
 
 

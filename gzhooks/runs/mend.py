@@ -105,7 +105,7 @@ class Mender:
         project, unfinished = self._session.project, self._session.state.unfinished
         claims = [
             claim
-            for claim in reversed(account.completed)
+            for claim in reversed(account.tally.completed)
             if self._only in (None, claim.obpi_id)
             and claim.obpi_id not in self._opened
             and claim.obpi_id not in unfinished

@@ -140,6 +140,11 @@ class Team(RuleBasedStateMachine):
         self.commit_all(self.dev)
         self.abort()
 
+    @rule(scope=scopes, path=paths, edit=edits)
+    def give_up_and_finish_other_work(self, scope, path, edit):
+        self.fail_commit_and_abort(scope, path, then_fix=True)
+        self.work_and_finish(scope, edit)
+
     def rename_bad_lines(self, repo):
         for file in repo.root.glob("src/*/*"):
             file.write_text(file.read_text().replace("BAD", "fixed"))

@@ -163,8 +163,7 @@ def test_the_property_tests_oracle_catches_what_0_1_0_let_through(released):
     team = OldTeam()
     team.scripts = released
     team.set_up(team=True, on_trunk=False)
-    team.fail_commit_and_abort("src/a", FILES[1], then_fix=True)
-    team.work_and_finish("src/a", (FILES[0], "replace", 3))
+    team.give_up_and_finish_other_work("src/a", FILES[1], (FILES[0], "replace", 3))
 
     with pytest.raises(AssertionError, match=r"lines that nobody saw: \['\+fixed"):
         team.the_audit_passes_no_unseen_line()
