@@ -68,4 +68,5 @@ def test_the_audit_of_one_ledger_file_keeps_up_with_git(
         sys.executable, "-c", MEASURE, BIN / "gzhooks", *history.argv
     )
     history.check(json.loads(measured.out))
-    budget(f"{name}, memory", int(measured.err) / 1024, at_most=200, unit=" MB")
+    megabytes = int(measured.err) / 1024
+    budget(f"{name}, memory", megabytes, at_most=200, unit=" MB", noise=1)

@@ -214,6 +214,19 @@ def test_the_verified_blobs_outlive_the_work_and_a_garbage_collection(work):
     work.git("fsck", "--strict")
 
 
+def test_verifying_writes_no_object_where_gits_folder_is_read_only(work, monkeypatch):
+    # Permissions do not bind root, so the answer is given in place of the mode.
+    monkeypatch.setattr("gzhooks.runs.workspace.Workspace.can_store", False)
+    obpi_id = work.start()
+    work.write(F, "ours\n")
+    objects = work.git("count-objects")
+
+    (edit,) = shown(work, obpi_id)["edits"]
+
+    assert edit["patch"]
+    assert work.git("count-objects") == objects
+
+
 @pytest.mark.parametrize("branch", ["work", "main"])
 def test_a_clone_that_is_too_shallow_names_the_fetch(work, tmp_path, branch):
     work.git("switch", "-q", branch)
