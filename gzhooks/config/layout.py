@@ -88,6 +88,8 @@ def evidence_path(sha256: str) -> str:
 
 def is_evidence_file(relative: str) -> bool:
     """Other files in the folder, such as gzkit's, are not ours."""
+    if not relative.startswith(EVIDENCE):
+        return False
     sha256 = relative.removeprefix(EVIDENCE)[:64]
     return relative == evidence_path(sha256) and not sha256.strip("0123456789abcdef")
 

@@ -40,7 +40,8 @@ class NewCommit:
         git(top, *_UPDATE_INDEX, *files, "-z", "--index-info", stdin=entries)
         for flag, names in hidden.items():
             cleared = as_records([name for name in names if versions.get(name)])
-            git(top, "update-index", f"--{flag}", "-z", "--stdin", stdin=cleared)
+            if cleared:
+                git(top, "update-index", f"--{flag}", "-z", "--stdin", stdin=cleared)
 
     def make(self, message: str, hint: Hint) -> bool:
         """Whether there was anything to commit. `hint` goes with git's refusal.

@@ -1,6 +1,6 @@
 """What a path holds, and how two trees differ."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from gzhooks.git.run import path_text
@@ -37,6 +37,12 @@ def blob_of(version: Version) -> str | None:
 
 def mode_of(version: Version) -> str | None:
     return version and version[:6]
+
+
+def differing_paths(
+    one: Mapping[str, Version], other: Mapping[str, Version]
+) -> list[str]:
+    return sorted({path for path, _ in one.items() ^ other.items()})
 
 
 def parse_raw_diff(output: bytes) -> dict[bytes, Delta]:

@@ -10,7 +10,7 @@ from gzhooks.change.selection import evidence_selector
 from gzhooks.config.layout import OUTSIDE_EVIDENCE, Project, is_cache
 from gzhooks.git.kept import keep
 from gzhooks.git.status import Status
-from gzhooks.git.versions import Changes, Selector, blob_of
+from gzhooks.git.versions import Changes, Selector, blob_of, differing_paths
 from gzhooks.ledger.evidence import cited_file, read_edits, with_edits, without_edits
 from gzhooks.pipeline.commands import Content
 from gzhooks.pipeline.events import Check, Edit, Evidence, canonical
@@ -71,8 +71,15 @@ def is_pipelines_own(project: Project, run: Run, path: str) -> bool:
     return is_brief or is_lock or project.is_ledger(path) or is_cache(path)
 
 
-def others_hash(workspace: Workspace, run: Run) -> str | None:
-    others = other_files(workspace, run)
+def others_moved(run: Run, others: dict[str, Status]) -> bool:
+    """Whether a review of these would not list what the checks could see."""
+    verified = run.verified
+    if verified is None or verified.change is None or run.attested:
+        return False
+    return verified.others != _others_hash(others)
+
+
+def _others_hash(others: dict[str, Status]) -> str | None:
     return hashlib.sha256(canonical(others)).hexdigest() if others else None
 
 
@@ -85,7 +92,7 @@ def gather(
         digest=workspace.digest(run),
         changed={path: blob_of(delta.after) for path, delta in changed.items()},
         commands=checks,
-        others=others_hash(workspace, run),
+        others=_others_hash(other_files(workspace, run)),
     )
     if not passed:
         return without_edits(evidence)
@@ -134,7 +141,7 @@ def working_content(workspace: Workspace, run: Run | None) -> Content:
         # The difference has been committed, so only the older record can name it.
         now = changed_blobs(workspace, run)
         blobs = {path: blob_of(delta.after) for path, delta in now.items()}
-        differs = {path for path, _ in blobs.items() ^ run.verified.changed.items()}
+        differs = set(differing_paths(blobs, run.verified.changed))
     return Content(found, tuple(sorted(differs)), len(other_files(workspace, run)))
 
 
@@ -154,7 +161,7 @@ def _unverified(workspace: Workspace, run: Run, verified: Evidence) -> set[str]:
     return altered | (work.uncommitted.keys() - edits.keys())
 
 
-def is_outdated(workspace: Workspace, run: Run) -> bool:
+def is_outdated(workspace: Workspace, run: Run, change: dict[str, DraftEdit]) -> bool:
     """Whether the verified files are the same, but no longer make the same review.
 
     A rebase, or a commit that was put back, can alter the change and leave every file
@@ -167,10 +174,10 @@ def is_outdated(workspace: Workspace, run: Run) -> bool:
         return False  # 0.1.0 has held the ceremony, and its word stands.
     if verified.change is None:
         return True
-    if not run.attested and verified.others != others_hash(workspace, run):
+    if others_moved(run, other_files(workspace, run)):
         return True
     recorded = recorded_edits(workspace.project, verified) or {}
-    for path, draft in current_change(workspace, run).items():
+    for path, draft in change.items():
         edit = recorded.get(path)
         if edit is None or (edit.before, edit.after) != draft.own:
             return True

@@ -19,7 +19,7 @@ from gzhooks.runs.evidence import (
     changed_blobs,
     is_pipelines_own,
     other_files,
-    others_hash,
+    others_moved,
     recorded_edits,
 )
 from gzhooks.runs.workspace import Workspace
@@ -66,7 +66,6 @@ def review(workspace: Workspace, obpi_id: str, run: Run) -> Review:
     guarded = compile_patterns(project.config.guarded)
     scope = compile_scope(run.allowed_paths)
     brief = run.brief.path if run.brief else None
-    has_moved = evidence.others != others_hash(workspace, run)
     return Review(
         outcome=run.verification.outcome if run.verification else "skipped",
         digest=evidence.digest,
@@ -94,7 +93,7 @@ def review(workspace: Workspace, obpi_id: str, run: Run) -> Review:
         guarded_brief=brief if brief and guarded.covers(brief) else None,
         overlooked=_overlooked(workspace, run),
         other_files=others,
-        others_moved=has_moved and bool(evidence.change) and not run.attested,
+        others_moved=others_moved(run, others),
         committed_outside=committed,
         lines_not_run=_lines_not_run(workspace, obpi_id),
     )

@@ -6,6 +6,7 @@ from gzhooks.briefs.reader import brief_commands
 from gzhooks.change.selection import evidence_selector
 from gzhooks.config.layout import CONFIG
 from gzhooks.errors import GzError
+from gzhooks.git.versions import differing_paths
 from gzhooks.git.worktree import WorkTreeReader
 from gzhooks.hints import Hint, NextCommand
 from gzhooks.pipeline.commands import BeginVerify, FinishVerify
@@ -41,8 +42,8 @@ def verify(
     if latest and not latest.ending:
         latest = replace(latest, change_base=terms.change_base)
         # If history is too shallow to tell the change, say so before any check runs.
-        current_change(workspace, latest)
-        outdated = is_outdated(workspace, latest)
+        change = current_change(workspace, latest)
+        outdated = is_outdated(workspace, latest, change)
     content = working_content(workspace, latest)
     begun = session.record(obpi_id, BeginVerify(terms, content, commands, outdated))
     run = begun.obpi.active
@@ -86,7 +87,7 @@ class _Attempt:
         outside = WorkTreeReader(self._workspace.where, self._is_outside, None)
         before = outside.read().files
         failure = self._run_all(self._project.config.prepare)
-        touched = _differing(before, outside.read().files)
+        touched = differing_paths(before, outside.read().files)
         if touched:
             self._tell(
                 "`prepare` also changed files that this run will not commit: "
@@ -116,14 +117,14 @@ class _Attempt:
         after_first = self._files()
         if failure or after_first == before:
             return failure
-        moved = listed(_differing(before, after_first))
+        moved = listed(differing_paths(before, after_first))
         self._tell(f"Changed while the checks ran, so they run once more: {moved}")
 
         failure = self._run_all(commands)
         after_second = self._files()
         if failure or after_second == after_first:
             return failure
-        moved = listed(_differing(after_first, after_second))
+        moved = listed(differing_paths(after_first, after_second))
         return (
             f"Files in scope changed during both rounds of checks: {moved} "
             "(should git ignore them?)"
@@ -147,10 +148,6 @@ class _Attempt:
 
     def _is_outside(self, path: str) -> bool:
         return not self._selects(path) and not self._project.is_ledger(path)
-
-
-def _differing(before: dict[str, str], after: dict[str, str]) -> list[str]:
-    return sorted({path for path, _ in before.items() ^ after.items()})
 
 
 def _failure(
