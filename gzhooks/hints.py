@@ -59,6 +59,16 @@ class Program:
     def command(self, *words: str) -> NextCommand:
         return NextCommand(self.name, *words, folder=self._folder)
 
+    def for_run(self, word: str, obpi_id: str | None, *flags: str) -> NextCommand:
+        """An everyday command. Without an id, it acts on the reader's one run."""
+        if obpi_id:
+            return self.command(word, obpi_id, *flags)
+        return self.command(word, *flags)
+
+    @property
+    def in_full(self) -> "Program":
+        return _ProgramInFull(self.name, self._folder)
+
     def init(self, *flags: str) -> NextCommand:
         return self.command("init", *flags)
 
@@ -84,7 +94,7 @@ class Program:
         return self.command("ledger", "repair")
 
     def log(self) -> NextCommand:
-        return self.command("obpi", "log")
+        return self.command("log")
 
     def start(
         self, allow: str, title: str = "What the work is", obpi_id: str | None = None
@@ -101,11 +111,20 @@ class Program:
         """Starts the run of a brief that exists, or takes an active run up."""
         return self.command("obpi", "pipeline", obpi_id)
 
-    def reopen(self, obpi_id: str) -> NextCommand:
-        return self.command("obpi", "pipeline", obpi_id, "--from=implement")
+    def allow(self, patterns: list[str], obpi_id: str | None = None) -> NextCommand:
+        if obpi_id:
+            return self.command("allow", "--id", obpi_id, *patterns)
+        return self.command("allow", *patterns)
 
-    def verify(self, obpi_id: str) -> NextCommand:
-        return self.command("obpi", "pipeline", obpi_id, "--from=verify")
+    def reopen(self, obpi_id: str | None = None) -> NextCommand:
+        return self.for_run("reopen", obpi_id)
+
+    def verify(self, obpi_id: str | None = None) -> NextCommand:
+        return self.for_run("verify", obpi_id)
+
+    def review(self, obpi_id: str) -> NextCommand:
+        """The next step of a run that waits for a human."""
+        return self.done(obpi_id)
 
     def show_evidence(self, obpi_id: str) -> NextCommand:
         return self.command("obpi", "pipeline", obpi_id, "--from=ceremony")
@@ -113,22 +132,31 @@ class Program:
     def sync(self, obpi_id: str) -> NextCommand:
         return self.command("obpi", "pipeline", obpi_id, "--from=sync", "--commit")
 
-    def done(self, obpi_id: str | None = None, base: str | None = None) -> NextCommand:
-        words = ["done"]
-        if obpi_id:
-            words.append(obpi_id)
+    def done(
+        self,
+        obpi_id: str | None = None,
+        base: str | None = None,
+        *,
+        message: str | None = None,
+        take_all: bool = False,
+    ) -> NextCommand:
+        flags = []
         if base:
-            words += ["--base", base]
-        return self.command(*words)
+            flags += ["--base", base]
+        if take_all:
+            flags.append("--all")
+        if message:
+            flags += ["-m", message]
+        return self.for_run("done", obpi_id, *flags)
 
-    def block(self, obpi_id: str, reason: str) -> NextCommand:
-        return self.command("obpi", "block", obpi_id, "--reason", reason)
+    def pause(self, obpi_id: str) -> NextCommand:
+        return self.for_run("pause", obpi_id)
 
-    def unblock(self, obpi_id: str) -> NextCommand:
-        return self.command("obpi", "unblock", obpi_id)
+    def resume(self, obpi_id: str | None = None) -> NextCommand:
+        return self.for_run("resume", obpi_id)
 
-    def abort(self, obpi_id: str, reason: str) -> NextCommand:
-        return self.command("obpi", "abort", obpi_id, "--reason", reason)
+    def abort(self, obpi_id: str) -> NextCommand:
+        return self.for_run("abort", obpi_id)
 
     def resolve(self, obpi_id: str, keep: str | None = None) -> NextCommand:
         if keep:
@@ -146,6 +174,22 @@ class Program:
 
     def lifecycle(self, action: str, spec_dir: str, *words: str) -> NextCommand:
         return self.command("lifecycle", action, spec_dir, *words)
+
+
+class _ProgramInFull(Program):
+    """The spelling for markers and JSON, which every version of gzhooks can run."""
+
+    def reopen(self, obpi_id: str | None = None) -> NextCommand:
+        return self.command("obpi", "pipeline", obpi_id or "ID", "--from=implement")
+
+    def verify(self, obpi_id: str | None = None) -> NextCommand:
+        return self.command("obpi", "pipeline", obpi_id or "ID", "--from=verify")
+
+    def review(self, obpi_id: str) -> NextCommand:
+        return self.show_evidence(obpi_id)
+
+    def resume(self, obpi_id: str | None = None) -> NextCommand:
+        return self.command("obpi", "unblock", obpi_id or "ID")
 
 
 def gzkit_command(*words: str) -> NextCommand:

@@ -21,6 +21,12 @@ def one_line(text: str) -> str:
     return inert(text.translate(_ONE_LINE))
 
 
+def without_colours(output: str) -> str:
+    import re
+
+    return re.sub(r"\x1b\[[0-9;]*m", "", output)
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.audit.support import configure
 from tests.support import BIN, CHECKOUT, Repo, isolate
 
 
@@ -46,6 +47,16 @@ def project(templates, tmp_path):
 def either(templates, tmp_path, request):
     """A project, in each layout of the ledger."""
     return copy_of(templates / request.param, tmp_path / "project")
+
+
+@pytest.fixture(params=["one commit", "two commits"])
+def any_commits(project, request):
+    """A project, with and without `single_commit`."""
+    project.commits_per_run = 1
+    if request.param == "two commits":
+        project.commits_per_run = 2
+        configure(project, single_commit="false")
+    return project
 
 
 @pytest.fixture

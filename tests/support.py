@@ -34,6 +34,11 @@ INHERITED = (
     "PREK_",
     "POCKETTO_",
     "FORCE_COLOR",
+    "NO_COLOR",
+    "EDITOR",
+    "VISUAL",
+    "PAGER",
+    "LESS",
     # gzkit runs `uv sync`, which would empty the environment that the tests run in.
     "UV_PROJECT_ENVIRONMENT",
 )
@@ -142,6 +147,18 @@ class Repo:
 
     def git(self, *argv, **options):
         return self.run("git", *argv, **options).out.strip()
+
+    def git_hook(self, name, script):
+        """Install a hook of the user's own."""
+        self.write(f".git/hooks/{name}", f"#!/bin/sh\n{script}\n").chmod(0o755)
+
+    def worktree(self, folder, *flags):
+        self.git("worktree", "add", "-q", *flags, folder)
+        return Repo(self.root / folder)
+
+    def subjects(self, span):
+        """Oldest first."""
+        return self.git("log", "--reverse", "--format=%s", span).splitlines()
 
     def commit(self, message="Work"):
         self.git("add", "-A")

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -50,19 +50,30 @@ def audit(
 
     The config of `base` applies to those that fork before the project was set up.
     """
+    with examined(folder, tip, excluded, base, require_complete) as (report, _):
+        return report
+
+
+@contextmanager
+def examined(
+    folder: str, tip: str, excluded: list[str], base: str | None, require_complete: bool
+) -> Iterator[tuple[Audit, list[Account]]]:
+    """The audit, and each project's account, which can be asked more meanwhile."""
     with open_objects(folder) as objects, closing(Trials(objects)) as trials:
         span = read_range(objects, tip, excluded)
         report = Audit(len(span.commits))
         projects = Projects(objects, trials, (*span.boundary, *filter(None, [base])))
+        accounts: dict[str, Account] = {}
         audits: dict[str, _ProjectAudit] = {}
         for step in projects.walk(span, base):
             if step.folder not in audits:
                 account = Account(projects, span, step.folder, base, trusts_set_up=True)
+                accounts[step.folder] = account
                 audits[step.folder] = _ProjectAudit(account, report)
             audits[step.folder].check_commit(step)
         for each in audits.values():
             each.check_range(require_complete)
-    return report
+        yield report, list(accounts.values())
 
 
 class _ProjectAudit:

@@ -6,7 +6,7 @@ from gzhooks.change.excuses import Excuse
 from gzhooks.change.steps import ProjectCommit
 from gzhooks.text import listed
 
-_KEYS = ("gate", "guarded", "exempt_authors", "prepare", "verify")
+_KEYS = ("gate", "guarded", "exempt_authors", "waive_humans", "prepare", "verify")
 
 
 def config_changes(step: ProjectCommit) -> Iterator[Excuse]:
@@ -27,5 +27,7 @@ def config_changes(step: ProjectCommit) -> Iterator[Excuse]:
             yield Excuse(step.commit.id, "config", detail)
 
 
-def _shown(value: str | tuple[str, ...]) -> str:
+def _shown(value: bool | str | tuple[str, ...]) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
     return value if isinstance(value, str) else f"[{listed(value)}]"

@@ -10,7 +10,12 @@ from gzhooks.change.excuses import Excuse
 from gzhooks.change.rules import Refusal, Ruling
 from gzhooks.change.steps import ProjectCommit
 from gzhooks.hints import Hint, NextCommand, upgrade_hint
-from gzhooks.pipeline.scope import outside_scopes, pattern_for, widening_hint
+from gzhooks.pipeline.scope import (
+    outside_scopes,
+    pattern_for,
+    patterns_for,
+    widening_hint,
+)
 from gzhooks.text import listed
 
 if TYPE_CHECKING:
@@ -69,26 +74,28 @@ def _explain(
             hint = Hint("To start it, run:", program.enter(obpi_id))
         case "NO_RUN":
             active = [run for run in runs if not run.run.ending]
-            why, hint = _no_run(step, paths[0], active)
+            why, hint = _no_run(step, paths, active)
     shown = tuple(step.folder + path for path in paths)
     return CommitProblem(step.commit.id, code, f"{why}: {listed(shown)}.", hint, shown)
 
 
 def _no_run(
-    step: ProjectCommit, path: str, active: list[RunInTree]
+    step: ProjectCommit, paths: list[str], active: list[RunInTree]
 ) -> tuple[str, Hint]:
+    program = step.program
     if not active:
-        reopen = step.after.project.program.reopen("ID")
+        reopen = step.after.project.program.reopen()
         advice = (
-            f"If the work has a brief, even a completed one, run `{reopen}`.\n"
-            "Otherwise, name it:"
+            f"To amend the work that you finished last, run `{reopen}`.\n"
+            "Otherwise, name the work:"
         )
-        start = step.program.start(pattern_for(path))
+        start = program.start(pattern_for(paths[0]))
         return "Guarded, and no run is active", Hint(advice, start)
     outside = outside_scopes([(run.obpi_id, run.allowed_paths) for run in active])
     latest = max(active, key=lambda run: run.run.updated_at)
+    typed_id = latest.obpi_id if len(active) > 1 else None
+    hint = widening_hint(program.allow(patterns_for(paths, most=10), typed_id))
     # A followed run takes its scope from the brief that is staged.
-    command = step.program.reopen(latest.obpi_id)
     if latest.run.followed:
-        command = NextCommand("git", "add", "BRIEF")
-    return outside[0].upper() + outside[1:], widening_hint(command)
+        hint = widening_hint(NextCommand("git", "add", "BRIEF"), by_hand=True)
+    return outside[0].upper() + outside[1:], hint

@@ -50,12 +50,15 @@ def _allows_nothing(paths: list[str]) -> bool:
     return all(path.startswith("!") for path in paths)
 
 
+def section_tokens(document: MarkdownDocument) -> list[Token]:
+    return document.section(r"allowed[ _-]?paths?\b", without=NEGATION.pattern)
+
+
 def _entries(document: MarkdownDocument) -> Iterator[str]:
     """The section's entries, less those that a line such as "Denied:" stands over."""
-    tokens = document.section(r"allowed[ _-]?paths?\b", without=NEGATION.pattern)
     # The level of the denial that is in force, if one is.
     denied_at: int | None = None
-    for line, level in _lines(tokens):
+    for line, level in _lines(section_tokens(document)):
         entry = _undecorated(line)
         is_prose = "`" not in entry and not bare_paths(entry)
         # A denial ends at its bullet's next sibling or, outside a list, at more prose.

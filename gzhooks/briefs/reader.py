@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -85,16 +85,27 @@ def find_brief(project: Project, obpi_id: str) -> Brief | None:
 def read_brief(project: Project, path: str) -> Brief:
     with _opened(project, path) as (document, data):
         stem, _ = os.path.splitext(os.path.basename(path))
-        heading = next(document.headings(), "")
         return Brief(
             id=_brief_id(stem, document.field("id")),
-            title=re.sub(r"^OBPI-\S+[\s:\u2013\u2014-]*", "", heading) or stem,
+            title=_title(document) or stem,
             ref=ArtifactRef("project", "brief", path, hashlib.sha256(data).hexdigest()),
             parent=document.field("parent") or _named_parent(path, document.body),
             lane=document.field("lane").lower() or "lite",
             finished=document.field("status").lower() in _FINISHED,
             allowed_paths=_allowed_paths(path, document, data),
         )
+
+
+def _title(document: "MarkdownDocument") -> str:
+    heading = next(document.headings(), "")
+    return re.sub(r"^OBPI-\S+[\s:\u2013\u2014-]*", "", heading)
+
+
+def brief_title(path: str, data: bytes) -> str | None:
+    """The title of a brief that comes from a commit, if it can be read."""
+    with suppress(GzError), _parsed(path, data) as document:
+        return _title(document) or None
+    return None
 
 
 def brief_scope(path: str, data: bytes) -> tuple[str, ...]:

@@ -33,6 +33,7 @@ class RunInTree:
         self.completion = completion
         # The paths that the OBPI's earlier runs attested.
         self.attested_earlier = attested_earlier
+        self.commit = step.commit.id
         self.snapshot, self._parents = step.after, step.commit.parents
         self.brief = run.brief.path if run.brief else None
         self.allowed_paths = run.allowed_paths
@@ -47,6 +48,13 @@ class RunInTree:
         """Whether any content may still be committed in its scope."""
         run = self.run
         return not (run.ending or run.stage == "sync" or run.needs_upgrade)
+
+    @property
+    def title(self) -> str | None:
+        from gzhooks.briefs.reader import brief_title
+
+        data = self.snapshot.read(self.brief) if self.brief else None
+        return brief_title(str(self.brief), data) if data else None
 
     @cached_property
     def edits(self) -> dict[str, Edit]:

@@ -79,12 +79,13 @@ def _accounted(
 
 
 def with_patches(trials: Trials, drafts: dict[str, DraftEdit]) -> list[Edit]:
-    """The edits in order of path, each with its hashes."""
+    """The edits in order of path, each with its hashes and its counts of lines."""
     deltas = [delta for draft in drafts.values() for delta in draft if delta]
-    hashes = dict(zip(deltas, trials.patch_hashes(deltas), strict=True))
+    summaries = dict(zip(deltas, trials.patch_summaries(deltas), strict=True))
     edits = []
     for path in sorted(drafts):
         own, whole = drafts[path]
-        whole_patch = hashes[whole] if whole else None
-        edits.append(Edit(path, own.before, own.after, hashes[own], whole_patch))
+        patch, added, removed = summaries[own]
+        whole_patch = summaries[whole].hash if whole else None
+        edits.append(Edit(path, *own, patch, whole_patch, added, removed))
     return edits

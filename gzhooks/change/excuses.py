@@ -8,14 +8,15 @@ from msgspec import Struct
 
 from gzhooks.change.lines import compare_ledgers, intact_events
 from gzhooks.change.steps import NewVersions, ProjectCommit
+from gzhooks.change.waivers import waived_paths
 from gzhooks.git.objects import Commit, Objects
 from gzhooks.git.ranges import nearest_merge_bases
 from gzhooks.git.run import is_ancestor, try_git
-from gzhooks.git.trailers import waiver_reason
+from gzhooks.git.trailers import BY_HAND, waiver_reason
 from gzhooks.git.versions import Delta
 from gzhooks.pipeline.events import Event
 from gzhooks.pipeline.state import ENDINGS
-from gzhooks.text import one_line
+from gzhooks.text import listed, one_line
 
 
 class Excuse(Struct, frozen=True):
@@ -82,6 +83,7 @@ def _applies_the_other_sides_patches(step: ProjectCommit, guarded: NewVersions) 
 def excuse(
     step: ProjectCommit, guarded: NewVersions, revert: Revert | None
 ) -> Excuse | None:
+    """Only a bound waiver can leave out some of the guarded changes."""
     commit = step.commit
     paths = tuple(step.folder + path for path in guarded)
     reason = waiver_reason(commit.message)
@@ -93,6 +95,9 @@ def excuse(
             return Excuse(commit.id, "exempt-author", word, paths)
     if revert and revert.departures.isdisjoint(guarded):
         return Excuse(commit.id, "revert", str(revert.reverted.id), paths)
+    waived = tuple(step.folder + path for path in waived_paths(step, guarded))
+    if waived:
+        return Excuse(commit.id, "waiver", f"{BY_HAND}: {listed(waived)}", waived)
     return None
 
 

@@ -30,6 +30,7 @@ from gzhooks.git.versions import blob_of
 class Judgement(NamedTuple):
     """How one commit stands by itself. Later commits can make up for a refusal."""
 
+    # The guarded changes that no exception covers.
     guarded: NewVersions
     excuse: Excuse | None = None
     ruling: Ruling = Ruling({}, {})
@@ -58,6 +59,8 @@ class Tally:
         self.refused: dict[str, list[tuple[int, str]]] = defaultdict(list)
         # By path, the position of the last commit that completes a run with an edit.
         self.last_edit: dict[str, int] = {}
+        # The paths that a commit changed while one of our runs was open for them.
+        self.in_progress: set[str] = set()
 
         # The latest content of the guarded paths that no run has claimed since.
         self._unclaimed: NewVersions = {}
@@ -78,10 +81,11 @@ class Tally:
 
         found = excuse(step, guarded, revert) if guarded else None
         if found:
-            self._note_exception(step, guarded, found, revert, position)
-        else:
-            self._unclaimed |= guarded
-        needs_ruling = guarded and not found and step.project.config.gate != "off"
+            paths = (path.removeprefix(step.folder) for path in found.paths)
+            excused = {path: guarded.pop(path) for path in paths}
+            self._note_exception(step, excused, found, revert, position)
+        self._unclaimed |= guarded
+        needs_ruling = guarded and step.project.config.gate != "off"
         try:
             ended = completed(step)
             for claim in ended:
@@ -89,12 +93,17 @@ class Tally:
             if not needs_ruling:
                 return Judgement(guarded, found)
             runs = [*active(step, self.ledgers.unfinished(step.after)), *ended]
-            judgement = Judgement(guarded, None, rule_on(step, guarded, runs), (*runs,))
+            judgement = Judgement(
+                guarded, found, rule_on(step, guarded, runs), (*runs,)
+            )
         except GzError as error:
             if error.code not in ("LEDGER_DAMAGED", "BAD_BRIEF"):
                 raise
             judgement = Judgement(guarded, found, error=error if needs_ruling else None)
         self._note_refusals(step, judgement, position)
+        for claim in judgement.runs:
+            if claim.is_open and not claim.run.followed:
+                self.in_progress.update(filter(claim.covers, guarded))
         return judgement
 
     def _note_moves(

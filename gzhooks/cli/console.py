@@ -3,11 +3,13 @@
 import argparse
 import os
 import sys
-from typing import NoReturn
+from collections.abc import Sequence
+from typing import NoReturn, TextIO
 
 import msgspec
 
 from gzhooks.cli.boundary import UsageError
+from gzhooks.cli.layout import Paragraph, Toned, as_text
 from gzhooks.config.layout import program_in
 from gzhooks.config.locate import find_root
 from gzhooks.errors import GzError
@@ -17,6 +19,11 @@ from gzhooks.text import inert
 
 def program() -> Program:
     return program_in(find_root(os.getcwd()))
+
+
+def is_gz_ours() -> bool:
+    """gzkit installs a `gz` too, and where both are installed, the name is its own."""
+    return not any(finder.find_spec("gzkit", None) for finder in sys.meta_path)
 
 
 class Parser(argparse.ArgumentParser):
@@ -39,13 +46,28 @@ def usage_error(
     return UsageError(code, f"{parser.prog}: {message}", hint)
 
 
-def say(text: str) -> None:
-    print(inert(text), flush=True)
+def takes_colour(stream: TextIO) -> bool:
+    is_declined = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+    return stream.isatty() and not is_declined
 
 
-def note(text: str) -> None:
+def say(*paragraphs: Paragraph) -> None:
+    _write(paragraphs, sys.stdout)
+
+
+def note(*paragraphs: Paragraph) -> None:
     """Progress and asides go to stderr, which leaves stdout to the answer."""
-    print(inert(text), file=sys.stderr, flush=True)
+    _write(paragraphs, sys.stderr)
+
+
+def _write(paragraphs: Sequence[Paragraph], stream: TextIO) -> None:
+    is_bare = all(isinstance(paragraph, str) for paragraph in paragraphs)
+    if is_bare or not takes_colour(stream):
+        print(as_text(paragraphs), file=stream, flush=True)
+    else:
+        from gzhooks.cli.terminal import draw
+
+        draw(paragraphs, stream)
 
 
 def say_json(data: object, indent: int = 2) -> None:
@@ -62,11 +84,15 @@ def _as_text(value: object) -> str:
     raise NotImplementedError(f"{type(value).__name__} has no form in JSON")
 
 
-def answer(as_json: bool, data: object, text: str, status: int = 0) -> int:
+def answer(
+    as_json: bool, data: object, text: str | Sequence[Paragraph], status: int = 0
+) -> int:
     if as_json:
         say_json(data)
-    else:
+    elif isinstance(text, str):
         say(text)
+    else:
+        say(*text)
     return status
 
 
@@ -75,5 +101,7 @@ def fail(error: GzError, status: int, *, as_json: bool) -> int:
         message, hint = inert(error.message), inert(str(error.hint))
         say_json({"error": {"code": error.code, "message": message, "hint": hint}})
     else:
-        note(str(error).rstrip())
+        headline, newline, rest = error.message.partition("\n")
+        hints = [error.hint] if str(error.hint) else []
+        note([Toned(headline, "bad"), newline + rest], *hints)
     return status

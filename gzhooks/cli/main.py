@@ -1,5 +1,6 @@
 """Finds the command, and imports it alone."""
 
+import os
 import sys
 from contextlib import redirect_stdout
 from functools import partial
@@ -7,44 +8,23 @@ from importlib import import_module
 
 from gzhooks import __version__
 from gzhooks.cli.boundary import UsageError, run_command
-from gzhooks.cli.console import answer, fail, program, say
+from gzhooks.cli.catalog import COMMANDS, GROUPS, module_of, named_by
+from gzhooks.cli.console import answer, fail, is_gz_ours, program, say
+from gzhooks.cli.layout import Columns, Paragraph, Toned
 from gzhooks.hints import Hint
 from gzhooks.streams import prepare_streams
 
-# Each module in `gzhooks.cli.commands` has `main(argv) -> int`, and its name is the
-# command's words.
-COMMANDS = {
-    "init": "Set up this repository",
-    "start": "Write a brief and start its run",
-    "state": "Show the active runs; check or rebuild their markers",
-    "done": "Verify, attest and commit finished work (for a human)",
-    "doctor": "Check that the hooks, settings and ledger work",
-    "demo": "Show it all in a scratch repository",
-    "audit": "Apply the commit checks to a range of commits",
-    "uninstall": "Remove the hooks; the ledger stays",
-    "obpi new": "Write a brief",
-    "obpi pipeline": "Start, resume or advance a run",
-    "obpi attest": "Give a human's word on the evidence",
-    "obpi block": "Record what stops a run",
-    "obpi unblock": "Clear a run's blockers",
-    "obpi abort": "End a run unfinished",
-    "obpi log": "Show who did what, when and why",
-    "obpi resolve": "Settle a conflict between two branches",
-    "ledger validate": "Check every line and hash",
-    "ledger schema": "Print the JSON Schema of the events",
-    "ledger repair": "Mend conflict markers and torn lines; restore dropped events",
-    "ledger drain": "Deliver pipeline events to the adapter",
-    "lifecycle": "Record and deliver a plan's lifecycle events",
-    "adapter": "Register, trust and list adapters",
-}
+_ABOUT = """\
+Keeps a coding agent's work in a pipeline: implement, verify, a human attests, sync.
+
+An OBPI ("One Brief Per Item") is one unit of work. Its brief says which files it may
+change. A run takes an OBPI through the pipeline once. With one run, you need no ID.
+"""
 
 
 def gz() -> int:
-    """The `gz` entry point.
-
-    gzkit installs a `gz` too, and where both are installed, the name is its own.
-    """
-    if not any(finder.find_spec("gzkit", None) for finder in sys.meta_path):
+    """The `gz` entry point."""
+    if is_gz_ours():
         return main()
     status: int = import_module("gzkit.cli").main()
     command = next((word for word in sys.argv[1:] if not word.startswith("-")), None)
@@ -62,6 +42,10 @@ def gz() -> int:
 
 def main(argv: list[str] | None = None) -> int:
     """The `gzhooks` entry point."""
+    if "_ARGCOMPLETE" in os.environ:
+        from gzhooks.cli.completing import complete
+
+        return complete()
     argv = sys.argv[1:] if argv is None else argv
     prepare_streams()
     return run_command(
@@ -78,12 +62,10 @@ def _dispatch(argv: list[str]) -> int:
         # It moves behind the command's words, but not into what follows `--`.
         end = argv.index("--") if "--" in argv else len(argv)
         argv = [*argv[1:end], "--json", *argv[end:]]
-    for name in COMMANDS:
-        words = name.split()
-        if argv[: len(words)] == words:
-            module = import_module("gzhooks.cli.commands." + "_".join(words))
-            status: int = module.main(argv[len(words) :])
-            return status
+    name = named_by(argv)
+    if name:
+        status: int = module_of(name).main(argv[len(name.split()) :])
+        return status
     if argv[:1] == ["--version"]:
         text = f"gzhooks {__version__}"
         return answer("--json" in argv, {"version": __version__}, text)
@@ -97,9 +79,17 @@ def _list_commands(argv: list[str]) -> int:
     names = [name for name in COMMANDS if name.startswith(prefix)]
     if not names:
         raise _unknown(" ".join(typed))
-    lines = [f"usage: {program()} COMMAND [--json] [--help]", ""]
-    lines += [f"  {name:<17}{COMMANDS[name]}" for name in names]
-    say("\n".join(lines))
+    usage = f"usage: {program()} COMMAND [--json] [--help]"
+    paragraphs: list[Paragraph] = [usage] if typed else [_ABOUT, usage]
+    for title, group in GROUPS.items():
+        rows = [
+            (Toned(f"{name:<15}", "name"), text)
+            for name, text in group.items()
+            if name in names
+        ]
+        if rows:
+            paragraphs += ["", Toned(title, "heading"), Columns(rows, indent=2)]
+    say(*paragraphs)
     asked_for_help = {"-h", "--help", "help"} & set(argv)
     return 0 if asked_for_help else 2
 
@@ -108,7 +98,7 @@ def _unknown(typed: str) -> UsageError:
     from difflib import get_close_matches
 
     ours = program()
-    # `abort` most likely means `obpi abort`.
+    # `attest` most likely means `obpi attest`.
     first_word = typed.split(" ")[0]
     near = [name for name in COMMANDS if name.endswith(f" {first_word}")]
     near = near or get_close_matches(typed, COMMANDS, 1)

@@ -1,72 +1,103 @@
 """The active runs as a table that ends with the next command."""
 
-from gzhooks.cli.tables import moment, table
+import os
+
+from gzhooks.cli.layout import Columns, Paragraph, Phrase, Toned
+from gzhooks.cli.times import moment
 from gzhooks.config.layout import Project
 from gzhooks.gate.reasons import stray_marker
-from gzhooks.hints import Hint, NextCommand, Program, gzkit_command, upgrade_hint
+from gzhooks.hints import Hint, NextCommand, Program, gzkit_command
 from gzhooks.pipeline.scope import describe
+from gzhooks.state.advice import id_to_type, next_step
+from gzhooks.state.elsewhere import RunElsewhere
 from gzhooks.state.index import Marker
 from gzhooks.state.marker_files import is_idle, marker_paths
 from gzhooks.state.person import current_person
 from gzhooks.text import one_line
 
 _HEADER = ("OBPI", "STAGE", "OWNER", "UPDATED (UTC)", "SCOPE")
+_ELSEWHERE = ("OBPI", "STAGE", "BRANCH", "WORKTREE")
 
 
-def overview(project: Project, markers: list[Marker]) -> list[str]:
-    start = str(Hint("To start one:", project.program.start("PATH")))
-    if not markers:
-        lines = ["No active run."]
+def overview(
+    project: Project, markers: list[Marker], elsewhere: list[RunElsewhere]
+) -> list[Paragraph]:
+    program = project.program
+    start = Hint("To start one:", program.start("PATH"))
+    if not markers and not elsewhere:
+        lines: list[Paragraph] = ["No active run."]
         if marker_paths(project):
             adopt = "`--adopt` records a marker from before the ledger as a run."
             lines.append(f"{stray_marker(project)} {adopt}")
         return [*lines, start]
 
     person = current_person(project.root)
-    lines = table([_HEADER, *(_row(marker, person) for marker in markers)])
-    lines.append("")
-    for marker in markers:
+    away = {run.marker.obpi_id: run.marker for run in elsewhere}
+    here = [marker for marker in markers if marker.obpi_id not in away]
+    lines = []
+    if here:
+        lines += [Columns([_row(marker, person) for marker in here], _HEADER), ""]
+    if elsewhere:
+        rows = [_row_elsewhere(run) for run in elsewhere]
+        lines += [
+            Toned("In other worktrees:", "heading"),
+            Columns(rows, _ELSEWHERE),
+            "",
+        ]
+    everywhere = [*away.values(), *here]
+    for marker in everywhere:
         for remark in _remarks(project, marker, person):
-            lines.append(f"{marker.obpi_id} {one_line(remark)}")
+            lines.append([Toned(marker.obpi_id, "name"), f" {one_line(remark)}"])
     # Anyone can settle a conflict.
-    own = [each for each in markers if each.counts_for(person) or each.gzhooks.conflict]
+    own = [
+        each for each in everywhere if each.counts_for(person) or each.gzhooks.conflict
+    ]
     if not own:
         return [*lines, "You have no active run.", start]
-    # Of equals, the one that was updated last wins.
-    most_urgent = max(reversed(own), key=_urgency)
-    return [*lines, _next_step(most_urgent, project.program)]
+    # Of equals, the one that is here and was updated last wins.
+    urgent = max(reversed(own), key=_urgency)
+    typed_id = id_to_type(urgent, own) if urgent in here else urgent.obpi_id
+    return [*lines, next_step(urgent, program, typed_id)]
 
 
-def _urgency(marker: Marker) -> tuple[bool, bool, bool]:
+def _urgency(marker: Marker) -> tuple[bool, ...]:
     details = marker.gzhooks
-    return not details.needs_upgrade, bool(details.conflict), not marker.blockers
-
-
-def _next_step(marker: Marker, program: Program) -> str:
-    if marker.gzhooks.needs_upgrade:
-        return str(upgrade_hint(program))
-    if marker.awaits_attestation:
-        return str(Hint("Next, for a human:", program.done(marker.obpi_id)))
-    return f"Next:\n  {marker.next_command}"
-
-
-def _row(marker: Marker, person: str) -> tuple[str, ...]:
     return (
-        marker.obpi_id,
-        _stage(marker),
-        _owner(marker, person),
-        moment(marker.updated_at),
-        describe(marker.gzhooks.allowed_paths),
+        not details.needs_upgrade,
+        bool(details.conflict),
+        marker.awaits_attestation,
+        not marker.blockers,
     )
 
 
-def _stage(marker: Marker) -> str:
+def _row(marker: Marker, person: str) -> list[Phrase]:
+    return [
+        Toned(marker.obpi_id, "name"),
+        _stage(marker),
+        _owner(marker, person),
+        Toned(moment(marker.updated_at), "faint"),
+        describe(marker.gzhooks.allowed_paths),
+    ]
+
+
+def _row_elsewhere(run: RunElsewhere) -> list[Phrase]:
+    return [
+        Toned(run.marker.obpi_id, "name"),
+        _stage(run.marker),
+        run.checkout.branch or "(detached)",
+        os.path.relpath(run.checkout.top),
+    ]
+
+
+def _stage(marker: Marker) -> Phrase:
     if marker.gzhooks.needs_upgrade:
-        return "closed"
+        return Toned("closed", "bad")
     if marker.gzhooks.conflict:
-        return "conflict"
+        return Toned("conflict", "bad")
     if marker.blockers:
-        return f"{marker.current_stage}, blocked"
+        return Toned(f"{marker.current_stage}, blocked", "warning")
+    if marker.awaits_attestation:
+        return Toned(marker.current_stage, "good")
     return marker.current_stage
 
 
@@ -91,13 +122,13 @@ def _remarks(project: Project, marker: Marker, person: str) -> list[str]:
         heads = ", ".join(head[:12] for head in details.conflict)
         remarks.append(f"is in conflict: two branches advanced it ({heads}).")
     elif not marker.counts_for(person):
-        take_up = program.enter(marker.obpi_id)
+        take_up = program.resume(marker.obpi_id)
         remarks.append(f"is {details.holder}'s. To take it up: {take_up}")
     if details.missing:
         repair = program.repair_ledger()
         remarks.append(f"has lost an earlier event. To restore it: {repair}")
     if is_idle(project, marker.updated_at):
-        resume, abort = _resume(marker, program), program.abort(marker.obpi_id, "stale")
+        resume, abort = _resume(marker, program), program.abort(marker.obpi_id)
         remarks.append(
             "is idle for over 24 hours, and gets no marker. "
             f"Resume it ({resume}) or end it ({abort})."
@@ -111,4 +142,4 @@ def _resume(marker: Marker, program: Program) -> NextCommand:
         return gzkit_command("obpi", "pipeline", marker.obpi_id)
     if marker.followed:
         return program.reopen(marker.obpi_id)
-    return program.enter(marker.obpi_id)
+    return program.resume(marker.obpi_id)

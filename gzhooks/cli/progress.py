@@ -4,7 +4,8 @@ import shutil
 import sys
 
 from gzhooks.cli.console import note
-from gzhooks.cli.tables import duration
+from gzhooks.cli.layout import Toned
+from gzhooks.cli.times import duration
 from gzhooks.runs.checks import CheckResult, CheckWatcher
 from gzhooks.text import one_line
 
@@ -13,7 +14,7 @@ _CLEAR_LINE = "\r\x1b[K"
 
 class ShowProgress(CheckWatcher):
     def started(self, command: str) -> None:
-        note(f"$ {one_line(command)}")
+        note(Toned(f"$ {one_line(command)}", "faint"))
 
     def running(self, seconds: float, last_line: str) -> None:
         _show_status(f"  {duration(seconds)}  {one_line(last_line)}")
@@ -22,13 +23,13 @@ class ShowProgress(CheckWatcher):
         _show_status("")
         if result:
             took = duration(result.check.milliseconds / 1000)
-            note(f"  {_verdict(result)} after {took}")
+            note(["  ", _verdict(result), Toned(f" after {took}", "faint")])
 
 
-def _verdict(result: CheckResult) -> str:
+def _verdict(result: CheckResult) -> Toned:
     if result.timed_out:
-        return "timed out"
-    return "FAILED" if result.check.exit_code else "ok"
+        return Toned("timed out", "bad")
+    return Toned("FAILED", "bad") if result.check.exit_code else Toned("ok", "good")
 
 
 def _show_status(status: str) -> None:

@@ -1,58 +1,106 @@
-"""The review, as text."""
+"""The review, for a person to read."""
 
-from gzhooks.cli.tables import duration, table
+from math import ceil
+
+from gzhooks.cli.layout import Columns, Paragraph, Phrase, Tone, Toned
+from gzhooks.cli.runs import id_to_type, report
+from gzhooks.cli.times import duration
 from gzhooks.git.versions import mode_of
+from gzhooks.hints import Hint
 from gzhooks.pipeline.events import Edit
-from gzhooks.runs.review import Review
+from gzhooks.pipeline.scope import patterns_for
+from gzhooks.runs.review import Review, review
+from gzhooks.runs.session import Recorded
+from gzhooks.runs.widen import MOST_PATTERNS
+from gzhooks.runs.workspace import Workspace
 from gzhooks.text import counted, listed, one_line
 
+_BAR_WIDTH = 20
+_LONGEST_OUTPUT = 100
+_TONES: dict[str, Tone] = {"added": "good", "deleted": "bad"}
 
-def describe_review(review: Review) -> list[str]:
-    lines = [*_checks(review), *_changes(review)]
-    if review.guarded_brief:
-        brief = one_line(review.guarded_brief)
-        lines.append(f"The brief is guarded, so this attests it too: {brief}")
-    lines += _others(review)
-    warnings = {
-        "NOT RUN, as these lines of the brief look like output": review.lines_not_run,
-        "CHANGED SINCE THE LAST ATTESTATION": review.changed_since_attested,
-        "PART OF THE CHANGE, though git was told to overlook them": review.overlooked,
-        "CHANGED OUTSIDE THE SCOPE, and not attested": review.outside_scope,
-        "THE SCOPE WAS WIDENED during the run": review.widened,
-    }
-    lines += [
-        f"{text}: {listed(items, 50)}" for text, items in warnings.items() if items
-    ]
-    word = review.attestation
-    if word and word.attestor:
-        lines.append(one_line(f"Attested by {word.attestor}: {word.text}"))
-    elif word:
-        lines.append("Closed without a human, as the ADR's exception mode allows.")
+
+def report_evidence(workspace: Workspace, recorded: Recorded, as_json: bool) -> int:
+    """The answer of a command that verifies a run, or shows its evidence."""
+    session, obpi = workspace.session, recorded.obpi
+    evidence, allow = None, None
+    lines: list[Paragraph] = []
+    if obpi.active:
+        evidence = review(workspace, obpi.id, obpi.active)
+        lines = [*describe_review(evidence), ""]
+    if evidence and evidence.can_take_in:
+        patterns = patterns_for(evidence.can_take_in, MOST_PATTERNS)
+        allow = workspace.project.program.allow(patterns, id_to_type(session, obpi.id))
+        advice = "If the other files belong to this work, run this, and verify again:"
+        lines += [Hint(advice, allow), ""]
+    return report(
+        session, recorded, as_json, lines, evidence=evidence, allow_command=allow
+    )
+
+
+def describe_review(review: Review) -> list[Paragraph]:
+    sections = [_checks(review), _changes(review), _others(review), _remarks(review)]
+    lines: list[Paragraph] = []
+    for section in filter(None, sections):
+        lines += ["", *section]
     return lines
 
 
-def _checks(review: Review) -> list[str]:
+def _checks(review: Review) -> list[Paragraph]:
     if not review.commands:
-        return [
-            "NO CHECKS RAN: neither the config nor the brief has verification commands."
-        ]
-    rows = [
-        ("ok", duration(check.milliseconds / 1000), check.command)
-        for check in review.commands
-    ]
-    return ["Checks that passed:", *table(rows, "  ")]
+        text = "neither the config nor the brief has verification commands."
+        return [_warning("NO CHECKS RAN", text)]
+    rows: list[list[Phrase]] = []
+    for check, last_line in zip(review.commands, review.last_lines, strict=True):
+        took = Toned(duration(check.milliseconds / 1000), "faint")
+        output = Toned(_shortened(last_line), "faint")
+        rows.append([Toned("ok", "good"), took, check.command, output])
+    return [Toned("Checks that passed:", "heading"), Columns(rows, indent=2)]
 
 
-def _changes(review: Review) -> list[str]:
-    if not review.changed and not review.restored:
-        return ["NO FILE IN SCOPE CHANGED, other than by work that is accounted for."]
-    notes = {edit.path: _mode_note(edit) for edit in review.edits}
-    rows = [
-        (change, path, notes.get(path, "")) for path, change in review.changed.items()
-    ]
-    rows += [("restored", path, "") for path in review.restored]
-    files, digest = counted(len(rows), "file"), (review.digest or "")[:12]
-    return [f"{files} changed in scope (digest {digest}):", *table(rows, "  ")]
+def _shortened(line: str) -> str:
+    # Test runners draw a rule around their summary.
+    text = line.strip("=- ") or line
+    return text if len(text) <= _LONGEST_OUTPUT else f"{text[:_LONGEST_OUTPUT]}..."
+
+
+def _changes(review: Review) -> list[Paragraph]:
+    statuses = review.changed | dict.fromkeys(review.restored, "restored")
+    if not statuses:
+        text = "NO FILE IN SCOPE CHANGED, other than by work that is accounted for."
+        return [Toned(text, "warning")]
+    edits = {edit.path: edit for edit in review.edits}
+    largest = max((edit.added + edit.removed for edit in review.edits), default=0)
+    rows: list[list[Phrase]] = []
+    for path, status in statuses.items():
+        edit = edits.get(path, Edit(path, None, None))
+        counts = _counts(edit.added, edit.removed) if edit.patch else []
+        rows.append([_status(status), path, counts, _bar(edit, largest)])
+    heading = Toned(f"{counted(len(rows), 'file')} changed in scope:", "heading")
+    added = sum(edit.added for edit in review.edits)
+    removed = sum(edit.removed for edit in review.edits)
+    totals = [" ", *_counts(added, removed)] if largest else []
+    return [[heading, *totals], Columns(rows, indent=2)]
+
+
+def _status(status: str) -> Phrase:
+    return Toned(status, _TONES[status]) if status in _TONES else status
+
+
+def _counts(added: int, removed: int) -> list[str | Toned]:
+    return [Toned(f"+{added:,}", "good"), " ", Toned(f"-{removed:,}", "bad")]
+
+
+def _bar(edit: Edit, largest: int) -> list[str | Toned]:
+    """As `git diff --stat` draws it, and then what its lines cannot show."""
+    scale = min(1, _BAR_WIDTH / max(1, largest))
+    pluses, minuses = (ceil(count * scale) for count in (edit.added, edit.removed))
+    notes = [_mode_note(edit)]
+    if edit.before != edit.after and edit.patch is None:
+        notes.append("(not text)")
+    gap = " " if pluses or minuses else ""
+    remark = Toned((gap + " ".join(filter(None, notes))).rstrip(), "warning")
+    return [Toned("+" * pluses, "good"), Toned("-" * minuses, "bad"), remark]
 
 
 def _mode_note(edit: Edit) -> str:
@@ -63,18 +111,41 @@ def _mode_note(edit: Edit) -> str:
     return f"(mode {old} to {new})" if old else f"(mode {new})"
 
 
-def _others(review: Review) -> list[str]:
-    rows: list[tuple[str, str]] = [
-        (status, path) for path, status in review.other_files.items()
+def _others(review: Review) -> list[Paragraph]:
+    rows = [[_status(status), path] for path, status in review.other_files.items()]
+    rows += [["committed", path] for path in review.committed_outside]
+    if not rows:
+        return []
+    files = counted(len(rows), "other file")
+    heading = Toned(f"The checks could also see {files}, NOT ATTESTED:", "warning")
+    return [heading, Columns(rows, indent=2)]
+
+
+def _remarks(review: Review) -> list[Paragraph]:
+    warnings = {
+        "NOT RUN, as these lines of the brief look like output": review.lines_not_run,
+        "CHANGED SINCE THE LAST ATTESTATION": review.changed_since_attested,
+        "PART OF THE CHANGE, though git was told to overlook them": review.overlooked,
+        "CHANGED OUTSIDE THE SCOPE, and not attested": review.outside_scope,
+        "THE SCOPE WAS WIDENED during the run": review.widened,
+    }
+    lines: list[Paragraph] = [
+        _warning(label, listed(items, 50)) for label, items in warnings.items() if items
     ]
-    rows += [("committed", path) for path in review.committed_outside]
-    lines = []
-    if rows:
-        files = counted(len(rows), "other file")
-        lines = [
-            f"The checks could also see {files}, NOT ATTESTED:",
-            *table(rows, "  "),
-        ]
     if review.others_moved:
-        lines.append("OTHER FILES CAME OR WENT since the checks ran. Verify again.")
+        lines.append(
+            _warning("OTHER FILES CAME OR WENT since the checks ran", "verify again.")
+        )
+    if review.guarded_brief:
+        brief = one_line(review.guarded_brief)
+        lines.append(f"The brief is guarded, so this attests it too: {brief}")
+    word = review.attestation
+    if word and word.attestor:
+        lines.append(one_line(f"Attested by {word.attestor}: {word.text}"))
+    elif word:
+        lines.append("Closed without a human, as the ADR's exception mode allows.")
     return lines
+
+
+def _warning(label: str, text: str) -> Phrase:
+    return [Toned(f"{label}: ", "warning"), text]

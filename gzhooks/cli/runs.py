@@ -2,23 +2,27 @@
 
 import argparse
 from collections.abc import Sequence
+from functools import partial
 
 from gzhooks.cli.console import Parser, answer, note
-from gzhooks.config.layout import Project
+from gzhooks.cli.layout import Paragraph, Toned
 from gzhooks.config.load import find_project
-from gzhooks.hints import Hint, Program
+from gzhooks.config.locate import require_root
+from gzhooks.hints import Hint
 from gzhooks.pipeline import guidance
 from gzhooks.pipeline.events import Started
 from gzhooks.pipeline.scope import describe
 from gzhooks.pipeline.state import Obpi, Run
 from gzhooks.pipeline.transitions import position
 from gzhooks.runs.abort import find_handoff
-from gzhooks.runs.lookup import full_id
+from gzhooks.runs.choice import locate, no_own_run, own_run
+from gzhooks.runs.lookup import full_id, last_completed
 from gzhooks.runs.session import Recorded, Session
+from gzhooks.state.advice import next_step
 from gzhooks.state.markers import marker_for
 from gzhooks.text import one_line
 
-ID_HELP = "the OBPI's id, or a short form such as 0.1.0-01"
+ID_HELP = "the OBPI's id, or a short form such as 0.1.0-01, or its slug"
 
 
 def words(text: str) -> str:
@@ -37,6 +41,20 @@ def add_base_option(parser: Parser) -> None:
     )
 
 
+def add_optional_id(parser: Parser, default: str = "your active run") -> None:
+    parser.add_argument(
+        "id",
+        nargs="?",
+        type=words,
+        metavar="ID",
+        help=f"{ID_HELP}; by default, {default}",
+    )
+
+
+def add_timeout_option(parser: Parser, text: str) -> None:
+    parser.add_argument("--timeout", type=float, metavar="SECONDS", help=text)
+
+
 def open_session() -> Session:
     return Session(find_project(), note)
 
@@ -46,19 +64,41 @@ def open_obpi(typed: str) -> tuple[Session, str]:
     return session, full_id(session.project, session.state, typed)
 
 
+def open_run(
+    typed: str | None, *command: str, paused: bool = False, or_last: bool = False
+) -> tuple[Session, str]:
+    """The run that an everyday command means, in whichever worktree it lives.
+
+    `command` has the words that an id would follow. With `or_last`, an actor who has
+    no run means the one that they completed last.
+    """
+    session = open_session()
+    project = session.project
+    if typed:
+        home, full = locate(project, session.state, typed, note)
+        return session if home is project else Session(home, note), full
+    with_id = partial(project.program.command, *command)
+    obpi_id = own_run(session, with_id, paused=paused)
+    if obpi_id is None and or_last:
+        obpi_id = last_completed(project, session.actor.person)
+    if obpi_id is None:
+        raise no_own_run(session, with_id)
+    return session, obpi_id
+
+
 def report(
-    project: Project,
+    session: Session,
     recorded: Recorded,
     as_json: bool,
-    lines: Sequence[str] = (),
+    lines: Sequence[Paragraph] = (),
     **extra: object,
 ) -> int:
     """Say where the run stands, after `lines`, and what to type next."""
-    obpi, program = recorded.obpi, project.program
+    obpi, program = recorded.obpi, session.project.program
     stage = _stage(obpi)
     next_command = None
     if stage != "completed":
-        next_command = guidance.next_command(obpi, program)
+        next_command = guidance.next_command(obpi, program.in_full)
     data = {
         "obpi_id": obpi.id,
         "stage": stage,
@@ -68,15 +108,16 @@ def report(
         "next_command": next_command,
         **extra,
     }
-    headline = f"{obpi.id} is at {stage}." if obpi.active else f"{obpi.id} is {stage}."
+    standing = f"is at {stage}." if obpi.active else f"is {stage}."
+    headline: list[str | Toned] = [Toned(obpi.id, "name"), f" {standing}"]
     if recorded.event_id and not recorded.events:
-        headline += f" Already recorded as {recorded.event_id}."
-    text = [*lines, headline]
+        headline.append(f" Already recorded as {recorded.event_id}.")
+    text: list[Paragraph] = [*lines, headline]
     if obpi.active:
-        text += _standing(obpi, obpi.active, program)
+        text += _standing(session, obpi, obpi.active)
     elif next_command:
-        text.append(str(Hint("To start it again:", next_command)))
-    return answer(as_json, data, "\n".join(text))
+        text.append(Hint("To start it again:", program.resume(obpi.id)))
+    return answer(as_json, data, text)
 
 
 def _stage(obpi: Obpi) -> str:
@@ -85,29 +126,38 @@ def _stage(obpi: Obpi) -> str:
     return position(obpi.run)
 
 
-def _standing(obpi: Obpi, run: Run, program: Program) -> list[str]:
-    lines = [f"Scope: {describe(run.allowed_paths)}"]
-    lines += [f"Blocked: {one_line(blocker.reason)}" for blocker in run.blockers]
-    if run.awaits_attestation and not obpi.sides:
-        advice = "A human must review and attest it, in their own terminal:"
-        return [*lines, str(Hint(advice, program.done(obpi.id)))]
+def id_to_type(session: Session, obpi_id: str) -> str | None:
+    """None if the reader has no other run, here where they are."""
+    is_here = session.project.root == require_root()
+    own = [
+        obpi.id
+        for obpi in session.state.unfinished.values()
+        if any(run.counts_for(session.actor.person) for run in obpi.runs)
+    ]
+    return None if is_here and own == [obpi_id] else obpi_id
+
+
+def _standing(session: Session, obpi: Obpi, run: Run) -> list[Paragraph]:
+    program = session.project.program
+    lines: list[Paragraph] = [f"Scope: {describe(run.allowed_paths)}"]
+    for blocker in run.blockers:
+        lines.append(Toned(f"Blocked: {one_line(blocker.reason)}", "warning"))
     action = guidance.human_action(obpi, program)
-    if action:
+    if action and not run.awaits_attestation:
         lines.append(f"Needs: {one_line(action)}")
-    advice = "Next:"
-    if run.stage == "implement" and not run.blockers:
-        advice = "When the work is ready:"
-    return [*lines, str(Hint(advice, guidance.next_command(obpi, program)))]
+    marker = marker_for(obpi, program)
+    assert marker
+    return [*lines, next_step(marker, program, id_to_type(session, obpi.id))]
 
 
-def report_start(project: Project, recorded: Recorded, as_json: bool) -> int:
+def report_start(session: Session, recorded: Recorded, as_json: bool) -> int:
     run = recorded.obpi.run
     lines, brief, handoff = [], None, None
     if run and run.brief:
         brief = run.brief.path
         lines.append(f"Brief: {brief}")
     if any(isinstance(event, Started) for event in recorded.events):
-        handoff = find_handoff(project, recorded.obpi.id)
+        handoff = find_handoff(session.project, recorded.obpi.id)
     if handoff:
         lines.append(f"Read the handoff: {handoff}")
-    return report(project, recorded, as_json, lines, brief=brief, handoff=handoff)
+    return report(session, recorded, as_json, lines, brief=brief, handoff=handoff)

@@ -29,6 +29,11 @@ _NOT_OURS = {
     "venv",
 }
 
+_NODE_FORMATTERS = {
+    "prettier": "prettier --write --ignore-unknown",
+    "biome": "biome format --write --no-errors-on-unmatched",
+}
+
 
 class _Package(msgspec.Struct):
     scripts: dict[str, str] = {}
@@ -82,9 +87,9 @@ def _python(root: str, files: set[str]) -> tuple[list[str], list[str]]:
     )
     ruff = "[tool.ruff" in declared or bool(files & {"ruff.toml", ".ruff.toml"})
     formatters = {
-        "ruff format .": ruff
+        "ruff format --force-exclude {changed:*.py *.pyi}": ruff
         and ("[tool.ruff.format" in declared or "ruff-format" in hooks),
-        "black .": "[tool.black" in declared,
+        "black {changed:*.py *.pyi}": "[tool.black" in declared,
     }
     checks = {
         "ruff check .": ruff,
@@ -134,13 +139,24 @@ def _node(root: str, files: set[str]) -> tuple[list[str], list[str]]:
         )
         return [f"{manager} run {name}" for name in usable]
 
-    return commands("format"), commands("lint", "typecheck", "test")
+    # The `format` script itself would rewrite the whole repository.
+    run = {"npm": "npx --no --", "pnpm": "pnpm exec", "bun": "bunx"}.get(
+        manager, manager
+    )
+    formatters = [
+        f"{run} {command} {{changed}}"
+        for tool, command in _NODE_FORMATTERS.items()
+        if tool in scripts.get("format", "")
+    ]
+    return formatters, commands("lint", "typecheck", "test")
 
 
 def _compiled(root: str, files: set[str]) -> tuple[list[str], list[str]]:
-    tools = {
-        "Cargo.toml": ("cargo fmt", "cargo test"),
-        "go.mod": ("go fmt ./...", "go test ./..."),
-    }
-    found = [pair for name, pair in tools.items() if name in files]
-    return [formatter for formatter, _ in found], [check for _, check in found]
+    formatters, checks = [], []
+    if "Cargo.toml" in files:
+        # rustfmt gets no entry, as it also formats each module that a file declares.
+        checks.append("cargo test")
+    if "go.mod" in files:
+        formatters.append("gofmt -w {changed:*.go}")
+        checks.append("go test ./...")
+    return formatters, checks

@@ -38,6 +38,8 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True
     verify_timeout: float = 1800
     exempt_authors: tuple[str, ...] = ()
     ledger: str = OWN_LEDGER
+    single_commit: bool = False
+    waive_humans: bool = False
 
 
 class Project(Struct, frozen=True, array_like=True):

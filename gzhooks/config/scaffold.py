@@ -52,6 +52,8 @@ def _render_config(config: Config, *, beside_gzkit: bool) -> bytes:
     _add_setting(document, "prepare", list(config.prepare), note)
     note = "Commands that must pass for every run."
     _add_setting(document, "verify", list(config.verify), note)
+    note = "Commit the work, its brief and its events as one. Needs gzhooks 0.2."
+    _add_setting(document, "single_commit", True, note)
     return tomlkit.dumps(document).encode()
 
 
@@ -76,7 +78,7 @@ def _with_ledger_folder(data: bytes, project: Project) -> bytes:
 
 
 def _add_setting(
-    document: tomlkit.TOMLDocument, key: str, value: str | list[str], note: str
+    document: tomlkit.TOMLDocument, key: str, value: bool | str | list[str], note: str
 ) -> None:
     text = tomlkit.dumps(document)
     if text and not text.endswith("\n"):

@@ -8,7 +8,9 @@ from gzhooks.gate import ADVISE, ASK, DENY, Verdict
 from gzhooks.gate.reasons import refusal
 from gzhooks.gate.shell import effect
 from gzhooks.gate.writes import Gate
+from gzhooks.hints import Program
 from gzhooks.pipeline.scope import compile_scope
+from gzhooks.state.advice import id_to_type, next_step
 from gzhooks.state.index import Index, Marker
 from gzhooks.state.person import current_person
 from gzhooks.text import listed
@@ -76,20 +78,42 @@ def _covers_every_path(root: str, patterns: Iterable[str]) -> bool:
 
 def _would_cover_every_path(act: effect.Enter, index: Index) -> bool:
     from gzhooks.briefs.reader import find_brief
-    from gzhooks.pipeline import ids
 
-    root = index.project.root
-    for run in index.runs:
-        if not ids.abbreviates(act.obpi, run.marker.obpi_id):
-            continue
-        covers_all = _covers_every_path(root, run.marker.gzhooks.allowed_paths)
-        if covers_all or not act.reopens:
-            return False  # The run's scope grows no wider.
+    project = index.project
     try:
-        brief = find_brief(index.project, act.obpi)
+        for obpi_id in _meant_by(act, index):
+            brief = None
+            if _takes_scope_from_brief(act, obpi_id, index):
+                brief = find_brief(project, obpi_id)
+            if brief and _covers_every_path(project.root, brief.allowed_paths):
+                return True
     except (GzError, OSError):
-        return False  # gz will refuse too, and say why.
-    return brief is not None and _covers_every_path(root, brief.allowed_paths)
+        pass  # gz will refuse too, and say why.
+    return False
+
+
+def _meant_by(act: effect.Enter, index: Index) -> list[str]:
+    """The OBPIs that the command could act on."""
+    from gzhooks.ledger.fold import fold
+    from gzhooks.runs.lookup import full_id, last_completed
+
+    project = index.project
+    if act.obpi:
+        return [full_id(project, fold(project).state, act.obpi)]
+    person = current_person(project.root)
+    own = [run.marker.obpi_id for run in index.runs if run.marker.counts_for(person)]
+    if own or not act.reopens:
+        return own
+    return list(filter(None, [last_completed(project, person)]))
+
+
+def _takes_scope_from_brief(act: effect.Enter, obpi_id: str, index: Index) -> bool:
+    """False also if the run's scope could grow no wider."""
+    for run in index.runs:
+        if run.marker.obpi_id == obpi_id:
+            scope = run.marker.gzhooks.allowed_paths
+            return act.reopens and not _covers_every_path(index.project.root, scope)
+    return True
 
 
 def _remind_of_runs(index: Index) -> Verdict | None:
@@ -97,12 +121,13 @@ def _remind_of_runs(index: Index) -> Verdict | None:
     own = [run.marker for run in index.runs if run.marker.counts_for(person)]
     if not own:
         return None
-    return Verdict(ADVISE, "\n".join(map(_reminder, own)))
+    reminders = (_reminder(marker, own, index.project.program) for marker in own)
+    return Verdict(ADVISE, "\n".join(reminders))
 
 
-def _reminder(marker: Marker) -> str:
+def _reminder(marker: Marker, own: list[Marker], program: Program) -> str:
     where = f"{marker.obpi_id} is unfinished: it is at {marker.current_stage}"
     if marker.blockers:
         where += f", and blocked: {listed(marker.blockers, 3)}"
-    advice = "A commit does not complete it. Its next step:"
-    return f"{where}. {advice}\n  {marker.next_command}"
+    hint = next_step(marker, program, id_to_type(marker, own))
+    return f"{where}. A commit does not complete it. {hint}"

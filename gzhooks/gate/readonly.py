@@ -15,7 +15,7 @@ _HARMLESS = {
     *("true", "date", "which", "whoami", "uname", "ps", "sleep", "find", "sed -n"),
     *("git status", "git log", "git diff", "git show", "git blame", "git grep"),
     *("git branch", "git remote", "git ls-files", "git rev-parse", "git describe"),
-    *("git stash list", "gz state", "gz obpi log"),
+    *("git stash list", "gz state", "gz obpi log", "gz log", "gz diff"),
     *("pytest", "python -m pytest", "python3 -m pytest", "uv run pytest"),
     *("mypy", "uv run mypy", "ruff check", "uv run ruff check"),
     *("npm test", "npm run", "pnpm test", "yarn test", "make test"),

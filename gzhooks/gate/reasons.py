@@ -5,6 +5,7 @@ import os
 from gzhooks.config.layout import LATEST_MARKER, Project
 from gzhooks.hints import Hint, NextCommand, gzkit_command, upgrade_hint
 from gzhooks.pipeline.scope import outside_scopes, pattern_for, widening_hint
+from gzhooks.state.advice import id_to_type
 from gzhooks.state.index import Index, Marker
 from gzhooks.text import one_line
 
@@ -86,9 +87,17 @@ def uncovered(index: Index, path: str, person: str) -> str:
     ]
     if own:
         scopes = [(marker.obpi_id, marker.gzhooks.allowed_paths) for marker in own]
-        hint = widening_hint(_reopen(index.project, own[-1]))
-        return f"{shown} is {outside_scopes(scopes)}.\n{hint}"
+        return f"{shown} is {outside_scopes(scopes)}.\n{_widening(index, path, own)}"
     return _no_run(index, path)
+
+
+def _widening(index: Index, path: str, own: list[Marker]) -> Hint:
+    # Of the runs that are not paused, the one that was updated last is at work.
+    marker = max(reversed(own), key=lambda each: not each.blockers)
+    if marker.driven_by_gzkit:
+        return widening_hint(_reopen(index.project, marker), by_hand=True)
+    program = index.project.program
+    return widening_hint(program.allow([pattern_for(path)], id_to_type(marker, own)))
 
 
 def _teammates(project: Project, path: str, marker: Marker) -> str:
@@ -98,7 +107,7 @@ def _teammates(project: Project, path: str, marker: Marker) -> str:
         f"{one_line(path)} belongs to {marker.obpi_id}, "
         f"a run of {one_line(marker.gzhooks.holder)}'s, which does not open your gate."
     )
-    return refusal(what, "To take it up, run:", project.program.enter(marker.obpi_id))
+    return refusal(what, "To take it up, run:", project.program.resume(marker.obpi_id))
 
 
 def _no_run(index: Index, path: str) -> str:
@@ -107,8 +116,9 @@ def _no_run(index: Index, path: str) -> str:
     if not index.runs and os.path.exists(project.path(LATEST_MARKER)):
         what += f"\n{stray_marker(project)}"
     advice = (
-        f"If the work has a brief, run `{program.enter('ID')}`. "
-        "Otherwise name it and its paths:"
+        f"To amend the work that you finished last, run `{program.reopen()}`; "
+        f"to start a brief, `{program.enter('ID')}`.\n"
+        "Otherwise name the work and its paths:"
     )
     name = path.rpartition("/")[2]
     return refusal(what, advice, program.start(pattern_for(path), f"Change {name}"))

@@ -1,7 +1,9 @@
 """Commits some paths and no others, through the user's own git hooks."""
 
 import os
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import NamedTuple
 
 from gzhooks.errors import GzError
 from gzhooks.git.objects import Objects
@@ -15,64 +17,89 @@ from gzhooks.hints import Hint
 _UPDATE_INDEX = ("update-index", "--add", "--remove", "--replace")
 
 
-class NewCommit:
+class CommitContents(NamedTuple):
     """Paths are from the top of the repository, as git spells them."""
 
-    def __init__(self, where: Whereabouts, objects: Objects) -> None:
-        self._where, self._objects = where, objects
-        self._base = objects.resolve("HEAD") or objects.empty_tree
-        self._chosen: set[bytes] = set()
+    versions: dict[bytes, Version]
+    # These go in as they are on disk.
+    from_disk: list[bytes]
+    # Staging clears these flags, so they are set again.
+    hidden: Hidden
 
-    def stage(
-        self,
-        versions: dict[bytes, Version],
-        from_disk: list[bytes],
-        hidden: Hidden,
+
+class NewCommit:
+    def __init__(
+        self, where: Whereabouts, objects: Objects, contents: CommitContents
     ) -> None:
-        """Stage exactly these versions, and some files as they are on disk.
+        self._where, self._objects, self._contents = where, objects, contents
+        self._parent = objects.resolve("HEAD")
+        self._base = self._parent or objects.empty_tree
+        self._chosen = {*contents.versions, *contents.from_disk}
 
-        Staging clears the flags in `hidden`, so they are set again.
-        """
-        top = self._where.top
-        self._chosen |= {*versions, *from_disk}
+    def stage(self, env: Environment | None = None) -> None:
+        top, (versions, from_disk, hidden) = self._where.top, self._contents
         files = [os.fsdecode(b"./" + name) for name in from_disk]
         entries = self._entries(versions)
-        git(top, *_UPDATE_INDEX, *files, "-z", "--index-info", stdin=entries)
+        git(top, *_UPDATE_INDEX, *files, "-z", "--index-info", stdin=entries, env=env)
         for flag, names in hidden.items():
             cleared = as_records([name for name in names if versions.get(name)])
             if cleared:
-                git(top, "update-index", f"--{flag}", "-z", "--stdin", stdin=cleared)
+                update = ("update-index", f"--{flag}", "-z", "--stdin")
+                git(top, *update, stdin=cleared, env=env)
 
-    def make(self, message: str, hint: Hint) -> bool:
+    @contextmanager
+    def rehearsed(self) -> Iterator[Environment]:
+        """The environment in which git sees this commit staged, though nothing is."""
+        with scratch_index(self._where.index_file) as env:
+            self.stage(env)
+            self._unstage(self._others(self._staged(env)), env)
+            yield env
+
+    def make(self, message: Callable[[], str], hint: Hint) -> bool:
         """Whether there was anything to commit. `hint` goes with git's refusal.
 
+        `message` is called only if there is, since choosing one may run hooks.
         Not `git commit --only`, which would take the files from the disk again.
         """
-        top = self._where.top
-        diff = git(top, "diff-index", "--cached", *RAW_DIFF, self._base, "--")
-        staged = parse_raw_diff(diff)
+        self.stage()
+        staged = self._staged({})
         if self._chosen.isdisjoint(staged):
             return False
         require_no_merge(self._objects, hint)
-        others = {
-            name: delta.before
-            for name, delta in staged.items()
-            if name not in self._chosen
-        }
+        others, text = self._others(staged), message()
         with ExitStack() as stack:
             env: Environment = {}
             if others:
                 env = stack.enter_context(scratch_index(self._where.index_file))
-                entries = self._entries(others)
-                git(top, *_UPDATE_INDEX, "-z", "--index-info", stdin=entries, env=env)
+                self._unstage(others, env)
             # By their settings, git could find a submodule's move to be no change, or
             # take the subject for a comment.
             options = ("--quiet", "--allow-empty", "--cleanup=whitespace")
-            done = run_as_the_user(top, "commit", *options, "-m", message, env=env)
+            top = self._where.top
+            done = run_as_the_user(top, "commit", *options, "-m", text, env=env)
         if done.returncode:
             said = (done.stdout + done.stderr).decode(errors="replace").strip()
             raise GzError("COMMIT_FAILED", f"git did not commit:\n{said}", hint)
         return True
+
+    def undo(self, made: str) -> None:
+        """Move HEAD back from that commit. The files and the staging area stay."""
+        move = ("HEAD", self._parent, made) if self._parent else ("-d", "HEAD", made)
+        git(self._where.top, "update-ref", "-m", "gzhooks: not as attested", *move)
+
+    def _staged(self, env: Environment) -> dict[bytes, Version]:
+        """Each staged path, with its version in HEAD."""
+        compare = ("diff-index", "--cached", *RAW_DIFF, self._base, "--")
+        deltas = parse_raw_diff(git(self._where.top, *compare, env=env))
+        return {name: delta.before for name, delta in deltas.items()}
+
+    def _others(self, staged: dict[bytes, Version]) -> dict[bytes, Version]:
+        return {name: staged[name] for name in staged if name not in self._chosen}
+
+    def _unstage(self, in_head: dict[bytes, Version], env: Environment) -> None:
+        if in_head:
+            update = (*_UPDATE_INDEX, "-z", "--index-info")
+            git(self._where.top, *update, stdin=self._entries(in_head), env=env)
 
     def _entries(self, versions: dict[bytes, Version]) -> bytes:
         # Deletions come first, since a new file may take the place of a folder.

@@ -68,6 +68,9 @@ class Objects:
             return None
         return self._read(name + "^{commit}")[0]
 
+    def has(self, oid: str) -> bool:
+        return "\n" not in oid and self._read(oid)[0] is not None
+
     def tree_of(self, commit: str | None) -> str | None:
         return self.commit(commit).tree if commit else None
 

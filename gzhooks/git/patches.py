@@ -8,6 +8,7 @@ git diffs only trees in bulk. So the versions go in two flat trees, named by num
 """
 
 import hashlib
+from typing import NamedTuple
 
 from gzhooks.git.batch import END_OF_ANSWER, Batch, unreadable
 from gzhooks.git.objects import Objects
@@ -29,6 +30,30 @@ _PLAIN_PATCH = (
 )
 
 
+class PatchSummary(NamedTuple):
+    """What has no patch has no hash: a binary file, a link or a submodule."""
+
+    hash: str | None = None
+    added: int = 0
+    removed: int = 0
+
+
+class _Patch:
+    """Takes in one patch, line by line."""
+
+    def __init__(self, delta: Delta) -> None:
+        self._digest = hashlib.sha256(_mode_line(delta))
+        self._added = self._removed = 0
+
+    def add(self, line: bytes) -> None:
+        self._digest.update(line)
+        self._added += line.startswith(b"+")
+        self._removed += line.startswith(b"-")
+
+    def summary(self) -> PatchSummary:
+        return PatchSummary(self._digest.hexdigest(), self._added, self._removed)
+
+
 class PatchHasher:
     def __init__(self, objects: Objects, scratch: Environment) -> None:
         self._objects = objects
@@ -41,21 +66,19 @@ class PatchHasher:
         self._maker.close()
         self._differ.close()
 
-    def hashes(self, deltas: list[Delta]) -> list[str | None]:
-        """None for what has no patch: a binary file, a link or a submodule."""
+    def summaries(self, deltas: list[Delta]) -> list[PatchSummary]:
         patchable = {
             number: delta
             for number, delta in enumerate(deltas)
             if delta.before != delta.after and all(map(self._is_text, delta))
         }
-        digests = {
-            number: hashlib.sha256(_mode_line(delta))
-            for number, delta in patchable.items()
-        }
+        patches = {number: _Patch(delta) for number, delta in patchable.items()}
         if patchable:
-            self._feed_hunks(patchable, digests)
-        hashes = {number: digest.hexdigest() for number, digest in digests.items()}
-        return [hashes.get(number) for number in range(len(deltas))]
+            self._feed_hunks(patchable, patches)
+        summaries = [PatchSummary()] * len(deltas)
+        for number, patch in patches.items():
+            summaries[number] = patch.summary()
+        return summaries
 
     def _is_text(self, version: Version) -> bool:
         if version is None:
@@ -64,9 +87,7 @@ class PatchHasher:
             return False
         return b"\0" not in self._objects.blob(str(blob_of(version)))
 
-    def _feed_hunks(
-        self, deltas: dict[int, Delta], digests: "dict[int, hashlib._Hash]"
-    ) -> None:
+    def _feed_hunks(self, deltas: dict[int, Delta], patches: dict[int, _Patch]) -> None:
         old = self._flat_tree({n: delta.before for n, delta in deltas.items()})
         new = self._flat_tree({n: delta.after for n, delta in deltas.items()})
         number, in_hunk = 0, False
@@ -78,9 +99,9 @@ class PatchHasher:
                 number, in_hunk = int(line.split()[-1]), False
             elif line.startswith(b"@@"):
                 in_hunk = True
-                digests[number].update(b"@@\n")
+                patches[number].add(b"@@\n")
             elif in_hunk:
-                digests[number].update(line)
+                patches[number].add(line)
         raise unreadable("a file's content")
 
     def _flat_tree(self, versions: dict[int, Version]) -> bytes:

@@ -10,7 +10,7 @@ The paths that git prints are relative to the folder that it runs in.
 import os
 import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import IO
 
 from gzhooks.errors import GzError
@@ -73,6 +73,20 @@ def run_as_the_user(
 ) -> subprocess.CompletedProcess[bytes]:
     """For a command that starts the user's hooks, which expect the user's settings."""
     return _run(root, list(arguments), b"", os.environ | env)
+
+
+def run_at_the_terminal(
+    root: str, *arguments: str, terminal: IO[str], env: Environment
+) -> int:
+    """For a command that starts the user's pager. Gives its exit code."""
+    with _needing_git():
+        process = subprocess.Popen(
+            ["git", *arguments], cwd=root, stdout=terminal, env=os.environ | env
+        )
+    while True:
+        # In a pager, Ctrl-C is the pager's to deal with.
+        with suppress(KeyboardInterrupt):
+            return process.wait()
 
 
 def start_git(

@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing
 from functools import cached_property
 
 from gzhooks.git.objects import Commit, Objects, open_objects
-from gzhooks.git.patches import PatchHasher
+from gzhooks.git.patches import PatchHasher, PatchSummary
 from gzhooks.git.run import git, path_text, records, run_git, try_git
 from gzhooks.git.versions import Delta
 
@@ -32,7 +32,10 @@ class Trials:
         self._stack.close()
 
     def patch_hashes(self, deltas: list[Delta]) -> list[str | None]:
-        return self._hasher.hashes(deltas) if deltas else []
+        return [summary.hash for summary in self.patch_summaries(deltas)]
+
+    def patch_summaries(self, deltas: list[Delta]) -> list[PatchSummary]:
+        return self._hasher.summaries(deltas) if deltas else []
 
     def departures_from_merge(self, merge: Commit) -> set[str] | None:
         """The paths at which a merge is not what git makes of its two parents.

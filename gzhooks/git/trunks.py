@@ -1,6 +1,7 @@
 """The branches that work is merged into."""
 
 import os
+from contextlib import suppress
 from typing import NamedTuple
 
 from gzhooks.errors import GzError
@@ -44,6 +45,14 @@ def find_trunks(root: str, setting: str | None) -> list[Trunk]:
         command = NextCommand("git", "config", TRUNK_SETTING, "BRANCH")
         raise GzError("UNKNOWN_COMMIT", message, Hint("Fetch it, or run:", command))
     return trunks
+
+
+def trunk_names(root: str, setting: str | None) -> set[str]:
+    """The names that a trunk has on a remote, even one that lacks it so far."""
+    found = set()
+    with suppress(GzError):
+        found = {trunk.name for trunk in find_trunks(root, setting)}
+    return found | ({setting} if setting else set(_USUAL_NAMES))
 
 
 def _branch_name(ref: str) -> str:

@@ -39,6 +39,14 @@ def mode_of(version: Version) -> str | None:
     return version and version[:6]
 
 
+def status_of(delta: Delta) -> str:
+    if delta.before == delta.after:
+        return "restored"
+    if delta.after is None:
+        return "deleted"
+    return "changed" if delta.before else "added"
+
+
 def differing_paths(
     one: Mapping[str, Version], other: Mapping[str, Version]
 ) -> list[str]:

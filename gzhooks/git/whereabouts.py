@@ -16,6 +16,8 @@ class Whereabouts(NamedTuple):
     prefix: bytes
     index_file: str
     store: str
+    git_folder: str
+    hooks: str
 
     @property
     def folder(self) -> str:
@@ -30,8 +32,9 @@ def find_whereabouts(root: str) -> Whereabouts:
         *("--show-prefix", _SEPARATOR),
         *("--git-path", "index", _SEPARATOR),
         *("--git-path", "objects", _SEPARATOR),
+        *("--git-dir", _SEPARATOR),
+        *("--git-path", "hooks", _SEPARATOR),
     )
-    top, prefix, index, store, _ = os.fsdecode(output).split(f"\n{_SEPARATOR}\n")
-    return Whereabouts(
-        top, os.fsencode(prefix), os.path.join(root, index), os.path.join(root, store)
-    )
+    top, prefix, *paths, _ = os.fsdecode(output).split(f"\n{_SEPARATOR}\n")
+    absolute = (os.path.join(root, path) for path in paths)
+    return Whereabouts(top, os.fsencode(prefix), *absolute)

@@ -3,6 +3,7 @@
 from gzhooks.config.layout import Project
 from gzhooks.hints import Program
 from gzhooks.pipeline.scope import describe
+from gzhooks.state.advice import id_to_type, next_step
 from gzhooks.state.index import Marker, read_state
 from gzhooks.state.person import current_person
 from gzhooks.text import counted, listed, one_line
@@ -15,17 +16,15 @@ def briefing(root: str, room: int) -> str:
     index = read_state(root)
     program = index.project.program
     person = current_person(root) if index.runs else ""
-    own, others = [], []
-    for run in reversed(index.runs):
-        if run.marker.counts_for(person):
-            own.append(_own_run(run.marker))
-        else:
-            others.append(_teammates_run(run.marker, program))
+    markers = [run.marker for run in reversed(index.runs)]
+    own = [marker for marker in markers if marker.counts_for(person)]
+    paragraphs = [_own_run(marker, own, program) for marker in own]
+    paragraphs += [_teammates_run(each, program) for each in markers if each not in own]
 
     text = "gzhooks: this project's ledger shows unfinished work."
     if not own:
         text = _no_run(index.project)
-    for shown, paragraph in enumerate(own + others):
+    for shown, paragraph in enumerate(paragraphs):
         longer = f"{text}\n\n{paragraph}"
         if len(longer.encode("utf-16", "surrogatepass")) > 2 * room:
             more = counted(len(index.runs) - shown, "more run")
@@ -40,11 +39,13 @@ def _no_run(project: Project) -> str:
     return (
         f"gzhooks: you have no active run, and changes to {guarded} belong in one.\n"
         f"Start it with `{program.start('GLOB...')}`, "
-        f"or `{program.enter('ID')}` if the work has a brief."
+        f"or `{program.enter('ID')}` if the work has a brief. "
+        f"To amend the work that you finished last, run `{program.reopen()}`.\n"
+        f"When you have finished, run `{program.verify()}`."
     )
 
 
-def _own_run(marker: Marker) -> str:
+def _own_run(marker: Marker, own: list[Marker], program: Program) -> str:
     in_conflict = marker.gzhooks.conflict
     stage = "in conflict" if in_conflict else f"at {marker.current_stage}"
     lines = [f"{marker.obpi_id} is {stage}."]
@@ -54,17 +55,14 @@ def _own_run(marker: Marker) -> str:
         "Waiting for a human": marker.required_human_action,
     }
     lines += [f"{name}: {_clip(value)}" for name, value in facts.items() if value]
-    is_stuck = in_conflict or marker.blockers or marker.gzhooks.needs_upgrade
-    if marker.current_stage == "implement" and not is_stuck:
-        lines.append(f"When the work is ready: {marker.next_command}")
-    else:
-        lines.append(f"Next: {marker.next_command}")
+    if not marker.awaits_attestation:
+        lines.append(next_step(marker, program, id_to_type(marker, own)).on_one_line())
     return "\n".join(lines)
 
 
 def _teammates_run(marker: Marker, program: Program) -> str:
     holder = _clip(marker.gzhooks.holder)
-    advice = f"If the user asks you to take it up: {program.enter(marker.obpi_id)}"
+    advice = f"If the user asks you to take it up: {program.resume(marker.obpi_id)}"
     if marker.gzhooks.needs_upgrade:
         advice = f"Waiting for a human: {marker.required_human_action}"
     return (

@@ -46,6 +46,17 @@ def append(project: Project, obpi_id: str, lines: list[bytes]) -> list[str]:
     return notices
 
 
+def as_if_appended(
+    project: Project, obpi_id: str, lines: list[bytes]
+) -> tuple[bytes, list[str]]:
+    """What `append` would leave in the file, and what the user should be told."""
+    name = project.ledger_for(obpi_id)
+    with FileIO(project.path(name), "a+") as file:
+        separator, notices = _mend_tail(project, name, file)
+        file.seek(0)
+        return file.readall() + separator + b"".join(lines), notices
+
+
 def _write(descriptor: int, data: bytes) -> None:
     while data:
         data = data[os.write(descriptor, data) :]

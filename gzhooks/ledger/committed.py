@@ -1,6 +1,8 @@
 """The ledger lines and the evidence files that git's history holds."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Generator, Iterator
+from contextlib import closing
 
 from gzhooks.config.layout import EVIDENCE, Project
 from gzhooks.git.kept import kept_listing
@@ -23,7 +25,7 @@ _PLAIN_PATCHES = (
 )
 
 
-def added_lines(project: Project, *revisions: str) -> Iterator[tuple[str, bytes]]:
+def added_lines(project: Project, *revisions: str) -> Generator[tuple[str, bytes]]:
     """Each added line that may be a pipeline event, with its commit, newest first."""
     paths = map(literal, project.ledgers)
     # Streamed, since the history of a ledger is larger than the ledger.
@@ -36,6 +38,21 @@ def added_lines(project: Project, *revisions: str) -> Iterator[tuple[str, bytes]
                 commit = line.split()[1].decode()
             elif line.startswith(b"+") and b'"pipeline-' in line:
                 yield commit, line[1:].strip()
+
+
+def commits_holding(project: Project, hashes: set[str]) -> dict[str, str]:
+    """For each of these events that HEAD's history has, the commit that added it."""
+    found: dict[str, str] = {}
+    if not hashes:
+        return found
+    with closing(added_lines(project, "--no-merges", "HEAD")) as lines:
+        for commit, line in lines:
+            named = re.search(rb'"payload_hash": ?"(\w+)"', line)
+            if named and named[1].decode() in hashes:
+                found.setdefault(named[1].decode(), commit)
+                if len(found) == len(hashes):
+                    break
+    return found
 
 
 def evidence_copies(project: Project, path: str) -> Iterator[bytes | None]:

@@ -50,7 +50,7 @@ class Pending:
     def __init__(self, project: Project, path: str | None = None) -> None:
         """`path` is `copies_path`, for a caller that has asked git for it already."""
         self._project = project
-        self._path = path or copies_path(project.root)
+        self._path = path or copies_path(project.root, git_folder(project.root))
         self._copies = _read(self._path) if self._path else []
 
     @cached_property
@@ -73,6 +73,11 @@ class Pending:
                 Copy(event.id, event.payload_hash, line, self._branch, self.head)
             )
         self._save(copies)
+
+    def completed(self) -> list[str]:
+        """The OBPIs whose completion is recorded on this branch, but not committed."""
+        ours = [copy for copy in self._copies if copy.branch == self._branch]
+        return [copy.obpi_id for copy in ours if '"pipeline-completed"' in copy.line]
 
     def lines(self) -> bytes:
         """This branch's copies, as a ledger."""
@@ -180,9 +185,8 @@ class Pending:
             self._copies = copies
 
 
-def copies_path(root: str) -> str | None:
-    """None outside a repository."""
-    folder = git_folder(root)
+def copies_path(root: str, folder: str | None) -> str | None:
+    """`folder` is the worktree's git folder, or None outside a repository."""
     if folder is None:
         return None
     # One worktree can hold several projects, so the name comes from this one's place.

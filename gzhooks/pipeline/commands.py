@@ -101,7 +101,9 @@ class Block(Struct, frozen=True):
 
 
 class Unblock(Struct, frozen=True):
-    pass
+    """With `take_up`, the run also becomes the actor's."""
+
+    take_up: bool = False
 
 
 class Abort(Struct, frozen=True):

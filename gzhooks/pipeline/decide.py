@@ -108,7 +108,7 @@ def _rule(at: Situation, command: do.Command) -> list[Event]:
         case do.Block():
             return _block(at, command)
         case do.Unblock():
-            return _unblock(at)
+            return _unblock(at, command)
         case do.Abort():
             return _abort(at, command)
         case do.Adopt():
@@ -128,8 +128,14 @@ def _begin(at: Situation, terms: Started) -> Started:
     return replace(terms, base_commit=terms.base_commit or at.head_commit)
 
 
+def _holds(at: Situation, run: Run) -> bool:
+    """Whether the actor already has the run, in this worktree."""
+    holder, actor = run.holder, at.actor
+    return (holder.person, holder.worktree) == (actor.person, actor.worktree)
+
+
 def _take_up(at: Situation, run: Run) -> Resumed:
-    if run.holder.person != at.actor.person and not run.blockers:
+    if not _holds(at, run) and not run.blockers:
         require_room(at, run.mode, run.allowed_paths)
     return Resumed(resume_stage=run.stage, previous_session=run.holder.session)
 
@@ -143,9 +149,8 @@ def _adopt(at: Situation, terms: Started) -> list[Event]:
 def _start(at: Situation, command: do.Start) -> list[Event]:
     run = at.obpi.active
     if run:
-        same_person = run.holder.person == at.actor.person
         same_session = run.holder.session == at.actor.session
-        if run.followed or (same_person and same_session and not command.renew):
+        if run.followed or (_holds(at, run) and same_session and not command.renew):
             return []
         return [_take_up(at, run)]
     require_transition(at, "start")
@@ -334,19 +339,19 @@ def _block(at: Situation, command: do.Block) -> list[Event]:
     ]
 
 
-def _unblock(at: Situation) -> list[Event]:
+def _unblock(at: Situation, command: do.Unblock) -> list[Event]:
     run = require_active(at, "be unblocked")
+    events: list[Event] = []
+    if command.take_up and not _holds(at, run):
+        events.append(_take_up(at, run))
     if not run.blockers:
-        return []
-    if run.holder.person in ("", at.actor.person):
+        return events
+    if command.take_up or run.holder.person in ("", at.actor.person):
         require_room(at, run.mode, run.allowed_paths)
-    return [
-        Resumed(
-            resume_stage=run.stage,
-            cause="unblocked",
-            previous_session=run.holder.session,
-        )
-    ]
+    unblocked = Resumed(
+        resume_stage=run.stage, cause="unblocked", previous_session=run.holder.session
+    )
+    return [*events, unblocked]
 
 
 def _abort(at: Situation, command: do.Abort) -> list[Event]:

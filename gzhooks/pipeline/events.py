@@ -26,6 +26,8 @@ class Actor(Struct, frozen=True, omit_defaults=True):
     email: str | None = None
     agent: str | None = None
     session: str | None = None
+    # git's name for the linked worktree, if that is where they acted.
+    worktree: str | None = None
 
     @property
     def person(self) -> str:
@@ -65,6 +67,9 @@ class Edit(Struct, frozen=True, omit_defaults=True, gc=False):
     patch: str | None = None
     # The same from the merge base, where earlier attested edits lead to `before`.
     whole_patch: str | None = None
+    # How many lines the patch adds and removes.
+    added: int = 0
+    removed: int = 0
 
 
 class Evidence(Struct, frozen=True, omit_defaults=True):

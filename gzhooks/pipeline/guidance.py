@@ -29,9 +29,11 @@ def next_command(obpi: Obpi, program: Program) -> NextCommand:
     if run.driven_by_gzkit:
         return _next_in_gzkit(obpi.id, run)
     if run.holds:
-        return program.unblock(obpi.id)
+        return program.resume(obpi.id)
     if resume_point(run) == "verify":
         return program.verify(obpi.id)
+    if run.awaits_attestation:
+        return program.review(obpi.id)
     if run.stage == "ceremony":
         return program.show_evidence(obpi.id)
     return program.sync(obpi.id)

@@ -36,6 +36,16 @@ def number(obpi_id: str) -> str:
     return "-".join(obpi_id.split("-")[:3])
 
 
+def slug(obpi_id: str) -> str:
+    """The id without its number, in lower case."""
+    return "-".join(_bare(obpi_id).split("-")[2:])
+
+
+def has_slug(obpi_id: str, typed: str) -> bool:
+    wanted = typed.strip().lower()
+    return bool(wanted) and slug(obpi_id) == wanted
+
+
 def pick(typed: str, known: Iterable[str]) -> str | None:
     """The id that `typed` stands for. Raises if it could be several."""
     found = sorted({obpi_id for obpi_id in known if abbreviates(typed, obpi_id)})
@@ -43,7 +53,10 @@ def pick(typed: str, known: Iterable[str]) -> str | None:
         return typed
     # A whole id in another letter case comes before the longer ids that it begins.
     whole = [obpi_id for obpi_id in found if _bare(obpi_id) == _bare(typed)]
-    found = whole or found
+    return only(typed, whole or found)
+
+
+def only(typed: str, found: list[str]) -> str | None:
     if len(found) > 1:
         raise GzError(
             "AMBIGUOUS_ID", f"{typed} could be {listed(found)}.", "Give more of the id."

@@ -99,13 +99,19 @@ def require_as_shown(at: Situation, content: Content, shown: Shown) -> None:
 
 
 def require_room(at: Situation, mode: Mode, allowed_paths: tuple[str, ...]) -> None:
-    """One person has one unblocked run, or several in exception mode that are apart."""
+    """In each worktree, one person has one unblocked run.
+
+    In exception mode they can have several, if their scopes are apart.
+    """
     for other in at.others:
         run = other.active
         # A run that can be neither paused nor ended must not stop other work.
         if run is None or other.sides or other.needs_upgrade:
             continue
         if run.holder.person not in ("", at.actor.person):
+            continue
+        # A new worktree inherits the runs that were committed in another.
+        if run.holder.worktree != at.actor.worktree:
             continue
         if mode == run.mode == "exception":
             _require_apart(at, allowed_paths, other, run)
@@ -114,7 +120,7 @@ def require_room(at: Situation, mode: Mode, allowed_paths: tuple[str, ...]) -> N
                 f"{other.id} is still active, at {run.stage}, "
                 "and one person has one unblocked run."
             )
-            advice = f"Pause it ({at.program.block(other.id, 'paused')}), or end it"
+            advice = f"Pause it ({at.program.pause(other.id)}), or end it"
             _make_way(at, other, "RUN_ACTIVE", message, advice)
 
 
@@ -134,6 +140,6 @@ def _require_apart(
 def _make_way(
     at: Situation, other: Obpi, code: str, message: str, advice: str
 ) -> NoReturn:
-    abort = at.program.abort(other.id, "dropped")
+    abort = at.program.abort(other.id)
     advice = f"{advice} ({abort}). To finish it instead, run:"
     refuse(at, code, message, advice, next_command(other, at.program))

@@ -9,6 +9,9 @@ from msgspec import Struct
 from gzhooks.hints import Hint, NextCommand
 from gzhooks.text import listed
 
+# The characters of a path that a glob, or a brief's Markdown, would take for its own.
+_MISREAD = r"[*{\\`<]|^ | $|(?<= ) |(?<=~)~|(?<=\])\(|(?<=\()\)$"
+
 
 class Glob(Struct, frozen=True, array_like=True):
     """Every path that matches starts with `prefix` and contains `needle`.
@@ -91,15 +94,32 @@ def outside_scopes(runs: list[tuple[str, tuple[str, ...]]]) -> str:
     return f"outside the scope of {listed(scopes, most=3)}"
 
 
-def widening_hint(command: NextCommand) -> Hint:
-    """`command` makes the brief's new scope count."""
-    advice = "If it belongs to this work, add it to the brief's Allowed Paths"
-    return Hint(f"{advice}, then run:", command)
+def widening_hint(command: NextCommand, *, by_hand: bool = False) -> Hint:
+    """With `by_hand`, the reader edits the brief, and `command` makes that count."""
+    if by_hand:
+        advice = "If it belongs to this work, add it to the brief's Allowed Paths"
+        return Hint(f"{advice}, then run:", command)
+    return Hint("If it belongs to this work, run:", command)
 
 
 def pattern_for(path: str) -> str:
-    """The path for `--allow`, where it must not pass for an option or an exclusion."""
-    return "./" + path if path[:1] in "-!" else path
+    """The pattern that names this path, on a command line and in a brief."""
+    shown = "".join(each if each.isprintable() else "?" for each in path)
+    pattern = re.sub(_MISREAD, "?", shown)
+    # Otherwise it could pass for an option, an exclusion, a home folder or prose.
+    if pattern[:1] in "-!~" or (" " in pattern and "/" not in pattern):
+        return "./" + pattern
+    return pattern
+
+
+def patterns_for(paths: Iterable[str], most: int) -> list[str]:
+    """One pattern for each path. If that makes too many, their folders stand in."""
+    names = {tuple(path.split("/")) for path in paths}
+    depth = max(map(len, names), default=0)
+    while len(names) > most and depth > 1:
+        depth -= 1
+        names = {parts[:depth] for parts in names}
+    return [pattern_for("/".join(parts)) for parts in sorted(names)]
 
 
 def misrooted(patterns: Iterable[str], files: list[str]) -> Iterator[tuple[str, str]]:

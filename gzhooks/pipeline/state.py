@@ -106,8 +106,26 @@ class Run(Struct, frozen=True, kw_only=True):
             blocker for blocker in self.blockers if blocker.cause != "verification"
         )
 
+    @property
+    def widening(self) -> list[str]:
+        """The patterns that were added since the start, and the exclusions lifted."""
+        first, now = self.start.allowed_paths, self.allowed_paths
+        added = [
+            pattern
+            for pattern in now or ("**",)
+            if first and pattern not in first and pattern[:1] != "!"
+        ]
+        lifted = [each[1:] for each in first if each[:1] == "!" and each not in now]
+        return added + lifted
+
     def counts_for(self, person: str) -> bool:
         return "" in self.owners or person in self.owners
+
+    def is_at_work_for(self, actor: Actor) -> bool:
+        """A run is not, if it is paused, closed, or inherited from another worktree."""
+        if self.holds or self.needs_upgrade or not self.counts_for(actor.person):
+            return False
+        return self.holder.worktree == actor.worktree
 
 
 class Side(Struct, frozen=True):

@@ -3,7 +3,6 @@
 import os
 import posixpath
 import re
-import unicodedata
 
 import msgspec
 import yaml
@@ -23,9 +22,8 @@ from gzhooks.errors import GzError
 from gzhooks.hints import Hint
 from gzhooks.ledger.fold import LedgerState, fold
 from gzhooks.pipeline import ids
+from gzhooks.runs.numbering import next_id, numbers_held, slug_of
 from gzhooks.text import one_line
-
-_LONGEST_SLUG = 48
 
 
 class BriefRequest(msgspec.Struct, frozen=True):
@@ -41,19 +39,19 @@ def write_brief(project: Project, request: BriefRequest) -> tuple[Brief, bool]:
 
     Asking twice for the same unfinished work gives the same brief.
     """
-    patterns = tuple(dict.fromkeys(_pattern(project, typed) for typed in request.allow))
+    patterns = read_patterns(project, request.allow)
     if all(pattern.startswith("!") for pattern in patterns):
         message = "Exclusions alone cover nothing."
         raise GzError("BAD_PATTERN", message, "First allow what they are part of.")
-    slug = _slug(request.title)
-    with disk.locked(project.lock):
+    slug = slug_of(request.title)
+    with numbers_held(project), disk.locked(project.lock):
         state = fold(project).state
         stems = list(documents(project, "OBPI-"))
         if request.id:
             obpi_id = _given_id(request.id, slug)
             candidates = [stem for stem in stems if ids.same(stem, obpi_id)]
         else:
-            obpi_id = _next_id(project, [*stems, *state.ids], slug)
+            obpi_id = next_id(project, [*stems, *state.ids], slug)
             candidates = [stem for stem in stems if _is_open_work(state, stem, slug)]
         for stem in candidates:
             brief = find_brief(project, stem)
@@ -87,8 +85,12 @@ def _require_free_number(project: Project, obpi_id: str, stems: list[str]) -> No
             raise GzError("BRIEF_EXISTS", f"{stem} already has that number.", hint)
 
 
+def read_patterns(project: Project, typed: list[str]) -> tuple[str, ...]:
+    """The patterns as a brief spells them: from the project root."""
+    return tuple(dict.fromkeys(_pattern(project, each) for each in typed))
+
+
 def _pattern(project: Project, typed: str) -> str:
-    """The pattern as a brief spells it: from the project root."""
     pattern = typed.strip()
     # In a subfolder, `.` would be taken for that folder, and open the whole project.
     misleads = pattern in (".", "./") and not os.path.samefile(".", project.root)
@@ -101,7 +103,7 @@ def _pattern(project: Project, typed: str) -> str:
         raise GzError(
             "BAD_PATTERN",
             f"{typed!r} is not one path or glob inside the project.",
-            "Give each from the project root, as in: --allow 'src/auth/**' README.md",
+            "Give each from the project root, as in: 'src/auth/**' README.md",
         )
     return pattern
 
@@ -110,15 +112,6 @@ def _reads_back(pattern: str) -> bool:
     """Whether a brief that lists the pattern would be read as listing it."""
     read = allowed_paths(MarkdownDocument(f"## Allowed Paths\n- `{pattern}`"))
     return pattern == one_line(pattern) and read[-1:] == (pattern,)
-
-
-def _slug(title: str) -> str:
-    decomposed = unicodedata.normalize("NFKD", title.casefold())
-    plain = decomposed.encode("ascii", "ignore").decode()
-    slug = "-".join(re.findall(r"[a-z0-9]+", plain))
-    if len(slug) > _LONGEST_SLUG:
-        slug = slug[: _LONGEST_SLUG + 1].rpartition("-")[0]
-    return slug or "work"
 
 
 def _given_id(typed: str, slug: str) -> str:
@@ -131,19 +124,6 @@ def _given_id(typed: str, slug: str) -> str:
             return obpi_id
     hint = "Give one like OBPI-0.1.0-01 or OBPI-0.1.0-01-login."
     raise GzError("BAD_ID", f"{typed!r} is not an OBPI id.", hint)
-
-
-def _next_id(project: Project, taken: list[str], slug: str) -> str:
-    series = "0.1.0"
-    # The id must not look like an item of an ADR that it does not belong to.
-    if any(re.match(r"ADR-0\.1\.0\b", stem) for stem in documents(project, "ADR-")):
-        series = "0.0.0"
-    highest = 0
-    for obpi_id in taken:
-        found = re.match(rf"OBPI-{re.escape(series)}-(\d+)", obpi_id, re.IGNORECASE)
-        if found:
-            highest = max(highest, int(found[1]))
-    return f"OBPI-{series}-{highest + 1:02}-{slug}"
 
 
 def _heading(title: str) -> str:

@@ -12,9 +12,11 @@ from typing import IO
 
 from msgspec import Struct
 
+from gzhooks.config.layout import CACHE
 from gzhooks.pipeline.events import Check
 from gzhooks.processes import end_with_children
 from gzhooks.state.cache import cache_folder
+from gzhooks.text import without_colours
 
 # The exit codes that timeout(1) and the shell report.
 TIMED_OUT = 124
@@ -49,23 +51,40 @@ class CheckWatcher:
 
 
 def run_check(
-    root: str, command: str, limit: float, watcher: CheckWatcher
+    root: str,
+    command: str,
+    limit: float,
+    watcher: CheckWatcher,
+    argv: list[str] | None = None,
 ) -> CheckResult:
+    """`argv` has the script and its arguments, if that is not just the command."""
     watcher.started(command)
     result = None
     try:
-        result = _run(root, command, limit, watcher)
+        result = _run(root, command, argv or [command], limit, watcher)
         return result
     finally:
         watcher.ended(result)
 
 
-def _run(root: str, command: str, limit: float, watcher: CheckWatcher) -> CheckResult:
+def last_line(root: str, check: Check) -> str:
+    """Empty where the check ran in another clone, or the cache has been cleared."""
+    if not re.fullmatch(r"[0-9a-f]{64}", check.output_sha256):
+        return ""
+    path = os.path.join(root, CACHE, "output", f"{check.output_sha256}.log")
+    with suppress(OSError), open(path, "rb") as output:
+        return _tail(output).strip().rpartition("\n")[2].strip()
+    return ""
+
+
+def _run(
+    root: str, command: str, argv: list[str], limit: float, watcher: CheckWatcher
+) -> CheckResult:
     started = time.monotonic()
     # With a file in place of a pipe, a child that lives on cannot keep us waiting.
     with tempfile.TemporaryFile("a+b") as output:
         process = subprocess.Popen(
-            [*_shell(), "-c", command],
+            [*_shell(), "-c", *argv],
             cwd=root,
             stdin=subprocess.DEVNULL,
             stdout=output,
@@ -102,7 +121,7 @@ def _tail(output: IO[bytes]) -> str:
     output.seek(max(0, size - _TAIL_BYTES))
     text = output.read(_TAIL_BYTES).decode(errors="replace")
     lines = text.strip("\r\n").splitlines()[-_TAIL_LINES:]
-    return re.sub(r"\x1b\[[0-9;]*m", "", "\n".join(lines))
+    return without_colours("\n".join(lines))
 
 
 def _keep(root: str, output: IO[bytes], sha256: str) -> str | None:

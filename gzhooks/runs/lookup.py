@@ -2,13 +2,14 @@
 
 import os
 from collections import defaultdict
+from collections.abc import Iterable
 
 from gzhooks.briefs.reader import Brief, adr_terms, brief_paths, documents, find_brief
 from gzhooks.briefs.receipts import receipt_state
 from gzhooks.config.layout import Project
 from gzhooks.errors import GzError
 from gzhooks.hints import Hint, NextCommand
-from gzhooks.ledger.fold import LedgerState
+from gzhooks.ledger.fold import LedgerState, read_all
 from gzhooks.pipeline import ids
 from gzhooks.pipeline.events import ChangeBase, Started
 from gzhooks.pipeline.state import Run
@@ -19,9 +20,8 @@ def full_id(project: Project, state: LedgerState, typed: str) -> str:
     """The id of the run or the brief that `typed` stands for."""
     recorded = state.ids
     # Comparing every brief with every run would take quadratic time.
-    stems = [
-        stem for stem in documents(project, "OBPI-") if ids.abbreviates(typed, stem)
-    ]
+    briefs = documents(project, "OBPI-")
+    stems = [stem for stem in briefs if ids.abbreviates(typed, stem)]
     by_number = defaultdict(list)
     for obpi_id in recorded:
         by_number[ids.key(obpi_id)].append(obpi_id)
@@ -34,6 +34,8 @@ def full_id(project: Project, state: LedgerState, typed: str) -> str:
     if found is None:
         # A run may have been recorded without the slug that was typed.
         found = next((key for key in recorded if ids.same(typed, key)), None)
+    if found is None:
+        found = _by_slug(typed, state, briefs)
     if found in recorded:
         return found
     brief = find_brief(project, found or typed)
@@ -48,6 +50,26 @@ def full_id(project: Project, state: LedgerState, typed: str) -> str:
         f"No run and no brief under {folder}/ has the id {one_line(typed)}.",
         Hint("To write a brief and start it:", project.program.start("GLOB", "TITLE")),
     )
+
+
+def _by_slug(typed: str, state: LedgerState, stems: Iterable[str]) -> str | None:
+    """Titles repeat, so an unfinished run comes before others with its slug."""
+    for known in (state.unfinished, {*state.ids, *stems}):
+        found = sorted(obpi_id for obpi_id in known if ids.has_slug(obpi_id, typed))
+        if found:
+            return ids.only(typed, found)
+    return None
+
+
+def last_completed(project: Project, person: str) -> str | None:
+    """The OBPI of the person's run that was completed last."""
+    latest = [history.obpi for history in read_all(project).values()]
+    completed = [
+        (obpi.run.updated_at, obpi.id)
+        for obpi in latest
+        if obpi.run and obpi.run.ending == "completed" and obpi.run.counts_for(person)
+    ]
+    return max(completed)[1] if completed else None
 
 
 def require_brief(project: Project, obpi_id: str) -> Brief:

@@ -1,6 +1,7 @@
-"""Finds committed work that the audit would refuse, and opens a run to attest it.
+"""Finds work that the audit would refuse, and opens a run to attest it.
 
-That is work which a rebase or a merge altered, or which was committed with no run.
+That is work which a rebase or a merge altered, which was committed with no run, or
+which has changed in the work tree since its run was completed.
 """
 
 from gzhooks.briefs.reader import brief_paths
@@ -13,6 +14,8 @@ from gzhooks.pipeline.events import ChangeBase
 from gzhooks.pipeline.scope import compile_patterns, compile_scope
 from gzhooks.runs.authoring import BriefRequest, write_brief
 from gzhooks.runs.baseline import given_baseline, trunk_baseline
+from gzhooks.runs.by_hand import files_changed_by_hand
+from gzhooks.runs.choice import no_own_run
 from gzhooks.runs.session import Recorded
 from gzhooks.runs.start import reopen
 from gzhooks.runs.workspace import Workspace
@@ -35,32 +38,47 @@ class Mender:
         # completed OBPI that can attest some of them.
         self._start: str | None = None
         self._left: list[str] = []
+        self._uncommitted: list[str] = []
         self._candidate: str | None = None
 
     def has_gap_to_mend(self) -> bool:
         account = self._account()
         self._left = self._gaps(account) if account else []
-        if account is None or not self._left:
+        if self._given_base is None:
+            self._uncommitted = files_changed_by_hand(self._workspace)
+        if account is None:
             return False
         self._start = account.base
         self._candidate = self._completed_run_for(account)
-        return bool(self._candidate) or self._may_write_brief
+        return bool(self._candidate or (self._left and self._may_write_brief))
 
     def open_run(self) -> Recorded:
         obpi_id = self._candidate or self._write_brief()
         self._opened.add(obpi_id)
-        gaps = listed(self._left)
+        opened = reopen(self._session, obpi_id, self._base)
+        scope = compile_scope(opened.obpi.runs[0].allowed_paths)
+        gaps = listed(list(filter(scope.covers, self._paths)))
         self._session.tell(f"Opening {obpi_id} for work that is not attested: {gaps}")
-        return reopen(self._session, obpi_id, self._base)
+        return opened
 
     def nothing_to_do(self) -> GzError:
         program = self._session.project.program
         if not self._left:
-            hint = Hint("To see all runs:", program.log())
-            return GzError("NO_RUN", "You have no active run.", hint)
+            error = no_own_run(self._session, program.done)
+            if not self._uncommitted:
+                return error
+            advice = (
+                f"To review and commit your changes to {listed(self._uncommitted)}:"
+            )
+            hint = Hint(advice, program.done(message="MESSAGE"))
+            return GzError(error.code, error.message, hint)
         message = f"You have no active run, and none covers {listed(self._left)}."
         advice = "To review and attest what was committed, in a new run:"
         return GzError("NO_RUN", message, Hint(advice, program.done(base=self._start)))
+
+    @property
+    def _paths(self) -> list[str]:
+        return sorted({*self._left, *self._uncommitted})
 
     def _account(self) -> Account | None:
         workspace = self._workspace
@@ -103,6 +121,7 @@ class Mender:
     def _completed_run_for(self, account: Account) -> str | None:
         """The latest that attested one of the gaps, or else the latest to cover one."""
         project, unfinished = self._session.project, self._session.state.unfinished
+        paths = self._paths
         claims = [
             claim
             for claim in reversed(account.tally.completed)
@@ -110,9 +129,9 @@ class Mender:
             and claim.obpi_id not in self._opened
             and claim.obpi_id not in unfinished
             and claim.run.attested
-            and any(map(claim.covers, self._left))
+            and any(map(claim.covers, paths))
         ]
-        claims.sort(key=lambda claim: claim.listed_paths.isdisjoint(self._left))
+        claims.sort(key=lambda claim: claim.listed_paths.isdisjoint(paths))
         with_brief = (each for each in claims if brief_paths(project, each.obpi_id))
         return next((claim.obpi_id for claim in with_brief), None)
 

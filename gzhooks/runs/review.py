@@ -9,12 +9,13 @@ from gzhooks.change.edits import unsettled
 from gzhooks.change.selection import evidence_selector
 from gzhooks.errors import GzError
 from gzhooks.git.status import Status
-from gzhooks.git.versions import Changes, Delta
+from gzhooks.git.versions import Changes, Delta, status_of
 from gzhooks.pipeline.events import Check, Edit, Evidence
 from gzhooks.pipeline.history import History
 from gzhooks.pipeline.scope import compile_patterns, compile_scope
 from gzhooks.pipeline.state import Run, evolve
 from gzhooks.runs.baseline import baselines
+from gzhooks.runs.checks import last_line
 from gzhooks.runs.evidence import (
     changed_blobs,
     is_pipelines_own,
@@ -22,6 +23,7 @@ from gzhooks.runs.evidence import (
     others_moved,
     recorded_edits,
 )
+from gzhooks.runs.widen import can_be_taken_in
 from gzhooks.runs.workspace import Workspace
 
 
@@ -29,6 +31,8 @@ class Review(Struct, frozen=True):
     outcome: str
     digest: str | None
     commands: tuple[Check, ...]
+    # The last line of each one's output, if the cache still has it.
+    last_lines: list[str]
     # Path to `added`, `changed` or `deleted`.
     changed: dict[str, str]
     # The guarded files among `other_files` and `committed_outside`.
@@ -56,6 +60,11 @@ class Review(Struct, frozen=True):
     # Lines of the brief's Verification that were taken for pasted output.
     lines_not_run: list[str]
 
+    @property
+    def can_take_in(self) -> list[str]:
+        """The changed files outside the scope that a wider one would cover."""
+        return can_be_taken_in(sorted({*self.other_files, *self.committed_outside}))
+
 
 def review(workspace: Workspace, obpi_id: str, run: Run) -> Review:
     project, evidence = workspace.project, run.verified or Evidence()
@@ -70,8 +79,9 @@ def review(workspace: Workspace, obpi_id: str, run: Run) -> Review:
         outcome=run.verification.outcome if run.verification else "skipped",
         digest=evidence.digest,
         commands=evidence.commands,
+        last_lines=[last_line(project.root, check) for check in evidence.commands],
         changed={
-            path: _status(delta)
+            path: status_of(delta)
             for path, delta in changes.items()
             if delta.before != delta.after
         },
@@ -80,7 +90,7 @@ def review(workspace: Workspace, obpi_id: str, run: Run) -> Review:
             for path in sorted({*others, *committed})
             if guarded.covers(path) and not scope.covers(path)
         ],
-        widened=_widening(run.start.allowed_paths, run.allowed_paths),
+        widened=run.widening,
         changed_since_attested=_changed_since_attested(
             workspace, obpi_id, run, changes
         ),
@@ -110,12 +120,6 @@ def _changes(
         path: known.get(path, Delta("unknown", blob))
         for path, blob in evidence.changed.items()
     }
-
-
-def _status(delta: Delta) -> str:
-    if delta.after is None:
-        return "deleted"
-    return "changed" if delta.before else "added"
 
 
 def _committed_outside(workspace: Workspace, run: Run, changes: Changes) -> list[str]:
@@ -177,15 +181,3 @@ def _lines_not_run(workspace: Workspace, obpi_id: str) -> list[str]:
         if brief:
             return lines_not_run(workspace.project, brief)
     return []
-
-
-def _widening(first: tuple[str, ...], now: tuple[str, ...]) -> list[str]:
-    """Patterns that were added, and exclusions that were lifted."""
-    added = [
-        pattern
-        for pattern in now or ("**",)
-        if first and pattern not in first and pattern[:1] != "!"
-    ]
-    return added + [
-        pattern[1:] for pattern in first if pattern[:1] == "!" and pattern not in now
-    ]

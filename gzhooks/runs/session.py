@@ -11,8 +11,10 @@ from msgspec.structs import replace
 from gzhooks import disk
 from gzhooks.config.layout import Project
 from gzhooks.errors import GzError, Tell
+from gzhooks.git.checkouts import linked_name
 from gzhooks.git.identity import actor_with, git_settings
-from gzhooks.ledger.append import append
+from gzhooks.git.run import git_folder
+from gzhooks.ledger.append import append, as_if_appended
 from gzhooks.ledger.fold import LedgerState
 from gzhooks.ledger.pending import Pending, copies_path
 from gzhooks.pipeline.commands import Command, Situation
@@ -50,8 +52,11 @@ class Session:
         self.project = project
         self.tell = tell
         self.git_settings = git_settings(project.root)
-        self.actor = actor_with(self.git_settings)
-        self._copies_path = copies_path(project.root)
+        folder = git_folder(project.root)
+        self.actor = replace(
+            actor_with(self.git_settings), worktree=linked_name(folder)
+        )
+        self._copies_path = copies_path(project.root, folder)
         self._also_wanted: list[str] = []
         self.reload()
 
@@ -96,17 +101,52 @@ class Session:
             events = decide(situation, command)
             if events:
                 self._append(obpi_id, events, pending)
-            # The events are safe by now, and the next read does whatever fails here.
-            with suppress(OSError, GzError):
-                refresh(self.project.root, holding_lock=True)
+            self._refresh_markers()
         history = self._folded.history(obpi_id)
         if not events:
             earlier = original(history, command)
             return Recorded(situation.obpi, [], earlier.event_id if earlier else None)
-        # The fold is from before the write, so the events are added to it here. The
-        # situation's OBPI also has the scope that a followed run takes from its brief.
-        history = _extended(replace(history, obpi=situation.obpi), events)
-        self._folded.histories[obpi_id] = history
+        # The situation's OBPI has the scope that a followed run takes from its brief.
+        return self._recorded(replace(history, obpi=situation.obpi), events)
+
+    def rehearse(self, obpi_id: str, command: Command) -> bytes:
+        """What `record` would leave in the OBPI's ledger file. This records nothing."""
+        with disk.locked(self.project.lock):
+            self._fold(obpi_id)
+            events = decide(self._situation(obpi_id, None), command)
+            lines = [encode(event) for event in events]
+            content, notices = as_if_appended(self.project, obpi_id, lines)
+        for notice in notices:
+            self.tell(notice)
+        return content
+
+    def record_committed(self, event: Event, line: bytes) -> Recorded:
+        """Append an event that a commit already holds, as that commit spells it."""
+        with disk.locked(self.project.lock):
+            self._fold(event.id)
+            history = self._folded.history(event.id)
+            known = {each.event.payload_hash for each in history.entries}
+            if event.payload_hash in known:
+                return Recorded(history.obpi, [], event.event_id)
+            for notice in append(self.project, event.id, [line + b"\n"]):
+                self.tell(notice)
+            self._refresh_markers()
+        return self._recorded(history, [event])
+
+    def completed_but_uncommitted(self) -> list[str]:
+        ended = self.state.ended
+        copies = Pending(self.project, self._copies_path)
+        return [obpi_id for obpi_id in copies.completed() if obpi_id in ended]
+
+    def _refresh_markers(self) -> None:
+        # The events are safe by now, and the next read does whatever fails here.
+        with suppress(OSError, GzError):
+            refresh(self.project.root, holding_lock=True)
+
+    def _recorded(self, before: History, events: list[Event]) -> Recorded:
+        """The fold is from before the write, so the events are added to it here."""
+        history = _extended(before, events)
+        self._folded.histories[history.obpi.id] = history
         self.state.put(history.obpi)
         return Recorded(history.obpi, events, events[-1].event_id)
 
@@ -146,8 +186,8 @@ class Session:
 
 def _extended(history: History, events: list[Event]) -> History:
     new = tuple(Entry(event, encode(event)) for event in events)
-    if history.obpi.sides:
-        # The event settles a conflict, which changes the path to the state.
+    if history.obpi.sides or events[0].prev != history.obpi.head:
+        # The event settles a conflict or opens one, which changes the path.
         return trace(history.obpi.id, history.entries + new)
     obpi = reduce(extend, events, history.obpi)
     return History(obpi, history.entries + new, history.path + new, history.followed)

@@ -4,7 +4,7 @@ import os
 
 from gzhooks.errors import GzError
 from gzhooks.git.run import project_files
-from gzhooks.pipeline.commands import Reopen, Start
+from gzhooks.pipeline.commands import Reopen, Start, Unblock
 from gzhooks.pipeline.events import ChangeBase
 from gzhooks.pipeline.scope import misrooted
 from gzhooks.pipeline.state import Run
@@ -47,6 +47,16 @@ def reopen(session: Session, obpi_id: str, base: ChangeBase | None = None) -> Re
     terms = terms_of(project, require_brief(project, obpi_id), obpi.run, base)
     recorded = session.record(obpi_id, Reopen(terms))
     _remark_on(session, obpi.active, recorded)
+    return recorded
+
+
+def resume(session: Session, obpi_id: str) -> Recorded:
+    """Take the run up and clear its blockers, or start it if none is active."""
+    before = session.current(obpi_id).active
+    if before is None or not before.blockers:
+        return start(session, obpi_id)
+    recorded = session.record(obpi_id, Unblock(take_up=True))
+    _remark_on(session, before, recorded)
     return recorded
 
 

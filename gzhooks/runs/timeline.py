@@ -3,7 +3,10 @@
 from datetime import UTC, datetime
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from gzhooks.config.layout import Project
+from gzhooks.ledger.committed import commits_holding
 from gzhooks.pipeline.events import (
     Aborted,
     Actor,
@@ -40,6 +43,8 @@ class RunLog(Struct):
     updated_at: str
     seconds: dict[str, float]
     events: list[LoggedEvent]
+    # The commit that its completion names, or else the one that holds that event.
+    commit: str | None = None
 
 
 def runs_of(history: History) -> list[RunLog]:
@@ -61,6 +66,24 @@ def runs_of(history: History) -> list[RunLog]:
     return [log for log, _ in logs]
 
 
+def name_commits(project: Project, logs: list[RunLog]) -> None:
+    """An event cannot name the commit that it is in, so git is asked."""
+    unnamed = {
+        event.payload_hash: (log, index)
+        for log in logs
+        for index, event in enumerate(log.events)
+        if event.event == "pipeline-completed" and event.payload_hash and not log.commit
+    }
+    for payload_hash, commit in commits_holding(project, set(unnamed)).items():
+        log, index = unnamed[payload_hash]
+        log.commit = commit
+        log.events[index] = replace(log.events[index], summary=_completed_in(commit))
+
+
+def _completed_in(commit: str) -> str:
+    return f"completed in commit {commit[:10]}"
+
+
 def _split(obpi_id: str, events: list[Event]) -> list[tuple[RunLog, Run]]:
     logs: list[tuple[RunLog, Run]] = []
     for event in events:
@@ -75,6 +98,8 @@ def _split(obpi_id: str, events: list[Event]) -> list[tuple[RunLog, Run]]:
         if run:
             log.outcome, log.updated_at = run.ending or run.stage, event.ts
             log.events.append(logged(event))
+            if isinstance(event, Completed):
+                log.commit = event.sync_commit
             logs.append((log, run))
     return logs
 
@@ -139,7 +164,7 @@ def _summary(event: Event) -> str:
         case Aborted():
             return f"aborted: {event.abort_reason}"
         case Completed() if event.sync_commit:
-            return f"completed in commit {event.sync_commit[:10]}"
+            return _completed_in(event.sync_commit)
         case Completed():
             return "completed"
     return event.kind

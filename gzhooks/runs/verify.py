@@ -1,12 +1,14 @@
 """Verification: run the checks with no lock held, and record what they saw."""
 
+import os
+
 from msgspec.structs import replace
 
 from gzhooks.briefs.reader import brief_commands
 from gzhooks.change.selection import evidence_selector
 from gzhooks.config.layout import CONFIG
 from gzhooks.errors import GzError
-from gzhooks.git.versions import differing_paths
+from gzhooks.git.versions import FILE_MODES, differing_paths, mode_of
 from gzhooks.git.worktree import WorkTreeReader
 from gzhooks.hints import Hint, NextCommand
 from gzhooks.pipeline.commands import BeginVerify, FinishVerify
@@ -15,6 +17,7 @@ from gzhooks.pipeline.state import Run
 from gzhooks.processes import interrupted_by
 from gzhooks.runs.checks import NOT_FOUND, CheckResult, CheckWatcher, run_check
 from gzhooks.runs.evidence import current_change, gather, is_outdated, working_content
+from gzhooks.runs.formatters import invocations
 from gzhooks.runs.lookup import require_brief, terms_of
 from gzhooks.runs.session import Recorded
 from gzhooks.runs.workspace import Workspace
@@ -58,6 +61,17 @@ def verify(
     return finished.with_earlier(begun.events)
 
 
+def record_objection(workspace: Workspace, obpi_id: str, run: Run, reason: str) -> None:
+    """A git hook's refusal fails the verification, which opens the files for a fix."""
+    session, project = workspace.session, workspace.project
+    terms = terms_of(project, require_brief(project, obpi_id), run)
+    content = working_content(workspace, run)
+    session.record(obpi_id, BeginVerify(terms, content, (), outdated=True))
+    checks = run.verified.commands if run.verified else ()
+    evidence = gather(workspace, run, checks, passed=False)
+    session.record(obpi_id, FinishVerify(run.allowed_paths, evidence, reason))
+
+
 class _Attempt:
     """One go at verifying a run: its formatters, then its checks."""
 
@@ -86,7 +100,7 @@ class _Attempt:
             return None
         outside = WorkTreeReader(self._workspace.where, self._is_outside, None)
         before = outside.read().files
-        failure = self._run_all(self._project.config.prepare)
+        failure = self._run_all(self._project.config.prepare, are_formatters=True)
         touched = differing_paths(before, outside.read().files)
         if touched:
             self._tell(
@@ -130,18 +144,41 @@ class _Attempt:
             "(should git ignore them?)"
         )
 
-    def _run_all(self, commands: tuple[str, ...]) -> str | None:
+    def _run_all(
+        self, commands: tuple[str, ...], *, are_formatters: bool = False
+    ) -> str | None:
         """Stops at the first failure, and says what it was."""
         self.results = []
         for command in commands:
-            self._workspace.look_again()
-            result = run_check(self._project.root, command, self._limit, self._watcher)
-            self.results.append(result)
-            if result.timed_out:
-                return f"{command}: timed out"
-            if result.check.exit_code:
-                return f"{command}: exited with {result.check.exit_code}"
+            calls = [[command]]
+            if are_formatters:
+                calls = list(invocations(command, self._changed_files))
+            for argv in calls:
+                failure = self._run_one(command, argv)
+                if failure:
+                    return failure
         return None
+
+    def _run_one(self, command: str, argv: list[str]) -> str | None:
+        self._workspace.look_again()
+        root = self._project.root
+        result = run_check(root, command, self._limit, self._watcher, argv)
+        self.results.append(result)
+        if result.timed_out:
+            return f"{command}: timed out"
+        if result.check.exit_code:
+            return f"{command}: exited with {result.check.exit_code}"
+        return None
+
+    def _changed_files(self) -> list[str]:
+        """A link is left out, since formatting it would change its target."""
+        change = current_change(self._workspace, self._run)
+        return [
+            path
+            for path, draft in sorted(change.items())
+            if mode_of(draft.own.after) in FILE_MODES
+            and os.path.isfile(self._project.path(path))
+        ]
 
     def _files(self) -> dict[str, str]:
         return self._workspace.work_tree(self._run).files

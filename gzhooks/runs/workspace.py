@@ -8,9 +8,11 @@ from functools import cached_property
 from gzhooks.change.account import Account
 from gzhooks.change.edits import account_since
 from gzhooks.change.selection import digest, evidence_selector
+from gzhooks.git.hooks import CommitHooks
 from gzhooks.git.objects import Objects, open_objects
 from gzhooks.git.run import Environment
 from gzhooks.git.scratch import scratch_store
+from gzhooks.git.status import Dirty
 from gzhooks.git.trials import Trials
 from gzhooks.git.trunks import TRUNK_SETTING, Trunk, find_trunks
 from gzhooks.git.versions import Changes, Delta, Selector
@@ -63,6 +65,14 @@ class Workspace:
         setting = self.session.git_settings.get(TRUNK_SETTING)
         return find_trunks(self.where.top, setting)
 
+    @cached_property
+    def hooks(self) -> CommitHooks:
+        return CommitHooks(self.where, self.session.git_settings, self.session.actor)
+
+    def changed_files(self) -> dict[str, Dirty]:
+        """All that `git status` names, for a caller that has no run."""
+        return WorkTreeReader(self.where, lambda path: False, None).read().dirty
+
     def work_tree(self, run: Run) -> WorkTree:
         key = _files_key(run)
         if key not in self._readers:
@@ -81,13 +91,18 @@ class Workspace:
     def look_again(self) -> None:
         self._seen.clear()
 
-    def note_commit(self, run: Run) -> None:
-        """If the new HEAD took in just the run's files, no second look is needed."""
+    def note_commit(self, run: Run) -> bool:
+        """Whether the new HEAD took the run's files in just as they were last seen.
+
+        If it did, no second look is needed.
+        """
         earlier, head = self.work_tree(run), self.objects.resolve("HEAD")
         selects = evidence_selector(self.project, run)
         self.look_again()
-        if self.between(earlier.head, head, selects) == earlier.uncommitted:
-            self._seen[_files_key(run)] = earlier._replace(head=head, uncommitted={})
+        if self.between(earlier.head, head, selects) != earlier.uncommitted:
+            return False
+        self._seen[_files_key(run)] = earlier._replace(head=head, uncommitted={})
+        return True
 
     def tree_at(self, commit: str | None) -> str | None:
         """The project's own tree in a commit."""

@@ -29,7 +29,7 @@ def marker_for(obpi: Obpi, program: Program) -> Marker | None:
         nonce=run.nonce,
         blockers=tuple(blocker.reason for blocker in run.blockers),
         required_human_action=guidance.human_action(obpi, program),
-        next_command=str(guidance.next_command(obpi, program)),
+        next_command=str(guidance.next_command(obpi, program.in_full)),
         resume_point=guidance.resume_point(run),
         gzhooks=_details(obpi, run),
     )

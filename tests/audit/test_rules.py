@@ -43,10 +43,11 @@ def test_a_change_outside_the_scope_is_named_with_the_way_to_widen_it(either):
     either.write("src/auth/login.py", "")
     either.write("src/app.py", "x = 2\n")
 
-    said = gate_refusal(either)
+    said = gate_refusal(either, env=AGENT)
 
     assert f"Outside the scope of {obpi_id} (src/auth/**): src/app.py." in said
-    assert f"gz obpi pipeline {obpi_id} --from=implement" in said
+    either.run("sh", "-c", said.splitlines()[-1])
+    assert passes(either) == ""
 
 
 def test_unstaged_events_are_answered_with_the_command_that_stages_them(either):
@@ -61,7 +62,31 @@ def test_unstaged_events_are_answered_with_the_command_that_stages_them(either):
     assert passes(either, add=()) == ""
 
 
-def test_only_a_human_is_told_of_the_waiver(project):
+@pytest.mark.parametrize("run", ["none", "paused", "at work", "attested"])
+def test_a_human_is_told_the_one_command_that_gets_a_commit_in(project, run):
+    if run == "attested":
+        attested(project, {"src/app.py": "x = 'attested'\n"})
+    elif run != "none":
+        project.start("Login", "src/auth/**")
+    if run == "paused":
+        project.gz("pause")
+    project.write("src/app.py", "x = 2\n")
+    assert "gz done" not in gate_refusal(project, env=AGENT)
+
+    said = gate_refusal(project).splitlines()
+    (command,) = [line for line in said if line.startswith("  ")]
+    project.run("sh", "-c", command, stdin="y\n")
+
+    assert project.git("show", "HEAD:src/app.py") == "x = 2"
+    assert audit(project, "HEAD", "--require-complete") == ([], [])
+
+
+def test_a_merge_that_is_refused_is_pointed_to_the_waiver(project):
+    project.git("switch", "-qc", "side")
+    project.write("README.md", "# Side\n")
+    project.commit()
+    project.git("switch", "-q", "main")
+    project.git("merge", "--no-ff", "--no-commit", "side")
     project.write("src/app.py", "x = 2\n")
     assert "OBPI-Waiver" in gate_refusal(project)
     assert "OBPI-Waiver" not in gate_refusal(project, env=AGENT)
@@ -303,7 +328,7 @@ def test_each_project_in_a_repository_answers_for_its_own_folder(repo):
     for path in ("src/app.py", "one/src/app.py", "two words/src/app.py"):
         repo.write(path, "x = 2\n")
 
-    said = gate_refusal(repo)
+    said = gate_refusal(repo, env=AGENT)
 
     assert "no run is active: two words/src/app.py." in said
     repo.run("sh", "-c", next(line for line in said.splitlines() if "gz start" in line))

@@ -51,11 +51,14 @@ class Team(RuleBasedStateMachine):
     def gz(self, repo, *argv, **options):
         return repo.gz(*argv, **options)
 
-    @initialize(team=st.booleans(), on_trunk=st.booleans())
-    def set_up(self, team, on_trunk):
+    @initialize(team=st.booleans(), on_trunk=st.booleans(), single=st.booleans())
+    def set_up(self, team, on_trunk, single):
         files = {path: "".join(self.line() for _ in range(24)) for path in FILES}
         self.trunk = Repo.create(self.folder / "trunk", files)
         self.gz(self.trunk, "init", "--no-git-hooks", *["--team"] * team)
+        if not single:
+            config = self.trunk / ".gzkit/hooks.toml"
+            config.write_text(config.read_text().replace("single_commit = true", ""))
         self.set_up_commit = self.trunk.commit("Set up gzhooks")
         self.dev = self.trunk.clone(self.folder / "dev", who="two")
         if not on_trunk:

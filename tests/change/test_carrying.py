@@ -158,7 +158,7 @@ def test_a_mode_is_part_of_the_patch(work):
     work.git("commit", "-qa", "--amend", "--no-edit")
     assert everywhere(work)[0] == ["NOT_ATTESTED", "NOT_COMPLETED"]
 
-    assert f"changed  {F}  (mode 100644 to 100755)" in follow_hint(work)
+    assert f"changed  {F}  +1 -1  +- (mode 100644 to 100755)" in follow_hint(work)
     assert everywhere(work)[0] == []
 
 

@@ -4,7 +4,7 @@ from unittest.mock import patch
 
 import pytest
 
-from gzhooks.cli.main import COMMANDS
+from gzhooks.cli.catalog import COMMANDS
 from tests.support import CHECKOUT, write_call
 
 
@@ -18,7 +18,7 @@ def test_every_command_has_help_and_is_in_the_manual(repo, command):
     ("argv", "hint"),
     [
         ("stat", "gz state"),
-        ("abort", "gz obpi abort"),
+        ("attest", "gz obpi attest"),
         ("obpi abort x", "gz obpi abort --help"),
     ],
 )
@@ -57,12 +57,13 @@ def test_state_is_a_table_that_ends_with_the_next_command(project):
     obpi = project.start()
     lines = project.gz("state", cwd="src").out.splitlines()
     assert lines[1].split()[:3] == [obpi, "implement", "you"]
-    assert lines[-1] == f"  gz obpi pipeline {obpi} --from=verify"
+    assert lines[-1] == "  gz verify"
 
 
 def test_the_demo_runs_a_cycle_with_refusals_on_the_way(repo):
     steps = repo.spawn("demo", "--json", env={"CLAUDECODE": "1"}).json["steps"]
-    assert [step["exit_code"] for step in steps if step["exit_code"]] == [2, 2, 1, 2, 1]
+    assert [step["exit_code"] for step in steps if step["exit_code"]] == [2, 2, 1, 2]
+    assert not any("obpi" in step["command"] for step in steps)
     assert "The ledger is valid" in steps[-1]["output"]
     assert repo.git("status", "--short") == ""
 

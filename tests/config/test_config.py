@@ -45,7 +45,7 @@ def test_a_bad_config_is_refused_with_the_cause(project, text, cause):
                 "pyproject.toml": "[tool.ruff.format]\n[tool.pytest]",
             },
             ["./*.py", "app/**"],
-            ["uv run ruff format ."],
+            ["uv run ruff format --force-exclude {changed:*.py *.pyi}"],
             ["uv run ruff check .", "uv run pytest"],
         ),
         (
@@ -53,10 +53,10 @@ def test_a_bad_config_is_refused_with_the_cause(project, text, cause):
                 "src/a.tsx": "",
                 ".github/a.js": "",
                 "yarn.lock": "",
-                "package.json": '{"scripts":{"test":"x","format":"y"}}',
+                "package.json": '{"scripts":{"test":"x","format":"prettier -w ."}}',
             },
             ["src/**"],
-            ["yarn run format"],
+            ["yarn prettier --write --ignore-unknown {changed}"],
             ["yarn run test"],
         ),
         (

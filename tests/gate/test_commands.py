@@ -85,7 +85,7 @@ def test_a_commit_or_push_goes_ahead_with_a_reminder(busy, command):
 
     assert verdict.action == "advise"
     assert "OBPI-0.1.0-01-login is unfinished: it is at implement" in verdict.reason
-    assert verdict.reason.endswith("gz obpi pipeline OBPI-0.1.0-01-login --from=verify")
+    assert verdict.reason.endswith("\n  gz verify")
 
 
 @pytest.mark.parametrize("command", table.PASSED)

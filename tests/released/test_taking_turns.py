@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.delivery.support import Scripted
-from tests.support import BIN, decision, write_call
+from tests.support import BIN, Repo, decision, write_call
 
 
 class Version:
@@ -40,12 +40,19 @@ def turns(request, released, repo):
 
 def set_up(version, *flags):
     version.gz("init", "--no-git-hooks", *flags)
+    # A team that still has 0.1.0 takes out the key that its comment says needs 0.2.
+    config = version.repo / ".gzkit/hooks.toml"
+    config.write_text(config.read_text().replace("single_commit = true\n", ""))
     return version.repo.commit("Set up gzhooks")
 
 
 def agreed(turns, *argv):
-    """The JSON that both versions give for one command."""
+    """The JSON that both versions give for one command, less the keys it has gained."""
     one, other = (version.gz(*argv, "--json").json for version in turns)
+    for answer in (one, other):
+        answer.pop("elsewhere", None)
+        for run in answer.get("runs", ()):
+            run.pop("commit", None)
     assert one == other
     return one
 
@@ -145,4 +152,20 @@ def test_the_release_reads_validates_and_audits_the_new_evidence(repo, released,
     repo.git("add", "-A")
     old.check_commit()
     new.gz("done")
+    agreed([old, new], "audit", f"{base}..HEAD", "--require-complete")
+
+
+def test_the_release_reads_what_was_recorded_in_a_worktree(repo, released, tmp_path):
+    base = set_up(Version(released, repo))
+    repo.git("worktree", "add", "-q", tmp_path / "side")
+    side = Repo(tmp_path / "side")
+    old, new = Version(released, side), Version(BIN, side)
+    obpi = new.start("Login", "src/**")
+    side.write("src/app.py", "x = 2\n")
+    new.gz("allow", "README.md")
+    assert side.events()[0]["actor"]["worktree"] == "side"
+
+    old.gz("state", "--check")
+    old.gz("done", obpi, stdin="y\n")
+
     agreed([old, new], "audit", f"{base}..HEAD", "--require-complete")

@@ -10,7 +10,7 @@ def test_a_brief_takes_the_next_number_and_a_slug(project):
         new(project, "Café: log in!", "--allow", "src")["obpi_id"]
         == "OBPI-0.1.0-01-cafe-log-in"
     )
-    assert new(project, "登录", "--allow", "src")["obpi_id"] == "OBPI-0.1.0-02-work"
+    assert new(project, "登录", "--allow", "src")["obpi_id"] == "OBPI-0.1.0-02-denglu"
     assert (
         new(project, "Tax", "--allow", "src", "--id", "0.2.0-07")["obpi_id"]
         == "OBPI-0.2.0-07-tax"
@@ -82,3 +82,16 @@ def test_a_pattern_that_seems_to_start_in_a_subfolder_is_questioned(
     project.write("src/auth/login.py", "")
     said = project.gz("start", "Login", "--allow", pattern).err
     assert said.endswith(f"did you mean {meant}?\n") if meant else said == ""
+
+
+@pytest.mark.parametrize(
+    ("title", "slug"),
+    [
+        ("Вход в систему", "vkhod-v-sistemu"),
+        ("Größe ändern", "grosse-andern"),
+        ("用户登录" * 9, "yonghudenglu" * 4),
+        ("...", "work"),
+    ],
+)
+def test_a_title_in_any_script_gives_a_slug(project, title, slug):
+    assert new(project, title, "--allow", "src")["obpi_id"] == f"OBPI-0.1.0-01-{slug}"

@@ -183,12 +183,12 @@ def test_done_needs_a_humans_yes(verified):
 
 
 def test_done_attests_only_what_it_showed(verified, monkeypatch):
-    def meanwhile(review, question, as_json):
+    def meanwhile(question, proposal):
         verified.write("src/app.py", "x = 'unseen'\n")
         verified.advance(verified.id, "verify")
-        return True
+        return "approve"
 
-    monkeypatch.setattr("gzhooks.cli.commands.done._confirm", meanwhile)
+    monkeypatch.setattr("gzhooks.cli.question.Question.__call__", meanwhile)
     assert (
         verified.gz("done", "--json", code=1).json["error"]["code"] == "STALE_ARTIFACT"
     )
@@ -198,7 +198,7 @@ def test_done_attests_only_what_it_showed(verified, monkeypatch):
 def test_a_completed_obpi_reopens_as_a_new_run(verified):
     verified.gz("done", stdin="y\n")
     assert verified.refusal("obpi", "pipeline", verified.id)["hint"].endswith(
-        "--from=implement"
+        f"gz reopen {verified.id}"
     )
     verified.advance(verified.id, "implement")
     assert (
@@ -340,7 +340,7 @@ def test_users_text_stays_text(project):
     for result in shown:
         assert not set(result.text) & set("\x1b\x9b\u202e\r\a")
     assert "[bold]x[/]" in shown[2].out
-    assert shown[2].out.count("\nNext:") == 1
+    assert shown[2].out.count("\nNext:") == 0
     assert json.dumps(nasty.strip()) in json.dumps(project.events())
     assert not (project / "pwned").exists()
 

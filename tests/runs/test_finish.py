@@ -10,8 +10,9 @@ from gzhooks.config.load import load_project
 from gzhooks.errors import GzError
 from gzhooks.ledger import fold
 from gzhooks.runs.checks import CheckWatcher
-from gzhooks.runs.finish import finish
+from gzhooks.runs.finish import FinishRequest, finish
 from gzhooks.runs.session import Session
+from gzhooks.runs.workspace import open_workspace
 
 
 @pytest.fixture
@@ -21,22 +22,22 @@ def worked(project):
     return project
 
 
-def finish_with(project, confirm):
+def finish_with(project, ask):
     session = Session(load_project(str(project.root)), lambda notice: None)
-    return finish(session, None, confirm, CheckWatcher())
+    with open_workspace(session) as workspace:
+        return finish(workspace, FinishRequest(), ask, CheckWatcher())
 
 
 def test_the_callback_gets_the_review_and_nothing_is_printed(worked, capfd):
     asked = []
 
-    def confirm(review, question):
-        asked.append((review.changed, question))
-        return True
+    def ask(proposal):
+        asked.append((proposal.review.changed, proposal.attestor, proposal.message))
+        return "approve"
 
-    recorded = finish_with(worked, confirm)
+    recorded = finish_with(worked, ask)
 
-    question = f"Attest {recorded.obpi.id} as Dev One, and commit it?"
-    assert asked == [({"src/app.py": "changed"}, question)]
+    assert asked == [({"src/app.py": "changed"}, "Dev One", "Login")]
     assert recorded.obpi.run.ending == "completed"
     assert worked.git("status", "--short") == ""
     assert capfd.readouterr() == ("", "")
@@ -44,7 +45,7 @@ def test_the_callback_gets_the_review_and_nothing_is_printed(worked, capfd):
 
 def test_a_no_leaves_the_run_at_the_ceremony_with_the_command_as_a_value(worked):
     with pytest.raises(GzError) as refused:
-        finish_with(worked, lambda review, question: False)
+        finish_with(worked, lambda proposal: "stop")
 
     ((obpi_id, marker),) = worked.state().items()
     assert marker["current_stage"] == "ceremony"

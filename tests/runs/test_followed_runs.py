@@ -153,7 +153,7 @@ def test_an_idle_run_stays_active_without_a_marker(beside, hours, markers):
         {FIRST: ("implement", "gzkit")},
         markers,
     )
-    assert (f"gzhooks obpi abort {FIRST}" in shown) == (not markers)
+    assert (f"gzhooks abort {FIRST}" in shown) == (not markers)
     beside.gz("state", "--check")
 
 
@@ -162,7 +162,7 @@ def test_resuming_an_idle_run_of_ours_brings_its_marker_back(beside):
     (started,) = beside.events()
     old = started | {"ts": row("", hours_ago=25)["ts"]}
     beside.write(".gzkit/pipeline-ledger.jsonl", json.dumps(old) + "\n")
-    assert f"Resume it (gzhooks obpi pipeline {FIRST})" in beside.gz("state").out
+    assert f"Resume it (gzhooks resume {FIRST})" in beside.gz("state").out
     assert beside.markers() == {}
     beside.gz("obpi", "pipeline", FIRST)
     assert len(beside.markers()) == 2

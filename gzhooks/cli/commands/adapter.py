@@ -30,7 +30,7 @@ class _Listed(Struct):
 def main(argv: list[str]) -> int:
     # Everything after `--` is the adapter's, whatever it looks like.
     split = argv.index("--") if "--" in argv else len(argv)
-    parser, command = _parser(), tuple(argv[split + 1 :])
+    parser, command = build_parser(), tuple(argv[split + 1 :])
     args = parser.parse_args(argv[:split])
     if args.action != "add" and (
         command or args.event or args.timeout_ms or args.replace
@@ -54,7 +54,7 @@ def main(argv: list[str]) -> int:
     return _show(adapter, args.json)
 
 
-def _parser() -> Parser:
+def build_parser() -> Parser:
     parser = Parser("adapter", __doc__)
     parser.usage = "%(prog)s add [OPTIONS] -- COMMAND...\n       %(prog)s trust | list"
     parser.add_argument("action", choices=["add", "trust", "list"])

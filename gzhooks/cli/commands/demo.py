@@ -21,7 +21,6 @@ greet = runpy.run_path("src/greet.py")["greet"]
 if greet("world") != "Hello, world!":
     raise SystemExit(f"expected 'Hello, world!' but got {greet('world')!r}")
 """
-_ID = "0.1.0-01"
 
 
 class _ShownCommand(msgspec.Struct):
@@ -107,8 +106,12 @@ class _Sandbox:
             (self.root / path).write_text(text)
 
 
+def build_parser() -> Parser:
+    return Parser("demo", __doc__)
+
+
 def main(argv: list[str]) -> int:
-    args = Parser("demo", __doc__).parse_args(argv)
+    args = build_parser().parse_args(argv)
     with tempfile.TemporaryDirectory(prefix="gzhooks-") as folder:
         sandbox = _Sandbox(Path(folder).resolve(), args.json)
         _gate_and_markers(sandbox)
@@ -161,22 +164,30 @@ def _verify_and_attest(sandbox: _Sandbox) -> None:
     sandbox.say(
         "\n# A failed check blocks the run, and leaves its files open for the fix."
     )
-    sandbox.gz("obpi", "pipeline", _ID, "--from=verify", expect=1)
+    sandbox.gz("verify", expect=1)
     fixed = "def greet(name): return f'Hello, {name}!'\n"
     sandbox.edit("src/greet.py", fixed)
-    sandbox.gz("obpi", "pipeline", _ID, "--from=verify")
+    sandbox.gz("verify")
 
     sandbox.say(
         "\n# Verified content is closed to the agent. "
-        "A change that gets around the hook is caught."
+        "A change that gets around the hook is verified again."
     )
     sandbox.edit("src/greet.py", fixed + "# later\n", refused=True)
     sandbox.shell("echo '# later' >> src/greet.py")
-    sandbox.gz(
-        "obpi", "attest", _ID, "--attestor", "Demo", "--text", "Looks right", expect=1
-    )
+    sandbox.shell("echo '# Greetings' > README.md")
 
-    sandbox.say("\n# One command and one yes: verify again, attest, commit.")
-    sandbox.gz("done", stdin="y\n")
-    sandbox.gz("obpi", "log", _ID)
+    sandbox.say(
+        "\n# The human takes the other file in, reads the diff, and says yes. "
+        "That makes one commit."
+    )
+    sandbox.gz("done", stdin="a\nd\ny\n")
+    sandbox.gz("log", "greet")
+
+    sandbox.say(
+        "\n# A change by hand takes one command, and the reviewer gets a report."
+    )
+    sandbox.shell("echo 'Say hello.' >> README.md")
+    sandbox.gz("done", "-m", "Say what it does", stdin="y\n")
+    sandbox.gz("report", "HEAD~2..HEAD")
     sandbox.gz("ledger", "validate")

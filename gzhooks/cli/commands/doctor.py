@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from gzhooks.cli import diagnosis
 from gzhooks.cli.console import Parser, answer
+from gzhooks.cli.layout import Paragraph, Tone, Toned
 from gzhooks.config.layout import Project
 from gzhooks.config.load import salvage_project
 from gzhooks.config.locate import require_root
@@ -11,21 +12,33 @@ from gzhooks.errors import GzError
 from gzhooks.hosts.host import DoctorCheck, Finding, all_hosts
 from gzhooks.text import counted
 
+_LABELS: dict[str, tuple[str, Tone]] = {
+    "ok": ("ok", "good"),
+    "warning": ("warning", "warning"),
+    "fault": ("FAULT", "bad"),
+}
+
+
+def build_parser() -> Parser:
+    return Parser("doctor", __doc__)
+
 
 def main(argv: list[str]) -> int:
-    args = Parser("doctor", __doc__).parse_args(argv)
+    args = build_parser().parse_args(argv)
     findings = list(_examine(salvage_project(require_root())))
-    lines = []
+    lines: list[Paragraph] = []
     for finding in findings:
-        status = "FAULT" if finding.status == "fault" else finding.status
-        lines.append(f"{status:<9}{finding.check:<10}{finding.message}")
+        label, tone = _LABELS[finding.status]
+        lines.append(
+            [Toned(f"{label:<9}", tone), f"{finding.check:<10}{finding.message}"]
+        )
         if finding.fix:
             lines.append(f"{'Fix:':>18} {finding.fix}")
     statuses = [finding.status for finding in findings]
     faults, warnings = statuses.count("fault"), statuses.count("warning")
     lines.append(f"\n{counted(faults, 'fault')}, {counted(warnings, 'warning')}.")
     data = {"ok": not faults, "findings": findings}
-    return answer(args.json, data, "\n".join(lines), 1 if faults else 0)
+    return answer(args.json, data, lines, 1 if faults else 0)
 
 
 def _examine(project: Project) -> Iterator[Finding]:

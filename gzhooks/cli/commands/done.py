@@ -1,36 +1,49 @@
-"""For a human: verify if need be, show the evidence, ask, attest, and commit."""
+"""For a human: verify if need be, review the change, attest it, and commit.
 
-import sys
-from functools import partial
+At the question, y attests and commits, d shows the diff, a takes the other changed
+files in, and e edits the message. Anything else stops.
+"""
 
-from gzhooks.cli.console import Parser, note, say
+from gzhooks.cli.console import Parser
 from gzhooks.cli.progress import ShowProgress
-from gzhooks.cli.review import describe_review
-from gzhooks.cli.runs import ID_HELP, add_base_option, open_session, report
-from gzhooks.runs.finish import finish
-from gzhooks.runs.lookup import full_id
-from gzhooks.runs.review import Review
+from gzhooks.cli.question import Question
+from gzhooks.cli.runs import (
+    add_base_option,
+    add_optional_id,
+    open_run,
+    open_session,
+    report,
+    words,
+)
+from gzhooks.runs.finish import FinishRequest, finish
+from gzhooks.runs.workspace import open_workspace
+
+
+def build_parser() -> Parser:
+    parser = Parser("done", __doc__)
+    add_optional_id(parser)
+    parser.add_argument(
+        "-m",
+        "--message",
+        action="append",
+        default=[],
+        type=words,
+        help="the commit message; with no run, make one of your changed files",
+    )
+    parser.add_argument(
+        "--all", action="store_true", help="take the other changed files in too"
+    )
+    add_base_option(parser)
+    return parser
 
 
 def main(argv: list[str]) -> int:
-    parser = Parser("done", __doc__)
-    parser.add_argument("id", nargs="?", help=f"{ID_HELP}; by default, your active run")
-    add_base_option(parser)
-    args = parser.parse_args(argv)
-    session = open_session()
-    obpi_id = None
-    if args.id:
-        obpi_id = full_id(session.project, session.state, args.id)
-    confirm = partial(_confirm, as_json=args.json)
-    recorded = finish(session, obpi_id, confirm, ShowProgress(), args.base)
-    return report(session.project, recorded, args.json)
-
-
-def _confirm(review: Review, question: str, *, as_json: bool) -> bool:
-    show = note if as_json else say
-    show("\n".join(describe_review(review)))
-    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
-    reply = sys.stdin.readline().strip()
-    if not sys.stdin.isatty():
-        note(reply)  # No terminal has echoed it.
-    return reply.lower() in ("y", "yes")
+    args = build_parser().parse_args(argv)
+    session, obpi_id = open_run(args.id, "done") if args.id else (open_session(), None)
+    # As in git, each -m is a paragraph.
+    message = "\n\n".join(args.message) or None
+    request = FinishRequest(obpi_id, message, args.all, args.base)
+    with open_workspace(session) as workspace:
+        ask = Question(workspace, as_json=args.json)
+        recorded = finish(workspace, request, ask, ShowProgress())
+    return report(session, recorded, args.json)

@@ -11,7 +11,7 @@ from gzhooks.config.planned import PlannedFiles
 from gzhooks.errors import GzError
 from gzhooks.git.run import git_line, project_files, try_git
 from gzhooks.hints import Hint, NextCommand
-from gzhooks.hosts.host import Host, SetupReport, all_hosts
+from gzhooks.hosts.host import SetupReport, all_hosts
 from gzhooks.ledger.fold import fold
 from gzhooks.pipeline.scope import compile_patterns
 from gzhooks.runs.adopt import adopt
@@ -21,7 +21,7 @@ from gzhooks.text import counted, listed
 
 def main(argv: list[str]) -> int:
     hosts = all_hosts()
-    args = _parser(hosts).parse_args(argv)
+    args = build_parser().parse_args(argv)
     planned = PlannedFiles(_root(args.folder))
     files = project_files(planned.root)
     project = scaffold.plan_project(planned, files, team=args.team)
@@ -53,7 +53,7 @@ def main(argv: list[str]) -> int:
     return answer(args.json, data, "\n".join(lines))
 
 
-def _parser(hosts: list[Host]) -> Parser:
+def build_parser() -> Parser:
     parser = Parser("init", __doc__)
     parser.add_argument(
         "folder",
@@ -63,7 +63,7 @@ def _parser(hosts: list[Host]) -> Parser:
     parser.add_argument(
         "--team", action="store_true", help="keep one ledger file for each OBPI"
     )
-    for host in hosts:
+    for host in all_hosts():
         host.add_options(parser)
     parser.add_argument(
         "--dry-run", action="store_true", help="show the changes and make none"

@@ -7,7 +7,7 @@ from gzhooks.delivery.outbox.wording import describe, summary
 from gzhooks.delivery.pipeline import DEFAULT_STATE, LedgerOutbox
 
 
-def main(argv: list[str]) -> int:
+def build_parser() -> Parser:
     parser = Parser("ledger drain", __doc__)
     parser.add_argument(
         "--state",
@@ -27,7 +27,11 @@ def main(argv: list[str]) -> int:
     first.add_argument(
         "--skip", metavar="EVENT_ID", help="first give up on a terminal event"
     )
-    args = parser.parse_args(argv)
+    return parser
+
+
+def main(argv: list[str]) -> int:
+    args = build_parser().parse_args(argv)
 
     outbox = LedgerOutbox(find_project(), args.state)
     event_id = args.requeue or args.skip

@@ -6,8 +6,12 @@ from gzhooks.ledger.validate import LedgerProblem
 from gzhooks.state.repair import repair_ledger
 
 
+def build_parser() -> Parser:
+    return Parser("ledger repair", __doc__)
+
+
 def main(argv: list[str]) -> int:
-    args = Parser("ledger repair", __doc__).parse_args(argv)
+    args = build_parser().parse_args(argv)
     done, afterwards = repair_ledger(find_project())
     lines = [*done, "Stage and commit the ledger."] if done else ["Nothing to mend."]
     if afterwards.newer:

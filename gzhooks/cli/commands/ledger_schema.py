@@ -4,7 +4,11 @@ from gzhooks.cli.console import Parser, say_json
 from gzhooks.pipeline.events import json_schema
 
 
+def build_parser() -> Parser:
+    return Parser("ledger schema", __doc__)
+
+
 def main(argv: list[str]) -> int:
-    Parser("ledger schema", __doc__).parse_args(argv)
+    build_parser().parse_args(argv)
     say_json(json_schema())
     return 0

@@ -10,8 +10,12 @@ from gzhooks.text import counted, one_line
 _MOST_SHOWN = 50
 
 
+def build_parser() -> Parser:
+    return Parser("ledger validate", __doc__)
+
+
 def main(argv: list[str]) -> int:
-    args = Parser("ledger validate", __doc__).parse_args(argv)
+    args = build_parser().parse_args(argv)
     report = validate(find_project())
     problems = report.problems
     lines = list(report.notes)

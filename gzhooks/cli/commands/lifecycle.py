@@ -146,7 +146,7 @@ def _migrate(store: Store, args: argparse.Namespace) -> _Answer:
     return done, f"{store.path} {verb}."
 
 
-def _parse(argv: list[str]) -> argparse.Namespace:
+def build_parser() -> argparse.ArgumentParser:
     parser = _LifecycleParser(prog=f"{program()} lifecycle", description=__doc__)
     parser.set_defaults(json=False, contract=CONTRACT)
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
@@ -201,7 +201,11 @@ def _parse(argv: list[str]) -> argparse.Namespace:
             default=argparse.SUPPRESS,
             help="must be 3",
         )
-    args = argparse.Namespace()
+    return parser
+
+
+def _parse(argv: list[str]) -> argparse.Namespace:
+    parser, args = build_parser(), argparse.Namespace()
     _, unknown = parser.parse_known_args(argv, args)
     if unknown:
         code = "UNKNOWN_FLAG" if unknown[0].startswith("-") else "USAGE"

@@ -5,12 +5,16 @@ from gzhooks.cli.runs import ID_HELP, open_obpi, report, words
 from gzhooks.pipeline.commands import Block
 
 
-def main(argv: list[str]) -> int:
+def build_parser() -> Parser:
     parser = Parser("obpi block", __doc__)
     parser.add_argument("id", help=ID_HELP)
     parser.add_argument("--reason", required=True, type=words, help="what stops it")
     parser.add_argument("--action", type=words, help="what a human must do")
-    args = parser.parse_args(argv)
+    return parser
+
+
+def main(argv: list[str]) -> int:
+    args = build_parser().parse_args(argv)
     session, obpi_id = open_obpi(args.id)
     recorded = session.record(obpi_id, Block(args.reason, args.action))
-    return report(session.project, recorded, args.json)
+    return report(session, recorded, args.json)

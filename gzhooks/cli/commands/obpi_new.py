@@ -9,7 +9,13 @@ from gzhooks.hints import Hint
 from gzhooks.runs.authoring import BriefRequest, write_brief
 
 
-def parse_request(parser: Parser, argv: list[str]) -> tuple[BriefRequest, Namespace]:
+def build_parser() -> Parser:
+    parser = Parser("obpi new", __doc__)
+    add_brief_arguments(parser)
+    return parser
+
+
+def add_brief_arguments(parser: Parser) -> None:
     parser.add_argument("title", type=words, help="what the work is")
     parser.add_argument(
         "--allow",
@@ -33,15 +39,16 @@ def parse_request(parser: Parser, argv: list[str]) -> tuple[BriefRequest, Namesp
     parser.add_argument(
         "--parent", metavar="ADR", help="the id of the ADR that it belongs to"
     )
-    args = parser.parse_args(argv)
-    request = BriefRequest(args.title, args.allow, args.verify, args.id, args.parent)
-    return request, args
+
+
+def brief_request(args: Namespace) -> BriefRequest:
+    return BriefRequest(args.title, args.allow, args.verify, args.id, args.parent)
 
 
 def main(argv: list[str]) -> int:
-    request, args = parse_request(Parser("obpi new", __doc__), argv)
+    args = build_parser().parse_args(argv)
     project = find_project()
-    brief, created = write_brief(project, request)
+    brief, created = write_brief(project, brief_request(args))
     hint = Hint("To start it:", project.program.enter(brief.id))
     data = {
         "obpi_id": brief.id,
@@ -51,4 +58,4 @@ def main(argv: list[str]) -> int:
     }
     path = brief.ref.path
     said = f"Wrote {path}" if created else f"{path} already says this."
-    return answer(args.json, data, f"{said}\n{hint}")
+    return answer(args.json, data, [said, hint])

@@ -4,20 +4,25 @@ from argparse import Namespace
 
 from gzhooks.cli.console import Parser
 from gzhooks.cli.progress import ShowProgress
-from gzhooks.cli.review import describe_review
-from gzhooks.cli.runs import ID_HELP, add_base_option, open_obpi, report, report_start
+from gzhooks.cli.review import report_evidence
+from gzhooks.cli.runs import (
+    ID_HELP,
+    add_base_option,
+    add_timeout_option,
+    open_obpi,
+    report,
+    report_start,
+)
 from gzhooks.pipeline.events import STAGES
 from gzhooks.runs.baseline import name_base
 from gzhooks.runs.ceremony import hold_ceremony
-from gzhooks.runs.review import review
-from gzhooks.runs.session import Recorded
 from gzhooks.runs.start import reopen, start
 from gzhooks.runs.sync import sync
 from gzhooks.runs.verify import verify
 from gzhooks.runs.workspace import Workspace, open_workspace
 
 
-def main(argv: list[str]) -> int:
+def build_parser() -> Parser:
     parser = Parser("obpi pipeline", __doc__)
     parser.add_argument("id", help=ID_HELP)
     parser.add_argument(
@@ -31,13 +36,13 @@ def main(argv: list[str]) -> int:
     parser.add_argument(
         "--commit", action="store_true", help="with --from=sync: make the commits"
     )
-    parser.add_argument(
-        "--timeout",
-        type=float,
-        metavar="SECONDS",
-        help="with --from=verify: each command's limit",
-    )
+    add_timeout_option(parser, "with --from=verify: each command's limit")
     add_base_option(parser)
+    return parser
+
+
+def main(argv: list[str]) -> int:
+    parser = build_parser()
     args = parser.parse_args(argv)
     if args.commit and args.stage != "sync":
         parser.error("--commit goes with --from=sync")
@@ -55,7 +60,7 @@ def _advance(workspace: Workspace, obpi_id: str, args: Namespace) -> int:
     base = name_base(workspace, args.base)
     match args.stage:
         case "implement":
-            return report_start(project, reopen(session, obpi_id, base), args.json)
+            return report_start(session, reopen(session, obpi_id, base), args.json)
         case "verify":
             recorded = verify(
                 workspace,
@@ -65,23 +70,14 @@ def _advance(workspace: Workspace, obpi_id: str, args: Namespace) -> int:
                 limit=args.timeout,
                 base=base,
             )
-            return _report_evidence(workspace, recorded, args.json)
+            return report_evidence(workspace, recorded, args.json)
         case "ceremony":
             recorded = hold_ceremony(workspace, obpi_id)
-            return _report_evidence(workspace, recorded, args.json)
+            return report_evidence(workspace, recorded, args.json)
         case "sync":
             recorded = sync(workspace, obpi_id, commit=args.commit)
             lines = []
             if recorded.events and not args.commit:
                 lines.append("Commit the ledger, which now records it.")
-            return report(project, recorded, args.json, lines)
-    return report_start(project, start(session, obpi_id, base), args.json)
-
-
-def _report_evidence(workspace: Workspace, recorded: Recorded, as_json: bool) -> int:
-    obpi = recorded.obpi
-    evidence, lines = None, []
-    if obpi.active:
-        evidence = review(workspace, obpi.id, obpi.active)
-        lines = describe_review(evidence)
-    return report(workspace.project, recorded, as_json, lines, evidence=evidence)
+            return report(session, recorded, args.json, lines)
+    return report_start(session, start(session, obpi_id, base), args.json)

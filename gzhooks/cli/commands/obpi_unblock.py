@@ -5,10 +5,14 @@ from gzhooks.cli.runs import ID_HELP, open_obpi, report
 from gzhooks.pipeline.commands import Unblock
 
 
-def main(argv: list[str]) -> int:
+def build_parser() -> Parser:
     parser = Parser("obpi unblock", __doc__)
     parser.add_argument("id", help=ID_HELP)
-    args = parser.parse_args(argv)
+    return parser
+
+
+def main(argv: list[str]) -> int:
+    args = build_parser().parse_args(argv)
     session, obpi_id = open_obpi(args.id)
     recorded = session.record(obpi_id, Unblock())
-    return report(session.project, recorded, args.json)
+    return report(session, recorded, args.json)

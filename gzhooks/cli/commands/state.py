@@ -1,10 +1,12 @@
-"""Show the active runs. Check their markers against the ledger, or rebuild them."""
+"""Show the active runs, in every worktree. Check their markers, or rebuild them."""
 
 from gzhooks.cli.console import Parser, note, say, say_json
 from gzhooks.config.layout import Project
 from gzhooks.config.locate import require_root
 from gzhooks.hints import Hint
+from gzhooks.state.elsewhere import RunElsewhere, runs_elsewhere
 from gzhooks.state.index import Marker, read_state
+from gzhooks.text import inert
 
 _AGREE = "The markers agree with the ledger."
 _FOUND = {
@@ -21,7 +23,7 @@ _REPAIRED = {
 }
 
 
-def main(argv: list[str]) -> int:
+def build_parser() -> Parser:
     parser = Parser("state", __doc__)
     modes = parser.add_mutually_exclusive_group()
     for flag, text in (
@@ -30,7 +32,11 @@ def main(argv: list[str]) -> int:
         ("--adopt", "record markers that have no events as runs"),
     ):
         modes.add_argument(flag, action="store_true", help=text)
-    args = parser.parse_args(argv)
+    return parser
+
+
+def main(argv: list[str]) -> int:
+    args = build_parser().parse_args(argv)
     if not (args.repair or args.check or args.adopt):
         return _show_active(require_root(), args.json, [], {})
 
@@ -92,11 +98,23 @@ def _show(
     data: dict[str, object],
 ) -> None:
     """Show the runs after `lines` in text, or beside `data` in JSON."""
+    elsewhere = runs_elsewhere(project, markers)
     if as_json:
-        say_json({"pipeline": {marker.obpi_id: marker for marker in markers}, **data})
+        here = {marker.obpi_id: marker for marker in markers}
+        away = {obpi_id: _whereabouts(run) for obpi_id, run in elsewhere.items()}
+        say_json({"pipeline": here, "elsewhere": away, **data})
         return
     from gzhooks.cli.overview import overview
 
     if lines:
-        say("\n".join([*lines, ""]))
-    say("\n".join(overview(project, markers)))
+        say(*lines, "")
+    say(*overview(project, markers, list(elsewhere.values())))
+
+
+def _whereabouts(run: RunElsewhere) -> dict[str, str | None]:
+    top, branch = run.checkout
+    return {
+        "worktree": inert(top),
+        "branch": branch and inert(branch),
+        "stage": run.marker.current_stage,
+    }

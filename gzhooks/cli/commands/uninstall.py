@@ -8,12 +8,16 @@ from gzhooks.hosts.host import all_hosts
 from gzhooks.text import listed
 
 
-def main(argv: list[str]) -> int:
+def build_parser() -> Parser:
     parser = Parser("uninstall", __doc__)
     parser.add_argument(
         "--dry-run", action="store_true", help="show the changes and make none"
     )
-    args = parser.parse_args(argv)
+    return parser
+
+
+def main(argv: list[str]) -> int:
+    args = build_parser().parse_args(argv)
     hosts, planned = all_hosts(), PlannedFiles(require_root())
     for host in hosts:
         host.plan_removal(planned)

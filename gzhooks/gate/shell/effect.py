@@ -51,14 +51,15 @@ class Unhook(Act, frozen=True):
 
 
 class Allow(Act, frozen=True):
-    """Writes a brief with these Allowed Paths."""
+    """Writes these Allowed Paths in a brief."""
 
     patterns: tuple[str, ...]
 
 
 class Enter(Act, frozen=True):
-    """`gz obpi pipeline`, which may take a scope from the brief."""
+    """Starts or reopens a run, which may take its scope from the brief."""
 
+    # Empty if the command leaves the id out.
     obpi: str
     reopens: bool
 

@@ -8,7 +8,7 @@ from gzhooks.gate.shell.state import UNKNOWN, Shell
 
 
 def gz(args: list[str], shell: Shell, stdin: str) -> Iterator[Effect]:
-    given = split(args, "--from --id --verify")
+    given = split(args, "--from --id --verify --base --timeout")
     if shell.cwd == UNKNOWN or given.has("-h", "--help"):
         return
     match given.operands:
@@ -20,6 +20,17 @@ def gz(args: list[str], shell: Shell, stdin: str) -> Iterator[Effect]:
             yield Allow(shell.cwd, tuple(_allowed(args)))
         case ["obpi", "pipeline", obpi, *_] if UNKNOWN not in obpi:
             yield Enter(shell.cwd, obpi, reopens="implement" in given.values("--from"))
+        case ["allow", *patterns]:
+            yield Allow(shell.cwd, tuple(patterns))
+            yield from _enter(shell, given.values("--id"), reopens=True)
+        case ["reopen" | "resume" | "verify" as word, *typed]:
+            yield from _enter(shell, typed, reopens=word == "reopen")
+
+
+def _enter(shell: Shell, typed: list[str], *, reopens: bool) -> Iterator[Enter]:
+    obpi = next(iter(typed), "")
+    if UNKNOWN not in obpi and (obpi or reopens):
+        yield Enter(shell.cwd, obpi, reopens)
 
 
 def _allowed(args: list[str]) -> Iterator[str]:

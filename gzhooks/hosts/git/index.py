@@ -27,8 +27,11 @@ def in_progress(*names: str) -> dict[str, list[str]]:
     return commits
 
 
-def staged_steps() -> Iterator[ProjectCommit]:
-    """git runs hooks at the top, and names any temporary index in the environment."""
+def staged_steps(*, amending: bool = False) -> Iterator[ProjectCommit]:
+    """git runs hooks at the top, and names any temporary index in the environment.
+
+    With `amending`, the commit takes HEAD's place.
+    """
     tree = git(".", "write-tree").decode().strip()
     heads = in_progress("MERGE_HEAD", "REVERT_HEAD")
     # A clean merge writes MERGE_HEAD only after pre-merge-commit, but names its heads
@@ -48,4 +51,6 @@ def staged_steps() -> Iterator[ProjectCommit]:
         message="".join(f"This reverts commit {oid}." for oid in heads["REVERT_HEAD"]),
     )
     with open_objects(os.getcwd()) as objects, closing(Trials(objects)) as trials:
+        if amending and commit.parents:
+            commit = commit._replace(parents=objects.commit(commit.parents[0]).parents)
         yield from Projects(objects, trials, commit.parents).steps(commit)

@@ -17,7 +17,7 @@ class Origin(NamedTuple):
     rev: str
 
 
-class _Checkout(Struct):
+class _VcsInfo(Struct):
     vcs: str
     commit_id: str
 
@@ -26,7 +26,7 @@ class _DirectUrl(Struct):
     """What an installer records about a package that came from a URL (PEP 610)."""
 
     url: str
-    vcs_info: _Checkout | None = None
+    vcs_info: _VcsInfo | None = None
 
 
 def installed_origin() -> Origin | None:

@@ -2,43 +2,68 @@
 
 import os
 import sys
+from typing import NamedTuple
 
 from gzhooks.audit.history import audit
+from gzhooks.audit.unfinished import unfinished_work
+from gzhooks.change.excuses import Excuse
+from gzhooks.git.identity import actor_with, git_settings
 from gzhooks.git.run import try_git
+from gzhooks.git.trunks import TRUNK_SETTING, trunk_names
 from gzhooks.hosts.git.entry import tell
+
+
+class _Update(NamedTuple):
+    tip: str
+    # The commit that it replaces on the remote, and the ref that it goes to there.
+    before: str | None
+    ref: str
 
 
 def main() -> int:
     remote, updates = _pushed()
+    settings = git_settings(".")
+    is_agent = bool(actor_with(settings).agent)
+    trunks = trunk_names(".", settings.get(TRUNK_SETTING))
+    # What the remote has already, as after merging its main, is not this push's.
+    on_remote = [f"--remotes={remote}"]
     failed = False
-    for tip, before in updates:
-        # What the remote has already, as after merging its main, is not this push's.
-        known = [f"--remotes={remote}"]
-        if before and try_git(".", "cat-file", "-e", before) is not None:
-            known.append(before)
-        report = audit(os.getcwd(), tip, known)
+    for tip, before, ref in updates:
+        is_known = before and try_git(".", "cat-file", "-e", before) is not None
+        replaced = [str(before)] if is_known else []
+        report = audit(os.getcwd(), tip, on_remote + replaced)
+        if ref in (f"refs/heads/{name}" for name in trunks):
+            # Work in progress may be on the remote already, on a branch of its own.
+            for problem in unfinished_work(os.getcwd(), tip, replaced or on_remote):
+                if is_agent and problem.code == "UNFINISHED":
+                    report.problems.append(problem)
+                else:
+                    warning = Excuse(None, "warning", problem.message, problem.paths)
+                    report.exceptions.append(warning)
         tell(report)
-        if report.problems:
-            failed = True
+        failed |= bool(report.problems)
     return int(failed)
 
 
-def _pushed() -> tuple[str, list[tuple[str, str | None]]]:
-    """The remote, and each commit to push with the one that it replaces there."""
-    remote = os.environ.get("PRE_COMMIT_REMOTE_NAME")
+def _pushed() -> tuple[str, list[_Update]]:
+    """The remote, and what goes to it."""
+    given = os.environ
+    remote = given.get("PRE_COMMIT_REMOTE_NAME")
     if remote:
         # When the push includes the root commit, pre-commit gives no range.
-        tip = (
-            os.environ.get("PRE_COMMIT_TO_REF") or os.environ["PRE_COMMIT_LOCAL_BRANCH"]
+        tip = given.get("PRE_COMMIT_TO_REF") or given["PRE_COMMIT_LOCAL_BRANCH"]
+        before, ref = (
+            given.get("PRE_COMMIT_FROM_REF"),
+            given.get("PRE_COMMIT_REMOTE_BRANCH"),
         )
-        return remote, [(tip, os.environ.get("PRE_COMMIT_FROM_REF"))]
+        return remote, [_Update(tip, before, ref or "")]
 
     # git itself, or husky, names the remote in an argument and each ref on a line.
     remote = sys.argv[1] if sys.argv[1:] else ""
-    updates: list[tuple[str, str | None]] = []
+    updates = []
     for line in sys.stdin:
-        *_, local_commit, _, remote_commit = line.split()
+        *_, local_commit, remote_ref, remote_commit = line.split()
         is_deletion = not local_commit.strip("0")
         if not is_deletion:
-            updates.append((local_commit, remote_commit))
+            updates.append(_Update(local_commit, remote_commit, remote_ref))
     return remote or "*", updates

@@ -1,18 +1,19 @@
 """The `pipeline-trailer` hook.
 
-`--no-verify` does not skip it, so it is also where a waiver is vetted.
+`--no-verify` does not skip it, so it is also where a waiver is vetted or added.
 """
 
 import os
 import sys
 from contextlib import suppress
 
-from gzhooks.audit.staged import obpis_of
+from gzhooks.audit.staged import obpis_of, waiver_tokens
 from gzhooks.errors import GzError
 from gzhooks.git.identity import current_actor
 from gzhooks.git.run import git, git_line
-from gzhooks.git.trailers import waiver_reason
+from gzhooks.git.trailers import bound_waivers, waivers
 from gzhooks.hosts.git.index import in_progress, staged_steps
+from gzhooks.pipeline.events import Actor
 from gzhooks.text import one_line
 
 
@@ -26,7 +27,7 @@ def main() -> int:
     with open(path, "rb") as file:
         message = file.read()
     actor = current_actor(".")
-    if actor.agent and waiver_reason(message.decode(errors="replace")):
+    if actor.agent and any(waivers(message.decode(errors="replace"))):
         raise GzError(
             "HUMAN_REQUIRED",
             "Only a human can give an OBPI-Waiver, "
@@ -35,14 +36,32 @@ def main() -> int:
         )
     # A trailer is no reason to stop a commit. The other hooks report on the ledger.
     with suppress(GzError):
-        obpi_ids = []
-        for step in staged_steps():
-            obpi_ids += obpis_of(step, actor.person)
-        if obpi_ids:
-            with_trailers = _with_trailers(message, obpi_ids)
+        trailers = _trailers(actor)
+        if trailers:
+            with_trailers = _with_trailers(message, trailers)
             with open(path, "wb") as file:
                 file.write(with_trailers)
     return 0
+
+
+def _trailers(actor: Actor) -> list[str]:
+    obpi_ids, tokens = [], []
+    for step in staged_steps():
+        obpi_ids += obpis_of(step, actor.person)
+        if not actor.agent:
+            tokens += waiver_tokens(step)
+    if tokens and _may_amend():
+        for step in staged_steps(amending=True):
+            tokens += waiver_tokens(step, also=("NOT_ATTESTED",))
+    waived = bound_waivers(list(dict.fromkeys(tokens)))
+    return [*(f"OBPI: {obpi_id}" for obpi_id in obpi_ids), *waived]
+
+
+def _may_amend() -> bool:
+    """git says only that the message is HEAD's, and not even that with `-m`."""
+    source = os.environ.get("PRE_COMMIT_COMMIT_MSG_SOURCE")
+    commit = os.environ.get("PRE_COMMIT_COMMIT_OBJECT_NAME")
+    return ["commit", "HEAD"] in ([source, commit], sys.argv[2:4])
 
 
 def _message_file() -> str | None:
@@ -54,10 +73,10 @@ def _message_file() -> str | None:
     return git_line(".", "rev-parse", "--git-path", "COMMIT_EDITMSG") or ""
 
 
-def _with_trailers(message: bytes, obpi_ids: list[str]) -> bytes:
-    trailers = (f"--trailer=OBPI: {obpi_id}" for obpi_id in obpi_ids)
+def _with_trailers(message: bytes, trailers: list[str]) -> bytes:
+    added = (f"--trailer={trailer}" for trailer in trailers)
     options = ("--no-divider", "--if-exists=addIfDifferent", "--if-missing=add")
-    result = git(".", "interpret-trailers", *options, *trailers, stdin=message or b"\n")
+    result = git(".", "interpret-trailers", *options, *added, stdin=message or b"\n")
     # In a message yet to be typed, leave a line for the subject and a blank one after
     # it.
-    return b"\n" + result if result.startswith(b"\nOBPI: ") else result
+    return b"\n" + result if result.startswith(b"\nOBPI") else result

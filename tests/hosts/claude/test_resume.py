@@ -27,11 +27,12 @@ def told(project, folder=".", source="startup"):
     return output["additionalContext"]
 
 
-def test_with_no_run_it_says_how_to_start_one_in_two_lines(project):
-    first, second = told(project).splitlines()
+def test_with_no_run_it_says_how_to_start_one_and_how_to_end_it(project):
+    first, second, third = told(project).splitlines()
 
     assert "no active run" in first
     assert "gz start" in second
+    assert "gz verify" in third
 
 
 @pytest.mark.parametrize("source", ["startup", "resume", "clear", "compact", "fork"])
@@ -41,7 +42,7 @@ def test_it_gives_the_stage_scope_and_next_command(project, source):
     assert told(project, "src", source).splitlines()[2:] == [
         f"{obpi} is at implement.",
         "Scope: src/auth/**",
-        f"When the work is ready: gz obpi pipeline {obpi} --from=verify",
+        "When you have finished the work, run: gz verify",
     ]
 
 
@@ -56,7 +57,7 @@ def test_it_answers_from_the_ledger_and_appends_nothing(project):
     assert told(project).splitlines()[-3:] == [
         "Blocked: No key",
         "Waiting for a human: Ask for the key",
-        f"Next: gz obpi unblock {obpi}",
+        "To go on with it, run: gz resume",
     ]
     assert project.events() == before
 

@@ -46,9 +46,7 @@ def test_it_gives_a_command_that_starts_the_named_obpi(project, plan):
 def test_a_started_run_gets_its_next_step(project):
     obpi = project.start()
 
-    assert told(project, f"Finish {obpi}").endswith(
-        f"gz obpi pipeline {obpi} --from=verify"
-    )
+    assert told(project, f"Finish {obpi}").endswith(f"gz verify {obpi}")
 
 
 def test_an_id_with_no_brief_gets_the_command_that_writes_one(project):

@@ -91,7 +91,8 @@ def test_amending_the_commit_that_completed_a_run(hooked):
     obpi_id = complete(hooked, {"src/app.py": "x = 2\n"})
     hooked.git("commit", "--amend", "-m", "Reworded")
     hooked.write("src/app.py", "x = 3\n")
-    assert "--from=implement" in refused(hooked, "commit", "-a", "--amend", "--no-edit")
+    amend = ("commit", "-a", "--amend", "--no-edit")
+    assert "gz reopen" in refused(hooked, *amend, env=AGENT)
 
     hooked.advance(obpi_id, "implement")
     hooked.git("commit", "-a", "--amend", "--no-edit")
@@ -201,12 +202,8 @@ def test_a_push_does_not_answer_for_what_the_remote_has_already(hooked, tmp_path
 
 def test_a_waiver_is_a_humans_and_an_agent_may_only_replay_it(hooked):
     hooked.write("src/app.py", "x = 2\n")
-    command = next(
-        line
-        for line in refused(hooked, "commit", "-am", "Fix").splitlines()
-        if "SKIP=" in line
-    )
-    command += " -am Hotfix"
+    refused(hooked, "commit", "-am", "Fix")
+    command = "SKIP=pipeline-gate git commit --trailer 'OBPI-Waiver: down' -am Hotfix"
 
     assert (
         "Only a human"
@@ -370,3 +367,22 @@ def test_an_aborted_obpi_is_named_only_by_a_commit_that_records_nothing_else(hoo
     hooked.write("src/app.py", "x = 2\n")
     hooked.commit("Work")
     assert message(hooked) == f"Work\n\nOBPI: {obpi_id}"
+
+
+def test_an_agent_may_not_push_work_in_progress_to_the_trunk(hooked, tmp_path):
+    add_remote(hooked, tmp_path / "remote")
+    quietly(hooked, "push", "origin", "main")
+    hooked.start()
+    hooked.write("src/app.py", "x = 2\n")
+    commit_quietly(hooked)
+
+    assert "to a trunk" in refused(hooked, "push", "origin", "main", env=AGENT)
+    assert "warning" in hooked.run("git", "push", "origin", "main").text
+
+
+def test_a_humans_commit_and_its_amendment_get_a_bound_waiver(hooked):
+    configure(hooked, waive_humans="true")
+    for text, flags in (("2", ["-m", "Fix"]), ("3", ["--amend", "--no-edit"])):
+        hooked.write("src/app.py", f"x = {text}\n")
+        hooked.git("commit", "-a", *flags)
+        assert audit(hooked, "HEAD^..", "--require-complete") == ([], ["waiver"])

@@ -184,7 +184,7 @@ def test_a_new_conversation_is_told_where_the_run_stands(claude, project):
         "OBPI-0.1.0-01-the-work is at implement.\nScope: src/**\nBlocked: No key\n"
         in told
     )
-    assert "Next: gz obpi unblock OBPI-0.1.0-01-the-work" in told
+    assert "To go on with it, run: gz resume" in told
     assert project.events() == events
 
 

@@ -1,19 +1,12 @@
-"""Columns, times and timelines, as plain text."""
+"""Times and timelines, in words."""
 
-from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from gzhooks.text import one_line
+from gzhooks.cli.layout import Columns, Toned
 
 # `gz state` uses this module, and has no need of the events.
 if TYPE_CHECKING:
     from gzhooks.runs.timeline import LoggedEvent
-
-
-def table(rows: Iterable[Sequence[str]], indent: str = "") -> list[str]:
-    cells = [[one_line(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return [indent + "  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
 
 
 def duration(seconds: float) -> str:
@@ -33,10 +26,13 @@ def moment(ts: str) -> str:
     return ts[:19].replace("T", " ")
 
 
-def event_rows(events: list["LoggedEvent"]) -> list[str]:
+def event_rows(events: list["LoggedEvent"]) -> Columns:
     """Events as the lines of a timeline."""
-    rows = [(moment(event.ts), _who(event), event.summary) for event in events]
-    return table(rows, "  ")
+    rows = [
+        (Toned(moment(event.ts), "faint"), _who(event), event.summary)
+        for event in events
+    ]
+    return Columns(rows, indent=2)
 
 
 def _who(event: "LoggedEvent") -> str:

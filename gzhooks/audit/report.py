@@ -1,0 +1,170 @@
+"""What a pull request's reviewer needs to know of a range: its runs, and the rest."""
+
+from contextlib import suppress
+
+from msgspec import Struct
+
+from gzhooks.audit.findings import CommitProblem
+from gzhooks.audit.history import examined
+from gzhooks.change.account import Account
+from gzhooks.change.claims import RunInTree
+from gzhooks.change.excuses import Excuse
+from gzhooks.change.ledgers import active
+from gzhooks.change.lines import intact_events
+from gzhooks.config.layout import is_cache
+from gzhooks.errors import GzError
+from gzhooks.git.versions import Delta, status_of
+from gzhooks.pipeline.events import Evidence
+from gzhooks.runs.checks import last_line
+
+
+class ReportedFile(Struct, frozen=True):
+    # From the top of the repository.
+    path: str
+    status: str
+    # Both are None for a file that has no patch, such as a binary one.
+    added: int | None
+    removed: int | None
+    guarded: bool
+
+
+class ReportedCheck(Struct, frozen=True):
+    command: str
+    exit_code: int
+    milliseconds: int
+    # Only the clone that ran the check has its output.
+    last_line: str
+
+
+class ReportedRun(Struct, frozen=True):
+    obpi_id: str
+    title: str | None
+    # `completed`, or the stage that it is at.
+    outcome: str
+    # The commit that holds its completion.
+    commit: str | None
+    # `human`, `self-close-exception`, `another tool`, or None.
+    attestation: str | None
+    attestors: list[str]
+    files: list[ReportedFile]
+    checks: list[ReportedCheck]
+    widened: list[str]
+    left_out: int
+
+
+class RangeReport(Struct, frozen=True):
+    commits: int
+    runs: list[ReportedRun]
+    # The changed files that neither an attestation nor an exception covers.
+    unattested: list[ReportedFile]
+    exceptions: list[Excuse]
+    problems: list[CommitProblem]
+
+
+def report_on(folder: str, tip: str, bases: list[str]) -> RangeReport:
+    """The problems are those of an audit that requires completed runs."""
+    runs, unattested = [], []
+    with examined(folder, tip, bases, next(iter(bases), None), True) as found:
+        audit, accounts = found
+        for account in accounts:
+            claims = _claims(account)
+            runs += [_run(account, claim) for claim in claims]
+            unattested += _unattested(account, claims)
+    return RangeReport(
+        audit.commits, runs, unattested, audit.exceptions, audit.problems
+    )
+
+
+def _claims(account: Account) -> list[RunInTree]:
+    """The runs that the range completes, and then those that it leaves unfinished."""
+    whole, tally = account.whole, account.tally
+    # A merge or a revert can bring one completion in twice.
+    completed = {claim.completion or id(claim): claim for claim in tally.completed}
+    touched = {entry.event.id for entry in intact_events(whole.new_lines)}
+    unfinished = []
+    with suppress(GzError):  # The audit reports a damaged ledger.
+        unfinished = active(whole, tally.ledgers.unfinished(whole.after))
+    worked_on = (
+        claim
+        for claim in unfinished
+        if claim.obpi_id in touched or any(map(claim.covers, tally.in_progress))
+    )
+    return [*completed.values(), *worked_on]
+
+
+def _run(account: Account, claim: RunInTree) -> ReportedRun:
+    run, root = claim.run, claim.snapshot.project.root
+    word = run.attestation.evidence if run.attestation and run.attested else Evidence()
+    is_followed = run.followed and run.ending
+    checks = run.verification.evidence.commands if run.verification else ()
+    return ReportedRun(
+        obpi_id=claim.obpi_id,
+        title=claim.title,
+        outcome=run.ending or run.stage,
+        commit=claim.commit if run.ending else None,
+        attestation="another tool" if is_followed else word.attestation,
+        attestors=[word.attestor] if word.attestor else [],
+        files=_attested_files(account, claim) if run.ending else [],
+        checks=[
+            ReportedCheck(
+                each.command, each.exit_code, each.milliseconds, last_line(root, each)
+            )
+            for each in checks
+        ],
+        widened=run.widening,
+        left_out=word.left_out,
+    )
+
+
+def _attested_files(account: Account, claim: RunInTree) -> list[ReportedFile]:
+    whole = account.whole
+    if claim.run.followed:
+        return _as_changed(account, list(filter(claim.covers, account.differing())))
+    if not claim.edits:
+        # 0.1.0 recorded no edits, so its files are shown as the range leaves them.
+        listed = claim.listed_paths.intersection(account.differing())
+        return _as_changed(account, sorted(listed))
+    return [
+        ReportedFile(
+            whole.folder + path,
+            status_of(Delta(edit.before, edit.after)),
+            edit.added if edit.patch else None,
+            edit.removed if edit.patch else None,
+            whole.is_guarded(path),
+        )
+        for path, edit in claim.edits.items()
+    ]
+
+
+def _unattested(account: Account, claims: list[RunInTree]) -> list[ReportedFile]:
+    project = account.whole.after.project
+    briefs = {claim.brief for claim in claims}
+    # Another tool's run leaves links only for the files that are guarded.
+    followed = [claim for claim in claims if claim.run.followed and claim.run.ending]
+
+    def is_unattested(path: str) -> bool:
+        if project.is_ledger(path) or is_cache(path):
+            return False
+        is_vouched_for = path in briefs or any(each.covers(path) for each in followed)
+        if is_vouched_for and not account.whole.is_guarded(path):
+            return False
+        return not account.chains(path).tip_stands
+
+    return _as_changed(account, sorted(filter(is_unattested, account.differing())))
+
+
+def _as_changed(account: Account, paths: list[str]) -> list[ReportedFile]:
+    """These files, from the start of the range to its tip."""
+    whole = account.whole
+    deltas = [Delta(account.held(path)[0], whole.after.version(path)) for path in paths]
+    summaries = whole.trials.patch_summaries(deltas)
+    return [
+        ReportedFile(
+            whole.folder + path,
+            status_of(delta),
+            summary.added if summary.hash else None,
+            summary.removed if summary.hash else None,
+            whole.is_guarded(path),
+        )
+        for path, delta, summary in zip(paths, deltas, summaries, strict=True)
+    ]

@@ -1,0 +1,38 @@
+"""Show a run's change as a patch. For a completed run, show what was attested."""
+
+import sys
+
+from gzhooks.cli.console import Parser, note, say_json
+from gzhooks.cli.patch import show_patch
+from gzhooks.cli.runs import add_optional_id, open_run
+from gzhooks.git.display import PatchDisplay
+from gzhooks.git.versions import status_of
+from gzhooks.runs.patch import change_of
+from gzhooks.runs.workspace import open_workspace
+
+
+def build_parser() -> Parser:
+    parser = Parser("diff", __doc__)
+    add_optional_id(parser, "your active run, or else the last that you completed")
+    parser.add_argument("--stat", action="store_true", help="show only a diffstat")
+    return parser
+
+
+def main(argv: list[str]) -> int:
+    args = build_parser().parse_args(argv)
+    session, obpi_id = open_run(args.id, "diff", or_last=True)
+    options = ["--stat"] if args.stat else []
+    with open_workspace(session) as workspace:
+        changes = change_of(workspace, obpi_id)
+        if args.json:
+            display = PatchDisplay(workspace.where, workspace.objects, changes)
+            patch = display.text(*options).decode(errors="backslashreplace")
+            changed = {path: status_of(changes[path]) for path in sorted(changes)}
+            say_json({"obpi_id": obpi_id, "changed": changed, "patch": patch})
+            return 0
+        if not session.current(obpi_id).active:
+            note(f"{obpi_id} has ended.")
+        if not changes:
+            note(f"{obpi_id} changes no file.")
+        show_patch(workspace, changes, sys.stdout, *options)
+    return 0

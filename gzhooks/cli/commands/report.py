@@ -1,0 +1,19 @@
+"""Describe a range of commits in Markdown, for the reviewer of a pull request."""
+
+from gzhooks.audit.report import report_on
+from gzhooks.cli.console import Parser, answer
+from gzhooks.cli.markdown import as_markdown
+from gzhooks.cli.ranges import add_range, resolve_range
+
+
+def build_parser() -> Parser:
+    parser = Parser("report", __doc__)
+    add_range(parser)
+    return parser
+
+
+def main(argv: list[str]) -> int:
+    parser = build_parser()
+    args = parser.parse_args(argv)
+    report = report_on(*resolve_range(parser, args.range))
+    return answer(args.json, report, as_markdown(report))

@@ -1,0 +1,60 @@
+"""What a command says to a person, apart from how it is drawn.
+
+`as_text` draws it plainly, and `terminal.py` with colour. Both show the same words.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from gzhooks.hints import Hint
+from gzhooks.text import inert, one_line
+
+Tone = Literal["heading", "good", "bad", "warning", "faint", "name", "command"]
+
+
+class Toned(NamedTuple):
+    text: str
+    tone: Tone
+
+
+# Some text, or several pieces of it on one line.
+Phrase = str | Toned | list[str | Toned]
+
+
+class Columns(NamedTuple):
+    rows: Sequence[Sequence[Phrase]]
+    header: Sequence[str] = ()
+    indent: int = 0
+
+
+Paragraph = Phrase | Hint | Columns
+
+
+def pieces_of(phrase: Phrase) -> list[str | Toned]:
+    return phrase if isinstance(phrase, list) else [phrase]
+
+
+def as_text(paragraphs: Iterable[Paragraph]) -> str:
+    lines: list[str] = []
+    for paragraph in paragraphs:
+        if isinstance(paragraph, Columns):
+            lines += _aligned(paragraph)
+        elif isinstance(paragraph, Hint):
+            lines.append(str(paragraph))
+        else:
+            lines.append(_words(paragraph))
+    return inert("\n".join(lines))
+
+
+def _words(phrase: Phrase) -> str:
+    return "".join(
+        each if isinstance(each, str) else each.text for each in pieces_of(phrase)
+    )
+
+
+def _aligned(columns: Columns) -> Iterator[str]:
+    rows = [columns.header, *columns.rows] if columns.header else columns.rows
+    cells = [[one_line(_words(cell)) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        yield " " * columns.indent + "  ".join(map(str.ljust, row, widths)).rstrip()

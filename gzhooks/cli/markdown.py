@@ -1,0 +1,134 @@
+"""The report of a range, as Markdown for a pull request.
+
+Whatever a user wrote goes in a code span. There it can neither format the page, nor
+mention a person, nor link to anything.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from gzhooks.audit.report import RangeReport, ReportedFile, ReportedRun
+from gzhooks.cli.times import duration
+from gzhooks.text import counted, one_line
+
+# GitHub takes 65,536 characters in a pull request's description.
+_MOST_ROWS = 50
+_LONGEST_SPAN = 300
+
+
+def as_markdown(report: RangeReport) -> str:
+    blocks = ["## Pipeline report", _summary(report)]
+    if report.problems:
+        lines = (
+            _bullet(each.commit, each.code, each.message) for each in report.problems
+        )
+        blocks += ["### Problems", _first_of(lines)]
+    if report.unattested:
+        blocks += [
+            "### Attested by nobody",
+            _files(report.unattested, say_guarded=True),
+        ]
+    if report.exceptions:
+        lines = (
+            _bullet(each.commit, each.kind, each.detail) for each in report.exceptions
+        )
+        blocks += ["### Exceptions", _first_of(lines)]
+    for run in report.runs:
+        blocks += _run(run)
+    return "\n\n".join(blocks)
+
+
+def _summary(report: RangeReport) -> str:
+    completed = sum(run.outcome == "completed" for run in report.runs)
+    facts = [counted(report.commits, "commit"), counted(completed, "completed run")]
+    others = {
+        "unfinished run": len(report.runs) - completed,
+        "unattested file": len(report.unattested),
+        "exception": len(report.exceptions),
+    }
+    facts += [counted(number, noun) for noun, number in others.items() if number]
+    verdict = "fails" if report.problems else "passes"
+    return f"**The audit {verdict}.** {', '.join(facts)}."
+
+
+def _run(run: ReportedRun) -> Iterator[str]:
+    yield f"### {_code(run.title or run.obpi_id)}"
+    facts = [f"{_code(run.obpi_id)} {_standing(run)}"]
+    if run.widened:
+        patterns = ", ".join(map(_code, run.widened[:_MOST_ROWS]))
+        facts.append(f"**The scope was widened:** {patterns}{_more(run.widened)}")
+    if run.left_out:
+        files = counted(run.left_out, "other changed file")
+        facts.append(f"**Left out:** {files}, which the checks could see")
+    for check in run.checks:
+        outcome = "Passed" if check.exit_code == 0 else "**Failed**"
+        took = duration(check.milliseconds / 1000)
+        output = f": {_code(check.last_line)}" if check.last_line else ""
+        facts.append(f"{outcome} {_code(check.command)} in {took}{output}")
+    if run.outcome == "completed" and not run.checks:
+        facts.append("**No check is on record**")
+    yield "\n".join(f"- {fact}" for fact in facts)
+    if run.files:
+        yield _files(run.files, say_guarded=False)
+
+
+def _standing(run: ReportedRun) -> str:
+    if run.outcome != "completed":
+        return f"is **unfinished**, at {run.outcome}"
+    how = "**with no attestation that we can read**"
+    if run.attestors:
+        how = "attested by " + ", ".join(map(_code, run.attestors))
+    elif run.attestation == "self-close-exception":
+        how = "**closed without a human**, in exception mode"
+    elif run.attestation == "another tool":
+        how = "by another tool, which keeps its own evidence"
+    return f"is completed in {str(run.commit)[:10]}, {how}"
+
+
+def _files(files: list[ReportedFile], *, say_guarded: bool) -> str:
+    rows = ["| File | | Added | Removed |", "|---|---|--:|--:|"]
+    # Guarded files come first, so that a long list cannot hide one.
+    ordered = sorted(files, key=lambda file: say_guarded and not file.guarded)
+    for file in ordered[:_MOST_ROWS]:
+        status = file.status
+        if say_guarded and file.guarded:
+            status += ", **guarded**"
+        path = _code(file.path).replace("|", "\\|")
+        rows.append(_row(path, status, file.added, file.removed))
+    if len(files) > 1:
+        added = sum(file.added or 0 for file in files)
+        removed = sum(file.removed or 0 for file in files)
+        total = f"All {counted(len(files), 'file')}"
+        if len(files) > _MOST_ROWS:
+            total += f", with {len(files) - _MOST_ROWS:,} that are not listed"
+        rows.append(_row(total, "", added, removed))
+    return "\n".join(rows)
+
+
+def _row(name: str, status: str, added: int | None, removed: int | None) -> str:
+    counts = ("" if count is None else f"{count:,}" for count in (added, removed))
+    return f"| {' | '.join([name, status, *counts])} |"
+
+
+def _bullet(commit: str | None, kind: str, text: str) -> str:
+    return f"- {(commit or '')[:10]} {kind}: {_code(text)}"
+
+
+def _first_of(bullets: Iterable[str]) -> str:
+    lines = list(bullets)
+    return "\n".join(lines[:_MOST_ROWS]) + _more(lines)
+
+
+def _more(items: list[str]) -> str:
+    return f" and {len(items) - _MOST_ROWS:,} more" if len(items) > _MOST_ROWS else ""
+
+
+def _code(text: str) -> str:
+    """A code span that the text cannot close."""
+    line = one_line(text)
+    if len(line) > _LONGEST_SPAN:
+        line = f"{line[:_LONGEST_SPAN]}..."
+    ticks = "`" * (1 + max(map(len, re.findall("`+", line)), default=0))
+    # Markdown takes one space off each end, if both have one.
+    padding = " " if line[:1] in "` " or line[-1:] in "` " else ""
+    return f"{ticks}{padding}{line}{padding}{ticks}"

@@ -1,0 +1,41 @@
+"""A range of commits, as typed on the command line."""
+
+import os
+from typing import NamedTuple
+
+from gzhooks.cli.console import Parser
+from gzhooks.errors import GzError
+from gzhooks.git.objects import unknown_commit
+from gzhooks.git.run import git_line
+
+
+class TypedRange(NamedTuple):
+    # The top of the work tree, or the bare repository.
+    folder: str
+    tip: str
+    # One commit, or none for a whole history.
+    bases: list[str]
+
+
+def add_range(parser: Parser) -> None:
+    text = "the commits; HEAD alone is its whole history"
+    parser.add_argument("range", metavar="BASE..HEAD", help=text)
+
+
+def resolve_range(parser: Parser, typed: str) -> TypedRange:
+    if "..." in typed:
+        parser.error("a range has two dots, as in main..HEAD")
+    if git_line(".", "rev-parse", "--git-dir") is None:
+        message = f"{os.getcwd()} is not in a git repository."
+        raise GzError("NO_REPOSITORY", message, "Run this in a clone.")
+    *bases, tip = (_commit(name or "HEAD") for name in typed.split("..", 1))
+    top = git_line(".", "rev-parse", "--show-toplevel") or os.getcwd()
+    return TypedRange(top, tip, bases)
+
+
+def _commit(name: str) -> str:
+    verify = ("rev-parse", "--verify", "--quiet", "--end-of-options")
+    found = git_line(".", *verify, name + "^{commit}")
+    if found is None:
+        raise unknown_commit(".", name)
+    return found

@@ -1,0 +1,36 @@
+"""The worktrees of one repository."""
+
+import os
+import re
+from typing import NamedTuple
+
+from gzhooks.git.run import try_git
+
+# git before 2.36 has no `-z` here, so a path is all that comes before the next field.
+_LISTED = re.compile(
+    r"^worktree (.*?)\n(?:bare|HEAD \w+\n(?:branch refs/heads/([^\n]*)|detached))",
+    re.DOTALL | re.MULTILINE,
+)
+
+
+class Checkout(NamedTuple):
+    top: str
+    branch: str | None
+
+
+def list_checkouts(root: str) -> list[Checkout]:
+    """The main one comes first. A folder may have been deleted since."""
+    listing = try_git(root, "worktree", "list", "--porcelain") or b""
+    return [
+        Checkout(os.path.realpath(top), branch or None)
+        for top, branch in _LISTED.findall(os.fsdecode(listing))
+    ]
+
+
+def linked_name(git_folder: str | None) -> str | None:
+    """git's name for the worktree with this git folder. The main one has none."""
+    if git_folder is None:
+        return None
+    parent, name = os.path.split(git_folder)
+    is_linked = os.path.basename(parent) == "worktrees" and name != ".git"
+    return os.fsencode(name).decode(errors="replace") if is_linked else None

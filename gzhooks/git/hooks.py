@@ -1,0 +1,75 @@
+"""Asks the repository's own hooks about a commit, without making it."""
+
+import os
+import re
+from typing import NamedTuple
+
+from gzhooks.git.commit import NewCommit
+from gzhooks.git.run import Environment, run_as_the_user, try_git
+from gzhooks.git.whereabouts import Whereabouts
+from gzhooks.pipeline.events import Actor
+from gzhooks.text import without_colours
+
+_MESSAGE_HOOKS = ("prepare-commit-msg", "commit-msg")
+
+
+class Objection(NamedTuple):
+    hook: str
+    output: str
+
+    @property
+    def is_to_message(self) -> bool:
+        return self.hook in _MESSAGE_HOOKS
+
+
+class CommitHooks:
+    """A hook that is not installed costs no process."""
+
+    def __init__(
+        self, where: Whereabouts, settings: dict[str, str], author: Actor
+    ) -> None:
+        self._where, self._settings = where, settings
+        # `git commit` gives its hooks these.
+        self._env = {"GIT_EDITOR": ":"}
+        if author.name:
+            self._env["GIT_AUTHOR_NAME"] = author.name
+        if author.email:
+            self._env["GIT_AUTHOR_EMAIL"] = author.email
+
+    @property
+    def check_content(self) -> bool:
+        return self._has("pre-commit")
+
+    def objection_to_content(self, commit: NewCommit) -> Objection | None:
+        """The hook may also change files, as formatters do."""
+        with commit.rehearsed() as env:
+            return self._run("pre-commit", env)
+
+    def objection_to_message(self, commit: NewCommit, message: str) -> Objection | None:
+        if not any(map(self._has, _MESSAGE_HOOKS)):
+            return None
+        # Some hooks ignore their argument, and read this file by its name.
+        path = os.path.join(self._where.git_folder, "COMMIT_EDITMSG")
+        with open(path, "w", encoding="utf-8") as file:
+            file.write(message + "\n")
+        with commit.rehearsed() as env:
+            objection = self._run("prepare-commit-msg", env, path, "message")
+            return objection or self._run("commit-msg", env, path)
+
+    def _has(self, hook: str) -> bool:
+        if os.access(os.path.join(self._where.hooks, hook), os.X_OK):
+            return True
+        # Newer versions of git also take hooks from their config.
+        return any(re.fullmatch(r"hook\..+\.event", key) for key in self._settings)
+
+    def _run(self, hook: str, index: Environment, *arguments: str) -> Objection | None:
+        if not self._has(hook):
+            return None
+        top, command = self._where.top, ("hook", "run", "--ignore-missing", hook)
+        done = run_as_the_user(top, *command, "--", *arguments, env=self._env | index)
+        if done.returncode == 0:
+            return None
+        if b"hook" not in (try_git(top, "--list-cmds=builtins") or b"").split():
+            return None  # Before git 2.36, only the commit itself can ask them.
+        output = (done.stdout + done.stderr).decode(errors="replace")
+        return Objection(hook, without_colours(output).strip())

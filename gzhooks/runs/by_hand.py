@@ -1,0 +1,51 @@
+"""Starts a run for changes that a human has made without one."""
+
+import posixpath
+
+from gzhooks.git.commit import require_no_merge
+from gzhooks.hints import Hint
+from gzhooks.pipeline.events import ChangeBase
+from gzhooks.pipeline.scope import compile_scope, patterns_for
+from gzhooks.runs.authoring import BriefRequest
+from gzhooks.runs.session import Recorded
+from gzhooks.runs.start import start_new
+from gzhooks.runs.widen import MOST_PATTERNS, can_be_taken_in
+from gzhooks.runs.workspace import Workspace
+
+
+def start_for_changed_files(
+    workspace: Workspace, message: str, base: ChangeBase | None
+) -> Recorded | None:
+    """None if no such file has changed."""
+    paths = files_changed_by_hand(workspace)
+    if not paths:
+        return None
+    title = message.partition("\n")[0]
+    again = workspace.project.program.done(message=title)
+    require_no_merge(workspace.objects, Hint("Commit or abort it, then run:", again))
+    request = BriefRequest(title, patterns_for(paths, MOST_PATTERNS), [], None, None)
+    return start_new(workspace.session, request, base)
+
+
+def files_changed_by_hand(workspace: Workspace) -> list[str]:
+    """The uncommitted files, less the pipeline's and those of the actor's own runs."""
+    session, project = workspace.session, workspace.project
+    scopes = [
+        compile_scope(run.allowed_paths)
+        for obpi in session.state.unfinished.values()
+        for run in obpi.runs
+        if run.counts_for(session.actor.person)
+        and run.holder.worktree == session.actor.worktree
+    ]
+    changed = workspace.changed_files()
+
+    def is_other_work(path: str) -> bool:
+        is_new = changed[path].status == "added"
+        is_brief = posixpath.basename(path).startswith("OBPI-")
+        if project.is_ledger(path) or (is_new and is_brief):
+            return True
+        return any(scope.covers(path) for scope in scopes)
+
+    return [
+        path for path in can_be_taken_in(sorted(changed)) if not is_other_work(path)
+    ]

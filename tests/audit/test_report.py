@@ -1,0 +1,133 @@
+"""`gz report`."""
+
+import re
+
+from markdown_it import MarkdownIt
+
+from tests.audit.support import complete
+from tests.support import CHECKOUT
+
+NASTY = "a|b `` <img src=x> [link](http://x) @someone #1 **b** \\| \x1b[2J`"
+
+
+def test_it_gives_each_run_and_what_nobody_attested(either, tmp_path):
+    either.git("switch", "-qc", "pr")
+    obpi_id = either.start("Log in", "src/**", verify=["echo 3 passed"])
+    either.write("src/app.py", "x = 2\ny = 3\n")
+    either.write("logo.png", b"\0")
+    either.gz("allow", "logo.png")
+    either.write("README.md", "# Left out\n")
+    either.gz("done", stdin="y\n")
+    made = either.git("rev-parse", "HEAD")
+    either.write("src/hotfix.py", "")
+    waived = either.commit("Hotfix\n\nOBPI-Waiver: it is down")
+
+    text = either.gz("report", "main..HEAD").out
+
+    assert (
+        re.sub(r"in [\d.]+ s", "in 0 s", text)
+        == f"""\
+## Pipeline report
+
+**The audit passes.** 2 commits, 1 completed run, 1 unattested file, 1 exception.
+
+### Attested by nobody
+
+| File | | Added | Removed |
+|---|---|--:|--:|
+| `README.md` | changed | 1 | 1 |
+
+### Exceptions
+
+- {waived[:10]} waiver: `it is down`
+
+### `Log in`
+
+- `{obpi_id}` is completed in {made[:10]}, attested by `Dev One`
+- **The scope was widened:** `logo.png`
+- **Left out:** 1 other changed file, which the checks could see
+- Passed `echo 3 passed` in 0 s: `3 passed`
+
+| File | | Added | Removed |
+|---|---|--:|--:|
+| `logo.png` | added |  |  |
+| `src/app.py` | changed | 2 | 1 |
+| All 2 files |  | 2 | 1 |
+"""
+    )
+    in_ci = either.clone(tmp_path / "ci", "--bare").gz("report", "main..pr").out
+    assert in_ci == text.replace(": `3 passed`", "")
+
+
+def test_unfinished_work_is_named_and_the_report_itself_does_not_fail(project):
+    project.git("switch", "-qc", "pr")
+    obpi_id = project.start(verify=["false"])
+    project.write("src/app.py", "x = 2\n")
+    project.gz("verify", code=1)
+    project.commit()
+
+    text, report = (
+        project.gz("report", "main..").out,
+        project.gz("report", "main..", "--json").json,
+    )
+
+    assert "**The audit fails.**" in text
+    assert f"`{obpi_id}` is **unfinished**, at verify\n- **Failed** `false`" in text
+    assert [problem["code"] for problem in report["problems"]] == ["NOT_COMPLETED"]
+    assert report["unattested"] == [
+        {
+            "path": "src/app.py",
+            "status": "changed",
+            "added": 1,
+            "removed": 1,
+            "guarded": True,
+        }
+    ]
+
+
+def test_users_text_stays_text(project):
+    project.git("switch", "-qc", "pr")
+    project.git("config", "user.name", "@someone *x*")
+    project.start(NASTY, verify=[f"echo '{NASTY}'"])
+    for path in (f"src/{NASTY}\n# Heading", f"other {NASTY}"):
+        project.write(path.replace("//", "_"), "")
+    project.gz("done", "--all", stdin="y\n")
+    project.write("src/`", "")
+    project.commit(f"Hotfix\n\nOBPI-Waiver: {NASTY}")
+
+    text = project.gz("report", "main..").out
+
+    tokens = MarkdownIt("commonmark").enable("table").parse(text)
+    inline = [child for token in tokens for child in token.children or ()]
+    spans = [token.content for token in inline if token.type == "code_inline"]
+    assert sum("<img src=x>" in span for span in spans) == 7
+    assert NASTY.replace("\x1b", "\\x1b") in spans
+    outside = "".join(each.content for each in inline if each.type != "code_inline")
+    assert not set(outside) & set("@<[#|`\x1b")
+
+
+def test_a_large_change_fits_a_pull_request(project):
+    project.git("switch", "-qc", "pr")
+    complete(project, {f"src/{number}.py": "x\n" for number in range(600)})
+
+    text = project.gz("report", "main..").out
+
+    assert "| All 600 files, with 550 that are not listed |  | 600 | 0 |" in text
+    assert len(project.gz("report", "main..", "--json").json["runs"][0]["files"]) == 600
+
+
+def test_the_ci_recipe_writes_the_summary_even_if_the_audit_fails(project, tmp_path):
+    project.git("switch", "-qc", "pr")
+    project.write("src/app.py", "x = 2\n")
+    head, summary = project.commit(), tmp_path / "summary"
+    recipe = (CHECKOUT / "docs/commit-checks.md").read_text()
+    steps = re.findall(r"- run: (gzhooks .*)", recipe)
+    env = {
+        "GITHUB_BASE_REF": "main",
+        "HEAD_SHA": head,
+        "GITHUB_STEP_SUMMARY": str(summary),
+    }
+
+    project.clone(tmp_path / "ci").run("sh", "-ec", "\n".join(steps), env=env, code=1)
+
+    assert "| `src/app.py` | changed, **guarded** | 1 | 1 |" in summary.read_text()

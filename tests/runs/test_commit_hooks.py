@@ -1,0 +1,181 @@
+"""The repository's own hooks have their say before the human is asked."""
+
+import shutil
+
+import pytest
+
+from tests.audit.support import audit, configure
+from tests.support import BIN, stages
+
+CONVENTIONAL = """grep -Eq '^(feat|fix|chore): ' "$1" || { echo 'No type'; exit 1; }"""
+TICKETS = {
+    "in the subject": """head -n1 "$1" | grep -Eq '^PROJ-[0-9]+ '""",
+    "in a trailer": """grep -Eq '^Refs: PROJ-[0-9]+$' "$1" """,
+}
+TICKETED = "PROJ-7 Log in\n\nRefs: PROJ-7"
+
+
+def work(project, title="Login"):
+    obpi_id = project.start(title)
+    project.write("src/app.py", "x = 2\n")
+    return obpi_id
+
+
+def is_finished(project):
+    assert project.git("status", "--short") == ""
+    return audit(project, "HEAD", "--require-complete")[0] == [] and not project.state()
+
+
+def attestations(project):
+    return [row for row in project.events() if "attestor" in row.get("evidence", {})]
+
+
+def test_a_hook_that_demands_a_type_takes_every_commit(any_commits):
+    any_commits.git_hook("commit-msg", CONVENTIONAL)
+    obpi_id = work(any_commits, "feat: x")
+
+    any_commits.gz("done", stdin="y\n")
+
+    count = any_commits.commits_per_run
+    expected = ["feat: x", f"chore: complete {obpi_id}"][:count]
+    assert any_commits.subjects(f"HEAD~{count}..") == expected
+    assert is_finished(any_commits)
+
+
+@pytest.mark.parametrize("ticket", TICKETS)
+@pytest.mark.parametrize("committed", [False, True], ids=["in the tree", "committed"])
+def test_a_hook_that_demands_a_ticket_takes_every_commit(
+    any_commits, ticket, committed
+):
+    any_commits.git_hook("commit-msg", TICKETS[ticket])
+    work(any_commits)
+    if committed:
+        any_commits.commit(TICKETED)
+
+    any_commits.gz("done", *([] if committed else ["-m", TICKETED]), stdin="y\n")
+
+    assert is_finished(any_commits)
+
+
+@pytest.mark.full
+@pytest.mark.skipif(not shutil.which("npm"), reason="needs npm")
+def test_the_real_commitlint_takes_every_commit(any_commits, tmp_path):
+    tools = tmp_path / "tools"
+    packages = ("@commitlint/cli@19", "@commitlint/config-conventional@19")
+    any_commits.run("npm", "install", "--prefix", tools, *packages)
+    config = tools / "commitlint.config.cjs"
+    config.write_text("module.exports = {extends: ['@commitlint/config-conventional']}")
+    lint = f"{tools}/node_modules/.bin/commitlint --config {config} --edit"
+    any_commits.git_hook("commit-msg", lint)
+    work(any_commits, "A title that is long enough to fill the whole of the slug")
+
+    said = any_commits.gz("done", stdin="e\nfeat: log in\ny\n")
+
+    assert "type may not be empty" in said.out
+    assert is_finished(any_commits)
+
+
+def test_a_rejected_message_is_retyped_and_a_yes_is_never_taken_for_one(any_commits):
+    any_commits.git_hook("commit-msg", CONVENTIONAL)
+    work(any_commits)
+    stopped = any_commits.gz("done", "-m", "Log in", "-m", "Why.", stdin="y\n", code=1)
+    assert "THE commit-msg HOOK REFUSES THE MESSAGE:\n  | No type\n" in stopped.out
+    assert stopped.err.endswith(" -m MESSAGE\n")
+    assert attestations(any_commits) == []
+
+    any_commits.gz("done", stdin="y\nstill wrong\ne\nfeat: log in\ny\n")
+
+    assert "feat: log in\n\nWhy.\n\nOBPI: " in any_commits.git("log", "--format=%B")
+    assert is_finished(any_commits)
+
+
+def test_a_hook_that_fills_the_message_in_counts(project):
+    project.git_hook("prepare-commit-msg", """sed -i.old '1s/^/PROJ-7 /' "$1" """)
+    project.git_hook("commit-msg", TICKETS["in the subject"])
+    work(project)
+    project.gz("done", stdin="y\n")
+    assert project.subjects("HEAD^..") == ["PROJ-7 Login"]
+
+
+def test_a_linter_refuses_before_the_question_and_the_files_open_for_the_fix(project):
+    project.git_hook("pre-commit", "! git diff --cached -- src | grep 'x = 2'")
+    obpi_id = work(project)
+
+    said = project.gz("done", stdin="y\n", code=1)
+
+    assert "+x = 2" in said.err
+    assert "Attest" not in said.text
+    assert attestations(project) == []
+    assert project.git("diff", "--cached") == ""
+    assert "pre-commit hook" in project.state()[obpi_id]["blockers"][0]
+    assert project.judge("src/app.py") == "pass"
+    project.write("src/app.py", "x = 3\n")
+    project.gz("done", stdin="y\n")
+    assert is_finished(project)
+
+
+def test_what_a_hook_formats_is_verified_and_shown(any_commits):
+    fix = "sed -i.old 's/x = 2/x = 22 /' src/app.py; rm src/app.py.old; exit 1"
+    any_commits.git_hook("pre-commit", f"grep -q 22 src/app.py || {{ {fix}; }}")
+    work(any_commits)
+
+    assert "+x = 22" in any_commits.gz("done", stdin="d\ny\n").out
+
+    assert len(attestations(any_commits)) == 1
+    assert is_finished(any_commits)
+
+
+def test_a_hook_that_never_settles_is_a_refusal(project):
+    project.git_hook("pre-commit", "echo more >>src/app.py")
+    work(project)
+    assert "Each time" in project.gz("done", stdin="y\n", code=1).err
+    assert attestations(project) == []
+
+
+@pytest.mark.parametrize("keys", ["y\n", "a\ny\n"], ids=["by the hint", "by the key"])
+def test_a_staged_pre_commit_config_outside_the_scope(any_commits, keys):
+    any_commits.write(".pre-commit-config.yaml", "repos: []\n")
+    any_commits.commit()
+    any_commits.run(BIN / "pre-commit", "install")
+    obpi_id = work(any_commits)
+    any_commits.write(".pre-commit-config.yaml", "repos: []  # None yet.\n")
+    any_commits.git("add", ".pre-commit-config.yaml")
+
+    said = any_commits.gz("done", stdin=keys, code=None)
+
+    if keys == "y\n":
+        assert f"`gz done {obpi_id} --all`" in said.err
+        any_commits.gz("done", obpi_id, "--all", stdin="y\n")
+    assert is_finished(any_commits)
+
+
+def test_a_completion_whose_commit_failed_is_committed_by_the_next_done(project):
+    configure(project, single_commit="false")
+    project.git_hook("pre-commit", "git diff --cached --name-only | grep -q src")
+    work(project)
+    project.gz("done", stdin="y\n", code=1)
+    assert stages(project) == {}
+
+    project.git_hook("pre-commit", "true")
+    project.gz("done")
+
+    assert is_finished(project)
+
+
+def test_formatters_get_only_the_changed_files_and_their_names_stay_text(project):
+    configure(
+        project,
+        prepare="""['printf "%s\\n" {changed:*.py} >>../given', 'false {changed:*.go}']""",
+    )
+    project.start("Login", "src/**", "tests/**")
+    project.write("src/committed.py", "")
+    project.commit()
+    for path in ("src/$(touch pwned) a.py", "src/notes.txt", "outside.py"):
+        project.write(path, "")
+    (project / "tests/test_app.py").unlink()
+    (project / "src/link.py").symlink_to("../outside.py")
+
+    project.gz("verify")
+
+    given = (project / "../given").read_text().splitlines()
+    assert given == ["./src/$(touch pwned) a.py", "./src/committed.py"]

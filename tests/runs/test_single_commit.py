@@ -1,0 +1,114 @@
+"""`single_commit`: the event that completes a run goes in the commit of its work."""
+
+import pytest
+
+from tests.audit.support import audit
+from tests.support import stages
+
+# Only the real commit has the last event, so these hooks let the trial through.
+IN_THE_REAL_COMMIT = "git diff --cached | grep -q pipeline-completed || exit 0"
+
+
+@pytest.fixture
+def worked(either):
+    either.base = either.git("rev-parse", "HEAD")
+    either.id = either.start()
+    either.write("src/app.py", "x = 2\n")
+    return either
+
+
+def is_finished(project, commits=1):
+    assert project.git("status", "--short") == ""
+    assert len(project.subjects(f"{project.base}..")) == commits
+    assert project.gz("ledger", "validate", "--json").json["valid"]
+    return audit(project, f"{project.base}..", "--require-complete") == ([], [])
+
+
+def test_the_log_and_the_report_name_the_commit_that_the_event_cannot(worked):
+    worked.gz("done", stdin="y\n")
+    assert is_finished(worked)
+    head = worked.git("rev-parse", "HEAD")
+    worked.commit("Later")
+
+    assert worked.events()[-1]["sync_commit"] is None
+    assert f"completed in commit {head[:10]}" in worked.gz("log", worked.id).out
+    for argv in (["log"], ["report", f"{worked.base}.."]):
+        assert worked.gz(*argv, "--json").json["runs"][0]["commit"] == head
+
+
+def test_from_sync_still_records_a_commits_id(worked):
+    worked.gz("verify")
+    worked.attest(worked.id)
+    worked.advance(worked.id, "sync", "--commit")
+    assert worked.events()[-1]["sync_commit"] == worked.git("rev-parse", "HEAD^")
+
+
+def test_a_commit_that_fails_completes_nothing_and_the_attestation_stands(worked):
+    worked.git_hook("pre-commit", f"{IN_THE_REAL_COMMIT}; exit 1")
+    worked.gz("done", "-m", "Typed once", stdin="y\n", code=1)
+    assert stages(worked) == {worked.id: "sync"}
+    assert "pipeline-completed" not in worked.git("diff", "--cached")
+
+    worked.git_hook("pre-commit", "true")
+    assert "Attest" not in worked.gz("done").text
+
+    assert is_finished(worked)
+    assert worked.subjects("HEAD^..") == ["Typed once"]
+
+
+@pytest.mark.parametrize(
+    "command", ["done", "obpi pipeline login --from=sync --commit"]
+)
+def test_a_kill_just_after_the_commit_is_made_good(worked, command):
+    worked.git_hook("post-commit", "kill -9 $(ps -o ppid= -p $PPID)")
+    worked.spawn("done", stdin="y\n", code=-9)
+    assert stages(worked) == {worked.id: "sync"}
+
+    worked.git_hook("post-commit", "true")
+    worked.gz(*command.split())
+
+    assert is_finished(worked)
+
+
+def test_a_commit_that_a_hook_altered_is_undone(worked):
+    worked.git_hook(
+        "pre-commit", f"{IN_THE_REAL_COMMIT}; echo 3 >src/app.py; git add src"
+    )
+    said = worked.gz("done", stdin="y\n", code=1).err
+    assert "A git hook changed attested files: src/app.py" in said
+    assert worked.git("rev-parse", "HEAD") == worked.base
+    assert stages(worked) == {worked.id: "sync"}
+
+
+def test_a_hook_that_stages_the_ledger_again_costs_a_second_commit(worked):
+    worked.git_hook("pre-commit", "git add -u")
+    worked.gz("done", stdin="y\n")
+    assert is_finished(worked, commits=2)
+
+
+def test_a_file_that_a_hook_adds_is_named(worked):
+    worked.git_hook("pre-commit", f"{IN_THE_REAL_COMMIT}; touch built; git add built")
+    assert "nobody attested: built" in worked.gz("done", stdin="y\n").err
+
+
+def test_the_commit_reverts_cleanly_and_the_revert_is_listed(worked):
+    worked.gz("done", stdin="y\n")
+    made = worked.git("rev-parse", "HEAD")
+    if (worked / ".gzkit/ledger").exists():
+        worked.write("tests/test_app.py", "")
+        worked.gz("done", "-m", "Later work", stdin="y\n")
+    before = worked.git("rev-parse", "HEAD")
+
+    worked.git("revert", "--no-edit", made)
+
+    assert audit(worked, f"{before}..", "--require-complete") == ([], ["revert"])
+    worked.gz("state", "--repair")
+    assert worked.git("status", "--short") == ""
+
+
+def test_init_writes_the_key_only_in_a_new_config(project):
+    config = project / ".gzkit/hooks.toml"
+    assert config.read_text().endswith("Needs gzhooks 0.2.\nsingle_commit = true\n")
+    config.write_text('guarded = ["src"]\n')
+    project.gz("init", "--no-git-hooks", "--team")
+    assert "single_commit" not in config.read_text()
