@@ -10,6 +10,7 @@ from gzhooks.hosts.host import Finding
 from gzhooks.ledger.files import sources
 from gzhooks.ledger.validate import validate
 from gzhooks.pipeline.scope import compile_patterns
+from gzhooks.state.marker_files import follows_from_a_switch
 from gzhooks.state.repair import find_drift
 from gzhooks.text import counted, listed, one_line
 
@@ -64,6 +65,7 @@ def _events_in_gzkits_ledger(project: Project) -> Iterator[Finding]:
 
 def check_markers(project: Project) -> Iterator[Finding]:
     active, drift = find_drift(project)
+    drift = [each for each in drift if not follows_from_a_switch(project, each)]
     repair = project.program.repair_markers()
     orphans = [each.path for each in drift if each.state == "orphan"]
     others = [f"{each.path} ({each.state})" for each in drift if each.state != "orphan"]

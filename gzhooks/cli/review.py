@@ -58,9 +58,7 @@ def _checks(review: Review) -> list[Paragraph]:
     return [Toned("Checks that passed:", "heading"), Columns(rows, indent=2)]
 
 
-def _shortened(line: str) -> str:
-    # Test runners draw a rule around their summary.
-    text = line.strip("=- ") or line
+def _shortened(text: str) -> str:
     return text if len(text) <= _LONGEST_OUTPUT else f"{text[:_LONGEST_OUTPUT]}..."
 
 

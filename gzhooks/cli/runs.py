@@ -80,7 +80,8 @@ def open_run(
     with_id = partial(project.program.command, *command)
     obpi_id = own_run(session, with_id, paused=paused)
     if obpi_id is None and or_last:
-        obpi_id = last_completed(project, session.actor.person)
+        to_amend = command == ("reopen",)
+        obpi_id = last_completed(project, session.actor.person, to_amend=to_amend)
     if obpi_id is None:
         raise no_own_run(session, with_id)
     return session, obpi_id

@@ -104,7 +104,7 @@ def _meant_by(act: effect.Enter, index: Index) -> list[str]:
     own = [run.marker.obpi_id for run in index.runs if run.marker.counts_for(person)]
     if own or not act.reopens:
         return own
-    return list(filter(None, [last_completed(project, person)]))
+    return list(filter(None, [last_completed(project, person, to_amend=True)]))
 
 
 def _takes_scope_from_brief(act: effect.Enter, obpi_id: str, index: Index) -> bool:

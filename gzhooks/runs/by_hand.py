@@ -1,22 +1,17 @@
-"""Starts a run for changes that a human has made without one."""
+"""Writes the brief for changes that a human has made without a run."""
 
 import posixpath
 
 from gzhooks.git.commit import require_no_merge
 from gzhooks.hints import Hint
-from gzhooks.pipeline.events import ChangeBase
 from gzhooks.pipeline.scope import compile_scope, patterns_for
-from gzhooks.runs.authoring import BriefRequest
-from gzhooks.runs.session import Recorded
-from gzhooks.runs.start import start_new
+from gzhooks.runs.authoring import BriefRequest, write_brief
 from gzhooks.runs.widen import MOST_PATTERNS, can_be_taken_in
 from gzhooks.runs.workspace import Workspace
 
 
-def start_for_changed_files(
-    workspace: Workspace, message: str, base: ChangeBase | None
-) -> Recorded | None:
-    """None if no such file has changed."""
+def brief_for_changed_files(workspace: Workspace, message: str) -> str | None:
+    """Gives its id, or None if no such file has changed. Verifying starts its run."""
     paths = files_changed_by_hand(workspace)
     if not paths:
         return None
@@ -24,7 +19,8 @@ def start_for_changed_files(
     again = workspace.project.program.done(message=title)
     require_no_merge(workspace.objects, Hint("Commit or abort it, then run:", again))
     request = BriefRequest(title, patterns_for(paths, MOST_PATTERNS), [], None, None)
-    return start_new(workspace.session, request, base)
+    brief, _ = write_brief(workspace.project, request)
+    return brief.id
 
 
 def files_changed_by_hand(workspace: Workspace) -> list[str]:

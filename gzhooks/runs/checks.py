@@ -73,7 +73,9 @@ def last_line(root: str, check: Check) -> str:
         return ""
     path = os.path.join(root, CACHE, "output", f"{check.output_sha256}.log")
     with suppress(OSError), open(path, "rb") as output:
-        return _tail(output).strip().rpartition("\n")[2].strip()
+        line = _tail(output).strip().rpartition("\n")[2]
+        # Test runners draw a rule around their summary.
+        return line.strip("= ") or line
     return ""
 
 

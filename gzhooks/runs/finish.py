@@ -14,7 +14,7 @@ from gzhooks.pipeline.refusals import require_human
 from gzhooks.pipeline.transitions import position
 from gzhooks.runs.approval import Approval, Ask
 from gzhooks.runs.baseline import name_base
-from gzhooks.runs.by_hand import start_for_changed_files
+from gzhooks.runs.by_hand import brief_for_changed_files
 from gzhooks.runs.checks import CheckWatcher
 from gzhooks.runs.choice import own_run
 from gzhooks.runs.mend import Mender
@@ -53,9 +53,9 @@ def finish(
         return finished.with_earlier(earlier)
 
     if request.message and not request.obpi_id and not _is_at_work(session, first):
-        started = start_for_changed_files(workspace, request.message, base)
-        if started:
-            return finish_run(started.obpi.id, base, started.events)
+        by_hand = brief_for_changed_files(workspace, request.message)
+        if by_hand:
+            return finish_run(by_hand, base, [])
 
     recorded = None
     first = first or next(iter(session.completed_but_uncommitted()), None)

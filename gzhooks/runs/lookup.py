@@ -61,15 +61,18 @@ def _by_slug(typed: str, state: LedgerState, stems: Iterable[str]) -> str | None
     return None
 
 
-def last_completed(project: Project, person: str) -> str | None:
-    """The OBPI of the person's run that was completed last."""
-    latest = [history.obpi for history in read_all(project).values()]
-    completed = [
-        (obpi.run.updated_at, obpi.id)
-        for obpi in latest
-        if obpi.run and obpi.run.ending == "completed" and obpi.run.counts_for(person)
-    ]
-    return max(completed)[1] if completed else None
+def last_completed(project: Project, person: str, *, to_amend: bool) -> str | None:
+    """The OBPI of the person's run that was completed last.
+
+    With `to_amend`, a run that began at `verify`, as a fix by hand does, comes last.
+    """
+    completed = []
+    for history in read_all(project).values():
+        run = history.obpi.run
+        if run and run.ending == "completed" and run.counts_for(person):
+            is_preferred = not to_amend or run.start.entry_point != "verify"
+            completed.append((is_preferred, run.updated_at, history.obpi.id))
+    return max(completed)[-1] if completed else None
 
 
 def require_brief(project: Project, obpi_id: str) -> Brief:

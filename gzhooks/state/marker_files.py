@@ -16,6 +16,7 @@ from msgspec import Struct
 
 from gzhooks import disk
 from gzhooks.config.layout import LATEST_MARKER, MARKER_PREFIX, MARKERS, PLANS, Project
+from gzhooks.errors import GzError
 from gzhooks.pipeline import ids
 from gzhooks.state.index import Marker
 from gzhooks.state.stamps import read_bytes
@@ -98,7 +99,7 @@ def survey(
         if path in wanted:
             status = _compare(project, path, present, wanted[path], known)
         else:
-            status = _unwanted(path, present, known)
+            status = _unwanted(project, path, present, known)
         if status:
             statuses.append(status)
     return statuses
@@ -131,7 +132,7 @@ def _compare(
 
 
 def _unwanted(
-    path: str, present: bytes | None, known: Collection[str]
+    project: Project, path: str, present: bytes | None, known: Collection[str]
 ) -> MarkerStatus | None:
     """The status of a file that belongs to no active run."""
     found = _parse(present)
@@ -142,7 +143,33 @@ def _unwanted(
         obpi_id = found.obpi_id
     else:
         obpi_id = path.removeprefix(f"{MARKERS}-").removesuffix(".json")
-    return MarkerStatus(path, "finished" if _is_known(obpi_id, known) else "orphan")
+    is_ours = _is_known(obpi_id, known) or _shows_a_branch(project, found)
+    return MarkerStatus(path, "finished" if is_ours else "orphan")
+
+
+def follows_from_a_switch(project: Project, status: MarkerStatus) -> bool:
+    """Whether a switch of branch explains the difference. The next read mends that."""
+    found, expected = _parse(read_bytes(project.path(status.path))), _parse(status.data)
+    if status.state == "missing":
+        return _shows_a_branch(project, expected)
+    return _head(found) != _head(expected) and _shows_a_branch(project, found)
+
+
+def _head(marker: MarkerOnDisk | None) -> str:
+    """The hash of the last event, if the marker is one of ours."""
+    head = marker.gzhooks.get("head") if marker and marker.gzhooks else None
+    return head if isinstance(head, str) and len(head) == 64 and head.isalnum() else ""
+
+
+def _shows_a_branch(project: Project, marker: MarkerOnDisk | None) -> bool:
+    """git ignores markers, so they stay behind when it leaves their run's branch."""
+    if marker is None or not _head(marker) or not ids.is_valid(marker.obpi_id):
+        return False
+    from gzhooks.ledger.committed import is_on_a_branch
+
+    with suppress(GzError):
+        return is_on_a_branch(project, marker.obpi_id, _head(marker))
+    return False
 
 
 def _parse(data: bytes | None) -> MarkerOnDisk | None:

@@ -100,7 +100,7 @@ def test_users_text_stays_text(project):
     tokens = MarkdownIt("commonmark").enable("table").parse(text)
     inline = [child for token in tokens for child in token.children or ()]
     spans = [token.content for token in inline if token.type == "code_inline"]
-    assert sum("<img src=x>" in span for span in spans) == 7
+    assert sum("<img src=x>" in span for span in spans) == 6
     assert NASTY.replace("\x1b", "\\x1b") in spans
     outside = "".join(each.content for each in inline if each.type != "code_inline")
     assert not set(outside) & set("@<[#|`\x1b")

@@ -85,6 +85,8 @@ def test_a_typo_by_hand(pr):
 def test_a_review_comment_that_the_agent_fixes(pr):
     agent_works(pr)
     pr.gz("done", stdin="y\n")
+    pr.write("deps.lock", "by hand\n")
+    pr.gz("done", "-m", "A fix in between", stdin="y\n")
     assert "`gz reopen`" in pr.hook(write_call(pr / GREET)).err
     pr.gz("reopen", env=AGENT)
     edit(pr, "return 0", "return None")
@@ -98,7 +100,7 @@ def test_a_review_comment_that_the_agent_fixes(pr):
     screen = without_escapes(at_a_terminal(pr, "done", keys="y").out)
 
     assert "1 file changed in scope: +1 -1" in screen
-    assert len(pr.subjects("main..")) == 2
+    assert pr.subjects("main..")[2:] == ["Add a feature"]
     passes_the_audit(pr)
 
 

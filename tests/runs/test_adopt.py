@@ -35,7 +35,7 @@ def test_a_marker_left_by_a_switch_of_branch_is_not_adopted(project):
     project.start()
     project.commit()
     project.git("switch", "-q", "main")
-    assert "on another branch" in project.gz("init", "--no-git-hooks").err
+    project.gz("init", "--no-git-hooks")
     assert (adopt(project), project.events()) == ([], [])
 
 

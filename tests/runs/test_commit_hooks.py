@@ -1,5 +1,6 @@
 """The repository's own hooks have their say before the human is asked."""
 
+import json
 import shutil
 
 import pytest
@@ -163,10 +164,8 @@ def test_a_completion_whose_commit_failed_is_committed_by_the_next_done(project)
 
 
 def test_formatters_get_only_the_changed_files_and_their_names_stay_text(project):
-    configure(
-        project,
-        prepare="""['printf "%s\\n" {changed:*.py} >>../given', 'false {changed:*.go}']""",
-    )
+    formatters = ['printf "%s\\n" {changed:*.py} >>../given', "false {changed:*.go}"]
+    configure(project, prepare=json.dumps(formatters))
     project.start("Login", "src/**", "tests/**")
     project.write("src/committed.py", "")
     project.commit()

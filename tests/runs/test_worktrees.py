@@ -97,13 +97,21 @@ def test_agents_that_start_at_once_get_different_numbers(project, tmp_path):
     assert len(elsewhere(project)) == 4
 
 
-def test_a_switch_of_branch_is_no_fault_of_the_markers(project):
-    project.git("switch", "-qc", "pr")
-    project.start()
-    project.commit()
-    project.git("switch", "-q", "main")
+@pytest.mark.parametrize("on_main", ["no run", "the same run", "its completion"])
+def test_a_switch_of_branch_is_no_fault_of_the_markers(either, on_main):
+    if on_main != "no run":
+        either.start()
+        either.commit()
+    if on_main == "its completion":
+        either.gz("done", stdin="y\n")
+    either.git("switch", "-qc", "pr")
+    if on_main == "no run":
+        either.start()
+    either.gz("allow", "--id", "login", "README.md")
+    either.commit()
 
-    findings = project.gz("doctor", "--json").json["findings"]
-
-    assert [each["status"] for each in findings if each["check"] == "markers"] == ["ok"]
-    assert "lacks" not in project.gz("state").out
+    for branch in ("main", "pr"):
+        either.git("switch", "-q", branch)
+        assert either.gz("doctor", "--json").json["ok"]
+        assert "lacks" not in either.gz("state").out
+        either.gz("state", "--check")
