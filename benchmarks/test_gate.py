@@ -89,15 +89,20 @@ def test_a_call_that_is_none_of_the_gates_business(project, kind, race, ratio, b
     )
 
 
-def test_state_as_json(project, race, ratio, budget):
-    state = process(fill(project, 3_000), [BIN / "gzhooks", "state", "--json"])
+@pytest.mark.parametrize("worktrees", [0, 4])
+def test_state_as_json(project, tmp_path, worktrees, race, ratio, budget):
+    for number in range(worktrees):
+        project.worktree(tmp_path / f"side{number}").start(f"Side {number}")
+    fill(project, 3_000)
+    assert len(project.gz("state", "--json").json["elsewhere"]) == worktrees
+    state = process(project, [BIN / "gzhooks", "state", "--json"])
     times = race(
         state,
         ROUNDS // 2,
         msgspec=process(project, [sys.executable, "-c", "import msgspec"]),
     )
     budget(
-        "gz state --json, against import msgspec",
+        f"gz state --json, {worktrees} other worktrees, against import msgspec",
         ratio(*times.values()),
         at_most=2,
         detail=milliseconds(times),

@@ -7,6 +7,7 @@ import pytest
 
 from benchmarks.ledgers import completed_run
 from benchmarks.report import seconds
+from tests.audit.support import configure
 from tests.support import Repo
 
 
@@ -84,14 +85,16 @@ class Rounds:
         return time.perf_counter() - started
 
 
-def test_done_with_one_file_changed_among_100_000(tmp_path, ratio, budget):
+@pytest.mark.parametrize("single", ["true", "false"])
+def test_done_with_one_file_changed_among_100_000(tmp_path, single, ratio, budget):
     rounds = Rounds(with_files(tmp_path / "project", 100_000))
+    configure(rounds.project, single_commit=single)
 
     ours, gits = zip(
         *((rounds.finish(1), rounds.commit(1)) for _ in range(11)), strict=True
     )
 
-    name = "gz done, one file changed among 100,000"
+    name = f"gz done, one file changed among 100,000, single_commit = {single}"
     detail = f"{seconds(ours)} against {seconds(gits)}"
     budget(f"{name}, over git's commit", ratio(ours, gits), at_most=4, detail=detail)
     trace = tmp_path / "trace"

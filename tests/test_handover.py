@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import sys
+from xml.etree import ElementTree
 
 import pytest
 
@@ -99,9 +100,9 @@ def test_the_readme_does_what_it_says(clone, repo, tools):
     clone.run("sh", "-ec", install)
     repo.run("sh", "-ec", begin)
     assert [ask_registered_gate(repo, "src/billing/tax.py").err] == blocks(
-        "gzhooks", "text"
+        "Use", "text"
     )
-    (session,) = blocks("gzhooks", "console")
+    (session,) = blocks("Use", "console")
     typed, shown = (
         re.findall(r"(?m)^\$ (.*)", session),
         re.sub(r"(?m)^\$ .*\n", "", session),
@@ -114,6 +115,18 @@ def test_the_readme_does_what_it_says(clone, repo, tools):
     assert (
         "src/app.py" in repo.run("git", "commit", "-am", "Outside any run", code=1).text
     )
+
+
+def test_the_readmes_picture_is_what_the_review_looks_like(repo):
+    repo.run(sys.executable, CHECKOUT / "docs/draw_review.py", "drawn.svg")
+
+    def words(picture):
+        texts = ElementTree.parse(picture).iterfind(".//{*}text")
+        text = "".join(each.text or "" for each in texts)
+        return re.sub(r"\d+\.\d+", "TIME", text).split()
+
+    assert "ATTESTED:" in words(repo / "drawn.svg")
+    assert words(repo / "drawn.svg") == words(CHECKOUT / "docs/review.svg")
 
 
 def test_the_readmes_other_commands_are_those_that_are_run_elsewhere():

@@ -14,8 +14,8 @@ from gzhooks.runs.workspace import Workspace
 from gzhooks.text import one_line
 
 _KEYS = {
-    "y": "attest and commit",
-    "d": "show the diff",
+    "y": "attest",
+    "d": "see the diff",
     "a": "take the other files in",
     "e": "edit the message",
 }
@@ -64,7 +64,7 @@ class Question:
         legend: list[str | Toned] = []
         for key, meaning in keys.items():
             legend += [Toned(key, "command"), f" {meaning}, "]
-        note("", [*legend, "or Enter to stop"])
+        note("", [*legend, Toned("n", "command"), " stop"])
         reply = _read_line(f"{one_line(question)} [{'/'.join(keys)}/N]").lower()
         return "y" if reply == "yes" else reply
 

@@ -1,0 +1,103 @@
+"""Draws review.svg from a real `gz done`, in a scratch repository and a real terminal.
+
+Run it in the development environment: uv run python docs/draw_review.py
+"""
+
+import io
+import os
+import re
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from pathlib import Path
+
+import pexpect
+from rich.console import Console
+from rich.terminal_theme import MONOKAI
+from rich.text import Text
+
+COLUMNS = 92
+BEFORE = {
+    ".gitignore": "__pycache__/\n",
+    "pyproject.toml": '[tool.ruff]\n[tool.pytest]\npythonpath = ["src"]\n',
+    "requirements.lock": "",
+    "src/auth/login.py": "def log_in(user, password):\n    return True\n",
+}
+AFTER = {
+    "requirements.lock": "argon2-cffi==25.1.0\n",
+    "src/auth/login.py": """\
+import hmac
+
+
+def log_in(user, password):
+    if not password:
+        return False
+    return hmac.compare_digest(user["password"], password)
+""",
+    "tests/auth/test_login.py": """\
+from auth.login import log_in
+
+
+def test_the_right_password_passes():
+    assert log_in({"password": "right"}, "right")
+
+
+def test_a_wrong_one_does_not():
+    assert not log_in({"password": "right"}, "wrong")
+""",
+}
+
+
+def real_review(folder):
+    """What the terminal shows, up to the question."""
+    root = folder / "project"
+    env = {
+        "HOME": str(folder),
+        "PATH": sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"],
+        "TERM": "xterm",
+        "GIT_CONFIG_NOSYSTEM": "1",
+    }
+
+    def run(line):
+        subprocess.run(
+            line, shell=True, cwd=root, env=env, check=True, capture_output=True
+        )
+
+    def write(files):
+        for name, text in files.items():
+            (root / name).parent.mkdir(parents=True, exist_ok=True)
+            (root / name).write_text(text)
+
+    (folder / ".gitconfig").write_text(
+        "[user]\nname = Demo\nemail = demo@example.com\n"
+    )
+    write(BEFORE)
+    run("git init && gz init --no-git-hooks && git add -A && git commit -m 'Set up'")
+    run("gz start 'Login' --allow 'src/auth/**' 'tests/auth/**'")
+    write(AFTER)
+    run("gz verify")
+    child = pexpect.spawn(
+        "gz done", cwd=root, env=env, dimensions=(40, COLUMNS), encoding="utf-8"
+    )
+    child.expect(r"/N\] $")
+    screen = child.before + child.after
+    child.close()
+    return screen.replace("\r\n", "\n")
+
+
+def as_svg(screen):
+    console = Console(record=True, width=COLUMNS, file=io.StringIO())
+    console.print(Text.from_ansi(f"$ gz done\n{screen}"))
+    svg = console.export_svg(title="", theme=MONOKAI, unique_id="review")
+    # The picture must not load a font from another site.
+    svg = re.sub(r"\s*@font-face \{.*?\}", "", svg, flags=re.DOTALL)
+    return re.sub(r" +$", "", svg, flags=re.MULTILINE)
+
+
+if __name__ == "__main__":
+    target = (
+        Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).with_name("review.svg")
+    )
+    with tempfile.TemporaryDirectory() as scratch:
+        target.write_text(as_svg(real_review(Path(scratch))), encoding="utf-8")
