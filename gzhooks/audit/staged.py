@@ -16,12 +16,10 @@ from gzhooks.change.ledgers import active, completed, full_state
 from gzhooks.change.lines import intact_events
 from gzhooks.change.rules import rule_on
 from gzhooks.change.steps import NewVersions, ProjectCommit
-from gzhooks.change.waivers import tokens_for
 from gzhooks.errors import GzError
 from gzhooks.hints import Hint, NextCommand
 from gzhooks.ledger.files import Source, sources
 from gzhooks.ledger.fold import LedgerState, fold
-from gzhooks.pipeline.events import Actor
 from gzhooks.text import listed
 
 if TYPE_CHECKING:
@@ -37,49 +35,11 @@ def check_staged(step: ProjectCommit) -> Iterator[CommitProblem | Excuse]:
     if found:
         yield found
         return
-    for problem in _problems(step, guarded):
+    for problem in staged_problems(step, guarded):
         if gate == "warn":
             yield Excuse(None, "warning", problem.message, problem.paths)
         else:
             yield problem
-
-
-def waivable(step: ProjectCommit, problem: CommitProblem) -> bool:
-    """Whether a human's commit gets past the problem, with a bound waiver."""
-    return problem.code == "NO_RUN" and step.project.config.waive_humans
-
-
-def waiver_tokens(step: ProjectCommit, also: tuple[str, ...] = ()) -> list[str]:
-    """For a human's commit: the tokens of the edits that no run covers.
-
-    `also` has the codes of other refusals to waive.
-    """
-    config = step.project.config
-    guarded = answerable(step) if config.waive_humans and config.gate != "off" else {}
-    if not guarded or excuse(step, guarded, find_revert(step)):
-        return []
-    codes = ("NO_RUN", *also)
-    problems = [each for each in _problems(step, guarded) if each.code in codes]
-    paths = [path.removeprefix(step.folder) for each in problems for path in each.paths]
-    return tokens_for(step, guarded, paths) if paths else []
-
-
-def hint_for_a_human(step: ProjectCommit, problem: CommitProblem, actor: Actor) -> Hint:
-    """A human need not start or reopen a run first, as `gz done` does all of that."""
-    program = step.program
-    if problem.code == "NOT_ATTESTED":
-        return Hint("To review, attest and commit it, run:", program.done())
-    if problem.code != "NO_RUN":
-        return problem.hint
-    state = _unstaged_state(step)
-    for obpi in state.unfinished.values() if state else ():
-        run = obpi.active
-        if run and run.is_at_work_for(actor):
-            advice = f"To take it into {obpi.id}, and review and commit that run:"
-            return Hint(advice, program.done(obpi.id, take_all=True))
-    title = "Change " + problem.paths[0].rpartition("/")[2]
-    advice = "To review and commit your changes, run this, with your own message:"
-    return Hint(advice, program.done(message=title))
 
 
 def obpis_of(step: ProjectCommit, person: str) -> list[str]:
@@ -97,7 +57,7 @@ def obpis_of(step: ProjectCommit, person: str) -> list[str]:
     return sorted(worked_on | (recorded & {run.obpi_id for run in runs}) or recorded)
 
 
-def _problems(step: ProjectCommit, guarded: NewVersions) -> list[CommitProblem]:
+def staged_problems(step: ProjectCommit, guarded: NewVersions) -> list[CommitProblem]:
     project = step.after.project
     try:
         problems = _check(step, guarded, full_state(step.after))
@@ -149,13 +109,13 @@ def _check(
 def _permitting_unstaged_state(
     step: ProjectCommit, guarded: NewVersions
 ) -> LedgerState | None:
-    state = _unstaged_state(step)
+    state = unstaged_state(step)
     with suppress(GzError, OSError):
         return None if state is None or _check(step, guarded, state) else state
     return None
 
 
-def _unstaged_state(step: ProjectCommit) -> LedgerState | None:
+def unstaged_state(step: ProjectCommit) -> LedgerState | None:
     """While pre-commit hides unstaged lines, their spare copies still show."""
     from gzhooks.ledger.pending import Pending
 

@@ -65,6 +65,10 @@ class ProjectCommit:
         """This project as another commit holds it."""
         return self._projects.snapshot(self.objects.tree_of(commit), self.folder)
 
+    def step_of(self, commit: str) -> "ProjectCommit":
+        """This project's step in another commit."""
+        return self._projects.step(self.objects.commit(commit), self.folder, None)
+
     def is_guarded(self, path: str, by: Project | None = None) -> bool:
         """`by` has a config to go by in place of the one that judges the commit."""
         if not _compile_patterns((by or self.project).config.guarded).covers(path):

@@ -19,7 +19,7 @@ def tokens_for(
     step: ProjectCommit, guarded: NewVersions, paths: list[str]
 ) -> list[str]:
     """The tokens that waive these of the commit's guarded changes."""
-    tokens = _tokens(step, guarded)
+    tokens = _tokens(step, guarded) if paths else {}
     if len(paths) > _MOST_TOKENS and len(paths) == len(guarded):
         return [_hash(tokens)]
     return [tokens[path] for path in paths]

@@ -8,8 +8,9 @@ import re
 from collections.abc import Iterable, Iterator
 
 from gzhooks.audit.report import RangeReport, ReportedFile, ReportedRun
+from gzhooks.change.excuses import Excuse
 from gzhooks.cli.times import duration
-from gzhooks.text import counted, one_line
+from gzhooks.text import counted, listed, one_line
 
 # GitHub takes 65,536 characters in a pull request's description.
 _MOST_ROWS = 50
@@ -29,10 +30,7 @@ def as_markdown(report: RangeReport) -> str:
             _files(report.unattested, say_guarded=True),
         ]
     if report.exceptions:
-        lines = (
-            _bullet(each.commit, each.kind, each.detail) for each in report.exceptions
-        )
-        blocks += ["### Exceptions", _first_of(lines)]
+        blocks += ["### Exceptions", _first_of(map(_exception, report.exceptions))]
     for run in report.runs:
         blocks += _run(run)
     return "\n\n".join(blocks)
@@ -108,6 +106,13 @@ def _files(files: list[ReportedFile], *, say_guarded: bool) -> str:
 def _row(name: str, status: str, added: int | None, removed: int | None) -> str:
     counts = ("" if count is None else f"{count:,}" for count in (added, removed))
     return f"| {' | '.join([name, status, *counts])} |"
+
+
+def _exception(excuse: Excuse) -> str:
+    line = _bullet(excuse.commit, excuse.kind, excuse.detail)
+    if excuse.paths and excuse.paths[0] not in excuse.detail:
+        line += f", for {_code(listed(excuse.paths))}"
+    return line
 
 
 def _bullet(commit: str | None, kind: str, text: str) -> str:

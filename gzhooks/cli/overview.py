@@ -56,6 +56,9 @@ def overview(
         return [*lines, "You have no active run.", start]
     # Of equals, the one that is here and was updated last wins.
     urgent = max(reversed(own), key=_urgency)
+    is_attested = urgent.next_command == str(program.sync(urgent.obpi_id))
+    if is_attested and project.config.single_commit:
+        return [*lines, Hint("To commit it:", program.done(urgent.obpi_id))]
     typed_id = id_to_type(urgent, own) if urgent in here else urgent.obpi_id
     return [*lines, next_step(urgent, program, typed_id)]
 

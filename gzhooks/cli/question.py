@@ -11,7 +11,7 @@ from gzhooks.git.editor import edit_message, has_chosen_editor
 from gzhooks.git.versions import Delta
 from gzhooks.runs.approval import Decision, Proposal, Reword
 from gzhooks.runs.workspace import Workspace
-from gzhooks.text import one_line
+from gzhooks.text import listed, one_line
 
 _KEYS = {
     "y": "attest",
@@ -97,6 +97,9 @@ def _message_and_objection(proposal: Proposal) -> list[Paragraph]:
         what = "MESSAGE" if objection.is_to_message else "COMMIT"
         lines.append(Toned(f"THE {objection.hook} HOOK REFUSES THE {what}:", "bad"))
         lines += [f"  | {line}" for line in objection.output.splitlines()]
+    elif proposal.added_by_hook:
+        warning = Toned("A GIT HOOK WILL ALSO COMMIT, NOT ATTESTED: ", "warning")
+        lines.append([warning, listed(proposal.added_by_hook, 50)])
     return lines
 
 

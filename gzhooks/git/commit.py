@@ -25,6 +25,9 @@ class CommitContents(NamedTuple):
     from_disk: list[bytes]
     # Staging clears these flags, so they are set again.
     hidden: Hidden
+    # A file that the commit alone has in this version: not the disk, nor the real
+    # staging area.
+    unwritten: tuple[bytes, str] | None = None
 
 
 class NewCommit:
@@ -37,7 +40,7 @@ class NewCommit:
         self._chosen = {*contents.versions, *contents.from_disk}
 
     def stage(self, env: Environment | None = None) -> None:
-        top, (versions, from_disk, hidden) = self._where.top, self._contents
+        top, (versions, from_disk, hidden, _) = self._where.top, self._contents
         files = [os.fsdecode(b"./" + name) for name in from_disk]
         entries = self._entries(versions)
         git(top, *_UPDATE_INDEX, *files, "-z", "--index-info", stdin=entries, env=env)
@@ -63,15 +66,18 @@ class NewCommit:
         """
         self.stage()
         staged = self._staged({})
-        if self._chosen.isdisjoint(staged):
+        unwritten = self._contents.unwritten
+        if self._chosen.isdisjoint(staged) and not unwritten:
             return False
         require_no_merge(self._objects, hint)
         others, text = self._others(staged), message()
         with ExitStack() as stack:
             env: Environment = {}
-            if others:
+            if others or unwritten:
                 env = stack.enter_context(scratch_index(self._where.index_file))
                 self._unstage(others, env)
+            if unwritten:
+                self._stage_unwritten(*unwritten, env)
             # By their settings, git could find a submodule's move to be no change, or
             # take the subject for a comment.
             options = ("--quiet", "--allow-empty", "--cleanup=whitespace")
@@ -82,10 +88,21 @@ class NewCommit:
             raise GzError("COMMIT_FAILED", f"git did not commit:\n{said}", hint)
         return True
 
+    def others_staged(self, env: Environment) -> list[bytes]:
+        """What has been staged there besides this commit's contents."""
+        return list(self._others(self._staged(env)))
+
     def undo(self, made: str) -> None:
         """Move HEAD back from that commit. The files and the staging area stay."""
         move = ("HEAD", self._parent, made) if self._parent else ("-d", "HEAD", made)
         git(self._where.top, "update-ref", "-m", "gzhooks: not as attested", *move)
+
+    def _stage_unwritten(self, name: bytes, version: str, env: Environment) -> None:
+        """Hook runners check out what is staged, unless it is flagged like this."""
+        path = os.fsdecode(name)
+        entry = ("--cacheinfo", ",".join([*version.split(), path]))
+        flag = ("--skip-worktree", f"./{path}")
+        git(self._where.top, "update-index", "--add", *entry, *flag, env=env)
 
     def _staged(self, env: Environment) -> dict[bytes, Version]:
         """Each staged path, with its version in HEAD."""
@@ -107,6 +124,12 @@ class NewCommit:
         return b"".join(
             index_entry(name, versions[name], len(self._base)) for name in names
         )
+
+
+def restage(where: Whereabouts, name: bytes) -> None:
+    """Bring the real staging area up to date, after a commit from a scratch one."""
+    refresh = ("-q", "--unmerged", "--ignore-missing", "--refresh")
+    git(where.top, "update-index", "--add", os.fsdecode(b"./" + name), *refresh)
 
 
 def require_no_merge(objects: Objects, hint: Hint) -> None:

@@ -8,6 +8,7 @@ from typing import TextIO
 
 from gzhooks.errors import GzError
 from gzhooks.git.objects import Objects
+from gzhooks.git.patches import is_text
 from gzhooks.git.run import (
     Environment,
     git,
@@ -26,6 +27,7 @@ class PatchDisplay:
     def __init__(self, where: Whereabouts, objects: Objects, changes: Changes) -> None:
         """`changes` has paths from the project's root; the patch, from the top."""
         self._where, self._objects = where, objects
+        self._is_all_text = all(is_text(objects, each) for each in changes.values())
         self._old = self._tree({path: each.before for path, each in changes.items()})
         self._new = self._tree({path: each.after for path, each in changes.items()})
 
@@ -44,6 +46,9 @@ class PatchDisplay:
         return done.stdout
 
     def _command(self, options: tuple[str, ...]) -> list[str]:
+        # This overrules the attributes that are kept outside the work tree.
+        if self._is_all_text:
+            options += ("--text",)
         return ["diff", *_WHOLE, *options, self._old, self._new, "--"]
 
     @contextmanager

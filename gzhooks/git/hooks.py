@@ -22,6 +22,12 @@ class Objection(NamedTuple):
         return self.hook in _MESSAGE_HOOKS
 
 
+class ContentTrial(NamedTuple):
+    objection: Objection | None = None
+    # The other files that the hook staged, from the top of the repository.
+    staged: tuple[bytes, ...] = ()
+
+
 class CommitHooks:
     """A hook that is not installed costs no process."""
 
@@ -40,10 +46,11 @@ class CommitHooks:
     def check_content(self) -> bool:
         return self._has("pre-commit")
 
-    def objection_to_content(self, commit: NewCommit) -> Objection | None:
+    def try_content(self, commit: NewCommit) -> ContentTrial:
         """The hook may also change files, as formatters do."""
         with commit.rehearsed() as env:
-            return self._run("pre-commit", env)
+            objection = self._run("pre-commit", env)
+            return ContentTrial(objection, tuple(commit.others_staged(env)))
 
     def objection_to_message(self, commit: NewCommit, message: str) -> Objection | None:
         if not any(map(self._has, _MESSAGE_HOOKS)):

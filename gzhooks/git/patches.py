@@ -70,7 +70,7 @@ class PatchHasher:
         patchable = {
             number: delta
             for number, delta in enumerate(deltas)
-            if delta.before != delta.after and all(map(self._is_text, delta))
+            if delta.before != delta.after and is_text(self._objects, delta)
         }
         patches = {number: _Patch(delta) for number, delta in patchable.items()}
         if patchable:
@@ -79,13 +79,6 @@ class PatchHasher:
         for number, patch in patches.items():
             summaries[number] = patch.summary()
         return summaries
-
-    def _is_text(self, version: Version) -> bool:
-        if version is None:
-            return True
-        if mode_of(version) not in FILE_MODES:
-            return False
-        return b"\0" not in self._objects.blob(str(blob_of(version)))
 
     def _feed_hunks(self, deltas: dict[int, Delta], patches: dict[int, _Patch]) -> None:
         old = self._flat_tree({n: delta.before for n, delta in deltas.items()})
@@ -115,6 +108,16 @@ class PatchHasher:
         if not tree:
             raise unreadable("a file's content")
         return tree
+
+
+def is_text(objects: Objects, delta: Delta) -> bool:
+    """Whether each version is absent, or a regular file with no NUL in it."""
+    return all(
+        mode_of(version) in FILE_MODES
+        and b"\0" not in objects.blob(str(blob_of(version)))
+        for version in delta
+        if version
+    )
 
 
 def _mode_line(delta: Delta) -> bytes:

@@ -4,25 +4,32 @@ The checks and the repository's own commit hooks speak first, so that nobody att
 what cannot be committed. Then the human is asked, until they approve or stop.
 """
 
+import posixpath
 from collections.abc import Callable
 from typing import Literal
 
 from msgspec import Struct
 
 from gzhooks.errors import GzError
-from gzhooks.git.hooks import Objection
+from gzhooks.git.hooks import ContentTrial, Objection
+from gzhooks.git.run import path_text
 from gzhooks.hints import Hint
 from gzhooks.pipeline.commands import Shown
 from gzhooks.pipeline.events import ChangeBase, Event
 from gzhooks.pipeline.refusals import require_unblocked
-from gzhooks.pipeline.scope import patterns_for
+from gzhooks.pipeline.scope import compile_patterns, patterns_for
 from gzhooks.pipeline.state import Run
 from gzhooks.runs import messages
 from gzhooks.runs.ceremony import attest
 from gzhooks.runs.checks import CheckWatcher
 from gzhooks.runs.committing import refused_commit_hint
 from gzhooks.runs.contents import commit_of, work_contents
-from gzhooks.runs.evidence import other_files, others_moved, working_content
+from gzhooks.runs.evidence import (
+    is_pipelines_own,
+    other_files,
+    others_moved,
+    working_content,
+)
 from gzhooks.runs.review import Review, review
 from gzhooks.runs.verify import record_objection, verify
 from gzhooks.runs.widen import MOST_PATTERNS, allow
@@ -42,6 +49,8 @@ class Proposal(Struct, frozen=True):
     message: str
     # Why a hook would refuse the commit. While one does, it cannot be approved.
     objection: Objection | None
+    # Unguarded files that the pre-commit hook will put in the commit, unattested.
+    added_by_hook: list[str]
 
 
 class Reword(Struct, frozen=True):
@@ -66,9 +75,9 @@ class Approval:
         run = self._session.current(self._obpi_id).active
         if take_all and run:
             self._take_in(review(self._workspace, self._obpi_id, run))
-        to_content = self._verify_and_try_hooks(base)
+        trial = self._verify_and_try_hooks(base)
         while (run := self._at_ceremony()) is not None:
-            proposal = self._propose(run, to_content)
+            proposal = self._propose(run, trial)
             decision: Decision = "take in"
             # The checks themselves may have changed other files, such as a lock file.
             if not (take_all and proposal.review.can_take_in):
@@ -79,7 +88,7 @@ class Approval:
                 messages.keep_message(project, self._obpi_id, decision.message)
             elif decision == "take in":
                 self._take_in(proposal.review)
-                to_content = self._verify_and_try_hooks(base)
+                trial = self._verify_and_try_hooks(base)
             elif decision == "approve" and not proposal.objection:
                 self._attest(proposal)
             else:
@@ -90,7 +99,7 @@ class Approval:
         run = self._session.current(self._obpi_id).active
         return run if run and run.stage == "ceremony" else None
 
-    def _verify_and_try_hooks(self, base: ChangeBase | None) -> Objection | None:
+    def _verify_and_try_hooks(self, base: ChangeBase | None) -> ContentTrial:
         """A hook that formats files makes a new change, which is verified in turn."""
         workspace, again = self._workspace, self._program.done(self._obpi_id)
         for _ in range(_MOST_ROUNDS):
@@ -100,34 +109,48 @@ class Approval:
             self._events += verified.events
             run = self._at_ceremony()
             if run is None:
-                return None
+                return ContentTrial()
             # Nobody should read a review only to hear that the run is blocked.
             require_unblocked(verified.obpi, run, self._program)
             if not workspace.hooks.check_content:
-                return None
+                return ContentTrial()
             self._session.tell("Asking git's pre-commit hook")
             commit = commit_of(workspace, work_contents(workspace, self._obpi_id, run))
-            objection = workspace.hooks.objection_to_content(commit)
+            trial = workspace.hooks.try_content(commit)
             workspace.look_again()
             changed = listed(working_content(workspace, run).differs)
             if not (changed or others_moved(run, other_files(workspace, run))):
-                return objection
+                return trial
             changed = changed or "other files"
             self._session.tell(f"It changed {changed}, so the checks run again.")
-        return Objection("pre-commit", f"Each time that it runs, it changes {changed}.")
+        restless = f"Each time that it runs, it changes {changed}."
+        return ContentTrial(Objection("pre-commit", restless))
 
-    def _propose(self, run: Run, to_content: Objection | None) -> Proposal:
+    def _propose(self, run: Run, trial: ContentTrial) -> Proposal:
         workspace, obpi_id = self._workspace, self._obpi_id
         commit = commit_of(workspace, work_contents(workspace, obpi_id, run))
         has_files = bool(workspace.work_tree(run).uncommitted)
         message = messages.work_message(workspace, obpi_id, commit, has_files=has_files)
-        objection = to_content or workspace.hooks.objection_to_message(
-            commit, messages.with_trailer(message, obpi_id)
-        )
-        shown = review(workspace, obpi_id, run)
-        return Proposal(
-            obpi_id, str(self._session.actor.name), shown, message, objection
-        )
+        added = self._outside_the_pipeline(trial.staged, run)
+        objection = trial.objection or self._objection_to_adding(added)
+        if objection is None:
+            whole = messages.with_trailer(message, obpi_id)
+            objection = workspace.hooks.objection_to_message(commit, whole)
+        attestor, shown = str(self._session.actor.name), review(workspace, obpi_id, run)
+        return Proposal(obpi_id, attestor, shown, message, objection, added)
+
+    def _outside_the_pipeline(self, names: tuple[bytes, ...], run: Run) -> list[str]:
+        project, folder = self._workspace.project, self._workspace.where.folder
+        paths = (posixpath.relpath(path_text(name), folder or ".") for name in names)
+        return [path for path in paths if not is_pipelines_own(project, run, path)]
+
+    def _objection_to_adding(self, paths: list[str]) -> Objection | None:
+        guarded = compile_patterns(self._workspace.project.config.guarded)
+        unseen = listed(list(filter(guarded.covers, paths)))
+        if not unseen:
+            return None
+        text = f"It stages guarded files that are outside the scope: {unseen}"
+        return Objection("pre-commit", text)
 
     def _put(self, proposal: Proposal, run: Run) -> Decision:
         objection = proposal.objection

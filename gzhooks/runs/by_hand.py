@@ -1,13 +1,16 @@
 """Writes the brief for changes that a human has made without a run."""
 
+import os
 import posixpath
 
+from gzhooks.config.layout import OUTSIDE_EVIDENCE
 from gzhooks.git.commit import require_no_merge
-from gzhooks.hints import Hint
+from gzhooks.hints import Hint, NextCommand
 from gzhooks.pipeline.scope import compile_scope, patterns_for
 from gzhooks.runs.authoring import BriefRequest, write_brief
 from gzhooks.runs.widen import MOST_PATTERNS, can_be_taken_in
 from gzhooks.runs.workspace import Workspace
+from gzhooks.text import listed
 
 
 def brief_for_changed_files(workspace: Workspace, message: str) -> str | None:
@@ -45,3 +48,22 @@ def files_changed_by_hand(workspace: Workspace) -> list[str]:
     return [
         path for path in can_be_taken_in(sorted(changed)) if not is_other_work(path)
     ]
+
+
+def hint_for_changed_files(workspace: Workspace) -> Hint | None:
+    """How to commit what has changed, for a human who has no run."""
+    project, paths = workspace.project, files_changed_by_hand(workspace)
+    if paths:
+        advice = f"To review and commit your changes to {listed(paths)}:"
+        return Hint(advice, project.program.done(message="MESSAGE"))
+    settings = [
+        os.path.relpath(project.path(path))
+        for path, entry in workspace.changed_files().items()
+        if entry.in_head
+        and path.startswith(OUTSIDE_EVIDENCE)
+        and not project.is_ledger(path)
+    ]
+    if settings:
+        commit = NextCommand("git", "commit", "-m", "MESSAGE", "--", *settings)
+        return Hint("Settings are no run's work, so commit them with git:", commit)
+    return None

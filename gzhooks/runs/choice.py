@@ -1,17 +1,21 @@
 """Which run an everyday command means, and in which worktree it lives."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
+from gzhooks.change.selection import evidence_selector
 from gzhooks.config.layout import Project
 from gzhooks.config.load import load_project
 from gzhooks.errors import GzError, Tell
+from gzhooks.git.whereabouts import find_whereabouts
+from gzhooks.git.worktree import WorkTreeReader
 from gzhooks.hints import Hint, NextCommand
-from gzhooks.ledger.fold import LedgerState
+from gzhooks.ledger.fold import LedgerState, fold
 from gzhooks.pipeline import ids
 from gzhooks.pipeline.state import Obpi
 from gzhooks.runs.lookup import full_id
 from gzhooks.runs.session import Session
-from gzhooks.state.elsewhere import RunElsewhere, runs_elsewhere
+from gzhooks.state.elsewhere import RunElsewhere, other_roots, runs_elsewhere
 from gzhooks.state.markers import markers_for
 from gzhooks.text import listed, one_line
 
@@ -31,9 +35,9 @@ def locate(
     ]
     try:
         here = full_id(project, state, typed)
-    except GzError:
+    except GzError as error:
         if not named:
-            raise
+            return _ended_elsewhere(project, typed, error, tell)
     else:
         # An unfinished run is more likely meant than one that has ended.
         if here in state.unfinished or not named:
@@ -42,6 +46,35 @@ def locate(
     if obpi_id not in others:
         return project, obpi_id
     root = others[obpi_id].root
+    if _has_work_here(project, state.unfinished.get(obpi_id)):
+        tell(f"{obpi_id} is further along in {one_line(root)}, but has changes here.")
+        return project, obpi_id
+    return _moved_to(root, obpi_id, tell)
+
+
+def _has_work_here(project: Project, obpi: Obpi | None) -> bool:
+    if obpi is None or obpi.run is None:
+        return False
+    selects = evidence_selector(project, obpi.run)
+    reader = WorkTreeReader(find_whereabouts(project.root), selects, None)
+    return bool(reader.read().uncommitted)
+
+
+def _ended_elsewhere(
+    project: Project, typed: str, unknown: GzError, tell: Tell
+) -> tuple[Project, str]:
+    """Raises `unknown` unless another worktree has had such a run."""
+    for root in other_roots(project.root) if unknown.code == "UNKNOWN_OBPI" else ():
+        with suppress(GzError, OSError):
+            other = load_project(root)
+            state = fold(other).state
+            obpi_id = full_id(other, state, typed)
+            if obpi_id in state.ended:
+                return _moved_to(root, obpi_id, tell)
+    raise unknown
+
+
+def _moved_to(root: str, obpi_id: str, tell: Tell) -> tuple[Project, str]:
     tell(f"{obpi_id} is in the worktree {one_line(root)}")
     return load_project(root), obpi_id
 

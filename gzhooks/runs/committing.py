@@ -6,7 +6,7 @@ from gzhooks.hints import Hint
 from gzhooks.pipeline.scope import compile_scope
 from gzhooks.pipeline.state import Run
 from gzhooks.runs import messages
-from gzhooks.runs.contents import commit_of, ledger_contents
+from gzhooks.runs.contents import commit_of, ledger_contents, name_in_git
 from gzhooks.runs.evidence import is_pipelines_own, other_files, working_content
 from gzhooks.runs.widen import can_be_taken_in
 from gzhooks.runs.workspace import Workspace
@@ -57,10 +57,11 @@ def refused_commit_hint(workspace: Workspace, obpi_id: str, run: Run) -> Hint:
     advice = "Fix that, then run:"
     left_out = can_be_taken_in(other_files(workspace, run))
     if left_out:
+        allow = program.allow(["PATH"], obpi_id)
         advice = (
-            f"The hooks see only this run's files as staged. If they need "
-            f"{listed(left_out)}, a human takes all of those in with "
-            f"`{program.done(obpi_id, take_all=True)}`.\nOtherwise fix that, then run:"
+            "The hooks see only this run's files as staged, and not "
+            f"{listed(left_out)}. If they need one of those, first run `{allow}`.\n"
+            "Otherwise fix what they report. Then run:"
         )
     return Hint(advice, again)
 
@@ -106,6 +107,9 @@ def _name_what_hooks_added(workspace: Workspace, run: Run, parent: str | None) -
 
     added = workspace.between(parent, workspace.objects.resolve("HEAD"), is_unexpected)
     if added:
+        # The hook may have staged them in a scratch staging area only.
+        versions = {name_in_git(workspace, path): added[path].after for path in added}
+        commit_of(workspace, CommitContents(versions, [], {})).stage()
         names = listed(sorted(added))
         workspace.session.tell(f"A git hook added files that nobody attested: {names}")
 

@@ -14,7 +14,7 @@ from gzhooks.pipeline.events import ChangeBase
 from gzhooks.pipeline.scope import compile_patterns, compile_scope
 from gzhooks.runs.authoring import BriefRequest, write_brief
 from gzhooks.runs.baseline import given_baseline, trunk_baseline
-from gzhooks.runs.by_hand import files_changed_by_hand
+from gzhooks.runs.by_hand import files_changed_by_hand, hint_for_changed_files
 from gzhooks.runs.choice import no_own_run
 from gzhooks.runs.session import Recorded
 from gzhooks.runs.start import reopen
@@ -63,18 +63,14 @@ class Mender:
 
     def nothing_to_do(self) -> GzError:
         program = self._session.project.program
-        if not self._left:
-            error = no_own_run(self._session, program.done)
-            if not self._uncommitted:
-                return error
-            advice = (
-                f"To review and commit your changes to {listed(self._uncommitted)}:"
-            )
-            hint = Hint(advice, program.done(message="MESSAGE"))
-            return GzError(error.code, error.message, hint)
-        message = f"You have no active run, and none covers {listed(self._left)}."
-        advice = "To review and attest what was committed, in a new run:"
-        return GzError("NO_RUN", message, Hint(advice, program.done(base=self._start)))
+        if self._left:
+            message = f"You have no active run, and none covers {listed(self._left)}."
+            advice = "To review and attest what was committed, in a new run:"
+            hint = Hint(advice, program.done(base=self._start))
+            return GzError("NO_RUN", message, hint)
+        error = no_own_run(self._session, program.done)
+        hint = hint_for_changed_files(self._workspace) or error.hint
+        return GzError(error.code, error.message, hint)
 
     @property
     def _paths(self) -> list[str]:

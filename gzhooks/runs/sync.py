@@ -9,13 +9,13 @@ commit that fails completes nothing, and the ledger never has to take a line bac
 import os
 
 from gzhooks.change.lines import intact_events, lines_holding
-from gzhooks.git.commit import CommitContents
+from gzhooks.git.commit import restage
 from gzhooks.git.run import git
 from gzhooks.pipeline.commands import Sync
 from gzhooks.pipeline.events import Completed, Event
 from gzhooks.runs import messages
 from gzhooks.runs.committing import commit_ledger, commit_work
-from gzhooks.runs.contents import commit_of, name_in_git, work_contents
+from gzhooks.runs.contents import name_in_git, work_contents
 from gzhooks.runs.evidence import working_content
 from gzhooks.runs.session import Recorded
 from gzhooks.runs.workspace import Workspace
@@ -62,18 +62,10 @@ def sync_in_one_commit(workspace: Workspace, obpi_id: str) -> Recorded:
     store = ("hash-object", "-w", "--stdin", f"--path={os.fsdecode(name)}")
     blob = git(workspace.where.top, *store, stdin=text).decode().strip()
     is_executable = os.stat(project.path(ledger)).st_mode & 0o100
-    with_completion = contents._replace(
-        versions=contents.versions
-        | {name: f"100{755 if is_executable else 644} {blob}"},
-        from_disk=[each for each in contents.from_disk if each != name],
-    )
-    try:
-        commit_work(workspace, obpi_id, run, with_completion, may_undo=True)
-    except BaseException:
-        # A commit made by hand must not pick up the event that was never recorded.
-        commit_of(workspace, CommitContents({}, [name], {})).stage()
-        raise
-    # A hook may have staged the ledger again, as it is on disk.
+    version = f"{'100755' if is_executable else '100644'} {blob}"
+    with_completion = contents._replace(unwritten=(name, version))
+    commit_work(workspace, obpi_id, run, with_completion, may_undo=True)
+    # A hook may have forced the ledger back to what is on disk.
     return catch_up(workspace, obpi_id) or sync(workspace, obpi_id, commit=True)
 
 
@@ -83,11 +75,13 @@ def catch_up(workspace: Workspace, obpi_id: str) -> Recorded | None:
     obpi = session.current(obpi_id)
     if not (obpi.active and obpi.active.stage == "sync" and obpi.head):
         return None
-    in_head = workspace.tree_at(objects.resolve("HEAD"))
-    blob = objects.lookup(in_head, workspace.project.ledger_for(obpi_id))
+    ledger = workspace.project.ledger_for(obpi_id)
+    blob = objects.lookup(workspace.tree_at(objects.resolve("HEAD")), ledger)
     for line in lines_holding(objects.blob(blob) if blob else b"", obpi.head.encode()):
         for entry in intact_events([line]):
             if isinstance(entry.event, Completed) and entry.event.prev == obpi.head:
                 messages.forget_message(workspace.project, obpi_id)
-                return session.record_committed(entry.event, line)
+                recorded = session.record_committed(entry.event, line)
+                restage(workspace.where, name_in_git(workspace, ledger))
+                return recorded
     return None

@@ -39,7 +39,7 @@ def test_it_gives_each_run_and_what_nobody_attested(either, tmp_path):
 
 ### Exceptions
 
-- {waived[:10]} waiver: `it is down`
+- {waived[:10]} waiver: `it is down`, for `src/hotfix.py`
 
 ### `Log in`
 

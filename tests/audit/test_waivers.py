@@ -94,6 +94,22 @@ def test_it_survives_a_rebase_an_amend_and_a_squash_with_attested_work(pr):
     assert audit(pr, "main..", COMPLETE) == ([], ["waiver"])
 
 
+@pytest.mark.parametrize("files", [{}, {"src/app.py": "again\n", "src/new.py": ""}])
+def test_an_amendment_with_a_new_message_is_waived_again(pr, files):
+    by_hand(pr, {"src/app.py": numbered(line0="typo"), "src/mine.py": ""})
+    by_hand(pr, files, "--amend", "-m", "Reworded")
+    assert audit(pr, "main..", COMPLETE) == ([], ["waiver"])
+
+
+def test_a_commit_in_the_same_second_covers_nothing_of_the_one_before(pr, monkeypatch):
+    monkeypatch.setenv("GIT_AUTHOR_DATE", "@1700000000 +0000")
+    pr.write("src/app.py", numbered(line19="sneaked"))
+    unhooked(pr, "commit", "-am", "Sneak")
+    by_hand(pr, {"src/app.py": numbered(line0="typo", line19="sneaked")})
+    squash(pr)
+    assert unattested(pr) == ["src/app.py"]
+
+
 def test_turning_it_on_is_listed(project):
     configure(project, waive_humans="true")
     assert (

@@ -156,10 +156,13 @@ def test_diff_shows_the_work_so_far_and_later_what_was_attested(project):
     project.run("git", "apply", "--cached", "--reverse", stdin=answer["patch"])
 
 
-def test_no_attribute_or_setting_hides_a_line_of_the_diff(project):
+@pytest.mark.parametrize("attributes", [".gitattributes", ".git/info/attributes"])
+def test_no_attribute_or_setting_hides_a_line_of_the_diff(project, attributes):
     project.start()
-    project.write(".gitattributes", "*.py -diff\n")
+    project.write(attributes, "*.py -diff\n")
     project.commit()
+    if attributes == ".gitattributes":
+        project.write("src/logo.png", b"\0")
     project.git("config", "diff.external", "true")
     project.git("config", "color.ui", "always")
     project.write("src/app.py", "x = 2\n")
@@ -203,6 +206,13 @@ def test_done_with_no_run_points_to_the_message_and_refuses_an_agent(project):
     assert project.refusal("done")["hint"].endswith("gz done -m MESSAGE")
     assert project.refusal("done", "-m", "Mine", env=AGENT)["code"] == "HUMAN_REQUIRED"
     assert not (project / "docs").exists()
+
+
+def test_done_says_that_the_config_is_committed_by_hand(project):
+    project.write(".gzkit/hooks.toml", "")
+    hint = project.refusal("done", "-m", "Configure")["hint"]
+    project.run("sh", "-c", hint.splitlines()[-1])
+    assert project.git("status", "--short") == ""
 
 
 def test_done_reopens_the_branchs_run_for_a_fix_that_was_made_without_one(project):

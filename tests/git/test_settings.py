@@ -92,7 +92,7 @@ def test_an_ignored_submodule_is_committed_only_if_it_is_in_scope(
     work.git("update-index", "--cacheinfo", f"160000,{new},vendor")
     work.start("Ours", scope)
 
-    assert "changed  vendor    (not text)\n" in work.gz("done", stdin="y\n").out
+    assert "changed  vendor" in work.gz("done", stdin="y\n").out
 
     assert work.git("rev-parse", "HEAD:vendor") == (new if scope == "vendor" else old)
     assert work.git("rev-parse", ":vendor") == new

@@ -162,7 +162,7 @@ class OldTeam(Team):
 def test_the_property_tests_oracle_catches_what_0_1_0_let_through(released):
     team = OldTeam()
     team.scripts = released
-    team.set_up(team=True, on_trunk=False)
+    team.set_up(team=True, on_trunk=False, single=False)
     team.give_up_and_finish_other_work("src/a", FILES[1], (FILES[0], "replace", 3))
 
     with pytest.raises(AssertionError, match=r"lines that nobody saw: \['\+fixed"):

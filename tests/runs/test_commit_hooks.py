@@ -126,6 +126,30 @@ def test_what_a_hook_formats_is_verified_and_shown(any_commits):
     assert is_finished(any_commits)
 
 
+def test_a_hook_may_not_slip_a_guarded_file_into_the_commit(any_commits):
+    any_commits.git_hook("pre-commit", "git add -u")
+    work(any_commits)
+    any_commits.write("tests/test_app.py", "changed\n")
+
+    said = any_commits.gz("done", stdin="y\n", code=1).out
+    assert "outside the scope: tests/test_app.py" in said
+    assert attestations(any_commits) == []
+
+    any_commits.gz("done", stdin="a\ny\n")
+    assert is_finished(any_commits)
+
+
+def test_an_unguarded_file_that_a_hook_adds_is_named_before_and_after(any_commits):
+    any_commits.git_hook("pre-commit", "git rev-parse HEAD >stamp; git add stamp")
+    work(any_commits)
+
+    said = any_commits.gz("done", stdin="y\n")
+
+    assert "WILL ALSO COMMIT, NOT ATTESTED: stamp" in said.out
+    assert "nobody attested: stamp" in said.err
+    assert is_finished(any_commits)
+
+
 def test_a_hook_that_never_settles_is_a_refusal(project):
     project.git_hook("pre-commit", "echo more >>src/app.py")
     work(project)
@@ -145,8 +169,9 @@ def test_a_staged_pre_commit_config_outside_the_scope(any_commits, keys):
     said = any_commits.gz("done", stdin=keys, code=None)
 
     if keys == "y\n":
-        assert f"`gz done {obpi_id} --all`" in said.err
-        any_commits.gz("done", obpi_id, "--all", stdin="y\n")
+        assert f"`gz allow --id {obpi_id} PATH`" in said.err
+        any_commits.gz("allow", "--id", obpi_id, ".pre-commit-config.yaml")
+        any_commits.gz("done", obpi_id, stdin="y\n")
     assert is_finished(any_commits)
 
 

@@ -1,9 +1,12 @@
 """`single_commit`: the event that completes a run goes in the commit of its work."""
 
+import signal
+import subprocess
+
 import pytest
 
 from tests.audit.support import audit
-from tests.support import stages
+from tests.support import BIN, stages
 
 # Only the real commit has the last event, so these hooks let the trial through.
 IN_THE_REAL_COMMIT = "git diff --cached | grep -q pipeline-completed || exit 0"
@@ -80,15 +83,53 @@ def test_a_commit_that_a_hook_altered_is_undone(worked):
     assert stages(worked) == {worked.id: "sync"}
 
 
-def test_a_hook_that_stages_the_ledger_again_costs_a_second_commit(worked):
-    worked.git_hook("pre-commit", "git add -u")
+UNFLAG = "git ls-files .gzkit | git update-index --no-skip-worktree --stdin"
+
+
+@pytest.mark.parametrize(
+    ("hook", "commits"), [("git add -u", 1), (f"{UNFLAG}; git add -u", 2)]
+)
+def test_only_a_hook_that_forces_the_ledger_back_costs_a_second_commit(
+    worked, hook, commits
+):
+    worked.git_hook("pre-commit", hook)
     worked.gz("done", stdin="y\n")
-    assert is_finished(worked, commits=2)
+    assert is_finished(worked, commits)
 
 
-def test_a_file_that_a_hook_adds_is_named(worked):
-    worked.git_hook("pre-commit", f"{IN_THE_REAL_COMMIT}; touch built; git add built")
-    assert "nobody attested: built" in worked.gz("done", stdin="y\n").err
+@pytest.mark.parametrize("runner", ["pre-commit", "prek"])
+def test_a_hook_runner_never_puts_the_completion_on_disk(worked, runner):
+    hook = "{id: a, name: a, language: system, entry: sh look, always_run: true}"
+    worked.write(
+        ".pre-commit-config.yaml", f"repos: [{{repo: local, hooks: [{hook}]}}]"
+    )
+    worked.write("look", "! grep -r pipeline-completed .gzkit/ledger*")
+    worked.run(BIN / runner, "install")
+    worked.gz("allow", ".pre-commit-config.yaml", "look")
+    # An unstaged change makes the runner check out all that is staged.
+    worked.write("README.md", "Left out\n")
+
+    worked.gz("done", stdin="y\n")
+
+    assert worked.git("status", "--short") == "M README.md"
+    assert worked.git("ls-files", "-v").count("S ") == 0
+
+
+def test_an_interrupt_during_the_hooks_completes_nothing(worked):
+    worked.git_hook("pre-commit", f"{IN_THE_REAL_COMMIT}; kill -INT 0")
+    done = subprocess.run(
+        [BIN / "gzhooks", "done"],
+        cwd=worked.root,
+        input=b"y\n",
+        capture_output=True,
+        start_new_session=True,
+        # A test run in the background of a script ignores the signal, as would this.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    assert done.returncode == 130
+    assert stages(worked) == {worked.id: "sync"}
+    assert "pipeline-completed" not in worked.git("diff", "--cached")
+    assert worked.gz("state").out.endswith(f"  gz done {worked.id}\n")
 
 
 def test_the_commit_reverts_cleanly_and_the_revert_is_listed(worked):

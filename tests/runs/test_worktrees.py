@@ -31,6 +31,7 @@ def test_a_run_is_seen_and_finished_from_any_worktree(either, tmp_path):
     assert side.subjects("main..") == ["Login"]
     assert elsewhere(either) == {}
     assert either.events() == []
+    assert "+x = 2" in either.gz("diff", "login").out
 
 
 def test_an_inherited_run_neither_stops_a_start_nor_is_listed_twice(project, tmp_path):
@@ -60,6 +61,17 @@ def test_a_run_lives_in_the_worktree_that_took_it_furthest(project, tmp_path):
     project.gz("done", obpi_id, stdin="y\n")
 
     assert side.git("show", "HEAD:src/app.py") == "x = 2"
+
+
+def test_a_run_with_changes_here_is_finished_here(project, tmp_path):
+    obpi_id = project.start()
+    project.commit()
+    project.worktree(tmp_path / "side").gz("verify")
+    project.write("src/app.py", "x = 2\n")
+
+    assert "further along" in project.gz("done", obpi_id, stdin="y\n").err
+
+    assert project.git("show", "HEAD:src/app.py") == "x = 2"
 
 
 @pytest.mark.parametrize("fault", ["deleted", "damaged"])

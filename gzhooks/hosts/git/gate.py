@@ -5,7 +5,7 @@ import os
 from msgspec.structs import replace
 
 from gzhooks.audit.findings import CommitProblem
-from gzhooks.audit.staged import check_staged, hint_for_a_human, waivable
+from gzhooks.audit.staged import check_staged
 from gzhooks.change.steps import ProjectCommit
 from gzhooks.git.checkouts import linked_name
 from gzhooks.git.identity import current_actor
@@ -37,20 +37,22 @@ def main() -> int:
 
 def _refuses(step: ProjectCommit, problem: CommitProblem) -> bool:
     """Tell of the problem in the way that suits whoever is committing."""
+    from gzhooks.audit.humans import for_a_human, is_waived
+
     actor = replace(current_actor("."), worktree=linked_name(git_folder(".")))
     if actor.agent:
         tell(problem)
         return True
-    if waivable(step, problem):
+    if is_waived(step, problem):
         tell(
             f"No run covers this, so the commit gets a waiver: {listed(problem.paths)}"
         )
         return False
-    hint = hint_for_a_human(step, problem, actor)
-    if hint is not problem.hint and _concludes_other_work():
+    told = for_a_human(step, problem, actor)
+    if told is not problem and _concludes_other_work():
         advice = "To conclude it with a waiver, which the audit will list:"
-        hint = Hint(advice, _WAIVE)
-    tell(replace(problem, hint=hint))
+        told = replace(told, hint=Hint(advice, _WAIVE))
+    tell(told)
     return True
 
 

@@ -7,7 +7,10 @@ import os
 import sys
 from contextlib import suppress
 
-from gzhooks.audit.staged import obpis_of, waiver_tokens
+from gzhooks.audit.humans import paths_to_waive, paths_to_waive_again
+from gzhooks.audit.staged import obpis_of
+from gzhooks.change.excuses import answerable
+from gzhooks.change.waivers import tokens_for
 from gzhooks.errors import GzError
 from gzhooks.git.identity import current_actor
 from gzhooks.git.run import git, git_line
@@ -46,22 +49,37 @@ def main() -> int:
 
 def _trailers(actor: Actor) -> list[str]:
     obpi_ids, tokens = [], []
+    to_waive: dict[str, list[str]] = {}
     for step in staged_steps():
         obpi_ids += obpis_of(step, actor.person)
-        if not actor.agent:
-            tokens += waiver_tokens(step)
-    if tokens and _may_amend():
-        for step in staged_steps(amending=True):
-            tokens += waiver_tokens(step, also=("NOT_ATTESTED",))
+        to_waive[step.folder] = paths = [] if actor.agent else paths_to_waive(step)
+        if paths:
+            tokens += tokens_for(step, answerable(step), paths)
+    if not actor.agent:
+        tokens += _tokens_if_amending(to_waive)
     waived = bound_waivers(list(dict.fromkeys(tokens)))
     return [*(f"OBPI: {obpi_id}" for obpi_id in obpi_ids), *waived]
 
 
-def _may_amend() -> bool:
-    """git says only that the message is HEAD's, and not even that with `-m`."""
+def _tokens_if_amending(to_waive: dict[str, list[str]]) -> list[str]:
+    """git does not tell a hook of `--amend`, but leaves two signs.
+
+    The message is HEAD's, unless there is `-m`. And the author's date is HEAD's, which
+    is also so for two commits in one second.
+    """
     source = os.environ.get("PRE_COMMIT_COMMIT_MSG_SOURCE")
     commit = os.environ.get("PRE_COMMIT_COMMIT_OBJECT_NAME")
-    return ["commit", "HEAD"] in ([source, commit], sys.argv[2:4])
+    is_certain = ["commit", "HEAD"] in ([source, commit], sys.argv[2:4])
+    heads_date = git_line(".", "log", "-1", "--date=raw", "--format=@%ad")
+    if not (is_certain or heads_date == os.environ.get("GIT_AUTHOR_DATE", "")):
+        return []
+    tokens = []
+    for step in staged_steps(amending=True):
+        staged = to_waive.get(step.folder, [])
+        paths = paths_to_waive_again(step, staged, is_certain=is_certain)
+        if paths:
+            tokens += tokens_for(step, answerable(step), paths)
+    return tokens
 
 
 def _message_file() -> str | None:
