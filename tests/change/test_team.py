@@ -12,7 +12,7 @@ from tests.change.team import Team
     ("number", "examples"),
     [
         (1, 6),
-        (2, 6),
+        pytest.param(2, 6, marks=pytest.mark.full),
         pytest.param(3, 30, marks=pytest.mark.full),
         pytest.param(4, 30, marks=pytest.mark.full),
     ],
