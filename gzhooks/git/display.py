@@ -1,4 +1,4 @@
-"""Has git show some edits as a patch, in the user's own pager, colours and style."""
+"""Has git show some edits as a patch: in the user's pager and style, or plainly."""
 
 import os
 import tempfile
@@ -6,21 +6,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TextIO
 
-from gzhooks.errors import GzError
 from gzhooks.git.objects import Objects
 from gzhooks.git.patches import is_text
-from gzhooks.git.run import (
-    Environment,
-    git,
-    run_as_the_user,
-    run_at_the_terminal,
-)
+from gzhooks.git.run import Environment, git, run_at_the_terminal
 from gzhooks.git.scratch import scratch_index
 from gzhooks.git.versions import Changes, Version, index_entry
 from gzhooks.git.whereabouts import Whereabouts
 
 # No setting may put something else in the place of a file's own lines.
 _WHOLE = ("--no-ext-diff", "--no-textconv", "--no-relative", "--ignore-submodules=none")
+_PLAIN = ("--no-color", "--src-prefix=a/", "--dst-prefix=b/", "--submodule=short")
 
 
 class PatchDisplay:
@@ -37,13 +32,9 @@ class PatchDisplay:
             run_at_the_terminal(folder, *command, terminal=terminal, env=env)
 
     def text(self, *options: str) -> bytes:
+        """The patch in the form that `git apply` takes, whatever the user's style."""
         with self._bare_checkout() as (folder, env):
-            command = self._command((*options, "--no-color"))
-            done = run_as_the_user(folder, *command, env=env)
-        if done.returncode:
-            said = done.stderr.decode(errors="replace").strip()
-            raise GzError("GIT_FAILED", f"git diff failed: {said}", "Fix that first.")
-        return done.stdout
+            return git(folder, *self._command((*options, *_PLAIN)), env=env)
 
     def _command(self, options: tuple[str, ...]) -> list[str]:
         # This overrules the attributes that are kept outside the work tree.

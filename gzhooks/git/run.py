@@ -29,6 +29,7 @@ _SETTINGS = (
     "status.showUntrackedFiles=normal",
     # These change the output that we read.
     "color.ui=false",
+    "diff.context=3",
     "diff.suppressBlankEmpty=false",
     f"diff.orderFile={os.devnull}",
     "i18n.logOutputEncoding=UTF-8",

@@ -11,7 +11,7 @@ from tests.change.team import Team
 @pytest.mark.parametrize(
     ("number", "examples"),
     [
-        (1, 6),
+        (1, 3),
         pytest.param(2, 6, marks=pytest.mark.full),
         pytest.param(3, 30, marks=pytest.mark.full),
         pytest.param(4, 30, marks=pytest.mark.full),

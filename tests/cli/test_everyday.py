@@ -156,6 +156,19 @@ def test_diff_shows_the_work_so_far_and_later_what_was_attested(project):
     project.run("git", "apply", "--cached", "--reverse", stdin=answer["patch"])
 
 
+def test_a_piped_diff_applies_whatever_the_users_style(project):
+    project.write("src/app.py", "a\nb\nc\n")
+    project.commit()
+    project.start()
+    project.write("src/app.py", "a\nB\nc\n")
+    project.git("config", "diff.noprefix", "true")
+    project.git("config", "diff.context", "0")
+
+    project.run("git", "apply", "--reverse", stdin=project.gz("diff").out)
+
+    assert (project / "src/app.py").read_text() == "a\nb\nc\n"
+
+
 @pytest.mark.parametrize("attributes", [".gitattributes", ".git/info/attributes"])
 def test_no_attribute_or_setting_hides_a_line_of_the_diff(project, attributes):
     project.start()

@@ -99,12 +99,12 @@ def test_a_hook_that_fills_the_message_in_counts(project):
 
 
 def test_a_linter_refuses_before_the_question_and_the_files_open_for_the_fix(project):
-    project.git_hook("pre-commit", "! git diff --cached -- src | grep 'x = 2'")
+    project.git_hook("pre-commit", "! git show :src/app.py | grep 'x = 2'")
     obpi_id = work(project)
 
     said = project.gz("done", stdin="y\n", code=1)
 
-    assert "+x = 2" in said.err
+    assert "x = 2" in said.err
     assert "Attest" not in said.text
     assert attestations(project) == []
     assert project.git("diff", "--cached") == ""

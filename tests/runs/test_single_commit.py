@@ -9,7 +9,7 @@ from tests.audit.support import audit
 from tests.support import BIN, stages
 
 # Only the real commit has the last event, so these hooks let the trial through.
-IN_THE_REAL_COMMIT = "git diff --cached | grep -q pipeline-completed || exit 0"
+IN_THE_REAL_COMMIT = "git grep -q --cached pipeline-completed || exit 0"
 
 
 @pytest.fixture
