@@ -82,6 +82,9 @@ class Team(RuleBasedStateMachine):
     def active(self, repo):
         return next(iter(self.gz(repo, "state", "--json").json["pipeline"]), None)
 
+    def has_brief(self, obpi_id):
+        return any(self.dev.root.rglob(f"{obpi_id}.md"))
+
     def start_in(self, repo, scope):
         title = f"Work {next(self.numbers)}"
         argv = ("start", title, "--allow", scope, "--verify", CHECK, "--json")
@@ -161,7 +164,7 @@ class Team(RuleBasedStateMachine):
     @precondition(lambda self: self.last_run)
     @rule(edit=edits)
     def reopen(self, edit):
-        has_brief = any(self.dev.root.rglob(f"{self.last_run}.md"))
+        has_brief = self.has_brief(self.last_run)
         if has_brief and self.active(self.dev) in (None, self.last_run):
             self.gz(self.dev, "obpi", "pipeline", self.last_run, "--from=implement")
             self.change(self.dev, edit)
@@ -267,7 +270,10 @@ class Team(RuleBasedStateMachine):
         if commit not in dev.git("rev-list", f"{TRUNK}.."):
             self.oracle.see_commit(dev)
         problems = self.audit(dev, f"{TRUNK}..")["problems"]
-        if repair or any(each["code"] == "EVENT_DROPPED" for each in problems):
+        has_lost_events = any(each["code"] == "EVENT_DROPPED" for each in problems)
+        # A run cannot be verified without its brief, which holds its checks.
+        active = self.active(dev)
+        if repair or has_lost_events or (active and not self.has_brief(active)):
             self.gz(dev, "ledger", "repair")
             dev.git("checkout", commit, "--", "docs", code=None)
             self.commit_all(dev, "Restore the ledger and the briefs")

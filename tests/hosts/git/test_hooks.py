@@ -343,11 +343,8 @@ def test_the_other_ways_to_run_the_hooks(repo, origin, only, tmp_path, runner):
     assert "no problems" in repo.run("git", "push", "origin", "work").text
 
     repo.write("src/app.py", "x = 3\n")
-    hotfix = next(
-        line
-        for line in refused(repo, "commit", "-am", "Fix").splitlines()
-        if "SKIP=" in line
-    )
+    assert "gz done -m " in refused(repo, "commit", "-am", "Fix")
+    hotfix = "SKIP=pipeline-gate git commit --trailer 'OBPI-Waiver: it is down'"
     repo.run("sh", "-c", f"{hotfix} -am Hotfix")
     repo.write("src/app.py", "x = 4\n")
     repo.git("commit", "--no-verify", "-am", "Skipped")
