@@ -6,8 +6,9 @@ import subprocess
 import sys
 
 from benchmarks.histories import History
+from benchmarks.ledgers import completed_run
 from benchmarks.report import seconds
-from tests.support import BIN
+from tests.support import BIN, Repo
 
 # Runs a command, and prints the most memory that any one of its processes took.
 MEASURE = """
@@ -34,6 +35,29 @@ def test_the_audit_of_a_ledger_folder_grows_linearly(tmp_path, one_core, race, b
     name = "audit of 10,000 commits over 1,000, ledger folder, less start-up"
     detail = f"{seconds(times['subject'])} against {seconds(times['short'])}"
     budget(name, growth, at_most=12, detail=detail)
+
+
+def test_the_audit_of_one_commit_keeps_pace_with_the_runs_that_it_completes(
+    tmp_path, race, ratio, budget
+):
+    """The squash of a long-lived branch is such a commit."""
+
+    def audit_of(runs):
+        project = Repo.create(tmp_path / str(runs)).init()
+        lines = (line for number in range(runs) for line in completed_run(number)[1])
+        project.write(".gzkit/ledger.jsonl", b"".join(lines))
+        project.commit()
+
+        def run():
+            assert "1 commit: no problems" in project.spawn("audit", "HEAD^..").out
+
+        return run
+
+    times = race(audit_of(500), 5, few=audit_of(50))
+
+    name = "audit of one commit that completes 500 runs over 50"
+    detail = f"{seconds(times['subject'])} against {seconds(times['few'])}"
+    budget(name, ratio(times["subject"], times["few"]), at_most=12, detail=detail)
 
 
 def test_the_audit_of_one_ledger_file_keeps_up_with_git(

@@ -12,13 +12,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from gzhooks.change.claims import RunInTree
-from gzhooks.change.lines import (
-    all_lines,
-    intact,
-    intact_events,
-    lines_holding,
-    read_line,
-)
+from gzhooks.change.lines import all_lines, intact, lines_holding, read_line
 from gzhooks.change.snapshots import Snapshot
 from gzhooks.change.steps import ProjectCommit
 from gzhooks.ledger.fold import LedgerState, fold
@@ -179,9 +173,7 @@ def _first_seen_here(step: ProjectCommit, entries: list[Entry]) -> set[str]:
     """The hashes of the events that no parent had, in any spelling."""
     copies = Counter(entry.event.payload_hash for entry in entries)
     fresh = set(copies)
-    for lines in step.ledger_changes:
-        came = Counter(each.event.payload_hash for each in intact_events(lines.came))
-        went = {each.event.payload_hash for each in intact_events(lines.went)}
+    for came, went in step.event_changes:
         fresh = {key for key in fresh - went if came[key] >= copies[key]}
     return fresh
 

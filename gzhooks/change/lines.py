@@ -1,5 +1,6 @@
 """How the ledger's lines differ between two trees, in whatever file and order."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -21,6 +22,19 @@ class LineChanges(NamedTuple):
     went: set[bytes]
     # The new blob of each ledger file that differs.
     files: dict[str, str]
+
+
+class EventChanges(NamedTuple):
+    """The same as events, by their hashes. An event can come in several spellings."""
+
+    came: Counter[str]
+    went: set[str]
+
+
+def as_events(lines: LineChanges) -> EventChanges:
+    came = Counter(each.event.payload_hash for each in intact_events(lines.came))
+    went = {each.event.payload_hash for each in intact_events(lines.went)}
+    return EventChanges(came, went)
 
 
 def compare_ledgers(before: Snapshot, after: Snapshot, diff: Changes) -> LineChanges:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cache, cached_property, lru_cache
 from itertools import accumulate, takewhile
 
-from gzhooks.change.lines import LineChanges, compare_ledgers
+from gzhooks.change.lines import EventChanges, LineChanges, as_events, compare_ledgers
 from gzhooks.change.snapshots import Loaded, Snapshot
 from gzhooks.config.layout import Project, control_files, is_cache
 from gzhooks.git.objects import Commit, Objects, TreePair
@@ -91,6 +91,10 @@ class ProjectCommit:
             compare_ledgers(parent, self.after, diff)
             for parent, diff in zip(self.before, self.diffs, strict=True)
         ]
+
+    @cached_property
+    def event_changes(self) -> list[EventChanges]:
+        return [as_events(lines) for lines in self.ledger_changes]
 
     @cached_property
     def new_lines(self) -> set[bytes]:
