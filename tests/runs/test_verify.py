@@ -91,6 +91,13 @@ def test_the_time_limit_ends_the_commands_children(project):
     eventually(lambda: not is_running(int((project / "pid").read_text())))
 
 
+def test_a_child_that_holds_a_checks_output_is_ended_and_not_waited_for(project):
+    obpi = project.start(verify=["sleep 600 & echo $! > ../pid"])
+    project.advance(obpi, "verify", "--timeout", "30")
+    assert verification(project)["outcome"] == "passed"
+    eventually(lambda: not is_running(int((project / "../pid").read_text())))
+
+
 @pytest.mark.parametrize("interruption", [signal.SIGINT, signal.SIGTERM])
 def test_no_lock_is_held_meanwhile_and_an_interrupted_run_resumes(
     project, interruption

@@ -2,19 +2,15 @@
 
 import os
 import re
-import subprocess
 import tempfile
-import threading
 from contextlib import suppress
 
 from msgspec.structs import replace
 
 from gzhooks.delivery.outbox import jsonfile
 from gzhooks.delivery.outbox.attempts import Reply, failed
+from gzhooks.delivery.outbox.capture import REPLY_LIMIT, capture
 from gzhooks.delivery.outbox.registration import Adapter
-from gzhooks.processes import end_with_children
-
-REPLY_LIMIT = 2**20
 
 
 def call(adapter: Adapter, event_id: str, event: bytes) -> Reply:
@@ -29,24 +25,16 @@ def call(adapter: Adapter, event_id: str, event: bytes) -> Reply:
 
 
 def _run(adapter: Adapter, event_id: str, event_file: str) -> Reply:
+    argv = [*adapter.registration.argv, event_file, "--json", "--contract", "3"]
     try:
-        process = subprocess.Popen(
-            [*adapter.registration.argv, event_file, "--json", "--contract", "3"],
-            cwd=adapter.root,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            # What an adapter logs may hold its credentials, and our messages are
-            # committed.
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
+        captured = capture(argv, adapter.root, adapter.timeout)
     except OSError as error:
         return failed(
             event_id,
             "ADAPTER_EXECUTION_FAILED",
             f"The adapter did not start: {error.strerror}.",
         )
-    output = _output(process, adapter.timeout)
+    output = captured.output
     if output is None:
         return failed(
             event_id,
@@ -59,11 +47,11 @@ def _run(adapter: Adapter, event_id: str, event_file: str) -> Reply:
             "ADAPTER_RESPONSE_INVALID",
             "The reply is larger than the limit of 1 MiB.",
         )
-    if process.returncode:
+    if captured.exit_code:
         return failed(
             event_id,
             "ADAPTER_EXIT_NON_ZERO",
-            f"The adapter exited with {process.returncode}.",
+            f"The adapter exited with {captured.exit_code}.",
         )
     return read_reply(event_id, output)
 
@@ -98,29 +86,3 @@ def read_reply(event_id: str, output: bytes) -> Reply:
     if reply.error and not re.fullmatch(r"[A-Za-z0-9_.-]{1,64}", reply.error.code):
         return replace(reply, error=replace(reply.error, code="ADAPTER_PROTOCOL_ERROR"))
     return reply
-
-
-def _output(process: subprocess.Popen[bytes], timeout: float) -> bytes | None:
-    """Up to one byte past the limit, or None if time ran out.
-
-    The process has ended either way.
-    """
-    finished: list[bytes] = []
-
-    def read() -> None:
-        assert process.stdout
-        with process.stdout:
-            output = process.stdout.read(REPLY_LIMIT + 1)
-        if len(output) <= REPLY_LIMIT:
-            process.wait()
-        finished.append(output)
-
-    # `communicate` has no limit on size, and a pipe cannot be polled on Windows.
-    reader = threading.Thread(target=read, daemon=True)
-    try:
-        reader.start()
-        reader.join(timeout)
-        return finished[0] if finished else None
-    finally:
-        if process.returncode is None:
-            end_with_children(process)

@@ -1,6 +1,8 @@
 import json
 import os
 import re
+import signal
+import threading
 
 import pytest
 
@@ -105,6 +107,62 @@ def test_a_hanging_adapter_is_killed_with_its_children(plan, script):
         "retryable",
         "ADAPTER_TIMEOUT",
     )
+    eventually(lambda: not is_running(int((plan.repo / "child").read_text())))
+
+
+ANSWER = f"echo '{json.dumps({'event_id': R1, 'status': 'succeeded'})}'"
+AFTER_THE_EXIT = "while kill -0 $$; do sleep 0.01; done"
+
+
+def register_script(plan, script):
+    plan.approve()
+    plan.repo.gz("adapter", "add", "--timeout-ms", "10000", "--", "sh", "-c", script)
+
+
+@pytest.mark.parametrize(
+    ("script", "status", "code"),
+    [
+        (ANSWER, "succeeded", None),
+        (f"({AFTER_THE_EXIT}; {ANSWER}) & :", "succeeded", None),
+        (f"{ANSWER}; exit 3", "retryable", "ADAPTER_EXIT_NON_ZERO"),
+        ("exit 3", "retryable", "ADAPTER_EXIT_NON_ZERO"),
+    ],
+    ids=["answer", "answer through a child", "answer and failure", "failure"],
+)
+def test_a_child_that_holds_stdout_is_neither_waited_for_nor_killed(
+    plan, script, status, code
+):
+    register_script(plan, f"sleep 600 & echo $! >child; {script}")
+    threads = set(threading.enumerate())
+
+    (report,) = plan.drain()
+
+    child = int((plan.repo / "child").read_text())
+    assert is_running(child)
+    try:
+        assert (report["status"], report["attempts"]) == (status, 1)
+        assert report.get("error", {}).get("code") == code
+        eventually(lambda: set(threading.enumerate()) <= threads)
+    finally:
+        os.kill(child, signal.SIGKILL)
+
+
+def test_a_child_that_floods_after_the_answer_meets_a_closed_pipe(plan):
+    flood = "while ! test -f go; do sleep 0.01; done; exec yes"
+    register_script(plan, f"({flood}) & echo $! >child; {ANSWER}")
+
+    plan.drain()
+    plan.repo.write("go", "")
+
+    assert plan.statuses == ["succeeded"]
+    eventually(lambda: not is_running(int((plan.repo / "child").read_text())))
+
+
+def test_a_child_that_floods_in_place_of_an_answer_is_cut_off_and_killed(plan):
+    register_script(plan, f"({AFTER_THE_EXIT}; yes; sleep 600) & echo $! >child")
+
+    assert "limit of 1 MiB" in plan.drain()[0]["error"]["message"]
+
     eventually(lambda: not is_running(int((plan.repo / "child").read_text())))
 
 
