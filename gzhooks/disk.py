@@ -37,7 +37,7 @@ def replace(path: str, data: bytes, *, durable: bool = True) -> None:
                 with suppress(FileNotFoundError):
                     os.chmod(temporary, os.stat(path).st_mode)
                 file.flush()
-                os.fsync(file.fileno())
+                sync(file.fileno())
         os.replace(temporary, path)
     except BaseException:
         with suppress(OSError):
@@ -45,6 +45,34 @@ def replace(path: str, data: bytes, *, durable: bool = True) -> None:
         raise
     if durable:
         sync_folder(folder)
+
+
+def sync(descriptor: int) -> None:
+    """Return once what was written is on the disk."""
+    if not _synced_past_the_drives_cache(descriptor):
+        os.fsync(descriptor)
+
+
+def _synced_past_the_drives_cache(descriptor: int) -> bool:
+    """On macOS, fsync leaves the data in the drive's cache, which a power cut loses."""
+    if sys.platform == "win32":
+        return False
+    # The gate loads this module on every guarded write, and has no use for these.
+    import errno
+    import fcntl
+
+    full_sync = getattr(fcntl, "F_FULLFSYNC", None)
+    if full_sync is None:
+        return False
+    try:
+        fcntl.fcntl(descriptor, full_sync)
+    except OSError as error:
+        # A write that failed is reported only once, so fsync might now succeed.
+        if error.errno in (errno.EIO, errno.ENOSPC, errno.EDQUOT):
+            raise
+        # File systems that lack the call, such as SMB, refuse it with various codes.
+        return False
+    return True
 
 
 def sync_folder(folder: str) -> None:
@@ -55,7 +83,7 @@ def sync_folder(folder: str) -> None:
     if sys.platform != "win32":
         descriptor = os.open(folder, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            sync(descriptor)
         finally:
             os.close(descriptor)
 

@@ -34,7 +34,7 @@ def append(project: Project, obpi_id: str, lines: list[bytes]) -> list[str]:
         size = file.seek(0, os.SEEK_END)
         try:
             _write(file.fileno(), separator + b"".join(lines))
-            os.fsync(file.fileno())
+            disk.sync(file.fileno())
             if not size:
                 disk.sync_folder(folder)
                 disk.sync_folder(os.path.dirname(folder))
