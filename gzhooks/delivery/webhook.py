@@ -3,7 +3,6 @@
 import base64
 import hmac
 import time
-import urllib.request
 from http.client import HTTPException
 from typing import Annotated
 from urllib.parse import quote, urlsplit
@@ -13,6 +12,7 @@ import msgspec
 from gzhooks import __version__
 from gzhooks.delivery.outbox import jsonfile
 from gzhooks.delivery.outbox.attempts import Reply, failed
+from gzhooks.delivery.post import post
 
 SECRET_VARIABLE = "GZHOOKS_WEBHOOK_SECRET"
 
@@ -61,7 +61,7 @@ def send(
     message_id = f"msg_{event.payload_hash}"
     body = _body(event_file, event, message_id, source)
     try:
-        status = _post(url, body, _headers(key, message_id, body), timeout)
+        status, _ = post(url, body, _headers(key, message_id, body), timeout)
     except (OSError, HTTPException) as error:
         cause = getattr(error, "reason", error)
         cause = cause if isinstance(cause, Exception) else error
@@ -134,17 +134,3 @@ def _headers(key: bytes, message_id: str, body: bytes) -> dict[str, str]:
         "webhook-timestamp": timestamp,
         "webhook-signature": f"v1,{base64.b64encode(signature).decode()}",
     }
-
-
-def _post(url: str, body: bytes, headers: dict[str, str], timeout: float) -> int:
-    # Without the default opener's other handlers, every status comes back as it is,
-    # redirects included.
-    opener = urllib.request.OpenerDirector()
-    opener.add_handler(urllib.request.ProxyHandler())
-    opener.add_handler(urllib.request.HTTPHandler())
-    opener.add_handler(urllib.request.HTTPSHandler())
-    opener.add_handler(urllib.request.UnknownHandler())
-    with opener.open(
-        urllib.request.Request(url, body, headers), timeout=timeout
-    ) as response:
-        return int(response.status)

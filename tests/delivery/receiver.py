@@ -2,7 +2,7 @@
 
 import base64
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 from standardwebhooks import Webhook
@@ -12,10 +12,11 @@ ENV = {"GZHOOKS_WEBHOOK_SECRET": SECRET, "no_proxy": "*"}
 
 
 @contextmanager
-def receiver(answer):
+def receiver(answer, *, interim=(), headers=None, tls=None):
     """Yields its URL and the verified requests.
 
-    `answer` maps a request's number to a status, or to None.
+    `answer` maps a request's number to a status, or to None. The `interim` statuses
+    come before each answer, and the `headers` with it. `tls` is a server's context.
     """
     requests = []
 
@@ -32,19 +33,31 @@ def receiver(answer):
                     "status": status,
                 }
             )
+            # A client that gives up on the interim answers closes the connection.
+            with suppress(OSError):
+                for early in interim:
+                    self.send_response_only(early)
+                    self.send_header("link", "</style.css>; rel=preload")
+                    self.end_headers()
             if status:
-                self.send_response(status, SECRET)
+                self.send_response_only(status, SECRET)
                 self.send_header("location", "/moved")
+                for name, value in (headers or {}).items():
+                    self.send_header(name, value)
                 self.end_headers()
 
         def log_message(self, *_):
             pass
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        scheme = "http"
+        if tls:
+            scheme = "https"
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         try:
             yield (
-                f"http://127.0.0.1:{server.server_port}/hook?token=in-the-url",
+                f"{scheme}://127.0.0.1:{server.server_port}/hook?token=in-the-url",
                 requests,
             )
         finally:

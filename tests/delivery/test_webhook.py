@@ -1,5 +1,8 @@
+import itertools
 import json
+import shutil
 import socket
+import ssl
 
 import pytest
 
@@ -91,6 +94,37 @@ def test_the_answer_decides_the_outcome_and_no_redirect_is_followed(
         replies = [post(url) for _ in statuses]
     assert [reply["status"] for reply in replies] == [outcome] * len(requests)
     assert [request["status"] for request in requests] == statuses
+
+
+@pytest.mark.parametrize("interim", [[103], [102], [199], [100, 103, 103, 100, 102]])
+def test_only_the_final_answer_counts(post, interim):
+    with receiver([200, 503, 400, None].__getitem__, interim=interim) as (url, _):
+        statuses = [post(url)["status"] for _ in range(4)]
+    assert statuses == ["succeeded", "retryable", "terminal", "retryable"]
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="openssl is not installed")
+def test_over_tls_the_certificate_is_checked_and_the_final_answer_counts(post, repo):
+    options = (
+        "req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out certificate.pem "
+        "-subj /CN=receiver -addext subjectAltName=IP:127.0.0.1"
+    )
+    repo.run("openssl", *options.split())
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(repo / "certificate.pem", repo / "key.pem")
+
+    with receiver(lambda _: 200, interim=[103], tls=tls) as (url, requests):
+        untrusted = post(url)
+        trusted = post(url, SSL_CERT_FILE=str(repo / "certificate.pem"))
+
+    assert "SSLCertVerificationError" in untrusted["error"]["message"]
+    assert (trusted["status"], len(requests)) == ("succeeded", 1)
+
+
+def test_endless_interim_answers_run_into_the_time_out(post):
+    with receiver(lambda _: None, interim=itertools.repeat(102)) as (url, _):
+        reply = post("--timeout", "0.2", url)
+    assert (reply["status"], reply["error"]["code"]) == ("retryable", "WEBHOOK_TIMEOUT")
 
 
 def test_a_receiver_that_is_silent_or_down_is_retried(post):
