@@ -11,8 +11,9 @@ import msgspec
 
 from gzhooks import __version__
 from gzhooks.delivery.outbox import jsonfile
-from gzhooks.delivery.outbox.attempts import Reply, failed
+from gzhooks.delivery.outbox.attempts import Reply, asking_to_wait, failed
 from gzhooks.delivery.post import post
+from gzhooks.delivery.retry_after import seconds_to_wait
 
 SECRET_VARIABLE = "GZHOOKS_WEBHOOK_SECRET"
 
@@ -61,7 +62,7 @@ def send(
     message_id = f"msg_{event.payload_hash}"
     body = _body(event_file, event, message_id, source)
     try:
-        status, _ = post(url, body, _headers(key, message_id, body), timeout)
+        status, headers = post(url, body, _headers(key, message_id, body), timeout)
     except (OSError, HTTPException) as error:
         cause = getattr(error, "reason", error)
         cause = cause if isinstance(cause, Exception) else error
@@ -78,6 +79,9 @@ def send(
     if 300 <= status < 400:
         message += " Redirects are not followed: register the new URL."
     retryable = status in (408, 429) or 500 <= status < 600
+    wait = seconds_to_wait(headers)
+    if retryable and wait:
+        message = asking_to_wait(wait, message)
     return failed(
         event.event_id, f"WEBHOOK_HTTP_{status}", message, retryable=retryable
     )

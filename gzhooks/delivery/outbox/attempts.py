@@ -3,6 +3,7 @@
 No I/O.
 """
 
+import re
 from datetime import datetime, timedelta
 from typing import Annotated, Literal
 
@@ -13,6 +14,11 @@ from gzhooks.delivery.outbox import clock
 
 BACKOFF_SECONDS = (1, 5, 30, 120, 600)
 MAX_ATTEMPTS = len(BACKOFF_SECONDS) + 1
+LONGEST_WAIT_SECONDS = 24 * 60 * 60
+
+# An adapter asks for a wait at the start of its error's message. Pocketto and 0.1.0
+# refuse a key that they do not know, both in a reply and in a stored record.
+_ASKED_WAIT = re.compile(r"Retry-After: ([0-9]+)(?:\. |\.?\Z)")
 
 ReplyStatus = Literal["succeeded", "retryable", "reconciling", "terminal"]
 DeliveryStatus = Literal["pending", "claimed", ReplyStatus]
@@ -99,15 +105,41 @@ def settled(delivery: Delivery, reply: Reply, now: datetime) -> Delivery:
     )
     if reply.status == "reconciling":
         return replace(delivery, error=failure if reply.error else None)
-    return replace(
-        delivery,
-        error=failure,
-        next_attempt_at=clock.stamp(now + backoff(delivery.attempts)),
-    )
+    delay = max(backoff(delivery.attempts), asked_wait(failure))
+    return replace(delivery, error=failure, next_attempt_at=clock.stamp(now + delay))
 
 
 def backoff(attempts: int) -> timedelta:
     return timedelta(seconds=BACKOFF_SECONDS[attempts - 1])
+
+
+def asking_to_wait(seconds: int, message: str) -> str:
+    """An error's message that `asked_wait` understands."""
+    return f"Retry-After: {seconds}. {message}"
+
+
+def asked_wait(error: Failure | None) -> timedelta:
+    """This is zero unless the error asks for a wait."""
+    if error is None or not error.retryable:
+        return timedelta()
+    asked = _ASKED_WAIT.match(_clipped(error.message))
+    if asked is None:
+        return timedelta()
+    return timedelta(seconds=min(int(asked[1]), LONGEST_WAIT_SECONDS))
+
+
+def asked_wait_end(delivery: Delivery) -> datetime | None:
+    """When the wait that the last attempt asked for is over, if it asked for one."""
+    wait = asked_wait(delivery.error or None)
+    is_retrying = (
+        delivery.status == "retryable" and 0 < delivery.attempts < MAX_ATTEMPTS
+    )
+    if not (wait and is_retrying and delivery.next_attempt_at):
+        return None
+    # The event's own back-off may be the longer, and that holds up no other.
+    delay = max(backoff(delivery.attempts), wait)
+    failed_at = clock.parse(delivery.next_attempt_at) - delay
+    return failed_at + wait
 
 
 def exhausted(delivery: Delivery, last: str) -> Delivery:

@@ -14,6 +14,7 @@ from gzhooks.delivery.outbox.call import call
 from gzhooks.delivery.outbox.claim import ClaimHeld, DrainClaim
 from gzhooks.delivery.outbox.clock import Clock, parse
 from gzhooks.delivery.outbox.model import Outbox, Parcel, Reason, Report, Stream
+from gzhooks.delivery.outbox.pause import Pause
 from gzhooks.delivery.outbox.registration import Adapter
 from gzhooks.errors import GzError
 from gzhooks.processes import interrupted_by
@@ -31,12 +32,13 @@ def drain(
     Gives the last word on each event, with all of its notices.
     """
     clock = Clock()
+    pause = Pause()
     latest: dict[str, Report] = {}
     while True:
         reports = []
         # A job that is cancelled must still end its adapter and give up its claim.
         with interrupted_by("SIGTERM"), ExitStack() as claims:
-            for report in _sweep(outbox, clock, claims, trust):
+            for report in _sweep(outbox, clock, pause, claims, trust):
                 reports.append(report)
                 earlier = latest.get(report.event_id)
                 if not (earlier and _repeats(report, earlier)):
@@ -79,7 +81,7 @@ def requeue(outbox: Outbox, event_id: str, *, skip: bool) -> Report:
 
 
 def _sweep(
-    outbox: Outbox, clock: Clock, claims: ExitStack, trust: bool
+    outbox: Outbox, clock: Clock, pause: Pause, claims: ExitStack, trust: bool
 ) -> Iterator[Report]:
     streams = outbox.streams()
     first = next(
@@ -101,10 +103,10 @@ def _sweep(
         except ClaimHeld as error:
             send = partial(_held, "claim-held", error)
         else:
-            send = partial(_send, outbox, adapter, claim, clock)
-            streams = (
-                outbox.streams()
-            )  # Another drain may have run between the first read and the claim.
+            send = partial(_send, outbox, adapter, claim, clock, pause)
+            # Another drain may have run between the first read and the claim.
+            streams = outbox.streams()
+            pause.recall(streams)
     for stream in streams:
         yield from _walk(outbox, stream, clock, send)
 
@@ -150,6 +152,7 @@ def _send(
     adapter: Adapter,
     claim: DrainClaim,
     clock: Clock,
+    pause: Pause,
     parcel: Parcel,
     overtaken: bool,
 ) -> Report:
@@ -162,6 +165,11 @@ def _send(
         return _saved(
             outbox, parcel, rules.exhausted(delivery, "The last one was cut short.")
         )
+    paused_until = pause.until(clock.now())
+    if paused_until:
+        return replace(
+            _report(parcel), reason="retry-backoff", next_attempt_at=paused_until
+        )
     delivery = rules.begun(delivery)
     reply = outbox.objection(parcel)
     if reply is None:
@@ -171,10 +179,10 @@ def _send(
         claim.cover(adapter.timeout)
         reply = call(adapter, parcel.event_id, outbox.render(parcel, delivery))
     claim.cover(0)
-    return replace(
-        _saved(outbox, parcel, rules.settled(delivery, reply, clock.now())),
-        notices=reply.notices,
-    )
+    now = clock.now()
+    pause.hear(reply, now)
+    report = _saved(outbox, parcel, rules.settled(delivery, reply, now))
+    return replace(report, notices=reply.notices)
 
 
 def _saved(outbox: Outbox, parcel: Parcel, delivery: Delivery) -> Report:

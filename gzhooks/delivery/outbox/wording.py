@@ -36,6 +36,11 @@ def _headline(report: Report) -> str:
         return one_line(report.proof_ref or "").replace(":", ", ", 1)
     if report.blocked_by_gap:
         return f"{report.status}, behind revision {report.missing_predecessor}"
+    if report.next_attempt_at and report.status != "retryable":
+        return (
+            f"{report.status}; "
+            f"the receiver asked for no calls until {report.next_attempt_at}"
+        )
     if report.next_attempt_at:
         return (
             f"attempt {report.attempts} failed; "
