@@ -15,7 +15,7 @@ from gzhooks.delivery.outbox import journal, registration
 from gzhooks.delivery.outbox.attempts import PENDING, Delivery
 from gzhooks.delivery.outbox.model import Parcel, Stream
 from gzhooks.errors import GzError
-from gzhooks.hints import Hint
+from gzhooks.hints import Hint, NextCommand
 from gzhooks.ledger.fold import read_all
 from gzhooks.pipeline.events import Entry
 from gzhooks.pipeline.history import History
@@ -93,8 +93,11 @@ class LedgerOutbox:
     def objection(self, parcel: Parcel) -> None:
         """None: a brief may rightly change after the event that names it."""
 
+    def requeue_command(self, which: str) -> NextCommand:
+        return self._program.drain(*self._state_flag, "--requeue", which)
+
     def remedy(self, parcel: Parcel) -> Hint:
-        command = self._program.drain(*self._state_flag, "--requeue", parcel.event_id)
+        command = self.requeue_command(parcel.event_id)
         return Hint(
             "Mend the cause and requeue it, or use --skip to do without it:", command
         )

@@ -3,8 +3,10 @@
 from gzhooks.cli.console import Parser, answer, note
 from gzhooks.config.load import find_project
 from gzhooks.delivery.outbox import engine
+from gzhooks.delivery.outbox.requeue import requeue
 from gzhooks.delivery.outbox.wording import describe, summary
 from gzhooks.delivery.pipeline import DEFAULT_STATE, LedgerOutbox
+from gzhooks.text import listed
 
 
 def build_parser() -> Parser:
@@ -20,23 +22,37 @@ def build_parser() -> Parser:
         action="store_true",
         help="run an untrusted adapter this once, for CI",
     )
-    first = parser.add_mutually_exclusive_group()
-    first.add_argument(
-        "--requeue", metavar="EVENT_ID", help="first give a terminal event new attempts"
+    parser.add_argument(
+        "--requeue",
+        action="append",
+        default=[],
+        metavar="EVENT_ID",
+        help="first give a terminal event, or `all`, new attempts; repeatable",
     )
-    first.add_argument(
-        "--skip", metavar="EVENT_ID", help="first give up on a terminal event"
+    parser.add_argument(
+        "--skip",
+        action="append",
+        default=[],
+        metavar="EVENT_ID",
+        help="first give up on a terminal event, or on `all`; repeatable",
     )
     return parser
 
 
 def main(argv: list[str]) -> int:
-    args = build_parser().parse_args(argv)
+    parser = build_parser()
+    args = parser.parse_args(argv)
+    # An empty value names nothing, so that a CI job can pass on an optional input.
+    retry = [word for word in args.requeue if word]
+    skip = [word for word in args.skip if word]
+    in_both = sorted(set(retry) & set(skip))
+    if in_both:
+        parser.error(f"give {listed(in_both)} to --requeue or to --skip, not to both")
 
     outbox = LedgerOutbox(find_project(), args.state)
-    event_id = args.requeue or args.skip
-    if event_id:
-        note(describe(engine.requeue(outbox, event_id, skip=bool(args.skip))))
+    if retry or skip:
+        for report in requeue(outbox, retry=retry, skip=skip):
+            note(describe(report))
     reports = engine.drain(
         outbox, trust=args.trust, wait=args.wait, progress=lambda r: note(describe(r))
     )
@@ -44,6 +60,6 @@ def main(argv: list[str]) -> int:
     return answer(
         args.json,
         {"state": outbox.state, "deliveries": reports},
-        summary(reports),
+        summary(outbox, reports),
         int(stuck),
     )

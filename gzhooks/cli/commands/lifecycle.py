@@ -15,8 +15,8 @@ from gzhooks.delivery.lifecycle.migrate import migrate
 from gzhooks.delivery.lifecycle.repair import repair
 from gzhooks.delivery.lifecycle.store import Store
 from gzhooks.delivery.lifecycle.transition import LogBehind, transition
-from gzhooks.delivery.outbox import engine
 from gzhooks.delivery.outbox.registration import PLAN_EVENTS
+from gzhooks.delivery.outbox.requeue import ALL, requeue
 from gzhooks.delivery.outbox.wording import describe, summary
 from gzhooks.errors import GzError
 from gzhooks.text import inert
@@ -126,12 +126,19 @@ def _drain(store: Store, args: argparse.Namespace) -> _Answer:
         wait=args.wait,
         progress=lambda report: note(describe(report)),
     )
-    return done, summary(done.deliveries)
+    return done, summary(PlanOutbox(store), done.deliveries)
 
 
 def _requeue(store: Store, args: argparse.Namespace) -> _Answer:
-    report = engine.requeue(PlanOutbox(store), args.event_id, skip=args.skip)
-    return report, describe(report)
+    if args.skip:
+        reports = requeue(PlanOutbox(store), skip=args.event_ids)
+    else:
+        reports = requeue(PlanOutbox(store), retry=args.event_ids)
+    text = "\n".join(map(describe, reports)) or "No event is terminal."
+    # The shape follows from the arguments alone, so a script knows which to expect.
+    if len(args.event_ids) == 1 and ALL not in args.event_ids:
+        return reports[0], text
+    return {"deliveries": reports}, text
 
 
 def _repair(store: Store, args: argparse.Namespace) -> _Answer:
@@ -178,12 +185,12 @@ def build_parser() -> argparse.ArgumentParser:
         action="store_true",
         help="run an untrusted adapter this once, for CI",
     )
-    sub = command("requeue", _requeue, "Retry or skip a terminal event")
-    sub.add_argument("event_id", metavar="EVENT_ID")
+    sub = command("requeue", _requeue, "Retry or skip terminal events")
+    sub.add_argument("event_ids", nargs="+", metavar="EVENT_ID", help="or `all`")
     sub.add_argument(
         "--skip",
         action="store_true",
-        help="never deliver it, and let later events pass",
+        help="never deliver them, and let later events pass",
     )
     command("repair", _repair, "Bring log.json into step with the lifecycle")
     sub = command("migrate", _migrate, "Give a pristine Pocketto 3 plan a lifecycle")

@@ -13,7 +13,7 @@ from gzhooks.delivery.outbox.attempts import Delivery, Reply, failed
 from gzhooks.delivery.outbox.model import Parcel, Report, Stream
 from gzhooks.delivery.outbox.registration import PLAN_EVENTS
 from gzhooks.errors import GzError
-from gzhooks.hints import Hint
+from gzhooks.hints import Hint, NextCommand
 
 
 class Gap(Struct):
@@ -89,8 +89,11 @@ class PlanOutbox:
             )
         return None
 
+    def requeue_command(self, which: str) -> NextCommand:
+        return self._store.command("requeue", which)
+
     def remedy(self, parcel: Parcel) -> Hint:
-        command = self._store.command("requeue", parcel.event_id)
+        command = self.requeue_command(parcel.event_id)
         return Hint(
             "Mend the cause and requeue it, or add --skip to do without it:", command
         )

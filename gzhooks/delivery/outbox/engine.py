@@ -13,12 +13,18 @@ from gzhooks.delivery.outbox.attempts import Delivery, Failure
 from gzhooks.delivery.outbox.call import call
 from gzhooks.delivery.outbox.claim import ClaimHeld, DrainClaim
 from gzhooks.delivery.outbox.clock import Clock, parse
-from gzhooks.delivery.outbox.model import Outbox, Parcel, Reason, Report, Stream
+from gzhooks.delivery.outbox.model import (
+    Outbox,
+    Parcel,
+    Reason,
+    Report,
+    Stream,
+    report_on,
+)
 from gzhooks.delivery.outbox.pause import Pause
 from gzhooks.delivery.outbox.registration import Adapter
 from gzhooks.errors import GzError
 from gzhooks.processes import interrupted_by
-from gzhooks.text import listed, one_line
 
 # Takes an event that is due, and whether a later one of its stream has already gone.
 _Send = Callable[[Parcel, bool], Report]
@@ -56,28 +62,6 @@ def drain(
                 if not report.deferred or report.event_id in waiting
             ]
         clock.sleep_until(min(wake_times))
-
-
-def requeue(outbox: Outbox, event_id: str, *, skip: bool) -> Report:
-    """Give a terminal event fresh attempts, or let the events behind it pass."""
-    with DrainClaim(outbox.lock, outbox.name, one_line(event_id), Clock()):
-        parcels = (parcel for stream in outbox.streams() for parcel in stream.parcels)
-        terminal = {
-            parcel.event_id: parcel
-            for parcel in parcels
-            if parcel.delivery.status == "terminal"
-        }
-        parcel = terminal.get(event_id)
-        if parcel is None:
-            hint = "No event is, so just drain."
-            if terminal:
-                hint = f"These are: {listed([*terminal])}."
-            raise GzError(
-                "NOT_TERMINAL", f"{one_line(event_id)} is not a terminal event.", hint
-            )
-        if skip:
-            return _saved(outbox, parcel, rules.skipped(parcel.delivery, "by-request"))
-        return _saved(outbox, parcel, rules.requeued(parcel.delivery))
 
 
 def _sweep(
@@ -129,7 +113,7 @@ def _walk(
                 delivered = parcel.revision
         elif delivery.status == "terminal":
             yield replace(
-                _report(parcel),
+                report_on(parcel),
                 reason="manual-resolution",
                 next_step=str(outbox.remedy(parcel)),
             )
@@ -137,7 +121,7 @@ def _walk(
             yield _gap(stream, parcel, delivered)
             return
         elif delivery.next_attempt_at and parse(delivery.next_attempt_at) > clock.now():
-            yield replace(_report(parcel), reason="retry-backoff")
+            yield replace(report_on(parcel), reason="retry-backoff")
             return
         else:
             report = send(parcel, parcel.revision < highest)
@@ -168,7 +152,7 @@ def _send(
     paused_until = pause.until(clock.now())
     if paused_until:
         return replace(
-            _report(parcel), reason="retry-backoff", next_attempt_at=paused_until
+            report_on(parcel), reason="retry-backoff", next_attempt_at=paused_until
         )
     delivery = rules.begun(delivery)
     reply = outbox.objection(parcel)
@@ -187,7 +171,7 @@ def _send(
 
 def _saved(outbox: Outbox, parcel: Parcel, delivery: Delivery) -> Report:
     outbox.save(parcel, delivery)
-    report = _report(replace(parcel, delivery=delivery))
+    report = report_on(replace(parcel, delivery=delivery))
     if delivery.status == "terminal":
         return replace(report, next_step=str(outbox.remedy(parcel)))
     return report
@@ -196,7 +180,7 @@ def _saved(outbox: Outbox, parcel: Parcel, delivery: Delivery) -> Report:
 def _held(reason: Reason, error: GzError, parcel: Parcel, _overtaken: bool) -> Report:
     failure = Failure(error.code, True, error.message)
     return replace(
-        _report(parcel),
+        report_on(parcel),
         reason=reason,
         error=failure,
         next_attempt_at=None,
@@ -220,24 +204,10 @@ def _gap(stream: Stream, parcel: Parcel, delivered: int) -> Report:
         missing = delivered + 1
         step = f"Restore revision {missing} from git."
     return replace(
-        _report(parcel),
+        report_on(parcel),
         blocked_by_gap=True,
         missing_predecessor=missing,
         next_step=step,
-    )
-
-
-def _report(parcel: Parcel) -> Report:
-    delivery = parcel.delivery
-    return Report(
-        parcel.event_id,
-        parcel.revision,
-        delivery.status,
-        deferred=delivery.status != "succeeded",
-        attempts=delivery.attempts,
-        error=delivery.error or None,
-        next_attempt_at=delivery.next_attempt_at or None,
-        proof_ref=delivery.proof_ref or None,
     )
 
 

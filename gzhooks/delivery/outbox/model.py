@@ -12,7 +12,7 @@ from gzhooks.delivery.outbox.attempts import (
     Reply,
 )
 from gzhooks.errors import GzError
-from gzhooks.hints import Hint
+from gzhooks.hints import Hint, NextCommand
 
 Reason = Literal[
     "retry-backoff",
@@ -67,6 +67,9 @@ class Outbox(Protocol):
     def objection(self, parcel: Parcel) -> Reply | None:
         """A failure to record instead of calling the adapter."""
 
+    def requeue_command(self, which: str) -> NextCommand:
+        """`which` is an event's id, or `all`."""
+
     def remedy(self, parcel: Parcel) -> Hint:
         """How to retry or skip this terminal event."""
 
@@ -92,3 +95,17 @@ class Report(Struct, frozen=True, omit_defaults=True):
     def needs_a_person(self) -> bool:
         stuck = self.reason in ("adapter-unavailable", "conflict")
         return stuck or self.blocked_by_gap or self.status == "terminal"
+
+
+def report_on(parcel: Parcel) -> Report:
+    delivery = parcel.delivery
+    return Report(
+        parcel.event_id,
+        parcel.revision,
+        delivery.status,
+        deferred=delivery.status != "succeeded",
+        attempts=delivery.attempts,
+        error=delivery.error or None,
+        next_attempt_at=delivery.next_attempt_at or None,
+        proof_ref=delivery.proof_ref or None,
+    )

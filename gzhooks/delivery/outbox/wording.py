@@ -3,7 +3,9 @@
 What an adapter wrote cannot pose as a line of ours.
 """
 
-from gzhooks.delivery.outbox.model import Report
+from gzhooks.delivery.outbox.model import Outbox, Report
+from gzhooks.delivery.outbox.requeue import ALL
+from gzhooks.hints import Hint
 from gzhooks.text import counted, one_line
 
 
@@ -18,7 +20,7 @@ def describe(report: Report) -> str:
     return "\n  ".join(lines)
 
 
-def summary(reports: list[Report]) -> str:
+def summary(outbox: Outbox, reports: list[Report]) -> str:
     if not reports:
         return "Nothing to deliver."
     done = [report for report in reports if not report.deferred]
@@ -28,7 +30,12 @@ def summary(reports: list[Report]) -> str:
         parts.append(f"Skipped {skipped:,}.")
     if len(done) < len(reports):
         parts.append("The rest are kept for the next drain.")
-    return " ".join(parts)
+    lines = [" ".join(parts)]
+    terminal = sum(report.status == "terminal" for report in reports)
+    if terminal > 1:
+        advice = f"{terminal:,} events are terminal. Mend the cause, then requeue them:"
+        lines.append(str(Hint(advice, outbox.requeue_command(ALL))))
+    return "\n".join(lines)
 
 
 def _headline(report: Report) -> str:
