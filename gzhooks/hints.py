@@ -93,6 +93,12 @@ class Program:
     def repair_ledger(self) -> NextCommand:
         return self.command("ledger", "repair")
 
+    def claim_events(self, obpi_id: str) -> NextCommand:
+        return self.command("ledger", "repair", "--claim", obpi_id)
+
+    def set_events_aside(self, obpi_id: str) -> NextCommand:
+        return self.command("ledger", "repair", "--set-aside", obpi_id)
+
     def log(self) -> NextCommand:
         return self.command("log")
 

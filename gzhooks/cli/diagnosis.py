@@ -1,13 +1,18 @@
 """The checks of `gz doctor` that concern no host: config, ledger and markers."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from gzhooks.config.layout import CONFIG, Project
 from gzhooks.config.load import load_project
+from gzhooks.errors import GzError
 from gzhooks.git.run import project_files
 from gzhooks.hints import upgrade_hint
 from gzhooks.hosts.host import Finding
+from gzhooks.ledger.advice import describe, way_back
 from gzhooks.ledger.files import sources
+from gzhooks.ledger.pending import Pending
+from gzhooks.ledger.stranded import find_stranded
 from gzhooks.ledger.validate import validate
 from gzhooks.pipeline.scope import compile_patterns
 from gzhooks.state.marker_files import follows_from_a_switch
@@ -48,6 +53,27 @@ def check_ledger(project: Project) -> Iterator[Finding]:
         fix = upgrade_hint(program).on_one_line()
         yield Finding("ledger", "warning", report.describe_newer(), fix)
     yield from _events_in_gzkits_ledger(project)
+    try:
+        yield from _stranded_events(project)
+    except GzError:
+        # A damaged ledger cannot be folded, and that is reported above.
+        if not report.problems:
+            raise
+
+
+def _stranded_events(project: Project) -> Iterator[Finding]:
+    pending = Pending(project)
+    by_obpi = defaultdict(list)
+    for each in find_stranded(project, pending):
+        by_obpi[each.event.id].append(each)
+    for stranded in list(by_obpi.values())[:_MOST_PROBLEMS]:
+        fix = way_back(project, pending.place.head, stranded)
+        yield Finding("ledger", "warning", describe(project, stranded), fix)
+    others = list(by_obpi)[_MOST_PROBLEMS:]
+    if others:
+        message = f"Events of {listed(others)} are missing from this ledger too."
+        fix = f"Deal with those above, then run: {project.program.doctor()}"
+        yield Finding("ledger", "warning", message, fix)
 
 
 def _events_in_gzkits_ledger(project: Project) -> Iterator[Finding]:

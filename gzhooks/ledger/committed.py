@@ -23,6 +23,7 @@ _PLAIN_PATCHES = (
     "--no-renames",
     "--ignore-missing",
 )
+_PAYLOAD_HASH = re.compile(rb'"payload_hash": ?"(\w+)"')
 
 
 def added_lines(project: Project, *revisions: str) -> Generator[tuple[str, bytes]]:
@@ -40,6 +41,12 @@ def added_lines(project: Project, *revisions: str) -> Generator[tuple[str, bytes
                 yield commit, line[1:].strip()
 
 
+def hash_in(line: bytes) -> str:
+    """The hash of the line's event, without parsing it. Empty for any other line."""
+    named = _PAYLOAD_HASH.search(line)
+    return named[1].decode() if named else ""
+
+
 def commits_holding(project: Project, hashes: set[str]) -> dict[str, str]:
     """For each of these events that HEAD's history has, the commit that added it."""
     found: dict[str, str] = {}
@@ -47,9 +54,9 @@ def commits_holding(project: Project, hashes: set[str]) -> dict[str, str]:
         return found
     with closing(added_lines(project, "--no-merges", "HEAD")) as lines:
         for commit, line in lines:
-            named = re.search(rb'"payload_hash": ?"(\w+)"', line)
-            if named and named[1].decode() in hashes:
-                found.setdefault(named[1].decode(), commit)
+            payload_hash = hash_in(line)
+            if payload_hash in hashes:
+                found.setdefault(payload_hash, commit)
                 if len(found) == len(hashes):
                     break
     return found
@@ -83,12 +90,24 @@ def evidence_copies(project: Project, path: str) -> Iterator[bytes | None]:
         yield try_git(project.root, "cat-file", "blob", f"{commit}:./{path}")
 
 
-def stash_commits(project: Project) -> set[str]:
-    """Each stash, with the commits that hold its staged and untracked files."""
+def stash_commits(project: Project) -> dict[str, str]:
+    """The commits that hold each stash's changed, staged and untracked files.
+
+    Each comes with the id of its stash.
+    """
     listing = ("log", "--walk-reflogs", "--format=%H %P", "refs/stash", "--")
-    commits: set[str] = set()
+    commits: dict[str, str] = {}
     for line in (try_git(project.root, *listing) or b"").decode().splitlines():
         # The second id is the ordinary commit that the stash was made on.
-        ids = line.split()
-        commits.update(ids[:1], ids[2:])
+        stash, *parents = line.split()
+        commits |= dict.fromkeys([stash, *parents[1:]], stash)
     return commits
+
+
+def stashed_lines(project: Project, stashes: dict[str, str]) -> dict[str, str]:
+    """Each line that applying a stash would add, with that stash's id."""
+    if not stashes:
+        return {}
+    # Against its other parents, a stash also adds the lines that it was made on.
+    added = added_lines(project, "--no-walk", "--first-parent", *stashes)
+    return {line.decode(errors="replace"): stashes[commit] for commit, line in added}

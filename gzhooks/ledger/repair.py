@@ -141,15 +141,25 @@ def _dropped_events(project: Project) -> list[Entry]:
         needed.update(history.obpi.missing)
     dropped = _events_in_history(project, present, "HEAD", "MERGE_HEAD")
     needed |= {entry.event.prev for entry in dropped.values() if entry.event.prev}
-    needed -= present | dropped.keys()
-    if needed:
-        elsewhere = _events_in_history(project, present, "--all", "--reflog")
-        while needed:
-            entry = elsewhere.pop(needed.pop(), None)
-            if entry:
-                dropped[entry.event.payload_hash] = entry
-                needed.add(entry.event.prev or "")
-    return list(dropped.values())
+    earlier = predecessors_in_history(project, present | dropped.keys(), needed)
+    return [*dropped.values(), *earlier]
+
+
+def predecessors_in_history(
+    project: Project, present: set[str], needed: set[str]
+) -> list[Entry]:
+    """The needed events that are not present, and theirs in turn, from any commit."""
+    needed = needed - present
+    if not needed:
+        return []
+    elsewhere = _events_in_history(project, present, "--all", "--reflog")
+    found = []
+    while needed:
+        entry = elsewhere.pop(needed.pop(), None)
+        if entry:
+            found.append(entry)
+            needed.add(entry.event.prev or "")
+    return found
 
 
 def _events_in_history(

@@ -1,7 +1,8 @@
 """One command's view of a project, and the dual write: events first, then markers."""
 
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from functools import reduce
 
@@ -11,12 +12,14 @@ from msgspec.structs import replace
 from gzhooks import disk
 from gzhooks.config.layout import Project
 from gzhooks.errors import GzError, Tell
+from gzhooks.git.branches import BranchIds, list_settings
 from gzhooks.git.checkouts import linked_name
-from gzhooks.git.identity import actor_with, git_settings
+from gzhooks.git.identity import actor_with
 from gzhooks.git.run import git_folder
 from gzhooks.ledger.append import append, as_if_appended
+from gzhooks.ledger.copies import copies_path
 from gzhooks.ledger.fold import LedgerState
-from gzhooks.ledger.pending import Pending, copies_path
+from gzhooks.ledger.pending import Pending
 from gzhooks.pipeline.commands import Command, Situation
 from gzhooks.pipeline.decide import decide
 from gzhooks.pipeline.events import Entry, Event, encode
@@ -51,7 +54,9 @@ class Session:
         """This also puts back any uncommitted events that git has discarded."""
         self.project = project
         self.tell = tell
-        self.git_settings = git_settings(project.root)
+        settings = list_settings(project.root)
+        self.git_settings = dict(settings)
+        self._branch_ids = BranchIds(project.root, settings)
         folder = git_folder(project.root)
         self.actor = replace(
             actor_with(self.git_settings), worktree=linked_name(folder)
@@ -123,7 +128,9 @@ class Session:
     def record_committed(self, event: Event, line: bytes) -> Recorded:
         """Append an event that a commit already holds, as that commit spells it."""
         with disk.locked(self.project.lock):
-            self._fold(event.id)
+            pending = self._fold(event.id)
+            with self._warning_if_no_copy_is_kept():
+                pending.keep_committed(event, line)
             history = self._folded.history(event.id)
             known = {each.event.payload_hash for each in history.entries}
             if event.payload_hash in known:
@@ -135,7 +142,7 @@ class Session:
 
     def completed_but_uncommitted(self) -> list[str]:
         ended = self.state.ended
-        copies = Pending(self.project, self._copies_path)
+        copies = Pending(self.project, self._copies_path, self._branch_ids)
         return [obpi_id for obpi_id in copies.completed() if obpi_id in ended]
 
     def _refresh_markers(self) -> None:
@@ -152,7 +159,7 @@ class Session:
 
     def _fold(self, *obpi_ids: str) -> Pending:
         """The caller holds the lock, and may use the spare copies until it lets go."""
-        pending = Pending(self.project, self._copies_path)
+        pending = Pending(self.project, self._copies_path, self._branch_ids)
         self._folded = pending.restore_and_fold(
             self.tell, {*obpi_ids, *self._also_wanted}
         )
@@ -175,8 +182,13 @@ class Session:
             self.project, obpi_id, [encode(event) for event in events]
         ):
             self.tell(notice)
-        try:
+        with self._warning_if_no_copy_is_kept():
             pending.keep(events)
+
+    @contextmanager
+    def _warning_if_no_copy_is_kept(self) -> Iterator[None]:
+        try:
+            yield
         except OSError as error:
             self.tell(
                 f"The event is recorded, but its spare copy is not ({error}). "

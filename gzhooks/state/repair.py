@@ -6,9 +6,12 @@ from zlib import crc32
 from gzhooks import disk
 from gzhooks.config.layout import Project
 from gzhooks.errors import Tell
+from gzhooks.ledger.advice import waiting_notices
 from gzhooks.ledger.fold import fold
 from gzhooks.ledger.pending import Pending
 from gzhooks.ledger.repair import mend_files, restore_dropped, restore_evidence
+from gzhooks.ledger.rescue import claim, give_up
+from gzhooks.ledger.stranded import stranded_copies
 from gzhooks.ledger.validate import Validation, validate
 from gzhooks.state import marker_files
 from gzhooks.state.cache import cache_folder
@@ -36,7 +39,7 @@ def repair_markers(
     with disk.locked(project.lock):
         pending = Pending(project)
         pending.restore(tell)
-        for notice in pending.elsewhere():
+        for notice in waiting_notices(project, stranded_copies(project, pending)):
             tell(notice)
         active, drift = find_drift(project)
         for status in drift:
@@ -74,3 +77,16 @@ def repair_ledger(project: Project) -> tuple[list[str], Validation]:
         done += restore_evidence(project)
         refresh(project.root, holding_lock=True, from_scratch=True)
         return done, validate(project)
+
+
+def claim_stranded(project: Project, typed_id: str) -> tuple[list[str], Validation]:
+    with disk.locked(project.lock):
+        done = claim(project, typed_id)
+        done += restore_evidence(project)
+        refresh(project.root, holding_lock=True, from_scratch=True)
+        return done, validate(project)
+
+
+def set_stranded_aside(project: Project, typed_id: str) -> tuple[list[str], Validation]:
+    with disk.locked(project.lock):
+        return give_up(project, typed_id), validate(project)

@@ -1,8 +1,8 @@
 import pytest
 
+from tests.ledger.support import RESTORED, copies, discard, repair
 from tests.support import Repo
 
-RESTORED = "that had gone from the ledger"
 DISCARDS = {
     "checkout": "git checkout -- . && git clean -qfd .gzkit",
     "reset": "git add .gzkit && git reset -q --hard",
@@ -11,21 +11,6 @@ DISCARDS = {
     ),
     "dropped stash": "git add .gzkit && git stash -q && git stash drop -q",
 }
-
-
-def discard(repo):
-    repo.run("sh", "-c", DISCARDS["checkout"])
-
-
-def repair(repo):
-    return repo.gz("state", "--repair").err
-
-
-def copies(repo):
-    return sum(
-        len(file.read_bytes().splitlines())
-        for file in repo.root.glob(".git/gzhooks/pending-*")
-    )
 
 
 @pytest.mark.parametrize("command", DISCARDS.values(), ids=DISCARDS)
@@ -159,7 +144,8 @@ def test_one_detached_head_is_not_another(project):
     project.start()
     discard(project)
     project.git("switch", "-q", "--detach", "main")
-    assert (repair(project), project.events()) == ("", [])
+    assert f"on a detached HEAD at {place[:12]}" in repair(project)
+    assert project.events() == []
 
     project.git("switch", "-q", "--detach", place)
     assert RESTORED in repair(project)

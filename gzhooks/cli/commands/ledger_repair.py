@@ -3,17 +3,32 @@
 from gzhooks.cli.console import Parser, answer
 from gzhooks.config.load import find_project
 from gzhooks.ledger.validate import LedgerProblem
-from gzhooks.state.repair import repair_ledger
+from gzhooks.state.repair import claim_stranded, repair_ledger, set_stranded_aside
 
 
 def build_parser() -> Parser:
-    return Parser("ledger repair", __doc__)
+    parser = Parser("ledger repair", __doc__)
+    modes = parser.add_mutually_exclusive_group()
+    for flag, text in (
+        ("--claim", "only put this OBPI's stranded events in this branch's ledger"),
+        ("--set-aside", "only move this OBPI's stranded events to .gzkit/set-aside/"),
+    ):
+        modes.add_argument(flag, metavar="ID", help=text)
+    return parser
 
 
 def main(argv: list[str]) -> int:
     args = build_parser().parse_args(argv)
-    done, afterwards = repair_ledger(find_project())
-    lines = [*done, "Stage and commit the ledger."] if done else ["Nothing to mend."]
+    project = find_project()
+    if args.claim is not None:
+        done, afterwards = claim_stranded(project, args.claim)
+    elif args.set_aside is not None:
+        done, afterwards = set_stranded_aside(project, args.set_aside)
+    else:
+        done, afterwards = repair_ledger(project)
+    lines = list(done) or ["Nothing to mend."]
+    if done and args.set_aside is None:
+        lines.append("Stage and commit the ledger.")
     if afterwards.newer:
         lines.append(afterwards.describe_newer())
     lines += map(_describe, afterwards.problems)
