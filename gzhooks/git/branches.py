@@ -23,7 +23,7 @@ from gzhooks.git.run import (
 )
 
 # Each key with its value, in git's order. A key may come more than once.
-Settings = list[tuple[str, str]]
+GitSettings = list[tuple[str, str]]
 
 _ID_KEY = re.compile(r"branch\.(.+)\.gzhooks-id")
 _REBASING = re.compile(r"^\(no branch, rebasing (.+)\)$", re.MULTILINE)
@@ -87,7 +87,7 @@ def branch_names(root: str) -> list[str]:
     return [os.fsdecode(ref).removeprefix("refs/heads/") for ref in output.splitlines()]
 
 
-def list_settings(root: str, *scope: str) -> Settings:
+def list_settings(root: str, *scope: str) -> GitSettings:
     settings = []
     for setting in records(try_git(root, "config", *scope, "--list", "-z") or b""):
         key, _, value = setting.partition(b"\n")
@@ -103,7 +103,7 @@ class BranchIds:
     Forcing one branch over another leaves both ids on one name, and neither counts.
     """
 
-    def __init__(self, root: str, settings: Settings | None = None) -> None:
+    def __init__(self, root: str, settings: GitSettings | None = None) -> None:
         """`settings` is for a caller that has asked git for them already."""
         self._root = root
         self._settings = settings
@@ -162,7 +162,7 @@ class BranchIds:
         ]
 
 
-def _ids_in(settings: Settings) -> dict[str, set[str]]:
+def _ids_in(settings: GitSettings) -> dict[str, set[str]]:
     ids = defaultdict(set)
     for key, value in settings:
         named = _ID_KEY.fullmatch(key)

@@ -8,12 +8,12 @@ from gzhooks.git.branches import Head
 from gzhooks.git.checkouts import list_checkouts
 from gzhooks.git.run import try_git
 from gzhooks.hints import Hint, NextCommand
-from gzhooks.ledger.stranded import Reason, Stranded
+from gzhooks.ledger.stranded import Predicament, Stranded
 from gzhooks.text import listed, one_line
 
 _MOST_EVENTS = 5
 _MOST_PLACES = 3
-_WHY: dict[Reason, str] = {
+_WHY: dict[Predicament, str] = {
     "discarded": "were discarded by git",
     "stashed": "are in the stash {commit}",
     "other branch": "were recorded on the branch {name}",
@@ -40,7 +40,7 @@ def waiting_notices(project: Project, stranded: list[Stranded]) -> list[str]:
 def describe(project: Project, stranded: list[Stranded]) -> str:
     """For the events of one OBPI."""
     obpi_id = stranded[0].event.id
-    groups: dict[tuple[Reason, str], list[Stranded]] = defaultdict(list)
+    groups: dict[tuple[Predicament, str], list[Stranded]] = defaultdict(list)
     for each in sorted(stranded, key=_ease):
         # A deleted branch may have had a commit for each event.
         where = "" if each.reason == "unreachable" else each.where
@@ -83,7 +83,7 @@ def _why(stranded: Stranded) -> str:
 
 
 def _ease(stranded: Stranded) -> int:
-    return get_args(Reason).index(stranded.reason)
+    return get_args(Predicament).index(stranded.reason)
 
 
 def _is_checked_out(project: Project, branch: str) -> bool:

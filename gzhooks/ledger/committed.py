@@ -23,6 +23,8 @@ _PLAIN_PATCHES = (
     "--no-renames",
     "--ignore-missing",
 )
+# git does not translate this.
+_STASH_SUBJECT = re.compile(rb"(WIP on|On) (\S+|\(no branch\)): ")
 _PAYLOAD_HASH = re.compile(rb'"payload_hash": ?"(\w+)"')
 
 
@@ -101,6 +103,18 @@ def stash_commits(project: Project) -> dict[str, str]:
         # The second id is the ordinary commit that the stash was made on.
         stash, *parents = line.split()
         commits |= dict.fromkeys([stash, *parents[1:]], stash)
+    return commits
+
+
+def dropped_stash_commits(project: Project) -> set[str]:
+    """In a reftable, `--reflog` still leads to a stash dropped from the middle."""
+    listing = ("log", "--no-walk", "--reflog", "--merges", "--format=%H %P%x00%s")
+    commits: set[str] = set()
+    for line in (try_git(project.root, *listing) or b"").split(b"\n"):
+        ids, _, subject = line.partition(b"\0")
+        if _STASH_SUBJECT.match(subject):
+            stash, _made_on, *parts = ids.decode().split()
+            commits.update([stash, *parts])
     return commits
 
 

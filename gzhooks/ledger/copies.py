@@ -28,7 +28,7 @@ class Copy(msgspec.Struct, frozen=True, omit_defaults=True):
     needs_a_ref: bool = False
 
 
-class Envelope(msgspec.Struct, frozen=True):
+class ChainFields(msgspec.Struct, frozen=True):
     """What names an event and places it in its chain."""
 
     id: str = ""
@@ -39,12 +39,12 @@ class Envelope(msgspec.Struct, frozen=True):
     ts: str = ""
 
 
-def envelope_of(line: str | bytes) -> Envelope:
+def chain_fields(line: str | bytes) -> ChainFields:
     """An empty one, if the line is not an event."""
     try:
-        return msgspec.json.decode(line, type=Envelope)
+        return msgspec.json.decode(line, type=ChainFields)
     except (ValueError, RecursionError):
-        return Envelope()
+        return ChainFields()
 
 
 def copies_path(root: str, folder: str | None) -> str | None:

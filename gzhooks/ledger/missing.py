@@ -5,8 +5,13 @@ from collections import defaultdict
 from msgspec import Struct
 
 from gzhooks.config.layout import Project
-from gzhooks.ledger.committed import added_lines, stash_commits, stashed_lines
-from gzhooks.ledger.copies import Copy, envelope_of
+from gzhooks.ledger.committed import (
+    added_lines,
+    dropped_stash_commits,
+    stash_commits,
+    stashed_lines,
+)
+from gzhooks.ledger.copies import Copy, chain_fields
 from gzhooks.ledger.place import Place
 
 NAMED_REFS = ("--branches", "--remotes", "--tags")
@@ -30,8 +35,8 @@ def sort_missing(
     missing = Missing()
     committed, stashed = _held_by_git(project, place, copies)
     available = set(in_ledger)
-    for copy in sorted(copies, key=lambda copy: envelope_of(copy.line).revision):
-        predecessor = envelope_of(copy.line).prev
+    for copy in sorted(copies, key=lambda copy: chain_fields(copy.line).revision):
+        predecessor = chain_fields(copy.line).prev
         if copy in committed:
             missing.committed.append(copy)
         elif copy.line in stashed:
@@ -56,7 +61,8 @@ def _held_by_git(
     if not anywhere:
         return set(), {}
     stashes = stash_commits(project)
-    held = [copy for copy in copies if anywhere.get(copy.line, set()) - set(stashes)]
+    of_stashes = {*stashes, *dropped_stash_commits(project)}
+    held = [copy for copy in copies if anywhere.get(copy.line, set()) - of_stashes]
     lasting = list(NAMED_REFS)
     if not place.head.is_rebasing:
         lasting.append("HEAD")

@@ -29,8 +29,8 @@ from gzhooks.git.branches import BranchIds, find_folder_and_head
 from gzhooks.ledger.append import append
 from gzhooks.ledger.copies import (
     Copy,
+    chain_fields,
     copies_path,
-    envelope_of,
     read_copies,
     write_copies,
 )
@@ -123,7 +123,7 @@ class Pending:
             return False
         # The same command on two branches gives one hash, and each branch needs its
         # own copy. Only the time tells the two apart.
-        is_that_line = envelope_of(copy.line).ts == times[copy.payload_hash]
+        is_that_line = chain_fields(copy.line).ts == times[copy.payload_hash]
         return is_that_line or self.place.owns(copy)
 
     def _put_back(self, lost: list[Copy], tell: Tell) -> None:
@@ -186,5 +186,5 @@ def times_by_hash(folded: Fold) -> dict[str, str]:
 
 
 def _copy_of(line: str, base: str | None) -> Copy:
-    envelope = envelope_of(line)
-    return Copy(envelope.id, envelope.payload_hash, line, None, base)
+    fields = chain_fields(line)
+    return Copy(fields.id, fields.payload_hash, line, None, base)

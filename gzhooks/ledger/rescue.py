@@ -4,7 +4,7 @@ from gzhooks.config.layout import Project
 from gzhooks.errors import GzError
 from gzhooks.hints import Hint
 from gzhooks.ledger.append import append, set_aside
-from gzhooks.ledger.copies import envelope_of
+from gzhooks.ledger.copies import chain_fields
 from gzhooks.ledger.fold import fold
 from gzhooks.ledger.pending import Pending, times_by_hash
 from gzhooks.ledger.repair import predecessors_in_history
@@ -23,7 +23,7 @@ def claim(project: Project, typed_id: str) -> list[str]:
     earlier = predecessors_in_history(project, present, needed)
 
     lines = [*by_hash.values(), *(entry.line.decode() for entry in earlier)]
-    lines.sort(key=lambda line: envelope_of(line).revision)
+    lines.sort(key=lambda line: chain_fields(line).revision)
     done = append(project, obpi_id, [line.encode() + b"\n" for line in lines])
     pending.keep_claimed(lines)
     done.append(f"Claimed {counted(len(by_hash), 'event')} of {obpi_id}.")

@@ -19,11 +19,12 @@ from gzhooks.git.checkouts import list_checkouts
 from gzhooks.ledger.append import SET_ASIDE
 from gzhooks.ledger.committed import (
     added_lines,
+    dropped_stash_commits,
     hash_in,
     stash_commits,
     stashed_lines,
 )
-from gzhooks.ledger.copies import Envelope, envelope_of, place_in_worktree
+from gzhooks.ledger.copies import ChainFields, chain_fields, place_in_worktree
 from gzhooks.ledger.files import BOM, lines, sources
 from gzhooks.ledger.fold import fold
 from gzhooks.ledger.missing import sort_missing
@@ -37,7 +38,7 @@ GIVEN_UP = "stranded-"
 # Besides the refs, `--all` takes in the HEAD of each worktree.
 _EVERY_REF = ("--exclude=refs/stash", "--all")
 
-Reason = Literal[
+Predicament = Literal[
     "discarded",
     "stashed",
     "other branch",
@@ -50,8 +51,8 @@ Reason = Literal[
 
 class Stranded(Struct, frozen=True):
     line: str
-    event: Envelope
-    reason: Reason
+    event: ChainFields
+    reason: Predicament
     # The branch's name, or the id of the stash or the commit, as the reason needs.
     where: str = ""
 
@@ -100,20 +101,21 @@ def stranded_copies(project: Project, pending: Pending) -> list[Stranded]:
     return found
 
 
-def _stranded(line: str, reason: Reason, where: str = "") -> Stranded:
-    return Stranded(line, envelope_of(line), reason, where)
+def _stranded(line: str, reason: Predicament, where: str = "") -> Stranded:
+    return Stranded(line, chain_fields(line), reason, where)
 
 
 def _abandoned(project: Project) -> Iterator[Stranded]:
     """The lines that stashes add, and those of commits that no ref leads to."""
     stashes = stash_commits(project)
+    of_stashes = {*stashes, *dropped_stash_commits(project)}
     seen = set()
     for text, stash in stashed_lines(project, stashes).items():
         seen.add(text)
         yield _stranded(text, "stashed", stash)
     for commit, line in added_lines(project, "--reflog", "--not", *_EVERY_REF):
         text = line.removeprefix(BOM).decode(errors="replace")
-        if commit not in stashes and text not in seen:
+        if commit not in of_stashes and text not in seen:
             seen.add(text)
             yield _stranded(text, "unreachable", commit)
 
