@@ -1,14 +1,16 @@
 """Commits some paths and no others, through the user's own git hooks."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from typing import NamedTuple
 
 from gzhooks.errors import GzError
 from gzhooks.git.objects import Objects
 from gzhooks.git.run import Environment, as_records, git, run_as_the_user
 from gzhooks.git.scratch import scratch_index
+from gzhooks.git.skipping import skipping
 from gzhooks.git.versions import RAW_DIFF, Version, index_entry, parse_raw_diff
 from gzhooks.git.whereabouts import Whereabouts
 from gzhooks.git.worktree import Hidden
@@ -30,6 +32,13 @@ class CommitContents(NamedTuple):
     unwritten: tuple[bytes, str] | None = None
 
 
+class Cleared(NamedTuple):
+    """A commit's message, and the hooks that have passed that commit already."""
+
+    message: str
+    hooks: tuple[str, ...]
+
+
 class NewCommit:
     def __init__(
         self, where: Whereabouts, objects: Objects, contents: CommitContents
@@ -38,6 +47,12 @@ class NewCommit:
         self._parent = objects.resolve("HEAD")
         self._base = self._parent or objects.empty_tree
         self._chosen = {*contents.versions, *contents.from_disk}
+
+    @cached_property
+    def identity(self) -> Hashable:
+        """The same for the same work, even once the ledger has grown."""
+        versions = frozenset(self._contents.versions.items())
+        return self._parent, versions, frozenset(self._chosen)
 
     def stage(self, env: Environment | None = None) -> None:
         top, (versions, from_disk, hidden, _) = self._where.top, self._contents
@@ -58,7 +73,7 @@ class NewCommit:
             self._unstage(self._others(self._staged(env)), env)
             yield env
 
-    def make(self, message: Callable[[], str], hint: Hint) -> bool:
+    def make(self, message: Callable[[], Cleared], hint: Hint) -> bool:
         """Whether there was anything to commit. `hint` goes with git's refusal.
 
         `message` is called only if there is, since choosing one may run hooks.
@@ -70,7 +85,7 @@ class NewCommit:
         if self._chosen.isdisjoint(staged) and not unwritten:
             return False
         require_no_merge(self._objects, hint)
-        others, text = self._others(staged), message()
+        others, cleared = self._others(staged), message()
         with ExitStack() as stack:
             env: Environment = {}
             if others or unwritten:
@@ -81,10 +96,11 @@ class NewCommit:
             # By their settings, git could find a submodule's move to be no change, or
             # take the subject for a comment.
             options = ("--quiet", "--allow-empty", "--cleanup=whitespace")
-            top = self._where.top
-            done = run_as_the_user(top, "commit", *options, "-m", text, env=env)
+            skips = stack.enter_context(skipping(self._where, cleared.hooks))
+            command = (*skips, "commit", *options, "-m", cleared.message)
+            done = run_as_the_user(self._where.top, *command, env=env)
         if done.returncode:
-            said = (done.stdout + done.stderr).decode(errors="replace").strip()
+            said = done.stdout.decode(errors="replace").strip()
             raise GzError("COMMIT_FAILED", f"git did not commit:\n{said}", hint)
         return True
 

@@ -66,14 +66,39 @@ _IGNORED_VARIABLES = (
 def run_git(
     root: str, *arguments: str, stdin: bytes = b"", env: Environment | None = None
 ) -> subprocess.CompletedProcess[bytes]:
-    return _run(root, [*_PINNED, *arguments], stdin, _environment(env))
+    with _needing_git():
+        return subprocess.run(
+            ["git", *_PINNED, *arguments],
+            cwd=root,
+            input=stdin,
+            capture_output=True,
+            env=_environment(env),
+        )
 
 
 def run_as_the_user(
     root: str, *arguments: str, env: Environment
 ) -> subprocess.CompletedProcess[bytes]:
-    """For a command that starts the user's hooks, which expect the user's settings."""
-    return _run(root, list(arguments), b"", os.environ | env)
+    """For a command that starts the user's hooks, which expect the user's settings.
+
+    Both its outputs are given as `stdout`.
+    """
+    import tempfile
+
+    # A pipe would stay open for as long as a hook's background job lives.
+    with tempfile.TemporaryFile() as output, _needing_git():
+        done = subprocess.run(
+            ["git", *arguments],
+            cwd=root,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            env=os.environ | env,
+        )
+        output.seek(0)
+        return subprocess.CompletedProcess(
+            done.args, done.returncode, output.read(), b""
+        )
 
 
 def run_at_the_terminal(
@@ -105,15 +130,6 @@ def start_git(
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             env=_environment(env),
-        )
-
-
-def _run(
-    root: str, arguments: list[str], stdin: bytes, env: Environment
-) -> subprocess.CompletedProcess[bytes]:
-    with _needing_git():
-        return subprocess.run(
-            ["git", *arguments], cwd=root, input=stdin, capture_output=True, env=env
         )
 
 
@@ -184,8 +200,19 @@ def is_shallow(root: str) -> bool:
 
 
 def git_folder(root: str) -> str | None:
-    """This worktree's own git folder."""
-    return git_line(root, "rev-parse", "--absolute-git-dir")
+    """This worktree's own git folder, or None outside a repository.
+
+    If there is a repository that git refuses to use, this raises with git's reason.
+    """
+    # git's words are matched below, so they must not be translated.
+    done = run_git(root, "rev-parse", "--absolute-git-dir", env={"LC_ALL": "C"})
+    if done.returncode == 0:
+        return os.fsdecode(done.stdout).removesuffix("\n")
+    said = done.stderr.decode(errors="replace").strip().removeprefix("fatal: ")
+    if said.startswith("not a git repository (or any"):
+        return None
+    message = f"git refuses this repository: {said}"
+    raise GzError("GIT_FAILED", message, "Fix that, then try again.")
 
 
 def records(output: bytes) -> list[bytes]:

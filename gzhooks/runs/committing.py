@@ -1,7 +1,7 @@
 """Makes the commits that complete a run, and explains one that fails."""
 
 from gzhooks.errors import GzError
-from gzhooks.git.commit import CommitContents, NewCommit
+from gzhooks.git.commit import Cleared, CommitContents, NewCommit
 from gzhooks.hints import Hint
 from gzhooks.pipeline.scope import compile_scope
 from gzhooks.pipeline.state import Run
@@ -25,10 +25,10 @@ def commit_work(
     project, work = workspace.project, workspace.work_tree(run)
     new = commit_of(workspace, contents)
 
-    def message() -> str:
+    def message() -> Cleared:
         has_files = bool(work.uncommitted)
         text = messages.work_message(workspace, obpi_id, new, has_files=has_files)
-        return messages.with_trailer(text, obpi_id)
+        return workspace.hooks.cleared(new, messages.with_trailer(text, obpi_id))
 
     try:
         was_made = new.make(message, refused_commit_hint(workspace, obpi_id, run))
@@ -88,9 +88,9 @@ def commit_ledger(workspace: Workspace, obpi_id: str, run: Run) -> None:
     workspace.look_again()
 
 
-def _completion_message(workspace: Workspace, obpi_id: str, new: NewCommit) -> str:
+def _completion_message(workspace: Workspace, obpi_id: str, new: NewCommit) -> Cleared:
     text = messages.completion_message(workspace, obpi_id, new)
-    return messages.with_trailer(text, obpi_id)
+    return workspace.hooks.cleared(new, messages.with_trailer(text, obpi_id))
 
 
 def _announce(workspace: Workspace) -> None:

@@ -203,3 +203,34 @@ def test_formatters_get_only_the_changed_files_and_their_names_stay_text(project
 
     given = (project / "../given").read_text().splitlines()
     assert given == ["./src/$(touch pwned) a.py", "./src/committed.py"]
+
+
+def test_each_hook_runs_once_for_a_commit_and_keeps_its_edits(any_commits, tmp_path):
+    project, log = any_commits, tmp_path / "log"
+    stages = ["pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"]
+    edits = {
+        "prepare-commit-msg": 'text=$(cat "$1"); echo "T-1 $text" >"$1"',
+        "commit-msg": 'echo "Change-Id: I1" >>"$1"',
+        "post-commit": f"git config core.hooksPath >>{log}",
+    }
+    for stage in stages:
+        project.git_hook(stage, f'basename "$0" >>{log}\n{edits.get(stage, "")}')
+    obpi_id = project.start()
+    project.write("src/app.py", "x = 2\n")
+
+    project.gz("done", stdin="y\n")
+
+    assert sorted(log.read_text().split()) == sorted(stages * project.commits_per_run)
+    message = project.git("log", "-1", "--format=%B", "--", "src")
+    assert message == f"T-1 Login\n\nOBPI: {obpi_id}\nChange-Id: I1"
+
+
+def test_a_hooks_background_job_is_not_waited_for(project, tmp_path):
+    job = f"(until [ -e {tmp_path}/go ]; do sleep 0.1; done; touch {tmp_path}/ended) &"
+    project.git_hook("post-commit", job)
+    project.write("src/app.py", "x = 2\n")
+    try:
+        project.spawn("done", "-m", "Fix", stdin="y\n")
+        assert not (tmp_path / "ended").exists()
+    finally:
+        (tmp_path / "go").touch()

@@ -8,9 +8,6 @@ import pytest
 from tests.audit.support import audit
 from tests.support import BIN, stages
 
-# Only the real commit has the last event, so these hooks let the trial through.
-IN_THE_REAL_COMMIT = "git grep -q --cached pipeline-completed || exit 0"
-
 
 @pytest.fixture
 def worked(either):
@@ -18,6 +15,13 @@ def worked(either):
     either.id = either.start()
     either.write("src/app.py", "x = 2\n")
     return either
+
+
+def in_the_real_commit(project, script):
+    """A hook that passes the trial is not asked again, so the run is attested first."""
+    project.gz("verify")
+    project.attest(project.id)
+    project.git_hook("pre-commit", script)
 
 
 def is_finished(project, commits=1):
@@ -47,7 +51,7 @@ def test_from_sync_still_records_a_commits_id(worked):
 
 
 def test_a_commit_that_fails_completes_nothing_and_the_attestation_stands(worked):
-    worked.git_hook("pre-commit", f"{IN_THE_REAL_COMMIT}; exit 1")
+    in_the_real_commit(worked, "exit 1")
     worked.gz("done", "-m", "Typed once", stdin="y\n", code=1)
     assert stages(worked) == {worked.id: "sync"}
     assert "pipeline-completed" not in worked.git("diff", "--cached")
@@ -74,9 +78,7 @@ def test_a_kill_just_after_the_commit_is_made_good(worked, command):
 
 
 def test_a_commit_that_a_hook_altered_is_undone(worked):
-    worked.git_hook(
-        "pre-commit", f"{IN_THE_REAL_COMMIT}; echo 3 >src/app.py; git add src"
-    )
+    in_the_real_commit(worked, "echo 3 >src/app.py; git add src")
     said = worked.gz("done", stdin="y\n", code=1).err
     assert "A git hook changed attested files: src/app.py" in said
     assert worked.git("rev-parse", "HEAD") == worked.base
@@ -92,7 +94,7 @@ UNFLAG = "git ls-files .gzkit | git update-index --no-skip-worktree --stdin"
 def test_only_a_hook_that_forces_the_ledger_back_costs_a_second_commit(
     worked, hook, commits
 ):
-    worked.git_hook("pre-commit", hook)
+    in_the_real_commit(worked, hook)
     worked.gz("done", stdin="y\n")
     assert is_finished(worked, commits)
 
@@ -116,7 +118,7 @@ def test_a_hook_runner_never_puts_the_completion_on_disk(worked, runner):
 
 
 def test_an_interrupt_during_the_hooks_completes_nothing(worked):
-    worked.git_hook("pre-commit", f"{IN_THE_REAL_COMMIT}; kill -INT 0")
+    in_the_real_commit(worked, "kill -INT 0")
     done = subprocess.run(
         [BIN / "gzhooks", "done"],
         cwd=worked.root,
