@@ -1,8 +1,21 @@
+- id: gzhooks
+  name: changes belong to a run, and the ledger only grows
+  entry: gzhooks-hook pre-commit
+  language: python
+  stages: [pre-commit]
+  minimum_pre_commit_version: 3.2.0
+  always_run: true
+  pass_filenames: false
+  verbose: true
+
+# `gzhooks` is the next two in one process. `gz init` runs the rest outside pre-commit.
+
 - id: pipeline-gate
   name: guarded changes belong to a run
   entry: commit-gate.py
   language: python
   stages: [pre-commit]
+  minimum_pre_commit_version: 3.2.0
   always_run: true
   pass_filenames: false
   verbose: true
@@ -12,6 +25,7 @@
   entry: ledger-guard.py
   language: python
   stages: [pre-commit, pre-merge-commit]
+  minimum_pre_commit_version: 3.2.0
   always_run: true
   pass_filenames: false
 
@@ -20,6 +34,7 @@
   entry: pipeline-trailer.py
   language: python
   stages: [prepare-commit-msg]
+  minimum_pre_commit_version: 3.2.0
   always_run: true
   pass_filenames: true
 
@@ -28,6 +43,7 @@
   entry: state-repair.py
   language: python
   stages: [post-checkout, post-merge, post-rewrite]
+  minimum_pre_commit_version: 3.2.0
   always_run: true
   pass_filenames: false
   verbose: true
@@ -37,6 +53,7 @@
   entry: pipeline-audit.py
   language: python
   stages: [pre-push]
+  minimum_pre_commit_version: 3.2.0
   always_run: true
   pass_filenames: false
   verbose: true

@@ -73,7 +73,7 @@ def bare_path(tmp_path_factory):
     Those may be installed anywhere, even beside git. So a folder that holds one is
     replaced by a folder of links to its other programs.
     """
-    hidden = {"gz", "gzhooks", "gzhooks-webhook", "pre-commit", "prek"}
+    hidden = {"gz", "gzhooks", "gzhooks-hook", "gzhooks-webhook", "pre-commit", "prek"}
     hidden |= {script.name for script in (CHECKOUT / "hooks").iterdir()}
     folders = []
     for folder in map(Path, os.get_exec_path()):

@@ -25,6 +25,12 @@ BIN = Path(sysconfig.get_path("scripts"))
 GATE = hook_command("pipeline-gate.py", shared=False)
 AGENT = {"CLAUDECODE": "1", "CLAUDE_CODE_SESSION_ID": "session-1"}
 AWKWARD_CONFIG = CHECKOUT / "tests/git/awkward.gitconfig"
+# GZHOOKS_REPOSITORY makes every test's repository one of these kinds, or `sparse`.
+_FORMATS = {
+    "reftable": "defaultRefFormat = reftable",
+    "sha256": "defaultObjectFormat = sha256",
+}
+REPOSITORY_KIND = os.environ.get("GZHOOKS_REPOSITORY")
 INHERITED = (
     "CLAUDE",
     "AI_AGENT",
@@ -32,6 +38,8 @@ INHERITED = (
     "XDG_",
     "PRE_COMMIT",
     "PREK_",
+    "HUSKY",
+    "LEFTHOOK",
     "POCKETTO_",
     "FORCE_COLOR",
     "NO_COLOR",
@@ -60,6 +68,9 @@ def isolate(home, monkeypatch):
         "[user]\nname = Dev One\nemail = one@example.com\n[init]\n"
         "defaultBranch = main\n[gc]\nauto = 0\n"
     )
+    if REPOSITORY_KIND in _FORMATS:
+        with (home / ".gitconfig").open("a") as config:
+            config.write(f"[init]\n{_FORMATS[REPOSITORY_KIND]}\n")
     if os.environ.get("GZHOOKS_AWKWARD_GIT"):
         use_awkward_git(home)
     return home
@@ -102,7 +113,11 @@ class Repo:
         }
         for path, text in (files or default).items():
             repo.write(path, text)
+        if REPOSITORY_KIND == "sparse":
+            repo.write("far-away/left-out.txt", "")
         repo.commit("First")
+        if REPOSITORY_KIND == "sparse":
+            repo.git("sparse-checkout", "set", "--no-cone", "/*", "!/far-away/")
         return repo
 
     def init(self, *flags):

@@ -8,6 +8,7 @@ import sys
 from xml.etree import ElementTree
 
 import pytest
+import yaml
 
 from tests.support import BIN, CHECKOUT, Repo, decision, write_call
 
@@ -115,6 +116,15 @@ def test_the_readme_does_what_it_says(clone, repo, tools):
     assert (
         "src/app.py" in repo.run("git", "commit", "-am", "Outside any run", code=1).text
     )
+
+
+def test_the_readmes_lines_for_pre_commit_are_those_that_init_writes(repo, clone):
+    repo.gz("init", "--repo", clone.root)
+    (lines,) = blocks("Use", "yaml")
+    lines = lines.replace("URL_OF_THIS_REPOSITORY", str(clone.root))
+    lines = lines.replace("A_COMMIT_OR_TAG", repr(clone.git("rev-parse", "HEAD")))
+    written = (repo / ".pre-commit-config.yaml").read_text()
+    assert yaml.safe_load(lines) == yaml.safe_load(written)
 
 
 def test_the_readmes_picture_is_what_the_review_looks_like(repo):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from gzhooks.cli.console import Parser
 from gzhooks.errors import GzError
 from gzhooks.git.objects import unknown_commit
-from gzhooks.git.run import git_line
+from gzhooks.git.run import git_folder, git_line
 
 
 class TypedRange(NamedTuple):
@@ -25,7 +25,7 @@ def add_range(parser: Parser) -> None:
 def resolve_range(parser: Parser, typed: str) -> TypedRange:
     if "..." in typed:
         parser.error("a range has two dots, as in main..HEAD")
-    if git_line(".", "rev-parse", "--git-dir") is None:
+    if git_folder(".") is None:
         message = f"{os.getcwd()} is not in a git repository."
         raise GzError("NO_REPOSITORY", message, "Run this in a clone.")
     *bases, tip = (_commit(name or "HEAD") for name in typed.split("..", 1))

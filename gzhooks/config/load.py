@@ -1,5 +1,6 @@
 """Reads `.gzkit/hooks.toml`, over the defaults of a standalone or a gzkit project."""
 
+import os
 import posixpath
 import tomllib
 from collections.abc import Callable
@@ -46,7 +47,19 @@ def find_project() -> Project:
 
 
 def load_project(root: str, read: Reader | None = None) -> Project:
-    read = read or partial(read_file, root)
+    if read:
+        return _load(root, read)
+    project = _load(root, partial(read_file, root))
+    own = (project.path(CONFIG), project.path(project.config.ledger))
+    if not all(map(os.path.exists, own)):
+        from gzhooks.config.sparse import require_whole_project
+
+        # The hint is then complete, as the committed config says where the briefs are.
+        require_whole_project(_as_committed(root) or project)
+    return project
+
+
+def _load(root: str, read: Reader) -> Project:
     defaults, gzkit_ledger = _defaults(read)
     config = _read_config(read(CONFIG), defaults)
     ledger = _inside(config.ledger, "ledger")
@@ -71,15 +84,20 @@ def salvage_project(root: str) -> Project:
     """
     with suppress(GzError, OSError):
         return load_project(root)
-    project = Project(root, Config(), (OWN_LEDGER, LEDGER_BESIDE_GZKIT))
-    with suppress(GzError, OSError):
-        project = load_project(root, partial(_read_with_committed_config, root))
+    defaults = Project(root, Config(), (OWN_LEDGER, LEDGER_BESIDE_GZKIT))
+    project = _as_committed(root) or defaults
     guarded = project.config.guarded
     with suppress(ValueError, KeyError, OSError, RecursionError):
         table = _parse_toml(read_file(root, CONFIG))
         guarded = msgspec.convert(table["guarded"], tuple[str, ...])
     config = replace(project.config, gate="always", guarded=guarded)
     return replace(project, config=config)
+
+
+def _as_committed(root: str) -> Project | None:
+    with suppress(GzError, OSError):
+        return _load(root, partial(_read_with_committed_config, root))
+    return None
 
 
 def _read_with_committed_config(root: str, name: str) -> bytes | None:

@@ -33,10 +33,16 @@ def checkout_top(folder: str) -> str | None:
 
 def find_root(folder: str) -> str | None:
     """The nearest folder upwards that holds `.gzkit/`. `folder` is a real path."""
-    for candidate in climb(folder):
+    folders = climb(folder)
+    for candidate in folders:
         if os.path.isdir(os.path.join(candidate, ".gzkit")):
             return candidate
-    return None
+    if not is_checkout(folders[-1]):
+        return None
+    # A project that a sparse checkout hides must not pass for no project at all.
+    from gzhooks.git.sparse import holder_of_left_out
+
+    return holder_of_left_out(folders, ".gzkit")
 
 
 def place(path: str) -> tuple[str, str] | None:

@@ -4,7 +4,11 @@ So a refusal or a dry run leaves nothing behind.
 """
 
 import difflib
+import json
 import os
+import re
+from collections.abc import Callable
+from contextlib import suppress
 
 from gzhooks import disk
 
@@ -12,9 +16,16 @@ _BOM = "\ufeff"
 
 
 class PlannedFiles:
-    def __init__(self, root: str) -> None:
-        self.root = root
-        self.changed: dict[str, bytes] = {}
+    def __init__(
+        self, root: str, is_off_limits: Callable[[str], bool] = lambda name: False
+    ) -> None:
+        """A file that is off limits changes only if the user asked for just that."""
+        self.root, self._is_off_limits = root, is_off_limits
+        # None is a file to delete.
+        self.changed: dict[str, bytes | None] = {}
+        # The files that would have changed, were they not off limits.
+        self.withheld: set[str] = set()
+        self._modes: dict[str, int] = {}
 
     def read(self, name: str) -> bytes | None:
         """The file as it will be."""
@@ -22,21 +33,50 @@ class PlannedFiles:
             return self.changed[name]
         return disk.read_file(self.root, name)
 
-    def write(self, name: str, data: bytes) -> None:
-        if data != self.read(name):
-            self.changed[name] = data
+    def write(
+        self, name: str, data: bytes | None, *, asked: bool = False, mode: int = 0
+    ) -> None:
+        if data == self.read(name):
+            return
+        if not asked and self._is_off_limits(name):
+            self.withheld.add(name)
+            return
+        self.changed[name] = data
+        if data == disk.read_file(self.root, name):
+            del self.changed[name]
+        if mode:
+            self._modes[name] = mode
 
     def apply(self) -> None:
         for name, data in self.changed.items():
-            disk.replace(os.path.join(self.root, name), data)
+            path = os.path.normpath(os.path.join(self.root, name))
+            if data is None:
+                remove_with_empty_folders(path)
+                continue
+            disk.replace(path, data)
+            if name in self._modes:
+                os.chmod(path, self._modes[name])
 
     def diff(self) -> str:
         lines: list[str] = []
         for name, data in self.changed.items():
-            old = _lines(disk.read_file(self.root, name) or b"")
-            patch = difflib.unified_diff(old, _lines(data), name, name, lineterm="")
+            old, new = _lines(disk.read_file(self.root, name)), _lines(data)
+            patch = difflib.unified_diff(old, new, name, name, lineterm="")
             lines += list(patch) or [f"+++ {name} (empty)"]
         return "\n".join(lines)
+
+
+def remove_with_empty_folders(path: str) -> None:
+    os.unlink(path)
+    with suppress(OSError):
+        os.removedirs(os.path.dirname(path))
+
+
+def json_like(original: str, value: object) -> str:
+    """The value as JSON, indented as the original is."""
+    indented = re.search(r"^[ \t]+(?=\S)", original, re.MULTILINE)
+    indent = indented[0] if indented else 2
+    return json.dumps(value, indent=indent, ensure_ascii=False) + "\n"
 
 
 def with_plain_newlines(saved: str) -> str:
@@ -53,5 +93,5 @@ def saved_like(original: str, text: str) -> str:
     return _BOM + text if original.startswith(_BOM) else text
 
 
-def _lines(data: bytes) -> list[str]:
-    return data.decode(errors="replace").splitlines()
+def _lines(data: bytes | None) -> list[str]:
+    return (data or b"").decode(errors="replace").splitlines()

@@ -1,20 +1,12 @@
 """The files that set a project up: its config, and git's ignore and merge rules."""
 
-import json
 import os
 
 import tomlkit
 
-from gzhooks.agents import local_files
 from gzhooks.config.detect import propose_config
-from gzhooks.config.layout import (
-    CACHE,
-    CONFIG,
-    GZKIT_MANIFEST,
-    MARKERS,
-    Config,
-    Project,
-)
+from gzhooks.config.git_rules import plan_rules
+from gzhooks.config.layout import CONFIG, GZKIT_MANIFEST, Config, Project
 from gzhooks.config.load import load_project
 from gzhooks.config.planned import PlannedFiles, saved_like, with_plain_newlines
 from gzhooks.errors import GzError
@@ -28,15 +20,12 @@ def plan_project(planned: PlannedFiles, files: list[str], *, team: bool) -> Proj
         planned.write(CONFIG, _render_config(config, beside_gzkit=beside_gzkit))
     project = load_project(planned.root, planned.read)
     if team:
-        planned.write(CONFIG, _with_ledger_folder(planned.read(CONFIG) or b"", project))
+        with_folder = _with_ledger_folder(planned.read(CONFIG) or b"", project)
+        planned.write(CONFIG, with_folder, asked=True)
         project = load_project(planned.root, planned.read)
     if not project.team and not os.path.exists(project.path(project.config.ledger)):
         planned.write(project.config.ledger, b"")
-    for name, rules in (
-        (".gitignore", _ignore_rules(project)),
-        (".gitattributes", _merge_rules(project)),
-    ):
-        planned.write(name, _with_rules(planned.read(name) or b"", rules))
+    plan_rules(planned, project, asked=team)
     return project
 
 
@@ -87,33 +76,3 @@ def _add_setting(
         document.add(tomlkit.nl())
     document.add(tomlkit.comment(note))
     document.add(key, tomlkit.item(value))
-
-
-def _ignore_rules(project: Project) -> list[str]:
-    paths = [f"{CACHE}/", f"{MARKERS}*.json", *local_files()]
-    paths.append(f"{project.config.ledger}.lock")
-    if project.gzkit_ledger:
-        paths.append(f"{project.gzkit_ledger}.lock")
-    return [f"/{path}" for path in dict.fromkeys(paths)]
-
-
-def _merge_rules(project: Project) -> list[str]:
-    pattern = "/" + project.ledger_for("*")
-    if " " in pattern:
-        # git reads a pattern in double quotes as JSON reads a string.
-        pattern = json.dumps(pattern, ensure_ascii=False)
-    return [f"{pattern} merge=union"]
-
-
-def _with_rules(data: bytes, rules: list[str]) -> bytes:
-    """One of git's files, with the rules that it lacks, in its own line endings."""
-    present = {line.strip().lstrip(b"/") for line in data.splitlines()}
-    missing = [rule for rule in rules if rule.encode().lstrip(b"/") not in present]
-    if not missing:
-        return data
-    newline = b"\r\n" if b"\r\n" in data else b"\n"
-    if data and not data.endswith(b"\n"):
-        data += newline
-    if data:
-        data += newline
-    return data + b"".join(line.encode() + newline for line in ["# gzhooks", *missing])

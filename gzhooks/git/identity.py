@@ -3,12 +3,13 @@
 import os
 
 from gzhooks.agents import running_agent
+from gzhooks.git.branches import list_settings
 from gzhooks.git.run import git_line, path_text, records, try_git
 from gzhooks.pipeline.events import Actor
 
 
 def git_settings(root: str) -> dict[str, str]:
-    return {key: path_text(value) for _, key, value in _git_config(root)}
+    return dict(list_settings(root))
 
 
 def current_actor(root: str) -> Actor:
@@ -51,7 +52,9 @@ def config_files(root: str) -> list[str]:
             included = os.path.expanduser(os.fsdecode(value))
             files.append(os.path.join(os.path.dirname(file), included))
         if key.startswith("includeif.onbranch:"):
-            files.append(git_line(root, "rev-parse", "--git-path", "HEAD") or "")
+            # A switch of branch changes the one file or, in a reftable, the other.
+            for name in ("HEAD", "reftable/tables.list"):
+                files.append(git_line(root, "rev-parse", "--git-path", name) or "")
     worktree_config = git_line(root, "rev-parse", "--git-path", "config.worktree")
     files.append(worktree_config or ".git/config")
     return list(dict.fromkeys(files))

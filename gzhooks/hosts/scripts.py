@@ -12,15 +12,19 @@ from gzhooks.errors import GzError
 _SIGNATURE = " # gzhooks"
 
 
-def hook_command(script: str, *arguments: str, shared: bool) -> str:
+def hook_command(
+    script: str, *arguments: str, shared: bool, if_missing: str = "exit 0"
+) -> str:
     """A `shared` command finds the script on PATH, so that it can be committed.
 
-    Where the script is gone, the command exits 1 or 127. Python itself would exit 2,
-    which hosts take for a refusal of every call.
+    `if_missing` is the shell that it runs for a teammate who lacks gzhooks. Any other
+    command exits 1 once its script is gone. Python itself would exit 2, which hosts
+    take for a refusal of every call.
     """
     if shared:
-        return f"exec {shlex.join([script, *arguments])}{_SIGNATURE}"
-    path = _script_path(script)
+        look = f"command -v {script} >/dev/null || {{ {if_missing}; }}"
+        return f"{look}; exec {shlex.join([script, *arguments])}{_SIGNATURE}"
+    path = script_path(script)
     # With -E, the project's PYTHONPATH cannot break the hook, and nor can
     # PYTHONDONTWRITEBYTECODE slow it.
     run = shlex.join([sys.executable, "-E", path, *arguments])
@@ -33,7 +37,7 @@ def script_in(command: str) -> str | None:
     return found[1] if found else None
 
 
-def _script_path(script: str) -> str:
+def script_path(script: str) -> str:
     """Where this installation keeps the script."""
     schemes = (sysconfig.get_default_scheme(), sysconfig.get_preferred_scheme("user"))
     for scheme in schemes:

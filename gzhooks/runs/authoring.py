@@ -18,7 +18,9 @@ from gzhooks.briefs.reader import (
     read_brief,
 )
 from gzhooks.config.layout import Project
+from gzhooks.config.sparse import require_whole_project
 from gzhooks.errors import GzError
+from gzhooks.git.attributes import newline_for
 from gzhooks.hints import Hint
 from gzhooks.ledger.fold import LedgerState, fold
 from gzhooks.pipeline import ids
@@ -43,6 +45,8 @@ def write_brief(project: Project, request: BriefRequest) -> tuple[Brief, bool]:
     if all(pattern.startswith("!") for pattern in patterns):
         message = "Exclusions alone cover nothing."
         raise GzError("BAD_PATTERN", message, "First allow what they are part of.")
+    # A brief that is left out of the checkout has a number too.
+    require_whole_project(project)
     slug = slug_of(request.title)
     with numbers_held(project), disk.locked(project.lock):
         state = fold(project).state
@@ -59,7 +63,9 @@ def write_brief(project: Project, request: BriefRequest) -> tuple[Brief, bool]:
                 return brief, False
         _require_free_number(project, obpi_id, stems)
         path = posixpath.normpath(f"{project.config.briefs}/obpis/{obpi_id}.md")
-        disk.replace(project.path(path), _render(obpi_id, request, patterns).encode())
+        text = _render(obpi_id, request, patterns)
+        text = text.replace("\n", newline_for(project.root, path))
+        disk.replace(project.path(path), text.encode())
     return read_brief(project, path), True
 
 

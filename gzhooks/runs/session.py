@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from gzhooks import disk
 from gzhooks.config.layout import Project
+from gzhooks.config.sparse import require_whole_project
 from gzhooks.errors import GzError, Tell
 from gzhooks.git.branches import BranchIds, list_settings
 from gzhooks.git.checkouts import linked_name
@@ -56,6 +57,8 @@ class Session:
         self.tell = tell
         settings = list_settings(project.root)
         self.git_settings = dict(settings)
+        if "core.sparsecheckout" in self.git_settings:
+            require_whole_project(project)
         self._branch_ids = BranchIds(project.root, settings)
         folder = git_folder(project.root)
         self.actor = replace(

@@ -20,7 +20,7 @@ def _hook(name, repo, code, add, env):
         redirect_stderr(io.StringIO()) as said,
         patch.dict(os.environ, env or {}),
     ):
-        status = entry.run(name)
+        status = entry.run(name, [])
     return expect(Result(status, "", said.getvalue()), code).err
 
 

@@ -63,7 +63,7 @@ def test_missing_git_hooks_are_a_warning(project):
 def test_hooks_that_are_not_registered(project):
     project.gz("uninstall")
 
-    assert len(faults(project)) == 3
+    assert [fault["check"] for fault in faults(project)] == ["hooks"] * 3 + ["git"]
     assert_fix_cures(project, "pipeline-gate.py is not registered")
 
 
@@ -176,7 +176,7 @@ def test_a_damaged_ledger(project):
 def test_our_events_in_gzkits_ledger(project):
     project.start()
     project.write(".gzkit/manifest.json", "{}")
-    project.init().gz("state", "--repair")
+    project.init("--upgrade").gz("state", "--repair")
 
     assert faults(project)[0]["fix"] == "gzhooks ledger repair"
     assert_fix_cures(project, ".gzkit/ledger.jsonl is gzkit's")
@@ -203,6 +203,7 @@ def test_a_marker_that_the_ledger_does_not_know(project):
 )
 def test_missing_git_rules(project, file, words):
     project.write(file, "")
+    project.write(".gzkit/.gitattributes", "")
 
     assert_fix_cures(project, words)
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support import decision, write_call
+from tests.support import BIN, decision, write_call
 
 LOCAL, SHARED = ".claude/settings.local.json", ".claude/settings.json"
 THEIRS = {
@@ -97,7 +97,7 @@ def test_shared_and_strict_move_the_hooks_to_a_portable_form(repo):
     entry = gate_entry(repo, SHARED)
     assert (
         entry["onFailure"],
-        "/" in entry["command"],
+        str(BIN) in entry["command"],
         (repo / LOCAL).read_text(),
     ) == (
         "block",
@@ -130,3 +130,95 @@ def test_tools_in_the_projects_own_environment_are_named_by_path(repo):
     repo.write("pyproject.toml", "[tool.ruff]\n[tool.pytest.ini_options]\n")
     repo.write(".venv/bin/pytest", "")
     assert "Checks: ruff check ., .venv/bin/pytest\n" in init(repo).out
+
+
+def test_shared_hooks_tell_a_teammate_who_lacks_gzhooks_how_to_get_it(repo, bare_path):
+    def run(event, code):
+        (group,) = json.loads((repo / SHARED).read_bytes())["hooks"][event]
+        command = group["hooks"][0]["command"]
+        return repo.run("sh", "-c", command, env={"PATH": bare_path}, code=code)
+
+    init(repo, "--shared")
+    assert "uv tool install" in run("SessionStart", 0).json["systemMessage"]
+    assert run("PreToolUse", 0).text == run("PostToolUse", 0).text == ""
+
+    init(repo, "--strict")
+    assert "uv tool install" in run("PreToolUse", 2).err
+
+
+TABBED = (
+    '{\n\t"permissions": {"allow": []},\n\t"hooks": {\n\t\t"PreToolUse": []\n\t}\n}'
+)
+
+
+@pytest.mark.parametrize("inits", [[["--shared"]], [[], ["--shared"], ["--team"]]])
+def test_uninstall_gives_each_file_back_as_it_was(repo, inits):
+    repo.write(SHARED, TABBED)
+    repo.write(".gitignore", "build/\r\ndist/")
+    before = files(repo)
+    for flags in inits:
+        init(repo, *flags)
+        repo.commit()
+    assert '\n\t"hooks"' in (repo / SHARED).read_text()
+    repo.gz("obpi", "pipeline", repo.start())
+
+    repo.gz("uninstall")
+
+    after = files(repo)
+    stays = (repo / ".gzkit", repo / "docs")
+    assert {
+        path: data
+        for path, data in after.items()
+        if set(stays).isdisjoint(path.parents)
+    } == before
+    assert not list(repo.root.glob(".gzkit/*.lock"))
+
+
+def test_uninstall_keeps_what_was_changed_since(repo):
+    repo.write(SHARED, TABBED)
+    repo.write(".gitignore", "build/\n")
+    init(repo, "--shared")
+    settings = json.loads((repo / SHARED).read_bytes()) | {"model": "new"}
+    repo.write(SHARED, json.dumps(settings))
+    repo.write(".gitignore", (repo / ".gitignore").read_text() + "/dist/\n")
+
+    repo.gz("uninstall")
+
+    kept = {"permissions": {"allow": []}, "model": "new"}
+    assert json.loads((repo / SHARED).read_bytes()) == kept
+    assert (repo / ".gitignore").read_text() == "build/\n/dist/\n"
+
+
+def test_joining_changes_no_tracked_file_but_those_asked_for(project, tmp_path):
+    project.git("rm", "-q", ".gzkit/.gitattributes")
+    project.write(".pre-commit-config.yaml", "repos: []\n")
+    project.commit()
+    clone = project.clone(tmp_path / "clone", who="two")
+
+    for _ in range(2):
+        said = clone.gz("init").out
+        assert said.startswith("Joined")
+        assert clone.git("status", "--short") == ""
+    assert ".gzkit/.gitattributes, .pre-commit-config.yaml" in said
+    assert clone.gate("src/app.py") == "deny"
+    assert "0 faults, 0 warnings" in clone.gz("doctor").out
+
+    assert clone.gz("init", "--shared", "--json").json["changed"] == [SHARED, LOCAL]
+    assert "Changed .pre-commit-config.yaml" in clone.gz("init", "--upgrade").out
+
+
+def test_several_authors_and_a_remote_are_advised_to_split_the_ledger(repo):
+    repo.git(
+        "commit", "--allow-empty", "-m", "Work", "--author", "Two <two@example.com>"
+    )
+    assert "--team" not in init(repo).out
+    repo.git("remote", "add", "origin", "../elsewhere")
+    assert "  gz init --team\n" in init(repo).out
+    assert "--team" not in init(repo, "--team").out
+
+
+@pytest.mark.parametrize("name", [".gzkit/hooks.toml", ".gzkit/ledger.jsonl"])
+def test_init_does_not_replace_a_tracked_file_that_is_gone(project, name):
+    (project / name).unlink()
+    project.run("sh", "-c", init(project, code=1).err.splitlines()[-1])
+    assert project.git("status", "--short") == ""

@@ -124,6 +124,8 @@ REFUSED = {
     "export SKIP=pipeline-audit; git push": "SKIP=pipeline-audit",
     "PREK_SKIP=pipeline-trailer git commit": "PREK_SKIP",
     "HUSKY=0 git commit": "HUSKY=0",
+    "LEFTHOOK=0 git commit": "LEFTHOOK=0",
+    "LEFTHOOK_EXCLUDE=gzhooks git push": "LEFTHOOK_EXCLUDE=gzhooks",
     "git commit -m Fix -m 'OBPI-Waiver: urgent'": "waive",
     "git commit -m Fix --trailer obpi-waiver=urgent": "waive",
     (

@@ -89,5 +89,5 @@ def test_its_agent_is_named_in_events_and_cannot_attest(gz, repo):
 
 def test_doctor_and_uninstall_reach_it(gz, repo):
     assert "example   Fine." in gz("doctor").out
-    assert "Removed our hooks from .example/hook" in gz("uninstall").out
+    assert "Took our part out of .example/hook" in gz("uninstall").out
     assert (repo / ".example/hook").read_text() == ""

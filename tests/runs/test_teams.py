@@ -108,7 +108,7 @@ def test_a_conflict_is_named_everywhere_and_two_people_settle_it_alike(
 
 @pytest.mark.parametrize("style", ["merge", "diff3"])
 def test_repair_turns_conflict_markers_into_the_union(project, style):
-    project.write(".gitattributes", "")
+    project.write(".git/info/attributes", "*.jsonl !merge\n")
     obpi = diverged(project)
     project.git("-c", f"merge.conflictStyle={style}", "merge", "other", code=1)
     said = project.gz("state", code=1).err

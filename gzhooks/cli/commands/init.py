@@ -2,14 +2,25 @@
 
 import os
 
-from gzhooks.agents import local_files
 from gzhooks.cli.console import Parser, answer, note
 from gzhooks.config import scaffold
-from gzhooks.config.layout import CONFIG, Project
+from gzhooks.config.joining import is_joining, is_shared, sharing_authors
+from gzhooks.config.layout import CONFIG, LEDGER_BESIDE_GZKIT, OWN_LEDGER, Project
+from gzhooks.config.load import salvage_project
 from gzhooks.config.locate import find_root
+from gzhooks.config.originals import Originals
 from gzhooks.config.planned import PlannedFiles
+from gzhooks.config.sparse import require_whole_project
 from gzhooks.errors import GzError
-from gzhooks.git.run import git_line, project_files, try_git
+from gzhooks.git.run import (
+    git,
+    git_folder,
+    git_line,
+    path_text,
+    project_files,
+    records,
+    try_git,
+)
 from gzhooks.hints import Hint, NextCommand
 from gzhooks.hosts.host import SetupReport, all_hosts
 from gzhooks.ledger.fold import fold
@@ -22,13 +33,17 @@ from gzhooks.text import counted, listed
 def main(argv: list[str]) -> int:
     hosts = all_hosts()
     args = build_parser().parse_args(argv)
-    planned = PlannedFiles(_root(args.folder))
-    files = project_files(planned.root)
+    root = _root(args.folder)
+    _require_tracked_files_present(root)
+    joining = is_joining(root) and not args.upgrade
+    planned = PlannedFiles(root, lambda name: joining and is_shared(root, name))
+    files = project_files(root)
     project = scaffold.plan_project(planned, files, team=args.team)
     reports = [host.plan_install(planned, args) for host in hosts]
     covered = sum(map(compile_patterns(project.config.guarded).covers, files))
     data: dict[str, object] = {
         "root": project.root,
+        "joined": joining,
         "changed": list(planned.changed),
         "guarded": project.config.guarded,
         "guarded_files": covered,
@@ -38,17 +53,29 @@ def main(argv: list[str]) -> int:
         data = _with_reports(data, reports) | {"diff": diff}
         return answer(args.json, data, diff or "Nothing to change.")
 
+    Originals(root).note(planned)
     planned.apply()
-    adopted = [] if fold(project).state.ids else adopt(project, note)
+    # Adopting writes to the ledger, which is a tracked file too.
+    adopted = [] if joining or fold(project).state.ids else adopt(project, note)
     # This builds the index, so that the gate's first call is a fast one.
     read_state(project.root)
     reports += [host.activate(project, args) for host in hosts]
 
-    lines = _summary(project, bool(planned.changed), covered)
+    changed = [*planned.changed, *map(project.ledger_for, adopted)]
+    shared = [name for name in dict.fromkeys(changed) if is_shared(root, name)]
+    lines = [
+        _headline(root, joining and not shared, changed),
+        *_summary(project, covered),
+    ]
     lines += [line for report in reports for line in report.lines]
     lines += [f"Adopted {obpi_id} from its marker." for obpi_id in adopted]
-    changed = [*planned.changed, *map(project.ledger_for, adopted)]
-    lines += ["", *_next_steps(project, changed)]
+    if args.upgrade:
+        lines += [f"Changed {name}" for name in shared]
+    lines += [
+        "",
+        *_advice(project, planned.withheld),
+        *_next_steps(project, shared, args.upgrade),
+    ]
     data = _with_reports(data, reports) | {"adopted": adopted}
     return answer(args.json, data, "\n".join(lines))
 
@@ -63,6 +90,11 @@ def build_parser() -> Parser:
     parser.add_argument(
         "--team", action="store_true", help="keep one ledger file for each OBPI"
     )
+    parser.add_argument(
+        "--upgrade",
+        action="store_true",
+        help="bring a committed set-up up to date, changing tracked files",
+    )
     for host in all_hosts():
         host.add_options(parser)
     parser.add_argument(
@@ -76,13 +108,28 @@ def _root(folder: str | None) -> str:
     if not os.path.isdir(here):
         hint = Hint("Name one in a git repository, or none.")
         raise GzError("NO_FOLDER", f"{folder} is not a folder.", hint)
-    top = git_line(here, "rev-parse", "--show-toplevel")
-    if top is None:
+    top = git_folder(here) and git_line(here, "rev-parse", "--show-toplevel")
+    if not top:
         hint = Hint("First run:", NextCommand("git", "init"))
         raise GzError("NO_REPOSITORY", f"{here} is not in a git repository.", hint)
     if folder:
         return here
     return find_root(here) or os.path.realpath(top)
+
+
+def _require_tracked_files_present(root: str) -> None:
+    """A new config or an empty ledger must not take the place of the tracked one."""
+    require_whole_project(salvage_project(root))
+    ledgers = (OWN_LEDGER, LEDGER_BESIDE_GZKIT)
+    deleted = records(git(root, "ls-files", "-z", "--deleted", "--", CONFIG, *ledgers))
+    if deleted:
+        names = [
+            os.path.relpath(os.path.join(root, path_text(each))) for each in deleted
+        ]
+        hint = Hint("To get it back, run:", NextCommand("git", "restore", *names))
+        raise GzError(
+            "FILE_MISSING", f"git tracks {listed(names)}, which is gone.", hint
+        )
 
 
 def _with_reports(
@@ -93,15 +140,17 @@ def _with_reports(
     return data
 
 
-def _summary(project: Project, changed: bool, covered: int) -> list[str]:
-    config = project.config
-    headline = f"gzhooks is set up in {project.root}"
+def _headline(root: str, has_only_joined: bool, changed: list[str]) -> str:
+    if has_only_joined:
+        return f"Joined the gzhooks project in {root}; no tracked file was changed."
     if not changed:
-        headline += "; nothing needed changing."
-    lines = [
-        headline,
-        f"Guarded: {listed(config.guarded)} ({counted(covered, 'file')})",
-    ]
+        return f"gzhooks is set up in {root}; nothing needed changing."
+    return f"gzhooks is set up in {root}"
+
+
+def _summary(project: Project, covered: int) -> list[str]:
+    config = project.config
+    lines = [f"Guarded: {listed(config.guarded)} ({counted(covered, 'file')})"]
     if config.prepare:
         lines.append(f"Formatters: {listed(config.prepare)}")
     checks = listed(config.verify) or f"none yet; add them to `verify` in {CONFIG}"
@@ -114,13 +163,27 @@ def _summary(project: Project, changed: bool, covered: int) -> list[str]:
     return lines
 
 
-def _next_steps(project: Project, changed: list[str]) -> list[str]:
+def _advice(project: Project, withheld: set[str]) -> list[str]:
+    hints = []
+    if withheld:
+        advice = (
+            f"This version would also change {listed(sorted(withheld))}. To let it:"
+        )
+        hints.append(Hint(advice, project.program.init("--upgrade")))
+    reason = sharing_authors(project)
+    if reason and git_line(project.root, "remote"):
+        advice = f"{reason} To keep one file for each OBPI:"
+        hints.append(Hint(advice, project.program.init("--team")))
+    return [str(hint) for hint in hints]
+
+
+def _next_steps(project: Project, shared: list[str], upgraded: bool) -> list[str]:
     steps = []
-    shared = [name for name in dict.fromkeys(changed) if name not in local_files()]
     if shared:
         paths = [os.path.relpath(project.path(name)) for name in shared]
         add = NextCommand("git", "add", *paths)
-        commit = NextCommand("git", "commit", "-m", "Set up gzhooks")
+        subject = "Upgrade gzhooks" if upgraded else "Set up gzhooks"
+        commit = NextCommand("git", "commit", "-m", subject)
         steps.append(f"{Hint('Commit the set-up:', add)} && {commit}")
     start = project.program.start(_example_scope(project.config.guarded))
     return [*steps, str(Hint("Start a run:", start))]

@@ -1,9 +1,23 @@
 """Remove our hooks, and only ours. The ledger, the config and the briefs stay."""
 
+import glob
+import os
+from contextlib import suppress
+
 from gzhooks.agents import local_files
 from gzhooks.cli.console import Parser, answer
+from gzhooks.config.git_rules import plan_rules_removal
+from gzhooks.config.layout import MARKERS, Project
+from gzhooks.config.load import salvage_project
 from gzhooks.config.locate import require_root
-from gzhooks.config.planned import PlannedFiles
+from gzhooks.config.originals import Originals
+from gzhooks.config.planned import PlannedFiles, remove_with_empty_folders
+from gzhooks.config.sparse import require_whole_project
+from gzhooks.disk import read_file
+from gzhooks.errors import GzError
+from gzhooks.git.checkouts import list_checkouts
+from gzhooks.git.whereabouts import find_whereabouts
+from gzhooks.hints import Hint, NextCommand
 from gzhooks.hosts.host import all_hosts
 from gzhooks.text import listed
 
@@ -18,22 +32,87 @@ def build_parser() -> Parser:
 
 def main(argv: list[str]) -> int:
     args = build_parser().parse_args(argv)
-    hosts, planned = all_hosts(), PlannedFiles(require_root())
-    for host in hosts:
-        host.plan_removal(planned)
+    project = salvage_project(require_root())
+    require_whole_project(project)
+    elsewhere = _in_other_worktrees(project)
+    planned = _plan(PlannedFiles(project.root))
     data = {"changed": list(planned.changed)}
     if args.dry_run:
         diff = planned.diff()
         return answer(args.json, {**data, "diff": diff}, diff or "Nothing to change.")
 
-    planned.apply()
-    lines = [f"Removed our hooks from {name}" for name in planned.changed]
-    if not lines:
-        lines.append("No hooks of ours were registered.")
+    # Tracked files in other worktrees are their branches' business.
+    others = [
+        _plan(PlannedFiles(root, lambda name: name not in local_files()))
+        for root in elsewhere
+    ]
+    lines = []
+    for plan in (planned, *others):
+        plan.apply()
+        paths = (os.path.join(plan.root, name) for name in plan.changed)
+        names = (os.path.relpath(path, project.root) for path in paths)
+        lines += [f"Took our part out of {name}" for name in names]
+    for host in all_hosts():
+        lines += host.deactivate(project.root)
+    lines = lines or ["No hooks of ours were registered."]
+    _remove_caches(project)
+    Originals(project.root).forget()
+
     shared = listed([name for name in planned.changed if name not in local_files()])
     if shared:
         lines.append(f"Committing {shared} removes the hooks for your teammates too.")
-    for host in hosts:
-        lines += host.deactivate(planned.root)
+    if any(plan.withheld for plan in others):
+        lines.append(
+            "Other worktrees keep their tracked files until they get that commit."
+        )
     lines.append("The ledger, the config and the briefs stay.")
     return answer(args.json, data, "\n".join(lines))
+
+
+def _in_other_worktrees(project: Project) -> list[str]:
+    """The same project's roots there. The git hooks that we remove serve them all."""
+    folder = os.fsdecode(find_whereabouts(project.root).prefix)
+    checkouts = list_checkouts(project.root)
+    main, *linked = (os.path.normpath(f"{each.top}/{folder}") for each in checkouts)
+    if main != project.root and os.path.isdir(f"{main}/.gzkit"):
+        message = (
+            "Nothing was removed: this is a linked worktree, "
+            "and it shares its hooks with the main checkout."
+        )
+        words = project.program.uninstall().words
+        command = NextCommand(*words, folder=os.path.relpath(main))
+        raise GzError(
+            "LINKED_WORKTREE", message, Hint("To remove them from both:", command)
+        )
+    return [
+        root
+        for root in linked
+        if root != project.root and os.path.isdir(f"{root}/.gzkit")
+    ]
+
+
+def _plan(planned: PlannedFiles) -> PlannedFiles:
+    _take_ours_out(planned)
+    for name, content in Originals(planned.root).untouched().items():
+        if name in planned.changed or name in local_files():
+            planned.write(name, content)
+    # What a file held before this clone's `gz init` may itself have had our hooks.
+    _take_ours_out(planned)
+    return planned
+
+
+def _take_ours_out(planned: PlannedFiles) -> None:
+    for host in all_hosts():
+        host.plan_removal(planned)
+    plan_rules_removal(planned, salvage_project(planned.root))
+
+
+def _remove_caches(project: Project) -> None:
+    """git no longer ignores them. gzkit's own markers stay."""
+    if project.gzkit_ledger is None:
+        for path in glob.glob(glob.escape(project.path(MARKERS)) + "*.json"):
+            if b'"gzhooks"' in (read_file(project.root, path) or b""):
+                remove_with_empty_folders(path)
+    for ledger in set(project.ledgers) - set(project.closed_ledgers):
+        with suppress(FileNotFoundError):
+            os.unlink(project.path(f"{ledger}.lock"))

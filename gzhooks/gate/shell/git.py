@@ -17,6 +17,7 @@ from gzhooks.gate.shell.state import UNKNOWN, Shell
 from gzhooks.git.trailers import waivers
 
 HOOK_IDS = {
+    "gzhooks",
     "pipeline-gate",
     "ledger-guard",
     "pipeline-trailer",
@@ -108,12 +109,15 @@ def _skipping_setting(front: Arguments, environment: dict[str, str]) -> str | No
     ]
     if any(_HOOKS_PATH in setting.lower() for setting in settings):
         return "core.hooksPath"
-    for name in ("SKIP", "PREK_SKIP"):
+    for name in ("SKIP", "PREK_SKIP", "LEFTHOOK_EXCLUDE"):
         skipped = {hook.strip() for hook in environment.get(name, "").split(",")}
         ours = HOOK_IDS & skipped
         if ours:
             return f"{name}={','.join(sorted(ours))}"
-    return "HUSKY=0" if environment.get("HUSKY") == "0" else None
+    for name in ("HUSKY", "LEFTHOOK"):
+        if environment.get(name) in ("0", "false"):
+            return f"{name}={environment[name]}"
+    return None
 
 
 def _message(given: Arguments, stdin: str) -> str:

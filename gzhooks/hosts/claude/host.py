@@ -37,7 +37,8 @@ class ClaudeCode(Host):
         else:
             chosen, other = LOCAL_SETTINGS, SHARED_SETTINGS
         register = partial(settings.register, shared=shared, strict=options.strict)
-        settings.plan_change(files, chosen, register)
+        asked = options.shared or options.strict
+        settings.plan_change(files, chosen, register, asked=asked)
         settings.plan_change(files, other, settings.unregister)
         return SetupReport([f"Claude Code hooks: {chosen}"], {"settings": chosen})
 

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 import time
 
 import msgspec
@@ -52,6 +53,8 @@ def probe(project: Project, hook: ClaudeHook, entry: CommandEntry) -> Finding:
         "Install gzhooks again, with its programs on PATH, "
         f"then run `{project.program.init()}`."
     )
+    if " " in sys.executable:
+        fix += " Use uv: under a path with a space, pip's copies of them cannot start."
     return Finding("hooks", "fault", message, fix)
 
 

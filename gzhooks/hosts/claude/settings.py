@@ -4,18 +4,22 @@ The settings hold `hooks`, which maps each event to a list of groups. A group ha
 `matcher` and its own `hooks`: the entries, each of which runs one command.
 """
 
+import shlex
 from collections.abc import Callable
 from copy import deepcopy
 from typing import Any, NamedTuple
 
 import msgspec
 
-from gzhooks.config.planned import PlannedFiles
+from gzhooks.config.planned import PlannedFiles, json_like, saved_like
 from gzhooks.errors import GzError
+from gzhooks.hosts.installation import how_to_install
 from gzhooks.hosts.scripts import hook_command, script_in
 
 # The user's settings or a part of them, whose shape is not ours to fix.
 Settings = dict[str, Any]
+
+_NOT_INSTALLED = "This project uses gzhooks, which is not on PATH."
 
 
 class ClaudeHook(NamedTuple):
@@ -67,15 +71,20 @@ def parse_settings(name: str, data: bytes | None) -> Settings:
 
 
 def plan_change(
-    files: PlannedFiles, name: str, change: Callable[[Settings], None]
+    files: PlannedFiles,
+    name: str,
+    change: Callable[[Settings], None],
+    *,
+    asked: bool = False,
 ) -> None:
     """Leaves the file's own layout alone unless its meaning changes."""
     before = parse_settings(name, files.read(name))
     after = deepcopy(before)
     change(after)
     if after != before:
-        encoded = msgspec.json.format(msgspec.json.encode(after), indent=2)
-        files.write(name, encoded + b"\n")
+        saved = (files.read(name) or b"").decode()
+        text = saved_like(saved, json_like(saved, after))
+        files.write(name, text.encode(), asked=asked)
 
 
 def registered(settings: Settings) -> list[RegisteredEntry]:
@@ -102,12 +111,30 @@ def register(settings: Settings, *, shared: bool, strict: bool) -> None:
         if not present:
             present = [_add_entry(settings, hook)]
         for ours in present:
-            ours.entry["command"] = hook_command(hook.script, shared=shared)
+            if strict and hook is GATE:
+                ours.entry["onFailure"] = "block"
+            ours.entry["command"] = _command(hook, ours.entry, shared=shared)
             # A matcher that also serves the user's own entries is theirs.
             if len(ours.group["hooks"]) == 1:
                 ours.group["matcher"] = hook.matcher
-            if strict and hook is GATE:
-                ours.entry["onFailure"] = "block"
+
+
+def _command(hook: ClaudeHook, entry: Settings, *, shared: bool) -> str:
+    if not shared:
+        return hook_command(hook.script, shared=False)
+    notice = f"{_NOT_INSTALLED} {how_to_install()}"
+    if_missing = "exit 0"
+    if entry.get("onFailure") == "block":
+        if_missing = f"echo {shlex.quote(notice)} >&2; exit 2"
+    elif hook.event == "SessionStart":
+        # Whoever lacks gzhooks hears of it once in a conversation, not at each call.
+        answer = msgspec.json.encode({"systemMessage": notice}).decode()
+        if_missing = f"echo {shlex.quote(answer)}; exit 0"
+    present = str(entry.get("command", ""))
+    wanted = hook_command(hook.script, shared=True, if_missing=if_missing)
+    # The advice on installing differs from one teammate's gzhooks to the next.
+    is_current = all(_NOT_INSTALLED in command for command in (present, wanted))
+    return present if is_current else wanted
 
 
 def _add_entry(settings: Settings, hook: ClaudeHook) -> RegisteredEntry:

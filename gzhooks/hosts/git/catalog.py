@@ -1,34 +1,62 @@
-"""Our five git hooks. A test keeps `.pre-commit-hooks.yaml` equal to this list."""
+"""Our git hooks. A test keeps `.pre-commit-hooks.yaml` equal to this list."""
 
 from typing import NamedTuple
+
+PROGRAM = "gzhooks-hook"
+# Earlier versions do not know the stage names that we use.
+MINIMUM_PRE_COMMIT = "3.2.0"
+# Beside a message file, this names the trailers that wait for it to be typed.
+WAITING_SUFFIX = ".gzhooks"
+
+# The stages that `gz init` wires, each with the ids of what `gzhooks-hook` does there.
+STAGES = {
+    "pre-commit": ("pipeline-gate", "ledger-guard"),
+    "pre-merge-commit": ("ledger-guard",),
+    "prepare-commit-msg": ("pipeline-trailer",),
+    "commit-msg": ("pipeline-trailer",),
+    "pre-push": ("pipeline-audit",),
+}
 
 
 class GitHook(NamedTuple):
     id: str
     name: str
-    script: str
+    entry: str
     stages: tuple[str, ...]
     # pre-commit hides what a passing hook prints, unless the hook is verbose.
     verbose: bool = False
+
+    @property
+    def program(self) -> str:
+        return self.entry.split()[0]
 
     def definition(self, language: str) -> dict[str, object]:
         """The hook as pre-commit's YAML spells it."""
         fields: dict[str, object] = {
             "id": self.id,
             "name": self.name,
-            "entry": self.script,
+            "entry": self.entry,
             "language": language,
             "stages": list(self.stages),
             # pre-commit lists no deleted files, so the hooks ask git what changed.
             "always_run": True,
             "pass_filenames": self.stages == ("prepare-commit-msg",),
+            "minimum_pre_commit_version": MINIMUM_PRE_COMMIT,
         }
         if self.verbose:
             fields["verbose"] = True
         return fields
 
 
-HOOKS = (
+BOTH_CHECKS = GitHook(
+    "gzhooks",
+    "changes belong to a run, and the ledger only grows",
+    f"{PROGRAM} pre-commit",
+    ("pre-commit",),
+    verbose=True,
+)
+# 0.1.0 put all of these in a project's config. Each can still be used alone.
+SINGLE_HOOKS = (
     GitHook(
         "pipeline-gate",
         "guarded changes belong to a run",
@@ -63,4 +91,7 @@ HOOKS = (
         verbose=True,
     ),
 )
-STAGES = tuple(dict.fromkeys(stage for hook in HOOKS for stage in hook.stages))
+HOOKS = (BOTH_CHECKS, *SINGLE_HOOKS)
+STAGES_OF_0_1 = tuple(
+    dict.fromkeys(stage for hook in SINGLE_HOOKS for stage in hook.stages)
+)

@@ -1,24 +1,33 @@
-"""Asks git about its ignore and merge rules, its hooks, and who shares the ledger."""
+"""Asks git about its rules for our files, its hooks, and who shares the ledger."""
 
+import os
 from collections.abc import Iterator
 
 from gzhooks.agents import local_files
-from gzhooks.config.layout import CACHE, LATEST_MARKER, MARKERS, Project
-from gzhooks.git.run import git, path_text, records, try_git
+from gzhooks.config.git_rules import attribute_faults, is_ignored
+from gzhooks.config.joining import is_joining, sharing_authors
+from gzhooks.config.layout import CACHE, CONFIG, LATEST_MARKER, MARKERS, Project
+from gzhooks.config.sparse import require_whole_project
+from gzhooks.git.run import git, path_text, records
 from gzhooks.hints import NextCommand
-from gzhooks.hosts.git.install import hooks_path, missing_git_hooks
+from gzhooks.hosts.git import chain
+from gzhooks.hosts.git.catalog import HOOKS, PROGRAM, STAGES
+from gzhooks.hosts.git.setup import describe_outdated_runner, how_to_wire
+from gzhooks.hosts.git.trial import Outcome, try_stages
+from gzhooks.hosts.git.wiring import Wiring
 from gzhooks.hosts.host import Finding
-from gzhooks.text import listed
-
-_RECENT_COMMITS = 200
+from gzhooks.text import listed, one_line
 
 
 def check_rules(project: Project) -> Iterator[Finding]:
+    if os.path.exists(project.path(CONFIG)):
+        # Without the config, its own check has said so.
+        require_whole_project(project)
     faults = list(_broken_rules(project))
     for message, fix in faults:
         yield Finding("git", "fault", message, fix)
     if not faults:
-        message = "The markers are ignored, and the ledger merges by union."
+        message = "The markers are ignored. The ledger is stored as is, and merges."
         yield Finding("git", "ok", message)
 
 
@@ -26,13 +35,16 @@ def _broken_rules(project: Project) -> Iterator[tuple[str, NextCommand | str]]:
     """Each fault, with its fix."""
     root, ledger = project.root, project.config.ledger
     ledger_file = project.ledger_for("OBPI")
+    set_up = project.program.init()
+    if is_joining(root):
+        set_up = project.program.init("--upgrade")
 
     local = (LATEST_MARKER, f"{ledger}.lock", *local_files())
-    exposed = [path for path in local if not _is_ignored(root, path)]
+    exposed = [path for path in local if not is_ignored(root, path)]
     if exposed:
-        yield f"git does not ignore {listed(exposed)}.", project.program.init()
+        yield f"git does not ignore {listed(exposed)}.", set_up
 
-    if _is_ignored(root, ledger_file):
+    if is_ignored(root, ledger_file):
         explain = NextCommand("git", "check-ignore", "-v", "--no-index", ledger_file)
         fix = f"Remove the rule that `{explain}` names."
         yield f"git ignores {ledger}, so events are not committed.", fix
@@ -46,49 +58,82 @@ def _broken_rules(project: Project) -> Iterator[tuple[str, NextCommand | str]]:
         )
         yield f"git tracks {names}, which only copy the ledger.", untrack
 
-    _, _, merge = records(git(root, "check-attr", "-z", "merge", "--", ledger_file))
-    if merge != b"union":
-        message = f"{ledger} is not merge=union, so branches will conflict in it."
-        yield message, project.program.init()
-
-
-def _is_ignored(root: str, path: str) -> bool:
-    return (
-        try_git(root, "check-ignore", "--quiet", "--no-index", "--", path) is not None
-    )
+    yield from attribute_faults(project, set_up)
 
 
 def check_git_hooks(project: Project) -> Iterator[Finding]:
-    missing = missing_git_hooks(project)
-    if not missing:
-        yield Finding("git", "ok", "The git hooks are installed.")
-        return
-    message = (
-        "Commits are not fully checked: "
-        f"these git hooks are not installed: {listed(missing)}."
-    )
-    fix: NextCommand | str = project.program.init()
-    if hooks_path(project.root):
-        fix = (
-            "core.hooksPath is set, so add them to your own hooks. "
-            f"`{fix}` prints the lines."
+    wiring, upgrade = Wiring(project.root), project.program.init("--upgrade")
+    outdated = describe_outdated_runner(wiring)
+    if outdated:
+        fix = "Upgrade pre-commit, and run `pre-commit install` again."
+        is_in_use = bool(wiring.runner.our_stages())
+        yield Finding("git", "fault" if is_in_use else "warning", outdated, fix)
+
+    is_old = wiring.is_from_0_1()
+    if is_old:
+        message = (
+            "The git hooks are wired as 0.1 did it, "
+            "which slows checkouts and can stop teammates who lack gzhooks."
         )
-    yield Finding("git", "warning", message, fix)
+        yield Finding("git", "warning", message, upgrade)
+    leftovers = wiring.runner.leftover_stages()
+    if leftovers:
+        stages = ", ".join(leftovers)
+        message = f"{wiring.runner.title} still runs at {stages}, as 0.1 set it up."
+        yield Finding("git", "warning", message, upgrade)
+
+    missing = wiring.missing_stages()
+    if missing:
+        message = f"These git hooks are not installed: {', '.join(missing)}."
+        remedy: NextCommand | str = project.program.init()
+        if not all(chain.can_install(wiring.hooks, stage) for stage in missing):
+            remedy = how_to_wire(wiring, project)
+        yield Finding(
+            "git", "warning", f"Commits are not fully checked. {message}", remedy
+        )
+
+    for variable in ("SKIP", "PREK_SKIP", "LEFTHOOK_EXCLUDE"):
+        # The trial sets these itself, so it cannot notice them.
+        named = {name.strip() for name in os.environ.get(variable, "").split(",")}
+        for hook in HOOKS:
+            if hook.id in named:
+                message = f"{variable}={hook.id} is set here, which skips that check."
+                yield Finding("git", "warning", message, f"Unset {variable}.")
+
+    wired = [stage for stage in STAGES if wiring.route(stage)]
+    if is_old:
+        # At the other stages, 0.1's scripts cannot be told that it is only a trial.
+        wired = [stage for stage in wired if stage == "pre-commit"]
+    if wired:
+        yield from _judge_trial(project, try_stages(wiring, wired))
+
+
+def _judge_trial(project: Project, outcomes: dict[str, Outcome]) -> Iterator[Finding]:
+    for stage, (calls, _) in outcomes.items():
+        if calls > 1:
+            message = f"In a trial, git's {stage} hook called us {calls} times."
+            fix = f"Run `{project.program.init()}`, and remove any call that you added."
+            yield Finding("git", "warning", message, fix)
+    failed = [stage for stage in outcomes if not outcomes[stage].calls]
+    if not failed:
+        message = (
+            f"A trial commit was checked, and git reaches us at {', '.join(outcomes)}."
+        )
+        yield Finding("git", "ok", message)
+        return
+    said = " ".join(outcomes[failed[0]].output.split())[-400:]
+    message = (
+        f"In a trial, our checks could not stop git at {', '.join(failed)}. "
+        f"The hook said: {one_line(said) or 'nothing'}"
+    )
+    fix = (
+        f"Mend that, put {PROGRAM} on PATH, unset any variable that skips hooks, "
+        f"then run `{project.program.init('--upgrade')}`."
+    )
+    yield Finding("git", "fault", message, fix)
 
 
 def check_authors(project: Project) -> Iterator[Finding]:
-    if project.team:
-        return
-    log = try_git(project.root, "log", "-z", f"-{_RECENT_COMMITS}", "--format=%aE%n%aN")
-    exempt = {author.lower() for author in project.config.exempt_authors}
-    people = set()
-    for record in records(log or b""):
-        email, name = path_text(record).lower().split("\n")
-        if not exempt & {email, name} and not name.endswith("[bot]"):
-            people.add(email)
-    if len(people) > 1:
-        message = (
-            f"{len(people)} authors share one ledger file, "
-            "and GitHub's merge ignores merge=union."
-        )
+    message = sharing_authors(project)
+    if message:
         yield Finding("git", "warning", message, project.program.init("--team"))

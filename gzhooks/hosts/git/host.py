@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from gzhooks.config.layout import Project
 from gzhooks.config.planned import PlannedFiles
 from gzhooks.hosts.git import diagnosis, setup
-from gzhooks.hosts.git.install import missing_git_hooks
+from gzhooks.hosts.git.wiring import Wiring
 from gzhooks.hosts.host import DoctorCheck, Host, SetupReport
 
 
@@ -22,16 +22,20 @@ class Git(Host):
         )
 
     def plan_install(self, files: PlannedFiles, options: Namespace) -> SetupReport:
-        if not options.no_git_hooks:
-            setup.plan_config_with_hooks(files, options.repo)
-        return SetupReport()
+        if options.no_git_hooks:
+            return SetupReport()
+        notes = setup.plan_hooks(files, options.repo, upgrade=options.upgrade)
+        return SetupReport(notes)
 
     def activate(self, project: Project, options: Namespace) -> SetupReport:
-        lines = [] if options.no_git_hooks else setup.switch_on(project)
-        return SetupReport(lines, {"missing_git_hooks": missing_git_hooks(project)})
+        lines = []
+        if not options.no_git_hooks:
+            lines = setup.switch_on(project, upgrade=options.upgrade)
+        missing = Wiring(project.root).missing_ids()
+        return SetupReport(lines, {"missing_git_hooks": missing})
 
     def plan_removal(self, files: PlannedFiles) -> None:
-        setup.plan_config_without_hooks(files)
+        setup.plan_removal(files)
 
     def deactivate(self, root: str) -> list[str]:
         return setup.switch_off(root)

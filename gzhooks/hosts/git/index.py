@@ -2,55 +2,55 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
+from functools import cached_property
 
 from gzhooks.change.steps import ProjectCommit, Projects
 from gzhooks.disk import read_file
-from gzhooks.git.objects import Commit, open_objects
-from gzhooks.git.run import git, run_git
+from gzhooks.git.objects import Commit, Objects, open_objects
+from gzhooks.git.run import git, git_line
 from gzhooks.git.trials import Trials
 
 
-def in_progress(*names: str) -> dict[str, list[str]]:
-    """The commits that HEAD, and each of git's files such as MERGE_HEAD, now name."""
-    answer = run_git(".", "rev-parse", "--git-dir", "--verify", "--quiet", "HEAD")
-    output = os.fsdecode(answer.stdout).removesuffix("\n")
-    if answer.returncode:
-        # On an unborn branch git prints the folder, and then fails.
-        folder, heads = output, []
-    else:
-        folder, _, head = output.rpartition("\n")
-        heads = [head]
-    commits = {"HEAD": heads}
-    for name in names:
-        commits[name] = (read_file(folder, name) or b"").decode().split()
-    return commits
+class Staged:
+    """git runs hooks at the top, and names any temporary index in the environment."""
 
+    def __init__(self, objects: Objects, trials: Trials) -> None:
+        self.objects, self._trials = objects, trials
 
-def staged_steps(*, amending: bool = False) -> Iterator[ProjectCommit]:
-    """git runs hooks at the top, and names any temporary index in the environment.
-
-    With `amending`, the commit takes HEAD's place.
-    """
-    tree = git(".", "write-tree").decode().strip()
-    heads = in_progress("MERGE_HEAD", "REVERT_HEAD")
-    # A clean merge writes MERGE_HEAD only after pre-merge-commit, but names its heads
-    # in the environment.
-    named = [
-        name.removeprefix("GITHEAD_")
-        for name in os.environ
-        if name.startswith("GITHEAD_")
-    ]
-    commit = Commit(
-        tree,
-        parents=(*heads["HEAD"], *(heads["MERGE_HEAD"] or map(str.lower, named))),
-        author=tuple(
-            filter(None, map(os.environ.get, ("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL")))
-        ),
-        # The message is not written yet. This much of it is known.
-        message="".join(f"This reverts commit {oid}." for oid in heads["REVERT_HEAD"]),
-    )
-    with open_objects(os.getcwd()) as objects, closing(Trials(objects)) as trials:
+    def steps(self, *, amending: bool = False) -> list[ProjectCommit]:
+        """With `amending`, the commit takes HEAD's place."""
+        commit = self._commit
         if amending and commit.parents:
-            commit = commit._replace(parents=objects.commit(commit.parents[0]).parents)
-        yield from Projects(objects, trials, commit.parents).steps(commit)
+            head = self.objects.commit(commit.parents[0])
+            commit = commit._replace(parents=head.parents)
+        return Projects(self.objects, self._trials, commit.parents).steps(commit)
+
+    @cached_property
+    def _commit(self) -> Commit:
+        tree = git(".", "write-tree").decode().strip()
+        parents = filter(None, [self.objects.resolve("HEAD"), *self._merge_heads()])
+        author = map(os.environ.get, ("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL"))
+        # The message is not written yet. This much of it is known.
+        reverted = self.objects.resolve("REVERT_HEAD")
+        message = f"This reverts commit {reverted}." if reverted else ""
+        return Commit(
+            tree, tuple(parents), author=tuple(filter(None, author)), message=message
+        )
+
+    def _merge_heads(self) -> list[str]:
+        if self.objects.resolve("MERGE_HEAD"):
+            # No command lists all the heads of an octopus merge. git documents this one
+            # ref as a file, however it stores the others.
+            path = git_line(".", "rev-parse", "--git-path", "MERGE_HEAD")
+            return (read_file(".", str(path)) or b"").decode().split()
+        # A clean merge writes MERGE_HEAD only after pre-merge-commit, but names its
+        # heads in the environment.
+        names = (name for name in os.environ if name.startswith("GITHEAD_"))
+        return [name.removeprefix("GITHEAD_").lower() for name in names]
+
+
+@contextmanager
+def open_staged() -> Iterator[Staged]:
+    with open_objects(os.getcwd()) as objects, closing(Trials(objects)) as trials:
+        yield Staged(objects, trials)

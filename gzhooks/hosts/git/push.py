@@ -20,13 +20,13 @@ class _Update(NamedTuple):
     ref: str
 
 
-def main() -> int:
-    remote, updates = _pushed()
+def main(arguments: list[str]) -> int:
+    remote, updates = _pushed(arguments)
     settings = git_settings(".")
     is_agent = bool(actor_with(settings).agent)
     trunks = trunk_names(".", settings.get(TRUNK_SETTING))
     # What the remote has already, as after merging its main, is not this push's.
-    on_remote = [f"--remotes={remote}"]
+    on_remote = [f"--remotes={remote}"] if remote else []
     failed = False
     for tip, before, ref in updates:
         is_known = before and try_git(".", "cat-file", "-e", before) is not None
@@ -45,25 +45,24 @@ def main() -> int:
     return int(failed)
 
 
-def _pushed() -> tuple[str, list[_Update]]:
-    """The remote, and what goes to it."""
+def _pushed(arguments: list[str]) -> tuple[str | None, list[_Update]]:
+    """The remote, and what goes to it. A range asked for by hand has no remote."""
     given = os.environ
-    remote = given.get("PRE_COMMIT_REMOTE_NAME")
-    if remote:
-        # When the push includes the root commit, pre-commit gives no range.
-        tip = given.get("PRE_COMMIT_TO_REF") or given["PRE_COMMIT_LOCAL_BRANCH"]
-        before, ref = (
-            given.get("PRE_COMMIT_FROM_REF"),
-            given.get("PRE_COMMIT_REMOTE_BRANCH"),
-        )
-        return remote, [_Update(tip, before, ref or "")]
+    # When the push includes the root commit, pre-commit gives no range.
+    tip = given.get("PRE_COMMIT_TO_REF") or given.get("PRE_COMMIT_LOCAL_BRANCH")
+    if tip and not arguments:
+        before = given.get("PRE_COMMIT_FROM_REF")
+        update = _Update(tip, before, given.get("PRE_COMMIT_REMOTE_BRANCH", ""))
+        return given.get("PRE_COMMIT_REMOTE_NAME"), [update]
+    if given.get("PRE_COMMIT") and not arguments:
+        # `pre-commit run` was given no range, so take what a push would send.
+        return "*", [_Update("HEAD", None, "")]
 
-    # git itself, or husky, names the remote in an argument and each ref on a line.
-    remote = sys.argv[1] if sys.argv[1:] else ""
+    # git itself names the remote in an argument, and each ref on a line.
     updates = []
     for line in sys.stdin:
         *_, local_commit, remote_ref, remote_commit = line.split()
         is_deletion = not local_commit.strip("0")
         if not is_deletion:
             updates.append(_Update(local_commit, remote_commit, remote_ref))
-    return remote or "*", updates
+    return arguments[0] if arguments else "*", updates

@@ -10,12 +10,12 @@ from gzhooks.config.load import load_project
 from gzhooks.errors import GzError
 from gzhooks.hints import Hint
 from gzhooks.hosts.git.entry import tell
-from gzhooks.hosts.git.install import project_roots
+from gzhooks.hosts.git.projects import project_roots
 from gzhooks.state import marker_files
 from gzhooks.state.repair import find_drift
 
 
-def main() -> int:
+def main(_arguments: list[str]) -> int:
     """Always 0, since git has done its work and would take a failure for its own."""
     for root in project_roots(os.getcwd()):
         try:

@@ -1,132 +1,143 @@
-"""Switches the git hooks on and off: the config to write, and what to run and say."""
+"""Switches the git hooks on and off: the files to write, and what to say."""
 
-import os
 import shutil
 
+from gzhooks.config.joining import has_our_rules
 from gzhooks.config.layout import Project
 from gzhooks.config.planned import PlannedFiles
-from gzhooks.disk import read_file
 from gzhooks.errors import GzError
-from gzhooks.hints import Hint
-from gzhooks.hosts.git import config, install, yamltext
-from gzhooks.hosts.git.catalog import HOOKS, STAGES
-from gzhooks.hosts.git.config import CONFIG_FILE
-from gzhooks.hosts.git.origin import installed_origin, origin_at
-from gzhooks.text import one_line
-
-_UNCHECKED = "WARNING: commits are not checked yet"
-
-
-def plan_config_with_hooks(files: PlannedFiles, url: str | None) -> None:
-    """With a `url`, hooks of ours that come from elsewhere move to it."""
-    top = install.top_folder(files.root)
-    origin = origin_at(url) if url else installed_origin()
-    if install.config_in_force(top) != CONFIG_FILE:
-        return
-    data = read_file(top, CONFIG_FILE)
-    if data is None and not url and install.hooks_path(top):
-        return  # Another tool owns git's hooks, so nothing would read the file.
-    if url and origin and data:
-        sources = set(config.registered(data).values())
-        if sources - {origin.url}:
-            data = config.unregister(data)
-    files.write(_config_path(files.root, top), config.register(data, origin))
+from gzhooks.git.branches import remove_branch_ids
+from gzhooks.hosts.git import chain
+from gzhooks.hosts.git.catalog import MINIMUM_PRE_COMMIT, PROGRAM, STAGES
+from gzhooks.hosts.git.projects import project_roots
+from gzhooks.hosts.git.wiring import OWN_FILE, Wiring
+from gzhooks.hosts.installation import origin_at
+from gzhooks.text import listed, one_line
 
 
-def plan_config_without_hooks(files: PlannedFiles) -> None:
-    top = install.top_folder(files.root)
-    data = read_file(top, CONFIG_FILE)
-    if data and config.registered(data) and not _has_other_projects(top, files.root):
-        files.write(_config_path(files.root, top), config.unregister(data))
+def plan_hooks(files: PlannedFiles, url: str | None, *, upgrade: bool) -> list[str]:
+    """With a `url`, pre-commit or prek installs us from it. Gives what to say."""
+    wiring, notes = Wiring(files.root, files), []
+    if upgrade and wiring.is_from_0_1():
+        for each in wiring.managers:
+            each.plan_upgrade()
+        notes.append(
+            "Took 0.1's hooks for other stages out of the shared files. "
+            "Nothing of ours runs at a checkout now."
+        )
+    manager = wiring.manager_in_use()
+    if url:
+        wiring.runner.plan_pinning(origin_at(url), move_rev=upgrade)
+    if manager:
+        manager.plan_adding()
+    return notes
 
 
-def _config_path(root: str, top: str) -> str:
-    return os.path.relpath(os.path.join(top, CONFIG_FILE), root)
+def plan_removal(files: PlannedFiles) -> None:
+    wiring = Wiring(files.root, files)
+    if not _serves_other_projects(wiring, files.root):
+        for manager in wiring.managers:
+            manager.plan_removal()
 
 
-def _has_other_projects(top: str, root: str) -> bool:
-    """The hooks serve every project in the repository, so they stay for the others."""
-    return any(other != root for other in install.project_roots(top))
-
-
-def switch_on(project: Project) -> list[str]:
-    """Install git's hook files if we can. Returns where that leaves the user."""
-    top = install.top_folder(project.root)
-    folder = install.hooks_path(top)
-    if folder and install.missing_in(top):
-        return [_by_hand(folder)]
-    if folder:
-        return [f"Git hooks: in {folder}"]
-
-    runner = install.find_runner(top)
-    if runner:
-        try:
-            install.install(top, runner)
-        except GzError as error:
-            hint = Hint("Fix that, then run:", project.program.init())
-            return [f"{_UNCHECKED}: {error.message}\n{hint}"]
-    missing = install.missing_in(top)
-    if missing and runner is None:
-        hint = Hint("Install one, then run:", project.program.init())
-        warning = f"{_UNCHECKED}: neither pre-commit nor prek is on PATH. {hint}"
-        return [warning, *_local_entry_notes(project, top)]
-
-    name = install.config_in_force(top)
-    if missing and name != CONFIG_FILE:
-        entry = yamltext.block([config.entry(installed_origin())])
-        advice = f"Add this to its `repos`, in that file's syntax:\n{entry}"
-        return [f"{_UNCHECKED}: prek reads {name}. {advice}"]
-    present = ", ".join(hook.id for hook in HOOKS if hook.id not in missing)
-    summary = f"Git hooks: {present} (in {name}, run by {runner or 'pre-commit'})"
-    return [summary, *_local_entry_notes(project, top)]
+def switch_on(project: Project, *, upgrade: bool) -> list[str]:
+    """Once the managers' files are written, cover the stages that they leave."""
+    wiring = Wiring(project.root)
+    lines = _remove_leftovers(wiring) if upgrade else []
+    wiring = Wiring(project.root)
+    for stage in STAGES:
+        if wiring.other_route(stage):
+            chain.remove(wiring.hooks, stage)
+        elif chain.can_install(wiring.hooks, stage):
+            chain.install(wiring.hooks, stage)
+    return [*lines, *_summary(wiring), *_warnings(wiring, project)]
 
 
 def switch_off(root: str) -> list[str]:
-    """Once the config has lost our hooks, remove any hook files that nothing needs."""
-    top = install.top_folder(root)
-    some_still_run = len(install.missing_in(top)) < len(HOOKS)
-    if some_still_run and _has_other_projects(top, root):
+    wiring = Wiring(root)
+    if _serves_other_projects(wiring, root):
         return [
             "The git hooks stay, since another project in this repository uses them."
         ]
-    if some_still_run:
-        place = one_line(install.hooks_path(top) or install.config_in_force(top))
-        return [f"Our git hooks still run from {place}. Remove them there by hand."]
-
-    data = read_file(top, CONFIG_FILE)
-    if data is None or config.has_other_hooks(data):
-        return []
-    if install.config_in_force(top) != CONFIG_FILE or install.hooks_path(top):
-        return []
-    runner = install.find_runner(top)
-    if runner:
-        install.uninstall(top, runner)
-    return []
-
-
-def _by_hand(folder: str) -> str:
-    owner = f"core.hooksPath is {one_line(folder)}, so another tool owns git's hooks"
-    lines = [
-        f"{_UNCHECKED}: {owner}.",
-        "With gzhooks on PATH, add each line to that tool's hook of the same name:",
-    ]
-    for stage in STAGES:
-        calls = [f'{hook.script} "$@"' for hook in HOOKS if stage in hook.stages]
-        lines.append(f"  {stage + ':':<20}{' && '.join(calls)}")
-    return "\n".join(lines)
-
-
-def _local_entry_notes(project: Project, top: str) -> list[str]:
-    if "local" not in config.registered(read_file(top, CONFIG_FILE)).values():
-        return []
-    notes = [
-        "They run the gzhooks on PATH, "
-        f"so each teammate must install gzhooks, then run `{project.program.init()}`.",
-        "To have pre-commit install gzhooks for them, give its git URL with --repo.",
-    ]
-    script = HOOKS[0].script
-    if not shutil.which(script):
-        notes.append(
-            f"WARNING: {script} is not on your PATH. Commits will fail until it is."
+    removed = [stage for stage in STAGES if chain.remove(wiring.hooks, stage)]
+    remove_branch_ids(root)
+    lines = []
+    if removed:
+        lines.append(f"Removed our git hooks, for every worktree: {', '.join(removed)}")
+    lines += _remove_leftovers(wiring)
+    left = [stage for stage in STAGES if wiring.route(stage)]
+    if left:
+        lines.append(
+            f"Your own hooks still call us at {listed(left)}. Edit those by hand."
         )
-    return notes
+    return lines
+
+
+def how_to_wire(wiring: Wiring, project: Project) -> str:
+    """What to do about the stages that `gz init` could not wire."""
+    hooks, missing = wiring.hooks, wiring.missing_stages()
+    manager = wiring.manager_in_use()
+    if manager and manager.our_stages().issuperset(missing):
+        return f"Have {manager.title} install its hooks in {one_line(hooks.path)}."
+    planned = PlannedFiles(project.root)
+    plan_hooks(planned, None, upgrade=False)
+    if planned.changed:
+        upgrade = project.program.init("--upgrade")
+        return f"To add them to the shared files, run `{upgrade}`."
+    calls = [f'  {stage + ":":<20}{PROGRAM} {stage} "$@"' for stage in missing]
+    advice = (
+        f"Add each line to the hook of that name that runs from {one_line(hooks.path)}:"
+    )
+    return "\n".join([advice, *calls])
+
+
+def describe_outdated_runner(wiring: Wiring) -> str | None:
+    version = wiring.runner.is_present() and wiring.runner.outdated_version()
+    if not version:
+        return None
+    needs = f"our entry in its config needs {MINIMUM_PRE_COMMIT} or later"
+    return f"pre-commit is {version}, and {needs}."
+
+
+def _summary(wiring: Wiring) -> list[str]:
+    by_route: dict[str, list[str]] = {}
+    for stage in STAGES:
+        route = wiring.route(stage)
+        if route:
+            by_route.setdefault(route, []).append(stage)
+    return [f"Through {route}: {', '.join(by_route[route])}" for route in by_route]
+
+
+def _warnings(wiring: Wiring, project: Project) -> list[str]:
+    lines = []
+    missing = wiring.missing_stages()
+    if missing:
+        advice = how_to_wire(wiring, project)
+        lines.append(f"WARNING: nothing calls us at {', '.join(missing)}. {advice}")
+    outdated = describe_outdated_runner(wiring)
+    if outdated:
+        again = project.program.init("--upgrade")
+        lines.append(f"WARNING: {outdated} Upgrade it, then run `{again}`.")
+    relies_on_path = wiring.route("pre-commit") not in (None, OWN_FILE)
+    if relies_on_path and not wiring.runner.installs_us() and not shutil.which(PROGRAM):
+        lines.append(
+            f"WARNING: commits are not checked until {PROGRAM} is on your PATH."
+        )
+    return lines
+
+
+def _remove_leftovers(wiring: Wiring) -> list[str]:
+    runner = wiring.runner
+    stages, title = runner.leftover_stages(), runner.title
+    if not stages:
+        return []
+    try:
+        runner.uninstall(stages)
+    except GzError as error:
+        return [f"WARNING: {error.message} {error.hint}"]
+    return [f"{title} no longer runs at {', '.join(stages)}."]
+
+
+def _serves_other_projects(wiring: Wiring, root: str) -> bool:
+    others = (other for other in project_roots(wiring.hooks.top) if other != root)
+    return any(map(has_our_rules, others))

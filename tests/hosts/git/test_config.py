@@ -1,12 +1,14 @@
+import tomllib
+
 import pytest
 import yaml
 from pre_commit.clientlib import load_config, load_manifest
 
 from gzhooks.errors import GzError
 from gzhooks.gate.shell.git import HOOK_IDS
-from gzhooks.hosts.git.catalog import HOOKS, STAGES
-from gzhooks.hosts.git.config import entry, register, registered, unregister
-from gzhooks.hosts.git.origin import Origin
+from gzhooks.hosts.git.catalog import HOOKS
+from gzhooks.hosts.git.managers.runner_config import CONFIG_FILE, RunnerConfig, entry
+from gzhooks.hosts.installation import Origin
 from tests.support import BIN, CHECKOUT
 
 ORIGIN = Origin("https://example.com/odd: #name, [x].git", "1234567")
@@ -66,6 +68,14 @@ EMPTY = [
 ]
 
 
+def register(data, origin, name=CONFIG_FILE):
+    return RunnerConfig(name, data).with_entry(origin).data
+
+
+def unregister(data, name=CONFIG_FILE):
+    return RunnerConfig(name, data).without(HOOK_IDS).data
+
+
 def loaded(tmp_path, data):
     """As pre-commit itself reads it."""
     (tmp_path / "config.yaml").write_bytes(data)
@@ -78,7 +88,7 @@ def test_the_manifest_the_catalog_the_scripts_and_the_shell_gate_agree():
         hook.definition("python") for hook in HOOKS
     ]
     assert {hook["id"] for hook in load_manifest(str(manifest))} == HOOK_IDS
-    assert all((BIN / hook.script).exists() for hook in HOOKS)
+    assert all((BIN / hook.program).exists() for hook in HOOKS)
 
 
 @pytest.mark.parametrize("origin", [ORIGIN, None], ids=["url", "local"])
@@ -89,20 +99,26 @@ def test_our_entry_comes_and_goes_and_the_rest_stays(tmp_path, text, origin):
     added = register(text.encode(), origin)
 
     assert yaml.safe_load(added)["repos"] == [*before["repos"], entry(origin)]
-    assert set(STAGES) <= set(loaded(tmp_path, added)["default_install_hook_types"])
+    assert loaded(tmp_path, added)["repos"][-1]["hooks"][0]["id"] == "gzhooks"
+    assert yaml.safe_load(added).keys() == before.keys()
     assert added.count(b"\n") == added.count(b"\r\n") or "\r" not in text
     assert register(added, origin) == added
-    # Every character that the user typed is still there, in order.
-    rest = iter(unregister(added).decode())
-    assert all(character in rest for character in text)
-    assert yaml.safe_load(unregister(added))["repos"] == before["repos"]
+    assert unregister(added).decode() == text
 
 
-def test_removal_leaves_the_file_as_it_was_but_for_the_stages():
-    lines = (
-        unregister(register(USUAL.encode(), ORIGIN)).decode().splitlines(keepends=True)
-    )
-    assert "".join(line for line in lines if not line.startswith("default_")) == USUAL
+@pytest.mark.parametrize(
+    "text",
+    [
+        '[[repos]]\nrepo = "builtin"\nhooks = [{ id = "check-toml" }]  # all\n',
+        'repos = [{ repo = "builtin", hooks = [{ id = "check-toml" }] }]\n',
+    ],
+)
+def test_the_same_in_the_toml_that_prek_reads(repo, text):
+    added = register(text.encode(), None, "prek.toml")
+
+    repo.run(BIN / "prek", "validate-config", repo.write("prek.toml", added))
+    assert tomllib.loads(added.decode())["repos"][1:] == [entry(None)]
+    assert unregister(added, "prek.toml").decode().strip() == text.strip()
 
 
 @pytest.mark.parametrize("text", EMPTY)
@@ -110,21 +126,6 @@ def test_a_file_with_no_hooks_yet(tmp_path, text):
     added = register(text.encode(), ORIGIN)
     assert yaml.safe_load(added)["repos"] == [entry(ORIGIN)]
     assert loaded(tmp_path, unregister(added))["repos"] == []
-
-
-@pytest.mark.parametrize(
-    ("form", "stages"),
-    [
-        ("usual", ["pre-commit", "manual"]),
-        ("stages in a block", ["commit-msg", "pre-push", "manual"]),
-        ("stages in brackets", ["pre-push"]),
-    ],
-)
-def test_other_hooks_do_not_begin_to_run_at_our_stages(tmp_path, form, stages):
-    assert (
-        loaded(tmp_path, register(FORMS[form].encode(), ORIGIN))["default_stages"]
-        == stages
-    )
 
 
 def test_hooks_that_the_user_moved_among_their_own_are_found_and_removed():
@@ -135,7 +136,7 @@ def test_hooks_that_the_user_moved_among_their_own_are_found_and_removed():
         "  - id: ledger-guard\n    entry: uv run ledger-guard.py\n"
     ).encode()
 
-    assert registered(register(data, ORIGIN)) == {"ledger-guard": "local"}
+    assert register(data, ORIGIN) == data
     assert unregister(data).decode() == theirs.format("")
 
 

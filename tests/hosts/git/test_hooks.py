@@ -1,10 +1,11 @@
 """Real commits, merges and pushes, with gzhooks installed by the real pre-commit."""
 
+import json
 import shlex
-import sys
 
 import pytest
 
+from gzhooks.hosts.git import catalog
 from tests.audit.support import LEDGER, attested, audit, complete, configure
 from tests.support import AGENT, BIN, Repo
 
@@ -39,6 +40,7 @@ def own_hook(name, command):
 
 
 def set_up(repo, origin, *flags):
+    repo.run("pre-commit", "install")
     repo.gz("init", "--repo", origin, *flags)
     commit_quietly(repo, "Set up gzhooks")
     return repo
@@ -216,7 +218,7 @@ def test_a_waiver_is_a_humans_and_an_agent_may_only_replay_it(hooked):
     assert audit(hooked, "HEAD^..", "--require-complete") == ([], ["waiver"])
 
 
-def test_merges_keep_events_create_markers_and_report_conflicts(hooked):
+def test_merges_keep_events(hooked):
     obpi_id = hooked.start()
     commit_quietly(hooked)
     for branch in ("side", "other"):
@@ -226,45 +228,23 @@ def test_merges_keep_events_create_markers_and_report_conflicts(hooked):
 
     assert "lost 1 event" in refused(hooked, "merge", "--strategy=ours", "side")
     hooked.git("merge", "--abort")
-    hooked.forget()
 
-    assert (
-        f"gz obpi resolve {obpi_id}"
-        in hooked.run("git", "merge", "--no-edit", "side").text
-    )
-    assert len(hooked.markers()) == 2
+    hooked.git("merge", "--no-edit", "side")
     assert message(hooked) == "Merge branch 'side' into other"
+    assert f"gz obpi resolve {obpi_id}" in hooked.gz("state").out
 
 
-def test_a_checkout_creates_missing_markers_and_changes_no_other(hooked):
-    obpi_id = hooked.start()
-    commit_quietly(hooked)
-    committed = hooked.markers()
-    # pre-commit hides this event from the hook, which must not undo it in the marker.
-    hooked.gz("obpi", "block", obpi_id, "--reason", "Waiting")
-    blocked = hooked.markers()
-    (hooked / ".claude/plans/.pipeline-active.json").unlink()
-
-    hooked.git("switch", "-c", "work")
-
-    assert hooked.markers() == blocked | {
-        ".pipeline-active.json": committed[".pipeline-active.json"]
-    }
-    assert hooked.state()[obpi_id]["blockers"] == ["Waiting"]
-    assert hooked.markers() == blocked
-
-
-def test_a_rebase_creates_markers_and_a_checkout_from_before_the_set_up_works(hooked):
+def test_a_checkout_is_silent_and_the_next_read_brings_the_markers(hooked):
+    hooked.git("switch", "-qc", "work")
     hooked.start()
     commit_quietly(hooked)
     markers = hooked.markers()
-    hooked.git("switch", "--detach", "HEAD~2")
-    quietly(hooked, "switch", "-q", "main")
+
+    assert hooked.run("git", "switch", "-q", "--detach", "HEAD~2").text == ""
     hooked.forget()
+    assert hooked.run("git", "switch", "-q", "work").text == ""
 
-    hooked.git("rebase", "--force-rebase", "HEAD^")
-
-    assert (hooked.markers(), message(hooked)) == (markers, "Work")
+    assert (hooked.gate("src/app.py"), hooked.markers()) == ("pass", markers)
 
 
 def test_a_subfolder_project_in_the_team_layout_in_a_worktree(repo, origin, tmp_path):
@@ -290,21 +270,39 @@ def test_a_subfolder_project_in_the_team_layout_in_a_worktree(repo, origin, tmp_
     assert audit(app, "main..", "--require-complete") == ([], [])
 
 
-def test_the_trailer_leaves_room_for_a_subject_even_if_the_config_filters_files(
-    repo, origin
-):
-    repo.write(CONFIG, "files: ^src/\nrepos: []\n")
-    obpi_id = set_up(repo, origin).start()
-    typist = (
-        "import sys; text = open(sys.argv[1]).read(); "
-        "open(sys.argv[1], 'w').write('Typed' + text)"
-    )
+def editor(script):
+    return {"GIT_EDITOR": shlex.join(["sh", "-c", script, "editor"])}
 
-    repo.git(
-        "commit", "-a", env={"GIT_EDITOR": shlex.join([sys.executable, "-c", typist])}
-    )
 
-    assert message(repo) == f"Typed\n\nOBPI: {obpi_id}"
+TYPING = editor('{ printf Typed; cat "$1"; } > "$1.new" && mv "$1.new" "$1"')
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [[], ["--no-verify"], ["-s", "-v"], ["-t", "README.md"], ["-m", ""]],
+    ids=str,
+)
+def test_leaving_the_editor_with_no_message_cancels_the_commit(project, flags):
+    project.gz("init")
+    project.write("README.md", "Say what changed\n")
+    obpi_id = project.start()
+    said = refused(project, "commit", "-a", *flags, env=editor("true"))
+    assert "Aborting commit" in said
+
+    project.git("commit", "-a", env=TYPING)
+    assert message(project) == f"Typed\n\nOBPI: {obpi_id}"
+
+
+def test_a_typed_message_gets_a_humans_waiver_and_an_agent_cannot_type_one(project):
+    project.gz("init")
+    configure(project, waive_humans="true")
+    project.write("src/app.py", "x = 2\n")
+    project.git("commit", "-a", env=TYPING)
+    assert audit(project, "HEAD^..", "--require-complete") == ([], ["waiver"])
+
+    waiving = editor('printf "Fix\\n\\nOBPI-Waiver: why\\n" > "$1"')
+    project.write("README.md", "Changed\n")
+    assert "Only a human" in refused(project, "commit", "-a", env=waiving | AGENT)
 
 
 def test_a_warning_is_shown_though_the_hook_passes(hooked):
@@ -313,44 +311,61 @@ def test_a_warning_is_shown_though_the_hook_passes(hooked):
     assert "warning: Guarded" in hooked.run("git", "commit", "-am", "Work").text
 
 
-@pytest.mark.full
-@pytest.mark.parametrize("runner", ["prek", "local entry", "core.hooksPath"])
-def test_the_other_ways_to_run_the_hooks(repo, origin, only, tmp_path, runner):
-    if runner == "prek":
-        said = repo.gz("init", "--repo", origin, env=only("prek")).out
-        assert "run by prek" in said
-    elif runner == "local entry":
-        repo.gz("init")
-    else:
-        repo.git("config", "core.hooksPath", ".hooks")
-        for line in repo.gz("init").out.splitlines():
-            stage, _, command = line.strip().partition(": ")
-            if command.endswith('"$@"'):
-                repo.write(f".hooks/{stage}", f"#!/bin/sh\n{command}\n").chmod(0o755)
-    assert repo.gz("init", "--no-git-hooks", "--json").json["missing_git_hooks"] == []
-    repo.commit("Set up gzhooks")
-    add_remote(repo, tmp_path / "remote")
+SINGLE_HOOKS = [hook.id for hook in catalog.SINGLE_HOOKS]
 
-    obpi_id = repo.start()
+
+@pytest.fixture
+def single_hooks(project, origin):
+    """A project that lists each of the five hook ids itself."""
+    rev = project.git("ls-remote", origin, "HEAD").split()[0]
+    hooks = [{"id": name} for name in SINGLE_HOOKS]
+    config = {"files": "^src/", "repos": [{"repo": origin, "rev": rev, "hooks": hooks}]}
+    project.write(CONFIG, json.dumps(config))
+    project.commit()
+    stages = (f"--hook-type={stage}" for stage in catalog.STAGES_OF_0_1)
+    project.run("pre-commit", "install", *stages)
+    return project
+
+
+def test_each_of_the_five_hook_ids_works_by_itself(single_hooks, tmp_path):
+    repo = single_hooks
+    add_remote(repo, tmp_path / "remote")
     repo.write("src/app.py", "x = 2\n")
-    assert f"git add {LEDGER}" in refused(repo, "commit", "-m", "Work", "src")
-    repo.git("commit", "-am", "Work")
-    assert message(repo) == f"Work\n\nOBPI: {obpi_id}"
+    assert "no run is active" in refused(repo, "commit", "-am", "Work")
+    obpi_id = repo.start()
+    repo.git("commit", "-a", env=TYPING)
+    assert message(repo) == f"Typed\n\nOBPI: {obpi_id}"
     repo.forget()
     repo.git("switch", "-c", "work")
     assert len(repo.markers()) == 2
-    complete(repo, {}, obpi_id=obpi_id)
     assert "no problems" in repo.run("git", "push", "origin", "work").text
+    repo.write(LEDGER, "")
+    assert "lost 1 event" in refused(repo, "commit", "-am", "Lose")
 
-    repo.write("src/app.py", "x = 3\n")
-    assert "gz done -m " in refused(repo, "commit", "-am", "Fix")
-    hotfix = "SKIP=pipeline-gate git commit --trailer 'OBPI-Waiver: it is down'"
-    repo.run("sh", "-c", f"{hotfix} -am Hotfix")
-    repo.write("src/app.py", "x = 4\n")
-    repo.git("commit", "--no-verify", "-am", "Skipped")
-    assert "Audited 2 commits: 1 problem, 1 exception." in refused(
-        repo, "push", "origin", "work"
-    )
+
+@pytest.mark.parametrize(
+    "runner", ["pre-commit", pytest.param("prek", marks=pytest.mark.full)]
+)
+def test_a_range_given_to_the_runner_is_audited(single_hooks, tmp_path, runner):
+    repo = single_hooks
+    repo.write("src/app.py", "x = 2\n")
+    commit_quietly(repo)
+    add_remote(repo, tmp_path / "remote")
+    run = (runner, "run", "--hook-stage", "pre-push")
+    assert "1 problem" in repo.run(*run, code=1).text
+
+    # In CI, the range is on the remote already.
+    quietly(repo, "push", "-q", "origin", "main")
+    said = repo.run(*run, "--from-ref", "HEAD^", "--to-ref", "HEAD", code=1).text
+    assert "Audited 1 commit: 1 problem" in said
+    repo.run(*run, "--from-ref", "HEAD~2", "--to-ref", "HEAD^")
+
+
+def test_a_refusal_says_how_to_install_if_only_pre_commit_has_us(hooked, bare_path):
+    hooked.write("src/app.py", "x = 2\n")
+    assert "uv tool install" not in refused(hooked, "commit", "-am", "Work")
+    said = refused(hooked, "commit", "-am", "Work", env={"PATH": bare_path})
+    assert said.count("uv tool install") == 1
 
 
 def test_an_aborted_obpi_is_named_only_by_a_commit_that_records_nothing_else(hooked):
@@ -373,7 +388,9 @@ def test_an_agent_may_not_push_work_in_progress_to_the_trunk(hooked, tmp_path):
     hooked.write("src/app.py", "x = 2\n")
     commit_quietly(hooked)
 
-    assert "to a trunk" in refused(hooked, "push", "origin", "main", env=AGENT)
+    hooked.git("branch", "feature")
+    for refs in (["main"], ["feature", "main"]):
+        assert "to a trunk" in refused(hooked, "push", "origin", *refs, env=AGENT)
     assert "warning" in hooked.run("git", "push", "origin", "main").text
 
 

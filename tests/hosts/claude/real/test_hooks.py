@@ -81,6 +81,24 @@ def test_each_kind_of_write_is_refused_until_the_agent_starts_a_run(
     assert project.events()[0]["actor"]["agent"] == "claude-code"
 
 
+@pytest.mark.parametrize("flags", [(), ("--strict",)])
+def test_a_teammate_who_lacks_gzhooks_is_told_how_to_install_it(
+    project, bare_path, monkeypatch, request, flags
+):
+    root = project.init("--shared", *flags).root
+    monkeypatch.setenv("PATH", bare_path)
+
+    conversation = request.getfixturevalue("claude")(root, *reads(root), *writes(root))
+
+    assert "uv tool install" in str(conversation.events)
+    if flags:
+        assert all(
+            "uv tool install" in each.text for each in conversation.outcomes[-4:]
+        )
+    else:
+        assert_written(conversation, root)
+
+
 def test_the_same_after_cd(claude, project):
     root, before = project.root, contents(project.root)
     enter = ("Bash", {"command": "cd src"})

@@ -46,6 +46,18 @@ def prepend_key(text: str, mapping: MappingNode, key: str, value: object) -> str
     return f"{text[: first.index]}{key}: {_flow(value)}{gap}{text[first.index :]}"
 
 
+def remove_key(text: str, mapping: MappingNode, key: str) -> str:
+    index = next(i for i, (name, _) in enumerate(mapping.value) if name.value == key)
+    name, value = mapping.value[index]
+    start = name.start_mark.index
+    if not mapping.flow_style:
+        line_start = text.rfind("\n", 0, start) + 1
+        return text[:line_start] + text[_line_end(text, _end(value)) + 1 :]
+    if mapping.value[index + 1 :]:
+        return text[:start] + text[mapping.value[index + 1][0].start_mark.index :]
+    return text[:start] + text[_end(value) :]
+
+
 def append(text: str, sequence: Node, item: object) -> str:
     """`sequence` is a list, or the nothing after a bare key."""
     if not items(sequence):

@@ -1,0 +1,1 @@
+"""The tools that run a team's git hooks from files that are committed."""

@@ -1,0 +1,227 @@
+"""Our entry in the config of pre-commit or prek. All else stays as it was typed."""
+
+import shlex
+import tomllib
+from collections.abc import Callable, Collection
+from contextlib import suppress
+
+import msgspec
+import tomlkit
+import yaml
+from msgspec import Struct
+from yaml.nodes import MappingNode, Node, SequenceNode
+
+from gzhooks.config.planned import saved_like, with_plain_newlines
+from gzhooks.errors import GzError
+from gzhooks.hosts.git import shell
+from gzhooks.hosts.git.catalog import BOTH_CHECKS, HOOKS
+from gzhooks.hosts.git.managers import yamltext
+from gzhooks.hosts.git.managers.yamltext import child, compose, items
+from gzhooks.hosts.installation import Origin
+
+CONFIG_FILE = ".pre-commit-config.yaml"
+_INSTALLED_STAGES = "default_install_hook_types"
+_HOOKS_BY_ID = {hook.id: hook for hook in HOOKS}
+
+
+class ConfiguredHook(Struct):
+    id: str
+    entry: str | None = None
+    stages: list[str] | None = None
+
+
+class _Repo(Struct):
+    repo: str
+    hooks: list[ConfiguredHook] = []
+
+    def is_ours(self, hook: ConfiguredHook) -> bool:
+        """A local hook of the user's may well share an id with one of ours."""
+        known = _HOOKS_BY_ID.get(hook.id)
+        if known is None:
+            return False
+        return self.repo != "local" or known.program in (hook.entry or "")
+
+
+class RunnerSettings(Struct):
+    repos: list[_Repo] | None = None
+    default_install_hook_types: list[str] | None = None
+
+    @property
+    def ours(self) -> dict[str, str]:
+        """The ids of our hooks, each with the `repo:` that it comes from."""
+        return {hook.id: repo for repo, hook in self._hooks(ours=True)}
+
+    @property
+    def others(self) -> list[ConfiguredHook]:
+        return [hook for _, hook in self._hooks(ours=False)]
+
+    @property
+    def our_stages(self) -> set[str]:
+        return {
+            stage
+            for _, hook in self._hooks(ours=True)
+            for stage in hook.stages or _HOOKS_BY_ID[hook.id].stages
+        }
+
+    def _hooks(self, *, ours: bool) -> list[tuple[str, ConfiguredHook]]:
+        return [
+            (repo.repo, hook)
+            for repo in self.repos or ()
+            for hook in repo.hooks
+            if repo.is_ours(hook) == ours
+        ]
+
+
+def entry(origin: Origin | None) -> dict[str, object]:
+    if origin:
+        hooks = [{"id": BOTH_CHECKS.id}]
+        return {"repo": origin.url, "rev": origin.rev, "hooks": hooks}
+    command = shlex.join(["sh", "-c", shell.call("pre-commit")])
+    hook = BOTH_CHECKS.definition("system") | {"entry": command}
+    return {"repo": "local", "hooks": [hook]}
+
+
+class RunnerConfig:
+    """One version of the file. Each change gives the next."""
+
+    def __init__(self, name: str, data: bytes | None) -> None:
+        self.name, self.data = name, data or b""
+        self._is_toml = name.endswith(".toml")
+        try:
+            self._saved = self.data.decode()
+        except UnicodeError as error:
+            raise self._unreadable(error) from None
+        self._text = with_plain_newlines(self._saved)
+        self.settings = self._parse(self._text)
+
+    def with_entry(self, origin: Origin | None) -> "RunnerConfig":
+        """Hooks of ours that are there already stay as the user has set them."""
+        if self.settings.ours:
+            return self
+        add = _toml_with_entry if self._is_toml else _yaml_with_entry
+        by_hand = f"Add this under `repos` yourself:\n{yamltext.block([entry(origin)])}"
+        return self._edited(
+            lambda text: add(text, entry(origin)), {BOTH_CHECKS.id}, by_hand
+        )
+
+    def without(self, hook_ids: Collection[str]) -> "RunnerConfig":
+        """The file without these hooks of ours."""
+        remove = _toml_without if self._is_toml else _yaml_without
+        unwanted = self._places(hook_ids)
+        kept = self.settings.ours.keys() - set(hook_ids)
+        return self._edited(lambda text: remove(text, unwanted), kept)
+
+    def installing(self, stages: list[str] | None) -> "RunnerConfig":
+        """The file with only these of its stages to install. None removes the key."""
+        if self._is_toml or stages == self.settings.default_install_hook_types:
+            return self
+        ours = set(self.settings.ours)
+        return self._edited(lambda text: _yaml_installing(text, stages), ours)
+
+    def _places(self, hook_ids: Collection[str]) -> list[tuple[int, int | None]]:
+        """Each repo's number and its hook's, or None for all of its hooks.
+
+        They go from last to first, so that a removal renumbers none that is to come.
+        """
+        places: list[tuple[int, int | None]] = []
+        for number, repo in enumerate(self.settings.repos or ()):
+            found = [
+                index
+                for index, hook in enumerate(repo.hooks)
+                if repo.is_ours(hook) and hook.id in hook_ids
+            ]
+            if found and len(found) == len(repo.hooks):
+                places.append((number, None))
+            else:
+                places += [(number, index) for index in found]
+        return places[::-1]
+
+    def _edited(
+        self, change: Callable[[str], str], ours: set[str], hint: str = ""
+    ) -> "RunnerConfig":
+        """`ours` are the ids that should be in the file afterwards."""
+        # Anchors can tie the text together in ways that an edit does not foresee, so
+        # the result is checked.
+        with suppress(GzError, yaml.YAMLError):
+            text = change(self._text)
+            if text == self._text and ours == self.settings.ours.keys():
+                return self
+            edited = RunnerConfig(self.name, saved_like(self._saved, text).encode())
+            after = edited.settings
+            if after.others == self.settings.others and after.ours.keys() == ours:
+                return edited
+        message = f"Cannot change {self.name} and keep its layout."
+        raise GzError("BAD_PRE_COMMIT_CONFIG", message, hint or "Edit it by hand.")
+
+    def _parse(self, text: str) -> RunnerSettings:
+        load = tomllib.loads if self._is_toml else yaml.safe_load
+        try:
+            return msgspec.convert(load(text) or {}, RunnerSettings)
+        except (yaml.YAMLError, ValueError, RecursionError) as error:
+            raise self._unreadable(error) from None
+
+    def _unreadable(self, error: Exception) -> GzError:
+        message = f"Cannot read {self.name}: {' '.join(str(error).split())}."
+        runner = "prek" if self._is_toml else "pre-commit"
+        hint = (
+            f"Fix it first: it must be UTF-8 that `{runner} validate-config` accepts. "
+            "Nothing was changed."
+        )
+        return GzError("BAD_PRE_COMMIT_CONFIG", message, hint)
+
+
+def _yaml_with_entry(text: str, repo: dict[str, object]) -> str:
+    repos = child(compose(text), "repos")
+    if repos is not None:
+        return yamltext.append(text, repos, repo)
+    if text and not text.endswith("\n"):
+        text += "\n"
+    return text + yamltext.block({"repos": [repo]}) + "\n"
+
+
+def _yaml_without(text: str, places: list[tuple[int, int | None]]) -> str:
+    for number, index in places:
+        repos = child(compose(text), "repos")
+        if index is None:
+            text = _without_item(text, repos, number)
+        else:
+            text = _without_item(text, child(items(repos)[number], "hooks"), index)
+    return text
+
+
+def _yaml_installing(text: str, stages: list[str] | None) -> str:
+    top = compose(text)
+    assert isinstance(top, MappingNode)
+    if stages is None:
+        return yamltext.remove_key(text, top, _INSTALLED_STAGES)
+    listed = [item.value for item in items(child(top, _INSTALLED_STAGES))]
+    for index in reversed(range(len(listed))):
+        if listed[index] not in stages:
+            text = _without_item(text, child(compose(text), _INSTALLED_STAGES), index)
+    return text
+
+
+def _without_item(text: str, sequence: Node | None, index: int) -> str:
+    if not isinstance(sequence, SequenceNode):
+        return text
+    return yamltext.remove(text, sequence, sequence.value[index])
+
+
+def _toml_with_entry(text: str, repo: dict[str, object]) -> str:
+    document = tomlkit.parse(text)
+    repos = document.get("repos")
+    if isinstance(repos, tomlkit.items.Array):
+        repos.append(repo)
+        return tomlkit.dumps(document)
+    return f"{text}\n{tomlkit.dumps({'repos': [repo]})}"
+
+
+def _toml_without(text: str, places: list[tuple[int, int | None]]) -> str:
+    document = tomlkit.parse(text)
+    repos = document.get("repos", [])
+    for number, index in places:
+        if index is None:
+            del repos[number]
+        else:
+            del repos[number]["hooks"][index]
+    return tomlkit.dumps(document)

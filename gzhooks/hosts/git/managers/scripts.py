@@ -1,0 +1,116 @@
+"""husky, and any other folder of hook scripts that is committed.
+
+We add a few lines to the top of each script. At the end they could come after an
+`exit`, or hide the failure of the command before them.
+"""
+
+import os
+import re
+
+from gzhooks.config.planned import saved_like, with_plain_newlines
+from gzhooks.hosts.git import shell
+from gzhooks.hosts.git.catalog import SINGLE_HOOKS, STAGES, STAGES_OF_0_1
+from gzhooks.hosts.git.folder import calls_us
+from gzhooks.hosts.git.managers.manager import Manager
+
+_BEGIN, _END = "# gzhooks: begin\n", "# gzhooks: end\n"
+_OUR_LINES = re.compile(f"^{_BEGIN}.*?^{_END}", re.MULTILINE | re.DOTALL)
+_SHEBANG = "#!/bin/sh\n"
+# husky 8 runs the script again from the line that loads it, so ours come after that.
+_PREAMBLE = re.compile(r"(#!.*\n)?((.*\n)*?.*_/husky\.sh.*\n)?")
+_PASS_ON_REFS = """\
+# git lists the refs once, so they are handed on to the rest of this script.
+gzhooks_refs=$(cat)
+list_refs() {{ [ -z "$gzhooks_refs" ] || printf '%s\\n' "$gzhooks_refs"; }}
+{call} || exit
+[ -z "$gzhooks_refs" ] || exec <<END
+$gzhooks_refs
+END
+"""
+
+
+class Scripts(Manager):
+    @property
+    def title(self) -> str:  # type: ignore[override]
+        return "husky" if self._is_husky_9 or self._folder == ".husky" else self._folder
+
+    @property
+    def _is_husky_9(self) -> bool:
+        """It points git at a folder `_`, whose files run their namesakes above."""
+        return os.path.basename(self.hooks.path) == "_"
+
+    @property
+    def _folder(self) -> str:
+        if not self.hooks.is_in_the_work_tree:
+            return ".husky"  # Until `npm install`, git does not know of it.
+        folder = os.path.relpath(self.hooks.path, self.hooks.top)
+        return os.path.dirname(folder) if self._is_husky_9 else folder
+
+    def is_present(self) -> bool:
+        has_folder = os.path.isdir(os.path.join(self.hooks.top, self._folder))
+        return has_folder or self.hooks.is_in_the_work_tree
+
+    def is_installed(self, stage: str) -> bool:
+        return self.hooks.is_in_the_work_tree and bool(self.hooks.program(stage))
+
+    def our_stages(self) -> set[str]:
+        return {stage for stage in STAGES if calls_us(self._script(stage) or b"")}
+
+    def plan_adding(self) -> None:
+        for stage in STAGES.keys() - self.our_stages():
+            name, script = self._name(stage), self._script(stage)
+            if script is None:
+                self.write(name, (_SHEBANG + _lines(stage)).encode(), mode=0o755)
+            elif self._can_edit(stage, script):
+                saved = os.fsdecode(script)
+                edited = _with_lines(with_plain_newlines(saved), stage)
+                self.write(name, os.fsencode(saved_like(saved, edited)))
+
+    def plan_removal(self) -> None:
+        self._plan_without(_OUR_LINES)
+        self.plan_upgrade()
+
+    def plan_upgrade(self) -> None:
+        """0.1.0 printed lines for the user to paste."""
+        programs = "|".join(re.escape(hook.program) for hook in SINGLE_HOOKS)
+        one_call = rf'(?:{programs}) "\$@"'
+        self._plan_without(re.compile(rf"(?m)^{one_call}(?: && {one_call})?$\n?"))
+
+    def _plan_without(self, lines: re.Pattern[str]) -> None:
+        for stage in dict.fromkeys([*STAGES, *STAGES_OF_0_1]):
+            saved = os.fsdecode(self._script(stage) or b"")
+            rest, count = lines.subn("", with_plain_newlines(saved))
+            if count and rest in ("", _SHEBANG):
+                self.write(self._name(stage), None)
+            elif count:
+                self.write(self._name(stage), os.fsencode(saved_like(saved, rest)))
+
+    def _can_edit(self, stage: str, script: bytes) -> bool:
+        """A link may lead to one script for many stages, or to another tool's."""
+        if os.path.islink(os.path.join(self.hooks.top, self._name(stage))):
+            return False
+        first_line = script.partition(b"\n")[0]
+        is_shell = re.search(rb"\b(ba|da|k|z)?sh\b", first_line) is not None
+        return is_shell or (not first_line.startswith(b"#!") and b"\0" not in script)
+
+    def _name(self, stage: str) -> str:
+        return os.path.join(self._folder, stage)
+
+    def _script(self, stage: str) -> bytes | None:
+        return self.read(self._name(stage))
+
+
+def _lines(stage: str) -> str:
+    if stage == "pre-push":
+        body = _PASS_ON_REFS.format(call=shell.call(stage, feed="list_refs"))
+    else:
+        body = f"{shell.call(stage)} || exit\n"
+    return _BEGIN + body + _END
+
+
+def _with_lines(script: str, stage: str) -> str:
+    if script.startswith("#!") and "\n" not in script:
+        script += "\n"
+    preamble = _PREAMBLE.match(script)
+    end = preamble.end() if preamble else 0
+    return script[:end] + _lines(stage) + script[end:]

@@ -1,0 +1,12 @@
+"""The projects of one repository. Its git hooks serve them all."""
+
+import os
+
+from gzhooks.git.run import git, records
+
+
+def project_roots(top: str) -> list[str]:
+    """The projects whose `.gzkit/` git tracks."""
+    files = records(git(top, "ls-files", "-z", "--", ":(glob)**/.gzkit/**"))
+    folders = {os.fsdecode(b"/" + file).partition("/.gzkit/")[0] for file in files}
+    return [os.path.normpath(top + folder) for folder in sorted(folders)]

@@ -1,0 +1,84 @@
+"""How each of git's stages reaches us: through a hook manager, or a file of our own.
+
+A manager's files are committed, so they get as little as will do: whatever is there
+also reaches teammates who lack gzhooks. Every stage that no manager brings to us in
+this clone gets a file of our own in git's hooks folder.
+"""
+
+from gzhooks.config.planned import PlannedFiles
+from gzhooks.git.run import Environment
+from gzhooks.hosts.git import chain
+from gzhooks.hosts.git.catalog import SINGLE_HOOKS, STAGES
+from gzhooks.hosts.git.folder import HookFolder, calls_us
+from gzhooks.hosts.git.managers.lefthook import Lefthook
+from gzhooks.hosts.git.managers.manager import Manager
+from gzhooks.hosts.git.managers.runner import Runner
+from gzhooks.hosts.git.managers.scripts import Scripts
+
+OWN_FILE = "our own git hooks"
+
+
+class Wiring:
+    def __init__(self, root: str, files: PlannedFiles | None = None) -> None:
+        """With `files`, the managers read and write those, and not the disk."""
+        self.hooks = HookFolder(root)
+        files = files or PlannedFiles(root)
+        self.runner = Runner(self.hooks, files)
+        self._all = [
+            self.runner,
+            Lefthook(self.hooks, files),
+            Scripts(self.hooks, files),
+        ]
+
+    @property
+    def managers(self) -> list[Manager]:
+        return [manager for manager in self._all if manager.is_present()]
+
+    def manager_in_use(self) -> Manager | None:
+        """The one that git calls here, or else the one that the team has chosen."""
+        installed = (m for m in self.managers if any(map(m.is_installed, STAGES)))
+        wired = (manager for manager in self.managers if manager.our_stages())
+        return (
+            next(installed, None)
+            or next(wired, None)
+            or next(iter(self.managers), None)
+        )
+
+    def route(self, stage: str) -> str | None:
+        """What brings this stage to us, in words."""
+        return self.other_route(stage) or (
+            OWN_FILE if chain.runs(self.hooks, stage) else None
+        )
+
+    def other_route(self, stage: str) -> str | None:
+        """The same, leaving our own file aside."""
+        for manager in self.managers:
+            if manager.is_installed(stage) and stage in manager.our_stages():
+                return manager.title
+        theirs = (chain.other_program(self.hooks, stage), self.hooks.configured(stage))
+        return "your own git hooks" if any(map(calls_us, theirs)) else None
+
+    def missing_stages(self) -> list[str]:
+        missing = [stage for stage in STAGES if not self.route(stage)]
+        # That stage only finishes what `gzhooks-hook prepare-commit-msg` begins.
+        if "commit-msg" in missing and self._has_the_old_trailer():
+            missing.remove("commit-msg")
+        return missing
+
+    def missing_ids(self) -> list[str]:
+        missing = {name for stage in self.missing_stages() for name in STAGES[stage]}
+        return [hook.id for hook in SINGLE_HOOKS if hook.id in missing]
+
+    def without_other_hooks(self) -> Environment:
+        skips = (manager.without_other_hooks() for manager in self.managers)
+        return {name: value for each in skips for name, value in each.items()}
+
+    def is_from_0_1(self) -> bool:
+        """Whether the upgrade would take something out."""
+        files = PlannedFiles(self.hooks.top)
+        for manager in Wiring(self.hooks.top, files).managers:
+            manager.plan_upgrade()
+        return bool(files.changed)
+
+    def _has_the_old_trailer(self) -> bool:
+        return bool(self.other_route("prepare-commit-msg")) and self.is_from_0_1()
