@@ -14,6 +14,7 @@ from gzhooks.config.layout import (
     evidence_path,
 )
 from gzhooks.config.planned import PlannedFiles
+from gzhooks.disk import read_file
 from gzhooks.git.attributes import attributes_of, converts_to_crlf, newline_for
 from gzhooks.git.run import try_git
 from gzhooks.hints import NextCommand
@@ -31,7 +32,7 @@ def plan_rules(planned: PlannedFiles, project: Project, *, asked: bool) -> None:
         newline = b"\r\n" if b"\r\n" in data else b"\n"
         if not data and name != OWN_ATTRIBUTES:
             newline = newline_for(planned.root, name).encode()
-        planned.write(name, _with_rules(data, rules, newline), asked=asked)
+        planned.write(name, with_rules(data, rules, newline), asked=asked)
 
 
 def plan_rules_removal(planned: PlannedFiles, project: Project) -> None:
@@ -39,10 +40,15 @@ def plan_rules_removal(planned: PlannedFiles, project: Project) -> None:
     for name in (".gitignore", ".gitattributes"):
         # A ledger that has since become a folder has left its rules behind too.
         rules = "|".join([r"/\.gzkit/.*", *map(re.escape, _rules(project)[name])])
-        block = rf"(?m)(?:^\r?\n)?^{_HEADING}\r?\n(?:(?:{rules})\r?$\n?)+"
-        rest, count = re.subn(block.encode(), b"", planned.read(name) or b"")
-        if count:
-            planned.write(name, rest or None)
+        data = planned.read(name)
+        if data:
+            planned.write(name, without_rules(data, rules) or None)
+
+
+def has_our_rules(root: str) -> bool:
+    """The config stays after `gz uninstall`, but the ignore rules go."""
+    rules = read_file(root, ".gitignore") or b""
+    return _HEADING.encode() in rules.splitlines() or MARKERS.encode() in rules
 
 
 def is_ignored(root: str, path: str) -> bool:
@@ -105,7 +111,7 @@ def _rule(path: str, attributes: str) -> str:
     return f"{pattern} {attributes}"
 
 
-def _with_rules(data: bytes, rules: list[str], newline: bytes) -> bytes:
+def with_rules(data: bytes, rules: list[str], newline: bytes) -> bytes:
     """One of git's files, with the rules that it lacks."""
     present = {line.strip().lstrip(b"/") for line in data.splitlines()}
     missing = [rule for rule in rules if rule.encode().lstrip(b"/") not in present]
@@ -116,3 +122,9 @@ def _with_rules(data: bytes, rules: list[str], newline: bytes) -> bytes:
     if data:
         data += newline
     return data + b"".join(line.encode() + newline for line in [_HEADING, *missing])
+
+
+def without_rules(data: bytes, pattern: str) -> bytes:
+    """The file without our headings, and the rules under them that match."""
+    block = rf"(?m)(?:^\r?\n)?^{_HEADING}\r?\n(?:(?:{pattern})\r?$\n?)+"
+    return re.sub(block.encode(), b"", data)

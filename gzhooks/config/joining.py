@@ -1,8 +1,8 @@
 """Whether `gz init` sets a project up or joins one, and who else works in it."""
 
 from gzhooks.agents import local_files
-from gzhooks.config.git_rules import is_ignored
-from gzhooks.config.layout import CONFIG, LATEST_MARKER, Project
+from gzhooks.config.git_rules import has_our_rules
+from gzhooks.config.layout import CONFIG, Project
 from gzhooks.git.run import literal, path_text, records, try_git
 
 _RECENT_COMMITS = 200
@@ -12,11 +12,6 @@ def is_joining(root: str) -> bool:
     """Whether the set-up is committed, and so is no longer one person's to change."""
     is_committed = try_git(root, "cat-file", "-e", f"HEAD:./{CONFIG}") is not None
     return is_committed and has_our_rules(root)
-
-
-def has_our_rules(root: str) -> bool:
-    """The config stays after `gz uninstall`, but the ignore rules go."""
-    return is_ignored(root, LATEST_MARKER)
 
 
 def is_shared(root: str, name: str) -> bool:

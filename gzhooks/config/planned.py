@@ -25,6 +25,8 @@ class PlannedFiles:
         self.changed: dict[str, bytes | None] = {}
         # The files that would have changed, were they not off limits.
         self.withheld: set[str] = set()
+        # The files that must not be deleted, even if we created them.
+        self.needed: set[str] = set()
         self._modes: dict[str, int] = {}
 
     def read(self, name: str) -> bytes | None:
@@ -36,7 +38,7 @@ class PlannedFiles:
     def write(
         self, name: str, data: bytes | None, *, asked: bool = False, mode: int = 0
     ) -> None:
-        if data == self.read(name):
+        if data == self.read(name) or (data is None and name in self.needed):
             return
         if not asked and self._is_off_limits(name):
             self.withheld.add(name)

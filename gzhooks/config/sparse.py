@@ -14,12 +14,12 @@ from gzhooks.hints import Hint, NextCommand
 from gzhooks.text import listed
 
 
-def require_whole_project(project: Project) -> None:
-    """The briefs count too, since they hold the checks."""
+def require_whole_project(project: Project, *more: str) -> None:
+    """The briefs count too, since they hold the checks. So do any `more` files."""
     top = checkout_top(project.root)
     if top is None:
         return
-    own = (".gzkit", project.config.ledger, project.config.briefs)
+    own = (".gzkit", project.config.ledger, project.config.briefs, *more)
     places = [posixpath.relpath(project.path(name), top) for name in own]
     _require_checked_out(top, [place for place in places if place != "."])
 

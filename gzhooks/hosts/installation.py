@@ -1,6 +1,7 @@
 """Where this gzhooks came from, and how a teammate can get it too."""
 
 import os
+import re
 import shutil
 import sys
 from importlib import metadata
@@ -34,7 +35,7 @@ def how_to_install() -> str:
     if url:
         command = NextCommand("uv", "tool", "install", f"git+{url}")
         return f"Install it with: {command} && gzhooks init"
-    return "Install it with: uv tool install FOLDER_OF_ITS_CLONE && gzhooks init"
+    return "Run uv tool install . in a clone of gzhooks, and then gzhooks init here."
 
 
 def _shareable_url() -> str | None:
@@ -48,7 +49,9 @@ def _shareable_url() -> str | None:
         folder = unquote(source.path)
         if source.scheme != "file" or not os.path.exists(f"{folder}/.git"):
             return None
-        source = urlsplit(git_line(folder, "config", "remote.origin.url") or "")
+        origin = git_line(folder, "config", "remote.origin.url") or ""
+        # git reads `user@host:path` as short for an SSH URL.
+        source = urlsplit(re.sub(r"^([\w-]+@[\w.-]+):", r"ssh://\1/", origin))
     if source.scheme == "https":
         # What comes before the host may be a token.
         return source._replace(netloc=source.netloc.rpartition("@")[2]).geturl()

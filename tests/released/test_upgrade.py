@@ -89,6 +89,35 @@ def test_the_stages_that_the_user_had_chosen_stay(repo, released, command):
     assert hook_files(repo) == set(chosen)
 
 
+@pytest.mark.parametrize(
+    ("setting", "manifest", "stays"),
+    [
+        ("", "[pre-commit, pre-push]", False),
+        ("", "[pre-push]", True),
+        ("default_stages: [pre-commit, pre-push]\n", "[]", True),
+    ],
+    ids=["a fixer", "a scanner", "default_stages"],
+)
+@pytest.mark.parametrize(
+    "runner", ["pre-commit", pytest.param("prek", marks=pytest.mark.full)]
+)
+def test_the_push_stage_stays_only_for_a_hook_that_is_meant_for_it(
+    repo, released, tmp_path, runner, setting, manifest, stays
+):
+    hook = f"[{{id: a, name: a, entry: 'true', language: system, stages: {manifest}}}]"
+    source = Repo.create(tmp_path / "hooks", {".pre-commit-hooks.yaml": hook})
+    rev = source.git("rev-parse", "HEAD")
+    entry = f"{{repo: '{source.root}', rev: '{rev}', hooks: [{{id: a}}]}}"
+    repo.write(CONFIG, f"{setting}repos:\n- {entry}\n")
+    repo.run(runner, "install")
+    repo.run(released / "gzhooks", "init")
+    repo.commit()
+
+    repo.gz("init", "--upgrade")
+
+    assert hook_files(repo) == {"pre-commit", "pre-push" if stays else "pre-commit"}
+
+
 def test_lines_that_were_pasted_by_hand_are_replaced(repo, released):
     repo.git("config", "core.hooksPath", ".hooks")
     for line in repo.run(released / "gzhooks", "init").out.splitlines():

@@ -40,6 +40,7 @@ def main(argv: list[str]) -> int:
     files = project_files(root)
     project = scaffold.plan_project(planned, files, team=args.team)
     reports = [host.plan_install(planned, args) for host in hosts]
+    require_whole_project(project, *planned.changed)
     covered = sum(map(compile_patterns(project.config.guarded).covers, files))
     data: dict[str, object] = {
         "root": project.root,
@@ -119,7 +120,7 @@ def _root(folder: str | None) -> str:
 
 def _require_tracked_files_present(root: str) -> None:
     """A new config or an empty ledger must not take the place of the tracked one."""
-    require_whole_project(salvage_project(root))
+    require_whole_project(salvage_project(root), ".gitignore", ".gitattributes")
     ledgers = (OWN_LEDGER, LEDGER_BESIDE_GZKIT)
     deleted = records(git(root, "ls-files", "-z", "--deleted", "--", CONFIG, *ledgers))
     if deleted:

@@ -60,7 +60,10 @@ def main(argv: list[str]) -> int:
 
     shared = listed([name for name in planned.changed if name not in local_files()])
     if shared:
-        lines.append(f"Committing {shared} removes the hooks for your teammates too.")
+        lines.append(
+            f"Commit {shared}. Teammates who set gzhooks up keep their own hooks "
+            f"until they too run `{project.program.uninstall()}`."
+        )
     if any(plan.withheld for plan in others):
         lines.append(
             "Other worktrees keep their tracked files until they get that commit."

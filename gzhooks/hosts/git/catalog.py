@@ -1,5 +1,6 @@
 """Our git hooks. A test keeps `.pre-commit-hooks.yaml` equal to this list."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 PROGRAM = "gzhooks-hook"
@@ -95,3 +96,8 @@ HOOKS = (BOTH_CHECKS, *SINGLE_HOOKS)
 STAGES_OF_0_1 = tuple(
     dict.fromkeys(stage for hook in SINGLE_HOOKS for stage in hook.stages)
 )
+
+
+def ids_at(stages: Iterable[str]) -> list[str]:
+    ids = {name for stage in stages for name in STAGES[stage]}
+    return [hook.id for hook in SINGLE_HOOKS if hook.id in ids]

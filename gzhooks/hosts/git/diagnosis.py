@@ -62,50 +62,63 @@ def _broken_rules(project: Project) -> Iterator[tuple[str, NextCommand | str]]:
 
 
 def check_git_hooks(project: Project) -> Iterator[Finding]:
-    wiring, upgrade = Wiring(project.root), project.program.init("--upgrade")
-    outdated = describe_outdated_runner(wiring)
-    if outdated:
+    wiring = Wiring(project.root)
+    yield from _outdated_runner(wiring)
+    yield from _left_from_0_1(project, wiring)
+    yield from _missing_stages(project, wiring)
+    yield from _skipping_variables()
+    wired = [stage for stage in STAGES if wiring.route(stage)]
+    if wiring.is_from_0_1():
+        # At the other stages, 0.1's scripts cannot be told that it is only a trial.
+        wired = [stage for stage in wired if stage == "pre-commit"]
+    if wired:
+        yield from _judge_trial(project, try_stages(wiring, wired))
+
+
+def _outdated_runner(wiring: Wiring) -> Iterator[Finding]:
+    message = describe_outdated_runner(wiring)
+    if message:
         fix = "Upgrade pre-commit, and run `pre-commit install` again."
         is_in_use = bool(wiring.runner.our_stages())
-        yield Finding("git", "fault" if is_in_use else "warning", outdated, fix)
+        yield Finding("git", "fault" if is_in_use else "warning", message, fix)
 
-    is_old = wiring.is_from_0_1()
-    if is_old:
+
+def _left_from_0_1(project: Project, wiring: Wiring) -> Iterator[Finding]:
+    upgrade = project.program.init("--upgrade")
+    if wiring.is_from_0_1():
         message = (
             "The git hooks are wired as 0.1 did it, "
             "which slows checkouts and can stop teammates who lack gzhooks."
         )
         yield Finding("git", "warning", message, upgrade)
-    leftovers = wiring.runner.leftover_stages()
-    if leftovers:
-        stages = ", ".join(leftovers)
+    stages = ", ".join(wiring.runner.leftover_stages())
+    if stages:
         message = f"{wiring.runner.title} still runs at {stages}, as 0.1 set it up."
         yield Finding("git", "warning", message, upgrade)
 
-    missing = wiring.missing_stages()
-    if missing:
-        message = f"These git hooks are not installed: {', '.join(missing)}."
-        remedy: NextCommand | str = project.program.init()
-        if not all(chain.can_install(wiring.hooks, stage) for stage in missing):
-            remedy = how_to_wire(wiring, project)
-        yield Finding(
-            "git", "warning", f"Commits are not fully checked. {message}", remedy
-        )
 
+def _missing_stages(project: Project, wiring: Wiring) -> Iterator[Finding]:
+    missing = wiring.missing_stages()
+    if not missing:
+        return
+    message = (
+        "Commits are not fully checked: "
+        f"these git hooks are not installed: {', '.join(missing)}."
+    )
+    fix: NextCommand | str = project.program.init()
+    if not all(chain.can_install(wiring.hooks, stage) for stage in missing):
+        fix = how_to_wire(wiring, project)
+    yield Finding("git", "warning", message, fix)
+
+
+def _skipping_variables() -> Iterator[Finding]:
+    """The trial sets these itself, so it cannot notice them."""
     for variable in ("SKIP", "PREK_SKIP", "LEFTHOOK_EXCLUDE"):
-        # The trial sets these itself, so it cannot notice them.
         named = {name.strip() for name in os.environ.get(variable, "").split(",")}
         for hook in HOOKS:
             if hook.id in named:
                 message = f"{variable}={hook.id} is set here, which skips that check."
                 yield Finding("git", "warning", message, f"Unset {variable}.")
-
-    wired = [stage for stage in STAGES if wiring.route(stage)]
-    if is_old:
-        # At the other stages, 0.1's scripts cannot be told that it is only a trial.
-        wired = [stage for stage in wired if stage == "pre-commit"]
-    if wired:
-        yield from _judge_trial(project, try_stages(wiring, wired))
 
 
 def _judge_trial(project: Project, outcomes: dict[str, Outcome]) -> Iterator[Finding]:

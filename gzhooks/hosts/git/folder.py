@@ -23,10 +23,20 @@ class HookFolder:
         self.path = os.path.realpath(self.where.hooks)
 
     @cached_property
+    def _common_folder(self) -> str:
+        common = git_line(self.top, "rev-parse", "--git-common-dir")
+        return os.path.join(self.top, str(common))
+
+    @property
     def is_private(self) -> bool:
         """Whether it is this repository's alone, and never committed."""
-        common = git_line(self.top, "rev-parse", "--git-common-dir")
-        return _lies_in(self.path, os.path.join(self.top, str(common)))
+        return _lies_in(self.path, self._common_folder)
+
+    def default(self) -> "HookFolder":
+        """The folder that git would use without `core.hooksPath`."""
+        folder = HookFolder(self.top)
+        folder.path = os.path.realpath(os.path.join(self._common_folder, "hooks"))
+        return folder
 
     @property
     def is_in_the_work_tree(self) -> bool:

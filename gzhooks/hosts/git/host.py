@@ -1,10 +1,13 @@
 """git's part of `gz init`, `uninstall` and `doctor`."""
 
 from argparse import ArgumentParser, Namespace
+from contextlib import suppress
 
 from gzhooks.config.layout import Project
 from gzhooks.config.planned import PlannedFiles
+from gzhooks.errors import GzError
 from gzhooks.hosts.git import diagnosis, setup
+from gzhooks.hosts.git.catalog import STAGES, ids_at
 from gzhooks.hosts.git.wiring import Wiring
 from gzhooks.hosts.host import DoctorCheck, Host, SetupReport
 
@@ -31,7 +34,10 @@ class Git(Host):
         lines = []
         if not options.no_git_hooks:
             lines = setup.switch_on(project, upgrade=options.upgrade)
-        missing = Wiring(project.root).missing_ids()
+        missing = ids_at(STAGES)
+        # With --no-git-hooks, a manager's unreadable config is no reason to fail.
+        with suppress(GzError):
+            missing = ids_at(Wiring(project.root).missing_stages())
         return SetupReport(lines, {"missing_git_hooks": missing})
 
     def plan_removal(self, files: PlannedFiles) -> None:

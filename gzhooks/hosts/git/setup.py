@@ -2,7 +2,7 @@
 
 import shutil
 
-from gzhooks.config.joining import has_our_rules
+from gzhooks.config.git_rules import has_our_rules
 from gzhooks.config.layout import Project
 from gzhooks.config.planned import PlannedFiles
 from gzhooks.errors import GzError
@@ -45,11 +45,13 @@ def switch_on(project: Project, *, upgrade: bool) -> list[str]:
     wiring = Wiring(project.root)
     lines = _remove_leftovers(wiring) if upgrade else []
     wiring = Wiring(project.root)
+    kept = chain.kept_files(wiring.hooks)
     for stage in STAGES:
         if wiring.other_route(stage):
             chain.remove(wiring.hooks, stage)
         elif chain.can_install(wiring.hooks, stage):
             chain.install(wiring.hooks, stage)
+    lines += _describe_kept(chain.kept_files(wiring.hooks) - kept)
     return [*lines, *_summary(wiring), *_warnings(wiring, project)]
 
 
@@ -59,9 +61,13 @@ def switch_off(root: str) -> list[str]:
         return [
             "The git hooks stay, since another project in this repository uses them."
         ]
-    removed = [stage for stage in STAGES if chain.remove(wiring.hooks, stage)]
+    removed, lines = [], []
+    # husky may have pointed git elsewhere since our files were written.
+    for hooks in (wiring.hooks, wiring.hooks.default()):
+        kept = chain.kept_files(hooks)
+        removed += [stage for stage in STAGES if chain.remove(hooks, stage)]
+        lines += _describe_kept(chain.kept_files(hooks) - kept)
     remove_branch_ids(root)
-    lines = []
     if removed:
         lines.append(f"Removed our git hooks, for every worktree: {', '.join(removed)}")
     lines += _remove_leftovers(wiring)
@@ -84,10 +90,12 @@ def how_to_wire(wiring: Wiring, project: Project) -> str:
     if planned.changed:
         upgrade = project.program.init("--upgrade")
         return f"To add them to the shared files, run `{upgrade}`."
-    calls = [f'  {stage + ":":<20}{PROGRAM} {stage} "$@"' for stage in missing]
+    calls = [f'  {stage + ":":<20}{PROGRAM} {stage} "$@" || exit' for stage in missing]
     advice = (
         f"Add each line to the hook of that name that runs from {one_line(hooks.path)}:"
     )
+    if "pre-push" in missing:
+        calls.append("At pre-push it reads git's list of refs from standard input.")
     return "\n".join([advice, *calls])
 
 
@@ -97,6 +105,11 @@ def describe_outdated_runner(wiring: Wiring) -> str | None:
         return None
     needs = f"our entry in its config needs {MINIMUM_PRE_COMMIT} or later"
     return f"pre-commit is {version}, and {needs}."
+
+
+def _describe_kept(paths: set[str]) -> list[str]:
+    text = "WARNING: a hook of yours has no place to run from, and is kept as"
+    return [f"{text} {one_line(path)}" for path in sorted(paths)]
 
 
 def _summary(wiring: Wiring) -> list[str]:
@@ -135,7 +148,10 @@ def _remove_leftovers(wiring: Wiring) -> list[str]:
         runner.uninstall(stages)
     except GzError as error:
         return [f"WARNING: {error.message} {error.hint}"]
-    return [f"{title} no longer runs at {', '.join(stages)}."]
+    return [
+        f"{title} no longer runs at {', '.join(stages)}.",
+        f"If you had installed it at one of those, run `{title} install -t STAGE`.",
+    ]
 
 
 def _serves_other_projects(wiring: Wiring, root: str) -> bool:

@@ -5,6 +5,24 @@ import shlex
 from gzhooks.hosts.git.catalog import PROGRAM, WAITING_SUFFIX
 from gzhooks.hosts.installation import how_to_install
 
+KEEP_REFS = """\
+# git lists the refs of a push once, so they are kept for each hook that needs them.
+gzhooks_refs=$(cat)
+list_refs() { [ -z "$gzhooks_refs" ] || printf '%s\\n' "$gzhooks_refs"; }
+"""
+_PASS_ON_REFS = """\
+[ -z "$gzhooks_refs" ] || exec <<END
+$gzhooks_refs
+END
+"""
+
+
+def call_and_go_on(stage: str, *, program: str = PROGRAM) -> str:
+    """Lines that the user's own may follow. A push needs `KEEP_REFS` before them."""
+    if stage != "pre-push":
+        return f"{call(stage, program=program)} || exit\n"
+    return f"{call(stage, program=program, feed='list_refs')} || exit\n{_PASS_ON_REFS}"
+
 
 def call(stage: str, *, program: str = PROGRAM, flags: str = "", feed: str = "") -> str:
     """One command, which passes on the script's arguments and fails if our hook does.

@@ -52,7 +52,10 @@ def before_editor(arguments: list[str]) -> int:
         os.unlink(path + WAITING_SUFFIX)
     trailers = _vet_and_choose(path, arguments[1:])
     source = arguments[1] if arguments[1:] else ""
-    is_written = source not in ("", "template") and bool(_read(path).strip())
+    # git sets this when no editor will open.
+    has_editor = os.environ.get("GIT_EDITOR") != ":"
+    is_new = source in ("", "template") or (source == "message" and has_editor)
+    is_written = not is_new and bool(_read(path).strip())
     if is_written:
         _add(path, trailers)
     else:

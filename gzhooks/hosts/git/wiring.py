@@ -8,11 +8,11 @@ this clone gets a file of our own in git's hooks folder.
 from gzhooks.config.planned import PlannedFiles
 from gzhooks.git.run import Environment
 from gzhooks.hosts.git import chain
-from gzhooks.hosts.git.catalog import SINGLE_HOOKS, STAGES
+from gzhooks.hosts.git.catalog import STAGES
 from gzhooks.hosts.git.folder import HookFolder, calls_us
 from gzhooks.hosts.git.managers.lefthook import Lefthook
 from gzhooks.hosts.git.managers.manager import Manager
-from gzhooks.hosts.git.managers.runner import Runner
+from gzhooks.hosts.git.managers.runner_upgrade import UpgradableRunner
 from gzhooks.hosts.git.managers.scripts import Scripts
 
 OWN_FILE = "our own git hooks"
@@ -23,7 +23,7 @@ class Wiring:
         """With `files`, the managers read and write those, and not the disk."""
         self.hooks = HookFolder(root)
         files = files or PlannedFiles(root)
-        self.runner = Runner(self.hooks, files)
+        self.runner = UpgradableRunner(self.hooks, files)
         self._all = [
             self.runner,
             Lefthook(self.hooks, files),
@@ -36,19 +36,19 @@ class Wiring:
 
     def manager_in_use(self) -> Manager | None:
         """The one that git calls here, or else the one that the team has chosen."""
-        installed = (m for m in self.managers if any(map(m.is_installed, STAGES)))
-        wired = (manager for manager in self.managers if manager.our_stages())
-        return (
-            next(installed, None)
-            or next(wired, None)
-            or next(iter(self.managers), None)
-        )
+        managers = self.managers
+        installed = [each for each in managers if any(map(each.is_installed, STAGES))]
+        wired = [each for each in managers if each.our_stages()]
+        # Once husky or lefthook is installed, it is in pre-commit's way.
+        candidates = [*installed, *wired, *reversed(managers)]
+        return candidates[0] if candidates else None
 
     def route(self, stage: str) -> str | None:
         """What brings this stage to us, in words."""
-        return self.other_route(stage) or (
-            OWN_FILE if chain.runs(self.hooks, stage) else None
-        )
+        other = self.other_route(stage)
+        if other is None and chain.runs(self.hooks, stage):
+            return OWN_FILE
+        return other
 
     def other_route(self, stage: str) -> str | None:
         """The same, leaving our own file aside."""
@@ -65,20 +65,12 @@ class Wiring:
             missing.remove("commit-msg")
         return missing
 
-    def missing_ids(self) -> list[str]:
-        missing = {name for stage in self.missing_stages() for name in STAGES[stage]}
-        return [hook.id for hook in SINGLE_HOOKS if hook.id in missing]
-
     def without_other_hooks(self) -> Environment:
         skips = (manager.without_other_hooks() for manager in self.managers)
         return {name: value for each in skips for name, value in each.items()}
 
     def is_from_0_1(self) -> bool:
-        """Whether the upgrade would take something out."""
-        files = PlannedFiles(self.hooks.top)
-        for manager in Wiring(self.hooks.top, files).managers:
-            manager.plan_upgrade()
-        return bool(files.changed)
+        return any(manager.is_from_0_1() for manager in self.managers)
 
     def _has_the_old_trailer(self) -> bool:
         return bool(self.other_route("prepare-commit-msg")) and self.is_from_0_1()

@@ -293,6 +293,13 @@ def test_leaving_the_editor_with_no_message_cancels_the_commit(project, flags):
     assert message(project) == f"Typed\n\nOBPI: {obpi_id}"
 
 
+def test_deleting_a_given_message_cancels_the_commit(project):
+    project.gz("init")
+    project.start()
+    deleting = editor('sed -i.old 1d "$1"')
+    assert "Aborting" in refused(project, "commit", "-ae", "-m", "No", env=deleting)
+
+
 def test_a_typed_message_gets_a_humans_waiver_and_an_agent_cannot_type_one(project):
     project.gz("init")
     configure(project, waive_humans="true")

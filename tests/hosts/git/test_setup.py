@@ -8,7 +8,7 @@ import sys
 import pytest
 import yaml
 
-from gzhooks.hosts.git.catalog import STAGES
+from gzhooks.hosts.git.catalog import STAGES, STAGES_OF_0_1
 from tests.support import BIN, CHECKOUT, Repo
 
 CONFIG = ".pre-commit-config.yaml"
@@ -61,6 +61,16 @@ def test_a_url_replaces_the_local_entry_and_is_pinned(repo, origin):
     assert repo.gz("init", "--json").json["changed"] == []
 
 
+@pytest.mark.parametrize("is_in_use", [False, True])
+def test_a_config_that_we_made_stays_once_someone_may_need_it(repo, origin, is_in_use):
+    repo.gz("init", "--repo", origin)
+    if is_in_use:
+        repo.run("pre-commit", "install")
+    repo.gz("uninstall")
+    assert (repo / CONFIG).exists() == is_in_use
+    repo.commit()
+
+
 def test_teammates_are_told_the_url_but_not_its_token(repo, tmp_path, monkeypatch):
     record = {"url": "https://me:token@example.com/gzhooks", "vcs_info": {"vcs": "git"}}
     site = Repo(tmp_path / "site/gzhooks-1.dist-info")
@@ -87,6 +97,8 @@ def test_a_bad_url_or_config_changes_nothing(repo, tmp_path):
     repo.write(CONFIG, "repos: [")
     assert repo.refusal("init")["code"] == "BAD_PRE_COMMIT_CONFIG"
     assert repo.git("status", "--porcelain", "--ignored") == f"?? {CONFIG}"
+    repo.git_hook("pre-commit", "pre-commit hook-impl")
+    assert missing(repo) == ALL
 
 
 @pytest.mark.parametrize("runner", ["pre-commit", "prek"])
@@ -101,6 +113,7 @@ def test_a_runner_is_not_installed_for_the_user_and_takes_over_when_it_is(repo, 
     for _ in ("as it is", "after gz init"):
         said = bad_commit(repo)
         assert (said.count(REFUSAL), "identity" in said) == (1, True)
+        assert "warning" not in said
         assert "0 faults, 0 warnings" in repo.gz("doctor").out
         assert f"Through {runner}: pre-commit\n" in repo.gz("init").out
 
@@ -132,16 +145,93 @@ def test_an_earlier_hook_keeps_its_name_its_neighbours_and_its_say(repo):
     assert [path.name for path in repo.root.glob(".git/hooks*")] == ["hooks"]
 
 
+def test_one_script_that_serves_several_stages_through_links(repo):
+    run_parts = (
+        'echo "${0##*/}"; for part in "$0".d/*; do [ ! -f "$part" ] || sh "$part"; done'
+    )
+    repo.git_hook("pre-commit", run_parts)
+    for stage in ("commit-msg", "post-commit"):
+        (repo / ".git/hooks" / stage).symlink_to("pre-commit")
+    set_up(repo)
+    repo.write(".git/hooks/pre-commit.d/new", "echo added-since")
+
+    commit = ("git", "commit", "--allow-empty", "-m", "Work")
+    ran = ["pre-commit", "added-since", "commit-msg", "post-commit"]
+    assert repo.run(*commit).err.split() == ran
+    assert "0 faults, 0 warnings" in repo.gz("doctor").out
+    repo.gz("uninstall")
+    assert repo.run(*commit).err.split() == ran
+
+
+@pytest.mark.parametrize("has_earlier", [False, True])
+def test_lines_added_to_our_file_neither_hide_a_refusal_nor_get_lost(repo, has_earlier):
+    if has_earlier:
+        repo.git_hook("pre-commit", "true")
+    set_up(repo)
+    with (repo / ".git/hooks/pre-commit").open("a") as file:
+        file.write("echo scanned\n")
+
+    assert REFUSAL in bad_commit(repo)
+    repo.git("checkout", "src")
+    repo.gz("init")
+    commit = ("git", "commit", "--allow-empty", "-m", "Work")
+    assert repo.run(*commit).err == "scanned\n"
+
+    said = repo.gz("uninstall").out
+    if has_earlier:
+        kept = next(line for line in said.splitlines() if "is kept as" in line)
+        assert repo.run("sh", kept.partition("kept as ")[2]).out == "scanned\n"
+    else:
+        assert repo.run(*commit).err == "scanned\n"
+
+
+def test_our_files_go_though_git_has_since_been_pointed_elsewhere(repo):
+    set_up(repo)
+    repo.git("config", "core.hooksPath", ".hooks")
+    repo.gz("uninstall")
+    assert hook_files(repo) == set()
+
+
+@pytest.mark.parametrize("manager", ["scripts", "lefthook"])
+def test_what_is_committed_runs_where_git_converts_line_endings(
+    repo, tmp_path, manager
+):
+    flags = ["-c", "core.autocrlf=true", "-c", "core.safecrlf=true"]
+    if manager == "scripts":
+        flags += ["-c", "core.hooksPath=.githooks"]
+    else:
+        repo.write("lefthook.yml", "pre-commit: {}\npre-push: {}\n")
+        repo.commit()
+    founder = repo.clone(tmp_path / "founder", *flags)
+    set_up(founder)
+    teammate = founder.clone(tmp_path / "teammate", *flags)
+    if manager == "lefthook":
+        teammate.run("lefthook", "install")
+
+    teammate.git("commit", "--allow-empty", "-m", "Work")
+
+    assert "no problems" in teammate.run("git", "push", "origin", "HEAD:new").text
+
+
+def test_a_runner_that_the_user_installed_at_every_stage_stays(repo):
+    repo.write(CONFIG, THEIRS)
+    repo.run("pre-commit", "install", *(f"-t{stage}" for stage in STAGES_OF_0_1))
+    set_up(repo)
+    assert "0 faults, 0 warnings" in repo.gz("doctor").out
+    repo.gz("uninstall")
+    assert hook_files(repo) == set(STAGES_OF_0_1)
+
+
 def test_a_hook_written_over_ours_is_chained_and_the_older_one_kept(repo):
     repo.git_hook("pre-commit", "echo older")
     set_up(repo)
     repo.git_hook("pre-commit", "echo newer")
     assert "not installed: pre-commit." in repo.gz("doctor").out
 
-    repo.gz("init")
+    assert "is kept as" in repo.gz("init").out
 
     assert bad_commit(repo).startswith(f"newer\nGuarded, and {REFUSAL}")
-    (kept,) = repo.root.glob(".git/hooks/pre-commit.replaced-*")
+    (kept,) = repo.root.glob(".git/hooks/pre-commit.kept-*")
     assert "older" in kept.read_text()
 
 
@@ -160,7 +250,7 @@ def test_a_committed_folder_of_hooks_gets_lines_and_loses_them(repo, tmp_path):
     repo.run("git", "commit", "--allow-empty", "-m", "No", env={"FAIL": "1"}, code=1)
     assert REFUSAL in bad_commit(repo)
     # Another clone has no record of what the files held.
-    clone = repo.clone(tmp_path / "clone", "-c", "core.hooksPath=.githooks")
+    clone = repo.clone(tmp_path / "clone")
     clone.gz("uninstall")
     left = {
         f".githooks/{path.name}": path.read_text()
@@ -178,7 +268,7 @@ def test_a_hooks_folder_that_other_repositories_share_is_left_alone(repo, home):
     assert (os.listdir(home / "hooks"), missing(repo)) == ([], ALL)
     for line in said.splitlines():
         stage, _, command = line.strip().partition(": ")
-        if command.endswith('"$@"'):
+        if command.endswith("|| exit"):
             Repo(home).write(f"hooks/{stage}", f"#!/bin/sh\n{command}\n").chmod(0o755)
     assert "0 faults, 0 warnings" in repo.gz("doctor").out
     assert REFUSAL in bad_commit(repo)
@@ -250,6 +340,7 @@ def test_uninstall_in_a_linked_worktree_is_all_or_nothing(repo, tmp_path):
 
 def test_uninstall_leaves_the_hooks_to_the_last_project_in_the_repository(repo):
     repo.write("app/src/main.py", "")
+    repo.write(".gitignore", ".claude/\n")
     repo.write(CONFIG, THEIRS)
     repo.gz("init")
     set_up(repo, "app")

@@ -63,3 +63,16 @@ def test_a_hook_that_calls_us_twice_is_a_warning(project):
     assert problems(project, 0) == [
         "In a trial, git's pre-push hook called us 2 times."
     ]
+
+
+def test_lefthooks_jobs_from_other_files_are_skipped_too(repo):
+    job = "pre-commit:\n  commands:\n    {0}:\n      run: touch {0}\n"
+    repo.write("lefthook.yml", "extends: [shared.yml]\n")
+    repo.write("shared.yml", job.format("ran-shared"))
+    repo.write("lefthook-local.yml", job.format("ran-local"))
+    repo.run("lefthook", "install")
+    repo.gz("init")
+
+    assert (problems(repo, 0), list(repo.root.glob("ran-*"))) == ([], [])
+    repo.commit()
+    assert len(list(repo.root.glob("ran-*"))) == 2

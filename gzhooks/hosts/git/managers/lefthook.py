@@ -5,6 +5,9 @@ teammate's own hook file aside, and stop running it.
 """
 
 import json
+import os
+import shutil
+import subprocess
 import tomllib
 from collections.abc import Iterator
 from functools import cached_property
@@ -23,6 +26,7 @@ from gzhooks.hosts.git.managers import yamltext
 from gzhooks.hosts.git.managers.manager import Manager
 
 JOBS_FILE = ".lefthook/gzhooks.yml"
+_HEADING = b"# Written by `gz init`.\n"
 # lefthook reads the first of these that exists. Comments in JSON are beyond us.
 _CONFIGS = [
     f"{name}.{extension}"
@@ -43,7 +47,9 @@ END
 
 
 class Lefthook(Manager):
-    title = "lefthook"
+    @property
+    def title(self) -> str:
+        return "lefthook"
 
     @cached_property
     def _name(self) -> str | None:
@@ -63,22 +69,37 @@ class Lefthook(Manager):
     def plan_adding(self) -> None:
         config = self._load(str(self._name))
         stages = [each for each in STAGES if each in config or self.is_installed(each)]
-        if self.our_stages().issuperset(stages):
+        if not stages:
             return
-        jobs = "".join(map(_job, stages))
-        self.write(JOBS_FILE, f"# Written by `gz init`.\n{jobs}".encode())
+        present = self._load(JOBS_FILE)
+        jobs = "".join(_job(stage) for stage in stages if stage not in present)
+        self.write(JOBS_FILE, (self.read(JOBS_FILE) or _HEADING) + jobs.encode())
+        folder, name = os.path.split(JOBS_FILE)
+        self.keep_bare_newlines(folder, [name])
         if JOBS_FILE not in self._extends():
             self._plan_extends([*self._extends(), JOBS_FILE])
 
     def plan_removal(self) -> None:
         self.write(JOBS_FILE, None)
+        self.drop_newline_rules(os.path.dirname(JOBS_FILE))
         if JOBS_FILE in self._extends():
             self._plan_extends([name for name in self._extends() if name != JOBS_FILE])
 
     def without_other_hooks(self) -> Environment:
-        config = self._load(str(self._name))
-        names = (name for stage in STAGES for name in _job_names(config.get(stage)))
-        return {"LEFTHOOK_EXCLUDE": ",".join(names)}
+        config = self._merged_config() or self._load(str(self._name))
+        names = {name for stage in STAGES for name in _job_names(config.get(stage))}
+        return {"LEFTHOOK_EXCLUDE": ",".join(sorted(names - {"gzhooks"}))}
+
+    def _merged_config(self) -> dict[str, object]:
+        """With the local, extended and remote files too. Empty if it cannot be had."""
+        top = self.hooks.top
+        program = shutil.which("lefthook") or shutil.which(
+            f"{top}/node_modules/.bin/lefthook"
+        )
+        if program is None:
+            return {}
+        done = subprocess.run([program, "dump"], cwd=top, capture_output=True)
+        return {} if done.returncode else _parse("lefthook dump", done.stdout)
 
     def _extends(self) -> list[object]:
         extends = self._load(str(self._name)).get("extends")

@@ -3,18 +3,25 @@
 import os
 from abc import ABC, abstractmethod
 
+from gzhooks.config.git_rules import with_rules, without_rules
 from gzhooks.config.planned import PlannedFiles
+from gzhooks.git.attributes import attributes_of
 from gzhooks.git.run import Environment
 from gzhooks.hosts.git.folder import HookFolder
+
+_ATTRIBUTES = ".gitattributes"
+_BARE_NEWLINES = "text eol=lf"
 
 
 class Manager(ABC):
     """Its files lie at the top of the repository, wherever the project is."""
 
-    title: str
-
     def __init__(self, hooks: HookFolder, files: PlannedFiles) -> None:
         self.hooks, self._files = hooks, files
+
+    @property
+    @abstractmethod
+    def title(self) -> str: ...
 
     @abstractmethod
     def is_present(self) -> bool:
@@ -35,6 +42,9 @@ class Manager(ABC):
     @abstractmethod
     def plan_removal(self) -> None: ...
 
+    def is_from_0_1(self) -> bool:
+        return False
+
     def plan_upgrade(self) -> None:  # noqa: B027
         """Take out what 0.1.0 wrote that is no longer wanted."""
 
@@ -49,6 +59,24 @@ class Manager(ABC):
         self, name: str, data: bytes | None, *, asked: bool = False, mode: int = 0
     ) -> None:
         self._files.write(self._from_root(name), data, asked=asked, mode=mode)
+
+    def never_delete(self, name: str) -> None:
+        self._files.needed.add(self._from_root(name))
+
+    def keep_bare_newlines(self, folder: str, names: list[str]) -> None:
+        """Under `core.autocrlf`, a teammate would get a script that cannot run."""
+        paths = (os.path.join(folder, name) for name in names)
+        if all(attributes_of(self.hooks.top, p).get("eol") == "lf" for p in paths):
+            return
+        rules = [f"/{name} {_BARE_NEWLINES}" for name in (_ATTRIBUTES, *names)]
+        path = os.path.join(folder, _ATTRIBUTES)
+        self.write(path, with_rules(self.read(path) or b"", rules, b"\n"))
+
+    def drop_newline_rules(self, folder: str) -> None:
+        path = os.path.join(folder, _ATTRIBUTES)
+        data = self.read(path)
+        if data:
+            self.write(path, without_rules(data, f"/.* {_BARE_NEWLINES}") or None)
 
     def _from_root(self, name: str) -> str:
         return os.path.relpath(os.path.join(self.hooks.top, name), self._files.root)

@@ -45,6 +45,7 @@ class _Repo(Struct):
 class RunnerSettings(Struct):
     repos: list[_Repo] | None = None
     default_install_hook_types: list[str] | None = None
+    default_stages: list[str] | None = None
 
     @property
     def ours(self) -> dict[str, str]:
@@ -54,6 +55,13 @@ class RunnerSettings(Struct):
     @property
     def others(self) -> list[ConfiguredHook]:
         return [hook for _, hook in self._hooks(ours=False)]
+
+    @property
+    def has_other_manifests(self) -> bool:
+        """Whether a hook of the user's may take its stages from another repository."""
+        own = ("local", "meta")
+        others = self._hooks(ours=False)
+        return any(repo not in own and not hook.stages for repo, hook in others)
 
     @property
     def our_stages(self) -> set[str]:
@@ -78,6 +86,8 @@ def entry(origin: Origin | None) -> dict[str, object]:
         return {"repo": origin.url, "rev": origin.rev, "hooks": hooks}
     command = shlex.join(["sh", "-c", shell.call("pre-commit")])
     hook = BOTH_CHECKS.definition("system") | {"entry": command}
+    # prek warns of this key in a config, at every commit.
+    del hook["minimum_pre_commit_version"]
     return {"repo": "local", "hooks": [hook]}
 
 

@@ -6,8 +6,10 @@ We add a few lines to the top of each script. At the end they could come after a
 
 import os
 import re
+from functools import cached_property
 
 from gzhooks.config.planned import saved_like, with_plain_newlines
+from gzhooks.git.run import records, try_git
 from gzhooks.hosts.git import shell
 from gzhooks.hosts.git.catalog import SINGLE_HOOKS, STAGES, STAGES_OF_0_1
 from gzhooks.hosts.git.folder import calls_us
@@ -15,23 +17,17 @@ from gzhooks.hosts.git.managers.manager import Manager
 
 _BEGIN, _END = "# gzhooks: begin\n", "# gzhooks: end\n"
 _OUR_LINES = re.compile(f"^{_BEGIN}.*?^{_END}", re.MULTILINE | re.DOTALL)
+# 0.1.0 printed such lines for the user to paste.
+_ONE_CALL = r'(?:{}) "\$@"'.format("|".join(hook.program for hook in SINGLE_HOOKS))
+_PASTED_LINE = re.compile(rf"(?m)^{_ONE_CALL}(?: && {_ONE_CALL})?$\n?")
 _SHEBANG = "#!/bin/sh\n"
 # husky 8 runs the script again from the line that loads it, so ours come after that.
 _PREAMBLE = re.compile(r"(#!.*\n)?((.*\n)*?.*_/husky\.sh.*\n)?")
-_PASS_ON_REFS = """\
-# git lists the refs once, so they are handed on to the rest of this script.
-gzhooks_refs=$(cat)
-list_refs() {{ [ -z "$gzhooks_refs" ] || printf '%s\\n' "$gzhooks_refs"; }}
-{call} || exit
-[ -z "$gzhooks_refs" ] || exec <<END
-$gzhooks_refs
-END
-"""
 
 
 class Scripts(Manager):
     @property
-    def title(self) -> str:  # type: ignore[override]
+    def title(self) -> str:
         return "husky" if self._is_husky_9 or self._folder == ".husky" else self._folder
 
     @property
@@ -39,12 +35,18 @@ class Scripts(Manager):
         """It points git at a folder `_`, whose files run their namesakes above."""
         return os.path.basename(self.hooks.path) == "_"
 
-    @property
+    @cached_property
     def _folder(self) -> str:
         if not self.hooks.is_in_the_work_tree:
-            return ".husky"  # Until `npm install`, git does not know of it.
+            return self._folder_that_git_is_not_told_of()
         folder = os.path.relpath(self.hooks.path, self.hooks.top)
         return os.path.dirname(folder) if self._is_husky_9 else folder
+
+    def _folder_that_git_is_not_told_of(self) -> str:
+        """That is so in a clone before `npm install`."""
+        search = ("grep", "-lzF", _BEGIN.strip(), "--", ":(glob)**/pre-commit")
+        found = records(try_git(self.hooks.top, *search) or b"")
+        return os.path.dirname(os.fsdecode(found[0])) if found else ".husky"
 
     def is_present(self) -> bool:
         has_folder = os.path.isdir(os.path.join(self.hooks.top, self._folder))
@@ -57,24 +59,27 @@ class Scripts(Manager):
         return {stage for stage in STAGES if calls_us(self._script(stage) or b"")}
 
     def plan_adding(self) -> None:
-        for stage in STAGES.keys() - self.our_stages():
+        wired = self.our_stages()
+        for stage in (stage for stage in STAGES if stage not in wired):
             name, script = self._name(stage), self._script(stage)
             if script is None:
                 self.write(name, (_SHEBANG + _lines(stage)).encode(), mode=0o755)
             elif self._can_edit(stage, script):
-                saved = os.fsdecode(script)
-                edited = _with_lines(with_plain_newlines(saved), stage)
-                self.write(name, os.fsencode(saved_like(saved, edited)))
+                edited = _with_lines(with_plain_newlines(os.fsdecode(script)), stage)
+                self.write(name, os.fsencode(edited))
+        self.keep_bare_newlines(self._folder, sorted(self.our_stages()))
 
     def plan_removal(self) -> None:
         self._plan_without(_OUR_LINES)
         self.plan_upgrade()
+        self.drop_newline_rules(self._folder)
+
+    def is_from_0_1(self) -> bool:
+        scripts = (os.fsdecode(self._script(stage) or b"") for stage in STAGES_OF_0_1)
+        return any(map(_PASTED_LINE.search, scripts))
 
     def plan_upgrade(self) -> None:
-        """0.1.0 printed lines for the user to paste."""
-        programs = "|".join(re.escape(hook.program) for hook in SINGLE_HOOKS)
-        one_call = rf'(?:{programs}) "\$@"'
-        self._plan_without(re.compile(rf"(?m)^{one_call}(?: && {one_call})?$\n?"))
+        self._plan_without(_PASTED_LINE)
 
     def _plan_without(self, lines: re.Pattern[str]) -> None:
         for stage in dict.fromkeys([*STAGES, *STAGES_OF_0_1]):
@@ -101,11 +106,8 @@ class Scripts(Manager):
 
 
 def _lines(stage: str) -> str:
-    if stage == "pre-push":
-        body = _PASS_ON_REFS.format(call=shell.call(stage, feed="list_refs"))
-    else:
-        body = f"{shell.call(stage)} || exit\n"
-    return _BEGIN + body + _END
+    keep = shell.KEEP_REFS if stage == "pre-push" else ""
+    return _BEGIN + keep + shell.call_and_go_on(stage) + _END
 
 
 def _with_lines(script: str, stage: str) -> str:
