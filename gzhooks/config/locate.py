@@ -37,12 +37,23 @@ def find_root(folder: str) -> str | None:
     for candidate in folders:
         if os.path.isdir(os.path.join(candidate, ".gzkit")):
             return candidate
-    if not is_checkout(folders[-1]):
+    if not _may_be_sparse(folders[-1]):
         return None
     # A project that a sparse checkout hides must not pass for no project at all.
     from gzhooks.git.sparse import holder_of_left_out
 
     return holder_of_left_out(folders, ".gzkit")
+
+
+def _may_be_sparse(top: str) -> bool:
+    """Asking git would slow the gate for each write outside a project.
+
+    So this looks for the file of patterns that git documents. A linked worktree keeps
+    that elsewhere, and is always asked.
+    """
+    git_folder = os.path.join(top, ".git")
+    has_patterns = os.path.exists(os.path.join(git_folder, "info", "sparse-checkout"))
+    return has_patterns or os.path.isfile(git_folder)
 
 
 def place(path: str) -> tuple[str, str] | None:

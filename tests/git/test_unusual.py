@@ -66,6 +66,18 @@ def test_a_sparse_checkout_that_hides_the_briefs_verifies_nothing(project):
     assert "false" in project.gz("verify", code=1).text
 
 
+def test_a_sparse_linked_worktree_closes_the_gate_too(project, tmp_path):
+    linked = project.worktree(tmp_path / "linked")
+    linked.git("sparse-checkout", "set", "--cone", "src")
+    assert "sparse-checkout add" in linked.hook(write_call(linked / "src/app.py")).err
+
+
+def test_a_write_outside_any_project_starts_no_git(repo, tmp_path):
+    env = {"GIT_TRACE": str(tmp_path / "trace")}
+    assert repo.gate("src/app.py", env=env) == "pass"
+    assert (tmp_path / "trace").exists() == (REPOSITORY_KIND == "sparse")
+
+
 def test_a_sparse_checkout_with_no_project_is_not_ours(repo):
     repo.git("sparse-checkout", "set", "--cone", "src")
     assert repo.gate("src/app.py") == "pass"
