@@ -1,6 +1,5 @@
 """Two programs named `gz`, and two tools that set up one project."""
 
-import re
 import sys
 
 from gzhooks.hosts.claude.agent import LOCAL_SETTINGS, SHARED_SETTINGS
@@ -74,7 +73,8 @@ def test_a_standalone_project_can_take_up_gzkit(original, project):
     ]
 
     repo.gz("ledger", "repair")
-    repo.gz("init")
+    assert "gzhooks init --upgrade" in repo.gz("init").out
+    repo.gz("init", "--upgrade")
     repo.git(
         "add",
         ".gzkit",
@@ -83,9 +83,8 @@ def test_a_standalone_project_can_take_up_gzkit(original, project):
         ".gitattributes",
         ".pre-commit-config.yaml",
     )
-    assert re.search(
-        r"ledger.*Passed", repo.run("git", "commit", "-m", "Take up gzkit").text, re.I
-    )
+    assert "A trial commit was checked" in repo.gz("doctor").out
+    repo.git("commit", "-m", "Take up gzkit")
     repo.gzkit("validate", "--ledger")
     assert (repo / LEDGER).read_text().splitlines() == theirs
     assert repo.events() == events
