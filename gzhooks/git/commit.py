@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from gzhooks.errors import GzError
 from gzhooks.git.objects import Objects
-from gzhooks.git.run import Environment, as_records, git, run_as_the_user
+from gzhooks.git.run import Environment, as_records, git, run_as_the_user, with_setting
 from gzhooks.git.scratch import scratch_index
 from gzhooks.git.skipping import skipping
 from gzhooks.git.versions import RAW_DIFF, Version, index_entry, parse_raw_diff
@@ -92,6 +92,8 @@ class NewCommit:
                 env = stack.enter_context(scratch_index(self._where.index_file))
                 self._unstage(others, env)
             if unwritten:
+                # In a sparse checkout, git would otherwise clear that file's flag.
+                env |= with_setting("sparse.expectFilesOutsideOfPatterns", "true")
                 self._stage_unwritten(*unwritten, env)
             # By their settings, git could find a submodule's move to be no change, or
             # take the subject for a comment.

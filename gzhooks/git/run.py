@@ -101,6 +101,16 @@ def run_as_the_user(
         )
 
 
+def with_setting(key: str, value: str) -> Environment:
+    """The variables that give a setting to git, and to any git that its hooks start."""
+    count = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+    return {
+        "GIT_CONFIG_COUNT": str(count + 1),
+        f"GIT_CONFIG_KEY_{count}": key,
+        f"GIT_CONFIG_VALUE_{count}": value,
+    }
+
+
 def run_at_the_terminal(
     root: str, *arguments: str, terminal: IO[str], env: Environment
 ) -> int:

@@ -4,7 +4,7 @@ import pytest
 
 from tests.audit.support import audit, complete
 from tests.change.support import COMPLETE, F, G, everywhere, long, on_main, shown
-from tests.support import Repo
+from tests.support import REPOSITORY_KIND, Repo
 
 
 @pytest.mark.parametrize("branch", ["work", "main"])
@@ -118,6 +118,8 @@ def test_a_file_that_the_checks_saw_cannot_slip_away_before_the_review(work):
 
 @pytest.mark.parametrize("flag", ["skip-worktree", "assume-unchanged"])
 def test_a_file_that_git_overlooks_is_shown_committed_and_still_overlooked(work, flag):
+    if (flag, REPOSITORY_KIND) == ("skip-worktree", "sparse"):
+        pytest.skip("in a sparse checkout, git itself clears this flag")
     work.git("update-index", f"--{flag}", G, "settings.cfg")
     flags = work.git("ls-files", "-v", G, "settings.cfg")
     work.start()

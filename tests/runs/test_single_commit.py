@@ -114,7 +114,7 @@ def test_a_hook_runner_never_puts_the_completion_on_disk(worked, runner):
     worked.gz("done", stdin="y\n")
 
     assert worked.git("status", "--short") == "M README.md"
-    assert worked.git("ls-files", "-v").count("S ") == 0
+    assert worked.git("ls-files", "-v", ".gzkit").count("S ") == 0
 
 
 def test_an_interrupt_during_the_hooks_completes_nothing(worked):
