@@ -4,12 +4,13 @@
 """
 
 import os
+import re
 import shlex
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from gzhooks.git.run import records, try_git
+from gzhooks.git.branches import list_settings
 from gzhooks.git.whereabouts import Whereabouts
 
 # The other hooks that `git commit` may run.
@@ -47,10 +48,9 @@ def _forward(real: str, stand_in: str) -> None:
 
 def _only_configured_for(top: str, hooks: tuple[str, ...]) -> set[str]:
     """The names of the hooks in git's config that run at those events and no other."""
-    listing = try_git(top, "config", "-z", "--get-regexp", r"^hook\..+\.event$") or b""
     events: dict[str, set[str]] = {}
-    for record in records(listing):
-        key, _, event = os.fsdecode(record).partition("\n")
-        name = key.removeprefix("hook.").removesuffix(".event")
-        events.setdefault(name, set()).add(event)
+    for key, event in list_settings(top):
+        named = re.fullmatch(r"hook\.(.+)\.event", key)
+        if named:
+            events.setdefault(named[1], set()).add(event)
     return {name for name in events if events[name].issubset(hooks)}

@@ -17,7 +17,7 @@ from gzhooks.disk import read_file
 from gzhooks.errors import GzError
 from gzhooks.git.checkouts import list_checkouts
 from gzhooks.git.whereabouts import find_whereabouts
-from gzhooks.hints import Hint, NextCommand
+from gzhooks.hints import Hint, Program
 from gzhooks.hosts.host import all_hosts
 from gzhooks.text import listed
 
@@ -82,8 +82,7 @@ def _in_other_worktrees(project: Project) -> list[str]:
             "Nothing was removed: this is a linked worktree, "
             "and it shares its hooks with the main checkout."
         )
-        words = project.program.uninstall().words
-        command = NextCommand(*words, folder=os.path.relpath(main))
+        command = Program(project.program.name, os.path.relpath(main)).uninstall()
         raise GzError(
             "LINKED_WORKTREE", message, Hint("To remove them from both:", command)
         )

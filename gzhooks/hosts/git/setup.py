@@ -42,8 +42,8 @@ def plan_removal(files: PlannedFiles) -> None:
 
 def switch_on(project: Project, *, upgrade: bool) -> list[str]:
     """Once the managers' files are written, cover the stages that they leave."""
-    wiring = Wiring(project.root)
-    lines = _remove_leftovers(wiring) if upgrade else []
+    lines = _remove_leftovers(Wiring(project.root)) if upgrade else []
+    # This comes second, since removing those may change git's config.
     wiring = Wiring(project.root)
     kept = chain.kept_files(wiring.hooks)
     for stage in STAGES:
