@@ -1,11 +1,10 @@
 """Random moves in git, against a model of where each event belongs."""
 
 import pytest
-from hypothesis import HealthCheck, Phase, seed, settings
-from hypothesis.stateful import run_state_machine_as_test
 
 from tests.chains import SCALE
 from tests.ledger.wanderer import Wanderer
+from tests.machines import run_machine
 
 
 @pytest.mark.parametrize(
@@ -19,14 +18,6 @@ from tests.ledger.wanderer import Wanderer
 def test_no_event_is_lost_or_turns_up_where_it_does_not_belong(
     templates, number, examples
 ):
-    options = settings(
-        max_examples=examples * SCALE,
-        stateful_step_count=25,
-        deadline=None,
-        database=None,
-        # Each example takes seconds, so shrinking one would take hours.
-        phases=[Phase.generate],
-        suppress_health_check=list(HealthCheck),
+    run_machine(
+        lambda: Wanderer(templates), number, examples=examples * SCALE, steps=25
     )
-    machine = seed(number)(lambda: Wanderer(templates))
-    run_state_machine_as_test(machine, settings=options)
