@@ -10,9 +10,9 @@ from gzhooks import __version__
 from gzhooks.cli.boundary import UsageError, run_command
 from gzhooks.cli.catalog import COMMANDS, GROUPS, module_of, named_by
 from gzhooks.cli.console import answer, fail, is_gz_ours, program, say
-from gzhooks.cli.layout import Columns, Paragraph, Toned
 from gzhooks.hints import Hint
 from gzhooks.streams import prepare_streams
+from gzhooks.views.layout import Columns, Paragraph, Toned
 
 _ABOUT = """\
 Keeps a coding agent's work in a pipeline: implement, verify, a human attests, sync.

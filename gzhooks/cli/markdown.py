@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator
 
 from gzhooks.audit.report import RangeReport, ReportedFile, ReportedRun
 from gzhooks.change.excuses import Excuse
-from gzhooks.cli.times import duration
 from gzhooks.text import counted, listed, one_line
+from gzhooks.views.times import duration
 
 # GitHub takes 65,536 characters in a pull request's description.
 _MOST_ROWS = 50

@@ -2,8 +2,6 @@
 
 import os
 
-from gzhooks.cli.layout import Columns, Paragraph, Phrase, Toned
-from gzhooks.cli.times import moment
 from gzhooks.config.layout import Project
 from gzhooks.gate.reasons import stray_marker
 from gzhooks.hints import Hint, NextCommand, Program, gzkit_command
@@ -14,6 +12,8 @@ from gzhooks.state.index import Marker
 from gzhooks.state.marker_files import is_idle, marker_paths
 from gzhooks.state.person import current_person
 from gzhooks.text import one_line
+from gzhooks.views.layout import Columns, Paragraph, Phrase, Toned
+from gzhooks.views.times import moment
 
 _HEADER = ("OBPI", "STAGE", "OWNER", "UPDATED (UTC)", "SCOPE")
 _ELSEWHERE = ("OBPI", "STAGE", "BRANCH", "WORKTREE")

@@ -3,15 +3,15 @@
 import sys
 
 from gzhooks.cli.console import note, say
-from gzhooks.cli.layout import Paragraph, Toned
 from gzhooks.cli.patch import show_patch
-from gzhooks.cli.review import describe_review
 from gzhooks.errors import GzError
 from gzhooks.git.editor import edit_message, has_chosen_editor
 from gzhooks.git.versions import Delta
 from gzhooks.runs.approval import Decision, Proposal, Reword
 from gzhooks.runs.workspace import Workspace
-from gzhooks.text import listed, one_line
+from gzhooks.text import one_line
+from gzhooks.views.layout import Toned
+from gzhooks.views.review import describe_commit, describe_review
 
 _KEYS = {
     "y": "attest",
@@ -36,7 +36,7 @@ class Question:
             title = Toned(f"Review of {proposal.obpi_id}", "name")
             self._show("", title, *describe_review(proposal.review))
         self._last = proposal
-        self._show("", *_message_and_objection(proposal))
+        self._show("", *describe_commit(proposal))
         objection = proposal.objection
         while True:
             key = self._read_key(proposal)
@@ -86,21 +86,6 @@ class Question:
         subject = _read_line("New subject:")
         _, newline, body = message.partition("\n")
         return subject and subject + newline + body
-
-
-def _message_and_objection(proposal: Proposal) -> list[Paragraph]:
-    subject, *body = proposal.message.split("\n")
-    lines: list[Paragraph] = [[Toned("Commit message: ", "heading"), subject]]
-    lines += [f"  | {line}" for line in body]
-    objection = proposal.objection
-    if objection:
-        what = "MESSAGE" if objection.is_to_message else "COMMIT"
-        lines.append(Toned(f"THE {objection.hook} HOOK REFUSES THE {what}:", "bad"))
-        lines += [f"  | {line}" for line in objection.output.splitlines()]
-    elif proposal.added_by_hook:
-        warning = Toned("A GIT HOOK WILL ALSO COMMIT, NOT ATTESTED: ", "warning")
-        lines.append([warning, listed(proposal.added_by_hook, 50)])
-    return lines
 
 
 def _read_line(prompt: str) -> str:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from functools import partial
 
 from gzhooks.cli.console import Parser, answer, note
-from gzhooks.cli.layout import Paragraph, Toned
 from gzhooks.config.load import find_project
 from gzhooks.config.locate import require_root
 from gzhooks.hints import Hint
@@ -21,6 +20,7 @@ from gzhooks.runs.session import Recorded, Session
 from gzhooks.state.advice import next_step
 from gzhooks.state.markers import marker_for
 from gzhooks.text import one_line
+from gzhooks.views.layout import Paragraph, Toned
 
 ID_HELP = "the OBPI's id, or a short form such as 0.1.0-01, or its slug"
 

@@ -8,9 +8,9 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from gzhooks.cli.layout import Columns, Paragraph, Phrase, Tone, as_text, pieces_of
 from gzhooks.hints import Hint
 from gzhooks.text import inert, one_line
+from gzhooks.views.layout import Columns, Paragraph, Phrase, Tone, as_text, pieces_of
 
 _STYLES: dict[Tone, str] = {
     "heading": "bold",

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from gzhooks.cli import diagnosis
 from gzhooks.cli.console import Parser, answer
-from gzhooks.cli.layout import Paragraph, Tone, Toned
 from gzhooks.config.layout import Project
 from gzhooks.config.load import salvage_project
 from gzhooks.config.locate import require_root
 from gzhooks.errors import GzError
 from gzhooks.hosts.host import DoctorCheck, Finding, all_hosts
 from gzhooks.text import counted
+from gzhooks.views.layout import Paragraph, Tone, Toned
 
 _LABELS: dict[str, tuple[str, Tone]] = {
     "ok": ("ok", "good"),

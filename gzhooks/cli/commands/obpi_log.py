@@ -1,14 +1,14 @@
 """Show who did what, when (in UTC) and why. Without an id, list the recent runs."""
 
 from gzhooks.cli.console import Parser, answer
-from gzhooks.cli.layout import Columns, Paragraph, Phrase, Toned
 from gzhooks.cli.runs import ID_HELP
-from gzhooks.cli.times import duration, event_rows, moment
 from gzhooks.config.layout import Project
 from gzhooks.config.load import find_project
 from gzhooks.ledger.fold import fold, read_all
 from gzhooks.runs.lookup import full_id
 from gzhooks.runs.timeline import RunLog, logged, name_commits, runs_of
+from gzhooks.views.layout import Columns, Paragraph, Phrase, Toned
+from gzhooks.views.times import duration, event_rows, moment
 
 _BAR_WIDTH = 32
 

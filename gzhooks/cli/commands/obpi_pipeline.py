@@ -3,8 +3,8 @@
 from argparse import Namespace
 
 from gzhooks.cli.console import Parser
+from gzhooks.cli.evidence import report_evidence
 from gzhooks.cli.progress import ShowProgress
-from gzhooks.cli.review import report_evidence
 from gzhooks.cli.runs import (
     ID_HELP,
     add_base_option,

@@ -1,12 +1,12 @@
 """Show the sides of a conflict, and settle it. A completed side is kept by default."""
 
 from gzhooks.cli.console import Parser, note
-from gzhooks.cli.layout import Paragraph
 from gzhooks.cli.runs import ID_HELP, open_obpi, report, words
-from gzhooks.cli.times import event_rows
 from gzhooks.pipeline.commands import Resolve
 from gzhooks.pipeline.history import History
 from gzhooks.runs.timeline import logged
+from gzhooks.views.layout import Paragraph
+from gzhooks.views.times import event_rows
 
 
 def build_parser() -> Parser:

@@ -1,8 +1,8 @@
 """Run the formatters and the checks, and name changed files outside the scope."""
 
 from gzhooks.cli.console import Parser
+from gzhooks.cli.evidence import report_evidence
 from gzhooks.cli.progress import ShowProgress
-from gzhooks.cli.review import report_evidence
 from gzhooks.cli.runs import (
     add_base_option,
     add_optional_id,

@@ -1,6 +1,6 @@
 """What a command says to a person, apart from how it is drawn.
 
-`as_text` draws it plainly, and `terminal.py` with colour. Both show the same words.
+`as_text` draws it plainly, and `cli/terminal.py` with colour. Both show the same words.
 """
 
 from collections.abc import Iterable, Iterator, Sequence

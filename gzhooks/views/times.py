@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from gzhooks.cli.layout import Columns, Toned
+from gzhooks.views.layout import Columns, Toned
 
 # `gz state` uses this module, and has no need of the events.
 if TYPE_CHECKING:

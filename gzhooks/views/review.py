@@ -2,40 +2,17 @@
 
 from math import ceil
 
-from gzhooks.cli.layout import Columns, Paragraph, Phrase, Tone, Toned
-from gzhooks.cli.runs import id_to_type, report
-from gzhooks.cli.times import duration
 from gzhooks.git.versions import mode_of
-from gzhooks.hints import Hint
 from gzhooks.pipeline.events import Edit
-from gzhooks.pipeline.scope import patterns_for
-from gzhooks.runs.review import Review, review
-from gzhooks.runs.session import Recorded
-from gzhooks.runs.widen import MOST_PATTERNS
-from gzhooks.runs.workspace import Workspace
+from gzhooks.runs.approval import Proposal
+from gzhooks.runs.review import Review
 from gzhooks.text import counted, listed, one_line
+from gzhooks.views.layout import Columns, Paragraph, Phrase, Tone, Toned
+from gzhooks.views.times import duration
 
 _BAR_WIDTH = 20
 _LONGEST_OUTPUT = 100
 _TONES: dict[str, Tone] = {"added": "good", "deleted": "bad"}
-
-
-def report_evidence(workspace: Workspace, recorded: Recorded, as_json: bool) -> int:
-    """The answer of a command that verifies a run, or shows its evidence."""
-    session, obpi = workspace.session, recorded.obpi
-    evidence, allow = None, None
-    lines: list[Paragraph] = []
-    if obpi.active:
-        evidence = review(workspace, obpi.id, obpi.active)
-        lines = [*describe_review(evidence), ""]
-    if evidence and evidence.can_take_in:
-        patterns = patterns_for(evidence.can_take_in, MOST_PATTERNS)
-        allow = workspace.project.program.allow(patterns, id_to_type(session, obpi.id))
-        advice = "If the other files belong to this work, run this, and verify again:"
-        lines += [Hint(advice, allow), ""]
-    return report(
-        session, recorded, as_json, lines, evidence=evidence, allow_command=allow
-    )
 
 
 def describe_review(review: Review) -> list[Paragraph]:
@@ -43,6 +20,22 @@ def describe_review(review: Review) -> list[Paragraph]:
     lines: list[Paragraph] = []
     for section in filter(None, sections):
         lines += ["", *section]
+    return lines
+
+
+def describe_commit(proposal: Proposal) -> list[Paragraph]:
+    """What approving would commit, or why it cannot."""
+    subject, *body = proposal.message.split("\n")
+    lines: list[Paragraph] = [[Toned("Commit message: ", "heading"), subject]]
+    lines += [f"  | {line}" for line in body]
+    objection = proposal.objection
+    if objection:
+        what = "MESSAGE" if objection.is_to_message else "COMMIT"
+        lines.append(Toned(f"THE {objection.hook} HOOK REFUSES THE {what}:", "bad"))
+        lines += [f"  | {line}" for line in objection.output.splitlines()]
+    elif proposal.added_by_hook:
+        warning = Toned("A GIT HOOK WILL ALSO COMMIT, NOT ATTESTED: ", "warning")
+        lines.append([warning, listed(proposal.added_by_hook, 50)])
     return lines
 
 

@@ -1,0 +1,1 @@
+"""What people are shown, as paragraphs that a terminal or a host can draw."""
