@@ -145,15 +145,34 @@ class Program:
         *,
         message: str | None = None,
         take_all: bool = False,
+        afresh: bool = False,
     ) -> NextCommand:
         flags = []
         if base:
             flags += ["--base", base]
+        if afresh:
+            flags.append("--afresh")
         if take_all:
             flags.append("--all")
         if message:
             flags += ["-m", message]
         return self.for_run("done", obpi_id, *flags)
+
+    def diff(self, obpi_id: str, change: str | None = None) -> NextCommand:
+        return self.for_run("diff", obpi_id, *_choosing(change))
+
+    def attest_second(self, obpi_id: str, change: str | None = None) -> NextCommand:
+        flags = ("--second", *_choosing(change), "--attestor", "NAME", "--text", "TEXT")
+        return self.command("obpi", "attest", obpi_id, *flags)
+
+    def add_signer(self) -> NextCommand:
+        return self.command("signers", "add", "KEY.pub")
+
+    def list_signers(self) -> NextCommand:
+        return self.command("signers", "list")
+
+    def remove_signer(self, who: str) -> NextCommand:
+        return self.command("signers", "remove", who)
 
     def pause(self, obpi_id: str) -> NextCommand:
         return self.for_run("pause", obpi_id)
@@ -180,6 +199,11 @@ class Program:
 
     def lifecycle(self, action: str, spec_dir: str, *words: str) -> NextCommand:
         return self.command("lifecycle", action, spec_dir, *words)
+
+
+def _choosing(change: str | None) -> tuple[str, ...]:
+    """The flag that picks one of an OBPI's completed runs."""
+    return ("--change", change[:12]) if change else ()
 
 
 class _ProgramInFull(Program):

@@ -3,14 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from gzhooks.audit.findings import CommitProblem
 from gzhooks.audit.guard import check_ledger
-from gzhooks.audit.policy import config_changes
+from gzhooks.audit.policy import config_changes, signer_changes
 from gzhooks.audit.refusals import carried_excuse, problems_in
+from gzhooks.audit.signatures import Signatures
+from gzhooks.audit.signed import SignedChains
 from gzhooks.change.account import Account
 from gzhooks.change.excuses import Excuse
 from gzhooks.change.steps import ProjectCommit, Projects
@@ -38,42 +41,54 @@ class Audit(Struct):
         return "\n".join(map(str, [*self.exceptions, *self.problems, summary]))
 
 
+class Demands(NamedTuple):
+    """What a range needs besides commits that pass."""
+
+    complete: bool = False
+    # How many people must have signed each edit.
+    signers: int = 0
+
+
+class Examined(NamedTuple):
+    """What the audit found out about one project."""
+
+    account: Account
+    signatures: Signatures
+
+
 def audit(
     folder: str,
     tip: str,
     excluded: list[str],
     *,
     base: str | None = None,
-    require_complete: bool = False,
+    demands: Demands,
 ) -> Audit:
     """Check the commits that lead to `tip`, less those that `excluded` reach.
 
     The config of `base` applies to those that fork before the project was set up.
     """
-    with examined(folder, tip, excluded, base, require_complete) as (report, _):
+    with examined(folder, tip, excluded, base, demands) as (report, _):
         return report
 
 
 @contextmanager
 def examined(
-    folder: str, tip: str, excluded: list[str], base: str | None, require_complete: bool
-) -> Iterator[tuple[Audit, list[Account]]]:
-    """The audit, and each project's account, which can be asked more meanwhile."""
+    folder: str, tip: str, excluded: list[str], base: str | None, demands: Demands
+) -> Iterator[tuple[Audit, list[Examined]]]:
+    """The audit, and each project's part of it, which can be asked more meanwhile."""
     with open_objects(folder) as objects, closing(Trials(objects)) as trials:
         span = read_range(objects, tip, excluded)
         report = Audit(len(span.commits))
         projects = Projects(objects, trials, (*span.boundary, *filter(None, [base])))
-        accounts: dict[str, Account] = {}
         audits: dict[str, _ProjectAudit] = {}
         for step in projects.walk(span, base):
             if step.folder not in audits:
                 account = Account(projects, span, step.folder, base, trusts_set_up=True)
-                accounts[step.folder] = account
                 audits[step.folder] = _ProjectAudit(account, report)
             audits[step.folder].check_commit(step)
-        for each in audits.values():
-            each.check_range(require_complete)
-        yield report, list(accounts.values())
+        found = [each.check_range(base, demands) for each in audits.values()]
+        yield report, found
 
 
 class _ProjectAudit:
@@ -102,7 +117,7 @@ class _ProjectAudit:
             else:
                 self._refusals.append(each)
 
-    def check_range(self, require_complete: bool) -> None:
+    def check_range(self, base: str | None, demands: Demands) -> Examined:
         account, report = self._account, self._report
         for problem in self._refusals:
             self._settle(problem)
@@ -110,10 +125,15 @@ class _ProjectAudit:
         reverted = account.tally.reverted_lines
         report.problems += check_ledger(account.whole, removed, reverted)
         report.exceptions += self._conflicts()
-        if require_complete:
-            self._require_complete()
+        report.exceptions += signer_changes(account)
+        gaps = self._require_complete() if demands.complete else set()
+        signatures = Signatures(account, base)
+        if base and demands.signers:
+            chains = SignedChains(account, signatures, base, demands.signers)
+            report.problems += chains.problems(already_refused=gaps)
         for commit, names in self._carried.items():
             report.exceptions.append(carried_excuse(commit, names))
+        return Examined(account, signatures)
 
     def _settle(self, problem: CommitProblem) -> None:
         """A refused commit is history by now, so only what follows it can mend it."""
@@ -136,7 +156,8 @@ class _ProjectAudit:
             self._carried[target][self._account.whole.folder + path] = name
         return bool(carried)
 
-    def _require_complete(self) -> None:
+    def _require_complete(self) -> set[str]:
+        """Gives the paths that it refuses."""
         account, whole = self._account, self._account.whole
         gaps = []
         for path in filter(whole.is_guarded, account.differing()):
@@ -152,6 +173,7 @@ class _ProjectAudit:
             self._report.problems.append(
                 CommitProblem(whole.commit.id, "NOT_COMPLETED", message, hint, (*gaps,))
             )
+        return set(gaps)
 
     def _mending_hint(self) -> Hint:
         whole = self._account.whole

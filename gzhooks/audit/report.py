@@ -5,7 +5,8 @@ from contextlib import suppress
 from msgspec import Struct
 
 from gzhooks.audit.findings import CommitProblem
-from gzhooks.audit.history import examined
+from gzhooks.audit.history import Demands, examined
+from gzhooks.audit.signatures import CheckedAttestation, Signatures
 from gzhooks.change.account import Account
 from gzhooks.change.claims import RunInTree
 from gzhooks.change.excuses import Excuse
@@ -16,6 +17,7 @@ from gzhooks.errors import GzError
 from gzhooks.git.versions import Delta, status_of
 from gzhooks.pipeline.events import Evidence
 from gzhooks.runs.checks import last_line
+from gzhooks.signing.trust import Distrust
 
 
 class ReportedFile(Struct, frozen=True):
@@ -36,6 +38,20 @@ class ReportedCheck(Struct, frozen=True):
     last_line: str
 
 
+class ReportedAttestation(Struct, frozen=True):
+    attestor: str | None
+    second: bool
+    via: str | None
+    # Whom the signature names, and its key. Both are None if it is not signed.
+    signer: str | None
+    key: str | None
+    # Whether the signers file at the base vouches for the signature, and if not, why.
+    trusted: bool
+    reason: str | None
+    # What a hardware key says of itself. None for any other, or without trust.
+    touched: bool | None
+
+
 class ReportedRun(Struct, frozen=True):
     obpi_id: str
     title: str | None
@@ -46,6 +62,7 @@ class ReportedRun(Struct, frozen=True):
     # `human`, `self-close-exception`, `another tool`, or None.
     attestation: str | None
     attestors: list[str]
+    attestations: list[ReportedAttestation]
     files: list[ReportedFile]
     checks: list[ReportedCheck]
     widened: list[str]
@@ -61,14 +78,15 @@ class RangeReport(Struct, frozen=True):
     problems: list[CommitProblem]
 
 
-def report_on(folder: str, tip: str, bases: list[str]) -> RangeReport:
+def report_on(folder: str, tip: str, bases: list[str], signers: int) -> RangeReport:
     """The problems are those of an audit that requires completed runs."""
     runs, unattested = [], []
-    with examined(folder, tip, bases, next(iter(bases), None), True) as found:
-        audit, accounts = found
-        for account in accounts:
+    demands = Demands(complete=True, signers=signers)
+    with examined(folder, tip, bases, next(iter(bases), None), demands) as found:
+        audit, projects = found
+        for account, signatures in projects:
             claims = _claims(account)
-            runs += [_run(account, claim) for claim in claims]
+            runs += [_run(account, signatures, claim) for claim in claims]
             unattested += _unattested(account, claims)
     return RangeReport(
         audit.commits, runs, unattested, audit.exceptions, audit.problems
@@ -92,7 +110,9 @@ def _claims(account: Account) -> list[RunInTree]:
     return [*completed.values(), *worked_on]
 
 
-def _run(account: Account, claim: RunInTree) -> ReportedRun:
+def _run(account: Account, signatures: Signatures, claim: RunInTree) -> ReportedRun:
+    attestations = [_attestation(each) for each in _checked(signatures, claim)]
+    attestors = (each.attestor for each in attestations if each.attestor)
     run, root = claim.run, claim.snapshot.project.root
     word = run.attestation.evidence if run.attestation and run.attested else Evidence()
     is_followed = run.followed and run.ending
@@ -103,7 +123,8 @@ def _run(account: Account, claim: RunInTree) -> ReportedRun:
         outcome=run.ending or run.stage,
         commit=claim.commit if run.ending else None,
         attestation="another tool" if is_followed else word.attestation,
-        attestors=[word.attestor] if word.attestor else [],
+        attestors=list(dict.fromkeys(attestors)),
+        attestations=attestations,
         files=_attested_files(account, claim) if run.ending else [],
         checks=[
             ReportedCheck(
@@ -113,6 +134,31 @@ def _run(account: Account, claim: RunInTree) -> ReportedRun:
         ],
         widened=run.widening,
         left_out=word.left_out,
+    )
+
+
+def _checked(signatures: Signatures, claim: RunInTree) -> list[CheckedAttestation]:
+    """A report is still of use where ssh-keygen, or the first commit, is missing."""
+    try:
+        return signatures.checked(claim)
+    except GzError as error:
+        cause = error.message.removesuffix(".")
+        doubt = Distrust("UNKNOWN_SIGNER", f"it cannot be checked here ({cause})")
+        unchecked = signatures.attestations(claim)
+        return [CheckedAttestation(each, doubt) for each in unchecked]
+
+
+def _attestation(checked: CheckedAttestation) -> ReportedAttestation:
+    word, doubt, use = checked.attestation.word, checked.doubt, checked.key_use
+    return ReportedAttestation(
+        attestor=word.attestor,
+        second=checked.attestation.is_second,
+        via=word.via,
+        signer=word.signature.principal if word.signature else None,
+        key=use.key.fingerprint if use else None,
+        trusted=doubt is None,
+        reason=doubt.reason if doubt else None,
+        touched=use.touched if use and doubt is None else None,
     )
 
 

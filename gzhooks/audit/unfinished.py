@@ -7,7 +7,7 @@ that work should arrive only once a human has attested it.
 from contextlib import suppress
 
 from gzhooks.audit.findings import CommitProblem
-from gzhooks.audit.history import examined
+from gzhooks.audit.history import Demands, examined
 from gzhooks.change.account import Account
 from gzhooks.change.ledgers import active
 from gzhooks.errors import GzError
@@ -17,8 +17,8 @@ from gzhooks.text import listed
 
 def unfinished_work(folder: str, tip: str, excluded: list[str]) -> list[CommitProblem]:
     """One problem for each project in which the commits leave such work."""
-    with examined(folder, tip, excluded, None, False) as (_, accounts):
-        return list(filter(None, map(_problem, accounts)))
+    with examined(folder, tip, excluded, None, Demands()) as (_, projects):
+        return list(filter(None, (_problem(each.account) for each in projects)))
 
 
 def _problem(account: Account) -> CommitProblem | None:

@@ -6,7 +6,7 @@ which content a chain of links leads to, and whether a refused commit was made u
 
 from functools import cached_property
 
-from gzhooks.change.chain import Chains
+from gzhooks.change.chain import Chains, Passage
 from gzhooks.change.snapshots import Snapshot
 from gzhooks.change.steps import ProjectCommit, Projects
 from gzhooks.change.tally import Tally
@@ -24,14 +24,17 @@ class Account:
         judge: str | None,
         *,
         trusts_set_up: bool,
+        afresh: bool = False,
     ) -> None:
         """`judge` is the commit whose config applies to what forks before set-up.
 
         If the range sets the project up, its chains begin at that commit. Without
         `trusts_set_up` they begin just before it, so that a review shows its work.
+        With `afresh` they take no link, so that a review shows all that differs.
         """
         self._projects, self._span, self._folder = projects, span, folder
         self._judge, self._trusts_set_up = judge, trusts_set_up
+        self._afresh = afresh
         self.tally = Tally(span)
         self._chains: dict[str, Chains] = {}
 
@@ -92,12 +95,23 @@ class Account:
             self._chains[path] = Chains(
                 roots=[start.version(path) for start in self.starts],
                 before_set_up=[snapshot.version(path) for snapshot in earlier],
-                links=self.tally.links.get(path, []),
+                links=[] if self._afresh else self.tally.links.get(path, []),
                 moves=self.tally.moves.get(path, []),
                 tip=self.whole.after.version(path),
                 patch_hashes=self._projects.trials.patch_hashes,
             )
         return self._chains[path]
+
+    def chains_along(self, path: str, links: list[Passage]) -> Chains:
+        """The chains that only these links make, trusting nothing in the range."""
+        return Chains(
+            roots=[start.version(path) for start in self.whole.before],
+            before_set_up=[],
+            links=links,
+            moves=self.tally.moves.get(path, []),
+            tip=self.whole.after.version(path),
+            patch_hashes=self._projects.trials.patch_hashes,
+        )
 
     def forgives(self, path: str, commit: str, code: str) -> bool:
         """Whether the range makes up for a commit that was refused over this path."""

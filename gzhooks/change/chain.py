@@ -44,6 +44,8 @@ class Passage(Struct, frozen=True, kw_only=True):
     patches: tuple[str, ...] = ()
     # Versions that a chain must also have reached.
     needs: tuple[Version, ...] = ()
+    # For one of our runs, the hash of the event that completes it.
+    completion: str | None = None
 
 
 class Move(Struct, frozen=True):

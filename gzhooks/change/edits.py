@@ -18,11 +18,13 @@ def account_since(
     head: str | None,
     bases: list[str],
     judge: str | None,
+    *,
+    afresh: bool,
 ) -> Account:
     """The account of one project's commits from `bases` to `head`."""
     span = read_range(objects, head, bases)
     projects = Projects(objects, trials, (*span.boundary, *filter(None, [judge])))
-    account = Account(projects, span, folder, judge, trusts_set_up=False)
+    account = Account(projects, span, folder, judge, trusts_set_up=False, afresh=afresh)
     for step in projects.walk(span, judge):
         if step.folder == folder:
             account.tally.enter(step)
@@ -39,6 +41,11 @@ class DraftEdit(NamedTuple):
     own: Delta
     # From the merge base, if earlier attested edits lead from there to `own`.
     whole: Delta | None
+
+    @property
+    def earlier(self) -> Delta | None:
+        """What those earlier edits did."""
+        return Delta(self.whole.before, self.own.before) if self.whole else None
 
 
 def draft_edits(
@@ -80,12 +87,14 @@ def _accounted(
 
 def with_patches(trials: Trials, drafts: dict[str, DraftEdit]) -> list[Edit]:
     """The edits in order of path, each with its hashes and its counts of lines."""
-    deltas = [delta for draft in drafts.values() for delta in draft if delta]
+    deltas = [
+        delta for draft in drafts.values() for delta in (*draft, draft.earlier) if delta
+    ]
     summaries = dict(zip(deltas, trials.patch_summaries(deltas), strict=True))
     edits = []
-    for path in sorted(drafts):
-        own, whole = drafts[path]
-        patch, added, removed = summaries[own]
-        whole_patch = summaries[whole].hash if whole else None
-        edits.append(Edit(path, *own, patch, whole_patch, added, removed))
+    for path, draft in sorted(drafts.items()):
+        patch, added, removed = summaries[draft.own]
+        whole = summaries[draft.whole].hash if draft.whole else None
+        earlier = summaries[draft.earlier].hash if draft.earlier else None
+        edits.append(Edit(path, *draft.own, patch, whole, added, removed, earlier))
     return edits

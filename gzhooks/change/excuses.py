@@ -31,6 +31,7 @@ class Excuse(Struct, frozen=True):
         "attested-later",
         "warning",
         "config",
+        "signers",
         "conflict",
     ]
     detail: str

@@ -19,10 +19,11 @@ from gzhooks.ledger.fold import LedgerState, fold
 from gzhooks.ledger.rows import Damage
 from gzhooks.ledger.scan import RELEVANT
 from gzhooks.pipeline import ids
-from gzhooks.pipeline.events import Entry, Event
+from gzhooks.pipeline.attestations import completes, completions
+from gzhooks.pipeline.events import Entry
 from gzhooks.pipeline.followed import Row
 from gzhooks.pipeline.history import History, trace
-from gzhooks.pipeline.state import ENDINGS, Obpi, Run, evolve
+from gzhooks.pipeline.state import Obpi
 
 # The OBPIs with an active run or a conflict, by id.
 Unfinished = dict[str, Obpi]
@@ -122,7 +123,9 @@ def completed(step: ProjectCommit) -> list[RunInTree]:
     """
     new = list(intact(step.new_lines))
     claims: list[RunInTree] = []
-    endings = [row.event for row in new if isinstance(row, Entry) and _ends(row.event)]
+    endings = [
+        row.event for row in new if isinstance(row, Entry) and completes(row.event)
+    ]
     for obpi_id in sorted({event.id for event in endings}):
         claims += _completed_here(step, obpi_id)
     times = {row.ts for row in new if isinstance(row, Row) and _is_foreign(row)}
@@ -142,9 +145,13 @@ def has_completion(snapshot: Snapshot, claim: RunInTree) -> bool:
     )
 
 
-def _ends(event: Event) -> bool:
-    """This goes by name, since an event from a newer version can complete a run too."""
-    return ENDINGS.get(event.kind) == "completed"
+def history_in(snapshot: Snapshot, obpi_id: str) -> History:
+    project = snapshot.project
+    number = ids.number(obpi_id).encode()
+    rows: list[Entry | Row] = []
+    for name in {*project.ledgers, project.ledger_for(obpi_id)}:
+        rows += intact(lines_holding(snapshot.read(name) or b"", number))
+    return trace(obpi_id, _entries_of(obpi_id, rows))
 
 
 def _completed_here(step: ProjectCommit, obpi_id: str) -> Iterator[RunInTree]:
@@ -156,7 +163,7 @@ def _completed_here(step: ProjectCommit, obpi_id: str) -> Iterator[RunInTree]:
         history = trace(obpi_id, entries)
     fresh = _first_seen_here(step, entries)
     attested_earlier: set[str] = set()
-    for event, run in _completions(history):
+    for event, run in completions(history):
         if event.payload_hash in fresh:
             yield RunInTree(
                 step,
@@ -176,22 +183,6 @@ def _first_seen_here(step: ProjectCommit, entries: list[Entry]) -> set[str]:
     for came, went in step.event_changes:
         fresh = {key for key in fresh - went if came[key] >= copies[key]}
     return fresh
-
-
-def _completions(history: History) -> Iterator[tuple[Event, Run]]:
-    """Each event that completes a run, on any side of a conflict, with that run."""
-    events = {entry.event.payload_hash: entry.event for entry in history.entries}
-    lineages = [side.lineage for side in history.obpi.sides]
-    path = tuple(entry.event.payload_hash for entry in history.path)
-    seen = set()
-    for lineage in lineages or [path]:
-        run = None
-        for key in lineage:
-            was_active = run is None or not run.ending or run.needs_upgrade
-            run = evolve(run, events[key])
-            if run and was_active and _ends(events[key]) and key not in seen:
-                seen.add(key)
-                yield events[key], run
 
 
 def _completed_elsewhere(step: ProjectCommit, times: set[str]) -> Iterator[RunInTree]:

@@ -48,6 +48,7 @@ def run_links(claim: RunInTree, unclaimed: NewVersions, position: int) -> Links:
             position=position,
             after=after,
             from_anywhere=True,
+            completion=claim.completion,
         )
 
     evidence = claim.run.attested
@@ -75,6 +76,7 @@ def _edit_links(claim: RunInTree, position: int) -> Links:
             before=edit.before,
             after=edit.after,
             patches=tuple(filter(None, (edit.patch, edit.whole_patch))),
+            completion=claim.completion,
         )
         yield path, link
 

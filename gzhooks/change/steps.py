@@ -73,7 +73,10 @@ class ProjectCommit:
         """`by` has a config to go by in place of the one that judges the commit."""
         if not _compile_patterns((by or self.project).config.guarded).covers(path):
             return False
-        in_ledger = self.project.is_ledger(path) or self.after.project.is_ledger(path)
+        # A commit that calls a source folder its ledger frees none of the source.
+        in_ledger = self.project.is_ledger(path) or (
+            path.endswith(".jsonl") and self.after.project.is_ledger(path)
+        )
         return not (in_ledger or is_cache(path) or path in _control_files())
 
     def guarded(self) -> NewVersions:

@@ -27,6 +27,12 @@ GROUPS = {
         "report": "Describe a range of commits in Markdown, for its reviewer",
         "audit": "Apply the commit checks to a range of commits",
     },
+    "Signatures": {
+        "signers add": "Let a person's SSH key sign attestations",
+        "signers list": "List the keys that can sign",
+        "signers remove": "Take a key, or a person's keys, away",
+        "obpi export": "Print an OBPI's signed attestations for other tools",
+    },
     "Setting up": {
         "init": "Set up this repository",
         "doctor": "Check that the hooks, settings and ledger work",

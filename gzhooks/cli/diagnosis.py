@@ -1,4 +1,4 @@
-"""The checks of `gz doctor` that concern no host: config, ledger and markers."""
+"""The checks of `gz doctor` that concern no host: config, ledger, markers and keys."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from gzhooks.config.layout import CONFIG, Project
 from gzhooks.config.load import load_project
 from gzhooks.errors import GzError
+from gzhooks.git.identity import git_settings
 from gzhooks.git.run import project_files
+from gzhooks.git.whereabouts import find_whereabouts
 from gzhooks.hints import upgrade_hint
 from gzhooks.hosts.host import Finding
 from gzhooks.ledger.advice import describe, way_back
@@ -15,6 +17,8 @@ from gzhooks.ledger.pending import Pending
 from gzhooks.ledger.stranded import find_stranded
 from gzhooks.ledger.validate import validate
 from gzhooks.pipeline.scope import compile_patterns
+from gzhooks.signing.choice import Unsigned, choose_key
+from gzhooks.signing.editing import read_signers
 from gzhooks.state.marker_files import follows_from_a_switch
 from gzhooks.state.repair import find_drift
 from gzhooks.text import counted, listed, one_line
@@ -108,3 +112,21 @@ def check_markers(project: Project) -> Iterator[Finding]:
     if not drift:
         message = f"They agree with the ledger: {counted(len(active), 'active run')}."
         yield Finding("markers", "ok", message)
+
+
+def check_signing(project: Project) -> Iterator[Finding]:
+    """Signing may need its owner's touch, so nothing is signed here."""
+    signers, program = read_signers(project), project.program
+    if not signers.exists:
+        return
+    if signers.unreadable:
+        fix = f"Delete them, and add their keys with `{program.add_signer()}`."
+        yield Finding("signing", "warning", signers.describe_unreadable(), fix)
+    top = find_whereabouts(project.root).top
+    signer = choose_key(top, git_settings(project.root), signers)
+    if isinstance(signer, Unsigned):
+        message = f"Your attestations are not signed: {signer.reason}"
+        fix = f"Run `{program.add_signer()}` with your key, and follow its advice."
+        yield Finding("signing", "warning", message, fix)
+    else:
+        yield Finding("signing", "ok", f"You sign as {signer}.")

@@ -7,7 +7,12 @@ mention a person, nor link to anything.
 import re
 from collections.abc import Iterable, Iterator
 
-from gzhooks.audit.report import RangeReport, ReportedFile, ReportedRun
+from gzhooks.audit.report import (
+    RangeReport,
+    ReportedAttestation,
+    ReportedFile,
+    ReportedRun,
+)
 from gzhooks.change.excuses import Excuse
 from gzhooks.text import counted, listed, one_line
 from gzhooks.views.times import duration
@@ -15,6 +20,12 @@ from gzhooks.views.times import duration
 # GitHub takes 65,536 characters in a pull request's description.
 _MOST_ROWS = 50
 _LONGEST_SPAN = 300
+# By what the signature says of a touch.
+_KEYS = {
+    True: "a hardware key that says it was touched",
+    False: "a hardware key that was **not touched**",
+    None: "a key that records no touch",
+}
 
 
 def as_markdown(report: RangeReport) -> str:
@@ -52,6 +63,8 @@ def _summary(report: RangeReport) -> str:
 def _run(run: ReportedRun) -> Iterator[str]:
     yield f"### {_code(run.title or run.obpi_id)}"
     facts = [f"{_code(run.obpi_id)} {_standing(run)}"]
+    if any(each.signer is not None for each in run.attestations):
+        facts += map(_signature, run.attestations[:_MOST_ROWS])
     if run.widened:
         patterns = ", ".join(map(_code, run.widened[:_MOST_ROWS]))
         facts.append(f"**The scope was widened:** {patterns}{_more(run.widened)}")
@@ -81,6 +94,17 @@ def _standing(run: ReportedRun) -> str:
     elif run.attestation == "another tool":
         how = "by another tool, which keeps its own evidence"
     return f"is completed in {str(run.commit)[:10]}, {how}"
+
+
+def _signature(attestation: ReportedAttestation) -> str:
+    if attestation.signer is None:
+        return f"**Not signed** by {_code(str(attestation.attestor))}"
+    signer = _code(attestation.signer)
+    if attestation.reason:
+        reason = _code(attestation.reason)
+        return f"**The signature of {signer} does not count:** {reason}"
+    key = _KEYS[attestation.touched]
+    return f"Signed by {signer}, with {key}: {_code(str(attestation.key))}"
 
 
 def _files(files: list[ReportedFile], *, say_guarded: bool) -> str:

@@ -1,6 +1,7 @@
 """A range of commits, as typed on the command line."""
 
 import os
+from argparse import Namespace
 from typing import NamedTuple
 
 from gzhooks.cli.console import Parser
@@ -20,6 +21,30 @@ class TypedRange(NamedTuple):
 def add_range(parser: Parser) -> None:
     text = "the commits; HEAD alone is its whole history"
     parser.add_argument("range", metavar="BASE..HEAD", help=text)
+
+
+def add_signing_options(parser: Parser) -> None:
+    parser.add_argument(
+        "--require-signed",
+        action="store_true",
+        help="demand, for each guarded change, a signature that BASE trusts",
+    )
+    parser.add_argument(
+        "--signers", type=int, metavar="N", help="demand that of N people (default 1)"
+    )
+
+
+def signers_demanded(parser: Parser, args: Namespace) -> int:
+    """0 if no signature is demanded. `--signers` alone demands them too."""
+    if args.signers is None and not args.require_signed:
+        return 0
+    if args.signers is not None and args.signers < 1:
+        parser.error("--signers is 1 or more")
+    if ".." not in args.range:
+        parser.error(
+            "signatures are trusted by BASE, so give a range such as main..HEAD"
+        )
+    return int(args.signers or 1)
 
 
 def resolve_range(parser: Parser, typed: str) -> TypedRange:

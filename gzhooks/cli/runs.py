@@ -51,6 +51,15 @@ def add_optional_id(parser: Parser, default: str = "your active run") -> None:
     )
 
 
+def add_change_option(parser: Parser) -> None:
+    parser.add_argument(
+        "--change",
+        type=words,
+        metavar="HASH",
+        help="an earlier completed run of the OBPI, by the hash of its change",
+    )
+
+
 def add_timeout_option(parser: Parser, text: str) -> None:
     parser.add_argument("--timeout", type=float, metavar="SECONDS", help=text)
 

@@ -11,6 +11,7 @@ from msgspec import Struct
 from gzhooks.hints import Program
 
 CONFIG = ".gzkit/hooks.toml"
+SIGNERS = ".gzkit/signers"
 CACHE = ".gzkit/cache"
 # A repair rewrites this file, so that the watch does not take it for tampering.
 MENDED = f"{CACHE}/mended"
@@ -42,6 +43,7 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True
     ledger: str = OWN_LEDGER
     single_commit: bool = False
     waive_humans: bool = False
+    verify_on_stop: bool = False
 
 
 class Project(Struct, frozen=True, array_like=True):
@@ -104,13 +106,13 @@ def is_cache(relative: str) -> bool:
 
 
 def control_files() -> tuple[str, ...]:
-    """The files that can switch the gate off.
+    """The files that can switch the gate off, or that say who may approve.
 
     The index keeps this list for the gate.
     """
     from gzhooks.agents import known_agents
 
-    files = [CONFIG]
+    files = [CONFIG, SIGNERS]
     for agent in known_agents():
         files += agent.control_files
     return tuple(files)

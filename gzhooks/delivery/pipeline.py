@@ -4,6 +4,7 @@ Delivery records live in a file of their own, so draining adds no event.
 """
 
 import os
+from collections.abc import Sequence
 
 import msgspec
 from msgspec import Struct
@@ -17,6 +18,7 @@ from gzhooks.delivery.outbox.model import Parcel, Stream
 from gzhooks.errors import GzError
 from gzhooks.hints import Hint, NextCommand
 from gzhooks.ledger.fold import read_all
+from gzhooks.pipeline.attestations import second_word
 from gzhooks.pipeline.events import Entry
 from gzhooks.pipeline.history import History
 
@@ -104,7 +106,7 @@ class LedgerOutbox:
 
     def _stream(self, history: History, records: dict[journal.Key, Delivery]) -> Stream:
         if not history.obpi.sides:
-            return Stream(_parcels(history.path, records))
+            return Stream(_parcels(_to_deliver(history), records))
         # No side is the truth yet, so one undelivered event stands for all that wait.
         waiting = [
             p
@@ -116,21 +118,31 @@ class LedgerOutbox:
         return Stream([replace(parcel, after=0) for parcel in waiting[:1]], conflict)
 
 
+def _to_deliver(history: History) -> list[Entry]:
+    """Two reviewers' attestations are siblings, so only one of them is on the path."""
+    on_path = {entry.event.payload_hash for entry in history.path}
+    return [
+        entry
+        for entry in history.entries
+        if entry.event.payload_hash in on_path or second_word(entry.event)
+    ]
+
+
 def _parcels(
-    entries: tuple[Entry, ...], records: dict[journal.Key, Delivery]
+    entries: Sequence[Entry], records: dict[journal.Key, Delivery]
 ) -> list[Parcel]:
     # By hash, not by counting: the event that settles a conflict may skip revisions.
-    revisions = {None: 0} | {
-        entry.event.payload_hash: entry.event.revision for entry in entries
-    }
-    return [
-        Parcel(
+    present = {None, *(entry.event.payload_hash for entry in entries)}
+    parcels: list[Parcel] = []
+    for event in (entry.event for entry in entries):
+        last = parcels[-1].revision if parcels else 0
+        parcel = Parcel(
             event.event_id,
             event.payload_hash,
             event.kind,
             event.revision,
-            after=revisions.get(event.prev, -1),
+            after=last if event.prev in present else -1,
             delivery=records.get((event.event_id, event.payload_hash), PENDING),
         )
-        for event in (entry.event for entry in entries)
-    ]
+        parcels.append(parcel)
+    return parcels

@@ -3,9 +3,10 @@
 import os
 from collections.abc import Iterable
 
+from gzhooks.config.layout import SIGNERS
 from gzhooks.errors import GzError
 from gzhooks.gate import ADVISE, ASK, DENY, Verdict
-from gzhooks.gate.reasons import refusal
+from gzhooks.gate.reasons import control_file, refusal
 from gzhooks.gate.shell import effect
 from gzhooks.gate.writes import Gate
 from gzhooks.hints import Program
@@ -48,6 +49,8 @@ def judge_act(act: effect.Act, gate: Gate) -> Verdict | None:
             )
             advice = "Stop here, and ask the user to run this in their own terminal:"
             return Verdict(DENY, refusal(what, advice, program.done()))
+        case effect.ChangeSigners():
+            return Verdict(ASK, control_file(SIGNERS))
         case effect.Unhook(by=by):
             what = f"{by} can turn the pipeline's hooks off, so a human decides on it."
             return Verdict(ASK, what)

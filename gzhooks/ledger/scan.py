@@ -18,6 +18,7 @@ from gzhooks.ledger.rows import Damage, damaged, decode_entry, decode_row, is_ch
 from gzhooks.pipeline import gzkit
 from gzhooks.pipeline.events import KIND_PREFIX, KINDS
 from gzhooks.pipeline.followed import Row
+from gzhooks.pipeline.state import ENDINGS
 
 # The rows that can bear on a run.
 RELEVANT = KINDS | gzkit.KINDS
@@ -122,6 +123,9 @@ class Scan:
                     or link.revision != before.revision + 1
                 ):
                     self.irregular.add(link.id)
+                if link.event == "pipeline-resumed" and before.event in ENDINGS:
+                    # A second attestation follows the ending, and leaves it standing.
+                    link.event = before.event
                 self.last[link.id] = link
                 self.chained.setdefault(link.id, []).append(address)
 

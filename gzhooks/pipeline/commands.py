@@ -81,6 +81,15 @@ class Attest(Struct, frozen=True):
     attestor: str
     text: str
     shown: Shown | None = None
+    via: str | None = None
+    # The attestation as it was signed beforehand, if the attestor signs.
+    signed: Evidence | None = None
+
+
+class AttestSecond(Struct, frozen=True):
+    """Add a human's word to a run that is completed."""
+
+    word: Evidence
 
 
 class Sync(Struct, frozen=True):
@@ -121,5 +130,5 @@ class Adopt(Struct, frozen=True):
 
 Command = (
     Start | Reopen | BeginVerify | FinishVerify | ShowEvidence | Attest | Sync
-    | Block | Unblock | Abort | Resolve | Adopt
+    | AttestSecond | Block | Unblock | Abort | Resolve | Adopt
 )  # fmt: skip

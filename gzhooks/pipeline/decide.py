@@ -27,6 +27,8 @@ from gzhooks.pipeline.refusals import (
     refuse,
     require_active,
     require_as_shown,
+    require_as_signed,
+    require_ended,
     require_human,
     require_room,
     require_transition,
@@ -103,6 +105,8 @@ def _rule(at: Situation, command: do.Command) -> list[Event]:
             return _review(at, command.content)
         case do.Attest():
             return _attest(at, command)
+        case do.AttestSecond():
+            return _attest_second(at, command.word)
         case do.Sync():
             return _sync(at, command)
         case do.Block():
@@ -297,8 +301,18 @@ def _attest(at: Situation, command: do.Attest) -> list[Event]:
         attestor=command.attestor,
         text=command.text,
         left_out=(command.shown or command.content).left_out,
+        via=command.via,
     )
-    return _close_ceremony(at, command.content, word)
+    if command.signed:
+        require_as_signed(at, command.signed)
+    return _close_ceremony(at, command.content, command.signed or word)
+
+
+def _attest_second(at: Situation, word: Evidence) -> list[Event]:
+    require_human(at.actor, at.obpi.id, at.program)
+    # To every version, such an event on an active run would take that run up.
+    require_ended(at.obpi, at.program)
+    return [Resumed(resume_stage="sync", evidence=word)]
 
 
 def _sync(at: Situation, command: do.Sync) -> list[Event]:

@@ -70,6 +70,34 @@ class Edit(Struct, frozen=True, omit_defaults=True, gc=False):
     # How many lines the patch adds and removes.
     added: int = 0
     removed: int = 0
+    # With `whole_patch`, the hash of those earlier edits' own patch.
+    earlier_patch: str | None = None
+
+
+class ProjectIdentity(Struct, frozen=True):
+    """What tells one project from another, in all of its clones and forks."""
+
+    # The root of the repository's first-parent history, once there is a commit.
+    first_commit: str | None
+    # The project's folder from the top. It is empty, or ends in a slash.
+    folder: str
+
+
+class SignedBrief(Struct, frozen=True):
+    path: str
+    blob: str
+
+
+class Signature(Struct, frozen=True):
+    """An attestation's signature, and the facts in its statement that no event has."""
+
+    project: ProjectIdentity
+    # The name under which the signers file lists the key.
+    principal: str
+    signed_at: str
+    brief: SignedBrief | None
+    # The armoured signature, as ssh-keygen writes it.
+    sshsig: str = ""
 
 
 class Evidence(Struct, frozen=True, omit_defaults=True):
@@ -92,6 +120,11 @@ class Evidence(Struct, frozen=True, omit_defaults=True):
     others: str | None = None
     # How many such files the attestation leaves out.
     left_out: int = 0
+    # The host in whose conversation the person approved, if not in a terminal.
+    via: str | None = None
+    # For a signed or a second attestation, the hash of the verification's event.
+    verification: str | None = None
+    signature: Signature | None = None
 
 
 class ChangeBase(Struct, frozen=True):
@@ -99,6 +132,8 @@ class ChangeBase(Struct, frozen=True):
 
     commit: str
     ref: str | None = None
+    # The change is all that differs from there, even if it is accounted for.
+    afresh: bool = False
 
 
 class Blocker(Struct, frozen=True):
@@ -183,12 +218,16 @@ class Blocked(Event, frozen=True, tag="pipeline-blocked"):
 
 
 class Resumed(Event, frozen=True, tag="pipeline-resumed"):
-    """Someone takes the run up, clears its blockers or settles its conflict."""
+    """Someone takes the run up, clears its blockers or settles its conflict.
+
+    With `evidence`, they add their attestation to a run that is completed.
+    """
 
     resume_stage: Stage
     cause: Literal["session", "unblocked", "resolved"] = "session"
     previous_session: str | None = None
     discards: tuple[str, ...] = ()
+    evidence: Evidence | None = None
 
 
 class Aborted(Event, frozen=True, tag="pipeline-aborted"):

@@ -98,6 +98,27 @@ def require_as_shown(at: Situation, content: Content, shown: Shown) -> None:
     refuse(at, "STALE_ARTIFACT", message, "To look again:", at.program.done(at.obpi.id))
 
 
+def require_as_signed(at: Situation, signed: Evidence) -> None:
+    """No lock is held while a key waits for its owner, so the run may have moved."""
+    run = require_active(at, "attest")
+    if run.attested:
+        return
+    if run.verification and run.verification.payload_hash == signed.verification:
+        return
+    message = f"{at.obpi.id} was reopened or verified again while you were signing."
+    refuse(at, "STALE_ARTIFACT", message, "To look again:", at.program.done(at.obpi.id))
+
+
+def require_ended(obpi: Obpi, program: Program) -> None:
+    if obpi.active:
+        message = (
+            f"{obpi.id} is at {obpi.active.stage}, "
+            "and only a completed run takes a second attestation."
+        )
+        hint = Hint("Its next step is:", next_command(obpi, program))
+        raise GzError("BAD_STAGE", message, hint)
+
+
 def require_room(at: Situation, mode: Mode, allowed_paths: tuple[str, ...]) -> None:
     """In each worktree, one person has one unblocked run.
 

@@ -31,9 +31,11 @@ from gzhooks.runs.evidence import (
     working_content,
 )
 from gzhooks.runs.review import Review, review
+from gzhooks.runs.signer import Signer, find_signer
 from gzhooks.runs.verify import record_objection, verify
 from gzhooks.runs.widen import MOST_PATTERNS, allow
 from gzhooks.runs.workspace import Workspace
+from gzhooks.signing.choice import Unsigned
 from gzhooks.text import listed
 
 # A hook runner may stop at the first hook that changes a file.
@@ -51,6 +53,7 @@ class Proposal(Struct, frozen=True):
     objection: Objection | None
     # Unguarded files that the pre-commit hook will put in the commit, unattested.
     added_by_hook: list[str]
+    signer: Signer | Unsigned
 
 
 class Reword(Struct, frozen=True):
@@ -63,8 +66,15 @@ Ask = Callable[[Proposal], Decision]
 
 class Approval:
     def __init__(
-        self, workspace: Workspace, obpi_id: str, ask: Ask, watcher: CheckWatcher
+        self,
+        workspace: Workspace,
+        obpi_id: str,
+        ask: Ask,
+        watcher: CheckWatcher,
+        via: str | None,
     ) -> None:
+        """`via` is the host in whose conversation the human is asked, if any."""
+        self._via = via
         self._workspace, self._session = workspace, workspace.session
         self._obpi_id, self._ask, self._watcher = obpi_id, ask, watcher
         self._program = workspace.project.program
@@ -137,7 +147,8 @@ class Approval:
             whole = messages.with_trailer(message, obpi_id)
             objection = workspace.hooks.objection_to_message(commit, whole)
         attestor, shown = str(self._session.actor.name), review(workspace, obpi_id, run)
-        return Proposal(obpi_id, attestor, shown, message, objection, added)
+        signer = find_signer(workspace)
+        return Proposal(obpi_id, attestor, shown, message, objection, added, signer)
 
     def _outside_the_pipeline(self, names: tuple[bytes, ...], run: Run) -> list[str]:
         project, folder = self._workspace.project, self._workspace.where.folder
@@ -170,7 +181,15 @@ class Approval:
     def _attest(self, proposal: Proposal) -> None:
         shown, text = proposal.review, "Reviewed the evidence."
         seen = Shown(shown.digest, shown.change, len(shown.other_files))
-        attested = attest(self._workspace, self._obpi_id, proposal.attestor, text, seen)
+        attested = attest(
+            self._workspace,
+            self._obpi_id,
+            proposal.attestor,
+            text,
+            proposal.signer,
+            shown=seen,
+            via=self._via,
+        )
         self._events += attested.events
 
     def _not_attested(

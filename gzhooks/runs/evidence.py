@@ -24,8 +24,11 @@ def current_change(workspace: Workspace, run: Run) -> dict[str, DraftEdit]:
     """All in the run's scope that is not yet accounted for."""
     work = workspace.work_tree(run)
     drafts: dict[str, DraftEdit] = {}
+    afresh = run.change_base is not None and run.change_base.afresh
     for baseline in baselines(workspace, run):
-        account = workspace.account(work.head, baseline.bases, baseline.judge)
+        account = workspace.account(
+            work.head, baseline.bases, baseline.judge, afresh=afresh
+        )
         selects = _change_selector(workspace.project, run, account, baseline)
         uncommitted = {
             path: delta for path, delta in work.uncommitted.items() if selects(path)

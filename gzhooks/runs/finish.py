@@ -5,6 +5,7 @@ a human can use it.
 """
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from gzhooks.errors import GzError
 from gzhooks.git.commit import require_no_merge
@@ -17,7 +18,7 @@ from gzhooks.runs.baseline import name_base
 from gzhooks.runs.by_hand import brief_for_changed_files
 from gzhooks.runs.checks import CheckWatcher
 from gzhooks.runs.choice import own_run
-from gzhooks.runs.mend import Mender
+from gzhooks.runs.mend import Mender, brief_for_commits
 from gzhooks.runs.messages import keep_message
 from gzhooks.runs.session import Recorded, Session
 from gzhooks.runs.sync import catch_up, sync, sync_in_one_commit
@@ -30,6 +31,10 @@ class FinishRequest(Struct, frozen=True):
     message: str | None = None
     take_all: bool = False
     base: str | None = None
+    # Attest all that differs from the base, even what is accounted for.
+    afresh: bool = False
+    # The host in whose conversation the human is asked, if not in a terminal.
+    via: str | None = None
 
 
 def finish(
@@ -51,6 +56,11 @@ def finish(
     ) -> Recorded:
         finished = _finish_run(workspace, obpi_id, request, base, ask, watcher)
         return finished.with_earlier(earlier)
+
+    if base and request.afresh:
+        if not _is_at_work(session, first):
+            first = brief_for_commits(session.project, base.commit)
+        return finish_run(str(first), replace(base, afresh=True), [])
 
     if request.message and not request.obpi_id and not _is_at_work(session, first):
         by_hand = brief_for_changed_files(workspace, request.message)
@@ -106,7 +116,7 @@ def _finish_run(
         # Until a merge is committed, the other side's files would pass for the run's.
         again = Hint("Commit or abort it, then run:", project.program.done(obpi_id))
         require_no_merge(workspace.objects, again)
-        approval = Approval(workspace, obpi_id, ask, watcher)
+        approval = Approval(workspace, obpi_id, ask, watcher, request.via)
         events = approval.obtain(base, take_all=request.take_all)
     if project.config.single_commit:
         return sync_in_one_commit(workspace, obpi_id).with_earlier(events)

@@ -4,9 +4,12 @@ That is work which a rebase or a merge altered, which was committed with no run,
 which has changed in the work tree since its run was completed.
 """
 
+from collections.abc import Iterable
+
 from gzhooks.briefs.reader import brief_paths
 from gzhooks.change.account import Account
 from gzhooks.change.edits import unsettled
+from gzhooks.config.layout import Project
 from gzhooks.errors import GzError
 from gzhooks.git.run import head_and_branch
 from gzhooks.hints import Hint
@@ -133,10 +136,16 @@ class Mender:
 
     def _write_brief(self) -> str:
         self._may_write_brief = False
-        project = self._session.project
-        allow = list(project.config.guarded)
-        if not all(map(compile_patterns(allow).covers, self._left)):
-            allow = ["**"]  # The commits changed what is guarded.
-        title = f"Attest what was committed since {(self._start or 'set-up')[:10]}"
-        brief, _ = write_brief(project, BriefRequest(title, allow, [], None, None))
-        return brief.id
+        return brief_for_commits(self._session.project, self._start, self._left)
+
+
+def brief_for_commits(
+    project: Project, start: str | None, paths: Iterable[str] = ()
+) -> str:
+    """Write a brief for all that is guarded, and these paths. Gives its id."""
+    allow = list(project.config.guarded)
+    if not all(map(compile_patterns(allow).covers, paths)):
+        allow = ["**"]  # The commits changed what is guarded.
+    title = f"Attest what was committed since {(start or 'set-up')[:10]}"
+    brief, _ = write_brief(project, BriefRequest(title, allow, [], None, None))
+    return brief.id

@@ -117,6 +117,11 @@ class Session:
         # The situation's OBPI has the scope that a followed run takes from its brief.
         return self._recorded(replace(history, obpi=situation.obpi), events)
 
+    def preview(self, obpi_id: str, command: Command) -> list[Event]:
+        """The events that `record` would append, going by the state as last read."""
+        self.history(obpi_id)
+        return decide(self._situation(obpi_id, None), command)
+
     def rehearse(self, obpi_id: str, command: Command) -> bytes:
         """What `record` would leave in the OBPI's ledger file. This records nothing."""
         with disk.locked(self.project.lock):

@@ -1,5 +1,6 @@
 """An OBPI's events, told as runs: who did what, and the time spent in each stage."""
 
+from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from msgspec import Struct
@@ -7,6 +8,7 @@ from msgspec.structs import replace
 
 from gzhooks.config.layout import Project
 from gzhooks.ledger.committed import commits_holding
+from gzhooks.pipeline.attestations import second_word
 from gzhooks.pipeline.events import (
     Aborted,
     Actor,
@@ -49,7 +51,10 @@ class RunLog(Struct):
 
 def runs_of(history: History) -> list[RunLog]:
     """Oldest first."""
-    own = _split(history.obpi.id, [entry.event for entry in history.path])
+    moves = [each.event for each in history.path if not second_word(each.event)]
+    own = _split(history.obpi.id, moves)
+    for log, run in own:
+        log.events += map(logged, _seconds_of(run, history))
     logs = sorted(
         [*_split(history.obpi.id, list(history.followed)), *own],
         key=lambda pair: pair[0].started_at,
@@ -64,6 +69,15 @@ def runs_of(history: History) -> list[RunLog]:
     if history.obpi.sides and own:
         own[-1][0].outcome = "conflict"
     return [log for log, _ in logs]
+
+
+def _seconds_of(run: Run, history: History) -> Iterator[Event]:
+    """A second attestation may come long after its run, and on any branch."""
+    verified = run.verification.payload_hash if run.verification else ""
+    for entry in history.entries:
+        word = second_word(entry.event)
+        if word and word.verification == verified:
+            yield entry.event
 
 
 def name_commits(project: Project, logs: list[RunLog]) -> None:
@@ -141,7 +155,9 @@ def _summary(event: Event) -> str:
         case StageEntered():
             return f"entered {event.stage}"
         case StageCompleted() if event.evidence.attestation == "human":
-            return f"attested by {event.evidence.attestor}: {event.evidence.text}"
+            return _attested("attested", event.evidence)
+        case Resumed(cause="session", evidence=Evidence() as word):
+            return _attested("also attested", word)
         case StageCompleted() if event.evidence.attestation:
             return "closed its own ceremony (self-close-exception)"
         case StageCompleted():
@@ -168,6 +184,13 @@ def _summary(event: Event) -> str:
         case Completed():
             return "completed"
     return event.kind
+
+
+def _attested(verb: str, word: Evidence) -> str:
+    how = f" in {word.via}" if word.via else ""
+    if word.signature:
+        how += f", signed as {word.signature.principal}"
+    return f"{verb} by {word.attestor}{how}: {word.text}"
 
 
 def _files_in(evidence: Evidence) -> str:

@@ -8,6 +8,7 @@ from functools import cached_property
 from gzhooks.change.account import Account
 from gzhooks.change.edits import account_since
 from gzhooks.change.selection import digest, evidence_selector
+from gzhooks.change.snapshots import Snapshot
 from gzhooks.git.hooks import CommitHooks
 from gzhooks.git.objects import Objects, open_objects
 from gzhooks.git.pinned import Environment
@@ -108,6 +109,10 @@ class Workspace:
         """The project's own tree in a commit."""
         return self.objects.lookup(self.objects.tree_of(commit), self.where.folder)
 
+    def snapshot_at(self, commit: str) -> Snapshot:
+        top = self.objects.tree_of(commit)
+        return Snapshot(self.objects, top, self.where.folder, {})
+
     def between(self, old: str | None, new: str | None, selects: Selector) -> Changes:
         """How the selected files differ between two commits."""
         changes = self.objects.changes(self.tree_at(old), self.tree_at(new))
@@ -121,12 +126,19 @@ class Workspace:
             changes[path] = Delta(changes.get(path, delta).before, delta.after)
         return changes
 
-    def account(self, head: str | None, bases: list[str], judge: str | None) -> Account:
-        key = (head, *bases, judge)
+    def account(
+        self,
+        head: str | None,
+        bases: list[str],
+        judge: str | None,
+        *,
+        afresh: bool = False,
+    ) -> Account:
+        key = (head, *bases, judge, afresh)
         if key not in self._accounts:
             folder = self.where.folder
             self._accounts[key] = account_since(
-                self.objects, self.trials, folder, head, bases, judge
+                self.objects, self.trials, folder, head, bases, judge, afresh=afresh
             )
         return self._accounts[key]
 

@@ -1,11 +1,14 @@
 """The review, for a person to read."""
 
+from collections.abc import Mapping
 from math import ceil
 
-from gzhooks.git.versions import mode_of
+from gzhooks.git.versions import Delta, mode_of, status_of
 from gzhooks.pipeline.events import Edit
 from gzhooks.runs.approval import Proposal
 from gzhooks.runs.review import Review
+from gzhooks.runs.signer import Signer
+from gzhooks.signing.choice import Unsigned
 from gzhooks.text import counted, listed, one_line
 from gzhooks.views.layout import Columns, Paragraph, Phrase, Tone, Toned
 from gzhooks.views.times import duration
@@ -36,7 +39,19 @@ def describe_commit(proposal: Proposal) -> list[Paragraph]:
     elif proposal.added_by_hook:
         warning = Toned("A GIT HOOK WILL ALSO COMMIT, NOT ATTESTED: ", "warning")
         lines.append([warning, listed(proposal.added_by_hook, 50)])
-    return lines
+    return [*lines, *describe_signing(proposal.signer)]
+
+
+def describe_signing(signer: Signer | Unsigned) -> list[Paragraph]:
+    if isinstance(signer, Signer):
+        return [[Toned("You sign as: ", "heading"), str(signer)]]
+    return [_warning("NOT SIGNED", signer.reason)] if signer.reason else []
+
+
+def describe_edits(edits: list[Edit]) -> list[Paragraph]:
+    """The diffstat of a change that was attested earlier."""
+    statuses = {edit.path: status_of(Delta(edit.before, edit.after)) for edit in edits}
+    return _diffstat(statuses, edits)
 
 
 def _checks(review: Review) -> list[Paragraph]:
@@ -57,19 +72,23 @@ def _shortened(text: str) -> str:
 
 def _changes(review: Review) -> list[Paragraph]:
     statuses = review.changed | dict.fromkeys(review.restored, "restored")
+    return _diffstat(statuses, review.edits)
+
+
+def _diffstat(statuses: Mapping[str, str], edits: list[Edit]) -> list[Paragraph]:
     if not statuses:
         text = "NO FILE IN SCOPE CHANGED, other than by work that is accounted for."
         return [Toned(text, "warning")]
-    edits = {edit.path: edit for edit in review.edits}
-    largest = max((edit.added + edit.removed for edit in review.edits), default=0)
+    by_path = {edit.path: edit for edit in edits}
+    largest = max((edit.added + edit.removed for edit in edits), default=0)
     rows: list[list[Phrase]] = []
     for path, status in statuses.items():
-        edit = edits.get(path, Edit(path, None, None))
+        edit = by_path.get(path, Edit(path, None, None))
         counts = _counts(edit.added, edit.removed) if edit.patch else []
         rows.append([_status(status), path, counts, _bar(edit, largest)])
     heading = Toned(f"{counted(len(rows), 'file')} changed in scope:", "heading")
-    added = sum(edit.added for edit in review.edits)
-    removed = sum(edit.removed for edit in review.edits)
+    added = sum(edit.added for edit in edits)
+    removed = sum(edit.removed for edit in edits)
     totals = [" ", *_counts(added, removed)] if largest else []
     return [[heading, *totals], Columns(rows, indent=2)]
 

@@ -4,7 +4,7 @@ import sys
 
 from gzhooks.cli.console import Parser, note, say_json
 from gzhooks.cli.patch import show_patch
-from gzhooks.cli.runs import add_optional_id, open_run
+from gzhooks.cli.runs import add_change_option, add_optional_id, open_run
 from gzhooks.git.display import PatchDisplay
 from gzhooks.git.versions import status_of
 from gzhooks.runs.patch import change_of
@@ -15,6 +15,7 @@ def build_parser() -> Parser:
     parser = Parser("diff", __doc__)
     add_optional_id(parser, "your active run, or else the last that you completed")
     parser.add_argument("--stat", action="store_true", help="show only a diffstat")
+    add_change_option(parser)
     return parser
 
 
@@ -23,7 +24,7 @@ def main(argv: list[str]) -> int:
     session, obpi_id = open_run(args.id, "diff", or_last=True)
     options = ["--stat"] if args.stat else []
     with open_workspace(session) as workspace:
-        changes = change_of(workspace, obpi_id)
+        changes = change_of(workspace, obpi_id, args.change)
         if args.json:
             display = PatchDisplay(workspace.where, workspace.objects, changes)
             patch = display.text(*options).decode(errors="backslashreplace")

@@ -48,6 +48,7 @@ def _examine(project: Project) -> Iterator[Finding]:
         ("config", diagnosis.check_config),
         ("ledger", diagnosis.check_ledger),
         ("markers", diagnosis.check_markers),
+        ("signing", diagnosis.check_signing),
     ]
     for host in all_hosts():
         checks += host.checks()

@@ -34,15 +34,23 @@ def build_parser() -> Parser:
         "--all", action="store_true", help="take the other changed files in too"
     )
     add_base_option(parser)
+    parser.add_argument(
+        "--afresh",
+        action="store_true",
+        help="with --base: attest all that differs, even what is accounted for",
+    )
     return parser
 
 
 def main(argv: list[str]) -> int:
-    args = build_parser().parse_args(argv)
+    parser = build_parser()
+    args = parser.parse_args(argv)
+    if args.afresh and (args.id or not args.base):
+        parser.error("--afresh needs --base, and takes no ID")
     session, obpi_id = open_run(args.id, "done") if args.id else (open_session(), None)
     # As in git, each -m is a paragraph.
     message = "\n\n".join(args.message) or None
-    request = FinishRequest(obpi_id, message, args.all, args.base)
+    request = FinishRequest(obpi_id, message, args.all, args.base, args.afresh)
     with open_workspace(session) as workspace:
         ask = Question(workspace, as_json=args.json)
         recorded = finish(workspace, request, ask, ShowProgress())

@@ -1,9 +1,23 @@
-"""Give a human's word on the evidence. It refuses under an agent."""
+"""Give a human's word on the evidence. It refuses under an agent.
+
+The attestation is signed if .gzkit/signers has your key.
+"""
+
+import os
+from argparse import Namespace
 
 from gzhooks.cli.console import Parser
-from gzhooks.cli.runs import ID_HELP, open_obpi, report, words
+from gzhooks.cli.runs import ID_HELP, add_change_option, open_obpi, report, words
+from gzhooks.hints import Hint, NextCommand
+from gzhooks.pipeline.refusals import require_human
 from gzhooks.runs.ceremony import attest
-from gzhooks.runs.workspace import open_workspace
+from gzhooks.runs.second import Seconder
+from gzhooks.runs.signer import Signer, find_signer
+from gzhooks.runs.workspace import Workspace, open_workspace
+from gzhooks.signing.choice import Unsigned
+from gzhooks.text import one_line
+from gzhooks.views.layout import Paragraph
+from gzhooks.views.review import describe_edits, describe_signing
 
 
 def build_parser() -> Parser:
@@ -13,12 +27,70 @@ def build_parser() -> Parser:
         "--attestor", required=True, type=words, metavar="NAME", help="who attests"
     )
     parser.add_argument("--text", required=True, type=words, help="what they attest")
+    parser.add_argument(
+        "--second",
+        action="store_true",
+        help="add your attestation to a run that is completed",
+    )
+    add_change_option(parser)
     return parser
 
 
 def main(argv: list[str]) -> int:
-    args = build_parser().parse_args(argv)
+    parser = build_parser()
+    args = parser.parse_args(argv)
+    if args.change and not args.second:
+        parser.error("--change goes with --second")
     session, obpi_id = open_obpi(args.id)
     with open_workspace(session) as workspace:
-        recorded = attest(workspace, obpi_id, args.attestor, args.text)
-    return report(session, recorded, args.json)
+        if args.second:
+            return _second(workspace, obpi_id, args)
+        return _first(workspace, obpi_id, args)
+
+
+def _first(workspace: Workspace, obpi_id: str, args: Namespace) -> int:
+    session, program = workspace.session, workspace.project.program
+    require_human(session.actor, obpi_id, program)
+    signer = find_signer(workspace)
+    recorded = attest(workspace, obpi_id, args.attestor, args.text, signer)
+    lines = _if_unsigned(signer)
+    if not recorded.events:
+        advice = (
+            f"Nothing was recorded, as {obpi_id} has had its ceremony. "
+            "To add your attestation to the completed run:"
+        )
+        lines = [Hint(advice, program.attest_second(obpi_id)), ""]
+    return report(session, recorded, args.json, lines)
+
+
+def _second(workspace: Workspace, obpi_id: str, args: Namespace) -> int:
+    seconder = Seconder(workspace, obpi_id, args.attestor)
+    recorded, edits = seconder.attest(args.change, args.text)
+    lines: list[Paragraph] = ["Nothing was recorded, as you have attested this change."]
+    if recorded.events:
+        lines = [
+            f"{one_line(args.attestor)} attests this change too:",
+            *describe_edits(edits),
+            *_if_unsigned(seconder.signer),
+            _commit_hint(workspace, obpi_id),
+        ]
+    program = workspace.project.program
+    for change in seconder.changes_left():
+        advice = (
+            "You have not attested another of its runs on this branch. "
+            f"Read `{program.diff(obpi_id, change)}`, then run:"
+        )
+        lines.append(Hint(advice, program.attest_second(obpi_id, change)))
+    return report(workspace.session, recorded, args.json, [*lines, ""])
+
+
+def _if_unsigned(signer: Signer | Unsigned) -> list[Paragraph]:
+    """Signing announces itself."""
+    return describe_signing(signer) if isinstance(signer, Unsigned) else []
+
+
+def _commit_hint(workspace: Workspace, obpi_id: str) -> Hint:
+    project = workspace.project
+    ledger = os.path.relpath(project.path(project.ledger_for(obpi_id)))
+    commit = NextCommand("git", "commit", "-m", f"Attest {obpi_id}", "--", ledger)
+    return Hint("To share it, commit the ledger, and push:", commit)

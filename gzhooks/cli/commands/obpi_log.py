@@ -64,6 +64,7 @@ def show_one(project: Project, obpi_id: str, as_json: bool) -> int:
     history = fold(project, {obpi_id}).history(obpi_id)
     logs = runs_of(history)
     applied = {entry.event.payload_hash for entry in history.path}
+    applied.update(str(event.payload_hash) for log in logs for event in log.events)
     others = [
         logged(entry.event)
         for entry in history.entries

@@ -3,17 +3,24 @@
 from gzhooks.audit.report import report_on
 from gzhooks.cli.console import Parser, answer
 from gzhooks.cli.markdown import as_markdown
-from gzhooks.cli.ranges import add_range, resolve_range
+from gzhooks.cli.ranges import (
+    add_range,
+    add_signing_options,
+    resolve_range,
+    signers_demanded,
+)
 
 
 def build_parser() -> Parser:
     parser = Parser("report", __doc__)
     add_range(parser)
+    add_signing_options(parser)
     return parser
 
 
 def main(argv: list[str]) -> int:
     parser = build_parser()
     args = parser.parse_args(argv)
-    report = report_on(*resolve_range(parser, args.range))
+    signers = signers_demanded(parser, args)
+    report = report_on(*resolve_range(parser, args.range), signers)
     return answer(args.json, report, as_markdown(report))

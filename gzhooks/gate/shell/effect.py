@@ -54,6 +54,10 @@ class GiveAttestation(Act, frozen=True):
     """`gz obpi attest` or `gz done`."""
 
 
+class ChangeSigners(Act, frozen=True):
+    """`gz signers add` or `remove`."""
+
+
 class Unhook(Act, frozen=True):
     """Turns hooks off for good."""
 

@@ -2,7 +2,14 @@
 
 from collections.abc import Iterator
 
-from gzhooks.gate.shell.effect import Allow, Effect, Enter, GiveAttestation, Unhook
+from gzhooks.gate.shell.effect import (
+    Allow,
+    ChangeSigners,
+    Effect,
+    Enter,
+    GiveAttestation,
+    Unhook,
+)
 from gzhooks.gate.shell.options import split
 from gzhooks.gate.shell.state import UNKNOWN, Shell
 
@@ -14,6 +21,8 @@ def gz(args: list[str], shell: Shell, stdin: str) -> Iterator[Effect]:
     match given.operands:
         case ["done", *_] | ["obpi", "attest", *_]:
             yield GiveAttestation(shell.cwd)
+        case ["signers", "add" | "remove", *_]:
+            yield ChangeSigners(shell.cwd)
         case ["uninstall", *_] if not given.has("--dry-run"):
             yield Unhook(shell.cwd, "`gz uninstall`")
         case ["start", *_] | ["obpi", "new", *_]:

@@ -4,7 +4,7 @@ import os
 import sys
 from typing import NamedTuple
 
-from gzhooks.audit.history import audit
+from gzhooks.audit.history import Demands, audit
 from gzhooks.audit.unfinished import unfinished_work
 from gzhooks.change.excuses import Excuse
 from gzhooks.git.identity import actor_with, git_settings
@@ -31,7 +31,7 @@ def main(arguments: list[str]) -> int:
     for tip, before, ref in updates:
         is_known = before and try_git(".", "cat-file", "-e", before) is not None
         replaced = [str(before)] if is_known else []
-        report = audit(os.getcwd(), tip, on_remote + replaced)
+        report = audit(os.getcwd(), tip, on_remote + replaced, demands=Demands())
         if ref in (f"refs/heads/{name}" for name in trunks):
             # Work in progress may be on the remote already, on a branch of its own.
             for problem in unfinished_work(os.getcwd(), tip, replaced or on_remote):

@@ -1,0 +1,147 @@
+"""`--require-signed`: each guarded change must follow from signed edits alone.
+
+The chains are those of `--require-complete`, made again from only the links that
+enough people signed. No exception is such a link, since anyone can claim one.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from gzhooks.audit.findings import CommitProblem
+from gzhooks.audit.signatures import Signatures
+from gzhooks.change.account import Account
+from gzhooks.change.chain import Passage
+from gzhooks.change.claims import RunInTree
+from gzhooks.change.ledgers import history_in
+from gzhooks.git.versions import blob_of
+from gzhooks.hints import Hint
+from gzhooks.pipeline.attestations import completions
+from gzhooks.pipeline.events import SignedBrief
+from gzhooks.text import listed, one_line
+
+
+class SignedChains:
+    def __init__(
+        self, account: Account, signatures: Signatures, base: str, needed: int
+    ) -> None:
+        self._account, self._whole = account, account.whole
+        self._signatures, self._needed = signatures, needed
+        self._at_base = account.whole.snapshot_at(base)
+        self._runs = _first_completions(account)
+        self._people: dict[tuple[str | None, SignedBrief | None], int] = {}
+
+    def problems(self, already_refused: set[str]) -> Iterator[CommitProblem]:
+        """`already_refused` are the paths that no chain at all leads to."""
+        # By completion, the paths that want only more signatures on that run.
+        short: dict[str | None, list[str]] = defaultdict(list)
+        others = []
+        for path in filter(self._is_guarded, sorted(self._whole.changes)):
+            links = self._account.tally.links.get(path, [])
+            signed = list(self._signed_links(path, links))
+            if self._account.chains_along(path, signed).tip_stands:
+                continue
+            if self._whole.folder + path in already_refused:
+                continue
+            weak = [link for link in links if not self._is_signed(path, link)]
+            if weak and all(map(self._can_be_signed, weak)):
+                for completion in dict.fromkeys(link.completion for link in weak):
+                    short[completion].append(self._whole.folder + path)
+            else:
+                others.append(self._whole.folder + path)
+        for completion, paths in short.items():
+            yield self._too_few(self._runs[completion], paths)
+        if others:
+            yield self._no_signed_edit(others)
+
+    def _is_guarded(self, path: str) -> bool:
+        """A branch can choose an old merge base, so the base's config counts too."""
+        whole, at_base = self._whole, self._at_base
+        is_guarded_now = at_base.is_set_up and whole.is_guarded(path, at_base.project)
+        return is_guarded_now or whole.is_guarded(path)
+
+    def _can_be_signed(self, link: Passage) -> bool:
+        return link.source == "edit" and link.completion in self._runs
+
+    def _is_signed(self, path: str, link: Passage) -> bool:
+        if not self._can_be_signed(link):
+            return False
+        # The one link of a run that is no edit is that of its brief.
+        brief = (
+            SignedBrief(path, str(blob_of(link.after))) if link.from_anywhere else None
+        )
+        key = (link.completion, brief)
+        if key not in self._people:
+            claim = self._runs[link.completion]
+            self._people[key] = self._signatures.people(claim, brief)
+        return self._people[key] >= self._needed
+
+    def _signed_links(self, path: str, links: list[Passage]) -> Iterator[Passage]:
+        """A whole patch includes earlier edits, so it counts only if they do."""
+        signed_patches: set[str] = set()
+        for link in links:
+            if not self._is_signed(path, link):
+                continue
+            edit = self._runs[link.completion].edits.get(path)
+            if edit and edit.earlier_patch not in signed_patches:
+                link = replace(link, patches=(edit.patch,) if edit.patch else ())
+            signed_patches.update(link.patches)
+            yield link
+
+    def _too_few(self, claim: RunInTree, paths: list[str]) -> CommitProblem:
+        people = self._signatures.people(claim)
+        lines = [
+            f"{claim.obpi_id} has {people} of the {self._needed} signers "
+            f"that it needs, for {listed(paths)}."
+        ]
+        codes: list[str] = []
+        for each in self._signatures.checked(claim):
+            if each.doubt:
+                attestor = one_line(str(each.attestation.word.attestor))
+                lines.append(f"{attestor} attested it, but {each.doubt.reason}.")
+                codes.append(each.doubt.code)
+        if not self._signatures.checked(claim):
+            lines.append("It was closed without a human.")
+        if people >= self._needed:
+            lines = [f"The brief of {claim.obpi_id} is not as signed: {listed(paths)}."]
+        code = next(iter(codes), "TOO_FEW_SIGNERS" if people else "NOT_SIGNED")
+        change = claim.run.attested.change if claim.run.attested else None
+        advice = (
+            "Someone who is a signer at the base must review it and run, at the tip:"
+        )
+        hint = Hint(advice, self._whole.program.attest_second(claim.obpi_id, change))
+        return CommitProblem(claim.commit, code, "\n".join(lines), hint, tuple(paths))
+
+    def _no_signed_edit(self, paths: list[str]) -> CommitProblem:
+        message = (
+            f"No signed edits lead to {listed(paths)}. Waivers, reverts, exempt "
+            "authors and runs with no edits on record do not count."
+        )
+        advice = "To review and sign the whole change, a signer must run, at the tip:"
+        done = self._whole.program.done(base=self._account.base, afresh=True)
+        commit = self._whole.commit.id
+        return CommitProblem(
+            commit, "NOT_SIGNED", message, Hint(advice, done), (*paths,)
+        )
+
+
+def _first_completions(account: Account) -> dict[str | None, RunInTree]:
+    """The range's runs by completion, less any that only completes a run once more.
+
+    Anyone can add such an event, and it would use the run's signatures a second time.
+    """
+    used = set()
+    for obpi_id in {claim.obpi_id for claim in account.tally.completed}:
+        for start in account.whole.before:
+            earlier = completions(history_in(start, obpi_id))
+            used |= {
+                run.verification.payload_hash for _, run in earlier if run.verification
+            }
+    runs: dict[str | None, RunInTree] = {}
+    for claim in account.tally.completed:
+        verification = claim.run.verification
+        if claim.completion and verification and verification.payload_hash not in used:
+            used.add(verification.payload_hash)
+            runs[claim.completion] = claim
+    return runs

@@ -1,0 +1,109 @@
+"""A second attestation: another person's word on a run that is completed."""
+
+from gzhooks.change.ledgers import history_in
+from gzhooks.errors import GzError
+from gzhooks.git.run import head_and_branch
+from gzhooks.hints import Hint
+from gzhooks.pipeline.attestations import Attestation, attestations_of, completions
+from gzhooks.pipeline.commands import AttestSecond
+from gzhooks.pipeline.events import Edit, Evidence
+from gzhooks.pipeline.refusals import require_ended, require_human
+from gzhooks.pipeline.state import Run
+from gzhooks.runs.baseline import trunk_baseline
+from gzhooks.runs.patch import completed_run, edits_of, showable_change
+from gzhooks.runs.session import Recorded
+from gzhooks.runs.signer import Signer, find_signer
+from gzhooks.runs.workspace import Workspace
+from gzhooks.signing.choice import Unsigned
+from gzhooks.text import listed
+
+
+class Seconder:
+    """One person, who adds their word to an OBPI's runs."""
+
+    def __init__(self, workspace: Workspace, obpi_id: str, attestor: str) -> None:
+        self._workspace, self._session = workspace, workspace.session
+        self._obpi_id, self._attestor = obpi_id, attestor
+        self._program = workspace.project.program
+        require_human(self._session.actor, obpi_id, self._program)
+        require_ended(self._session.current(obpi_id), self._program)
+        self.signer = find_signer(workspace)
+
+    def attest(self, change: str | None, text: str) -> tuple[Recorded, list[Edit]]:
+        """Attest the run that `change` picks, or the last. Also gives its edits."""
+        session, obpi_id = self._session, self._obpi_id
+        completion, run = completed_run(session, obpi_id, change)
+        attested = run.attested
+        if not (attested and attested.change and run.verification):
+            raise self._afresh(f"{obpi_id} was completed with no edits on record.")
+        edits = self._edits(run)
+        earlier = self._earlier_word(run)
+        if earlier:
+            return Recorded(session.current(obpi_id), [], earlier.event_id), edits
+
+        _, lacking = showable_change(self._workspace, completion, run)
+        if lacking:
+            raise self._afresh(
+                "This clone cannot show you what was attested, as it was rebased or "
+                f"squashed away: {listed(lacking)}."
+            )
+        word = Evidence(
+            attestation="human",
+            attestor=self._attestor,
+            text=text,
+            digest=attested.digest,
+            change=attested.change,
+            verification=run.verification.payload_hash,
+        )
+        session.preview(obpi_id, AttestSecond(word))
+        if isinstance(self.signer, Signer):
+            draft = Attestation(word, run.verification, is_second=True)
+            word = self.signer.sign(draft, run, edits)
+        return session.record(obpi_id, AttestSecond(word)), edits
+
+    def changes_left(self) -> list[str]:
+        """Those of the OBPI's runs on this branch that lack this person's word."""
+        merged = self._merged_completions()
+        return [
+            run.attested.change
+            for event, run in completions(self._session.history(self._obpi_id))
+            if event.payload_hash not in merged
+            and run.attested
+            and run.attested.change
+            and not self._earlier_word(run)
+        ]
+
+    def _earlier_word(self, run: Run) -> Attestation | None:
+        """With a key, only a signature that still counts makes this a repeat."""
+        entries = self._session.history(self._obpi_id).entries
+        for earlier in attestations_of(run, entries):
+            if isinstance(self.signer, Unsigned):
+                if str(earlier.word.attestor).lower() == self._attestor.lower():
+                    return earlier
+            elif self.signer.has_signed(earlier, run, self._edits(run)):
+                return earlier
+        return None
+
+    def _edits(self, run: Run) -> list[Edit]:
+        attested = run.attested or Evidence()
+        return list(edits_of(self._workspace.project, attested).values())
+
+    def _merged_completions(self) -> set[str]:
+        """The completions that the trunk has. On the trunk itself, that is all."""
+        workspace = self._workspace
+        head, branch = head_and_branch(workspace.project.root)
+        baseline = trunk_baseline(workspace, head, branch) if head else None
+        histories = [self._session.history(self._obpi_id)]
+        if baseline:
+            snapshots = map(workspace.snapshot_at, baseline.bases)
+            histories = [history_in(each, self._obpi_id) for each in snapshots]
+        return {
+            event.payload_hash for each in histories for event, _ in completions(each)
+        }
+
+    def _afresh(self, message: str) -> GzError:
+        advice = (
+            "To attest the branch's whole change in a new run, which takes a second:"
+        )
+        hint = Hint(advice, self._program.done(base="TRUNK", afresh=True))
+        return GzError("NOT_VERIFIED", message, hint)

@@ -1,0 +1,116 @@
+"""Signs a human's word, if the signers file has their key.
+
+A key may wait for a passphrase or a touch, so no lock is held here.
+"""
+
+from datetime import UTC, datetime
+
+from msgspec.structs import replace
+
+from gzhooks.config.layout import SIGNERS
+from gzhooks.errors import GzError
+from gzhooks.git.run import git_line
+from gzhooks.git.versions import Delta
+from gzhooks.hints import Hint
+from gzhooks.pipeline.attestations import Attestation
+from gzhooks.pipeline.events import Edit, Evidence, Signature, SignedBrief
+from gzhooks.pipeline.state import Run
+from gzhooks.runs.patch import is_here
+from gzhooks.runs.workspace import Workspace
+from gzhooks.signing.choice import ListedKey, Unsigned, choose_key
+from gzhooks.signing.editing import read_signers
+from gzhooks.signing.keygen import Keygen
+from gzhooks.signing.keys import read_key_use
+from gzhooks.signing.own_key import KEY_SETTING
+from gzhooks.signing.project import identify
+from gzhooks.signing.statement import signed_bytes, statement
+from gzhooks.signing.trust import TIME_FORMAT, Trust
+from gzhooks.text import listed
+
+
+class Signer:
+    def __init__(self, workspace: Workspace, chosen: ListedKey, trust: Trust) -> None:
+        self._workspace, self._chosen, self._trust = workspace, chosen, trust
+        self._key, self._principal = chosen
+
+    def __str__(self) -> str:
+        return str(self._chosen)
+
+    def sign(self, draft: Attestation, run: Run, edits: list[Edit]) -> Evidence:
+        """The draft's word with its signature. It is never given back without one."""
+        self._require_true_patches(draft.verification.id, edits)
+        now = datetime.now(UTC).strftime(TIME_FORMAT)
+        signature = Signature(
+            self._trust.project, self._principal, now, self._brief_of(run)
+        )
+        self._workspace.session.tell(f"Signing as {self}")
+        message = signed_bytes(statement(draft, signature, edits))
+        sshsig = self._key.sign(self._trust.keygen, message)
+        word = replace(
+            draft.word,
+            verification=draft.verification.payload_hash,
+            signature=replace(signature, sshsig=sshsig),
+        )
+        # An audit is too late to learn that the key has expired.
+        doubt = self._trust.doubt(replace(draft, word=word), edits)
+        if doubt:
+            raise GzError(
+                "SIGNING_FAILED",
+                f"Nothing is attested, as no audit would accept it: {doubt.reason}.",
+                f"Correct your line in {SIGNERS}, or name another key in git's "
+                f"{KEY_SETTING}.",
+            )
+        return word
+
+    def has_signed(self, earlier: Attestation, run: Run, edits: list[Edit]) -> bool:
+        """Whether signing again would add nothing to that attestation."""
+        signature = earlier.word.signature
+        if signature is None or signature.principal != self._principal:
+            return False
+        use = read_key_use(signature.sshsig)
+        if use is None or use.key.fingerprint != self._key.fingerprint:
+            return False
+        is_current = signature.brief == self._brief_of(run)
+        return is_current and self._trust.doubt(earlier, edits) is None
+
+    def _brief_of(self, run: Run) -> SignedBrief | None:
+        """A run vouches for a brief that is guarded, so the signature must bind it."""
+        if run.brief is None:
+            return None
+        root, path = self._workspace.project.root, run.brief.path
+        blob = git_line(root, "hash-object", "--", path)
+        return SignedBrief(path, blob) if blob else None
+
+    def _require_true_patches(self, obpi_id: str, edits: list[Edit]) -> None:
+        """A human is shown the blobs, but a signature is carried by the hashes."""
+        workspace = self._workspace
+        deltas = {edit: Delta(edit.before, edit.after) for edit in edits}
+        present = [edit for edit in edits if is_here(workspace, deltas[edit])]
+        hashes = workspace.trials.patch_hashes([deltas[edit] for edit in present])
+        untrue = [
+            edit.path
+            for edit, found in zip(present, hashes, strict=True)
+            if edit.patch != found
+        ]
+        if untrue:
+            message = (
+                "Nothing is attested, as the record gives another patch than the one "
+                f"that is shown for {listed(untrue)}."
+            )
+            reopen = workspace.project.program.reopen(obpi_id)
+            hint = Hint("Find out who edited the ledger. To start over:", reopen)
+            raise GzError("STALE_ARTIFACT", message, hint)
+
+
+def find_signer(workspace: Workspace) -> Signer | Unsigned:
+    signers = read_signers(workspace.project)
+    if not signers.exists:
+        return Unsigned()
+    where, settings = workspace.where, workspace.session.git_settings
+    chosen = choose_key(where.top, settings, signers)
+    if isinstance(chosen, Unsigned):
+        return chosen
+    project = identify(where.top, where.folder, "HEAD", signers)
+    return Signer(
+        workspace, chosen, Trust(Keygen(where.top, settings), signers, project)
+    )

@@ -1,0 +1,1 @@
+"""Signs attestations with SSH keys, and checks them against a signers file."""

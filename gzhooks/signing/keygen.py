@@ -1,0 +1,100 @@
+"""Runs ssh-keygen, or the program that git's `gpg.ssh.program` puts in its place.
+
+The arguments are those that git gives, since that is all that such a program knows.
+"""
+
+import os
+import re
+import subprocess
+import tempfile
+from datetime import UTC, datetime
+from pathlib import Path
+
+from gzhooks import disk
+from gzhooks.errors import GzError
+from gzhooks.text import one_line
+
+NAMESPACE = "gzhooks"
+_PROGRAM_SETTING = "gpg.ssh.program"
+
+
+class SigningFailed(Exception):
+    """Its argument is what the program said."""
+
+
+class Keygen:
+    def __init__(self, top: str, git_settings: dict[str, str]) -> None:
+        """As with git, relative paths start at the top of the work tree."""
+        self._top = top
+        named = git_settings.get(_PROGRAM_SETTING) or "ssh-keygen"
+        self._program = os.path.expanduser(named)
+
+    def sign(self, message: bytes, key: str, *, is_literal: bool) -> str:
+        """`key` is a path or, if it is literal, a public key whose agent can sign."""
+        with tempfile.TemporaryDirectory() as scratch:
+            key_options = ["-f", key]
+            if is_literal:
+                key_options = ["-f", _save(scratch, "key", f"{key}\n".encode()), "-U"]
+            # 1Password would replace an extension with `.sig`, so the name has none.
+            file = _save(scratch, "attestation", message)
+            command = [self._program, "-Y", "sign", "-n", NAMESPACE, *key_options, file]
+            # ssh-keygen asks for a passphrase at a terminal only if that is its input.
+            done = self._run(command, None if os.isatty(0) else b"")
+            signature = disk.read_file(scratch, "attestation.sig")
+        if done.returncode or not signature:
+            raise SigningFailed(_said(done, scratch))
+        return signature.decode(errors="replace").replace("\r", "")
+
+    def objection(
+        self, message: bytes, sshsig: str, signers: str, principal: str, at: datetime
+    ) -> str | None:
+        """None if that text of a signers file let the principal sign, at that time."""
+        with tempfile.TemporaryDirectory() as scratch:
+            allowed = _save(
+                scratch, "signers", signers.encode(errors="surrogateescape")
+            )
+            signature = _save(scratch, "signature", sshsig.encode())
+            command = [self._program, "-Y", "verify", "-n", NAMESPACE, "-f", allowed]
+            command += ["-I", principal, "-s", signature]
+            command.append(f"-Overify-time={at.astimezone(UTC):%Y%m%d%H%M%S}")
+            # The file's dates would otherwise mean another moment on each machine.
+            done = self._run(command, message, TZ="UTC")
+        if done.returncode == 0 and done.stdout.startswith(b"Good"):
+            return None
+        return _said(done, scratch)
+
+    def fingerprint_of(self, path: str) -> str | None:
+        """For a private key, which need not be unlocked. git asks ssh-keygen itself."""
+        done = self._run(["ssh-keygen", "-l", "-f", path], b"")
+        found = re.search(rb"SHA256:\S+", done.stdout)
+        return found[0].decode() if found else None
+
+    def _run(
+        self, command: list[str], stdin: bytes | None, **variables: str
+    ) -> subprocess.CompletedProcess[bytes]:
+        try:
+            return subprocess.run(
+                command,
+                cwd=self._top,
+                input=stdin,
+                capture_output=True,
+                env=os.environ | variables,
+            )
+        except OSError as error:
+            message = f"Cannot run {one_line(command[0])}: {error.strerror}."
+            hint = f"Install OpenSSH 8.8 or later, or correct git's {_PROGRAM_SETTING}."
+            raise GzError("SSH_KEYGEN_MISSING", message, hint) from None
+
+
+def _save(folder: str, name: str, data: bytes) -> str:
+    path = Path(folder, name)
+    path.write_bytes(data)
+    return str(path)
+
+
+def _said(done: subprocess.CompletedProcess[bytes], scratch: str) -> str:
+    """The program's complaint on one line, without our scratch files."""
+    text = done.stderr.decode(errors="replace").replace(f"{scratch}/", "")
+    lines = [line.strip() for line in text.splitlines()]
+    complaints = [line for line in lines if line and line != "Signing file attestation"]
+    return one_line("; ".join(complaints))
