@@ -9,6 +9,7 @@ import pytest
 
 from benchmarks.ledgers import fill
 from benchmarks.report import milliseconds
+from gzhooks.hosts.scripts import hook_command
 from tests.support import BIN, GATE, write_call
 
 pytestmark = pytest.mark.usefixtures("one_core")
@@ -21,7 +22,7 @@ sys.exit(2 if "src" in pathlib.Path(call.get("file_path", "")).parts else 0)
 """
 
 
-def process(project, argv, calls=None, code=0):
+def process(project, argv, calls=None, code=0, says=None):
     """A function that runs the process once more.
 
     Its first run, here, compiles any bytecode.
@@ -32,6 +33,7 @@ def process(project, argv, calls=None, code=0):
         stdin = json.dumps(calls(next(numbers))).encode() if calls else b""
         done = subprocess.run(argv, cwd=project.root, input=stdin, capture_output=True)
         assert done.returncode == code, done.stderr
+        assert says in (None, done.stdout), done.stdout
 
     run()
     return run
@@ -105,5 +107,42 @@ def test_state_as_json(project, tmp_path, worktrees, race, ratio, budget):
         f"gz state --json, {worktrees} other worktrees, against import msgspec",
         ratio(*times.values()),
         at_most=2,
+        detail=milliseconds(times),
+    )
+
+
+def test_state_in_one_line(project, race, ratio, budget):
+    (obpi_id,) = fill(project, 3_000).state()
+    line = f"{obpi_id}: implement\n".encode()
+    times = race(
+        process(project, [BIN / "gzhooks", "state", "--short"], says=line),
+        ROUNDS // 2,
+        msgspec=process(project, [sys.executable, "-c", "import msgspec"]),
+    )
+    budget(
+        "gz state --short, against import msgspec",
+        ratio(*times.values()),
+        at_most=2,
+        detail=milliseconds(times),
+    )
+
+
+@pytest.mark.parametrize("run", ["at work", "announced"])
+def test_the_stop_hook_with_nothing_to_say(project, run, race, ratio, budget):
+    fill(project, 3_000)
+    payload = {"hook_event_name": "Stop", "cwd": str(project.root), "session_id": "a"}
+    command = ["sh", "-c", hook_command("pipeline-stop.py", shared=False)]
+    if run == "announced":
+        project.gz("verify")
+        assert "is ready" in project.run(*command, stdin=json.dumps(payload)).out
+    times = race(
+        process(project, command, lambda n: payload | {"prompt_id": str(n)}, says=b""),
+        ROUNDS // 2,
+        msgspec=process(project, [sys.executable, "-c", "import msgspec"]),
+    )
+    budget(
+        f"stop hook, a run {run}, against import msgspec",
+        ratio(*times.values()),
+        at_most=1.05,
         detail=milliseconds(times),
     )

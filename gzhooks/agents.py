@@ -15,6 +15,14 @@ from typing import NamedTuple
 ANY_AGENT_VARIABLE = "AI_AGENT"
 
 
+class ApprovalCommand(NamedTuple):
+    """What a person types in an agent's own prompt, in place of `gz done`."""
+
+    typed: str
+    # The project's file that gives the agent this command.
+    file: str
+
+
 class Agent(NamedTuple):
     # How events name it.
     name: str
@@ -33,6 +41,7 @@ class Agent(NamedTuple):
     ide_sets_variable: bool = False
     # More variables that the agent's commands have, and that such a terminal lacks.
     other_variables: tuple[str, ...] = ()
+    approval: ApprovalCommand | None = None
 
 
 def host_modules(name: str) -> list[ModuleType]:
@@ -82,6 +91,21 @@ def running_agent() -> tuple[str | None, str | None]:
     # A host may set only the common variable, and still give its session.
     sessions = filter(None, map(_session, known_agents()))
     return name, next(sessions, None)
+
+
+def running_agents_approval() -> ApprovalCommand | None:
+    name, _ = running_agent()
+    approvals = (agent.approval for agent in known_agents() if agent.name == name)
+    return next(approvals, None)
+
+
+def act_as_the_person() -> None:
+    """For a hook that a person called. git's hooks then take it for that person too."""
+    names = [ANY_AGENT_VARIABLE]
+    for agent in known_agents():
+        names += [agent.variable, agent.session_variable or "", *agent.other_variables]
+    for name in filter(None, names):
+        os.environ.pop(name, None)
 
 
 def _is_a_persons_terminal(agent: Agent) -> bool:

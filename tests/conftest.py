@@ -1,10 +1,12 @@
 import os
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from tests.audit.support import configure
+from tests.signing.support import KeyHolder
 from tests.support import BIN, CHECKOUT, Repo, isolate
 
 
@@ -57,6 +59,16 @@ def any_commits(project, request):
         project.commits_per_run = 2
         configure(project, single_commit="false")
     return project
+
+
+@pytest.fixture(scope="session")
+def keys(tmp_path_factory):
+    """Three people, each with a throw-away key."""
+    if not shutil.which("ssh-keygen"):
+        pytest.skip("needs ssh-keygen")
+    folder = tmp_path_factory.mktemp("keys")
+    people = {name: KeyHolder.create(folder, name) for name in ("one", "two", "three")}
+    return SimpleNamespace(**people)
 
 
 @pytest.fixture

@@ -47,6 +47,9 @@ INHERITED = (
     "VISUAL",
     "PAGER",
     "LESS",
+    "SSH_",
+    "DISPLAY",
+    "WAYLAND_DISPLAY",
     # gzkit runs `uv sync`, which would empty the environment that the tests run in.
     "UV_PROJECT_ENVIRONMENT",
 )

@@ -6,7 +6,7 @@ from gzhooks.config.layout import Project
 from gzhooks.gate.reasons import stray_marker
 from gzhooks.hints import Hint, NextCommand, Program, gzkit_command
 from gzhooks.pipeline.scope import describe
-from gzhooks.state.advice import id_to_type, next_step
+from gzhooks.state.advice import id_to_type, most_urgent, next_step
 from gzhooks.state.elsewhere import RunElsewhere
 from gzhooks.state.index import Marker
 from gzhooks.state.marker_files import is_idle, marker_paths
@@ -54,23 +54,12 @@ def overview(
     ]
     if not own:
         return [*lines, "You have no active run.", start]
-    # Of equals, the one that is here and was updated last wins.
-    urgent = max(reversed(own), key=_urgency)
+    urgent = most_urgent(own)
     is_attested = urgent.next_command == str(program.sync(urgent.obpi_id))
     if is_attested and project.config.single_commit:
         return [*lines, Hint("To commit it:", program.done(urgent.obpi_id))]
     typed_id = id_to_type(urgent, own) if urgent in here else urgent.obpi_id
-    return [*lines, next_step(urgent, program, typed_id)]
-
-
-def _urgency(marker: Marker) -> tuple[bool, ...]:
-    details = marker.gzhooks
-    return (
-        not details.needs_upgrade,
-        bool(details.conflict),
-        marker.awaits_attestation,
-        not marker.blockers,
-    )
+    return [*lines, next_step(urgent, project, typed_id)]
 
 
 def _row(marker: Marker, person: str) -> list[Phrase]:

@@ -6,7 +6,6 @@ from gzhooks.cli.console import note, say
 from gzhooks.cli.patch import show_patch
 from gzhooks.errors import GzError
 from gzhooks.git.editor import edit_message, has_chosen_editor
-from gzhooks.git.versions import Delta
 from gzhooks.runs.approval import Decision, Proposal, Reword
 from gzhooks.runs.workspace import Workspace
 from gzhooks.text import one_line
@@ -41,7 +40,7 @@ class Question:
         while True:
             key = self._read_key(proposal)
             if key == "d":
-                self._show_diff(proposal)
+                show_patch(self._workspace, proposal.review.changes, self._stream)
             elif key == "a" and not proposal.review.can_take_in:
                 note("There is no other file that a change could hold.")
             elif key == "a":
@@ -67,11 +66,6 @@ class Question:
         note("", [*legend, Toned("n", "command"), " stop"])
         reply = _read_line(f"{one_line(question)} [{'/'.join(keys)}/N]").lower()
         return "y" if reply == "yes" else reply
-
-    def _show_diff(self, proposal: Proposal) -> None:
-        edits = proposal.review.edits
-        changes = {edit.path: Delta(edit.before, edit.after) for edit in edits}
-        show_patch(self._workspace, changes, self._stream)
 
     def _edited(self, message: str) -> str:
         """Empty if the human has changed their mind."""

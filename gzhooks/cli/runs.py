@@ -157,7 +157,8 @@ def _standing(session: Session, obpi: Obpi, run: Run) -> list[Paragraph]:
         lines.append(f"Needs: {one_line(action)}")
     marker = marker_for(obpi, program)
     assert marker
-    return [*lines, next_step(marker, program, id_to_type(session, obpi.id))]
+    typed_id = id_to_type(session, obpi.id)
+    return [*lines, next_step(marker, session.project, typed_id)]
 
 
 def report_start(session: Session, recorded: Recorded, as_json: bool) -> int:

@@ -3,15 +3,14 @@
 import os
 from collections.abc import Iterable
 
-from gzhooks.config.layout import SIGNERS
+from gzhooks.config.layout import SIGNERS, Project
 from gzhooks.errors import GzError
 from gzhooks.gate import ADVISE, ASK, DENY, Verdict
 from gzhooks.gate.reasons import control_file, refusal
 from gzhooks.gate.shell import effect
 from gzhooks.gate.writes import Gate
-from gzhooks.hints import Program
 from gzhooks.pipeline.scope import compile_scope
-from gzhooks.state.advice import id_to_type, next_step
+from gzhooks.state.advice import asking_for_approval, id_to_type, next_step
 from gzhooks.state.index import Index, Marker
 from gzhooks.state.person import current_person
 from gzhooks.text import listed
@@ -48,6 +47,7 @@ def judge_act(act: effect.Act, gate: Gate) -> Verdict | None:
                 "so an agent may not give it."
             )
             advice = "Stop here, and ask the user to run this in their own terminal:"
+            advice = asking_for_approval(gate.project, None) or advice
             return Verdict(DENY, refusal(what, advice, program.done()))
         case effect.ChangeSigners():
             return Verdict(ASK, control_file(SIGNERS))
@@ -122,13 +122,13 @@ def _remind_of_runs(index: Index) -> Verdict | None:
     own = [run.marker for run in index.runs if run.marker.counts_for(person)]
     if not own:
         return None
-    reminders = (_reminder(marker, own, index.project.program) for marker in own)
+    reminders = (_reminder(marker, own, index.project) for marker in own)
     return Verdict(ADVISE, "\n".join(reminders))
 
 
-def _reminder(marker: Marker, own: list[Marker], program: Program) -> str:
+def _reminder(marker: Marker, own: list[Marker], project: Project) -> str:
     where = f"{marker.obpi_id} is unfinished: it is at {marker.current_stage}"
     if marker.blockers:
         where += f", and blocked: {listed(marker.blockers, 3)}"
-    hint = next_step(marker, program, id_to_type(marker, own))
+    hint = next_step(marker, project, id_to_type(marker, own))
     return f"{where}. A commit does not complete it. {hint}"

@@ -4,7 +4,7 @@ import os
 import re
 from typing import NamedTuple
 
-from gzhooks.git.run import try_git
+from gzhooks.git.run import git_line, try_git
 
 # git before 2.36 has no `-z` here, so a path is all that comes before the next field.
 _LISTED = re.compile(
@@ -25,6 +25,15 @@ def list_checkouts(root: str) -> list[Checkout]:
         Checkout(os.path.realpath(top), branch or None)
         for top, branch in _LISTED.findall(os.fsdecode(listing))
     ]
+
+
+def main_checkout(root: str) -> str | None:
+    """For a linked worktree, the folder whose local files a host also loads."""
+    if not os.path.isfile(os.path.join(root, ".git")):
+        return None
+    question = ("rev-parse", "--path-format=absolute", "--git-common-dir")
+    folder, git_folder = os.path.split(git_line(root, *question) or "")
+    return folder if git_folder == ".git" else None
 
 
 def linked_name(git_folder: str | None) -> str | None:

@@ -3,7 +3,7 @@
 from gzhooks.config.layout import Project
 from gzhooks.hints import Program
 from gzhooks.pipeline.scope import describe
-from gzhooks.state.advice import id_to_type, next_step
+from gzhooks.state.advice import approval_command, id_to_type, next_step
 from gzhooks.state.index import Marker, read_state
 from gzhooks.state.person import current_person
 from gzhooks.text import counted, listed, one_line
@@ -18,7 +18,7 @@ def briefing(root: str, room: int) -> str:
     person = current_person(root) if index.runs else ""
     markers = [run.marker for run in reversed(index.runs)]
     own = [marker for marker in markers if marker.counts_for(person)]
-    paragraphs = [_own_run(marker, own, program) for marker in own]
+    paragraphs = [_own_run(marker, own, index.project) for marker in own]
     paragraphs += [_teammates_run(each, program) for each in markers if each not in own]
 
     text = "gzhooks: this project's ledger shows unfinished work."
@@ -45,7 +45,7 @@ def _no_run(project: Project) -> str:
     )
 
 
-def _own_run(marker: Marker, own: list[Marker], program: Program) -> str:
+def _own_run(marker: Marker, own: list[Marker], project: Project) -> str:
     in_conflict = marker.gzhooks.conflict
     stage = "in conflict" if in_conflict else f"at {marker.current_stage}"
     lines = [f"{marker.obpi_id} is {stage}."]
@@ -55,8 +55,12 @@ def _own_run(marker: Marker, own: list[Marker], program: Program) -> str:
         "Waiting for a human": marker.required_human_action,
     }
     lines += [f"{name}: {_clip(value)}" for name, value in facts.items() if value]
+    typed_id = id_to_type(marker, own)
+    in_prompt = marker.awaits_attestation and approval_command(project, typed_id)
+    if in_prompt:
+        lines.append(f"They can also type {in_prompt} here, so ask them for that.")
     if not marker.awaits_attestation:
-        lines.append(next_step(marker, program, id_to_type(marker, own)).on_one_line())
+        lines.append(next_step(marker, project, typed_id).on_one_line())
     return "\n".join(lines)
 
 

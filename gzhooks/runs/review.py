@@ -61,6 +61,10 @@ class Review(Struct, frozen=True):
     lines_not_run: list[str]
 
     @property
+    def changes(self) -> Changes:
+        return {edit.path: Delta(edit.before, edit.after) for edit in self.edits}
+
+    @property
     def can_take_in(self) -> list[str]:
         """The changed files outside the scope that a wider one would cover."""
         return can_be_taken_in(sorted({*self.other_files, *self.committed_outside}))

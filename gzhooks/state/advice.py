@@ -1,6 +1,9 @@
 """What to do next with a run, for a reader who has only its marker."""
 
-from gzhooks.hints import Hint, NextCommand, Program, upgrade_hint
+import os
+
+from gzhooks.config.layout import Project
+from gzhooks.hints import Hint, NextCommand, upgrade_hint
 from gzhooks.state.index import Marker
 
 
@@ -9,13 +12,30 @@ def id_to_type(marker: Marker, own: list[Marker]) -> str | None:
     return None if own == [marker] else marker.obpi_id
 
 
-def next_step(marker: Marker, program: Program, typed_id: str | None) -> Hint:
+def most_urgent(markers: list[Marker]) -> Marker:
+    """Of equals, the last in the list wins."""
+    return max(reversed(markers), key=_urgency)
+
+
+def _urgency(marker: Marker) -> tuple[bool, ...]:
+    details = marker.gzhooks
+    return (
+        not details.needs_upgrade,
+        bool(details.conflict),
+        marker.awaits_attestation,
+        not marker.blockers,
+    )
+
+
+def next_step(marker: Marker, project: Project, typed_id: str | None) -> Hint:
     """A marker spells its next command in full. This gives the everyday form."""
+    program = project.program
     obpi_id, in_full = marker.obpi_id, program.in_full
     if marker.gzhooks.needs_upgrade:
         return upgrade_hint(program)
     if marker.awaits_attestation:
         advice = "A human must review and attest it, in their own terminal:"
+        advice = asking_for_approval(project, typed_id) or advice
         return Hint(advice, program.done(obpi_id))
     if marker.next_command == str(in_full.verify(obpi_id)):
         return Hint("When you have finished the work, run:", program.verify(typed_id))
@@ -23,3 +43,34 @@ def next_step(marker: Marker, program: Program, typed_id: str | None) -> Hint:
         return Hint("To go on with it, run:", program.resume(typed_id))
     # No word of a marker's command holds a space.
     return Hint("Next:", NextCommand(*marker.next_command.split()))
+
+
+def asking_for_approval(project: Project, typed_id: str | None) -> str | None:
+    """For an agent in whose conversation the user can approve. `gz done` follows it."""
+    command = approval_command(project, typed_id)
+    if command is None:
+        return None
+    return (
+        f"Stop here, and ask the user to type {command} to review the work. "
+        "Or they can run, in their own terminal:"
+    )
+
+
+def approval_command(project: Project, typed_id: str | None) -> NextCommand | None:
+    """What the user of the agent that runs us can type, if that is installed."""
+    # The gate loads this module for each refusal, and seldom gets here.
+    from gzhooks.agents import running_agents_approval
+
+    approval = running_agents_approval()
+    if approval is None or not _is_installed(project.root, approval.file):
+        return None
+    return NextCommand(approval.typed, *filter(None, [typed_id]))
+
+
+def _is_installed(root: str, file: str) -> bool:
+    if os.path.exists(os.path.join(root, file)):
+        return True
+    from gzhooks.git.checkouts import main_checkout
+
+    main = main_checkout(root)
+    return main is not None and os.path.exists(os.path.join(main, file))

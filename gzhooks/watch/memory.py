@@ -6,11 +6,10 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from zlib import crc32
 
+from gzhooks.state.conversations import CONVERSATIONS, conversation_file
 from gzhooks.state.stamps import Stamp, seal, unseal
 
-FOLDER = ".gzkit/cache/watch"
 _KEPT_FOR_SECONDS = 30 * 24 * 3600
 
 
@@ -43,8 +42,8 @@ def recalled(root: str, session: str) -> Iterator[Memory]:
 
     Subagents share a conversation and run commands at the same time, so it is locked.
     """
-    name = f"{crc32(session.encode(errors='replace')):08x}"
-    path = os.path.join(_folder(root), name)
+    _make_folder(root)
+    path = conversation_file(root, session)
     with open(os.open(path, os.O_RDWR | os.O_CREAT, 0o666), "r+b") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         memory = Memory()
@@ -63,15 +62,15 @@ def recalled(root: str, session: str) -> Iterator[Memory]:
 
 def forget_old_conversations(root: str) -> None:
     oldest = time.time() - _KEPT_FOR_SECONDS
-    for entry in os.scandir(_folder(root)):
+    for entry in os.scandir(_make_folder(root)):
         # Another conversation may be doing the same.
         with suppress(FileNotFoundError):
             if entry.stat().st_mtime < oldest:
                 os.unlink(entry)
 
 
-def _folder(root: str) -> str:
-    folder = os.path.join(root, FOLDER)
+def _make_folder(root: str) -> str:
+    folder = os.path.join(root, CONVERSATIONS)
     if not os.path.isdir(folder):
         from gzhooks.state.cache import cache_folder
 

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from zlib import crc32
 
 from gzhooks.hints import NextCommand
+from gzhooks.state.conversations import CONVERSATIONS
 from gzhooks.text import listed, quoted
-from gzhooks.watch.memory import FOLDER
 from gzhooks.watch.survey import UNTRACKED, Survey, is_in_head
 
 # In order, since a version must be staged before it can be restored from there.
@@ -81,7 +81,7 @@ class Undo:
         present = [path for path in self._restored if os.path.lexists(f"{root}/{path}")]
         if not present:
             return
-        archive = f"{FOLDER}/undone-{time.strftime('%Y%m%d-%H%M%S')}.tar"
+        archive = f"{CONVERSATIONS}/undone-{time.strftime('%Y%m%d-%H%M%S')}.tar"
         tar = ["tar", "-rf", archive]
         if not self._is_at_root:
             tar = ["tar", "-rf", f"{root}/{archive}", "-C", root]
@@ -108,7 +108,7 @@ class Undo:
     def _list_file(self, arguments: list[str]) -> str:
         """The path of a file that lists them."""
         data = b"".join(os.fsencode(argument) + b"\0" for argument in arguments)
-        path = os.path.join(self._survey.root, FOLDER, f"undo-{crc32(data):08x}")
+        path = os.path.join(self._survey.root, CONVERSATIONS, f"undo-{crc32(data):08x}")
         with open(path, "wb") as file:
             file.write(data)
         return path

@@ -48,7 +48,8 @@ def test_a_sound_project_has_each_hook_timed_and_nothing_changed(project):
     out = project.gz("doctor", cwd="src").out
 
     timed = re.findall(r"ok +hooks +(\S+) answers in \d+ ms", out)
-    assert timed == ["pipeline-gate.py", "pipeline-resume.py", "pipeline-router.py"]
+    scripts = ("gate", "resume", "router", "approve", "stop")
+    assert timed == [f"pipeline-{name}.py" for name in scripts]
     assert out.endswith("0 faults, 1 warning.\n")
     assert project.git("status", "--porcelain") == ""
 
@@ -122,7 +123,7 @@ def test_shared_hooks_need_their_programs_on_path(project, bare_path, monkeypatc
     project.init("--shared").gz("doctor")
     monkeypatch.setenv("PATH", bare_path)
 
-    assert ["PATH" in fault["fix"] for fault in faults(project)] == [True] * 5
+    assert ["PATH" in fault["fix"] for fault in faults(project)] == [True] * 7
 
 
 def test_an_invalid_sibling_is_named_by_its_place(project):

@@ -66,6 +66,8 @@ def test_init_keeps_what_is_there_repeats_safely_and_uninstalls(repo, saved):
         "SessionStart",
         "PostToolUse",
         "PostToolUseFailure",
+        "UserPromptExpansion",
+        "Stop",
     }
     before = files(repo)
     assert (init(repo, "--json").json["changed"], files(repo)) == ([], before)

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.delivery.support import Scripted
+from tests.signing.support import second, sign_off, trust
 from tests.support import BIN, Repo, decision, write_call
 
 
@@ -124,7 +125,8 @@ def test_each_takes_over_the_others_set_up_without_a_tracked_change(repo, turns)
 
     changed = second.gz("init", "--no-git-hooks", "--json").json["changed"]
 
-    assert changed == [".claude/settings.local.json"]
+    assert changed[0] == ".claude/settings.local.json"
+    assert repo.git("status", "--short") == ""
     first.gz("doctor")
     first.gz("uninstall")
     assert (repo / ".claude/settings.local.json").read_text() == "{}\n"
@@ -169,3 +171,29 @@ def test_the_release_reads_what_was_recorded_in_a_worktree(repo, released, tmp_p
     old.gz("done", obpi, stdin="y\n")
 
     agreed([old, new], "audit", f"{base}..HEAD", "--require-complete")
+
+
+@pytest.mark.parametrize("flags", [(), ("--team",)], ids=["file", "folder"])
+def test_the_release_reads_signed_and_second_attestations(repo, released, keys, flags):
+    old, new = Version(released, repo), Version(BIN, repo)
+    set_up(old, *flags)
+    base = trust(repo, keys.one, keys.two)
+    obpi = sign_off(repo, keys.one, {"src/app.py": "x = 2\n"})
+    second(repo, keys.two, obpi)
+    repo.git("add", "-A")
+    old.check_commit()
+    repo.commit("Attest")
+
+    report = old.gz("ledger", "validate", "--json").json
+    assert (report["valid"], report["events"]) == (True, len(repo.events()))
+    assert agreed([old, new], "state")["pipeline"] == {}
+    (run,) = old.gz("obpi", "log", obpi, "--json").json["runs"]
+    assert run["outcome"] == "completed"
+    agreed([old, new], "audit", f"{base}..HEAD", "--require-complete")
+
+    before = repo.events()
+    old.gz("ledger", "repair")
+    old.gz("obpi", "pipeline", obpi, "--from=implement")
+    assert repo.events()[:-1] == before
+    repo.commit("Reopen")
+    new.gz("audit", f"{base}..HEAD", "--require-signed", "--signers", "2")

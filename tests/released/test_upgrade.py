@@ -126,8 +126,8 @@ def test_lines_that_were_pasted_by_hand_are_replaced(repo, released):
             script = f"#!/bin/sh\n{command.strip()}\n"
             repo.write(f".hooks/{stage}", script).chmod(0o755)
     repo.commit()
-    # The others are for the watch's two events, and for PowerShell.
-    assert "0 faults, 4 warnings" in repo.gz("doctor").out
+    # The others are for the watch's two events, PowerShell, approval and Stop.
+    assert "0 faults, 6 warnings" in repo.gz("doctor").out
 
     repo.gz("init", "--upgrade")
 

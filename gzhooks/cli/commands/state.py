@@ -27,6 +27,7 @@ def build_parser() -> Parser:
     parser = Parser("state", __doc__)
     modes = parser.add_mutually_exclusive_group()
     for flag, text in (
+        ("--short", "print one line, for a status line or a prompt"),
         ("--repair", "rebuild the markers from the ledger"),
         ("--check", "exit 1 if a marker differs; write nothing"),
         ("--adopt", "record markers that have no events as runs"),
@@ -37,6 +38,10 @@ def build_parser() -> Parser:
 
 def main(argv: list[str]) -> int:
     args = build_parser().parse_args(argv)
+    if args.short:
+        from gzhooks.cli.status_line import show_status_line
+
+        return show_status_line(args.json)
     if not (args.repair or args.check or args.adopt):
         return _show_active(require_root(), args.json, [], {})
 

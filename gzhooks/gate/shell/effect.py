@@ -51,7 +51,7 @@ class Waive(Act, frozen=True):
 
 
 class GiveAttestation(Act, frozen=True):
-    """`gz obpi attest` or `gz done`."""
+    """`gz obpi attest`, `gz done`, or a way to a host's own form of that."""
 
 
 class ChangeSigners(Act, frozen=True):

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
+from gzhooks.gate.shell import approval
 from gzhooks.gate.shell.effect import Effect
 from gzhooks.gate.shell.git import git
 from gzhooks.gate.shell.gz import gz
@@ -14,5 +15,7 @@ TOOLS: dict[str, Callable[[list[str], Shell, str], Iterator[Effect]]] = {
     "git": git,
     "gz": gz,
     "gzhooks": gz,
+    approval.HOOK: approval.hook,
+    **dict.fromkeys(approval.MULTIPLEXERS, approval.multiplexer),
     **{name: partial(manager, name) for name in MANAGERS},
 }

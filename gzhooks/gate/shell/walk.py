@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterator
 from itertools import takewhile
 
-from gzhooks.gate.shell import hooks, syntax, words, wrappers
+from gzhooks.gate.shell import approval, hooks, syntax, words, wrappers
 from gzhooks.gate.shell.effect import Act, Effect, TooIntricate, Write
 from gzhooks.gate.shell.files import PROGRAMS
 from gzhooks.gate.shell.options import split
@@ -92,7 +92,7 @@ def _simple(command: ShellCommand, shell: Shell, depth: int) -> Iterator[Effect]
         _assign(assignments, shell)
         return
     first, *rest = command.words[len(assignments) :]
-    argv = words.fields(first, shell)
+    argv = _command_words([first], shell)
     name = os.path.basename(argv[0])
     if name in _DECLARATIONS:
         _declare(name, rest, shell)
@@ -104,7 +104,7 @@ def _simple(command: ShellCommand, shell: Shell, depth: int) -> Iterator[Effect]
         # Assignments in front of a program are its environment, and not the shell's.
         child = shell.fork()
         child.exported.update(_assign(assignments, child))
-        argv = wrappers.unwrap(argv + _arguments(rest, shell), child)
+        argv = wrappers.unwrap(argv + _command_words(rest, shell), child)
         if argv:
             yield from _program(argv, child, _stdin(command, shell), depth)
 
@@ -183,6 +183,17 @@ def _assign(assignments: list[Word], shell: Shell) -> list[str]:
 
 def _arguments(given: list[Word], shell: Shell) -> list[str]:
     return [field for word in given for field in words.fields(word, shell)]
+
+
+def _command_words(given: list[Word], shell: Shell) -> list[str]:
+    """As `_arguments`, but `$(which HOOK)` and the like stand for the approval hook."""
+    fields = []
+    for word in given:
+        expanded = words.fields(word, shell)
+        if expanded == [UNKNOWN] and approval.HOOK in syntax.source(word):
+            expanded = [approval.HOOK]
+        fields += expanded
+    return fields
 
 
 def _stdin(command: ShellCommand, shell: Shell) -> str:

@@ -4,6 +4,7 @@ import os
 
 from msgspec import Struct
 
+from gzhooks.gate.shell.approval import HOOK
 from gzhooks.gate.shell.options import Arguments, split
 from gzhooks.gate.shell.state import Shell
 
@@ -64,17 +65,21 @@ def unwrap(argv: list[str], shell: Shell) -> list[str]:
         if not wraps(name):
             break
         if name.startswith("python"):
-            argv = _module(argv[1:])
+            argv = _run_by_python(argv[1:])
         else:
             argv = _wrapped([name, *argv[1:]], shell)
     return argv
 
 
-def _module(args: list[str]) -> list[str]:
-    """What follows `python -m`. After a script's name, `-m` is the script's own."""
+def _run_by_python(args: list[str]) -> list[str]:
+    """What follows `python -m`, or else the one script that has a rule.
+
+    After a script's name, `-m` is the script's own.
+    """
     if "-m" in args[:3] and args[0].startswith("-"):
         return args[args.index("-m") + 1 :]
-    return []
+    script = next((arg for arg in args if not arg.startswith("-")), "")
+    return [script] if os.path.basename(script) == HOOK else []
 
 
 def _wrapped(argv: list[str], shell: Shell) -> list[str]:

@@ -1,6 +1,6 @@
 """How Claude Code is recognised, and which of its files control the gate."""
 
-from gzhooks.agents import Agent
+from gzhooks.agents import Agent, ApprovalCommand
 
 LOCAL_SETTINGS = ".claude/settings.local.json"
 SHARED_SETTINGS = ".claude/settings.json"
@@ -8,6 +8,10 @@ SHARED_SETTINGS = ".claude/settings.json"
 PLUGIN_FOLDER = ".claude/gzhooks"
 PLUGIN_MANIFEST = f"{PLUGIN_FOLDER}/.claude-plugin/marketplace.json"
 PLUGIN_IGNORE_RULES = f"{PLUGIN_FOLDER}/.gitignore"
+SKILL_NAME = "gz-done"
+SKILL = f".claude/skills/{SKILL_NAME}/SKILL.md"
+SKILL_IGNORE_RULES = f".claude/skills/{SKILL_NAME}/.gitignore"
+APPROVAL = ApprovalCommand(f"/{SKILL_NAME}", SKILL)
 
 _HOOK_KEYS = (
     "hooks",
@@ -21,10 +25,16 @@ AGENT = Agent(
     name="claude-code",
     variable="CLAUDECODE",
     session_variable="CLAUDE_CODE_SESSION_ID",
-    control_files=(LOCAL_SETTINGS, SHARED_SETTINGS, PLUGIN_MANIFEST),
+    control_files=(LOCAL_SETTINGS, SHARED_SETTINGS, PLUGIN_MANIFEST, SKILL),
     local_files=(LOCAL_SETTINGS,),
-    self_ignored_files=(PLUGIN_MANIFEST, PLUGIN_IGNORE_RULES),
+    self_ignored_files=(
+        PLUGIN_MANIFEST,
+        PLUGIN_IGNORE_RULES,
+        SKILL,
+        SKILL_IGNORE_RULES,
+    ),
     control_keys={LOCAL_SETTINGS: _HOOK_KEYS, SHARED_SETTINGS: _HOOK_KEYS},
     ide_sets_variable=True,
     other_variables=("CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_ENTRYPOINT"),
+    approval=APPROVAL,
 )

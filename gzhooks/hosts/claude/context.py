@@ -10,6 +10,7 @@ import msgspec
 from gzhooks.config.locate import find_root
 from gzhooks.errors import GzError
 from gzhooks.hosts.briefing import briefing
+from gzhooks.hosts.claude import skill
 from gzhooks.hosts.claude.protocol import TITLE, host_output
 from gzhooks.hosts.gate_process import PAYLOAD_LIMIT, read_input, reject_input
 from gzhooks.shortcuts import parse_json
@@ -29,7 +30,14 @@ class Payload(msgspec.Struct):
 
 def resume() -> int:
     """The SessionStart hook."""
-    return inform("pipeline-resume", _welcome)
+    return inform("pipeline-resume", _welcome, _provide_skill)
+
+
+def _provide_skill(root: str) -> dict[str, object]:
+    with suppress(GzError, OSError):
+        if skill.bring_into_worktree(root):
+            return {"reloadSkills": True}
+    return {}
 
 
 def _welcome(root: str, payload: Payload) -> str:
@@ -39,10 +47,14 @@ def _welcome(root: str, payload: Payload) -> str:
     return briefing(root, _ROOM)
 
 
-def inform(hook: str, compose: Callable[[str, Payload], str]) -> int:
+def inform(
+    hook: str,
+    compose: Callable[[str, Payload], str],
+    prepare: Callable[[str], dict[str, object]] = lambda root: {},
+) -> int:
     """Tell the model what `compose` makes of the project root and the payload.
 
-    Returns the exit code.
+    `prepare` runs first, and gives more fields for the host. Returns the exit code.
     """
     try:
         payload = _read_payload()
@@ -51,6 +63,7 @@ def inform(hook: str, compose: Callable[[str, Payload], str]) -> int:
         return reject_input(hook, TITLE, error)
     if root is None:
         return 0
+    fields = prepare(root)
     try:
         text = compose(root, payload)
     except (GzError, OSError) as error:
@@ -62,8 +75,8 @@ def inform(hook: str, compose: Callable[[str, Payload], str]) -> int:
         print(crash.report(error), file=sys.stderr)
         return 3
     if text:
-        output = host_output(payload.hook_event_name, additionalContext=inert(text))
-        sys.stdout.buffer.write(output)
+        fields["additionalContext"] = inert(text)
+        sys.stdout.buffer.write(host_output(payload.hook_event_name, **fields))
     return 0
 
 

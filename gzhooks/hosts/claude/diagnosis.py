@@ -10,20 +10,22 @@ import msgspec
 from gzhooks.config.layout import Project
 from gzhooks.disk import read_file
 from gzhooks.errors import GzError
-from gzhooks.hosts.claude.agent import LOCAL_SETTINGS, SHARED_SETTINGS
+from gzhooks.git.checkouts import main_checkout
+from gzhooks.hosts.claude import skill
+from gzhooks.hosts.claude.agent import APPROVAL, LOCAL_SETTINGS, SHARED_SETTINGS
 from gzhooks.hosts.claude.probes import probe
 from gzhooks.hosts.claude.resident import plugin
 from gzhooks.hosts.claude.schema import CommandEntry, HostSettings, McpEntry
 from gzhooks.hosts.claude.settings import (
+    APPROVE,
     GATE,
     HOOKS,
-    WATCHES,
+    OPTIONAL_HOOKS,
     ClaudeHook,
     RegisteredEntry,
     Settings,
     entries_for,
     is_resident,
-    main_checkout,
     parse_settings,
     registered,
 )
@@ -56,6 +58,8 @@ def check_settings(project: Project) -> Iterator[Finding]:
                 yield Finding("hooks", "warning", message, project.program.init())
     for hook in HOOKS:
         yield from _check_hook(project, hook, files)
+    if any(entries_for(APPROVE, settings) for settings in files.values()):
+        yield from _check_skill(project)
 
 
 def _settings_files(project: Project) -> list[str]:
@@ -98,6 +102,13 @@ def _check_plugin(project: Project, name: str, settings: Settings) -> Iterator[F
             yield Finding("hooks", "fault", message, project.program.init())
 
 
+def _check_skill(project: Project) -> Iterator[Finding]:
+    flaw = skill.flaw(project.root)
+    if flaw:
+        message = f"{APPROVAL.typed} does not work: {flaw}."
+        yield Finding("hooks", "warning", message, project.program.init())
+
+
 def _check_hook(
     project: Project, hook: ClaudeHook, files: dict[str, Settings]
 ) -> Iterator[Finding]:
@@ -108,8 +119,7 @@ def _check_hook(
     update = program.init("--upgrade") if is_shared else program.init()
     if not found:
         message = f"{hook.script} is not registered for {hook.event}."
-        if hook in WATCHES:
-            # 0.1.0 had no watch, and the gate works without it.
+        if hook in OPTIONAL_HOOKS:
             yield Finding("hooks", "warning", message, update)
         else:
             yield Finding("hooks", "fault", message, program.init())

@@ -6,8 +6,8 @@ from functools import partial
 import msgspec
 
 from gzhooks.config.planned import PlannedFiles
-from gzhooks.hosts.claude import settings
-from gzhooks.hosts.claude.agent import LOCAL_SETTINGS, SHARED_SETTINGS
+from gzhooks.hosts.claude import settings, skill
+from gzhooks.hosts.claude.agent import APPROVAL, LOCAL_SETTINGS, SHARED_SETTINGS
 from gzhooks.hosts.claude.diagnosis import check_settings
 from gzhooks.hosts.claude.resident import plugin
 from gzhooks.hosts.claude.resident.choice import is_resident_in, wants_resident
@@ -61,6 +61,10 @@ class ClaudeCode(Host):
         plugin.plan_files(files, wanted=resident)
 
         lines = [f"Claude Code hooks: {chosen}"]
+        if not skill.plan_files(files, wanted=True):
+            lines.append(f"{APPROVAL.file} is your own, so it is left as it is.")
+        elif chosen not in files.withheld:
+            lines.append(f"To approve work there, type {APPROVAL.typed}")
         if resident:
             lines.append("The gate is resident. Claude Code must trust this folder.")
         if resident != was_resident:
@@ -74,6 +78,7 @@ class ClaudeCode(Host):
         for name in (LOCAL_SETTINGS, SHARED_SETTINGS):
             settings.plan_change(files, name, unregister)
         plugin.plan_files(files, wanted=False)
+        skill.plan_files(files, wanted=False)
 
     def checks(self) -> list[DoctorCheck]:
         return [("settings", check_settings)]

@@ -14,15 +14,25 @@ import msgspec
 from gzhooks import disk
 from gzhooks.config.layout import CONFIG, Project
 from gzhooks.git.run import git
+from gzhooks.hosts.claude.agent import SKILL_NAME
 from gzhooks.hosts.claude.resident.diagnosis import probe_server
 from gzhooks.hosts.claude.schema import CommandEntry, McpEntry
-from gzhooks.hosts.claude.settings import GATE, RESUME, ROUTER, ClaudeHook
+from gzhooks.hosts.claude.settings import (
+    APPROVE,
+    GATE,
+    RESUME,
+    ROUTER,
+    STOP,
+    ClaudeHook,
+)
 from gzhooks.hosts.host import Finding
 from gzhooks.text import one_line, quoted
 
 _PATIENCE_SECONDS = 30
 # A server's first call loads what the later ones find ready, so it is called again.
 _SERVER_CALLS = 9
+# How an answer begins, for the hooks that speak to the person.
+_ANSWERS = {APPROVE: b'{"decision":"block"', STOP: b'{"systemMessage"'}
 
 
 def probe(
@@ -65,7 +75,7 @@ def _probe_command(
 
     expected_code = 2 if hook is GATE and must_speak else 0
     # The host ignores an answer that a stray line comes before.
-    has_spoken = done.stdout.startswith(b'{"hookSpecificOutput"')
+    has_spoken = done.stdout.startswith(_ANSWERS.get(hook, b'{"hookSpecificOutput"'))
     if done.returncode == expected_code and (has_spoken or not must_speak):
         return Finding("hooks", "ok", f"{hook.title} answers in {milliseconds:.0f} ms.")
     return _broken(project, hook, done)
@@ -101,6 +111,14 @@ def _payload(project: Project, hook: ClaudeHook) -> Iterator[dict[str, Any]]:
     elif hook is ROUTER:
         response = {"plan": "OBPI-999.999.999-999"}
         yield common | {"tool_name": "ExitPlanMode", "tool_response": response}
+    elif hook is APPROVE:
+        # We are not the host, so it refuses.
+        yield common | {"command_name": SKILL_NAME}
+    elif hook is STOP:
+        # It always has something to say of a project that cannot be read.
+        with tempfile.TemporaryDirectory() as scratch:
+            disk.replace(os.path.join(scratch, CONFIG), b"=", durable=False)
+            yield common | {"cwd": scratch}
     else:
         # The watch speaks only of a change, and the doctor makes none in the project.
         with tempfile.TemporaryDirectory() as scratch:

@@ -81,7 +81,7 @@ def verdict_output(verdict: Verdict) -> bytes:
     )
 
 
-def host_output(event: str, **fields: str) -> bytes:
+def host_output(event: str, **fields: object) -> bytes:
     import msgspec
 
     output = {"hookSpecificOutput": {"hookEventName": event, **fields}}

@@ -5,7 +5,6 @@ The settings hold `hooks`, which maps each event to a list of groups. A group ha
 one server.
 """
 
-import os
 import shlex
 from collections.abc import Callable
 from copy import deepcopy
@@ -15,7 +14,7 @@ import msgspec
 
 from gzhooks.config.planned import PlannedFiles, json_like, saved_like
 from gzhooks.errors import GzError
-from gzhooks.git.run import git_line
+from gzhooks.hosts.claude.agent import SKILL_NAME
 from gzhooks.hosts.claude.resident import plugin
 from gzhooks.hosts.claude.watch import EVENTS as WATCHED_EVENTS
 from gzhooks.hosts.installation import how_to_install
@@ -33,6 +32,8 @@ class ClaudeHook(NamedTuple):
     matcher: str
     # What the matcher must match for the pipeline to work.
     subjects: tuple[str, ...]
+    # The other keys that a new entry gets. The user may change them.
+    defaults: tuple[tuple[str, object], ...] = ()
 
     @property
     def title(self) -> str:
@@ -78,7 +79,18 @@ WATCHES = tuple(
     ClaudeHook(WATCH_SCRIPT, event, "^(Bash|PowerShell|mcp__.*)$", ("Bash",))
     for event in WATCHED_EVENTS
 )
-HOOKS = (GATE, RESUME, ROUTER, *WATCHES)
+APPROVE = ClaudeHook(
+    "pipeline-approve.py",
+    "UserPromptExpansion",
+    SKILL_NAME,
+    (SKILL_NAME,),
+    # It may run the checks. Should it fail, the prompt must not go on to the model.
+    (("timeout", 3600), ("onFailure", "block"), ("statusMessage", "Checking the work")),
+)
+STOP = ClaudeHook("pipeline-stop.py", "Stop", "", ())
+# 0.1.0 had none of these, and the gate works without them.
+OPTIONAL_HOOKS = (*WATCHES, APPROVE, STOP)
+HOOKS = (GATE, RESUME, ROUTER, *OPTIONAL_HOOKS)
 
 
 def parse_settings(name: str, data: bytes | None) -> Settings:
@@ -100,14 +112,6 @@ def parse_settings(name: str, data: bytes | None) -> Settings:
         )
         raise GzError("BAD_SETTINGS", message, hint) from None
     return settings
-
-
-def main_checkout(root: str) -> str | None:
-    """For a linked worktree, the folder whose local settings the host also loads."""
-    question = ("rev-parse", "--path-format=absolute", "--git-common-dir")
-    folder, git_folder = os.path.split(git_line(root, *question) or "")
-    is_linked = os.path.isfile(os.path.join(root, ".git")) and git_folder == ".git"
-    return folder if is_linked else None
 
 
 def plan_change(
@@ -166,7 +170,7 @@ def register(
                 plugin.make_call(ours.entry, is_gate=hook is GATE, strict=strict)
             else:
                 _make_command(hook, ours.entry, shared=shared, strict=strict)
-            if ours.is_alone:
+            if ours.is_alone and hook.matcher:
                 ours.group["matcher"] = hook.matcher
     plugin.set_switches(settings, root, wanted=resident)
 
@@ -200,8 +204,10 @@ def _command(hook: ClaudeHook, entry: Settings, *, shared: bool) -> str:
 
 
 def _add_entry(settings: Settings, hook: ClaudeHook) -> RegisteredEntry:
-    entry = {"type": "command"}
-    group = {"matcher": hook.matcher, "hooks": [entry]}
+    entry: Settings = {"type": "command", **dict(hook.defaults)}
+    group: Settings = {"hooks": [entry]}
+    if hook.matcher:
+        group = {"matcher": hook.matcher, **group}
     events = settings.setdefault("hooks", {})
     events.setdefault(hook.event, []).append(group)
     return RegisteredEntry(hook.script, hook.event, group, entry)

@@ -6,9 +6,10 @@ from gzhooks.config.joining import is_shared
 from gzhooks.config.layout import program_in
 from gzhooks.disk import read_file
 from gzhooks.errors import GzError
+from gzhooks.git.checkouts import main_checkout
 from gzhooks.hints import Hint, Program
 from gzhooks.hosts.claude.agent import LOCAL_SETTINGS, SHARED_SETTINGS
-from gzhooks.hosts.claude.settings import is_resident, main_checkout, parse_settings
+from gzhooks.hosts.claude.settings import is_resident, parse_settings
 
 
 def wants_resident(root: str, asked: bool | None, *, shared: bool) -> bool:

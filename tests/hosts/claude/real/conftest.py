@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.hosts.claude.real.person import Person
+
 STAND_IN = Path(__file__).with_name("stand_in.py")
 API_KEY = "made-up"
 
@@ -101,10 +103,9 @@ def trust(home):
 
 
 @pytest.fixture
-def claude(program, namespace, home):
-    """Hold a conversation in which the model makes each (tool, input) call in turn."""
+def environment(home):
     (home / "tmp").mkdir()
-    environment = {
+    return {
         "PATH": os.environ["PATH"],
         "HOME": str(home),
         "TMPDIR": str(home / "tmp"),
@@ -114,6 +115,32 @@ def claude(program, namespace, home):
         "ANTHROPIC_API_KEY": API_KEY,
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     }
+
+
+@pytest.fixture
+def at_claude(program, namespace, environment, trust, tmp_path_factory):
+    """Seat a person at Claude Code's terminal, in a folder that they trust."""
+    if not shutil.which("tmux"):
+        pytest.skip("needs tmux")
+    people = []
+
+    def seat(folder, trusted=()):
+        trust(folder, *trusted)
+        person = Person(tmp_path_factory.mktemp("terminal"))
+        people.append(person)
+        allowed = "Bash,Skill,CronCreate"
+        command = [program, "--permission-mode=acceptEdits", "--allowedTools", allowed]
+        person.sit_down(namespace, command, folder, environment)
+        return person
+
+    yield seat
+    for person in people:
+        person.leave()
+
+
+@pytest.fixture
+def claude(program, namespace, environment):
+    """Hold a conversation in which the model makes each (tool, input) call in turn."""
 
     def converse(
         folder,

@@ -72,20 +72,22 @@ def reply(call, model):
     ]
 
 
-def serve(script, requests, times):
+def serve(next_call):
+    """`next_call` is given each request's messages, and says what the model does."""
+
     class Api(BaseHTTPRequestHandler):
+        def log_message(self, *_):
+            """A log would be written over Claude Code's own screen."""
+
         def do_POST(self):
             request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             if self.path.partition("?")[0] != "/v1/messages":
                 self.send_error(404)
                 return
             call = None
-            if request.get(
-                "tools"
-            ):  # The rest are Claude Code's own errands, such as naming the session.
-                requests.append(request["messages"])
-                times.append(time.perf_counter())
-                call = script.pop(0) if script else None
+            # The rest are Claude Code's own errands, such as naming the session.
+            if request.get("tools"):
+                call = next_call(request["messages"])
             self.send_response(200)
             self.send_header("Content-Type", "text/event-stream")
             self.end_headers()
@@ -127,7 +129,13 @@ def main():
     bring_up_loopback()
     script, command = json.load(sys.stdin), sys.argv[1:]
     turns, requests, times = len(script) + 1, [], []
-    environment = os.environ | {"ANTHROPIC_BASE_URL": serve(script, requests, times)}
+
+    def next_call(messages):
+        requests.append(messages)
+        times.append(time.perf_counter())
+        return script.pop(0) if script else None
+
+    environment = os.environ | {"ANTHROPIC_BASE_URL": serve(next_call)}
     if "-p" in command:
         code, events = run_printing(command, environment)
     else:
