@@ -10,6 +10,7 @@ import pytest
 from benchmarks.ledgers import fill
 from benchmarks.report import milliseconds
 from gzhooks.hosts.scripts import hook_command
+from tests.audit.support import configure
 from tests.support import BIN, GATE, write_call
 
 pytestmark = pytest.mark.usefixtures("one_core")
@@ -127,8 +128,12 @@ def test_state_in_one_line(project, race, ratio, budget):
     )
 
 
-@pytest.mark.parametrize("run", ["at work", "announced"])
+@pytest.mark.parametrize(
+    "run", ["at work", "announced", "untouched under verify_on_stop"]
+)
 def test_the_stop_hook_with_nothing_to_say(project, run, race, ratio, budget):
+    if "verify_on_stop" in run:
+        configure(project, verify_on_stop="true")
     fill(project, 3_000)
     payload = {"hook_event_name": "Stop", "cwd": str(project.root), "session_id": "a"}
     command = ["sh", "-c", hook_command("pipeline-stop.py", shared=False)]

@@ -35,7 +35,7 @@ class Signatures:
     def __init__(self, account: Account, base: str | None) -> None:
         self._whole, self._base = account.whole, base
         self._entries: dict[str, tuple[Entry, ...]] = {}
-        # By the hash of the run's verification.
+        # By the hash of the event of the run's ceremony.
         self._checked: dict[str, list[CheckedAttestation]] = {}
 
     def attestations(self, claim: RunInTree) -> list[Attestation]:
@@ -46,9 +46,9 @@ class Signatures:
         return attestations_of(claim.run, self._entries[obpi_id])
 
     def checked(self, claim: RunInTree) -> list[CheckedAttestation]:
-        if not (claim.run.attested and claim.run.verification):
+        if claim.run.attestation is None:
             return []
-        key = claim.run.verification.payload_hash
+        key = claim.run.attestation.payload_hash
         if key not in self._checked:
             self._checked[key] = [
                 CheckedAttestation(each, self._doubt(each, claim))

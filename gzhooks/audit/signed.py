@@ -119,11 +119,11 @@ class SignedChains:
             "authors and runs with no edits on record do not count."
         )
         advice = "To review and sign the whole change, a signer must run, at the tip:"
-        done = self._whole.program.done(base=self._account.base, afresh=True)
-        commit = self._whole.commit.id
-        return CommitProblem(
-            commit, "NOT_SIGNED", message, Hint(advice, done), (*paths,)
-        )
+        whole = self._whole
+        hint = Hint(advice, whole.program.done(base=self._account.base, afresh=True))
+        if not all(whole.is_guarded(path.removeprefix(whole.folder)) for path in paths):
+            hint = Hint("The base now guards more. Merge it in, and then audit again.")
+        return CommitProblem(whole.commit.id, "NOT_SIGNED", message, hint, (*paths,))
 
 
 def _first_completions(account: Account) -> dict[str | None, RunInTree]:

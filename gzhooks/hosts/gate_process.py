@@ -19,6 +19,7 @@ from gzhooks.gate.screen import certainly_not_ours
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from types import ModuleType
 
 PAYLOAD_LIMIT = 64 * 1024 * 1024
@@ -71,6 +72,28 @@ def answer(protocol: "ModuleType", data: bytes) -> int:
         return 3
     # To pass is to say nothing, since an "allow" would skip the user's own prompts.
     return int(protocol.say(verdict)) if verdict else 0
+
+
+def run_advisory_hook(
+    hook: str, host_title: str, output_for: "Callable[[object], bytes]"
+) -> None:
+    """The same for a hook that refuses nothing, but that runs nearly as often.
+
+    `output_for` is given the payload, and raises ValueError for what is none.
+    """
+    gc.disable()
+    status = 0
+    try:
+        data = read_input()
+        sys.stdout.buffer.write(output_for(shortcuts.parse_json(data)))
+    except ValueError as error:
+        status = reject_input(hook, host_title, error)
+    except Exception as error:
+        from gzhooks import crash
+
+        print(crash.report(error), file=sys.stderr)
+        status = 3
+    shortcuts.exit_at_once(status)
 
 
 def reject_input(hook: str, host_title: str, error: ValueError) -> int:

@@ -11,8 +11,9 @@ import msgspec
 from msgspec import Struct
 
 from gzhooks.config.layout import Project
+from gzhooks.config.locate import checkout_top
 from gzhooks.state.conversations import conversation_file
-from gzhooks.state.index import Marker, read_state
+from gzhooks.state.index import ActiveRun, Marker, read_state
 from gzhooks.state.person import current_person
 from gzhooks.state.stamps import read_bytes, seal, unseal
 
@@ -76,9 +77,9 @@ class TurnEnd:
         person = current_person(self._root)
         own = [marker for marker in markers if marker.counts_for(person)]
         if may_return and self._memory.stops <= _MOST_RETURNS:
-            for marker in own:
-                if self._is_unverified(project, marker):
-                    return self._send_back(project, marker, own)
+            for run in index.runs:
+                if run.marker in own and self._is_unverified(project, run):
+                    return self._send_back(project, run.marker, own)
         notices = [
             _ready(project, marker, own)
             for marker in own
@@ -86,13 +87,16 @@ class TurnEnd:
         ]
         return Parting("\n".join(notices))
 
-    def _is_unverified(self, project: Project, marker: Marker) -> bool:
+    def _is_unverified(self, project: Project, run: ActiveRun) -> bool:
+        marker = run.marker
         # A run that is paused, in conflict or another tool's has another next command.
         verify = project.program.in_full.verify(marker.obpi_id)
         if marker.followed or marker.next_command != str(verify):
             return False
         is_being_verified = marker.current_stage == "verify" and not marker.blockers
         if is_being_verified and self._turn.has_background_work:
+            return False
+        if _is_certainly_untouched(project.root, run):
             return False
         from gzhooks.runs.begun import has_changes
 
@@ -142,6 +146,16 @@ class TurnEnd:
         except OSError:
             return False
         return True
+
+
+def _is_certainly_untouched(root: str, run: ActiveRun) -> bool:
+    """One `git status` can tell, at a fraction of the cost of the exact answer."""
+    from gzhooks.watch.survey import Survey
+
+    survey = Survey(root, checkout_top(root) or root)
+    if run.base_commit is None or run.base_commit.encode() not in survey.position:
+        return False
+    return not any(map(run.scope.covers, survey.dirty()))
 
 
 def _ready(project: Project, marker: Marker, own: list[Marker]) -> str:

@@ -74,6 +74,7 @@ class Marker(Struct, frozen=True, kw_only=True, omit_defaults=True):
 class ActiveRun(Struct, frozen=True, array_like=True):
     marker: Marker
     scope: Scope
+    base_commit: str | None = None
 
 
 class AuditedPlan(Struct, frozen=True, array_like=True):

@@ -65,10 +65,7 @@ def refresh(
         plan = None
         if project.config.gate == "planned":
             plan = current_plan(briefs, saved.state)
-        runs = tuple(
-            ActiveRun(marker, compile_scope(marker.gzhooks.allowed_paths))
-            for marker in active
-        )
+        runs = tuple(_indexed(marker, saved.state) for marker in active)
         index = Index(rules, project, watch.take(), crcs or {}, runs, plan)
         if may_write:
             saved.briefs = briefs.used
@@ -80,6 +77,12 @@ def refresh(
                 if watch.reliable and crcs is not None:
                     save(root, "index", msgspec.json.encode(index))
     return index
+
+
+def _indexed(marker: Marker, state: LedgerState) -> ActiveRun:
+    run = state.unfinished[marker.obpi_id].run
+    scope = compile_scope(marker.gzhooks.allowed_paths)
+    return ActiveRun(marker, scope, run.start.base_commit if run else None)
 
 
 def _try_lock(project: Project, stack: ExitStack) -> bool:

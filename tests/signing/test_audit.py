@@ -342,13 +342,18 @@ def test_a_guarded_brief_counts_only_as_it_was_signed(branch, keys):
     assert codes(branch) == []
 
 
-def test_what_the_base_guards_counts_on_a_branch_from_before_that(branch):
+def test_what_the_base_guards_counts_on_a_branch_from_before_that(branch, keys):
     branch.write("lib/new.py", "")
     branch.commit()
     branch.git("switch", "-q", "main")
     configure(branch, guarded='["src/**", "lib/**"]')
     branch.git("switch", "-q", "work")
     assert [each["paths"] for each in problems(branch)] == [["lib/new.py"]]
+
+    assert "Merge it in" in problems(branch)[0]["hint"]
+    branch.git("merge", "-q", "--no-edit", "main")
+    follow_hint(branch, problems(branch)[0], keys.one)
+    assert codes(branch) == []
 
 
 def test_calling_the_source_folder_the_ledger_frees_none_of_it(branch):

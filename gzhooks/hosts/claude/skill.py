@@ -19,17 +19,19 @@ _TEXT = f"""\
 ---
 name: {SKILL_NAME}
 description: Review the work, attest it and commit it (gzhooks)
-argument-hint: "[ID] [diff | all | CODE] [-m MESSAGE]"
+argument-hint: nothing at first, then the code; or diff, or all
 {_USER_ONLY}: true
 ---
 
-The user typed `/{SKILL_NAME}`. A gzhooks hook handles that, and you have no part in it.
+# Approval
 
-- If this turn has a note from gzhooks that a run is complete, tell the user so in one
-  sentence.
-- Otherwise the hook is missing, failed or timed out. Tell the user that **nothing was
-  approved**, that `gzhooks doctor` finds the cause, and that they can run
-  `gzhooks done` in their own terminal.
+The user typed `/{SKILL_NAME}`. A gzhooks hook handles that; you have no part in it.
+
+- If this turn has a note from gzhooks that a run is complete, tell the user so
+  in one sentence.
+- Otherwise the hook is missing, failed or timed out. Tell the user that
+  **nothing was approved**, that `gzhooks doctor` finds the cause, and that they
+  can run `gzhooks done` in their own terminal.
 
 Then stop. Use no tool, and do not attest, commit or repair anything yourself.
 """.encode()

@@ -1,33 +1,15 @@
 """The hook on Stop: a payload in, and a word for the person or the model out."""
 
-import gc
 import os
-import sys
 
 from gzhooks import shortcuts
 from gzhooks.config.locate import find_root
 from gzhooks.hosts.claude.protocol import TITLE, host_output, text_field
-from gzhooks.hosts.gate_process import read_input, reject_input
+from gzhooks.hosts.gate_process import run_advisory_hook
 
 
 def main() -> None:
-    # The process is too short for its garbage to matter.
-    gc.disable()
-    shortcuts.exit_at_once(_answer(read_input()))
-
-
-def _answer(data: bytes) -> int:
-    try:
-        output = _stop_output(shortcuts.parse_json(data))
-    except ValueError as error:
-        return reject_input("pipeline-stop", TITLE, error)
-    except Exception as error:
-        from gzhooks import crash
-
-        print(crash.report(error), file=sys.stderr)
-        return 3
-    sys.stdout.buffer.write(output)
-    return 0
+    run_advisory_hook("pipeline-stop", TITLE, _stop_output)
 
 
 def _stop_output(payload: object) -> bytes:

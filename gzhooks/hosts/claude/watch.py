@@ -3,36 +3,17 @@
 Most commands only read. For those, this imports next to nothing.
 """
 
-import gc
 import os
-import sys
 
-from gzhooks import shortcuts
 from gzhooks.gate.readonly import changes_no_file
 from gzhooks.hosts.claude.protocol import TITLE, host_output, text_field
-from gzhooks.hosts.gate_process import read_input, reject_input
+from gzhooks.hosts.gate_process import run_advisory_hook
 
 EVENTS = ("PostToolUse", "PostToolUseFailure")
 
 
 def main() -> None:
-    # The process is too short for its garbage to matter.
-    gc.disable()
-    shortcuts.exit_at_once(_answer(read_input()))
-
-
-def _answer(data: bytes) -> int:
-    try:
-        output = watch_output(shortcuts.parse_json(data))
-    except ValueError as error:
-        return reject_input("pipeline-watch", TITLE, error)
-    except Exception as error:
-        from gzhooks import crash
-
-        print(crash.report(error), file=sys.stderr)
-        return 3
-    sys.stdout.buffer.write(output)
-    return 0
+    run_advisory_hook("pipeline-watch", TITLE, watch_output)
 
 
 def watch_output(payload: object) -> bytes:

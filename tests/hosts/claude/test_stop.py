@@ -69,6 +69,7 @@ def test_the_agent_is_sent_back_three_times_for_each_prompt(strict):
 
 def test_it_is_sent_back_only_for_changes_that_it_could_verify(strict):
     strict.write("README.md", "Outside the scope\n")
+    assert stop(strict) == {}
     strict.commit()
     assert stop(strict) == {}
 

@@ -159,7 +159,7 @@ def test_without_the_hook_nothing_is_approved(verified, at_claude, fault):
 
     if fault == "unregistered":
         converse(person, "/gz-done")
-        assert "Tell the user that **nothing was" in heard(person).told
+        assert "**nothing was approved**" in heard(person).told
     else:
         person.types("/gz-done")
         person.reads("(?i)timed out")
