@@ -9,7 +9,15 @@ from gzhooks.config.layout import SIGNERS
 from gzhooks.signing.signers import Signers
 from gzhooks.text import listed
 
-_KEYS = ("gate", "guarded", "exempt_authors", "waive_humans", "prepare", "verify")
+_KEYS = (
+    "gate",
+    "guarded",
+    "exempt_authors",
+    "waive_humans",
+    "prepare",
+    "verify",
+    "ledger",
+)
 
 
 def config_changes(step: ProjectCommit) -> Iterator[Excuse]:

@@ -44,7 +44,7 @@ class SignedChains:
                 continue
             if self._whole.folder + path in already_refused:
                 continue
-            weak = [link for link in links if not self._is_signed(path, link)]
+            weak = self._weak_links(path, links)
             if weak and all(map(self._can_be_signed, weak)):
                 for completion in dict.fromkeys(link.completion for link in weak):
                     short[completion].append(self._whole.folder + path)
@@ -60,6 +60,15 @@ class SignedChains:
         whole, at_base = self._whole, self._at_base
         is_guarded_now = at_base.is_set_up and whole.is_guarded(path, at_base.project)
         return is_guarded_now or whole.is_guarded(path)
+
+    def _weak_links(self, path: str, links: list[Passage]) -> list[Passage]:
+        """The links without enough signatures that the path's content rests on."""
+        chains = self._account.chains(path)
+        end = chains.standing(self._whole.after.version(path))
+        on_the_way = [links[each.rank] for each in end.chain()] if end else []
+        weak = [link for link in on_the_way[::-1] if not self._is_signed(path, link)]
+        # A whole patch also rests on earlier links, which its chain does not pass.
+        return weak or [link for link in links if not self._is_signed(path, link)]
 
     def _can_be_signed(self, link: Passage) -> bool:
         return link.source == "edit" and link.completion in self._runs

@@ -73,11 +73,14 @@ class ProjectCommit:
         """`by` has a config to go by in place of the one that judges the commit."""
         if not _compile_patterns((by or self.project).config.guarded).covers(path):
             return False
-        # A commit that calls a source folder its ledger frees none of the source.
-        in_ledger = self.project.is_ledger(path) or (
-            path.endswith(".jsonl") and self.after.project.is_ledger(path)
-        )
-        return not (in_ledger or is_cache(path) or path in _control_files())
+        return not (self._is_record(path) or is_cache(path) or path in _control_files())
+
+    def _is_record(self, path: str) -> bool:
+        """A config that calls a source folder the ledger frees none of its source."""
+        if path in self.project.ledgers:
+            return True
+        in_ledger = self.project.is_ledger(path) or self.after.project.is_ledger(path)
+        return in_ledger and (path.endswith(".jsonl") or path.startswith(".gzkit/"))
 
     def guarded(self) -> NewVersions:
         changes = self.changes.items()

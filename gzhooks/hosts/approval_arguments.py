@@ -5,6 +5,7 @@ import shlex
 from typing import NamedTuple
 
 from gzhooks.errors import GzError
+from gzhooks.hints import Hint
 from gzhooks.text import one_line
 
 CODE_LENGTH = 8
@@ -36,7 +37,7 @@ def parse_request(command: str, arguments: str) -> TypedRequest:
         elif not word.startswith("-") and not request.obpi:
             request = request._replace(obpi=word)
         else:
-            raise _misuse(command, f"it does not take {one_line(word)}")
+            raise _misuse(command, f"it does not take `{one_line(word)}`")
     if request.code and (request.wants_diff or request.take_all):
         raise _misuse(command, "a code goes with neither `diff` nor `all`")
     return request
@@ -52,5 +53,8 @@ def _unquoted(message: str) -> str:
 
 
 def _misuse(command: str, fault: str) -> GzError:
-    usage = f"Its form is: {command} [ID] [diff | all | CODE] [-m MESSAGE]"
-    return GzError("USAGE", f"{command} did nothing, as {fault}.", usage)
+    return GzError("USAGE", f"{command} did nothing, as {fault}.", usage(command))
+
+
+def usage(command: str) -> Hint:
+    return Hint(f"Its form is: {command} [ID] [diff | all | CODE] [-m MESSAGE]")

@@ -15,7 +15,12 @@ from gzhooks.config.load import load_project
 from gzhooks.errors import GzError
 from gzhooks.git.display import PatchDisplay
 from gzhooks.hints import Hint, NextCommand
-from gzhooks.hosts.approval_arguments import CODE_LENGTH, TypedRequest, parse_request
+from gzhooks.hosts.approval_arguments import (
+    CODE_LENGTH,
+    TypedRequest,
+    parse_request,
+    usage,
+)
 from gzhooks.pipeline.events import canonical
 from gzhooks.pipeline.transitions import position
 from gzhooks.runs.approval import Decision, Proposal
@@ -91,8 +96,13 @@ class _Exchange:
 
     def note_refusal(self, error: GzError) -> None:
         # To stop at the review is the first step's purpose.
-        if error.code != "NOT_ATTESTED":
-            self._said += ["", error.message, self._as_typed_here(error.hint)]
+        if error.code == "NOT_ATTESTED":
+            return
+        hint = self._as_typed_here(error.hint)
+        if error.code == "UNKNOWN_OBPI":
+            # Any word that means nothing else is taken for an id.
+            hint = usage(self._command)
+        self._said += ["", error.message, hint]
 
     def response(self) -> Response:
         text = as_text(self._said).strip()

@@ -88,7 +88,17 @@ class TurnEnd:
         return Parting("\n".join(notices))
 
     def _is_unverified(self, project: Project, run: ActiveRun) -> bool:
+        if not self._is_worth_a_look(project, run):
+            return False
+        from gzhooks.runs.unverified import has_unverified_changes
+
+        return has_unverified_changes(project, run.marker.obpi_id)
+
+    def _is_worth_a_look(self, project: Project, run: ActiveRun) -> bool:
         marker = run.marker
+        if marker.awaits_attestation:
+            # Once the person has been told, its files are the watch's business.
+            return marker.gzhooks.head not in self._memory.announced
         # A run that is paused, in conflict or another tool's has another next command.
         verify = project.program.in_full.verify(marker.obpi_id)
         if marker.followed or marker.next_command != str(verify):
@@ -96,11 +106,7 @@ class TurnEnd:
         is_being_verified = marker.current_stage == "verify" and not marker.blockers
         if is_being_verified and self._turn.has_background_work:
             return False
-        if _is_certainly_untouched(project.root, run):
-            return False
-        from gzhooks.runs.begun import has_changes
-
-        return has_changes(project, marker.obpi_id)
+        return not _is_certainly_untouched(project.root, run)
 
     def _send_back(
         self, project: Project, marker: Marker, own: list[Marker]

@@ -18,7 +18,7 @@ from gzhooks.runs.baseline import name_base
 from gzhooks.runs.by_hand import brief_for_changed_files
 from gzhooks.runs.checks import CheckWatcher
 from gzhooks.runs.choice import own_run
-from gzhooks.runs.mend import Mender, brief_for_commits
+from gzhooks.runs.mend import Mender, open_afresh
 from gzhooks.runs.messages import keep_message
 from gzhooks.runs.session import Recorded, Session
 from gzhooks.runs.sync import catch_up, sync, sync_in_one_commit
@@ -58,9 +58,8 @@ def finish(
         return finished.with_earlier(earlier)
 
     if base and request.afresh:
-        if not _is_at_work(session, first):
-            first = brief_for_commits(session.project, base.commit)
-        return finish_run(str(first), replace(base, afresh=True), [])
+        base = replace(base, afresh=True)
+        return finish_run(open_afresh(session, first, base), base, [])
 
     if request.message and not request.obpi_id and not _is_at_work(session, first):
         by_hand = brief_for_changed_files(workspace, request.message)

@@ -4,8 +4,6 @@ That is work which a rebase or a merge altered, which was committed with no run,
 which has changed in the work tree since its run was completed.
 """
 
-from collections.abc import Iterable
-
 from gzhooks.briefs.reader import brief_paths
 from gzhooks.change.account import Account
 from gzhooks.change.edits import unsettled
@@ -19,8 +17,8 @@ from gzhooks.runs.authoring import BriefRequest, write_brief
 from gzhooks.runs.baseline import given_baseline, trunk_baseline
 from gzhooks.runs.by_hand import files_changed_by_hand, hint_for_changed_files
 from gzhooks.runs.choice import no_own_run
-from gzhooks.runs.session import Recorded
-from gzhooks.runs.start import reopen
+from gzhooks.runs.session import Recorded, Session
+from gzhooks.runs.start import reopen, start_new
 from gzhooks.runs.workspace import Workspace
 from gzhooks.text import listed
 
@@ -136,16 +134,24 @@ class Mender:
 
     def _write_brief(self) -> str:
         self._may_write_brief = False
-        return brief_for_commits(self._session.project, self._start, self._left)
+        project = self._session.project
+        brief, _ = write_brief(project, _for_commits(project, self._start, self._left))
+        return brief.id
 
 
-def brief_for_commits(
-    project: Project, start: str | None, paths: Iterable[str] = ()
-) -> str:
-    """Write a brief for all that is guarded, and these paths. Gives its id."""
+def open_afresh(session: Session, own: str | None, base: ChangeBase) -> str:
+    """The run that attests all that is guarded anew, which may be the actor's own."""
+    run = session.current(own).active if own else None
+    if own and run and run.change_base and run.change_base.afresh:
+        return own
+    request = _for_commits(session.project, base.commit, [])
+    return start_new(session, request, base).obpi.id
+
+
+def _for_commits(project: Project, start: str | None, paths: list[str]) -> BriefRequest:
+    """A brief for all that is guarded, and for these paths."""
     allow = list(project.config.guarded)
     if not all(map(compile_patterns(allow).covers, paths)):
         allow = ["**"]  # The commits changed what is guarded.
     title = f"Attest what was committed since {(start or 'set-up')[:10]}"
-    brief, _ = write_brief(project, BriefRequest(title, allow, [], None, None))
-    return brief.id
+    return BriefRequest(title, allow, [], None, None)

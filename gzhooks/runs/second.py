@@ -90,20 +90,23 @@ class Seconder:
 
     def _merged_completions(self) -> set[str]:
         """The completions that the trunk has. On the trunk itself, that is all."""
-        workspace = self._workspace
-        head, branch = head_and_branch(workspace.project.root)
-        baseline = trunk_baseline(workspace, head, branch) if head else None
-        histories = [self._session.history(self._obpi_id)]
-        if baseline:
-            snapshots = map(workspace.snapshot_at, baseline.bases)
-            histories = [history_in(each, self._obpi_id) for each in snapshots]
+        snapshots = map(self._workspace.snapshot_at, self._merge_bases())
+        histories = [history_in(snapshot, self._obpi_id) for snapshot in snapshots]
+        histories = histories or [self._session.history(self._obpi_id)]
         return {
             event.payload_hash for each in histories for event, _ in completions(each)
         }
 
+    def _merge_bases(self) -> list[str]:
+        head, branch = head_and_branch(self._workspace.project.root)
+        baseline = trunk_baseline(self._workspace, head, branch) if head else None
+        return baseline.bases if baseline else []
+
     def _afresh(self, message: str) -> GzError:
         advice = (
-            "To attest the branch's whole change in a new run, which takes a second:"
+            "One person must first attest the branch's whole change in a new run. "
+            "Another can then add theirs to that:"
         )
-        hint = Hint(advice, self._program.done(base="TRUNK", afresh=True))
+        base = next(iter(self._merge_bases()), "REF")
+        hint = Hint(advice, self._program.done(base=base, afresh=True))
         return GzError("NOT_VERIFIED", message, hint)

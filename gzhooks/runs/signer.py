@@ -3,6 +3,8 @@
 A key may wait for a passphrase or a touch, so no lock is held here.
 """
 
+from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from msgspec.structs import replace
@@ -23,6 +25,7 @@ from gzhooks.signing.keygen import Keygen
 from gzhooks.signing.keys import read_key_use
 from gzhooks.signing.own_key import KEY_SETTING
 from gzhooks.signing.project import identify
+from gzhooks.signing.signers import Signers
 from gzhooks.signing.statement import signed_bytes, statement
 from gzhooks.signing.trust import TIME_FORMAT, Trust
 from gzhooks.text import listed
@@ -103,14 +106,31 @@ class Signer:
 
 
 def find_signer(workspace: Workspace) -> Signer | Unsigned:
-    signers = read_signers(workspace.project)
-    if not signers.exists:
-        return Unsigned()
     where, settings = workspace.where, workspace.session.git_settings
-    chosen = choose_key(where.top, settings, signers)
-    if isinstance(chosen, Unsigned):
-        return chosen
-    project = identify(where.top, where.folder, "HEAD", signers)
-    return Signer(
-        workspace, chosen, Trust(Keygen(where.top, settings), signers, project)
-    )
+    refusals = []
+    for signers in _signers_files(workspace):
+        chosen = choose_key(where.top, settings, signers)
+        if isinstance(chosen, ListedKey):
+            project = identify(where.top, where.folder, "HEAD", signers)
+            trust = Trust(Keygen(where.top, settings), signers, project)
+            return Signer(workspace, chosen, trust)
+        refusals.append(chosen)
+    return refusals[0] if refusals else Unsigned()
+
+
+def _signers_files(workspace: Workspace) -> Iterator[Signers]:
+    """The work tree's, and then each trunk's, which an audit will go by.
+
+    A branch may be older than the key of whoever attests it.
+    """
+    here = read_signers(workspace.project)
+    if here.exists:
+        yield here
+    trunks = []
+    # A run with a base of its own needs no trunk, so a missing one must not stop it.
+    with suppress(GzError):
+        trunks = workspace.trunks
+    for trunk in trunks:
+        blob = workspace.objects.lookup(workspace.tree_at(trunk.commit), SIGNERS)
+        if blob:
+            yield Signers(workspace.objects.blob(blob))

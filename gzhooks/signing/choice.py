@@ -32,7 +32,10 @@ def choose_key(
         return Unsigned(f"git's {KEY_SETTING} names no key.")
     entries = signers.entries_for(key.fingerprint, key.is_certificate)
     if not entries:
-        return Unsigned(f"{SIGNERS} lacks your key, {key.fingerprint}.")
+        reason = f"{SIGNERS} lacks your key, {key.fingerprint}."
+        if signers.unreadable:
+            reason += f" {signers.describe_unreadable()}"
+        return Unsigned(reason)
     return ListedKey(key, _principal(entries, actor_with(git_settings).email or ""))
 
 

@@ -12,7 +12,7 @@ from gzhooks.signing.keys import PublicKey, read_key
 from gzhooks.text import one_line
 
 KEY_SETTING = "gzhooks.signingkey"
-NAME_A_KEY = NextCommand("git", "config", "--global", KEY_SETTING, "KEY_FILE")
+NAME_A_KEY = NextCommand("git", "config", KEY_SETTING, "KEY_FILE")
 
 
 class OwnKey(NamedTuple):

@@ -58,7 +58,7 @@ class Trust(NamedTuple):
             return None
         if "Signature verification failed" in said:
             return _MISMATCH
-        reason = f"{SIGNERS} does not let {principal} sign it"
+        reason = f"the signing program does not accept it as {principal}'s"
         return Distrust("UNKNOWN_SIGNER", f"{reason} ({said})" if said else reason)
 
 

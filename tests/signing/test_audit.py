@@ -309,6 +309,21 @@ def test_no_exception_counts_and_the_hint_mends_it(branch, keys, kind):
     assert [file["path"] for file in afresh["files"]] == [APP]
 
 
+def test_attesting_afresh_takes_over_no_other_run_and_can_be_repeated(branch, keys):
+    branch.write(APP, "x = 2\n")
+    branch.commit()
+    other = branch.start("Other", "tests/**")
+    afresh = ("done", "--base", "main", "--afresh")
+    assert branch.refusal(*afresh, stdin="y\n")["code"] == "RUN_ACTIVE"
+    branch.gz("abort", other)
+
+    branch.gz(*afresh, stdin="n\n", code=1)
+    branch.gz(*afresh, stdin="y\n", env=keys.one.env)
+
+    assert codes(branch) == []
+    assert len(list(branch.root.glob("docs/**/OBPI-*.md"))) == 2
+
+
 def test_a_run_that_closed_itself_does_not_count(branch, keys):
     adr = "docs/design/adr/ADR-0.1.0-bulk.md"
     branch.write(adr, "# Bulk\n\n## Execution Mode: Exception\n")
@@ -361,6 +376,8 @@ def test_calling_the_source_folder_the_ledger_frees_none_of_it(branch):
     branch.write(APP, "x = 2\n")
     branch.commit()
     assert "NOT_COMPLETED" in codes(branch)
+    assert "NOT_COMPLETED" in codes(branch, span="HEAD~1..HEAD")
+    assert "ledger changes from" in branch.gz("audit", "main..HEAD", code=1).out
 
 
 @pytest.mark.parametrize("command", ["audit", "report"])

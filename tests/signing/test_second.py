@@ -8,7 +8,7 @@ from gzhooks.config.load import load_project
 from gzhooks.ledger.fold import fold
 from tests.change.support import long, squash
 from tests.delivery.support import Scripted
-from tests.signing.support import codes, problems, second, sign_off, trust
+from tests.signing.support import codes, follow_hint, problems, second, sign_off, trust
 from tests.support import AGENT
 
 CHANGE = {"src/app.py": "x = 2\n"}
@@ -132,13 +132,25 @@ def test_each_run_on_the_branch_takes_its_own_and_the_next_is_named(branch, keys
 def test_nobody_attests_what_their_clone_cannot_show(branch, keys, obpi, tmp_path):
     sign_off(branch, keys.one, {"src/app.py": long()}, obpi=obpi)
     squash(branch)
-    clone = branch.clone(tmp_path / "clone")
+    branch.git("switch", "-q", "main")
+    clone = branch.clone(tmp_path / "clone", "--branch=work")
 
     error = second(clone, keys.two, obpi, "--json", code=1).json["error"]
 
     assert "cannot show you" in error["message"]
-    command = error["hint"].splitlines()[-1].replace("TRUNK", "origin/main")
+    command = error["hint"].splitlines()[-1]
     afresh = clone.gz(*command.split()[1:], "--json", stdin="y\n", env=keys.one.env)
-    second(clone, keys.two, afresh.json["obpi_id"])
-    clone.commit()
+    (problem,) = problems(clone, *TWO_PEOPLE, span="origin/main..HEAD")
+    assert afresh.json["obpi_id"] in problem["hint"]
+    follow_hint(clone, problem, keys.two)
     assert codes(clone, *TWO_PEOPLE, span="origin/main..HEAD") == []
+
+
+def test_a_reviewer_whom_only_the_trunk_lists_yet_signs(branch, keys, obpi):
+    branch.git("switch", "-q", "main")
+    trust(branch, keys.three)
+    branch.git("switch", "-q", "work")
+
+    follow_hint(branch, problems(branch, *TWO_PEOPLE)[0], keys.three)
+
+    assert codes(branch, *TWO_PEOPLE) == []

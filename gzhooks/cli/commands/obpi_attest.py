@@ -66,7 +66,10 @@ def _first(workspace: Workspace, obpi_id: str, args: Namespace) -> int:
 def _second(workspace: Workspace, obpi_id: str, args: Namespace) -> int:
     seconder = Seconder(workspace, obpi_id, args.attestor)
     recorded, edits = seconder.attest(args.change, args.text)
-    lines: list[Paragraph] = ["Nothing was recorded, as you have attested this change."]
+    lines: list[Paragraph] = [
+        "Nothing was recorded, as you have attested this change.",
+        *_if_unsigned(seconder.signer),
+    ]
     if recorded.events:
         lines = [
             f"{one_line(args.attestor)} attests this change too:",
@@ -89,8 +92,9 @@ def _if_unsigned(signer: Signer | Unsigned) -> list[Paragraph]:
     return describe_signing(signer) if isinstance(signer, Unsigned) else []
 
 
-def _commit_hint(workspace: Workspace, obpi_id: str) -> Hint:
+def _commit_hint(workspace: Workspace, obpi_id: str) -> str:
     project = workspace.project
     ledger = os.path.relpath(project.path(project.ledger_for(obpi_id)))
     commit = NextCommand("git", "commit", "-m", f"Attest {obpi_id}", "--", ledger)
-    return Hint("To share it, commit the ledger, and push:", commit)
+    add = NextCommand("git", "add", ledger)
+    return f"{Hint('To share it, commit the ledger, and then push:', add)} && {commit}"

@@ -185,9 +185,15 @@ def test_only_the_hosts_own_call_for_a_person_approves(work):
 
 def test_what_it_does_not_understand_does_nothing(work):
     before = work.events()
-    for arguments in ("a b", "--base main", "-m", "1234abcd all", "diff \ud800 x"):
+    for arguments in (
+        "a b",
+        "--base main",
+        "-m",
+        "1234abcd all",
+        "help",
+        "diff \ud800 x",
+    ):
         assert "Its form is: /gz-done" in shown(work, arguments)
-    assert "has the id nope" in shown(work, "nope")
     result = work.run("sh", "-c", registered_command(work, EVENT), stdin="{", code=1)
     assert "not a Claude Code hook payload" in result.err
     assert work.events() == before

@@ -64,6 +64,9 @@ def test_the_agent_is_sent_back_three_times_for_each_prompt(strict):
 
     strict.write("src/app.py", "x = 2\n")
     strict.gz("verify")
+    strict.write("src/app.py", "x = 3\n")
+    assert "reminder 2 of 3" in sent_back(strict, prompt_id="second")
+    strict.gz("verify")
     assert stop(strict, prompt_id="second") == {"systemMessage": READY}
 
 

@@ -1,6 +1,6 @@
-"""Whether work on a run has begun. This opens no session, so it records nothing."""
+"""Whether a run has work to verify. This opens no session, so it records nothing."""
 
-from gzhooks.change.selection import evidence_selector
+from gzhooks.change.selection import digest, evidence_selector
 from gzhooks.config.layout import Project
 from gzhooks.git.checkouts import linked_name
 from gzhooks.git.run import git_folder, path_text, records, try_git
@@ -9,8 +9,8 @@ from gzhooks.git.worktree import WorkTreeReader
 from gzhooks.ledger.fold import fold
 
 
-def has_changes(project: Project, obpi_id: str) -> bool:
-    """Whether a file in scope differs from the commit at which the run began.
+def has_unverified_changes(project: Project, obpi_id: str) -> bool:
+    """Whether a file in scope is not as it was verified, or else as the run found it.
 
     A run that this worktree only inherited is another worktree's work.
     """
@@ -20,6 +20,8 @@ def has_changes(project: Project, obpi_id: str) -> bool:
         return False
     selects = evidence_selector(project, run)
     work = WorkTreeReader(find_whereabouts(project.root), selects, None).read()
+    if run.verified:
+        return digest(work.files) != run.verified.digest
     if work.uncommitted:
         return True
     began = run.start.base_commit
