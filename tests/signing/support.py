@@ -1,6 +1,7 @@
 """People with throw-away keys, and the ways in which they sign and forge."""
 
 import json
+import os
 import shlex
 import subprocess
 from dataclasses import dataclass
@@ -95,6 +96,14 @@ def follow_hint(repo, problem, person):
     command = problem["hint"].splitlines()[-1].replace("NAME", shlex.quote(person.name))
     repo.gz(*shlex.split(command)[1:], stdin="y\n", env=person.env)
     repo.commit("Attest")
+
+
+def type_git_lines(repo, said, cwd):
+    """Run the git commands that a message gives, as the tests run any git."""
+    plain = {"GIT_CONFIG_GLOBAL": os.path.expanduser("~/.gitconfig")}
+    commands = [line for line in said.splitlines() if line.startswith("  git ")]
+    assert commands
+    repo.run("sh", "-ec", "\n".join(commands), cwd=cwd, env=plain)
 
 
 def word_in(rows):

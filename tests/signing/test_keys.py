@@ -129,7 +129,7 @@ def test_the_signing_program_is_gits_and_runs_without_the_lock(verified, keys):
     [
         ("echo 'x = 3' > src/app.py", "Changed since"),
         (
-            f"{BIN}/gz reopen && {BIN}/gz verify",
+            f"{BIN}/gzhooks reopen && {BIN}/gzhooks verify",
             "verified again while you were signing",
         ),
     ],
@@ -150,7 +150,7 @@ def refused(repo, git):
     """`gz done`, with no terminal at which a passphrase could be asked for."""
     before = repo.events()
     command = "import os, sys; os.setsid(); os.execv(sys.argv[1], sys.argv[1:])"
-    argv = (sys.executable, "-c", command, BIN / "gz", "done", "--json")
+    argv = (sys.executable, "-c", command, BIN / "gzhooks", "done", "--json")
     error = repo.run(*argv, stdin="y\n", env=settings(git), code=1).json["error"]
     assert repo.events() == before
     return f"{error['message']}\n{error['hint']}"
@@ -198,7 +198,7 @@ def test_a_passphrase_is_asked_for_at_the_terminal(project, tmp_path):
     base = trust(project, locked)
     project.write("src/app.py", "x = 2\n")
     terminal = pexpect.spawn(
-        str(BIN / "gz"),
+        str(BIN / "gzhooks"),
         ["done", "-m", "Fix"],
         cwd=project.root,
         env=os.environ | locked.env,

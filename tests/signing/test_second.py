@@ -8,7 +8,15 @@ from gzhooks.config.load import load_project
 from gzhooks.ledger.fold import fold
 from tests.change.support import long, squash
 from tests.delivery.support import Scripted
-from tests.signing.support import codes, follow_hint, problems, second, sign_off, trust
+from tests.signing.support import (
+    codes,
+    follow_hint,
+    problems,
+    second,
+    sign_off,
+    trust,
+    type_git_lines,
+)
 from tests.support import AGENT
 
 CHANGE = {"src/app.py": "x = 2\n"}
@@ -25,8 +33,7 @@ def test_two_signers_takes_a_second_person(branch, keys, obpi):
 
     said = second(branch, keys.two, obpi, cwd="src").out
     assert "changed  src/app.py  +1 -1" in said
-    (commit,) = (line for line in said.splitlines() if line.startswith("  git "))
-    branch.run("sh", "-c", commit, cwd="src")
+    type_git_lines(branch, said, cwd="src")
 
     assert codes(branch, *TWO_PEOPLE) == []
     assert codes(branch, "--signers", "3") == ["TOO_FEW_SIGNERS"]

@@ -3,7 +3,7 @@
 import pytest
 
 from gzhooks.signing.signers import Signers
-from tests.signing.support import SIGNERS, codes, sign_off
+from tests.signing.support import SIGNERS, codes, sign_off, type_git_lines
 
 
 def listed(repo):
@@ -18,9 +18,7 @@ def test_add_lists_a_key_once_and_says_what_it_proves(project, keys):
     assert listed(project) == [("one@example.com", keys.one.fingerprint)]
     for words in ("a key, not a person", "ssh-add -c", "hardware key"):
         assert words in said
-    for line in said.splitlines():
-        if line.startswith("  git "):
-            project.run("sh", "-c", line, cwd="src")
+    type_git_lines(project, said, cwd="src")
     project.git("switch", "-qc", "work")
     sign_off(project, keys.one, {"src/app.py": ""}, env=keys.one.without_key)
     assert codes(project) == []
