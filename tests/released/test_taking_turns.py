@@ -125,7 +125,9 @@ def test_each_takes_over_the_others_set_up_without_a_tracked_change(repo, turns)
 
     changed = second.gz("init", "--no-git-hooks", "--json").json["changed"]
 
-    assert changed[0] == ".claude/settings.local.json"
+    skill = [".claude/skills/gz-done/SKILL.md", ".claude/skills/gz-done/.gitignore"]
+    new_files = skill if second.scripts == Path(BIN) else []
+    assert changed == [".claude/settings.local.json", *new_files]
     assert repo.git("status", "--short") == ""
     first.gz("doctor")
     first.gz("uninstall")
