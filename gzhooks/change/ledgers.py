@@ -7,7 +7,7 @@ differ: for damage, for another tool's rows, for a gap, and under a new config.
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
@@ -105,11 +105,20 @@ def _rows_about(step: ProjectCommit, obpi_id: str) -> list[Entry | Row]:
     if own_file not in files:
         files[own_file] = step.after.lookup(own_file)
 
+    blobs = map(step.objects.blob, filter(None, files.values()))
+    return _rows_naming(obpi_id, blobs)
+
+
+def _rows_naming(obpi_id: str, ledgers: Iterable[bytes]) -> list[Entry | Row]:
     number = ids.number(obpi_id).encode()
-    rows: list[Entry | Row] = []
-    for oid in filter(None, files.values()):
-        rows += intact(lines_holding(step.objects.blob(oid), number))
-    return rows
+    return [row for data in ledgers for row in intact(lines_holding(data, number))]
+
+
+def _ledgers_for(snapshot: Snapshot, obpi_id: str) -> Iterator[bytes]:
+    """The content of each file where the OBPI's events belong."""
+    project = snapshot.project
+    for name in {*project.ledgers, project.ledger_for(obpi_id)}:
+        yield snapshot.read(name) or b""
 
 
 def _entries_of(obpi_id: str, rows: list[Entry | Row]) -> list[Entry]:
@@ -138,19 +147,12 @@ def has_completion(snapshot: Snapshot, claim: RunInTree) -> bool:
     """Whether this ledger already has the event that completes the run."""
     if claim.completion is None:
         return False
-    project = snapshot.project
-    names = {*project.ledgers, project.ledger_for(claim.obpi_id)}
-    return any(
-        claim.completion.encode() in (snapshot.read(name) or b"") for name in names
-    )
+    completion = claim.completion.encode()
+    return any(completion in data for data in _ledgers_for(snapshot, claim.obpi_id))
 
 
 def history_in(snapshot: Snapshot, obpi_id: str) -> History:
-    project = snapshot.project
-    number = ids.number(obpi_id).encode()
-    rows: list[Entry | Row] = []
-    for name in {*project.ledgers, project.ledger_for(obpi_id)}:
-        rows += intact(lines_holding(snapshot.read(name) or b"", number))
+    rows = _rows_naming(obpi_id, _ledgers_for(snapshot, obpi_id))
     return trace(obpi_id, _entries_of(obpi_id, rows))
 
 

@@ -14,7 +14,7 @@ from gzhooks.pipeline.scope import describe
 from gzhooks.pipeline.state import Obpi, Run
 from gzhooks.pipeline.transitions import position
 from gzhooks.runs.abort import find_handoff
-from gzhooks.runs.choice import locate, no_own_run, own_run
+from gzhooks.runs.choice import no_own_run, own_run, session_at_run
 from gzhooks.runs.lookup import full_id, last_completed
 from gzhooks.runs.session import Recorded, Session
 from gzhooks.state.advice import next_step
@@ -84,8 +84,7 @@ def open_run(
     session = open_session()
     project = session.project
     if typed:
-        home, full = locate(project, session.state, typed, note)
-        return session if home is project else Session(home, note), full
+        return session_at_run(session, typed)
     with_id = partial(project.program.command, *command)
     obpi_id = own_run(session, with_id, paused=paused)
     if obpi_id is None and or_last:

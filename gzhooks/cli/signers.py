@@ -1,9 +1,7 @@
 """What the `signers` commands share: how they show an entry, and how they end."""
 
-import os
-
+from gzhooks.cli.sharing import commit_file_hint
 from gzhooks.config.layout import SIGNERS, Project
-from gzhooks.hints import Hint, NextCommand
 from gzhooks.signing.signers import SignerEntry
 from gzhooks.text import inert
 
@@ -19,7 +17,5 @@ def as_data(entry: SignerEntry) -> dict[str, object]:
 
 
 def commit_hint(project: Project, subject: str) -> str:
-    path = os.path.relpath(project.path(SIGNERS))
     advice = "An audit goes by the file at its base, so commit this, and merge it:"
-    commit = NextCommand("git", "commit", "-m", subject, "--", path)
-    return f"{Hint(advice, NextCommand('git', 'add', path))} && {commit}"
+    return commit_file_hint(project, SIGNERS, subject, advice)

@@ -25,7 +25,7 @@ from gzhooks.pipeline.events import canonical
 from gzhooks.pipeline.transitions import position
 from gzhooks.runs.approval import Decision, Proposal
 from gzhooks.runs.checks import CheckWatcher
-from gzhooks.runs.choice import locate
+from gzhooks.runs.choice import session_at_run
 from gzhooks.runs.finish import FinishRequest, finish
 from gzhooks.runs.session import Session
 from gzhooks.runs.workspace import Workspace, open_workspace
@@ -79,9 +79,7 @@ class _Exchange:
     def carry_out(self, root: str, typed: TypedRequest, via: str) -> None:
         session, obpi_id = Session(load_project(root), self._said.append), None
         if typed.obpi:
-            tell = session.tell
-            home, obpi_id = locate(session.project, session.state, typed.obpi, tell)
-            session = session if home is session.project else Session(home, tell)
+            session, obpi_id = session_at_run(session, typed.obpi)
         request = FinishRequest(obpi_id, typed.message, typed.take_all, via=via)
         with open_workspace(session) as workspace:
             ask = partial(self._decide, workspace, typed)

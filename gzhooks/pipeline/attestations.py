@@ -25,18 +25,29 @@ def second_word(event: Event) -> Evidence | None:
     return None
 
 
+def seconds_of(run: Run, entries: Iterable[Entry]) -> Iterator[tuple[Event, Evidence]]:
+    """Each second attestation of the run, with its word.
+
+    `entries` are all of the OBPI's, since one may come long after its run, and two
+    reviewers' events are siblings.
+    """
+    verified = run.verification.payload_hash if run.verification else ""
+    for entry in entries:
+        word = second_word(entry.event)
+        if word and word.verification == verified:
+            yield entry.event, word
+
+
 def attestations_of(run: Run, entries: Iterable[Entry]) -> list[Attestation]:
-    """`entries` are all of the OBPI's, since two reviewers' events are siblings."""
+    """The ceremony's, if a human gave it, and then those of `seconds_of`."""
     verification, ceremony = run.verification, run.attestation
     if not (run.attested and verification and ceremony):
         return []
     found = []
     if ceremony.evidence.attestation == "human":
         found.append(Attestation(ceremony.evidence, verification, ceremony.event_id))
-    for event in (entry.event for entry in entries):
-        word = second_word(event)
-        if word and word.verification == verification.payload_hash:
-            found.append(Attestation(word, verification, event.event_id, True))
+    for event, word in seconds_of(run, entries):
+        found.append(Attestation(word, verification, event.event_id, is_second=True))
     return found
 
 

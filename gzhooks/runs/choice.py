@@ -52,6 +52,14 @@ def locate(
     return _moved_to(root, obpi_id, tell)
 
 
+def session_at_run(session: Session, typed: str) -> tuple[Session, str]:
+    """A session in the worktree where the OBPI's run lives, and its full id."""
+    home, obpi_id = locate(session.project, session.state, typed, session.tell)
+    if home is session.project:
+        return session, obpi_id
+    return Session(home, session.tell), obpi_id
+
+
 def _has_work_here(project: Project, obpi: Obpi | None) -> bool:
     if obpi is None or obpi.run is None:
         return False

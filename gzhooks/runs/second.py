@@ -55,6 +55,7 @@ class Seconder:
             change=attested.change,
             verification=run.verification.payload_hash,
         )
+        # Nobody should be asked to sign what the ledger would then refuse.
         session.preview(obpi_id, AttestSecond(word))
         if isinstance(self.signer, Signer):
             draft = Attestation(word, run.verification, is_second=True)

@@ -1,6 +1,5 @@
 """An OBPI's events, told as runs: who did what, and the time spent in each stage."""
 
-from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from msgspec import Struct
@@ -8,7 +7,7 @@ from msgspec.structs import replace
 
 from gzhooks.config.layout import Project
 from gzhooks.ledger.committed import commits_holding
-from gzhooks.pipeline.attestations import second_word
+from gzhooks.pipeline.attestations import second_word, seconds_of
 from gzhooks.pipeline.events import (
     Aborted,
     Actor,
@@ -54,7 +53,7 @@ def runs_of(history: History) -> list[RunLog]:
     moves = [each.event for each in history.path if not second_word(each.event)]
     own = _split(history.obpi.id, moves)
     for log, run in own:
-        log.events += map(logged, _seconds_of(run, history))
+        log.events += [logged(event) for event, _ in seconds_of(run, history.entries)]
     logs = sorted(
         [*_split(history.obpi.id, list(history.followed)), *own],
         key=lambda pair: pair[0].started_at,
@@ -69,15 +68,6 @@ def runs_of(history: History) -> list[RunLog]:
     if history.obpi.sides and own:
         own[-1][0].outcome = "conflict"
     return [log for log, _ in logs]
-
-
-def _seconds_of(run: Run, history: History) -> Iterator[Event]:
-    """A second attestation may come long after its run, and on any branch."""
-    verified = run.verification.payload_hash if run.verification else ""
-    for entry in history.entries:
-        word = second_word(entry.event)
-        if word and word.verification == verified:
-            yield entry.event
 
 
 def name_commits(project: Project, logs: list[RunLog]) -> None:

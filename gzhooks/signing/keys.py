@@ -10,7 +10,7 @@ from io import BytesIO
 from typing import NamedTuple
 
 # A key's type, its base64, and perhaps a comment.
-KEY_PATTERN = r"(?P<type>(?:ssh|ecdsa|sk)-\S+)\s+(?P<base64>\S+)\s*(?P<comment>.*)"
+KEY_PATTERN = r"(?P<type>(?:ssh|ecdsa|sk)-\S+)\s+(?P<base64>\S+)\s*.*"
 _SIGNATURE_START = b"SSHSIG\0\0\0\1"
 _USER_WAS_PRESENT = 0x01
 

@@ -25,7 +25,6 @@ class SignerEntry(NamedTuple):
     principals: tuple[str, ...]
     options: str
     key: PublicKey
-    comment: str
 
     @property
     def is_authority(self) -> bool:
@@ -106,7 +105,7 @@ def _read_entry(number: int, line: str) -> SignerEntry | None:
         return None
     principals = tuple(found["principals"].strip('"').split(","))
     options = found["options"] or ""
-    return SignerEntry(number, principals, options, key, found["comment"])
+    return SignerEntry(number, principals, options, key)
 
 
 def _matches(pattern: str, principal: str) -> bool:

@@ -3,12 +3,12 @@
 The attestation is signed if .gzkit/signers has your key.
 """
 
-import os
 from argparse import Namespace
 
 from gzhooks.cli.console import Parser
 from gzhooks.cli.runs import ID_HELP, add_change_option, open_obpi, report, words
-from gzhooks.hints import Hint, NextCommand
+from gzhooks.cli.sharing import commit_file_hint
+from gzhooks.hints import Hint
 from gzhooks.pipeline.refusals import require_human
 from gzhooks.runs.ceremony import attest
 from gzhooks.runs.second import Seconder
@@ -94,7 +94,6 @@ def _if_unsigned(signer: Signer | Unsigned) -> list[Paragraph]:
 
 def _commit_hint(workspace: Workspace, obpi_id: str) -> str:
     project = workspace.project
-    ledger = os.path.relpath(project.path(project.ledger_for(obpi_id)))
-    commit = NextCommand("git", "commit", "-m", f"Attest {obpi_id}", "--", ledger)
-    add = NextCommand("git", "add", ledger)
-    return f"{Hint('To share it, commit the ledger, and then push:', add)} && {commit}"
+    ledger = project.ledger_for(obpi_id)
+    advice = "To share it, commit the ledger, and then push:"
+    return commit_file_hint(project, ledger, f"Attest {obpi_id}", advice)

@@ -12,11 +12,11 @@ import msgspec
 
 from gzhooks.agents import ANY_AGENT_VARIABLE, act_as_the_person
 from gzhooks.config.layout import program_in
-from gzhooks.config.locate import find_root
 from gzhooks.hints import Hint
 from gzhooks.hosts.approving import Response, respond
 from gzhooks.hosts.claude import skill
 from gzhooks.hosts.claude.agent import AGENT, APPROVAL, SKILL_NAME
+from gzhooks.hosts.claude.folders import began_in, conversation_root
 from gzhooks.hosts.claude.protocol import TITLE
 from gzhooks.hosts.gate_process import read_input, reject_input
 from gzhooks.shortcuts import parse_json
@@ -57,8 +57,7 @@ def main() -> int:
 
 
 def _respond(typed: _Expansion, folder: str) -> Response:
-    began_in = os.environ.get("CLAUDE_PROJECT_DIR") or folder
-    root = find_root(folder) or find_root(os.path.realpath(began_in))
+    root = conversation_root(folder)
     program = program_in(root)
     in_terminal = Hint("A human must run, in their own terminal:", program.done())
     doubt = _doubt_of_caller(typed)
@@ -66,7 +65,7 @@ def _respond(typed: _Expansion, folder: str) -> Response:
         return _refusal(doubt, in_terminal)
     if root is None:
         return _refusal(f"{folder} is in no project", Hint("Run:", program.init()))
-    flaw = skill.flaw(folder, began_in)
+    flaw = skill.flaw(folder, began_in(folder))
     if flaw:
         return _refusal(flaw, Hint("To mend that, run in a terminal:", program.init()))
 

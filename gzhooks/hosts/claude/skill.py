@@ -68,8 +68,10 @@ def flaw(*folders: str) -> str | None:
 
     The host looks from there up to the top, and then in the main checkout.
     """
-    places = [place for folder in folders for place in climb(folder)]
-    places += filter(None, [main_checkout(climb(folder)[-1]) for folder in folders])
+    climbs = [climb(folder) for folder in folders]
+    tops = {climbed[-1] for climbed in climbs}
+    places = {place for climbed in climbs for place in climbed}
+    places.update(filter(None, map(main_checkout, tops)))
     copies = [read_file(place, SKILL) for place in places]
     present = [copy for copy in copies if copy is not None]
     if not present:

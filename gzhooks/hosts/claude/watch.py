@@ -3,8 +3,6 @@
 Most commands only read. For those, this imports next to nothing.
 """
 
-import os
-
 from gzhooks.gate.readonly import changes_no_file
 from gzhooks.hosts.claude.protocol import TITLE, host_output, text_field
 from gzhooks.hosts.gate_process import run_advisory_hook
@@ -27,10 +25,11 @@ def watch_output(payload: object) -> bytes:
     if event not in EVENTS or _only_read(payload):
         return b""
 
+    from gzhooks.hosts.claude.folders import conversation_root
     from gzhooks.text import inert
     from gzhooks.watch.look import look
 
-    root = _project_root(folder)
+    root = conversation_root(folder)
     if root is None:
         return b""
     session = text_field(payload, "session_id")
@@ -47,14 +46,6 @@ def _only_read(payload: dict[str, object]) -> bool:
         return False
     command = arguments.get("command")
     return isinstance(command, str) and changes_no_file(command)
-
-
-def _project_root(folder: str) -> str | None:
-    """A command that has left the project may still have changed it."""
-    from gzhooks.config.locate import find_root
-
-    began_in = os.environ.get("CLAUDE_PROJECT_DIR") or folder
-    return find_root(os.path.realpath(folder)) or find_root(os.path.realpath(began_in))
 
 
 def _seconds(payload: dict[str, object]) -> float | None:
