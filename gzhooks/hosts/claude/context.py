@@ -10,7 +10,6 @@ import msgspec
 from gzhooks.config.locate import find_root
 from gzhooks.errors import GzError
 from gzhooks.hosts.briefing import briefing
-from gzhooks.hosts.claude import skill
 from gzhooks.hosts.claude.protocol import TITLE, host_output
 from gzhooks.hosts.gate_process import PAYLOAD_LIMIT, read_input, reject_input
 from gzhooks.shortcuts import parse_json
@@ -34,6 +33,9 @@ def resume() -> int:
 
 
 def _provide_skill(root: str) -> dict[str, object]:
+    # The router shares this module, and has no use for the skill.
+    from gzhooks.hosts.claude import skill
+
     with suppress(GzError, OSError):
         if skill.bring_into_worktree(root):
             return {"reloadSkills": True}
