@@ -9,6 +9,7 @@ from gzhooks.audit.history import Demands, examined
 from gzhooks.audit.signatures import CheckedAttestation, Signatures
 from gzhooks.change.account import Account
 from gzhooks.change.claims import RunInTree
+from gzhooks.change.edits import delta_of
 from gzhooks.change.excuses import Excuse
 from gzhooks.change.ledgers import active
 from gzhooks.change.lines import intact_events
@@ -173,7 +174,7 @@ def _attested_files(account: Account, claim: RunInTree) -> list[ReportedFile]:
     return [
         ReportedFile(
             whole.folder + path,
-            status_of(Delta(edit.before, edit.after)),
+            status_of(delta_of(edit)),
             edit.added if edit.patch else None,
             edit.removed if edit.patch else None,
             whole.is_guarded(path),

@@ -85,6 +85,10 @@ def _accounted(
     return arrival.version, earliest if earliest in held else arrival.version
 
 
+def delta_of(edit: Edit) -> Delta:
+    return Delta(edit.before, edit.after)
+
+
 def with_patches(trials: Trials, drafts: dict[str, DraftEdit]) -> list[Edit]:
     """The edits in order of path, each with its hashes and its counts of lines."""
     deltas = [

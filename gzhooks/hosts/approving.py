@@ -173,10 +173,10 @@ class _Exchange:
 def _patch(workspace: Workspace, proposal: Proposal) -> list[Paragraph]:
     display = PatchDisplay(workspace.where, workspace.objects, proposal.review.changes)
     patch = display.text().decode(errors="backslashreplace")
-    lines = patch.split("\n")[:-1]
     whole_lines = patch[:_MOST_PATCH_CHARACTERS].split("\n")[:-1]
-    shown: list[Paragraph] = ["", *whole_lines[:_MOST_PATCH_LINES]]
-    left = len(lines) - min(len(whole_lines), _MOST_PATCH_LINES)
+    kept = whole_lines[:_MOST_PATCH_LINES]
+    shown: list[Paragraph] = ["", *kept]
+    left = patch.count("\n") - len(kept)
     if left:
         more = counted(left, "more line")
         advice = f"THE PATCH IS CUT, and has {more}. To see it all, run in a terminal:"

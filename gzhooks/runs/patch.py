@@ -1,5 +1,6 @@
 """The change of a run, as versions that git can compare."""
 
+from gzhooks.change.edits import delta_of
 from gzhooks.config.layout import Project
 from gzhooks.errors import GzError
 from gzhooks.git.versions import SUBMODULE_MODE, Changes, Delta, blob_of, mode_of
@@ -69,7 +70,7 @@ def showable_change(
 ) -> tuple[Changes, list[str]]:
     """What a completed run attested, and the paths for which this clone cannot tell."""
     edits = _attested_edits(workspace, run, run.attested or Evidence())
-    changes = {path: Delta(edit.before, edit.after) for path, edit in edits.items()}
+    changes = {path: delta_of(edit) for path, edit in edits.items()}
     absent = [path for path in changes if not is_here(workspace, changes[path])]
     for path in absent:
         del changes[path]

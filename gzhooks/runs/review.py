@@ -5,7 +5,7 @@ from contextlib import suppress
 from msgspec import Struct
 
 from gzhooks.briefs.reader import find_brief, lines_not_run
-from gzhooks.change.edits import unsettled
+from gzhooks.change.edits import delta_of, unsettled
 from gzhooks.change.selection import evidence_selector
 from gzhooks.errors import GzError
 from gzhooks.git.status import Status
@@ -62,7 +62,7 @@ class Review(Struct, frozen=True):
 
     @property
     def changes(self) -> Changes:
-        return {edit.path: Delta(edit.before, edit.after) for edit in self.edits}
+        return {edit.path: delta_of(edit) for edit in self.edits}
 
     @property
     def can_take_in(self) -> list[str]:
@@ -117,7 +117,7 @@ def _changes(
     workspace: Workspace, run: Run, evidence: Evidence, edits: dict[str, Edit]
 ) -> Changes:
     if evidence.change or not evidence.digest:
-        return {path: Delta(edit.before, edit.after) for path, edit in edits.items()}
+        return {path: delta_of(edit) for path, edit in edits.items()}
     # 0.1.0 verified the run, and recorded only the new blobs.
     known = changed_blobs(workspace, run)
     return {

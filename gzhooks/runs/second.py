@@ -77,13 +77,16 @@ class Seconder:
     def _earlier_word(self, run: Run) -> Attestation | None:
         """With a key, only a signature that still counts makes this a repeat."""
         entries = self._session.history(self._obpi_id).entries
-        for earlier in attestations_of(run, entries):
-            if isinstance(self.signer, Unsigned):
-                if str(earlier.word.attestor).lower() == self._attestor.lower():
-                    return earlier
-            elif self.signer.has_signed(earlier, run, self._edits(run)):
-                return earlier
-        return None
+        earlier, signer = attestations_of(run, entries), self.signer
+        if not earlier:
+            return None
+        if isinstance(signer, Unsigned):
+            name = self._attestor.lower()
+            own = (each for each in earlier if str(each.word.attestor).lower() == name)
+        else:
+            edits = self._edits(run)
+            own = (each for each in earlier if signer.has_signed(each, run, edits))
+        return next(own, None)
 
     def _edits(self, run: Run) -> list[Edit]:
         attested = run.attested or Evidence()

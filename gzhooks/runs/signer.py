@@ -9,10 +9,10 @@ from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
+from gzhooks.change.edits import delta_of
 from gzhooks.config.layout import SIGNERS
 from gzhooks.errors import GzError
 from gzhooks.git.run import git_line
-from gzhooks.git.versions import Delta
 from gzhooks.hints import Hint
 from gzhooks.pipeline.attestations import Attestation
 from gzhooks.pipeline.events import Edit, Evidence, Signature, SignedBrief
@@ -87,9 +87,8 @@ class Signer:
     def _require_true_patches(self, obpi_id: str, edits: list[Edit]) -> None:
         """A human is shown the blobs, but a signature is carried by the hashes."""
         workspace = self._workspace
-        deltas = {edit: Delta(edit.before, edit.after) for edit in edits}
-        present = [edit for edit in edits if is_here(workspace, deltas[edit])]
-        hashes = workspace.trials.patch_hashes([deltas[edit] for edit in present])
+        present = [edit for edit in edits if is_here(workspace, delta_of(edit))]
+        hashes = workspace.trials.patch_hashes([delta_of(edit) for edit in present])
         untrue = [
             edit.path
             for edit, found in zip(present, hashes, strict=True)

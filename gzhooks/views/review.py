@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from math import ceil
 
-from gzhooks.git.versions import Delta, mode_of, status_of
+from gzhooks.change.edits import delta_of
+from gzhooks.git.versions import mode_of, status_of
 from gzhooks.pipeline.events import Edit
 from gzhooks.runs.approval import Proposal
 from gzhooks.runs.review import Review
@@ -50,7 +51,7 @@ def describe_signing(signer: Signer | Unsigned) -> list[Paragraph]:
 
 def describe_edits(edits: list[Edit]) -> list[Paragraph]:
     """The diffstat of a change that was attested earlier."""
-    statuses = {edit.path: status_of(Delta(edit.before, edit.after)) for edit in edits}
+    statuses = {edit.path: status_of(delta_of(edit)) for edit in edits}
     return _diffstat(statuses, edits)
 
 
