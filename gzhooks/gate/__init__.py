@@ -4,6 +4,12 @@ Neither is in any host's words. The screen needs them before msgspec is loaded, 
 are plain classes, and they stand here to save every call the import of one more module.
 """
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from gzhooks.gate.shell.effect import MakeCommit
+
 
 class Call:
     """What one use of a tool would do: write files, remove files, or run a command."""
@@ -16,6 +22,7 @@ class Call:
         removed: tuple[str, ...] = (),
         command: str | None = None,
         powershell: bool = False,
+        check_commit: "Callable[[MakeCommit], Verdict | None] | None" = None,
     ) -> None:
         # Where relative paths start, and the command runs. Empty for our own folder.
         self.folder = folder
@@ -24,6 +31,8 @@ class Call:
         self.command = command
         # Whether the command is PowerShell text, and not that of a POSIX shell.
         self.powershell = powershell
+        # Stands in for git's hooks, where the host's shell switches them off.
+        self.check_commit = check_commit
 
 
 DENY = "deny"

@@ -7,12 +7,20 @@ from collections.abc import Iterator
 from gzhooks.config.locate import place
 from gzhooks.gate import Call, Verdict
 from gzhooks.gate.acts import judge_act
-from gzhooks.gate.shell.effect import Act, Effect, FileEffect, Remove, Write
+from gzhooks.gate.shell.effect import Act, Effect, FileEffect, MakeCommit, Remove, Write
 from gzhooks.gate.writes import Gate, Gates
 from gzhooks.shortcuts import real_path
 
 
-def effects_of(call: Call) -> list[Effect]:
+def judge_effects(call: Call, gates: Gates) -> Iterator[Verdict]:
+    effects = _effects_of(call)
+    yield from _by_the_tables(effects, gates)
+    if call.check_commit:
+        commits = (each for each in effects if isinstance(each, MakeCommit))
+        yield from filter(None, map(call.check_commit, commits))
+
+
+def _effects_of(call: Call) -> list[Effect]:
     """All at once, so that a slow ledger cannot use up the shell reader's time."""
     folder = call.folder or os.getcwd()
     found: list[Effect] = [Remove(os.path.join(folder, path)) for path in call.removed]
@@ -27,7 +35,7 @@ def effects_of(call: Call) -> list[Effect]:
     return found
 
 
-def judge_effects(effects: list[Effect], gates: Gates) -> Iterator[Verdict]:
+def _by_the_tables(effects: list[Effect], gates: Gates) -> Iterator[Verdict]:
     places: dict[str, tuple[str, str] | None] = {}
     # By project. These wait, so that git is asked about them all at once.
     stopped: dict[str, dict[FileEffect, str]] = defaultdict(dict)

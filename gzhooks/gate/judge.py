@@ -25,6 +25,6 @@ def _verdicts(call: Call) -> Iterator[Verdict]:
             yield verdict
     if call.removed or call.command is not None:
         # A plain write, the most common call, does without these modules.
-        from gzhooks.gate.effects import effects_of, judge_effects
+        from gzhooks.gate.effects import judge_effects
 
-        yield from judge_effects(effects_of(call), gates)
+        yield from judge_effects(call, gates)

@@ -42,6 +42,18 @@ class CommitOrPush(Act, frozen=True):
     """A commit or a push."""
 
 
+class MakeCommit(CommitOrPush, frozen=True):
+    """A commit, with what it takes in beyond what is staged already."""
+
+    # The folder and the arguments of each `git add` that comes before it.
+    additions: tuple[tuple[str, tuple[str, ...]], ...]
+    # Whether it takes every tracked file, as with `-a`.
+    all_tracked: bool
+    pathspecs: tuple[str, ...]
+    # Whether it leaves out all but the pathspecs, as it does without `--include`.
+    only_pathspecs: bool
+
+
 class SkipHooks(Act, frozen=True):
     by: str
 

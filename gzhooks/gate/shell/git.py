@@ -6,6 +6,7 @@ from gzhooks.gate.shell import files, settings, worktree
 from gzhooks.gate.shell.effect import (
     CommitOrPush,
     Effect,
+    MakeCommit,
     SkipHooks,
     Unhook,
     Waive,
@@ -18,7 +19,7 @@ from gzhooks.gate.shell.state import UNKNOWN, Shell
 _HOOKED = {
     "commit": (
         "-m -F -C -c -t --message --file --author --date --trailer --template "
-        "--fixup --squash"
+        "--fixup --squash --cleanup --reuse-message --reedit-message"
     ),
     "merge": "-m -F -s -X --message --file",
     "pull": "-s -X",
@@ -45,6 +46,8 @@ def git(args: list[str], shell: Shell, stdin: str) -> Iterator[Effect]:
     if shell.cwd == UNKNOWN or "--help" in args:
         return
     match front.operands:
+        case ["add" | "stage", *rest]:
+            shell.additions.append((shell.cwd, tuple(rest)))
         case ["mv", *rest] if not split(rest).has("-n", "--dry-run"):
             yield from files.move(rest, shell)
         case [command, *rest] if command in _CHANGING:
@@ -76,8 +79,20 @@ def _hooked(
         yield SkipHooks(shell.cwd, skipped_by)
     if waivers(_message(given, stdin)):
         yield Waive(shell.cwd)
-    if command in ("commit", "push"):
+    if command == "commit":
+        yield _commit(given, shell)
+    elif command == "push":
         yield CommitOrPush(shell.cwd)
+
+
+def _commit(given: Arguments, shell: Shell) -> MakeCommit:
+    return MakeCommit(
+        shell.cwd,
+        tuple(shell.additions),
+        all_tracked=given.has("-a", "--all"),
+        pathspecs=tuple(given.operands),
+        only_pathspecs=bool(given.operands) and not given.has("-i", "--include"),
+    )
 
 
 def _change_files(

@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Iterable
 
 from msgspec import Struct
 
@@ -27,6 +28,8 @@ class Shell(Struct):
     pushed: list[str] = []
     # Those that a `mkdir` earlier in the command would make.
     made_folders: set[str] = set()
+    # The folder and the arguments of each `git add` earlier in the command.
+    additions: list[tuple[str, tuple[str, ...]]] = []
 
     @classmethod
     def start(cls, cwd: str) -> "Shell":
@@ -43,6 +46,7 @@ class Shell(Struct):
             self.exported.copy(),
             self.pushed.copy(),
             self.made_folders,
+            self.additions,
         )
 
     def check_time(self) -> None:
@@ -72,7 +76,7 @@ class Shell(Struct):
         path = os.path.join(self.cwd, word)
         return path if word and UNKNOWN not in path else None
 
-    def paths(self, words: list[str]) -> list[str]:
+    def paths(self, words: Iterable[str]) -> list[str]:
         return [path for path in map(self.path, words) if path]
 
     def change_folder(self, word: str) -> None:

@@ -113,6 +113,8 @@ class ShellCommand(Struct):
     block: Piece | None = None
     # Whether it runs in a subshell, as in a pipeline or in the background.
     forked: bool = False
+    # The command before it in a pipeline.
+    piped_from: "ShellCommand | None" = None
 
     def outputs(self) -> list[tuple[str, Word]]:
         return [
@@ -228,9 +230,12 @@ class _Grouper:
             self._begin_word(token)
 
     def _end_command(self, separator: str) -> None:
+        ended, following = self.commands[-1], ShellCommand()
         if separator in _PIPES or separator == "&":
-            self.commands[-1].forked = True
-        self.commands.append(ShellCommand(forked=separator in _PIPES))
+            ended.forked = True
+        if separator in _PIPES:
+            following = ShellCommand(forked=True, piped_from=ended)
+        self.commands.append(following)
         self._word = None
         self._operator = ""
 

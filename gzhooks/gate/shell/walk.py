@@ -197,7 +197,33 @@ def _command_words(given: list[Word], shell: Shell) -> list[str]:
 
 
 def _stdin(command: ShellCommand, shell: Shell) -> str:
-    """The command's here-document, or else its last here-string."""
+    """Its own here-document or here-string, or else what is piped into it."""
+    own = _own_input(command, shell)
+    if own or command.piped_from is None:
+        return own
+    return _printed(command.piped_from, shell)
+
+
+def _printed(command: ShellCommand, shell: Shell) -> str:
+    """What a command prints, if it only passes on text that stands in the script."""
+    if not command.words or command.outputs():
+        return ""
+    name = syntax.source(command.words[0])
+    if name not in ("cat", "echo", "printf"):
+        return ""
+    match [name, *_arguments(command.words[1:], shell)]:
+        case ["cat"] | ["cat", "-"]:
+            return _own_input(command, shell)
+        case ["echo", "-e", text] | ["printf", text]:
+            return text.replace("\\n", "\n")
+        case ["echo", text] | ["printf", "%s", text]:
+            return text
+        case ["printf", "%s\\n", *lines]:
+            return "\n".join(lines)
+    return ""
+
+
+def _own_input(command: ShellCommand, shell: Shell) -> str:
     if command.heredoc:
         return command.heredoc.text
     for operator, word in reversed(command.redirects):
