@@ -1,5 +1,6 @@
 """One command's view of a project, and the dual write: events first, then markers."""
 
+import errno
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -27,8 +28,12 @@ from gzhooks.pipeline.events import Entry, Event, encode
 from gzhooks.pipeline.history import History, trace
 from gzhooks.pipeline.repeats import original
 from gzhooks.pipeline.state import Obpi, Run, extend
+from gzhooks.state.conversations import is_news
 from gzhooks.state.refresh import refresh
 from gzhooks.state.scopes import Briefs
+from gzhooks.text import one_line
+
+_MAY_NOT_WRITE = (errno.EROFS, errno.EACCES, errno.EPERM)
 
 
 class Recorded(Struct, frozen=True):
@@ -65,6 +70,7 @@ class Session:
             actor_with(self.git_settings), worktree=linked_name(folder)
         )
         self._copies_path = copies_path(project.root, folder)
+        self._has_noted_read_only = False
         self._also_wanted: list[str] = []
         self.reload()
 
@@ -198,10 +204,29 @@ class Session:
         try:
             yield
         except OSError as error:
+            if error.errno in _MAY_NOT_WRITE:
+                self._note_read_only_git_folder()
+                return
             self.tell(
                 f"The event is recorded, but its spare copy is not ({error}). "
                 "Commit the ledger soon."
             )
+
+    def _note_read_only_git_folder(self) -> None:
+        """An agent's sandbox does this to every event, so it is said only once."""
+        if self._has_noted_read_only:
+            return
+        self._has_noted_read_only = True
+        conversation = self.actor.session
+        if conversation and not is_news(self.project.root, conversation, "no-copies"):
+            return
+        folder = one_line(os.path.dirname(str(self._copies_path)))
+        self.tell(
+            "Note: events go in the ledger as usual, but get no spare copy, since "
+            "git's folder is read-only here. Until they are committed, "
+            "`git reset --hard` would lose them. "
+            f"To keep copies, the user can let the sandbox write in {folder}"
+        )
 
 
 def _extended(history: History, events: list[Event]) -> History:

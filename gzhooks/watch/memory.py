@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from gzhooks.state.conversations import CONVERSATIONS, conversation_file
+from gzhooks.state.conversations import conversation_file, conversations_folder
 from gzhooks.state.stamps import Stamp, seal, unseal
 
 _KEPT_FOR_SECONDS = 30 * 24 * 3600
@@ -42,7 +42,7 @@ def recalled(root: str, session: str) -> Iterator[Memory]:
 
     Subagents share a conversation and run commands at the same time, so it is locked.
     """
-    _make_folder(root)
+    conversations_folder(root)
     path = conversation_file(root, session)
     with open(os.open(path, os.O_RDWR | os.O_CREAT, 0o666), "r+b") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
@@ -62,18 +62,8 @@ def recalled(root: str, session: str) -> Iterator[Memory]:
 
 def forget_old_conversations(root: str) -> None:
     oldest = time.time() - _KEPT_FOR_SECONDS
-    for entry in os.scandir(_make_folder(root)):
+    for entry in os.scandir(conversations_folder(root)):
         # Another conversation may be doing the same.
         with suppress(FileNotFoundError):
             if entry.stat().st_mtime < oldest:
                 os.unlink(entry)
-
-
-def _make_folder(root: str) -> str:
-    folder = os.path.join(root, CONVERSATIONS)
-    if not os.path.isdir(folder):
-        from gzhooks.state.cache import cache_folder
-
-        cache_folder(root)
-        os.makedirs(folder, exist_ok=True)
-    return folder
