@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
-"""Claude Code, SessionStart: tells the model where the active runs stand."""
+"""When an agent's conversation starts: tells the model where the active runs stand."""
 
-from gzhooks.hosts.claude.context import resume
+from gzhooks.hosts.starting import main
 
-raise SystemExit(resume())
+main("claude")

@@ -3,4 +3,4 @@
 
 from gzhooks.hosts.claude.router import main
 
-raise SystemExit(main())
+main()

@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
-"""Claude Code, after a shell or MCP tool: reports changes that no run covers."""
+"""After an agent's shell or MCP tool: reports changes that no run covers."""
 
-from gzhooks.hosts.claude.watch import main
+from gzhooks.hosts.watching import main
 
-main()
+main("claude")

@@ -33,6 +33,11 @@ _FORMATS = {
 REPOSITORY_KIND = os.environ.get("GZHOOKS_REPOSITORY")
 INHERITED = (
     "CLAUDE",
+    "CODEX",
+    "COPILOT",
+    "CURSOR",
+    "GEMINI",
+    "OPENCODE",
     "AI_AGENT",
     "GIT_",
     "XDG_",

@@ -133,3 +133,32 @@ def test_only_the_person_may_push_work_in_progress_to_the_trunk(hooked):
     assert "to a trunk" in without_a_terminal(hooked, push, IDE, code=1)
     assert "to a trunk" in with_a_terminal(hooked, push, AGENT, code=1)
     assert "warning: This takes work" in with_a_terminal(hooked, push, IDE)
+
+
+@pytest.mark.parametrize(
+    ("name", "environment", "session"),
+    [
+        ("codex", {"CODEX_THREAD_ID": "t", "CODEX_SESSION_ID": "s"}, "s"),
+        ("copilot", {"COPILOT_CLI": "1", "COPILOT_AGENT_SESSION_ID": "s"}, "s"),
+        ("cursor", {"CURSOR_AGENT": "1"}, None),
+        ("gemini", {"GEMINI_CLI": "1"}, None),
+        ("opencode", {"OPENCODE": "1", "AGENT": "1"}, None),
+    ],
+)
+def test_every_other_agent_is_named_and_can_neither_attest_nor_waive(
+    project, name, environment, session
+):
+    obpi = project.start("Login", "src/auth/**", env=environment)
+    project.write("src/auth/login.py", "")
+    project.gz("verify", env=environment)
+
+    actor = project.events()[0]["actor"]
+    assert (actor["agent"], actor.get("session")) == (name, session)
+    assert f"running under {name}" in with_a_terminal(
+        project, "gz done", environment, 1
+    )
+    assert name in project.attest(obpi, env=environment, code=1).err
+    project.git_hook("prepare-commit-msg", 'exec gzhooks-hook prepare-commit-msg "$@"')
+    waive = ("commit", "--allow-empty", "-m", "x", "--trailer", "OBPI-Waiver: why")
+    assert "human" in project.run("git", *waive, env=environment, code=1).err
+    project.git(*waive)

@@ -13,6 +13,15 @@ SOURCES = {
 }
 
 
+# Other hosts run Claude Code's entries, so these modules name a second host.
+NAMING_OTHERS = {
+    "hosts/claude/protocol.py": {"codex", "copilot", "cursor", "gemini"},
+    "hosts/copilot/host.py": {"claude"},
+    "hosts/copilot/protocol.py": {"claude"},
+    "hosts/cursor/__init__.py": {"claude"},
+}
+
+
 def test_only_its_own_folder_knows_an_agents_host():
     agents = [path.parent.name for path in PACKAGE.glob("hosts/*/agent.py")]
     assert "claude" in agents
@@ -20,7 +29,8 @@ def test_only_its_own_folder_knows_an_agents_host():
         for name, text in SOURCES.items():
             # These two folders are part of the formats, whichever agent is at work.
             text = text.replace(".claude/plans", "").replace('".claude/"', "")
-            assert agent not in text.lower() or name.startswith(f"hosts/{agent}/"), name
+            if agent in text.lower() and agent not in NAMING_OTHERS.get(name, ()):
+                assert name.startswith(f"hosts/{agent}/"), (name, agent)
 
 
 def type_names(text):

@@ -58,4 +58,19 @@ def pinned_environment(added: Environment | None = None) -> Environment:
     environment = os.environ | _VARIABLES | (added or {})
     for name in _IGNORED_VARIABLES:
         environment.pop(name, None)
+    if "GIT_CONFIG_COUNT" in environment:
+        _see_the_real_hooks(environment)
     return environment
+
+
+def _see_the_real_hooks(environment: Environment) -> None:
+    """An agent's shell may switch git's hooks off with an empty `core.hooksPath`.
+
+    git would then name the project's own folder as the place to install them.
+    """
+    for name, key in environment.items():
+        if name.startswith("GIT_CONFIG_KEY_") and key.lower() == "core.hookspath":
+            value = environment.get(name.replace("KEY", "VALUE"))
+            if value == "":
+                # The settings are numbered, so this one cannot just be left out.
+                environment[name] = "gzhooks.unused"

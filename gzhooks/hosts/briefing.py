@@ -1,12 +1,15 @@
 """What any agent is told when a conversation begins: where the pipeline stands."""
 
+from collections.abc import Callable
+
 from gzhooks.config.layout import Project
+from gzhooks.errors import GzError
 from gzhooks.hints import Program
 from gzhooks.pipeline.scope import describe
 from gzhooks.state.advice import approval_command, id_to_type, next_step
 from gzhooks.state.index import Marker, read_state
 from gzhooks.state.person import current_person
-from gzhooks.text import counted, listed, one_line
+from gzhooks.text import counted, inert, listed, one_line
 
 _LONGEST_VALUE = 600
 
@@ -31,6 +34,14 @@ def briefing(root: str, room: int) -> str:
             return f"{text}\n\n`{program.state()}` lists {more}."
         text = longer
     return text
+
+
+def text_or_trouble(compose: Callable[[], str]) -> str:
+    """Only text at exit 0 reaches the model, so an error becomes text too."""
+    try:
+        return inert(compose())
+    except (GzError, OSError) as error:
+        return inert(f"gzhooks cannot tell where the pipeline stands: {error}")
 
 
 def _no_run(project: Project) -> str:

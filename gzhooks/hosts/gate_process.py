@@ -2,10 +2,14 @@
 
 A host takes part through the `protocol` module in its folder, which has:
 
-    TITLE                its name for people
-    read_call(payload)   the `Call`, or None for one that changes nothing;
-                         raises ValueError for what is no payload of this host's
-    say(verdict)         prints the verdict in the host's form; returns the exit code
+    TITLE                      its name for people
+    read_call(payload)         the `Call`, or None for one that changes nothing
+    say(verdict)               prints the verdict in its form; returns the exit code
+    read_occasion(payload)     the `Occasion`, for a hook that only informs
+    context_output(event, text)    the answer that passes text to the model
+
+The two readers raise ValueError for what is no payload of this host's. If other hosts
+run its entries too, it also has `other_sender(payload)`, which names their folder.
 
 Every import here is paid for on every edit, so most wait until they are needed.
 """
@@ -14,8 +18,9 @@ import gc
 import sys
 
 from gzhooks import shortcuts
-from gzhooks.gate import DENY, Verdict
+from gzhooks.gate import ADVISE, DENY, Verdict
 from gzhooks.gate.screen import certainly_not_ours
+from gzhooks.hosts import HostFields, as_object
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,12 +37,32 @@ def main(host: str) -> None:
     """`host` is a folder's name. The argument `--host=NAME` chooses another."""
     # The process is too short for its garbage to matter.
     gc.disable()
+    shortcuts.exit_at_once(answer(_registered_protocol(host), read_input()))
+
+
+def _registered_protocol(host: str) -> "ModuleType":
     for argument in sys.argv[1:]:
         if argument.startswith("--host="):
             host = argument.removeprefix("--host=")
+    try:
+        return _protocol_of(host)
+    except ModuleNotFoundError:
+        # A committed registration may be a newer version's. Some hosts would take any
+        # other exit code for a refusal of every call.
+        print(f"This gzhooks does not know {host!r}. Upgrade it.", file=sys.stderr)
+        shortcuts.exit_at_once(0)
+
+
+def _protocol_of(host: str) -> "ModuleType":
     # `importlib` is not loaded yet, and `__import__` does the same.
-    protocol = __import__(f"gzhooks.hosts.{host}.protocol", fromlist=["say"])
-    shortcuts.exit_at_once(answer(protocol, read_input()))
+    return __import__(f"gzhooks.hosts.{host}.protocol", fromlist=["say"])
+
+
+def _senders_protocol(registered: "ModuleType", payload: HostFields) -> "ModuleType":
+    if not hasattr(registered, "other_sender"):
+        return registered
+    sender = registered.other_sender(payload)
+    return _protocol_of(sender) if sender else registered
 
 
 def read_input() -> bytes:
@@ -54,7 +79,9 @@ def answer(protocol: "ModuleType", data: bytes) -> int:
     if len(data) > PAYLOAD_LIMIT:
         return int(protocol.say(Verdict(DENY, _TOO_LARGE)))
     try:
-        call = protocol.read_call(shortcuts.parse_json(data))
+        payload = as_object(shortcuts.parse_json(data), "it")
+        protocol = _senders_protocol(protocol, payload)
+        call = protocol.read_call(payload)
     except ValueError as error:
         return reject_input("pipeline-gate", protocol.TITLE, error)
     if call is None or certainly_not_ours(call):
@@ -66,34 +93,54 @@ def answer(protocol: "ModuleType", data: bytes) -> int:
     try:
         verdict = judge(call)
     except Exception as error:
-        from gzhooks import crash
+        return _crashed(error)
+    if verdict is None:
+        # To pass is to say nothing, since an "allow" would skip the user's own prompts.
+        return 0
+    if verdict.action == ADVISE and _was_just_given(verdict, protocol, payload):
+        return 0
+    return int(protocol.say(verdict))
 
-        print(crash.report(error), file=sys.stderr)
-        return 3
-    # To pass is to say nothing, since an "allow" would skip the user's own prompts.
-    return int(protocol.say(verdict)) if verdict else 0
+
+def _was_just_given(
+    advice: Verdict, protocol: "ModuleType", payload: HostFields
+) -> bool:
+    from gzhooks.hosts.echoes import is_an_echo
+
+    try:
+        return is_an_echo(protocol.read_occasion(payload), payload, advice.reason)
+    except ValueError:
+        # The gate does without a folder or a session, but an echo cannot be told then.
+        return False
 
 
 def run_advisory_hook(
-    hook: str, host_title: str, output_for: "Callable[[object], bytes]"
+    hook: str, host: str, output_for: "Callable[[ModuleType, HostFields], bytes]"
 ) -> None:
-    """The same for a hook that refuses nothing, but that runs nearly as often.
+    """The same for a hook that refuses nothing.
 
-    `output_for` is given the payload, and raises ValueError for what is none.
+    `output_for` is given the sender's protocol and the payload, and raises ValueError
+    for what is none.
     """
     gc.disable()
+    protocol = _registered_protocol(host)
     status = 0
     try:
-        data = read_input()
-        sys.stdout.buffer.write(output_for(shortcuts.parse_json(data)))
+        payload = as_object(shortcuts.parse_json(read_input()), "it")
+        protocol = _senders_protocol(protocol, payload)
+        sys.stdout.buffer.write(output_for(protocol, payload))
     except ValueError as error:
-        status = reject_input(hook, host_title, error)
+        status = reject_input(hook, protocol.TITLE, error)
     except Exception as error:
-        from gzhooks import crash
-
-        print(crash.report(error), file=sys.stderr)
-        status = 3
+        status = _crashed(error)
     shortcuts.exit_at_once(status)
+
+
+def _crashed(error: Exception) -> int:
+    from gzhooks import crash
+
+    print(crash.report(error), file=sys.stderr)
+    return 3
 
 
 def reject_input(hook: str, host_title: str, error: ValueError) -> int:

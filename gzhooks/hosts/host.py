@@ -48,6 +48,9 @@ class TrialWrite(Struct, frozen=True):
 
 
 class Host(ABC):
+    # How `gz init --host` names it. Empty for a host that is no agent.
+    name = ""
+
     def add_options(self, parser: ArgumentParser) -> None:  # noqa: B027
         """Add this host's own options to `gz init`."""
 

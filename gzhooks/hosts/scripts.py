@@ -9,7 +9,7 @@ import sysconfig
 from gzhooks.errors import GzError
 
 # This ends each of our commands, since gzkit has hooks with the same file names.
-_SIGNATURE = " # gzhooks"
+SIGNATURE = " # gzhooks"
 
 
 def hook_command(
@@ -23,9 +23,9 @@ def hook_command(
     """
     if shared:
         look = f"command -v {script} >/dev/null || {{ {if_missing}; }}"
-        return f"{look}; exec {shlex.join([script, *arguments])}{_SIGNATURE}"
+        return f"{look}; exec {shlex.join([script, *arguments])}{SIGNATURE}"
     run = shlex.join([*script_command(script), *arguments])
-    return f"test -f {shlex.quote(script_path(script))} && exec {run}{_SIGNATURE}"
+    return f"test -f {shlex.quote(script_path(script))} && exec {run}{SIGNATURE}"
 
 
 def script_command(script: str) -> list[str]:
@@ -36,7 +36,7 @@ def script_command(script: str) -> list[str]:
 
 def script_in(command: str) -> str | None:
     """Which of our scripts a registered command runs, if any."""
-    found = re.search(rf"([\w-]+\.py)'?(?: --host=\w+)?{_SIGNATURE}$", command)
+    found = re.search(rf"([\w-]+\.py)'?(?: --host=\w+)?{SIGNATURE}$", command)
     return found[1] if found else None
 
 

@@ -3,7 +3,7 @@
 import sys
 
 from gzhooks.hosts.claude.agent import LOCAL_SETTINGS, SHARED_SETTINGS
-from gzhooks.hosts.claude.settings import HOOKS, parse_settings, registered
+from gzhooks.hosts.claude.settings import FORMAT, HOOKS
 from tests.gzkit.real import GzkitRepo
 from tests.gzkit.rows import FIRST, LEDGER
 
@@ -46,12 +46,12 @@ def test_its_state_repair_fails_if_the_markers_cannot_be_rebuilt(planned):
 def test_our_hooks_survive_gzkits_init_and_sync(planned):
     for name, flags in ((LOCAL_SETTINGS, ()), (SHARED_SETTINGS, ("--shared",))):
         planned.gz("init", "--no-git-hooks", *flags)
-        before = registered(parse_settings(name, (planned / name).read_bytes()))
+        before = FORMAT.registered(FORMAT.parse(name, (planned / name).read_bytes()))
         assert len(before) == len(HOOKS)
         for command in (("init",), ("agent", "sync", "control-surfaces")):
             planned.gzkit(*command)
             assert (
-                registered(parse_settings(name, (planned / name).read_bytes()))
+                FORMAT.registered(FORMAT.parse(name, (planned / name).read_bytes()))
                 == before
             )
     planned.gzkit("validate", "--surfaces")

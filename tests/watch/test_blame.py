@@ -190,10 +190,13 @@ def test_subagents_that_look_at_once_are_told_once(project, chat):
 
 
 def test_a_month_old_memory_is_removed(project, chat):
-    (old,) = project.root.glob(".gzkit/cache/watch/*")
-    os.utime(old, (0, time.time() - 31 * 24 * 3600))
+    old = set(project.root.glob(".gzkit/cache/watch/*"))
+    for file in old:
+        os.utime(file, (0, time.time() - 31 * 24 * 3600))
 
     Chat(project, session="two").begin()
 
-    (kept,) = project.root.glob(".gzkit/cache/watch/*")
-    assert kept != old
+    kept = set(project.root.glob(".gzkit/cache/watch/*"))
+    assert old
+    assert kept
+    assert kept.isdisjoint(old)

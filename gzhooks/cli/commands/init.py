@@ -96,6 +96,13 @@ def build_parser() -> Parser:
         action="store_true",
         help="bring a committed set-up up to date, changing tracked files",
     )
+    parser.add_argument(
+        "--host",
+        action="append",
+        default=[],
+        choices=[host.name for host in all_hosts() if host.name],
+        help="also register the hooks with this agent; may be repeated",
+    )
     for host in all_hosts():
         host.add_options(parser)
     parser.add_argument(

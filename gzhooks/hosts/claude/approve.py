@@ -12,12 +12,13 @@ import msgspec
 
 from gzhooks.agents import ANY_AGENT_VARIABLE, act_as_the_person
 from gzhooks.config.layout import program_in
+from gzhooks.config.locate import find_root
 from gzhooks.hints import Hint
+from gzhooks.hosts import as_object, json_line
 from gzhooks.hosts.approving import Response, respond
 from gzhooks.hosts.claude import skill
 from gzhooks.hosts.claude.agent import AGENT, APPROVAL, SKILL_NAME
-from gzhooks.hosts.claude.folders import began_in, conversation_root
-from gzhooks.hosts.claude.protocol import TITLE
+from gzhooks.hosts.claude.protocol import TITLE, began_in, other_sender
 from gzhooks.hosts.gate_process import read_input, reject_input
 from gzhooks.shortcuts import parse_json
 from gzhooks.text import inert
@@ -38,7 +39,10 @@ class _Expansion(msgspec.Struct):
 
 def main() -> int:
     try:
-        typed = msgspec.convert(parse_json(read_input()), _Expansion)
+        payload = as_object(parse_json(read_input()), "it")
+        if other_sender(payload):
+            return 0
+        typed = msgspec.convert(payload, _Expansion)
         folder = os.path.realpath(typed.cwd)
     except ValueError as error:
         return reject_input("pipeline-approve", TITLE, error)
@@ -52,12 +56,13 @@ def main() -> int:
         from gzhooks import crash
 
         response = Response(crash.report(error))
-    sys.stdout.buffer.write(msgspec.json.encode(_output(response)) + b"\n")
+    sys.stdout.buffer.write(json_line(_output(response)))
     return 0
 
 
 def _respond(typed: _Expansion, folder: str) -> Response:
-    root = conversation_root(folder)
+    # A conversation that has left its project's folder still belongs to it.
+    root = find_root(folder) or find_root(os.path.realpath(began_in(folder)))
     program = program_in(root)
     in_terminal = Hint("A human must run, in their own terminal:", program.done())
     doubt = _doubt_of_caller(typed)

@@ -1,7 +1,6 @@
 """Checks that each hook is registered, and that Claude Code will load and run it."""
 
 import os
-import re
 from collections.abc import Iterator
 from copy import deepcopy
 
@@ -18,18 +17,15 @@ from gzhooks.hosts.claude.resident import plugin
 from gzhooks.hosts.claude.schema import CommandEntry, HostSettings, McpEntry
 from gzhooks.hosts.claude.settings import (
     APPROVE,
+    FORMAT,
     GATE,
     HOOKS,
     OPTIONAL_HOOKS,
-    ClaudeHook,
-    RegisteredEntry,
-    Settings,
-    entries_for,
     is_resident,
-    parse_settings,
-    registered,
 )
 from gzhooks.hosts.host import Finding
+from gzhooks.hosts.registration.entries import AgentHook, RegisteredEntry, Settings
+from gzhooks.hosts.registration.probing import matches
 from gzhooks.text import listed
 
 
@@ -38,12 +34,12 @@ def check_settings(project: Project) -> Iterator[Finding]:
     findings = []
     for name in _settings_files(project):
         try:
-            files[name] = parse_settings(name, read_file(project.root, name))
+            files[name] = FORMAT.parse(name, read_file(project.root, name))
             msgspec.convert(files[name], HostSettings)
         except GzError as error:
             findings.append(_invalid(name, error.message, drops_ours=True))
         except msgspec.ValidationError as error:
-            drops_ours = bool(registered(files[name]))
+            drops_ours = bool(FORMAT.registered(files[name]))
             findings.append(_invalid(name, f"{name}: {error}.", drops_ours=drops_ours))
     findings += _disabled(files)
     if not findings:
@@ -53,12 +49,12 @@ def check_settings(project: Project) -> Iterator[Finding]:
     for name, settings in files.items():
         if is_resident(settings):
             yield from _check_plugin(project, name, settings)
-            if registered(files.get(SHARED_SETTINGS, {})):
+            if FORMAT.registered(files.get(SHARED_SETTINGS, {})):
                 message = f"The gate is resident, but {SHARED_SETTINGS} starts it too."
                 yield Finding("hooks", "warning", message, project.program.init())
     for hook in HOOKS:
         yield from _check_hook(project, hook, files)
-    if any(entries_for(APPROVE, settings) for settings in files.values()):
+    if any(FORMAT.entries_for(APPROVE, settings) for settings in files.values()):
         yield from _check_skill(project)
 
 
@@ -110,12 +106,14 @@ def _check_skill(project: Project) -> Iterator[Finding]:
 
 
 def _check_hook(
-    project: Project, hook: ClaudeHook, files: dict[str, Settings]
+    project: Project, hook: AgentHook, files: dict[str, Settings]
 ) -> Iterator[Finding]:
     program = project.program
-    found = [(name, ours) for name in files for ours in entries_for(hook, files[name])]
+    found = [
+        (name, ours) for name in files for ours in FORMAT.entries_for(hook, files[name])
+    ]
     # A committed set-up is brought up to date only on request.
-    is_shared = bool(registered(files.get(SHARED_SETTINGS, {})))
+    is_shared = bool(FORMAT.registered(files.get(SHARED_SETTINGS, {})))
     update = program.init("--upgrade") if is_shared else program.init()
     if not found:
         message = f"{hook.script} is not registered for {hook.event}."
@@ -126,7 +124,7 @@ def _check_hook(
     for name, ours in found:
         finding = _check_entry(project, hook, ours, _root_of(project, name))
         yield finding
-        misses_powershell = hook is GATE and not _matches(ours.matcher, "PowerShell")
+        misses_powershell = hook is GATE and not matches(ours.matcher, "PowerShell")
         if misses_powershell and finding.status == "ok":
             message = f"{hook.title} has a matcher that misses PowerShell."
             fix = update if ours.is_alone else f"Add it to the matcher in {name}."
@@ -134,7 +132,7 @@ def _check_hook(
 
 
 def _check_entry(
-    project: Project, hook: ClaudeHook, ours: RegisteredEntry, home: str
+    project: Project, hook: AgentHook, ours: RegisteredEntry, home: str
 ) -> Finding:
     program = project.program
     try:
@@ -158,8 +156,8 @@ def _read_entry(ours: RegisteredEntry) -> CommandEntry | McpEntry:
     return msgspec.convert(ours.entry, CommandEntry)
 
 
-def _flaw(hook: ClaudeHook, matcher: str, entry: CommandEntry | McpEntry) -> str | None:
-    missed = [name for name in hook.subjects if not _matches(matcher, name)]
+def _flaw(hook: AgentHook, matcher: str, entry: CommandEntry | McpEntry) -> str | None:
+    missed = [name for name in hook.subjects if not matches(matcher, name)]
     if missed:
         return f"has a matcher that misses {listed(missed)}"
     if entry.condition:
@@ -169,7 +167,7 @@ def _flaw(hook: ClaudeHook, matcher: str, entry: CommandEntry | McpEntry) -> str
     return None
 
 
-def _flaw_of_call(hook: ClaudeHook, entry: Settings) -> str | None:
+def _flaw_of_call(hook: AgentHook, entry: Settings) -> str | None:
     """How a call of our server differs from the one that `init` would write."""
     wanted = deepcopy(entry)
     plugin.make_call(wanted, is_gate=hook is GATE, strict=False)
@@ -178,13 +176,3 @@ def _flaw_of_call(hook: ClaudeHook, entry: Settings) -> str | None:
     if entry.get("input") != wanted["input"]:
         return "does not call its server as it should"
     return None
-
-
-def _matches(matcher: str, subject: str) -> bool:
-    """A matcher is a list of exact names, or else an unanchored expression."""
-    if re.fullmatch(r"[\w|, -]+", matcher):
-        return subject in [name.strip() for name in re.split("[|,]", matcher)]
-    try:
-        return matcher == "*" or re.search(matcher, subject) is not None
-    except re.error:
-        return False

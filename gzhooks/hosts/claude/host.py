@@ -11,11 +11,14 @@ from gzhooks.hosts.claude.agent import APPROVAL, LOCAL_SETTINGS, SHARED_SETTINGS
 from gzhooks.hosts.claude.diagnosis import check_settings
 from gzhooks.hosts.claude.resident import plugin
 from gzhooks.hosts.claude.resident.choice import is_resident_in, wants_resident
+from gzhooks.hosts.claude.settings import FORMAT
 from gzhooks.hosts.host import DoctorCheck, Host, SetupReport, TrialWrite
 from gzhooks.hosts.scripts import hook_command
 
 
 class ClaudeCode(Host):
+    name = "claude"
+
     def add_options(self, parser: ArgumentParser) -> None:
         parser.add_argument(
             "--shared",
@@ -35,10 +38,8 @@ class ClaudeCode(Host):
 
     def plan_install(self, files: PlannedFiles, options: Namespace) -> SetupReport:
         """The hooks go in one file only, or each would run twice."""
-        committed = settings.parse_settings(
-            SHARED_SETTINGS, files.read(SHARED_SETTINGS)
-        )
-        shared = options.shared or bool(settings.registered(committed))
+        committed = FORMAT.parse(SHARED_SETTINGS, files.read(SHARED_SETTINGS))
+        shared = options.shared or bool(FORMAT.registered(committed))
         resident = wants_resident(files.root, options.resident, shared=shared)
         was_resident = is_resident_in(files.root)
         if shared:
@@ -54,10 +55,8 @@ class ClaudeCode(Host):
             resident=resident,
         )
         asked = options.shared or options.strict or resident != was_resident
-        settings.plan_change(files, chosen, register, asked=asked)
-        settings.plan_change(
-            files, other, partial(settings.unregister, root=files.root)
-        )
+        FORMAT.plan_change(files, chosen, register, asked=asked)
+        FORMAT.plan_change(files, other, partial(settings.unregister, root=files.root))
         plugin.plan_files(files, wanted=resident)
 
         lines = [f"Claude Code hooks: {chosen}"]
@@ -76,7 +75,7 @@ class ClaudeCode(Host):
     def plan_removal(self, files: PlannedFiles) -> None:
         unregister = partial(settings.unregister, root=files.root)
         for name in (LOCAL_SETTINGS, SHARED_SETTINGS):
-            settings.plan_change(files, name, unregister)
+            FORMAT.plan_change(files, name, unregister)
         plugin.plan_files(files, wanted=False)
         skill.plan_files(files, wanted=False)
 

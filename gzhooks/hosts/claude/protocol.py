@@ -1,15 +1,24 @@
-"""A PreToolUse payload in, and Claude Code's form of the gate's verdict out.
+"""Claude Code's payloads in, and its forms of our answers out."""
 
-`read_call` runs before the screen, so it checks the payload without msgspec.
-"""
-
+import os
 import sys
 
 from gzhooks.gate import ADVISE, DENY, Call, Verdict
+from gzhooks.hosts import (
+    HostFields,
+    Occasion,
+    as_object,
+    command_argument,
+    common_occasion,
+    folder_field,
+    nested_output,
+    path_argument,
+    text_field,
+)
 
 TITLE = "Claude Code"
+AFTER_TOOL = ("PostToolUse", "PostToolUseFailure")
 
-_SHELL_TOOLS = ("Bash", "Monitor", "PowerShell")
 _PATH_KEYS = {
     "Write": "file_path",
     "Edit": "file_path",
@@ -18,45 +27,42 @@ _PATH_KEYS = {
 }
 
 
-def read_call(payload: object) -> Call | None:
-    if not isinstance(payload, dict):
-        raise ValueError("it is not an object")
+def other_sender(payload: HostFields) -> str | None:
+    """The folder of the host that sent this, if Claude Code did not.
+
+    Copilot and Cursor run its entries unasked, and the other two run copies of them.
+    """
+    if "cursor_version" in payload:
+        return "cursor"
+    if "turn_id" in payload and payload.get("tool_name") in ("Bash", "apply_patch"):
+        return "codex"
+    if "timestamp" not in payload:
+        return None
+    if payload.get("hook_event_name") in ("BeforeTool", "AfterTool"):
+        return "gemini"
+    # Claude Code may gain a time stamp one day, but it always names its transcript.
+    if "transcript_path" not in payload or "stop_reason" in payload:
+        return "copilot"
+    return None
+
+
+def read_call(payload: HostFields) -> Call | None:
     event = text_field(payload, "hook_event_name", default="PreToolUse")
     tool = text_field(payload, "tool_name")
-    folder = text_field(payload, "cwd")
-    arguments = payload.get("tool_input", {})
-    if not isinstance(arguments, dict):
-        raise ValueError("its tool_input is not an object")
+    folder = folder_field(payload, "cwd")
+    arguments = as_object(payload.get("tool_input", {}), "its tool_input")
     if event != "PreToolUse":
         return None
     if not tool:
         raise ValueError("it has no tool_name")
-    if "\0" in folder:
-        raise ValueError("its cwd is no path")
 
     if tool in _PATH_KEYS:
-        key = _PATH_KEYS[tool]
-        path = text_field(arguments, key)
-        if not path or "\0" in path:
-            raise ValueError(f"it has no usable tool_input.{key}")
-        return Call(folder, written=(path,))
-    if tool in _SHELL_TOOLS and "command" in arguments:
-        command = text_field(arguments, "command")
+        return Call(folder, written=(path_argument(arguments, _PATH_KEYS[tool]),))
+    # Monitor can also watch something that is no command.
+    if tool in ("Bash", "PowerShell") or (tool == "Monitor" and "command" in arguments):
+        command = command_argument(arguments)
         return Call(folder, command=command, powershell=tool == "PowerShell")
-    # Monitor can also watch something that is no command, but a shell always has one.
-    if tool in ("Bash", "PowerShell"):
-        raise ValueError("it has no usable tool_input.command")
     return None
-
-
-def text_field(fields: dict[str, object], key: str, default: str = "") -> str:
-    value = fields.get(key, default)
-    if not isinstance(value, str):
-        raise ValueError(f"its {key} is not text")
-    if value.isascii():
-        return value
-    # The host passes half a surrogate pair on to the system as a replacement character.
-    return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def say(verdict: Verdict) -> int:
@@ -75,14 +81,39 @@ def verdict_output(verdict: Verdict) -> bytes:
 
     reason = inert(verdict.reason)
     if verdict.action == ADVISE:
-        return host_output("PreToolUse", additionalContext=reason)
-    return host_output(
+        return context_output("PreToolUse", reason)
+    return nested_output(
         "PreToolUse", permissionDecision=verdict.action, permissionDecisionReason=reason
     )
 
 
-def host_output(event: str, **fields: object) -> bytes:
-    import msgspec
+def read_occasion(payload: HostFields) -> Occasion:
+    occasion = common_occasion(payload, AFTER_TOOL, shell="Bash")
+    occasion.began_in = began_in(occasion.folder)
+    # The resident server is given the number as text.
+    milliseconds = str(payload.get("duration_ms"))
+    if milliseconds.isdecimal():
+        occasion.seconds = int(milliseconds) / 1000
+    return occasion
 
-    output = {"hookSpecificOutput": {"hookEventName": event, **fields}}
-    return msgspec.json.encode(output) + b"\n"
+
+def began_in(folder: str) -> str:
+    """Where the conversation began. `folder` is where it is now."""
+    return os.environ.get("CLAUDE_PROJECT_DIR") or folder
+
+
+def context_output(event: str, text: str, **more: object) -> bytes:
+    return nested_output(event, **more, additionalContext=text)
+
+
+def prepare(root: str) -> HostFields:
+    """When a conversation starts in a new worktree, that lacks the skill."""
+    from contextlib import suppress
+
+    from gzhooks.errors import GzError
+    from gzhooks.hosts.claude import skill
+
+    with suppress(GzError, OSError):
+        if skill.bring_into_worktree(root):
+            return {"reloadSkills": True}
+    return {}

@@ -1,12 +1,18 @@
 """After a plan is approved, gives the command that starts each OBPI that it names."""
 
+import os
 import re
+from types import ModuleType
 
 from gzhooks.briefs.reader import brief_paths, read_brief
 from gzhooks.config.layout import Project
 from gzhooks.config.load import load_project
+from gzhooks.config.locate import find_root
 from gzhooks.hints import Hint
-from gzhooks.hosts.claude.context import Payload, inform
+from gzhooks.hosts import HostFields
+from gzhooks.hosts.briefing import text_or_trouble
+from gzhooks.hosts.echoes import is_an_echo
+from gzhooks.hosts.gate_process import run_advisory_hook
 from gzhooks.ledger.fold import LedgerState, fold
 from gzhooks.pipeline import guidance, ids
 
@@ -14,14 +20,23 @@ _MENTION = r"\bOBPI-\d{1,9}\.\d{1,9}\.\d{1,9}-\d{1,9}(?:-[a-z0-9]{1,40}){0,20}"
 _MOST_MENTIONS = 10
 
 
-def main() -> int:
-    return inform("pipeline-router", _routes)
+def main() -> None:
+    run_advisory_hook("pipeline-router", "claude", _router_output)
 
 
-def _routes(root: str, payload: Payload) -> str:
-    mentions = _mentions(payload.tool_response)
-    if not mentions:
-        return ""
+def _router_output(protocol: ModuleType, payload: HostFields) -> bytes:
+    occasion = protocol.read_occasion(payload)
+    root = find_root(os.path.realpath(occasion.folder))
+    mentions = _mentions(payload.get("tool_response"))
+    if root is None or not mentions:
+        return b""
+    text = text_or_trouble(lambda: _routes(root, mentions))
+    if not text or is_an_echo(occasion, payload, text):
+        return b""
+    return bytes(protocol.context_output(occasion.event, text))
+
+
+def _routes(root: str, mentions: list[str]) -> str:
     project = load_project(root)
     state = fold(project).state
     hints = [_route(project, state, mention) for mention in mentions]

@@ -4,32 +4,30 @@ import os
 
 from gzhooks import shortcuts
 from gzhooks.config.locate import find_root
-from gzhooks.hosts.claude.protocol import TITLE, host_output, text_field
+from gzhooks.hosts import HostFields, json_line, text_field
+from gzhooks.hosts.claude import protocol
 from gzhooks.hosts.gate_process import run_advisory_hook
 
 
 def main() -> None:
-    run_advisory_hook("pipeline-stop", TITLE, _stop_output)
+    run_advisory_hook("pipeline-stop", "claude", _stop_output)
 
 
-def _stop_output(payload: object) -> bytes:
-    if not isinstance(payload, dict):
-        raise ValueError("it is not an object")
-    folder = text_field(payload, "cwd")
-    if not folder:
-        raise ValueError("it has no cwd")
-    root = find_root(os.path.realpath(folder))
-    if root is None or text_field(payload, "hook_event_name") != "Stop":
+def _stop_output(sender: object, payload: HostFields) -> bytes:
+    # Another host would show none of this, and the person would never be told.
+    if sender is not protocol:
+        return b""
+    occasion = protocol.read_occasion(payload)
+    root = find_root(os.path.realpath(occasion.folder))
+    if root is None or occasion.event != "Stop":
         return b""
 
     shortcuts.import_msgspec()
-    import msgspec
-
     from gzhooks.hosts.stopping import Turn, TurnEnd
     from gzhooks.text import inert
 
     turn = Turn(
-        session=text_field(payload, "session_id"),
+        session=occasion.session,
         prompt=text_field(payload, "prompt_id"),
         can_edit=payload.get("permission_mode") != "plan",
         has_background_work=bool(payload.get("background_tasks")),
@@ -37,7 +35,7 @@ def _stop_output(payload: object) -> bytes:
     parting = TurnEnd(root, turn).parting()
     if parting.for_model:
         # This holds the agent as a block would, but is not shown as an error.
-        return host_output("Stop", additionalContext=inert(parting.for_model))
+        return protocol.context_output("Stop", inert(parting.for_model))
     if parting.for_person:
-        return msgspec.json.encode({"systemMessage": inert(parting.for_person)}) + b"\n"
+        return json_line({"systemMessage": inert(parting.for_person)})
     return b""

@@ -9,7 +9,7 @@ from gzhooks.errors import GzError
 from gzhooks.git.checkouts import main_checkout
 from gzhooks.hints import Hint, Program
 from gzhooks.hosts.claude.agent import LOCAL_SETTINGS, SHARED_SETTINGS
-from gzhooks.hosts.claude.settings import is_resident, parse_settings
+from gzhooks.hosts.claude.settings import FORMAT, is_resident
 
 
 def wants_resident(root: str, asked: bool | None, *, shared: bool) -> bool:
@@ -28,7 +28,7 @@ def wants_resident(root: str, asked: bool | None, *, shared: bool) -> bool:
 
 def is_resident_in(folder: str) -> bool:
     name = os.path.join(folder, LOCAL_SETTINGS)
-    return is_resident(parse_settings(name, read_file(folder, LOCAL_SETTINGS)))
+    return is_resident(FORMAT.parse(name, read_file(folder, LOCAL_SETTINGS)))
 
 
 def _obstacle(root: str, *, shared: bool) -> GzError | None:

@@ -11,8 +11,10 @@ from msgspec import Raw, Struct
 from gzhooks import __version__
 from gzhooks.gate import DENY, Verdict
 from gzhooks.gate.judge import judge
-from gzhooks.hosts.claude import watch
-from gzhooks.hosts.claude.protocol import read_call, verdict_output
+from gzhooks.hosts import json_line
+from gzhooks.hosts.claude import protocol
+from gzhooks.hosts.claude.protocol import AFTER_TOOL, read_call, verdict_output
+from gzhooks.hosts.watching import watch_output
 
 # These three are JSON-RPC's codes.
 _UNREADABLE = -32700
@@ -56,7 +58,7 @@ def reply_to(line: bytes) -> bytes:
         return _failure(request.id, _BAD_PARAMETERS, f"Bad parameters: {error}")
     if result is None:
         return _failure(request.id, _NO_SUCH_METHOD, "Method not found")
-    return _line({"jsonrpc": "2.0", "id": request.id, "result": result})
+    return json_line({"jsonrpc": "2.0", "id": request.id, "result": result})
 
 
 def _result(request: _Request) -> dict[str, object] | None:
@@ -82,7 +84,7 @@ def _result(request: _Request) -> dict[str, object] | None:
 
 def _hook_output(payload: dict[str, object]) -> bytes:
     """What the hook's own process would print. Raises ValueError for bad input."""
-    if payload.get("hook_event_name") in watch.EVENTS:
+    if payload.get("hook_event_name") in AFTER_TOOL:
         return _watch_output(payload)
     call = read_call(payload)
     if call is None:
@@ -97,11 +99,11 @@ def _hook_output(payload: dict[str, object]) -> bytes:
 
 def _watch_output(payload: dict[str, object]) -> bytes:
     try:
-        return watch.watch_output(payload)
+        return watch_output(protocol, payload)
     except ValueError:
         raise
     except Exception as error:
-        return _line({"systemMessage": _crash_report(error)})
+        return json_line({"systemMessage": _crash_report(error)})
 
 
 def _crash_report(error: Exception) -> str:
@@ -112,8 +114,4 @@ def _crash_report(error: Exception) -> str:
 
 def _failure(request_id: int | str | None, code: int, message: str) -> bytes:
     error = {"code": code, "message": message}
-    return _line({"jsonrpc": "2.0", "id": request_id, "error": error})
-
-
-def _line(message: dict[str, object]) -> bytes:
-    return msgspec.json.encode(message) + b"\n"
+    return json_line({"jsonrpc": "2.0", "id": request_id, "error": error})

@@ -5,7 +5,7 @@ import re
 import subprocess
 from contextlib import contextmanager
 
-from gzhooks.hosts.claude.settings import register, registered
+from gzhooks.hosts.claude.settings import FORMAT, register
 from gzhooks.hosts.scripts import script_command
 
 SERVER = script_command("pipeline-resident.py")
@@ -14,7 +14,7 @@ SERVER = script_command("pipeline-resident.py")
 def _templates():
     settings = {}
     register(settings, "/", shared=False, strict=False, resident=True)
-    entries = [ours for ours in registered(settings) if "input" in ours.entry]
+    entries = [ours for ours in FORMAT.registered(settings) if "input" in ours.entry]
     return {ours.event: ours.entry["input"] for ours in entries}
 
 

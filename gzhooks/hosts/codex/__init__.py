@@ -1,0 +1,1 @@
+"""Codex CLI: its payloads, its answers, its hooks file and its trust."""

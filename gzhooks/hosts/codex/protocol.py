@@ -1,0 +1,55 @@
+"""Codex's payloads in, and its forms of our answers out."""
+
+import sys
+
+from gzhooks.gate import ADVISE, Call, Verdict
+from gzhooks.hosts import (
+    HostFields,
+    Occasion,
+    as_object,
+    command_argument,
+    common_occasion,
+    folder_field,
+    nested_output,
+    reason_without_asking,
+    text_field,
+)
+
+TITLE = "Codex"
+
+
+def read_call(payload: HostFields) -> Call | None:
+    if text_field(payload, "hook_event_name") != "PreToolUse":
+        return None
+    tool = text_field(payload, "tool_name")
+    if tool not in ("Bash", "apply_patch"):
+        return None
+    folder = folder_field(payload, "cwd")
+    command = command_argument(as_object(payload.get("tool_input"), "its tool_input"))
+    if tool == "Bash":
+        return Call(folder, command=command)
+
+    from gzhooks.gate.patch import patch_call
+
+    return patch_call(folder, command)
+
+
+def say(verdict: Verdict) -> int:
+    """Codex takes an "ask", or any key that it does not know, for a failed hook."""
+    reason = reason_without_asking(verdict)
+    if verdict.action == ADVISE:
+        output = context_output("PreToolUse", reason)
+    else:
+        output = nested_output(
+            "PreToolUse", permissionDecision="deny", permissionDecisionReason=reason
+        )
+    sys.stdout.buffer.write(output)
+    return 0
+
+
+def read_occasion(payload: HostFields) -> Occasion:
+    return common_occasion(payload, ("PostToolUse",), shell="Bash")
+
+
+def context_output(event: str, text: str) -> bytes:
+    return nested_output(event, additionalContext=text)

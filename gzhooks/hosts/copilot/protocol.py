@@ -1,0 +1,85 @@
+"""Copilot's payloads in, and its form of our answers out.
+
+It has two dialects, and the spelling of the event in a registration picks one. We
+register `PreToolUse`, the dialect in which it also runs Claude Code's entries, so that
+two registrations get the same payload. Both dialects are read, and get one answer.
+"""
+
+import sys
+
+from gzhooks.gate import ADVISE, Call, Verdict
+from gzhooks.hosts import (
+    HostFields,
+    Occasion,
+    as_object,
+    command_argument,
+    common_occasion,
+    folder_field,
+    json_line,
+    path_argument,
+    text_field,
+)
+
+TITLE = "Copilot"
+
+_FILE_TOOLS = ("Write", "Edit", "create", "edit", "apply_patch", "str_replace_editor")
+_SHELL_TOOLS = ("Bash", "bash", "powershell")
+_FROM_CAMEL_CASE = {
+    "sessionId": "session_id",
+    "toolName": "tool_name",
+    "toolArgs": "tool_input",
+}
+
+
+def read_call(payload: HostFields) -> Call | None:
+    payload = _in_one_dialect(payload)
+    if text_field(payload, "hook_event_name", default="PreToolUse") != "PreToolUse":
+        return None
+    tool = text_field(payload, "tool_name")
+    if tool not in (*_FILE_TOOLS, *_SHELL_TOOLS):
+        return None
+    folder = folder_field(payload, "cwd")
+    if tool in _FILE_TOOLS and isinstance(payload.get("tool_input"), str):
+        from gzhooks.gate.patch import patch_call
+
+        return patch_call(folder, text_field(payload, "tool_input"))
+
+    arguments = as_object(payload.get("tool_input"), "its tool_input")
+    if tool in _SHELL_TOOLS:
+        command = command_argument(arguments)
+        return Call(folder, command=command, powershell=tool == "powershell")
+    # `str_replace_editor` goes by the name Edit even when it only shows a file.
+    if arguments.get("command") == "view":
+        return None
+    return Call(folder, written=(path_argument(arguments, "path"),))
+
+
+def _in_one_dialect(payload: HostFields) -> HostFields:
+    return {_FROM_CAMEL_CASE.get(key, key): value for key, value in payload.items()}
+
+
+def say(verdict: Verdict) -> int:
+    """Copilot refuses a call on any exit code but 0, and then may lose the reason."""
+    from gzhooks.text import inert
+
+    reason = inert(verdict.reason)
+    if verdict.action == ADVISE:
+        output = context_output("PreToolUse", reason)
+    else:
+        output = json_line(
+            {"permissionDecision": verdict.action, "permissionDecisionReason": reason}
+        )
+    sys.stdout.buffer.write(output)
+    return 0
+
+
+def read_occasion(payload: HostFields) -> Occasion:
+    after = ("PostToolUse", "PostToolUseFailure")
+    occasion = common_occasion(_in_one_dialect(payload), after, shell="Bash")
+    # The other dialect does not name its event.
+    occasion.is_after_tool |= "toolResult" in payload
+    return occasion
+
+
+def context_output(event: str, text: str) -> bytes:
+    return json_line({"additionalContext": text})

@@ -1,0 +1,53 @@
+"""Makes a hook that is registered twice say things once.
+
+A host gives each registration the same payload. The first to have something to tell
+the model leaves a file in the cache, and the others find it. Refusals never come here:
+each registration must refuse for itself.
+"""
+
+import os
+import sys
+import time
+from zlib import crc32
+
+from gzhooks.config.locate import find_root
+from gzhooks.hosts import HostFields, Occasion
+from gzhooks.state.conversations import conversation_file, conversations_folder
+
+# A host runs all the hooks of one event within this time.
+_SAME_EVENT_SECONDS = 60
+
+
+def is_an_echo(occasion: Occasion, payload: HostFields, text: str) -> bool:
+    """Whether another registration has just answered this payload with this text."""
+    root = find_root(os.path.realpath(occasion.folder))
+    # Without a session, as in a trial by hand, no host is calling.
+    if root is None or not occasion.session:
+        return False
+    checksum = crc32(ascii([payload, text]).encode())
+    path = f"{conversation_file(root, occasion.session)}-said-{checksum:08x}"
+    speaker = ascii(sys.orig_argv)
+    try:
+        conversations_folder(root)
+        first_speaker = _claim(path, speaker)
+    except OSError:
+        return False
+    if first_speaker is None:
+        return False
+    # Without a time stamp, the same payload can come again, as after each compaction.
+    return first_speaker != speaker or "timestamp" in payload
+
+
+def _claim(path: str, speaker: str) -> str | None:
+    """Who claimed the file a moment ago, or None if it is now ours."""
+    try:
+        with open(path, "x") as new:
+            new.write(speaker)
+        return None
+    except FileExistsError:
+        if time.time() - os.path.getmtime(path) < _SAME_EVENT_SECONDS:
+            with open(path) as recent:
+                return recent.read()
+    with open(path, "w") as stale:
+        stale.write(speaker)
+    return None

@@ -1,0 +1,1 @@
+"""Gemini CLI: its payloads, its answers, its settings and its trust."""

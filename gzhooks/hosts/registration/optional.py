@@ -1,0 +1,142 @@
+"""A host that a project opts into, with `gz init --host NAME`.
+
+Its hooks go in a project file that is committed. Once they are there, every `gz init`
+keeps them up to date, and `gz doctor` tries them.
+"""
+
+from abc import abstractmethod
+from argparse import Namespace
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from gzhooks.config.layout import Project
+from gzhooks.config.planned import PlannedFiles
+from gzhooks.disk import read_file
+from gzhooks.hosts import HostFields
+from gzhooks.hosts.host import DoctorCheck, Finding, Host, SetupReport
+from gzhooks.hosts.registration.commands import shared_command
+from gzhooks.hosts.registration.entries import (
+    GATE_SCRIPT,
+    RESUME_SCRIPT,
+    AgentHook,
+    HooksFormat,
+    RegisteredEntry,
+    Settings,
+)
+from gzhooks.hosts.registration.probing import (
+    Probe,
+    matches,
+    project_with_a_stray_change,
+    refused_command,
+    run_probe,
+)
+from gzhooks.hosts.scripts import SIGNATURE
+from gzhooks.text import listed
+
+
+class OptionalHost(Host):
+    name: str
+    title: str
+    file: str
+    format: HooksFormat
+    hooks: tuple[AgentHook, ...]
+    shell_tool: str
+    # What a person must do in the host before it runs the hooks.
+    trust_step: str
+
+    @abstractmethod
+    def check_host(self, project: Project, settings: Settings) -> Iterable[Finding]:
+        """The reasons why the host itself would pass over the registered hooks."""
+
+    def check_unregistered(self, project: Project) -> Iterable[Finding]:
+        """What there is to say in a project that has not opted in."""
+        return ()
+
+    def plan_install(self, files: PlannedFiles, options: Namespace) -> SetupReport:
+        asked = self.name in options.host
+        if not (asked or self.has_ours(files.read(self.file))):
+            return SetupReport()
+        self.format.plan_change(files, self.file, self.register, asked=asked)
+        return SetupReport([f"{self.title} hooks: {self.file}. {self.trust_step}"])
+
+    def register(self, settings: Settings) -> None:
+        key = self.format.command_key
+        for hook in self.hooks:
+            for ours in self.format.ensure(hook, settings):
+                present = str(ours.entry.get(key, ""))
+                argument = f"--host={self.name}"
+                ours.entry[key] = shared_command(hook, argument, present=present)
+
+    def plan_removal(self, files: PlannedFiles) -> None:
+        if not self.has_ours(files.read(self.file)):
+            return
+        self.format.plan_change(files, self.file, self.format.unregister)
+        # A file that held only our hooks goes, in every clone.
+        text = (files.read(self.file) or b"").decode("utf-8-sig")
+        if self.is_blank("".join(text.split())):
+            files.write(self.file, None)
+
+    def is_blank(self, text_without_spaces: str) -> bool:
+        return text_without_spaces == "{}"
+
+    def has_ours(self, data: bytes | None) -> bool:
+        """A file that has nothing of ours is never parsed, so it may be broken."""
+        return f'{SIGNATURE}"'.encode() in (data or b"")
+
+    def checks(self) -> list[DoctorCheck]:
+        return [(self.name, self._check)]
+
+    def _check(self, project: Project) -> Iterator[Finding]:
+        data = read_file(project.root, self.file)
+        if not self.has_ours(data):
+            yield from self.check_unregistered(project)
+            return
+        settings = self.format.parse(self.file, data)
+        yield from self.check_entries(project, settings)
+        yield from self.check_host(project, settings)
+
+    def check_entries(self, project: Project, settings: Settings) -> Iterator[Finding]:
+        for hook in self.hooks:
+            entries = self.format.entries_for(hook, settings)
+            if not entries:
+                message = f"{hook.script} is not registered for {hook.event}."
+                yield Finding(self.name, "fault", message, self.opting_in(project))
+            for ours in entries:
+                yield self._check_entry(project, hook, ours)
+
+    def opting_in(self, project: Project) -> str:
+        return str(project.program.init("--host", self.name))
+
+    def _check_entry(
+        self, project: Project, hook: AgentHook, ours: RegisteredEntry
+    ) -> Finding:
+        missed = [name for name in hook.subjects if not matches(ours.matcher, name)]
+        if missed:
+            message = f"{hook.title} has a matcher that misses {listed(missed)}."
+            fix = f"Add that to the matcher in {self.file}."
+            fix = self.opting_in(project) if ours.is_alone else fix
+            return Finding(self.name, "fault", message, fix)
+
+        must_speak = hook.script != GATE_SCRIPT or project.config.gate != "off"
+
+        def is_right(code: int, output: bytes) -> bool:
+            # Where gzhooks is not on PATH, the entry has only a word for the person.
+            has_spoken = output.startswith(b"{") and b'"systemMessage"' not in output
+            return code == 0 and (has_spoken or not must_speak)
+
+        command = ours.entry[self.format.command_key]
+        with self._payload(project, hook) as payload:
+            probe = Probe(self.name, hook.title, command, payload, is_right)
+            return run_probe(project, probe)
+
+    @contextmanager
+    def _payload(self, project: Project, hook: AgentHook) -> Iterator[HostFields]:
+        common: HostFields = {"hook_event_name": hook.event, "cwd": project.root}
+        if hook.script == RESUME_SCRIPT:
+            yield common
+        elif hook.script == GATE_SCRIPT:
+            call = refused_command(project)
+            yield common | {"tool_name": self.shell_tool, "tool_input": call}
+        else:
+            with project_with_a_stray_change() as scratch:
+                yield common | {"tool_name": self.shell_tool, "cwd": scratch}

@@ -1,0 +1,224 @@
+"""`gz init --host`, and what `gz doctor` and `gz uninstall` make of it."""
+
+import json
+
+import pytest
+
+from gzhooks.hosts.registration.comments import with_member, without_comments
+from tests.hosts.support import FILES, OPTIONAL_HOSTS, SENDERS, findings
+
+each_host = pytest.mark.parametrize("name", OPTIONAL_HOSTS)
+THEIRS = {
+    "codex": {"PreToolUse": [{"hooks": [{"type": "command", "command": "lint"}]}]},
+    "copilot": {"PreToolUse": [{"type": "command", "bash": "lint"}]},
+    "gemini": {"BeforeTool": [{"hooks": [{"type": "command", "command": "lint"}]}]},
+}
+LOCAL_FILE = ".github/hooks/gzhooks-local/hooks.json"
+WITH_COMMENTS = """\
+// For the whole team
+{
+    "url": "https://example.com/*", /* not a comment */
+    "ui": {"theme": "Dracula"} // the last
+}
+"""
+
+
+def test_without_the_flag_no_other_host_is_registered_or_diagnosed(project):
+    assert not any((project / FILES[name]).exists() for name in OPTIONAL_HOSTS)
+    checks = {each["check"] for each in project.gz("doctor", "--json").json["findings"]}
+    assert checks.isdisjoint(OPTIONAL_HOSTS)
+
+
+@each_host
+def test_what_is_there_is_kept_and_given_back(project, name):
+    theirs = {"version": 1, "own": ["é"], "hooks": THEIRS[name]}
+    saved = json.dumps(theirs, indent="\t").replace("\n", "\r\n").encode("utf-8-sig")
+    file = project.write(FILES[name], saved)
+
+    assert FILES[name] in project.gz("init", "--no-git-hooks", "--host", name).out
+    settings = json.loads(file.read_bytes())
+    ((event, groups),) = THEIRS[name].items()
+    assert (settings["own"], settings["hooks"][event][:1]) == (["é"], groups)
+    assert file.read_bytes().startswith(b"\xef\xbb\xbf{\r\n\t")
+    again = project.gz("init", "--no-git-hooks", "--host", name, "--json")
+    assert again.json["changed"] == []
+
+    project.gz("uninstall")
+    assert file.read_bytes() == saved
+
+
+def test_a_teammate_joins_without_a_change_and_can_remove_it_all(project, tmp_path):
+    project.init(*(f"--host={name}" for name in OPTIONAL_HOSTS))
+    clone = project.clone(tmp_path / "clone", who="two")
+
+    clone.gz("init", "--no-git-hooks", "--upgrade")
+    assert clone.git("status", "--short") == ""
+    clone.gz("uninstall")
+
+    assert not any((clone / each).exists() for each in (".codex", ".gemini", ".github"))
+
+
+@each_host
+def test_a_teammate_who_lacks_gzhooks_is_told_once_and_never_stopped(
+    project, bare_path, name
+):
+    host = SENDERS[name](project.init("--host", name))
+    without = {"env": {"PATH": bare_path}}
+
+    assert str(project.root.parent) not in (project / FILES[name]).read_text()
+    assert host.ask(host.write("src/a.py"), **without) == ("pass", "")
+    assert host.send("watch", host.shell("make", host.after), **without) is None
+    notice = host.send("resume", host.payload(host.start), **without)
+    assert "not on PATH" in notice["systemMessage"]
+
+
+@each_host
+def test_a_broken_file_stops_only_whoever_asks_for_that_host(project, name):
+    project.write(FILES[name], '{"hooks": [],}')
+
+    project.gz("init", "--no-git-hooks")
+    error = project.refusal("init", "--no-git-hooks", "--host", name)
+
+    assert error["code"] == "BAD_SETTINGS"
+    assert FILES[name] in error["message"]
+    project.gz("uninstall")
+    assert (project / FILES[name]).read_text() == '{"hooks": [],}'
+
+
+def test_an_unknown_host_is_a_usage_error_that_lists_the_known(project):
+    assert "gemini" in project.gz("init", "--host", "other", code=2).err
+
+
+def test_geminis_comments_stay_in_every_clone(project, tmp_path):
+    project.write(FILES["gemini"], WITH_COMMENTS)
+    clone = project.init("--host", "gemini").clone(tmp_path / "clone")
+
+    text = (clone / FILES["gemini"]).read_text()
+    assert "BeforeTool" in json.loads(without_comments(text))["hooks"]
+    assert "fault" not in findings(clone, "gemini")
+    clone.gz("uninstall")
+    assert (clone / FILES["gemini"]).read_text() == WITH_COMMENTS
+
+
+def test_a_comment_that_would_be_lost_stops_the_change(project):
+    project.write(FILES["gemini"], '{"hooks": {/* none yet */}}')
+
+    error = project.refusal("init", "--no-git-hooks", "--host", "gemini")
+
+    assert "comment inside `hooks`" in error["message"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "{} // a",
+        "{ // a\n}",
+        '{"hooks": 1} // a',
+        '{"hooks": 1, // a\n "b": 2}',
+        '{"b": "hooks", // a\n  "hooks": 1}',
+        '{"b": {"hooks": 2}, /* a */ "hooks": 1 /* , */, "c": 3}',
+    ],
+)
+@pytest.mark.parametrize("value", [{"new": [1]}, None])
+def test_one_key_is_set_or_removed_around_comments(text, value):
+    expected = json.loads(without_comments(text)) | {"hooks": value}
+    if value is None:
+        del expected["hooks"]
+
+    edited = with_member(text, "hooks", value)
+
+    assert json.loads(without_comments(edited)) == expected
+    assert "// a" in edited or "/* a */" in edited
+
+
+@each_host
+def test_the_doctor_tries_each_hook_and_its_fix_works(project, name, bare_path):
+    project.init("--host", name)
+    assert findings(project, name)["ok"].count("answers in") == 3
+
+    settings = json.loads((project / FILES[name]).read_text())
+    del settings["hooks"]["SessionStart"]
+    settings["hooks"][SENDERS[name].before][0]["matcher"] = "Other"
+    project.write(FILES[name], json.dumps(settings))
+    faults = findings(project, name, code=1)["fault"]
+    assert "pipeline-resume.py is not registered" in faults
+    assert "pipeline-gate.py has a matcher that misses" in faults
+
+    project.init("--host", name)
+    assert "fault" not in findings(project, name)
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        monkeypatch.setenv("PATH", bare_path)
+        assert findings(project, name)["fault"].count("does not work") == 3
+
+
+def test_the_doctor_knows_an_unreviewed_codex_hook(project, home):
+    project.init("--host", "codex")
+    assert "does not trust" in findings(project, "codex")["warning"]
+
+    config = f'[projects."{project.root}"]\ntrust_level = "trusted"\n'
+    project.write(home / ".codex/config.toml", config)
+    assert "not reviewed" in findings(project, "codex", code=1)["fault"]
+
+    project.write(".codex/config.toml", "features.hooks = false\n")
+    assert "switched off" in findings(project, "codex")["fault"]
+
+
+@pytest.mark.parametrize(
+    ("rules", "is_trusted"),
+    [
+        ({"ROOT": "TRUST_FOLDER"}, True),
+        ({"ROOT/src": "TRUST_PARENT"}, True),
+        ({"ROOT/src": "TRUST_FOLDER"}, False),
+        ({"/": "TRUST_FOLDER", "ROOT": "DO_NOT_TRUST"}, False),
+    ],
+)
+def test_the_doctor_knows_geminis_trust(project, home, rules, is_trusted):
+    text = json.dumps(rules).replace("ROOT", str(project.root))
+    project.write(home / ".gemini/trustedFolders.json", text)
+
+    found = findings(project.init("--host", "gemini"), "gemini")
+
+    assert ("warning" not in found) == is_trusted
+    assert "never runs git hooks" in found["ok"]
+
+
+@pytest.mark.parametrize(
+    ("name", "file", "settings"),
+    [
+        ("gemini", ".gemini/settings.json", {"hooksConfig": {"enabled": False}}),
+        ("copilot", ".copilot/settings.json", {"disableAllHooks": True}),
+    ],
+)
+def test_the_doctor_knows_the_users_own_switch(project, home, name, file, settings):
+    project.write(home / file, f"// Mine\n{json.dumps(settings)}")
+
+    assert findings(project.init("--host", name), name, code=1)["fault"]
+
+
+@pytest.mark.parametrize(
+    ("name", "sign"), [("codex", ".codex/config.toml"), ("gemini", "GEMINI.md")]
+)
+def test_the_doctor_warns_of_an_agent_that_is_used_but_not_gated(project, name, sign):
+    project.write(sign, "")
+
+    assert "no gate" in findings(project, name)["warning"]
+
+
+def test_beside_the_resident_gate_copilot_gets_a_file_that_git_ignores(project, home):
+    (home / ".copilot").mkdir()
+    project.gz("init", "--no-git-hooks", "--resident")
+    assert project.git("status", "--short") == ""
+    assert findings(project, "copilot")["ok"].count("answers in") == 3
+
+    (project / LOCAL_FILE).unlink()
+    assert "cannot use the resident gate" in findings(project, "copilot")["fault"]
+
+    for ending in (
+        ["init", "--no-resident"],
+        ["uninstall"],
+        ["init", "--host=copilot"],
+    ):
+        project.gz("init", "--no-git-hooks", "--resident")
+        assert (project / LOCAL_FILE).exists()
+        project.gz(*ending)
+        assert not (project / LOCAL_FILE).parent.exists()
