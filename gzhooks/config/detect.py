@@ -60,6 +60,12 @@ _NODE_FORMATTERS = {
     "prettier": "prettier --write --ignore-unknown",
     "biome": "biome format --write --no-errors-on-unmatched",
 }
+# `npm init` writes a test script that only fails, and one that watches never ends.
+_NEVER_PASSES = re.compile(r"no test specified|--watch(?:All)?\b(?![-\w]|[= ]false)")
+# Unless `CI` is set, these wait for changes after the tests, even with no terminal.
+_WATCHES_OUTSIDE_CI = re.compile(
+    r"\bvitest\b(?! +(?:--)?run\b)|\b(?:react-scripts|react-app-rewired|craco) +test\b"
+)
 
 
 class _Package(msgspec.Struct):
@@ -210,14 +216,13 @@ def _node(root: str, files: set[str]) -> tuple[list[str], list[str]]:
     }
     manager = next((tool for lock, tool in locks.items() if lock in files), "npm")
 
-    def commands(*names: str) -> list[str]:
-        # `npm init` writes a test script that only fails.
-        usable = (
-            name
-            for name in names
-            if name in scripts and "no test specified" not in scripts[name]
-        )
-        return [f"{manager} run {name}" for name in usable]
+    checks = []
+    for name in ("lint", "typecheck", "test"):
+        script = scripts.get(name)
+        if script is None or _NEVER_PASSES.search(script):
+            continue
+        setting = "CI=true " if _WATCHES_OUTSIDE_CI.search(script) else ""
+        checks.append(f"{setting}{manager} run {name}")
 
     # The `format` script itself would rewrite the whole repository.
     run = {"npm": "npx --no --", "pnpm": "pnpm exec", "bun": "bunx"}.get(
@@ -228,7 +233,7 @@ def _node(root: str, files: set[str]) -> tuple[list[str], list[str]]:
         for tool, command in _NODE_FORMATTERS.items()
         if tool in scripts.get("format", "")
     ]
-    return formatters, commands("lint", "typecheck", "test")
+    return formatters, checks
 
 
 def _compiled(root: str, files: set[str]) -> tuple[list[str], list[str]]:

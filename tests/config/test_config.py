@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from gzhooks.config.detect import propose_config
@@ -83,6 +85,26 @@ def test_the_first_config_follows_the_repository(
         prepare,
         verify,
     )
+
+
+@pytest.mark.parametrize(
+    ("script", "verify"),
+    [
+        ("vitest", ["CI=true npm run test"]),
+        ("tsc && vitest --coverage", ["CI=true npm run test"]),
+        ("react-scripts test", ["CI=true npm run test"]),
+        ("vitest run", ["npm run test"]),
+        ("jest --watchAll=false", ["npm run test"]),
+        ("jest --watchman", ["npm run test"]),
+        ("jest --watch", []),
+        ("jest --watchAll --coverage", []),
+        ('echo "Error: no test specified" && exit 1', []),
+    ],
+)
+def test_a_proposed_test_script_is_one_that_can_end_well(tmp_path, script, verify):
+    package = json.dumps({"scripts": {"test": script}})
+    (tmp_path / "package.json").write_text(package)
+    assert list(propose_config(str(tmp_path), ["package.json"]).verify) == verify
 
 
 def test_an_unknown_key_may_be_a_newer_versions(project):
