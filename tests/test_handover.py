@@ -139,12 +139,15 @@ def test_the_readmes_picture_is_what_the_review_looks_like(repo):
     assert words(repo / "drawn.svg") == words(CHECKOUT / "docs/review.svg")
 
 
-def test_the_readmes_other_commands_are_those_that_are_run_elsewhere():
+def test_the_readmes_test_command_is_the_one_that_ci_runs():
     assert "\nuv run pytest -n auto\n" in (CHECKOUT / ".ci/run").read_text()
     assert "\n    uv run pytest -n auto\n" in README
-    beside = blocks("Beside gzkit", "sh")
-    assert beside
-    assert all(block in (CHECKOUT / "docs/gzkit.md").read_text() for block in beside)
+
+
+def test_the_readmes_index_has_every_page_once():
+    index = README.partition("\n## Manual\n")[2].partition("\n## ")[0]
+    listed = re.findall(r"\]\(docs/(.*?)\)", index)
+    assert sorted(listed) == sorted(page.name for page in CHECKOUT.glob("docs/*.md"))
 
 
 def test_every_link_in_the_manual_leads_somewhere():
