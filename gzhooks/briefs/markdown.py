@@ -24,6 +24,19 @@ _INLINE_LABEL = re.compile(
 _MOST_LINES = 100_000
 
 
+def as_markdown(text: str) -> str:
+    """Keeps `*` and `_` from becoming emphasis. `from_markdown` undoes this."""
+    inside_a_word = r"(?<=[^\W_])_+(?=[^\W_])"
+    marks = r"[*_]|\\(?=[\\*_])"
+    return re.sub(
+        f"({inside_a_word})|{marks}", lambda found: found[1] or f"\\{found[0]}", text
+    )
+
+
+def from_markdown(text: str) -> str:
+    return re.sub(r"\\([\\*_])", r"\1", text)
+
+
 class MarkdownDocument:
     def __init__(self, text: str) -> None:
         """Raises ValueError if it is too long, or its front matter is not YAML."""

@@ -97,7 +97,9 @@ def read_brief(project: Project, path: str) -> Brief:
 
 
 def _title(document: "MarkdownDocument") -> str:
-    heading = next(document.headings(), "")
+    from gzhooks.briefs.markdown import from_markdown
+
+    heading = from_markdown(next(document.headings(), ""))
     return re.sub(r"^OBPI-\S+[\s:\u2013\u2014-]*", "", heading)
 
 

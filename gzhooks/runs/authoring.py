@@ -9,7 +9,7 @@ import yaml
 
 from gzhooks import disk
 from gzhooks.briefs.allowed_paths import allowed_paths
-from gzhooks.briefs.markdown import MarkdownDocument
+from gzhooks.briefs.markdown import MarkdownDocument, as_markdown
 from gzhooks.briefs.reader import (
     Brief,
     brief_commands,
@@ -136,6 +136,19 @@ def _heading(title: str) -> str:
     return one_line(" ".join(title.split())).strip("#-: ")
 
 
+class _TidyDumper(yaml.SafeDumper):
+    """Lays YAML out as Prettier does, since a project's check may cover its briefs."""
+
+    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
+        super().increase_indent(flow, indentless=False)
+
+    def choose_scalar_style(self) -> str:
+        style = str(super().choose_scalar_style())
+        assert isinstance(self.event, yaml.ScalarEvent)
+        needs_escapes = set(self.event.value) & set('"\\')
+        return '"' if style == "'" and not needs_escapes else style
+
+
 def _render(obpi_id: str, request: BriefRequest, patterns: tuple[str, ...]) -> str:
     fields = {
         "id": obpi_id,
@@ -144,12 +157,12 @@ def _render(obpi_id: str, request: BriefRequest, patterns: tuple[str, ...]) -> s
         "verification": request.verify,
     }
     given = {key: value for key, value in fields.items() if value}
-    front_matter = yaml.safe_dump(
-        given, sort_keys=False, allow_unicode=True, width=1000
+    front_matter = yaml.dump(
+        given, Dumper=_TidyDumper, sort_keys=False, allow_unicode=True, width=1000
     )
     bullets = "".join(f"- `{pattern}`\n" for pattern in patterns)
     return (
         f"---\n{front_matter}---\n\n"
-        f"# {obpi_id}: {_heading(request.title)}\n\n"
+        f"# {obpi_id}: {as_markdown(_heading(request.title))}\n\n"
         f"## Allowed Paths\n\n{bullets}"
     )

@@ -95,3 +95,23 @@ def test_a_pattern_that_seems_to_start_in_a_subfolder_is_questioned(
 )
 def test_a_title_in_any_script_gives_a_slug(project, title, slug):
     assert new(project, title, "--allow", "src")["obpi_id"] == f"OBPI-0.1.0-01-{slug}"
+
+
+@pytest.mark.parametrize(
+    ("title", "heading"),
+    [
+        ("Fix *all* the __init__ typos", r"Fix \*all\* the \_\_init\_\_ typos"),
+        (r"Rename a_b in C:\dir\_x", r"Rename a_b in C:\dir\\\_x"),
+    ],
+)
+def test_a_title_stays_text_in_a_brief_that_prettier_would_leave(
+    project, title, heading
+):
+    obpi = project.start(title, verify=["true"])
+    (brief,) = project.root.glob(f"docs/**/{obpi}.md")
+
+    assert (
+        f'verification:\n  - "true"\n---\n\n# {obpi}: {heading}\n' in brief.read_text()
+    )
+    project.gz("done", stdin="y\n")
+    assert title in project.git("log", "-1", "--format=%s")

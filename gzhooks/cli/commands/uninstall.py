@@ -48,9 +48,10 @@ def main(argv: list[str]) -> int:
     lines = []
     for plan in (planned, *others):
         plan.apply()
-        paths = (os.path.join(plan.root, name) for name in plan.changed)
-        names = (os.path.relpath(path, project.root) for path in paths)
-        lines += [f"Took our part out of {name}" for name in names]
+        for name, content in plan.changed.items():
+            shown = os.path.relpath(os.path.join(plan.root, name), project.root)
+            did = "Removed" if content is None else "Took our part out of"
+            lines.append(f"{did} {shown}")
     for host in all_hosts():
         lines += host.deactivate(project.root)
     lines = lines or ["No hooks of ours were registered."]
