@@ -58,19 +58,21 @@ def pinned_environment(added: Environment | None = None) -> Environment:
     environment = os.environ | _VARIABLES | (added or {})
     for name in _IGNORED_VARIABLES:
         environment.pop(name, None)
-    if "GIT_CONFIG_COUNT" in environment:
-        _see_the_real_hooks(environment)
-    return environment
+    return environment | with_real_hooks()
 
 
-def _see_the_real_hooks(environment: Environment) -> None:
-    """An agent's shell may switch git's hooks off with an empty `core.hooksPath`.
+def with_real_hooks() -> Environment:
+    """Undoes an empty `core.hooksPath`, with which an agent's shell may stop hooks.
 
     git would then name the project's own folder as the place to install them.
     """
-    for name, key in environment.items():
-        if name.startswith("GIT_CONFIG_KEY_") and key.lower() == "core.hookspath":
-            value = environment.get(name.replace("KEY", "VALUE"))
-            if value == "":
-                # The settings are numbered, so this one cannot just be left out.
-                environment[name] = "gzhooks.unused"
+    undone = {}
+    number = 0
+    while f"GIT_CONFIG_KEY_{number}" in os.environ:
+        key = os.environ[f"GIT_CONFIG_KEY_{number}"]
+        value = os.environ.get(f"GIT_CONFIG_VALUE_{number}")
+        if key.lower() == "core.hookspath" and value == "":
+            # The settings are numbered, so this one cannot just be left out.
+            undone[f"GIT_CONFIG_KEY_{number}"] = "gzhooks.unused"
+        number += 1
+    return undone

@@ -20,6 +20,7 @@ class Occasion:
         self.folder = folder
         self.session = session
         # Where the conversation began, which counts if `folder` is in no project.
+        # Most hosts start their hooks there.
         self.began_in = "."
         # Whether a tool has just run.
         self.is_after_tool = False
@@ -69,8 +70,8 @@ def text_field(fields: HostFields, key: str, default: str = "") -> str:
 
 
 def folder_field(fields: HostFields, key: str) -> str:
-    """Empty if the field is absent."""
-    folder = text_field(fields, key)
+    """Empty if the field is absent or null."""
+    folder = "" if fields.get(key) is None else text_field(fields, key)
     if "\0" in folder:
         raise ValueError(f"its {key} is no path")
     return folder

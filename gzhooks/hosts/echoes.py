@@ -34,8 +34,11 @@ def is_an_echo(occasion: Occasion, payload: HostFields, text: str) -> bool:
         return False
     if first_speaker is None:
         return False
-    # Without a time stamp, the same payload can come again, as after each compaction.
-    return first_speaker != speaker or "timestamp" in payload
+    if "timestamp" in payload:
+        return True
+    # With no time stamp, the same payload can come again, as after each compaction.
+    # Whoever answered it first answers it again.
+    return first_speaker != speaker
 
 
 def _claim(path: str, speaker: str) -> str | None:

@@ -10,6 +10,8 @@ A host takes part through the `protocol` module in its folder, which has:
 
 The two readers raise ValueError for what is no payload of this host's. If other hosts
 run its entries too, it also has `other_sender(payload)`, which names their folder.
+`prepare(root)` is optional too: it runs when a conversation starts, and gives more
+fields for that answer.
 
 Every import here is paid for on every edit, so most wait until they are needed.
 """

@@ -151,8 +151,16 @@ def test_cursors_other_fields(everyone):
     delete = cursor.payload(cursor.before, "Delete", {"file_path": "src/app.py"})
     inner = {"command": "touch a.py", "working_directory": "src"}
 
-    assert cursor.ask(delete | {"cwd": ""})[0] == "deny"
+    for cwd in ("", None):
+        assert cursor.ask(delete | {"cwd": cwd})[0] == "deny"
     assert cursor.ask(cursor.payload(cursor.before, "Shell", inner))[0] == "deny"
+
+
+def test_copilots_arguments_may_be_json_within_a_string(everyone):
+    call = {"cwd": str(everyone.root), "toolName": "create"}
+    call["toolArgs"] = json.dumps({"path": "src/a.py"})
+
+    assert CopilotSender(everyone).ask(call)[0] == "deny"
 
 
 def test_copilots_editor_may_show_a_guarded_file(project):

@@ -6,6 +6,7 @@ import pytest
 
 from gzhooks.hosts.registration.comments import with_member, without_comments
 from tests.hosts.support import FILES, OPTIONAL_HOSTS, SENDERS, findings
+from tests.support import Repo
 
 each_host = pytest.mark.parametrize("name", OPTIONAL_HOSTS)
 THEIRS = {
@@ -83,6 +84,30 @@ def test_a_broken_file_stops_only_whoever_asks_for_that_host(project, name):
     assert FILES[name] in error["message"]
     project.gz("uninstall")
     assert (project / FILES[name]).read_text() == '{"hooks": [],}'
+
+
+def test_an_ignored_file_is_named_and_left_out_of_the_commit(repo):
+    repo.write(".gitignore", ".gemini/\n")
+
+    out = repo.gz("init", "--no-git-hooks", "--host", "gemini").out
+
+    assert "git ignores .gemini/settings.json" in out
+    repo.run("sh", "-ec", next(line for line in out.splitlines() if "git add" in line))
+
+
+def test_copilots_file_is_at_the_top_and_stays_while_a_project_uses_it(repo, home):
+    (home / ".copilot").mkdir()
+    one, two = (Repo(repo.write(f"{name}/src/a", "").parents[1]) for name in "ab")
+    one.init(".")
+    assert "only from the top" in findings(one, "copilot")["warning"]
+
+    for project in (one, two):
+        project.init(".", "--host", "copilot")
+    one.gz("uninstall")
+    assert findings(two, "copilot")["ok"].count("answers in") == 3
+    two.gz("uninstall")
+
+    assert not (repo / ".github").exists()
 
 
 def test_an_unknown_host_is_a_usage_error_that_lists_the_known(project):

@@ -5,6 +5,7 @@ import os
 import pytest
 import yaml
 
+from tests.hosts.support import CopilotSender
 from tests.released.conftest import COMMIT
 from tests.support import CHECKOUT, Repo
 
@@ -150,3 +151,15 @@ def test_a_pinned_release_keeps_its_two_checks(repo, released, tmp_path):
     assert entry["hooks"] == [{"id": "pipeline-gate"}, {"id": "ledger-guard"}]
     assert "0 faults, 0 warnings" in repo.gz("doctor").out
     assert REFUSAL in bad_commit(repo)
+
+
+def test_another_agents_entries_take_the_release_for_missing(
+    project, released, bare_path
+):
+    """Its gate fails on Copilot's fields, and Copilot would then refuse every edit."""
+    copilot = CopilotSender(project.init("--host", "copilot"))
+    old = {"PATH": f"{released}:{bare_path}"}
+
+    assert copilot.ask(copilot.write("notes.md"), env=old) == ("pass", "")
+    notice = copilot.send("resume", copilot.payload(copilot.start), env=old)
+    assert "0.2 or later" in notice["systemMessage"]

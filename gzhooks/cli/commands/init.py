@@ -187,6 +187,10 @@ def _advice(project: Project, withheld: set[str]) -> list[str]:
 
 def _next_steps(project: Project, shared: list[str], upgraded: bool) -> list[str]:
     steps = []
+    # One ignored file would make `git add` fail.
+    shared = [
+        name for name in shared if try_git(project.root, "check-ignore", name) is None
+    ]
     if shared:
         paths = [os.path.relpath(project.path(name)) for name in shared]
         add = NextCommand("git", "add", *paths)

@@ -5,6 +5,8 @@ Paths and folders are absolute.
 
 from msgspec import Struct
 
+from gzhooks.gate.shell.state import Invocation
+
 
 class Write(Struct, frozen=True):
     """Opens a file for writing, so it goes through a symlink."""
@@ -45,8 +47,8 @@ class CommitOrPush(Act, frozen=True):
 class MakeCommit(CommitOrPush, frozen=True):
     """A commit, with what it takes in beyond what is staged already."""
 
-    # The folder and the arguments of each `git add` that comes before it.
-    additions: tuple[tuple[str, tuple[str, ...]], ...]
+    # The programs that the command starts before it.
+    earlier: tuple[Invocation, ...]
     # Whether it takes every tracked file, as with `-a`.
     all_tracked: bool
     pathspecs: tuple[str, ...]

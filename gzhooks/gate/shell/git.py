@@ -1,6 +1,8 @@
 """What a git command does to the work tree, and whether it skips the commit hooks."""
 
+import os
 from collections.abc import Iterator
+from contextlib import suppress
 
 from gzhooks.gate.shell import files, settings, worktree
 from gzhooks.gate.shell.effect import (
@@ -14,6 +16,7 @@ from gzhooks.gate.shell.effect import (
 from gzhooks.gate.shell.options import Arguments, split
 from gzhooks.gate.shell.state import UNKNOWN, Shell
 
+_LONGEST_MESSAGE = 1_000_000
 # The commands that run our hooks, each with its options whose value might look like an
 # option.
 _HOOKED = {
@@ -46,8 +49,6 @@ def git(args: list[str], shell: Shell, stdin: str) -> Iterator[Effect]:
     if shell.cwd == UNKNOWN or "--help" in args:
         return
     match front.operands:
-        case ["add" | "stage", *rest]:
-            shell.additions.append((shell.cwd, tuple(rest)))
         case ["mv", *rest] if not split(rest).has("-n", "--dry-run"):
             yield from files.move(rest, shell)
         case [command, *rest] if command in _CHANGING:
@@ -63,6 +64,7 @@ def git(args: list[str], shell: Shell, stdin: str) -> Iterator[Effect]:
         case [command, *rest] if command in _HOOKED:
             given = split(rest, _HOOKED[command], attached="-S -u")
             yield from _hooked(command, front, given, shell, stdin)
+    shell.note_start("git", *front.operands)
 
 
 def _hooked(
@@ -77,21 +79,22 @@ def _hooked(
     skipped_by = skipped_by or settings.skipping(front, shell.environment())
     if skipped_by:
         yield SkipHooks(shell.cwd, skipped_by)
-    if waivers(_message(given, stdin)):
+    if waivers(_message(given, shell, stdin)):
         yield Waive(shell.cwd)
-    if command == "commit":
+    if command == "commit" or (command == "merge" and given.has("--continue")):
         yield _commit(given, shell)
     elif command == "push":
         yield CommitOrPush(shell.cwd)
 
 
 def _commit(given: Arguments, shell: Shell) -> MakeCommit:
+    names_paths = bool(given.operands) and not given.has("-i", "--include")
     return MakeCommit(
         shell.cwd,
-        tuple(shell.additions),
-        all_tracked=given.has("-a", "--all"),
+        tuple(shell.started),
+        all_tracked=given.has("-a", "--all", "--pathspec-from-file"),
         pathspecs=tuple(given.operands),
-        only_pathspecs=bool(given.operands) and not given.has("-i", "--include"),
+        only_pathspecs=names_paths or given.has("-o", "--only"),
     )
 
 
@@ -127,11 +130,14 @@ def _skipping_flag(command: str, given: Arguments) -> str | None:
     return flag
 
 
-def _message(given: Arguments, stdin: str) -> str:
-    """As much of the commit message as the command line gives."""
+def _message(given: Arguments, shell: Shell, stdin: str) -> str:
+    """As much of the commit message as the command line and its files give."""
     paragraphs = given.values("-m", "--message")
     for trailer in given.values("--trailer"):
         paragraphs.append(trailer.replace("=", ":", 1))
     if "-" in given.values("-F", "--file"):
         paragraphs.append(stdin)
+    for path in filter(os.path.isfile, shell.paths(given.values("-F", "--file"))):
+        with suppress(OSError), open(path, errors="replace") as file:
+            paragraphs.append(file.read(_LONGEST_MESSAGE))
     return "\n".join(paragraphs)

@@ -19,6 +19,13 @@ class LimitReached(Exception):
     """The command nests too deeply, or takes too long to read."""
 
 
+class Invocation(Struct, frozen=True):
+    """A program that is started. Only git's arguments are kept."""
+
+    folder: str
+    argv: tuple[str, ...]
+
+
 class Shell(Struct):
     cwd: str
     deadline: float
@@ -28,8 +35,8 @@ class Shell(Struct):
     pushed: list[str] = []
     # Those that a `mkdir` earlier in the command would make.
     made_folders: set[str] = set()
-    # The folder and the arguments of each `git add` earlier in the command.
-    additions: list[tuple[str, tuple[str, ...]]] = []
+    # The programs so far, but for those that only change the files that they name.
+    started: list[Invocation] = []
 
     @classmethod
     def start(cls, cwd: str) -> "Shell":
@@ -46,8 +53,11 @@ class Shell(Struct):
             self.exported.copy(),
             self.pushed.copy(),
             self.made_folders,
-            self.additions,
+            self.started,
         )
+
+    def note_start(self, *argv: str) -> None:
+        self.started.append(Invocation(self.cwd, argv))
 
     def check_time(self) -> None:
         if time.monotonic() > self.deadline:

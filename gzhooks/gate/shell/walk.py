@@ -107,16 +107,23 @@ def _simple(command: ShellCommand, shell: Shell, depth: int) -> Iterator[Effect]
         argv = wrappers.unwrap(argv + _command_words(rest, shell), child)
         if argv:
             yield from _program(argv, child, _stdin(command, shell), depth)
+        else:
+            shell.note_start(name)
+    else:
+        shell.note_start(name)
 
 
 def _program(argv: list[str], shell: Shell, stdin: str, depth: int) -> Iterator[Effect]:
     name, args = os.path.basename(argv[0]), argv[1:]
     if name in PROGRAMS:
         yield from PROGRAMS[name](args, shell)
-    elif name in TOOLS:
-        yield from TOOLS[name](args, shell, stdin)
     elif name in _SHELLS:
         yield from _new_shell(args, shell, stdin, depth)
+    elif name in TOOLS:
+        yield from TOOLS[name](args, shell, stdin)
+    # git notes its own start, with its arguments.
+    if name not in PROGRAMS and name not in _SHELLS and name != "git":
+        shell.note_start(name)
 
 
 def _new_shell(
@@ -132,6 +139,8 @@ def _new_shell(
         yield from _script(script, shell, depth)
     elif not given.operands and not given.has("-n"):
         yield from _script(stdin, shell, depth)
+    elif given.operands:
+        shell.note_start(given.operands[0])
 
 
 def _builtin(name: str, args: list[str], shell: Shell) -> None:

@@ -16,11 +16,11 @@ from msgspec import Struct, field
 from gzhooks.config.layout import Project
 from gzhooks.config.locate import checkout_top
 from gzhooks.disk import read_file
-from gzhooks.errors import GzError
 from gzhooks.git.checkouts import main_checkout
 from gzhooks.hosts.codex.agent import CONFIG_FILE, HOOKS_FILE
 from gzhooks.hosts.host import Finding
 from gzhooks.hosts.registration.entries import RegisteredEntry, Settings
+from gzhooks.hosts.registration.users import reading
 from gzhooks.text import listed
 
 # A review covers these too, whether or not the entry spells them out.
@@ -86,12 +86,9 @@ def check_trust(
 
 
 def _read_config(path: str) -> _CodexConfig:
-    try:
+    with reading(path):
         text = (read_file("", path) or b"").decode("utf-8-sig")
         return msgspec.convert(tomllib.loads(text), _CodexConfig)
-    except ValueError as error:
-        message = f"Cannot read {path} as Codex's config: {error}."
-        raise GzError("BAD_SETTINGS", message, "Correct it.") from None
 
 
 def _is_trusted(user: _CodexConfig, *roots: str) -> bool:

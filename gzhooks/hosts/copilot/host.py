@@ -10,13 +10,15 @@ from argparse import Namespace
 from collections.abc import Iterator
 
 from gzhooks.config.layout import Project
+from gzhooks.config.locate import checkout_top
 from gzhooks.config.planned import PlannedFiles, json_like
 from gzhooks.disk import read_file
 from gzhooks.hosts.claude import settings as claude_settings
 from gzhooks.hosts.claude.agent import LOCAL_SETTINGS
 from gzhooks.hosts.copilot.agent import HOOKS_FILE, LOCAL_HOOKS_FILE, LOCAL_IGNORE_RULES
 from gzhooks.hosts.copilot.protocol import TITLE
-from gzhooks.hosts.copilot.trust import check_trust, copilot_home
+from gzhooks.hosts.copilot.trust import check_trust, copilot_home, way_to_top
+from gzhooks.hosts.git.projects import has_other_projects
 from gzhooks.hosts.host import Finding, SetupReport
 from gzhooks.hosts.registration.entries import (
     GATE_SCRIPT,
@@ -57,10 +59,14 @@ class Copilot(OptionalHost):
     shell_tool = "Bash"
     trust_step = "Start `copilot` here, and trust the folder."
 
+    def file_in(self, root: str) -> str:
+        return os.path.normpath(os.path.join(way_to_top(root), HOOKS_FILE))
+
     def plan_install(self, files: PlannedFiles, options: Namespace) -> SetupReport:
         """Hosts plan in order of name, so Claude Code's settings are planned by now."""
         report = super().plan_install(files, options)
-        wanted = not report.lines and _is_resident(files.read(LOCAL_SETTINGS))
+        relies_on_claude = not report.lines and way_to_top(files.root) == "."
+        wanted = relies_on_claude and _is_resident(files.read(LOCAL_SETTINGS))
         self._plan_local_files(files, wanted=wanted)
         return report
 
@@ -81,7 +87,10 @@ class Copilot(OptionalHost):
         return json_like("", settings).encode()
 
     def plan_removal(self, files: PlannedFiles) -> None:
-        super().plan_removal(files)
+        top = checkout_top(files.root)
+        # The file is at the top, and so serves each project of the repository.
+        if not (top and has_other_projects(top, files.root)):
+            super().plan_removal(files)
         self._plan_local_files(files, wanted=False)
 
     def is_blank(self, text_without_spaces: str) -> bool:
@@ -92,6 +101,10 @@ class Copilot(OptionalHost):
 
     def check_unregistered(self, project: Project) -> Iterator[Finding]:
         if not os.path.isdir(copilot_home()):
+            return
+        if way_to_top(project.root) != ".":
+            message = "Copilot loads hooks only from the top of the repository."
+            yield Finding(self.name, "warning", message, self.opting_in(project))
             return
         local = read_file(project.root, LOCAL_HOOKS_FILE)
         if local:

@@ -19,6 +19,7 @@ from gzhooks.hosts import (
     path_argument,
     text_field,
 )
+from gzhooks.shortcuts import parse_json
 
 TITLE = "Copilot"
 
@@ -55,7 +56,12 @@ def read_call(payload: HostFields) -> Call | None:
 
 
 def _in_one_dialect(payload: HostFields) -> HostFields:
-    return {_FROM_CAMEL_CASE.get(key, key): value for key, value in payload.items()}
+    renamed = {_FROM_CAMEL_CASE.get(key, key): payload[key] for key in payload}
+    arguments = renamed.get("tool_input")
+    # Its documentation has the arguments as JSON within a string.
+    if isinstance(arguments, str) and arguments.startswith("{"):
+        renamed["tool_input"] = parse_json(arguments.encode(errors="replace"))
+    return renamed
 
 
 def say(verdict: Verdict) -> int:

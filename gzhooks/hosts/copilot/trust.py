@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from gzhooks.config.layout import Project
+from gzhooks.config.locate import checkout_top
 from gzhooks.hosts.copilot.agent import SETTINGS_FILES
 from gzhooks.hosts.host import Finding
 from gzhooks.hosts.registration.users import is_within, read_users_file
@@ -20,14 +21,16 @@ def copilot_home() -> str:
     return os.environ.get("COPILOT_HOME") or os.path.expanduser("~/.copilot")
 
 
+def way_to_top(root: str) -> str:
+    """Copilot reads a repository's files only at its top, wherever it is started."""
+    return os.path.relpath(checkout_top(root) or root, root)
+
+
 def check_trust(project: Project) -> Iterator[Finding]:
     config_file = os.path.join(copilot_home(), "config.json")
     # The weakest comes first, and the strongest file that has the switch decides.
-    names = [
-        config_file,
-        os.path.join(copilot_home(), "settings.json"),
-        *SETTINGS_FILES,
-    ]
+    names = [config_file, os.path.join(copilot_home(), "settings.json")]
+    names += [os.path.join(way_to_top(project.root), name) for name in SETTINGS_FILES]
     files = {
         name: read_users_file(project.path(name), _CopilotSettings) for name in names
     }

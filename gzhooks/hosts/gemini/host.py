@@ -67,11 +67,7 @@ class Gemini(OptionalHost):
             "Gemini never runs git hooks. The gate checks its commits instead, "
             "and only an audit in CI checks its pushes."
         )
-        if os.environ.get(AGENT.variable):
-            fix = "This is Gemini's shell. To try git's hooks, use your own terminal."
-            yield Finding(self.name, "warning", message, fix)
-        else:
-            yield Finding(self.name, "ok", message)
+        yield Finding(self.name, "ok", message)
 
     def check_unregistered(self, project: Project) -> Iterator[Finding]:
         signs = (self.file, "GEMINI.md")

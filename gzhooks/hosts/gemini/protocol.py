@@ -34,10 +34,8 @@ def read_call(payload: HostFields) -> Call | None:
     folder = folder_field(payload, "cwd") or os.getcwd()
     arguments = as_object(payload.get("tool_input"), "its tool_input")
     if tool == SHELL_TOOL:
-        # A model may give null for an argument that it leaves out.
-        if arguments.get("dir_path"):
-            inner = folder_field(arguments, "dir_path")
-            folder = os.path.normpath(os.path.join(folder, inner))
+        inner = folder_field(arguments, "dir_path")
+        folder = os.path.normpath(os.path.join(folder, inner))
         command = command_argument(arguments)
         return Call(folder, command=command, check_commit=_check_commit)
 

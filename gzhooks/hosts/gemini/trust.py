@@ -7,11 +7,10 @@ import msgspec
 from msgspec import Struct, field
 
 from gzhooks.config.layout import Project
-from gzhooks.errors import GzError
 from gzhooks.hosts.gemini.agent import SETTINGS_FILE
 from gzhooks.hosts.host import Finding
 from gzhooks.hosts.registration.entries import RegisteredEntry, Settings
-from gzhooks.hosts.registration.users import is_within, read_users_file
+from gzhooks.hosts.registration.users import is_within, read_users_file, reading
 
 
 class _HooksConfig(Struct):
@@ -39,12 +38,8 @@ def check_trust(
     home = os.environ.get("GEMINI_CLI_HOME") or os.path.expanduser("~")
     users_file = os.path.join(home, ".gemini", "settings.json")
     user = read_users_file(users_file, _GeminiSettings)
-    try:
+    with reading(SETTINGS_FILE):
         own = msgspec.convert(settings, _GeminiSettings)
-    except msgspec.ValidationError as error:
-        raise GzError(
-            "BAD_SETTINGS", f"{SETTINGS_FILE}: {error}.", "Correct it."
-        ) from None
 
     # The project's switch outranks the user's, but both lists count.
     configs = {SETTINGS_FILE: own.hooks_config, users_file: user.hooks_config}

@@ -2,30 +2,39 @@
 
 This is for a host whose shell runs no git hook. The command has not run yet, so what it
 would stage is staged in a copy of the index, and the hook's own program judges that.
+Where an earlier step could change the commit in some other way, the agent must first
+run that step by itself.
 """
 
 import os
 import subprocess
 
 from gzhooks.agents import Agent
-from gzhooks.config.locate import checkout_top
+from gzhooks.config.load import salvage_project
+from gzhooks.config.locate import checkout_top, find_root
 from gzhooks.errors import GzError
-from gzhooks.gate import DENY, Verdict
+from gzhooks.gate import ADVISE, DENY, Verdict
+from gzhooks.gate.readonly import changes_no_file
 from gzhooks.gate.shell.effect import MakeCommit
 from gzhooks.gate.shell.options import split
-from gzhooks.gate.shell.state import UNKNOWN
+from gzhooks.gate.shell.state import UNKNOWN, Invocation
+from gzhooks.git.identity import current_actor
 from gzhooks.git.pinned import Environment
-from gzhooks.git.run import head_commit, run_git
-from gzhooks.git.scratch import scratch_index
+from gzhooks.git.run import run_git
+from gzhooks.git.scratch import scratch_index, scratch_store
 from gzhooks.git.whereabouts import find_whereabouts
 from gzhooks.hosts.git.catalog import PROGRAM
 from gzhooks.hosts.scripts import script_command
+from gzhooks.text import one_line
 
+_ADDING = (("git", "add"), ("git", "stage"))
+# Neither these nor the plain readers change the files or the index.
+_HARMLESS = {
+    *(":", "[", "test", "set", "for", "exit", "printf"),
+    *("git branch", "git commit", "git config", "git fetch", "git push", "git tag"),
+}
 # With these, the arguments alone do not say what `git add` takes.
-_UNFORESEEABLE = (
-    *("-e", "-i", "-p"),
-    *("--edit", "--interactive", "--patch", "--pathspec-from-file"),
-)
+_INTERACTIVE = ("-e", "-i", "-p", "--edit", "--interactive", "--patch")
 
 
 def check_foreseen_commit(commit: MakeCommit, agent: Agent) -> Verdict | None:
@@ -36,44 +45,97 @@ def check_foreseen_commit(commit: MakeCommit, agent: Agent) -> Verdict | None:
     except GzError:
         # There is no repository yet, so there is no project to guard.
         return None
-    with scratch_index(where.index_file) as index:
-        _stage(commit, where.top, index)
+    obstacle = next(filter(_is_unforeseeable, commit.earlier), None)
+    if obstacle and _refuses_commits(commit.folder):
+        return Verdict(DENY, _run_it_first(obstacle))
+
+    with scratch_index(where.index_file) as index, scratch_store(where.store) as store:
+        _stage(commit, where.top, index | store)
         done = subprocess.run(
             [*script_command(PROGRAM), "pre-commit"],
             cwd=where.top,
-            env=os.environ | index | {agent.variable: "1"},
+            env=os.environ | index | store | _committer(where.top, agent),
             stdin=subprocess.DEVNULL,
             capture_output=True,
         )
-    if done.returncode == 0:
-        return None
-    problems = done.stderr.decode(errors="replace").strip()
-    what = "The commit check refuses this commit, so none of the command was run."
-    return Verdict(DENY, f"{what}\n{problems}")
+    said = done.stderr.decode(errors="replace").strip()
+    if done.returncode:
+        what = "The commit check refuses this commit, so none of the command was run."
+        return Verdict(DENY, f"{what}\n{said}")
+    return Verdict(ADVISE, said) if said else None
 
 
-def _stage(commit: MakeCommit, top: str, index: Environment) -> None:
-    """A step that fails here will fail in the command too, so it stages nothing."""
-    for folder, arguments in commit.additions:
-        is_here = (
-            os.path.isdir(folder) and checkout_top(os.path.realpath(folder)) == top
-        )
-        if is_here:
-            _add(folder, arguments, index)
-    if commit.all_tracked:
-        run_git(top, "add", "--update", env=index)
-    if commit.pathspecs:
-        _add(commit.folder, ("--update", "--", *commit.pathspecs), index)
-    if commit.only_pathspecs and head_commit(top) and not _is_unknown(commit.pathspecs):
-        others = [f":(exclude){path}" for path in commit.pathspecs]
-        run_git(commit.folder, "reset", "--quiet", "--", ":/", *others, env=index)
+def _is_unforeseeable(step: Invocation) -> bool:
+    if step.argv[:2] in _ADDING:
+        return False
+    is_new_branch = step.argv[1:-1] in (("checkout", "-b"), ("switch", "-c"))
+    name = _name(step)
+    return not (is_new_branch or name in _HARMLESS or changes_no_file(name))
 
 
-def _add(folder: str, arguments: tuple[str, ...], index: Environment) -> None:
+def _name(step: Invocation) -> str:
+    return " ".join(step.argv[:2]).replace(UNKNOWN, "...")
+
+
+def _refuses_commits(folder: str) -> bool:
+    root = find_root(os.path.realpath(folder))
+    return root is not None and salvage_project(root).config.gate not in ("off", "warn")
+
+
+def _run_it_first(step: Invocation) -> str:
+    return (
+        "git's hooks do not run in this shell, so a commit is checked beforehand. "
+        f"That cannot be done when `{one_line(_name(step))}` comes before it.\n"
+        "None of the command was run. Run the earlier steps first, "
+        "and then `git add` and `git commit` by themselves."
+    )
+
+
+def _committer(top: str, agent: Agent) -> Environment:
+    """What git, in the agent's shell, would give its hook."""
+    author = current_actor(top)
+    given = {"GIT_AUTHOR_NAME": author.name, "GIT_AUTHOR_EMAIL": author.email}
+    known = {name: value for name, value in given.items() if value}
+    return known | {agent.variable: "1"}
+
+
+def _stage(commit: MakeCommit, top: str, env: Environment) -> None:
+    for step in commit.earlier:
+        if step.argv[:2] in _ADDING and _is_in_checkout(step.folder, top):
+            _add(step.folder, step.argv[2:], env)
+    if commit.all_tracked or _is_unknown(commit.pathspecs):
+        run_git(top, "add", "--update", env=env)
+    elif commit.only_pathspecs:
+        _stage_only(commit, env)
+    elif commit.pathspecs:
+        _add(commit.folder, ("--update", "--", *commit.pathspecs), env)
+
+
+def _is_in_checkout(folder: str, top: str) -> bool:
+    return os.path.isdir(folder) and checkout_top(os.path.realpath(folder)) == top
+
+
+def _add(folder: str, arguments: tuple[str, ...], env: Environment) -> None:
     """What only running the command could tell is taken to be everything."""
-    if _is_unknown(arguments) or split(list(arguments)).has(*_UNFORESEEABLE):
-        arguments = ("--all",)
-    run_git(folder, "add", *arguments, env=index)
+    given = split(list(arguments))
+    if _is_unknown(arguments) or given.has(*_INTERACTIVE, "--pathspec-from-file"):
+        run_git(folder, "add", "--all", env=env)
+    elif run_git(folder, "add", *arguments, env=env).returncode:
+        # One path that the command has yet to create makes git add none of them.
+        options = [word for word in arguments if word not in (*given.operands, "--")]
+        for pathspec in given.operands:
+            run_git(folder, "add", *options, "--", pathspec, env=env)
+
+
+def _stage_only(commit: MakeCommit, env: Environment) -> None:
+    """Start again from HEAD, with those of the named files that git knows."""
+    folder, named = commit.folder, b""
+    if commit.pathspecs:
+        listing = ("ls-files", "-z", "--with-tree=HEAD", "--", *commit.pathspecs)
+        named = run_git(folder, *listing, env=env).stdout
+    if run_git(folder, "read-tree", "HEAD", env=env).returncode == 0:
+        update = ("update-index", "--add", "--remove", "-z", "--stdin")
+        run_git(folder, *update, stdin=named, env=env)
 
 
 def _is_unknown(words: tuple[str, ...]) -> bool:

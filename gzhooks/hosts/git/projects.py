@@ -2,6 +2,7 @@
 
 import os
 
+from gzhooks.config.git_rules import has_our_rules
 from gzhooks.git.run import git, records
 
 
@@ -10,3 +11,8 @@ def project_roots(top: str) -> list[str]:
     files = records(git(top, "ls-files", "-z", "--", ":(glob)**/.gzkit/**"))
     folders = {os.fsdecode(b"/" + file).partition("/.gzkit/")[0] for file in files}
     return [os.path.normpath(top + folder) for folder in sorted(folders)]
+
+
+def has_other_projects(top: str, root: str) -> bool:
+    """Whether one besides `root` is still set up."""
+    return any(has_our_rules(other) for other in project_roots(top) if other != root)

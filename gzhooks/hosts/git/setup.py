@@ -2,14 +2,13 @@
 
 import shutil
 
-from gzhooks.config.git_rules import has_our_rules
 from gzhooks.config.layout import Project
 from gzhooks.config.planned import PlannedFiles
 from gzhooks.errors import GzError
 from gzhooks.git.branches import remove_branch_ids
 from gzhooks.hosts.git import chain
 from gzhooks.hosts.git.catalog import MINIMUM_PRE_COMMIT, PROGRAM, STAGES
-from gzhooks.hosts.git.projects import project_roots
+from gzhooks.hosts.git.projects import has_other_projects
 from gzhooks.hosts.git.wiring import OWN_FILE, Wiring
 from gzhooks.hosts.installation import origin_at
 from gzhooks.text import listed, one_line
@@ -35,7 +34,7 @@ def plan_hooks(files: PlannedFiles, url: str | None, *, upgrade: bool) -> list[s
 
 def plan_removal(files: PlannedFiles) -> None:
     wiring = Wiring(files.root, files)
-    if not _serves_other_projects(wiring, files.root):
+    if not has_other_projects(wiring.hooks.top, files.root):
         for manager in wiring.managers:
             manager.plan_removal()
 
@@ -57,7 +56,7 @@ def switch_on(project: Project, *, upgrade: bool) -> list[str]:
 
 def switch_off(root: str) -> list[str]:
     wiring = Wiring(root)
-    if _serves_other_projects(wiring, root):
+    if has_other_projects(wiring.hooks.top, root):
         return [
             "The git hooks stay, since another project in this repository uses them."
         ]
@@ -152,8 +151,3 @@ def _remove_leftovers(wiring: Wiring) -> list[str]:
         f"{title} no longer runs at {', '.join(stages)}.",
         f"If you had installed it at one of those, run `{title} install -t STAGE`.",
     ]
-
-
-def _serves_other_projects(wiring: Wiring, root: str) -> bool:
-    others = (other for other in project_roots(wiring.hooks.top) if other != root)
-    return any(map(has_our_rules, others))

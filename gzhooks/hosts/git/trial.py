@@ -12,7 +12,7 @@ from typing import NamedTuple
 from gzhooks import disk
 from gzhooks.config.layout import CACHE, CONFIG
 from gzhooks.git.hooks import can_run_hooks
-from gzhooks.git.pinned import Environment
+from gzhooks.git.pinned import Environment, with_real_hooks
 from gzhooks.git.run import git, head_commit, run_as_the_user
 from gzhooks.git.scratch import scratch_index
 from gzhooks.hosts.git.entry import TRIAL_VARIABLE
@@ -33,7 +33,7 @@ def try_stages(wiring: Wiring, stages: list[str]) -> dict[str, Outcome]:
         _stage_probe(wiring, index)
         scratch = os.path.dirname(index["GIT_INDEX_FILE"])
         env = index | {"GIT_EDITOR": ":", "SKIP": "", "PREK_SKIP": ""}
-        env |= wiring.without_other_hooks()
+        env |= wiring.without_other_hooks() | with_real_hooks()
         return {stage: _try(wiring, stage, scratch, env) for stage in stages}
 
 

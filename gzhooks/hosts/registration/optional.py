@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from gzhooks.config.layout import Project
 from gzhooks.config.planned import PlannedFiles
 from gzhooks.disk import read_file
+from gzhooks.git.run import try_git
 from gzhooks.hosts import HostFields
 from gzhooks.hosts.host import DoctorCheck, Finding, Host, SetupReport
 from gzhooks.hosts.registration.commands import shared_command
@@ -52,12 +53,19 @@ class OptionalHost(Host):
         """What there is to say in a project that has not opted in."""
         return ()
 
+    def file_in(self, root: str) -> str:
+        """The file from which the host loads this project's hooks, from its root."""
+        return self.file
+
     def plan_install(self, files: PlannedFiles, options: Namespace) -> SetupReport:
-        asked = self.name in options.host
-        if not (asked or self.has_ours(files.read(self.file))):
+        file, asked = self.file_in(files.root), self.name in options.host
+        if not (asked or self.has_ours(files.read(file))):
             return SetupReport()
-        self.format.plan_change(files, self.file, self.register, asked=asked)
-        return SetupReport([f"{self.title} hooks: {self.file}. {self.trust_step}"])
+        self.format.plan_change(files, file, self.register, asked=asked)
+        lines = [f"{self.title} hooks: {file}. {self.trust_step}"]
+        if try_git(files.root, "check-ignore", file) is not None:
+            lines.append(f"WARNING: git ignores {file}, so teammates will not get it.")
+        return SetupReport(lines)
 
     def register(self, settings: Settings) -> None:
         key = self.format.command_key
@@ -68,13 +76,14 @@ class OptionalHost(Host):
                 ours.entry[key] = shared_command(hook, argument, present=present)
 
     def plan_removal(self, files: PlannedFiles) -> None:
-        if not self.has_ours(files.read(self.file)):
+        file = self.file_in(files.root)
+        if not self.has_ours(files.read(file)):
             return
-        self.format.plan_change(files, self.file, self.format.unregister)
+        self.format.plan_change(files, file, self.format.unregister)
         # A file that held only our hooks goes, in every clone.
-        text = (files.read(self.file) or b"").decode("utf-8-sig")
+        text = (files.read(file) or b"").decode("utf-8-sig")
         if self.is_blank("".join(text.split())):
-            files.write(self.file, None)
+            files.write(file, None)
 
     def is_blank(self, text_without_spaces: str) -> bool:
         return text_without_spaces == "{}"
@@ -87,11 +96,12 @@ class OptionalHost(Host):
         return [(self.name, self._check)]
 
     def _check(self, project: Project) -> Iterator[Finding]:
-        data = read_file(project.root, self.file)
+        file = self.file_in(project.root)
+        data = read_file(project.root, file)
         if not self.has_ours(data):
             yield from self.check_unregistered(project)
             return
-        settings = self.format.parse(self.file, data)
+        settings = self.format.parse(file, data)
         yield from self.check_entries(project, settings)
         yield from self.check_host(project, settings)
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.audit.support import configure
 from tests.hosts.support import GeminiSender
 from tests.support import AGENT
 
@@ -40,6 +41,10 @@ def gemini(project):
         ("src/app.py", "cd src; git commit -m x -- auth", False),
         ("src/app.py", "git commit -m x --include src/auth", True),
         ("", "git add src/auth && git commit -m x && git add -A", False),
+        ("", "touch notes && git add src/app.py notes && git commit -m x", True),
+        ("src", "git commit -m x :/src/app.py", True),
+        ("src/app.py", "git commit --amend --only -m x", False),
+        ("", "set -e; git switch -c pr; git status; git commit -m x src/auth", False),
         ("", ": > .gzkit/x; git commit --dry-run -a", False),
     ],
 )
@@ -58,6 +63,58 @@ def test_the_gate_refuses_just_what_the_hook_would(
     assert not refused or reason.endswith(by_the_hook.err.strip())
 
 
+@pytest.mark.parametrize(
+    ("step", "named"),
+    [
+        ("python generate.py", "python"),
+        ("sh generate.sh", "generate.sh"),
+        ("uv run ruff format", "ruff"),
+        ("git ls-files -m | xargs git add", "xargs"),
+        ("git rm --cached src/app.py", "git rm"),
+        ("git restore --staged src/app.py", "git restore"),
+        ("gz allow src/app.py", "gz"),
+    ],
+)
+def test_a_step_that_could_change_the_commit_must_be_run_first(gemini, step, named):
+    decision, reason = gemini.ask(gemini.shell(f"{step} && git commit -m x"))
+
+    assert (decision, f"when `{named}` comes before it" in reason) == ("deny", True)
+    assert gemini.ask(gemini.shell(f"git commit -m x; {step}"))[0] == "advise"
+
+
+def test_concluding_a_merge_is_a_commit(gemini, project):
+    project.git("add", "-A")
+
+    assert gemini.ask(gemini.shell("git merge --continue"))[0] == "deny"
+
+
+def test_a_waiver_in_a_message_file_is_seen(gemini, project):
+    project.write("message", "Work\n\nOBPI-Waiver: in a hurry\n")
+
+    reason = gemini.ask(gemini.shell("git commit -F message src/auth"))[1]
+
+    assert reason.startswith("Only a human may waive")
+
+
+def test_an_exempt_author_passes_and_the_person_is_told(project):
+    configure(project.init("--host", "gemini"), exempt_authors='["Dev One"]')
+    project.write("src/app.py", "x = 2\n")
+    gemini = GeminiSender(project)
+
+    decision, said = gemini.ask(gemini.shell("git commit -am x"))
+
+    assert (decision, "exempt" in said) == ("advise", True)
+
+
+def test_a_refused_commit_leaves_no_content_in_git(gemini, project):
+    project.write("secret", "never staged\n")
+
+    assert gemini.ask(gemini.shell("git add -A && git commit -m x"))[0] == "deny"
+
+    blob = project.git("hash-object", "secret")
+    assert project.run("git", "cat-file", "-e", blob, code=None).code
+
+
 def test_a_ledger_that_has_lost_events_cannot_be_committed(gemini, project):
     project.write(".gzkit/ledger.jsonl", "")
 
@@ -72,8 +129,9 @@ def test_a_commit_outside_any_repository_is_not_ours(gemini, tmp_path):
         assert gemini.ask(gemini.shell(command)) == ("pass", "")
 
 
-def test_from_its_shell_init_still_finds_gits_hooks_folder(repo):
+def test_from_its_shell_init_and_doctor_still_find_gits_hooks(repo):
     repo.spawn("init", env=ITS_SHELL)
 
     assert (repo / ".git/hooks/pre-commit").exists()
     assert not (repo / "pre-commit").exists()
+    assert "A trial commit was checked" in repo.spawn("doctor", env=ITS_SHELL).out

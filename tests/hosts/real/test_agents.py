@@ -3,7 +3,7 @@
 import pytest
 
 from tests.hosts.support import OPTIONAL_HOSTS, findings, patch_adding, patch_of
-from tests.support import stages
+from tests.support import Repo, stages
 
 # Each is the agent, the flags of `gz init`, and whether Claude Code's entries stay.
 SET_UPS = {
@@ -181,6 +181,19 @@ def test_copilots_patch_tool_meets_claude_codes_entries(seated, repo):
     assert (repo / "src/auth/login.py").exists()
 
 
+@pytest.mark.parametrize("name", OPTIONAL_HOSTS)
+def test_a_project_in_a_subfolder(agent_named, repo, name):
+    repo.write("svc/src/app.py", "x = 1\n")
+    repo.gz("init", "svc", "--host", name)
+    project, agent = Repo(repo / "svc"), agent_named(name)
+    agent.trust(repo if name == "copilot" else project)
+
+    told = agent.converse(project, agent.write(project / "src/tax.py")).told(1)
+
+    assert "src/tax.py is guarded" in told
+    assert findings(project, name).keys() == {"ok"}
+
+
 def test_copilot_hears_advice_once_and_commits_through_gits_hooks(seated, repo):
     copilot = seated("copilot")
     repo.write("src/app.py", "x = 2\n")
@@ -224,11 +237,9 @@ def test_under_gemini_the_gate_checks_a_commit_in_the_hooks_place(seated, repo):
         repo,
         gemini.shell("git add -A && git commit -m Everything"),
         gemini.shell("git add src/auth .gzkit docs && git commit -m Login"),
-        gemini.shell("gz doctor"),
     )
 
     assert "The commit check refuses" in conversation.told(1)
     assert "src/app.py" in conversation.told(1)
     assert repo.subjects("HEAD")[-2:] == ["Set up gzhooks", "Login"]
     assert not (repo / "a-hook-ran").exists()
-    assert "use your own terminal" in conversation.told(3)
