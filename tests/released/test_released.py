@@ -9,7 +9,14 @@ from pathlib import Path
 
 import pytest
 
+from tests.released.history import import_history
+
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/state.json"))
+# How each release's runs stand, newest first.
+OUTCOMES = {
+    "0.1.0": ["sync", "implement", "aborted", "completed"],
+    "0.2.0": ["sync", "completed", "implement", "aborted", "completed"],
+}
 
 
 @pytest.fixture(params=RELEASES, ids=lambda path: path.name)
@@ -18,7 +25,9 @@ def release(request):
 
 
 @pytest.fixture
-def stored(repo, release):
+def stored(repo, release, tmp_path):
+    if (release / "history.fast-export").exists():
+        repo = import_history(release, tmp_path / "imported")
     shutil.copytree(release / "project", repo.root, dirs_exist_ok=True)
     shutil.copytree(release / "git-folder", repo / ".git", dirs_exist_ok=True)
     return repo
@@ -41,7 +50,7 @@ def test_the_ledger_is_valid_and_gives_the_same_state(stored, release):
     outcomes = [
         run["outcome"] for run in stored.gz("obpi", "log", "--json").json["runs"]
     ]
-    assert outcomes == ["sync", "implement", "aborted", "completed"]
+    assert outcomes == OUTCOMES[release.name]
 
 
 def test_an_attestation_still_holds(stored):
