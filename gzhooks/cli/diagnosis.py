@@ -7,7 +7,9 @@ from gzhooks.config.layout import CONFIG, Project
 from gzhooks.config.load import load_project
 from gzhooks.errors import GzError
 from gzhooks.git.identity import git_settings
+from gzhooks.git.objects import open_objects
 from gzhooks.git.run import project_files
+from gzhooks.git.trunks import TRUNK_SETTING, find_trunks
 from gzhooks.git.whereabouts import find_whereabouts
 from gzhooks.hints import upgrade_hint
 from gzhooks.hosts.host import Finding
@@ -17,8 +19,9 @@ from gzhooks.ledger.pending import Pending
 from gzhooks.ledger.stranded import find_stranded
 from gzhooks.ledger.validate import validate
 from gzhooks.pipeline.scope import compile_patterns
-from gzhooks.signing.choice import Unsigned, choose_key
+from gzhooks.signing.choice import Unsigned, choose_key, signers_on_trunks
 from gzhooks.signing.editing import read_signers
+from gzhooks.signing.signers import Signers
 from gzhooks.state.marker_files import follows_from_a_switch
 from gzhooks.state.repair import find_drift
 from gzhooks.text import counted, listed, one_line
@@ -117,16 +120,28 @@ def check_markers(project: Project) -> Iterator[Finding]:
 def check_signing(project: Project) -> Iterator[Finding]:
     """Signing may need its owner's touch, so nothing is signed here."""
     signers, program = read_signers(project), project.program
-    if not signers.exists:
+    on_trunks = _trunks_signers(project)
+    if not (signers.exists or on_trunks):
         return
     if signers.unreadable:
         fix = f"Delete them, and add their keys with `{program.add_signer()}`."
         yield Finding("signing", "warning", signers.describe_unreadable(), fix)
     top = find_whereabouts(project.root).top
-    signer = choose_key(top, git_settings(project.root), signers)
+    signer = choose_key(top, git_settings(project.root), [signers, *on_trunks])
     if isinstance(signer, Unsigned):
         message = f"Your attestations are not signed: {signer.reason}"
         fix = f"Run `{program.add_signer()}` with your key, and follow its advice."
         yield Finding("signing", "warning", message, fix)
     else:
         yield Finding("signing", "ok", f"You sign as {signer}.")
+
+
+def _trunks_signers(project: Project) -> list[Signers]:
+    try:
+        where = find_whereabouts(project.root)
+        trunks = find_trunks(where.top, git_settings(project.root).get(TRUNK_SETTING))
+        with open_objects(where.top) as objects:
+            return list(signers_on_trunks(objects, where.folder, trunks))
+    except GzError:
+        # Signing goes on without a missing trunk, and other checks report on git.
+        return []

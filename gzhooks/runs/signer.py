@@ -19,7 +19,7 @@ from gzhooks.pipeline.events import Edit, Evidence, Signature, SignedBrief
 from gzhooks.pipeline.state import Run
 from gzhooks.runs.patch import is_here
 from gzhooks.runs.workspace import Workspace
-from gzhooks.signing.choice import ListedKey, Unsigned, choose_key
+from gzhooks.signing.choice import ListedKey, Unsigned, choose_key, signers_on_trunks
 from gzhooks.signing.editing import read_signers
 from gzhooks.signing.keygen import Keygen
 from gzhooks.signing.keys import read_key_use
@@ -34,7 +34,7 @@ from gzhooks.text import listed
 class Signer:
     def __init__(self, workspace: Workspace, chosen: ListedKey, trust: Trust) -> None:
         self._workspace, self._chosen, self._trust = workspace, chosen, trust
-        self._key, self._principal = chosen
+        self._key, self._principal = chosen.key, chosen.principal
 
     def __str__(self) -> str:
         return str(self._chosen)
@@ -106,30 +106,19 @@ class Signer:
 
 def find_signer(workspace: Workspace) -> Signer | Unsigned:
     where, settings = workspace.where, workspace.session.git_settings
-    refusals = []
-    for signers in _signers_files(workspace):
-        chosen = choose_key(where.top, settings, signers)
-        if isinstance(chosen, ListedKey):
-            project = identify(where.top, where.folder, "HEAD", signers)
-            trust = Trust(Keygen(where.top, settings), signers, project)
-            return Signer(workspace, chosen, trust)
-        refusals.append(chosen)
-    return refusals[0] if refusals else Unsigned()
+    chosen = choose_key(where.top, settings, _signers_files(workspace))
+    if isinstance(chosen, Unsigned):
+        return chosen
+    project = identify(where.top, where.folder, "HEAD", chosen.signers)
+    trust = Trust(Keygen(where.top, settings), chosen.signers, project)
+    return Signer(workspace, chosen, trust)
 
 
 def _signers_files(workspace: Workspace) -> Iterator[Signers]:
-    """The work tree's, and then each trunk's, which an audit will go by.
-
-    A branch may be older than the key of whoever attests it.
-    """
-    here = read_signers(workspace.project)
-    if here.exists:
-        yield here
+    """The work tree's, and then each trunk's."""
+    yield read_signers(workspace.project)
     trunks = []
     # A run with a base of its own needs no trunk, so a missing one must not stop it.
     with suppress(GzError):
         trunks = workspace.trunks
-    for trunk in trunks:
-        blob = workspace.objects.lookup(workspace.tree_at(trunk.commit), SIGNERS)
-        if blob:
-            yield Signers(workspace.objects.blob(blob))
+    yield from signers_on_trunks(workspace.objects, workspace.where.folder, trunks)

@@ -243,4 +243,26 @@ def test_the_doctor_says_whether_you_sign(branch, keys):
 
     assert findings(keys.one.env) == ["ok"]
     branch.write(SIGNERS, keys.one.key)
-    assert findings(keys.one.env) == ["warning", "warning"]
+    assert findings(keys.one.env) == ["warning", "ok"]  # The trunk still has the key.
+    assert findings(keys.three.env) == ["warning", "warning"]
+
+
+@pytest.mark.parametrize("has_a_file", [True, False], ids=["older file", "no file"])
+def test_the_doctor_finds_a_key_that_only_the_trunk_lists(project, keys, has_a_file):
+    def findings(person):
+        found = project.gz("doctor", "--json", env=person.env, code=None).json
+        signing = [each for each in found["findings"] if each["check"] == "signing"]
+        return [each["status"] for each in signing]
+
+    if has_a_file:
+        trust(project, keys.two)
+    else:
+        assert findings(keys.one) == []
+    project.git("branch", "old")
+    trust(project, keys.one)
+    project.git("switch", "-q", "old")
+
+    assert findings(keys.one) == ["ok"]
+    assert findings(keys.three) == ["warning"]
+    sign_off(project, keys.one, CHANGE)
+    assert codes(project) == []
