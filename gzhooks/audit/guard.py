@@ -66,22 +66,18 @@ def _damage(step: ProjectCommit) -> Iterator[CommitProblem]:
             read_line(line)
         except Damage as damage:
             reasons[line] = str(damage)
-    if reasons:
-        name, number, line = next(
-            place for place in all_lines(step.after) if place[2] in reasons
-        )
-        more = (
-            f" (and {counted(len(reasons) - 1, 'more damaged line')})"
-            if len(reasons) > 1
-            else ""
-        )
-        message = f"{one_line(step.folder + name)}:{number}: {reasons[line]}{more}."
-        hint = _repair(
-            step, "To mend the ledger, keeping a copy of what cannot be read"
-        )
-        yield CommitProblem(
-            step.commit.id, "LEDGER_DAMAGED", message, hint, (step.folder + name,)
-        )
+    if not reasons:
+        return
+    path, number, reason = next(
+        (step.folder + name, number, reasons[line])
+        for name, number, line in all_lines(step.after)
+        if line in reasons
+    )
+    if len(reasons) > 1:
+        reason += f" (and {counted(len(reasons) - 1, 'more damaged line')})"
+    message = f"{one_line(path)}:{number}: {reason}."
+    hint = _repair(step, "To mend the ledger, keeping a copy of what cannot be read")
+    yield CommitProblem(step.commit.id, "LEDGER_DAMAGED", message, hint, (path,))
 
 
 def _dropped(step: ProjectCommit, lines: set[bytes]) -> Iterator[CommitProblem]:

@@ -169,9 +169,9 @@ class _ProjectAudit:
                 "No run that these commits complete has attested the change to "
                 f"{listed(gaps)}."
             )
-            hint = self._mending_hint()
+            hint, paths = self._mending_hint(), tuple(gaps)
             self._report.problems.append(
-                CommitProblem(whole.commit.id, "NOT_COMPLETED", message, hint, (*gaps,))
+                CommitProblem(whole.commit.id, "NOT_COMPLETED", message, hint, paths)
             )
         return set(gaps)
 

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from gzhooks.audit.findings import CommitProblem
 from gzhooks.audit.signatures import Signatures
 from gzhooks.change.account import Account
-from gzhooks.change.chain import Passage
+from gzhooks.change.chain import ChainLink
 from gzhooks.change.claims import RunInTree
 from gzhooks.change.ledgers import history_in
 from gzhooks.git.versions import blob_of
@@ -61,7 +61,7 @@ class SignedChains:
         is_guarded_now = at_base.is_set_up and whole.is_guarded(path, at_base.project)
         return is_guarded_now or whole.is_guarded(path)
 
-    def _weak_links(self, path: str, links: list[Passage]) -> list[Passage]:
+    def _weak_links(self, path: str, links: list[ChainLink]) -> list[ChainLink]:
         """The links without enough signatures that the path's content rests on."""
         chains = self._account.chains(path)
         end = chains.standing(self._whole.after.version(path))
@@ -70,23 +70,23 @@ class SignedChains:
         # A whole patch also rests on earlier links, which its chain does not pass.
         return weak or [link for link in links if not self._is_signed(path, link)]
 
-    def _can_be_signed(self, link: Passage) -> bool:
+    def _can_be_signed(self, link: ChainLink) -> bool:
         return link.source == "edit" and link.completion in self._runs
 
-    def _is_signed(self, path: str, link: Passage) -> bool:
+    def _is_signed(self, path: str, link: ChainLink) -> bool:
         if not self._can_be_signed(link):
             return False
-        # The one link of a run that is no edit is that of its brief.
-        brief = (
-            SignedBrief(path, str(blob_of(link.after))) if link.from_anywhere else None
-        )
+        # Of a run with edits, only the link for its brief leads from anywhere.
+        brief = None
+        if link.from_anywhere:
+            brief = SignedBrief(path, str(blob_of(link.after)))
         key = (link.completion, brief)
         if key not in self._people:
             claim = self._runs[link.completion]
             self._people[key] = self._signatures.people(claim, brief)
         return self._people[key] >= self._needed
 
-    def _signed_links(self, path: str, links: list[Passage]) -> Iterator[Passage]:
+    def _signed_links(self, path: str, links: list[ChainLink]) -> Iterator[ChainLink]:
         """A whole patch includes earlier edits, so it counts only if they do."""
         signed_patches: set[str] = set()
         for link in links:
@@ -132,7 +132,7 @@ class SignedChains:
         hint = Hint(advice, whole.program.done(base=self._account.base, afresh=True))
         if not all(whole.is_guarded(path.removeprefix(whole.folder)) for path in paths):
             hint = Hint("The base now guards more. Merge it in, and then audit again.")
-        return CommitProblem(whole.commit.id, "NOT_SIGNED", message, hint, (*paths,))
+        return CommitProblem(whole.commit.id, "NOT_SIGNED", message, hint, tuple(paths))
 
 
 def _first_completions(account: Account) -> dict[str | None, RunInTree]:

@@ -89,8 +89,8 @@ class MarkdownDocument:
         """
         titles = [*self._titles(), (len(self.tokens), 0, "")]
         tokens: list[Token] = []
-        # The levels of the heading that we are under and of the one being skipped, or
-        # 0.
+        # The levels of the heading that we are under and of the one being skipped.
+        # Each is 0 while there is no such heading.
         inside = skipping = 0
         for (start, level, title), (end, _, _) in pairwise(titles):
             if level <= inside:

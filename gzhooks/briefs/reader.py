@@ -50,14 +50,10 @@ def documents(
         for name in subfolders:
             visit(f"{relative}/{name}")
         for stem, extension in map(os.path.splitext, sorted(names)):
-            if (
-                stem.upper().startswith(prefix)
-                and extension.lower() == ".md"
-                and ids.is_valid(stem)
-            ):
-                found.setdefault(stem, []).append(
-                    f"{relative}/{stem}{extension}".removeprefix("./")
-                )
+            is_wanted = stem.upper().startswith(prefix) and extension.lower() == ".md"
+            if is_wanted and ids.is_valid(stem):
+                path = f"{relative}/{stem}{extension}".removeprefix("./")
+                found.setdefault(stem, []).append(path)
     return found
 
 

@@ -9,6 +9,7 @@ from gzhooks.config.layout import PLANS, Project
 from gzhooks.pipeline import ids
 
 _PREFIX = ".plan-audit-receipt"
+_STATES = {"PASS": "pass", "FAIL": "fail"}
 
 
 class Receipt(msgspec.Struct, frozen=True):
@@ -46,16 +47,11 @@ def receipt_state(project: Project, obpi_id: str) -> str:
     state = "missing"
     for path in receipt_paths(project):
         receipt = read_receipt(project, path)
-        named = (
-            os.path.basename(path)
-            .removeprefix(_PREFIX)
-            .removesuffix(".json")
-            .lstrip("-")
-        )
         if receipt and ids.same(receipt.obpi_id, obpi_id):
-            return {"PASS": "pass", "FAIL": "fail"}.get(
-                receipt.verdict.upper(), "unknown"
-            )
+            return _STATES.get(receipt.verdict.upper(), "unknown")
+        # The file's name may hold an OBPI's id after the prefix.
+        stem = os.path.basename(path).removesuffix(".json")
+        named = stem.removeprefix(_PREFIX).lstrip("-")
         if not named or ids.same(named, obpi_id):
             state = "other_obpi" if receipt else "invalid"
     return state

@@ -6,7 +6,7 @@ which content a chain of links leads to, and whether a refused commit was made u
 
 from functools import cached_property
 
-from gzhooks.change.chain import Chains, Passage
+from gzhooks.change.chain import ChainLink, Chains
 from gzhooks.change.snapshots import Snapshot
 from gzhooks.change.steps import ProjectCommit, Projects
 from gzhooks.change.tally import Tally
@@ -57,7 +57,9 @@ class Account:
     @property
     def _starting_step(self) -> ProjectCommit:
         """The commit that sets the project up, if the range holds its beginning."""
-        return self.whole if self.whole.is_judged else self.tally.set_up or self.whole
+        if self.tally.set_up and not self.whole.is_judged:
+            return self.tally.set_up
+        return self.whole
 
     @cached_property
     def starts(self) -> list[Snapshot]:
@@ -102,7 +104,7 @@ class Account:
             )
         return self._chains[path]
 
-    def chains_along(self, path: str, links: list[Passage]) -> Chains:
+    def chains_along(self, path: str, links: list[ChainLink]) -> Chains:
         """The chains that only these links make, trusting nothing in the range."""
         return Chains(
             roots=[start.version(path) for start in self.whole.before],

@@ -27,7 +27,7 @@ _ROOT = -1
 _BEFORE_SET_UP = -2
 
 
-class Passage(Struct, frozen=True, kw_only=True):
+class ChainLink(Struct, frozen=True, kw_only=True):
     """A link in a chain."""
 
     # What vouches for it: a run's edit, a run that recorded no edits, or an exception.
@@ -84,7 +84,7 @@ class Chains:
         self,
         roots: list[Version],
         before_set_up: list[Version],
-        links: list[Passage],
+        links: list[ChainLink],
         moves: list[Move],
         tip: Version,
         patch_hashes: PatchHashes,
@@ -270,7 +270,7 @@ class Chains:
                     )
 
 
-def _results(link: Passage) -> list[Version]:
+def _results(link: ChainLink) -> list[Version]:
     """0.1.0 recorded no modes, so its blob counts with any."""
     if link.source == "0.1.0" and link.after:
         return [f"{mode} {blob_of(link.after)}" for mode in MODES]

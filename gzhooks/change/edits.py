@@ -91,9 +91,9 @@ def delta_of(edit: Edit) -> Delta:
 
 def with_patches(trials: Trials, drafts: dict[str, DraftEdit]) -> list[Edit]:
     """The edits in order of path, each with its hashes and its counts of lines."""
-    deltas = [
-        delta for draft in drafts.values() for delta in (*draft, draft.earlier) if delta
-    ]
+    deltas: list[Delta] = []
+    for draft in drafts.values():
+        deltas += filter(None, (draft.own, draft.whole, draft.earlier))
     summaries = dict(zip(deltas, trials.patch_summaries(deltas), strict=True))
     edits = []
     for path, draft in sorted(drafts.items()):

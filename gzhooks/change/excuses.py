@@ -14,8 +14,8 @@ from gzhooks.git.ranges import nearest_merge_bases
 from gzhooks.git.run import is_ancestor, try_git
 from gzhooks.git.trailers import BY_HAND, waiver_reason
 from gzhooks.git.versions import Delta
+from gzhooks.pipeline.attestations import completes
 from gzhooks.pipeline.events import Event
-from gzhooks.pipeline.state import ENDINGS
 from gzhooks.text import listed, one_line
 
 
@@ -78,7 +78,8 @@ def _applies_the_other_sides_patches(step: ProjectCommit, guarded: NewVersions) 
         our_version, their_version = step.versions_before(path)
         deltas += [Delta(our_version, merged), Delta(fork.version(path), their_version)]
     hashes = step.trials.patch_hashes(deltas)
-    return all(hashes) and hashes[::2] == hashes[1::2]
+    applied, theirs_alone = hashes[::2], hashes[1::2]
+    return all(hashes) and applied == theirs_alone
 
 
 def excuse(
@@ -152,4 +153,4 @@ def reverted_runs(step: ProjectCommit, revert: Revert | None) -> set[bytes]:
 def _are_whole(events: list[Event]) -> bool:
     """Whether one OBPI's events begin with a start and end with a completion."""
     ordered = sorted(events, key=lambda event: event.revision)
-    return ordered[0].begins_run and ENDINGS.get(ordered[-1].kind) == "completed"
+    return ordered[0].begins_run and completes(ordered[-1])

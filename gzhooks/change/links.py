@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from gzhooks.change.chain import Passage
+from gzhooks.change.chain import ChainLink
 from gzhooks.change.claims import RunInTree
 from gzhooks.change.excuses import Excuse
 from gzhooks.change.snapshots import Snapshot
@@ -11,7 +11,7 @@ from gzhooks.change.steps import NewVersions, ProjectCommit
 from gzhooks.config.layout import OUTSIDE_EVIDENCE
 from gzhooks.git.versions import Version
 
-Links = Iterator[tuple[str, Passage]]
+Links = Iterator[tuple[str, ChainLink]]
 
 
 def exception_links(
@@ -25,7 +25,7 @@ def exception_links(
     for path, after in guarded.items():
         needs = (restored.version(path),) if restored else ()
         for before in dict.fromkeys(step.versions_before(path)):
-            link = Passage(
+            link = ChainLink(
                 source="exception",
                 name=found.kind,
                 position=position,
@@ -41,8 +41,8 @@ def run_links(claim: RunInTree, unclaimed: NewVersions, position: int) -> Links:
 
     def from_anywhere(
         source: Literal["edit", "0.1.0", "followed"], after: Version
-    ) -> Passage:
-        return Passage(
+    ) -> ChainLink:
+        return ChainLink(
             source=source,
             name=claim.obpi_id,
             position=position,
@@ -69,7 +69,7 @@ def run_links(claim: RunInTree, unclaimed: NewVersions, position: int) -> Links:
 
 def _edit_links(claim: RunInTree, position: int) -> Links:
     for path, edit in claim.edits.items():
-        link = Passage(
+        link = ChainLink(
             source="edit",
             name=claim.obpi_id,
             position=position,

@@ -215,7 +215,8 @@ class Projects:
         above = set()
         for parent in {path.rpartition("/")[0] for diff in diffs for path in diff}:
             names = parent.split("/") if parent else []
-            outside = [f"{name}/" for name in takewhile(".gzkit".__ne__, names)]
+            before_gzkit = takewhile(lambda name: name != ".gzkit", names)
+            outside = [f"{name}/" for name in before_gzkit]
             folders = list(accumulate(outside, initial=""))
             above.update(folders)
             if len(outside) < len(names):

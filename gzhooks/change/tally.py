@@ -7,7 +7,7 @@ give, and the commits that were refused. An `Account` draws the conclusions.
 from collections import defaultdict
 from typing import NamedTuple
 
-from gzhooks.change.chain import Move, Passage
+from gzhooks.change.chain import ChainLink, Move
 from gzhooks.change.claims import RunInTree
 from gzhooks.change.excuses import (
     Excuse,
@@ -53,7 +53,7 @@ class Tally:
         self.removed_lines: set[bytes] = set()
         self.reverted_lines: set[bytes] = set()
 
-        self.links: dict[str, list[Passage]] = defaultdict(list)
+        self.links: dict[str, list[ChainLink]] = defaultdict(list)
         self.moves: dict[str, list[Move]] = defaultdict(list)
         # By path, the position of each commit that was refused, with the code.
         self.refused: dict[str, list[tuple[int, str]]] = defaultdict(list)
@@ -93,9 +93,8 @@ class Tally:
             if not needs_ruling:
                 return Judgement(guarded, found)
             runs = [*active(step, self.ledgers.unfinished(step.after)), *ended]
-            judgement = Judgement(
-                guarded, found, rule_on(step, guarded, runs), (*runs,)
-            )
+            ruling = rule_on(step, guarded, runs)
+            judgement = Judgement(guarded, found, ruling, tuple(runs))
         except GzError as error:
             if error.code not in ("LEDGER_DAMAGED", "BAD_BRIEF"):
                 raise

@@ -28,11 +28,8 @@ def gz() -> int:
         return main()
     status: int = import_module("gzkit.cli").main()
     command = next((word for word in sys.argv[1:] if not word.startswith("-")), None)
-    if (
-        command == "state"
-        and "--repair" in sys.argv
-        and not {"-h", "--help"} & {*sys.argv}
-    ):
+    asked_for_help = "-h" in sys.argv or "--help" in sys.argv
+    if command == "state" and "--repair" in sys.argv and not asked_for_help:
         # Standard output is gzkit's answer, which may be JSON.
         with redirect_stdout(sys.stderr):
             repaired = main(["state", "--repair"])

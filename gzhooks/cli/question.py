@@ -69,9 +69,8 @@ class Question:
 
     def _edited(self, message: str) -> str:
         """Empty if the human has changed their mind."""
-        if sys.stdin.isatty() and has_chosen_editor(
-            self._workspace.session.git_settings
-        ):
+        settings = self._workspace.session.git_settings
+        if sys.stdin.isatty() and has_chosen_editor(settings):
             try:
                 return edit_message(self._workspace.project.root, message)
             except GzError as error:

@@ -138,11 +138,7 @@ def _stage(obpi: Obpi) -> str:
 def id_to_type(session: Session, obpi_id: str) -> str | None:
     """None if the reader has no other run, here where they are."""
     is_here = session.project.root == require_root()
-    own = [
-        obpi.id
-        for obpi in session.state.unfinished.values()
-        if any(run.counts_for(session.actor.person) for run in obpi.runs)
-    ]
+    own = [obpi.id for obpi in session.own_obpis()]
     return None if is_here and own == [obpi_id] else obpi_id
 
 

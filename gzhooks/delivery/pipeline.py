@@ -49,8 +49,8 @@ class LedgerOutbox:
         self._histories = read_all(project).values()
         self._entries = {
             entry.event.payload_hash: entry
-            for h in self._histories
-            for entry in h.entries
+            for history in self._histories
+            for entry in history.entries
         }
         self._program = project.program
         self._state_flag = ["--state", state] if state else []
@@ -65,9 +65,8 @@ class LedgerOutbox:
             disk.replace(ignore, b"*\n")
 
     def streams(self) -> list[Stream]:
-        self._compacted = (
-            False  # Another drain may have been cut short since our last write.
-        )
+        # Another drain may have been cut short since our last write.
+        self._compacted = False
         records = journal.read(self.state)
         return [self._stream(history, records) for history in self._histories]
 
@@ -108,11 +107,8 @@ class LedgerOutbox:
         if not history.obpi.sides:
             return Stream(_parcels(_to_deliver(history), records))
         # No side is the truth yet, so one undelivered event stands for all that wait.
-        waiting = [
-            p
-            for p in _parcels(history.entries, records)
-            if p.delivery.status != "succeeded"
-        ]
+        parcels = _parcels(history.entries, records)
+        waiting = [parcel for parcel in parcels if not parcel.is_delivered]
         hint = Hint("Settle it first:", self._program.resolve(history.obpi.id))
         conflict = GzError("CONFLICT", f"{history.obpi.id} has rival histories.", hint)
         return Stream([replace(parcel, after=0) for parcel in waiting[:1]], conflict)

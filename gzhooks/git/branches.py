@@ -171,9 +171,7 @@ def _ids_in(settings: GitSettings) -> dict[str, set[str]]:
     return dict(ids)
 
 
-def remove_branch_ids(root: str) -> list[str]:
-    """Take our ids out of the repository's config. Returns the branches' names."""
-    names = list(_ids_in(list_settings(root, "--local")))
-    for name in names:
+def remove_branch_ids(root: str) -> None:
+    """Take our ids out of the repository's config."""
+    for name in _ids_in(list_settings(root, "--local")):
         git(root, "config", "--local", "--unset-all", f"branch.{name}.gzhooks-id")
-    return names

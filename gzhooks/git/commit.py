@@ -56,7 +56,8 @@ class NewCommit:
         return self._parent, versions, frozenset(self._chosen)
 
     def stage(self, env: Environment | None = None) -> None:
-        top, (versions, from_disk, hidden, _) = self._where.top, self._contents
+        top = self._where.top
+        versions, from_disk, hidden, _ = self._contents
         files = [os.fsdecode(b"./" + name) for name in from_disk]
         entries = self._entries(versions)
         git(top, *_UPDATE_INDEX, *files, "-z", "--index-info", stdin=entries, env=env)

@@ -39,9 +39,8 @@ def config_files(root: str) -> list[str]:
         os.path.join(xdg, "git", "config"),
         "/etc/gitconfig",
     ]
-    files += filter(
-        None, map(os.environ.get, ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM"))
-    )
+    named = map(os.environ.get, ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM"))
+    files += filter(None, named)
     top = git_line(root, "rev-parse", "--show-toplevel") or root
     for origin, key, value in _git_config(root):
         if not origin.startswith("file:"):

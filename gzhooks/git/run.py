@@ -63,16 +63,16 @@ def with_setting(key: str, value: str) -> Environment:
 
 def run_at_the_terminal(
     root: str, *arguments: str, terminal: IO[str], env: Environment
-) -> int:
-    """For a command that starts the user's pager. Gives its exit code."""
+) -> None:
+    """For a command that starts the user's pager."""
     with _needing_git():
         process = subprocess.Popen(
             ["git", *arguments], cwd=root, stdout=terminal, env=os.environ | env
         )
-    while True:
+    while process.returncode is None:
         # In a pager, Ctrl-C is the pager's to deal with.
         with suppress(KeyboardInterrupt):
-            return process.wait()
+            process.wait()
 
 
 def start_git(

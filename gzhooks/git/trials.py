@@ -79,14 +79,9 @@ class Trials:
     def _plain_merging(self) -> list[str]:
         """Options that switch off this user's merge drivers, which others lack."""
         options = ["-c", f"core.attributesFile={os.devnull}"]
-        drivers = (
-            "config",
-            "-z",
-            "--name-only",
-            "--get-regexp",
-            r"^merge\..*\.driver$",
-        )
-        for key in records(try_git(self._objects.folder, *drivers) or b""):
+        search = ("config", "-z", "--name-only", "--get-regexp")
+        drivers = try_git(self._objects.folder, *search, r"^merge\..*\.driver$")
+        for key in records(drivers or b""):
             options += ["-c", f"{path_text(key)}=git merge-file %A %O %B"]
         return options
 

@@ -69,13 +69,8 @@ class WorkTreeReader:
         chosen = {
             path: dirty[path] for path in dirty if self._is_chosen(path, dirty[path])
         }
-        on_disk = self._add(
-            [
-                entry
-                for entry in chosen.values()
-                if entry.status != "deleted" and not entry.is_as_staged
-            ]
-        )
+        present = (entry for entry in chosen.values() if entry.status != "deleted")
+        on_disk = self._add([entry for entry in present if not entry.is_as_staged])
         files, uncommitted = dict(self._staged), {}
         for path, entry in chosen.items():
             version = entry.staged if entry.is_as_staged else on_disk.get(entry.name)

@@ -27,7 +27,7 @@ def append(project: Project, obpi_id: str, lines: list[bytes]) -> list[str]:
     folder = os.path.dirname(path)
     os.makedirs(folder, exist_ok=True)
     if project.team:
-        # The index watches the folder in place of the finished OBPIs' files.
+        # The index keeps the folder's stamp in place of the finished OBPIs' files'.
         os.utime(folder)
     with FileIO(path, "a+") as file:
         separator, notices = _mend_tail(project, name, file)
@@ -85,9 +85,8 @@ def _mend_tail(project: Project, name: str, file: FileIO) -> tuple[bytes, list[s
 
 def set_aside(project: Project, name: str, data: bytes) -> str:
     """Keep unreadable bytes out of git, and out of the cache that people delete."""
-    saved = (
-        f"{SET_ASIDE}/{os.path.basename(name)}.{hashlib.sha256(data).hexdigest()[:12]}"
-    )
+    checksum = hashlib.sha256(data).hexdigest()[:12]
+    saved = f"{SET_ASIDE}/{os.path.basename(name)}.{checksum}"
     disk.replace(project.path(f"{SET_ASIDE}/.gitignore"), b"*\n")
     disk.replace(project.path(saved), data)
     return saved

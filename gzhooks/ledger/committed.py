@@ -66,21 +66,13 @@ def commits_holding(project: Project, hashes: set[str]) -> dict[str, str]:
 
 def is_on_a_branch(project: Project, obpi_id: str, payload_hash: str) -> bool:
     """Whether the ledger holds the event at the tip of some local branch."""
-    tips = set(
-        (try_git(project.root, "rev-parse", "--branches") or b"").decode().split()
-    )
+    branches = try_git(project.root, "rev-parse", "--branches")
+    if not branches:
+        return False
+    tips = set(branches.decode().split())
     files = map(literal, {*project.ledgers, project.ledger_for(obpi_id)})
-    search = (
-        "grep",
-        "--quiet",
-        "--fixed-strings",
-        "-e",
-        payload_hash,
-        *tips,
-        "--",
-        *files,
-    )
-    return bool(tips) and try_git(project.root, *search) is not None
+    search = ("grep", "--quiet", "--fixed-strings", "-e", payload_hash)
+    return try_git(project.root, *search, *tips, "--", *files) is not None
 
 
 def evidence_copies(project: Project, path: str) -> Iterator[bytes | None]:

@@ -38,9 +38,9 @@ def fold_growth(
                     return False
                 for data in pieces(file):
                     allowance -= len(data)
-                    if allowance < 0 or not all(
-                        _fold_line(state, line) for line in data.split(b"\n")
-                    ):
+                    if allowance < 0:
+                        return False
+                    if not all(_fold_line(state, line) for line in data.split(b"\n")):
                         return False
                     position = position.after(data)
         except (Damage, FileNotFoundError):

@@ -108,13 +108,12 @@ def _without_conflict_markers(
 
 
 def _pipeline_subject(parsed: Entry | Row | None) -> str:
-    if (
-        isinstance(parsed, Row)
-        and parsed.text("event") in KINDS
-        and ids.is_valid(parsed.text("id"))
-    ):
+    """The OBPI that a `pipeline-*` row is about. Empty for any other line."""
+    if isinstance(parsed, Entry):
+        return parsed.event.id
+    if parsed and parsed.text("event") in KINDS and ids.is_valid(parsed.text("id")):
         return parsed.text("id")
-    return parsed.event.id if isinstance(parsed, Entry) else ""
+    return ""
 
 
 def restore_dropped(project: Project) -> list[str]:

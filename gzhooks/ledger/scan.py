@@ -28,6 +28,8 @@ _LINES_PER_PIECE = 1 << 20
 
 
 class Link(msgspec.Struct, gc=False):
+    """The fields of a row that place it in its OBPI's chain."""
+
     event: str = ""
     id: str = ""
     revision: int = 0
@@ -55,11 +57,15 @@ class _Span(NamedTuple):
 class Scan:
     def __init__(self, sources: Iterable[Source], program: Program) -> None:
         self.positions: dict[str, Position] = {}
+        # Each OBPI's last event, and the OBPIs whose lines are no unbroken chain.
         self.last: dict[str, Link] = {}
         self.irregular: set[str] = set()
+        # The addresses of our events, by OBPI; of the `pipeline-*` rows that have no
+        # hash; and of gzkit's rows.
         self.chained: dict[str, list[int]] = {}
         self.emitted: list[int] = []
         self.gzkit: list[int] = []
+        # Whether gzkit has launched any run.
         self.launched = False
         self._pieces: list[_Span] = []
         self._program = program
@@ -138,9 +144,8 @@ class Scan:
 
     def fetch(self, addresses: Iterable[int]) -> Iterator[tuple[str, int, Row]]:
         """The file name, line number and row at each address, in file order."""
-        for number, group in groupby(
-            sorted(addresses), key=lambda address: address // _LINES_PER_PIECE
-        ):
+        by_piece = groupby(sorted(addresses), lambda each: each // _LINES_PER_PIECE)
+        for number, group in by_piece:
             piece = self._pieces[number]
             with piece.source.open() as file:
                 file.seek(piece.start.offset)

@@ -102,7 +102,7 @@ def _rule(at: Situation, command: do.Command) -> list[Event]:
         case do.FinishVerify():
             return _finish_verify(at, command)
         case do.ShowEvidence():
-            return _review(at, command.content)
+            return _show_evidence(at, command.content)
         case do.Attest():
             return _attest(at, command)
         case do.AttestSecond():
@@ -268,7 +268,7 @@ def _close_ceremony(
     return [closed, StageEntered(stage="sync")]
 
 
-def _review(at: Situation, content: do.Content) -> list[Event]:
+def _show_evidence(at: Situation, content: do.Content) -> list[Event]:
     if position(at.obpi.run) == "completed":
         return []
     run = require_active(at, "show evidence")
@@ -295,7 +295,7 @@ def _attest(at: Situation, command: do.Attest) -> list[Event]:
     if command.shown:
         require_as_shown(at, command.content, command.shown)
     if position(at.obpi.run) in ("sync", "completed"):
-        return _review(at, command.content)
+        return _show_evidence(at, command.content)
     word = Evidence(
         attestation="human",
         attestor=command.attestor,
@@ -320,7 +320,7 @@ def _sync(at: Situation, command: do.Sync) -> list[Event]:
         return []
     run = require_active(at, "sync")
     if run.stage == "ceremony" and run.mode == "exception":
-        events = _review(at, command.content)
+        events = _show_evidence(at, command.content)
     elif run.stage in ("ceremony", "sync") and run.verified and not run.attested:
         message = f"{at.obpi.id} has not been attested."
         advice = "A human must run, in their own terminal:"

@@ -316,10 +316,8 @@ def seal(
 
 def encode(event: Event) -> bytes:
     """The event's ledger line, with `schema` first as in gzkit's rows."""
-    return (
-        msgspec.json.encode({"schema": event.schema, **msgspec.to_builtins(event)})
-        + b"\n"
-    )
+    row = {"schema": event.schema, **msgspec.to_builtins(event)}
+    return msgspec.json.encode(row) + b"\n"
 
 
 def json_schema() -> dict[str, object]:

@@ -193,14 +193,13 @@ def _follow_renames(rows: list[Row]) -> tuple[list[Named], dict[str, str]]:
         elif ids.is_valid(subject):
             named.append((renamed.get(subject, subject), row))
     launched = {obpi_id for obpi_id, row in named if _launches(row)}
-    full = {
-        obpi_id: _expanded(obpi_id, launched)
-        for obpi_id in {obpi_id for obpi_id, _ in named}
-    }
+    subjects = {obpi_id for obpi_id, _ in named}
+    full = {obpi_id: _expanded(obpi_id, launched) for obpi_id in subjects}
     return [(full[obpi_id], row) for obpi_id, row in reversed(named)], renamed
 
 
 def _expanded(obpi_id: str, launched: set[str]) -> str:
+    """An id without its slug stands for the launched one, if only one fits."""
     if obpi_id in launched:
         return obpi_id
     found = [
@@ -212,6 +211,7 @@ def _expanded(obpi_id: str, launched: set[str]) -> str:
 
 
 def _unrepudiated(named: list[Named]) -> list[Named]:
+    """The rows, less each completion that a later row takes back."""
     repudiated = {
         obpi_id: number
         for number, (obpi_id, row) in enumerate(named)

@@ -85,12 +85,8 @@ class _Tree:
                 # A cherry-pick or revert left a gap: carry on from the latest earlier
                 # event.
                 missing.add(parent)
-                earlier = (
-                    other
-                    for other in reversed(ordered)
-                    if other.revision < event.revision
-                )
-                parent = next((other.payload_hash for other in earlier), None)
+                earlier = [each for each in ordered if each.revision < event.revision]
+                parent = earlier[-1].payload_hash if earlier else None
             self.parent[key] = parent
             self.anchor[key] = self.anchor[parent] if _neutral(event) else key
         self.missing = tuple(sorted(missing))

@@ -20,10 +20,8 @@ def overlap(
         for a, b in product(spellings(one), spellings(other)):
             if all(x == y for x, y in zip(a, b, strict=False)):
                 return one, other
-            a, b = (
-                _with_contents(one, a, is_folder),
-                _with_contents(other, b, is_folder),
-            )
+            a = _with_contents(one, a, is_folder)
+            b = _with_contents(other, b, is_folder)
             if _meet(a, b, "**", _names_meet):
                 return one, other
     return None

@@ -87,12 +87,10 @@ def require_verified(at: Situation, run: Run, content: Content) -> Evidence:
 def require_as_shown(at: Situation, content: Content, shown: Shown) -> None:
     """While a human reads, an agent may change files, and even verify them again."""
     verified = at.obpi.run.verified if at.obpi.run else None
-    is_same = verified and (verified.digest, verified.change) == (
-        shown.digest,
-        shown.change,
-    )
-    if verified and is_same and content.matches(verified):
-        return
+    if verified and content.matches(verified):
+        is_same = verified.digest == shown.digest and verified.change == shown.change
+        if is_same:
+            return
     files = listed(content.differs) or "files in scope"
     message = f"Changed while you were reading: {files}."
     refuse(at, "STALE_ARTIFACT", message, "To look again:", at.program.done(at.obpi.id))

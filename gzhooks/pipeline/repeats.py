@@ -26,10 +26,8 @@ def original(history: History, command: do.Command) -> Event | None:
 def _did(event: Event, command: do.Command) -> bool:
     match command, event:
         case do.Block(), Blocked():
-            return (event.blocker_reason, event.required_action) == (
-                command.reason,
-                command.action,
-            )
+            recorded = (event.blocker_reason, event.required_action)
+            return recorded == (command.reason, command.action)
         case (
             (do.Start() | do.Reopen() | do.Adopt(), Started())
             | (do.Start(), Resumed(cause="session"))

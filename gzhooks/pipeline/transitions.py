@@ -26,16 +26,3 @@ def position(run: Run | None) -> str:
 
 def allows(run: Run | None, action: str) -> bool:
     return position(run) in TRANSITIONS[action][0]
-
-
-def diagram() -> str:
-    """The table as a Mermaid state diagram."""
-    labels: dict[tuple[str, str], list[str]] = {}
-    for action, (sources, target) in TRANSITIONS.items():
-        for source in sources:
-            labels.setdefault((source, target), []).append(action)
-    arrows = (
-        f"    {source} --> {target}: {', '.join(names)}"
-        for (source, target), names in labels.items()
-    )
-    return "\n".join(["stateDiagram-v2", "    [*] --> idle", *arrows])

@@ -51,17 +51,13 @@ class CheckWatcher:
 
 
 def run_check(
-    root: str,
-    command: str,
-    limit: float,
-    watcher: CheckWatcher,
-    argv: list[str] | None = None,
+    root: str, command: str, limit: float, watcher: CheckWatcher, argv: list[str]
 ) -> CheckResult:
-    """`argv` has the script and its arguments, if that is not just the command."""
+    """`command` is what is recorded. `argv` is the script to run, and its arguments."""
     watcher.started(command)
     result = None
     try:
-        result = _run(root, command, argv or [command], limit, watcher)
+        result = _run(root, command, argv, limit, watcher)
         return result
     finally:
         watcher.ended(result)

@@ -72,7 +72,9 @@ def _ended_elsewhere(
     project: Project, typed: str, unknown: GzError, tell: Tell
 ) -> tuple[Project, str]:
     """Raises `unknown` unless another worktree has had such a run."""
-    for root in other_roots(project.root) if unknown.code == "UNKNOWN_OBPI" else ():
+    if unknown.code != "UNKNOWN_OBPI":
+        raise unknown
+    for root in other_roots(project.root):
         with suppress(GzError, OSError):
             other = load_project(root)
             state = fold(other).state
@@ -103,11 +105,7 @@ def own_run(session: Session, with_id: WithId, *, paused: bool = False) -> str |
             bool(run.blockers) == paused,
         )
 
-    own = [
-        obpi
-        for obpi in session.state.unfinished.values()
-        if any(run.counts_for(actor.person) for run in obpi.runs)
-    ]
+    own = session.own_obpis()
     best = max(map(fit, own), default=None)
     found = sorted(obpi.id for obpi in own if fit(obpi) == best)
     if len(found) > 1:

@@ -116,7 +116,8 @@ def _name_what_hooks_added(workspace: Workspace, run: Run, parent: str | None) -
 
 def _name_what_is_left(workspace: Workspace, run: Run) -> None:
     scope = compile_scope(run.allowed_paths)
-    inside = (path for path in other_files(workspace, run) if path[:3] != "../")
+    others = other_files(workspace, run)
+    inside = (path for path in others if not path.startswith("../"))
     left = list(filter(scope.covers, inside))
     if left:
         names = listed(left)

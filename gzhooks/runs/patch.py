@@ -15,7 +15,7 @@ from gzhooks.runs.workspace import Workspace
 from gzhooks.text import listed, one_line
 
 
-def change_of(workspace: Workspace, obpi_id: str, change: str | None = None) -> Changes:
+def change_of(workspace: Workspace, obpi_id: str, change: str | None) -> Changes:
     """What was attested, if the run is completed. Otherwise, what would be now.
 
     `change` picks one of the OBPI's completed runs.

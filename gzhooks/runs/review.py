@@ -158,7 +158,8 @@ def _changed_since_attested(
     if not attested or not workspace.objects.find_commit(began or ""):
         return []
     tree, scope = workspace.tree_at(began), compile_scope(run.allowed_paths)
-    # What was carried needs no second look. But 0.1.0's evidence lists none of these.
+    # A file that was only carried is not in the change, and needs no second look. But
+    # 0.1.0 left all such files out of its change, so there the missing ones count.
     is_from_0_1_0 = run.verified is not None and run.verified.change is None
     return [
         path

@@ -104,6 +104,14 @@ class Session:
         runs = [run for history in histories for run in history.obpi.runs]
         return [run for run in runs if run.ending != "completed" and not run.followed]
 
+    def own_obpis(self) -> list[Obpi]:
+        """The unfinished OBPIs with a run that counts as the actor's."""
+        return [
+            obpi
+            for obpi in self.state.unfinished.values()
+            if any(run.counts_for(self.actor.person) for run in obpi.runs)
+        ]
+
     def is_folder(self, path: str) -> bool:
         return os.path.isdir(self.project.path(path))
 
@@ -192,9 +200,8 @@ class Session:
         return Situation(obpi, others, self.actor, ts, head, program, self.is_folder)
 
     def _append(self, obpi_id: str, events: list[Event], pending: Pending) -> None:
-        for notice in append(
-            self.project, obpi_id, [encode(event) for event in events]
-        ):
+        lines = [encode(event) for event in events]
+        for notice in append(self.project, obpi_id, lines):
             self.tell(notice)
         with self._warning_if_no_copy_is_kept():
             pending.keep(events)

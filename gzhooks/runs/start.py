@@ -16,7 +16,7 @@ from gzhooks.text import one_line
 
 
 def start_new(
-    session: Session, request: BriefRequest, base: ChangeBase | None = None
+    session: Session, request: BriefRequest, base: ChangeBase | None
 ) -> Recorded:
     """Write a brief and start its run. A refusal leaves no new brief behind."""
     brief, created = write_brief(session.project, request)

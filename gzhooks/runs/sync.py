@@ -50,10 +50,8 @@ def sync_in_one_commit(workspace: Workspace, obpi_id: str) -> Recorded:
     run, ledger = session.current(obpi_id).active, project.ledger_for(obpi_id)
     if run is None or run.stage != "sync" or os.path.islink(project.path(ledger)):
         return sync(workspace, obpi_id, commit=True)
-    contents, name = (
-        work_contents(workspace, obpi_id, run),
-        name_in_git(workspace, ledger),
-    )
+    contents = work_contents(workspace, obpi_id, run)
+    name = name_in_git(workspace, ledger)
     if name not in contents.from_disk:
         return sync(workspace, obpi_id, commit=True)  # git ignores the ledger.
 

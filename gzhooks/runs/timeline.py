@@ -109,10 +109,10 @@ def _split(obpi_id: str, events: list[Event]) -> list[tuple[RunLog, Run]]:
 
 
 def _spend(log: RunLog, run: Run, until: str) -> None:
+    """Count the time since the log's last event towards the run's present stage."""
     try:
-        spent = (
-            datetime.fromisoformat(until) - datetime.fromisoformat(log.updated_at)
-        ).total_seconds()
+        since = datetime.fromisoformat(log.updated_at)
+        spent = (datetime.fromisoformat(until) - since).total_seconds()
     except (ValueError, TypeError):
         return  # `ts` is not hashed, so it can be anything.
     if not run.ending:

@@ -26,7 +26,7 @@ def save(root: str, name: str, body: bytes) -> None:
         disk.replace(os.path.join(cache_folder(root), name), seal(body), durable=False)
 
 
-class Watch:
+class Stamper:
     """Stamps each file before it is read.
 
     A file that changed in the current tick of its file system's clock can change again

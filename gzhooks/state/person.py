@@ -41,12 +41,12 @@ def _environment_key(root: str) -> int:
 
 def _ask_git(root: str, key: int) -> str:
     from gzhooks.git.identity import config_files, current_actor
-    from gzhooks.state.cache import Watch, save
+    from gzhooks.state.cache import Stamper, save
 
-    watch = Watch(root)
+    stamper = Stamper(root)
     for path in config_files(root):
-        watch.add(path)
+        stamper.add(path)
     person = current_actor(root).person
-    if watch.reliable:
-        save(root, "person", msgspec.json.encode((key, watch.take(), person)))
+    if stamper.reliable:
+        save(root, "person", msgspec.json.encode((key, stamper.take(), person)))
     return person

@@ -21,7 +21,7 @@ from gzhooks.ledger.fold import LedgerState, fold
 from gzhooks.ledger.growth import fold_growth
 from gzhooks.pipeline.scope import compile_patterns, compile_scope
 from gzhooks.state import marker_files
-from gzhooks.state.cache import Watch, save
+from gzhooks.state.cache import Stamper, save
 from gzhooks.state.index import ActiveRun, Index, Marker, Rules
 from gzhooks.state.markers import markers_for
 from gzhooks.state.scopes import Briefs, Remembered, current_plan
@@ -41,14 +41,14 @@ class _SavedFold(msgspec.Struct):
 def refresh(
     root: str, *, holding_lock: bool = False, from_scratch: bool = False
 ) -> Index:
-    watch = Watch(root)
-    watch.add(CONFIG)
-    if watch.add(GZKIT_MANIFEST):
-        watch.add(GZKIT_CONFIG)
+    stamper = Stamper(root)
+    stamper.add(CONFIG)
+    if stamper.add(GZKIT_MANIFEST):
+        stamper.add(GZKIT_CONFIG)
     project = load_project(root)
     rules = Rules(
         root,
-        stamps=watch.take(),
+        stamps=stamper.take(),
         reserved=(".gzkit", MARKERS, project.config.ledger),
         controls=control_files(),
         guarded=compile_patterns(project.config.guarded),
@@ -57,8 +57,8 @@ def refresh(
         # Only the lock's holder writes, so that a slow reader cannot undo a writer's
         # markers. A reader never waits for the lock.
         may_write = holding_lock or _try_lock(project, stack)
-        saved = _fold(project, watch, None if from_scratch else _load(project))
-        briefs = Briefs(project, watch, saved.briefs)
+        saved = _fold(project, stamper, None if from_scratch else _load(project))
+        briefs = Briefs(project, stamper, saved.briefs)
         obpis = map(briefs.scoped, saved.state.unfinished.values())
         active = markers_for(obpis, project.program)
         crcs = _rebuild(project, active, saved.state) if may_write else None
@@ -66,15 +66,15 @@ def refresh(
         if project.config.gate == "planned":
             plan = current_plan(briefs, saved.state)
         runs = tuple(_indexed(marker, saved.state) for marker in active)
-        index = Index(rules, project, watch.take(), crcs or {}, runs, plan)
+        index = Index(rules, project, stamper.take(), crcs or {}, runs, plan)
         if may_write:
             saved.briefs = briefs.used
-            if not watch.reliable:
+            if not stamper.reliable:
                 saved.stamps, saved.briefs = {}, {}
             # A project whose path is not text cannot be encoded, and has no cache.
             with suppress(UnicodeError):
                 save(root, "fold", msgspec.msgpack.encode(saved))
-                if watch.reliable and crcs is not None:
+                if stamper.reliable and crcs is not None:
                     save(root, "index", msgspec.json.encode(index))
     return index
 
@@ -94,20 +94,19 @@ def _try_lock(project: Project, stack: ExitStack) -> bool:
 
 
 def _load(project: Project) -> _SavedFold | None:
+    body = read_sealed(project.root, "fold") or b""
     try:
-        saved = msgspec.msgpack.decode(
-            read_sealed(project.root, "fold") or b"", type=_SavedFold
-        )
+        saved = msgspec.msgpack.decode(body, type=_SavedFold)
     except msgspec.DecodeError:
         return None
     return saved if saved.project == project else None
 
 
-def _fold(project: Project, watch: Watch, saved: _SavedFold | None) -> _SavedFold:
+def _fold(project: Project, stamper: Stamper, saved: _SavedFold | None) -> _SavedFold:
     for name in project.ledgers:
-        watch.add(name)
+        stamper.add(name)
     files = sources(project)
-    stamps = {source.name: watch.add(source.name) for source in files}
+    stamps = {source.name: stamper.add(source.name) for source in files}
     if saved is None or not _grow(saved, files, stamps):
         folded = fold(project)
         briefs = saved.briefs if saved else {}
@@ -117,7 +116,7 @@ def _fold(project: Project, watch: Watch, saved: _SavedFold | None) -> _SavedFol
     # folder, so the folder's stamp stands for all but the unfinished OBPIs'.
     watched = {*project.ledgers, *map(project.ledger_for, saved.state.unfinished)}
     for name in stamps.keys() - watched:
-        watch.forget(name)
+        stamper.forget(name)
     return saved
 
 

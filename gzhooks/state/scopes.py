@@ -9,7 +9,7 @@ from gzhooks.ledger.fold import LedgerState
 from gzhooks.pipeline import ids
 from gzhooks.pipeline.scope import compile_scope
 from gzhooks.pipeline.state import Obpi
-from gzhooks.state.cache import Watch
+from gzhooks.state.cache import Stamper
 from gzhooks.state.index import AuditedPlan
 from gzhooks.state.stamps import Stamp, stamp
 
@@ -18,7 +18,7 @@ Remembered = dict[str, tuple[Stamp, Brief]]
 
 
 class Briefs:
-    """Reads briefs, telling `watch` what the answer rests on.
+    """Reads briefs, telling `stamper` what the answer rests on.
 
     Parsing one costs more than a whole hook.
     """
@@ -26,29 +26,31 @@ class Briefs:
     def __init__(
         self,
         project: Project,
-        watch: Watch | None = None,
+        stamper: Stamper | None = None,
         known: Remembered | None = None,
     ) -> None:
         self.project = project
         self.used: Remembered = {}
-        self._watch = watch
+        self._stamper = stamper
         self._known = known or {}
 
-    def watch(self, path: str) -> Stamp:
-        return self._watch.add(path) if self._watch else stamp(self.project.path(path))
+    def stamp(self, path: str) -> Stamp:
+        if self._stamper:
+            return self._stamper.add(path)
+        return stamp(self.project.path(path))
 
     def find(self, obpi_id: str) -> list[Brief]:
         """Every brief that the id could name."""
         if obpi_id in self._known:
             then, brief = self._known[obpi_id]
-            if then and self.watch(brief.ref.path) == then:
+            if then and self.stamp(brief.ref.path) == then:
                 self.used[obpi_id] = then, brief
                 return [brief]
         paths = brief_paths(self.project, obpi_id)
         if not paths:
-            # With no brief to watch, the folders in which it could appear are watched.
-            paths = brief_paths(self.project, obpi_id, self.watch)
-        found = [(self.watch(path), read_brief(self.project, path)) for path in paths]
+            # With no brief to stamp, the folders in which it could appear are stamped.
+            paths = brief_paths(self.project, obpi_id, self.stamp)
+        found = [(self.stamp(path), read_brief(self.project, path)) for path in paths]
         if len(found) == 1:
             self.used[obpi_id] = found[0]
         return [brief for _, brief in found]
@@ -70,9 +72,9 @@ def current_plan(briefs: Briefs, state: LedgerState) -> AuditedPlan | None:
 
     That is the OBPI of the newest receipt, if it is a PASS and the OBPI is unfinished.
     """
-    briefs.watch(PLANS)
+    briefs.stamp(PLANS)
     for path in receipt_paths(briefs.project):
-        briefs.watch(path)
+        briefs.stamp(path)
     paths = receipt_paths(briefs.project)
     receipt = read_receipt(briefs.project, paths[0]) if paths else None
     if receipt is None or receipt.verdict.upper() != "PASS":
@@ -88,8 +90,7 @@ def current_plan(briefs: Briefs, state: LedgerState) -> AuditedPlan | None:
     # Of the briefs that share a short id, the receipt is for the one that has a run, if
     # any has.
     for brief in sorted(found, key=lambda brief: brief.id not in state.unfinished):
-        if not brief.finished and not any(
-            ids.same(brief.id, obpi_id) for obpi_id in finished
-        ):
+        has_finished_run = any(ids.same(brief.id, obpi_id) for obpi_id in finished)
+        if not (brief.finished or has_finished_run):
             return AuditedPlan(brief.id, compile_scope(brief.allowed_paths))
     return None

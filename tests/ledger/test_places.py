@@ -197,6 +197,8 @@ def test_the_ids_can_be_removed(work):
     work.git("config", "--add", "branch.work.gzhooks-id", "another")
     work.git("config", "branch.work.description", "Kept")
 
-    assert sorted(remove_branch_ids(str(work.root))) == ["a.b/Twin", "work"]
-    assert branch_ids(work) == remove_branch_ids(str(work.root)) == []
+    assert branch_ids(work)
+    remove_branch_ids(str(work.root))
+    assert branch_ids(work) == []
+    remove_branch_ids(str(work.root))  # With none left, this is no error.
     assert work.git("config", "branch.work.description") == "Kept"

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 from gzhooks.errors import GzError
 from gzhooks.pipeline import commands as do
 from gzhooks.pipeline.events import Evidence, Started
-from gzhooks.pipeline.transitions import diagram
+from gzhooks.pipeline.transitions import TRANSITIONS
 from tests.chains import (
     ABORT,
     AGENT,
@@ -174,6 +174,19 @@ def test_exception_runs_share_a_person_if_their_scopes_are_disjoint():
         refusal(second.then(do.Start(apart)), do.Reopen(inside), others=[first]).code
         == "SCOPE_OVERLAP"
     )
+
+
+def diagram():
+    """The table as a Mermaid state diagram."""
+    labels = {}
+    for action, (sources, target) in TRANSITIONS.items():
+        for source in sources:
+            labels.setdefault((source, target), []).append(action)
+    arrows = (
+        f"    {source} --> {target}: {', '.join(names)}"
+        for (source, target), names in labels.items()
+    )
+    return "\n".join(["stateDiagram-v2", "    [*] --> idle", *arrows])
 
 
 def test_the_docs_diagram_is_the_transition_table():

@@ -13,7 +13,7 @@ from gzhooks import disk
 from gzhooks.errors import GzError
 from gzhooks.pipeline.commands import Block, Unblock
 from gzhooks.state import refresh
-from gzhooks.state.cache import Watch
+from gzhooks.state.cache import Stamper
 from gzhooks.state.index import load_index, read_state
 from tests.chains import (
     ABORT,
@@ -168,7 +168,7 @@ def test_a_same_size_rewrite_with_the_same_mtime_is_seen(project):
 def test_no_index_is_written_within_the_tick_of_a_change(running):
     running.forget()
     with patch.object(
-        Watch, "_tick", return_value=(running / LEDGER).stat().st_ctime_ns
+        Stamper, "_tick", return_value=(running / LEDGER).stat().st_ctime_ns
     ):
         assert running.judge("src/auth/a.py") == "pass"
     assert load_index(str(running.root)) is None

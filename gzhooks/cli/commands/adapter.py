@@ -32,18 +32,15 @@ def main(argv: list[str]) -> int:
     split = argv.index("--") if "--" in argv else len(argv)
     parser, command = build_parser(), tuple(argv[split + 1 :])
     args = parser.parse_args(argv[:split])
-    if args.action != "add" and (
-        command or args.event or args.timeout_ms or args.replace
-    ):
+    has_options = command or args.event or args.timeout_ms or args.replace
+    if args.action != "add" and has_options:
         parser.error(f"{args.action} takes no command and none of add's options")
     root = registration.find_root(os.getcwd())
+    is_registered = os.path.exists(os.path.join(root, registration.FILE))
     if args.action == "add":
-        adapter = registration.add(
-            root, _registration(parser, args, command), replace=args.replace
-        )
-    elif args.action == "list" and not os.path.exists(
-        os.path.join(root, registration.FILE)
-    ):
+        wanted = _registration(parser, args, command)
+        adapter = registration.add(root, wanted, replace=args.replace)
+    elif args.action == "list" and not is_registered:
         hint = Hint("To register one:", program_in(root).add_adapter())
         text = f"No adapter is registered. {hint}"
         return answer(args.json, {"adapters": []}, text)

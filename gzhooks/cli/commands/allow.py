@@ -34,9 +34,8 @@ def main(argv: list[str]) -> int:
 def _from_root(root: str, typed: str) -> str:
     """A shell completes names from the current folder, which may be a subfolder."""
     is_upwards = typed.startswith("../")
-    is_only_here = os.path.lexists(typed) and not os.path.lexists(
-        os.path.join(root, typed)
-    )
+    is_at_root = os.path.lexists(os.path.join(root, typed))
+    is_only_here = os.path.lexists(typed) and not is_at_root
     if is_upwards or is_only_here:
         return os.path.relpath(os.path.join(os.path.realpath("."), typed), root)
     return typed

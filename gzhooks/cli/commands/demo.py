@@ -72,14 +72,8 @@ class _Sandbox:
                 "Install gzhooks again; if it recurs, please report it.",
             )
         self.steps.append(_ShownCommand(shown, done.returncode, output))
-        self.say(
-            "\n".join(
-                [
-                    f"$ {shown}",
-                    *(f"    {line}".rstrip() for line in output.splitlines()),
-                ]
-            )
-        )
+        indented = [f"    {line}".rstrip() for line in output.splitlines()]
+        self.say("\n".join([f"$ {shown}", *indented]))
         return output
 
     def shell(self, line: str) -> str:

@@ -47,7 +47,11 @@ def main(argv: list[str]) -> int:
     args = parser.parse_args(argv)
     if args.afresh and (args.id or not args.base):
         parser.error("--afresh needs --base, and takes no ID")
-    session, obpi_id = open_run(args.id, "done") if args.id else (open_session(), None)
+    obpi_id = None
+    if args.id:
+        session, obpi_id = open_run(args.id, "done")
+    else:
+        session = open_session()
     # As in git, each -m is a paragraph.
     message = "\n\n".join(args.message) or None
     request = FinishRequest(obpi_id, message, args.all, args.base, args.afresh)

@@ -100,9 +100,8 @@ def _run(argv: list[str], as_json: bool) -> int:
 
 
 def _transition(store: Store, args: argparse.Namespace) -> _Answer:
-    if args.phase is not None and (
-        args.phase < 1 or not args.type.startswith("phase-")
-    ):
+    is_phase_event = args.type.startswith("phase-")
+    if args.phase is not None and (args.phase < 1 or not is_phase_event):
         raise GzError(
             "USAGE",
             "--phase takes a number from 1, for a phase event.",

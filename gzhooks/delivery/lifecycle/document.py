@@ -97,18 +97,9 @@ def refusal(code: str, message: str, hint: Hint | str) -> GzError:
 
 
 def new(plan_id: str, spec_dir: str, plan_dir: str | None = None) -> PlanDocument:
-    return PlanDocument(
-        1,
-        Plan(
-            plan_id,
-            spec_dir,
-            plan_dir,
-            None,
-            PlanState("PENDING", {}, "IN_PROGRESS"),
-            0,
-        ),
-        (),
-    )
+    state = PlanState(approval="PENDING", phase_status={}, status="IN_PROGRESS")
+    plan = Plan(plan_id, spec_dir, plan_dir, branch=None, state=state, revision=0)
+    return PlanDocument(schema=1, plan=plan, events=())
 
 
 def event_id(plan_id: str, event_type: str, revision: int) -> str:

@@ -36,8 +36,8 @@ def drain(
     reports = engine.drain(PlanOutbox(store), trust=trust, wait=wait, progress=progress)
     blocked = (report for report in reports if report.blocked_by_gap)
     gaps = [
-        Gap(store.plan_id, r.revision, r.missing_predecessor, r.next_step)
-        for r in blocked
+        Gap(store.plan_id, each.revision, each.missing_predecessor, each.next_step)
+        for each in blocked
     ]
     return Drained(store.plan_id, store.load().plan.revision, reports, gaps)
 
@@ -111,11 +111,9 @@ def _parcel(event: PlanEvent) -> Parcel:
 
 
 def _event(document: PlanDocument, parcel: Parcel) -> PlanEvent:
+    wanted = (parcel.event_id, parcel.payload_hash)
     for event in document.events:
-        if (event.event_id, event.payload_hash) == (
-            parcel.event_id,
-            parcel.payload_hash,
-        ):
+        if (event.event_id, event.payload_hash) == wanted:
             return event
     message = f"{parcel.event_id} left lifecycle.json during the drain."
     raise refusal(

@@ -51,7 +51,13 @@ def migrate(store: Store, source: str | None) -> Migrated:
         raise refusal(
             "MIGRATION_PERSISTENCE", f"{store.path}: {error.strerror}.", hint
         ) from None
-    return Migrated(store.plan_id, 0, 0, created, not created)
+    return Migrated(
+        store.plan_id,
+        revision=0,
+        event_count=0,
+        created=created,
+        idempotent=not created,
+    )
 
 
 def _holds(store: Store, fresh: shape.PlanDocument) -> bool:
@@ -106,18 +112,13 @@ def _unknown_keys(data: bytes) -> list[str]:
     objects: list[tuple[Fields, type[Struct]]] = [(whole, Log)]
     objects.append((msgspec.json.decode(whole["header"], type=Fields), Header))
     for phase in msgspec.json.decode(whole["phases"], type=list[Fields]):
-        tasks = msgspec.json.Decoder(list[Fields] | None).decode(
-            phase.get("tasks", b"null")
-        )
+        raw_tasks = phase.get("tasks", b"null")
+        tasks = msgspec.json.Decoder(list[Fields] | None).decode(raw_tasks)
         objects += [(phase, Phase), *((task, Task) for task in tasks or ())]
-    return sorted(
-        {
-            key
-            for fields, known in objects
-            for key in fields
-            if key not in known.__struct_fields__
-        }
-    )
+    unknown: set[str] = set()
+    for fields, known in objects:
+        unknown |= fields.keys() - known.__struct_fields__
+    return sorted(unknown)
 
 
 def _not_pristine(path: str, why: str) -> GzError:

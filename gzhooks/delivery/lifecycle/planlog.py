@@ -70,7 +70,7 @@ def named_folders(log: Log, folder: str, root: str) -> list[str]:
     return [os.path.normpath(path) for path in candidates if os.path.isdir(path)]
 
 
-def project(store: Store, folder: str) -> bool:
+def bring_into_step(store: Store, folder: str) -> bool:
     """Bring the lifecycle's fields into step with the document.
 
     Says whether any had to change.
@@ -88,10 +88,8 @@ def project(store: Store, folder: str) -> bool:
             log = jsonfile.decode(data, Log)
         except jsonfile.Malformed as error:
             raise _unrecoverable(path, str(error)) from None
-        if not any(
-            os.path.samefile(named, folder)
-            for named in named_folders(log, folder, store.root)
-        ):
+        named = named_folders(log, folder, store.root)
+        if not any(os.path.samefile(each, folder) for each in named):
             raise _unrecoverable(
                 path, f"its header.plan_dir, {log.header.plan_dir}, is another folder"
             )
@@ -110,16 +108,13 @@ def project(store: Store, folder: str) -> bool:
 def _doubt(phase: Phase, folder: str) -> str | None:
     logged = sorted(task.id for task in phase.tasks or ())
     try:
-        text = jsonfile.read(os.path.join(folder, _normal(phase.file))).decode(
-            "utf-8-sig", "replace"
-        )
+        data = jsonfile.read(os.path.join(folder, _normal(phase.file)))
     except (OSError, jsonfile.Malformed):
         if phase.tasks is None:
             return f"it lists no tasks for {phase.file}, which cannot be read"
         return None
-    declared = sorted(
-        {"T" + "".join(numbers) for numbers in _DECLARED_TASK.findall(text)}
-    )
+    found = _DECLARED_TASK.findall(data.decode("utf-8-sig", "replace"))
+    declared = sorted({"T" + "".join(numbers) for numbers in found})
     if declared and declared != logged:
         return (
             f"{phase.file} has the tasks {listed(declared)}, "
@@ -136,14 +131,8 @@ def _projected(log: Log, document: PlanDocument) -> Log:
         for event in completions
         for path in evidence_paths(event.artifact_refs)
     }
-    closed_on = next(
-        (
-            event.occurred_at[:10]
-            for event in document.events
-            if event.type == "plan-closed"
-        ),
-        None,
-    )
+    closings = [event for event in document.events if event.type == "plan-closed"]
+    closed_on = closings[0].occurred_at[:10] if closings else None
 
     def status(phase: Phase) -> _WorkStatus:
         if done:

@@ -24,7 +24,8 @@ def parse(text: str) -> Ref:
     root, kind, *rest = parts
     # Anything after a further colon is the hash, so a mistyped hash is never taken for
     # part of a path.
-    path, digest = (":".join(rest[:-1]), rest[-1]) if len(rest) > 1 else (rest[0], "")
+    digest = rest.pop() if len(rest) > 1 else ""
+    path = ":".join(rest)
     if root not in ("spec", "plan"):
         raise refusal(
             "BAD_ARTIFACT_ROOT",

@@ -32,7 +32,7 @@ def repair(store: Store) -> Repaired:
         )
     path = os.path.join(folder, planlog.FILE)
     try:
-        changed = planlog.project(store, folder)
+        changed = planlog.bring_into_step(store, folder)
     except OSError as error:
         hint = "Check its permissions and the free space, then run the command again."
         raise refusal("REPAIR_FAILED", f"{path}: {error.strerror}.", hint) from None

@@ -95,10 +95,10 @@ def _phase(transition: Transition) -> int | None:
         return None
     if transition.phase is not None:
         return transition.phase
-    for path in evidence_paths(transition.refs)[:1]:
-        named = re.search(r"phase[-_]([0-9]+)", path, re.IGNORECASE)
-        if named:
-            return int(named[1])
+    first_path = next(iter(evidence_paths(transition.refs)), "")
+    named = re.search(r"phase[-_]([0-9]+)", first_path, re.IGNORECASE)
+    if named:
+        return int(named[1])
     hint = (
         "Add --phase N, or an artifact such as "
         "plan:phase-evidence:execution-plan/phase-1.md."
@@ -151,11 +151,9 @@ def _require_legal(
         raise refusal(
             "BAD_STATE", f"{key} is not complete.", "Record its phase-complete first."
         )
-    for old in document.events:
-        if (
-            old.type == "phase-closed"
-            and shape.payload_hash(old, key) == old.payload_hash
-        ):
+    closings = (old for old in document.events if old.type == "phase-closed")
+    for old in closings:
+        if shape.payload_hash(old, key) == old.payload_hash:
             raise refusal(
                 "BAD_STATE",
                 f"{old.event_id} has closed {key}.",

@@ -159,7 +159,7 @@ def _base(store: Store, branch: str | None) -> Base:
 def _update_log(store: Store, folder: str, event: PlanEvent) -> None:
     if os.path.exists(os.path.join(folder, planlog.FILE)):
         try:
-            planlog.project(store, folder)
+            planlog.bring_into_step(store, folder)
         except GzError as error:
             raise LogBehind(store, event, error.message) from None
         except OSError as error:

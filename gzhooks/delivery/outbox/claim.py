@@ -101,7 +101,9 @@ class DrainClaim:
         self._lease.lease_expires_at = stamp(self._expires)
         with suppress(FileNotFoundError):
             os.unlink(self._path)
-        with open(
-            self._path, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)
-        ) as file:
+        with open(self._path, "xb", opener=_open_privately) as file:
             file.write(jsonfile.pretty(self._lease))
+
+
+def _open_privately(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)

@@ -16,9 +16,8 @@ Instant = Annotated[datetime, msgspec.Meta(tz=True)]
 
 def stamp(moment: datetime) -> str:
     """As JavaScript writes a date: `2026-10-10T16:38:25.448Z`."""
-    return (
-        moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-    )
+    text = moment.astimezone(UTC).isoformat(timespec="milliseconds")
+    return text.replace("+00:00", "Z")
 
 
 def parse(text: str) -> datetime:
@@ -59,8 +58,7 @@ class Clock:
     def sleep_until(self, moment: datetime) -> None:
         if self._pinned:
             self._pinned = max(self._pinned, moment)
-        else:
-            while (left := (moment - self.now()).total_seconds()) > 0:
-                time.sleep(
-                    min(left, 60)
-                )  # The machine may be suspended, or its clock set, meanwhile.
+            return
+        # The machine may be suspended, or its clock set, so no one sleep is long.
+        while (left := (moment - self.now()).total_seconds()) > 0:
+            time.sleep(min(left, 60))

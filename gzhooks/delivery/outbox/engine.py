@@ -68,10 +68,8 @@ def _sweep(
     outbox: Outbox, clock: Clock, pause: Pause, claims: ExitStack, trust: bool
 ) -> Iterator[Report]:
     streams = outbox.streams()
-    first = next(
-        (p for s in streams for p in s.parcels if p.delivery.status != "succeeded"),
-        None,
-    )
+    parcels = (parcel for stream in streams for parcel in stream.parcels)
+    first = next((parcel for parcel in parcels if not parcel.is_delivered), None)
     if first is None:
         return
     send: _Send
@@ -101,14 +99,12 @@ def _walk(
     """Up to and including the first event that does not get through."""
     if stream.conflict:
         send = partial(_held, "conflict", stream.conflict)
-    highest = max(
-        (p.revision for p in stream.parcels if p.delivery.status == "succeeded"),
-        default=0,
-    )
+    gone = [parcel.revision for parcel in stream.parcels if parcel.is_delivered]
+    highest = max(gone, default=0)
     delivered = 0
     for parcel in stream.parcels:
         delivery = parcel.delivery
-        if delivery.status == "succeeded":
+        if parcel.is_delivered:
             if parcel.after == delivered:
                 delivered = parcel.revision
         elif delivery.status == "terminal":
@@ -189,14 +185,8 @@ def _held(reason: Reason, error: GzError, parcel: Parcel, _overtaken: bool) -> R
 
 
 def _gap(stream: Stream, parcel: Parcel, delivered: int) -> Report:
-    stuck = next(
-        (
-            p
-            for p in stream.parcels
-            if p.after == delivered and p.revision < parcel.revision
-        ),
-        None,
-    )
+    earlier = (each for each in stream.parcels if each.revision < parcel.revision)
+    stuck = next((each for each in earlier if each.after == delivered), None)
     if stuck:
         missing = stuck.revision
         step = f"Retry or skip {stuck.event_id}."
@@ -227,8 +217,5 @@ def _wake_time(report: Report, clock: Clock) -> datetime | None:
 def _repeats(report: Report, earlier: Report) -> bool:
     """Whether a later sweep has only found the event where it was left."""
     same_state = (report.status, report.attempts) == (earlier.status, earlier.attempts)
-    return same_state and report.reason in (
-        earlier.reason,
-        "retry-backoff",
-        "manual-resolution",
-    )
+    no_news = (earlier.reason, "retry-backoff", "manual-resolution")
+    return same_state and report.reason in no_news

@@ -28,9 +28,8 @@ def read(path: str) -> dict[Key, Delivery]:
     if not os.path.exists(path):
         return records
     with open(path, "rb") as file:
-        for number, raw in enumerate(
-            iter(lambda: file.readline(jsonfile.LIMIT), b""), 1
-        ):
+        lines = iter(lambda: file.readline(jsonfile.LIMIT), b"")
+        for number, raw in enumerate(lines, 1):
             try:
                 line = jsonfile.decode(raw, _Line)
             except jsonfile.Malformed as error:
@@ -48,9 +47,8 @@ def read(path: str) -> dict[Key, Delivery]:
 
 def compact(path: str) -> None:
     """One line an event, and no torn tail for the next `append` to run into."""
-    disk.replace(
-        path, b"".join(_encode(key, delivery) for key, delivery in read(path).items())
-    )
+    lines = [_encode(key, delivery) for key, delivery in read(path).items()]
+    disk.replace(path, b"".join(lines))
 
 
 def append(path: str, key: Key, delivery: Delivery) -> None:
@@ -68,6 +66,5 @@ def _is_torn(raw: bytes) -> bool:
 
     So a mistaken `--state` never overwrites another file.
     """
-    return not raw.endswith(b"\n") and _LINE_START.startswith(
-        raw.rstrip(b"\0")[: len(_LINE_START)]
-    )
+    start = raw.rstrip(b"\0")[: len(_LINE_START)]
+    return not raw.endswith(b"\n") and _LINE_START.startswith(start)

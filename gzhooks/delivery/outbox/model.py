@@ -36,6 +36,11 @@ class Parcel(Struct, frozen=True):
     after: int
     delivery: Delivery
 
+    @property
+    def is_delivered(self) -> bool:
+        """An event that was skipped counts too."""
+        return self.delivery.status == "succeeded"
+
 
 class Stream(Struct, frozen=True):
     """A plan's or an OBPI's events, by revision.
@@ -103,7 +108,7 @@ def report_on(parcel: Parcel) -> Report:
         parcel.event_id,
         parcel.revision,
         delivery.status,
-        deferred=delivery.status != "succeeded",
+        deferred=not parcel.is_delivered,
         attempts=delivery.attempts,
         error=delivery.error or None,
         next_attempt_at=delivery.next_attempt_at or None,

@@ -136,9 +136,8 @@ def usable(root: str, types: tuple[str, ...], *, trusted: bool) -> Adapter:
 
 
 def require_program(root: str, program: str) -> None:
-    if shutil.which(
-        os.path.join(root, program) if os.path.dirname(program) else program
-    ):
+    is_path = bool(os.path.dirname(program))
+    if shutil.which(os.path.join(root, program) if is_path else program):
         return
     if program.startswith("@pocketto-"):
         message = (
@@ -186,12 +185,10 @@ def trust(adapter: Adapter) -> None:
 
 def is_trusted(adapter: Adapter) -> bool:
     try:
-        return (
-            Path(_trust_file(adapter.root)).read_bytes().strip()
-            == adapter.digest.encode()
-        )
+        trusted = Path(_trust_file(adapter.root)).read_bytes()
     except FileNotFoundError:
         return False
+    return trusted.strip() == adapter.digest.encode()
 
 
 def _trust_file(root: str) -> str:

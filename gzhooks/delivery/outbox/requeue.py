@@ -62,7 +62,7 @@ def _require_stuck(named: list[str], parcels: list[Parcel]) -> None:
         message = f"{listed(wrong)} are not terminal events."
     if len(named) > 1:
         message += " Nothing was changed."
-    terminal = [p.event_id for p in parcels if p.delivery.status == "terminal"]
+    terminal = [each.event_id for each in parcels if each.delivery.status == "terminal"]
     hint = "No event is, so just drain."
     if terminal:
         hint = f"These are: {listed(terminal)}."

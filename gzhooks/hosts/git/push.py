@@ -65,4 +65,5 @@ def _pushed(arguments: list[str]) -> tuple[str | None, list[_Update]]:
         is_deletion = not local_commit.strip("0")
         if not is_deletion:
             updates.append(_Update(local_commit, remote_commit, remote_ref))
-    return arguments[0] if arguments else "*", updates
+    remote = arguments[0] if arguments else "*"
+    return remote, updates

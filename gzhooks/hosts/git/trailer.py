@@ -45,6 +45,7 @@ def at_once(arguments: list[str]) -> int:
 
 
 def before_editor(arguments: list[str]) -> int:
+    """The prepare-commit-msg stage of `gzhooks-hook`."""
     path = _message_file(arguments)
     if path is None:
         return 0
@@ -65,6 +66,7 @@ def before_editor(arguments: list[str]) -> int:
 
 
 def after_editor(arguments: list[str]) -> int:
+    """The commit-msg stage of `gzhooks-hook`."""
     path = _message_file(arguments)
     saved = path and disk.read_file(".", path + WAITING_SUFFIX)
     if not (path and saved):
@@ -114,7 +116,8 @@ def _trailers(staged: Staged, actor: Actor, source: list[str]) -> list[str]:
     to_waive: dict[str, list[str]] = {}
     for step in staged.steps():
         obpi_ids += obpis_of(step, actor.person)
-        to_waive[step.folder] = paths = [] if actor.agent else paths_to_waive(step)
+        paths = [] if actor.agent else paths_to_waive(step)
+        to_waive[step.folder] = paths
         if paths:
             tokens += tokens_for(step, answerable(step), paths)
     if not actor.agent:

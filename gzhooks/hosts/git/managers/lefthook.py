@@ -93,9 +93,8 @@ class Lefthook(Manager):
     def _merged_config(self) -> dict[str, object]:
         """With the local, extended and remote files too. Empty if it cannot be had."""
         top = self.hooks.top
-        program = shutil.which("lefthook") or shutil.which(
-            f"{top}/node_modules/.bin/lefthook"
-        )
+        from_npm = f"{top}/node_modules/.bin/lefthook"
+        program = shutil.which("lefthook") or shutil.which(from_npm)
         if program is None:
             return {}
         done = subprocess.run([program, "dump"], cwd=top, capture_output=True)
