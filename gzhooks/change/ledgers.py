@@ -117,7 +117,7 @@ def _rows_naming(obpi_id: str, ledgers: Iterable[bytes]) -> list[Entry | Row]:
 def _ledgers_for(snapshot: Snapshot, obpi_id: str) -> Iterator[bytes]:
     """The content of each file where the OBPI's events belong."""
     project = snapshot.project
-    for name in {*project.ledgers, project.ledger_for(obpi_id)}:
+    for name in project.ledgers_of(obpi_id):
         yield snapshot.read(name) or b""
 
 

@@ -81,6 +81,10 @@ class Project(Struct, frozen=True, array_like=True):
             return f"{self.config.ledger}/{obpi_id}.jsonl"
         return self.config.ledger
 
+    def ledgers_of(self, obpi_id: str) -> set[str]:
+        """Each file or folder that may hold the OBPI's rows."""
+        return {*self.ledgers, self.ledger_for(obpi_id)}
+
     def is_ledger(self, relative: str) -> bool:
         """Whether the path is the ledger's, or an evidence file that events cite."""
         if relative in self.ledgers or is_evidence_file(relative):

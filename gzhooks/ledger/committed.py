@@ -70,7 +70,7 @@ def is_on_a_branch(project: Project, obpi_id: str, payload_hash: str) -> bool:
     if not branches:
         return False
     tips = set(branches.decode().split())
-    files = map(literal, {*project.ledgers, project.ledger_for(obpi_id)})
+    files = map(literal, project.ledgers_of(obpi_id))
     search = ("grep", "--quiet", "--fixed-strings", "-e", payload_hash)
     return try_git(project.root, *search, *tips, "--", *files) is not None
 

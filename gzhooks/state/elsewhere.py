@@ -64,7 +64,7 @@ def _has_event(project: Project, obpi_id: str, payload_hash: str | None) -> bool
     """If so, the run has ended here since the other worktree inherited it."""
     if payload_hash is None:
         return False
-    for name in {*project.ledgers, project.ledger_for(obpi_id)}:
+    for name in project.ledgers_of(obpi_id):
         # A missing file, a folder and an empty file all hold no event.
         with (
             suppress(OSError, ValueError),
