@@ -93,6 +93,7 @@ def test_a_call_that_is_none_of_the_gates_business(project, kind, race, ratio, b
 
 
 @pytest.mark.parametrize("worktrees", [0, 4])
+@pytest.mark.full
 def test_state_as_json(project, tmp_path, worktrees, race, ratio, budget):
     for number in range(worktrees):
         project.worktree(tmp_path / f"side{number}").start(f"Side {number}")
@@ -112,6 +113,7 @@ def test_state_as_json(project, tmp_path, worktrees, race, ratio, budget):
     )
 
 
+@pytest.mark.full
 def test_state_in_one_line(project, race, ratio, budget):
     (obpi_id,) = fill(project, 3_000).state()
     line = f"{obpi_id}: implement\n".encode()
@@ -131,6 +133,7 @@ def test_state_in_one_line(project, race, ratio, budget):
 @pytest.mark.parametrize(
     "run", ["at work", "announced", "untouched under verify_on_stop"]
 )
+@pytest.mark.full
 def test_the_stop_hook_with_nothing_to_say(project, run, race, ratio, budget):
     if "verify_on_stop" in run:
         configure(project, verify_on_stop="true")

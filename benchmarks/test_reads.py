@@ -1,6 +1,8 @@
 """The three steps of a read, in process."""
 
+import functools
 import json
+import shutil
 import statistics
 import sys
 from pathlib import Path
@@ -14,22 +16,25 @@ from gzhooks.pipeline.commands import Block
 from gzhooks.pipeline.events import encode
 from gzhooks.state.index import load_index, read_state
 from tests.chains import Chain
-from tests.support import Repo, isolate
+from tests.support import Repo
 
 SIZES = (3_000, 100_000, 1_000_000)
 
 
 @pytest.fixture(scope="module")
-def projects(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as monkeypatch:
-        isolate(tmp_path_factory.mktemp("home"), monkeypatch)
-        folder = tmp_path_factory.mktemp("ledgers")
-        made = {
-            rows: fill(Repo.create(folder / str(rows)).init(), rows) for rows in SIZES
-        }
-        made["folder"] = fill_folder(Repo.create(folder / "team").init("--team"), 5_000)
-    yield made
-    (made[1_000_000] / ".gzkit/ledger.jsonl").unlink()
+def project_of(tmp_path_factory):
+    """Gives the project of a size, which is made when a test first asks for it."""
+    folder = tmp_path_factory.mktemp("ledgers")
+
+    @functools.cache
+    def make(size):
+        repo = Repo.create(folder / str(size))
+        if size == "folder":
+            return fill_folder(repo.init("--team"), 5_000)
+        return fill(repo.init(), size)
+
+    yield make
+    shutil.rmtree(folder)
 
 
 def warm_read(project):
@@ -49,10 +54,11 @@ def stream(project):
 
 
 @pytest.mark.parametrize("size", [*SIZES, "folder"])
-def test_a_checked_marker_read(projects, size, race, ratio, budget):
-    marker = Path(projects[size] / ".claude/plans/.pipeline-active.json")
+@pytest.mark.quick_cases("3000", "100000")
+def test_a_checked_marker_read(project_of, size, race, ratio, budget):
+    marker = Path(project_of(size) / ".claude/plans/.pipeline-active.json")
     times = race(
-        warm_read(projects[size]), 5_000, plain=lambda: json.loads(marker.read_text())
+        warm_read(project_of(size)), 5_000, plain=lambda: json.loads(marker.read_text())
     )
     name = "5,000 files" if size == "folder" else f"{size:,} rows"
     median = f"median {statistics.median(times['subject']) * 1e6:.0f} us"
@@ -70,8 +76,9 @@ def test_a_checked_marker_read(projects, size, race, ratio, budget):
     )
 
 
-def test_a_marker_read_is_the_same_at_every_size(projects, race, budget):
-    first, *others = (warm_read(projects[size]) for size in SIZES)
+@pytest.mark.full
+def test_a_marker_read_is_the_same_at_every_size(project_of, race, budget):
+    first, *others = (warm_read(project_of(size)) for size in SIZES)
     medians = [
         statistics.median(times)
         for times in race(first, 5_000, medium=others[0], large=others[1]).values()
@@ -83,8 +90,8 @@ def test_a_marker_read_is_the_same_at_every_size(projects, race, budget):
     )
 
 
-def test_a_full_fallback(projects, race, ratio, budget):
-    project = projects[100_000]
+def test_a_full_fallback(project_of, race, ratio, budget):
+    project = project_of(100_000)
 
     def from_nothing():
         project.forget()
@@ -101,8 +108,8 @@ def test_a_full_fallback(projects, race, ratio, budget):
 
 
 @pytest.mark.parametrize("kind", ["another tool's row", "an event"])
-def test_a_fallback_after_one_appended_row(projects, kind, race, ratio, budget):
-    project = projects[100_000]
+def test_a_fallback_after_one_appended_row(project_of, kind, race, ratio, budget):
+    project = project_of(100_000)
     (history,) = fold(load_project(str(project.root))).histories.values()
     chain = Chain(
         obpi_id=history.obpi.id, events=[entry.event for entry in history.path]
@@ -129,8 +136,9 @@ def test_a_fallback_after_one_appended_row(projects, kind, race, ratio, budget):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-def test_the_memory_of_a_full_fallback(projects, budget):
-    project = projects[1_000_000]
+@pytest.mark.full
+def test_the_memory_of_a_full_fallback(project_of, budget):
+    project = project_of(1_000_000)
     project.forget()
     # Not ru_maxrss, which a child inherits from this process.
     program = (

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.audit.support import configure
+from tests.quick_cases import pytest_pycollect_makeitem  # noqa: F401
 from tests.signing.support import KeyHolder
 from tests.support import BIN, CHECKOUT, Repo, isolate
 

@@ -74,7 +74,7 @@ def isolate(home, monkeypatch):
     monkeypatch.setenv("PATH", f"{BIN}{os.pathsep}{os.environ['PATH']}")
     (home / ".gitconfig").write_text(
         "[user]\nname = Dev One\nemail = one@example.com\n[init]\n"
-        "defaultBranch = main\n[gc]\nauto = 0\n"
+        "defaultBranch = main\n[gc]\nauto = 0\n[maintenance]\nauto = false\n"
     )
     if REPOSITORY_KIND in _FORMATS:
         with (home / ".gitconfig").open("a") as config:

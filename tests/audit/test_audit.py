@@ -226,6 +226,7 @@ def test_damage_fails_at_the_tip_and_not_once_it_is_repaired(project):
 
 @pytest.mark.parametrize("squash", [False, True], ids=["merge", "squash"])
 @pytest.mark.parametrize("reopened", [False, True], ids=["approved", "reopened"])
+@pytest.mark.quick_cases("approved-squash", "reopened-merge")
 def test_two_pull_requests_merge_in_a_bare_clone_and_pass(
     repo, tmp_path, squash, reopened
 ):

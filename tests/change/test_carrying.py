@@ -64,6 +64,7 @@ def test_work_in_progress_and_a_second_run_are_carried_too(work, catch_up):
 
 
 @catching_up
+@pytest.mark.quick_cases("rebase", "merge")
 def test_a_patch_with_new_context_needs_only_its_file_attested_again(work, catch_up):
     complete(work, {F: long(line10="ours"), G: long(line0="g", line1="ours")})
     on_main(work, {F: long(line13="theirs"), G: long(line0="g", line30="theirs")})

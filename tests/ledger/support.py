@@ -3,6 +3,11 @@
 import json
 import shutil
 
+from msgspec.structs import asdict
+
+from gzhooks.cli.diagnosis import check_ledger
+from gzhooks.config.load import load_project
+
 NO_EDITOR = {"GIT_EDITOR": "true"}
 RESTORED = "that had gone from the ledger"
 
@@ -23,7 +28,13 @@ def copies(repo):
 
 
 def warnings(repo):
-    """What `gz doctor` warns of in the ledger."""
+    """What the ledger's part of `gz doctor` warns of. The other parts are slow."""
+    findings = check_ledger(load_project(str(repo.root)))
+    return [asdict(finding) for finding in findings if finding.status == "warning"]
+
+
+def doctors_warnings(repo):
+    """The same, from the whole command."""
     findings = repo.gz("doctor", "--json", code=None).json["findings"]
     return [
         finding

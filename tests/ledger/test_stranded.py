@@ -9,6 +9,7 @@ from tests.ledger.support import (
     copies,
     discard,
     diverge,
+    doctors_warnings,
     repair,
     warnings,
 )
@@ -109,7 +110,7 @@ def stored(repo):
 def test_doctor_names_the_event_and_its_fix_works_as_typed(project, strand):
     event = strand(project, diverge(project))
     before = stored(project)
-    (warning,) = warnings(project)
+    (warning,) = doctors_warnings(project)
     assert stored(project) == before
     assert WAYS[strand] in warning["message"]
     assert event["event_id"] in warning["message"]
@@ -121,6 +122,14 @@ def test_doctor_names_the_event_and_its_fix_works_as_typed(project, strand):
 
 
 @every_way
+@pytest.mark.quick_cases(
+    "file-discarded",
+    "folder-stashed",
+    "file-on_another_branch",
+    "file-without_predecessor",
+    "folder-on_a_deleted_branch",
+    "folder-committed_on_a_detached_head",
+)
 def test_a_claimed_event_is_here_with_its_predecessors(either, strand):
     obpi_id = diverge(either)
     event = strand(either, obpi_id)
@@ -143,6 +152,9 @@ def test_a_claimed_event_belongs_to_this_branch(project):
 
 
 @every_way
+@pytest.mark.quick_cases(
+    "discarded", "stashed", "on_another_branch", "committed_on_a_deleted_branch"
+)
 def test_an_event_that_is_set_aside_is_kept_and_left_alone(project, strand):
     obpi_id = diverge(project)
     event = strand(project, obpi_id)

@@ -98,6 +98,7 @@ HISTORIES = {
 
 
 @pytest.mark.parametrize("history", HISTORIES, ids=lambda history: history.__name__)
+@pytest.mark.quick_cases("reopened_and_squashed", "rebased", "sneaked")
 def test_a_right_answer_stays_and_this_version_mends_a_gap(old, history):
     history(old)
     new = Repo(old.root)

@@ -59,6 +59,7 @@ def agreed(turns, *argv):
 
 
 @pytest.mark.parametrize("flags", [(), ("--team",)], ids=["file", "folder"])
+@pytest.mark.quick_cases("released first-file", "current first-folder")
 def test_each_continues_and_audits_what_the_other_wrote(repo, turns, flags):
     first, second = turns
     base = set_up(first, *flags)
@@ -176,6 +177,7 @@ def test_the_release_reads_what_was_recorded_in_a_worktree(repo, released, tmp_p
 
 
 @pytest.mark.parametrize("flags", [(), ("--team",)], ids=["file", "folder"])
+@pytest.mark.quick_cases("file")
 def test_the_release_reads_signed_and_second_attestations(repo, released, keys, flags):
     old, new = Version(released, repo), Version(BIN, repo)
     set_up(old, *flags)

@@ -70,6 +70,7 @@ def test_what_git_brings_in_is_not_reported(branched, commands):
 
 @pytest.mark.parametrize("verb", ["merge", "rebase", "cherry-pick"])
 @pytest.mark.parametrize("in_worktree", [False, True])
+@pytest.mark.quick_cases("True-rebase", "False-merge", "True-cherry-pick")
 def test_nor_is_a_conflict(branched, tmp_path, verb, in_worktree):
     branched.write("src/app.py", "x = 'main'\n")
     branched.commit()

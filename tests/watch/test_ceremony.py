@@ -26,6 +26,11 @@ def verified(repo, cwd="."):
         ("echo 3 > README.md", "README.md"),
     ],
 )
+@pytest.mark.quick_cases(
+    "echo 3 > src/app.py-src/app.py",
+    "rm src/new.py-src/new.py",
+    "touch src/more.py-src/more.py",
+)
 def test_a_change_is_reported_and_its_undo_brings_back_what_was_verified(
     project, command, path
 ):
@@ -67,6 +72,7 @@ def test_a_change_in_the_command_that_verified_is_reported(project, chat):
     assert "was verified: src/app.py" in chat.run("gz verify; echo 3 > src/app.py")
 
 
+@pytest.mark.quick_cases("file")
 def test_a_run_that_a_human_finishes_leaves_nothing_to_report(either):
     chat = verified(either)
     either.gz("done", stdin="y\n")

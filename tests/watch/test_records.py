@@ -19,6 +19,14 @@ TAMPERING = {
 
 @pytest.mark.parametrize("committed", [False, True])
 @pytest.mark.parametrize("kind", TAMPERING)
+@pytest.mark.quick_cases(
+    "file-emptied-True",
+    "folder-deleted-False",
+    "file-edited-False",
+    "folder-given a line-True",
+    "file-given a forged event-True",
+    "folder-given a forged event-False",
+)
 def test_tampering_with_the_ledger_is_reported_once(either, kind, committed):
     either.start()
     if committed:
@@ -53,6 +61,7 @@ def test_nor_does_removing_the_watchs_memory(project, chat):
     assert ".gzkit/hooks.toml" in told
 
 
+@pytest.mark.quick_cases("folder")
 def test_our_own_commands_are_not_reported(either):
     chat = Chat(either).begin()
     commands = [

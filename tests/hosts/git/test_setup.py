@@ -102,6 +102,7 @@ def test_a_bad_url_or_config_changes_nothing(repo, tmp_path):
 
 
 @pytest.mark.parametrize("runner", ["pre-commit", "prek"])
+@pytest.mark.quick_cases("pre-commit")
 def test_a_runner_is_not_installed_for_the_user_and_takes_over_when_it_is(repo, runner):
     repo.write(CONFIG, THEIRS)
     set_up(repo)

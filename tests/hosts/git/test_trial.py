@@ -23,6 +23,7 @@ def hooked(repo, request):
     return repo
 
 
+@pytest.mark.quick_cases("pre-commit")
 def test_the_trial_changes_nothing_even_before_the_set_up_is_committed(hooked):
     hooked.write("src/app.py", "x = 'staged'\n")
     hooked.git("add", "src")
@@ -37,6 +38,7 @@ def test_the_trial_changes_nothing_even_before_the_set_up_is_committed(hooked):
     assert everything() == before
 
 
+@pytest.mark.quick_cases("pre-commit")
 def test_a_program_that_is_not_on_path_is_a_fault(hooked, bare_path):
     (message,) = problems(hooked, 1, env={"PATH": bare_path})
     assert "could not stop git at pre-commit. " in message
@@ -45,6 +47,7 @@ def test_a_program_that_is_not_on_path_is_a_fault(hooked, bare_path):
 
 @pytest.mark.parametrize("variable", ["SKIP", "PREK_SKIP"])
 @pytest.mark.parametrize("hook_id", ["gzhooks", "pipeline-gate"])
+@pytest.mark.quick_cases("gzhooks-SKIP", "pipeline-gate-PREK_SKIP")
 def test_a_variable_that_skips_our_checks_is_named(project, variable, hook_id):
     project.gz("init")
     (message,) = problems(project, 0, env={variable: f"lint,{hook_id}"})

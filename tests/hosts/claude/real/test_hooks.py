@@ -65,6 +65,7 @@ def assert_written(conversation, root):
 
 
 @pytest.mark.parametrize("flags", [(), ("--shared",), ("--strict",)])
+@pytest.mark.quick_cases("flags0")
 def test_each_kind_of_write_is_refused_until_the_agent_starts_a_run(
     claude, project, flags
 ):
@@ -271,6 +272,7 @@ def sibling(event="PreToolUse", **entry):
         ),
     ],
 )
+@pytest.mark.quick_cases("valid sibling", "timeout as text", "disabled")
 def test_doctor_agrees_with_the_host_on_whether_the_gate_runs(
     claude, project, change, gate_runs
 ):
