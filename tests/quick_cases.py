@@ -1,6 +1,7 @@
 """Gives `@pytest.mark.quick_cases(ID, ...)` its meaning.
 
-It names the cases of a slow matrix that run by default. The others are marked `full`.
+It names the cases of a slow test that run by default, which may be none. The others are
+marked `full`, and also `variant`, by which .ci/full adds them to its other runs.
 """
 
 import pytest
@@ -17,9 +18,15 @@ def pytest_pycollect_makeitem():
 
 
 def _put_off_all_but(quick_ids, cases):
+    by_id = {_id_of(case): case for case in cases}
     # Otherwise a case that was renamed would leave the default run unnoticed.
-    unknown = quick_ids - {case.callspec.id for case in cases}
+    unknown = quick_ids - by_id.keys()
     assert not unknown, f"{cases[0].originalname} has no case {sorted(unknown)}"
-    for case in cases:
-        if case.callspec.id not in quick_ids:
+    for case_id, case in by_id.items():
+        if case_id not in quick_ids and not case.get_closest_marker("full"):
             case.add_marker(pytest.mark.full)
+            case.add_marker(pytest.mark.variant)
+
+
+def _id_of(case):
+    return case.name.partition("[")[2].removesuffix("]")

@@ -49,6 +49,7 @@ def test_the_same_patch_on_new_content_is_carried(work, catch_up):
 
 
 @catching_up
+@pytest.mark.quick_cases("rebase", "squash")
 def test_work_in_progress_and_a_second_run_are_carried_too(work, catch_up):
     obpi_id = work.start()
     work.write(F, long(line1="halfway"))

@@ -9,6 +9,7 @@ from tests.support import REPOSITORY_KIND, Repo
 
 @pytest.mark.parametrize("branch", ["work", "main"])
 @pytest.mark.parametrize("left", [("abort",), ("block",)], ids=["aborted", "paused"])
+@pytest.mark.quick_cases("aborted-main", "paused-work")
 def test_what_a_failed_run_committed_is_shown_by_the_next(work, branch, left):
     work.git("switch", "-q", branch)
     base = work.git("rev-parse", "HEAD")

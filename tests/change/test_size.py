@@ -23,6 +23,7 @@ def large(work):
     return work
 
 
+@pytest.mark.quick_cases()
 def test_a_run_that_adds_8000_files_with_long_paths_completes(work):
     work.start()
     add_files(work, 8000)

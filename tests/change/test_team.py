@@ -16,6 +16,7 @@ from tests.machines import run_machine
         pytest.param(4, 30, marks=pytest.mark.full),
     ],
 )
+@pytest.mark.quick_cases()
 def test_the_audit_passes_only_what_was_shown_and_its_hints_mend_the_rest(
     number, examples
 ):

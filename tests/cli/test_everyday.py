@@ -80,6 +80,12 @@ def test_json_and_markers_spell_the_next_command_as_they_always_did(project):
     ["src/tax.py", "src/a b/$(touch pwned)'.py", "src/{a,b}`*.py", "src/[id]/(x).py"],
 )
 @pytest.mark.parametrize("runs", [1, 2])
+@pytest.mark.quick_cases(
+    "1-src/tax.py",
+    "2-src/[id]/(x).py",
+    "1-src/{a,b}`*.py",
+    "2-src/a b/$(touch pwned)'.py",
+)
 def test_the_gates_refusal_ends_with_the_allow_that_opens_the_file(project, path, runs):
     if runs == 2:
         project.start("Other", "tests/**")

@@ -15,6 +15,7 @@ from tests.machines import run_machine
         pytest.param(3, 30, marks=pytest.mark.full),
     ],
 )
+@pytest.mark.quick_cases()
 def test_no_event_is_lost_or_turns_up_where_it_does_not_belong(
     templates, number, examples
 ):

@@ -160,6 +160,7 @@ class OldTeam(Team):
         return repo.run(self.scripts / "gzhooks", *argv, **options)
 
 
+@pytest.mark.quick_cases()
 def test_the_property_tests_oracle_catches_what_0_1_0_let_through(released):
     team = OldTeam()
     team.scripts = released

@@ -102,6 +102,7 @@ def test_each_continues_and_audits_what_the_other_wrote(repo, turns, flags):
         assert codes == ["NO_RUN", "NOT_COMPLETED"]
 
 
+@pytest.mark.quick_cases("released first")
 def test_each_restores_and_delivers_what_the_other_left(repo, turns):
     first, second = turns
     set_up(first)

@@ -102,6 +102,7 @@ def test_the_stages_that_the_user_had_chosen_stay(repo, released, command):
 @pytest.mark.parametrize(
     "runner", ["pre-commit", pytest.param("prek", marks=pytest.mark.full)]
 )
+@pytest.mark.quick_cases("pre-commit-a fixer", "pre-commit-a scanner")
 def test_the_push_stage_stays_only_for_a_hook_that_is_meant_for_it(
     repo, released, tmp_path, runner, setting, manifest, stays
 ):

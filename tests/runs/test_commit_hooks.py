@@ -158,6 +158,7 @@ def test_a_hook_that_never_settles_is_a_refusal(project):
 
 
 @pytest.mark.parametrize("keys", ["y\n", "a\ny\n"], ids=["by the hint", "by the key"])
+@pytest.mark.quick_cases("one commit-by the key", "two commits-by the hint")
 def test_a_staged_pre_commit_config_outside_the_scope(any_commits, keys):
     any_commits.write(".pre-commit-config.yaml", "repos: []\n")
     any_commits.commit()

@@ -346,6 +346,7 @@ def test_users_text_stays_text(project):
 
 
 @seeded(6, quick=2)
+@pytest.mark.quick_cases("0")
 def test_no_order_of_commands_completes_what_was_not_verified_and_attested(
     project, tmp_path, seed
 ):

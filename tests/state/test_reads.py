@@ -203,6 +203,7 @@ def test_a_change_of_git_identity_is_seen(running, home):
 
 @pytest.mark.parametrize("team", [False, True])
 @pytest.mark.parametrize("seed", range(5 * SCALE))
+@pytest.mark.quick_cases("0-False", "0-True", "1-False", "1-True")
 def test_markers_new_lines_and_a_shuffled_full_fold_give_one_state(
     project, tmp_path, seed, team
 ):

@@ -62,6 +62,13 @@ def test_a_further_change_to_such_a_file_is_reported_with_no_command_to_discard_
     ],
     ids=" ; ".join,
 )
+@pytest.mark.quick_cases(
+    "git merge -q other -m Merge",
+    "git rebase -q other",
+    "git reset -q other",
+    "git cherry-pick -n other",
+    "git switch -q other ; git switch -q main",
+)
 def test_what_git_brings_in_is_not_reported(branched, commands):
     chat = Chat(branched).begin()
 

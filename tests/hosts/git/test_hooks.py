@@ -282,6 +282,7 @@ TYPING = editor('{ printf Typed; cat "$1"; } > "$1.new" && mv "$1.new" "$1"')
     [[], ["--no-verify"], ["-s", "-v"], ["-t", "README.md"], ["-m", ""]],
     ids=str,
 )
+@pytest.mark.quick_cases("[]", "['-s', '-v']")
 def test_leaving_the_editor_with_no_message_cancels_the_commit(project, flags):
     project.gz("init")
     project.write("README.md", "Say what changed\n")

@@ -100,6 +100,7 @@ def test_a_teammate_who_lacks_gzhooks_is_told_how_to_install_it(
         assert_written(conversation, root)
 
 
+@pytest.mark.quick_cases()
 def test_the_same_after_cd(claude, project):
     root, before = project.root, contents(project.root)
     enter = ("Bash", {"command": "cd src"})
@@ -140,6 +141,7 @@ def test_the_same_in_a_worktree_whatever_the_main_checkout_is_doing(claude, proj
     assert contents(project.root) == before
 
 
+@pytest.mark.quick_cases()
 def test_the_same_with_the_markers_and_cache_deleted_before_each_write(claude, project):
     root, before = project.root, contents(project.root)
     # `-delete` is out of the gate's sight.
