@@ -103,6 +103,7 @@ def hooked(request, repo, tmp_path):
     return repo
 
 
+@pytest.mark.quick_cases("our own git hooks")
 def test_only_the_persons_commit_gets_a_waiver(hooked):
     hooked.write("src/app.py", "x = 2\n")
     commit = "git commit -am Work"
@@ -114,6 +115,7 @@ def test_only_the_persons_commit_gets_a_waiver(hooked):
     assert audit(hooked, "HEAD^..", "--require-complete") == ([], ["waiver"])
 
 
+@pytest.mark.quick_cases("our own git hooks")
 def test_only_the_person_may_write_a_waiver(hooked):
     hooked.write("README.md", "# Changed\n")
     commit = 'git commit -am Work -m "OBPI-Waiver: urgent"'
@@ -124,6 +126,7 @@ def test_only_the_person_may_write_a_waiver(hooked):
     assert hooked.subjects("HEAD^..") == ["Work"]
 
 
+@pytest.mark.quick_cases("our own git hooks")
 def test_only_the_person_may_push_work_in_progress_to_the_trunk(hooked):
     hooked.start()
     hooked.write("src/app.py", "x = 2\n")

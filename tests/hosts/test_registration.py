@@ -157,6 +157,7 @@ def test_one_key_is_set_or_removed_around_comments(text, value):
 
 
 @each_host
+@pytest.mark.quick_cases("copilot")
 def test_the_doctor_tries_each_hook_and_its_fix_works(project, name, bare_path):
     project.init("--host", name)
     assert findings(project, name)["ok"].count("answers in") == 3
@@ -197,6 +198,7 @@ def test_the_doctor_knows_an_unreviewed_codex_hook(project, home):
         ({"/": "TRUST_FOLDER", "ROOT": "DO_NOT_TRUST"}, False),
     ],
 )
+@pytest.mark.quick_cases("rules1-True", "rules3-False")
 def test_the_doctor_knows_geminis_trust(project, home, rules, is_trusted):
     text = json.dumps(rules).replace("ROOT", str(project.root))
     project.write(home / ".gemini/trustedFolders.json", text)
