@@ -36,6 +36,8 @@ class Chat:
 
     def run(self, command, *, code=0):
         """Run a shell command unseen by the gate. Gives what the model is then told."""
+        # No real agent's command comes within one tick of whatever was done before it.
+        let_time_pass()
         started = time.monotonic()
         # The awkward settings are for the watch. git's own rebase fails under them.
         plain = {"GIT_CONFIG_GLOBAL": os.path.expanduser("~/.gitconfig")}
