@@ -1,9 +1,7 @@
 """One command's view of a project, and the dual write: events first, then markers."""
 
-import errno
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import reduce
 
@@ -28,12 +26,9 @@ from gzhooks.pipeline.events import Entry, Event, encode
 from gzhooks.pipeline.history import History, trace
 from gzhooks.pipeline.repeats import original
 from gzhooks.pipeline.state import Obpi, Run, extend
-from gzhooks.state.conversations import is_news
+from gzhooks.runs.uncopied import CopyWarnings
 from gzhooks.state.refresh import refresh
 from gzhooks.state.scopes import Briefs
-from gzhooks.text import one_line
-
-_MAY_NOT_WRITE = (errno.EROFS, errno.EACCES, errno.EPERM)
 
 
 class Recorded(Struct, frozen=True):
@@ -70,7 +65,9 @@ class Session:
             actor_with(self.git_settings), worktree=linked_name(folder)
         )
         self._copies_path = copies_path(project.root, folder)
-        self._has_noted_read_only = False
+        self._copy_warnings = CopyWarnings(
+            project.root, self._copies_path, self.actor.session
+        )
         self._also_wanted: list[str] = []
         self.reload()
 
@@ -151,7 +148,7 @@ class Session:
         """Append an event that a commit already holds, as that commit spells it."""
         with disk.locked(self.project.lock):
             pending = self._fold(event.id)
-            with self._warning_if_no_copy_is_kept():
+            with self._copy_warnings.on_failure(self.tell):
                 pending.keep_committed(event, line)
             history = self._folded.history(event.id)
             known = {each.event.payload_hash for each in history.entries}
@@ -203,37 +200,8 @@ class Session:
         lines = [encode(event) for event in events]
         for notice in append(self.project, obpi_id, lines):
             self.tell(notice)
-        with self._warning_if_no_copy_is_kept():
+        with self._copy_warnings.on_failure(self.tell):
             pending.keep(events)
-
-    @contextmanager
-    def _warning_if_no_copy_is_kept(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            if error.errno in _MAY_NOT_WRITE:
-                self._note_read_only_git_folder()
-                return
-            self.tell(
-                f"The event is recorded, but its spare copy is not ({error}). "
-                "Commit the ledger soon."
-            )
-
-    def _note_read_only_git_folder(self) -> None:
-        """An agent's sandbox does this to every event, so it is said only once."""
-        if self._has_noted_read_only:
-            return
-        self._has_noted_read_only = True
-        conversation = self.actor.session
-        if conversation and not is_news(self.project.root, conversation, "no-copies"):
-            return
-        folder = one_line(os.path.dirname(str(self._copies_path)))
-        self.tell(
-            "Note: events go in the ledger as usual, but get no spare copy, since "
-            "git's folder is read-only here. Until they are committed, "
-            "`git reset --hard` would lose them. "
-            f"To keep copies, the user can let the sandbox write in {folder}"
-        )
 
 
 def _extended(history: History, events: list[Event]) -> History:

@@ -80,7 +80,7 @@ def _for_loop(
     """The header's words are `for NAME in VALUE...`."""
     yield from _run([header], shell, depth)
     name = words.text(header.words[1], shell)
-    values = _arguments(header.words[3:], shell) or [UNKNOWN]
+    values = words.arguments(header.words[3:], shell) or [UNKNOWN]
     for value in values:
         shell.variables[name] = value
         yield from _run(body, shell, depth)
@@ -97,9 +97,9 @@ def _simple(command: ShellCommand, shell: Shell, depth: int) -> Iterator[Effect]
     if name in _DECLARATIONS:
         _declare(name, rest, shell)
     elif name in _BUILTINS:
-        _builtin(name, _arguments(rest, shell), shell)
+        _builtin(name, words.arguments(rest, shell), shell)
     elif name == "eval":
-        yield from _script(" ".join(_arguments(rest, shell)), shell, depth)
+        yield from _script(" ".join(words.arguments(rest, shell)), shell, depth)
     elif name in _KNOWN_PROGRAMS or wrappers.wraps(name):
         # Assignments in front of a program are its environment, and not the shell's.
         child = shell.fork()
@@ -190,12 +190,8 @@ def _assign(assignments: list[Word], shell: Shell) -> list[str]:
     return names
 
 
-def _arguments(given: list[Word], shell: Shell) -> list[str]:
-    return [field for word in given for field in words.fields(word, shell)]
-
-
 def _command_words(given: list[Word], shell: Shell) -> list[str]:
-    """As `_arguments`, but `$(which HOOK)` and the like stand for the approval hook."""
+    """As `words.arguments`, but `$(which HOOK)` and the like stand for the approval hook."""
     fields = []
     for word in given:
         expanded = words.fields(word, shell)
@@ -207,35 +203,10 @@ def _command_words(given: list[Word], shell: Shell) -> list[str]:
 
 def _stdin(command: ShellCommand, shell: Shell) -> str:
     """Its own here-document or here-string, or else what is piped into it."""
-    own = _own_input(command, shell)
+    own = words.own_input(command, shell)
     if own or command.piped_from is None:
         return own
-    return _printed(command.piped_from, shell)
+    # Few commands pipe into a program that has a rule, and the rest save this import.
+    from gzhooks.gate.shell.pipes import printed
 
-
-def _printed(command: ShellCommand, shell: Shell) -> str:
-    """What a command prints, if it only passes on text that stands in the script."""
-    if not command.words or command.outputs():
-        return ""
-    name = syntax.source(command.words[0])
-    if name not in ("cat", "echo", "printf"):
-        return ""
-    match [name, *_arguments(command.words[1:], shell)]:
-        case ["cat"] | ["cat", "-"]:
-            return _own_input(command, shell)
-        case ["echo", "-e", text] | ["printf", text]:
-            return text.replace("\\n", "\n")
-        case ["echo", text] | ["printf", "%s", text]:
-            return text
-        case ["printf", "%s\\n", *lines]:
-            return "\n".join(lines)
-    return ""
-
-
-def _own_input(command: ShellCommand, shell: Shell) -> str:
-    if command.heredoc:
-        return command.heredoc.text
-    for operator, word in reversed(command.redirects):
-        if operator == "<<<":
-            return words.text(word, shell)
-    return ""
+    return printed(command.piped_from, shell)

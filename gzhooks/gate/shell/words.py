@@ -41,6 +41,20 @@ def assignment(word: Word, shell: Shell) -> tuple[str, str]:
     return name, _with_home(value, shell).translate(_UNQUOTE)
 
 
+def arguments(given: list[Word], shell: Shell) -> list[str]:
+    return [field for word in given for field in fields(word, shell)]
+
+
+def own_input(command: syntax.ShellCommand, shell: Shell) -> str:
+    """The command's here-document, or else its last here-string."""
+    if command.heredoc:
+        return command.heredoc.text
+    for operator, word in reversed(command.redirects):
+        if operator == "<<<":
+            return text(word, shell)
+    return ""
+
+
 def fields(word: Word, shell: Shell) -> list[str]:
     """The arguments that the word becomes."""
     whole = _pattern(word, shell)
