@@ -191,7 +191,7 @@ def _assign(assignments: list[Word], shell: Shell) -> list[str]:
 
 
 def _command_words(given: list[Word], shell: Shell) -> list[str]:
-    """As `words.arguments`, but `$(which HOOK)` and the like stand for the approval hook."""
+    """As `words.arguments`, but `$(which HOOK)` stands for the approval hook."""
     fields = []
     for word in given:
         expanded = words.fields(word, shell)
