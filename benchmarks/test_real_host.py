@@ -7,6 +7,7 @@ import statistics
 from benchmarks.ledgers import fill
 from tests.hosts.claude.real.conftest import (  # noqa: F401
     claude,
+    environment,
     namespace,
     program,
     trust,
