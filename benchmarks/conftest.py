@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from tests.conftest import home, project, repo, templates  # noqa: F401
+from tests.conftest import home, project, repo, shared_home, templates  # noqa: F401
 from tests.quick_cases import pytest_pycollect_makeitem  # noqa: F401
 
 # A budget is reported as missed as soon as it is, but fails the run only this far past

@@ -11,6 +11,13 @@ from tests.signing.support import KeyHolder
 from tests.support import BIN, CHECKOUT, Repo, isolate
 
 
+@pytest.fixture(scope="session", autouse=True)
+def shared_home(tmp_path_factory):
+    """The fixtures that several tests share are kept from the user's files too."""
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        yield isolate(tmp_path_factory.mktemp("home"), monkeypatch)
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path_factory, monkeypatch):
     """Every test runs as a human, with a scratch HOME and a git identity."""
@@ -18,14 +25,12 @@ def home(tmp_path_factory, monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def templates(tmp_path_factory):
+def templates(tmp_path_factory, shared_home):
     """The repositories that tests start from. Copying one is quicker than making it."""
     folder = tmp_path_factory.mktemp("templates")
-    with pytest.MonkeyPatch.context() as monkeypatch:
-        isolate(tmp_path_factory.mktemp("home"), monkeypatch)
-        Repo.create(folder / "untouched")
-        Repo.create(folder / "file").init()
-        Repo.create(folder / "folder").init("--team")
+    Repo.create(folder / "untouched")
+    Repo.create(folder / "file").init()
+    Repo.create(folder / "folder").init("--team")
     return folder
 
 

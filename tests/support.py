@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -31,44 +32,26 @@ _FORMATS = {
     "sha256": "defaultObjectFormat = sha256",
 }
 REPOSITORY_KIND = os.environ.get("GZHOOKS_REPOSITORY")
-INHERITED = (
-    "CLAUDE",
-    "CODEX",
-    "COPILOT",
-    "CURSOR",
-    "GEMINI",
-    "OPENCODE",
-    "AI_AGENT",
-    "GIT_",
-    "XDG_",
-    "PRE_COMMIT",
-    "PREK_",
-    "HUSKY",
-    "LEFTHOOK",
-    "POCKETTO_",
-    "FORCE_COLOR",
-    "NO_COLOR",
-    "EDITOR",
-    "VISUAL",
-    "PAGER",
-    "LESS",
-    "SSH_",
-    "DISPLAY",
-    "WAYLAND_DISPLAY",
-    # gzkit runs `uv sync`, which would empty the environment that the tests run in.
-    "UV_PROJECT_ENVIRONMENT",
+# Any variable could point a tool at the user's own files, so tests keep only these:
+# what finds programs, the tests' own switches, and what reaches a package registry.
+_KEPT_VARIABLES = re.compile(
+    r"""
+      PATH | LD_LIBRARY_PATH | PYENV_(ROOT|VERSION) | SHELL | TERM | TMPDIR
+    | LANG | LC_\w+ | USER | LOGNAME
+    | CI | GZHOOKS_\w+ | PYTEST_\w+ | UV_(NO_SYNC|COMPILE_BYTECODE)
+    | (HTTPS?|ALL|NO)_PROXY | SSL_CERT_(FILE|DIR) | \w+_CA_(BUNDLE|CERTS)
+    | PIP_(CERT|(EXTRA_)?INDEX_URL|FIND_LINKS|TRUSTED_HOST) | NPM_CONFIG_REGISTRY
+    | UV_((DEFAULT_|EXTRA_)?INDEX\w*|FIND_LINKS|NATIVE_TLS)
+    """,
+    re.VERBOSE | re.IGNORECASE,
 )
 layouts = pytest.mark.parametrize("flags", [(), ("--team",)], ids=["file", "folder"])
 
 
 def isolate(home, monkeypatch):
-    for name in [
-        name
-        for name in os.environ
-        if name.startswith(INHERITED) or name in ("SKIP", "EMAIL")
-    ]:
-        monkeypatch.delenv(name)
-    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    for name in list(os.environ):
+        if not _KEPT_VARIABLES.fullmatch(name):
+            monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("PATH", f"{BIN}{os.pathsep}{os.environ['PATH']}")

@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 
-from tests.support import BIN, CHECKOUT, Repo, decision, write_call
+from tests.support import BIN, CHECKOUT, Repo, decision, isolate, write_call
 
 README = (CHECKOUT / "README.md").read_text()
 SHIPPED = (
@@ -50,7 +50,6 @@ def tools(home, bare_path, monkeypatch):
     (folder / "uv").symlink_to(BIN / "uv")
     monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{bare_path}")
     monkeypatch.setenv("UV_PYTHON", os.path.realpath(sys.executable))
-    monkeypatch.delenv("VIRTUAL_ENV", raising=False)
     return folder
 
 
@@ -116,6 +115,25 @@ def test_the_readme_does_what_it_says(clone, repo, tools):
     assert (
         "src/app.py" in repo.run("git", "commit", "-am", "Outside any run", code=1).text
     )
+
+
+def test_no_variable_leads_a_test_to_the_users_own_files(tmp_path, monkeypatch):
+    theirs = tmp_path / "theirs"
+    names = (
+        "UV_TOOL_DIR",
+        "UV_TOOL_BIN_DIR",
+        "XDG_DATA_HOME",
+        "PIP_TARGET",
+        "NEW_TOOL",
+    )
+    for name in names:
+        monkeypatch.setenv(name, str(theirs))
+
+    isolate(tmp_path, monkeypatch)
+
+    scratch = Repo(tmp_path)
+    assert str(theirs) not in scratch.run("env").out
+    assert scratch.run("uv", "tool", "dir").out.startswith(f"{tmp_path}/.local/")
 
 
 def test_the_readmes_lines_for_pre_commit_are_those_that_init_writes(repo, clone):

@@ -2,16 +2,14 @@ import pytest
 
 from tests.change.support import F, G, long
 from tests.conftest import copy_of
-from tests.support import Repo, isolate
+from tests.support import Repo
 
 
 @pytest.fixture(scope="session")
 def branched(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as monkeypatch:
-        isolate(tmp_path_factory.mktemp("home"), monkeypatch)
-        files = {F: long(), G: long(line0="g"), "settings.cfg": "off\n"}
-        root = tmp_path_factory.mktemp("branched") / "project"
-        Repo.create(root, files).init("--team").git("switch", "-qc", "work")
+    files = {F: long(), G: long(line0="g"), "settings.cfg": "off\n"}
+    root = tmp_path_factory.mktemp("branched") / "project"
+    Repo.create(root, files).init("--team").git("switch", "-qc", "work")
     return root
 
 

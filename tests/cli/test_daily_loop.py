@@ -4,7 +4,7 @@ import pytest
 
 from tests.audit.support import audit
 from tests.conftest import copy_of
-from tests.support import AGENT, Repo, isolate, write_call
+from tests.support import AGENT, Repo, write_call
 from tests.terminal import at_a_terminal, without_escapes
 
 GREET = "src/greet.py"
@@ -27,12 +27,10 @@ LOCKED = "! grep -q 'import json' src/greet.py || grep -q json deps.lock"
 
 @pytest.fixture(scope="module")
 def template(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as monkeypatch:
-        isolate(tmp_path_factory.mktemp("home"), monkeypatch)
-        repo = Repo.create(tmp_path_factory.mktemp("loop") / "project", FILES)
-        repo.gz("init", "--team")
-        repo.commit("Set up gzhooks")
-        repo.git("switch", "-qc", "pr")
+    repo = Repo.create(tmp_path_factory.mktemp("loop") / "project", FILES)
+    repo.gz("init", "--team")
+    repo.commit("Set up gzhooks")
+    repo.git("switch", "-qc", "pr")
     return repo.root
 
 

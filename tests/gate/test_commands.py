@@ -6,7 +6,7 @@ import pytest
 from gzhooks.gate.readonly import nothing_to_judge
 from gzhooks.hosts.git.catalog import HOOKS
 from tests.gate import command_table as table
-from tests.support import Repo, isolate, judge_command
+from tests.support import Repo, judge_command
 
 FILES = {
     **dict.fromkeys(
@@ -27,13 +27,11 @@ def busy(tmp_path_factory):
 
     Tests that change anything work on a copy.
     """
-    with pytest.MonkeyPatch.context() as monkeypatch:
-        isolate(tmp_path_factory.mktemp("home"), monkeypatch)
-        repo = Repo.create(tmp_path_factory.mktemp("busy") / "project", FILES)
-        (repo / "docs/code").symlink_to("../src")
-        (repo / "docs/app.py").symlink_to("../src/app.py")
-        repo.init().gz("start", "Login", "--allow", "src/auth/**")
-        repo.commit()
+    repo = Repo.create(tmp_path_factory.mktemp("busy") / "project", FILES)
+    (repo / "docs/code").symlink_to("../src")
+    (repo / "docs/app.py").symlink_to("../src/app.py")
+    repo.init().gz("start", "Login", "--allow", "src/auth/**")
+    repo.commit()
     return repo
 
 

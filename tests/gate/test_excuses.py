@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import Repo, isolate, judge_command
+from tests.support import Repo, judge_command
 
 FILES = {
     **dict.fromkeys(
@@ -16,23 +16,21 @@ FILES = {
 @pytest.fixture(scope="module")
 def idle(tmp_path_factory):
     """`other` is the commit before HEAD, and `current` is HEAD."""
-    with pytest.MonkeyPatch.context() as monkeypatch:
-        isolate(tmp_path_factory.mktemp("home"), monkeypatch)
-        repo = Repo.create(tmp_path_factory.mktemp("idle") / "project", FILES)
-        repo.git("branch", "other")
-        for path in ("src/a/f.py", "src/c/added.py", "docs/guide.md"):
-            repo.write(path, "2\n")
-        (repo / "src/gone.py").unlink()
-        repo.commit()
-        repo.git("checkout", "-q", "other")
-        repo.git("checkout", "-q", "-b", "current", "@{-1}")
-        repo.write(".git/info/exclude", "*.log\nbuild/\n")
-        for path in ("src/staged.py", "src/a/[i].py", "src/meant.py", "src/stray.py"):
-            repo.write(path, "1\n")
-        repo.git("--literal-pathspecs", "add", "src/staged.py", "src/a/[i].py")
-        repo.git("add", "--intent-to-add", "src/meant.py")
-        (repo / "src/b/same.py").unlink()
-        (repo / "tests/link.log").symlink_to("../src/a/f.py")
+    repo = Repo.create(tmp_path_factory.mktemp("idle") / "project", FILES)
+    repo.git("branch", "other")
+    for path in ("src/a/f.py", "src/c/added.py", "docs/guide.md"):
+        repo.write(path, "2\n")
+    (repo / "src/gone.py").unlink()
+    repo.commit()
+    repo.git("checkout", "-q", "other")
+    repo.git("checkout", "-q", "-b", "current", "@{-1}")
+    repo.write(".git/info/exclude", "*.log\nbuild/\n")
+    for path in ("src/staged.py", "src/a/[i].py", "src/meant.py", "src/stray.py"):
+        repo.write(path, "1\n")
+    repo.git("--literal-pathspecs", "add", "src/staged.py", "src/a/[i].py")
+    repo.git("add", "--intent-to-add", "src/meant.py")
+    (repo / "src/b/same.py").unlink()
+    (repo / "tests/link.log").symlink_to("../src/a/f.py")
     return repo
 
 

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from tests.support import BIN, CHECKOUT, Repo, isolate
+from tests.support import BIN, CHECKOUT, Repo
 
 
 @pytest.fixture(scope="session")
@@ -15,10 +15,8 @@ def origin(tmp_path_factory):
         )
     for name in (".pre-commit-hooks.yaml", "pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(CHECKOUT / name, root)
-    with pytest.MonkeyPatch.context() as patch:
-        isolate(tmp_path_factory.mktemp("home"), patch)
-        Repo(root).git("init", "-q")
-        Repo(root).commit()
+    Repo(root).git("init", "-q")
+    Repo(root).commit()
     return root.as_uri()
 
 
