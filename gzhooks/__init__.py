@@ -3,4 +3,4 @@
 Its interfaces are commands, hooks and files.
 """
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

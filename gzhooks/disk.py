@@ -1,7 +1,6 @@
 """Reads files, writes them durably, and takes kernel locks."""
 
 import os
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -55,8 +54,6 @@ def sync(descriptor: int) -> None:
 
 def _synced_past_the_drives_cache(descriptor: int) -> bool:
     """On macOS, fsync leaves the data in the drive's cache, which a power cut loses."""
-    if sys.platform == "win32":
-        return False
     # The gate loads this module on every guarded write, and has no use for these.
     import errno
     import fcntl
@@ -76,30 +73,20 @@ def _synced_past_the_drives_cache(descriptor: int) -> bool:
 
 
 def sync_folder(folder: str) -> None:
-    """Make a file's creation or renaming durable.
-
-    Windows cannot open a folder, and has no need to.
-    """
-    if sys.platform != "win32":
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            sync(descriptor)
-        finally:
-            os.close(descriptor)
+    """Make a file's creation or renaming durable."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        sync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def try_lock(descriptor: int) -> bool:
     """Take the kernel's exclusive lock if it is free. Closing the file releases it."""
+    import fcntl
+
     try:
-        if sys.platform == "win32":
-            import msvcrt
-
-            os.lseek(descriptor, 0, os.SEEK_SET)
-            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
-        else:
-            import fcntl
-
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except (BlockingIOError, PermissionError):
         return False
     return True

@@ -3,7 +3,6 @@
 import os
 import signal
 import subprocess
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -14,16 +13,12 @@ def end_with_children(process: subprocess.Popen[bytes], grace: float = 0) -> Non
     With a `grace` in seconds it gets SIGTERM first, so that a test runner can stop
     what it started in groups of its own.
     """
-    if sys.platform == "win32":
-        taskkill = ["taskkill", "/F", "/T", "/PID", str(process.pid)]
-        subprocess.run(taskkill, capture_output=True)
-    else:
-        with suppress(ProcessLookupError, PermissionError):
-            if grace:
-                os.killpg(process.pid, signal.SIGTERM)
-                with suppress(subprocess.TimeoutExpired):
-                    process.wait(grace)
-            os.killpg(process.pid, signal.SIGKILL)
+    with suppress(ProcessLookupError, PermissionError):
+        if grace:
+            os.killpg(process.pid, signal.SIGTERM)
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(grace)
+        os.killpg(process.pid, signal.SIGKILL)
     process.wait()
 
 

@@ -45,7 +45,7 @@ def documents(
     found: dict[str, list[str]] = {}
     visit(project.config.briefs)
     for folder, subfolders, names in os.walk(project.path(project.config.briefs)):
-        relative = os.path.relpath(folder, project.root).replace(os.sep, "/")
+        relative = os.path.relpath(folder, project.root)
         subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
         for name in subfolders:
             visit(f"{relative}/{name}")

@@ -44,7 +44,7 @@ def _render_config(config: Config, *, beside_gzkit: bool) -> bytes:
     _add_setting(document, "prepare", list(config.prepare), note)
     note = "Commands that must pass for every run."
     _add_setting(document, "verify", list(config.verify), note)
-    note = "Commit the work, its brief and its events as one. Needs gzhooks 0.2."
+    note = "Commit the work, its brief and its events as one."
     _add_setting(document, "single_commit", True, note)
     return tomlkit.dumps(document).encode()
 

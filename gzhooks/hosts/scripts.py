@@ -10,7 +10,6 @@ from gzhooks.errors import GzError
 
 # This ends each of our commands, since gzkit has hooks with the same file names.
 SIGNATURE = " # gzhooks"
-_NOT_IN_0_1 = "gzhooks-hook"
 
 
 def hook_command(
@@ -23,9 +22,7 @@ def hook_command(
     take for a refusal of every call.
     """
     if shared:
-        # The scripts of 0.1.0 ignore arguments, so it must count as missing then.
-        sign = _NOT_IN_0_1 if arguments else script
-        look = f"command -v {sign} >/dev/null || {{ {if_missing}; }}"
+        look = f"command -v {script} >/dev/null || {{ {if_missing}; }}"
         return f"{look}; exec {shlex.join([script, *arguments])}{SIGNATURE}"
     run = shlex.join([*script_command(script), *arguments])
     return f"test -f {shlex.quote(script_path(script))} && exec {run}{SIGNATURE}"

@@ -11,7 +11,7 @@ from gzhooks.config.locate import climb
 
 
 class Copy(msgspec.Struct, frozen=True, omit_defaults=True):
-    """An event, and where it was last seen. 0.1.0 knows no field after `base`."""
+    """An event, and where it was last seen."""
 
     obpi_id: str
     payload_hash: str

@@ -13,7 +13,7 @@ Stamp = list[int] | None
 # Another release's cache fails the checksum, and is rebuilt.
 _SEED = crc32(__version__.encode())
 _SMALL_FILE = 16384
-_READ = os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0)
+_READ = os.O_RDONLY | os.O_NONBLOCK
 
 
 def stamp(path: str) -> Stamp:

@@ -82,7 +82,7 @@ def test_missing_git_hooks_are_a_warning(project):
 def test_hooks_that_are_not_registered(project):
     project.gz("uninstall")
 
-    assert [fault["check"] for fault in faults(project)] == ["hooks"] * 3 + ["git"]
+    assert [fault["check"] for fault in faults(project)] == ["hooks"] * 7 + ["git"]
     assert_fix_cures(project, "pipeline-gate.py is not registered")
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.released.history import import_history
+from tests.released.history import import_release
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/state.json"))
 # How each release's runs stand, newest first.
@@ -27,7 +27,7 @@ def release(request):
 @pytest.fixture
 def stored(repo, release, tmp_path):
     if (release / "history.fast-export").exists():
-        repo = import_history(release, tmp_path / "imported")
+        repo = import_release(release, tmp_path / "imported")
     shutil.copytree(release / "project", repo.root, dirs_exist_ok=True)
     shutil.copytree(release / "git-folder", repo / ".git", dirs_exist_ok=True)
     return repo

@@ -23,7 +23,7 @@ from pathlib import Path
 import pytest
 
 from tests.audit.support import audit
-from tests.released.history import import_history
+from tests.released.history import import_release
 from tests.signing.support import SIGNERS, rechained
 
 RELEASE = Path(__file__).parent / "0.2.0"
@@ -36,7 +36,7 @@ needs_keygen = pytest.mark.skipif(
 
 @pytest.fixture
 def history(tmp_path):
-    return import_history(RELEASE, tmp_path / "project")
+    return import_release(RELEASE, tmp_path / "project")
 
 
 def exported(repo, obpi):
@@ -74,7 +74,7 @@ def test_neither_covers_other_content(tmp_path, line, span):
         # The stream gives each blob's length, which must stay right.
         return stream.replace(line, line.upper())
 
-    tampered = import_history(RELEASE, tmp_path / "tampered", capitalise)
+    tampered = import_release(RELEASE, tmp_path / "tampered", capitalise)
 
     codes, kinds = audit(tampered, span, COMPLETE)
     assert "NOT_COMPLETED" in codes

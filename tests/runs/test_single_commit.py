@@ -151,7 +151,7 @@ def test_the_commit_reverts_cleanly_and_the_revert_is_listed(worked):
 
 def test_init_writes_the_key_only_in_a_new_config(project):
     config = project / ".gzkit/hooks.toml"
-    assert config.read_text().endswith("Needs gzhooks 0.2.\nsingle_commit = true\n")
+    assert config.read_text().endswith("\nsingle_commit = true\n")
     config.write_text('guarded = ["src"]\n')
     project.gz("init", "--no-git-hooks", "--team")
     assert "single_commit" not in config.read_text()

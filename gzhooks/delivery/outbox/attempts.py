@@ -16,8 +16,8 @@ BACKOFF_SECONDS = (1, 5, 30, 120, 600)
 MAX_ATTEMPTS = len(BACKOFF_SECONDS) + 1
 LONGEST_WAIT_SECONDS = 24 * 60 * 60
 
-# An adapter asks for a wait at the start of its error's message. Pocketto and 0.1.0
-# refuse a key that they do not know, both in a reply and in a stored record.
+# An adapter asks for a wait at the start of its error's message. Pocketto refuses a
+# key that it does not know, both in a reply and in a stored record.
 _ASKED_WAIT = re.compile(r"Retry-After: ([0-9]+)(?:\. |\.?\Z)")
 
 ReplyStatus = Literal["succeeded", "retryable", "reconciling", "terminal"]

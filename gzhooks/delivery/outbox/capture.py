@@ -3,8 +3,8 @@
 The end of the pipe does not tell us that an adapter has finished, because a child that
 it leaves behind may hold the pipe open for ever. So we keep a writing end too, and
 write a random mark into it once the adapter has exited. All that the adapter wrote
-lies before the mark. This needs no polling, and works on Windows, where a pipe cannot
-be selected on. A file in place of the pipe would let a flood fill the disk.
+lies before the mark. This needs no polling. A file in place of the pipe would let a
+flood fill the disk.
 """
 
 import os

@@ -4,7 +4,6 @@ A kernel lock would not keep Pocketto out.
 """
 
 import os
-import sys
 import time
 import uuid
 from collections.abc import Iterator
@@ -103,10 +102,9 @@ def _owner(path: str) -> _Owner | None:
 
 
 def _is_dead(pid: int) -> bool:
-    """Only when that is certain. On Windows, signal 0 is not a probe."""
-    if sys.platform != "win32":
-        try:
-            os.kill(pid, 0)
-        except OSError as error:
-            return isinstance(error, ProcessLookupError)
+    """True only if the process is certainly gone."""
+    try:
+        os.kill(pid, 0)
+    except OSError as error:
+        return isinstance(error, ProcessLookupError)
     return False

@@ -20,7 +20,6 @@ from gzhooks.hosts.claude.settings import (
     FORMAT,
     GATE,
     HOOKS,
-    OPTIONAL_HOOKS,
     is_resident,
 )
 from gzhooks.hosts.host import Finding
@@ -117,10 +116,7 @@ def _check_hook(
     update = program.init("--upgrade") if is_shared else program.init()
     if not found:
         message = f"{hook.script} is not registered for {hook.event}."
-        if hook in OPTIONAL_HOOKS:
-            yield Finding("hooks", "warning", message, update)
-        else:
-            yield Finding("hooks", "fault", message, program.init())
+        yield Finding("hooks", "fault", message, update)
     for name, ours in found:
         finding = _check_entry(project, hook, ours, _root_of(project, name))
         yield finding

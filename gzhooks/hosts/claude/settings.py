@@ -42,9 +42,7 @@ APPROVE = AgentHook(
     (("timeout", 3600), ("onFailure", "block"), ("statusMessage", "Checking the work")),
 )
 STOP = AgentHook("pipeline-stop.py", "Stop")
-# 0.1.0 had none of these, and the gate works without them.
-OPTIONAL_HOOKS = (*WATCHES, APPROVE, STOP)
-HOOKS = (GATE, RESUME, ROUTER, *OPTIONAL_HOOKS)
+HOOKS = (GATE, RESUME, ROUTER, *WATCHES, APPROVE, STOP)
 
 
 class _SettingsWithPlugins(HooksFormat):

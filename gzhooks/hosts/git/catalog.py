@@ -56,7 +56,7 @@ BOTH_CHECKS = GitHook(
     ("pre-commit",),
     verbose=True,
 )
-# 0.1.0 put all of these in a project's config. Each can still be used alone.
+# Each of these does one job, for a config that lists them one by one.
 SINGLE_HOOKS = (
     GitHook(
         "pipeline-gate",
@@ -93,9 +93,6 @@ SINGLE_HOOKS = (
     ),
 )
 HOOKS = (BOTH_CHECKS, *SINGLE_HOOKS)
-STAGES_OF_0_1 = tuple(
-    dict.fromkeys(stage for hook in SINGLE_HOOKS for stage in hook.stages)
-)
 
 
 def ids_at(stages: Iterable[str]) -> list[str]:

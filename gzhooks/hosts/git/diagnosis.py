@@ -64,13 +64,12 @@ def _broken_rules(project: Project) -> Iterator[tuple[str, NextCommand | str]]:
 def check_git_hooks(project: Project) -> Iterator[Finding]:
     wiring = Wiring(project.root)
     yield from _outdated_runner(wiring)
-    yield from _left_from_0_1(project, wiring)
     yield from _missing_stages(project, wiring)
     yield from _skipping_variables()
     wired = [stage for stage in STAGES if wiring.route(stage)]
-    if wiring.is_from_0_1():
-        # At the other stages, 0.1's scripts cannot be told that it is only a trial.
-        wired = [stage for stage in wired if stage == "pre-commit"]
+    if wiring.route("pre-push") == wiring.runner.title:
+        # A runner starts no hook for a push of no refs, which is what the trial makes.
+        wired.remove("pre-push")
     if wired:
         yield from _judge_trial(project, try_stages(wiring, wired))
 
@@ -81,20 +80,6 @@ def _outdated_runner(wiring: Wiring) -> Iterator[Finding]:
         fix = "Upgrade pre-commit, and run `pre-commit install` again."
         is_in_use = bool(wiring.runner.our_stages())
         yield Finding("git", "fault" if is_in_use else "warning", message, fix)
-
-
-def _left_from_0_1(project: Project, wiring: Wiring) -> Iterator[Finding]:
-    upgrade = project.program.init("--upgrade")
-    if wiring.is_from_0_1():
-        message = (
-            "The git hooks are wired as 0.1 did it, "
-            "which slows checkouts and can stop teammates who lack gzhooks."
-        )
-        yield Finding("git", "warning", message, upgrade)
-    stages = ", ".join(wiring.runner.leftover_stages())
-    if stages:
-        message = f"{wiring.runner.title} still runs at {stages}, as 0.1 set it up."
-        yield Finding("git", "warning", message, upgrade)
 
 
 def _missing_stages(project: Project, wiring: Wiring) -> Iterator[Finding]:

@@ -32,7 +32,9 @@ _SCRIPTS = {
 
 
 def main(script: str) -> None:
+    """One of the scripts in `hooks/`."""
     _start()
+    _answer_trial(script, runs_on=script in ("gate", "guard"))
     exit_at_once(run(script, sys.argv[1:]))
 
 
@@ -47,14 +49,22 @@ def run_stage() -> None:
     if stage not in _STAGES:
         tell(f"usage: gzhooks-hook {{{','.join(_STAGES)}}} [GIT'S ARGUMENTS]")
         exit_at_once(2)
-    trial = os.environ.get(TRIAL_VARIABLE)
-    if trial:
-        with open(trial, "a") as file:
-            print(stage, file=file)
-    if trial and stage != "pre-commit":
-        # Only the commit itself is tried. Failing stops the hooks that come after.
-        exit_at_once(1)
+    _answer_trial(stage, runs_on=stage == "pre-commit")
     exit_at_once(_run(*_STAGES[stage], arguments))
+
+
+def _answer_trial(name: str, *, runs_on: bool) -> None:
+    """Under `gz doctor`, note that git reached us, and then fail unless `runs_on`.
+
+    Only the commit checks really run. Failing stops the hooks that come after.
+    """
+    trial = os.environ.get(TRIAL_VARIABLE)
+    if not trial:
+        return
+    with open(trial, "a") as file:
+        print(name, file=file)
+    if not runs_on:
+        exit_at_once(1)
 
 
 def _start() -> None:

@@ -25,15 +25,14 @@ class Git(Host):
         )
 
     def plan_install(self, files: PlannedFiles, options: Namespace) -> SetupReport:
-        if options.no_git_hooks:
-            return SetupReport()
-        notes = setup.plan_hooks(files, options.repo, upgrade=options.upgrade)
-        return SetupReport(notes)
+        if not options.no_git_hooks:
+            setup.plan_hooks(files, options.repo, upgrade=options.upgrade)
+        return SetupReport()
 
     def activate(self, project: Project, options: Namespace) -> SetupReport:
         lines = []
         if not options.no_git_hooks:
-            lines = setup.switch_on(project, upgrade=options.upgrade)
+            lines = setup.switch_on(project)
         missing = ids_at(STAGES)
         # With --no-git-hooks, a manager's unreadable config is no reason to fail.
         with suppress(GzError):

@@ -4,7 +4,6 @@ import shutil
 
 from gzhooks.config.layout import Project
 from gzhooks.config.planned import PlannedFiles
-from gzhooks.errors import GzError
 from gzhooks.git.branches import remove_branch_ids
 from gzhooks.hosts.git import chain
 from gzhooks.hosts.git.catalog import MINIMUM_PRE_COMMIT, PROGRAM, STAGES
@@ -14,22 +13,14 @@ from gzhooks.hosts.installation import origin_at
 from gzhooks.text import listed, one_line
 
 
-def plan_hooks(files: PlannedFiles, url: str | None, *, upgrade: bool) -> list[str]:
-    """With a `url`, pre-commit or prek installs us from it. Gives what to say."""
-    wiring, notes = Wiring(files.root, files), []
-    if upgrade and wiring.is_from_0_1():
-        for each in wiring.managers:
-            each.plan_upgrade()
-        notes.append(
-            "Took 0.1's hooks for other stages out of the shared files. "
-            "Nothing of ours runs at a checkout now."
-        )
+def plan_hooks(files: PlannedFiles, url: str | None, *, upgrade: bool) -> None:
+    """Plan the hook manager's files. With a `url`, the runner installs us from it."""
+    wiring = Wiring(files.root, files)
     manager = wiring.manager_in_use()
     if url:
         wiring.runner.plan_pinning(origin_at(url), move_rev=upgrade)
     if manager:
         manager.plan_adding()
-    return notes
 
 
 def plan_removal(files: PlannedFiles) -> None:
@@ -39,10 +30,8 @@ def plan_removal(files: PlannedFiles) -> None:
             manager.plan_removal()
 
 
-def switch_on(project: Project, *, upgrade: bool) -> list[str]:
+def switch_on(project: Project) -> list[str]:
     """Once the managers' files are written, cover the stages that they leave."""
-    lines = _remove_leftovers(Wiring(project.root)) if upgrade else []
-    # This comes second, since removing those may change git's config.
     wiring = Wiring(project.root)
     kept = chain.kept_files(wiring.hooks)
     for stage in STAGES:
@@ -50,7 +39,7 @@ def switch_on(project: Project, *, upgrade: bool) -> list[str]:
             chain.remove(wiring.hooks, stage)
         elif chain.can_install(wiring.hooks, stage):
             chain.install(wiring.hooks, stage)
-    lines += _describe_kept(chain.kept_files(wiring.hooks) - kept)
+    lines = _describe_kept(chain.kept_files(wiring.hooks) - kept)
     return [*lines, *_summary(wiring), *_warnings(wiring, project)]
 
 
@@ -69,7 +58,6 @@ def switch_off(root: str) -> list[str]:
     remove_branch_ids(root)
     if removed:
         lines.append(f"Removed our git hooks, for every worktree: {', '.join(removed)}")
-    lines += _remove_leftovers(wiring)
     left = [stage for stage in STAGES if wiring.route(stage)]
     if left:
         lines.append(
@@ -136,18 +124,3 @@ def _warnings(wiring: Wiring, project: Project) -> list[str]:
             f"WARNING: commits are not checked until {PROGRAM} is on your PATH."
         )
     return lines
-
-
-def _remove_leftovers(wiring: Wiring) -> list[str]:
-    runner = wiring.runner
-    stages, title = runner.leftover_stages(), runner.title
-    if not stages:
-        return []
-    try:
-        runner.uninstall(stages)
-    except GzError as error:
-        return [f"WARNING: {error.message} {error.hint}"]
-    return [
-        f"{title} no longer runs at {', '.join(stages)}.",
-        f"If you had installed it at one of those, run `{title} install -t STAGE`.",
-    ]

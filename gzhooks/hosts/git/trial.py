@@ -62,10 +62,11 @@ def _try(wiring: Wiring, stage: str, scratch: str, env: Environment) -> Outcome:
     }
     done = _run(wiring, stage, arguments.get(stage, []), env | {TRIAL_VARIABLE: trace})
     output = without_colours((done.stdout + done.stderr).decode(errors="replace"))
-    calls = len((disk.read_file(scratch, stage) or b"").split())
-    if stage == "pre-commit":
-        # The separate scripts leave no trace, so the refusal itself is the proof.
-        calls = max(calls, 1) if _PROBE in output else 0
+    # Two scripts that share a stage are one call of us.
+    names = (disk.read_file(scratch, stage) or b"").split()
+    calls = max(map(names.count, names), default=0)
+    if stage == "pre-commit" and _PROBE not in output:
+        calls = 0
     return Outcome(calls if done.returncode else 0, output)
 
 

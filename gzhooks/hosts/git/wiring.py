@@ -12,7 +12,7 @@ from gzhooks.hosts.git.catalog import STAGES
 from gzhooks.hosts.git.folder import HookFolder, calls_us
 from gzhooks.hosts.git.managers.lefthook import Lefthook
 from gzhooks.hosts.git.managers.manager import Manager
-from gzhooks.hosts.git.managers.runner_upgrade import UpgradableRunner
+from gzhooks.hosts.git.managers.runner import Runner
 from gzhooks.hosts.git.managers.scripts import Scripts
 
 OWN_FILE = "our own git hooks"
@@ -23,7 +23,7 @@ class Wiring:
         """With `files`, the managers read and write those, and not the disk."""
         self.hooks = HookFolder(root)
         files = files or PlannedFiles(root)
-        self.runner = UpgradableRunner(self.hooks, files)
+        self.runner = Runner(self.hooks, files)
         self._all = [
             self.runner,
             Lefthook(self.hooks, files),
@@ -59,18 +59,8 @@ class Wiring:
         return "your own git hooks" if any(map(calls_us, theirs)) else None
 
     def missing_stages(self) -> list[str]:
-        missing = [stage for stage in STAGES if not self.route(stage)]
-        # That stage only finishes what `gzhooks-hook prepare-commit-msg` begins.
-        if "commit-msg" in missing and self._has_the_old_trailer():
-            missing.remove("commit-msg")
-        return missing
+        return [stage for stage in STAGES if not self.route(stage)]
 
     def without_other_hooks(self) -> Environment:
         skips = (manager.without_other_hooks() for manager in self.managers)
         return {name: value for each in skips for name, value in each.items()}
-
-    def is_from_0_1(self) -> bool:
-        return any(manager.is_from_0_1() for manager in self.managers)
-
-    def _has_the_old_trailer(self) -> bool:
-        return bool(self.other_route("prepare-commit-msg")) and self.is_from_0_1()

@@ -19,8 +19,7 @@ def shared_command(
     Whoever lacks gzhooks hears of it once in a conversation, and is not hindered unless
     the entry is `strict`.
     """
-    version = " It needs version 0.2 or later." if arguments else ""
-    notice = f"{_NOT_INSTALLED}{version} {how_to_install()}"
+    notice = f"{_NOT_INSTALLED} {how_to_install()}"
     if_missing = "exit 0"
     if strict:
         # With exit 2, one host reads only stderr and another only stdout.

@@ -73,7 +73,7 @@ def register(data, origin, name=CONFIG_FILE):
 
 
 def unregister(data, name=CONFIG_FILE):
-    return RunnerConfig(name, data).without(HOOK_IDS).data
+    return RunnerConfig(name, data).without_ours().data
 
 
 def loaded(tmp_path, data):

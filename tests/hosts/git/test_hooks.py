@@ -330,8 +330,8 @@ def single_hooks(project, origin):
     config = {"files": "^src/", "repos": [{"repo": origin, "rev": rev, "hooks": hooks}]}
     project.write(CONFIG, json.dumps(config))
     project.commit()
-    stages = (f"--hook-type={stage}" for stage in catalog.STAGES_OF_0_1)
-    project.run("pre-commit", "install", *stages)
+    stages = {stage for hook in catalog.SINGLE_HOOKS for stage in hook.stages}
+    project.run("pre-commit", "install", *(f"-t{stage}" for stage in stages))
     return project
 
 

@@ -8,7 +8,7 @@ import sys
 import pytest
 import yaml
 
-from gzhooks.hosts.git.catalog import STAGES, STAGES_OF_0_1
+from gzhooks.hosts.git.catalog import STAGES
 from tests.support import BIN, CHECKOUT, Repo
 
 CONFIG = ".pre-commit-config.yaml"
@@ -216,11 +216,11 @@ def test_what_is_committed_runs_where_git_converts_line_endings(
 
 def test_a_runner_that_the_user_installed_at_every_stage_stays(repo):
     repo.write(CONFIG, THEIRS)
-    repo.run("pre-commit", "install", *(f"-t{stage}" for stage in STAGES_OF_0_1))
+    repo.run("pre-commit", "install", *(f"-t{stage}" for stage in STAGES))
     set_up(repo)
     assert "0 faults, 0 warnings" in repo.gz("doctor").out
     repo.gz("uninstall")
-    assert hook_files(repo) == set(STAGES_OF_0_1)
+    assert hook_files(repo) == set(STAGES)
 
 
 def test_a_hook_written_over_ours_is_chained_and_the_older_one_kept(repo):

@@ -42,12 +42,6 @@ class Manager(ABC):
     @abstractmethod
     def plan_removal(self) -> None: ...
 
-    def is_from_0_1(self) -> bool:
-        return False
-
-    def plan_upgrade(self) -> None:  # noqa: B027
-        """Take out what 0.1.0 wrote that is no longer wanted."""
-
     def without_other_hooks(self) -> Environment:
         """The variables that make it skip every hook but ours."""
         return {}

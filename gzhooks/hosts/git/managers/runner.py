@@ -3,7 +3,6 @@
 We never install either: that would begin to run the project's other hooks.
 """
 
-import os
 import re
 import shlex
 import shutil
@@ -14,7 +13,7 @@ from functools import cached_property
 from gzhooks.errors import GzError
 from gzhooks.git.pinned import Environment
 from gzhooks.git.run import literal, try_git
-from gzhooks.hosts.git.catalog import HOOKS, MINIMUM_PRE_COMMIT
+from gzhooks.hosts.git.catalog import MINIMUM_PRE_COMMIT
 from gzhooks.hosts.git.folder import RUNNER_SIGN
 from gzhooks.hosts.git.managers.manager import Manager
 from gzhooks.hosts.git.managers.runner_config import CONFIG_FILE, RunnerConfig
@@ -24,7 +23,6 @@ from gzhooks.hosts.installation import Origin
 _CONFIGS = ("prek.toml", CONFIG_FILE, ".pre-commit-config.yml")
 # With none of those, it looks for a table in one of these, which a new file would hide.
 _TABLES = {"pyproject.toml": b"[tool.prek", "Cargo.toml": b".metadata.prek"}
-ALL_IDS = [hook.id for hook in HOOKS]
 
 
 class Runner(Manager):
@@ -66,11 +64,11 @@ class Runner(Manager):
                 raise GzError("BAD_PRE_COMMIT_CONFIG", message, hint)
         config = self._config
         if move_rev or set(config.settings.ours.values()) - {origin.url}:
-            config = config.without(ALL_IDS)
+            config = config.without_ours()
         self.write(self.name, config.with_entry(origin).data, asked=True)
 
     def plan_removal(self) -> None:
-        self.write(self.name, self._config.without(ALL_IDS).data)
+        self.write(self.name, self._config.without_ours().data)
         # Whoever has installed the runner could not commit without a config.
         is_tracked = try_git(self.hooks.top, "ls-files", literal(self.name))
         if is_tracked or self.is_installed("pre-commit"):
@@ -92,8 +90,11 @@ class Runner(Manager):
         if python and shutil.which(shlex.split(python[1].decode())[0]):
             command = [*shlex.split(python[1].decode()), "-m", "pre_commit"]
         with suppress(OSError):
-            answer = self._run(*command, "--version").stdout.decode()
-            found = re.match(r"pre-commit (\d+\.\d+\.\d+)", answer)
+            asked = [*command, "--version"]
+            done = subprocess.run(
+                asked, cwd=self.hooks.top, input=b"", capture_output=True
+            )
+            found = re.match(r"pre-commit (\d+\.\d+\.\d+)", done.stdout.decode())
             if found and _numbers(found[1]) < _numbers(MINIMUM_PRE_COMMIT):
                 return found[1]
         return None
@@ -102,14 +103,6 @@ class Runner(Manager):
         """What git runs to start it."""
         candidates = (self.hooks.program(stage), self.hooks.configured(stage))
         return next((text for text in candidates if RUNNER_SIGN in text), b"")
-
-    def _run(
-        self, *command: str, env: Environment | None = None
-    ) -> subprocess.CompletedProcess[bytes]:
-        environment = os.environ | (env or {})
-        return subprocess.run(
-            command, cwd=self.hooks.top, env=environment, input=b"", capture_output=True
-        )
 
 
 def _numbers(version: str) -> list[int]:

@@ -2,14 +2,14 @@
 
 import shlex
 import tomllib
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from contextlib import suppress
 
 import msgspec
 import tomlkit
 import yaml
 from msgspec import Struct
-from yaml.nodes import MappingNode, Node, SequenceNode
+from yaml.nodes import Node, SequenceNode
 
 from gzhooks.config.planned import saved_like, with_plain_newlines
 from gzhooks.errors import GzError
@@ -20,7 +20,6 @@ from gzhooks.hosts.git.managers.yamltext import child, compose, items
 from gzhooks.hosts.installation import Origin
 
 CONFIG_FILE = ".pre-commit-config.yaml"
-_INSTALLED_STAGES = "default_install_hook_types"
 _HOOKS_BY_ID = {hook.id: hook for hook in HOOKS}
 
 
@@ -44,8 +43,6 @@ class _Repo(Struct):
 
 class RunnerSettings(Struct):
     repos: list[_Repo] | None = None
-    default_install_hook_types: list[str] | None = None
-    default_stages: list[str] | None = None
 
     @property
     def ours(self) -> dict[str, str]:
@@ -55,13 +52,6 @@ class RunnerSettings(Struct):
     @property
     def others(self) -> list[ConfiguredHook]:
         return [hook for _, hook in self._hooks(ours=False)]
-
-    @property
-    def has_other_manifests(self) -> bool:
-        """Whether a hook of the user's may take its stages from another repository."""
-        own = ("local", "meta")
-        others = self._hooks(ours=False)
-        return any(repo not in own and not hook.stages for repo, hook in others)
 
     @property
     def our_stages(self) -> set[str]:
@@ -114,21 +104,13 @@ class RunnerConfig:
             lambda text: add(text, entry(origin)), {BOTH_CHECKS.id}, by_hand
         )
 
-    def without(self, hook_ids: Collection[str]) -> "RunnerConfig":
-        """The file without these hooks of ours."""
+    def without_ours(self) -> "RunnerConfig":
+        """The file without any hook of ours."""
         remove = _toml_without if self._is_toml else _yaml_without
-        unwanted = self._places(hook_ids)
-        kept = self.settings.ours.keys() - set(hook_ids)
-        return self._edited(lambda text: remove(text, unwanted), kept)
+        unwanted = self._our_places()
+        return self._edited(lambda text: remove(text, unwanted), set())
 
-    def installing(self, stages: list[str] | None) -> "RunnerConfig":
-        """The file with only these of its stages to install. None removes the key."""
-        if self._is_toml or stages == self.settings.default_install_hook_types:
-            return self
-        ours = set(self.settings.ours)
-        return self._edited(lambda text: _yaml_installing(text, stages), ours)
-
-    def _places(self, hook_ids: Collection[str]) -> list[tuple[int, int | None]]:
+    def _our_places(self) -> list[tuple[int, int | None]]:
         """Each repo's number and its hook's, or None for all of its hooks.
 
         They go from last to first, so that a removal renumbers none that is to come.
@@ -136,9 +118,7 @@ class RunnerConfig:
         places: list[tuple[int, int | None]] = []
         for number, repo in enumerate(self.settings.repos or ()):
             found = [
-                index
-                for index, hook in enumerate(repo.hooks)
-                if repo.is_ours(hook) and hook.id in hook_ids
+                index for index, hook in enumerate(repo.hooks) if repo.is_ours(hook)
             ]
             if found and len(found) == len(repo.hooks):
                 places.append((number, None))
@@ -196,18 +176,6 @@ def _yaml_without(text: str, places: list[tuple[int, int | None]]) -> str:
             text = _without_item(text, repos, number)
         else:
             text = _without_item(text, child(items(repos)[number], "hooks"), index)
-    return text
-
-
-def _yaml_installing(text: str, stages: list[str] | None) -> str:
-    top = compose(text)
-    assert isinstance(top, MappingNode)
-    if stages is None:
-        return yamltext.remove_key(text, top, _INSTALLED_STAGES)
-    listed = [item.value for item in items(child(top, _INSTALLED_STAGES))]
-    for index in reversed(range(len(listed))):
-        if listed[index] not in stages:
-            text = _without_item(text, child(compose(text), _INSTALLED_STAGES), index)
     return text
 
 

@@ -11,15 +11,12 @@ from functools import cached_property
 from gzhooks.config.planned import saved_like, with_plain_newlines
 from gzhooks.git.run import records, try_git
 from gzhooks.hosts.git import shell
-from gzhooks.hosts.git.catalog import SINGLE_HOOKS, STAGES, STAGES_OF_0_1
+from gzhooks.hosts.git.catalog import STAGES
 from gzhooks.hosts.git.folder import calls_us
 from gzhooks.hosts.git.managers.manager import Manager
 
 _BEGIN, _END = "# gzhooks: begin\n", "# gzhooks: end\n"
 _OUR_LINES = re.compile(f"^{_BEGIN}.*?^{_END}", re.MULTILINE | re.DOTALL)
-# 0.1.0 printed such lines for the user to paste.
-_ONE_CALL = r'(?:{}) "\$@"'.format("|".join(hook.program for hook in SINGLE_HOOKS))
-_PASTED_LINE = re.compile(rf"(?m)^{_ONE_CALL}(?: && {_ONE_CALL})?$\n?")
 _SHEBANG = "#!/bin/sh\n"
 # husky 8 runs the script again from the line that loads it, so ours come after that.
 _PREAMBLE = re.compile(r"(#!.*\n)?((.*\n)*?.*_/husky\.sh.*\n)?")
@@ -70,25 +67,14 @@ class Scripts(Manager):
         self.keep_bare_newlines(self._folder, sorted(self.our_stages()))
 
     def plan_removal(self) -> None:
-        self._plan_without(_OUR_LINES)
-        self.plan_upgrade()
-        self.drop_newline_rules(self._folder)
-
-    def is_from_0_1(self) -> bool:
-        scripts = (os.fsdecode(self._script(stage) or b"") for stage in STAGES_OF_0_1)
-        return any(map(_PASTED_LINE.search, scripts))
-
-    def plan_upgrade(self) -> None:
-        self._plan_without(_PASTED_LINE)
-
-    def _plan_without(self, lines: re.Pattern[str]) -> None:
-        for stage in dict.fromkeys([*STAGES, *STAGES_OF_0_1]):
+        for stage in STAGES:
             saved = os.fsdecode(self._script(stage) or b"")
-            rest, count = lines.subn("", with_plain_newlines(saved))
+            rest, count = _OUR_LINES.subn("", with_plain_newlines(saved))
             if count and rest in ("", _SHEBANG):
                 self.write(self._name(stage), None)
             elif count:
                 self.write(self._name(stage), os.fsencode(saved_like(saved, rest)))
+        self.drop_newline_rules(self._folder)
 
     def _can_edit(self, stage: str, script: bytes) -> bool:
         """A link may lead to one script for many stages, or to another tool's."""
