@@ -308,6 +308,16 @@ def expect(result, code):
     return result
 
 
+def npm_install(folder, *packages):
+    """The folder of these packages' programs."""
+    if not shutil.which("npm"):
+        pytest.skip("needs npm")
+    folder.mkdir(exist_ok=True)
+    options = ("--no-audit", "--no-fund", "--prefix", folder)
+    Repo(folder).run("npm", "install", *options, *packages)
+    return folder / "node_modules/.bin"
+
+
 def eventually(condition):
     deadline = time.monotonic() + 30
     while not (value := condition()):

@@ -1,12 +1,11 @@
 """The repository's own hooks have their say before the human is asked."""
 
 import json
-import shutil
 
 import pytest
 
 from tests.audit.support import audit, configure
-from tests.support import BIN, stages
+from tests.support import BIN, npm_install, stages
 
 CONVENTIONAL = """grep -Eq '^(feat|fix|chore): ' "$1" || { echo 'No type'; exit 1; }"""
 TICKETS = {
@@ -59,14 +58,13 @@ def test_a_hook_that_demands_a_ticket_takes_every_commit(
 
 
 @pytest.mark.full
-@pytest.mark.skipif(not shutil.which("npm"), reason="needs npm")
 def test_the_real_commitlint_takes_every_commit(any_commits, tmp_path):
     tools = tmp_path / "tools"
     packages = ("@commitlint/cli@19", "@commitlint/config-conventional@19")
-    any_commits.run("npm", "install", "--prefix", tools, *packages)
+    programs = npm_install(tools, *packages)
     config = tools / "commitlint.config.cjs"
     config.write_text("module.exports = {extends: ['@commitlint/config-conventional']}")
-    lint = f"{tools}/node_modules/.bin/commitlint --config {config} --edit"
+    lint = f"{programs}/commitlint --config {config} --edit"
     any_commits.git_hook("commit-msg", lint)
     work(any_commits, "A title that is long enough to fill the whole of the slug")
 

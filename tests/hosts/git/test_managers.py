@@ -4,13 +4,9 @@ The user's own hook writes a line each time that it runs. The same commands in a
 repository, which gzhooks never touches, say how many lines there should be.
 """
 
-import os
-import shutil
-import subprocess
-
 import pytest
 
-from tests.support import AGENT, BIN, Repo
+from tests.support import AGENT, BIN, Repo, npm_install
 
 COUNT = 'echo {stage} >> "$RUNS"'
 # It also keeps what git told it of the push.
@@ -66,24 +62,9 @@ def husky(repo, program):
 
 @pytest.fixture(scope="session")
 def real_husky(tmp_path_factory):
-    """Installed before HOME is a scratch folder, as npm finds its registry there."""
-    if not shutil.which("npm"):
-        pytest.skip("npm is not installed")
-    folder = tmp_path_factory.mktemp("husky")
-    install = [
-        "npm",
-        "install",
-        "--no-audit",
-        "--no-fund",
-        "--prefix",
-        folder,
-        "husky@9",
-    ]
-    subprocess.run(install, check=True, capture_output=True, env=REAL_ENVIRONMENT)
-    return folder / "node_modules/.bin/husky"
+    return npm_install(tmp_path_factory.mktemp("husky"), "husky@9") / "husky"
 
 
-REAL_ENVIRONMENT = dict(os.environ)
 MANAGERS = {
     "our own git hooks": plain,
     "pre-commit": runner,
