@@ -24,6 +24,10 @@ class NextCommand:
         return line
 
 
+# The commit check would refuse a settled conflict, which `gz done` reviews afterwards.
+CONCLUDE_MERGE = NextCommand("SKIP=pipeline-gate", "git", "commit", "--no-edit")
+
+
 class Hint:
     """Advice, and the command that acts on it if there is one."""
 

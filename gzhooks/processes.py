@@ -1,10 +1,14 @@
-"""Ends the programs that we start, together with whatever they started."""
+"""Signals and the terminal, for the programs that we start."""
 
 import os
 import signal
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from types import FrameType
+
+# Ctrl-C, `kill`, and a terminal that is closed.
+ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def end_with_children(process: subprocess.Popen[bytes], grace: float = 0) -> None:
@@ -23,18 +27,35 @@ def end_with_children(process: subprocess.Popen[bytes], grace: float = 0) -> Non
 
 
 @contextmanager
-def interrupted_by(*names: str) -> Iterator[None]:
-    """Treat these signals as Ctrl-C.
+def interrupted_by(*numbers: int) -> Iterator[None]:
+    """Treat these signals as Ctrl-C, so that we live long enough to clean up.
 
-    A child in a session of its own does not get our signals. It ends only if we live
-    long enough to end it.
+    A child in a session of its own does not get our signals, so we must end it.
     """
-    numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
-    handlers = {}
+    with handled_by(signal.default_int_handler, *numbers):
+        yield
+
+
+@contextmanager
+def handled_by(
+    handler: Callable[[int, FrameType | None], object], *numbers: int
+) -> Iterator[None]:
+    """Handle these signals, but for any that we were told to ignore, as by `nohup`."""
+    earlier = {}
     for number in numbers:
-        handlers[number] = signal.signal(number, signal.default_int_handler)
+        if signal.getsignal(number) != signal.SIG_IGN:
+            earlier[number] = signal.signal(number, handler)
     try:
         yield
     finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
+        for number, previous in earlier.items():
+            signal.signal(number, previous)
+
+
+def terminal_input() -> int:
+    """The input for a program that may ask a question: our terminal, if we have one.
+
+    ssh-keygen asks for a passphrase at a terminal only if that is its input. Ours may
+    be a pipe, as in `echo y | gz done`.
+    """
+    return next(filter(os.isatty, (0, 2, 1)), subprocess.DEVNULL)

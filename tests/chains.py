@@ -4,6 +4,7 @@ import itertools
 import os
 
 import pytest
+from msgspec.structs import replace
 
 from gzhooks.pipeline import commands as do
 from gzhooks.pipeline.decide import decide
@@ -17,16 +18,18 @@ AGENT = Actor("Dev One", "one@example.com", "claude-code", "session-1")
 SCALE = 20 if os.environ.get("GZHOOKS_LONG") else 1
 
 TERMS = Started(allowed_paths=("src/**",))
-CONTENT = do.Content("digest-1")
+CONTENT = do.Content("digest-1", tree="tree-1", clone_id="here", checks=("check",))
+EVIDENCE = Evidence("digest-1", content=CONTENT.tree, clone=CONTENT.clone)
 START = do.Start(TERMS)
 REOPEN = do.Reopen(TERMS)
-VERIFY = do.BeginVerify(TERMS, CONTENT, ("check",))
+VERIFY = do.BeginVerify(TERMS, CONTENT)
 PASS = do.FinishVerify(
-    ("src/**",), Evidence("digest-1", {}, (Check("check", 0, 1, "0" * 64),))
+    ("src/**",),
+    replace(EVIDENCE, change="change-1", commands=(Check("check", 0, 1, "0" * 64),)),
 )
 FAIL = do.FinishVerify(
     ("src/**",),
-    Evidence("digest-1", {}, (Check("check", 1, 1, "0" * 64),)),
+    replace(EVIDENCE, commands=(Check("check", 1, 1, "0" * 64),)),
     "check failed",
 )
 ATTEST = do.Attest(CONTENT, "Dev One", "Good")

@@ -11,7 +11,10 @@ PROMPT = r"/N\] $|New subject: $"
 
 
 def at_a_terminal(repo, *argv, keys=(), code=0, env=None, columns=100):
-    """Run `gz`, and type each of `keys` at the next prompt. `out` is all the screen."""
+    """Run `gz`, and type each of `keys` at the next prompt. `out` is all the screen.
+
+    A key may be a function, which acts while the question is open and gives the reply.
+    """
     child = pexpect.spawn(
         str(BIN / "gz"),
         list(map(str, argv)),
@@ -25,7 +28,7 @@ def at_a_terminal(repo, *argv, keys=(), code=0, env=None, columns=100):
     for key in keys:
         child.expect(PROMPT)
         screen += child.before + child.after
-        child.sendline(key)
+        child.sendline(key() if callable(key) else key)
     # A prompt that nobody expected fails at once, and not at the time limit.
     assert child.expect([pexpect.EOF, PROMPT]) == 0, screen + child.before
     screen += child.before

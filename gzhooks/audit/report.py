@@ -168,7 +168,7 @@ def _attested_files(account: Account, claim: RunInTree) -> list[ReportedFile]:
     if claim.run.followed:
         return _as_changed(account, list(filter(claim.covers, account.differing())))
     if not claim.edits:
-        # 0.1.0 recorded no edits, so its files are shown as the range leaves them.
+        # With no edits on record, its files are shown as the range leaves them.
         listed = claim.listed_paths.intersection(account.differing())
         return _as_changed(account, sorted(listed))
     return [

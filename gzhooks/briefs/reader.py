@@ -136,15 +136,7 @@ def _brief_id(stem: str, declared: str) -> str:
     return stem
 
 
-def brief_commands(project: Project, brief: Brief) -> tuple[str, ...]:
-    return _verification(project, brief).commands
-
-
-def lines_not_run(project: Project, brief: Brief) -> list[str]:
-    return _verification(project, brief).not_run
-
-
-def _verification(project: Project, brief: Brief) -> "Verification":
+def brief_checks(project: Project, brief: Brief) -> "Verification":
     from gzhooks.briefs.verification import read_verification
 
     with _opened(project, brief.ref.path) as (document, _):

@@ -30,8 +30,9 @@ _BEFORE_SET_UP = -2
 class ChainLink(Struct, frozen=True, kw_only=True):
     """A link in a chain."""
 
-    # What vouches for it: a run's edit, a run that recorded no edits, or an exception.
-    source: Literal["edit", "0.1.0", "followed", "exception"]
+    # What vouches for it: a run's edit, a blob that a run recorded with no mode,
+    # another tool's run, or an exception.
+    source: Literal["edit", "blob", "followed", "exception"]
     # The OBPI's id, or the kind of the exception.
     name: str
     # The place in the range of the commit that brings it.
@@ -271,7 +272,7 @@ class Chains:
 
 
 def _results(link: ChainLink) -> list[Version]:
-    """0.1.0 recorded no modes, so its blob counts with any."""
-    if link.source == "0.1.0" and link.after:
+    """The versions that the link leads to. A blob counts with any mode."""
+    if link.source == "blob" and link.after:
         return [f"{mode} {blob_of(link.after)}" for mode in MODES]
     return [link.after]

@@ -3,11 +3,11 @@
 import re
 from functools import cached_property
 
-from gzhooks.change.selection import digest, evidence_selector
+from gzhooks.change.release_0_1 import OldEvidence, listed_blobs
+from gzhooks.change.selection import evidence_selector
 from gzhooks.change.snapshots import Snapshot
 from gzhooks.change.steps import ProjectCommit
-from gzhooks.git.run import is_ancestor
-from gzhooks.git.versions import Selector, Version, blob_of
+from gzhooks.git.versions import Selector, Version
 from gzhooks.ledger.evidence import read_edits
 from gzhooks.pipeline import ids
 from gzhooks.pipeline.events import Edit
@@ -64,9 +64,8 @@ class RunInTree:
 
     @property
     def listed_paths(self) -> set[str]:
-        """The paths that its evidence names, in either version's form."""
-        evidence = self.run.attested
-        return set(self.edits or (evidence.changed if evidence else ()))
+        """The paths that its evidence names."""
+        return set(self.edits or listed_blobs(self.run.attested))
 
     def attests(self, path: str, version: Version) -> bool:
         """Whether a commit may give this content to a path that the run covers."""
@@ -81,12 +80,7 @@ class RunInTree:
             return True
         if evidence.change:
             return path in self.edits and self.edits[path].after == version
-        # 0.1.0 recorded blobs, and only those that differ from the run's base commit.
-        if path in evidence.changed:
-            return evidence.changed[path] == blob_of(version)
-        witness = self._witness
-        objects = self.snapshot.objects
-        return bool(witness) and objects.lookup(witness, path) == blob_of(version)
+        return self.old_evidence.attests(path, version)
 
     @cached_property
     def selects(self) -> Selector:
@@ -97,22 +91,9 @@ class RunInTree:
         return compile_scope(self.allowed_paths)
 
     @cached_property
-    def _witness(self) -> str | None:
-        """A tree with the content of the files that 0.1.0's evidence does not list.
-
-        This tree is one if it has the attested digest. The base commit is another, but
-        only while it leads here: after a rebase, other clones do not have it.
-        """
-        here, objects = self.snapshot, self.snapshot.objects
-        files = here.files_under("")
-        selected = {path: files[path] for path in files if self.selects(path)}
-        if self.run.attested and self.run.attested.digest == digest(selected):
-            return here.tree
-        base = objects.find_commit(self.run.start.base_commit or "")
-        for parent in self._parents:
-            if base and is_ancestor(objects.folder, str(base.id), parent):
-                return objects.lookup(base.tree, here.folder)
-        return None
+    def old_evidence(self) -> OldEvidence:
+        """What the run vouches for, if it was attested with no edits."""
+        return OldEvidence(self.run, self.snapshot, self._parents)
 
 
 def _terms_in_brief(

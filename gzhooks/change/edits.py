@@ -1,28 +1,32 @@
 """The edits that lead from what is accounted for to what a work tree holds."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from gzhooks.change.account import Account
 from gzhooks.change.steps import Projects
-from gzhooks.git.objects import Objects
 from gzhooks.git.ranges import read_range
+from gzhooks.git.repository import Repository
 from gzhooks.git.trials import Trials
 from gzhooks.git.versions import Changes, Delta, Selector, Version
 from gzhooks.pipeline.events import Edit
 
 
+@lru_cache(8)
 def account_since(
-    objects: Objects,
-    trials: Trials,
-    folder: str,
+    repository: Repository,
     head: str | None,
-    bases: list[str],
+    bases: tuple[str, ...],
     judge: str | None,
-    *,
     afresh: bool,
 ) -> Account:
-    """The account of one project's commits from `bases` to `head`."""
-    span = read_range(objects, head, bases)
+    """The account of the project's commits from `bases` to `head`.
+
+    A command asks for the same one at each step, and those commits never change.
+    """
+    objects, trials = repository.objects, repository.trials
+    folder = repository.where.folder
+    span = read_range(objects, head, list(bases))
     projects = Projects(objects, trials, (*span.boundary, *filter(None, [judge])))
     account = Account(projects, span, folder, judge, trusts_set_up=False, afresh=afresh)
     for step in projects.walk(span, judge):

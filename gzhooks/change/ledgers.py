@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from gzhooks.change.claims import RunInTree
 from gzhooks.change.lines import all_lines, intact, lines_holding, read_line
+from gzhooks.change.release_0_1 import listed_blobs
 from gzhooks.change.snapshots import Snapshot
 from gzhooks.change.steps import ProjectCommit
 from gzhooks.ledger.fold import LedgerState, fold
@@ -174,8 +175,7 @@ def _completed_here(step: ProjectCommit, obpi_id: str) -> Iterator[RunInTree]:
                 completion=event.payload_hash,
                 attested_earlier=frozenset(attested_earlier),
             )
-        if run.attested:
-            attested_earlier.update(run.attested.changed)
+        attested_earlier.update(listed_blobs(run.attested))
 
 
 def _first_seen_here(step: ProjectCommit, entries: list[Entry]) -> set[str]:

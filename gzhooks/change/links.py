@@ -8,7 +8,6 @@ from gzhooks.change.claims import RunInTree
 from gzhooks.change.excuses import Excuse
 from gzhooks.change.snapshots import Snapshot
 from gzhooks.change.steps import NewVersions, ProjectCommit
-from gzhooks.config.layout import OUTSIDE_EVIDENCE
 from gzhooks.git.versions import Version
 
 Links = Iterator[tuple[str, ChainLink]]
@@ -40,7 +39,7 @@ def run_links(claim: RunInTree, unclaimed: NewVersions, position: int) -> Links:
     """`unclaimed` is the committed content that may be this run's, though unlisted."""
 
     def from_anywhere(
-        source: Literal["edit", "0.1.0", "followed"], after: Version
+        source: Literal["edit", "blob", "followed"], after: Version
     ) -> ChainLink:
         return ChainLink(
             source=source,
@@ -60,11 +59,10 @@ def run_links(claim: RunInTree, unclaimed: NewVersions, position: int) -> Links:
         if claim.brief in unclaimed:
             yield str(claim.brief), from_anywhere("edit", unclaimed[str(claim.brief)])
     elif evidence:
-        for path, blob in evidence.changed.items():
-            yield path, from_anywhere("0.1.0", blob and f"100644 {blob}")
-        for path in _unlisted_by_0_1_0(claim, unclaimed):
-            if path not in evidence.changed and claim.attests(path, unclaimed[path]):
-                yield path, from_anywhere("0.1.0", unclaimed[path])
+        covered = {path: unclaimed[path] for path in filter(claim.covers, unclaimed)}
+        old = claim.old_evidence
+        for path, version in old.vouches_for(covered, claim.attested_earlier):
+            yield path, from_anywhere("blob", version)
 
 
 def _edit_links(claim: RunInTree, position: int) -> Links:
@@ -79,14 +77,3 @@ def _edit_links(claim: RunInTree, position: int) -> Links:
             completion=claim.completion,
         )
         yield path, link
-
-
-def _unlisted_by_0_1_0(claim: RunInTree, unclaimed: NewVersions) -> Iterator[str]:
-    """The run's own files, and those that its OBPI attested before.
-
-    0.1.0 did not list a file that a rebase had altered before the run was reopened.
-    """
-    for path in unclaimed:
-        is_own = path == claim.brief or path.startswith(OUTSIDE_EVIDENCE)
-        if (is_own or path in claim.attested_earlier) and claim.covers(path):
-            yield path

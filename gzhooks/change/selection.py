@@ -35,7 +35,7 @@ def evidence_selector(project: Project, run: Run) -> Selector:
 
 
 def digest(files: dict[str, str]) -> str:
-    """The hash of these versions' blob ids. It leaves modes out, as 0.1.0's does."""
+    """The hash of these versions' blob ids. It leaves their modes out."""
     # msgspec could sort the keys, but takes quadratic time if they are nearly in order.
     # The slice is `blob_of`, without a call for each of what may be 100,000 files.
     blobs = {path: files[path][7:] for path in sorted(files)}

@@ -8,6 +8,7 @@ from gzhooks.config.layout import CONFIG, GZKIT_CONFIG, GZKIT_MANIFEST, Project
 from gzhooks.config.load import load_project
 from gzhooks.errors import GzError
 from gzhooks.git.objects import Objects
+from gzhooks.git.repository import Repository
 from gzhooks.git.versions import Version, blob_of
 from gzhooks.ledger.files import Source
 
@@ -79,3 +80,9 @@ class Snapshot:
 
     def _open(self, oid: str) -> BytesIO:
         return BytesIO(self.objects.blob(oid))
+
+
+def snapshot_at(repository: Repository, commit: str | None) -> Snapshot:
+    """The repository's project, as this commit holds it."""
+    top = repository.objects.tree_of(commit)
+    return Snapshot(repository.objects, top, repository.where.folder, {})

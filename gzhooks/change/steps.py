@@ -147,6 +147,10 @@ class Projects:
         """One for each project that holds a changed file."""
         return self._steps(commit, self._diffs(commit), None)
 
+    def steps_with(self, commit: Commit, diff: Changes) -> list[ProjectCommit]:
+        """The same for a commit that is not stored, and differs so from its parent."""
+        return self._steps(commit, [diff], None)
+
     def step(self, commit: Commit, folder: str, judge: str | None) -> ProjectCommit:
         """The step of one project, even if the commit changes nothing in it.
 

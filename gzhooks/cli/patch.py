@@ -5,13 +5,13 @@ from typing import TextIO
 from gzhooks.cli.console import takes_colour
 from gzhooks.git.display import PatchDisplay
 from gzhooks.git.versions import Changes
-from gzhooks.runs.workspace import Workspace
+from gzhooks.runs.session import Session
 
 
 def show_patch(
-    workspace: Workspace, changes: Changes, stream: TextIO, *options: str
+    session: Session, changes: Changes, stream: TextIO, *options: str
 ) -> None:
-    display = PatchDisplay(workspace.where, workspace.objects, changes)
+    display = PatchDisplay(session.repository, changes)
     stream.flush()
     if not stream.isatty():
         # These are the files' own bytes, so that the patch can be applied.

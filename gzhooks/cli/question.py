@@ -1,16 +1,19 @@
 """The question of `gz done`, and its keys."""
 
 import sys
+import termios
 
 from gzhooks.cli.console import note, say
 from gzhooks.cli.patch import show_patch
+from gzhooks.done.proposal import Proposal
+from gzhooks.done.render import describe_commit
+from gzhooks.done.steps import Reply, Reword
 from gzhooks.errors import GzError
 from gzhooks.git.editor import edit_message, has_chosen_editor
-from gzhooks.runs.approval import Decision, Proposal, Reword
-from gzhooks.runs.workspace import Workspace
+from gzhooks.review.render import describe_review
+from gzhooks.runs.session import Session
 from gzhooks.text import one_line
 from gzhooks.views.layout import Toned
-from gzhooks.views.review import describe_commit, describe_review
 
 _KEYS = {
     "y": "attest",
@@ -21,17 +24,22 @@ _KEYS = {
 
 
 class Question:
-    """Each call shows what is new in the proposal, and asks for a decision."""
+    """Puts one proposal after another to the human."""
 
-    def __init__(self, workspace: Workspace, *, as_json: bool) -> None:
-        self._workspace = workspace
+    def __init__(self, session: Session, *, as_json: bool) -> None:
+        self._session = session
         # With `--json`, standard output is kept for the answer.
         self._show = note if as_json else say
         self._stream = sys.stderr if as_json else sys.stdout
         self._last: Proposal | None = None
 
-    def __call__(self, proposal: Proposal) -> Decision:
-        if self._last is None or self._last.review != proposal.review:
+    def ask(self, proposal: Proposal) -> Reply:
+        """Show what is new in the proposal, and read the reply."""
+        if proposal.moved and sys.stdin.isatty():
+            # Whatever was typed ahead was meant for the last proposal.
+            termios.tcflush(sys.stdin, termios.TCIFLUSH)
+        is_new = self._last is None or self._last.review != proposal.review
+        if is_new or proposal.moved:
             title = Toned(f"Review of {proposal.obpi_id}", "name")
             self._show("", title, *describe_review(proposal.review))
         self._last = proposal
@@ -40,7 +48,7 @@ class Question:
         while True:
             key = self._read_key(proposal)
             if key == "d":
-                show_patch(self._workspace, proposal.review.changes, self._stream)
+                show_patch(self._session, proposal.review.changes, self._stream)
             elif key == "a" and not proposal.review.can_take_in:
                 note("There is no other file that a change could hold.")
             elif key == "a":
@@ -69,10 +77,10 @@ class Question:
 
     def _edited(self, message: str) -> str:
         """Empty if the human has changed their mind."""
-        settings = self._workspace.session.git_settings
+        settings = self._session.repository.settings
         if sys.stdin.isatty() and has_chosen_editor(settings):
             try:
-                return edit_message(self._workspace.project.root, message)
+                return edit_message(self._session.project.root, message)
             except GzError as error:
                 note(error.message)
                 return ""

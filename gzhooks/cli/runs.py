@@ -1,7 +1,8 @@
 """What the commands that move a run share: finding it, and saying where it stands."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 
 from gzhooks.cli.console import Parser, answer, note
@@ -68,31 +69,35 @@ def open_session() -> Session:
     return Session(find_project(), note)
 
 
-def open_obpi(typed: str) -> tuple[Session, str]:
-    session = open_session()
-    return session, full_id(session.project, session.state, typed)
+@contextmanager
+def open_obpi(typed: str) -> Iterator[tuple[Session, str]]:
+    with open_session() as session:
+        yield session, full_id(session.project, session.state, typed)
 
 
+@contextmanager
 def open_run(
     typed: str | None, *command: str, paused: bool = False, or_last: bool = False
-) -> tuple[Session, str]:
+) -> Iterator[tuple[Session, str]]:
     """The run that an everyday command means, in whichever worktree it lives.
 
     `command` has the words that an id would follow. With `or_last`, an actor who has
     no run means the one that they completed last.
     """
-    session = open_session()
-    project = session.project
-    if typed:
-        return session_at_run(session, typed)
-    with_id = partial(project.program.command, *command)
-    obpi_id = own_run(session, with_id, paused=paused)
-    if obpi_id is None and or_last:
-        to_amend = command == ("reopen",)
-        obpi_id = last_completed(project, session.actor.person, to_amend=to_amend)
-    if obpi_id is None:
-        raise no_own_run(session, with_id)
-    return session, obpi_id
+    with open_session() as session:
+        if typed:
+            with session_at_run(session, typed) as found:
+                yield found
+            return
+        project = session.project
+        with_id = partial(project.program.command, *command)
+        obpi_id = own_run(session, with_id, paused=paused)
+        if obpi_id is None and or_last:
+            to_amend = command == ("reopen",)
+            obpi_id = last_completed(project, session.actor.person, to_amend=to_amend)
+        if obpi_id is None:
+            raise no_own_run(session, with_id)
+        yield session, obpi_id
 
 
 def report(

@@ -9,6 +9,7 @@ from gzhooks.config.layout import (
     CACHE,
     CONFIG,
     EVIDENCE,
+    HANDOFFS,
     MARKERS,
     Project,
     evidence_path,
@@ -90,7 +91,7 @@ def _rules(project: Project) -> dict[str, list[str]]:
         ignored.append(f"{project.gzkit_ledger}.lock")
     ledger = project.ledger_for("*")
     top = [_rule(ledger, "merge=union")]
-    files = (OWN_ATTRIBUTES, CONFIG, f"{EVIDENCE}*.jsonl", ".gzkit/pipeline-handoffs/*")
+    files = (OWN_ATTRIBUTES, CONFIG, f"{EVIDENCE}*.jsonl", f"{HANDOFFS}*")
     own = [_rule(name.removeprefix(".gzkit/"), _AS_IS) for name in files]
     if ledger.startswith(".gzkit/"):
         own.append(_rule(ledger.removeprefix(".gzkit/"), f"{_AS_IS} merge=union"))

@@ -16,6 +16,9 @@ CACHE = ".gzkit/cache"
 # A repair rewrites this file, so that the watch does not take it for tampering.
 MENDED = f"{CACHE}/mended"
 EVIDENCE = ".gzkit/evidence/"
+# Not `.gzkit/handoffs/`, whose files gzkit checks against a schema of its own.
+HANDOFFS = ".gzkit/pipeline-handoffs/"
+OUTBOX = ".gzkit/outbox/"
 OWN_LEDGER = ".gzkit/ledger.jsonl"
 LEDGER_BESIDE_GZKIT = ".gzkit/pipeline-ledger.jsonl"
 GZKIT_MANIFEST = ".gzkit/manifest.json"

@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from gzhooks import disk
-from gzhooks.config.layout import Project
+from gzhooks.config.layout import OUTBOX, Project
 from gzhooks.delivery.outbox import journal, registration
 from gzhooks.delivery.outbox.attempts import PENDING, Delivery
 from gzhooks.delivery.outbox.model import Parcel, Stream
@@ -23,7 +23,7 @@ from gzhooks.pipeline.events import Entry
 from gzhooks.pipeline.history import History
 
 # Not in the cache: deleting this sends everything again.
-DEFAULT_STATE = ".gzkit/outbox/deliveries.jsonl"
+DEFAULT_STATE = f"{OUTBOX}deliveries.jsonl"
 
 
 class _EventFile(Struct):

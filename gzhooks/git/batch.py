@@ -37,9 +37,11 @@ class Batch:
         return self._process.stdout
 
     def close(self) -> None:
-        if self._process:
+        """End the process. Another request would start a new one."""
+        process, self._process = self._process, None
+        if process:
             with suppress(BrokenPipeError):
-                self._process.__exit__(None, None, None)
+                process.__exit__(None, None, None)
 
 
 def unreadable(what: str) -> GzError:

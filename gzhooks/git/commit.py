@@ -1,23 +1,38 @@
-"""Commits some paths and no others, through the user's own git hooks."""
+"""A commit of some paths and no others, which the user's hooks can be asked about.
+
+Not `git commit --only`, which would take the files from the disk again. The versions go
+in the index by their ids. If other work is staged, git commits from a scratch copy of
+the index without it. The real index gets the commit's files first, so it never falls
+behind `HEAD`, wherever the command is killed.
+"""
 
 import os
-from collections.abc import Callable, Hashable, Iterator
-from contextlib import ExitStack, contextmanager
-from functools import cached_property
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 from gzhooks.errors import GzError
-from gzhooks.git.objects import Objects
+from gzhooks.git.foreground import GitExit, hook_folder, run_in_foreground
+from gzhooks.git.hooks import MESSAGE_HOOKS, installed_hooks, options_to_skip
+from gzhooks.git.objects import Commit, is_merging
 from gzhooks.git.pinned import Environment
-from gzhooks.git.run import as_records, git, run_as_the_user, with_setting
-from gzhooks.git.scratch import scratch_index
-from gzhooks.git.skipping import skipping
-from gzhooks.git.versions import RAW_DIFF, Version, index_entry, parse_raw_diff
-from gzhooks.git.whereabouts import Whereabouts
-from gzhooks.git.worktree import Hidden
+from gzhooks.git.repository import Repository
+from gzhooks.git.run import as_records, git, path_text, with_setting
+from gzhooks.git.scratch import copy_index
+from gzhooks.git.trees import edited_tree
+from gzhooks.git.versions import (
+    RAW_DIFF,
+    Changes,
+    Delta,
+    Version,
+    index_entry,
+    parse_raw_diff,
+)
+from gzhooks.git.worktree import WorkTree
 from gzhooks.hints import Hint
+from gzhooks.pipeline.events import Actor
 
 _UPDATE_INDEX = ("update-index", "--add", "--remove", "--replace")
+MERGING = "git is in the middle of a merge, a cherry-pick or a revert."
 
 
 class CommitContents(NamedTuple):
@@ -25,135 +40,245 @@ class CommitContents(NamedTuple):
 
     versions: dict[bytes, Version]
     # These go in as they are on disk.
-    from_disk: list[bytes]
-    # Staging clears these flags, so they are set again.
-    hidden: Hidden
-    # A file that the commit alone has in this version: not the disk, nor the real
-    # staging area.
-    unwritten: tuple[bytes, str] | None = None
+    from_disk: tuple[bytes, ...] = ()
+    # One of `versions` that the disk gets only after the commit is made.
+    unwritten: bytes | None = None
+
+
+class Objection(NamedTuple):
+    """A hook's refusal."""
+
+    hook: str
+    # Empty if the hook wrote to the terminal itself.
+    output: str
+
+    @property
+    def is_to_message(self) -> bool:
+        return self.hook in MESSAGE_HOOKS
 
 
 class Cleared(NamedTuple):
-    """A commit's message, and the hooks that have passed that commit already."""
+    """A commit's message, and the hooks that need not run for that commit."""
 
     message: str
-    hooks: tuple[str, ...]
+    hooks: frozenset[str] = frozenset()
 
 
 class NewCommit:
+    """A commit that is yet to be made, on top of `HEAD`."""
+
     def __init__(
-        self, where: Whereabouts, objects: Objects, contents: CommitContents
+        self,
+        repository: Repository,
+        tree: WorkTree,
+        contents: CommitContents,
+        author: Actor,
     ) -> None:
-        self._where, self._objects, self._contents = where, objects, contents
-        self._parent = objects.resolve("HEAD")
-        self._base = self._parent or objects.empty_tree
+        self._repository, self._tree, self._author = repository, tree, author
+        self._where, self._objects = repository.where, repository.objects
+        self.contents = contents
+        self.parent = self._objects.resolve("HEAD")
         self._chosen = {*contents.versions, *contents.from_disk}
 
-    @cached_property
-    def identity(self) -> Hashable:
-        """The same for the same work, even once the ledger has grown."""
-        versions = frozenset(self._contents.versions.items())
-        return self._parent, versions, frozenset(self._chosen)
+    def try_content(self) -> tuple[Objection | None, list[bytes]]:
+        """Run the pre-commit hook. Gives its refusal, and the other files it staged.
 
-    def stage(self, env: Environment | None = None) -> None:
-        top = self._where.top
-        versions, from_disk, hidden, _ = self._contents
-        files = [os.fsdecode(b"./" + name) for name in from_disk]
-        entries = self._entries(versions)
-        git(top, *_UPDATE_INDEX, *files, "-z", "--index-info", stdin=entries, env=env)
-        for flag, names in hidden.items():
+        It may also change files, as formatters do.
+        """
+        with hook_folder(self._where) as scratch:
+            index = self._rehearse(scratch)
+            objection = self._run_hook("pre-commit", index)
+            return objection, list(self._others(self._read_staged(index)))
+
+    def try_message(self, message: str, hooks: Collection[str]) -> Objection | str:
+        """Run these hooks on the message. Gives it as they left it, or a refusal."""
+        # Some hooks ignore their argument, and read this file by its name.
+        path = os.path.join(self._where.git_folder, "COMMIT_EDITMSG")
+        with open(path, "w", encoding="utf-8") as file:
+            file.write(message + "\n")
+        arguments = {"prepare-commit-msg": [path, "message"], "commit-msg": [path]}
+        with hook_folder(self._where) as scratch:
+            index = self._rehearse(scratch)
+            for hook in filter(hooks.__contains__, MESSAGE_HOOKS):
+                objection = self._run_hook(hook, index, *arguments[hook])
+                if objection:
+                    return objection
+        with open(path, "rb") as edited:
+            return os.fsdecode(edited.read())
+
+    def make(self, clear: Callable[[], Cleared], hint: Hint) -> bool:
+        """Make the commit. False if there was nothing to commit.
+
+        `clear` is called only if there is, since it may run hooks. `hint` goes with
+        git's refusal.
+        """
+        if is_merging(self._objects):
+            raise GzError("COMMIT_FAILED", MERGING, hint)
+        if self.contents.versions:
+            others = self._others(self._staged())
+            self.stage()
+        else:
+            self.stage()
+            staged = self._read_staged({})
+            if self._chosen.isdisjoint(staged):
+                return False
+            others = self._others(staged)
+        ended = self._commit(clear(), others)
+        if ended.has_failed:
+            said = f":\n{ended.output}" if ended.output else "."
+            raise GzError("COMMIT_FAILED", f"git did not commit{said}", hint)
+        return True
+
+    def stage(self, index: Environment | None = None) -> None:
+        """Put the commit's files in the real index, or in this one."""
+        versions = self.contents.versions
+        files = [os.fsdecode(b"./" + name) for name in self.contents.from_disk]
+        self._update(index, versions, *files)
+        # Staging a file clears its flags.
+        for flag, names in self._tree.listing.hidden.items():
             cleared = as_records([name for name in names if versions.get(name)])
             if cleared:
                 update = ("update-index", f"--{flag}", "-z", "--stdin")
-                git(top, *update, stdin=cleared, env=env)
+                git(self._where.top, *update, stdin=cleared, env=index)
 
-    @contextmanager
-    def rehearsed(self) -> Iterator[Environment]:
-        """The environment in which git sees this commit staged, though nothing is."""
-        with scratch_index(self._where.index_file) as env:
-            self.stage(env)
-            self._unstage(self._others(self._staged(env)), env)
-            yield env
+    def pretend(self) -> tuple[Commit, Changes]:
+        """The commit as it would be, which `objects` can read, and what it changes."""
+        objects, versions = self._objects, dict(self.contents.versions)
+        for name in self.contents.from_disk:
+            versions[name] = self._pretend_file(name)
+        before = objects.tree_of(self.parent)
+        changes = {}
+        for name, version in versions.items():
+            delta = Delta(objects.version(before, path_text(name)), version)
+            if delta.before != delta.after:
+                changes[path_text(name)] = delta
+        tree = edited_tree(objects, before, versions)
+        author = tuple(filter(None, (self._author.name, self._author.email)))
+        parents = (self.parent,) if self.parent else ()
+        return Commit(tree, parents, author=author), changes
 
-    def make(self, message: Callable[[], Cleared], hint: Hint) -> bool:
-        """Whether there was anything to commit. `hint` goes with git's refusal.
-
-        `message` is called only if there is, since choosing one may run hooks.
-        Not `git commit --only`, which would take the files from the disk again.
-        """
-        self.stage()
-        staged = self._staged({})
-        unwritten = self._contents.unwritten
-        if self._chosen.isdisjoint(staged) and not unwritten:
+    def is_made(self) -> bool:
+        """Whether `HEAD` is this commit, with no file added or changed by a hook."""
+        objects, head = self._objects, self._objects.resolve("HEAD")
+        if head is None or head == self.parent:
             return False
-        require_no_merge(self._objects, hint)
-        others, cleared = self._others(staged), message()
-        with ExitStack() as stack:
+        tree = objects.tree_of(head)
+        versions = dict(self.contents.versions)
+        for name in self.contents.from_disk:
+            versions[name] = objects.version(tree, path_text(name))
+        return tree == edited_tree(objects, objects.tree_of(self.parent), versions)
+
+    def undo(self) -> None:
+        """Move `HEAD` back to the parent. The files and the index stay."""
+        made = str(self._objects.resolve("HEAD"))
+        move = ("HEAD", self.parent, made) if self.parent else ("-d", "HEAD", made)
+        git(self._where.top, "update-ref", "-m", "gzhooks: not as attested", *move)
+
+    def _commit(self, cleared: Cleared, others: dict[bytes, Version]) -> GitExit:
+        installed = installed_hooks(self._repository)
+        will_run = installed - cleared.hooks
+        unwritten = self.contents.unwritten if will_run else None
+        with hook_folder(self._where) as scratch:
             env: Environment = {}
             if others or unwritten:
-                env = stack.enter_context(scratch_index(self._where.index_file))
-                self._unstage(others, env)
+                env = copy_index(self._where.index_file, scratch)
+            if others:
+                self._update(env, others)
             if unwritten:
-                # In a sparse checkout, git would otherwise clear that file's flag.
-                env |= with_setting("sparse.expectFilesOutsideOfPatterns", "true")
-                self._stage_unwritten(*unwritten, env)
+                env |= self._hide_from_hooks(unwritten, env)
+            skipped = installed & cleared.hooks
+            skips = options_to_skip(self._repository, skipped, scratch)
             # By their settings, git could find a submodule's move to be no change, or
             # take the subject for a comment.
             options = ("--quiet", "--allow-empty", "--cleanup=whitespace")
-            skips = stack.enter_context(skipping(self._where, cleared.hooks))
-            command = (*skips, "commit", *options, "-m", cleared.message)
-            done = run_as_the_user(self._where.top, *command, env=env)
-        if done.returncode:
-            said = done.stdout.decode(errors="replace").strip()
-            raise GzError("COMMIT_FAILED", f"git did not commit:\n{said}", hint)
-        return True
+            return run_in_foreground(
+                self._where.top,
+                *(*skips, "commit", *options, "-m", cleared.message),
+                env=env,
+                other_work=self._other_work() if will_run else [],
+            )
 
-    def others_staged(self, env: Environment) -> list[bytes]:
-        """What has been staged there besides this commit's contents."""
-        return list(self._others(self._staged(env)))
+    def _hide_from_hooks(self, name: bytes, index: Environment) -> Environment:
+        """Flag the file, so that no hook runner checks its staged version out.
 
-    def undo(self, made: str) -> None:
-        """Move HEAD back from that commit. The files and the staging area stay."""
-        move = ("HEAD", self._parent, made) if self._parent else ("-d", "HEAD", made)
-        git(self._where.top, "update-ref", "-m", "gzhooks: not as attested", *move)
+        Gives the variables that keep git from clearing that flag in a sparse checkout.
+        """
+        env = with_setting("sparse.expectFilesOutsideOfPatterns", "true")
+        flag = ("--skip-worktree", os.fsdecode(b"./" + name))
+        git(self._where.top, "update-index", *flag, env=index | env)
+        return env
 
-    def _stage_unwritten(self, name: bytes, version: str, env: Environment) -> None:
-        """Hook runners check out what is staged, unless it is flagged like this."""
-        path = os.fsdecode(name)
-        entry = ("--cacheinfo", ",".join([*version.split(), path]))
-        flag = ("--skip-worktree", f"./{path}")
-        git(self._where.top, "update-index", "--add", *entry, *flag, env=env)
+    def _rehearse(self, scratch: str) -> Environment:
+        """A scratch index in which this commit is staged, and nothing else."""
+        others = self._others(self._staged())
+        index = copy_index(self._where.index_file, scratch)
+        self.stage(index)
+        if others:
+            self._update(index, others)
+        return index
 
-    def _staged(self, env: Environment) -> dict[bytes, Version]:
-        """Each staged path, with its version in HEAD."""
-        compare = ("diff-index", "--cached", *RAW_DIFF, self._base, "--")
-        deltas = parse_raw_diff(git(self._where.top, *compare, env=env))
+    def _run_hook(
+        self, hook: str, index: Environment, *arguments: str
+    ) -> Objection | None:
+        # `git commit` gives its hooks these.
+        env = index | {"GIT_EDITOR": ":"}
+        if self._author.name:
+            env["GIT_AUTHOR_NAME"] = self._author.name
+        if self._author.email:
+            env["GIT_AUTHOR_EMAIL"] = self._author.email
+        ended = run_in_foreground(
+            self._where.top,
+            *("hook", "run", "--ignore-missing", hook, "--", *arguments),
+            env=env,
+            other_work=self._other_work(),
+        )
+        return Objection(hook, ended.output) if ended.has_failed else None
+
+    def _other_work(self) -> list[bytes]:
+        """The changed files that git tracks, and that this commit leaves out."""
+        return [
+            entry.name
+            for entry in self._tree.dirty.values()
+            if (entry.in_head or entry.staged) and entry.name not in self._chosen
+        ]
+
+    def _staged(self) -> dict[bytes, Version]:
+        """Each path that is staged in the real index, with its version in `HEAD`."""
+        tree = self._tree
+        if tree.head != self.parent or not tree.is_index_as_read():
+            return self._read_staged({})
+        entries = tree.dirty.values()
+        return {entry.name: entry.in_head for entry in entries if entry.is_staged}
+
+    def _read_staged(self, index: Environment) -> dict[bytes, Version]:
+        base = self.parent or self._objects.empty_tree
+        compare = ("diff-index", "--cached", *RAW_DIFF, base, "--")
+        deltas = parse_raw_diff(git(self._where.top, *compare, env=index))
         return {name: delta.before for name, delta in deltas.items()}
 
     def _others(self, staged: dict[bytes, Version]) -> dict[bytes, Version]:
         return {name: staged[name] for name in staged if name not in self._chosen}
 
-    def _unstage(self, in_head: dict[bytes, Version], env: Environment) -> None:
-        if in_head:
-            update = (*_UPDATE_INDEX, "-z", "--index-info")
-            git(self._where.top, *update, stdin=self._entries(in_head), env=env)
-
-    def _entries(self, versions: dict[bytes, Version]) -> bytes:
+    def _update(
+        self, index: Environment | None, versions: dict[bytes, Version], *files: str
+    ) -> None:
         # Deletions come first, since a new file may take the place of a folder.
         names = sorted(versions, key=lambda name: (bool(versions[name]), name))
-        return b"".join(
-            index_entry(name, versions[name], len(self._base)) for name in names
-        )
+        length = self._objects.id_length
+        entries = b"".join(index_entry(name, versions[name], length) for name in names)
+        update = (*_UPDATE_INDEX, *files, "-z", "--index-info")
+        git(self._where.top, *update, stdin=entries, env=index)
+
+    def _pretend_file(self, name: bytes) -> Version:
+        path = os.path.join(os.fsencode(self._where.top), name)
+        if os.path.islink(path):
+            return f"120000 {self._objects.pretend('blob', os.readlink(path))}"
+        if not os.path.exists(path):
+            return None
+        with open(path, "rb") as file:
+            return f"100644 {self._objects.pretend('blob', file.read())}"
 
 
-def restage(where: Whereabouts, name: bytes) -> None:
-    """Bring the real staging area up to date, after a commit from a scratch one."""
-    refresh = ("-q", "--unmerged", "--ignore-missing", "--refresh")
-    git(where.top, "update-index", "--add", os.fsdecode(b"./" + name), *refresh)
-
-
-def require_no_merge(objects: Objects, hint: Hint) -> None:
-    """A commit of ours would conclude it, with only some of its files."""
-    if any(map(objects.resolve, ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD"))):
-        message = "git is in the middle of a merge, a cherry-pick or a revert."
-        raise GzError("COMMIT_FAILED", message, hint)
+def stage_from_disk(repository: Repository, name: bytes) -> None:
+    path = os.fsdecode(b"./" + name)
+    git(repository.where.top, "update-index", "--add", path)

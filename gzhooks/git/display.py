@@ -6,13 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TextIO
 
-from gzhooks.git.objects import Objects
 from gzhooks.git.patches import is_text
 from gzhooks.git.pinned import Environment
+from gzhooks.git.repository import Repository
 from gzhooks.git.run import git, run_at_the_terminal
 from gzhooks.git.scratch import scratch_index
 from gzhooks.git.versions import Changes, Version, index_entry
-from gzhooks.git.whereabouts import Whereabouts
 
 # No setting may put something else in the place of a file's own lines.
 _WHOLE = ("--no-ext-diff", "--no-textconv", "--no-relative", "--ignore-submodules=none")
@@ -20,10 +19,12 @@ _PLAIN = ("--no-color", "--src-prefix=a/", "--dst-prefix=b/", "--submodule=short
 
 
 class PatchDisplay:
-    def __init__(self, where: Whereabouts, objects: Objects, changes: Changes) -> None:
+    def __init__(self, repository: Repository, changes: Changes) -> None:
         """`changes` has paths from the project's root; the patch, from the top."""
-        self._where, self._objects = where, objects
-        self._is_all_text = all(is_text(objects, each) for each in changes.values())
+        self._where, self._objects = repository.where, repository.objects
+        self._is_all_text = all(
+            is_text(self._objects, each) for each in changes.values()
+        )
         self._old = self._tree({path: each.before for path, each in changes.items()})
         self._new = self._tree({path: each.after for path, each in changes.items()})
 

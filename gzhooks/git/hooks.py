@@ -1,119 +1,110 @@
-"""Asks the repository's own hooks about a commit, before it is made.
+"""The hooks that `git commit` would run: which there are, and how to leave some out.
 
-A hook that has passed a commit is not run again when that commit is made. So each runs
-once, as it would under `git commit`.
+`gz done` asks them about a commit before it asks the human. One that has passed is then
+left out of the real commit, so each runs once, as it would under `git commit`.
+`--no-verify` would not do for that: it cannot choose, and never leaves out
+prepare-commit-msg.
 """
 
 import os
 import re
-from collections.abc import Hashable
-from functools import cached_property
-from typing import NamedTuple
+import shlex
+from collections.abc import Collection
+from zlib import crc32
 
-from gzhooks.git.commit import Cleared, NewCommit
-from gzhooks.git.pinned import Environment
-from gzhooks.git.run import run_as_the_user, try_git
-from gzhooks.git.whereabouts import Whereabouts
-from gzhooks.pipeline.events import Actor
-from gzhooks.text import without_colours
+from gzhooks import disk
+from gzhooks.git.repository import Repository
+from gzhooks.git.run import try_git
 
-_MESSAGE_HOOKS = ("prepare-commit-msg", "commit-msg")
-
-
-class Objection(NamedTuple):
-    hook: str
-    output: str
-
-    @property
-    def is_to_message(self) -> bool:
-        return self.hook in _MESSAGE_HOOKS
-
-
-class ContentTrial(NamedTuple):
-    objection: Objection | None = None
-    # The other files that the hook staged, from the top of the repository.
-    staged: tuple[bytes, ...] = ()
+MESSAGE_HOOKS = ("prepare-commit-msg", "commit-msg")
+CHECKING_HOOKS = ("pre-commit", *MESSAGE_HOOKS)
+_COMMIT_HOOKS = (
+    *CHECKING_HOOKS,
+    "post-commit",
+    "reference-transaction",
+    "post-index-change",
+    "pre-auto-gc",
+)
+# git has its own settings for hooks from version 2.54 on.
+_EVENT_KEY = re.compile(r"hook\.(.+)\.event")
+_CHECKSUM_LINE = (
+    b"# Nothing but gzhooks runs here, while the file's checksum is %08x.\n"
+)
 
 
-class CommitHooks:
-    """A hook that is not installed costs no process."""
+def installed_hooks(repository: Repository) -> set[str]:
+    """The names of the hooks that a commit would run. This starts no process."""
+    folder = repository.where.hooks
+    files = {
+        hook for hook in _COMMIT_HOOKS if os.access(os.path.join(folder, hook), os.X_OK)
+    }
+    return files | _events_in_settings(repository)
 
-    def __init__(
-        self, where: Whereabouts, settings: dict[str, str], author: Actor
-    ) -> None:
-        self._where, self._settings = where, settings
-        # `git commit` gives its hooks these.
-        self._env = {"GIT_EDITOR": ":"}
-        if author.name:
-            self._env["GIT_AUTHOR_NAME"] = author.name
-        if author.email:
-            self._env["GIT_AUTHOR_EMAIL"] = author.email
-        self._passed_content: Hashable = None
-        # For each commit and message that passed, the message as the hooks left it.
-        self._passed_messages: dict[tuple[Hashable, str], str] = {}
 
-    @property
-    def check_content(self) -> bool:
-        return self._has("pre-commit")
+def own_hooks(repository: Repository) -> set[str]:
+    """The hooks at which nothing runs but our own file, just as `gz init` wrote it."""
+    candidates = set(CHECKING_HOOKS) - _events_in_settings(repository)
+    folder = repository.where.hooks
+    return {hook for hook in candidates if _has_checksum(disk.read_file(folder, hook))}
 
-    def try_content(self, commit: NewCommit) -> ContentTrial:
-        """The hook may also change files, as formatters do."""
-        with commit.rehearsed() as env:
-            objection = self._run("pre-commit", env)
-            staged = tuple(commit.others_staged(env))
-        # What a hook stages here is lost, so such a hook must run again.
-        has_passed = self._can_run and not (objection or staged)
-        self._passed_content = commit.identity if has_passed else None
-        return ContentTrial(objection, staged)
 
-    def objection_to_message(self, commit: NewCommit, message: str) -> Objection | None:
-        key = (commit.identity, message)
-        if key in self._passed_messages:
-            return None
-        if not (any(map(self._has, _MESSAGE_HOOKS)) and self._can_run):
-            return None
-        # Some hooks ignore their argument, and read this file by its name.
-        path = os.path.join(self._where.git_folder, "COMMIT_EDITMSG")
-        with open(path, "w", encoding="utf-8") as file:
-            file.write(message + "\n")
-        with commit.rehearsed() as env:
-            objection = self._run("prepare-commit-msg", env, path, "message")
-            objection = objection or self._run("commit-msg", env, path)
-        if objection is None:
-            with open(path, "rb") as edited:
-                self._passed_messages[key] = os.fsdecode(edited.read())
-        return objection
+def with_checksum(script: bytes) -> bytes:
+    """Our script, with a second line by which `own_hooks` knows it to be unedited."""
+    shebang, rest = script.split(b"\n", 1)
+    return shebang + b"\n" + _CHECKSUM_LINE % crc32(script) + rest
 
-    def cleared(self, commit: NewCommit, message: str) -> Cleared:
-        hooks: tuple[str, ...] = ()
-        if self._passed_content == commit.identity:
-            hooks = ("pre-commit",)
-        edited = self._passed_messages.get((commit.identity, message))
-        if edited is None:
-            return Cleared(message, hooks)
-        return Cleared(edited, hooks + _MESSAGE_HOOKS)
 
-    @cached_property
-    def _can_run(self) -> bool:
-        return can_run_hooks(self._where.top)
-
-    def _has(self, hook: str) -> bool:
-        if os.access(os.path.join(self._where.hooks, hook), os.X_OK):
-            return True
-        # Newer versions of git also take hooks from their config.
-        return any(re.fullmatch(r"hook\..+\.event", key) for key in self._settings)
-
-    def _run(self, hook: str, index: Environment, *arguments: str) -> Objection | None:
-        if not (self._has(hook) and self._can_run):
-            return None
-        top, command = self._where.top, ("hook", "run", "--ignore-missing", hook)
-        done = run_as_the_user(top, *command, "--", *arguments, env=self._env | index)
-        if done.returncode == 0:
-            return None
-        output = done.stdout.decode(errors="replace")
-        return Objection(hook, without_colours(output).strip())
+def _has_checksum(script: bytes | None) -> bool:
+    lines = (script or b"").split(b"\n", 2)
+    return len(lines) == 3 and script == with_checksum(lines[0] + b"\n" + lines[2])
 
 
 def can_run_hooks(top: str) -> bool:
-    """Before git 2.36, only a real commit can."""
+    """Whether git has `git hook run`. Before 2.36, only a real commit runs them."""
     return b"hook" in (try_git(top, "--list-cmds=builtins") or b"").split()
+
+
+def options_to_skip(
+    repository: Repository, skipped: Collection[str], scratch: str
+) -> list[str]:
+    """git's options for leaving these hooks out, and running the others as usual.
+
+    They name a folder in `scratch`, whose files forward to those others.
+    """
+    if not skipped:
+        return []
+    folder = os.path.join(scratch, "hooks")
+    os.mkdir(folder)
+    for hook in set(_COMMIT_HOOKS).difference(skipped):
+        _forward(os.path.join(repository.where.hooks, hook), os.path.join(folder, hook))
+    options = ["-c", f"core.hooksPath={folder}"]
+    for name, events in sorted(_hooks_in_settings(repository).items()):
+        if events.issubset(skipped):
+            options += ["-c", f"hook.{name}.enabled=false"]
+    return options
+
+
+def _forward(real: str, stand_in: str) -> None:
+    if not os.access(real, os.X_OK):
+        return
+    # The hook gets its own name, and none of the options that were meant for git.
+    inherited = shlex.quote(os.environ.get("GIT_CONFIG_PARAMETERS", ""))
+    command = f'GIT_CONFIG_PARAMETERS={inherited} exec {shlex.quote(real)} "$@"'
+    with open(stand_in, "wb") as file:
+        file.write(os.fsencode(f"#!/bin/sh\n{command}\n"))
+    os.chmod(stand_in, 0o755)
+
+
+def _hooks_in_settings(repository: Repository) -> dict[str, set[str]]:
+    """By its name, the events of each hook in git's config."""
+    events: dict[str, set[str]] = {}
+    for key, event in repository.all_settings:
+        named = _EVENT_KEY.fullmatch(key)
+        if named:
+            events.setdefault(named[1], set()).add(event)
+    return events
+
+
+def _events_in_settings(repository: Repository) -> set[str]:
+    events = _hooks_in_settings(repository).values()
+    return set(_COMMIT_HOOKS) & set().union(*events)

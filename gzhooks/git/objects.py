@@ -3,8 +3,9 @@
 `git cat-file` hands over commits, trees and blobs, and `git diff-tree` compares trees.
 """
 
+import hashlib
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import closing
 from functools import cached_property, lru_cache
 from typing import IO, NamedTuple
@@ -14,6 +15,7 @@ from gzhooks.git.batch import END_OF_ANSWER, Batch, unreadable
 from gzhooks.git.pinned import Environment
 from gzhooks.git.run import git, is_shallow, path_text, start_git
 from gzhooks.git.versions import (
+    FOLDER_MODE,
     RAW_DIFF,
     Changes,
     Version,
@@ -25,6 +27,8 @@ from gzhooks.hints import Hint, NextCommand
 from gzhooks.text import one_line
 
 _DIFF_TREES = ("diff-tree", "--stdin", "-r", *RAW_DIFF)
+# For so few comparisons, another process costs more than it saves.
+_FEW_PAIRS = 16
 # Two trees to compare. None is the empty tree.
 TreePair = tuple[str | None, str | None]
 
@@ -43,8 +47,13 @@ class Commit(NamedTuple):
 class Objects:
     """`folder` is the top of the work tree, or a bare repository."""
 
-    def __init__(self, folder: str, env: Environment | None = None) -> None:
+    def __init__(
+        self, folder: str, env: Environment | None = None, hash_name: str | None = None
+    ) -> None:
+        """`hash_name` is the repository's object format, if the caller knows it."""
         self.folder, self.env = folder, env or {}
+        self._hash_name = hash_name
+        self._pretended: dict[str, bytes] = {}
         self._reader = Batch(folder, "cat-file", "--batch", env=self.env)
         self._differ = Batch(folder, *_DIFF_TREES, env=self.env)
         # Neighbouring commits share nearly everything.
@@ -77,7 +86,7 @@ class Objects:
 
     def version(self, tree: str | None, path: str) -> Version:
         """What is at the path. A folder's path ends in a slash, or is empty."""
-        found = tree and f"040000 {tree}"
+        found = tree and f"{FOLDER_MODE} {tree}"
         for name in re.findall(r"[^/]+/?", path):
             found = self.names(blob_of(found)).get(name)
         return found
@@ -86,10 +95,13 @@ class Objects:
         """The id of what is at the path."""
         return blob_of(self.version(tree, path))
 
-    def changes_of_each(self, pairs: Iterable[TreePair]) -> Iterator[Changes]:
+    def changes_of_each(self, pairs: list[TreePair]) -> Iterator[Changes]:
         """`changes` for a whole history. git works ahead while the caller is busy."""
         import tempfile
 
+        if len(pairs) <= _FEW_PAIRS:
+            yield from (self.changes(*pair) for pair in pairs)
+            return
         requests = [self._diff_request(*pair) for pair in pairs]
         with tempfile.TemporaryFile() as file:
             file.writelines(requests)
@@ -100,12 +112,47 @@ class Objects:
                     yield _read_changes(diff.stdout)
 
     @cached_property
+    def hash_name(self) -> str:
+        if self._hash_name:
+            return self._hash_name
+        return git(self.folder, "rev-parse", "--show-object-format").decode().strip()
+
+    @property
+    def id_length(self) -> int:
+        return len(self.empty_tree)
+
+    @cached_property
     def empty_tree(self) -> str:
-        return git(self.folder, "hash-object", "-t", "tree", "--stdin").decode().strip()
+        return object_id(self.hash_name, "tree", b"")
+
+    def pretend(self, kind: str, data: bytes) -> str:
+        """Make an object readable here without storing it. Gives its id.
+
+        git itself does not have it, so `changes` cannot compare it.
+        """
+        oid = object_id(self.hash_name, kind, data)
+        self._pretended[oid] = data
+        return oid
+
+    def entries(self, tree: str | None) -> dict[bytes, str]:
+        """The version of each entry, by its name. A folder's name ends in a slash."""
+        if tree is None:
+            return {}
+        # Each entry is a mode, a space, a name, a NUL and a binary id.
+        entry = rb"(\d+) ([^\0]+)\0(.{%d})" % (len(tree) // 2)
+        entries = {}
+        for digits, name, oid in re.findall(entry, self._require(tree), re.DOTALL):
+            mode = _canonical_mode(digits)
+            ending = b"/" if mode == FOLDER_MODE else b""
+            entries[name + ending] = f"{mode} {oid.hex()}"
+        return entries
 
     def _changes(self, old: str | None, new: str | None) -> Changes:
         if old == new:
             return {}
+        for tree in self._pretended.keys() & {old, new}:
+            if tree and not self.has(tree):
+                raise unreadable("a tree that is not stored")
         return _read_changes(self._differ.ask(self._diff_request(old, new)))
 
     def _diff_request(self, old: str | None, new: str | None) -> bytes:
@@ -126,19 +173,13 @@ class Objects:
         )
 
     def _names(self, tree: str | None) -> dict[str, str]:
-        """The version of each entry. A folder's name ends in a slash."""
-        if tree is None:
-            return {}
-        # Each entry is a mode, a space, a name, a NUL and a binary id.
-        entry = rb"(\d+) ([^\0]+)\0(.{%d})" % (len(tree) // 2)
-        names = {}
-        for digits, name, oid in re.findall(entry, self._require(tree), re.DOTALL):
-            mode = _canonical_mode(digits)
-            ending = "/" if mode == "040000" else ""
-            names[path_text(name) + ending] = f"{mode} {oid.hex()}"
-        return names
+        """`entries`, with the names as text."""
+        entries = self.entries(tree).items()
+        return {path_text(name): version for name, version in entries}
 
     def _require(self, oid: str) -> bytes:
+        if oid in self._pretended:
+            return self._pretended[oid]
         found, data = self._read(oid)
         if found is None:
             raise history_missing(oid)
@@ -155,6 +196,15 @@ class Objects:
                 if answer.read(1):
                     return oid.decode(), data
         raise unreadable(name)
+
+
+def object_id(hash_name: str, kind: str, data: bytes) -> str:
+    return hashlib.new(hash_name, with_header(kind, data)).hexdigest()
+
+
+def with_header(kind: str, data: bytes) -> bytes:
+    """An object as git hashes and stores it."""
+    return b"%s %d\0%s" % (kind.encode(), len(data), data)
 
 
 def _canonical_mode(digits: bytes) -> str:
@@ -176,8 +226,15 @@ def _read_changes(answer: IO[bytes]) -> Changes:
     raise unreadable("a tree")
 
 
-def open_objects(folder: str, env: Environment | None = None) -> closing[Objects]:
-    return closing(Objects(folder, env))
+def open_objects(
+    folder: str, env: Environment | None = None, hash_name: str | None = None
+) -> closing[Objects]:
+    return closing(Objects(folder, env, hash_name))
+
+
+def is_merging(objects: Objects) -> bool:
+    """Whether a commit would conclude a merge, a cherry-pick or a revert."""
+    return any(map(objects.resolve, ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")))
 
 
 def unknown_commit(root: str, name: str) -> GzError:

@@ -8,11 +8,15 @@ git diffs only trees in bulk. So the versions go in two flat trees, named by num
 """
 
 import hashlib
+import os
+import zlib
 from typing import NamedTuple
 
+from gzhooks import disk
 from gzhooks.git.batch import END_OF_ANSWER, Batch, unreadable
-from gzhooks.git.objects import Objects
+from gzhooks.git.objects import Objects, object_id, with_header
 from gzhooks.git.pinned import Environment
+from gzhooks.git.trees import encode_tree
 from gzhooks.git.versions import FILE_MODES, Delta, Version, blob_of, mode_of
 
 # Each of these overrules a setting or an attribute.
@@ -57,13 +61,11 @@ class _Patch:
 class PatchHasher:
     def __init__(self, objects: Objects, scratch: Environment) -> None:
         self._objects = objects
-        make = ("mktree", "--batch", "--missing")
-        self._maker = Batch(objects.folder, *make, env=scratch)
+        self._store = scratch["GIT_OBJECT_DIRECTORY"]
         diff = ("diff-tree", "--stdin", *_PLAIN_PATCH)
         self._differ = Batch(objects.folder, *diff, env=scratch)
 
     def close(self) -> None:
-        self._maker.close()
         self._differ.close()
 
     def summaries(self, deltas: list[Delta]) -> list[PatchSummary]:
@@ -98,16 +100,17 @@ class PatchHasher:
         raise unreadable("a file's content")
 
     def _flat_tree(self, versions: dict[int, Version]) -> bytes:
-        entries = [
-            f"100644 blob {blob_of(version)}\t{number}\n"
+        """Write a tree of these blobs to the scratch store, and give its id."""
+        entries = {
+            b"%d" % number: f"100644 {blob_of(version)}"
             for number, version in versions.items()
             if version
-        ]
-        answer = self._maker.ask("".join([*entries, "\n"]).encode())
-        tree = answer.readline().strip()
-        if not tree:
-            raise unreadable("a file's content")
-        return tree
+        }
+        data = encode_tree(entries)
+        oid = object_id(self._objects.hash_name, "tree", data)
+        path = os.path.join(self._store, oid[:2], oid[2:])
+        disk.replace(path, zlib.compress(with_header("tree", data)), durable=False)
+        return oid.encode()
 
 
 def is_text(objects: Objects, delta: Delta) -> bool:

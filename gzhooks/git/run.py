@@ -17,22 +17,29 @@ def run_git(
     root: str, *arguments: str, stdin: bytes = b"", env: Environment | None = None
 ) -> subprocess.CompletedProcess[bytes]:
     with _needing_git():
-        return subprocess.run(
+        process = subprocess.Popen(
             ["git", *PINNED, *arguments],
             cwd=root,
-            input=stdin,
-            capture_output=True,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
             env=pinned_environment(env),
         )
+    with process:
+        try:
+            output = process.communicate(stdin)
+        except KeyboardInterrupt:
+            # `subprocess.run` would kill git, which would then leave its locks behind.
+            process.terminate()
+            process.wait()
+            raise
+    return subprocess.CompletedProcess(process.args, process.returncode, *output)
 
 
 def run_as_the_user(
     root: str, *arguments: str, env: Environment
 ) -> subprocess.CompletedProcess[bytes]:
-    """For a command that starts the user's hooks, which expect the user's settings.
-
-    Both its outputs are given as `stdout`.
-    """
+    """Run git under the user's own settings. Both its outputs are given as `stdout`."""
     import tempfile
 
     # A pipe would stay open for as long as a hook's background job lives.

@@ -13,10 +13,15 @@ from gzhooks.git.pinned import Environment
 def scratch_index(index: str | None) -> Iterator[Environment]:
     """The environment in which git works on a copy of this index, or on a new one."""
     with tempfile.TemporaryDirectory() as folder:
-        copy = os.path.join(folder, "index")
-        if index and os.path.exists(index):
-            shutil.copy2(index, copy)  # git needs its mtime to spot same-tick edits.
-        yield {"GIT_INDEX_FILE": copy}
+        yield copy_index(index, folder)
+
+
+def copy_index(index: str | None, folder: str) -> Environment:
+    """The same, in a folder that the caller removes."""
+    copy = os.path.join(folder, "index")
+    if index and os.path.exists(index):
+        shutil.copy2(index, copy)  # git needs its mtime to spot same-tick edits.
+    return {"GIT_INDEX_FILE": copy}
 
 
 @contextmanager

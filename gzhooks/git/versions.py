@@ -11,7 +11,8 @@ Selector = Callable[[str], bool]
 
 FILE_MODES = ("100644", "100755")
 SUBMODULE_MODE = "160000"
-# The remaining one is a symbolic link's.
+FOLDER_MODE = "040000"
+# Every mode of a file. The last is a symbolic link's.
 MODES = (*FILE_MODES, SUBMODULE_MODE, "120000")
 
 

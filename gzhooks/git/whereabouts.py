@@ -1,6 +1,7 @@
 """Where a project lies in its work tree, and where git keeps that work tree's data."""
 
 import os
+import posixpath
 from typing import NamedTuple
 
 from gzhooks.git.run import git, path_text
@@ -14,14 +15,28 @@ class Whereabouts(NamedTuple):
     top: str
     # The project's folder from the top. It is empty, or ends in a slash.
     prefix: bytes
+    # `sha1` or `sha256`.
+    hash_name: str
     index_file: str
     store: str
     git_folder: str
+    # The git folder that all worktrees share.
+    common_folder: str
     hooks: str
 
     @property
     def folder(self) -> str:
         return path_text(self.prefix)
+
+    def name_of(self, path: str) -> bytes:
+        """git's name, from the top, for a path from the project's root."""
+        return posixpath.normpath(self.prefix + os.fsencode(path))
+
+    def path_of(self, name: bytes) -> str:
+        """The reverse of `name_of`. A path outside the project starts with `../`."""
+        if name.startswith(self.prefix):
+            return path_text(name.removeprefix(self.prefix))
+        return "../" * self.prefix.count(b"/") + path_text(name)
 
 
 def find_whereabouts(root: str) -> Whereabouts:
@@ -30,11 +45,13 @@ def find_whereabouts(root: str) -> Whereabouts:
         "rev-parse",
         *("--show-toplevel", _SEPARATOR),
         *("--show-prefix", _SEPARATOR),
+        *("--show-object-format", _SEPARATOR),
         *("--git-path", "index", _SEPARATOR),
         *("--git-path", "objects", _SEPARATOR),
-        *("--git-dir", _SEPARATOR),
+        *("--absolute-git-dir", _SEPARATOR),
+        *("--git-common-dir", _SEPARATOR),
         *("--git-path", "hooks", _SEPARATOR),
     )
-    top, prefix, *paths, _ = os.fsdecode(output).split(f"\n{_SEPARATOR}\n")
+    top, prefix, hash_name, *paths, _ = os.fsdecode(output).split(f"\n{_SEPARATOR}\n")
     absolute = (os.path.join(root, path) for path in paths)
-    return Whereabouts(top, os.fsencode(prefix), *absolute)
+    return Whereabouts(top, os.fsencode(prefix), hash_name, *absolute)

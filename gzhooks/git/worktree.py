@@ -1,162 +1,250 @@
-"""What the work tree holds, as `git add` would store it, and how it differs from HEAD.
+"""What the work tree holds at one moment, as `git add` would store it.
 
-The staging area gives the version of every file that has not changed. `git status`
-names the rest, and those that the caller selects are added to a scratch staging area of
-their own. The real one is never written.
+The index gives the version of every file that has not changed. `git status` names the
+rest, and those are hashed by adding them to a scratch index. The real index is never
+written.
 """
 
 import os
 import re
+import stat
+import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from typing import NamedTuple
 
 from gzhooks.git.pinned import Environment
 from gzhooks.git.run import as_records, git, path_text, records
 from gzhooks.git.scratch import scratch_index
 from gzhooks.git.status import Dirty, StatusReport, read_status
-from gzhooks.git.versions import Changes, Delta, Selector
+from gzhooks.git.versions import Changes, Delta, Selector, Version
 from gzhooks.git.whereabouts import Whereabouts
 
 # By the `git update-index` flag that hides them, the files that git would overlook.
 Hidden = dict[str, list[bytes]]
+# A file's inode, size and change time, or None if it is not there.
+FileStamp = tuple[int, int, int] | None
 
 # In a listing, the tag and the path of each file that has such a flag.
 _FLAGGED = re.compile(rb"\0([hsS]) [^\t]+\t([^\0]+)")
+_ADD = ("update-index", "--add", "--remove", "--replace")
+# So many entries fit on a command line, whatever their paths.
+_MOST_ARGUMENTS = 25
+_SECOND_NS = 1_000_000_000
+_KERNEL_TICK_NS = 20_000_000
+
+
+class IndexListing(NamedTuple):
+    """The entries of git's index."""
+
+    # git writes its index as a new file each time, so any change shows in this.
+    stamp: FileStamp
+    # Each record is a NUL, a tag, a version, a stage, a tab and the path.
+    records: bytes
+    hidden: Hidden
+
+
+class _Hashed(NamedTuple):
+    """What a file's version was worked out from. While that is the same, so is it."""
+
+    stamp: FileStamp
+    staged: Version
+    is_stored: bool
 
 
 class WorkTree(NamedTuple):
     """Paths are from the project's root. One outside the project starts with `../`."""
 
+    where: Whereabouts
     head: str | None
     branch: str | None
-    # The version of each selected file.
-    files: dict[str, str]
-    # The selected files that differ from HEAD.
-    uncommitted: Changes
-    # All that `git status` names, selected or not.
+    # All that `git status` names.
     dirty: dict[str, Dirty]
-    hidden: Hidden
+    # The version on disk of each of those that the reader asked for.
+    on_disk: dict[str, Version]
+    listing: IndexListing
+    hashed: dict[str, _Hashed]
 
-
-class WorkTreeReader:
-    """Reads one selection of files, as often as they may have changed."""
-
-    def __init__(
-        self, where: Whereabouts, selects: Selector, store: Environment | None
-    ) -> None:
-        """New blobs go to `store`, which is empty for the repository's own.
-
-        With None, they are hashed but not stored.
-        """
-        self._where, self._selects, self._store = where, selects, store
-        # What the staging area held when it was last listed.
-        self._index_stamp: tuple[int, int, int] | None = None
-        self._staged: dict[str, str] = {}
-        self._hidden: Hidden = {}
-
-    def read(self) -> WorkTree:
-        listing = self._list_if_changed()
-        # In a large repository, these two steps take most of the time.
-        with ThreadPoolExecutor(1) as background:
-            status = background.submit(read_status, self._where.top)
-            if listing is not None:
-                self._take_in(listing)
-        overlooked = self._overlooked()
-        report = self._status_with(overlooked) if overlooked else status.result()
-
-        dirty = {self._from_root(entry.name): entry for entry in report.dirty}
-        chosen = {
-            path: dirty[path] for path in dirty if self._is_chosen(path, dirty[path])
+    def uncommitted(self, selects: Selector) -> Changes:
+        """The project's selected files that differ from `HEAD`."""
+        return {
+            path: Delta(self.dirty[path].in_head, version)
+            for path, version in self.on_disk.items()
+            if version != self.dirty[path].in_head
+            and not path.startswith("../")
+            and selects(path)
         }
-        present = (entry for entry in chosen.values() if entry.status != "deleted")
-        on_disk = self._add([entry for entry in present if not entry.is_as_staged])
-        files, uncommitted = dict(self._staged), {}
-        for path, entry in chosen.items():
-            version = entry.staged if entry.is_as_staged else on_disk.get(entry.name)
+
+    def files(self, selects: Selector) -> dict[str, str]:
+        """The version of each of the project's selected files, changed or not."""
+        inside = rf"\0. (\S+ \S+) .\t{re.escape(self.where.folder)}([^\0]+)"
+        entries = re.findall(inside, path_text(self.listing.records))
+        files = {path: version for version, path in entries if selects(path)}
+        for path, version in self.on_disk.items():
             files.pop(path, None)
-            if version:
+            if version and not path.startswith("../") and selects(path):
                 files[path] = version
-            if version != entry.in_head:
-                uncommitted[path] = Delta(entry.in_head, version)
-        return WorkTree(
-            report.head, report.branch, files, uncommitted, dirty, self._hidden
-        )
+        return files
 
-    def _is_chosen(self, path: str, entry: Dirty) -> bool:
-        if entry.status == "repository" or path.startswith("../"):
-            return False
-        return self._selects(path)
+    def after_commit(self, head: str | None, committed: Changes) -> "WorkTree":
+        """The same files, on a new `HEAD` that has these changes."""
+        dirty = dict(self.dirty)
+        for path, delta in committed.items():
+            name, status, *_ = dirty[path]
+            dirty[path] = Dirty(
+                name, status, delta.after, delta.after, is_as_staged=True
+            )
+        return self._replace(head=head, dirty=dirty)
 
-    def _from_root(self, name: bytes) -> str:
-        prefix = self._where.prefix
-        if name.startswith(prefix):
-            return path_text(name.removeprefix(prefix))
-        return "../" * prefix.count(b"/") + path_text(name)
+    def is_index_as_read(self) -> bool:
+        return _stamp(self.where.index_file) == self.listing.stamp
 
-    def _list_if_changed(self) -> bytes | None:
-        """git writes its index as a new file each time, so that shows in its `stat`."""
-        stamp = None
-        with suppress(FileNotFoundError):
-            found = os.stat(self._where.index_file)
-            stamp = (found.st_ino, found.st_size, found.st_ctime_ns)
-        if stamp and stamp == self._index_stamp:
-            return None
-        self._index_stamp = stamp
-        return git(self._where.top, "ls-files", "-z", "-v", "--stage")
 
-    def _take_in(self, listing: bytes) -> None:
-        # Each record is a tag, a version, a stage, a tab and the path.
-        inside = rf"\0. (\S+ \S+) .\t{re.escape(self._where.folder)}([^\0]+)"
-        entries = re.findall(inside, "\0" + path_text(listing))
-        selects = self._selects
-        self._staged = {path: version for version, path in entries if selects(path)}
-        self._hidden = {}
-        for tag, name in _FLAGGED.findall(b"\0" + listing):
-            if tag in b"sS":
-                self._hidden.setdefault("skip-worktree", []).append(name)
-            if tag.islower():
-                self._hidden.setdefault("assume-unchanged", []).append(name)
+def _nothing(path: str) -> bool:
+    return False
 
-    def _overlooked(self) -> Hidden:
-        """git does not look at these files, but the checks do."""
-        top = os.fsencode(self._where.top)
-        # A sparse checkout leaves files out, and they count as they are staged.
-        skipped = self._hidden.get("skip-worktree", [])
-        present = [name for name in skipped if os.path.lexists(os.path.join(top, name))]
-        overlooked = self._hidden | {"skip-worktree": present}
-        return {flag: names for flag, names in overlooked.items() if names}
 
-    def _status_with(self, hidden: Hidden) -> StatusReport:
-        with scratch_index(self._where.index_file) as env:
-            for flag, names in hidden.items():
-                update = ("update-index", f"--no-{flag}", "-z", "--stdin")
-                git(self._where.top, *update, stdin=as_records(names), env=env)
-            return read_status(self._where.top, env)
+def read_work_tree(
+    where: Whereabouts,
+    hashes: Selector = _nothing,
+    *,
+    stores: Selector = _nothing,
+    store: Environment | None = None,
+    earlier: WorkTree | None = None,
+) -> WorkTree:
+    """Look at the work tree, and hash the changed files that `hashes` selects.
 
-    def _add(self, entries: list[Dirty]) -> dict[bytes, str]:
-        """The versions that `git add` would give these files."""
-        if not entries:
-            return {}
-        top = self._where.top
-        add = ["update-index", "--add", "--remove", "--replace"]
-        if self._store is None:
-            add.append("--info-only")
-        # git goes by the staged version to keep a file's mode and its line endings.
-        staged = [
-            b"%s\t%s" % (entry.staged.encode(), entry.name)
-            for entry in entries
-            if entry.staged
-        ]
-        names = sorted(entry.name for entry in entries)
-        with scratch_index(None) as index:
-            env = index | (self._store or {})
-            if staged:
-                git(top, *add, "-z", "--index-info", stdin=as_records(staged), env=env)
-            git(top, *add, "-z", "--stdin", stdin=as_records(names), env=env)
-            listing = git(top, "ls-files", "-z", "--stage", env=env)
-        versions = {}
-        for record in records(listing):
-            details, _, name = record.partition(b"\t")
-            versions[name] = details.decode().removesuffix(" 0")
-        return versions
+    The blobs of those that `stores` also selects are written, to `store` if it is
+    given. An `earlier` look saves work, and changes no answer.
+    """
+    # In a large repository, these two steps take most of the time.
+    with ThreadPoolExecutor(1) as background:
+        status = background.submit(read_status, where.top)
+        is_listed = earlier and earlier.is_index_as_read()
+        listing = earlier.listing if earlier and is_listed else _list_index(where)
+    overlooked = _overlooked(where, listing.hidden)
+    report = _status_with(where, overlooked) if overlooked else status.result()
+    dirty = {where.path_of(entry.name): entry for entry in report.dirty}
+
+    on_disk: dict[str, Version] = {}
+    hashed: dict[str, _Hashed] = {}
+    to_store: list[Dirty] = []
+    to_hash: list[Dirty] = []
+    for path, entry in dirty.items():
+        if entry.status == "repository" or not hashes(path):
+            continue
+        is_stored = not path.startswith("../") and stores(path)
+        file = os.path.join(os.fsencode(where.top), entry.name)
+        if entry.status == "deleted" and not entry.is_as_staged:
+            on_disk[path] = None
+        elif entry.is_as_staged or not (is_stored or _can_be_added(file)):
+            on_disk[path] = entry.staged
+        else:
+            basis = _Hashed(_settled_stamp(file), entry.staged, is_stored)
+            hashed[path] = basis
+            if earlier and basis.stamp and earlier.hashed.get(path) == basis:
+                on_disk[path] = earlier.on_disk[path]
+            else:
+                (to_store if is_stored else to_hash).append(entry)
+
+    versions = _versions_as_added(where.top, to_store, to_hash, store or {})
+    for entry in (*to_store, *to_hash):
+        on_disk[where.path_of(entry.name)] = versions.get(entry.name)
+    on_disk = dict(sorted(on_disk.items()))
+    return WorkTree(where, report.head, report.branch, dirty, on_disk, listing, hashed)
+
+
+def _list_index(where: Whereabouts) -> IndexListing:
+    stamp = _stamp(where.index_file)
+    listing = b"\0" + git(where.top, "ls-files", "-z", "-v", "--stage")
+    hidden: Hidden = {}
+    for tag, name in _FLAGGED.findall(listing):
+        if tag in b"sS":
+            hidden.setdefault("skip-worktree", []).append(name)
+        if tag.islower():
+            hidden.setdefault("assume-unchanged", []).append(name)
+    return IndexListing(stamp, listing, hidden)
+
+
+def _overlooked(where: Whereabouts, hidden: Hidden) -> Hidden:
+    """The flagged files that are on disk. git skips them, but the checks do not."""
+    top = os.fsencode(where.top)
+    # A sparse checkout leaves files out, and they count as they are staged.
+    skipped = hidden.get("skip-worktree", [])
+    present = [name for name in skipped if os.path.lexists(os.path.join(top, name))]
+    overlooked = hidden | {"skip-worktree": present}
+    return {flag: names for flag, names in overlooked.items() if names}
+
+
+def _status_with(where: Whereabouts, hidden: Hidden) -> StatusReport:
+    """What `git status` would say if these files had no flag."""
+    with scratch_index(where.index_file) as env:
+        for flag, names in hidden.items():
+            update = ("update-index", f"--no-{flag}", "-z", "--stdin")
+            git(where.top, *update, stdin=as_records(names), env=env)
+        return read_status(where.top, env)
+
+
+def _stamp(file: str | bytes) -> FileStamp:
+    try:
+        found = os.lstat(file)
+    except OSError:
+        return None
+    return found.st_ino, found.st_size, found.st_ctime_ns
+
+
+def _settled_stamp(file: bytes) -> FileStamp:
+    """The file's stamp, or None if it could change again and keep that stamp.
+
+    That is so within one tick of the file system's clock, and for a submodule.
+    """
+    stamp = _stamp(file)
+    if stamp is None or os.path.isdir(file):
+        return None
+    _, _, changed_at = stamp
+    has_whole_seconds = changed_at % _SECOND_NS == 0
+    tick = 2 * _SECOND_NS if has_whole_seconds else _KERNEL_TICK_NS
+    return stamp if changed_at + tick < time.time_ns() else None
+
+
+def _can_be_added(file: bytes) -> bool:
+    """False for a device, and for a file that we may not read. Nor may the checks."""
+    try:
+        mode = os.lstat(file).st_mode
+    except OSError:
+        return False
+    if stat.S_ISREG(mode):
+        return os.access(file, os.R_OK)
+    return stat.S_ISLNK(mode) or stat.S_ISDIR(mode)
+
+
+def _versions_as_added(
+    top: str, to_store: list[Dirty], to_hash: list[Dirty], store: Environment
+) -> dict[bytes, str]:
+    """The versions that `git add` would give these files."""
+    if not (to_store or to_hash):
+        return {}
+    with scratch_index(None) as index:
+        _add(top, to_store, index | store)
+        _add(top, to_hash, index | store, "--info-only")
+        listing = git(top, "ls-files", "-z", "--stage", env=index | store)
+    versions = {}
+    for record in records(listing):
+        details, _, name = record.partition(b"\t")
+        versions[name] = details.decode().removesuffix(" 0")
+    return versions
+
+
+def _add(top: str, entries: list[Dirty], env: Environment, *options: str) -> None:
+    if not entries:
+        return
+    # git goes by the staged version to keep a file's mode and its line endings.
+    staged = {entry.name: entry.staged for entry in entries if entry.staged}
+    arguments = []
+    if len(staged) <= _MOST_ARGUMENTS:
+        for name, version in staged.items():
+            arguments += ["--cacheinfo", *version.split(), os.fsdecode(name)]
+    else:
+        lines = [b"%s\t%s" % (staged[name].encode(), name) for name in staged]
+        git(top, *_ADD, "-z", "--index-info", stdin=as_records(lines), env=env)
+    names = as_records(sorted(entry.name for entry in entries))
+    git(top, *_ADD, *options, *arguments, "-z", "--stdin", stdin=names, env=env)

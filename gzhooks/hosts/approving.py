@@ -1,17 +1,22 @@
 """`gz done` in two steps, for a host whose hook cannot ask a question.
 
-The first call shows the review, with a code that is derived from what it shows.
-The second brings the code, and approves only a review that has the same one. Nothing is
-kept in between, and both go through `runs/finish.py`, as the terminal does.
+The first call shows a proposal, with a code that is derived from it. The second brings
+the code, and approves only a proposal that has the same one. Nothing else is kept.
 """
 
 import hashlib
-from functools import partial
+import os
+import signal
+from contextlib import ExitStack, redirect_stderr
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from gzhooks.config.load import load_project
+from gzhooks.done.proposal import Proposal, Seen
+from gzhooks.done.render import describe_commit, describe_signing
+from gzhooks.done.select import DoneRequest
+from gzhooks.done.steps import Finished, Step, Stopped, answer, propose
 from gzhooks.errors import GzError
 from gzhooks.git.display import PatchDisplay
 from gzhooks.hints import Hint, NextCommand
@@ -23,15 +28,13 @@ from gzhooks.hosts.approval_arguments import (
 )
 from gzhooks.pipeline.events import canonical
 from gzhooks.pipeline.transitions import position
-from gzhooks.runs.approval import Decision, Proposal
+from gzhooks.processes import interrupted_by
+from gzhooks.review.render import describe_review
 from gzhooks.runs.checks import CheckWatcher
 from gzhooks.runs.choice import session_at_run
-from gzhooks.runs.finish import FinishRequest, finish
 from gzhooks.runs.session import Session
-from gzhooks.runs.workspace import Workspace, open_workspace
 from gzhooks.text import counted, one_line
 from gzhooks.views.layout import Paragraph, as_text
-from gzhooks.views.review import describe_commit, describe_review, describe_signing
 
 _MOST_PATCH_LINES = 300
 _MOST_PATCH_CHARACTERS = 30_000
@@ -54,16 +57,17 @@ def respond(root: str, command: str, arguments: str, via: str) -> Response:
     return exchange.response()
 
 
-def code_of(proposal: Proposal) -> str:
-    """This leaves out the checks' times and output, and the commit's message.
+def code_of(proposal: Proposal, seen: Seen) -> str:
+    """A short hash of what the proposal shows, and of what it rests on.
 
-    The first two vary for one change, and the last may come with the code.
+    It leaves out the checks' times and output, which vary for one change, and the
+    commit's message, which may come with the code.
     """
     review = proposal.review
     checks = [check.command for check in review.commands]
     shown = replace(review, commands=(), last_lines=[])
     who = [proposal.attestor, as_text(describe_signing(proposal.signer))]
-    facts = [proposal.obpi_id, shown, checks, proposal.added_by_hook, who]
+    facts = [proposal.obpi_id, seen, shown, checks, proposal.added_by_hook, who]
     return hashlib.sha256(canonical(facts)).hexdigest()[:CODE_LENGTH]
 
 
@@ -73,29 +77,35 @@ class _Exchange:
     def __init__(self, command: str) -> None:
         self._command = command
         self._said: list[Paragraph] = []
-        self._approved: str | None = None
         self._completed: str | None = None
 
     def carry_out(self, root: str, typed: TypedRequest, via: str) -> None:
-        session, obpi_id = Session(load_project(root), self._said.append), None
-        if typed.obpi:
-            session, obpi_id = session_at_run(session, typed.obpi)
-        request = FinishRequest(obpi_id, typed.message, typed.take_all, via=via)
-        with open_workspace(session) as workspace:
-            ask = partial(self._decide, workspace, typed)
-            try:
-                recorded = finish(workspace, request, ask, CheckWatcher())
-            finally:
-                # A later run's refusal does not undo the one that was approved.
-                self._note_if_completed(session, self._approved)
-        if recorded.events:
-            self._note_if_completed(session, recorded.obpi.id)
-        self._said.append(f"{recorded.obpi.id} is completed.")
+        with ExitStack() as stack:
+            stack.enter_context(interrupted_by(signal.SIGTERM, signal.SIGHUP))
+            # Nobody reads our stderr here. What a git hook says goes in the response.
+            nowhere = stack.enter_context(open(os.devnull, "w"))
+            stack.enter_context(redirect_stderr(nowhere))
+            session = stack.enter_context(
+                Session(load_project(root), self._said.append)
+            )
+            obpi_id = None
+            if typed.obpi:
+                session, obpi_id = stack.enter_context(
+                    session_at_run(session, typed.obpi)
+                )
+            request = DoneRequest(obpi_id, typed.message, typed.take_all, via=via)
+            step = propose(session, request, CheckWatcher())
+            if isinstance(step, Proposal):
+                step = self._answer(step, typed)
+        if isinstance(step, Finished):
+            if step.recorded.events:
+                self._completed = step.recorded.obpi.id
+            self._said.append(f"{step.recorded.obpi.id} is completed.")
+        # To stop at the review is the first step's purpose, unless a hook refuses it.
+        elif isinstance(step, Stopped) and step.refusal.code == "COMMIT_FAILED":
+            self.note_refusal(step.refusal)
 
     def note_refusal(self, error: GzError) -> None:
-        # To stop at the review is the first step's purpose.
-        if error.code == "NOT_ATTESTED":
-            return
         hint = self._as_typed_here(error.hint)
         if error.code == "UNKNOWN_OBPI":
             # Any word that means nothing else is taken for an id.
@@ -113,32 +123,41 @@ class _Exchange:
         )
         return Response(text, news)
 
-    def _note_if_completed(self, session: Session, obpi_id: str | None) -> None:
-        if obpi_id and position(session.current(obpi_id).run) == "completed":
-            self._completed = obpi_id
-
-    def _decide(
-        self, workspace: Workspace, typed: TypedRequest, proposal: Proposal
-    ) -> Decision:
-        if self._approved:
-            self._said.append(Hint("More work needs your review:", self._typing()))
-            return "stop"
-        if typed.code == code_of(proposal):
-            self._approved = proposal.obpi_id
-            return "approve"
+    def _answer(self, proposal: Proposal, typed: TypedRequest) -> Step:
+        """Approve the proposal if the code is its own. Otherwise show it, and stop."""
+        # A hook that writes a file each time must not keep every code from fitting.
+        codes = [
+            code_of(proposal, proposal.seen),
+            code_of(proposal, proposal.seen_at_first),
+        ]
+        if typed.code in codes:
+            step = self._approve(proposal)
+            if not isinstance(step, Proposal):
+                return step
+            if self._completed:
+                self._said.append(Hint("More work needs your review:", self._typing()))
+                return step
+            proposal = step
         if typed.code:
             self._said.append(
                 f"NOTHING WAS APPROVED: the code {typed.code} is stale or mistyped. "
                 "This is the work as it is now."
             )
         if typed.wants_diff:
-            self._said += _patch(workspace, proposal)
-        self._said += self._review(workspace, typed, proposal)
-        return "stop"
+            self._said += _patch(proposal)
+        self._said += self._review(typed, proposal)
+        return answer(proposal, "stop", CheckWatcher())
 
-    def _review(
-        self, workspace: Workspace, typed: TypedRequest, proposal: Proposal
-    ) -> list[Paragraph]:
+    def _approve(self, proposal: Proposal) -> Step:
+        try:
+            return answer(proposal, "approve", CheckWatcher())
+        finally:
+            # A later run's refusal does not undo the one that was approved.
+            run = proposal.work.session.current(proposal.obpi_id).run
+            if position(run) == "completed":
+                self._completed = proposal.obpi_id
+
+    def _review(self, typed: TypedRequest, proposal: Proposal) -> list[Paragraph]:
         obpi_id = proposal.obpi_id
         lines = ["", f"Review of {obpi_id}", *describe_review(proposal.review)]
         lines += ["", *describe_commit(proposal), ""]
@@ -146,7 +165,7 @@ class _Exchange:
             advice = (
                 f"The review of {obpi_id} is too long for here. In a terminal, run:"
             )
-            return [Hint(advice, workspace.project.program.done(obpi_id))]
+            return [Hint(advice, proposal.work.project.program.done(obpi_id))]
         named = [obpi_id] if typed.obpi else []
         if not typed.wants_diff:
             lines.append(f"To see the patch: {self._typing(*named, 'diff')}")
@@ -157,7 +176,8 @@ class _Exchange:
                 f"To attest it as {one_line(proposal.attestor)} and commit it, type "
                 "this. `-m MESSAGE` may follow:"
             )
-            lines.append(Hint(advice, self._typing(*named, code_of(proposal))))
+            code = code_of(proposal, proposal.seen)
+            lines.append(Hint(advice, self._typing(*named, code)))
         return lines
 
     def _typing(self, *words: str) -> NextCommand:
@@ -170,8 +190,8 @@ class _Exchange:
         return Hint(hint.advice, self._typing(*words[2:]))
 
 
-def _patch(workspace: Workspace, proposal: Proposal) -> list[Paragraph]:
-    display = PatchDisplay(workspace.where, workspace.objects, proposal.review.changes)
+def _patch(proposal: Proposal) -> list[Paragraph]:
+    display = PatchDisplay(proposal.work.repository, proposal.review.changes)
     patch = display.text().decode(errors="backslashreplace")
     whole_lines = patch[:_MOST_PATCH_CHARACTERS].split("\n")[:-1]
     kept = whole_lines[:_MOST_PATCH_LINES]
@@ -180,5 +200,8 @@ def _patch(workspace: Workspace, proposal: Proposal) -> list[Paragraph]:
     if left:
         more = counted(left, "more line")
         advice = f"THE PATCH IS CUT, and has {more}. To see it all, run in a terminal:"
-        shown += ["", Hint(advice, workspace.project.program.diff(proposal.obpi_id))]
+        shown += [
+            "",
+            Hint(advice, proposal.work.project.program.diff(proposal.obpi_id)),
+        ]
     return shown

@@ -6,12 +6,16 @@ also identifies a change whose edits are in the event.
 
 import hashlib
 from collections.abc import Callable, Iterable
+from functools import partial
 
 import msgspec
 from msgspec.structs import replace
 
-from gzhooks.config.layout import evidence_path, is_evidence_file
-from gzhooks.ledger.files import BOM, LINE_LIMIT
+from gzhooks.config.layout import Project, evidence_path, is_evidence_file
+from gzhooks.disk import read_file
+from gzhooks.errors import GzError
+from gzhooks.hints import Hint
+from gzhooks.ledger.files import BOM
 from gzhooks.pipeline.events import (
     ArtifactRef,
     Edit,
@@ -23,8 +27,6 @@ from gzhooks.pipeline.events import (
 
 # Every fold of an unfinished run decodes its events, so they are kept small.
 _MOST_IN_AN_EVENT = 64 * 1024
-# This leaves room on the line for the checks and the envelope.
-_MOST_CHANGED = LINE_LIMIT - 2 * _MOST_IN_AN_EVENT
 _EDITS = msgspec.json.Decoder(Edit)
 
 
@@ -32,24 +34,10 @@ def with_edits(evidence: Evidence, edits: list[Edit]) -> tuple[Evidence, bytes]:
     """The evidence, and the content of the file that it cites, if it cites one."""
     listing = b"".join(canonical(edit) + b"\n" for edit in edits)
     change = hashlib.sha256(listing).hexdigest()
-    if not _fits(evidence.changed):
-        # After a rebase, `changed` also has all that the trunk brought.
-        paths = [edit.path for edit in edits if edit.path in evidence.changed]
-        ours = {path: evidence.changed[path] for path in paths}
-        evidence = replace(evidence, changed=ours if _fits(ours) else {})
     if len(listing) <= _MOST_IN_AN_EVENT:
         return replace(evidence, change=change, edits=tuple(edits)), b""
     file = ArtifactRef("project", "evidence", evidence_path(change), change)
     return replace(evidence, change=change, edits_file=file), listing
-
-
-def without_edits(evidence: Evidence) -> Evidence:
-    """The evidence of a failed verification, which has no change to attest."""
-    return evidence if _fits(evidence.changed) else replace(evidence, changed={})
-
-
-def _fits(changed: dict[str, str | None]) -> bool:
-    return len(msgspec.json.encode(changed)) <= _MOST_CHANGED
 
 
 def cited_file(evidence: Evidence) -> str | None:
@@ -91,3 +79,16 @@ def intact_listing(path: str, data: bytes | None) -> bytes | None:
     listing = b"".join(line + b"\n" for line in lines if line)
     is_intact = evidence_path(hashlib.sha256(listing).hexdigest()) == path
     return listing if is_intact else None
+
+
+def edits_on_disk(project: Project, evidence: Evidence) -> dict[str, Edit] | None:
+    """`read_edits`, from the work tree."""
+    return read_edits(evidence, partial(read_file, project.root))
+
+
+def require_edits(project: Project, evidence: Evidence) -> dict[str, Edit]:
+    edits = edits_on_disk(project, evidence)
+    if edits is None:
+        hint = Hint("To restore it:", project.program.repair_ledger())
+        raise GzError("EVIDENCE_LOST", "The run's evidence file is gone.", hint)
+    return edits

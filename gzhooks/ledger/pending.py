@@ -20,6 +20,7 @@ A caller that keeps or restores copies holds the ledger's lock.
 from collections import defaultdict
 from collections.abc import Collection
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -40,22 +41,25 @@ from gzhooks.ledger.place import Place
 from gzhooks.pipeline.events import Event, encode
 from gzhooks.text import counted, listed
 
+if TYPE_CHECKING:
+    from gzhooks.git.repository import Repository
+
 
 class Pending:
     """The copies and the place, during one hold of the lock."""
 
     def __init__(
-        self, project: Project, path: str | None = None, ids: BranchIds | None = None
+        self, project: Project, repository: "Repository | None" = None
     ) -> None:
-        """`path` is `copies_path`. It and `ids` save asking git again."""
-        head = None
-        if path is None:
+        """An open `repository` saves asking git again."""
+        self._project, self._repository = project, repository
+        if repository:
+            folder, head = repository.git_folder, repository.head()
+        else:
             folder, head = find_folder_and_head(project.root)
-            path = copies_path(project.root, folder)
-        self._project = project
-        self._path = path
-        self.copies = read_copies(path) if path else []
-        ids = ids or BranchIds(project.root)
+        self._path = copies_path(project.root, folder)
+        self.copies = read_copies(self._path) if self._path else []
+        ids = repository.branch_ids if repository else BranchIds(project.root)
         self.place = Place(project.root, self.copies, ids, head)
 
     @property
@@ -155,8 +159,22 @@ class Pending:
         """Those that HEAD's history holds, or a commit that is being brought in."""
         # Until HEAD moves, no commit can have taken a line in.
         older = [copy for copy in present if copy.base != self.head]
-        held = holders(self._project, older, "HEAD", "MERGE_HEAD", "CHERRY_PICK_HEAD")
+        held = self._in_head(older)
+        rest = [copy for copy in older if copy.line not in held]
+        heads = ("HEAD", "MERGE_HEAD", "CHERRY_PICK_HEAD")
+        held.update(holders(self._project, rest, *heads))
         return [copy for copy in present if copy.line in held]
+
+    def _in_head(self, copies: list[Copy]) -> set[str]:
+        """The lines that HEAD's own ledger has, where that takes no process to tell."""
+        if self._repository is None:
+            return set()
+        held = set()
+        for copy in copies:
+            file = self._project.ledger_for(copy.obpi_id)
+            if copy.line.encode() in (self._repository.read_at(self.head, file) or b""):
+                held.add(copy.line)
+        return held
 
     def _safe(self, in_history: list[Copy]) -> list[Copy]:
         """Those that would still be committed if a rebase were aborted now."""

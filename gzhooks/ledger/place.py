@@ -13,7 +13,6 @@ from msgspec.structs import replace
 from gzhooks.git.branches import (
     BranchIds,
     Head,
-    find_head,
     is_held_by_a_branch,
     rebase_origin,
 )
@@ -25,18 +24,14 @@ class Place:
     """It asks git only what is needed, and each thing once."""
 
     def __init__(
-        self, root: str, stored: list[Copy], ids: BranchIds, head: Head | None
+        self, root: str, stored: list[Copy], ids: BranchIds, head: Head
     ) -> None:
-        """`stored` are the copies in the file. `head` saves asking git again."""
+        """`stored` are the copies in the file."""
         self._root = root
         self._stored = stored
         self._ids_as_given = ids
-        self._known_head = head
+        self.head = head
         self._continued: dict[str, bool] = {}
-
-    @cached_property
-    def head(self) -> Head:
-        return self._known_head or find_head(self._root)
 
     def owns(self, copy: Copy) -> bool:
         if copy.branch:

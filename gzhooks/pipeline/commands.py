@@ -1,6 +1,8 @@
 """What can be asked of a run, and the facts that the answer depends on."""
 
+import hashlib
 from collections.abc import Callable
+from typing import Literal
 
 from msgspec import Struct
 
@@ -22,24 +24,46 @@ class Situation(Struct, frozen=True):
     is_folder: Callable[[str], bool] = lambda path: False
 
 
-class Content(Struct, frozen=True):
-    """A digest of the scope, and the files that differ from what was verified."""
+# Why a pass no longer stands: it was in another clone, on other content, or lacks one
+# of the checks.
+Staleness = Literal["clone", "content", "checks"]
 
+
+class Content(Struct, frozen=True):
+    """The work tree, in the terms in which it is compared with a verification."""
+
+    # Of the files in scope.
     digest: str
+    # Those of them that are not as they were verified.
     differs: tuple[str, ...] = ()
     # How many other uncommitted files there are.
     left_out: int = 0
+    # The id of the tree of all files, and this clone's private id.
+    tree: str = ""
+    clone_id: str = ""
+    # The commands that must have passed.
+    checks: tuple[str, ...] = ()
 
     def matches(self, evidence: Evidence) -> bool:
+        """Whether the files in scope are the verified ones."""
         return self.digest == evidence.digest and not self.differs
 
+    def staleness(self, evidence: Evidence) -> Staleness | None:
+        """Why that verification's checks do not count here and now, or None if they do.
 
-class Shown(Struct, frozen=True):
-    """What a human was shown: its digest and change, and the files listed beside it."""
+        A pass stands only for the content that it ran on, in the clone where it ran.
+        """
+        if evidence.content != self.tree:
+            return "content"
+        if evidence.clone != self.clone:
+            return "clone"
+        passed = {check.command for check in evidence.commands}
+        return None if passed.issuperset(self.checks) else "checks"
 
-    digest: str | None
-    change: str | None
-    left_out: int
+    @property
+    def clone(self) -> str:
+        """What evidence records of this clone. It is of no use for other content."""
+        return hashlib.sha256(f"{self.clone_id} {self.tree}".encode()).hexdigest()[:16]
 
 
 class Start(Struct, frozen=True):
@@ -54,13 +78,14 @@ class Start(Struct, frozen=True):
 
 class Reopen(Struct, frozen=True):
     terms: Started
+    # If the run is another person's, it becomes the actor's too.
+    take_up: bool = True
 
 
 class BeginVerify(Struct, frozen=True):
     terms: Started
     content: Content
-    commands: tuple[str, ...]
-    # The files are as they were verified, but the change or its surroundings are not.
+    # The files are as they were verified, but they no longer make the same change.
     outdated: bool = False
 
 
@@ -80,7 +105,8 @@ class Attest(Struct, frozen=True):
     content: Content
     attestor: str
     text: str
-    shown: Shown | None = None
+    # The hash of the verification that the attestor was shown, if they were.
+    verification: str | None = None
     via: str | None = None
     # The attestation as it was signed beforehand, if the attestor signs.
     signed: Evidence | None = None

@@ -27,9 +27,9 @@ from gzhooks.pipeline.refusals import (
     refuse,
     require_active,
     require_as_shown,
-    require_as_signed,
     require_ended,
     require_human,
+    require_passed_here,
     require_room,
     require_transition,
     require_unblocked,
@@ -96,7 +96,7 @@ def _rule(at: Situation, command: do.Command) -> list[Event]:
         case do.Start():
             return _start(at, command)
         case do.Reopen():
-            return _reopen(at, command.terms)
+            return _reopen(at, command)
         case do.BeginVerify():
             return _begin_verify(at, command)
         case do.FinishVerify():
@@ -163,13 +163,13 @@ def _start(at: Situation, command: do.Start) -> list[Event]:
     return [_begin(at, command.terms)]
 
 
-def _reopen(at: Situation, terms: Started) -> list[Event]:
+def _reopen(at: Situation, command: do.Reopen) -> list[Event]:
     require_transition(at, "reopen")
-    run = at.obpi.active
+    run, terms = at.obpi.active, command.terms
     if run is None:
         return [_begin(at, replace(terms, entry_point="implement"))]
     events: list[Event] = []
-    if not run.counts_for(at.actor.person):
+    if command.take_up and not run.counts_for(at.actor.person):
         events.append(_take_up(at, run))
     base = _new_base(run, terms)
     if base or (run.stage, run.allowed_paths) != ("implement", terms.allowed_paths):
@@ -211,13 +211,15 @@ def _begin_verify(at: Situation, command: do.BeginVerify) -> list[Event]:
 
 
 def _is_still_verified(run: Run | None, command: do.BeginVerify) -> bool:
-    """Whether the same checks have passed on the same content."""
+    """Whether the run's verification needs no repeating."""
     if run is None or run.ending == "aborted" or run.verified is None:
         return False
-    if command.outdated or (not run.ending and _new_base(run, command.terms)):
+    if command.outdated or not command.content.matches(run.verified):
         return False
-    checks = tuple(check.command for check in run.verified.commands)
-    return command.content.matches(run.verified) and checks == command.commands
+    if run.ending:
+        return True
+    is_stale = command.content.staleness(run.verified)
+    return not (is_stale or _new_base(run, command.terms))
 
 
 def _finish_verify(at: Situation, command: do.FinishVerify) -> list[Event]:
@@ -249,7 +251,7 @@ def _finish_verify(at: Situation, command: do.FinishVerify) -> list[Event]:
 def _gist(evidence: Evidence) -> object:
     """What the same verification gives each time: its times and output vary."""
     outcomes = [(check.command, check.exit_code) for check in evidence.commands]
-    return evidence.digest, evidence.change, outcomes
+    return evidence.digest, evidence.change, evidence.clone, outcomes
 
 
 def _close_ceremony(
@@ -263,6 +265,7 @@ def _close_ceremony(
     require_unblocked(at.obpi, run, at.program)
     if run.attested:
         return [StageEntered(stage="sync")]
+    require_passed_here(at, verified, content)
     evidence = replace(word, digest=verified.digest, change=verified.change)
     closed = StageCompleted(stage="ceremony", outcome="passed", evidence=evidence)
     return [closed, StageEntered(stage="sync")]
@@ -292,25 +295,23 @@ def _show_evidence(at: Situation, content: do.Content) -> list[Event]:
 
 def _attest(at: Situation, command: do.Attest) -> list[Event]:
     require_human(at.actor, at.obpi.id, at.program)
-    if command.shown:
-        require_as_shown(at, command.content, command.shown)
+    if command.verification:
+        require_as_shown(at, command.verification)
     if position(at.obpi.run) in ("sync", "completed"):
         return _show_evidence(at, command.content)
     word = Evidence(
         attestation="human",
         attestor=command.attestor,
         text=command.text,
-        left_out=(command.shown or command.content).left_out,
+        left_out=command.content.left_out,
         via=command.via,
     )
-    if command.signed:
-        require_as_signed(at, command.signed)
     return _close_ceremony(at, command.content, command.signed or word)
 
 
 def _attest_second(at: Situation, word: Evidence) -> list[Event]:
     require_human(at.actor, at.obpi.id, at.program)
-    # To every version, such an event on an active run would take that run up.
+    # On an active run, such an event would take that run up.
     require_ended(at.obpi, at.program)
     return [Resumed(resume_stage="sync", evidence=word)]
 

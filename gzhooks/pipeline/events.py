@@ -105,20 +105,22 @@ class Evidence(Struct, frozen=True, omit_defaults=True):
 
     # A hash of the blob ids of all the files in scope.
     digest: str | None = None
-    # For 0.1.0: the blob, or null, of each path that differs from the base commit.
+    # Only 0.1.0 needed this. `change/release_0_1.py` reads it.
     changed: dict[str, str | None] = {}
     commands: tuple[Check, ...] = ()
     attestation: Literal["human", "self-close-exception"] | None = None
     attestor: str | None = None
     text: str | None = None
-    # The hash of the edits. Evidence from 0.1.0 has none of the fields from here on.
+    # The hash of the edits.
     change: str | None = None
     edits: tuple[Edit, ...] = ()
     # Holds the edits instead, if they are many.
     edits_file: ArtifactRef | None = None
-    # A hash of the names of the other uncommitted files that the checks could see.
-    others: str | None = None
-    # How many such files the attestation leaves out.
+    # The id of the tree that the checks ran on: all files, less the pipeline's own.
+    content: str | None = None
+    # A hash by which the clone where they ran can tell, and nobody else.
+    clone: str | None = None
+    # How many other uncommitted files the attestation leaves out.
     left_out: int = 0
     # The host in whose conversation the person approved, if not in a terminal.
     via: str | None = None

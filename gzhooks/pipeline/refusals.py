@@ -5,12 +5,18 @@ from typing import NoReturn
 from gzhooks.errors import GzError
 from gzhooks.hints import Hint, NextCommand, Program, upgrade_hint
 from gzhooks.pipeline import transitions
-from gzhooks.pipeline.commands import Content, Shown, Situation
+from gzhooks.pipeline.commands import Content, Situation, Staleness
 from gzhooks.pipeline.events import Actor, Evidence, Mode
 from gzhooks.pipeline.guidance import next_command
 from gzhooks.pipeline.overlap import overlap
 from gzhooks.pipeline.state import Obpi, Run
 from gzhooks.text import listed, one_line
+
+STALE: dict[Staleness, str] = {
+    "content": "they ran on other content",
+    "clone": "they ran in another clone",
+    "checks": "there is now one that has not run",
+}
 
 
 def refuse(
@@ -72,8 +78,8 @@ def require_unblocked(obpi: Obpi, run: Run, program: Program) -> None:
 
 def require_verified(at: Situation, run: Run, content: Content) -> Evidence:
     verify = at.program.verify(at.obpi.id)
-    if not run.verified:
-        message = f"{at.obpi.id} has no verification on record."
+    if not (run.verified and run.verified.change):
+        message = f"{at.obpi.id} has no verified change on record."
         refuse(at, "NOT_VERIFIED", message, "Run:", verify)
     if not content.matches(run.verified):
         files = listed(content.differs) or "files in scope"
@@ -84,27 +90,21 @@ def require_verified(at: Situation, run: Run, content: Content) -> Evidence:
     return run.verified
 
 
-def require_as_shown(at: Situation, content: Content, shown: Shown) -> None:
-    """While a human reads, an agent may change files, and even verify them again."""
-    verified = at.obpi.run.verified if at.obpi.run else None
-    if verified and content.matches(verified):
-        is_same = verified.digest == shown.digest and verified.change == shown.change
-        if is_same:
-            return
-    files = listed(content.differs) or "files in scope"
-    message = f"Changed while you were reading: {files}."
-    refuse(at, "STALE_ARTIFACT", message, "To look again:", at.program.done(at.obpi.id))
+def require_passed_here(at: Situation, verified: Evidence, content: Content) -> None:
+    staleness = content.staleness(verified)
+    if staleness:
+        message = f"The checks of {at.obpi.id} no longer count: {STALE[staleness]}."
+        verify = at.program.verify(at.obpi.id)
+        refuse(at, "STALE_ARTIFACT", message, "To run them again:", verify)
 
 
-def require_as_signed(at: Situation, signed: Evidence) -> None:
-    """No lock is held while a key waits for its owner, so the run may have moved."""
-    run = require_active(at, "attest")
-    if run.attested:
-        return
-    if run.verification and run.verification.payload_hash == signed.verification:
-        return
-    message = f"{at.obpi.id} was reopened or verified again while you were signing."
-    refuse(at, "STALE_ARTIFACT", message, "To look again:", at.program.done(at.obpi.id))
+def require_as_shown(at: Situation, verification: str) -> None:
+    """Refuse if the run's verification is no longer the one with this hash."""
+    latest = at.obpi.run.verification if at.obpi.run else None
+    if latest is None or latest.payload_hash != verification:
+        message = f"{at.obpi.id} was reopened or verified again meanwhile."
+        done = at.program.done(at.obpi.id)
+        refuse(at, "STALE_ARTIFACT", message, "To look again:", done)
 
 
 def require_ended(obpi: Obpi, program: Program) -> None:

@@ -88,7 +88,7 @@ class Run(Struct, frozen=True, kw_only=True):
         if word.digest != verified.digest:
             return None
         if word.change is None:
-            # 0.1.0 held the ceremony, and showed `changed` in place of any edits.
+            # The attestor saw no edits, so it counts as `change/release_0_1.py` says.
             return replace(verified, change=None, edits=(), edits_file=None)
         return verified if word.change == verified.change else None
 

@@ -25,7 +25,12 @@ def adopt(project: Project, tell: Tell) -> list[str]:
     orphans = _read_orphans(project)
     if not orphans:
         return []
-    session = Session(project, tell)
+    with Session(project, tell) as session:
+        return _adopt_each(session, orphans)
+
+
+def _adopt_each(session: Session, orphans: dict[str, bytes]) -> list[str]:
+    project, tell = session.project, session.tell
     adopted: list[str] = []
     for path, data in orphans.items():
         try:

@@ -12,7 +12,7 @@ from gzhooks.briefs.allowed_paths import allowed_paths
 from gzhooks.briefs.markdown import MarkdownDocument, as_markdown
 from gzhooks.briefs.reader import (
     Brief,
-    brief_commands,
+    brief_checks,
     documents,
     find_brief,
     read_brief,
@@ -80,7 +80,7 @@ def _asks_the_same(
     if brief.title != _heading(request.title) or brief.allowed_paths != patterns:
         return False
     commands = tuple(command.strip() for command in request.verify)
-    return brief_commands(project, brief) == commands
+    return brief_checks(project, brief).commands == commands
 
 
 def _require_free_number(project: Project, obpi_id: str, stems: list[str]) -> None:

@@ -6,16 +6,20 @@ trunk, or else the commit at which the run began.
 
 from typing import NamedTuple
 
+from gzhooks.change.account import Account
+from gzhooks.change.edits import account_since
 from gzhooks.errors import GzError
 from gzhooks.git.objects import history_missing, unknown_commit
 from gzhooks.git.ranges import common_ancestor, nearest_merge_bases
+from gzhooks.git.repository import Repository
 from gzhooks.git.run import git_line, head_and_branch, is_shallow
 from gzhooks.hints import Hint
 from gzhooks.ledger.committed import added_lines
 from gzhooks.pipeline.events import ChangeBase
 from gzhooks.pipeline.overlap import overlap
+from gzhooks.pipeline.scope import Scope, compile_scope
 from gzhooks.pipeline.state import Run
-from gzhooks.runs.workspace import Workspace
+from gzhooks.runs.session import Session
 from gzhooks.text import one_line
 
 
@@ -25,20 +29,30 @@ class Baseline(NamedTuple):
     # The commit whose config applies to those from before the project's set-up.
     judge: str | None = None
     # If given, the baseline holds only for the paths in these scopes.
-    scopes: tuple[tuple[str, ...], ...] = ()
+    scopes: tuple[Scope, ...] = ()
+
+    def covers(self, path: str) -> bool:
+        """Whether it holds for this path."""
+        return not self.scopes or any(scope.covers(path) for scope in self.scopes)
+
+    def account(
+        self, repository: Repository, head: str | None, *, afresh: bool = False
+    ) -> Account:
+        """What the commits from here to `head` change, and what accounts for it."""
+        return account_since(repository, head, tuple(self.bases), self.judge, afresh)
 
 
-def name_base(workspace: Workspace, typed: str | None) -> ChangeBase | None:
+def name_base(session: Session, typed: str | None) -> ChangeBase | None:
     """What `--base` names now. Only a branch is followed as it moves."""
     if typed is None:
         return None
-    root = workspace.project.root
-    commit = workspace.objects.resolve(typed)
+    root = session.project.root
+    commit = session.repository.objects.resolve(typed)
     if commit is None:
         raise unknown_commit(root, typed)
     head, branch = head_and_branch(root)
     if head:
-        _shared_with(workspace, head, commit, typed)
+        _shared_with(session, head, commit, typed)
     full_name = ("rev-parse", "--verify", "--quiet", "--symbolic-full-name")
     ref = git_line(root, *full_name, "--end-of-options", typed) or ""
     is_branch = ref.startswith(("refs/heads/", "refs/remotes/"))
@@ -46,23 +60,24 @@ def name_base(workspace: Workspace, typed: str | None) -> ChangeBase | None:
     return ChangeBase(commit, ref if is_other_branch else None)
 
 
-def baselines(workspace: Workspace, run: Run) -> list[Baseline]:
+def baselines(
+    session: Session, run: Run, head: str | None, branch: str | None
+) -> list[Baseline]:
     """The run's own, and then any earlier one that takes over for some of its paths."""
-    work = workspace.work_tree(run)
-    if work.head is None:
+    if head is None:
         return [Baseline([])]
     if run.change_base:
-        return [given_baseline(workspace, work.head, run.change_base)]
-    from_trunk = trunk_baseline(workspace, work.head, work.branch)
+        return [given_baseline(session, head, run.change_base)]
+    from_trunk = trunk_baseline(session, head, branch)
     if from_trunk:
         return [from_trunk]
-    own = _beginning(workspace, work.head, run)
-    earlier = _earlier_beginning(workspace, work.head, run, own)
+    own = _beginning(session, head, run)
+    earlier = _earlier_beginning(session, head, run, own)
     return [Baseline([own] if own else []), *filter(None, [earlier])]
 
 
-def given_baseline(workspace: Workspace, head: str, base: ChangeBase) -> Baseline:
-    objects = workspace.objects
+def given_baseline(session: Session, head: str, base: ChangeBase) -> Baseline:
+    objects = session.repository.objects
     commit = objects.resolve(base.ref) if base.ref else None
     if commit is None and objects.find_commit(base.commit):
         commit = base.commit
@@ -70,45 +85,41 @@ def given_baseline(workspace: Workspace, head: str, base: ChangeBase) -> Baselin
     if commit is None and is_shallow(objects.folder):
         raise history_missing(one_line(name))
     if commit is None:
-        raise _bad_base(
-            workspace, f"This clone lacks the run's base, {one_line(name)}."
-        )
-    return Baseline(_shared_with(workspace, head, commit, name), commit)
+        raise _bad_base(session, f"This clone lacks the run's base, {one_line(name)}.")
+    return Baseline(_shared_with(session, head, commit, name), commit)
 
 
-def _shared_with(workspace: Workspace, head: str, commit: str, name: str) -> list[str]:
-    bases = nearest_merge_bases(workspace.objects, head, [commit])
-    if not bases and is_shallow(workspace.objects.folder):
+def _shared_with(session: Session, head: str, commit: str, name: str) -> list[str]:
+    bases = nearest_merge_bases(session.repository.objects, head, [commit])
+    if not bases and is_shallow(session.repository.objects.folder):
         raise history_missing(f"where this branch left {one_line(name)}")
     if not bases:
-        raise _bad_base(workspace, f"{one_line(name)} shares no history with HEAD.")
+        raise _bad_base(session, f"{one_line(name)} shares no history with HEAD.")
     return bases
 
 
-def _bad_base(workspace: Workspace, message: str) -> GzError:
-    done = workspace.project.program.done(base="REF")
+def _bad_base(session: Session, message: str) -> GzError:
+    done = session.project.program.done(base="REF")
     return GzError(
         "UNKNOWN_COMMIT", message, Hint("Name where the change starts:", done)
     )
 
 
-def trunk_baseline(
-    workspace: Workspace, head: str, branch: str | None
-) -> Baseline | None:
+def trunk_baseline(session: Session, head: str, branch: str | None) -> Baseline | None:
     """None on a trunk, and where there is none."""
-    trunks = workspace.trunks
+    trunks = session.repository.trunks()
     if not trunks or any(trunk.name == branch for trunk in trunks):
         return None
     commits = [trunk.commit for trunk in trunks]
-    bases = nearest_merge_bases(workspace.objects, head, commits)
-    if not bases and is_shallow(workspace.objects.folder):
+    bases = nearest_merge_bases(session.repository.objects, head, commits)
+    if not bases and is_shallow(session.repository.objects.folder):
         raise history_missing(f"where this branch left {one_line(trunks[0].name)}")
     return Baseline(bases, commits[0]) if bases else None
 
 
-def _beginning(workspace: Workspace, head: str, run: Run) -> str | None:
+def _beginning(session: Session, head: str, run: Run) -> str | None:
     """The last commit of HEAD's history from before the run, if there is one."""
-    objects, began = workspace.objects, run.start.base_commit
+    objects, began = session.repository.objects, run.start.base_commit
     if run.followed:
         return head  # Another tool's run does not say where it began.
     if began is None:
@@ -120,41 +131,41 @@ def _beginning(workspace: Workspace, head: str, run: Run) -> str | None:
             return shared[0]
     if is_shallow(objects.folder):
         raise history_missing(f"the commit at which {run.start.id} began")
-    return _before_first_record(workspace, head, run)
+    return _before_first_record(session, head, run)
 
 
-def _before_first_record(workspace: Workspace, head: str, run: Run) -> str | None:
+def _before_first_record(session: Session, head: str, run: Run) -> str | None:
     """The parent of the commit that first held the run's start, or else HEAD."""
     start = run.start.payload_hash.encode()
-    lines = added_lines(workspace.project, head)
+    lines = added_lines(session.project, head)
     holders = [commit for commit, line in lines if start in line]
     if not holders:
         return head
-    return next(iter(workspace.objects.commit(holders[-1]).parents), None)
+    return next(iter(session.repository.objects.commit(holders[-1]).parents), None)
 
 
 def _earlier_beginning(
-    workspace: Workspace, head: str, run: Run, own: str | None
+    session: Session, head: str, run: Run, own: str | None
 ) -> Baseline | None:
     """What a run that never completed committed in this scope was never attested."""
     if own is None:
         return None
     rivals = [
         other
-        for other in workspace.session.never_completed()
+        for other in session.never_completed()
         if other.start.id != run.start.id
-        and overlap(other.allowed_paths, run.allowed_paths, workspace.session.is_folder)
+        and overlap(other.allowed_paths, run.allowed_paths, session.is_folder)
     ]
     beginnings = set()
     for other in rivals:
         began = other.start.base_commit
-        is_here = workspace.objects.find_commit(began or "")
-        beginnings.add(began if is_here else _beginning(workspace, head, other))
+        is_here = session.repository.objects.find_commit(began or "")
+        beginnings.add(began if is_here else _beginning(session, head, other))
     known = [commit for commit in beginnings if commit]
     oldest = None
     if None not in beginnings:
-        oldest = common_ancestor(workspace.objects, [own, *known])
+        oldest = common_ancestor(session.repository.objects, [own, *known])
     if oldest == own:
         return None
-    scopes = tuple(other.allowed_paths for other in rivals)
+    scopes = tuple(compile_scope(other.allowed_paths) for other in rivals)
     return Baseline([oldest] if oldest else [], scopes=scopes)

@@ -1,4 +1,4 @@
-"""Runs one verification command, under a time limit that ends its children too."""
+"""The commands that verify a run: which they are, and how one is run."""
 
 import hashlib
 import os
@@ -7,14 +7,20 @@ import shutil
 import subprocess
 import tempfile
 import time
+from collections.abc import Iterator
 from contextlib import suppress
-from typing import IO
+from typing import IO, NamedTuple
 
 from msgspec import Struct
 
+from gzhooks.briefs.reader import Brief, brief_checks
+from gzhooks.change.snapshots import snapshot_at
 from gzhooks.config.layout import CACHE
-from gzhooks.pipeline.events import Check
+from gzhooks.pipeline.events import Check, Resumed, StageCompleted
+from gzhooks.pipeline.history import History
+from gzhooks.pipeline.scope import compile_scope
 from gzhooks.processes import end_with_children
+from gzhooks.runs.session import Session
 from gzhooks.state.cache import cache_folder
 from gzhooks.text import without_colours
 
@@ -26,6 +32,95 @@ _GRACE_SECONDS = 2
 _TICK_SECONDS = 0.2
 _TAIL_BYTES = 4096
 _TAIL_LINES = 25
+_PLACEHOLDER = re.compile(r"(?<!\$)\{changed(?::([^{}]*))?\}")
+# This keeps the arguments of one call far below any system's limit.
+_MOST_FILES = 500
+
+
+class Checks(NamedTuple):
+    """The commands that a run must pass."""
+
+    # In order: the config's, and then the brief's.
+    every: tuple[str, ...]
+    # Those that the committed config has, and the work tree's has dropped.
+    kept: tuple[str, ...]
+    # Those of another person's brief that the actor has never chosen to run.
+    strangers: tuple[str, ...]
+    # The brief's lines that were taken for pasted output.
+    lines_not_run: list[str]
+
+    @property
+    def trusted(self) -> tuple[str, ...]:
+        """Those that `gz done` runs."""
+        return tuple(each for each in self.every if each not in self.strangers)
+
+
+def checks_for(
+    session: Session, head: str | None, brief: Brief, history: History
+) -> Checks:
+    """The run's checks. An uncommitted config can add one, but drop none."""
+    project = session.project
+    committed = snapshot_at(session.repository, head).project
+    of_brief = brief_checks(project, brief)
+    of_config = (*project.config.verify, *committed.config.verify)
+    wanted = {*project.config.verify, *of_brief.commands}
+    kept = [each for each in committed.config.verify if each not in wanted]
+    strangers = []
+    if not _has_worked_on(history, session.actor.person):
+        known = {*of_config, *_commands_run_by(history, session.actor.person)}
+        strangers = [each for each in of_brief.commands if each not in known]
+    every = dict.fromkeys([*of_config, *of_brief.commands])
+    return Checks(tuple(every), tuple(kept), tuple(strangers), of_brief.not_run)
+
+
+def _has_worked_on(history: History, person: str) -> bool:
+    """Whether the OBPI is this person's: they or nobody began it, or they took it up.
+
+    To reopen a run does not count, since `gz done` may do that by itself.
+    """
+    events = [entry.event for entry in history.path]
+    if history.followed or not events:
+        return True
+    takings_up = [
+        event
+        for event in events
+        if isinstance(event, Resumed)
+        and event.cause == "session"
+        and not event.evidence
+    ]
+    return any(event.actor.person in ("", person) for event in (events[0], *takings_up))
+
+
+def _commands_run_by(history: History, person: str) -> Iterator[str]:
+    for event in verifications(history):
+        if event.actor.person == person:
+            yield from (check.command for check in event.evidence.commands)
+
+
+def verifications(history: History) -> Iterator[StageCompleted]:
+    """Each time that the OBPI's checks ran, passed or not, newest first."""
+    for entry in reversed(history.path):
+        if isinstance(entry.event, StageCompleted) and entry.event.stage == "verify":
+            yield entry.event
+
+
+def takes_files(command: str) -> bool:
+    """Whether a formatter's command has `{changed}`."""
+    return bool(_PLACEHOLDER.search(command))
+
+
+def with_files(command: str, changed: list[str]) -> Iterator[list[str]]:
+    """Each script to run for such a command, with its arguments. With no file, none.
+
+    The files are the script's arguments, so that no name is ever read as shell.
+    """
+    found = _PLACEHOLDER.search(command)
+    assert found
+    wanted = compile_scope((found[1] or "").split())
+    files = [f"./{path}" for path in changed if wanted.covers(path)]
+    script = command.replace(found[0], '"$@"')
+    for start in range(0, len(files), _MOST_FILES):
+        yield [script, "prepare", *files[start : start + _MOST_FILES]]
 
 
 class CheckResult(Struct, frozen=True):

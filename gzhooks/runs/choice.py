@@ -1,14 +1,14 @@
 """Which run an everyday command means, and in which worktree it lives."""
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from gzhooks.change.selection import evidence_selector
 from gzhooks.config.layout import Project
 from gzhooks.config.load import load_project
 from gzhooks.errors import GzError, Tell
 from gzhooks.git.whereabouts import find_whereabouts
-from gzhooks.git.worktree import WorkTreeReader
+from gzhooks.git.worktree import read_work_tree
 from gzhooks.hints import Hint, NextCommand
 from gzhooks.ledger.fold import LedgerState, fold
 from gzhooks.pipeline import ids
@@ -52,20 +52,23 @@ def locate(
     return _moved_to(root, obpi_id, tell)
 
 
-def session_at_run(session: Session, typed: str) -> tuple[Session, str]:
+@contextmanager
+def session_at_run(session: Session, typed: str) -> Iterator[tuple[Session, str]]:
     """A session in the worktree where the OBPI's run lives, and its full id."""
     home, obpi_id = locate(session.project, session.state, typed, session.tell)
     if home is session.project:
-        return session, obpi_id
-    return Session(home, session.tell), obpi_id
+        yield session, obpi_id
+        return
+    with Session(home, session.tell) as elsewhere:
+        yield elsewhere, obpi_id
 
 
 def _has_work_here(project: Project, obpi: Obpi | None) -> bool:
     if obpi is None or obpi.run is None:
         return False
     selects = evidence_selector(project, obpi.run)
-    reader = WorkTreeReader(find_whereabouts(project.root), selects, None)
-    return bool(reader.read().uncommitted)
+    tree = read_work_tree(find_whereabouts(project.root), selects)
+    return bool(tree.uncommitted(selects))
 
 
 def _ended_elsewhere(

@@ -1,9 +1,9 @@
 """An OBPI's signed attestations, in a form that needs no gzhooks to check."""
 
 from gzhooks.config.layout import Project
+from gzhooks.ledger.evidence import require_edits
 from gzhooks.pipeline.attestations import attestations_of, completions
 from gzhooks.pipeline.history import History
-from gzhooks.runs.patch import edits_of
 from gzhooks.signing.statement import JsonObject, envelope, statement
 
 
@@ -17,7 +17,7 @@ def envelopes(project: Project, history: History) -> list[JsonObject]:
         for attestation in attestations_of(run, history.entries):
             signature = attestation.word.signature
             if signature:
-                edits = edits_of(project, attestation.verification.evidence)
+                edits = require_edits(project, attestation.verification.evidence)
                 payload = statement(attestation, signature, edits.values())
                 found.append(envelope(payload, signature))
     return found

@@ -1,21 +1,23 @@
 """One command's view of a project, and the dual write: events first, then markers."""
 
 import os
-from contextlib import suppress
+from collections.abc import Iterable
+from contextlib import ExitStack, suppress
 from datetime import UTC, datetime, timedelta
 from functools import reduce
+from typing import Self
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from gzhooks import disk
 from gzhooks.config.layout import Project
+from gzhooks.config.load import load_project
 from gzhooks.config.sparse import require_whole_project
 from gzhooks.errors import GzError, Tell
-from gzhooks.git.branches import BranchIds, list_settings
 from gzhooks.git.checkouts import linked_name
 from gzhooks.git.identity import actor_with
-from gzhooks.git.run import git_folder
+from gzhooks.git.repository import Repository
 from gzhooks.ledger.append import append, as_if_appended
 from gzhooks.ledger.copies import copies_path
 from gzhooks.ledger.fold import LedgerState
@@ -40,12 +42,12 @@ class Recorded(Struct, frozen=True):
     # The last of those, or the one that was repeated.
     event_id: str | None
 
-    def with_earlier(self, earlier: list[Event]) -> "Recorded":
-        return replace(self, events=earlier + self.events)
+    def with_earlier(self, earlier: Iterable[Event]) -> "Recorded":
+        return replace(self, events=[*earlier, *self.events])
 
 
 class Session:
-    """The project, the actor and the state, loaded once for a whole command.
+    """The project, its repository, the actor and the state, loaded once for a command.
 
     The state is that of the last hold of the ledger's lock. A use case prepares its
     command from it, and `record` then decides on a fresh fold.
@@ -53,22 +55,35 @@ class Session:
 
     def __init__(self, project: Project, tell: Tell) -> None:
         """This also puts back any uncommitted events that git has discarded."""
-        self.project = project
         self.tell = tell
-        settings = list_settings(project.root)
-        self.git_settings = dict(settings)
-        if "core.sparsecheckout" in self.git_settings:
-            require_whole_project(project)
-        self._branch_ids = BranchIds(project.root, settings)
-        folder = git_folder(project.root)
-        self.actor = replace(
-            actor_with(self.git_settings), worktree=linked_name(folder)
-        )
-        self._copies_path = copies_path(project.root, folder)
-        self._copy_warnings = CopyWarnings(
-            project.root, self._copies_path, self.actor.session
-        )
+        self._stack = ExitStack()
         self._also_wanted: list[str] = []
+        try:
+            self._open(project)
+        except BaseException:
+            self._stack.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._stack.close()
+
+    def start_over(self) -> None:
+        """Read the config, git's settings and the ledger, as a new command would."""
+        self._open(load_project(self.project.root))
+
+    def _open(self, project: Project) -> None:
+        self.project = project
+        self.repository = self._stack.enter_context(Repository(project.root))
+        settings, folder = self.repository.settings, self.repository.git_folder
+        if "core.sparsecheckout" in settings:
+            require_whole_project(project)
+        self.actor = replace(actor_with(settings), worktree=linked_name(folder))
+        self._copy_warnings = CopyWarnings(
+            project.root, copies_path(project.root, folder), self.actor.session
+        )
         self.reload()
 
     @property
@@ -134,11 +149,9 @@ class Session:
         return decide(self._situation(obpi_id, None), command)
 
     def rehearse(self, obpi_id: str, command: Command) -> bytes:
-        """What `record` would leave in the OBPI's ledger file. This records nothing."""
+        """What the OBPI's ledger file would hold after `preview`'s events."""
+        lines = [encode(event) for event in self.preview(obpi_id, command)]
         with disk.locked(self.project.lock):
-            self._fold(obpi_id)
-            events = decide(self._situation(obpi_id, None), command)
-            lines = [encode(event) for event in events]
             content, notices = as_if_appended(self.project, obpi_id, lines)
         for notice in notices:
             self.tell(notice)
@@ -161,7 +174,7 @@ class Session:
 
     def completed_but_uncommitted(self) -> list[str]:
         ended = self.state.ended
-        copies = Pending(self.project, self._copies_path, self._branch_ids)
+        copies = Pending(self.project, self.repository)
         return [obpi_id for obpi_id in copies.completed() if obpi_id in ended]
 
     def _refresh_markers(self) -> None:
@@ -178,7 +191,7 @@ class Session:
 
     def _fold(self, *obpi_ids: str) -> Pending:
         """The caller holds the lock, and may use the spare copies until it lets go."""
-        pending = Pending(self.project, self._copies_path, self._branch_ids)
+        pending = Pending(self.project, self.repository)
         self._folded = pending.restore_and_fold(
             self.tell, {*obpi_ids, *self._also_wanted}
         )

@@ -4,7 +4,7 @@ import os
 
 from gzhooks.errors import GzError
 from gzhooks.git.run import project_files
-from gzhooks.pipeline.commands import Reopen, Start, Unblock
+from gzhooks.pipeline.commands import BeginVerify, Content, Reopen, Start, Unblock
 from gzhooks.pipeline.events import ChangeBase
 from gzhooks.pipeline.scope import misrooted
 from gzhooks.pipeline.state import Run
@@ -16,12 +16,25 @@ from gzhooks.text import one_line
 
 
 def start_new(
-    session: Session, request: BriefRequest, base: ChangeBase | None
+    session: Session,
+    request: BriefRequest,
+    base: ChangeBase | None,
+    *,
+    at_verify: bool = False,
 ) -> Recorded:
-    """Write a brief and start its run. A refusal leaves no new brief behind."""
+    """Write a brief and start its run. A refusal leaves no new brief behind.
+
+    A run for work that is done already starts `at_verify`.
+    """
     brief, created = write_brief(session.project, request)
+    obpi = session.current(brief.id)
     try:
-        return start(session, brief.id, base)
+        if not at_verify:
+            return start(session, brief.id, base)
+        if obpi.unfinished:
+            return Recorded(obpi, [], None)
+        terms = terms_of(session.project, brief, obpi.run, base)
+        return session.record(brief.id, BeginVerify(terms, Content("")))
     except GzError:
         if created:
             os.unlink(session.project.path(brief.ref.path))
@@ -42,10 +55,16 @@ def start(session: Session, obpi_id: str, base: ChangeBase | None = None) -> Rec
     return recorded
 
 
-def reopen(session: Session, obpi_id: str, base: ChangeBase | None = None) -> Recorded:
+def reopen(
+    session: Session,
+    obpi_id: str,
+    base: ChangeBase | None = None,
+    *,
+    take_up: bool = True,
+) -> Recorded:
     project, obpi = session.project, session.current(obpi_id)
     terms = terms_of(project, require_brief(project, obpi_id), obpi.run, base)
-    recorded = session.record(obpi_id, Reopen(terms))
+    recorded = session.record(obpi_id, Reopen(terms, take_up))
     _remark_on(session, obpi.active, recorded)
     return recorded
 

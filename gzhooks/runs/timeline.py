@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from msgspec import Struct
 from msgspec.structs import replace
 
+from gzhooks.change.release_0_1 import listed_blobs
 from gzhooks.config.layout import Project
 from gzhooks.ledger.committed import commits_holding
 from gzhooks.pipeline.attestations import second_word, seconds_of
@@ -186,4 +187,6 @@ def _attested(verb: str, word: Evidence) -> str:
 def _files_in(evidence: Evidence) -> str:
     if evidence.edits_file:
         return f"the files in {evidence.edits_file.path}"
-    return counted(len(evidence.edits if evidence.change else evidence.changed), "file")
+    return counted(
+        len(evidence.edits if evidence.change else listed_blobs(evidence)), "file"
+    )

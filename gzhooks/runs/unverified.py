@@ -5,7 +5,7 @@ from gzhooks.config.layout import Project
 from gzhooks.git.checkouts import linked_name
 from gzhooks.git.run import git_folder, path_text, records, try_git
 from gzhooks.git.whereabouts import find_whereabouts
-from gzhooks.git.worktree import WorkTreeReader
+from gzhooks.git.worktree import read_work_tree
 from gzhooks.ledger.fold import fold
 
 
@@ -19,10 +19,10 @@ def has_unverified_changes(project: Project, obpi_id: str) -> bool:
     if run is None or run.holder.worktree != linked_name(git_folder(project.root)):
         return False
     selects = evidence_selector(project, run)
-    work = WorkTreeReader(find_whereabouts(project.root), selects, None).read()
+    work = read_work_tree(find_whereabouts(project.root), selects)
     if run.verified:
-        return digest(work.files) != run.verified.digest
-    if work.uncommitted:
+        return digest(work.files(selects)) != run.verified.digest
+    if work.uncommitted(selects):
         return True
     began = run.start.base_commit
     if began is None or began == work.head:

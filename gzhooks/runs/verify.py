@@ -1,205 +1,303 @@
 """Verification: run the checks with no lock held, and record what they saw."""
 
 import os
+import signal
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from gzhooks.briefs.reader import brief_commands
-from gzhooks.change.selection import evidence_selector
+from gzhooks import disk
+from gzhooks.change.edits import with_patches
 from gzhooks.config.layout import CONFIG
 from gzhooks.errors import GzError
-from gzhooks.git.versions import FILE_MODES, differing_paths, mode_of
-from gzhooks.git.worktree import WorkTreeReader
+from gzhooks.git.kept import keep
+from gzhooks.git.versions import FILE_MODES, mode_of
 from gzhooks.hints import Hint, NextCommand
-from gzhooks.pipeline.commands import BeginVerify, FinishVerify
-from gzhooks.pipeline.events import ChangeBase
-from gzhooks.pipeline.state import Run
+from gzhooks.ledger.evidence import cited_file, with_edits
+from gzhooks.pipeline.commands import BeginVerify, Content, FinishVerify
+from gzhooks.pipeline.events import ChangeBase, Check, Evidence, Started
 from gzhooks.processes import interrupted_by
-from gzhooks.runs.checks import NOT_FOUND, CheckResult, CheckWatcher, run_check
-from gzhooks.runs.evidence import current_change, gather, is_outdated, working_content
-from gzhooks.runs.formatters import invocations
+from gzhooks.runs.checks import (
+    NOT_FOUND,
+    CheckResult,
+    CheckWatcher,
+    run_check,
+    takes_files,
+    verifications,
+    with_files,
+)
 from gzhooks.runs.lookup import require_brief, terms_of
-from gzhooks.runs.session import Recorded
-from gzhooks.runs.workspace import Workspace
+from gzhooks.runs.session import Recorded, Session
+from gzhooks.runs.work import Work, look
 from gzhooks.text import listed, one_line
 
 
-@interrupted_by("SIGTERM", "SIGHUP")
+class Verifying(NamedTuple):
+    """How a command verifies."""
+
+    watcher: CheckWatcher
+    # The command to type once a failure is fixed.
+    again: NextCommand
+    # Seconds for each check, in place of the config's limit.
+    limit: float | None = None
+    # False leaves out the checks of another person's brief.
+    runs_strangers: bool = True
+
+    def commands(self, work: Work) -> tuple[str, ...]:
+        return work.checks.every if self.runs_strangers else work.checks.trusted
+
+
+class Verified(NamedTuple):
+    recorded: Recorded
+    # As the checks left it.
+    work: Work
+
+
+def look_with_base(
+    session: Session, obpi_id: str, base: ChangeBase | None
+) -> Work | None:
+    """Look at the OBPI's latest run, if it has one, as it would be with this base."""
+    run = session.current(obpi_id).run
+    if run is None or run.ending == "aborted":
+        return None
+    return look(session, obpi_id, replace(run, change_base=base or run.change_base))
+
+
+@interrupted_by(signal.SIGTERM, signal.SIGHUP)
 def verify(
-    workspace: Workspace,
+    session: Session,
     obpi_id: str,
-    watcher: CheckWatcher,
-    *,
-    again: NextCommand,
-    limit: float | None = None,
+    work: Work | None,
+    how: Verifying,
     base: ChangeBase | None = None,
-) -> Recorded:
-    """Raises if verification fails. The hint then ends with `again`."""
-    session, project = workspace.session, workspace.project
-    brief = require_brief(project, obpi_id)
-    asked_for = (*project.config.verify, *brief_commands(project, brief))
-    commands = tuple(dict.fromkeys(asked_for))
-    latest = session.current(obpi_id).run
-    terms = terms_of(project, brief, latest, base)
-    outdated = False
-    if latest and not latest.ending:
-        latest = replace(latest, change_base=terms.change_base)
-        # If history is too shallow to tell the change, say so before any check runs.
-        change = current_change(workspace, latest)
-        outdated = is_outdated(workspace, latest, change)
-    content = working_content(workspace, latest)
-    begun = session.record(obpi_id, BeginVerify(terms, content, commands, outdated))
-    run = begun.obpi.active
-    if run is None or run.stage != "verify":
-        return begun  # The same checks have already passed on the same change.
+) -> Verified:
+    """Verify the run, unless its pass still stands. This starts one if need be.
 
-    attempt = _Attempt(workspace, run, watcher, limit or project.config.verify_timeout)
-    finished = session.record(obpi_id, attempt.check(commands))
-    run = finished.obpi.active
-    if run and run.stage == "verify":
-        raise _failure(obpi_id, run.blockers[-1].reason, attempt.results, again)
-    return finished.with_earlier(begun.events)
+    `work` is from `look_with_base`. Raises if verification fails.
+    """
+    begin = _beginning(session, obpi_id, work, how, base)
+    begun = session.record(obpi_id, begin)
+    run = begun.obpi.run
+    assert run
+    work = work.with_run(run) if work else look(session, obpi_id, run)
+    if run.ending or run.stage != "verify":
+        return Verified(begun, work)
+
+    attempt = _Attempt(work, how)
+    failure = attempt.run()
+    work = attempt.work
+    evidence = _evidence(work, attempt.checks, passed=not failure)
+    finished = session.record(
+        obpi_id, FinishVerify(run.allowed_paths, evidence, failure)
+    )
+    run = finished.obpi.run
+    assert run
+    if run.stage == "verify":
+        raise _failure(work, run.blockers[-1].reason, attempt.last, how.again)
+    return Verified(finished.with_earlier(begun.events), work.with_run(run))
 
 
-def record_objection(workspace: Workspace, obpi_id: str, run: Run, reason: str) -> None:
-    """A git hook's refusal fails the verification, which opens the files for a fix."""
-    session, project = workspace.session, workspace.project
-    terms = terms_of(project, require_brief(project, obpi_id), run)
-    content = working_content(workspace, run)
-    session.record(obpi_id, BeginVerify(terms, content, (), outdated=True))
+def _beginning(
+    session: Session,
+    obpi_id: str,
+    work: Work | None,
+    how: Verifying,
+    base: ChangeBase | None,
+) -> BeginVerify:
+    if work is None:
+        brief = require_brief(session.project, obpi_id)
+        latest = session.current(obpi_id).run
+        return BeginVerify(terms_of(session.project, brief, latest, base), Content(""))
+    terms = _terms(work, base)
+    if work.run.ending:
+        return BeginVerify(terms, work.content())
+    # If history is too shallow to tell the change, say so before any check runs.
+    _ = work.change
+    outdated = not work.is_change_as_verified()
+    return BeginVerify(terms, work.content(how.commands(work)), outdated)
+
+
+def _terms(work: Work, base: ChangeBase | None = None) -> Started:
+    return terms_of(work.project, work.brief, work.run, base)
+
+
+def record_objection(work: Work, reason: str) -> None:
+    """Record a git hook's refusal as a failed verification, which opens the files."""
+    session, obpi_id, run = work.session, work.obpi_id, work.run
+    session.record(obpi_id, BeginVerify(_terms(work), work.content(), outdated=True))
     checks = run.verified.commands if run.verified else ()
-    evidence = gather(workspace, run, checks, passed=False)
+    evidence = _evidence(work, checks, passed=False)
     session.record(obpi_id, FinishVerify(run.allowed_paths, evidence, reason))
 
 
 class _Attempt:
-    """One go at verifying a run: its formatters, then its checks."""
+    """One go at verifying a run: its formatters, then its checks.
 
-    def __init__(
-        self, workspace: Workspace, run: Run, watcher: CheckWatcher, limit: float
-    ) -> None:
-        self._workspace, self._project = workspace, workspace.project
-        self._tell = workspace.session.tell
-        self._run, self._watcher, self._limit = run, watcher, limit
-        self._selects = evidence_selector(workspace.project, run)
-        # Those of the commands that ran last: the formatters, or a round of checks.
-        self.results: list[CheckResult] = []
+    Each step gives the reason why verification fails, or None.
+    """
 
-    def check(self, commands: tuple[str, ...]) -> FinishVerify:
-        failure = (
-            self._prepare()
-            or self._dirty_submodules()
-            or self._check_until_settled(commands)
-        )
-        checks = tuple(result.check for result in self.results)
-        evidence = gather(self._workspace, self._run, checks, passed=not failure)
-        return FinishVerify(self._run.allowed_paths, evidence, failure)
+    def __init__(self, work: Work, how: Verifying) -> None:
+        self._how, self._tell = how, work.session.tell
+        self._commands = how.commands(work)
+        self._limit = how.limit or work.project.config.verify_timeout
+        # As the latest command left it.
+        self.work = work
+        # Those that ran last: the formatters, or a round of checks.
+        self.checks: tuple[Check, ...] = ()
+        self.last: CheckResult | None = None
 
-    def _prepare(self) -> str | None:
-        if not self._project.config.prepare:
-            return None
-        outside = WorkTreeReader(self._workspace.where, self._is_outside, None)
-        before = outside.read().files
-        failure = self._run_all(self._project.config.prepare, are_formatters=True)
-        touched = differing_paths(before, outside.read().files)
-        if touched:
+    def run(self) -> str | None:
+        return self._format() or self._dirty_submodules() or self._check()
+
+    def _format(self) -> str | None:
+        before, failure = self.work, None
+        for command in before.project.config.prepare:
+            calls = [[command]]
+            if takes_files(command):
+                calls = list(with_files(command, self._files_to_format()))
+            failure = self._run_all([(command, argv) for argv in calls])
+            if failure:
+                break
+        changed = self.work.changed_since(before)
+        outside = [path for path in changed if not before.is_in_scope(path)]
+        if outside:
+            names = listed(outside)
             self._tell(
-                "`prepare` also changed files that this run will not commit: "
-                + listed(touched)
+                f"`prepare` also changed files that this run will not commit: {names}"
             )
         return failure
 
+    def _files_to_format(self) -> list[str]:
+        """The change's regular files. Formatting a link would change its target."""
+        return [
+            path
+            for path, draft in sorted(self.work.change.items())
+            if mode_of(draft.own.after) in FILE_MODES
+            and os.path.isfile(self.work.project.path(path))
+        ]
+
     def _dirty_submodules(self) -> str | None:
         """A submodule counts by its commit, so its other changes are never attested."""
-        work = self._workspace.work_tree(self._run)
+        work = self.work
         dirty = [
             path
-            for path, entry in work.dirty.items()
-            if entry.has_changes_inside and path in work.files
+            for path, entry in work.tree.dirty.items()
+            if entry.has_changes_inside and work.is_in_scope(path)
         ]
         if not dirty:
             return None
+        names = listed(dirty)
         return (
-            "No commit here could hold the uncommitted changes in a submodule: "
-            + listed(dirty)
+            f"No commit here could hold the uncommitted changes in a submodule: {names}"
         )
 
-    def _check_until_settled(self, commands: tuple[str, ...]) -> str | None:
-        """Checks that change files have not seen the result, so they run again."""
-        before = self._files()
-        failure = self._run_all(commands)
-        after_first = self._files()
-        if failure or after_first == before:
-            return failure
-        moved = listed(differing_paths(before, after_first))
-        self._tell(f"Changed while the checks ran, so they run once more: {moved}")
+    def _check(self) -> str | None:
+        earlier = self._earlier_pass()
+        if earlier:
+            self._tell("The checks have passed on this very content, so they stand.")
+            self.checks = earlier
+            return None
+        kept = listed(self.work.checks.kept)
+        if kept:
+            self._tell(f"Still run, as the change to {CONFIG} is not committed: {kept}")
 
-        failure = self._run_all(commands)
-        after_second = self._files()
-        if failure or after_second == after_first:
+        before = self.work
+        failure = self._round()
+        if failure or self.work.content_id == before.content_id:
             return failure
-        moved = listed(differing_paths(after_first, after_second))
+        # The checks have not seen what changed under them.
+        first_changes = self.work.changed_since(before)
+        names = listed(first_changes) or "other files"
+        self._tell(f"Changed while the checks ran, so they run once more: {names}")
+
+        before = self.work
+        failure = self._round()
+        changed = self.work.changed_since(before)
+        unsettled = [
+            path for path in changed if not self._is_output(path, first_changes)
+        ]
+        if failure or not unsettled:
+            return failure
         return (
-            f"Files in scope changed during both rounds of checks: {moved} "
+            f"Files changed during both rounds of checks: {listed(unsettled)} "
             "(should git ignore them?)"
         )
 
-    def _run_all(
-        self, commands: tuple[str, ...], *, are_formatters: bool = False
-    ) -> str | None:
-        """Stops at the first failure, and says what it was."""
-        self.results = []
-        for command in commands:
-            calls = [[command]]
-            if are_formatters:
-                calls = list(invocations(command, self._changed_files))
-            for argv in calls:
-                failure = self._run_one(command, argv)
-                if failure:
-                    return failure
-        return None
+    def _earlier_pass(self) -> tuple[Check, ...]:
+        """The checks of the OBPI's last verification, if that pass still stands.
 
-    def _run_one(self, command: str, argv: list[str]) -> str | None:
-        self._workspace.look_again()
-        root = self._project.root
-        result = run_check(root, command, self._limit, self._watcher, argv)
-        self.results.append(result)
-        if result.timed_out:
-            return f"{command}: timed out"
-        if result.check.exit_code:
-            return f"{command}: exited with {result.check.exit_code}"
-        return None
+        It does after a wider scope or another base, which change no file.
+        """
+        work = self.work
+        last = next(verifications(work.session.history(work.obpi_id)), None)
+        if last is None or last.outcome == "failed":
+            return ()
+        is_stale = work.content(self._commands).staleness(last.evidence)
+        return () if is_stale else last.evidence.commands
 
-    def _changed_files(self) -> list[str]:
-        """A link is left out, since formatting it would change its target."""
-        change = current_change(self._workspace, self._run)
-        return [
-            path
-            for path, draft in sorted(change.items())
-            if mode_of(draft.own.after) in FILE_MODES
-            and os.path.isfile(self._project.path(path))
-        ]
+    def _is_output(self, path: str, first_changes: list[str]) -> bool:
+        """Whether the checks write this file each time, or a new one such as this."""
+        entry = self.work.tree.dirty.get(path)
+        is_new = entry is not None and entry.status == "added"
+        return (path in first_changes or is_new) and not self.work.is_in_scope(path)
 
-    def _files(self) -> dict[str, str]:
-        return self._workspace.work_tree(self._run).files
+    def _round(self) -> str | None:
+        self.checks = ()
+        return self._run_all([(command, [command]) for command in self._commands])
 
-    def _is_outside(self, path: str) -> bool:
-        return not self._selects(path) and not self._project.is_ledger(path)
+    def _run_all(self, calls: list[tuple[str, list[str]]]) -> str | None:
+        """Run each command's script up to the first failure, and then look again."""
+        root, failure = self.work.project.root, None
+        for command, argv in calls:
+            self.last = run_check(root, command, self._limit, self._how.watcher, argv)
+            self.checks += (self.last.check,)
+            if self.last.timed_out:
+                failure = f"{command}: timed out"
+            elif self.last.check.exit_code:
+                failure = f"{command}: exited with {self.last.check.exit_code}"
+            if failure:
+                break
+        if calls:
+            self.work = self.work.look_again()
+        return failure
+
+
+def _evidence(work: Work, checks: tuple[Check, ...], *, passed: bool) -> Evidence:
+    """The evidence of a verification. What it cites is stored before it is returned."""
+    content, repository = work.content(), work.repository
+    evidence = Evidence(
+        digest=work.digest, commands=checks, content=content.tree, clone=content.clone
+    )
+    if not passed:
+        return evidence
+    edits = with_patches(repository.trials, work.change)
+    evidence, listing = with_edits(evidence, edits)
+    file = cited_file(evidence)
+    if file:
+        disk.replace(work.project.path(file), listing)
+    if edits and repository.can_store:
+        versions = [version for edit in edits for version in (edit.before, edit.after)]
+        keep(repository.where.top, str(evidence.change), versions, listing)
+    return evidence
 
 
 def _failure(
-    obpi_id: str, reason: str, results: list[CheckResult], again: NextCommand
+    work: Work, reason: str, last: CheckResult | None, again: NextCommand
 ) -> GzError:
-    lines = [f"{obpi_id} failed verification: {one_line(reason)}"]
+    lines = [f"{work.obpi_id} failed verification: {one_line(reason)}"]
     advice = "Files in scope stay open. Fix the fault, then run:"
-    if results and results[-1].check.exit_code:
-        failed = results[-1]
-        lines += [f"  | {line}" for line in failed.tail.splitlines()]
-        if failed.tail and failed.log:
-            lines.append(f"The whole output is in {failed.log}")
-        if failed.timed_out:
+    if last and last.check.exit_code:
+        lines += [f"  | {line}" for line in last.tail.splitlines()]
+        if last.tail and last.log:
+            lines.append(f"The whole output is in {last.log}")
+        if last.check.command in work.checks.kept:
+            advice = (
+                f"That check counts until a human commits the change to {CONFIG}. "
+                "Do that, or fix the fault. Then run:"
+            )
+        elif last.timed_out:
             advice = "If it needs longer, raise verify_timeout in the config. Then run:"
-        elif failed.check.exit_code == NOT_FOUND:
+        elif last.check.exit_code == NOT_FOUND:
             advice = (
                 "A program was not found. "
                 f"Put it on PATH, or correct {CONFIG} or the brief. Then run:"

@@ -19,7 +19,9 @@ from gzhooks.text import listed
 MOST_PATTERNS = 200
 
 
-def allow(session: Session, obpi_id: str, typed: list[str]) -> Recorded:
+def allow(
+    session: Session, obpi_id: str, typed: list[str], *, take_up: bool = True
+) -> Recorded:
     """This reopens the run if need be. A refusal leaves the brief as it was."""
     project = session.project
     brief = require_brief(project, obpi_id)
@@ -32,7 +34,7 @@ def allow(session: Session, obpi_id: str, typed: list[str]) -> Recorded:
     if new:
         _write_widened(project, brief, original, new)
     try:
-        return _record(session, obpi_id)
+        return _record(session, obpi_id, take_up=take_up)
     except GzError:
         if new:
             disk.replace(project.path(brief.ref.path), original)
@@ -78,10 +80,10 @@ def _write_widened(
     disk.replace(project.path(path), widened.encode())
 
 
-def _record(session: Session, obpi_id: str) -> Recorded:
+def _record(session: Session, obpi_id: str, *, take_up: bool) -> Recorded:
     obpi = session.current(obpi_id)
     run = obpi.active
     if run and run.followed and run.stage in ("implement", "verify"):
         # Its scope is whatever its brief says, and an event would take the run over.
         return Recorded(obpi, [], None)
-    return reopen(session, obpi_id)
+    return reopen(session, obpi_id, take_up=take_up)

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from gzhooks import disk
 from gzhooks.errors import GzError
+from gzhooks.processes import terminal_input
 from gzhooks.text import one_line
 
 NAMESPACE = "gzhooks"
@@ -38,8 +39,7 @@ class Keygen:
             # 1Password would replace an extension with `.sig`, so the name has none.
             file = _save(scratch, "attestation", message)
             command = [self._program, "-Y", "sign", "-n", NAMESPACE, *key_options, file]
-            # ssh-keygen asks for a passphrase at a terminal only if that is its input.
-            done = self._run(command, None if os.isatty(0) else b"")
+            done = self._run(command, None)
             signature = disk.read_file(scratch, "attestation.sig")
         if done.returncode or not signature:
             raise SigningFailed(_said(done, scratch))
@@ -72,11 +72,13 @@ class Keygen:
     def _run(
         self, command: list[str], stdin: bytes | None, **variables: str
     ) -> subprocess.CompletedProcess[bytes]:
+        """With no `stdin`, the program gets the terminal."""
         try:
             return subprocess.run(
                 command,
                 cwd=self._top,
                 input=stdin,
+                stdin=terminal_input() if stdin is None else None,
                 capture_output=True,
                 env=os.environ | variables,
             )

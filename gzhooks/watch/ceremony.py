@@ -1,14 +1,12 @@
 """Compares files with the versions that a run's verification recorded."""
 
 import os
-from functools import partial
 
 from gzhooks.config.layout import Project
-from gzhooks.disk import read_file
 from gzhooks.git.run import path_text
 from gzhooks.git.whereabouts import find_whereabouts
-from gzhooks.git.worktree import WorkTreeReader
-from gzhooks.ledger.evidence import read_edits
+from gzhooks.git.worktree import read_work_tree
+from gzhooks.ledger.evidence import edits_on_disk
 from gzhooks.ledger.fold import fold
 from gzhooks.pipeline.events import Edit
 
@@ -25,19 +23,19 @@ def unverified(
     evidence = obpi.run.verified if obpi and obpi.run else None
     if evidence is None or evidence.change is None:
         return None
-    edits = read_edits(evidence, partial(read_file, project.root))
+    edits = edits_on_disk(project, evidence)
     if edits is None:
         return None
 
     path_by_name = {path_text(os.fsencode(path)): path for path in paths}
     where = find_whereabouts(project.root)
-    work = WorkTreeReader(where, path_by_name.__contains__, None).read()
+    selects = path_by_name.__contains__
+    work = read_work_tree(where, selects)
+    files, uncommitted = work.files(selects), work.uncommitted(selects)
     differing = {}
     for name, path in path_by_name.items():
         edit = edits.get(name)
-        differs = (
-            work.files.get(name) != edit.after if edit else name in work.uncommitted
-        )
+        differs = files.get(name) != edit.after if edit else name in uncommitted
         if differs:
             differing[path] = edit
     return differing

@@ -6,7 +6,7 @@ import pytest
 from gzhooks.artifacts import resolve_inside
 from gzhooks.briefs.allowed_paths import allowed_paths
 from gzhooks.briefs.markdown import MarkdownDocument
-from gzhooks.briefs.reader import brief_commands, find_brief
+from gzhooks.briefs.reader import brief_checks, find_brief
 from gzhooks.briefs.verification import read_verification
 from gzhooks.config.load import load_project
 from gzhooks.errors import GzError
@@ -277,7 +277,7 @@ def test_every_public_brief_gives_the_scope_that_it_states(project, corpus):
         brief = find_brief(loaded, file.stem)
         assert (brief.id, list(brief.allowed_paths)) == (file.stem, expected)
         assert brief.parent.startswith("ADR-" + file.stem.split("-")[1])
-        for command in brief_commands(loaded, brief):
+        for command in brief_checks(loaded, brief).commands:
             assert command.split()[0] in (
                 "uv",
                 "test",

@@ -31,19 +31,17 @@ def test_a_run_that_adds_8000_files_with_long_paths_completes(work):
     said = work.gz("done", stdin="y\n")
 
     assert "8,000 files changed" in said.out
-    assert "needs the git hooks of gzhooks 0.2" in said.err
-    assert "changed" not in work.events()[2]["evidence"]
     assert work.git("status", "--short") == ""
     assert audit(work, "main..", COMPLETE) == ([], [])
 
 
-def test_the_file_is_named_by_its_hash_and_changed_stays_for_0_1_0(large):
+def test_the_file_is_named_by_its_hash(large):
     evidence = large.events()[-2]["evidence"]
     sha256 = hashlib.sha256((large / large.file).read_bytes()).hexdigest()
 
     assert large.file == f".gzkit/evidence/{sha256}.jsonl"
     assert evidence["change"] == evidence["edits_file"]["sha256"] == sha256
-    assert (len(evidence["changed"]), "edits" in evidence) == (300, False)
+    assert "edits" not in evidence
     assert large.judge(large.file) == "deny"
 
 

@@ -19,11 +19,11 @@ from gzhooks.state.repair import find_drift
 
 obpi, seed, count = sys.argv[1:]
 chance, project = random.Random(seed), find_project()
-session = Session(project, lambda notice: None)
 
 
 def write(reason):
-    session.record(obpi, Block(reason))
+    with Session(project, lambda notice: None) as session:
+        session.record(obpi, Block(reason))
     os.write(1, f"{reason}\n".encode())
 
 

@@ -8,7 +8,7 @@ from contextlib import redirect_stderr, redirect_stdout
 
 import pytest
 
-from gzhooks.briefs.reader import brief_commands, find_brief
+from gzhooks.briefs.reader import brief_checks, find_brief
 from gzhooks.config.load import load_project
 from gzhooks.gate.judge import judge
 from gzhooks.gate.screen import certainly_not_ours
@@ -155,7 +155,7 @@ def test_briefs(project, seed):
     for _ in range(150):
         project.write("docs/design/adr/OBPI-0.1.0-01-a.md", mangled(BRIEF, chance))
         if survives(project, "obpi", "pipeline", "0.1.0-01", "--from=implement") == 0:
-            brief_commands(loaded, find_brief(loaded, "OBPI-0.1.0-01-a"))
+            brief_checks(loaded, find_brief(loaded, "OBPI-0.1.0-01-a"))
             project.gz("state")
             read += 1
     assert read > 50

@@ -154,12 +154,12 @@ def test_a_command_that_waited_keeps_the_id_that_another_wrote(project):
     obpi_id = project.start()
     project.commit()
     project.git("switch", "-qc", "work")
-    waiting = Session(load_project(str(project.root)), print)
-    block(project, obpi_id)
-    written = branch_ids(project)
-    discard(project)
+    with Session(load_project(str(project.root)), print) as waiting:
+        block(project, obpi_id)
+        written = branch_ids(project)
+        discard(project)
 
-    waiting.record(obpi_id, Block("Later", None))
+        waiting.record(obpi_id, Block("Later", None))
     assert branch_ids(project) == written
     assert [event["revision"] for event in project.events()] == [1, 2, 3]
 

@@ -4,6 +4,7 @@ from msgspec.structs import replace
 from gzhooks.errors import GzError
 from gzhooks.pipeline import commands as do
 from gzhooks.pipeline.events import Evidence, Started
+from gzhooks.pipeline.state import replay
 from gzhooks.pipeline.transitions import TRANSITIONS
 from tests.chains import (
     ABORT,
@@ -25,7 +26,10 @@ from tests.chains import (
 )  # fmt: skip
 from tests.support import CHECKOUT
 
-EDITED = do.Content("digest-2", ("src/app.py",))
+EDITED = replace(CONTENT, digest="digest-2", differs=("src/app.py",), tree="tree-2")
+EDITED_OUTSIDE = replace(CONTENT, tree="tree-2")
+IN_ANOTHER_CLONE = replace(CONTENT, clone_id="there")
+WITH_ANOTHER_CHECK = replace(CONTENT, checks=("check", "lint"))
 WIDER = do.Reopen(Started(allowed_paths=("src/**", "lib/**")))
 EXCEPTION = do.Start(replace(TERMS, execution_mode="exception"))
 CEREMONY, ATTESTED = CYCLE[:3], CYCLE[:4]
@@ -47,7 +51,10 @@ RULES = [
     ((START, VERIFY, FAIL), PASS, "stage-completed stage-entered"),
     (CEREMONY, ATTEST, "stage-completed stage-entered"),
     (CEREMONY, replace(VERIFY, content=EDITED), "stage-entered"),
-    (CEREMONY, replace(VERIFY, commands=("check", "lint")), "stage-entered"),
+    (CEREMONY, replace(VERIFY, content=EDITED_OUTSIDE), "stage-entered"),
+    (CEREMONY, replace(VERIFY, content=IN_ANOTHER_CLONE), "stage-entered"),
+    (CEREMONY, replace(VERIFY, content=WITH_ANOTHER_CHECK), "stage-entered"),
+    (ATTESTED, replace(SYNC, content=EDITED_OUTSIDE), "completed"),
     (CEREMONY, REOPEN, "stage-entered"),
     (ATTESTED, SYNC, "completed"),
     (CYCLE, REOPEN, "started"),
@@ -73,6 +80,11 @@ REFUSALS = [
     ((START, VERIFY, FAIL, do.Unblock()), ATTEST, "BAD_STAGE"),
     (CEREMONY, SYNC, "NOT_ATTESTED"),
     (CEREMONY, replace(ATTEST, content=EDITED), "STALE_ARTIFACT"),
+    (CEREMONY, replace(ATTEST, content=EDITED_OUTSIDE), "STALE_ARTIFACT"),
+    (CEREMONY, replace(ATTEST, content=IN_ANOTHER_CLONE), "STALE_ARTIFACT"),
+    (CEREMONY, replace(ATTEST, content=WITH_ANOTHER_CHECK), "STALE_ARTIFACT"),
+    (CEREMONY, replace(ATTEST, verification="another"), "STALE_ARTIFACT"),
+    ((EXCEPTION, VERIFY, PASS), do.ShowEvidence(EDITED_OUTSIDE), "STALE_ARTIFACT"),
     ((*CEREMONY, BLOCK), ATTEST, "BLOCKED"),
     ((*ATTESTED, BLOCK), SYNC, "BLOCKED"),
     ((*ATTESTED, REOPEN), SYNC, "BAD_STAGE"),
@@ -125,6 +137,17 @@ def test_a_refusal_ends_with_a_command(given, when, code):
 
 def test_an_agent_cannot_attest():
     assert refusal(Chain(*CEREMONY), ATTEST, actor=AGENT).code == "HUMAN_REQUIRED"
+
+
+@pytest.mark.parametrize("field", ["digest", "change"])
+def test_an_attestation_of_other_content_than_was_verified_is_none(field):
+    chain = Chain(*CEREMONY)
+    word, entered = chain.decide(ATTEST)
+    assert replay([*chain.events, word, entered]).attested
+
+    other = replace(word, evidence=replace(word.evidence, **{field: "other"}))
+
+    assert replay([*chain.events, other, entered]).attested is None
 
 
 def test_no_commands_is_a_skipped_verification():

@@ -68,3 +68,15 @@ def test_the_diff_and_the_log_show_what_a_run_attested(tmp_path):
 
     assert changed == {F: "changed", "src/new.py": "added"}
     assert "2 files" in repo.gz("log", "work").out
+
+
+def test_a_run_that_was_left_unfinished_is_verified_again(tmp_path):
+    repo = history("unfinished", tmp_path)
+    attest = ("obpi", "attest", "login", "--attestor", "Me", "--text", "Good")
+    assert repo.refusal(*attest)["code"] == "NOT_VERIFIED"
+
+    said = repo.gz("done", stdin="y\n")
+
+    assert "$ true\n" in said.err
+    assert f"changed  {F}" in said.out
+    assert everywhere(repo) == ([], [])

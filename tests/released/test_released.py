@@ -53,9 +53,13 @@ def test_the_ledger_is_valid_and_gives_the_same_state(stored, release):
     assert outcomes == OUTCOMES[release.name]
 
 
-def test_an_attestation_still_holds(stored):
+def test_an_attested_run_is_finished_and_only_0_1_0s_is_asked_about(stored, release):
     stored.commit()
-    assert stored.advance("0.1.0-04", "sync", "--json").json["stage"] == "completed"
+
+    said = stored.gz("done", "0.1.0-04", "--json", stdin="y\n")
+
+    assert said.json["stage"] == "completed"
+    assert ("Attest " in said.err) == (release.name == "0.1.0")
     assert stored.gz("obpi", "pipeline", "0.1.0-02", "--json").json["handoff"]
 
 

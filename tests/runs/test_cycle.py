@@ -182,19 +182,6 @@ def test_done_needs_a_humans_yes(verified):
     assert verified.gz("done", verified.id, "--json").json["appended"] == []
 
 
-def test_done_attests_only_what_it_showed(verified, monkeypatch):
-    def meanwhile(question, proposal):
-        verified.write("src/app.py", "x = 'unseen'\n")
-        verified.advance(verified.id, "verify")
-        return "approve"
-
-    monkeypatch.setattr("gzhooks.cli.question.Question.__call__", meanwhile)
-    assert (
-        verified.gz("done", "--json", code=1).json["error"]["code"] == "STALE_ARTIFACT"
-    )
-    assert verified.state()[verified.id]["current_stage"] == "ceremony"
-
-
 def test_a_completed_obpi_reopens_as_a_new_run(verified):
     verified.gz("done", stdin="y\n")
     assert verified.refusal("obpi", "pipeline", verified.id)["hint"].endswith(

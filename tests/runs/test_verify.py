@@ -44,9 +44,8 @@ def test_verifying_a_fresh_obpi_starts_it_and_runs_prepare_then_config_then_brie
         "grep formatted src/app.py",
         "echo s3cret | rev",
     ]
-    assert evidence["changed"] == {
-        "src/app.py": project.git("hash-object", "src/app.py")
-    }
+    (edit,) = evidence["edits"]
+    assert edit["after"].endswith(project.git("hash-object", "src/app.py"))
     sha256 = evidence["commands"][1]["output_sha256"]
     assert sha256 == hashlib.sha256(b"terc3s\n").hexdigest()
     assert (project / f".gzkit/cache/output/{sha256}.log").read_text() == "terc3s\n"

@@ -123,7 +123,7 @@ def test_a_keys_dates_are_in_utc_and_go_by_the_time_that_was_signed(
     branch, keys, monkeypatch, option, signed_at, expected
 ):
     # As a format with no field in it, this stands in for the signer's clock.
-    monkeypatch.setattr("gzhooks.runs.signer.TIME_FORMAT", signed_at)
+    monkeypatch.setattr("gzhooks.done.attest.TIME_FORMAT", signed_at)
     sign_off(branch, keys.one, CHANGE)
     line = f'{keys.one.email} {option}="202006011200" {keys.one.key}\n'
     on_main(branch, lambda: branch.write(SIGNERS, line))
@@ -227,8 +227,8 @@ def test_a_patch_that_was_not_shown_is_not_signed(branch, keys):
     rows = branch.events()
     verification_in(rows)["edits"][0]["patch"] = "0" * 64
     branch.write(LEDGER, rechained(rows))
-    for spare_copies in branch.root.glob(".git/gzhooks*"):
-        branch.run("rm", "-r", spare_copies)
+    for spare_copies in branch.root.glob(".git/gzhooks/pending-*"):
+        spare_copies.unlink()
 
     error = branch.refusal("done", stdin="y\n", env=keys.one.env)
 

@@ -130,7 +130,7 @@ def test_the_signing_program_is_gits_and_runs_without_the_lock(verified, keys):
         ("echo 'x = 3' > src/app.py", "Changed since"),
         (
             f"{BIN}/gzhooks reopen && {BIN}/gzhooks verify",
-            "verified again while you were signing",
+            "verified again meanwhile",
         ),
     ],
 )
@@ -189,6 +189,7 @@ def test_a_signature_that_no_audit_would_take_is_not_recorded(
     verified, keys, option, said
 ):
     verified.write(SIGNERS, f"{keys.one.email} {option} {keys.one.key}\n")
+    verified.gz("verify")
     error = verified.refusal(*ATTEST, env=keys.one.env)
     assert (error["code"], said in error["message"]) == ("SIGNING_FAILED", True)
 

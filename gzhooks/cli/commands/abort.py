@@ -15,5 +15,5 @@ def build_parser() -> Parser:
 
 def main(argv: list[str]) -> int:
     args = build_parser().parse_args(argv)
-    session, obpi_id = open_run(args.id, "abort")
-    return abort_and_report(session, obpi_id, args)
+    with open_run(args.id, "abort") as (session, obpi_id):
+        return abort_and_report(session, obpi_id, args)

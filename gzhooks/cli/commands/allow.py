@@ -27,8 +27,8 @@ def main(argv: list[str]) -> int:
     root = require_root()
     patterns = [_from_root(root, typed) for typed in args.paths]
     with_id = ("allow", *args.paths, "--id")
-    session, obpi_id = open_run(args.id, *with_id)
-    return report(session, allow(session, obpi_id, patterns), args.json)
+    with open_run(args.id, *with_id) as (session, obpi_id):
+        return report(session, allow(session, obpi_id, patterns), args.json)
 
 
 def _from_root(root: str, typed: str) -> str:

@@ -7,8 +7,7 @@ from gzhooks.cli.patch import show_patch
 from gzhooks.cli.runs import add_change_option, add_optional_id, open_run
 from gzhooks.git.display import PatchDisplay
 from gzhooks.git.versions import status_of
-from gzhooks.runs.patch import change_of
-from gzhooks.runs.workspace import open_workspace
+from gzhooks.review.patch import change_of
 
 
 def build_parser() -> Parser:
@@ -21,12 +20,11 @@ def build_parser() -> Parser:
 
 def main(argv: list[str]) -> int:
     args = build_parser().parse_args(argv)
-    session, obpi_id = open_run(args.id, "diff", or_last=True)
-    options = ["--stat"] if args.stat else []
-    with open_workspace(session) as workspace:
-        changes = change_of(workspace, obpi_id, args.change)
+    with open_run(args.id, "diff", or_last=True) as (session, obpi_id):
+        options = ["--stat"] if args.stat else []
+        changes = change_of(session, obpi_id, args.change)
         if args.json:
-            display = PatchDisplay(workspace.where, workspace.objects, changes)
+            display = PatchDisplay(session.repository, changes)
             patch = display.text(*options).decode(errors="backslashreplace")
             changed = {path: status_of(changes[path]) for path in sorted(changes)}
             say_json({"obpi_id": obpi_id, "changed": changed, "patch": patch})
@@ -35,5 +33,5 @@ def main(argv: list[str]) -> int:
             note(f"{obpi_id} has ended.")
         if not changes:
             note(f"{obpi_id} changes no file.")
-        show_patch(workspace, changes, sys.stdout, *options)
-    return 0
+        show_patch(session, changes, sys.stdout, *options)
+        return 0

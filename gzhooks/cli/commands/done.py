@@ -4,19 +4,25 @@ At the question, y attests and commits, d shows the diff, a takes the other chan
 files in, and e edits the message. Anything else stops.
 """
 
+import signal
+from contextlib import ExitStack
+
 from gzhooks.cli.console import Parser
 from gzhooks.cli.progress import ShowProgress
 from gzhooks.cli.question import Question
 from gzhooks.cli.runs import (
     add_base_option,
     add_optional_id,
-    open_run,
     open_session,
     report,
     words,
 )
-from gzhooks.runs.finish import FinishRequest, finish
-from gzhooks.runs.workspace import open_workspace
+from gzhooks.done.proposal import Proposal
+from gzhooks.done.select import DoneRequest
+from gzhooks.done.steps import Stopped, answer, propose
+from gzhooks.processes import interrupted_by
+from gzhooks.runs.choice import session_at_run
+from gzhooks.runs.session import Session
 
 
 def build_parser() -> Parser:
@@ -47,15 +53,22 @@ def main(argv: list[str]) -> int:
     args = parser.parse_args(argv)
     if args.afresh and (args.id or not args.base):
         parser.error("--afresh needs --base, and takes no ID")
-    obpi_id = None
-    if args.id:
-        session, obpi_id = open_run(args.id, "done")
-    else:
-        session = open_session()
     # As in git, each -m is a paragraph.
     message = "\n\n".join(args.message) or None
-    request = FinishRequest(obpi_id, message, args.all, args.base, args.afresh)
-    with open_workspace(session) as workspace:
-        ask = Question(workspace, as_json=args.json)
-        recorded = finish(workspace, request, ask, ShowProgress())
-    return report(session, recorded, args.json)
+    with ExitStack() as stack:
+        stack.enter_context(interrupted_by(signal.SIGTERM, signal.SIGHUP))
+        session, obpi_id = stack.enter_context(open_session()), None
+        if args.id:
+            session, obpi_id = stack.enter_context(session_at_run(session, args.id))
+        request = DoneRequest(obpi_id, message, args.all, args.base, args.afresh)
+        return _finish(session, request, as_json=args.json)
+
+
+def _finish(session: Session, request: DoneRequest, *, as_json: bool) -> int:
+    question, progress = Question(session, as_json=as_json), ShowProgress()
+    step = propose(session, request, progress)
+    while isinstance(step, Proposal):
+        step = answer(step, question.ask(step), progress)
+    if isinstance(step, Stopped):
+        raise step.refusal
+    return report(session, step.recorded, as_json)

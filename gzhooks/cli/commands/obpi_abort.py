@@ -18,8 +18,8 @@ def build_parser() -> Parser:
 
 def main(argv: list[str]) -> int:
     args = build_parser().parse_args(argv)
-    session, obpi_id = open_obpi(args.id)
-    return abort_and_report(session, obpi_id, args)
+    with open_obpi(args.id) as (session, obpi_id):
+        return abort_and_report(session, obpi_id, args)
 
 
 def add_handoff_option(parser: Parser) -> None:

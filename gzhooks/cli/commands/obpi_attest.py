@@ -8,16 +8,16 @@ from argparse import Namespace
 from gzhooks.cli.console import Parser
 from gzhooks.cli.runs import ID_HELP, add_change_option, open_obpi, report, words
 from gzhooks.cli.sharing import commit_file_hint
+from gzhooks.done.attest import Signer, attest, find_signer
+from gzhooks.done.render import describe_signing
+from gzhooks.done.second import Seconder
 from gzhooks.hints import Hint
 from gzhooks.pipeline.refusals import require_human
-from gzhooks.runs.ceremony import attest
-from gzhooks.runs.second import Seconder
-from gzhooks.runs.signer import Signer, find_signer
-from gzhooks.runs.workspace import Workspace, open_workspace
+from gzhooks.review.render import describe_edits
+from gzhooks.runs.session import Session
 from gzhooks.signing.choice import Unsigned
 from gzhooks.text import one_line
 from gzhooks.views.layout import Paragraph
-from gzhooks.views.review import describe_edits, describe_signing
 
 
 def build_parser() -> Parser:
@@ -41,18 +41,17 @@ def main(argv: list[str]) -> int:
     args = parser.parse_args(argv)
     if args.change and not args.second:
         parser.error("--change goes with --second")
-    session, obpi_id = open_obpi(args.id)
-    with open_workspace(session) as workspace:
+    with open_obpi(args.id) as (session, obpi_id):
         if args.second:
-            return _second(workspace, obpi_id, args)
-        return _first(workspace, obpi_id, args)
+            return _second(session, obpi_id, args)
+        return _first(session, obpi_id, args)
 
 
-def _first(workspace: Workspace, obpi_id: str, args: Namespace) -> int:
-    session, program = workspace.session, workspace.project.program
+def _first(session: Session, obpi_id: str, args: Namespace) -> int:
+    program = session.project.program
     require_human(session.actor, obpi_id, program)
-    signer = find_signer(workspace)
-    recorded = attest(workspace, obpi_id, args.attestor, args.text, signer)
+    signer = find_signer(session)
+    recorded = attest(session, obpi_id, args.attestor, args.text, signer)
     lines = _if_unsigned(signer)
     if not recorded.events:
         advice = (
@@ -63,8 +62,8 @@ def _first(workspace: Workspace, obpi_id: str, args: Namespace) -> int:
     return report(session, recorded, args.json, lines)
 
 
-def _second(workspace: Workspace, obpi_id: str, args: Namespace) -> int:
-    seconder = Seconder(workspace, obpi_id, args.attestor)
+def _second(session: Session, obpi_id: str, args: Namespace) -> int:
+    seconder = Seconder(session, obpi_id, args.attestor)
     recorded, edits = seconder.attest(args.change, args.text)
     lines: list[Paragraph] = [
         "Nothing was recorded, as you have attested this change.",
@@ -75,16 +74,16 @@ def _second(workspace: Workspace, obpi_id: str, args: Namespace) -> int:
             f"{one_line(args.attestor)} attests this change too:",
             *describe_edits(edits),
             *_if_unsigned(seconder.signer),
-            _commit_hint(workspace, obpi_id),
+            _commit_hint(session, obpi_id),
         ]
-    program = workspace.project.program
+    program = session.project.program
     for change in seconder.changes_left():
         advice = (
             "You have not attested another of its runs on this branch. "
             f"Read `{program.diff(obpi_id, change)}`, then run:"
         )
         lines.append(Hint(advice, program.attest_second(obpi_id, change)))
-    return report(workspace.session, recorded, args.json, [*lines, ""])
+    return report(session, recorded, args.json, [*lines, ""])
 
 
 def _if_unsigned(signer: Signer | Unsigned) -> list[Paragraph]:
@@ -92,8 +91,8 @@ def _if_unsigned(signer: Signer | Unsigned) -> list[Paragraph]:
     return describe_signing(signer) if isinstance(signer, Unsigned) else []
 
 
-def _commit_hint(workspace: Workspace, obpi_id: str) -> str:
-    project = workspace.project
+def _commit_hint(session: Session, obpi_id: str) -> str:
+    project = session.project
     ledger = project.ledger_for(obpi_id)
     advice = "To share it, commit the ledger, and then push:"
     return commit_file_hint(project, ledger, f"Attest {obpi_id}", advice)

@@ -3,8 +3,7 @@
 from argparse import Namespace
 
 from gzhooks.cli.console import Parser
-from gzhooks.cli.evidence import report_evidence
-from gzhooks.cli.progress import ShowProgress
+from gzhooks.cli.evidence import report_evidence, verify_and_report
 from gzhooks.cli.runs import (
     ID_HELP,
     add_base_option,
@@ -13,13 +12,12 @@ from gzhooks.cli.runs import (
     report,
     report_start,
 )
+from gzhooks.done.attest import show_evidence
+from gzhooks.done.commit import sync
 from gzhooks.pipeline.events import STAGES
 from gzhooks.runs.baseline import name_base
-from gzhooks.runs.ceremony import hold_ceremony
+from gzhooks.runs.session import Session
 from gzhooks.runs.start import reopen, start
-from gzhooks.runs.sync import sync
-from gzhooks.runs.verify import verify
-from gzhooks.runs.workspace import Workspace, open_workspace
 
 
 def build_parser() -> Parser:
@@ -50,32 +48,24 @@ def main(argv: list[str]) -> int:
         parser.error("--timeout goes with --from=verify, and is above 0")
     if args.base and args.stage in ("ceremony", "sync"):
         parser.error("--base goes with a start, --from=implement or --from=verify")
-    session, obpi_id = open_obpi(args.id)
-    with open_workspace(session) as workspace:
-        return _advance(workspace, obpi_id, args)
+    with open_obpi(args.id) as (session, obpi_id):
+        return _advance(session, obpi_id, args)
 
 
-def _advance(workspace: Workspace, obpi_id: str, args: Namespace) -> int:
-    session, project = workspace.session, workspace.project
-    base = name_base(workspace, args.base)
+def _advance(session: Session, obpi_id: str, args: Namespace) -> int:
+    project = session.project
+    base = name_base(session, args.base)
     match args.stage:
         case "implement":
             return report_start(session, reopen(session, obpi_id, base), args.json)
         case "verify":
-            recorded = verify(
-                workspace,
-                obpi_id,
-                ShowProgress(),
-                again=project.program.verify(obpi_id),
-                limit=args.timeout,
-                base=base,
-            )
-            return report_evidence(workspace, recorded, args.json)
+            again = project.program.verify(obpi_id)
+            return verify_and_report(session, obpi_id, again, args)
         case "ceremony":
-            recorded = hold_ceremony(workspace, obpi_id)
-            return report_evidence(workspace, recorded, args.json)
+            recorded, work = show_evidence(session, obpi_id)
+            return report_evidence(session, recorded, work, args.json)
         case "sync":
-            recorded = sync(workspace, obpi_id, commit=args.commit)
+            recorded = sync(session, obpi_id, commit=args.commit)
             lines = []
             if recorded.events and not args.commit:
                 lines.append("Commit the ledger, which now records it.")

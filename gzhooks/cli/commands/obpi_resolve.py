@@ -23,15 +23,15 @@ def build_parser() -> Parser:
 
 def main(argv: list[str]) -> int:
     args = build_parser().parse_args(argv)
-    session, obpi_id = open_obpi(args.id)
-    for paragraph in _sides(session.history(obpi_id)):
-        note(paragraph)
-    recorded = session.record(obpi_id, Resolve(args.keep))
-    kept = recorded.events[0].prev if recorded.events else None
-    said = "There is no conflict."
-    if kept:
-        said = f"Kept side {kept[:12]}. Commit the ledger."
-    return report(session, recorded, args.json, [said], kept=kept)
+    with open_obpi(args.id) as (session, obpi_id):
+        for paragraph in _sides(session.history(obpi_id)):
+            note(paragraph)
+        recorded = session.record(obpi_id, Resolve(args.keep))
+        kept = recorded.events[0].prev if recorded.events else None
+        said = "There is no conflict."
+        if kept:
+            said = f"Kept side {kept[:12]}. Commit the ledger."
+        return report(session, recorded, args.json, [said], kept=kept)
 
 
 def _sides(history: History) -> list[Paragraph]:

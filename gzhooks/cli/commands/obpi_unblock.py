@@ -13,6 +13,6 @@ def build_parser() -> Parser:
 
 def main(argv: list[str]) -> int:
     args = build_parser().parse_args(argv)
-    session, obpi_id = open_obpi(args.id)
-    recorded = session.record(obpi_id, Unblock())
-    return report(session, recorded, args.json)
+    with open_obpi(args.id) as (session, obpi_id):
+        recorded = session.record(obpi_id, Unblock())
+        return report(session, recorded, args.json)

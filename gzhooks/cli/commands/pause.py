@@ -15,6 +15,6 @@ def build_parser() -> Parser:
 
 def main(argv: list[str]) -> int:
     args = build_parser().parse_args(argv)
-    session, obpi_id = open_run(args.id, "pause")
-    recorded = session.record(obpi_id, Block(args.reason, args.action))
-    return report(session, recorded, args.json)
+    with open_run(args.id, "pause") as (session, obpi_id):
+        recorded = session.record(obpi_id, Block(args.reason, args.action))
+        return report(session, recorded, args.json)

@@ -4,7 +4,6 @@ from gzhooks.cli.console import Parser
 from gzhooks.cli.runs import add_base_option, add_optional_id, open_run, report_start
 from gzhooks.runs.baseline import name_base
 from gzhooks.runs.start import reopen
-from gzhooks.runs.workspace import open_workspace
 
 
 def build_parser() -> Parser:
@@ -16,7 +15,6 @@ def build_parser() -> Parser:
 
 def main(argv: list[str]) -> int:
     args = build_parser().parse_args(argv)
-    session, obpi_id = open_run(args.id, "reopen", or_last=True)
-    with open_workspace(session) as workspace:
-        base = name_base(workspace, args.base)
-    return report_start(session, reopen(session, obpi_id, base), args.json)
+    with open_run(args.id, "reopen", or_last=True) as (session, obpi_id):
+        base = name_base(session, args.base)
+        return report_start(session, reopen(session, obpi_id, base), args.json)

@@ -13,5 +13,5 @@ def build_parser() -> Parser:
 
 def main(argv: list[str]) -> int:
     args = build_parser().parse_args(argv)
-    session, obpi_id = open_run(args.id, "resume", paused=True)
-    return report_start(session, resume(session, obpi_id), args.json)
+    with open_run(args.id, "resume", paused=True) as (session, obpi_id):
+        return report_start(session, resume(session, obpi_id), args.json)

@@ -5,7 +5,6 @@ from gzhooks.cli.console import Parser
 from gzhooks.cli.runs import add_base_option, open_session, report_start
 from gzhooks.runs.baseline import name_base
 from gzhooks.runs.start import start_new
-from gzhooks.runs.workspace import open_workspace
 
 
 def build_parser() -> Parser:
@@ -17,8 +16,7 @@ def build_parser() -> Parser:
 
 def main(argv: list[str]) -> int:
     args = build_parser().parse_args(argv)
-    session = open_session()
-    with open_workspace(session) as workspace:
-        base = name_base(workspace, args.base)
-    started = start_new(session, brief_request(args), base)
-    return report_start(session, started, args.json)
+    with open_session() as session:
+        base = name_base(session, args.base)
+        started = start_new(session, brief_request(args), base)
+        return report_start(session, started, args.json)

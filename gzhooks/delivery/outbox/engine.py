@@ -1,5 +1,6 @@
 """The one delivery loop: each stream in order, one call at a time, at least once."""
 
+import signal
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from datetime import datetime
@@ -43,7 +44,7 @@ def drain(
     while True:
         reports = []
         # A job that is cancelled must still end its adapter and give up its claim.
-        with interrupted_by("SIGTERM"), ExitStack() as claims:
+        with interrupted_by(signal.SIGTERM), ExitStack() as claims:
             for report in _sweep(outbox, clock, pause, claims, trust):
                 reports.append(report)
                 earlier = latest.get(report.event_id)

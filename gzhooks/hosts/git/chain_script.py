@@ -3,6 +3,7 @@
 import os
 import shlex
 
+from gzhooks.git.hooks import with_checksum
 from gzhooks.hosts.git import shell
 from gzhooks.hosts.git.catalog import PROGRAM, STAGES
 from gzhooks.hosts.scripts import script_path
@@ -74,4 +75,5 @@ def script_for(stage: str, hooks_folder: str, moved_folder: str | None) -> bytes
     if stage == "pre-commit":
         text += _YIELD_TO_RUNNER
     text += "\n" + shell.call_and_go_on(stage, program='"$ours"')
-    return os.fsencode(text) + END
+    script = os.fsencode(text) + END
+    return script if moved_folder else with_checksum(script)

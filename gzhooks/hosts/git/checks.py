@@ -14,17 +14,12 @@ from gzhooks.audit.staged import check_staged
 from gzhooks.change.steps import ProjectCommit
 from gzhooks.git.checkouts import linked_name
 from gzhooks.git.identity import current_actor
+from gzhooks.git.objects import is_merging
 from gzhooks.git.run import git_folder
-from gzhooks.hints import Hint, NextCommand
+from gzhooks.hints import CONCLUDE_MERGE, Hint
 from gzhooks.hosts.git.entry import tell
 from gzhooks.hosts.git.index import open_staged
 from gzhooks.text import listed
-
-_WAIVE = NextCommand(
-    "SKIP=pipeline-gate", "git", "commit", "--trailer", "OBPI-Waiver: the reason"
-)
-# The heads of the commits that `gz done` cannot make.
-_OTHER_WORK = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")
 
 
 def before_commit(arguments: list[str]) -> int:
@@ -86,9 +81,12 @@ def _refuses(step: ProjectCommit, problem: CommitProblem) -> bool:
         )
         return False
     told = for_a_human(step, problem, actor)
-    if told is not problem and any(map(step.objects.resolve, _OTHER_WORK)):
-        advice = "To conclude it with a waiver, which the audit will list:"
-        told = replace(told, hint=Hint(advice, _WAIVE))
+    if told is not problem and is_merging(step.objects):
+        advice = (
+            f"`{step.program.done()}` reviews what you settled, once it is committed. "
+            "To commit it:"
+        )
+        told = replace(told, hint=Hint(advice, CONCLUDE_MERGE))
     tell(told)
     _say_how_to_install()
     return True

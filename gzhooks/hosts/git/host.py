@@ -6,6 +6,8 @@ from contextlib import suppress
 from gzhooks.config.layout import Project
 from gzhooks.config.planned import PlannedFiles
 from gzhooks.errors import GzError
+from gzhooks.git.repository import create_clone_secret
+from gzhooks.git.whereabouts import find_whereabouts
 from gzhooks.hosts.git import diagnosis, setup
 from gzhooks.hosts.git.catalog import STAGES, ids_at
 from gzhooks.hosts.git.wiring import Wiring
@@ -30,6 +32,8 @@ class Git(Host):
         return SetupReport()
 
     def activate(self, project: Project, options: Namespace) -> SetupReport:
+        # An agent's sandbox could not write this later.
+        create_clone_secret(find_whereabouts(project.root))
         lines = []
         if not options.no_git_hooks:
             lines = setup.switch_on(project)

@@ -73,6 +73,27 @@ def test_a_code_attests_nothing_but_what_was_shown(work, path):
     assert "systemMessage" in typed(work, next_words(review).upper())
 
 
+@pytest.mark.parametrize(
+    "move",
+    [
+        "git switch -q main",
+        "echo more >>notes.txt",
+        "echo more >>$(ls docs/*/*/*/*.md)",
+    ],
+    ids=["the branch", "another file", "the brief"],
+)
+def test_nor_does_it_if_only_what_the_review_rests_on_has_moved(work, move):
+    work.write("notes.txt", "")
+    stale = next_words(shown(work))
+    work.run("sh", "-c", move)
+    assert "NOTHING WAS APPROVED" in shown(work, stale)
+
+
+def test_a_code_fits_although_a_hook_writes_a_file_each_time(work):
+    work.git_hook("pre-commit", "echo run >>hook.log")
+    assert "systemMessage" in typed(work, next_words(shown(work)))
+
+
 def test_all_shows_the_wider_review_with_a_code_of_its_own(work):
     work.write("uv.lock", "")
     narrow = shown(work)

@@ -113,7 +113,7 @@ def test_a_file_that_the_checks_saw_cannot_slip_away_before_the_review(work):
     work.advance(obpi_id, "verify")
     (work / "crutch").unlink()
 
-    assert "OTHER FILES CAME OR WENT" in work.advance(obpi_id, "ceremony").out
+    assert "NO LONGER COUNT" in work.advance(obpi_id, "ceremony").out
     assert "failed verification" in work.gz("done", stdin="y\n", code=1).err
 
 
@@ -219,7 +219,7 @@ def test_the_verified_blobs_outlive_the_work_and_a_garbage_collection(work):
 
 def test_verifying_writes_no_object_where_gits_folder_is_read_only(work, monkeypatch):
     # Permissions do not bind root, so the answer is given in place of the mode.
-    monkeypatch.setattr("gzhooks.runs.workspace.Workspace.can_store", False)
+    monkeypatch.setattr("gzhooks.git.repository.Repository.can_store", False)
     obpi_id = work.start()
     work.write(F, "ours\n")
     objects = work.git("count-objects")

@@ -1,39 +1,41 @@
 """The change of a run, as versions that git can compare."""
 
 from gzhooks.change.edits import delta_of
-from gzhooks.config.layout import Project
+from gzhooks.change.release_0_1 import as_edits
 from gzhooks.errors import GzError
+from gzhooks.git.objects import Objects
 from gzhooks.git.versions import SUBMODULE_MODE, Changes, Delta, blob_of, mode_of
 from gzhooks.hints import Hint
 from gzhooks.ledger.committed import commits_holding
+from gzhooks.ledger.evidence import require_edits
 from gzhooks.pipeline.attestations import completions
-from gzhooks.pipeline.events import Edit, Evidence
+from gzhooks.pipeline.events import Edit
 from gzhooks.pipeline.state import Run
-from gzhooks.runs.evidence import current_change, recorded_edits
 from gzhooks.runs.session import Session
-from gzhooks.runs.workspace import Workspace
+from gzhooks.runs.work import look
 from gzhooks.text import listed, one_line
 
 
-def change_of(workspace: Workspace, obpi_id: str, change: str | None) -> Changes:
+def change_of(session: Session, obpi_id: str, change: str | None) -> Changes:
     """What was attested, if the run is completed. Otherwise, what would be now.
 
     `change` picks one of the OBPI's completed runs.
     """
-    obpi, program = workspace.session.current(obpi_id), workspace.project.program
+    obpi, program = session.current(obpi_id), session.project.program
     run = obpi.run
     if run is None:
         hint = Hint("To start one, run:", program.enter(obpi_id))
         raise GzError("NO_RUN", f"{obpi_id} has had no run.", hint)
     if run.ending != "completed" and not change:
-        return {path: each.own for path, each in current_change(workspace, run).items()}
+        drafts = look(session, obpi_id, run).change
+        return {path: draft.own for path, draft in drafts.items()}
     if run.attested is None and not change:
         message = f"{obpi_id} was completed with no evidence that we can read."
         raise GzError("NOT_VERIFIED", message, "Look its commits up with `git log`.")
-    completion, run = completed_run(workspace.session, obpi_id, change)
-    changes, lacking = showable_change(workspace, completion, run)
+    completion, run = completed_run(session, obpi_id, change)
+    changes, lacking = showable_change(session, completion, run)
     if lacking:
-        workspace.session.tell(
+        session.tell(
             "Not shown, as the attested content was rebased or squashed away, "
             f"and this clone never had it: {listed(lacking)}"
         )
@@ -66,62 +68,46 @@ def completed_run(
 
 
 def showable_change(
-    workspace: Workspace, completion: str, run: Run
+    session: Session, completion: str, run: Run
 ) -> tuple[Changes, list[str]]:
     """What a completed run attested, and the paths for which this clone cannot tell."""
-    edits = _attested_edits(workspace, run, run.attested or Evidence())
+    edits = _attested_edits(session, run)
     changes = {path: delta_of(edit) for path, edit in edits.items()}
-    absent = [path for path in changes if not is_here(workspace, changes[path])]
+    objects = session.repository.objects
+    absent = [path for path in changes if not is_here(objects, changes[path])]
     for path in absent:
         del changes[path]
-    changes |= _as_carried(workspace, completion, [edits[path] for path in absent])
+    changes |= _as_carried(session, completion, [edits[path] for path in absent])
     return changes, [path for path in absent if path not in changes]
 
 
-def edits_of(project: Project, evidence: Evidence) -> dict[str, Edit]:
-    edits = recorded_edits(project, evidence)
-    if edits is None:
-        hint = Hint("To restore it:", project.program.repair_ledger())
-        raise GzError("EVIDENCE_LOST", "The run's evidence file is gone.", hint)
-    return edits
+def _attested_edits(session: Session, run: Run) -> dict[str, Edit]:
+    if run.attested and run.attested.change:
+        return require_edits(session.project, run.attested)
+    return as_edits(session.repository, run)
 
 
-def _attested_edits(
-    workspace: Workspace, run: Run, attested: Evidence
-) -> dict[str, Edit]:
-    if attested.change:
-        return edits_of(workspace.project, attested)
-    # 0.1.0 recorded only the new blobs, and the commit that they differ from.
-    objects, began = workspace.objects, run.start.base_commit
-    tree = workspace.tree_at(began) if objects.find_commit(began or "") else None
-    edits = {}
-    for path, blob in attested.changed.items():
-        before = objects.version(tree, path)
-        after = blob and f"{mode_of(before) or '100644'} {blob}"
-        edits[path] = Edit(path, before, after)
-    return edits
-
-
-def is_here(workspace: Workspace, delta: Delta) -> bool:
+def is_here(objects: Objects, delta: Delta) -> bool:
+    """Whether this clone has both versions."""
     return all(
-        mode_of(version) == SUBMODULE_MODE
-        or workspace.objects.has(str(blob_of(version)))
+        mode_of(version) == SUBMODULE_MODE or objects.has(str(blob_of(version)))
         for version in delta
         if version
     )
 
 
-def _as_carried(workspace: Workspace, completion: str, edits: list[Edit]) -> Changes:
+def _as_carried(session: Session, completion: str, edits: list[Edit]) -> Changes:
     """Those edits whose very patch is in the commit that completes the run."""
     commit = None
     if edits:
-        commit = commits_holding(workspace.project, {completion}).get(completion)
+        commit = commits_holding(session.project, {completion}).get(completion)
     if commit is None:
         return {}
-    parent = next(iter(workspace.objects.commit(commit).parents), None)
+    parent = next(iter(session.repository.objects.commit(commit).parents), None)
     patches = {edit.path: edit.patch for edit in edits if edit.patch}
-    changes = workspace.between(parent, commit, patches.__contains__)
-    hashes = workspace.trials.patch_hashes(list(changes.values()))
+    committed = session.repository.between(parent, commit)
+    changes = {path: committed[path] for path in patches if path in committed}
+    hashes = session.repository.trials.patch_hashes(list(changes.values()))
     return {
         path: changes[path]
         for path, found in zip(changes, hashes, strict=True)

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.audit.support import audit, configure
+from tests.audit.support import LEDGER, audit, configure
 from tests.support import BIN, npm_install, stages
 
 CONVENTIONAL = """grep -Eq '^(feat|fix|chore): ' "$1" || { echo 'No type'; exit 1; }"""
@@ -233,3 +233,49 @@ def test_a_hooks_background_job_is_not_waited_for(project, tmp_path):
         assert not (tmp_path / "ended").exists()
     finally:
         (tmp_path / "go").touch()
+
+
+@pytest.fixture
+def hooked(project):
+    """With our own git hooks, and work to finish."""
+    project.gz("init")
+    work(project)
+    return project
+
+
+def test_our_own_hooks_check_the_commit_without_being_started(hooked):
+    assert "Asking git's" not in hooked.gz("done", stdin="y\n").err
+    hooked.write("src/app.py", "x = 3\n")
+    hooked.write(LEDGER, "")
+
+    said = hooked.gz("done", "-m", "Fix", stdin="y\n", code=1)
+
+    assert "The ledger has lost" in said.err
+    assert "Attest" not in said.text
+
+
+@pytest.mark.parametrize("place", [2, 99], ids=["inserted", "appended"])
+def test_a_line_that_the_user_adds_to_our_hook_runs(hooked, place):
+    hook = hooked / ".git/hooks/pre-commit"
+    lines = hook.read_text().splitlines()
+    lines.insert(place, "echo Mine; exit 1")
+    hook.write_text("\n".join(lines))
+
+    assert "Mine" in hooked.gz("done", stdin="y\n", code=1).err
+
+
+def test_our_checks_in_process_know_a_project_inside_this_one(hooked):
+    hooked.write("src/inner/src/app.py", "")
+    hooked.gz("init", "src/inner")
+    hooked.git("add", "src/inner")
+    hooked.git("commit", "-qnm", "An inner project")
+    hooked.write("src/inner/src/app.py", "changed\n")
+
+    assert "no run is active" in hooked.gz("done", stdin="y\n", code=1).text
+
+
+def test_a_hook_that_writes_another_file_each_time_is_asked_once(project):
+    project.git_hook("pre-commit", "echo run >>hook.log")
+    work(project)
+    project.gz("done", stdin="y\n")
+    assert (project / "hook.log").read_text() == "run\n"

@@ -1,19 +1,20 @@
 """A second attestation: another person's word on a run that is completed."""
 
 from gzhooks.change.ledgers import history_in
+from gzhooks.change.snapshots import snapshot_at
+from gzhooks.done.attest import Signer, find_signer
 from gzhooks.errors import GzError
 from gzhooks.git.run import head_and_branch
 from gzhooks.hints import Hint
+from gzhooks.ledger.evidence import require_edits
 from gzhooks.pipeline.attestations import Attestation, attestations_of, completions
 from gzhooks.pipeline.commands import AttestSecond
 from gzhooks.pipeline.events import Edit, Evidence
 from gzhooks.pipeline.refusals import require_ended, require_human
 from gzhooks.pipeline.state import Run
+from gzhooks.review.patch import completed_run, showable_change
 from gzhooks.runs.baseline import trunk_baseline
-from gzhooks.runs.patch import completed_run, edits_of, showable_change
-from gzhooks.runs.session import Recorded
-from gzhooks.runs.signer import Signer, find_signer
-from gzhooks.runs.workspace import Workspace
+from gzhooks.runs.session import Recorded, Session
 from gzhooks.signing.choice import Unsigned
 from gzhooks.text import listed
 
@@ -21,13 +22,13 @@ from gzhooks.text import listed
 class Seconder:
     """One person, who adds their word to an OBPI's runs."""
 
-    def __init__(self, workspace: Workspace, obpi_id: str, attestor: str) -> None:
-        self._workspace, self._session = workspace, workspace.session
+    def __init__(self, session: Session, obpi_id: str, attestor: str) -> None:
+        self._session = session
         self._obpi_id, self._attestor = obpi_id, attestor
-        self._program = workspace.project.program
+        self._program = session.project.program
         require_human(self._session.actor, obpi_id, self._program)
         require_ended(self._session.current(obpi_id), self._program)
-        self.signer = find_signer(workspace)
+        self.signer = find_signer(session)
 
     def attest(self, change: str | None, text: str) -> tuple[Recorded, list[Edit]]:
         """Attest the run that `change` picks, or the last. Also gives its edits."""
@@ -41,7 +42,7 @@ class Seconder:
         if earlier:
             return Recorded(session.current(obpi_id), [], earlier.event_id), edits
 
-        _, lacking = showable_change(self._workspace, completion, run)
+        _, lacking = showable_change(self._session, completion, run)
         if lacking:
             raise self._afresh(
                 "This clone cannot show you what was attested, as it was rebased or "
@@ -90,11 +91,12 @@ class Seconder:
 
     def _edits(self, run: Run) -> list[Edit]:
         attested = run.attested or Evidence()
-        return list(edits_of(self._workspace.project, attested).values())
+        return list(require_edits(self._session.project, attested).values())
 
     def _merged_completions(self) -> set[str]:
         """The completions that the trunk has. On the trunk itself, that is all."""
-        snapshots = map(self._workspace.snapshot_at, self._merge_bases())
+        repository = self._session.repository
+        snapshots = [snapshot_at(repository, commit) for commit in self._merge_bases()]
         histories = [history_in(snapshot, self._obpi_id) for snapshot in snapshots]
         histories = histories or [self._session.history(self._obpi_id)]
         return {
@@ -102,8 +104,8 @@ class Seconder:
         }
 
     def _merge_bases(self) -> list[str]:
-        head, branch = head_and_branch(self._workspace.project.root)
-        baseline = trunk_baseline(self._workspace, head, branch) if head else None
+        head, branch = head_and_branch(self._session.project.root)
+        baseline = trunk_baseline(self._session, head, branch) if head else None
         return baseline.bases if baseline else []
 
     def _afresh(self, message: str) -> GzError:

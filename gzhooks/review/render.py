@@ -1,18 +1,17 @@
-"""The review, for a person to read."""
+"""Words a review for a person to read."""
 
 from collections.abc import Mapping
 from math import ceil
 
 from gzhooks.change.edits import delta_of
+from gzhooks.config.layout import CONFIG
 from gzhooks.git.versions import mode_of, status_of
 from gzhooks.pipeline.events import Edit
-from gzhooks.runs.approval import Proposal
-from gzhooks.runs.review import Review
-from gzhooks.runs.signer import Signer
-from gzhooks.signing.choice import Unsigned
+from gzhooks.pipeline.refusals import STALE
+from gzhooks.review.observe import AgentsBase, CheckNotRun, Review
 from gzhooks.text import counted, listed, one_line
 from gzhooks.views.layout import Columns, Paragraph, Phrase, Tone, Toned
-from gzhooks.views.times import duration
+from gzhooks.views.times import duration, moment
 
 _BAR_WIDTH = 20
 _LONGEST_OUTPUT = 100
@@ -20,33 +19,12 @@ _TONES: dict[str, Tone] = {"added": "good", "deleted": "bad"}
 
 
 def describe_review(review: Review) -> list[Paragraph]:
-    sections = [_checks(review), _changes(review), _others(review), _remarks(review)]
+    parts = (_checks, _checks_not_run, _changes, _others, _remarks)
+    sections = [describe(review) for describe in parts]
     lines: list[Paragraph] = []
     for section in filter(None, sections):
         lines += ["", *section]
     return lines
-
-
-def describe_commit(proposal: Proposal) -> list[Paragraph]:
-    """What approving would commit, or why it cannot."""
-    subject, *body = proposal.message.split("\n")
-    lines: list[Paragraph] = [[Toned("Commit message: ", "heading"), subject]]
-    lines += [f"  | {line}" for line in body]
-    objection = proposal.objection
-    if objection:
-        what = "MESSAGE" if objection.is_to_message else "COMMIT"
-        lines.append(Toned(f"THE {objection.hook} HOOK REFUSES THE {what}:", "bad"))
-        lines += [f"  | {line}" for line in objection.output.splitlines()]
-    elif proposal.added_by_hook:
-        warning = Toned("A GIT HOOK WILL ALSO COMMIT, NOT ATTESTED: ", "warning")
-        lines.append([warning, listed(proposal.added_by_hook, 50)])
-    return [*lines, *describe_signing(proposal.signer)]
-
-
-def describe_signing(signer: Signer | Unsigned) -> list[Paragraph]:
-    if isinstance(signer, Signer):
-        return [[Toned("You sign as: ", "heading"), str(signer)]]
-    return [_warning("NOT SIGNED", signer.reason)] if signer.reason else []
 
 
 def describe_edits(edits: list[Edit]) -> list[Paragraph]:
@@ -57,14 +35,42 @@ def describe_edits(edits: list[Edit]) -> list[Paragraph]:
 
 def _checks(review: Review) -> list[Paragraph]:
     if not review.commands:
-        text = "neither the config nor the brief has verification commands."
-        return [_warning("NO CHECKS RAN", text)]
+        why = "neither the config nor the brief has verification commands."
+        if review.checks_not_run:
+            why = "the config has none that ran here."
+        return [warning("NO CHECKS RAN", why)]
+    heading: Phrase = Toned("Checks that passed:", "heading")
+    verdict = Toned("ok", "good")
+    if review.stale:
+        heading = warning("THESE CHECKS NO LONGER COUNT", f"{STALE[review.stale]}.")
+        verdict = Toned("stale", "warning")
     rows: list[list[Phrase]] = []
     for check, last_line in zip(review.commands, review.last_lines, strict=True):
         took = Toned(duration(check.milliseconds / 1000), "faint")
         output = Toned(_shortened(last_line), "faint")
-        rows.append([Toned("ok", "good"), took, check.command, output])
-    return [Toned("Checks that passed:", "heading"), Columns(rows, indent=2)]
+        rows.append([verdict, took, check.command, output])
+    lines: list[Paragraph] = [heading, Columns(rows, indent=2)]
+    if review.kept_checks:
+        kept = listed(review.kept_checks)
+        lines.append(f"Still run, as the change to {CONFIG} is not committed: {kept}")
+    return lines
+
+
+def _checks_not_run(review: Review) -> list[Paragraph]:
+    if not review.checks_not_run:
+        return []
+    rows = [[check.command, _last_run(check)] for check in review.checks_not_run]
+    advice = "If you trust them, verify the run by its id."
+    heading = warning("NOT RUN HERE", f"these checks of its brief. {advice}")
+    return [heading, Columns(rows, indent=2)]
+
+
+def _last_run(check: CheckNotRun) -> Phrase:
+    if check.ran_at is None:
+        return Toned("nobody has run it", "warning")
+    outcome = Toned("FAILED", "bad") if check.exit_code else "passed"
+    where = "" if check.on_this_content else ", on other content"
+    return [outcome, f" for {check.ran_by} at {moment(check.ran_at)} UTC{where}"]
 
 
 def _shortened(text: str) -> str:
@@ -141,11 +147,20 @@ def _remarks(review: Review) -> list[Paragraph]:
         "THE SCOPE WAS WIDENED during the run": review.widened,
     }
     lines: list[Paragraph] = [
-        _warning(label, listed(items, 50)) for label, items in warnings.items() if items
+        warning(label, listed(items, 50)) for label, items in warnings.items() if items
     ]
-    if review.others_moved:
+    if review.agents_base:
+        lines.append(_agents_base(review.agents_base))
+    if review.replaces_staged:
+        staged = review.replaces_staged.items()
+        files = listed(
+            [f"{path} (`git show {blob[:10]}`)" for path, blob in staged], 50
+        )
+        lines.append(warning("ANOTHER VERSION IS STAGED, and will be replaced", files))
+    if review.other_briefs:
+        briefs = listed(review.other_briefs)
         lines.append(
-            _warning("OTHER FILES CAME OR WENT since the checks ran", "verify again.")
+            f"Also committed, as the same ledger file has its events: {briefs}"
         )
     if review.guarded_brief:
         brief = one_line(review.guarded_brief)
@@ -158,5 +173,14 @@ def _remarks(review: Review) -> list[Paragraph]:
     return lines
 
 
-def _warning(label: str, text: str) -> Phrase:
+def _agents_base(base: AgentsBase) -> Phrase:
+    label = one_line(f"THE AGENT GAVE --base {base.base}")
+    if base.hides is None:
+        return warning(
+            label, "this clone lacks the history to tell what that leaves out."
+        )
+    return warning(label, f"that leaves out commits to {listed(base.hides, 50)}")
+
+
+def warning(label: str, text: str) -> Phrase:
     return [Toned(f"{label}: ", "warning"), text]

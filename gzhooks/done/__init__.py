@@ -1,0 +1,1 @@
+"""Finishes a run: a proposal for a human, their answer, and the commit."""

@@ -1,0 +1,118 @@
+"""The messages of the commits that complete a run."""
+
+import os
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from gzhooks import disk
+from gzhooks.config.layout import CACHE, Project
+from gzhooks.done.hooks import CommitHooks
+from gzhooks.git.commit import Cleared, Objection
+from gzhooks.runs.work import Work
+from gzhooks.state.cache import cache_folder
+from gzhooks.text import one_line
+
+_TRAILER = r"[\w-]+: .+"
+# These lines say something of one commit that would be false of another.
+_OF_ONE_COMMIT = r"(?im)^(?:OBPI[\w-]*:|Change-Id:|This reverts commit ).*\n?"
+
+
+class TriedMessage(NamedTuple):
+    """A message, and what git's hooks said to it."""
+
+    # Without our trailer.
+    text: str
+    answer: Cleared | Objection
+
+
+def keep_message(project: Project, obpi_id: str, message: str) -> None:
+    """Save what a human typed until a commit has it, whatever fails meanwhile."""
+    path = os.path.join(cache_folder(project.root), "messages", obpi_id)
+    disk.replace(path, message.encode())
+
+
+def forget_message(project: Project, obpi_id: str) -> None:
+    path = project.path(f"{CACHE}/messages/{obpi_id}")
+    if os.path.exists(path):
+        os.unlink(path)
+
+
+def work_message(work: Work) -> str:
+    """What a human typed, or else the brief's title."""
+    return _typed(work) or _title(work)
+
+
+def try_work_message(work: Work, hooks: CommitHooks) -> TriedMessage:
+    """Ask the hooks about `work_message`.
+
+    If the commit has no file of the change, and nobody typed one, any message will do.
+    """
+    message = work_message(work)
+    if work.uncommitted or _typed(work):
+        return _tried(work, hooks, message)
+    return _first_accepted(work, hooks, message)
+
+
+def try_completion_message(work: Work, hooks: CommitHooks) -> TriedMessage:
+    """Find a message for the commit that holds only the ledger's last line."""
+    return _first_accepted(work, hooks, f"Complete {work.obpi_id}")
+
+
+def with_trailer(message: str, obpi_id: str) -> str:
+    trailer = f"OBPI: {obpi_id}"
+    _, blank_line, last = message.rpartition("\n\n")
+    lines = last.split("\n")
+    if trailer in lines:
+        return message
+    # git takes only the last paragraph for trailers, so ours joins any that are there.
+    if blank_line and all(re.fullmatch(_TRAILER, line) for line in lines):
+        return f"{message}\n{trailer}"
+    return f"{message}\n\n{trailer}"
+
+
+def _typed(work: Work) -> str:
+    saved = disk.read_file(work.project.root, f"{CACHE}/messages/{work.obpi_id}")
+    return (saved or b"").decode(errors="replace")
+
+
+def _title(work: Work) -> str:
+    return one_line(work.brief.title if work.has_brief else work.obpi_id)
+
+
+def _tried(work: Work, hooks: CommitHooks, message: str) -> TriedMessage:
+    whole = with_trailer(message, work.obpi_id)
+    return TriedMessage(message, hooks.ask_about_message(whole))
+
+
+def _first_accepted(work: Work, hooks: CommitHooks, preferred: str) -> TriedMessage:
+    """The first message that the hooks accept, or else their refusal of `preferred`."""
+    first = _tried(work, hooks, preferred)
+    if isinstance(first.answer, Cleared):
+        return first
+    for message in _stand_ins(work):
+        subject = one_line(message.partition("\n")[0])
+        work.session.tell(f"Trying another message for that commit: {subject}")
+        other = _tried(work, hooks, message)
+        if isinstance(other.answer, Cleared):
+            return other
+    return first
+
+
+def _stand_ins(work: Work) -> Iterator[str]:
+    """A conventional commit's message, and then the last one that was committed.
+
+    That one has whatever this repository demands, such as a ticket's number.
+    """
+    yield f"chore: complete {work.obpi_id}"
+    objects = work.repository.objects
+    head = objects.resolve("HEAD")
+    if head is None:
+        return
+    last = objects.commit(head)
+    while len(last.parents) > 1:
+        last = objects.commit(last.parents[0])
+    message = re.sub(_OF_ONE_COMMIT, "", last.message).strip()
+    subject = message.partition("\n")[0]
+    if subject:
+        yield from dict.fromkeys([f"{subject} (complete)", subject, message])

@@ -1,0 +1,204 @@
+"""A proposal: all that is put to a human, as a value, and whether it still holds.
+
+The checks and git's hooks speak first, so that nobody attests what cannot be committed.
+"""
+
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from gzhooks.done import messages
+from gzhooks.done.attest import Signer, find_signer
+from gzhooks.done.commit import work_commit
+from gzhooks.done.hooks import CommitHooks
+from gzhooks.done.select import Job
+from gzhooks.git.commit import Cleared, Objection
+from gzhooks.pipeline.scope import compile_patterns
+from gzhooks.review.observe import Review, review, staged_versions_replaced
+from gzhooks.runs.verify import Verifying, verify
+from gzhooks.runs.work import Work
+from gzhooks.signing.choice import Unsigned
+from gzhooks.text import listed
+
+# A hook runner may stop at the first hook that changes a file.
+_MOST_ROUNDS = 4
+
+
+class Seen(Struct, frozen=True):
+    """All that a proposal rests on. If any of it moves, no answer to it counts."""
+
+    branch: str | None
+    head: str | None
+    # The hash of the brief, if it can be read.
+    brief: str | None
+    # The id of all other files, and the staged versions that a commit would replace.
+    files: str
+    staged: dict[str, str]
+
+
+class Proposal(Struct, frozen=True, kw_only=True):
+    """What is put to the human."""
+
+    attestor: str
+    signer: Signer | Unsigned
+    review: Review
+    message: str
+    # Why a hook would refuse the commit. While one does, it cannot be approved.
+    objection: Objection | None
+    # Unguarded files that the pre-commit hook will put in the commit, unattested.
+    added_by_hook: list[str]
+    # If this replaces a proposal that no longer held, what had moved.
+    moved: list[str] = []
+
+    seen: Seen
+    # How things stood before the checks and the hooks ran, which may write files.
+    seen_at_first: Seen
+    # The hash of the run's last event.
+    last_event: str | None
+    job: Job
+    work: Work
+    # What the pre-commit hook said, and the hooks that need not run in the commit.
+    trial: "ContentTrial"
+    cleared: Cleared | None
+
+    @property
+    def obpi_id(self) -> str:
+        return self.job.obpi_id
+
+
+class ContentTrial(NamedTuple):
+    """What the pre-commit hook made of the commit."""
+
+    objection: Objection | None = None
+    # The other files that it staged.
+    added: tuple[str, ...] = ()
+    has_passed: bool = False
+
+
+class Moved(NamedTuple):
+    """Why a proposal no longer holds."""
+
+    what: list[str]
+
+
+def seen_in(work: Work) -> Seen:
+    brief = work.brief.ref.sha256 if work.has_brief else None
+    staged = staged_versions_replaced(work)
+    return Seen(work.tree.branch, work.tree.head, brief, work.content_id, staged)
+
+
+def confirm(proposal: Proposal) -> Work | Moved:
+    """Look again. Gives the work if the proposal still holds, or else what has moved.
+
+    This is the one place that decides so, and the only source of the work that an
+    answer acts on.
+    """
+    before, session = proposal.work, proposal.work.session
+    work = before.look_again()
+    session.reload(proposal.obpi_id)
+    then, now = proposal.seen, seen_in(work)
+    differences = {
+        "the branch": then.branch != now.branch,
+        "HEAD": then.head != now.head,
+        "the brief": then.brief != now.brief,
+        "what is staged": then.staged != now.staged,
+        "the run": proposal.last_event != session.current(proposal.obpi_id).head,
+    }
+    moved = [name for name, differs in differences.items() if differs]
+    if then.files != now.files:
+        moved += work.changed_since(before) or ["other files"]
+    return Moved(moved) if moved else work
+
+
+def draw_up(job: Job, work: Work, how: Verifying, seen_at_first: Seen) -> Proposal:
+    """Ask git's hooks about work that is verified, and make the proposal."""
+    job, work, trial = _try_content(job, work, how)
+    return with_message(job, work, how, trial, seen_at_first)
+
+
+def with_message(
+    job: Job, work: Work, how: Verifying, trial: ContentTrial, seen_at_first: Seen
+) -> Proposal:
+    """The proposal for work that the pre-commit hook has seen, with its message now."""
+    session = work.session
+    message, objection, cleared = messages.work_message(work), trial.objection, None
+    if objection is None:
+        hooks = CommitHooks(session, work_commit(work))
+        message, answer = messages.try_work_message(work, hooks)
+        if hooks.to_ask - {"pre-commit"}:
+            earlier = work
+            job, work = _after_hooks(job, work, how)
+            if work.uncommitted != earlier.uncommitted:
+                trial = trial._replace(has_passed=False)
+        if isinstance(answer, Objection):
+            objection = answer
+        else:
+            passed = {"pre-commit"} if trial.has_passed else set()
+            cleared = Cleared(answer.message, answer.hooks | passed)
+    return Proposal(
+        attestor=str(session.actor.name),
+        signer=find_signer(session),
+        review=review(work),
+        message=message,
+        objection=objection,
+        added_by_hook=list(trial.added),
+        seen=seen_in(work),
+        seen_at_first=seen_at_first,
+        last_event=session.current(job.obpi_id).head,
+        job=job,
+        work=work,
+        trial=trial,
+        cleared=cleared,
+    )
+
+
+def _try_content(
+    job: Job, work: Work, how: Verifying
+) -> tuple[Job, Work, ContentTrial]:
+    """Run the pre-commit hook until it leaves the commit as it is.
+
+    A hook that formats files makes a new change, which is verified in turn.
+    """
+    for _ in range(_MOST_ROUNDS):
+        commit = work_commit(work)
+        if "pre-commit" not in CommitHooks(work.session, commit).to_ask:
+            return job, work, ContentTrial()
+        work.session.tell("Asking git's pre-commit hook")
+        objection, staged = commit.try_content()
+        before = work
+        job, work = _after_hooks(job, work, how)
+        then, now = seen_in(before), seen_in(work)
+        is_same_commit = work.uncommitted == before.uncommitted
+        is_same_commit &= (then.head, then.brief) == (now.head, now.brief)
+        # A runner refuses whenever a hook has changed a file, so it is asked again.
+        if then == now or (is_same_commit and not objection):
+            return job, work, _trial(work, objection, staged)
+    changed = listed(work.changed_since(before)) or "the brief"
+    restless = Objection("pre-commit", f"Each time that it runs, it changes {changed}.")
+    return job, work, ContentTrial(restless)
+
+
+def _after_hooks(job: Job, before: Work, how: Verifying) -> tuple[Job, Work]:
+    """Look at what the hooks have left, and verify it if that is not what passed."""
+    work = before.look_again()
+    if seen_in(work) == seen_in(before):
+        return job, work
+    changed = listed(work.changed_since(before))
+    if changed:
+        work.session.tell(f"A git hook changed {changed}, so the checks run again.")
+    recorded, work = verify(work.session, job.obpi_id, work, how)
+    return job.with_events(recorded.events), work
+
+
+def _trial(
+    work: Work, objection: Objection | None, staged: list[bytes]
+) -> ContentTrial:
+    paths = map(work.tree.where.path_of, staged)
+    added = tuple(path for path in paths if not work.own_files.covers(path))
+    guarded = compile_patterns(work.project.config.guarded)
+    unseen = listed(list(filter(guarded.covers, added)))
+    if unseen and objection is None:
+        text = f"It stages guarded files that are outside the scope: {unseen}"
+        objection = Objection("pre-commit", text)
+    # What a hook stages in a trial is lost, so such a hook must run again.
+    return ContentTrial(objection, added, has_passed=not (objection or staged))

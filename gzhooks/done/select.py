@@ -1,0 +1,345 @@
+"""Which run `gz done` takes on, and opening one where there is none.
+
+It takes the run that was named, or the actor's own. With a message and no run at work,
+it writes a brief for the files that were changed by hand. Otherwise it looks for a
+*gap*: work that the audit would refuse. That is work which a rebase or a merge altered,
+which was committed with no run, or which has changed since its run was completed.
+"""
+
+import os
+import posixpath
+from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from gzhooks import disk
+from gzhooks.briefs.reader import brief_paths
+from gzhooks.change.account import Account
+from gzhooks.change.edits import unsettled
+from gzhooks.config.layout import OUTSIDE_EVIDENCE, Project
+from gzhooks.errors import GzError
+from gzhooks.git.commit import MERGING
+from gzhooks.git.objects import is_merging
+from gzhooks.git.worktree import WorkTree, read_work_tree
+from gzhooks.hints import CONCLUDE_MERGE, Hint, NextCommand
+from gzhooks.ledger.copies import chain_fields
+from gzhooks.pipeline.events import ChangeBase, Event
+from gzhooks.pipeline.refusals import require_human, require_unblocked
+from gzhooks.pipeline.scope import compile_patterns, compile_scope, patterns_for
+from gzhooks.pipeline.transitions import position
+from gzhooks.runs.authoring import BriefRequest, write_brief
+from gzhooks.runs.baseline import given_baseline, name_base, trunk_baseline
+from gzhooks.runs.choice import no_own_run, own_run
+from gzhooks.runs.session import Session
+from gzhooks.runs.start import reopen, start_new
+from gzhooks.runs.widen import MOST_PATTERNS, can_be_taken_in
+from gzhooks.text import listed
+
+
+class DoneRequest(Struct, frozen=True):
+    """What the human asked for."""
+
+    # By default, the actor's active run.
+    obpi_id: str | None = None
+    message: str | None = None
+    take_all: bool = False
+    base: str | None = None
+    # Attest all that differs from the base, even what is accounted for.
+    afresh: bool = False
+    # The host in whose conversation the human is asked, if not in a terminal.
+    via: str | None = None
+
+
+class Job(Struct, frozen=True):
+    """One `gz done`: the run that it has taken on, and what it has done so far."""
+
+    request: DoneRequest
+    obpi_id: str
+    # What `--base` named.
+    base: ChangeBase | None
+    events: tuple[Event, ...] = ()
+    # Whether to look for a gap once this run is finished.
+    mends: bool = False
+    # The runs that were opened for gaps, each at most once.
+    opened: frozenset[str] = frozenset()
+    has_written_brief: bool = False
+
+    def with_events(self, events: list[Event]) -> "Job":
+        return replace(self, events=(*self.events, *events))
+
+
+def first_job(session: Session, request: DoneRequest) -> Job:
+    """Take on the run that the request means. A refusal here has changed nothing."""
+    obpi_id = request.obpi_id or own_run(session, session.project.program.done)
+    if obpi_id or request.base or request.message:
+        _require_attestor(session, obpi_id)
+    require_no_merge(session, request)
+    base = name_base(session, request.base)
+    if base and request.afresh:
+        base = replace(base, afresh=True)
+        return Job(request, _open_afresh(session, obpi_id, base), base)
+
+    if request.message and not request.obpi_id and not _is_at_work(session, obpi_id):
+        by_hand = _start_for_changed_files(session, request, base)
+        if by_hand:
+            return by_hand
+
+    obpi_id = obpi_id or next(iter(session.completed_but_uncommitted()), None)
+    if obpi_id:
+        obpi = session.current(obpi_id)
+        if obpi.active and not obpi.sides:
+            require_unblocked(obpi, obpi.active, session.project.program)
+        was_completed = position(obpi.run) == "completed"
+        return Job(request, obpi_id, base, mends=was_completed or base is not None)
+
+    tree = read_work_tree(session.repository.where)
+    behind = _completed_but_unstaged(session, tree)
+    job = Job(request, behind or "", base, mends=True)
+    if behind:
+        return job
+    gaps = _find_gaps(session, job, tree)
+    opened = _open_for_gaps(session, job, gaps)
+    if opened is None:
+        raise _nothing_to_do(session, gaps, tree)
+    return opened
+
+
+def next_job(session: Session, job: Job) -> Job | None:
+    """Open a run for the next gap, if this `gz done` mends them and there is one."""
+    if not job.mends:
+        return None
+    tree = read_work_tree(session.repository.where)
+    return _open_for_gaps(session, job, _find_gaps(session, job, tree))
+
+
+def _require_attestor(session: Session, obpi_id: str | None) -> None:
+    require_human(session.actor, obpi_id, session.project.program)
+    if not session.actor.name:
+        set_name = NextCommand("git", "config", "--global", "user.name", "NAME")
+        message = "git has no user.name to attest under."
+        raise GzError("NO_IDENTITY", message, Hint("To set it:", set_name))
+
+
+def require_no_merge(session: Session, request: DoneRequest) -> None:
+    """Refuse during a merge, whose other side's files would pass for a run's."""
+    if not is_merging(session.repository.objects):
+        return
+    _require_attestor(session, None)
+    again = session.project.program.done(request.obpi_id)
+    advice = (
+        f"Commit it first, and `{again}` will then show what needs your review.\n"
+        "Once its conflicts are settled and staged, run:"
+    )
+    raise GzError("COMMIT_FAILED", MERGING, Hint(advice, CONCLUDE_MERGE))
+
+
+def _is_at_work(session: Session, obpi_id: str | None) -> bool:
+    run = session.current(obpi_id).run if obpi_id else None
+    return run is not None and run.is_at_work_for(session.actor)
+
+
+def _completed_but_unstaged(session: Session, tree: WorkTree) -> str | None:
+    """The OBPI whose completion is in `HEAD` and on disk, but not in the index.
+
+    The next commit would drop that event. Finishing the run again stages it.
+    """
+    for path, entry in tree.dirty.items():
+        if entry.is_staged and session.project.is_ledger(path):
+            on_disk = disk.read_file(session.project.root, path)
+            if on_disk and on_disk == session.repository.read_at(tree.head, path):
+                obpi_id = chain_fields(on_disk.splitlines()[-1]).id
+                if obpi_id in session.state.finished:
+                    return obpi_id
+    return None
+
+
+# Changes that a human has made without a run
+
+
+def _start_for_changed_files(
+    session: Session, request: DoneRequest, base: ChangeBase | None
+) -> Job | None:
+    """Write a brief for those files, and start its run. None if there are none."""
+    paths = _changed_by_hand(session, read_work_tree(session.repository.where))
+    if not paths:
+        return None
+    title = (request.message or "").partition("\n")[0]
+    brief = BriefRequest(title, patterns_for(paths, MOST_PATTERNS), [], None, None)
+    started = start_new(session, brief, base, at_verify=True)
+    return Job(request, started.obpi.id, base).with_events(started.events)
+
+
+def _changed_by_hand(session: Session, tree: WorkTree) -> list[str]:
+    """The uncommitted files, less the pipeline's and those of the actor's own runs."""
+    scopes = [
+        compile_scope(run.allowed_paths)
+        for obpi in session.state.unfinished.values()
+        for run in obpi.runs
+        if run.counts_for(session.actor.person)
+        and run.holder.worktree == session.actor.worktree
+    ]
+
+    def is_other_work(path: str) -> bool:
+        is_new = tree.dirty[path].status == "added"
+        is_brief = posixpath.basename(path).startswith("OBPI-")
+        if session.project.is_ledger(path) or (is_new and is_brief):
+            return True
+        return any(scope.covers(path) for scope in scopes)
+
+    changed = can_be_taken_in(sorted(tree.dirty))
+    return [path for path in changed if not is_other_work(path)]
+
+
+# Gaps
+
+
+class _Gaps(NamedTuple):
+    committed: list[str]
+    # Files that were changed by hand, which a completed run may cover.
+    uncommitted: list[str]
+    # Of the commits that can still be mended. None if there are none.
+    account: Account | None = None
+    # Where those start, unless that is the merge base with a trunk.
+    base: ChangeBase | None = None
+
+    @property
+    def paths(self) -> list[str]:
+        return sorted({*self.committed, *self.uncommitted})
+
+
+def _find_gaps(session: Session, job: Job, tree: WorkTree) -> _Gaps:
+    uncommitted = [] if job.base else _changed_by_hand(session, tree)
+    if tree.head is None:
+        return _Gaps([], uncommitted)
+    base = job.base
+    baseline = None if base else trunk_baseline(session, tree.head, tree.branch)
+    if baseline is None:
+        base = base or _as_published(session, tree.branch)
+        if base is None:
+            return _Gaps([], uncommitted)
+        baseline = given_baseline(session, tree.head, base)
+    account = baseline.account(session.repository, tree.head)
+    if job.base:
+        return _Gaps(_unsettled_by_todays_config(session, account), [], account, base)
+    return _Gaps(_unsettled_with_no_run(session, account), uncommitted, account, base)
+
+
+def _as_published(session: Session, branch: str | None) -> ChangeBase | None:
+    """On a trunk, the commits that can still be mended are those not yet pushed."""
+    for trunk in session.repository.trunks():
+        if trunk.name == branch and trunk.ref.startswith("refs/remotes/"):
+            return ChangeBase(trunk.commit, trunk.ref)
+    return None
+
+
+def _unsettled_by_todays_config(session: Session, account: Account) -> list[str]:
+    """The gaps as the audit of a whole history finds them."""
+
+    def is_checked_or_guarded_now(path: str) -> bool:
+        is_guarded = account.whole.is_guarded(path, session.project)
+        return account.is_checked(path) or is_guarded
+
+    return unsettled(account, is_checked_or_guarded_now)
+
+
+def _unsettled_with_no_run(session: Session, account: Account) -> list[str]:
+    """The gaps, less work in progress, which is for its own run to attest."""
+    gaps = unsettled(account, account.is_checked)
+    for obpi in session.state.unfinished.values():
+        for run in obpi.runs:
+            scope = compile_scope(run.allowed_paths)
+            gaps = [path for path in gaps if not scope.covers(path)]
+    return gaps
+
+
+def _open_for_gaps(session: Session, job: Job, gaps: _Gaps) -> Job | None:
+    """Reopen a completed run that can attest some of them, or else write a brief.
+
+    A brief is written only once, and only for a `--base` with no id.
+    """
+    if gaps.account is None:
+        return None
+    obpi_id = _completed_run_for(session, job, gaps.account, gaps.paths)
+    may_write = job.base and not (job.request.obpi_id or job.has_written_brief)
+    if obpi_id is None and not (gaps.committed and may_write):
+        return None
+    _require_attestor(session, None)
+    if obpi_id is None:
+        request = _for_commits(session.project, gaps.account.base, gaps.committed)
+        obpi_id = write_brief(session.project, request)[0].id
+        job = replace(job, has_written_brief=True)
+    opened = reopen(session, obpi_id, gaps.base)
+    scope = compile_scope(opened.obpi.runs[0].allowed_paths)
+    names = listed(list(filter(scope.covers, gaps.paths)))
+    session.tell(f"Opening {obpi_id} for work that is not attested: {names}")
+    job = replace(job, obpi_id=obpi_id, opened=job.opened | {obpi_id})
+    return job.with_events(opened.events)
+
+
+def _completed_run_for(
+    session: Session, job: Job, account: Account, paths: list[str]
+) -> str | None:
+    """The latest that attested one of the paths, or else the latest to cover one."""
+    claims = [
+        claim
+        for claim in reversed(account.tally.completed)
+        if job.request.obpi_id in (None, claim.obpi_id)
+        and claim.obpi_id not in job.opened
+        and claim.obpi_id not in session.state.unfinished
+        and claim.run.attested
+        and any(map(claim.covers, paths))
+    ]
+    claims.sort(key=lambda claim: claim.listed_paths.isdisjoint(paths))
+    with_brief = (each for each in claims if brief_paths(session.project, each.obpi_id))
+    return next((claim.obpi_id for claim in with_brief), None)
+
+
+def _open_afresh(session: Session, own: str | None, base: ChangeBase) -> str:
+    """The run that attests all that is guarded anew, which may be the actor's own."""
+    run = session.current(own).active if own else None
+    if own and run and run.change_base and run.change_base.afresh:
+        return own
+    request = _for_commits(session.project, base.commit, [])
+    return start_new(session, request, base).obpi.id
+
+
+def _for_commits(project: Project, start: str | None, paths: list[str]) -> BriefRequest:
+    """A brief for all that is guarded, and for these paths."""
+    allow = list(project.config.guarded)
+    if not all(map(compile_patterns(allow).covers, paths)):
+        allow = ["**"]  # The commits changed what is guarded.
+    title = f"Attest what was committed since {(start or 'set-up')[:10]}"
+    return BriefRequest(title, allow, [], None, None)
+
+
+def _nothing_to_do(session: Session, gaps: _Gaps, tree: WorkTree) -> GzError:
+    program = session.project.program
+    if gaps.account and gaps.committed:
+        message = f"You have no active run, and none covers {listed(gaps.committed)}."
+        advice = "To review and attest what was committed, in a new run:"
+        hint = Hint(advice, program.done(base=gaps.account.base))
+        return GzError("NO_RUN", message, hint)
+    error = no_own_run(session, program.done)
+    return GzError(
+        error.code, error.message, _hint_to_commit(session, tree) or error.hint
+    )
+
+
+def _hint_to_commit(session: Session, tree: WorkTree) -> Hint | None:
+    """How to commit what has changed, for a human who has no run."""
+    project, paths = session.project, _changed_by_hand(session, tree)
+    if paths:
+        advice = f"To review and commit your changes to {listed(paths)}:"
+        return Hint(advice, project.program.done(message="MESSAGE"))
+    settings = [
+        os.path.relpath(project.path(path))
+        for path, entry in tree.dirty.items()
+        if entry.in_head
+        and path.startswith(OUTSIDE_EVIDENCE)
+        and not project.is_ledger(path)
+    ]
+    if settings:
+        commit = NextCommand("git", "commit", "-m", "MESSAGE", "--", *settings)
+        return Hint("Settings are no run's work, so commit them with git:", commit)
+    return None

@@ -1,0 +1,231 @@
+"""The two calls that finish a run. Neither prints a question or reads an answer.
+
+    step = propose(session, request, watcher)
+    while isinstance(step, Proposal):
+        step = answer(step, ask_the_human(step), watcher)
+
+`propose` verifies if need be, and gives a proposal. `answer` acts on it only if it
+still holds. If it does not, or the answer changes what would be committed, the result
+is a new proposal. So is the next run's, where several are needed to mend a branch.
+"""
+
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from gzhooks.done import messages
+from gzhooks.done.attest import Signer, attestation_of, signed
+from gzhooks.done.commit import catch_up, commit_run, refused_commit_hint
+from gzhooks.done.proposal import (
+    Moved,
+    Proposal,
+    confirm,
+    draw_up,
+    seen_in,
+    with_message,
+)
+from gzhooks.done.select import DoneRequest, Job, first_job, next_job, require_no_merge
+from gzhooks.errors import GzError
+from gzhooks.git.commit import Cleared
+from gzhooks.hints import Hint
+from gzhooks.pipeline.refusals import require_unblocked
+from gzhooks.pipeline.scope import patterns_for
+from gzhooks.review.observe import review
+from gzhooks.runs.checks import CheckWatcher
+from gzhooks.runs.session import Recorded, Session
+from gzhooks.runs.verify import Verifying, look_with_base, record_objection, verify
+from gzhooks.runs.widen import MOST_PATTERNS, allow
+from gzhooks.runs.work import Work
+from gzhooks.text import listed
+
+
+class Reword(Struct, frozen=True):
+    message: str
+
+
+Reply = Literal["approve", "take in", "stop"] | Reword
+
+
+class Finished(Struct, frozen=True):
+    """The last run is completed and committed."""
+
+    recorded: Recorded
+
+
+class Stopped(Struct, frozen=True):
+    """The human said no, so nothing is attested."""
+
+    # What a command should exit with, and the way on.
+    refusal: GzError
+
+
+Step = Proposal | Finished | Stopped
+
+
+def propose(session: Session, request: DoneRequest, watcher: CheckWatcher) -> Step:
+    """Take the run that the request means up to its question.
+
+    One that is attested already needs none, and is committed.
+    """
+    return _begin(session, first_job(session, request), watcher)
+
+
+def answer(proposal: Proposal, reply: Reply, watcher: CheckWatcher) -> Step:
+    """Act on the human's reply, if things are still as the proposal saw them."""
+    session, job = proposal.work.session, proposal.job
+    if isinstance(reply, Reword):
+        messages.keep_message(session.project, job.obpi_id, reply.message)
+    if reply == "approve" and proposal.objection:
+        reply = "stop"
+    if reply == "stop":
+        return Stopped(_stop(proposal, was_shown=True))
+
+    attestation = None
+    work = confirm(proposal)
+    if reply == "approve" and isinstance(work, Work):
+        text = "Reviewed the evidence."
+        attestation = attestation_of(work, proposal.attestor, text, job.request.via)
+        if isinstance(proposal.signer, Signer):
+            attestation = signed(work, attestation, proposal.signer)
+            # The key may have waited for its owner.
+            work = confirm(proposal)
+    if isinstance(work, Moved):
+        return _ask_again(proposal, work, watcher)
+
+    if attestation:
+        attested = session.record(job.obpi_id, attestation)
+        work = work.with_run(attested.obpi.runs[0])
+        return _commit(
+            job.with_events(attested.events), work, proposal.cleared, watcher
+        )
+    if isinstance(reply, Reword):
+        how = _verifying(session, job, watcher)
+        return with_message(job, work, how, proposal.trial, proposal.seen_at_first)
+    job = _take_in(session, job, proposal.review.can_take_in)
+    return _advance(session, job, watcher)
+
+
+def _begin(session: Session, job: Job, watcher: CheckWatcher) -> Step:
+    """Apply the request's `-m` and `--all` to the job's run, and go on with it."""
+    caught_up = catch_up(session, job.obpi_id)
+    job = job.with_events(caught_up.events if caught_up else [])
+    run = session.current(job.obpi_id).run
+    is_completed = run is not None and run.ending == "completed"
+    if job.request.message and not is_completed:
+        messages.keep_message(session.project, job.obpi_id, job.request.message)
+    if not job.request.take_all or is_completed:
+        return _advance(session, job, watcher)
+
+    # The checks may need the other files, so those are taken in before they run.
+    work = look_with_base(session, job.obpi_id, None)
+    if work:
+        job = _take_in(session, job, review(work).can_take_in)
+    step = _advance(session, job, watcher)
+    # The checks themselves may have changed other files, such as a lock file.
+    is_same_run = isinstance(step, Proposal) and step.obpi_id == job.obpi_id
+    if isinstance(step, Proposal) and is_same_run and step.review.can_take_in:
+        return answer(step, "take in", watcher)
+    return step
+
+
+def _advance(session: Session, job: Job, watcher: CheckWatcher) -> Step:
+    """Look at the job's run, verify it if need be, and propose or commit it."""
+    # A run that was opened for a gap has been given its base.
+    base = None if job.obpi_id in job.opened else job.base
+    work = look_with_base(session, job.obpi_id, base)
+    if work and (work.run.ending or _is_still_attested(work)):
+        return _commit(job, work, None, watcher)
+
+    seen_at_first = seen_in(work) if work else None
+    how = _verifying(session, job, watcher)
+    recorded, work = verify(session, job.obpi_id, work, how, base)
+    job = job.with_events(recorded.events)
+    if work.run.stage != "ceremony":
+        return _commit(job, work, None, watcher)
+    # Nobody should read a review only to hear that the run is blocked.
+    require_unblocked(recorded.obpi, work.run, session.project.program)
+    proposal = draw_up(job, work, how, seen_at_first or seen_in(work))
+    objection = proposal.objection
+    # Only the files that are left out could still satisfy such a hook.
+    if objection and not (objection.is_to_message or proposal.review.can_take_in):
+        raise _stop(proposal, was_shown=False)
+    return proposal
+
+
+def _is_still_attested(work: Work) -> bool:
+    """Whether a human has attested this very change. That stands, as after a rebase."""
+    attested, recorded = work.run.attested, work.session.current(work.obpi_id).runs[0]
+    if attested is None or work.run.stage != "sync":
+        return False
+    has_same_base = work.run.change_base == recorded.change_base
+    return (
+        has_same_base
+        and work.content().matches(attested)
+        and work.is_change_as_verified()
+    )
+
+
+def _verifying(session: Session, job: Job, watcher: CheckWatcher) -> Verifying:
+    again = session.project.program.done(job.obpi_id)
+    return Verifying(watcher, again, runs_strangers=False)
+
+
+def _take_in(session: Session, job: Job, paths: list[str]) -> Job:
+    """Widen the scope by these files. That does not make another person's run ours."""
+    patterns = patterns_for(paths, MOST_PATTERNS)
+    if not patterns:
+        return job
+    return job.with_events(allow(session, job.obpi_id, patterns, take_up=False).events)
+
+
+def _ask_again(stale: Proposal, moved: Moved, watcher: CheckWatcher) -> Step:
+    """Start over for the same run, as a new `gz done` would, even on another branch."""
+    session, job = stale.work.session, stale.job
+    session.start_over()
+    run = session.current(job.obpi_id).run
+    if run is None or run.ending == "aborted":
+        message = f"{_changed(moved.what)} {job.obpi_id} has no active run here now."
+        hint = Hint("To see where things stand:", session.project.program.state())
+        raise GzError("STALE_ARTIFACT", message, hint)
+    require_no_merge(session, job.request)
+    session.tell(f"{_changed(moved.what)} Your answer does not count.")
+    step = _advance(session, job, watcher)
+    return replace(step, moved=moved.what) if isinstance(step, Proposal) else step
+
+
+def _changed(what: list[str]) -> str:
+    return f"Changed while you were reading: {listed(what)}."
+
+
+def _commit(
+    job: Job, work: Work, cleared: Cleared | None, watcher: CheckWatcher
+) -> Step:
+    """Commit the attested run, and go on to any other that must be mended."""
+    recorded = commit_run(work, cleared)
+    following = next_job(work.session, job.with_events(recorded.events))
+    if following:
+        return _begin(work.session, following, watcher)
+    return Finished(recorded.with_earlier(job.events))
+
+
+def _stop(proposal: Proposal, *, was_shown: bool) -> GzError:
+    """Say why the run is not attested. A hook's refusal of it also opens its files."""
+    obpi_id, objection = proposal.obpi_id, proposal.objection
+    program = proposal.work.project.program
+    if objection is None:
+        hint = Hint("When you are ready:", program.done(obpi_id))
+        if proposal.moved:
+            return GzError("STALE_ARTIFACT", _changed(proposal.moved), hint)
+        return GzError("NOT_ATTESTED", f"{obpi_id} stays at ceremony.", hint)
+    refusal = f"git's {objection.hook} hook refuses the commit"
+    message = f"{refusal}, so {obpi_id} is not attested."
+    if objection.output and not was_shown:
+        message += f"\n{objection.output}"
+    if objection.is_to_message:
+        done = program.done(obpi_id, message="MESSAGE")
+        return GzError("COMMIT_FAILED", message, Hint("To give another message:", done))
+    work = confirm(proposal)
+    if isinstance(work, Work):
+        record_objection(work, refusal)
+    return GzError("COMMIT_FAILED", message, refused_commit_hint(proposal.work))

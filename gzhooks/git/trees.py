@@ -1,0 +1,55 @@
+"""Trees that are made in memory, with the ids that git would give them.
+
+That takes no process and writes nothing, and its cost grows only with the folders that
+change.
+"""
+
+from collections import defaultdict
+
+from gzhooks.git.objects import Objects
+from gzhooks.git.versions import FOLDER_MODE, Version, blob_of
+
+
+def encode_tree(entries: dict[bytes, str]) -> bytes:
+    """A tree object's content, from each entry's version.
+
+    A folder's name ends in a slash, which also gives git's order.
+    """
+    records = []
+    for name, version in sorted(entries.items()):
+        mode, oid = version.lstrip("0").split()
+        record = b"%s %s\0%s" % (mode.encode(), name.rstrip(b"/"), bytes.fromhex(oid))
+        records.append(record)
+    return b"".join(records)
+
+
+def edited_tree(objects: Objects, tree: str | None, edits: dict[bytes, Version]) -> str:
+    """The id of this tree with these paths changed. `objects` can then read it.
+
+    A path that ends in a slash, with no version, removes the whole folder.
+    """
+    entries = _edited_entries(objects, tree, edits)
+    return objects.pretend("tree", encode_tree(entries))
+
+
+def _edited_entries(
+    objects: Objects, tree: str | None, edits: dict[bytes, Version]
+) -> dict[bytes, str]:
+    entries = objects.entries(tree)
+    by_folder: dict[bytes, dict[bytes, Version]] = defaultdict(dict)
+    for path, version in edits.items():
+        name, slash, rest = path.partition(b"/")
+        if rest:
+            by_folder[name + slash][rest] = version
+        elif version:
+            entries[path] = version
+        else:
+            entries.pop(path, None)
+    for folder, inner_edits in by_folder.items():
+        before = blob_of(entries.pop(folder, None))
+        inner = _edited_entries(objects, before, inner_edits)
+        # git keeps no empty folder.
+        if inner:
+            oid = objects.pretend("tree", encode_tree(inner))
+            entries[folder] = f"{FOLDER_MODE} {oid}"
+    return entries

@@ -1,0 +1,262 @@
+"""A run's work, as one look at the repository found it.
+
+A `Work` never changes. Whatever lets files move, such as a check, a git hook or a
+human's wait, gives its caller a new one.
+"""
+
+import posixpath
+from functools import cached_property
+from typing import NamedTuple
+
+from gzhooks.briefs.reader import Brief
+from gzhooks.change.account import Account
+from gzhooks.change.edits import DraftEdit, draft_edits
+from gzhooks.change.selection import digest, evidence_selector
+from gzhooks.config.layout import (
+    EVIDENCE,
+    HANDOFFS,
+    OUTBOX,
+    OUTSIDE_EVIDENCE,
+    Project,
+    is_cache,
+)
+from gzhooks.errors import GzError
+from gzhooks.git.content import content_id
+from gzhooks.git.status import Status
+from gzhooks.git.versions import Changes, Selector, Version
+from gzhooks.git.worktree import WorkTree, read_work_tree
+from gzhooks.ledger.evidence import cited_file, edits_on_disk
+from gzhooks.pipeline.commands import Content
+from gzhooks.pipeline.scope import compile_scope
+from gzhooks.pipeline.state import Run
+from gzhooks.runs.baseline import Baseline, baselines
+from gzhooks.runs.checks import Checks, checks_for
+from gzhooks.runs.lookup import require_brief
+from gzhooks.runs.session import Session
+
+
+class OwnFiles(NamedTuple):
+    """The files that the pipeline writes as a run goes on. No check depends on them."""
+
+    files: frozenset[str]
+    # Each ends in a slash.
+    folders: tuple[str, ...]
+
+    def covers(self, path: str) -> bool:
+        return path in self.files or path.startswith(self.folders) or is_cache(path)
+
+
+def _own_files(project: Project, run: Run) -> OwnFiles:
+    files = {*project.ledgers, f"{project.config.ledger}.lock"}
+    if run.brief:
+        files.add(run.brief.path)
+    folders = [EVIDENCE, HANDOFFS, OUTBOX]
+    if project.team:
+        folders.append(f"{project.config.ledger}/")
+    return OwnFiles(frozenset(files), tuple(folders))
+
+
+def look(
+    session: Session, obpi_id: str, run: Run, earlier: WorkTree | None = None
+) -> "Work":
+    """Look at the repository. An `earlier` look saves time, and changes no answer."""
+    repository, own = session.repository, _own_files(session.project, run)
+    tree = read_work_tree(
+        repository.where,
+        lambda path: not own.covers(path),
+        stores=evidence_selector(session.project, run),
+        store=repository.store,
+        earlier=earlier,
+    )
+    content = content_id(repository, tree, without=(*own.files, *own.folders))
+    return Work(session, obpi_id, run, tree, content)
+
+
+class Work:
+    """The run, the files as they were seen, and all that follows from those."""
+
+    def __init__(
+        self, session: Session, obpi_id: str, run: Run, tree: WorkTree, content_id: str
+    ) -> None:
+        self.session, self.obpi_id, self.run, self.tree = session, obpi_id, run, tree
+        self.project, self.repository = session.project, session.repository
+        # This stands for all that a check could see: every file but our own.
+        self.content_id = content_id
+        self.own_files = _own_files(self.project, run)
+        # Selects the files in scope.
+        self.selects = evidence_selector(self.project, run)
+
+    def look_again(self) -> "Work":
+        return look(self.session, self.obpi_id, self.run, self.tree)
+
+    def with_run(self, run: Run) -> "Work":
+        """The same look, for the run after more events. A new scope takes another."""
+        if (run.allowed_paths, run.brief) != (self.run.allowed_paths, self.run.brief):
+            return look(self.session, self.obpi_id, run, self.tree)
+        return Work(self.session, self.obpi_id, run, self.tree, self.content_id)
+
+    def committed(self) -> "Work":
+        """The same look, once `HEAD` has taken in the files in scope, as they were."""
+        tree = self.tree.after_commit(
+            self.repository.objects.resolve("HEAD"), self.uncommitted
+        )
+        return Work(self.session, self.obpi_id, self.run, tree, self.content_id)
+
+    # The files
+
+    def is_in_scope(self, path: str) -> bool:
+        """`selects`, for a path that may lie outside the project."""
+        return self.selects(path) and not path.startswith("../")
+
+    @cached_property
+    def uncommitted(self) -> Changes:
+        """The files in scope that differ from `HEAD`."""
+        return self.tree.uncommitted(self.selects)
+
+    @cached_property
+    def other_files(self) -> dict[str, Status]:
+        """The uncommitted files that the checks can see, and the change leaves out."""
+        others: dict[str, Status] = {}
+        for path, entry in sorted(self.tree.dirty.items()):
+            is_left_out = not (self.is_in_scope(path) or self.own_files.covers(path))
+            if is_left_out or entry.status == "repository":
+                others[path] = entry.status
+        return others
+
+    def version(self, path: str) -> Version:
+        """What a file holds, whether or not it has changed."""
+        if path in self.tree.on_disk:
+            return self.tree.on_disk[path]
+        objects = self.repository.objects
+        from_top = posixpath.normpath(self.tree.where.folder + path)
+        return objects.version(objects.tree_of(self.tree.head), from_top)
+
+    def changed_since(self, earlier: "Work") -> list[str]:
+        """The files that differ from an earlier look's, apart from our own."""
+        objects, where = self.repository.objects, self.tree.where
+        trees = map(objects.tree_of, (earlier.tree.head, self.tree.head))
+        committed = (where.path_of(name.encode()) for name in objects.changes(*trees))
+        paths = {*earlier.tree.on_disk, *self.tree.on_disk, *committed}
+        return [
+            path
+            for path in sorted(paths)
+            if earlier.version(path) != self.version(path)
+            and not self.own_files.covers(path)
+        ]
+
+    # The change
+
+    @cached_property
+    def baselines(self) -> list[Baseline]:
+        return baselines(self.session, self.run, self.tree.head, self.tree.branch)
+
+    @cached_property
+    def change(self) -> dict[str, DraftEdit]:
+        """All in the scope that nothing accounts for yet, committed or not."""
+        base = self.run.change_base
+        afresh = base is not None and base.afresh
+        drafts: dict[str, DraftEdit] = {}
+        for baseline in self.baselines:
+            account = baseline.account(self.repository, self.tree.head, afresh=afresh)
+            selects = self._change_selector(account, baseline)
+            uncommitted = {
+                path: delta for path, delta in self.uncommitted.items() if selects(path)
+            }
+            drafts |= draft_edits(account, selects, uncommitted)
+        return drafts
+
+    def _change_selector(self, account: Account, baseline: Baseline) -> Selector:
+        scope = compile_scope(self.run.allowed_paths)
+
+        def selects(path: str) -> bool:
+            if not baseline.covers(path):
+                return False
+            if self.selects(path):
+                return True
+            # We never commit these. But a commit of a guarded one must be seen.
+            is_left_alone = path.startswith(OUTSIDE_EVIDENCE) and scope.covers(path)
+            return is_left_alone and account.whole.is_guarded(path)
+
+        return selects
+
+    # The checks
+
+    @cached_property
+    def brief(self) -> Brief:
+        return require_brief(self.project, self.obpi_id)
+
+    @cached_property
+    def has_brief(self) -> bool:
+        """Whether `brief` can be read. Committing an attested run does not need it."""
+        try:
+            return bool(self.brief)
+        except GzError:
+            return False
+
+    @cached_property
+    def checks(self) -> Checks:
+        history = self.session.history(self.obpi_id)
+        return checks_for(self.session, self.tree.head, self.brief, history)
+
+    # How it compares with the verification
+
+    @cached_property
+    def digest(self) -> str:
+        """The hash of the files in scope."""
+        verified = self.run.verified
+        if verified and verified.digest and verified.content == self.content_id:
+            return verified.digest  # That saves going through every file.
+        return digest(self.tree.files(self.selects))
+
+    def content(self, checks: tuple[str, ...] = ()) -> Content:
+        """What the rules compare with the run's evidence. `checks` must have passed."""
+        # With no verification to compare it with, the digest is not worth its cost.
+        return Content(
+            digest=self.digest if self.run.verified else "",
+            differs=self._unverified,
+            left_out=len(self.other_files),
+            tree=self.content_id,
+            clone_id=self.repository.clone_id,
+            checks=checks,
+        )
+
+    def content_to_attest(self) -> Content:
+        """`content`, with the checks that an attestation would vouch for."""
+        # Only a run that awaits one needs its brief.
+        is_due = self.run.stage == "ceremony" and self.run.verified
+        return self.content(self.checks.trusted if is_due else ())
+
+    @cached_property
+    def _unverified(self) -> tuple[str, ...]:
+        """The files in scope that are not as the verified edits leave them."""
+        verified = self.run.verified
+        if verified is None or verified.change is None or self.run.ending:
+            return ()
+        edits = edits_on_disk(self.project, verified)
+        if edits is None:
+            return (str(cited_file(verified)),)
+        altered = {
+            path
+            for path, edit in edits.items()
+            if self.selects(path) and self.version(path) != edit.after
+        }
+        unlisted = self.uncommitted.keys() - edits.keys()
+        if self.digest != verified.digest and not (altered or unlisted):
+            # The difference has been committed.
+            unlisted = self.change.keys() - edits.keys()
+        return tuple(sorted(altered | unlisted))
+
+    def is_change_as_verified(self) -> bool:
+        """Whether the verified edits are still the change.
+
+        A rebase, or a commit that was put back, can alter it and leave every file as
+        it was.
+        """
+        verified = self.run.verified
+        if verified is None or verified.change is None:
+            return False
+        edits = edits_on_disk(self.project, verified) or {}
+        recorded = {path: (edit.before, edit.after) for path, edit in edits.items()}
+        return all(
+            recorded.get(path) == draft.own for path, draft in self.change.items()
+        )

@@ -1,0 +1,1 @@
+from tests.change.conftest import branched, work  # noqa: F401
