@@ -46,6 +46,7 @@ def source_file(number):
 
 
 def with_files(root, count):
+    """A project with this many files, on a branch, and with no git hooks."""
     files = {source_file(number): f"x = {number}\n" for number in range(count)}
     project = Repo.create(root, files).init()
     project.git("gc", "-q")  # As a clone has them.
@@ -85,23 +86,41 @@ class Rounds:
         return time.perf_counter() - started
 
 
+@pytest.fixture(scope="module")
+def large(tmp_path_factory):
+    return Rounds(with_files(tmp_path_factory.mktemp("large") / "project", 100_000))
+
+
 @pytest.mark.parametrize("single", ["true", "false"])
-def test_done_with_one_file_changed_among_100_000(tmp_path, single, ratio, budget):
-    rounds = Rounds(with_files(tmp_path / "project", 100_000))
-    configure(rounds.project, single_commit=single)
+def test_done_with_one_file_changed_among_100_000(large, single, ratio, budget):
+    configure(large.project, single_commit=single)
 
     ours, gits = zip(
-        *((rounds.finish(1), rounds.commit(1)) for _ in range(11)), strict=True
+        *((large.finish(1), large.commit(1)) for _ in range(21)), strict=True
     )
 
     name = f"gz done, one file changed among 100,000, single_commit = {single}"
     detail = f"{seconds(ours)} against {seconds(gits)}"
-    budget(f"{name}, over git's commit", ratio(ours, gits), at_most=4, detail=detail)
+    budget(f"{name}, over git's commit", ratio(ours, gits), at_most=3, detail=detail)
+
+
+@pytest.mark.parametrize("hooks", ["no git hooks", "our git hooks"])
+@pytest.mark.parametrize("single", ["true", "false"])
+def test_done_starts_few_git_processes(tmp_path, single, hooks, budget):
+    """This counts those that git and our hooks start, and a look after a check."""
+    rounds = Rounds(with_files(tmp_path / "project", 10))
+    configure(rounds.project, single_commit=single, verify='["true"]')
+    rounds.project.git("config", "maintenance.auto", "true")
+    if hooks == "our git hooks":
+        rounds.project.gz("init")
     trace = tmp_path / "trace"
+
     rounds.finish(1, env={"GIT_TRACE": str(trace)})
+
     processes = trace.read_text().count("built-in: git")
     assert processes > 0
-    budget(f"{name}, git processes", processes, at_most=40, unit="", noise=1)
+    name = f"gz done, single_commit = {single}, {hooks}, git processes"
+    budget(name, processes, at_most=20, unit="", noise=1)
 
 
 def test_done_grows_linearly_with_the_changed_files(tmp_path, ratio, budget):

@@ -7,7 +7,7 @@ from gzhooks.cli.console import note, say
 from gzhooks.cli.patch import show_patch
 from gzhooks.done.proposal import Proposal
 from gzhooks.done.render import describe_commit
-from gzhooks.done.steps import Reply, Reword
+from gzhooks.done.steps import Decision, Reword
 from gzhooks.errors import GzError
 from gzhooks.git.editor import edit_message, has_chosen_editor
 from gzhooks.review.render import describe_review
@@ -33,7 +33,7 @@ class Question:
         self._stream = sys.stderr if as_json else sys.stdout
         self._last: Proposal | None = None
 
-    def ask(self, proposal: Proposal) -> Reply:
+    def ask(self, proposal: Proposal) -> Decision:
         """Show what is new in the proposal, and read the reply."""
         if proposal.moved and sys.stdin.isatty():
             # Whatever was typed ahead was meant for the last proposal.

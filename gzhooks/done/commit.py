@@ -7,7 +7,7 @@ commit that fails completes nothing, and the ledger never has to take a line bac
 """
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 from gzhooks.change.lines import intact_events, lines_holding
@@ -15,7 +15,13 @@ from gzhooks.config.layout import is_evidence_file
 from gzhooks.done import messages
 from gzhooks.done.hooks import CommitHooks
 from gzhooks.errors import GzError
-from gzhooks.git.commit import Cleared, CommitContents, NewCommit, stage_from_disk
+from gzhooks.git.commit import (
+    Cleared,
+    CommitContents,
+    NewCommit,
+    Objection,
+    stage_from_disk,
+)
 from gzhooks.git.run import git
 from gzhooks.git.versions import Changes
 from gzhooks.hints import Hint
@@ -131,10 +137,10 @@ def _in_one_commit(
     session, obpi_id = work.session, work.obpi_id
     ledger = work.project.ledger_for(obpi_id)
     name = work.tree.where.name_of(ledger)
+    cleared = cleared or _clear(work, work_commit(work), messages.try_work_message)
     completing = CommitContents(
         versions=contents.versions | {name: _completed_ledger(work, ledger)},
         from_disk=tuple(each for each in contents.from_disk if each != name),
-        unwritten=name,
     )
     commit = _new_commit(work, completing)
     try:
@@ -144,10 +150,10 @@ def _in_one_commit(
         work.repository.objects.close()
         # It may also have come after git made the commit. If not, the index must not
         # keep an event that never happened.
-        if not (commit.is_made() and catch_up(session, obpi_id)):
+        if not catch_up(session, obpi_id):
             stage_from_disk(work.repository, name)
         raise
-    # A hook may have forced the ledger back to what is on disk.
+    # A post-commit hook may have amended the completion away.
     return catch_up(session, obpi_id) or _complete_and_commit(work)
 
 
@@ -178,10 +184,7 @@ def _complete_and_commit(work: Work) -> Recorded:
     completed = _complete(work)
     commit = _new_commit(work, CommitContents({}, _records(work)))
 
-    def clear() -> Cleared:
-        hooks = CommitHooks(work.session, commit)
-        return _or_refused(work, hooks, messages.try_completion_message(work, hooks))
-
+    clear = partial(_clear, work, commit, messages.try_completion_message)
     again = work.project.program.sync(work.obpi_id)
     if commit.make(clear, Hint("Fix that, then run:", again)):
         _announce(work)
@@ -193,13 +196,14 @@ def _commit_work(
 ) -> Work:
     """Make the commit, and give the work as it is afterwards.
 
-    With `may_undo`, a commit in which a hook altered the work is taken back.
+    With `may_undo`, a commit that does not hold the work is taken back. A post-commit
+    hook may have amended it.
     """
-    clear = partial(_clear_attested, work, commit, cleared)
-    try:
-        was_made = commit.make(clear, refused_commit_hint(work))
-    except GzError as error:
-        raise _explained(work.look_again(), error) from None
+
+    def clear() -> Cleared:
+        return cleared or _clear(work, commit, messages.try_work_message)
+
+    was_made = commit.make(clear, refused_commit_hint(work))
     after = work
     if was_made and commit.is_made():
         after = work.committed()
@@ -221,24 +225,24 @@ def _commit_work(
     return after
 
 
-def _clear_attested(work: Work, commit: NewCommit, cleared: Cleared | None) -> Cleared:
-    """The commit's message. Hooks that were not asked beforehand run in the commit."""
-    if cleared:
-        return cleared
-    hooks = CommitHooks(work.session, commit)
-    if not work.uncommitted:
-        return _or_refused(work, hooks, messages.try_work_message(work, hooks))
-    message = messages.with_trailer(messages.work_message(work), work.obpi_id)
-    return Cleared(message, hooks.needless)
-
-
-def _or_refused(
-    work: Work, hooks: CommitHooks, tried: messages.TriedMessage
+def _clear(
+    work: Work,
+    commit: NewCommit,
+    try_message: Callable[[Work, CommitHooks], messages.TriedMessage],
 ) -> Cleared:
-    """If the hooks accept no message, the commit itself will say why."""
-    if isinstance(tried.answer, Cleared):
-        return tried.answer
-    return Cleared(messages.with_trailer(tried.text, work.obpi_id), hooks.needless)
+    """Ask the hooks about a commit that needs no question. Raises if they object."""
+    hooks = CommitHooks(work, commit)
+    objection, added = hooks.ask_about_content()
+    answer = objection or try_message(work, hooks).answer
+    after = work.look_again() if hooks.to_ask else work
+    hint = refused_commit_hint(work)
+    if isinstance(answer, Objection):
+        message = f"git's {answer.hook} hook refuses the commit.\n{answer.output}"
+        raise _explained(after, GzError("COMMIT_FAILED", message.strip(), hint))
+    if after.uncommitted != work.uncommitted or after.tree.head != commit.parent:
+        message = "The work changed while git's hooks ran, so nothing is committed."
+        raise _explained(after, GzError("STALE_ARTIFACT", message, hint))
+    return Cleared(answer, added)
 
 
 # What the user is told

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from gzhooks import disk
 from gzhooks.config.layout import CACHE, Project
 from gzhooks.done.hooks import CommitHooks
-from gzhooks.git.commit import Cleared, Objection
+from gzhooks.git.commit import Objection
 from gzhooks.runs.work import Work
 from gzhooks.state.cache import cache_folder
 from gzhooks.text import one_line
@@ -23,7 +23,8 @@ class TriedMessage(NamedTuple):
 
     # Without our trailer.
     text: str
-    answer: Cleared | Objection
+    # With it, and as the hooks left it, or else their refusal.
+    answer: str | Objection
 
 
 def keep_message(project: Project, obpi_id: str, message: str) -> None:
@@ -59,7 +60,7 @@ def try_completion_message(work: Work, hooks: CommitHooks) -> TriedMessage:
     return _first_accepted(work, hooks, f"Complete {work.obpi_id}")
 
 
-def with_trailer(message: str, obpi_id: str) -> str:
+def _with_trailer(message: str, obpi_id: str) -> str:
     trailer = f"OBPI: {obpi_id}"
     _, blank_line, last = message.rpartition("\n\n")
     lines = last.split("\n")
@@ -81,20 +82,20 @@ def _title(work: Work) -> str:
 
 
 def _tried(work: Work, hooks: CommitHooks, message: str) -> TriedMessage:
-    whole = with_trailer(message, work.obpi_id)
+    whole = _with_trailer(message, work.obpi_id)
     return TriedMessage(message, hooks.ask_about_message(whole))
 
 
 def _first_accepted(work: Work, hooks: CommitHooks, preferred: str) -> TriedMessage:
     """The first message that the hooks accept, or else their refusal of `preferred`."""
     first = _tried(work, hooks, preferred)
-    if isinstance(first.answer, Cleared):
+    if isinstance(first.answer, str):
         return first
     for message in _stand_ins(work):
         subject = one_line(message.partition("\n")[0])
         work.session.tell(f"Trying another message for that commit: {subject}")
         other = _tried(work, hooks, message)
-        if isinstance(other.answer, Cleared):
+        if isinstance(other.answer, str):
             return other
     return first
 

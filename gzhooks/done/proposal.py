@@ -10,10 +10,9 @@ from msgspec import Struct
 from gzhooks.done import messages
 from gzhooks.done.attest import Signer, find_signer
 from gzhooks.done.commit import work_commit
-from gzhooks.done.hooks import CommitHooks
+from gzhooks.done.hooks import CommitHooks, ContentTrial, added_paths
 from gzhooks.done.select import Job
 from gzhooks.git.commit import Cleared, Objection
-from gzhooks.pipeline.scope import compile_patterns
 from gzhooks.review.observe import Review, review, staged_versions_replaced
 from gzhooks.runs.verify import Verifying, verify
 from gzhooks.runs.work import Work
@@ -57,22 +56,13 @@ class Proposal(Struct, frozen=True, kw_only=True):
     last_event: str | None
     job: Job
     work: Work
-    # What the pre-commit hook said, and the hooks that need not run in the commit.
-    trial: "ContentTrial"
+    trial: ContentTrial
+    # None while a hook objects.
     cleared: Cleared | None
 
     @property
     def obpi_id(self) -> str:
         return self.job.obpi_id
-
-
-class ContentTrial(NamedTuple):
-    """What the pre-commit hook made of the commit."""
-
-    objection: Objection | None = None
-    # The other files that it staged.
-    added: tuple[str, ...] = ()
-    has_passed: bool = False
 
 
 class Moved(NamedTuple):
@@ -123,25 +113,21 @@ def with_message(
     session = work.session
     message, objection, cleared = messages.work_message(work), trial.objection, None
     if objection is None:
-        hooks = CommitHooks(session, work_commit(work))
+        hooks = CommitHooks(work, work_commit(work))
         message, answer = messages.try_work_message(work, hooks)
         if hooks.to_ask - {"pre-commit"}:
-            earlier = work
             job, work = _after_hooks(job, work, how)
-            if work.uncommitted != earlier.uncommitted:
-                trial = trial._replace(has_passed=False)
         if isinstance(answer, Objection):
             objection = answer
         else:
-            passed = {"pre-commit"} if trial.has_passed else set()
-            cleared = Cleared(answer.message, answer.hooks | passed)
+            cleared = Cleared(answer, trial.added)
     return Proposal(
         attestor=str(session.actor.name),
         signer=find_signer(session),
         review=review(work),
         message=message,
         objection=objection,
-        added_by_hook=list(trial.added),
+        added_by_hook=added_paths(work, trial.added),
         seen=seen_in(work),
         seen_at_first=seen_at_first,
         last_event=session.current(job.obpi_id).head,
@@ -160,22 +146,21 @@ def _try_content(
     A hook that formats files makes a new change, which is verified in turn.
     """
     for _ in range(_MOST_ROUNDS):
-        commit = work_commit(work)
-        if "pre-commit" not in CommitHooks(work.session, commit).to_ask:
-            return job, work, ContentTrial()
-        work.session.tell("Asking git's pre-commit hook")
-        objection, staged = commit.try_content()
+        hooks = CommitHooks(work, work_commit(work))
+        trial = hooks.ask_about_content()
+        if "pre-commit" not in hooks.to_ask:
+            return job, work, trial
         before = work
         job, work = _after_hooks(job, work, how)
         then, now = seen_in(before), seen_in(work)
         is_same_commit = work.uncommitted == before.uncommitted
         is_same_commit &= (then.head, then.brief) == (now.head, now.brief)
         # A runner refuses whenever a hook has changed a file, so it is asked again.
-        if then == now or (is_same_commit and not objection):
-            return job, work, _trial(work, objection, staged)
+        if then == now or (is_same_commit and not trial.objection):
+            return job, work, trial
     changed = listed(work.changed_since(before)) or "the brief"
     restless = Objection("pre-commit", f"Each time that it runs, it changes {changed}.")
-    return job, work, ContentTrial(restless)
+    return job, work, ContentTrial(restless, {})
 
 
 def _after_hooks(job: Job, before: Work, how: Verifying) -> tuple[Job, Work]:
@@ -188,17 +173,3 @@ def _after_hooks(job: Job, before: Work, how: Verifying) -> tuple[Job, Work]:
         work.session.tell(f"A git hook changed {changed}, so the checks run again.")
     recorded, work = verify(work.session, job.obpi_id, work, how)
     return job.with_events(recorded.events), work
-
-
-def _trial(
-    work: Work, objection: Objection | None, staged: list[bytes]
-) -> ContentTrial:
-    paths = map(work.tree.where.path_of, staged)
-    added = tuple(path for path in paths if not work.own_files.covers(path))
-    guarded = compile_patterns(work.project.config.guarded)
-    unseen = listed(list(filter(guarded.covers, added)))
-    if unseen and objection is None:
-        text = f"It stages guarded files that are outside the scope: {unseen}"
-        objection = Objection("pre-commit", text)
-    # What a hook stages in a trial is lost, so such a hook must run again.
-    return ContentTrial(objection, added, has_passed=not (objection or staged))

@@ -126,7 +126,10 @@ def require_no_merge(session: Session, request: DoneRequest) -> None:
     if not is_merging(session.repository.objects):
         return
     _require_attestor(session, None)
-    again = session.project.program.done(request.obpi_id)
+    # On a trunk, nothing else says where the change would start.
+    head, branch, _ = session.repository.head()
+    base = None if head is None or trunk_baseline(session, head, branch) else head[:10]
+    again = session.project.program.done(request.obpi_id, base)
     advice = (
         f"Commit it first, and `{again}` will then show what needs your review.\n"
         "Once its conflicts are settled and staged, run:"

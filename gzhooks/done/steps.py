@@ -44,7 +44,7 @@ class Reword(Struct, frozen=True):
     message: str
 
 
-Reply = Literal["approve", "take in", "stop"] | Reword
+Decision = Literal["approve", "take in", "stop"] | Reword
 
 
 class Finished(Struct, frozen=True):
@@ -71,7 +71,7 @@ def propose(session: Session, request: DoneRequest, watcher: CheckWatcher) -> St
     return _begin(session, first_job(session, request), watcher)
 
 
-def answer(proposal: Proposal, reply: Reply, watcher: CheckWatcher) -> Step:
+def answer(proposal: Proposal, reply: Decision, watcher: CheckWatcher) -> Step:
     """Act on the human's reply, if things are still as the proposal saw them."""
     session, job = proposal.work.session, proposal.job
     if isinstance(reply, Reword):

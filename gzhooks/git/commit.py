@@ -1,9 +1,12 @@
-"""A commit of some paths and no others, which the user's hooks can be asked about.
+"""A commit of some paths and no others, which the user's hooks are asked about first.
 
 Not `git commit --only`, which would take the files from the disk again. The versions go
 in the index by their ids. If other work is staged, git commits from a scratch copy of
 the index without it. The real index gets the commit's files first, so it never falls
 behind `HEAD`, wherever the command is killed.
+
+The hooks that can refuse or alter a commit run in a trial, on a scratch index. They are
+left out of the real commit, which so holds just what it was given.
 """
 
 import os
@@ -12,11 +15,17 @@ from typing import NamedTuple
 
 from gzhooks.errors import GzError
 from gzhooks.git.foreground import GitExit, hook_folder, run_in_foreground
-from gzhooks.git.hooks import MESSAGE_HOOKS, installed_hooks, options_to_skip
+from gzhooks.git.hooks import (
+    CHECKING_HOOKS,
+    MESSAGE_HOOKS,
+    command_for_hook,
+    installed_hooks,
+    options_to_skip,
+)
 from gzhooks.git.objects import Commit, is_merging
 from gzhooks.git.pinned import Environment
 from gzhooks.git.repository import Repository
-from gzhooks.git.run import as_records, git, path_text, with_setting
+from gzhooks.git.run import as_records, git, path_text
 from gzhooks.git.scratch import copy_index
 from gzhooks.git.trees import edited_tree
 from gzhooks.git.versions import (
@@ -41,8 +50,6 @@ class CommitContents(NamedTuple):
     versions: dict[bytes, Version]
     # These go in as they are on disk.
     from_disk: tuple[bytes, ...] = ()
-    # One of `versions` that the disk gets only after the commit is made.
-    unwritten: bytes | None = None
 
 
 class Objection(NamedTuple):
@@ -58,10 +65,12 @@ class Objection(NamedTuple):
 
 
 class Cleared(NamedTuple):
-    """A commit's message, and the hooks that need not run for that commit."""
+    """What the hooks have passed."""
 
+    # As they left it.
     message: str
-    hooks: frozenset[str] = frozenset()
+    # The other files that they staged, which the commit gets too.
+    added: dict[bytes, Version]
 
 
 class NewCommit:
@@ -80,7 +89,7 @@ class NewCommit:
         self.parent = self._objects.resolve("HEAD")
         self._chosen = {*contents.versions, *contents.from_disk}
 
-    def try_content(self) -> tuple[Objection | None, list[bytes]]:
+    def try_content(self) -> tuple[Objection | None, dict[bytes, Version]]:
         """Run the pre-commit hook. Gives its refusal, and the other files it staged.
 
         It may also change files, as formatters do.
@@ -88,7 +97,8 @@ class NewCommit:
         with hook_folder(self._where) as scratch:
             index = self._rehearse(scratch)
             objection = self._run_hook("pre-commit", index)
-            return objection, list(self._others(self._read_staged(index)))
+            added = self._others(self._read_staged(index))
+        return objection, {name: delta.after for name, delta in added.items()}
 
     def try_message(self, message: str, hooks: Collection[str]) -> Objection | str:
         """Run these hooks on the message. Gives it as they left it, or a refusal."""
@@ -106,8 +116,8 @@ class NewCommit:
         with open(path, "rb") as edited:
             return os.fsdecode(edited.read())
 
-    def make(self, clear: Callable[[], Cleared], hint: Hint) -> bool:
-        """Make the commit. False if there was nothing to commit.
+    def make(self, clear: Callable[[], Cleared], hint: Hint) -> Cleared | None:
+        """Make the commit, as `clear` gives it. None if there is nothing to commit.
 
         `clear` is called only if there is, since it may run hooks. `hint` goes with
         git's refusal.
@@ -115,19 +125,23 @@ class NewCommit:
         if is_merging(self._objects):
             raise GzError("COMMIT_FAILED", MERGING, hint)
         if self.contents.versions:
-            others = self._others(self._staged())
+            cleared, staged = clear(), self._staged()
             self.stage()
         else:
             self.stage()
             staged = self._read_staged({})
             if self._chosen.isdisjoint(staged):
-                return False
-            others = self._others(staged)
-        ended = self._commit(clear(), others)
+                return None
+            cleared = clear()
+        if cleared.added:
+            self._update(None, cleared.added)
+        others = self._others(staged)
+        unstaged = {name: others[name].before for name in others.keys() - cleared.added}
+        ended = self._commit(cleared.message, unstaged)
         if ended.has_failed:
             said = f":\n{ended.output}" if ended.output else "."
             raise GzError("COMMIT_FAILED", f"git did not commit{said}", hint)
-        return True
+        return cleared
 
     def stage(self, index: Environment | None = None) -> None:
         """Put the commit's files in the real index, or in this one."""
@@ -174,39 +188,25 @@ class NewCommit:
         move = ("HEAD", self.parent, made) if self.parent else ("-d", "HEAD", made)
         git(self._where.top, "update-ref", "-m", "gzhooks: not as attested", *move)
 
-    def _commit(self, cleared: Cleared, others: dict[bytes, Version]) -> GitExit:
+    def _commit(self, message: str, unstaged: dict[bytes, Version]) -> GitExit:
+        """Run `git commit`, with the `unstaged` files as `HEAD` has them."""
         installed = installed_hooks(self._repository)
-        will_run = installed - cleared.hooks
-        unwritten = self.contents.unwritten if will_run else None
+        skipped = installed.intersection(CHECKING_HOOKS)
         with hook_folder(self._where) as scratch:
-            env: Environment = {}
-            if others or unwritten:
-                env = copy_index(self._where.index_file, scratch)
-            if others:
-                self._update(env, others)
-            if unwritten:
-                env |= self._hide_from_hooks(unwritten, env)
-            skipped = installed & cleared.hooks
+            index: Environment = {}
+            if unstaged:
+                index = copy_index(self._where.index_file, scratch)
+                self._update(index, unstaged)
             skips = options_to_skip(self._repository, skipped, scratch)
             # By their settings, git could find a submodule's move to be no change, or
             # take the subject for a comment.
             options = ("--quiet", "--allow-empty", "--cleanup=whitespace")
             return run_in_foreground(
                 self._where.top,
-                *(*skips, "commit", *options, "-m", cleared.message),
-                env=env,
-                other_work=self._other_work() if will_run else [],
+                *(*skips, "commit", *options, "-m", message),
+                env=index,
+                other_work=self._other_work() if installed - skipped else [],
             )
-
-    def _hide_from_hooks(self, name: bytes, index: Environment) -> Environment:
-        """Flag the file, so that no hook runner checks its staged version out.
-
-        Gives the variables that keep git from clearing that flag in a sparse checkout.
-        """
-        env = with_setting("sparse.expectFilesOutsideOfPatterns", "true")
-        flag = ("--skip-worktree", os.fsdecode(b"./" + name))
-        git(self._where.top, "update-index", *flag, env=index | env)
-        return env
 
     def _rehearse(self, scratch: str) -> Environment:
         """A scratch index in which this commit is staged, and nothing else."""
@@ -214,7 +214,7 @@ class NewCommit:
         index = copy_index(self._where.index_file, scratch)
         self.stage(index)
         if others:
-            self._update(index, others)
+            self._update(index, {name: others[name].before for name in others})
         return index
 
     def _run_hook(
@@ -228,7 +228,7 @@ class NewCommit:
             env["GIT_AUTHOR_EMAIL"] = self._author.email
         ended = run_in_foreground(
             self._where.top,
-            *("hook", "run", "--ignore-missing", hook, "--", *arguments),
+            *command_for_hook(self._where, hook, *arguments),
             env=env,
             other_work=self._other_work(),
         )
@@ -242,21 +242,20 @@ class NewCommit:
             if (entry.in_head or entry.staged) and entry.name not in self._chosen
         ]
 
-    def _staged(self) -> dict[bytes, Version]:
-        """Each path that is staged in the real index, with its version in `HEAD`."""
+    def _staged(self) -> dict[bytes, Delta]:
+        """How the real index differs from `HEAD`."""
         tree = self._tree
         if tree.head != self.parent or not tree.is_index_as_read():
             return self._read_staged({})
-        entries = tree.dirty.values()
-        return {entry.name: entry.in_head for entry in entries if entry.is_staged}
+        entries = [entry for entry in tree.dirty.values() if entry.is_staged]
+        return {entry.name: Delta(entry.in_head, entry.staged) for entry in entries}
 
-    def _read_staged(self, index: Environment) -> dict[bytes, Version]:
+    def _read_staged(self, index: Environment) -> dict[bytes, Delta]:
         base = self.parent or self._objects.empty_tree
         compare = ("diff-index", "--cached", *RAW_DIFF, base, "--")
-        deltas = parse_raw_diff(git(self._where.top, *compare, env=index))
-        return {name: delta.before for name, delta in deltas.items()}
+        return parse_raw_diff(git(self._where.top, *compare, env=index))
 
-    def _others(self, staged: dict[bytes, Version]) -> dict[bytes, Version]:
+    def _others(self, staged: dict[bytes, Delta]) -> dict[bytes, Delta]:
         return {name: staged[name] for name in staged if name not in self._chosen}
 
     def _update(

@@ -29,6 +29,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from gzhooks.git.pinned import Environment
+from gzhooks.git.run import start_as_the_user
 from gzhooks.git.status import read_status
 from gzhooks.git.whereabouts import Whereabouts
 from gzhooks.processes import ENDING_SIGNALS, handled_by, terminal_input
@@ -109,14 +110,13 @@ class _Foreground:
         reading, writing = os.pipe()
         with open(reading, "rb") as pipe, _output() as output:
             with open(writing, "wb"):
-                process = subprocess.Popen(
-                    ["git", *arguments],
-                    cwd=self._top,
+                process = start_as_the_user(
+                    self._top,
+                    *arguments,
+                    env=self._env,
                     stdin=terminal_input(),
-                    stdout=output or sys.stderr,
-                    stderr=subprocess.STDOUT,
-                    env=os.environ | self._env,
-                    pass_fds=[writing],
+                    output=output or sys.stderr,
+                    inherited=writing,
                 )
             self._process = process
             if self.signals:

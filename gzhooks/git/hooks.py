@@ -15,6 +15,7 @@ from zlib import crc32
 from gzhooks import disk
 from gzhooks.git.repository import Repository
 from gzhooks.git.run import try_git
+from gzhooks.git.whereabouts import Whereabouts
 
 MESSAGE_HOOKS = ("prepare-commit-msg", "commit-msg")
 CHECKING_HOOKS = ("pre-commit", *MESSAGE_HOOKS)
@@ -59,9 +60,14 @@ def _has_checksum(script: bytes | None) -> bool:
     return len(lines) == 3 and script == with_checksum(lines[0] + b"\n" + lines[2])
 
 
-def can_run_hooks(top: str) -> bool:
-    """Whether git has `git hook run`. Before 2.36, only a real commit runs them."""
-    return b"hook" in (try_git(top, "--list-cmds=builtins") or b"").split()
+def command_for_hook(where: Whereabouts, hook: str, *arguments: str) -> list[str]:
+    """git's arguments for running one hook, as a commit would."""
+    builtins = (try_git(where.top, "--list-cmds=builtins") or b"").split()
+    if b"hook" in builtins:
+        return ["hook", "run", "--ignore-missing", hook, "--", *arguments]
+    # Before 2.36 git lacks that command. An alias gets much the same surroundings.
+    alias = ["-c", "alias.gzhooks-hook=!exec </dev/null", "gzhooks-hook"]
+    return [*alias, os.path.join(where.hooks, hook), *arguments]
 
 
 def options_to_skip(

@@ -58,6 +58,27 @@ def run_as_the_user(
         )
 
 
+def start_as_the_user(
+    root: str,
+    *arguments: str,
+    env: Environment,
+    stdin: int,
+    output: IO[bytes] | IO[str],
+    inherited: int,
+) -> subprocess.Popen[bytes]:
+    """Start git under the user's own settings. It also gets the `inherited` file."""
+    with _needing_git():
+        return subprocess.Popen(
+            ["git", *arguments],
+            cwd=root,
+            stdin=stdin,
+            stdout=output,
+            stderr=subprocess.STDOUT,
+            env=os.environ | env,
+            pass_fds=[inherited],
+        )
+
+
 def with_setting(key: str, value: str) -> Environment:
     """The variables that give a setting to git, and to any git that its hooks start."""
     count = int(os.environ.get("GIT_CONFIG_COUNT") or 0)

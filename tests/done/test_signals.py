@@ -189,7 +189,7 @@ def test_other_work_ends_up_as_under_git_commit(
     )
     work, index = on_disk(repo), staged(repo)
     if step == "attested":
-        # The pre-commit hook then runs in the real commit.
+        # The hooks are then asked with no question to follow.
         repo.gz("verify")
         repo.attest("login")
         step = "pre-commit"
@@ -213,8 +213,9 @@ def test_other_work_ends_up_as_under_git_commit(
 GIT = """\
 #!/bin/sh
 if [ -z "$INSIDE" ]; then
-  echo >>"$CALLS"
-  [ "$(wc -l <"$CALLS")" -ne "$SIGNAL_AT" ] || kill -s "$SIGNAL" 0
+  call=1
+  until mkdir "$CALLS$call" 2>/dev/null; do call=$((call + 1)); done
+  [ $call -ne "$SIGNAL_AT" ] || kill -s "$SIGNAL" 0
 fi
 INSIDE=1 exec {git} "$@"
 """
@@ -236,7 +237,7 @@ def signalled_at_each_git_call(source, tmp_path, number):
         process.stdin.write(b"y\n")
         process.stdin.flush()
         code = finish(process)
-        if len((repo / "../calls").read_text()) < call:
+        if not (repo / f"../calls{call}").exists():
             assert (code, call > 15) == (0, True), output(repo)
             return
         yield repo, code

@@ -17,8 +17,8 @@ def worked(either):
     return either
 
 
-def in_the_real_commit(project, script):
-    """A hook that passes the trial is not asked again, so the run is attested first."""
+def once_attested(project, script):
+    """Attest the run, and then install a pre-commit hook that nobody has asked yet."""
     project.gz("verify")
     project.attest(project.id)
     project.git_hook("pre-commit", script)
@@ -51,7 +51,7 @@ def test_from_sync_still_records_a_commits_id(worked):
 
 
 def test_a_commit_that_fails_completes_nothing_and_the_attestation_stands(worked):
-    in_the_real_commit(worked, "exit 1")
+    once_attested(worked, "exit 1")
     worked.gz("done", "-m", "Typed once", stdin="y\n", code=1)
     assert stages(worked) == {worked.id: "sync"}
     assert "pipeline-completed" not in worked.git("diff", "--cached")
@@ -77,26 +77,26 @@ def test_a_kill_just_after_the_commit_is_made_good(worked, command):
     assert is_finished(worked)
 
 
-def test_a_commit_that_a_hook_altered_is_undone(worked):
-    in_the_real_commit(worked, "echo 3 >src/app.py; git add src")
+def test_what_a_hook_alters_after_the_attestation_is_not_committed(worked):
+    once_attested(worked, "echo 3 >src/app.py; git add src")
     said = worked.gz("done", stdin="y\n", code=1).err
     assert "A git hook changed attested files: src/app.py" in said
     assert worked.git("rev-parse", "HEAD") == worked.base
     assert stages(worked) == {worked.id: "sync"}
 
 
-UNFLAG = "git ls-files .gzkit | git update-index --no-skip-worktree --stdin"
+def test_a_commit_that_a_hook_amends_to_other_work_is_undone(worked):
+    amend = "echo 3 >src/app.py; git commit -q --amend --no-edit src"
+    worked.git_hook("post-commit", f"grep -q 3 src/app.py || {{ {amend}; }}")
+    assert "so it is undone" in worked.gz("done", stdin="y\n", code=1).err
+    assert worked.git("rev-parse", "HEAD") == worked.base
+    assert "pipeline-completed" not in worked.git("diff", "--cached")
 
 
-@pytest.mark.parametrize(
-    ("hook", "commits"), [("git add -u", 1), (f"{UNFLAG}; git add -u", 2)]
-)
-def test_only_a_hook_that_forces_the_ledger_back_costs_a_second_commit(
-    worked, hook, commits
-):
-    in_the_real_commit(worked, hook)
+def test_a_hook_that_stages_everything_costs_no_second_commit(worked):
+    once_attested(worked, "git add -u")
     worked.gz("done", stdin="y\n")
-    assert is_finished(worked, commits)
+    assert is_finished(worked)
 
 
 @pytest.mark.parametrize("runner", ["pre-commit", "prek"])
@@ -118,7 +118,7 @@ def test_a_hook_runner_never_puts_the_completion_on_disk(worked, runner):
 
 
 def test_an_interrupt_during_the_hooks_completes_nothing(worked):
-    in_the_real_commit(worked, "kill -INT 0")
+    once_attested(worked, "kill -INT 0")
     done = subprocess.run(
         [BIN / "gzhooks", "done"],
         cwd=worked.root,

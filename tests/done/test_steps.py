@@ -278,18 +278,3 @@ def test_a_humans_base_and_one_that_hides_nothing_are_not(worked, base, env):
     worked.commit()
     review = worked.gz("verify", "--base", base, "--json", env=env).json["evidence"]
     assert review["agents_base"] is None
-
-
-@pytest.mark.parametrize("hooks", ["--no-git-hooks", "--team"], ids=["none", "ours"])
-def test_it_starts_at_most_20_git_processes(any_commits, tmp_path, hooks):
-    any_commits.gz("init", hooks)
-    any_commits.commit()
-    any_commits.git("switch", "-qc", "work")
-    any_commits.git("config", "maintenance.auto", "true")
-    any_commits.start(verify=["true"])
-    any_commits.write("src/app.py", "x = 2\n")
-    trace = tmp_path / "trace"
-
-    any_commits.spawn("done", stdin="y\n", env={"GIT_TRACE": str(trace)})
-
-    assert 10 < trace.read_text().count("built-in: git") <= 20

@@ -83,8 +83,8 @@ def _refuses(step: ProjectCommit, problem: CommitProblem) -> bool:
     told = for_a_human(step, problem, actor)
     if told is not problem and is_merging(step.objects):
         advice = (
-            f"`{step.program.done()}` reviews what you settled, once it is committed. "
-            "To commit it:"
+            "To waive it, add `--trailer 'OBPI-Waiver: the reason'` to this command.\n"
+            f"Or else run `{step.program.done()}` after it, to review and attest:"
         )
         told = replace(told, hint=Hint(advice, CONCLUDE_MERGE))
     tell(told)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from gzhooks import disk
 from gzhooks.config.layout import CACHE, CONFIG
-from gzhooks.git.hooks import can_run_hooks
+from gzhooks.git.hooks import command_for_hook
 from gzhooks.git.pinned import Environment, with_real_hooks
 from gzhooks.git.run import git, head_commit, run_as_the_user
 from gzhooks.git.scratch import scratch_index
@@ -61,7 +61,7 @@ def _try(wiring: Wiring, stage: str, scratch: str, env: Environment) -> Outcome:
         "pre-push": ["origin", scratch],
     }
     done = _run(wiring, stage, arguments.get(stage, []), env | {TRIAL_VARIABLE: trace})
-    output = without_colours((done.stdout + done.stderr).decode(errors="replace"))
+    output = without_colours(done.stdout.decode(errors="replace"))
     # Two scripts that share a stage are one call of us.
     names = (disk.read_file(scratch, stage) or b"").split()
     calls = max(map(names.count, names), default=0)
@@ -73,15 +73,5 @@ def _try(wiring: Wiring, stage: str, scratch: str, env: Environment) -> Outcome:
 def _run(
     wiring: Wiring, stage: str, arguments: list[str], env: Environment
 ) -> subprocess.CompletedProcess[bytes]:
-    top = wiring.hooks.top
-    if can_run_hooks(top):
-        return run_as_the_user(top, "hook", "run", stage, "--", *arguments, env=env)
-    # Like git, the shell runs a script that does not name its interpreter.
-    command = ["sh", "-c", '"$0" "$@"', os.path.join(wiring.hooks.path, stage)]
-    return subprocess.run(
-        [*command, *arguments],
-        cwd=top,
-        env=os.environ | env,
-        input=b"",
-        capture_output=True,
-    )
+    command = command_for_hook(wiring.hooks.where, stage, *arguments)
+    return run_as_the_user(wiring.hooks.top, *command, env=env)
