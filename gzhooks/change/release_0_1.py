@@ -82,7 +82,9 @@ class OldEvidence:
         """
         here, objects, run = self._snapshot, self._snapshot.objects, self._run
         files = here.files_under("")
-        selected = {path: files[path] for path in files if self._selects(path)}
+        selected = {
+            path: str(blob_of(files[path])) for path in filter(self._selects, files)
+        }
         if run.attested and run.attested.digest == digest(selected):
             return here.tree
         base = objects.find_commit(run.start.base_commit or "")

@@ -34,9 +34,10 @@ def evidence_selector(project: Project, run: Run) -> Selector:
     return selects
 
 
-def digest(files: dict[str, str]) -> str:
-    """The hash of these versions' blob ids. It leaves their modes out."""
+def digest(blobs: dict[str, str]) -> str:
+    """The hash of these files' paths and blob ids."""
     # msgspec could sort the keys, but takes quadratic time if they are nearly in order.
-    # The slice is `blob_of`, without a call for each of what may be 100,000 files.
-    blobs = {path: files[path][7:] for path in sorted(files)}
+    paths = sorted(blobs)
+    if paths != list(blobs):
+        blobs = {path: blobs[path] for path in paths}
     return hashlib.sha256(msgspec.json.encode(blobs)).hexdigest()

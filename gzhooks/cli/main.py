@@ -1,5 +1,7 @@
 """Finds the command, and imports it alone."""
 
+import atexit
+import gc
 import os
 import sys
 from contextlib import redirect_stdout
@@ -43,11 +45,20 @@ def main(argv: list[str] | None = None) -> int:
         from gzhooks.cli.completing import complete
 
         return complete()
-    argv = sys.argv[1:] if argv is None else argv
+    if argv is None:
+        argv = sys.argv[1:]
+        _collect_garbage_seldom()
     prepare_streams()
     return run_command(
         partial(_dispatch, argv), partial(fail, as_json="--json" in argv)
     )
+
+
+def _collect_garbage_seldom() -> None:
+    """Save the time spent looking for garbage while a command loads and makes none."""
+    gc.set_threshold(100_000)
+    # Python would also go through them all once more on its way out.
+    atexit.register(gc.freeze)
 
 
 def _dispatch(argv: list[str]) -> int:

@@ -13,17 +13,17 @@ from functools import partial
 from gzhooks.change.lines import intact_events, lines_holding
 from gzhooks.config.layout import is_evidence_file
 from gzhooks.done import messages
-from gzhooks.done.hooks import CommitHooks
+from gzhooks.done.hooks import CommitHooks, added_paths
 from gzhooks.errors import GzError
 from gzhooks.git.commit import (
     Cleared,
     CommitContents,
+    Made,
     NewCommit,
     Objection,
-    stage_from_disk,
 )
+from gzhooks.git.index import update_index
 from gzhooks.git.run import git
-from gzhooks.git.versions import Changes
 from gzhooks.hints import Hint
 from gzhooks.ledger.evidence import files_cited_by
 from gzhooks.pipeline.commands import Content, Sync
@@ -45,19 +45,19 @@ def work_commit(work: Work) -> NewCommit:
 
 
 def _work_contents(work: Work) -> CommitContents:
-    uncommitted = work.uncommitted.items()
-    versions = {work.tree.dirty[path].name: delta.after for path, delta in uncommitted}
+    tree, project = work.tree, work.project
     # A brief and its events go together, whichever of the two is committed here.
-    briefs = briefs_with_events_here(work)
-    others = other_obpis_briefs(work)
-    ledgers = [
-        work.project.ledger_for(others[path])
-        for path in others
-        if path in work.uncommitted
-    ]
-    if work.has_brief:
-        briefs.append(work.brief.ref.path)
-    return CommitContents(versions, _records(work, [*briefs, *ledgers]))
+    records = briefs_with_events_here(work)
+    for path, obpi_id in other_obpis_briefs(work).items():
+        if path in work.uncommitted:
+            records.append(project.ledger_for(obpi_id))
+    seen = list(work.uncommitted)
+    brief = work.brief.ref.path if work.has_brief else None
+    if brief in tree.dirty:
+        # One that was moved after the run began is not stored yet.
+        (seen if work.own_files.covers(brief) else records).append(brief)
+    versions = {tree.dirty[path].name: tree.on_disk[path] for path in seen}
+    return CommitContents(versions, _records(work, records))
 
 
 def _records(work: Work, more: Iterable[str] = ()) -> tuple[bytes, ...]:
@@ -126,7 +126,8 @@ def catch_up(session: Session, obpi_id: str) -> Recorded | None:
             if isinstance(entry.event, Completed) and entry.event.prev == obpi.head:
                 messages.forget_message(session.project, obpi_id)
                 recorded = session.record_committed(entry.event, line)
-                stage_from_disk(repository, repository.where.name_of(ledger))
+                name = repository.where.name_of(ledger)
+                update_index(repository.where, {}, [name], None)
                 return recorded
     return None
 
@@ -139,19 +140,17 @@ def _in_one_commit(
     name = work.tree.where.name_of(ledger)
     cleared = cleared or _clear(work, work_commit(work), messages.try_work_message)
     completing = CommitContents(
-        versions=contents.versions | {name: _completed_ledger(work, ledger)},
+        versions=contents.versions,
         from_disk=tuple(each for each in contents.from_disk if each != name),
+        unwritten=(name, _completed_ledger(work, ledger)),
     )
-    commit = _new_commit(work, completing)
     try:
-        work = _commit_work(work, commit, cleared, may_undo=True)
-    except BaseException:
-        # A signal may have ended the processes that read git's objects.
+        work = _commit_work(work, completing, cleared)
+    except KeyboardInterrupt:
+        # A signal may have come after the commit was made. It may also have ended the
+        # processes that read git's objects, which start again once they are closed.
         work.repository.objects.close()
-        # It may also have come after git made the commit. If not, the index must not
-        # keep an event that never happened.
-        if not catch_up(session, obpi_id):
-            stage_from_disk(work.repository, name)
+        catch_up(session, obpi_id)
         raise
     # A post-commit hook may have amended the completion away.
     return catch_up(session, obpi_id) or _complete_and_commit(work)
@@ -162,16 +161,20 @@ def _completed_ledger(work: Work, ledger: str) -> str:
     text = work.session.rehearse(work.obpi_id, Sync(work.content(), uncommitted=()))
     store = ("hash-object", "-w", "--stdin", f"--path={ledger}")
     blob = git(work.project.root, *store, stdin=text).decode().strip()
-    is_executable = os.stat(work.project.path(ledger)).st_mode & 0o100
-    return f"{'100755' if is_executable else '100644'} {blob}"
+    mode = work_commit(work).mode_on_disk(work.tree.where.name_of(ledger))
+    return f"{mode} {blob}"
 
 
 def _in_two_commits(work: Work, cleared: Cleared | None) -> Recorded:
-    ready = work.session.record(work.obpi_id, Sync(work.content_to_attest()))
-    if ready.obpi.active:
-        work = work.with_run(ready.obpi.active)
-        work = _commit_work(work, work_commit(work), cleared, may_undo=False)
-    return _complete_and_commit(work).with_earlier(ready.events)
+    session, is_ready = work.session, Sync(work.content_to_attest())
+    # The rules speak first. In exception mode, they also close the ceremony.
+    closing = session.preview(work.obpi_id, is_ready)
+    if closing:
+        closed = session.record(work.obpi_id, is_ready)
+        closing, work = closed.events, work.with_run(closed.obpi.runs[0])
+    if not work.run.ending:
+        work = _commit_work(work, _work_contents(work), cleared)
+    return _complete_and_commit(work).with_earlier(closing)
 
 
 def _complete(work: Work) -> Recorded:
@@ -186,43 +189,29 @@ def _complete_and_commit(work: Work) -> Recorded:
 
     clear = partial(_clear, work, commit, messages.try_completion_message)
     again = work.project.program.sync(work.obpi_id)
-    if commit.make(clear, Hint("Fix that, then run:", again)):
-        _announce(work)
+    made = commit.make(clear, Hint("Fix that, then run:", again))
+    if made:
+        _announce(work, made)
     return completed
 
 
-def _commit_work(
-    work: Work, commit: NewCommit, cleared: Cleared | None, *, may_undo: bool
-) -> Work:
-    """Make the commit, and give the work as it is afterwards.
-
-    With `may_undo`, a commit that does not hold the work is taken back. A post-commit
-    hook may have amended it.
-    """
+def _commit_work(work: Work, contents: CommitContents, cleared: Cleared | None) -> Work:
+    """Make the commit, and give the work as it is afterwards."""
+    commit = _new_commit(work, contents)
 
     def clear() -> Cleared:
         return cleared or _clear(work, commit, messages.try_work_message)
 
-    was_made = commit.make(clear, refused_commit_hint(work))
-    after = work
-    if was_made and commit.is_made():
-        after = work.committed()
-    elif was_made:
-        after = work.look_again()
-        committed = work.repository.between(commit.parent, after.tree.head)
-        in_scope = {path: committed[path] for path in filter(work.selects, committed)}
-        if may_undo and in_scope != work.uncommitted:
-            commit.undo()
-            undone = "The commit did not hold what was attested, so it is undone."
-            again = work.project.program.done(work.obpi_id)
-            hint = Hint("Check the git hooks, then run:", again)
-            raise _explained(after, GzError("COMMIT_FAILED", undone, hint))
-        _stage_what_hooks_added(after, commit, committed)
+    made = commit.make(clear, refused_commit_hint(work))
     messages.forget_message(work.project, work.obpi_id)
-    if was_made:
-        _announce(work)
-    _name_what_is_left(after)
-    return after
+    _name_what_is_left(work)
+    if made is None:
+        return work
+    _announce(work, made)
+    if work.repository.objects.resolve("HEAD") == made.commit:
+        return work.committed(made.commit, contents.versions)
+    work.session.tell("A git hook then moved HEAD. Nobody attested what that changed.")
+    return work.look_again()
 
 
 def _clear(
@@ -239,7 +228,7 @@ def _clear(
     if isinstance(answer, Objection):
         message = f"git's {answer.hook} hook refuses the commit.\n{answer.output}"
         raise _explained(after, GzError("COMMIT_FAILED", message.strip(), hint))
-    if after.uncommitted != work.uncommitted or after.tree.head != commit.parent:
+    if after.uncommitted != work.uncommitted or after.tree.head != work.tree.head:
         message = "The work changed while git's hooks ran, so nothing is committed."
         raise _explained(after, GzError("STALE_ARTIFACT", message, hint))
     return Cleared(answer, added)
@@ -279,27 +268,12 @@ def _explained(work: Work, error: GzError) -> GzError:
     return GzError(error.code, error.message, hint)
 
 
-def _announce(work: Work) -> None:
-    objects = work.repository.objects
-    made = str(objects.resolve("HEAD"))
-    subject = objects.commit(made).message.partition("\n")[0]
-    work.session.tell(f"Committed {made[:10]} {one_line(subject)}")
-
-
-def _stage_what_hooks_added(work: Work, commit: NewCommit, committed: Changes) -> None:
-    """Name those files. The hook may have staged them in a scratch index only."""
-    name_of = work.tree.where.name_of
-    chosen = {*commit.contents.versions, *commit.contents.from_disk}
-    added = {
-        path: delta
-        for path, delta in sorted(committed.items())
-        if not (name_of(path) in chosen or work.own_files.covers(path))
-    }
+def _announce(work: Work, made: Made) -> None:
+    subject = made.cleared.message.strip().partition("\n")[0]
+    work.session.tell(f"Committed {made.commit[:10]} {one_line(subject)}")
+    added = listed(added_paths(work, made.cleared.added))
     if added:
-        versions = {name_of(path): delta.after for path, delta in added.items()}
-        _new_commit(work, CommitContents(versions)).stage()
-        names = listed(list(added))
-        work.session.tell(f"A git hook added files that nobody attested: {names}")
+        work.session.tell(f"A git hook added files that nobody attested: {added}")
 
 
 def _name_what_is_left(work: Work) -> None:

@@ -90,8 +90,9 @@ def branch_names(root: str) -> list[str]:
 def list_settings(root: str, *scope: str) -> GitSettings:
     settings = []
     for setting in records(try_git(root, "config", *scope, "--list", "-z") or b""):
-        key, _, value = setting.partition(b"\n")
-        settings.append((os.fsdecode(key), path_text(value)))
+        key, has_value, value = setting.partition(b"\n")
+        # To git, a key with no value is true.
+        settings.append((os.fsdecode(key), path_text(value) if has_value else "true"))
     return settings
 
 

@@ -1,31 +1,31 @@
 """A commit of some paths and no others, which the user's hooks are asked about first.
 
-Not `git commit --only`, which would take the files from the disk again. The versions go
-in the index by their ids. If other work is staged, git commits from a scratch copy of
-the index without it. The real index gets the commit's files first, so it never falls
-behind `HEAD`, wherever the command is killed.
+The hooks that can refuse or alter a commit run in a trial, on a scratch index that has
+only this commit staged. The commit itself is then built from the ids of its files, by
+`git commit-tree`. So it holds just what it was given, whatever else is staged or edited
+meanwhile, and costs little in a large repository. `git commit` would take the files
+from the disk or the index again, and look at every other file too.
 
-The hooks that can refuse or alter a commit run in a trial, on a scratch index. They are
-left out of the real commit, which so holds just what it was given.
+The real index gets the commit's files before `HEAD` moves. So it never falls behind,
+wherever the command is killed.
 """
 
 import os
+import re
+import stat
+import tempfile
 from collections.abc import Callable, Collection
-from typing import NamedTuple
+from pathlib import Path
+from typing import IO, NamedTuple
 
 from gzhooks.errors import GzError
-from gzhooks.git.foreground import GitExit, hook_folder, run_in_foreground
-from gzhooks.git.hooks import (
-    CHECKING_HOOKS,
-    MESSAGE_HOOKS,
-    command_for_hook,
-    installed_hooks,
-    options_to_skip,
-)
+from gzhooks.git.foreground import hook_folder, run_in_foreground
+from gzhooks.git.hooks import MESSAGE_HOOKS, command_for_hook, installed_hooks
+from gzhooks.git.index import update_index
 from gzhooks.git.objects import Commit, is_merging
 from gzhooks.git.pinned import Environment
 from gzhooks.git.repository import Repository
-from gzhooks.git.run import as_records, git, path_text
+from gzhooks.git.run import as_records, git, head_commit, path_text
 from gzhooks.git.scratch import copy_index
 from gzhooks.git.trees import edited_tree
 from gzhooks.git.versions import (
@@ -33,23 +33,25 @@ from gzhooks.git.versions import (
     Changes,
     Delta,
     Version,
-    index_entry,
+    mode_of,
     parse_raw_diff,
 )
 from gzhooks.git.worktree import WorkTree
 from gzhooks.hints import Hint
 from gzhooks.pipeline.events import Actor
 
-_UPDATE_INDEX = ("update-index", "--add", "--remove", "--replace")
 MERGING = "git is in the middle of a merge, a cherry-pick or a revert."
 
 
 class CommitContents(NamedTuple):
     """Paths are from the top of the repository, as git spells them."""
 
+    # As a look at the work tree found them.
     versions: dict[bytes, Version]
-    # These go in as they are on disk.
+    # These go in as they are on disk when the commit is made.
     from_disk: tuple[bytes, ...] = ()
+    # A file that the disk gets in this version only after the commit is made.
+    unwritten: tuple[bytes, str] | None = None
 
 
 class Objection(NamedTuple):
@@ -73,8 +75,13 @@ class Cleared(NamedTuple):
     added: dict[bytes, Version]
 
 
+class Made(NamedTuple):
+    commit: str
+    cleared: Cleared
+
+
 class NewCommit:
-    """A commit that is yet to be made, on top of `HEAD`."""
+    """A commit that is yet to be made, on the `HEAD` that a look found."""
 
     def __init__(
         self,
@@ -85,9 +92,12 @@ class NewCommit:
     ) -> None:
         self._repository, self._tree, self._author = repository, tree, author
         self._where, self._objects = repository.where, repository.objects
-        self.contents = contents
-        self.parent = self._objects.resolve("HEAD")
+        self._contents, self._parent = contents, tree.head
         self._chosen = {*contents.versions, *contents.from_disk}
+        # Some hooks ignore their argument, and read this file by its name.
+        self._message_file = Path(self._where.git_folder, "COMMIT_EDITMSG")
+
+    # The trial
 
     def try_content(self) -> tuple[Objection | None, dict[bytes, Version]]:
         """Run the pre-commit hook. Gives its refusal, and the other files it staged.
@@ -97,15 +107,13 @@ class NewCommit:
         with hook_folder(self._where) as scratch:
             index = self._rehearse(scratch)
             objection = self._run_hook("pre-commit", index)
-            added = self._others(self._read_staged(index))
+            added = self._others_staged(index)
         return objection, {name: delta.after for name, delta in added.items()}
 
     def try_message(self, message: str, hooks: Collection[str]) -> Objection | str:
         """Run these hooks on the message. Gives it as they left it, or a refusal."""
-        # Some hooks ignore their argument, and read this file by its name.
-        path = os.path.join(self._where.git_folder, "COMMIT_EDITMSG")
-        with open(path, "w", encoding="utf-8") as file:
-            file.write(message + "\n")
+        path = str(self._message_file)
+        self._message_file.write_bytes(os.fsencode(f"{message}\n"))
         arguments = {"prepare-commit-msg": [path, "message"], "commit-msg": [path]}
         with hook_folder(self._where) as scratch:
             index = self._rehearse(scratch)
@@ -113,109 +121,38 @@ class NewCommit:
                 objection = self._run_hook(hook, index, *arguments[hook])
                 if objection:
                     return objection
-        with open(path, "rb") as edited:
-            return os.fsdecode(edited.read())
-
-    def make(self, clear: Callable[[], Cleared], hint: Hint) -> Cleared | None:
-        """Make the commit, as `clear` gives it. None if there is nothing to commit.
-
-        `clear` is called only if there is, since it may run hooks. `hint` goes with
-        git's refusal.
-        """
-        if is_merging(self._objects):
-            raise GzError("COMMIT_FAILED", MERGING, hint)
-        if self.contents.versions:
-            cleared, staged = clear(), self._staged()
-            self.stage()
-        else:
-            self.stage()
-            staged = self._read_staged({})
-            if self._chosen.isdisjoint(staged):
-                return None
-            cleared = clear()
-        if cleared.added:
-            self._update(None, cleared.added)
-        others = self._others(staged)
-        unstaged = {name: others[name].before for name in others.keys() - cleared.added}
-        ended = self._commit(cleared.message, unstaged)
-        if ended.has_failed:
-            said = f":\n{ended.output}" if ended.output else "."
-            raise GzError("COMMIT_FAILED", f"git did not commit{said}", hint)
-        return cleared
-
-    def stage(self, index: Environment | None = None) -> None:
-        """Put the commit's files in the real index, or in this one."""
-        versions = self.contents.versions
-        files = [os.fsdecode(b"./" + name) for name in self.contents.from_disk]
-        self._update(index, versions, *files)
-        # Staging a file clears its flags.
-        for flag, names in self._tree.listing.hidden.items():
-            cleared = as_records([name for name in names if versions.get(name)])
-            if cleared:
-                update = ("update-index", f"--{flag}", "-z", "--stdin")
-                git(self._where.top, *update, stdin=cleared, env=index)
+        edited = os.fsdecode(self._message_file.read_bytes())
+        return edited if edited.strip() else Objection(hook, "It leaves no message.")
 
     def pretend(self) -> tuple[Commit, Changes]:
         """The commit as it would be, which `objects` can read, and what it changes."""
-        objects, versions = self._objects, dict(self.contents.versions)
-        for name in self.contents.from_disk:
-            versions[name] = self._pretend_file(name)
-        before = objects.tree_of(self.parent)
-        changes = {}
-        for name, version in versions.items():
-            delta = Delta(objects.version(before, path_text(name)), version)
-            if delta.before != delta.after:
-                changes[path_text(name)] = delta
-        tree = edited_tree(objects, before, versions)
+        objects = self._objects
+        versions = self._versions(
+            lambda name: objects.pretend("blob", self._read(name))
+        )
+        changes = {
+            path_text(name): Delta(self._in_parent(name), version)
+            for name, version in versions.items()
+            if version != self._in_parent(name)
+        }
+        tree = edited_tree(objects, objects.tree_of(self._parent), versions)
         author = tuple(filter(None, (self._author.name, self._author.email)))
-        parents = (self.parent,) if self.parent else ()
+        parents = (self._parent,) if self._parent else ()
         return Commit(tree, parents, author=author), changes
-
-    def is_made(self) -> bool:
-        """Whether `HEAD` is this commit, with no file added or changed by a hook."""
-        objects, head = self._objects, self._objects.resolve("HEAD")
-        if head is None or head == self.parent:
-            return False
-        tree = objects.tree_of(head)
-        versions = dict(self.contents.versions)
-        for name in self.contents.from_disk:
-            versions[name] = objects.version(tree, path_text(name))
-        return tree == edited_tree(objects, objects.tree_of(self.parent), versions)
-
-    def undo(self) -> None:
-        """Move `HEAD` back to the parent. The files and the index stay."""
-        made = str(self._objects.resolve("HEAD"))
-        move = ("HEAD", self.parent, made) if self.parent else ("-d", "HEAD", made)
-        git(self._where.top, "update-ref", "-m", "gzhooks: not as attested", *move)
-
-    def _commit(self, message: str, unstaged: dict[bytes, Version]) -> GitExit:
-        """Run `git commit`, with the `unstaged` files as `HEAD` has them."""
-        installed = installed_hooks(self._repository)
-        skipped = installed.intersection(CHECKING_HOOKS)
-        with hook_folder(self._where) as scratch:
-            index: Environment = {}
-            if unstaged:
-                index = copy_index(self._where.index_file, scratch)
-                self._update(index, unstaged)
-            skips = options_to_skip(self._repository, skipped, scratch)
-            # By their settings, git could find a submodule's move to be no change, or
-            # take the subject for a comment.
-            options = ("--quiet", "--allow-empty", "--cleanup=whitespace")
-            return run_in_foreground(
-                self._where.top,
-                *(*skips, "commit", *options, "-m", message),
-                env=index,
-                other_work=self._other_work() if installed - skipped else [],
-            )
 
     def _rehearse(self, scratch: str) -> Environment:
         """A scratch index in which this commit is staged, and nothing else."""
-        others = self._others(self._staged())
         index = copy_index(self._where.index_file, scratch)
-        self.stage(index)
-        if others:
-            self._update(index, {name: others[name].before for name in others})
+        others = self._others_staged(index)
+        unstaged = {name: delta.before for name, delta in others.items()}
+        self._stage(self._contents.versions | unstaged, self._contents.from_disk, index)
         return index
+
+    def _others_staged(self, index: Environment) -> dict[bytes, Delta]:
+        base = self._parent or self._objects.empty_tree
+        compare = ("diff-index", "--cached", *RAW_DIFF, base, "--")
+        staged = parse_raw_diff(git(self._where.top, *compare, env=index))
+        return {name: staged[name] for name in staged if name not in self._chosen}
 
     def _run_hook(
         self, hook: str, index: Environment, *arguments: str
@@ -226,58 +163,162 @@ class NewCommit:
             env["GIT_AUTHOR_NAME"] = self._author.name
         if self._author.email:
             env["GIT_AUTHOR_EMAIL"] = self._author.email
-        ended = run_in_foreground(
-            self._where.top,
-            *command_for_hook(self._where, hook, *arguments),
-            env=env,
-            other_work=self._other_work(),
-        )
-        return Objection(hook, ended.output) if ended.has_failed else None
-
-    def _other_work(self) -> list[bytes]:
-        """The changed files that git tracks, and that this commit leaves out."""
-        return [
+        other_work = [
             entry.name
             for entry in self._tree.dirty.values()
             if (entry.in_head or entry.staged) and entry.name not in self._chosen
         ]
+        command = command_for_hook(self._where, hook, *arguments)
+        ended = run_in_foreground(self._where.top, command, env, other_work)
+        return Objection(hook, ended.output) if ended.has_failed else None
 
-    def _staged(self) -> dict[bytes, Delta]:
-        """How the real index differs from `HEAD`."""
-        tree = self._tree
-        if tree.head != self.parent or not tree.is_index_as_read():
-            return self._read_staged({})
-        entries = [entry for entry in tree.dirty.values() if entry.is_staged]
-        return {entry.name: Delta(entry.in_head, entry.staged) for entry in entries}
+    # The real commit
 
-    def _read_staged(self, index: Environment) -> dict[bytes, Delta]:
-        base = self.parent or self._objects.empty_tree
-        compare = ("diff-index", "--cached", *RAW_DIFF, base, "--")
-        return parse_raw_diff(git(self._where.top, *compare, env=index))
+    def make(self, clear: Callable[[], Cleared], hint: Hint) -> Made | None:
+        """Make the commit, as `clear` gives it. None if there is nothing to commit.
 
-    def _others(self, staged: dict[bytes, Delta]) -> dict[bytes, Delta]:
-        return {name: staged[name] for name in staged if name not in self._chosen}
-
-    def _update(
-        self, index: Environment | None, versions: dict[bytes, Version], *files: str
-    ) -> None:
-        # Deletions come first, since a new file may take the place of a folder.
-        names = sorted(versions, key=lambda name: (bool(versions[name]), name))
-        length = self._objects.id_length
-        entries = b"".join(index_entry(name, versions[name], length) for name in names)
-        update = (*_UPDATE_INDEX, *files, "-z", "--index-info")
-        git(self._where.top, *update, stdin=entries, env=index)
-
-    def _pretend_file(self, name: bytes) -> Version:
-        path = os.path.join(os.fsencode(self._where.top), name)
-        if os.path.islink(path):
-            return f"120000 {self._objects.pretend('blob', os.readlink(path))}"
-        if not os.path.exists(path):
+        `clear` is called only if there is, since it may run hooks. `hint` goes with
+        git's refusal.
+        """
+        objects = self._objects
+        if is_merging(objects):
+            raise GzError("COMMIT_FAILED", MERGING, hint)
+        versions = self._versions(self._store)
+        if all(version == self._in_parent(name) for name, version in versions.items()):
+            self._stage_for_real({})
             return None
-        with open(path, "rb") as file:
-            return f"100644 {self._objects.pretend('blob', file.read())}"
+        cleared = clear()
+        before = objects.tree_of(self._parent)
+        tree = edited_tree(objects, before, versions | cleared.added, store=True)
+        message = _tidied(cleared.message)
+        commit = self._commit_tree(tree, message, hint)
+        self._move_head(commit, message, cleared.added, hint)
+        if "post-commit" in installed_hooks(self._repository):
+            self._run_hook("post-commit", {"GIT_INDEX_FILE": self._where.index_file})
+        return Made(commit, cleared)
+
+    def _commit_tree(self, tree: str, message: str, hint: Hint) -> str:
+        """Write the commit, signed if the user's settings say so. Gives its id."""
+        self._message_file.write_bytes(os.fsencode(message))
+        command = ["commit-tree", tree, "-F", str(self._message_file)]
+        if self._parent:
+            command += ["-p", self._parent]
+        if self._repository.is_set("commit.gpgsign", default=False):
+            command.append("--gpg-sign")
+        with tempfile.TemporaryFile() as answer:
+            self._require(command, hint, answer)
+            answer.seek(0)
+            return answer.read().decode().strip()
+
+    def _move_head(
+        self, commit: str, message: str, added: dict[bytes, Version], hint: Hint
+    ) -> None:
+        # The signing program may have waited for a passphrase.
+        was_detached = self._tree.branch is None
+        now = self._repository.head()
+        is_detached = now.branch is None or now.is_rebasing
+        is_same_branch = (
+            is_detached if was_detached else now.branch == self._tree.branch
+        )
+        if now.commit != self._parent or not is_same_branch:
+            message = "HEAD has moved meanwhile, so nothing is committed."
+            raise GzError("COMMIT_FAILED", message, hint)
+        action = "commit" if self._parent else "commit (initial)"
+        reason = f"{action}: {message.splitlines()[0]}"
+        move = ["update-ref", "-m", reason, "HEAD", commit, self._parent or ""]
+        try:
+            self._stage_for_real(added)
+            self._require(move, hint)
+        except BaseException:
+            # The index must not keep a version that neither HEAD nor the disk has.
+            unwritten = self._contents.unwritten
+            if unwritten and head_commit(self._where.top) != commit:
+                update_index(self._where, {}, [unwritten[0]], None)
+            raise
+        # As `git commit` does, drop the message that a squash or a conflict proposed.
+        for name in ("SQUASH_MSG", "MERGE_MSG"):
+            Path(self._where.git_folder, name).unlink(missing_ok=True)
+
+    def _require(
+        self, command: list[str], hint: Hint, answer: IO[bytes] | None = None
+    ) -> None:
+        ended = run_in_foreground(self._where.top, command, {}, [], answer)
+        if ended.has_failed:
+            said = f":\n{ended.output}" if ended.output else "."
+            raise GzError("COMMIT_FAILED", f"git did not commit{said}", hint)
+
+    def _stage_for_real(self, added: dict[bytes, Version]) -> None:
+        """Stage the commit. A file is taken from the disk if it can be.
+
+        The index then has its `stat`, or git's plumbing would take it for changed.
+        """
+        versions, from_disk, unwritten = self._contents
+        flagged = {
+            name for names in self._tree.listing.hidden.values() for name in names
+        }
+        on_disk = {name for name in versions if versions[name] and name not in flagged}
+        by_id = {name: versions[name] for name in versions.keys() - on_disk} | added
+        if unwritten:
+            by_id.update([unwritten])
+        self._stage(by_id, [*on_disk, *from_disk], None)
+
+    # Both
+
+    def _stage(
+        self,
+        versions: dict[bytes, Version],
+        from_disk: Collection[bytes],
+        index: Environment | None,
+    ) -> None:
+        update_index(self._where, versions, from_disk, index)
+        # Staging a file by its id clears its flags.
+        for flag, names in self._tree.listing.hidden.items():
+            cleared = as_records([name for name in names if versions.get(name)])
+            if cleared:
+                update = ("update-index", f"--{flag}", "-z", "--stdin")
+                git(self._where.top, *update, stdin=cleared, env=index)
+
+    def _versions(self, blob_for: Callable[[bytes], str]) -> dict[bytes, Version]:
+        """Every file of the commit. `blob_for` gives the id of one that is on disk."""
+        versions, from_disk, unwritten = self._contents
+        versions = versions | dict([unwritten] if unwritten else [])
+        for name in from_disk:
+            mode = self.mode_on_disk(name)
+            versions[name] = mode and f"{mode} {blob_for(name)}"
+        return versions
+
+    def mode_on_disk(self, name: bytes) -> str | None:
+        """The mode that `git add` would give this file. None if it is not there."""
+        if not os.path.lexists(self._path(name)):
+            return None
+        mode = os.lstat(self._path(name)).st_mode
+        if stat.S_ISLNK(mode):
+            return "120000"
+        if not self._repository.is_set("core.filemode", default=True):
+            return mode_of(self._in_parent(name)) or "100644"
+        return "100755" if mode & stat.S_IXUSR else "100644"
+
+    def _in_parent(self, name: bytes) -> Version:
+        objects = self._objects
+        return objects.version(objects.tree_of(self._parent), path_text(name))
+
+    def _store(self, name: bytes) -> str:
+        if os.path.islink(self._path(name)):
+            store = ("hash-object", "-w", "--stdin")
+            return git(self._where.top, *store, stdin=self._read(name)).decode().strip()
+        return self._objects.store_file(name)
+
+    def _read(self, name: bytes) -> bytes:
+        if os.path.islink(self._path(name)):
+            return os.readlink(self._path(name))
+        with open(self._path(name), "rb") as file:
+            return file.read()
+
+    def _path(self, name: bytes) -> bytes:
+        return os.path.join(os.fsencode(self._where.top), name)
 
 
-def stage_from_disk(repository: Repository, name: bytes) -> None:
-    path = os.fsdecode(b"./" + name)
-    git(repository.where.top, "update-index", "--add", path)
+def _tidied(message: str) -> str:
+    """The message as `git commit --cleanup=whitespace` leaves it."""
+    lines = [line.rstrip(" \t\r") for line in message.split("\n")]
+    return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip("\n") + "\n"

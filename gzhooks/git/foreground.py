@@ -6,7 +6,7 @@ Those get what they would get from a `git commit` that the user had typed:
 - The signals. One that is sent to us alone is passed on to git.
 - Time to clean up. git dies of a signal at once, while its hook may still be putting
   back the unstaged work that it had hidden. So we wait for the hook, and never delete
-  the scratch files that it uses.
+  the scratch index that it uses.
 
 pre-commit and lint-staged clean up only after Ctrl-C. Other signals leave the work that
 they hid in a patch or a stash, and we then put it back ourselves. That matters more
@@ -51,9 +51,9 @@ class GitExit(NamedTuple):
 
 @contextmanager
 def hook_folder(where: Whereabouts) -> Iterator[str]:
-    """A folder for the scratch files that hooks use. It outlives an interruption.
+    """A folder for the scratch index that hooks use. It outlives an interruption.
 
-    It is in git's folder, since the usual place for such files may not allow programs.
+    Any that is a day old is removed.
     """
     parent = Path(where.git_folder, "gzhooks")
     parent.mkdir(exist_ok=True)
@@ -70,12 +70,17 @@ def hook_folder(where: Whereabouts) -> Iterator[str]:
 
 
 def run_in_foreground(
-    top: str, *arguments: str, env: Environment, other_work: list[bytes]
+    top: str,
+    arguments: list[str],
+    env: Environment,
+    other_work: list[bytes],
+    answer: IO[bytes] | None = None,
 ) -> GitExit:
     """Run git under the user's own settings, and wait for it.
 
-    `other_work` names the changed files that a hook might hide. After a signal this
-    raises KeyboardInterrupt, once the hook has cleaned up.
+    `other_work` names the changed files that a hook might hide. `answer` takes git's
+    standard output. After a signal this raises KeyboardInterrupt, once the hook has
+    cleaned up.
     """
     git = _Foreground(top, env)
     with ExitStack() as stack:
@@ -83,7 +88,7 @@ def run_in_foreground(
         copies = stack.enter_context(tempfile.TemporaryDirectory())
         for name in other_work:
             _copy(Path(top, os.fsdecode(name)), Path(copies, os.fsdecode(name)))
-        ended = git.run(arguments)
+        ended = git.run(arguments, answer)
         if git.signals and git.hook_has_ended:
             _put_back_hidden(top, env, other_work, copies)
     if git.signals:
@@ -105,7 +110,7 @@ class _Foreground:
         if self._process:
             self._process.send_signal(number)
 
-    def run(self, arguments: tuple[str, ...]) -> GitExit:
+    def run(self, arguments: list[str], answer: IO[bytes] | None) -> GitExit:
         # git and its hooks inherit one end of this pipe, so it closes with the last.
         reading, writing = os.pipe()
         with open(reading, "rb") as pipe, _output() as output:
@@ -115,7 +120,8 @@ class _Foreground:
                     *arguments,
                     env=self._env,
                     stdin=terminal_input(),
-                    output=output or sys.stderr,
+                    stdout=answer or output or sys.stderr,
+                    stderr=output or sys.stderr,
                     inherited=writing,
                 )
             self._process = process

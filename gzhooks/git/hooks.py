@@ -1,15 +1,7 @@
-"""The hooks that `git commit` would run: which there are, and how to leave some out.
-
-`gz done` asks them about a commit before it asks the human. One that has passed is then
-left out of the real commit, so each runs once, as it would under `git commit`.
-`--no-verify` would not do for that: it cannot choose, and never leaves out
-prepare-commit-msg.
-"""
+"""The hooks that `git commit` would run: which there are, and how to start one."""
 
 import os
 import re
-import shlex
-from collections.abc import Collection
 from zlib import crc32
 
 from gzhooks import disk
@@ -19,15 +11,9 @@ from gzhooks.git.whereabouts import Whereabouts
 
 MESSAGE_HOOKS = ("prepare-commit-msg", "commit-msg")
 CHECKING_HOOKS = ("pre-commit", *MESSAGE_HOOKS)
-_COMMIT_HOOKS = (
-    *CHECKING_HOOKS,
-    "post-commit",
-    "reference-transaction",
-    "post-index-change",
-    "pre-auto-gc",
-)
+_COMMIT_HOOKS = (*CHECKING_HOOKS, "post-commit")
 # git has its own settings for hooks from version 2.54 on.
-_EVENT_KEY = re.compile(r"hook\.(.+)\.event")
+_EVENT_KEY = re.compile(r"hook\..+\.event")
 _CHECKSUM_LINE = (
     b"# Nothing but gzhooks runs here, while the file's checksum is %08x.\n"
 )
@@ -70,47 +56,6 @@ def command_for_hook(where: Whereabouts, hook: str, *arguments: str) -> list[str
     return [*alias, os.path.join(where.hooks, hook), *arguments]
 
 
-def options_to_skip(
-    repository: Repository, skipped: Collection[str], scratch: str
-) -> list[str]:
-    """git's options for leaving these hooks out, and running the others as usual.
-
-    They name a folder in `scratch`, whose files forward to those others.
-    """
-    if not skipped:
-        return []
-    folder = os.path.join(scratch, "hooks")
-    os.mkdir(folder)
-    for hook in set(_COMMIT_HOOKS).difference(skipped):
-        _forward(os.path.join(repository.where.hooks, hook), os.path.join(folder, hook))
-    options = ["-c", f"core.hooksPath={folder}"]
-    for name, events in sorted(_hooks_in_settings(repository).items()):
-        if events.issubset(skipped):
-            options += ["-c", f"hook.{name}.enabled=false"]
-    return options
-
-
-def _forward(real: str, stand_in: str) -> None:
-    if not os.access(real, os.X_OK):
-        return
-    # The hook gets its own name, and none of the options that were meant for git.
-    inherited = shlex.quote(os.environ.get("GIT_CONFIG_PARAMETERS", ""))
-    command = f'GIT_CONFIG_PARAMETERS={inherited} exec {shlex.quote(real)} "$@"'
-    with open(stand_in, "wb") as file:
-        file.write(os.fsencode(f"#!/bin/sh\n{command}\n"))
-    os.chmod(stand_in, 0o755)
-
-
-def _hooks_in_settings(repository: Repository) -> dict[str, set[str]]:
-    """By its name, the events of each hook in git's config."""
-    events: dict[str, set[str]] = {}
-    for key, event in repository.all_settings:
-        named = _EVENT_KEY.fullmatch(key)
-        if named:
-            events.setdefault(named[1], set()).add(event)
-    return events
-
-
 def _events_in_settings(repository: Repository) -> set[str]:
-    events = _hooks_in_settings(repository).values()
-    return set(_COMMIT_HOOKS) & set().union(*events)
+    settings = repository.all_settings
+    return {event for key, event in settings if _EVENT_KEY.fullmatch(key)}

@@ -6,24 +6,28 @@ or abandoned. Only a push or a clone with `--mirror` takes these refs along.
 
 from collections.abc import Iterable
 
+from gzhooks.git.objects import Objects
 from gzhooks.git.run import git
 from gzhooks.git.versions import SUBMODULE_MODE, Version, blob_of, mode_of
 
 _REFS = "refs/gzhooks/changes"
 
 
-def keep(root: str, change: str, versions: Iterable[Version], listing: bytes) -> None:
+def keep(
+    objects: Objects, change: str, versions: Iterable[Version], listing: bytes
+) -> None:
     """`listing` is the change's evidence file, or empty if it has none."""
+    root = objects.folder
     blobs = {
-        str(blob_of(version)): str(blob_of(version))
+        str(blob_of(version))
         for version in versions
         if version and mode_of(version) != SUBMODULE_MODE
     }
+    entries = {blob.encode(): f"100644 {blob}" for blob in blobs}
     if listing:
         stored = git(root, "hash-object", "-w", "--stdin", stdin=listing)
-        blobs["edits.jsonl"] = stored.decode().strip()
-    entries = "".join(f"100644 blob {oid}\t{name}\n" for name, oid in blobs.items())
-    tree = git(root, "mktree", stdin=entries.encode()).decode().strip()
+        entries[b"edits.jsonl"] = f"100644 {stored.decode().strip()}"
+    tree = objects.store_tree(entries)
     git(root, "update-ref", f"{_REFS}/{change}", tree)
 
 

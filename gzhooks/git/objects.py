@@ -1,6 +1,7 @@
-"""Reads git's objects through two processes, however many files and commits there are.
+"""Reads and stores git's objects, with a few processes however many there are.
 
 `git cat-file` hands over commits, trees and blobs, and `git diff-tree` compares trees.
+`git mktree` and `git hash-object` store them. Each starts when it is first needed.
 """
 
 import hashlib
@@ -13,10 +14,11 @@ from typing import IO, NamedTuple
 from gzhooks.errors import GzError
 from gzhooks.git.batch import END_OF_ANSWER, Batch, unreadable
 from gzhooks.git.pinned import Environment
-from gzhooks.git.run import git, is_shallow, path_text, start_git
+from gzhooks.git.run import as_records, c_quoted, git, is_shallow, path_text, start_git
 from gzhooks.git.versions import (
     FOLDER_MODE,
     RAW_DIFF,
+    SUBMODULE_MODE,
     Changes,
     Version,
     blob_of,
@@ -27,6 +29,7 @@ from gzhooks.hints import Hint, NextCommand
 from gzhooks.text import one_line
 
 _DIFF_TREES = ("diff-tree", "--stdin", "-r", *RAW_DIFF)
+_KINDS = {FOLDER_MODE: b"tree", SUBMODULE_MODE: b"commit"}
 # For so few comparisons, another process costs more than it saves.
 _FEW_PAIRS = 16
 # Two trees to compare. None is the empty tree.
@@ -56,16 +59,21 @@ class Objects:
         self._pretended: dict[str, bytes] = {}
         self._reader = Batch(folder, "cat-file", "--batch", env=self.env)
         self._differ = Batch(folder, *_DIFF_TREES, env=self.env)
+        make_trees = ("mktree", "-z", "--batch", "--missing")
+        self._tree_writer = Batch(folder, *make_trees, env=self.env)
+        store_files = ("hash-object", "-w", "--stdin-paths")
+        self._file_writer = Batch(folder, *store_files, env=self.env)
         # Neighbouring commits share nearly everything.
         # Blobs can be large, so few are kept.
         self.blob = lru_cache(8)(self._require)
         self.commit = lru_cache(None)(self._commit)
+        self.entries = lru_cache(32)(self._entries)
         self.names = lru_cache(256)(self._names)
         self.changes = lru_cache(16)(self._changes)
 
     def close(self) -> None:
-        self._reader.close()
-        self._differ.close()
+        for batch in (self._reader, self._differ, self._tree_writer, self._file_writer):
+            batch.close()
 
     def find_commit(self, text: str) -> Commit | None:
         """For an id from an event or a message, which may name nothing here."""
@@ -117,10 +125,6 @@ class Objects:
             return self._hash_name
         return git(self.folder, "rev-parse", "--show-object-format").decode().strip()
 
-    @property
-    def id_length(self) -> int:
-        return len(self.empty_tree)
-
     @cached_property
     def empty_tree(self) -> str:
         return object_id(self.hash_name, "tree", b"")
@@ -134,7 +138,21 @@ class Objects:
         self._pretended[oid] = data
         return oid
 
-    def entries(self, tree: str | None) -> dict[bytes, str]:
+    def store_tree(self, entries: dict[bytes, str]) -> str:
+        """Store a tree that has these `entries`. Gives its id."""
+        records = []
+        for name, version in entries.items():
+            mode, oid = version.encode().split()
+            kind = _KINDS.get(mode.decode(), b"blob")
+            records.append(b"%s %s %s\t%s" % (mode, kind, oid, name.rstrip(b"/")))
+        return _stored(self._tree_writer.ask(as_records([*records, b""])), "a tree")
+
+    def store_file(self, name: bytes) -> str:
+        """Store a file of the work tree as `git add` would. Gives its blob's id."""
+        request = c_quoted(name) + b"\n"
+        return _stored(self._file_writer.ask(request), one_line(path_text(name)))
+
+    def _entries(self, tree: str | None) -> dict[bytes, str]:
         """The version of each entry, by its name. A folder's name ends in a slash."""
         if tree is None:
             return {}
@@ -196,6 +214,14 @@ class Objects:
                 if answer.read(1):
                     return oid.decode(), data
         raise unreadable(name)
+
+
+def _stored(answer: IO[bytes], what: str) -> str:
+    oid = answer.readline().decode().strip()
+    if not oid:
+        hint = "Check the free space, and the permissions of git's folder."
+        raise GzError("GIT_FAILED", f"git could not store {what}.", hint)
+    return oid
 
 
 def object_id(hash_name: str, kind: str, data: bytes) -> str:

@@ -48,6 +48,12 @@ class Repository:
     def close(self) -> None:
         self._stack.close()
 
+    def is_set(self, key: str, *, default: bool) -> bool:
+        """The value of a setting that is true or false."""
+        if key not in self.settings:
+            return default
+        return self.settings[key].lower() not in ("", "0", "false", "no", "off")
+
     @cached_property
     def where(self) -> Whereabouts:
         return find_whereabouts(self.root)

@@ -63,7 +63,8 @@ def start_as_the_user(
     *arguments: str,
     env: Environment,
     stdin: int,
-    output: IO[bytes] | IO[str],
+    stdout: IO[bytes] | IO[str],
+    stderr: IO[bytes] | IO[str],
     inherited: int,
 ) -> subprocess.Popen[bytes]:
     """Start git under the user's own settings. It also gets the `inherited` file."""
@@ -72,21 +73,11 @@ def start_as_the_user(
             ["git", *arguments],
             cwd=root,
             stdin=stdin,
-            stdout=output,
-            stderr=subprocess.STDOUT,
+            stdout=stdout,
+            stderr=stderr,
             env=os.environ | env,
             pass_fds=[inherited],
         )
-
-
-def with_setting(key: str, value: str) -> Environment:
-    """The variables that give a setting to git, and to any git that its hooks start."""
-    count = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
-    return {
-        "GIT_CONFIG_COUNT": str(count + 1),
-        f"GIT_CONFIG_KEY_{count}": key,
-        f"GIT_CONFIG_VALUE_{count}": value,
-    }
 
 
 def run_at_the_terminal(
@@ -204,6 +195,12 @@ def records(output: bytes) -> list[bytes]:
 def as_records(items: list[bytes]) -> bytes:
     """The input for a command that takes `-z --stdin`."""
     return b"".join(item + b"\0" for item in items)
+
+
+def c_quoted(path: bytes) -> bytes:
+    """A path in C's quotes, in which git reads one that may hold a line break."""
+    escaped = path.replace(b"\\", b"\\\\").replace(b'"', b'\\"').replace(b"\n", b"\\n")
+    return b'"%s"' % escaped
 
 
 def path_text(path: bytes) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from gzhooks.git.pinned import Environment
+from gzhooks.git.run import c_quoted
 
 
 @contextmanager
@@ -30,11 +31,5 @@ def scratch_store(store: str) -> Iterator[Environment]:
     with tempfile.TemporaryDirectory() as folder:
         os.mkdir(os.path.join(folder, "info"))
         with open(os.path.join(folder, "info", "alternates"), "wb") as file:
-            file.write(os.fsencode(_quoted(os.path.abspath(store))))
+            file.write(c_quoted(os.fsencode(os.path.abspath(store))) + b"\n")
         yield {"GIT_OBJECT_DIRECTORY": folder}
-
-
-def _quoted(path: str) -> str:
-    """git reads a path in C's quotes, in which it can hold a line break."""
-    escaped = path.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
-    return f'"{escaped}"\n'

@@ -34,12 +34,11 @@ class Dirty(NamedTuple):
     is_as_staged: bool = False
     # A submodule with uncommitted changes of its own.
     has_changes_inside: bool = False
-    is_in_conflict: bool = False
 
     @property
     def is_staged(self) -> bool:
-        """Whether the index differs from HEAD here."""
-        return self.staged != self.in_head or self.is_in_conflict
+        """Whether the index has another version than HEAD."""
+        return self.staged != self.in_head
 
 
 class StatusReport(NamedTuple):
@@ -96,5 +95,4 @@ def _parse(record: bytes) -> Dirty:
         staged,
         is_as_staged=record[3:4] == b".",
         has_changes_inside=inside[2:] != b"..",
-        is_in_conflict=record.startswith(b"u"),
     )

@@ -1,10 +1,10 @@
-"""Trees that are made in memory, with the ids that git would give them.
+"""Makes a tree from another and some edits, with no index.
 
-That takes no process and writes nothing, and its cost grows only with the folders that
-change.
+The cost grows only with the folders that change.
 """
 
 from collections import defaultdict
+from collections.abc import Callable
 
 from gzhooks.git.objects import Objects
 from gzhooks.git.versions import FOLDER_MODE, Version, blob_of
@@ -23,19 +23,34 @@ def encode_tree(entries: dict[bytes, str]) -> bytes:
     return b"".join(records)
 
 
-def edited_tree(objects: Objects, tree: str | None, edits: dict[bytes, Version]) -> str:
+def edited_tree(
+    objects: Objects,
+    tree: str | None,
+    edits: dict[bytes, Version],
+    *,
+    store: bool = False,
+) -> str:
     """The id of this tree with these paths changed. `objects` can then read it.
 
-    A path that ends in a slash, with no version, removes the whole folder.
+    A path that ends in a slash, with no version, removes the whole folder. Without
+    `store` the tree stays in memory, which takes no process and writes nothing.
     """
-    entries = _edited_entries(objects, tree, edits)
-    return objects.pretend("tree", encode_tree(entries))
+
+    def make(entries: dict[bytes, str]) -> str:
+        if store:
+            return objects.store_tree(entries)
+        return objects.pretend("tree", encode_tree(entries))
+
+    return make(_edited_entries(objects, tree, edits, make))
 
 
 def _edited_entries(
-    objects: Objects, tree: str | None, edits: dict[bytes, Version]
+    objects: Objects,
+    tree: str | None,
+    edits: dict[bytes, Version],
+    make: Callable[[dict[bytes, str]], str],
 ) -> dict[bytes, str]:
-    entries = objects.entries(tree)
+    entries = dict(objects.entries(tree))
     by_folder: dict[bytes, dict[bytes, Version]] = defaultdict(dict)
     for path, version in edits.items():
         name, slash, rest = path.partition(b"/")
@@ -47,9 +62,10 @@ def _edited_entries(
             entries.pop(path, None)
     for folder, inner_edits in by_folder.items():
         before = blob_of(entries.pop(folder, None))
-        inner = _edited_entries(objects, before, inner_edits)
+        inner = _edited_entries(objects, before, inner_edits, make)
         # git keeps no empty folder.
         if inner:
-            oid = objects.pretend("tree", encode_tree(inner))
-            entries[folder] = f"{FOLDER_MODE} {oid}"
+            entries[folder] = f"{FOLDER_MODE} {make(inner)}"
+            # A file of that name gives way, as it does in the index.
+            entries.pop(folder.rstrip(b"/"), None)
     return entries

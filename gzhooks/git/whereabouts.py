@@ -28,6 +28,10 @@ class Whereabouts(NamedTuple):
     def folder(self) -> str:
         return path_text(self.prefix)
 
+    @property
+    def id_length(self) -> int:
+        return 64 if self.hash_name == "sha256" else 40
+
     def name_of(self, path: str) -> bytes:
         """git's name, from the top, for a path from the project's root."""
         return posixpath.normpath(self.prefix + os.fsencode(path))

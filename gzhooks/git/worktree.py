@@ -9,14 +9,17 @@ import os
 import re
 import stat
 import time
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
+from itertools import filterfalse
 from typing import NamedTuple
 
+from gzhooks.git.index import update_index
 from gzhooks.git.pinned import Environment
 from gzhooks.git.run import as_records, git, path_text, records
 from gzhooks.git.scratch import scratch_index
 from gzhooks.git.status import Dirty, StatusReport, read_status
-from gzhooks.git.versions import Changes, Delta, Selector, Version
+from gzhooks.git.versions import Changes, Delta, Selector, Version, blob_of
 from gzhooks.git.whereabouts import Whereabouts
 
 # By the `git update-index` flag that hides them, the files that git would overlook.
@@ -26,9 +29,6 @@ FileStamp = tuple[int, int, int] | None
 
 # In a listing, the tag and the path of each file that has such a flag.
 _FLAGGED = re.compile(rb"\0([hsS]) [^\t]+\t([^\0]+)")
-_ADD = ("update-index", "--add", "--remove", "--replace")
-# So many entries fit on a command line, whatever their paths.
-_MOST_ARGUMENTS = 25
 _SECOND_NS = 1_000_000_000
 _KERNEL_TICK_NS = 20_000_000
 
@@ -74,29 +74,35 @@ class WorkTree(NamedTuple):
             and selects(path)
         }
 
-    def files(self, selects: Selector) -> dict[str, str]:
-        """The version of each of the project's selected files, changed or not."""
-        inside = rf"\0. (\S+ \S+) .\t{re.escape(self.where.folder)}([^\0]+)"
-        entries = re.findall(inside, path_text(self.listing.records))
-        files = {path: version for version, path in entries if selects(path)}
+    def blobs(self, selects: Selector) -> dict[str, str]:
+        """The blob of each of the project's selected files, changed or not."""
+        # Each step goes through every file of the repository, so each is kept cheap.
+        folder = self.where.folder
+        blob_start = len("H 100644 ")
+        blob_end = blob_start + self.where.id_length
+        name_start = blob_end + len(" 0\t")
+        entries = path_text(self.listing.records).split("\0")[1:-1]
+        if folder:
+            entries = [each for each in entries if each.startswith(folder, name_start)]
+        path_start = name_start + len(folder)
+        blobs = {each[path_start:]: each[blob_start:blob_end] for each in entries}
         for path, version in self.on_disk.items():
-            files.pop(path, None)
-            if version and not path.startswith("../") and selects(path):
-                files[path] = version
-        return files
+            if version and not path.startswith("../"):
+                blobs[path] = str(blob_of(version))
+            else:
+                blobs.pop(path, None)
+        for path in list(filterfalse(selects, blobs)):
+            del blobs[path]
+        return blobs
 
-    def after_commit(self, head: str | None, committed: Changes) -> "WorkTree":
-        """The same files, on a new `HEAD` that has these changes."""
+    def after_commit(self, commit: str, names: Collection[bytes]) -> "WorkTree":
+        """The same files, on a new `HEAD` that has those with these names."""
         dirty = dict(self.dirty)
-        for path, delta in committed.items():
+        for path, version in self.on_disk.items():
             name, status, *_ = dirty[path]
-            dirty[path] = Dirty(
-                name, status, delta.after, delta.after, is_as_staged=True
-            )
-        return self._replace(head=head, dirty=dirty)
-
-    def is_index_as_read(self) -> bool:
-        return _stamp(self.where.index_file) == self.listing.stamp
+            if name in names:
+                dirty[path] = Dirty(name, status, version, version, is_as_staged=True)
+        return self._replace(head=commit, dirty=dirty)
 
 
 def _nothing(path: str) -> bool:
@@ -119,8 +125,10 @@ def read_work_tree(
     # In a large repository, these two steps take most of the time.
     with ThreadPoolExecutor(1) as background:
         status = background.submit(read_status, where.top)
-        is_listed = earlier and earlier.is_index_as_read()
-        listing = earlier.listing if earlier and is_listed else _list_index(where)
+        if earlier and earlier.listing.stamp == _stamp(where.index_file):
+            listing = earlier.listing
+        else:
+            listing = _list_index(where)
     overlooked = _overlooked(where, listing.hidden)
     report = _status_with(where, overlooked) if overlooked else status.result()
     dirty = {where.path_of(entry.name): entry for entry in report.dirty}
@@ -146,7 +154,7 @@ def read_work_tree(
             else:
                 (to_store if is_stored else to_hash).append(entry)
 
-    versions = _versions_as_added(where.top, to_store, to_hash, store or {})
+    versions = _versions_as_added(where, to_store, to_hash, store or {})
     for entry in (*to_store, *to_hash):
         on_disk[where.path_of(entry.name)] = versions.get(entry.name)
     on_disk = dict(sorted(on_disk.items()))
@@ -218,15 +226,15 @@ def _can_be_added(file: bytes) -> bool:
 
 
 def _versions_as_added(
-    top: str, to_store: list[Dirty], to_hash: list[Dirty], store: Environment
+    where: Whereabouts, to_store: list[Dirty], to_hash: list[Dirty], store: Environment
 ) -> dict[bytes, str]:
     """The versions that `git add` would give these files."""
     if not (to_store or to_hash):
         return {}
     with scratch_index(None) as index:
-        _add(top, to_store, index | store)
-        _add(top, to_hash, index | store, "--info-only")
-        listing = git(top, "ls-files", "-z", "--stage", env=index | store)
+        _add(where, to_store, index | store)
+        _add(where, to_hash, index | store, "--info-only")
+        listing = git(where.top, "ls-files", "-z", "--stage", env=index | store)
     versions = {}
     for record in records(listing):
         details, _, name = record.partition(b"\t")
@@ -234,17 +242,11 @@ def _versions_as_added(
     return versions
 
 
-def _add(top: str, entries: list[Dirty], env: Environment, *options: str) -> None:
-    if not entries:
-        return
+def _add(
+    where: Whereabouts, entries: list[Dirty], env: Environment, *options: str
+) -> None:
     # git goes by the staged version to keep a file's mode and its line endings.
-    staged = {entry.name: entry.staged for entry in entries if entry.staged}
-    arguments = []
-    if len(staged) <= _MOST_ARGUMENTS:
-        for name, version in staged.items():
-            arguments += ["--cacheinfo", *version.split(), os.fsdecode(name)]
-    else:
-        lines = [b"%s\t%s" % (staged[name].encode(), name) for name in staged]
-        git(top, *_ADD, "-z", "--index-info", stdin=as_records(lines), env=env)
-    names = as_records(sorted(entry.name for entry in entries))
-    git(top, *_ADD, *options, *arguments, "-z", "--stdin", stdin=names, env=env)
+    staged: dict[bytes, Version] = {
+        each.name: each.staged for each in entries if each.staged
+    }
+    update_index(where, staged, [each.name for each in entries], env, *options)

@@ -176,7 +176,7 @@ def staged_versions_replaced(work: Work) -> dict[str, str]:
     replaced = {}
     for path in (*work.uncommitted, *brief):
         entry = work.tree.dirty.get(path)
-        if entry is None or entry.is_as_staged or entry.is_in_conflict:
+        if entry is None or entry.is_as_staged:
             continue
         if entry.staged and entry.is_staged:
             replaced[path] = str(blob_of(entry.staged))

@@ -13,7 +13,7 @@ from typing import IO, NamedTuple
 
 from msgspec import Struct
 
-from gzhooks.briefs.reader import Brief, brief_checks
+from gzhooks.briefs.verification import Verification
 from gzhooks.change.snapshots import snapshot_at
 from gzhooks.config.layout import CACHE
 from gzhooks.pipeline.events import Check, Resumed, StageCompleted
@@ -56,12 +56,11 @@ class Checks(NamedTuple):
 
 
 def checks_for(
-    session: Session, head: str | None, brief: Brief, history: History
+    session: Session, head: str | None, of_brief: Verification, history: History
 ) -> Checks:
     """The run's checks. An uncommitted config can add one, but drop none."""
     project = session.project
     committed = snapshot_at(session.repository, head).project
-    of_brief = brief_checks(project, brief)
     of_config = (*project.config.verify, *committed.config.verify)
     wanted = {*project.config.verify, *of_brief.commands}
     kept = [each for each in committed.config.verify if each not in wanted]

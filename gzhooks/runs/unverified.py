@@ -21,7 +21,7 @@ def has_unverified_changes(project: Project, obpi_id: str) -> bool:
     selects = evidence_selector(project, run)
     work = read_work_tree(find_whereabouts(project.root), selects)
     if run.verified:
-        return digest(work.files(selects)) != run.verified.digest
+        return digest(work.blobs(selects)) != run.verified.digest
     if work.uncommitted(selects):
         return True
     began = run.start.base_commit

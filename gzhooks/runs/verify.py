@@ -277,7 +277,7 @@ def _evidence(work: Work, checks: tuple[Check, ...], *, passed: bool) -> Evidenc
         disk.replace(work.project.path(file), listing)
     if edits and repository.can_store:
         versions = [version for edit in edits for version in (edit.before, edit.after)]
-        keep(repository.where.top, str(evidence.change), versions, listing)
+        keep(repository.objects, str(evidence.change), versions, listing)
     return evidence
 
 

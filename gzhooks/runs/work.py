@@ -4,11 +4,15 @@ A `Work` never changes. Whatever lets files move, such as a check, a git hook or
 human's wait, gives its caller a new one.
 """
 
+import hashlib
 import posixpath
+from collections.abc import Collection
 from functools import cached_property
 from typing import NamedTuple
 
-from gzhooks.briefs.reader import Brief
+from gzhooks import disk
+from gzhooks.briefs.reader import Brief, brief_checks
+from gzhooks.briefs.verification import Verification
 from gzhooks.change.account import Account
 from gzhooks.change.edits import DraftEdit, draft_edits
 from gzhooks.change.selection import digest, evidence_selector
@@ -56,51 +60,82 @@ def _own_files(project: Project, run: Run) -> OwnFiles:
     return OwnFiles(frozenset(files), tuple(folders))
 
 
+class ReadBrief(NamedTuple):
+    brief: Brief
+    verification: Verification
+
+
+class Look(NamedTuple):
+    """All that one look reads."""
+
+    tree: WorkTree
+    # This stands for all that a check could see: every file but our own.
+    content_id: str
+    brief: ReadBrief | GzError
+
+
 def look(
-    session: Session, obpi_id: str, run: Run, earlier: WorkTree | None = None
+    session: Session, obpi_id: str, run: Run, earlier: "Work | None" = None
 ) -> "Work":
     """Look at the repository. An `earlier` look saves time, and changes no answer."""
     repository, own = session.repository, _own_files(session.project, run)
+    in_scope = evidence_selector(session.project, run)
+    brief = run.brief.path if run.brief else None
     tree = read_work_tree(
         repository.where,
-        lambda path: not own.covers(path),
-        stores=evidence_selector(session.project, run),
+        lambda path: path == brief or not own.covers(path),
+        # What a commit may need is stored.
+        stores=lambda path: path == brief or in_scope(path),
         store=repository.store,
-        earlier=earlier,
+        earlier=earlier.tree if earlier else None,
     )
     content = content_id(repository, tree, without=(*own.files, *own.folders))
-    return Work(session, obpi_id, run, tree, content)
+    read = _read_brief(
+        session.project, obpi_id, earlier.found.brief if earlier else None
+    )
+    return Work(session, obpi_id, run, Look(tree, content, read))
+
+
+def _read_brief(
+    project: Project, obpi_id: str, earlier: ReadBrief | GzError | None
+) -> ReadBrief | GzError:
+    """The brief, or why it cannot be read. Only some commands need it."""
+    if isinstance(earlier, ReadBrief):
+        ref = earlier.brief.ref
+        data = disk.read_file(project.root, ref.path) or b""
+        if hashlib.sha256(data).hexdigest() == ref.sha256:
+            return earlier
+    try:
+        brief = require_brief(project, obpi_id)
+        return ReadBrief(brief, brief_checks(project, brief))
+    except GzError as error:
+        return error
 
 
 class Work:
     """The run, the files as they were seen, and all that follows from those."""
 
-    def __init__(
-        self, session: Session, obpi_id: str, run: Run, tree: WorkTree, content_id: str
-    ) -> None:
-        self.session, self.obpi_id, self.run, self.tree = session, obpi_id, run, tree
+    def __init__(self, session: Session, obpi_id: str, run: Run, found: Look) -> None:
+        self.session, self.obpi_id, self.run, self.found = session, obpi_id, run, found
         self.project, self.repository = session.project, session.repository
-        # This stands for all that a check could see: every file but our own.
-        self.content_id = content_id
+        self.tree, self.content_id = found.tree, found.content_id
         self.own_files = _own_files(self.project, run)
         # Selects the files in scope.
         self.selects = evidence_selector(self.project, run)
 
     def look_again(self) -> "Work":
-        return look(self.session, self.obpi_id, self.run, self.tree)
+        return look(self.session, self.obpi_id, self.run, self)
 
     def with_run(self, run: Run) -> "Work":
         """The same look, for the run after more events. A new scope takes another."""
         if (run.allowed_paths, run.brief) != (self.run.allowed_paths, self.run.brief):
-            return look(self.session, self.obpi_id, run, self.tree)
-        return Work(self.session, self.obpi_id, run, self.tree, self.content_id)
+            return look(self.session, self.obpi_id, run, self)
+        return Work(self.session, self.obpi_id, run, self.found)
 
-    def committed(self) -> "Work":
-        """The same look, once `HEAD` has taken in the files in scope, as they were."""
-        tree = self.tree.after_commit(
-            self.repository.objects.resolve("HEAD"), self.uncommitted
-        )
-        return Work(self.session, self.obpi_id, self.run, tree, self.content_id)
+    def committed(self, commit: str, names: Collection[bytes]) -> "Work":
+        """The same look, once this commit has taken in these files as they were."""
+        found = self.found._replace(tree=self.tree.after_commit(commit, names))
+        return Work(self.session, self.obpi_id, self.run, found)
 
     # The files
 
@@ -181,22 +216,25 @@ class Work:
 
     # The checks
 
-    @cached_property
-    def brief(self) -> Brief:
-        return require_brief(self.project, self.obpi_id)
-
-    @cached_property
+    @property
     def has_brief(self) -> bool:
-        """Whether `brief` can be read. Committing an attested run does not need it."""
-        try:
-            return bool(self.brief)
-        except GzError:
-            return False
+        """Whether `brief` and `checks` can be read. Otherwise they raise."""
+        return isinstance(self.found.brief, ReadBrief)
+
+    @property
+    def brief(self) -> Brief:
+        return self._require_brief().brief
 
     @cached_property
     def checks(self) -> Checks:
         history = self.session.history(self.obpi_id)
-        return checks_for(self.session, self.tree.head, self.brief, history)
+        of_brief = self._require_brief().verification
+        return checks_for(self.session, self.tree.head, of_brief, history)
+
+    def _require_brief(self) -> ReadBrief:
+        if isinstance(self.found.brief, GzError):
+            raise self.found.brief
+        return self.found.brief
 
     # How it compares with the verification
 
@@ -206,7 +244,7 @@ class Work:
         verified = self.run.verified
         if verified and verified.digest and verified.content == self.content_id:
             return verified.digest  # That saves going through every file.
-        return digest(self.tree.files(self.selects))
+        return digest(self.tree.blobs(self.selects))
 
     def content(self, checks: tuple[str, ...] = ()) -> Content:
         """What the rules compare with the run's evidence. `checks` must have passed."""

@@ -4,6 +4,7 @@ import os
 
 from gzhooks.config.layout import Project
 from gzhooks.git.run import path_text
+from gzhooks.git.versions import blob_of
 from gzhooks.git.whereabouts import find_whereabouts
 from gzhooks.git.worktree import read_work_tree
 from gzhooks.ledger.evidence import edits_on_disk
@@ -31,11 +32,16 @@ def unverified(
     where = find_whereabouts(project.root)
     selects = path_by_name.__contains__
     work = read_work_tree(where, selects)
-    files, uncommitted = work.files(selects), work.uncommitted(selects)
+    blobs, uncommitted = work.blobs(selects), work.uncommitted(selects)
     differing = {}
     for name, path in path_by_name.items():
         edit = edits.get(name)
-        differs = files.get(name) != edit.after if edit else name in uncommitted
+        if edit is None:
+            differs = name in uncommitted
+        elif name in work.on_disk:
+            differs = work.on_disk[name] != edit.after
+        else:
+            differs = blobs.get(name) != blob_of(edit.after)
         if differs:
             differing[path] = edit
     return differing

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.audit.support import LEDGER, audit, configure
+from tests.signing.support import settings
 from tests.support import BIN, npm_install, stages
 
 CONVENTIONAL = """grep -Eq '^(feat|fix|chore): ' "$1" || { echo 'No type'; exit 1; }"""
@@ -279,3 +280,47 @@ def test_a_hook_that_writes_another_file_each_time_is_asked_once(project):
     work(project)
     project.gz("done", stdin="y\n")
     assert (project / "hook.log").read_text() == "run\n"
+
+
+def test_the_commit_is_what_git_commit_would_make(any_commits, tmp_path):
+    """Its id covers the tree, the parent, the people, the times and the message."""
+    project = any_commits
+    project.git("update-index", "--refresh")
+    work(project)
+    project.write("src/é \n.py", "")
+    project.write("src/run", "").chmod(0o755)
+    (project / "src/link").symlink_to("run")
+    project.write(".git/SQUASH_MSG", "Squashed")
+    message = "\n# Not a comment \n\n\n\nBody\t\r\n\nOBPI: OBPI-0.1.0-01-login"
+    dates = {
+        f"GIT_{role}_DATE": "2020-01-01T00:00Z" for role in ("AUTHOR", "COMMITTER")
+    }
+
+    project.gz("done", "-m", message, stdin="y\n", env=dates)
+
+    # Plumbing finds the index fresh, and so does a script that asks it.
+    project.git("diff-index", "--quiet", "HEAD")
+    assert not (project / ".git/SQUASH_MSG").exists()
+    project.git("reset", "-q", "--hard", f"HEAD~{project.commits_per_run - 1}")
+    ours = project.git("rev-parse", "HEAD")
+    assert "commit: # Not a comment" in project.git("reflog", "--format=%gs")
+    project.git("reset", "-q", "--soft", "HEAD^")
+    project.git("commit", "-q", "--cleanup=whitespace", "-m", message, env=dates)
+    assert project.git("rev-parse", "HEAD") == ours
+
+
+def test_a_switch_of_branch_while_the_commit_is_signed_commits_nothing(project, keys):
+    script = '#!/bin/sh\ngit switch -qc elsewhere\nssh-keygen "$@"\n'
+    project.write(".git/signer", script).chmod(0o755)
+    signing = {
+        "commit.gpgsign": "yes",
+        "gpg.format": "ssh",
+        "gpg.ssh.program": project / ".git/signer",
+        "user.signingkey": keys.one.private,
+    }
+    work(project)
+
+    said = project.gz("done", stdin="y\n", env=settings(signing), code=1).err
+
+    assert "HEAD has moved" in said
+    assert (project.subjects("main.."), project.git("diff", "--cached")) == ([], "")

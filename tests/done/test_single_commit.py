@@ -85,12 +85,11 @@ def test_what_a_hook_alters_after_the_attestation_is_not_committed(worked):
     assert stages(worked) == {worked.id: "sync"}
 
 
-def test_a_commit_that_a_hook_amends_to_other_work_is_undone(worked):
+def test_what_a_hook_amends_into_the_commit_is_named_and_fails_the_audit(worked):
     amend = "echo 3 >src/app.py; git commit -q --amend --no-edit src"
     worked.git_hook("post-commit", f"grep -q 3 src/app.py || {{ {amend}; }}")
-    assert "so it is undone" in worked.gz("done", stdin="y\n", code=1).err
-    assert worked.git("rev-parse", "HEAD") == worked.base
-    assert "pipeline-completed" not in worked.git("diff", "--cached")
+    assert "A git hook then moved HEAD" in worked.gz("done", stdin="y\n").err
+    assert "NOT_ATTESTED" in audit(worked, f"{worked.base}..")[0]
 
 
 def test_a_hook_that_stages_everything_costs_no_second_commit(worked):
