@@ -176,7 +176,11 @@ class Repo:
         return self.run(BIN / "gzhooks", *argv, **options)
 
     def gz(self, *argv, code=0, env=None, stdin="", cwd="."):
-        """`gzhooks`, in this process, which saves its start-up."""
+        """`gzhooks`, in this process, which saves its start-up.
+
+        `stdin` is text, or a file of text.
+        """
+        stdin = io.StringIO(stdin) if isinstance(stdin, str) else stdin
         out, err = (
             io.TextIOWrapper(io.BytesIO(), encoding="utf-8", write_through=True)
             for _ in range(2)
@@ -186,7 +190,7 @@ class Repo:
             redirect_stdout(out),
             redirect_stderr(err),
             patch.dict(os.environ, env or {}),
-            patch.object(sys, "stdin", io.StringIO(stdin)),
+            patch.object(sys, "stdin", stdin),
         ):
             status = main([str(word) for word in argv])
         return expect(

@@ -2,15 +2,19 @@
 
 The developer works in a clone, on a branch or on its own `main`. A teammate moves the
 trunk, with runs of their own. No git hook is installed, so any commit gets through.
+
+Two things must hold. The audit passes no line that nobody was shown, and no check is
+attested that fails on the content which the human was asked about.
 """
 
+import io
 import itertools
 import shlex
 import shutil
 import tempfile
 from pathlib import Path
 
-from hypothesis import event
+import hypothesis
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -24,7 +28,9 @@ from tests.change.oracle import Oracle, patch_lines
 from tests.support import Repo
 
 FILES = ("src/a/f.txt", "src/a/g.txt", "src/b/h.txt")
-CHECK = "! grep -rqs BAD src"
+# No scope covers this file, but the check reads it.
+SETTINGS = "settings.txt"
+CHECK = f"! grep -rqs BAD src {SETTINGS}"
 NO_EDITOR = {"GIT_EDITOR": "true"}
 TRUNK = "origin/main"
 
@@ -34,6 +40,55 @@ kinds = st.sampled_from(["replace", "replace", "insert", "drop", "delete file"])
 edits = st.tuples(paths, kinds, st.integers(0, 23))
 catch_ups = st.sampled_from(["rebase", "merge", "wait"])
 scopes = st.sampled_from(["src", "src/a", "src/b"])
+moves = st.sampled_from(["edit", "verify", "break", "commit", "rebase"])
+
+
+def event(name):
+    """Count this in the statistics, unless a test is calling the steps by itself."""
+    if hypothesis.currently_in_test_context():
+        hypothesis.event(name)
+
+
+class Human(io.StringIO):
+    """The input of one `gz done`. They read each review, and say yes to it.
+
+    `meanwhile` happens while their first question is open.
+    """
+
+    def __init__(self, team, repo, meanwhile):
+        super().__init__()
+        self.team, self.repo, self.meanwhile = team, repo, meanwhile
+        self.paths_shown = set()
+        self.attestations = self.count_attestations()
+        # Whether the checks of the last review fail on the content that it was for.
+        self.was_shown_a_false_pass = False
+
+    def readline(self):
+        self.check_the_last_answer()
+        argv = ("obpi", "pipeline", self.team.active(self.repo), "--from=ceremony")
+        review = self.repo.gz(*argv, "--json").json["evidence"]
+        self.team.oracle.see_review(self.repo, review)
+        self.paths_shown.update(review["changed"])
+        self.was_shown_a_false_pass = self.fails(review)
+        if self.meanwhile:
+            self.meanwhile()
+            self.meanwhile = None
+            self.attestations = self.count_attestations()
+            self.was_shown_a_false_pass |= self.fails(review)
+        return "y\n"
+
+    def fails(self, review):
+        commands = [check["command"] for check in review["commands"]]
+        return any(self.repo.run("sh", "-c", each, code=None).code for each in commands)
+
+    def check_the_last_answer(self):
+        before, self.attestations = self.attestations, self.count_attestations()
+        if self.attestations > before:
+            event("attested")
+            assert not self.was_shown_a_false_pass, "An attested check fails."
+
+    def count_attestations(self):
+        return sum("attestor" in row.get("evidence", {}) for row in self.repo.events())
 
 
 class Team(RuleBasedStateMachine):
@@ -48,14 +103,12 @@ class Team(RuleBasedStateMachine):
     def teardown(self):
         shutil.rmtree(self.folder)
 
-    def gz(self, repo, *argv, **options):
-        return repo.gz(*argv, **options)
-
     @initialize(team=st.booleans(), on_trunk=st.booleans(), single=st.booleans())
     def set_up(self, team, on_trunk, single):
         files = {path: "".join(self.line() for _ in range(24)) for path in FILES}
+        files[SETTINGS] = self.line()
         self.trunk = Repo.create(self.folder / "trunk", files)
-        self.gz(self.trunk, "init", "--no-git-hooks", *["--team"] * team)
+        self.trunk.gz("init", "--no-git-hooks", *["--team"] * team)
         if not single:
             config = self.trunk / ".gzkit/hooks.toml"
             config.write_text(config.read_text().replace("single_commit = true", ""))
@@ -80,7 +133,7 @@ class Team(RuleBasedStateMachine):
         repo.write(path, "".join(lines))
 
     def active(self, repo):
-        return next(iter(self.gz(repo, "state", "--json").json["pipeline"]), None)
+        return next(iter(repo.gz("state", "--json").json["pipeline"]), None)
 
     def has_brief(self, obpi_id):
         return any(self.dev.root.rglob(f"{obpi_id}.md"))
@@ -88,7 +141,7 @@ class Team(RuleBasedStateMachine):
     def start_in(self, repo, scope):
         title = f"Work {next(self.numbers)}"
         argv = ("start", title, "--allow", scope, "--verify", CHECK, "--json")
-        return self.gz(repo, *argv).json["obpi_id"]
+        return repo.gz(*argv).json["obpi_id"]
 
     def ensure_run(self, scope):
         if not self.active(self.dev):
@@ -98,21 +151,17 @@ class Team(RuleBasedStateMachine):
         if repo.git("status", "--porcelain"):
             repo.commit(message)
 
-    def done(self, repo, *flags):
-        """Run `gz done`, read each review as JSON, and say yes to exactly that one."""
-        result = self.gz(repo, "done", *flags, "--json", stdin="n\n", code=None)
-        while result.code and result.json["error"]["code"] == "NOT_ATTESTED":
-            obpi_id = self.active(repo)
-            argv = ("obpi", "pipeline", obpi_id, "--from=ceremony", "--json")
-            review = self.gz(repo, *argv).json["evidence"]
-            self.oracle.see_review(repo, review)
-            result = self.gz(repo, "done", *flags, "--json", stdin="y\nn\n", code=None)
-            assert all(f" {path}" in result.err for path in review["changed"])
+    def done(self, repo, *flags, meanwhile=None):
+        """Run `gz done`, with a yes to each review. Gives its error's code."""
+        human = Human(self, repo, meanwhile)
+        result = repo.gz("done", *flags, "--json", stdin=human, code=None)
+        human.check_the_last_answer()
+        assert all(f" {path}" in result.err for path in human.paths_shown)
         return result.json["error"]["code"] if result.code else None
 
     def audit(self, repo, span):
         argv = ("audit", span, "--require-complete", "--json")
-        return self.gz(repo, *argv, code=None).json
+        return repo.gz(*argv, code=None).json
 
     # Runs
 
@@ -136,6 +185,47 @@ class Team(RuleBasedStateMachine):
         code = self.done(self.dev)
         assert code in (None, "NO_RUN", "VERIFICATION_FAILED")
 
+    @rule(scope=scopes, edit=edits)
+    def work_and_verify(self, scope, edit):
+        self.work(scope, edit)
+        self.dev.gz("verify", code=None)
+
+    @rule(scope=scopes, edit=edits, move=moves)
+    def finish_after(self, scope, edit, move):
+        """The move comes between the verification and `gz done`."""
+        self.before_the_move(scope, edit)
+        self.make(move, edit)
+        self.finish()
+
+    @rule(scope=scopes, edit=edits, move=moves)
+    def finish_during(self, scope, edit, move):
+        """The move comes while the question is open."""
+        self.before_the_move(scope, edit)
+        code = self.done(self.dev, meanwhile=lambda: self.make(move, edit))
+        event(f"a move during the question, and then {code}")
+        assert code in (None, "STALE_ARTIFACT", "VERIFICATION_FAILED")
+
+    def before_the_move(self, scope, edit):
+        self.rename_bad_lines(self.dev)
+        # So a move changes only the content of a file that had changed already.
+        self.change(self.dev, (SETTINGS, "insert", 0))
+        self.work_and_verify(scope, edit)
+
+    def make(self, move, edit):
+        if move in ("edit", "verify"):
+            self.change(self.dev, edit)
+        if move == "verify":
+            self.dev.gz("verify", code=None)
+        if move == "break":
+            self.change(self.dev, (SETTINGS, "insert", 0), mark="BAD")
+        if move == "commit":
+            self.commit_all(self.dev)
+        if move == "rebase":
+            self.change(self.trunk, (SETTINGS, "insert", 0), mark="BAD")
+            self.commit_all(self.trunk, "Break the check")
+            self.dev.git("fetch", "-q")
+            self.catch_up("rebase")
+
     @rule(scope=scopes, path=paths, then_fix=st.booleans())
     def fail_commit_and_abort(self, scope, path, then_fix):
         self.ensure_run(scope)
@@ -152,21 +242,21 @@ class Team(RuleBasedStateMachine):
         self.work_and_finish(scope, edit)
 
     def rename_bad_lines(self, repo):
-        for file in repo.root.glob("src/*/*"):
+        for file in (*repo.root.glob("src/*/*"), repo / SETTINGS):
             file.write_text(file.read_text().replace("BAD", "fixed"))
 
     @rule()
     def abort(self):
         obpi_id = self.active(self.dev)
         if obpi_id:
-            self.gz(self.dev, "obpi", "abort", obpi_id, "--reason", "No")
+            self.dev.gz("obpi", "abort", obpi_id, "--reason", "No")
 
     @precondition(lambda self: self.last_run)
     @rule(edit=edits)
     def reopen(self, edit):
         has_brief = self.has_brief(self.last_run)
         if has_brief and self.active(self.dev) in (None, self.last_run):
-            self.gz(self.dev, "obpi", "pipeline", self.last_run, "--from=implement")
+            self.dev.gz("obpi", "pipeline", self.last_run, "--from=implement")
             self.change(self.dev, edit)
 
     # Commits with no run
@@ -192,6 +282,8 @@ class Team(RuleBasedStateMachine):
 
     @rule(edit=edits, then=catch_ups)
     def move_the_trunk(self, edit, then):
+        self.rename_bad_lines(self.trunk)
+        self.commit_all(self.trunk, "Mend the check")
         self.start_in(self.trunk, "src")
         self.change(self.trunk, edit)
         assert self.done(self.trunk) is None
@@ -274,7 +366,7 @@ class Team(RuleBasedStateMachine):
         # A run cannot be verified without its brief, which holds its checks.
         active = self.active(dev)
         if repair or has_lost_events or (active and not self.has_brief(active)):
-            self.gz(dev, "ledger", "repair")
+            dev.gz("ledger", "repair")
             dev.git("checkout", commit, "--", "docs", code=None)
             self.commit_all(dev, "Restore the ledger and the briefs")
 

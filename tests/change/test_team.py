@@ -3,7 +3,7 @@
 import pytest
 
 from tests.chains import SCALE
-from tests.change.team import Team
+from tests.change.team import CHECK, FILES, Team
 from tests.machines import run_machine
 
 
@@ -21,3 +21,17 @@ def test_the_audit_passes_only_what_was_shown_and_its_hints_mend_the_rest(
     number, examples
 ):
     run_machine(lambda: Team(), number, examples=examples * SCALE, steps=20)
+
+
+@pytest.mark.parametrize("move", ["break", "rebase"])
+@pytest.mark.parametrize("when", ["finish_after", "finish_during"])
+def test_a_move_that_breaks_the_check_leaves_nothing_attested(when, move):
+    """These steps of the machine also run by default."""
+    team = Team()
+    team.set_up(team=True, on_trunk=False, single=True)
+
+    getattr(team, when)("src/a", (FILES[0], "replace", 3), move)
+
+    (marker,) = team.dev.state().values()
+    assert marker["blockers"] == [f"{CHECK}: exited with 1"]
+    team.teardown()
