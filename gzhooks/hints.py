@@ -211,7 +211,7 @@ def _choosing(change: str | None) -> tuple[str, ...]:
 
 
 class _ProgramInFull(Program):
-    """The spelling for markers and JSON, which every version of gzhooks can run."""
+    """The spelling for markers and JSON, in which each command names its stage."""
 
     def reopen(self, obpi_id: str | None = None) -> NextCommand:
         return self.command("obpi", "pipeline", obpi_id or "ID", "--from=implement")

@@ -80,8 +80,7 @@ def seen_in(work: Work) -> Seen:
 def confirm(proposal: Proposal) -> Work | Moved:
     """Look again. Gives the work if the proposal still holds, or else what has moved.
 
-    This is the one place that decides so, and the only source of the work that an
-    answer acts on.
+    This is the one place that decides so. `answer` asks it before it acts.
     """
     before, session = proposal.work, proposal.work.session
     work = before.look_again()

@@ -270,7 +270,8 @@ def _open_for_gaps(session: Session, job: Job, gaps: _Gaps) -> Job | None:
     _require_attestor(session, None)
     if obpi_id is None:
         request = _for_commits(session.project, gaps.account.base, gaps.committed)
-        obpi_id = write_brief(session.project, request)[0].id
+        brief, _ = write_brief(session.project, session.repository, request)
+        obpi_id = brief.id
         job = replace(job, has_written_brief=True)
     opened = reopen(session, obpi_id, gaps.base)
     scope = compile_scope(opened.obpi.runs[0].allowed_paths)

@@ -76,34 +76,33 @@ def answer(proposal: Proposal, reply: Decision, watcher: CheckWatcher) -> Step:
     session, job = proposal.work.session, proposal.job
     if isinstance(reply, Reword):
         messages.keep_message(session.project, job.obpi_id, reply.message)
-    if reply == "approve" and proposal.objection:
-        reply = "stop"
-    if reply == "stop":
+    if reply == "stop" or (reply == "approve" and proposal.objection):
         return Stopped(_stop(proposal, was_shown=True))
 
-    attestation = None
     work = confirm(proposal)
-    if reply == "approve" and isinstance(work, Work):
-        text = "Reviewed the evidence."
-        attestation = attestation_of(work, proposal.attestor, text, job.request.via)
-        if isinstance(proposal.signer, Signer):
-            attestation = signed(work, attestation, proposal.signer)
-            # The key may have waited for its owner.
-            work = confirm(proposal)
     if isinstance(work, Moved):
         return _ask_again(proposal, work, watcher)
+    if reply == "approve":
+        return _approve(proposal, work, watcher)
+    if reply == "take in":
+        job = _take_in(session, job, proposal.review.can_take_in)
+        return _advance(session, job, watcher)
+    how = _verifying(session, job, watcher)
+    return with_message(job, work, how, proposal.trial, proposal.seen_at_first)
 
-    if attestation:
-        attested = session.record(job.obpi_id, attestation)
-        work = work.with_run(attested.obpi.runs[0])
-        return _commit(
-            job.with_events(attested.events), work, proposal.cleared, watcher
-        )
-    if isinstance(reply, Reword):
-        how = _verifying(session, job, watcher)
-        return with_message(job, work, how, proposal.trial, proposal.seen_at_first)
-    job = _take_in(session, job, proposal.review.can_take_in)
-    return _advance(session, job, watcher)
+
+def _approve(proposal: Proposal, work: Work, watcher: CheckWatcher) -> Step:
+    job, text = proposal.job, "Reviewed the evidence."
+    attestation = attestation_of(work, proposal.attestor, text, job.request.via)
+    if isinstance(proposal.signer, Signer):
+        attestation = signed(work, attestation, proposal.signer)
+        # The key may have waited for its owner.
+        afterwards = confirm(proposal)
+        if isinstance(afterwards, Moved):
+            return _ask_again(proposal, afterwards, watcher)
+    attested = work.session.record(job.obpi_id, attestation)
+    work = work.with_run(attested.obpi.runs[0])
+    return _commit(job.with_events(attested.events), work, proposal.cleared, watcher)
 
 
 def _begin(session: Session, job: Job, watcher: CheckWatcher) -> Step:
@@ -123,8 +122,7 @@ def _begin(session: Session, job: Job, watcher: CheckWatcher) -> Step:
         job = _take_in(session, job, review(work).can_take_in)
     step = _advance(session, job, watcher)
     # The checks themselves may have changed other files, such as a lock file.
-    is_same_run = isinstance(step, Proposal) and step.obpi_id == job.obpi_id
-    if isinstance(step, Proposal) and is_same_run and step.review.can_take_in:
+    if isinstance(step, Proposal) and step.review.can_take_in:
         return answer(step, "take in", watcher)
     return step
 
@@ -215,9 +213,9 @@ def _stop(proposal: Proposal, *, was_shown: bool) -> GzError:
     program = proposal.work.project.program
     if objection is None:
         hint = Hint("When you are ready:", program.done(obpi_id))
-        if proposal.moved:
-            return GzError("STALE_ARTIFACT", _changed(proposal.moved), hint)
-        return GzError("NOT_ATTESTED", f"{obpi_id} stays at ceremony.", hint)
+        # To a script whose one `y` came too late, this code says why.
+        code = "STALE_ARTIFACT" if proposal.moved else "NOT_ATTESTED"
+        return GzError(code, f"{obpi_id} stays at ceremony.", hint)
     refusal = f"git's {objection.hook} hook refuses the commit"
     message = f"{refusal}, so {obpi_id} is not attested."
     if objection.output and not was_shown:

@@ -94,6 +94,8 @@ class NewCommit:
         self._where, self._objects = repository.where, repository.objects
         self._contents, self._parent = contents, tree.head
         self._chosen = {*contents.versions, *contents.from_disk}
+        if contents.unwritten:
+            self._chosen.add(contents.unwritten[0])
         # Some hooks ignore their argument, and read this file by its name.
         self._message_file = Path(self._where.git_folder, "COMMIT_EDITMSG")
 

@@ -6,6 +6,8 @@ from typing import NamedTuple
 from gzhooks.git.objects import Commit, Objects, history_missing
 from gzhooks.git.run import git, try_git
 
+_FEW_COMMITS = 20
+
 
 class CommitRange(NamedTuple):
     # By id, each after its parents.
@@ -22,6 +24,9 @@ def read_range(objects: Objects, tip: str | None, excluded: list[str]) -> Commit
         return CommitRange({}, (), ())
     if tip in excluded:
         return CommitRange({}, (tip,), (tip,))
+    few = _short_line(objects, tip, excluded[0]) if len(excluded) == 1 else None
+    if few:
+        return CommitRange(few, (excluded[0],), (excluded[0],))
     options = ("--parents", "--topo-order", "--reverse")
     listing = git(objects.folder, "rev-list", *options, tip, "--not", *excluded, "--")
     commits = {}
@@ -39,6 +44,23 @@ def read_range(objects: Objects, tip: str | None, excluded: list[str]) -> Commit
         independent = git(objects.folder, "merge-base", "--independent", *boundary)
         newest = sorted(independent.decode().split())
     return CommitRange(commits, tuple(boundary), tuple(newest))
+
+
+def _short_line(objects: Objects, tip: str, base: str) -> dict[str, Commit] | None:
+    """The commits from `base` to `tip`, if they are a few and none is a merge.
+
+    Most branches are like that, and reading them takes no other process.
+    """
+    line, oid = {}, tip
+    for _ in range(_FEW_COMMITS):
+        commit = objects.find_commit(oid)
+        if commit is None or len(commit.parents) != 1:
+            return None
+        line[oid] = commit
+        (oid,) = commit.parents
+        if oid == base:
+            return dict(reversed(line.items()))
+    return None
 
 
 def first_parent_line(span: CommitRange) -> set[str]:

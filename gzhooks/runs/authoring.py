@@ -21,6 +21,7 @@ from gzhooks.config.layout import Project
 from gzhooks.config.sparse import require_whole_project
 from gzhooks.errors import GzError
 from gzhooks.git.attributes import newline_for
+from gzhooks.git.repository import Repository
 from gzhooks.hints import Hint
 from gzhooks.ledger.fold import LedgerState, fold
 from gzhooks.pipeline import ids
@@ -36,7 +37,9 @@ class BriefRequest(msgspec.Struct, frozen=True):
     parent: str | None
 
 
-def write_brief(project: Project, request: BriefRequest) -> tuple[Brief, bool]:
+def write_brief(
+    project: Project, repository: Repository, request: BriefRequest
+) -> tuple[Brief, bool]:
     """The brief, and whether it is new.
 
     Asking twice for the same unfinished work gives the same brief.
@@ -46,16 +49,17 @@ def write_brief(project: Project, request: BriefRequest) -> tuple[Brief, bool]:
         message = "Exclusions alone cover nothing."
         raise GzError("BAD_PATTERN", message, "First allow what they are part of.")
     # A brief that is left out of the checkout has a number too.
-    require_whole_project(project)
+    if repository.is_set("core.sparsecheckout", default=False):
+        require_whole_project(project)
     slug = slug_of(request.title)
-    with numbers_held(project), disk.locked(project.lock):
+    with numbers_held(repository), disk.locked(project.lock):
         state = fold(project).state
         stems = list(documents(project, "OBPI-"))
         if request.id:
             obpi_id = _given_id(request.id, slug)
             candidates = [stem for stem in stems if ids.same(stem, obpi_id)]
         else:
-            obpi_id = next_id(project, [*stems, *state.ids], slug)
+            obpi_id = next_id(project, repository, [*stems, *state.ids], slug)
             candidates = [stem for stem in stems if _is_open_work(state, stem, slug)]
         for stem in candidates:
             brief = find_brief(project, stem)
@@ -64,7 +68,8 @@ def write_brief(project: Project, request: BriefRequest) -> tuple[Brief, bool]:
         _require_free_number(project, obpi_id, stems)
         path = posixpath.normpath(f"{project.config.briefs}/obpis/{obpi_id}.md")
         text = _render(obpi_id, request, patterns)
-        text = text.replace("\n", newline_for(project.root, path))
+        if "core.safecrlf" in repository.settings:
+            text = text.replace("\n", newline_for(project.root, path))
         disk.replace(project.path(path), text.encode())
     return read_brief(project, path), True
 

@@ -5,6 +5,7 @@ from argparse import Namespace
 from gzhooks.cli.console import Parser, answer
 from gzhooks.cli.runs import words
 from gzhooks.config.load import find_project
+from gzhooks.git.repository import Repository
 from gzhooks.hints import Hint
 from gzhooks.runs.authoring import BriefRequest, write_brief
 
@@ -48,7 +49,8 @@ def brief_request(args: Namespace) -> BriefRequest:
 def main(argv: list[str]) -> int:
     args = build_parser().parse_args(argv)
     project = find_project()
-    brief, created = write_brief(project, brief_request(args))
+    with Repository(project.root) as repository:
+        brief, created = write_brief(project, repository, brief_request(args))
     hint = Hint("To start it:", project.program.enter(brief.id))
     data = {
         "obpi_id": brief.id,
