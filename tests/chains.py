@@ -18,8 +18,10 @@ AGENT = Actor("Dev One", "one@example.com", "claude-code", "session-1")
 SCALE = 20 if os.environ.get("GZHOOKS_LONG") else 1
 
 TERMS = Started(allowed_paths=("src/**",))
-CONTENT = do.Content("digest-1", tree="tree-1", clone_id="here", checks=("check",))
-EVIDENCE = Evidence("digest-1", content=CONTENT.tree, clone=CONTENT.clone)
+CONTENT = do.Content(
+    "digest-1", content_id="tree-1", clone_id="here", checks=("check",)
+)
+EVIDENCE = Evidence("digest-1", content=CONTENT.content_id, clone=CONTENT.clone)
 START = do.Start(TERMS)
 REOPEN = do.Reopen(TERMS)
 VERIFY = do.BeginVerify(TERMS, CONTENT)

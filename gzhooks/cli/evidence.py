@@ -10,7 +10,7 @@ from gzhooks.review.observe import review
 from gzhooks.review.render import describe_review
 from gzhooks.runs.baseline import name_base
 from gzhooks.runs.session import Recorded, Session
-from gzhooks.runs.verify import Verifying, look_with_base, verify
+from gzhooks.runs.verify import VerifyOptions, look_with_base, verify
 from gzhooks.runs.widen import MOST_PATTERNS
 from gzhooks.runs.work import Work
 from gzhooks.views.layout import Paragraph
@@ -22,8 +22,8 @@ def verify_and_report(
     """`args` has `base`, `timeout` and `json`. A failure's hint ends with `again`."""
     base = name_base(session, args.base)
     work = look_with_base(session, obpi_id, base)
-    how = Verifying(ShowProgress(), again, args.timeout)
-    recorded, work = verify(session, obpi_id, work, how, base)
+    options = VerifyOptions(ShowProgress(), again, args.timeout)
+    recorded, work = verify(session, obpi_id, work, options, base)
     return report_evidence(session, recorded, work, args.json)
 
 

@@ -144,7 +144,7 @@ def attestation_of(
     """The command that attests the verification which this work has."""
     verification = work.run.verification
     shown = verification.payload_hash if verification else None
-    return Attest(work.content_to_attest(), attestor, text, shown, via)
+    return Attest(work.content_to_attest(), attestor, text, shown, via, work.brief_hash)
 
 
 def signed(work: Work, command: Attest, signer: Signer) -> Attest:

@@ -9,6 +9,7 @@ commit that fails completes nothing, and the ledger never has to take a line bac
 import os
 from collections.abc import Callable, Iterable
 from functools import partial
+from pathlib import PurePosixPath
 
 from gzhooks.change.lines import intact_events, lines_holding
 from gzhooks.config.layout import is_evidence_file
@@ -16,7 +17,7 @@ from gzhooks.done import messages
 from gzhooks.done.hooks import CommitHooks, added_paths
 from gzhooks.errors import GzError
 from gzhooks.git.commit import (
-    Cleared,
+    Accepted,
     CommitContents,
     Made,
     NewCommit,
@@ -46,6 +47,7 @@ def work_commit(work: Work) -> NewCommit:
 
 def _work_contents(work: Work) -> CommitContents:
     tree, project = work.tree, work.project
+    _require_room_for_new_files(work)
     # A brief and its events go together, whichever of the two is committed here.
     records = briefs_with_events_here(work)
     for path, obpi_id in other_obpis_briefs(work).items():
@@ -58,6 +60,29 @@ def _work_contents(work: Work) -> CommitContents:
         (seen if work.own_files.covers(brief) else records).append(brief)
     versions = {tree.dirty[path].name: tree.on_disk[path] for path in seen}
     return CommitContents(versions, _records(work, records))
+
+
+def _require_room_for_new_files(work: Work) -> None:
+    """Refuse a new file that takes the place of a file or folder outside the scope.
+
+    The commit would have to delete that too, which nobody attests.
+    """
+    deleted = [path for path, status in work.other_files.items() if status == "deleted"]
+    if not deleted:
+        return
+    new = {path for path, delta in work.uncommitted.items() if delta.after}
+    folders = {str(each) for path in new for each in PurePosixPath(path).parents}
+    in_the_way = [
+        path
+        for path in deleted
+        if path in folders or not new.isdisjoint(map(str, PurePosixPath(path).parents))
+    ]
+    if in_the_way:
+        message = (
+            f"The change replaces {listed(in_the_way)}, which is outside the scope."
+        )
+        allow = work.project.program.allow(in_the_way, work.obpi_id)
+        raise GzError("COMMIT_FAILED", message, Hint("To take it in, run:", allow))
 
 
 def _records(work: Work, more: Iterable[str] = ()) -> tuple[bytes, ...]:
@@ -86,10 +111,10 @@ def _new_commit(work: Work, contents: CommitContents) -> NewCommit:
 # Completing a run
 
 
-def commit_run(work: Work, cleared: Cleared | None = None) -> Recorded:
+def commit_run(work: Work, accepted: Accepted | None = None) -> Recorded:
     """Commit and complete the run, in as many commits as the config says.
 
-    `cleared` is what the hooks have passed for this very work, if they were asked.
+    `accepted` is what the hooks have passed for this very work, if they were asked.
     """
     ledger = work.project.ledger_for(work.obpi_id)
     contents = _work_contents(work)
@@ -98,8 +123,8 @@ def commit_run(work: Work, cleared: Cleared | None = None) -> Recorded:
     is_committed = work.tree.where.name_of(ledger) in contents.from_disk
     can_be_one = position(work.run) == "sync" and is_plain_file and is_committed
     if work.project.config.single_commit and can_be_one:
-        return _in_one_commit(work, contents, cleared)
-    return _in_two_commits(work, cleared)
+        return _in_one_commit(work, contents, accepted)
+    return _in_two_commits(work, accepted)
 
 
 def sync(session: Session, obpi_id: str, *, commit: bool) -> Recorded:
@@ -133,39 +158,46 @@ def catch_up(session: Session, obpi_id: str) -> Recorded | None:
 
 
 def _in_one_commit(
-    work: Work, contents: CommitContents, cleared: Cleared | None
+    work: Work, contents: CommitContents, accepted: Accepted | None
 ) -> Recorded:
     session, obpi_id = work.session, work.obpi_id
     ledger = work.project.ledger_for(obpi_id)
     name = work.tree.where.name_of(ledger)
-    cleared = cleared or _clear(work, work_commit(work), messages.try_work_message)
+    accepted = accepted or _ask_hooks(
+        work, work_commit(work), messages.try_work_message
+    )
     completing = CommitContents(
         versions=contents.versions,
         from_disk=tuple(each for each in contents.from_disk if each != name),
         unwritten=(name, _completed_ledger(work, ledger)),
     )
+    commit = _new_commit(work, completing)
     try:
-        work = _commit_work(work, completing, cleared)
+        made = _make(work, commit, accepted)
     except KeyboardInterrupt:
         # A signal may have come after the commit was made. It may also have ended the
         # processes that read git's objects, which start again once they are closed.
         work.repository.objects.close()
         catch_up(session, obpi_id)
         raise
-    # A post-commit hook may have amended the completion away.
-    return catch_up(session, obpi_id) or _complete_and_commit(work)
+    # The post-commit hook must find the ledger as HEAD has it.
+    completed = catch_up(session, obpi_id)
+    if made:
+        _after_commit(work, commit, made)
+    # With no completion in HEAD, someone has moved it since.
+    return completed or _complete(work.look_again())
 
 
 def _completed_ledger(work: Work, ledger: str) -> str:
     """Store the ledger as it will be once the run is complete. Gives its version."""
-    text = work.session.rehearse(work.obpi_id, Sync(work.content(), uncommitted=()))
+    text = work.session.ledger_after(work.obpi_id, Sync(work.content(), uncommitted=()))
     store = ("hash-object", "-w", "--stdin", f"--path={ledger}")
     blob = git(work.project.root, *store, stdin=text).decode().strip()
     mode = work_commit(work).mode_on_disk(work.tree.where.name_of(ledger))
     return f"{mode} {blob}"
 
 
-def _in_two_commits(work: Work, cleared: Cleared | None) -> Recorded:
+def _in_two_commits(work: Work, accepted: Accepted | None) -> Recorded:
     session, is_ready = work.session, Sync(work.content_to_attest())
     # The rules speak first. In exception mode, they also close the ceremony.
     closing = session.preview(work.obpi_id, is_ready)
@@ -173,7 +205,13 @@ def _in_two_commits(work: Work, cleared: Cleared | None) -> Recorded:
         closed = session.record(work.obpi_id, is_ready)
         closing, work = closed.events, work.with_run(closed.obpi.runs[0])
     if not work.run.ending:
-        work = _commit_work(work, _work_contents(work), cleared)
+        contents = _work_contents(work)
+        commit = _new_commit(work, contents)
+        made = _make(work, commit, accepted)
+        if made and _after_commit(work, commit, made):
+            work = work.committed(made.commit, contents.versions)
+        elif made:
+            work = work.look_again()
     return _complete_and_commit(work).with_earlier(closing)
 
 
@@ -187,51 +225,55 @@ def _complete_and_commit(work: Work) -> Recorded:
     completed = _complete(work)
     commit = _new_commit(work, CommitContents({}, _records(work)))
 
-    clear = partial(_clear, work, commit, messages.try_completion_message)
+    ask_hooks = partial(_ask_hooks, work, commit, messages.try_completion_message)
     again = work.project.program.sync(work.obpi_id)
-    made = commit.make(clear, Hint("Fix that, then run:", again))
+    made = commit.make(ask_hooks, Hint("Fix that, then run:", again))
     if made:
-        _announce(work, made)
+        _after_commit(work, commit, made)
     return completed
 
 
-def _commit_work(work: Work, contents: CommitContents, cleared: Cleared | None) -> Work:
-    """Make the commit, and give the work as it is afterwards."""
-    commit = _new_commit(work, contents)
+def _make(work: Work, commit: NewCommit, accepted: Accepted | None) -> Made | None:
+    """Make the commit that holds the work, unless `HEAD` holds all of it already."""
 
-    def clear() -> Cleared:
-        return cleared or _clear(work, commit, messages.try_work_message)
+    def ask_hooks() -> Accepted:
+        return accepted or _ask_hooks(work, commit, messages.try_work_message)
 
-    made = commit.make(clear, refused_commit_hint(work))
+    made = commit.make(ask_hooks, refused_commit_hint(work))
     messages.forget_message(work.project, work.obpi_id)
     _name_what_is_left(work)
-    if made is None:
-        return work
+    return made
+
+
+def _after_commit(work: Work, commit: NewCommit, made: Made) -> bool:
+    """Announce the commit, and run the post-commit hook. False if that moved `HEAD`."""
     _announce(work, made)
+    commit.run_post_commit()
     if work.repository.objects.resolve("HEAD") == made.commit:
-        return work.committed(made.commit, contents.versions)
+        return True
     work.session.tell("A git hook then moved HEAD. Nobody attested what that changed.")
-    return work.look_again()
+    return False
 
 
-def _clear(
+def _ask_hooks(
     work: Work,
     commit: NewCommit,
     try_message: Callable[[Work, CommitHooks], messages.TriedMessage],
-) -> Cleared:
+) -> Accepted:
     """Ask the hooks about a commit that needs no question. Raises if they object."""
     hooks = CommitHooks(work, commit)
     objection, added = hooks.ask_about_content()
     answer = objection or try_message(work, hooks).answer
     after = work.look_again() if hooks.to_ask else work
     hint = refused_commit_hint(work)
-    if isinstance(answer, Objection):
-        message = f"git's {answer.hook} hook refuses the commit.\n{answer.output}"
-        raise _explained(after, GzError("COMMIT_FAILED", message.strip(), hint))
     if after.uncommitted != work.uncommitted or after.tree.head != work.tree.head:
         message = "The work changed while git's hooks ran, so nothing is committed."
+        if isinstance(answer, Objection):
+            message += f"\n{_refusal(answer)}"
         raise _explained(after, GzError("STALE_ARTIFACT", message, hint))
-    return Cleared(answer, added)
+    if isinstance(answer, Objection):
+        raise GzError("COMMIT_FAILED", _refusal(answer), hint)
+    return Accepted(answer, added)
 
 
 # What the user is told
@@ -254,6 +296,11 @@ def refused_commit_hint(work: Work) -> Hint:
     return Hint(advice, again)
 
 
+def _refusal(objection: Objection) -> str:
+    said = f"git's {objection.hook} hook refuses the commit.\n{objection.output}"
+    return said.strip()
+
+
 def _explained(work: Work, error: GzError) -> GzError:
     """The error, with other advice if a hook has rewritten attested files."""
     rewritten = work.content().differs
@@ -269,9 +316,9 @@ def _explained(work: Work, error: GzError) -> GzError:
 
 
 def _announce(work: Work, made: Made) -> None:
-    subject = made.cleared.message.strip().partition("\n")[0]
+    subject = made.accepted.message.strip().partition("\n")[0]
     work.session.tell(f"Committed {made.commit[:10]} {one_line(subject)}")
-    added = listed(added_paths(work, made.cleared.added))
+    added = listed(added_paths(work, made.accepted.added))
     if added:
         work.session.tell(f"A git hook added files that nobody attested: {added}")
 
@@ -281,4 +328,5 @@ def _name_what_is_left(work: Work) -> None:
     inside = (path for path in work.other_files if not path.startswith("../"))
     left = listed(list(filter(scope.covers, inside)))
     if left:
-        work.session.tell(f"Not committed, as evidence never covers them: {left}")
+        why = "as no run takes in a setting or a nested repository"
+        work.session.tell(f"Not committed, {why}: {left}")

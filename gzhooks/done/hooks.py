@@ -55,7 +55,7 @@ class CommitHooks:
         guarded = compile_patterns(work.project.config.guarded)
         unseen = listed(list(filter(guarded.covers, added_paths(work, added))))
         if unseen and objection is None:
-            text = f"It stages guarded files that are outside the scope: {unseen}"
+            text = f"It stages guarded files that the change does not hold: {unseen}"
             objection = Objection("pre-commit", text)
         return ContentTrial(objection, added)
 

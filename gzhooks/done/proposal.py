@@ -12,9 +12,9 @@ from gzhooks.done.attest import Signer, find_signer
 from gzhooks.done.commit import work_commit
 from gzhooks.done.hooks import CommitHooks, ContentTrial, added_paths
 from gzhooks.done.select import Job
-from gzhooks.git.commit import Cleared, Objection
+from gzhooks.git.commit import Accepted, Objection
 from gzhooks.review.observe import Review, review, staged_versions_replaced
-from gzhooks.runs.verify import Verifying, verify
+from gzhooks.runs.verify import VerifyOptions, verify
 from gzhooks.runs.work import Work
 from gzhooks.signing.choice import Unsigned
 from gzhooks.text import listed
@@ -30,8 +30,9 @@ class Seen(Struct, frozen=True):
     head: str | None
     # The hash of the brief, if it can be read.
     brief: str | None
-    # The id of all other files, and the staged versions that a commit would replace.
+    # One id for every file but the pipeline's own, in scope or not.
     files: str
+    # The staged versions that the commit would replace.
     staged: dict[str, str]
 
 
@@ -50,7 +51,8 @@ class Proposal(Struct, frozen=True, kw_only=True):
     moved: list[str] = []
 
     seen: Seen
-    # How things stood before the checks and the hooks ran, which may write files.
+    # The same from before the checks and the hooks ran, which may write files. A host
+    # that asks in two steps compares it with what the first step left.
     seen_at_first: Seen
     # The hash of the run's last event.
     last_event: str | None
@@ -58,7 +60,7 @@ class Proposal(Struct, frozen=True, kw_only=True):
     work: Work
     trial: ContentTrial
     # None while a hook objects.
-    cleared: Cleared | None
+    accepted: Accepted | None
 
     @property
     def obpi_id(self) -> str:
@@ -69,12 +71,15 @@ class Moved(NamedTuple):
     """Why a proposal no longer holds."""
 
     what: list[str]
+    # Those of them that are untracked files outside the scope, as a log may be.
+    untracked: list[str]
 
 
 def seen_in(work: Work) -> Seen:
-    brief = work.brief.ref.sha256 if work.has_brief else None
     staged = staged_versions_replaced(work)
-    return Seen(work.tree.branch, work.tree.head, brief, work.content_id, staged)
+    return Seen(
+        work.tree.branch, work.tree.head, work.brief_hash, work.content_id, staged
+    )
 
 
 def confirm(proposal: Proposal) -> Work | Moved:
@@ -96,30 +101,37 @@ def confirm(proposal: Proposal) -> Work | Moved:
     moved = [name for name, differs in differences.items() if differs]
     if then.files != now.files:
         moved += work.changed_since(before) or ["other files"]
-    return Moved(moved) if moved else work
+    untracked = [path for path in moved if before.other_files.get(path) == "added"]
+    return Moved(moved, untracked) if moved else work
 
 
-def draw_up(job: Job, work: Work, how: Verifying, seen_at_first: Seen) -> Proposal:
+def draw_up(
+    job: Job, work: Work, options: VerifyOptions, seen_at_first: Seen
+) -> Proposal:
     """Ask git's hooks about work that is verified, and make the proposal."""
-    job, work, trial = _try_content(job, work, how)
-    return with_message(job, work, how, trial, seen_at_first)
+    job, work, trial = _try_content(job, work, options)
+    return with_message(job, work, options, trial, seen_at_first)
 
 
 def with_message(
-    job: Job, work: Work, how: Verifying, trial: ContentTrial, seen_at_first: Seen
+    job: Job,
+    work: Work,
+    options: VerifyOptions,
+    trial: ContentTrial,
+    seen_at_first: Seen,
 ) -> Proposal:
     """The proposal for work that the pre-commit hook has seen, with its message now."""
     session = work.session
-    message, objection, cleared = messages.work_message(work), trial.objection, None
+    message, objection, accepted = messages.work_message(work), trial.objection, None
     if objection is None:
         hooks = CommitHooks(work, work_commit(work))
         message, answer = messages.try_work_message(work, hooks)
         if hooks.to_ask - {"pre-commit"}:
-            job, work = _after_hooks(job, work, how)
+            job, work = _after_hooks(job, work, options)
         if isinstance(answer, Objection):
             objection = answer
         else:
-            cleared = Cleared(answer, trial.added)
+            accepted = Accepted(answer, trial.added)
     return Proposal(
         attestor=str(session.actor.name),
         signer=find_signer(session),
@@ -133,12 +145,12 @@ def with_message(
         job=job,
         work=work,
         trial=trial,
-        cleared=cleared,
+        accepted=accepted,
     )
 
 
 def _try_content(
-    job: Job, work: Work, how: Verifying
+    job: Job, work: Work, options: VerifyOptions
 ) -> tuple[Job, Work, ContentTrial]:
     """Run the pre-commit hook until it leaves the commit as it is.
 
@@ -150,7 +162,7 @@ def _try_content(
         if "pre-commit" not in hooks.to_ask:
             return job, work, trial
         before = work
-        job, work = _after_hooks(job, work, how)
+        job, work = _after_hooks(job, work, options)
         then, now = seen_in(before), seen_in(work)
         is_same_commit = work.uncommitted == before.uncommitted
         is_same_commit &= (then.head, then.brief) == (now.head, now.brief)
@@ -162,7 +174,7 @@ def _try_content(
     return job, work, ContentTrial(restless, {})
 
 
-def _after_hooks(job: Job, before: Work, how: Verifying) -> tuple[Job, Work]:
+def _after_hooks(job: Job, before: Work, options: VerifyOptions) -> tuple[Job, Work]:
     """Look at what the hooks have left, and verify it if that is not what passed."""
     work = before.look_again()
     if seen_in(work) == seen_in(before):
@@ -170,5 +182,5 @@ def _after_hooks(job: Job, before: Work, how: Verifying) -> tuple[Job, Work]:
     changed = listed(work.changed_since(before))
     if changed:
         work.session.tell(f"A git hook changed {changed}, so the checks run again.")
-    recorded, work = verify(work.session, job.obpi_id, work, how)
+    recorded, work = verify(work.session, job.obpi_id, work, options)
     return job.with_events(recorded.events), work

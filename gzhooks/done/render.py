@@ -10,7 +10,7 @@ from gzhooks.views.layout import Paragraph, Toned
 
 def describe_commit(proposal: Proposal) -> list[Paragraph]:
     """What approving would commit, and where, or why it cannot."""
-    subject, *body = proposal.message.split("\n")
+    subject, *body = _final_message(proposal).split("\n")
     branch = one_line(proposal.seen.branch or "none, as HEAD is detached")
     lines: list[Paragraph] = [
         [Toned("Branch: ", "heading"), branch],
@@ -28,6 +28,16 @@ def describe_commit(proposal: Proposal) -> list[Paragraph]:
         added = listed(proposal.added_by_hook, 50)
         lines.append(warning("A GIT HOOK WILL ALSO COMMIT, NOT ATTESTED", added))
     return [*lines, *describe_signing(proposal.signer)]
+
+
+def _final_message(proposal: Proposal) -> str:
+    """The message as git's hooks left it, without our trailer."""
+    if proposal.accepted is None:
+        return proposal.message
+    lines = proposal.accepted.message.split("\n")
+    return "\n".join(
+        line for line in lines if line != f"OBPI: {proposal.obpi_id}"
+    ).strip()
 
 
 def describe_signing(signer: Signer | Unsigned) -> list[Paragraph]:

@@ -93,7 +93,7 @@ def first_job(session: Session, request: DoneRequest) -> Job:
         was_completed = position(obpi.run) == "completed"
         return Job(request, obpi_id, base, mends=was_completed or base is not None)
 
-    tree = read_work_tree(session.repository.where)
+    tree = _changed_files(session)
     behind = _completed_but_unstaged(session, tree)
     job = Job(request, behind or "", base, mends=True)
     if behind:
@@ -137,6 +137,27 @@ def require_no_merge(session: Session, request: DoneRequest) -> None:
     raise GzError("COMMIT_FAILED", MERGING, Hint(advice, CONCLUDE_MERGE))
 
 
+def require_no_conflict(tree: WorkTree) -> None:
+    """Refuse while git lists a conflict, as `git commit` does."""
+    top = os.fsencode(tree.where.top)
+    files = [
+        os.fsdecode(os.path.relpath(os.path.join(top, entry.name)))
+        for entry in tree.dirty.values()
+        if entry.is_unmerged
+    ]
+    if files:
+        message = f"git has unsettled conflicts in {listed(files)}."
+        add = NextCommand("git", "add", "--", *files)
+        hint = Hint("Settle them, and then run:", add)
+        raise GzError("COMMIT_FAILED", message, hint)
+
+
+def _changed_files(session: Session) -> WorkTree:
+    tree = read_work_tree(session.repository.where)
+    require_no_conflict(tree)
+    return tree
+
+
 def _is_at_work(session: Session, obpi_id: str | None) -> bool:
     run = session.current(obpi_id).run if obpi_id else None
     return run is not None and run.is_at_work_for(session.actor)
@@ -164,7 +185,7 @@ def _start_for_changed_files(
     session: Session, request: DoneRequest, base: ChangeBase | None
 ) -> Job | None:
     """Write a brief for those files, and start its run. None if there are none."""
-    paths = _changed_by_hand(session, read_work_tree(session.repository.where))
+    paths = _changed_by_hand(session, _changed_files(session))
     if not paths:
         return None
     title = (request.message or "").partition("\n")[0]

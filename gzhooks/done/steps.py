@@ -6,7 +6,7 @@
 
 `propose` verifies if need be, and gives a proposal. `answer` acts on it only if it
 still holds. If it does not, or the answer changes what would be committed, the result
-is a new proposal. So is the next run's, where several are needed to mend a branch.
+is a new proposal. One `gz done` may also go on to another run: see `select.py`.
 """
 
 from typing import Literal
@@ -25,16 +25,29 @@ from gzhooks.done.proposal import (
     seen_in,
     with_message,
 )
-from gzhooks.done.select import DoneRequest, Job, first_job, next_job, require_no_merge
+from gzhooks.done.select import (
+    DoneRequest,
+    Job,
+    first_job,
+    next_job,
+    require_no_conflict,
+    require_no_merge,
+)
 from gzhooks.errors import GzError
-from gzhooks.git.commit import Cleared
+from gzhooks.git.commit import Accepted
 from gzhooks.hints import Hint
 from gzhooks.pipeline.refusals import require_unblocked
 from gzhooks.pipeline.scope import patterns_for
 from gzhooks.review.observe import review
 from gzhooks.runs.checks import CheckWatcher
 from gzhooks.runs.session import Recorded, Session
-from gzhooks.runs.verify import Verifying, look_with_base, record_objection, verify
+from gzhooks.runs.verify import (
+    VerifyOptions,
+    look_with_base,
+    record_objection,
+    verify,
+    void_verification,
+)
 from gzhooks.runs.widen import MOST_PATTERNS, allow
 from gzhooks.runs.work import Work
 from gzhooks.text import listed
@@ -87,8 +100,8 @@ def answer(proposal: Proposal, reply: Decision, watcher: CheckWatcher) -> Step:
     if reply == "take in":
         job = _take_in(session, job, proposal.review.can_take_in)
         return _advance(session, job, watcher)
-    how = _verifying(session, job, watcher)
-    return with_message(job, work, how, proposal.trial, proposal.seen_at_first)
+    options = _verify_options(session, job, watcher)
+    return with_message(job, work, options, proposal.trial, proposal.seen_at_first)
 
 
 def _approve(proposal: Proposal, work: Work, watcher: CheckWatcher) -> Step:
@@ -102,7 +115,7 @@ def _approve(proposal: Proposal, work: Work, watcher: CheckWatcher) -> Step:
             return _ask_again(proposal, afterwards, watcher)
     attested = work.session.record(job.obpi_id, attestation)
     work = work.with_run(attested.obpi.runs[0])
-    return _commit(job.with_events(attested.events), work, proposal.cleared, watcher)
+    return _commit(job.with_events(attested.events), work, proposal.accepted, watcher)
 
 
 def _begin(session: Session, job: Job, watcher: CheckWatcher) -> Step:
@@ -119,6 +132,7 @@ def _begin(session: Session, job: Job, watcher: CheckWatcher) -> Step:
     # The checks may need the other files, so those are taken in before they run.
     work = look_with_base(session, job.obpi_id, None)
     if work:
+        require_no_conflict(work.tree)
         job = _take_in(session, job, review(work).can_take_in)
     step = _advance(session, job, watcher)
     # The checks themselves may have changed other files, such as a lock file.
@@ -132,18 +146,23 @@ def _advance(session: Session, job: Job, watcher: CheckWatcher) -> Step:
     # A run that was opened for a gap has been given its base.
     base = None if job.obpi_id in job.opened else job.base
     work = look_with_base(session, job.obpi_id, base)
+    if work:
+        require_no_conflict(work.tree)
     if work and (work.run.ending or _is_still_attested(work)):
         return _commit(job, work, None, watcher)
 
+    if work and work.run.attested and _is_brief_edited(work):
+        voided = void_verification(work)
+        job, work = job.with_events(voided.events), work.with_run(voided.obpi.runs[0])
     seen_at_first = seen_in(work) if work else None
-    how = _verifying(session, job, watcher)
-    recorded, work = verify(session, job.obpi_id, work, how, base)
+    options = _verify_options(session, job, watcher)
+    recorded, work = verify(session, job.obpi_id, work, options, base)
     job = job.with_events(recorded.events)
     if work.run.stage != "ceremony":
         return _commit(job, work, None, watcher)
     # Nobody should read a review only to hear that the run is blocked.
     require_unblocked(recorded.obpi, work.run, session.project.program)
-    proposal = draw_up(job, work, how, seen_at_first or seen_in(work))
+    proposal = draw_up(job, work, options, seen_at_first or seen_in(work))
     objection = proposal.objection
     # Only the files that are left out could still satisfy such a hook.
     if objection and not (objection.is_to_message or proposal.review.can_take_in):
@@ -154,19 +173,26 @@ def _advance(session: Session, job: Job, watcher: CheckWatcher) -> Step:
 def _is_still_attested(work: Work) -> bool:
     """Whether a human has attested this very change. That stands, as after a rebase."""
     attested, recorded = work.run.attested, work.session.current(work.obpi_id).runs[0]
-    if attested is None or work.run.stage != "sync":
+    if attested is None or work.run.stage != "sync" or _is_brief_edited(work):
         return False
-    has_same_base = work.run.change_base == recorded.change_base
-    return (
-        has_same_base
-        and work.content().matches(attested)
-        and work.is_change_as_verified()
-    )
+    if work.run.change_base != recorded.change_base:
+        return False
+    passed = {check.command for check in attested.commands}
+    if work.has_brief and not passed.issuperset(work.checks.trusted):
+        return False
+    return work.content().matches(attested) and work.is_change_as_verified()
 
 
-def _verifying(session: Session, job: Job, watcher: CheckWatcher) -> Verifying:
+def _is_brief_edited(work: Work) -> bool:
+    """Whether the brief is not the one that the attestation names, if it names one."""
+    attestation = work.run.attestation
+    attested = attestation.evidence.brief if attestation else None
+    return work.has_brief and attested not in (None, work.brief_hash)
+
+
+def _verify_options(session: Session, job: Job, watcher: CheckWatcher) -> VerifyOptions:
     again = session.project.program.done(job.obpi_id)
-    return Verifying(watcher, again, runs_strangers=False)
+    return VerifyOptions(watcher, again, runs_strangers=False)
 
 
 def _take_in(session: Session, job: Job, paths: list[str]) -> Job:
@@ -188,6 +214,9 @@ def _ask_again(stale: Proposal, moved: Moved, watcher: CheckWatcher) -> Step:
         raise GzError("STALE_ARTIFACT", message, hint)
     require_no_merge(session, job.request)
     session.tell(f"{_changed(moved.what)} Your answer does not count.")
+    if moved.untracked:
+        names = listed(moved.untracked)
+        session.tell(f"If a program keeps writing to {names}, have git ignore that.")
     step = _advance(session, job, watcher)
     return replace(step, moved=moved.what) if isinstance(step, Proposal) else step
 
@@ -197,10 +226,10 @@ def _changed(what: list[str]) -> str:
 
 
 def _commit(
-    job: Job, work: Work, cleared: Cleared | None, watcher: CheckWatcher
+    job: Job, work: Work, accepted: Accepted | None, watcher: CheckWatcher
 ) -> Step:
     """Commit the attested run, and go on to any other that must be mended."""
-    recorded = commit_run(work, cleared)
+    recorded = commit_run(work, accepted)
     following = next_job(work.session, job.with_events(recorded.events))
     if following:
         return _begin(work.session, following, watcher)

@@ -39,6 +39,7 @@ from gzhooks.git.versions import (
 from gzhooks.git.worktree import WorkTree
 from gzhooks.hints import Hint
 from gzhooks.pipeline.events import Actor
+from gzhooks.text import listed
 
 MERGING = "git is in the middle of a merge, a cherry-pick or a revert."
 
@@ -66,7 +67,7 @@ class Objection(NamedTuple):
         return self.hook in MESSAGE_HOOKS
 
 
-class Cleared(NamedTuple):
+class Accepted(NamedTuple):
     """What the hooks have passed."""
 
     # As they left it.
@@ -77,7 +78,7 @@ class Cleared(NamedTuple):
 
 class Made(NamedTuple):
     commit: str
-    cleared: Cleared
+    accepted: Accepted
 
 
 class NewCommit:
@@ -104,13 +105,24 @@ class NewCommit:
     def try_content(self) -> tuple[Objection | None, dict[bytes, Version]]:
         """Run the pre-commit hook. Gives its refusal, and the other files it staged.
 
-        It may also change files, as formatters do.
+        It may also change files, as formatters do. To stage another version of one of
+        the commit's files counts as refusing, since nobody was shown that version.
         """
         with hook_folder(self._where) as scratch:
-            index = self._rehearse(scratch)
+            index = self._trial_index(scratch)
             objection = self._run_hook("pre-commit", index)
-            added = self._others_staged(index)
-        return objection, {name: delta.after for name, delta in added.items()}
+            staged = self._staged(index)
+        altered = [
+            path_text(name)
+            for name, version in self._contents.versions.items()
+            if version
+            != (staged[name].after if name in staged else self._in_parent(name))
+        ]
+        if altered and objection is None:
+            text = f"It stages other content than the work tree has: {listed(altered)}"
+            objection = Objection("pre-commit", text)
+        added = staged.keys() - self._chosen
+        return objection, {name: staged[name].after for name in sorted(added)}
 
     def try_message(self, message: str, hooks: Collection[str]) -> Objection | str:
         """Run these hooks on the message. Gives it as they left it, or a refusal."""
@@ -118,7 +130,7 @@ class NewCommit:
         self._message_file.write_bytes(os.fsencode(f"{message}\n"))
         arguments = {"prepare-commit-msg": [path, "message"], "commit-msg": [path]}
         with hook_folder(self._where) as scratch:
-            index = self._rehearse(scratch)
+            index = self._trial_index(scratch)
             for hook in filter(hooks.__contains__, MESSAGE_HOOKS):
                 objection = self._run_hook(hook, index, *arguments[hook])
                 if objection:
@@ -142,19 +154,18 @@ class NewCommit:
         parents = (self._parent,) if self._parent else ()
         return Commit(tree, parents, author=author), changes
 
-    def _rehearse(self, scratch: str) -> Environment:
+    def _trial_index(self, scratch: str) -> Environment:
         """A scratch index in which this commit is staged, and nothing else."""
         index = copy_index(self._where.index_file, scratch)
-        others = self._others_staged(index)
-        unstaged = {name: delta.before for name, delta in others.items()}
+        staged = self._staged(index)
+        unstaged = {name: staged[name].before for name in staged.keys() - self._chosen}
         self._stage(self._contents.versions | unstaged, self._contents.from_disk, index)
         return index
 
-    def _others_staged(self, index: Environment) -> dict[bytes, Delta]:
+    def _staged(self, index: Environment) -> dict[bytes, Delta]:
         base = self._parent or self._objects.empty_tree
         compare = ("diff-index", "--cached", *RAW_DIFF, base, "--")
-        staged = parse_raw_diff(git(self._where.top, *compare, env=index))
-        return {name: staged[name] for name in staged if name not in self._chosen}
+        return parse_raw_diff(git(self._where.top, *compare, env=index))
 
     def _run_hook(
         self, hook: str, index: Environment, *arguments: str
@@ -176,11 +187,11 @@ class NewCommit:
 
     # The real commit
 
-    def make(self, clear: Callable[[], Cleared], hint: Hint) -> Made | None:
-        """Make the commit, as `clear` gives it. None if there is nothing to commit.
+    def make(self, ask_hooks: Callable[[], Accepted], hint: Hint) -> Made | None:
+        """Make the commit, as the hooks accept it. None if there is nothing to commit.
 
-        `clear` is called only if there is, since it may run hooks. `hint` goes with
-        git's refusal.
+        `ask_hooks` is called only if there is. `hint` goes with git's refusal. The
+        caller then calls `run_post_commit`.
         """
         objects = self._objects
         if is_merging(objects):
@@ -189,15 +200,24 @@ class NewCommit:
         if all(version == self._in_parent(name) for name, version in versions.items()):
             self._stage_for_real({})
             return None
-        cleared = clear()
+        accepted = ask_hooks()
         before = objects.tree_of(self._parent)
-        tree = edited_tree(objects, before, versions | cleared.added, store=True)
-        message = _tidied(cleared.message)
+        tree = edited_tree(objects, before, versions | accepted.added, store=True)
+        message = _tidied(accepted.message)
         commit = self._commit_tree(tree, message, hint)
-        self._move_head(commit, message, cleared.added, hint)
+        self._move_head(commit, message, accepted.added, hint)
+        return Made(commit, accepted)
+
+    def run_post_commit(self) -> None:
+        """Do what `git commit` does once `HEAD` has moved."""
+        top = self._where.top
         if "post-commit" in installed_hooks(self._repository):
             self._run_hook("post-commit", {"GIT_INDEX_FILE": self._where.index_file})
-        return Made(commit, cleared)
+        if self._objects.resolve("MERGE_AUTOSTASH"):
+            # `git merge --squash --autostash` put work aside until this commit. The
+            # first command makes it an ordinary stash, where it stays on a conflict.
+            git(top, "merge", "--quit")
+            run_in_foreground(top, ["stash", "pop", "--quiet"], {}, [])
 
     def _commit_tree(self, tree: str, message: str, hint: Hint) -> str:
         """Write the commit, signed if the user's settings say so. Gives its id."""
@@ -275,10 +295,10 @@ class NewCommit:
         update_index(self._where, versions, from_disk, index)
         # Staging a file by its id clears its flags.
         for flag, names in self._tree.listing.hidden.items():
-            cleared = as_records([name for name in names if versions.get(name)])
-            if cleared:
+            restaged = as_records([name for name in names if versions.get(name)])
+            if restaged:
                 update = ("update-index", f"--{flag}", "-z", "--stdin")
-                git(self._where.top, *update, stdin=cleared, env=index)
+                git(self._where.top, *update, stdin=restaged, env=index)
 
     def _versions(self, blob_for: Callable[[bytes], str]) -> dict[bytes, Version]:
         """Every file of the commit. `blob_for` gives the id of one that is on disk."""

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 
+from gzhooks.errors import GzError
 from gzhooks.git.repository import Repository
 from gzhooks.git.trees import edited_tree
 from gzhooks.git.versions import SUBMODULE_MODE, Version
@@ -22,18 +23,31 @@ def content_id(
     for path, version in tree.on_disk.items():
         entry = tree.dirty[path]
         if version and entry.has_changes_inside:
-            version = f"{SUBMODULE_MODE} {_of_submodule(where.top, entry.name)}"
+            version = f"{SUBMODULE_MODE} {_of_nested(where.top, entry.name)}"
         edits[entry.name] = version
     for entry in tree.dirty.values():
         if entry.status == "repository":
-            # It counts by its name alone, as it may be another agent's worktree.
-            edits[entry.name.rstrip(b"/")] = f"{SUBMODULE_MODE} {objects.empty_tree}"
+            nested = _of_untracked(where.top, entry.name) or objects.empty_tree
+            edits[entry.name.rstrip(b"/")] = f"{SUBMODULE_MODE} {nested}"
     for path in without:
         edits[where.prefix + os.fsencode(path)] = None
     return edited_tree(objects, objects.tree_of(tree.head), edits)
 
 
-def _of_submodule(top: str, name: bytes) -> str:
-    with Repository(os.path.join(top, os.fsdecode(name))) as submodule:
-        tree = read_work_tree(submodule.where, lambda path: True)
-        return content_id(submodule, tree)
+def _of_nested(top: str, name: bytes) -> str:
+    """The same id for a submodule, or another repository inside this one."""
+    with Repository(os.path.join(top, os.fsdecode(name))) as nested:
+        tree = read_work_tree(
+            nested.where, lambda path: True, stores=lambda path: False
+        )
+        return content_id(nested, tree)
+
+
+def _of_untracked(top: str, name: bytes) -> str | None:
+    """None for a linked worktree, which is other work, and for one that git refuses."""
+    if not os.path.isdir(os.path.join(top, os.fsdecode(name), ".git")):
+        return None
+    try:
+        return _of_nested(top, name)
+    except GzError:
+        return None

@@ -86,6 +86,8 @@ def run_in_foreground(
     with ExitStack() as stack:
         stack.enter_context(handled_by(git.pass_on, *ENDING_SIGNALS))
         copies = stack.enter_context(tempfile.TemporaryDirectory())
+        # A hook could not hide a file that cannot be read.
+        other_work = [name for name in other_work if not _is_unreadable(top, name)]
         for name in other_work:
             _copy(Path(top, os.fsdecode(name)), Path(copies, os.fsdecode(name)))
         ended = git.run(arguments, answer)
@@ -187,8 +189,8 @@ def _put_back_hidden(
 ) -> None:
     """Restore these files from their copies, if a hook had hidden them when it died.
 
-    The sign of that is one whose edits are all gone. A hook runner hides every file
-    or none, so one that a formatter has since rewritten is restored with the rest.
+    We know that it had if any of them has lost all its edits. A hook runner hides every
+    file or none, so those that a formatter has since rewritten are restored too.
     """
     changed = {}
     for name in names:
@@ -205,6 +207,11 @@ def _put_back_hidden(
         _copy(copy, file)
     paths = listed([os.fsdecode(name) for name in changed])
     _say(f"Put back the work that git's hook had hidden: {paths}")
+
+
+def _is_unreadable(top: str, name: bytes) -> bool:
+    path = os.path.join(top, os.fsdecode(name))
+    return os.path.isfile(path) and not os.access(path, os.R_OK)
 
 
 def _is_file(path: Path) -> bool:

@@ -34,6 +34,7 @@ class Dirty(NamedTuple):
     is_as_staged: bool = False
     # A submodule with uncommitted changes of its own.
     has_changes_inside: bool = False
+    is_unmerged: bool = False
 
     @property
     def is_staged(self) -> bool:
@@ -95,4 +96,5 @@ def _parse(record: bytes) -> Dirty:
         staged,
         is_as_staged=record[3:4] == b".",
         has_changes_inside=inside[2:] != b"..",
+        is_unmerged=record.startswith(b"u"),
     )

@@ -32,8 +32,10 @@ def edited_tree(
 ) -> str:
     """The id of this tree with these paths changed. `objects` can then read it.
 
-    A path that ends in a slash, with no version, removes the whole folder. Without
-    `store` the tree stays in memory, which takes no process and writes nothing.
+    A path that ends in a slash, with no version, removes the whole folder. A file takes
+    the place of a folder of its name, and the reverse, as in the index.
+
+    Without `store` the tree stays in memory, which takes no process.
     """
 
     def make(entries: dict[bytes, str]) -> str:
@@ -58,6 +60,7 @@ def _edited_entries(
             by_folder[name + slash][rest] = version
         elif version:
             entries[path] = version
+            entries.pop(path + b"/", None)
         else:
             entries.pop(path, None)
     for folder, inner_edits in by_folder.items():
@@ -66,6 +69,5 @@ def _edited_entries(
         # git keeps no empty folder.
         if inner:
             entries[folder] = f"{FOLDER_MODE} {make(inner)}"
-            # A file of that name gives way, as it does in the index.
             entries.pop(folder.rstrip(b"/"), None)
     return entries

@@ -15,6 +15,7 @@ from itertools import filterfalse
 from typing import NamedTuple
 
 from gzhooks.git.index import update_index
+from gzhooks.git.objects import object_id
 from gzhooks.git.pinned import Environment
 from gzhooks.git.run import as_records, git, path_text, records
 from gzhooks.git.scratch import scratch_index
@@ -29,6 +30,8 @@ FileStamp = tuple[int, int, int] | None
 
 # In a listing, the tag and the path of each file that has such a flag.
 _FLAGGED = re.compile(rb"\0([hsS]) [^\t]+\t([^\0]+)")
+# Reading a larger file at each look, only to see whether it changed, is too slow.
+_MOST_BYTES_HASHED = 8 * 1024 * 1024
 _SECOND_NS = 1_000_000_000
 _KERNEL_TICK_NS = 20_000_000
 
@@ -113,14 +116,16 @@ def read_work_tree(
     where: Whereabouts,
     hashes: Selector = _nothing,
     *,
-    stores: Selector = _nothing,
+    stores: Selector | None = None,
     store: Environment | None = None,
     earlier: WorkTree | None = None,
 ) -> WorkTree:
     """Look at the work tree, and hash the changed files that `hashes` selects.
 
-    The blobs of those that `stores` also selects are written, to `store` if it is
-    given. An `earlier` look saves work, and changes no answer.
+    With `stores`, the blobs of those that it selects are written, to `store` if that is
+    given, and any other large file gets a stand-in for its version.
+
+    An `earlier` look saves time, and changes no answer.
     """
     # In a large repository, these two steps take most of the time.
     with ThreadPoolExecutor(1) as background:
@@ -140,12 +145,14 @@ def read_work_tree(
     for path, entry in dirty.items():
         if entry.status == "repository" or not hashes(path):
             continue
-        is_stored = not path.startswith("../") and stores(path)
+        is_stored = bool(stores and not path.startswith("../") and stores(path))
         file = os.path.join(os.fsencode(where.top), entry.name)
         if entry.status == "deleted" and not entry.is_as_staged:
             on_disk[path] = None
         elif entry.is_as_staged or not (is_stored or _can_be_added(file)):
             on_disk[path] = entry.staged
+        elif stores and not is_stored and _is_large(file):
+            on_disk[path] = _version_by_stamp(where, file)
         else:
             basis = _Hashed(_settled_stamp(file), entry.staged, is_stored)
             hashed[path] = basis
@@ -212,6 +219,16 @@ def _settled_stamp(file: bytes) -> FileStamp:
     has_whole_seconds = changed_at % _SECOND_NS == 0
     tick = 2 * _SECOND_NS if has_whole_seconds else _KERNEL_TICK_NS
     return stamp if changed_at + tick < time.time_ns() else None
+
+
+def _is_large(file: bytes) -> bool:
+    _, size, _ = _stamp(file) or (0, 0, 0)
+    return size > _MOST_BYTES_HASHED
+
+
+def _version_by_stamp(where: Whereabouts, file: bytes) -> str:
+    """A stand-in for the file's version, which changes whenever the file is written."""
+    return f"100644 {object_id(where.hash_name, 'blob', repr(_stamp(file)).encode())}"
 
 
 def _can_be_added(file: bytes) -> bool:

@@ -39,7 +39,7 @@ class Content(Struct, frozen=True):
     # How many other uncommitted files there are.
     left_out: int = 0
     # The id of the tree of all files, and this clone's private id.
-    tree: str = ""
+    content_id: str = ""
     clone_id: str = ""
     # The commands that must have passed.
     checks: tuple[str, ...] = ()
@@ -53,7 +53,7 @@ class Content(Struct, frozen=True):
 
         A pass stands only for the content that it ran on, in the clone where it ran.
         """
-        if evidence.content != self.tree:
+        if evidence.content != self.content_id:
             return "content"
         if evidence.clone != self.clone:
             return "clone"
@@ -63,7 +63,9 @@ class Content(Struct, frozen=True):
     @property
     def clone(self) -> str:
         """What evidence records of this clone. It is of no use for other content."""
-        return hashlib.sha256(f"{self.clone_id} {self.tree}".encode()).hexdigest()[:16]
+        return hashlib.sha256(
+            f"{self.clone_id} {self.content_id}".encode()
+        ).hexdigest()[:16]
 
 
 class Start(Struct, frozen=True):
@@ -108,6 +110,8 @@ class Attest(Struct, frozen=True):
     # The hash of the verification that the attestor was shown, if they were.
     verification: str | None = None
     via: str | None = None
+    # The hash of the brief.
+    brief: str | None = None
     # The attestation as it was signed beforehand, if the attestor signs.
     signed: Evidence | None = None
 

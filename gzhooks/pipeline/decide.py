@@ -305,6 +305,7 @@ def _attest(at: Situation, command: do.Attest) -> list[Event]:
         text=command.text,
         left_out=command.content.left_out,
         via=command.via,
+        brief=command.brief,
     )
     return _close_ceremony(at, command.content, command.signed or word)
 

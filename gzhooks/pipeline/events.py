@@ -122,6 +122,8 @@ class Evidence(Struct, frozen=True, omit_defaults=True):
     clone: str | None = None
     # How many other uncommitted files the attestation leaves out.
     left_out: int = 0
+    # The hash of the brief as it was attested.
+    brief: str | None = None
     # The host in whose conversation the person approved, if not in a terminal.
     via: str | None = None
     # For a signed or a second attestation, the hash of the verification's event.

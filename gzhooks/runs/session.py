@@ -148,7 +148,7 @@ class Session:
         self.history(obpi_id)
         return decide(self._situation(obpi_id, None), command)
 
-    def rehearse(self, obpi_id: str, command: Command) -> bytes:
+    def ledger_after(self, obpi_id: str, command: Command) -> bytes:
         """What the OBPI's ledger file would hold after `preview`'s events."""
         lines = [encode(event) for event in self.preview(obpi_id, command)]
         with disk.locked(self.project.lock):

@@ -32,7 +32,7 @@ from gzhooks.runs.work import Work, look
 from gzhooks.text import listed, one_line
 
 
-class Verifying(NamedTuple):
+class VerifyOptions(NamedTuple):
     """How a command verifies."""
 
     watcher: CheckWatcher
@@ -68,14 +68,14 @@ def verify(
     session: Session,
     obpi_id: str,
     work: Work | None,
-    how: Verifying,
+    options: VerifyOptions,
     base: ChangeBase | None = None,
 ) -> Verified:
     """Verify the run, unless its pass still stands. This starts one if need be.
 
     `work` is from `look_with_base`. Raises if verification fails.
     """
-    begin = _beginning(session, obpi_id, work, how, base)
+    begin = _beginning(session, obpi_id, work, options, base)
     begun = session.record(obpi_id, begin)
     run = begun.obpi.run
     assert run
@@ -83,7 +83,7 @@ def verify(
     if run.ending or run.stage != "verify":
         return Verified(begun, work)
 
-    attempt = _Attempt(work, how)
+    attempt = _Attempt(work, options)
     failure = attempt.run()
     work = attempt.work
     evidence = _evidence(work, attempt.checks, passed=not failure)
@@ -93,7 +93,7 @@ def verify(
     run = finished.obpi.run
     assert run
     if run.stage == "verify":
-        raise _failure(work, run.blockers[-1].reason, attempt.last, how.again)
+        raise _failure(work, run.blockers[-1].reason, attempt.last, options.again)
     return Verified(finished.with_earlier(begun.events), work.with_run(run))
 
 
@@ -101,7 +101,7 @@ def _beginning(
     session: Session,
     obpi_id: str,
     work: Work | None,
-    how: Verifying,
+    options: VerifyOptions,
     base: ChangeBase | None,
 ) -> BeginVerify:
     if work is None:
@@ -114,17 +114,23 @@ def _beginning(
     # If history is too shallow to tell the change, say so before any check runs.
     _ = work.change
     outdated = not work.is_change_as_verified()
-    return BeginVerify(terms, work.content(how.commands(work)), outdated)
+    return BeginVerify(terms, work.content(options.commands(work)), outdated)
 
 
 def _terms(work: Work, base: ChangeBase | None = None) -> Started:
     return terms_of(work.project, work.brief, work.run, base)
 
 
+def void_verification(work: Work) -> Recorded:
+    """Take the run back to `verify`, which also voids its attestation."""
+    begin = BeginVerify(_terms(work), work.content(), outdated=True)
+    return work.session.record(work.obpi_id, begin)
+
+
 def record_objection(work: Work, reason: str) -> None:
     """Record a git hook's refusal as a failed verification, which opens the files."""
     session, obpi_id, run = work.session, work.obpi_id, work.run
-    session.record(obpi_id, BeginVerify(_terms(work), work.content(), outdated=True))
+    void_verification(work)
     checks = run.verified.commands if run.verified else ()
     evidence = _evidence(work, checks, passed=False)
     session.record(obpi_id, FinishVerify(run.allowed_paths, evidence, reason))
@@ -136,10 +142,10 @@ class _Attempt:
     Each step gives the reason why verification fails, or None.
     """
 
-    def __init__(self, work: Work, how: Verifying) -> None:
-        self._how, self._tell = how, work.session.tell
-        self._commands = how.commands(work)
-        self._limit = how.limit or work.project.config.verify_timeout
+    def __init__(self, work: Work, options: VerifyOptions) -> None:
+        self._options, self._tell = options, work.session.tell
+        self._commands = options.commands(work)
+        self._limit = options.limit or work.project.config.verify_timeout
         # As the latest command left it.
         self.work = work
         # Those that ran last: the formatters, or a round of checks.
@@ -206,16 +212,13 @@ class _Attempt:
         if failure or self.work.content_id == before.content_id:
             return failure
         # The checks have not seen what changed under them.
-        first_changes = self.work.changed_since(before)
-        names = listed(first_changes) or "other files"
+        names = listed(self.work.changed_since(before)) or "other files"
         self._tell(f"Changed while the checks ran, so they run once more: {names}")
 
         before = self.work
         failure = self._round()
         changed = self.work.changed_since(before)
-        unsettled = [
-            path for path in changed if not self._is_output(path, first_changes)
-        ]
+        unsettled = [path for path in changed if not self._is_output(path)]
         if failure or not unsettled:
             return failure
         return (
@@ -235,11 +238,11 @@ class _Attempt:
         is_stale = work.content(self._commands).staleness(last.evidence)
         return () if is_stale else last.evidence.commands
 
-    def _is_output(self, path: str, first_changes: list[str]) -> bool:
-        """Whether the checks write this file each time, or a new one such as this."""
+    def _is_output(self, path: str) -> bool:
+        """Whether this can be the checks' own output: outside the scope, and new."""
         entry = self.work.tree.dirty.get(path)
-        is_new = entry is not None and entry.status == "added"
-        return (path in first_changes or is_new) and not self.work.is_in_scope(path)
+        is_new = entry.in_head is None if entry else self.work.version(path) is None
+        return is_new and not self.work.is_in_scope(path)
 
     def _round(self) -> str | None:
         self.checks = ()
@@ -249,7 +252,9 @@ class _Attempt:
         """Run each command's script up to the first failure, and then look again."""
         root, failure = self.work.project.root, None
         for command, argv in calls:
-            self.last = run_check(root, command, self._limit, self._how.watcher, argv)
+            self.last = run_check(
+                root, command, self._limit, self._options.watcher, argv
+            )
             self.checks += (self.last.check,)
             if self.last.timed_out:
                 failure = f"{command}: timed out"
@@ -266,7 +271,10 @@ def _evidence(work: Work, checks: tuple[Check, ...], *, passed: bool) -> Evidenc
     """The evidence of a verification. What it cites is stored before it is returned."""
     content, repository = work.content(), work.repository
     evidence = Evidence(
-        digest=work.digest, commands=checks, content=content.tree, clone=content.clone
+        digest=work.digest,
+        commands=checks,
+        content=content.content_id,
+        clone=content.clone,
     )
     if not passed:
         return evidence

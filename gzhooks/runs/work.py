@@ -225,6 +225,10 @@ class Work:
     def brief(self) -> Brief:
         return self._require_brief().brief
 
+    @property
+    def brief_hash(self) -> str | None:
+        return self.brief.ref.sha256 if self.has_brief else None
+
     @cached_property
     def checks(self) -> Checks:
         history = self.session.history(self.obpi_id)
@@ -253,7 +257,7 @@ class Work:
             digest=self.digest if self.run.verified else "",
             differs=self._unverified,
             left_out=len(self.other_files),
-            tree=self.content_id,
+            content_id=self.content_id,
             clone_id=self.repository.clone_id,
             checks=checks,
         )

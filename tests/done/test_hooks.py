@@ -131,7 +131,7 @@ def test_a_hook_may_not_slip_a_guarded_file_into_the_commit(any_commits):
     any_commits.write("tests/test_app.py", "changed\n")
 
     said = any_commits.gz("done", stdin="y\n", code=1).out
-    assert "outside the scope: tests/test_app.py" in said
+    assert "does not hold: tests/test_app.py" in said
     assert attestations(any_commits) == []
 
     any_commits.gz("done", stdin="a\ny\n")
@@ -324,3 +324,35 @@ def test_a_switch_of_branch_while_the_commit_is_signed_commits_nothing(project, 
 
     assert "HEAD has moved" in said
     assert (project.subjects("main.."), project.git("diff", "--cached")) == ([], "")
+
+
+def test_the_review_shows_the_message_as_the_hooks_left_it(project):
+    project.git_hook("prepare-commit-msg", 'echo "Quite another" >"$1"')
+    work(project)
+    assert "Commit message: Quite another\n" in project.gz("done", stdin="y\n").out
+
+
+@pytest.mark.parametrize(
+    "hook", ["git reset -q HEAD -- src", "git update-index --chmod=+x src/app.py"]
+)
+def test_a_hook_that_alters_the_work_in_the_index_alone_is_not_overruled(project, hook):
+    project.git_hook("pre-commit", hook)
+    work(project)
+    said = project.gz("done", stdin="y\n", code=1).err
+    assert "other content than the work tree has: src/app.py" in said
+
+
+def test_work_that_a_squash_merge_put_aside_comes_back(any_commits):
+    project = any_commits
+    project.git("switch", "-qc", "side")
+    project.write("src/app.py", "x = 2\n")
+    project.commit()
+    project.git("switch", "-q", "main")
+    project.commit("Diverge")
+    project.write("README.md", "Mine\n")
+    project.git("merge", "--squash", "--autostash", "side")
+
+    project.gz("done", "-m", "Squash", stdin="y\n")
+
+    assert project.git("status", "--short") == "M README.md"
+    assert project.git("stash", "list") == ""

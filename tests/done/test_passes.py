@@ -147,6 +147,36 @@ def test_a_file_that_changes_under_the_checks_is_checked_once_more(work):
     assert "run once more: settings.cfg" in work.gz("verify", code=1).err
 
 
+def test_a_tracked_file_that_changes_under_both_rounds_fails(work):
+    work.start("Login", "src/a/**", verify=["echo saved >>settings.cfg"])
+    assert "both rounds of checks: settings.cfg" in work.gz("verify", code=1).err
+
+
+def test_a_large_file_counts_without_being_read(verified, runs):
+    with (verified / "data").open("wb") as data:
+        data.truncate(2**40)  # Reading this would take an hour.
+    verified.gz("verify")
+    verified.gz("verify")
+    assert runs() == 2
+
+    (verified / "data").touch()
+
+    verified.gz("verify")
+    assert runs() == 3
+
+
+def test_a_nested_repository_counts_but_not_another_worktree(verified, runs):
+    nested, side = Repo.create(verified / "notes"), verified.worktree("side")
+    verified.gz("verify")
+    side.write(F, "other work\n")
+    verified.gz("verify")
+    assert runs() == 2
+
+    nested.write("README.md", "BUG\n")
+
+    assert "failed verification" in verified.gz("done", stdin="y\n", code=1).err
+
+
 def test_a_file_that_the_checks_write_each_time_is_their_output(work):
     work.start("Login", "src/a/**", verify=["echo run >>report.txt"])
     work.gz("verify")

@@ -67,11 +67,13 @@ def test_a_commit_that_fails_completes_nothing_and_the_attestation_stands(worked
     "command", ["done", "obpi pipeline login --from=sync --commit"]
 )
 def test_a_kill_just_after_the_commit_is_made_good(worked, command):
-    worked.git_hook("post-commit", "kill -9 $(ps -o ppid= -p $PPID)")
+    kill = "kill -9 $(ps -o ppid= -p $PPID)"
+    once_head_has_moved = f'[ "$1" != committed ] || ! grep -q refs/heads || {kill}'
+    worked.git_hook("reference-transaction", once_head_has_moved)
     worked.spawn("done", stdin="y\n", code=-9)
     assert stages(worked) == {worked.id: "sync"}
 
-    worked.git_hook("post-commit", "true")
+    worked.git_hook("reference-transaction", "true")
     worked.gz(*command.split())
 
     assert is_finished(worked)
@@ -90,6 +92,12 @@ def test_what_a_hook_amends_into_the_commit_is_named_and_fails_the_audit(worked)
     worked.git_hook("post-commit", f"grep -q 3 src/app.py || {{ {amend}; }}")
     assert "A git hook then moved HEAD" in worked.gz("done", stdin="y\n").err
     assert "NOT_ATTESTED" in audit(worked, f"{worked.base}..")[0]
+
+
+def test_the_post_commit_hook_finds_nothing_uncommitted(worked, tmp_path):
+    worked.git_hook("post-commit", f"git status --short >{tmp_path}/status")
+    worked.gz("done", stdin="y\n")
+    assert (tmp_path / "status").read_text() == ""
 
 
 def test_a_hook_that_stages_everything_costs_no_second_commit(worked):

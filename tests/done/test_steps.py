@@ -278,3 +278,52 @@ def test_a_humans_base_and_one_that_hides_nothing_are_not(worked, base, env):
     worked.commit()
     review = worked.gz("verify", "--base", base, "--json", env=env).json["evidence"]
     assert review["agents_base"] is None
+
+
+@pytest.mark.parametrize("words", [[], ["--all"], ["-m", "Fix"]], ids=str)
+def test_a_conflict_that_is_no_merges_is_not_committed_either(worked, words):
+    worked.git("stash", "-q", "--", F)
+    worked.write(F, "committed\n")
+    worked.commit()
+    if "-m" in words:
+        worked.gz("abort")
+    worked.git("stash", "pop", code=1)
+
+    refusal = worked.refusal("done", *words, stdin="y\n", cwd="src")
+
+    worked.write(F, "settled\n")
+    worked.run("sh", "-c", refusal["hint"].splitlines()[-1], cwd="src")
+    worked.gz("done", *words, stdin="y\n")
+
+
+def test_a_new_folder_does_not_delete_a_file_outside_the_scope(work):
+    work.start("Notes", "src/**/*.txt")
+    (work / G).unlink()
+    work.write(f"{G}/notes.txt", "")
+
+    said = work.gz("done", stdin="y\n", code=1).err
+
+    assert attestations(work) == []
+    work.run("sh", "-c", said.splitlines()[-1])
+    assert f"deleted  {G}" in work.gz("done", stdin="y\n").out
+    assert everywhere(work) == ([], [])
+
+
+def test_a_brief_that_is_edited_after_a_failed_commit_is_asked_about_again(worked):
+    cannot_sign = settings({"commit.gpgsign": "true", "gpg.program": "false"})
+    worked.gz("done", stdin="y\n", env=cannot_sign, code=1)
+    add_to_the_brief(worked)
+
+    assert "Attest " in worked.gz("done", stdin="n\n", code=1).err
+
+    assert (worked.subjects("main.."), stages(worked)) == ([], {worked.id: "ceremony"})
+
+
+def test_a_log_that_keeps_growing_gets_its_own_advice(worked):
+    def write_the_log():
+        worked.write("server.log", "more\n")
+        return "y"
+
+    worked.write("server.log", "")
+    said = at_a_terminal(worked, "done", keys=[write_the_log, "y"]).out
+    assert "keeps writing to server.log, have git ignore that" in said

@@ -26,8 +26,10 @@ from tests.chains import (
 )  # fmt: skip
 from tests.support import CHECKOUT
 
-EDITED = replace(CONTENT, digest="digest-2", differs=("src/app.py",), tree="tree-2")
-EDITED_OUTSIDE = replace(CONTENT, tree="tree-2")
+EDITED = replace(
+    CONTENT, digest="digest-2", differs=("src/app.py",), content_id="tree-2"
+)
+EDITED_OUTSIDE = replace(CONTENT, content_id="tree-2")
 IN_ANOTHER_CLONE = replace(CONTENT, clone_id="there")
 WITH_ANOTHER_CHECK = replace(CONTENT, checks=("check", "lint"))
 WIDER = do.Reopen(Started(allowed_paths=("src/**", "lib/**")))

@@ -114,7 +114,9 @@ def test_a_file_that_was_untracked_stays_out_of_the_commit(project):
 def test_what_evidence_cannot_cover_is_not_committed(project):
     project.start("Everything", "**")
     project.write(".gzkit/hooks.toml", "gate = 'off'")
-    assert "never covers them: .gzkit/hooks.toml" in project.gz("done", stdin="y\n").err
+    assert (
+        "a nested repository: .gzkit/hooks.toml" in project.gz("done", stdin="y\n").err
+    )
     assert project.git("status", "--short") == "M .gzkit/hooks.toml"
 
 
