@@ -57,6 +57,9 @@ def with_lint_staged(repo, tools):
     program = npm_install(tools, "lint-staged@16") / "lint-staged"
     config = {"*.py": ["sh format", "sh pause pre-commit"]}
     repo.write(".lintstagedrc.json", json.dumps(config))
+    # Without this, it takes a git from the folder that holds node, and not from PATH.
+    git = f'#!/bin/sh\nexec {shutil.which("git")} "$@"\n'
+    repo.write("node_modules/.bin/git", git).chmod(0o755)
     repo.commit()
     repo.git_hook("pre-commit", f"{program} --hide-unstaged")
     for stage in HOOK_STEPS[1:]:
