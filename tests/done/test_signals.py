@@ -60,6 +60,8 @@ def with_lint_staged(repo, tools):
     # Without this, it takes a git from the folder that holds node, and not from PATH.
     git = f'#!/bin/sh\nexec {shutil.which("git")} "$@"\n'
     repo.write("node_modules/.bin/git", git).chmod(0o755)
+    # It finds its stash by reading git's log.
+    repo.git("config", "i18n.logOutputEncoding", "UTF-8")
     repo.commit()
     repo.git_hook("pre-commit", f"{program} --hide-unstaged")
     for stage in HOOK_STEPS[1:]:

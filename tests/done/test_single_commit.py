@@ -95,7 +95,7 @@ def test_what_a_hook_amends_into_the_commit_is_named_and_fails_the_audit(worked)
 
 
 def test_the_post_commit_hook_finds_nothing_uncommitted(worked, tmp_path):
-    worked.git_hook("post-commit", f"git status --short >{tmp_path}/status")
+    worked.git_hook("post-commit", f"git status --porcelain >{tmp_path}/status")
     worked.gz("done", stdin="y\n")
     assert (tmp_path / "status").read_text() == ""
 
