@@ -163,13 +163,13 @@ def _in_one_commit(
     session, obpi_id = work.session, work.obpi_id
     ledger = work.project.ledger_for(obpi_id)
     name = work.tree.where.name_of(ledger)
-    accepted = accepted or _ask_hooks(
-        work, work_commit(work), messages.try_work_message
-    )
+    as_it_stands = _new_commit(work, contents)
+    accepted = accepted or _ask_hooks(work, as_it_stands, messages.try_work_message)
+    mode, blob = as_it_stands.mode_on_disk(name), _completed_ledger(work, ledger)
     completing = CommitContents(
         versions=contents.versions,
         from_disk=tuple(each for each in contents.from_disk if each != name),
-        unwritten=(name, _completed_ledger(work, ledger)),
+        unwritten=(name, f"{mode} {blob}"),
     )
     commit = _new_commit(work, completing)
     try:
@@ -189,12 +189,10 @@ def _in_one_commit(
 
 
 def _completed_ledger(work: Work, ledger: str) -> str:
-    """Store the ledger as it will be once the run is complete. Gives its version."""
+    """Store the ledger as it will be once the run is complete. Gives its blob."""
     text = work.session.ledger_after(work.obpi_id, Sync(work.content(), uncommitted=()))
     store = ("hash-object", "-w", "--stdin", f"--path={ledger}")
-    blob = git(work.project.root, *store, stdin=text).decode().strip()
-    mode = work_commit(work).mode_on_disk(work.tree.where.name_of(ledger))
-    return f"{mode} {blob}"
+    return git(work.project.root, *store, stdin=text).decode().strip()
 
 
 def _in_two_commits(work: Work, accepted: Accepted | None) -> Recorded:
@@ -265,14 +263,14 @@ def _ask_hooks(
     objection, added = hooks.ask_about_content()
     answer = objection or try_message(work, hooks).answer
     after = work.look_again() if hooks.to_ask else work
-    hint = refused_commit_hint(work)
     if after.uncommitted != work.uncommitted or after.tree.head != work.tree.head:
         message = "The work changed while git's hooks ran, so nothing is committed."
         if isinstance(answer, Objection):
             message += f"\n{_refusal(answer)}"
-        raise _explained(after, GzError("STALE_ARTIFACT", message, hint))
+        hint = _rewritten_hint(after) or refused_commit_hint(work)
+        raise GzError("STALE_ARTIFACT", message, hint)
     if isinstance(answer, Objection):
-        raise GzError("COMMIT_FAILED", _refusal(answer), hint)
+        raise GzError("COMMIT_FAILED", _refusal(answer), refused_commit_hint(work))
     return Accepted(answer, added)
 
 
@@ -297,22 +295,20 @@ def refused_commit_hint(work: Work) -> Hint:
 
 
 def _refusal(objection: Objection) -> str:
-    said = f"git's {objection.hook} hook refuses the commit.\n{objection.output}"
-    return said.strip()
+    return f"{objection.summary}.\n{objection.output}".strip()
 
 
-def _explained(work: Work, error: GzError) -> GzError:
-    """The error, with other advice if a hook has rewritten attested files."""
+def _rewritten_hint(work: Work) -> Hint | None:
+    """What to do if a hook has rewritten attested files. None if it has not."""
     rewritten = work.content().differs
     if not rewritten:
-        return error
+        return None
     advice = (
         f"A git hook changed attested files: {listed(rewritten)}. "
         "Listing it under `prepare` in the config prevents that.\n"
         "To verify and attest the new content, a human must run:"
     )
-    hint = Hint(advice, work.project.program.done(work.obpi_id))
-    return GzError(error.code, error.message, hint)
+    return Hint(advice, work.project.program.done(work.obpi_id))
 
 
 def _announce(work: Work, made: Made) -> None:

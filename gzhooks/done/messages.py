@@ -29,12 +29,12 @@ class TriedMessage(NamedTuple):
 
 def keep_message(project: Project, obpi_id: str, message: str) -> None:
     """Save what a human typed until a commit has it, whatever fails meanwhile."""
-    path = os.path.join(cache_folder(project.root), "messages", obpi_id)
-    disk.replace(path, message.encode())
+    cache_folder(project.root)  # So that git ignores it.
+    disk.replace(project.path(_kept_at(obpi_id)), message.encode())
 
 
 def forget_message(project: Project, obpi_id: str) -> None:
-    path = project.path(f"{CACHE}/messages/{obpi_id}")
+    path = project.path(_kept_at(obpi_id))
     if os.path.exists(path):
         os.unlink(path)
 
@@ -60,8 +60,21 @@ def try_completion_message(work: Work, hooks: CommitHooks) -> TriedMessage:
     return _first_accepted(work, hooks, f"Complete {work.obpi_id}")
 
 
+def without_trailer(message: str, obpi_id: str) -> str:
+    lines = [line for line in message.split("\n") if line != _trailer(obpi_id)]
+    return "\n".join(lines).strip()
+
+
+def _trailer(obpi_id: str) -> str:
+    return f"OBPI: {obpi_id}"
+
+
+def _kept_at(obpi_id: str) -> str:
+    return f"{CACHE}/messages/{obpi_id}"
+
+
 def _with_trailer(message: str, obpi_id: str) -> str:
-    trailer = f"OBPI: {obpi_id}"
+    trailer = _trailer(obpi_id)
     _, blank_line, last = message.rpartition("\n\n")
     lines = last.split("\n")
     if trailer in lines:
@@ -73,7 +86,7 @@ def _with_trailer(message: str, obpi_id: str) -> str:
 
 
 def _typed(work: Work) -> str:
-    saved = disk.read_file(work.project.root, f"{CACHE}/messages/{work.obpi_id}")
+    saved = disk.read_file(work.project.root, _kept_at(work.obpi_id))
     return (saved or b"").decode(errors="replace")
 
 

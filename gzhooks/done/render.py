@@ -1,6 +1,7 @@
 """Words what approving a proposal would commit, for a person to read."""
 
 from gzhooks.done.attest import Signer
+from gzhooks.done.messages import without_trailer
 from gzhooks.done.proposal import Proposal
 from gzhooks.review.render import warning
 from gzhooks.signing.choice import Unsigned
@@ -34,10 +35,7 @@ def _final_message(proposal: Proposal) -> str:
     """The message as git's hooks left it, without our trailer."""
     if proposal.accepted is None:
         return proposal.message
-    lines = proposal.accepted.message.split("\n")
-    return "\n".join(
-        line for line in lines if line != f"OBPI: {proposal.obpi_id}"
-    ).strip()
+    return without_trailer(proposal.accepted.message, proposal.obpi_id)
 
 
 def describe_signing(signer: Signer | Unsigned) -> list[Paragraph]:

@@ -9,11 +9,15 @@ still holds. If it does not, or the answer changes what would be committed, the 
 is a new proposal. One `gz done` may also go on to another run: see `select.py`.
 """
 
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from gzhooks.config.layout import Project
 from gzhooks.done import messages
 from gzhooks.done.attest import Signer, attestation_of, signed
 from gzhooks.done.commit import catch_up, commit_run, refused_commit_hint
@@ -33,13 +37,15 @@ from gzhooks.done.select import (
     require_no_conflict,
     require_no_merge,
 )
-from gzhooks.errors import GzError
+from gzhooks.errors import GzError, Tell
 from gzhooks.git.commit import Accepted
 from gzhooks.hints import Hint
 from gzhooks.pipeline.refusals import require_unblocked
 from gzhooks.pipeline.scope import patterns_for
+from gzhooks.processes import interrupted_by
 from gzhooks.review.observe import review
 from gzhooks.runs.checks import CheckWatcher
+from gzhooks.runs.choice import session_at_run
 from gzhooks.runs.session import Recorded, Session
 from gzhooks.runs.verify import (
     VerifyOptions,
@@ -74,6 +80,25 @@ class Stopped(Struct, frozen=True):
 
 
 Step = Proposal | Finished | Stopped
+
+
+@contextmanager
+def open_for_done(
+    project: Project, tell: Tell, typed: str | None
+) -> Iterator[tuple[Session, str | None]]:
+    """The session to finish a run in, and the run's full id if one was typed.
+
+    While it is open, `kill` and a closed terminal count as Ctrl-C.
+    """
+    with (
+        interrupted_by(signal.SIGTERM, signal.SIGHUP),
+        Session(project, tell) as session,
+    ):
+        if typed:
+            with session_at_run(session, typed) as found:
+                yield found
+        else:
+            yield session, None
 
 
 def propose(session: Session, request: DoneRequest, watcher: CheckWatcher) -> Step:
@@ -245,8 +270,7 @@ def _stop(proposal: Proposal, *, was_shown: bool) -> GzError:
         # To a script whose one `y` came too late, this code says why.
         code = "STALE_ARTIFACT" if proposal.moved else "NOT_ATTESTED"
         return GzError(code, f"{obpi_id} stays at ceremony.", hint)
-    refusal = f"git's {objection.hook} hook refuses the commit"
-    message = f"{refusal}, so {obpi_id} is not attested."
+    message = f"{objection.summary}, so {obpi_id} is not attested."
     if objection.output and not was_shown:
         message += f"\n{objection.output}"
     if objection.is_to_message:
@@ -254,5 +278,5 @@ def _stop(proposal: Proposal, *, was_shown: bool) -> GzError:
         return GzError("COMMIT_FAILED", message, Hint("To give another message:", done))
     work = confirm(proposal)
     if isinstance(work, Work):
-        record_objection(work, refusal)
+        record_objection(work, objection.summary)
     return GzError("COMMIT_FAILED", message, refused_commit_hint(proposal.work))

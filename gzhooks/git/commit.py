@@ -66,6 +66,10 @@ class Objection(NamedTuple):
     def is_to_message(self) -> bool:
         return self.hook in MESSAGE_HOOKS
 
+    @property
+    def summary(self) -> str:
+        return f"git's {self.hook} hook refuses the commit"
+
 
 class Accepted(NamedTuple):
     """What the hooks have passed."""
@@ -275,9 +279,7 @@ class NewCommit:
         The index then has its `stat`, or git's plumbing would take it for changed.
         """
         versions, from_disk, unwritten = self._contents
-        flagged = {
-            name for names in self._tree.listing.hidden.values() for name in names
-        }
+        flagged = self._tree.listing.flagged
         on_disk = {name for name in versions if versions[name] and name not in flagged}
         by_id = {name: versions[name] for name in versions.keys() - on_disk} | added
         if unwritten:

@@ -1,6 +1,6 @@
 """What a path holds, and how two trees differ."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import NamedTuple
 
 from gzhooks.git.run import path_text
@@ -46,12 +46,6 @@ def status_of(delta: Delta) -> str:
     if delta.after is None:
         return "deleted"
     return "changed" if delta.before else "added"
-
-
-def differing_paths(
-    one: Mapping[str, Version], other: Mapping[str, Version]
-) -> list[str]:
-    return sorted({path for path, _ in one.items() ^ other.items()})
 
 
 def parse_raw_diff(output: bytes) -> dict[bytes, Delta]:

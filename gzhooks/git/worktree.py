@@ -45,6 +45,11 @@ class IndexListing(NamedTuple):
     records: bytes
     hidden: Hidden
 
+    @property
+    def flagged(self) -> set[bytes]:
+        """The files that any of those flags hides."""
+        return {name for names in self.hidden.values() for name in names}
+
 
 class _Hashed(NamedTuple):
     """What a file's version was worked out from. While that is the same, so is it."""

@@ -6,8 +6,7 @@ the code, and approves only a proposal that has the same one. Nothing else is ke
 
 import hashlib
 import os
-import signal
-from contextlib import ExitStack, redirect_stderr
+from contextlib import redirect_stderr
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -16,7 +15,7 @@ from gzhooks.config.load import load_project
 from gzhooks.done.proposal import Proposal, Seen
 from gzhooks.done.render import describe_commit, describe_signing
 from gzhooks.done.select import DoneRequest
-from gzhooks.done.steps import Finished, Step, Stopped, answer, propose
+from gzhooks.done.steps import Finished, Step, Stopped, answer, open_for_done, propose
 from gzhooks.errors import GzError
 from gzhooks.git.display import PatchDisplay
 from gzhooks.hints import Hint, NextCommand
@@ -28,11 +27,8 @@ from gzhooks.hosts.approval_arguments import (
 )
 from gzhooks.pipeline.events import canonical
 from gzhooks.pipeline.transitions import position
-from gzhooks.processes import interrupted_by
 from gzhooks.review.render import describe_review
 from gzhooks.runs.checks import CheckWatcher
-from gzhooks.runs.choice import session_at_run
-from gzhooks.runs.session import Session
 from gzhooks.text import counted, one_line
 from gzhooks.views.layout import Paragraph, as_text
 
@@ -80,19 +76,13 @@ class _Exchange:
         self._completed: str | None = None
 
     def carry_out(self, root: str, typed: TypedRequest, via: str) -> None:
-        with ExitStack() as stack:
-            stack.enter_context(interrupted_by(signal.SIGTERM, signal.SIGHUP))
+        project, tell = load_project(root), self._said.append
+        with (
             # Nobody reads our stderr here. What a git hook says goes in the response.
-            nowhere = stack.enter_context(open(os.devnull, "w"))
-            stack.enter_context(redirect_stderr(nowhere))
-            session = stack.enter_context(
-                Session(load_project(root), self._said.append)
-            )
-            obpi_id = None
-            if typed.obpi:
-                session, obpi_id = stack.enter_context(
-                    session_at_run(session, typed.obpi)
-                )
+            open(os.devnull, "w") as nowhere,
+            redirect_stderr(nowhere),
+            open_for_done(project, tell, typed.obpi) as (session, obpi_id),
+        ):
             request = DoneRequest(obpi_id, typed.message, typed.take_all, via=via)
             step = propose(session, request, CheckWatcher())
             if isinstance(step, Proposal):

@@ -258,12 +258,12 @@ def _hidden_by_base(work: Work) -> list[str]:
 
 
 def _overlooked(work: Work) -> list[str]:
-    hidden = {name for names in work.tree.listing.hidden.values() for name in names}
+    flagged = work.tree.listing.flagged
     entries = {path: work.tree.dirty[path] for path in work.uncommitted}
     return [
         path
         for path, entry in entries.items()
-        if entry.name in hidden and not entry.is_as_staged
+        if entry.name in flagged and not entry.is_as_staged
     ]
 
 

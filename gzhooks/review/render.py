@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from math import ceil
 
 from gzhooks.change.edits import delta_of
-from gzhooks.config.layout import CONFIG
 from gzhooks.git.versions import mode_of, status_of
 from gzhooks.pipeline.events import Edit
 from gzhooks.pipeline.refusals import STALE
 from gzhooks.review.observe import AgentsBase, CheckNotRun, Review
+from gzhooks.runs.checks import describe_kept
 from gzhooks.text import counted, listed, one_line
 from gzhooks.views.layout import Columns, Paragraph, Phrase, Tone, Toned
 from gzhooks.views.times import duration, moment
@@ -51,8 +51,7 @@ def _checks(review: Review) -> list[Paragraph]:
         rows.append([verdict, took, check.command, output])
     lines: list[Paragraph] = [heading, Columns(rows, indent=2)]
     if review.kept_checks:
-        kept = listed(review.kept_checks)
-        lines.append(f"Still run, as the change to {CONFIG} is not committed: {kept}")
+        lines.append(describe_kept(review.kept_checks))
     return lines
 
 

@@ -15,14 +15,14 @@ from msgspec import Struct
 
 from gzhooks.briefs.verification import Verification
 from gzhooks.change.snapshots import snapshot_at
-from gzhooks.config.layout import CACHE
+from gzhooks.config.layout import CACHE, CONFIG
 from gzhooks.pipeline.events import Check, Resumed, StageCompleted
 from gzhooks.pipeline.history import History
 from gzhooks.pipeline.scope import compile_scope
 from gzhooks.processes import end_with_children
 from gzhooks.runs.session import Session
 from gzhooks.state.cache import cache_folder
-from gzhooks.text import without_colours
+from gzhooks.text import listed, without_colours
 
 # The exit codes that timeout(1) and the shell report.
 TIMED_OUT = 124
@@ -70,6 +70,10 @@ def checks_for(
         strangers = [each for each in of_brief.commands if each not in known]
     every = dict.fromkeys([*of_config, *of_brief.commands])
     return Checks(tuple(every), tuple(kept), tuple(strangers), of_brief.not_run)
+
+
+def describe_kept(commands: tuple[str, ...]) -> str:
+    return f"Still run, as the change to {CONFIG} is not committed: {listed(commands)}"
 
 
 def _has_worked_on(history: History, person: str) -> bool:

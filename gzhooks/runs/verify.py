@@ -21,6 +21,7 @@ from gzhooks.runs.checks import (
     NOT_FOUND,
     CheckResult,
     CheckWatcher,
+    describe_kept,
     run_check,
     takes_files,
     verifications,
@@ -203,9 +204,8 @@ class _Attempt:
             self._tell("The checks have passed on this very content, so they stand.")
             self.checks = earlier
             return None
-        kept = listed(self.work.checks.kept)
-        if kept:
-            self._tell(f"Still run, as the change to {CONFIG} is not committed: {kept}")
+        if self.work.checks.kept:
+            self._tell(describe_kept(self.work.checks.kept))
 
         before = self.work
         failure = self._round()

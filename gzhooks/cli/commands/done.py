@@ -4,24 +4,19 @@ At the question, y attests and commits, d shows the diff, a takes the other chan
 files in, and e edits the message. Anything else stops.
 """
 
-import signal
-from contextlib import ExitStack
-
-from gzhooks.cli.console import Parser
+from gzhooks.cli.console import Parser, note
 from gzhooks.cli.progress import ShowProgress
 from gzhooks.cli.question import Question
 from gzhooks.cli.runs import (
     add_base_option,
     add_optional_id,
-    open_session,
     report,
     words,
 )
+from gzhooks.config.load import find_project
 from gzhooks.done.proposal import Proposal
 from gzhooks.done.select import DoneRequest
-from gzhooks.done.steps import Stopped, answer, propose
-from gzhooks.processes import interrupted_by
-from gzhooks.runs.choice import session_at_run
+from gzhooks.done.steps import Stopped, answer, open_for_done, propose
 from gzhooks.runs.session import Session
 
 
@@ -55,11 +50,7 @@ def main(argv: list[str]) -> int:
         parser.error("--afresh needs --base, and takes no ID")
     # As in git, each -m is a paragraph.
     message = "\n\n".join(args.message) or None
-    with ExitStack() as stack:
-        stack.enter_context(interrupted_by(signal.SIGTERM, signal.SIGHUP))
-        session, obpi_id = stack.enter_context(open_session()), None
-        if args.id:
-            session, obpi_id = stack.enter_context(session_at_run(session, args.id))
+    with open_for_done(find_project(), note, args.id) as (session, obpi_id):
         request = DoneRequest(obpi_id, message, args.all, args.base, args.afresh)
         return _finish(session, request, as_json=args.json)
 
