@@ -15,6 +15,8 @@ SOURCES = {
 
 # Other hosts run Claude Code's entries, so these modules name a second host.
 NAMING_OTHERS = {
+    # The default of `guarded` has each one's instruction files.
+    "config/layout.py": {"claude", "copilot", "cursor", "gemini"},
     "hosts/claude/protocol.py": {"codex", "copilot", "cursor", "gemini"},
     "hosts/copilot/host.py": {"claude"},
     "hosts/copilot/protocol.py": {"claude"},

@@ -4,13 +4,15 @@ import os
 from collections.abc import Iterator
 
 from gzhooks.audit.findings import CommitProblem
-from gzhooks.change.excuses import find_revert, reverted_runs
 from gzhooks.change.lines import all_lines, intact_events, read_line
+from gzhooks.change.reverts import find_revert, reverted_runs
 from gzhooks.change.steps import ProjectCommit
 from gzhooks.config.layout import CONFIG, is_cache, is_evidence_file
 from gzhooks.hints import Hint, NextCommand
+from gzhooks.ledger.committed import first_committed
 from gzhooks.ledger.evidence import files_cited_by, intact_listing
 from gzhooks.ledger.rows import Damage
+from gzhooks.pipeline.events import Entry
 from gzhooks.text import counted, listed, one_line
 
 
@@ -39,7 +41,7 @@ def check_ledger(
         )
         return
     yield from _damage(step)
-    yield from _dropped(step, removed - reverted)
+    yield from _lost_or_changed(step, removed - reverted)
     yield from _spoilt_evidence(step, reverted)
 
 
@@ -80,25 +82,51 @@ def _damage(step: ProjectCommit) -> Iterator[CommitProblem]:
     yield CommitProblem(step.commit.id, "LEDGER_DAMAGED", message, hint, (path,))
 
 
-def _dropped(step: ProjectCommit, lines: set[bytes]) -> Iterator[CommitProblem]:
-    """An event is its hash: it may change file or spacing, or lose a duplicate."""
-    gone = {
-        each.event.payload_hash: each.event.event_id for each in intact_events(lines)
+def _lost_or_changed(step: ProjectCommit, lines: set[bytes]) -> Iterator[CommitProblem]:
+    """The problems of the events among these lines that are gone, or were edited.
+
+    An event may change its file or its spacing, or lose a later copy.
+    """
+    went = intact_events(lines)
+    if not went:
+        return
+    left = intact_events(line for _, _, line in all_lines(step.after))
+    hashes = {entry.event.payload_hash for entry in left}
+    spellings = {entry.line for entry in left}
+    lost = {
+        each.event.event_id for each in went if each.event.payload_hash not in hashes
     }
-    if gone:
-        for entry in intact_events(line for _, _, line in all_lines(step.after)):
-            gone.pop(entry.event.payload_hash, None)
-    if gone:
-        message = (
-            f"The ledger has lost {counted(len(gone), 'event')}: "
-            f"{listed(sorted(gone.values()), 5)}."
-        )
+    if lost:
+        events = counted(len(lost), "event")
+        message = f"The ledger has lost {events}: {listed(sorted(lost), 5)}."
         hint = _repair(
             step,
             "The ledger only grows, even when work is reverted. "
             "To restore what it lost",
         )
         yield CommitProblem(step.commit.id, "EVENT_DROPPED", message, hint)
+
+    # The hash leaves out an event's time and its actor.
+    respelt = {each.event.payload_hash for each in went if each.line not in spellings}
+    changed = sorted(
+        original.event.event_id
+        for original in _originals(step, respelt & hashes)
+        if original.line not in spellings
+    )
+    if changed:
+        message = f"The time or the actor of an event was edited: {listed(changed, 5)}."
+        hint = _repair(step, "A committed event never changes. To put it back")
+        yield CommitProblem(step.commit.id, "EVENT_CHANGED", message, hint)
+
+
+def _originals(step: ProjectCommit, hashes: set[str]) -> list[Entry]:
+    """Each of these events, as it was first committed."""
+    if not hashes:
+        return []
+    files = [step.folder + name for name in step.after.project.ledgers]
+    tips = [step.commit.id] if step.commit.id else step.commit.parents
+    first = first_committed(step.objects.folder, files, *tips)
+    return intact_events(first[each] for each in hashes if each in first)
 
 
 def _spoilt_evidence(

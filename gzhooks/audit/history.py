@@ -10,9 +10,9 @@ from msgspec.structs import replace
 
 from gzhooks.audit.findings import CommitProblem
 from gzhooks.audit.guard import check_ledger
-from gzhooks.audit.policy import config_changes, signer_changes
+from gzhooks.audit.policy import config_changes
 from gzhooks.audit.refusals import carried_excuse, problems_in
-from gzhooks.audit.signatures import Signatures
+from gzhooks.audit.signatures import Signatures, signer_changes
 from gzhooks.audit.signed import SignedChains
 from gzhooks.change.account import Account
 from gzhooks.change.excuses import Excuse
@@ -66,7 +66,7 @@ def audit(
 ) -> Audit:
     """Check the commits that lead to `tip`, less those that `excluded` reach.
 
-    The config of `base` applies to those that fork before the project was set up.
+    The policy of `base` judges them. With none, each meets the trunk's as it then was.
     """
     with examined(folder, tip, excluded, base, demands) as (report, _):
         return report
@@ -124,12 +124,13 @@ class _ProjectAudit:
         removed = account.tally.removed_lines | account.whole.removed_lines
         reverted = account.tally.reverted_lines
         report.problems += check_ledger(account.whole, removed, reverted)
+        report.exceptions += self._self_closed()
         report.exceptions += self._conflicts()
         report.exceptions += signer_changes(account)
         gaps = self._require_complete() if demands.complete else set()
         signatures = Signatures(account, base)
         if base and demands.signers:
-            chains = SignedChains(account, signatures, base, demands.signers)
+            chains = SignedChains(account, signatures, demands.signers)
             report.problems += chains.problems(already_refused=gaps)
         for commit, names in self._carried.items():
             report.exceptions.append(carried_excuse(commit, names))
@@ -157,23 +158,37 @@ class _ProjectAudit:
         return bool(carried)
 
     def _require_complete(self) -> set[str]:
-        """Gives the paths that it refuses."""
-        account, whole = self._account, self._account.whole
-        gaps = []
-        for path in filter(whole.is_guarded, account.differing()):
+        """Report the gaps and the dropped edits. Gives the paths that it refuses."""
+        account = self._account
+        for path in filter(account.is_guarded, account.differing()):
             self._note_carried(path)
-            if not account.chains(path).tip_stands:
-                gaps.append(whole.folder + path)
-        if gaps:
-            message = (
-                "No run that these commits complete has attested the change to "
-                f"{listed(gaps)}."
-            )
-            hint, paths = self._mending_hint(), tuple(gaps)
+        gaps = account.gaps()
+        dropped = [path for path in account.with_dropped_edits() if path not in gaps]
+        self._refuse(
+            gaps, "No run that these commits complete has attested the change to"
+        )
+        self._refuse(
+            dropped, "Only part of a change is here: it lacks the attested edit to"
+        )
+        return {account.whole.folder + path for path in (*gaps, *dropped)}
+
+    def _refuse(self, paths: list[str], why: str) -> None:
+        whole = self._account.whole
+        shown = tuple(whole.folder + path for path in paths)
+        if shown:
+            message, hint = f"{why} {listed(shown)}.", self._mending_hint()
             self._report.problems.append(
-                CommitProblem(whole.commit.id, "NOT_COMPLETED", message, hint, paths)
+                CommitProblem(whole.commit.id, "NOT_COMPLETED", message, hint, shown)
             )
-        return set(gaps)
+
+    def _self_closed(self) -> Iterator[Excuse]:
+        folder = self._account.whole.folder
+        for claim in self._account.tally.completed:
+            if claim.is_self_closed and claim.attested:
+                adr = claim.run.start.parent_adr
+                detail = f"{claim.obpi_id} had no human, as {adr} allows"
+                paths = tuple(folder + path for path in sorted(claim.listed_paths))
+                yield Excuse(claim.commit, "self-closed", detail, paths)
 
     def _mending_hint(self) -> Hint:
         whole = self._account.whole

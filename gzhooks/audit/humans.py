@@ -4,7 +4,8 @@ from msgspec.structs import replace
 
 from gzhooks.audit.findings import CommitProblem
 from gzhooks.audit.staged import staged_problems, unstaged_state
-from gzhooks.change.excuses import answerable, excuse, find_revert
+from gzhooks.change.excuses import answerable, excuse
+from gzhooks.change.reverts import find_revert
 from gzhooks.change.steps import ProjectCommit
 from gzhooks.change.waivers import waived_paths
 from gzhooks.hints import Hint

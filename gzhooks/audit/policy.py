@@ -1,12 +1,25 @@
-"""A changed config or signers file rules later commits, so a reviewer must hear."""
+"""Changes to the rules: the config, the signers, and an ADR's exception mode.
 
-from collections.abc import Iterator
+They rule whatever comes after them. So a reviewer hears of them, and no agent may
+commit one.
+"""
 
-from gzhooks.change.account import Account
+from collections.abc import Iterable, Iterator
+from functools import cache
+
+from gzhooks.audit.findings import CommitProblem
 from gzhooks.change.excuses import Excuse
+from gzhooks.change.snapshots import Snapshot
 from gzhooks.change.steps import ProjectCommit
-from gzhooks.config.layout import SIGNERS
-from gzhooks.signing.signers import Signers
+from gzhooks.config.layout import (
+    CONFIG,
+    GZKIT_CONFIG,
+    GZKIT_MANIFEST,
+    SIGNERS,
+    control_files,
+)
+from gzhooks.hints import Hint, NextCommand
+from gzhooks.pipeline.scope import compile_patterns
 from gzhooks.text import listed
 
 _KEYS = (
@@ -17,7 +30,57 @@ _KEYS = (
     "prepare",
     "verify",
     "ledger",
+    "briefs",
 )
+
+
+def policy_files(
+    before: Snapshot, after: Snapshot, changed: Iterable[str]
+) -> list[str]:
+    """Those of the changed files with which the rules change."""
+    ours = [CONFIG, SIGNERS]
+    if before.project.config != after.project.config:
+        # gzkit's files give the config other defaults.
+        ours += [GZKIT_MANIFEST, GZKIT_CONFIG]
+    return [
+        path
+        for path in changed
+        if path in ours or _other_rule_in(before, after, path) is not None
+    ]
+
+
+def _other_rule_in(before: Snapshot, after: Snapshot, path: str) -> str | None:
+    """How the change to this file alters the rules, if it is an ADR or runs hooks."""
+    if path in _agents_files():
+        is_guarded = compile_patterns(before.project.config.guarded).covers(path)
+        return "controls an agent's hooks, and changes" if is_guarded else None
+    if "ADR-" not in path.upper():
+        return None
+    # Few commits change an ADR, and the others need no reader for one.
+    from gzhooks.change.exception_mode import is_exception_adr
+
+    was, now = is_exception_adr(before, path), is_exception_adr(after, path)
+    if was == now:
+        return None
+    return f"{'enters' if now else 'leaves'} exception mode"
+
+
+@cache
+def _agents_files() -> set[str]:
+    return set(control_files()) - {CONFIG, SIGNERS}
+
+
+def check_agents_commit(step: ProjectCommit) -> Iterator[CommitProblem]:
+    """The problem of a staged change to the rules."""
+    before = step.before[0]
+    paths = policy_files(before, step.after, step.changes) if step.is_judged else []
+    if not paths:
+        return
+    shown = tuple(step.folder + path for path in paths)
+    message = f"Only a human may commit a change to the rules: {listed(shown)}."
+    advice = "Ask the user to review and commit that. To leave it out, run:"
+    unstage = NextCommand("git", "restore", "--staged", "--", *shown)
+    yield CommitProblem(None, "HUMAN_REQUIRED", message, Hint(advice, unstage), shown)
 
 
 def config_changes(step: ProjectCommit) -> Iterator[Excuse]:
@@ -27,6 +90,11 @@ def config_changes(step: ProjectCommit) -> Iterator[Excuse]:
         )
         yield Excuse(step.commit.id, "config", detail)
         return
+    for path in step.changes if step.is_judged else ():
+        how = _other_rule_in(step.before[0], step.after, path)
+        if how:
+            shown = step.folder + path
+            yield Excuse(step.commit.id, "config", f"{shown} {how}", (shown,))
     earlier = [parent.project.config for parent in step.before if parent.is_set_up]
     config = step.after.project.config
     if not earlier or config in earlier:
@@ -36,24 +104,6 @@ def config_changes(step: ProjectCommit) -> Iterator[Excuse]:
         if now not in were:
             detail = f"{key} changes from {_shown(were[0])} to {_shown(now)}"
             yield Excuse(step.commit.id, "config", detail)
-
-
-def signer_changes(account: Account) -> Iterator[Excuse]:
-    """The range is taken whole, since a merge can bring an old file back unseen."""
-    whole = account.whole
-    if SIGNERS not in whole.changes:
-        return
-    were, now = (
-        [str(entry) for entry in Signers(snapshot.read(SIGNERS)).entries]
-        for snapshot in (whole.before[0], whole.after)
-    )
-    added = [f"adds {entry}" for entry in now if entry not in were]
-    removed = [f"removes {entry}" for entry in were if entry not in now]
-    moves = account.tally.moves.get(SIGNERS)
-    commit = moves[-1].commit if moves else whole.commit.id
-    path = whole.folder + SIGNERS
-    for difference in [*added, *removed] or ["changes"]:
-        yield Excuse(commit, "signers", f"{path} {difference}", (path,))
 
 
 def _shown(value: bool | str | tuple[str, ...]) -> str:

@@ -59,6 +59,10 @@ def _explain(
         case "NEWER_VERSION":
             why = f"{obpi_id} covers this, but has an event from a newer version"
             hint = upgrade_hint(program)
+        case "NOT_ATTESTED" if _closed_without_leave(runs, obpi_id):
+            why = f"{obpi_id} closed itself, which its ADR on the trunk does not allow"
+            advice = "To have a human attest it, reopen the run:"
+            hint = Hint(advice, program.reopen(obpi_id))
         case "NOT_ATTESTED":
             why = f"This is not the content that was attested for {obpi_id}"
             advice = (
@@ -77,6 +81,11 @@ def _explain(
             why, hint = _no_run(step, paths, active)
     shown = tuple(step.folder + path for path in paths)
     return CommitProblem(step.commit.id, code, f"{why}: {listed(shown)}.", hint, shown)
+
+
+def _closed_without_leave(runs: Sequence[RunInTree], obpi_id: str) -> bool:
+    own = (run for run in runs if run.obpi_id == obpi_id)
+    return any(run.is_self_closed and not run.attested for run in own)
 
 
 def _no_run(

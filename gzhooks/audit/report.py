@@ -1,5 +1,6 @@
 """What a pull request's reviewer needs to know of a range: its runs, and the rest."""
 
+import os
 from contextlib import suppress
 
 from msgspec import Struct
@@ -13,11 +14,13 @@ from gzhooks.change.edits import delta_of
 from gzhooks.change.excuses import Excuse
 from gzhooks.change.ledgers import active
 from gzhooks.change.lines import intact_events
+from gzhooks.change.selection import own_files
 from gzhooks.config.layout import is_cache
 from gzhooks.errors import GzError
+from gzhooks.git.trees import edited_tree
 from gzhooks.git.versions import Delta, status_of
 from gzhooks.pipeline.events import Evidence
-from gzhooks.runs.checks import last_line
+from gzhooks.runs.output import last_line
 from gzhooks.signing.trust import Distrust
 
 
@@ -35,7 +38,7 @@ class ReportedCheck(Struct, frozen=True):
     command: str
     exit_code: int
     milliseconds: int
-    # Only the clone that ran the check has its output.
+    # Empty unless it is asked for, in the clone that ran the check.
     last_line: str
 
 
@@ -65,7 +68,11 @@ class ReportedRun(Struct, frozen=True):
     attestors: list[str]
     attestations: list[ReportedAttestation]
     files: list[ReportedFile]
+    # The files whose attested edit these commits do not make.
+    dropped: list[str]
     checks: list[ReportedCheck]
+    # Whether they ran on what that commit holds. None if the record cannot tell.
+    checked_this_content: bool | None
     widened: list[str]
     left_out: int
 
@@ -79,15 +86,17 @@ class RangeReport(Struct, frozen=True):
     problems: list[CommitProblem]
 
 
-def report_on(folder: str, tip: str, bases: list[str], signers: int) -> RangeReport:
-    """The problems are those of an audit that requires completed runs."""
+def report_on(
+    folder: str, tip: str, bases: list[str], signers: int, *, with_output: bool
+) -> RangeReport:
+    """The report, whose problems are those of an audit that requires completed runs."""
     runs, unattested = [], []
     demands = Demands(complete=True, signers=signers)
     with examined(folder, tip, bases, next(iter(bases), None), demands) as found:
         audit, projects = found
         for account, signatures in projects:
             claims = _claims(account)
-            runs += [_run(account, signatures, claim) for claim in claims]
+            runs += [_run(account, signatures, claim, with_output) for claim in claims]
             unattested += _unattested(account, claims)
     return RangeReport(
         audit.commits, runs, unattested, audit.exceptions, audit.problems
@@ -97,8 +106,6 @@ def report_on(folder: str, tip: str, bases: list[str], signers: int) -> RangeRep
 def _claims(account: Account) -> list[RunInTree]:
     """The runs that the range completes, and then those that it leaves unfinished."""
     whole, tally = account.whole, account.tally
-    # A merge or a revert can bring one completion in twice.
-    completed = {claim.completion or id(claim): claim for claim in tally.completed}
     touched = {entry.event.id for entry in intact_events(whole.new_lines)}
     unfinished = []
     with suppress(GzError):  # The audit reports a damaged ledger.
@@ -108,16 +115,20 @@ def _claims(account: Account) -> list[RunInTree]:
         for claim in unfinished
         if claim.obpi_id in touched or any(map(claim.covers, tally.in_progress))
     )
-    return [*completed.values(), *worked_on]
+    return [*account.landed.values(), *worked_on]
 
 
-def _run(account: Account, signatures: Signatures, claim: RunInTree) -> ReportedRun:
+def _run(
+    account: Account, signatures: Signatures, claim: RunInTree, with_output: bool
+) -> ReportedRun:
     attestations = [_attestation(each) for each in _checked(signatures, claim)]
     attestors = (each.attestor for each in attestations if each.attestor)
     run, root = claim.run, claim.snapshot.project.root
     word = run.attestation.evidence if run.attestation and run.attested else Evidence()
     is_followed = run.followed and run.ending
     checks = run.verification.evidence.commands if run.verification else ()
+    files = _attested_files(account, claim) if run.ending else []
+    dropped = _not_made(account, claim) if run.ending else []
     return ReportedRun(
         obpi_id=claim.obpi_id,
         title=claim.title,
@@ -126,16 +137,45 @@ def _run(account: Account, signatures: Signatures, claim: RunInTree) -> Reported
         attestation="another tool" if is_followed else word.attestation,
         attestors=list(dict.fromkeys(attestors)),
         attestations=attestations,
-        files=_attested_files(account, claim) if run.ending else [],
+        files=[file for file in files if file.path not in dropped],
+        dropped=dropped,
         checks=[
             ReportedCheck(
-                each.command, each.exit_code, each.milliseconds, last_line(root, each)
+                each.command,
+                each.exit_code,
+                each.milliseconds,
+                last_line(root, each) if with_output else "",
             )
             for each in checks
         ],
+        checked_this_content=_was_checked_as_committed(claim),
         widened=run.widening,
         left_out=word.left_out,
     )
+
+
+def _not_made(account: Account, claim: RunInTree) -> list[str]:
+    """The run's files that the range leaves without its edit, from the top."""
+    differing = set(account.differing())
+
+    def is_dropped(path: str) -> bool:
+        links = account.dropped_edits(path)
+        if any(link.completion == claim.completion for link in links):
+            return True
+        return path not in differing and not account.has_taken(claim, path)
+
+    return [account.whole.folder + path for path in filter(is_dropped, claim.edits)]
+
+
+def _was_checked_as_committed(claim: RunInTree) -> bool | None:
+    """Whether the checks ran on the content of the commit that completes the run."""
+    verified, snapshot = claim.run.verified, claim.snapshot
+    if not (claim.run.ending and verified and verified.content):
+        return None
+    own = own_files(snapshot.project, claim.run)
+    names = (os.fsencode(snapshot.folder + path) for path in (*own.files, *own.folders))
+    top = snapshot.objects.tree_of(claim.commit)
+    return edited_tree(snapshot.objects, top, dict.fromkeys(names)) == verified.content
 
 
 def _checked(signatures: Signatures, claim: RunInTree) -> list[CheckedAttestation]:

@@ -1,11 +1,13 @@
 """Checks the signatures of a range's runs, against the signers file at its base."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 from msgspec import Struct
 
 from gzhooks.change.account import Account
 from gzhooks.change.claims import RunInTree
+from gzhooks.change.excuses import Excuse
 from gzhooks.change.ledgers import history_in
 from gzhooks.config.layout import SIGNERS
 from gzhooks.git.identity import git_settings
@@ -84,3 +86,24 @@ class Signatures:
         top, folder = self._whole.objects.folder, self._whole.folder
         project = identify(top, folder, str(self._base), self._signers)
         return Trust(Keygen(top, git_settings(top)), self._signers, project)
+
+
+def signer_changes(account: Account) -> Iterator[Excuse]:
+    """Each line that the range adds to the signers file, or removes.
+
+    The range is taken whole, since a merge can bring an old file back unseen.
+    """
+    whole = account.whole
+    if SIGNERS not in whole.changes:
+        return
+    were, now = (
+        [str(entry) for entry in Signers(snapshot.read(SIGNERS)).entries]
+        for snapshot in (whole.before[0], whole.after)
+    )
+    added = [f"adds {entry}" for entry in now if entry not in were]
+    removed = [f"removes {entry}" for entry in were if entry not in now]
+    moves = account.tally.moves.get(SIGNERS)
+    commit = moves[-1].commit if moves else whole.commit.id
+    path = whole.folder + SIGNERS
+    for difference in [*added, *removed] or ["changes"]:
+        yield Excuse(commit, "signers", f"{path} {difference}", (path,))

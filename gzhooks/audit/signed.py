@@ -23,12 +23,9 @@ from gzhooks.text import listed, one_line
 
 
 class SignedChains:
-    def __init__(
-        self, account: Account, signatures: Signatures, base: str, needed: int
-    ) -> None:
+    def __init__(self, account: Account, signatures: Signatures, needed: int) -> None:
         self._account, self._whole = account, account.whole
         self._signatures, self._needed = signatures, needed
-        self._at_base = account.whole.snapshot_at(base)
         self._runs = _first_completions(account)
         self._people: dict[tuple[str | None, SignedBrief | None], int] = {}
 
@@ -37,10 +34,10 @@ class SignedChains:
         # By completion, the paths that want only more signatures on that run.
         short: dict[str | None, list[str]] = defaultdict(list)
         others = []
-        for path in filter(self._is_guarded, sorted(self._whole.changes)):
-            links = self._account.tally.links.get(path, [])
-            signed = list(self._signed_links(path, links))
-            if self._account.chains_along(path, signed).tip_stands:
+        paths = sorted({*self._whole.changes, *self._account.tally.links})
+        for path in filter(self._account.is_guarded, paths):
+            links = self._account.chains(path).links
+            if self._is_all_signed(path, links):
                 continue
             if self._whole.folder + path in already_refused:
                 continue
@@ -55,17 +52,18 @@ class SignedChains:
         if others:
             yield self._no_signed_edit(others)
 
-    def _is_guarded(self, path: str) -> bool:
-        """A branch can choose an old merge base, so the base's config counts too."""
-        whole, at_base = self._whole, self._at_base
-        is_guarded_now = at_base.is_set_up and whole.is_guarded(path, at_base.project)
-        return is_guarded_now or whole.is_guarded(path)
+    def _is_all_signed(self, path: str, links: list[ChainLink]) -> bool:
+        """Whether signed edits lead to the path's content, and none is dropped."""
+        signed = list(self._signed_links(path, links))
+        chains = self._account.chains_along(path, signed, trusts_set_up=False)
+        if path in self._whole.changes and not chains.tip_stands:
+            return False
+        return not self._account.dropped_edits(path, chains)
 
     def _weak_links(self, path: str, links: list[ChainLink]) -> list[ChainLink]:
         """The links without enough signatures that the path's content rests on."""
-        chains = self._account.chains(path)
-        end = chains.standing(self._whole.after.version(path))
-        on_the_way = [links[each.rank] for each in end.chain()] if end else []
+        way = self._account.chains(path).way_to_tip()
+        on_the_way = [links[each.rank] for each in way]
         weak = [link for link in on_the_way[::-1] if not self._is_signed(path, link)]
         # A whole patch also rests on earlier links, which its chain does not pass.
         return weak or [link for link in links if not self._is_signed(path, link)]
@@ -130,8 +128,6 @@ class SignedChains:
         advice = "To review and sign the whole change, a signer must run, at the tip:"
         whole = self._whole
         hint = Hint(advice, whole.program.done(base=self._account.base, afresh=True))
-        if not all(whole.is_guarded(path.removeprefix(whole.folder)) for path in paths):
-            hint = Hint("The base now guards more. Merge it in, and then audit again.")
         return CommitProblem(whole.commit.id, "NOT_SIGNED", message, hint, tuple(paths))
 
 

@@ -10,10 +10,12 @@ from io import BytesIO
 from typing import TYPE_CHECKING
 
 from gzhooks.audit.findings import CommitProblem
+from gzhooks.audit.policy import check_agents_commit
 from gzhooks.audit.refusals import problems_in
-from gzhooks.change.excuses import Excuse, answerable, excuse, find_revert
+from gzhooks.change.excuses import Excuse, answerable, excuse
 from gzhooks.change.ledgers import active, completed, full_state
 from gzhooks.change.lines import intact_events
+from gzhooks.change.reverts import find_revert
 from gzhooks.change.rules import rule_on
 from gzhooks.change.steps import NewVersions, ProjectCommit
 from gzhooks.errors import GzError
@@ -26,16 +28,20 @@ if TYPE_CHECKING:
     from gzhooks.state.index import AuditedPlan
 
 
-def check_staged(step: ProjectCommit) -> Iterator[CommitProblem | Excuse]:
+def check_staged(
+    step: ProjectCommit, *, is_agent: bool = False
+) -> Iterator[CommitProblem | Excuse]:
     gate = step.project.config.gate
-    guarded = {} if gate == "off" else answerable(step)
-    if not guarded:
+    if gate == "off":
         return
-    found = excuse(step, guarded, find_revert(step))
+    problems = list(check_agents_commit(step)) if is_agent else []
+    guarded = answerable(step)
+    found = excuse(step, guarded, find_revert(step)) if guarded else None
     if found:
         yield found
-        return
-    for problem in staged_problems(step, guarded):
+    elif guarded:
+        problems += staged_problems(step, guarded)
+    for problem in problems:
         if gate == "warn":
             yield Excuse(None, "warning", problem.message, problem.paths)
         else:

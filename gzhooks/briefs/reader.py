@@ -49,12 +49,20 @@ def documents(
         subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
         for name in subfolders:
             visit(f"{relative}/{name}")
-        for stem, extension in map(os.path.splitext, sorted(names)):
-            is_wanted = stem.upper().startswith(prefix) and extension.lower() == ".md"
-            if is_wanted and ids.is_valid(stem):
-                path = f"{relative}/{stem}{extension}".removeprefix("./")
-                found.setdefault(stem, []).append(path)
+        for name in sorted(names):
+            stem = document_name(name, prefix)
+            if stem:
+                found.setdefault(stem, []).append(
+                    f"{relative}/{name}".removeprefix("./")
+                )
     return found
+
+
+def document_name(file_name: str, prefix: str) -> str | None:
+    """The id of a brief or an ADR, if the file is named like one with this prefix."""
+    stem, extension = os.path.splitext(file_name)
+    is_wanted = stem.upper().startswith(prefix) and extension.lower() == ".md"
+    return stem if is_wanted and ids.is_valid(stem) else None
 
 
 def brief_paths(
@@ -145,20 +153,29 @@ def brief_checks(project: Project, brief: Brief) -> "Verification":
 
 def adr_terms(project: Project, brief: Brief) -> tuple[str, Mode]:
     """The lane and the execution mode, which the parent ADR decides if there is one."""
-    path = _adr_path(project, brief.parent) if brief.parent else None
+    path = pick_adr(documents(project, "ADR-"), brief.parent) if brief.parent else None
     if path is None:
         return brief.lane, "normal"
     with _opened(project, path) as (document, _):
-        lane = document.field("lane").lower() or brief.lane
-        for heading in document.headings():
-            if re.match(r"\W*execution mode\W+exception\b", heading, re.IGNORECASE):
-                return lane, "exception"
-        return lane, "normal"
+        return document.field("lane").lower() or brief.lane, _mode(document)
 
 
-def _adr_path(project: Project, adr_id: str) -> str | None:
-    """The ADR with this id, or else the only one that adds a slug to it."""
-    named, wanted = documents(project, "ADR-"), adr_id.lower()
+def adr_mode(path: str, data: bytes) -> Mode:
+    """The execution mode of an ADR that comes from a commit."""
+    with _parsed(path, data) as document:
+        return _mode(document)
+
+
+def _mode(adr: "MarkdownDocument") -> Mode:
+    for heading in adr.headings():
+        if re.match(r"\W*execution mode\W+exception\b", heading, re.IGNORECASE):
+            return "exception"
+    return "normal"
+
+
+def pick_adr(named: dict[str, list[str]], adr_id: str) -> str | None:
+    """The path of the ADR with this id, or else of the only one that adds a slug."""
+    wanted = adr_id.lower()
     stems = [stem for stem in named if stem.lower() == wanted]
     if not stems:
         stems = [stem for stem in named if stem.lower().startswith(wanted + "-")]

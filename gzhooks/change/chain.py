@@ -9,6 +9,9 @@ A rebase or a merge gives versions that no link names. So the *moves* that commi
 are tried too: if the patch from a version that a chain has reached to a commit's is the
 patch of some link, that link is *carried* there.
 
+A change counts whole. So an attested edit that the tip's chain does not take is
+*dropped*, unless a later link was made without it.
+
 Only versions that the range holds are ever read, so every clone gets the same answer.
 """
 
@@ -43,6 +46,9 @@ class ChainLink(Struct, frozen=True, kw_only=True):
     from_anywhere: bool = False
     # The hashes under which it can be carried.
     patches: tuple[str, ...] = ()
+    # For an edit that follows others, the hash of them all, and that of the others.
+    whole_patch: str | None = None
+    earlier_patch: str | None = None
     # Versions that a chain must also have reached.
     needs: tuple[Version, ...] = ()
     # For one of our runs, the hash of the event that completes it.
@@ -57,6 +63,8 @@ class Move(Struct, frozen=True):
     parents: tuple[Version, ...]
     after: Version
     merged_by_git: bool = False
+    # The policy that judged the commit did not guard the path.
+    was_free: bool = False
 
 
 class Arrival(Struct, frozen=True, eq=False):
@@ -69,6 +77,8 @@ class Arrival(Struct, frozen=True, eq=False):
     length: int = 0
     # The commit to which that link was carried, if it was.
     carried_to: str | None = None
+    # It was carried without the edits that it follows.
+    is_carried_alone: bool = False
 
     def chain(self) -> Iterator["Arrival"]:
         """This arrival and those before it, without the root."""
@@ -121,13 +131,65 @@ class Chains:
                 self._arrivals[each][0] for each in filter(self.reaches, versions)
             ]
         else:
-            end = self.standing(self._tip)
-            arrivals = list(end.chain()) if end else []
+            arrivals = self.way_to_tip()
         return [
             (arrival.carried_to, self.links[arrival.rank].name)
             for arrival in arrivals
             if arrival.carried_to
         ]
+
+    def way_to_tip(self) -> list[Arrival]:
+        """The chain that the tip's version stands on, from its end. It may be empty."""
+        end = self.standing(self._tip)
+        return list(end.chain()) if end else []
+
+    def dropped(self) -> list[ChainLink]:
+        """The attested edits that the tip lacks, and that nothing has replaced."""
+        way = self.way_to_tip()
+        used = {arrival.rank for arrival in way}
+        unused = [
+            rank
+            for rank, link in enumerate(self.links)
+            if link.source == "edit" and not link.from_anywhere and rank not in used
+        ]
+        # An edit that undoes the others needs no chain, and leaves none of them owed.
+        undone = max(filter(self._leaves_nothing, unused), default=_ROOT)
+        return [
+            self.links[rank]
+            for rank in unused
+            if rank > undone and not any(self._replaces(each, rank) for each in way)
+        ]
+
+    def _replaces(self, arrival: Arrival, rank: int) -> bool:
+        """Whether this arrival's link accounts for an edit that the tip lacks."""
+        link, edit = self.links[arrival.rank], self.links[rank]
+        if not set(link.patches).isdisjoint(edit.patches):
+            return True
+        # An exception covers all of its commit, including the runs that it completes.
+        is_later = arrival.rank > rank or (
+            link.source != "edit" and link.position == edit.position
+        )
+        if is_later and arrival.is_carried_alone:
+            return rank not in self._built_on(arrival.rank)
+        return is_later
+
+    def _built_on(self, rank: int) -> list[int]:
+        """The ranks of the links that this one was made on top of, latest first."""
+        ranks, later = [], self.links[rank]
+        for earlier in reversed(range(rank)):
+            link = self.links[earlier]
+            if link.after == later.before or later.earlier_patch in link.patches:
+                ranks.append(earlier)
+                later = link
+        return ranks
+
+    def _leaves_nothing(self, rank: int) -> bool:
+        """Whether the edit ends where it began, or where those before it did."""
+        link = self.links[rank]
+        if link.earlier_patch and link.patches and not link.whole_patch:
+            return True
+        first = self.links[min(self._built_on(rank), default=rank)]
+        return link.after in (link.before, first.before)
 
     def reaches(self, version: Version) -> bool:
         return version in self._arrivals
@@ -237,7 +299,10 @@ class Chains:
                     # The link may be older than the one that it now follows.
                     self._replaced_by_carrying[version] = max(rank, start.rank + 1)
                     length = start.length + 1
-                    self._arrive(Arrival(move.after, rank, start, length, move.commit))
+                    is_alone = patch != self.links[rank].whole_patch
+                    self._arrive(
+                        Arrival(move.after, rank, start, length, move.commit, is_alone)
+                    )
 
     def _can_carry(self, rank: int, start: Arrival) -> bool:
         link = self.links[rank]

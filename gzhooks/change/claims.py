@@ -10,7 +10,7 @@ from gzhooks.change.steps import ProjectCommit
 from gzhooks.git.versions import Selector, Version
 from gzhooks.ledger.evidence import read_edits
 from gzhooks.pipeline import ids
-from gzhooks.pipeline.events import Edit
+from gzhooks.pipeline.events import Edit, Evidence
 from gzhooks.pipeline.scope import Scope, compile_scope
 from gzhooks.pipeline.state import Run
 
@@ -35,6 +35,7 @@ class RunInTree:
         self.attested_earlier = attested_earlier
         self.commit = step.commit.id
         self.snapshot, self._parents = step.after, step.commit.parents
+        self._policy = step.policy
         self.brief = run.brief.path if run.brief else None
         self.allowed_paths = run.allowed_paths
         if run.followed:
@@ -56,16 +57,34 @@ class RunInTree:
         data = self.snapshot.read(self.brief) if self.brief else None
         return brief_title(str(self.brief), data) if data else None
 
+    @property
+    def is_self_closed(self) -> bool:
+        ceremony = self.run.attestation
+        return bool(
+            ceremony and ceremony.evidence.attestation == "self-close-exception"
+        )
+
+    @cached_property
+    def attested(self) -> Evidence | None:
+        """The run's attested evidence, unless it closed itself without leave."""
+        if self.is_self_closed:
+            # Few runs are, and the others need no Markdown parser.
+            from gzhooks.change.exception_mode import allows_self_close
+
+            if not allows_self_close(self._policy, self.run.start.parent_adr):
+                return None
+        return self.run.attested
+
     @cached_property
     def edits(self) -> dict[str, Edit]:
         """The attested edits by path. With their file missing, there are none."""
-        evidence = self.run.attested
+        evidence = self.attested
         return (read_edits(evidence, self.snapshot.read) if evidence else None) or {}
 
     @property
     def listed_paths(self) -> set[str]:
         """The paths that its evidence names."""
-        return set(self.edits or listed_blobs(self.run.attested))
+        return set(self.edits or listed_blobs(self.attested))
 
     def attests(self, path: str, version: Version) -> bool:
         """Whether a commit may give this content to a path that the run covers."""
@@ -73,7 +92,7 @@ class RunInTree:
             return False
         if self.run.followed:
             return True  # Another tool's run carries no evidence to compare with.
-        evidence = self.run.attested
+        evidence = self.attested
         if evidence is None:
             return False
         if not self.selects(path):

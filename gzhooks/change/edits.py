@@ -17,7 +17,7 @@ def account_since(
     repository: Repository,
     head: str | None,
     bases: tuple[str, ...],
-    judge: str | None,
+    policy_base: str | None,
     afresh: bool,
 ) -> Account:
     """The account of the project's commits from `bases` to `head`.
@@ -27,9 +27,11 @@ def account_since(
     objects, trials = repository.objects, repository.trials
     folder = repository.where.folder
     span = read_range(objects, head, list(bases))
-    projects = Projects(objects, trials, (*span.boundary, *filter(None, [judge])))
-    account = Account(projects, span, folder, judge, trusts_set_up=False, afresh=afresh)
-    for step in projects.walk(span, judge):
+    projects = Projects(objects, trials, (*span.boundary, *filter(None, [policy_base])))
+    account = Account(
+        projects, span, folder, policy_base, trusts_set_up=False, afresh=afresh
+    )
+    for step in projects.walk(span, policy_base):
         if step.folder == folder:
             account.tally.enter(step)
     return account

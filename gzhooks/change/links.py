@@ -50,7 +50,7 @@ def run_links(claim: RunInTree, unclaimed: NewVersions, position: int) -> Links:
             completion=claim.completion,
         )
 
-    evidence = claim.run.attested
+    evidence = claim.attested
     if claim.run.followed and not claim.run.needs_upgrade:
         for path in filter(claim.covers, unclaimed):
             yield path, from_anywhere("followed", claim.snapshot.version(path))
@@ -74,6 +74,8 @@ def _edit_links(claim: RunInTree, position: int) -> Links:
             before=edit.before,
             after=edit.after,
             patches=tuple(filter(None, (edit.patch, edit.whole_patch))),
+            whole_patch=edit.whole_patch,
+            earlier_patch=edit.earlier_patch,
             completion=claim.completion,
         )
         yield path, link

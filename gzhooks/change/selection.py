@@ -1,13 +1,42 @@
 """The files that a run's evidence covers, and their digest."""
 
 import hashlib
+from typing import NamedTuple
 
 import msgspec
 
-from gzhooks.config.layout import OUTSIDE_EVIDENCE, Project
+from gzhooks.config.layout import (
+    EVIDENCE,
+    HANDOFFS,
+    OUTBOX,
+    OUTSIDE_EVIDENCE,
+    Project,
+    is_cache,
+)
 from gzhooks.git.versions import Selector
 from gzhooks.pipeline.scope import compile_scope
 from gzhooks.pipeline.state import Run
+
+
+class OwnFiles(NamedTuple):
+    """The files that the pipeline writes as a run goes on. No check depends on them."""
+
+    files: frozenset[str]
+    # Each ends in a slash.
+    folders: tuple[str, ...]
+
+    def covers(self, path: str) -> bool:
+        return path in self.files or path.startswith(self.folders) or is_cache(path)
+
+
+def own_files(project: Project, run: Run) -> OwnFiles:
+    files = {*project.ledgers, f"{project.config.ledger}.lock"}
+    if run.brief:
+        files.add(run.brief.path)
+    folders = [EVIDENCE, HANDOFFS, OUTBOX]
+    if project.team:
+        folders.append(f"{project.config.ledger}/")
+    return OwnFiles(frozenset(files), tuple(folders))
 
 
 def evidence_selector(project: Project, run: Run) -> Selector:
@@ -19,15 +48,11 @@ def evidence_selector(project: Project, run: Run) -> Selector:
     if not any(glob.excludes for glob in scope.globs):
         literals = [glob.prefix for glob in scope.globs if not glob.parts]
         whole_folders = tuple(f"{name}/" if name else "" for name in literals)
-    own_files = {*project.ledgers, project.config.ledger + ".lock"}
-    if run.brief:
-        own_files.add(run.brief.path)
-    own_folders: tuple[str, ...] = OUTSIDE_EVIDENCE
-    if project.team:
-        own_folders += (project.config.ledger + "/",)
+    own = own_files(project, run)
+    files, folders = own.files, (*OUTSIDE_EVIDENCE, *own.folders)
 
     def selects(path: str) -> bool:
-        if path in own_files or path.startswith(own_folders):
+        if path in files or path.startswith(folders):
             return False
         return path.startswith(whole_folders) or scope.covers(path)
 

@@ -8,7 +8,7 @@ from gzhooks.change.lines import EventChanges, LineChanges, as_events, compare_l
 from gzhooks.change.snapshots import Loaded, Snapshot
 from gzhooks.config.layout import Project, control_files, is_cache
 from gzhooks.git.objects import Commit, Objects, TreePair
-from gzhooks.git.ranges import CommitRange, first_parent_line
+from gzhooks.git.ranges import CommitRange, merged_by
 from gzhooks.git.trials import Trials
 from gzhooks.git.versions import Changes, Version
 from gzhooks.hints import Program
@@ -30,9 +30,9 @@ class ProjectCommit:
         commit: Commit,
         folder: str,
         diffs: list[Changes],
-        judge: Snapshot | None = None,
+        trunk: Snapshot | None = None,
     ) -> None:
-        """`judge` has the config that applies if no parent is set up."""
+        """`trunk` has the policy that applies, if that is not the parent's."""
         self.objects, self.trials = projects.objects, projects.trials
         self._projects, self.commit, self.folder = projects, commit, folder
         self.after = projects.snapshot(commit.tree, folder)
@@ -49,12 +49,11 @@ class ProjectCommit:
             for path, delta in first.items()
             if all(path in other for other in others)
         }
-        # The commit is judged by its parent's config, so that it cannot switch its own
-        # check off.
-        judges = [each for each in (*self.before, judge) if each and each.is_set_up]
+        judges = [each for each in (trunk, *self.before) if each and each.is_set_up]
         self.is_judged = bool(judges)
-        readable = [each for each in judges if not each.fault]
-        self.project: Project = (readable[0] if readable else self.after).project
+        # Has the config and the ADRs that judge the commit.
+        self.policy = next((each for each in judges if not each.fault), self.after)
+        self.project: Project = self.policy.project
 
     @property
     def removes_project(self) -> bool:
@@ -79,7 +78,8 @@ class ProjectCommit:
         """A config that calls a source folder the ledger frees none of its source."""
         if path in self.project.ledgers:
             return True
-        in_ledger = self.project.is_ledger(path) or self.after.project.is_ledger(path)
+        sides = (self.policy, self.after, *self.before)
+        in_ledger = any(side.project.is_ledger(path) for side in sides)
         return in_ledger and (path.endswith(".jsonl") or path.startswith(".gzkit/"))
 
     def guarded(self) -> NewVersions:
@@ -133,8 +133,6 @@ class Projects:
         self._earlier_trees = [objects.commit(oid).tree for oid in earlier]
         self._could_be_root: dict[str, bool] = {}
         self._loaded: Loaded = {}
-        # Commits after a project's removal are not from before its set-up.
-        self._removed: set[str] = set()
         self.snapshot = lru_cache(64)(self._snapshot)
 
     def _snapshot(self, tree: str | None, folder: str) -> Snapshot:
@@ -145,48 +143,80 @@ class Projects:
 
     def steps(self, commit: Commit) -> list[ProjectCommit]:
         """One for each project that holds a changed file."""
-        return self._steps(commit, self._diffs(commit), None)
+        return self._steps(commit, self._diffs(commit))
 
     def steps_with(self, commit: Commit, diff: Changes) -> list[ProjectCommit]:
         """The same for a commit that is not stored, and differs so from its parent."""
-        return self._steps(commit, [diff], None)
+        return self._steps(commit, [diff])
 
-    def step(self, commit: Commit, folder: str, judge: str | None) -> ProjectCommit:
+    def _steps(self, commit: Commit, diffs: list[Changes]) -> list[ProjectCommit]:
+        roots = self._roots(diffs)
+        steps = (self._step(commit, root, roots, diffs, None) for root in roots)
+        return [step for step in steps if step.is_judged or step.after.is_set_up]
+
+    def step(self, commit: Commit, folder: str, base: str | None) -> ProjectCommit:
         """The step of one project, even if the commit changes nothing in it.
 
-        `judge` is the commit whose config applies if no parent is set up.
+        The policy of `base` applies, if that has the project.
         """
         diffs = self._diffs(commit)
-        return self._step(commit, folder, self._roots(diffs), diffs, judge)
+        trunk = self._set_up_at(base, folder)
+        return self._step(commit, folder, self._roots(diffs), diffs, trunk)
 
-    def walk(self, span: CommitRange, judge: str | None) -> Iterator[ProjectCommit]:
+    def walk(self, span: CommitRange, base: str | None) -> Iterator[ProjectCommit]:
         """The steps of a whole range, oldest first.
 
-        `judge` is the commit whose config applies to those that fork before set-up.
+        The policy of `base` applies to them all. If that lacks the project, the tip's
+        own branch is the trunk, and each commit meets its policy as it then was.
         """
         pairs: list[TreePair] = []
         for commit in span.commits.values():
             pairs += [(tree, commit.tree) for tree in self.parent_trees(commit)]
         all_diffs = self.objects.changes_of_each(pairs)
-        # What was merged in may be another project's history, as with `git subtree`.
-        own_line = first_parent_line(span)
+        merges = merged_by(span)
+        # Commits after a project's removal are not from before its set-up.
+        removed = set()
         for oid, commit in span.commits.items():
             diffs = [next(all_diffs) for _ in self.parent_trees(commit)]
-            for step in self._steps(commit, diffs, judge if oid in own_line else None):
+            merged_into = (
+                span.commits[merges[oid]].parents[0] if oid in merges else None
+            )
+            roots = self._roots(diffs)
+            for root in roots:
+                trunk = self._set_up_at(base, root) or self._set_up_at(
+                    merged_into, root
+                )
+                # What was merged in may be another history, as with `git subtree`.
+                is_apart = merged_into or root in removed
+                if is_apart and not self._was_set_up(commit, root):
+                    trunk = None
+                step = self._step(commit, root, roots, diffs, trunk)
                 if step.removes_project:
-                    self._removed.add(step.folder)
-                yield step
+                    removed.add(root)
+                if step.is_judged or step.after.is_set_up:
+                    yield step
+
+    def nested_in(self, snapshot: Snapshot) -> tuple[str, ...]:
+        """The folders of the projects inside this one, from its root."""
+        inside = (
+            root.removeprefix(snapshot.folder)
+            for root, could_be in self._could_be_root.items()
+            if could_be and root.startswith(snapshot.folder)
+        )
+        return tuple(
+            each for each in inside if each and snapshot.lookup(each + ".gzkit/")
+        )
+
+    def _set_up_at(self, commit: str | None, folder: str) -> Snapshot | None:
+        """The project as this commit holds it, if it does."""
+        if commit is None:
+            return None
+        snapshot = self.snapshot(self.objects.tree_of(commit), folder)
+        return snapshot if snapshot.is_set_up else None
 
     def _diffs(self, commit: Commit) -> list[Changes]:
         parents = self.parent_trees(commit)
         return [self.objects.changes(tree, commit.tree) for tree in parents]
-
-    def _steps(
-        self, commit: Commit, diffs: list[Changes], judge: str | None
-    ) -> list[ProjectCommit]:
-        roots = self._roots(diffs)
-        steps = (self._step(commit, root, roots, diffs, judge) for root in roots)
-        return [step for step in steps if step.is_judged or step.after.is_set_up]
 
     def _step(
         self,
@@ -194,7 +224,7 @@ class Projects:
         folder: str,
         roots: list[str],
         diffs: list[Changes],
-        judge: str | None,
+        trunk: Snapshot | None,
     ) -> ProjectCommit:
         # Only a project that a parent had can take files from the one around it.
         nested = tuple(
@@ -205,10 +235,7 @@ class Projects:
             and self._was_set_up(commit, other)
         )
         inside = [_within(diff, folder, nested) for diff in diffs]
-        judging = None
-        if judge and folder not in self._removed:
-            judging = self.snapshot(self.objects.tree_of(judge), folder)
-        return ProjectCommit(self, commit, folder, inside, judging)
+        return ProjectCommit(self, commit, folder, inside, trunk)
 
     def _was_set_up(self, commit: Commit, folder: str) -> bool:
         parents = self.parent_trees(commit)

@@ -9,17 +9,10 @@ from typing import NamedTuple
 
 from gzhooks.change.chain import ChainLink, Move
 from gzhooks.change.claims import RunInTree
-from gzhooks.change.excuses import (
-    Excuse,
-    Revert,
-    answerable,
-    excuse,
-    find_revert,
-    reverted_runs,
-)
+from gzhooks.change.excuses import Excuse, answerable, excuse
 from gzhooks.change.ledgers import Ledgers, active, completed, has_completion
-from gzhooks.change.lines import intact_events
 from gzhooks.change.links import exception_links, run_links
+from gzhooks.change.reverts import Revert, find_revert, reverted_runs
 from gzhooks.change.rules import Ruling, rule_on
 from gzhooks.change.steps import NewVersions, ProjectCommit
 from gzhooks.errors import GzError
@@ -52,6 +45,8 @@ class Tally:
         # Ledger lines that commits removed, and those of them that they were free to.
         self.removed_lines: set[bytes] = set()
         self.reverted_lines: set[bytes] = set()
+        # The hashes of the events that a commit removed, and that none has put back.
+        self.taken_away: set[str | None] = set()
 
         self.links: dict[str, list[ChainLink]] = defaultdict(list)
         self.moves: dict[str, list[Move]] = defaultdict(list)
@@ -59,15 +54,15 @@ class Tally:
         self.refused: dict[str, list[tuple[int, str]]] = defaultdict(list)
         # By path, the position of the last commit that completes a run with an edit.
         self.last_edit: dict[str, int] = {}
+        # The paths that a commit changed while they were guarded.
+        self.guarded: set[str] = set()
         # The paths that a commit changed while one of our runs was open for them.
         self.in_progress: set[str] = set()
 
         # The latest content of the guarded paths that no run has claimed since.
         self._unclaimed: NewVersions = {}
-        # By the hash of their completion, the runs that have given their links, and
-        # those whose events a commit has taken away since.
+        # By the hash of their completion, the runs that have given their links.
         self._linked: set[str | None] = set()
-        self._taken_away: set[str | None] = set()
 
     def enter(self, step: ProjectCommit) -> Judgement:
         position = self.positions[str(step.commit.id)]
@@ -110,17 +105,23 @@ class Tally:
     ) -> None:
         is_merge = len(step.commit.parents) > 1
         for path, version in step.changes.items():
-            if not step.project.is_ledger(path):
+            if not step.after.project.is_ledger(path):
                 parents = tuple(step.versions_before(path))
                 by_git = is_merge and path not in answered
-                move = Move(position, step.commit.id, parents, version, by_git)
+                was_free = step.is_judged and not step.is_guarded(path)
+                move = Move(
+                    position, step.commit.id, parents, version, by_git, was_free
+                )
                 self.moves[path].append(move)
+                if step.is_judged and not was_free:
+                    self.guarded.add(path)
 
     def _note_removals(self, step: ProjectCommit, revert: Revert | None) -> None:
         self.removed_lines |= step.removed_lines
         self.reverted_lines |= reverted_runs(step, revert)
-        for entry in intact_events(step.removed_lines):
-            self._taken_away.add(entry.event.payload_hash)
+        if step.removed_lines:
+            for came, went in step.event_changes:
+                self.taken_away |= went - came.keys()
 
     def _note_exception(
         self,
@@ -146,9 +147,9 @@ class Tally:
         if claim.brief in self.moves:
             # A brief belongs to its run even where it is not guarded.
             unclaimed[str(claim.brief)] = self.moves[str(claim.brief)][-1].after
-        is_restored = claim.completion in self._taken_away
+        is_restored = claim.completion in self.taken_away
         is_spent = not is_restored and self._is_spent(step, claim)
-        self._taken_away.discard(claim.completion)
+        self.taken_away.discard(claim.completion)
         for path, link in list(run_links(claim, unclaimed, position)):
             # Putting a reverted run's events back does not put its work back.
             if is_restored and claim.snapshot.lookup(path) != blob_of(link.after):

@@ -26,8 +26,9 @@ def tokens_for(
 
 
 def waived_paths(step: ProjectCommit, guarded: NewVersions) -> list[str]:
+    """The paths that the commit's bound waivers cover, if the policy allows any."""
     listed = waived_tokens(step.commit.message)
-    if not listed:
+    if not (listed and step.project.config.waive_humans):
         return []
     tokens = _tokens(step, guarded)
     if _hash(tokens) in listed:

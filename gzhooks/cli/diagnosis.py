@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from gzhooks.config.layout import CONFIG, Project
 from gzhooks.config.load import load_project
+from gzhooks.config.scaffold import default_guarded_setting
 from gzhooks.errors import GzError
 from gzhooks.git.identity import git_settings
 from gzhooks.git.objects import open_objects
@@ -27,6 +28,14 @@ from gzhooks.state.repair import find_drift
 from gzhooks.text import counted, listed, one_line
 
 _MOST_PROBLEMS = 5
+_CI_AND_BUILD_FILES = (
+    "{.buildkite,.circleci,.forgejo/workflows,.github/actions,.github/workflows}/",
+    "{.gitlab-ci.yml,.pre-commit-config.yaml,.travis.yml,azure-pipelines.yml}",
+    "**/{CMakeLists.txt,Dockerfile,Jenkinsfile,Makefile,justfile,meson.build}",
+    "**/{noxfile.py,pyproject.toml,requirements.txt,setup.cfg,setup.py,tox.ini}",
+    "**/{Cargo.toml,Gemfile,Rakefile,composer.json,go.mod,mix.exs,package.json}",
+    "**/{*.csproj,*.gradle,*.gradle.kts,*.sln,Package.swift,pom.xml}",
+)
 
 
 def check_config(project: Project) -> Iterator[Finding]:
@@ -35,14 +44,20 @@ def check_config(project: Project) -> Iterator[Finding]:
     if config.gate in ("off", "warn"):
         message = f'gate = "{config.gate}", so no write to a guarded file is refused.'
         yield Finding("config", "warning", message, f"Remove `gate` from {CONFIG}.")
-    guarded = f"guarded ({listed(config.guarded) or 'empty'})"
-    scope = compile_patterns(config.guarded)
-    covered = sum(map(scope.covers, project_files(project.root)))
-    if covered:
-        yield Finding("config", "ok", f"{guarded} covers {counted(covered, 'file')}.")
-    else:
-        fix = f"List the source folders under `guarded` in {CONFIG}."
+    guarded = f"guarded ({config.describe_guarded()})"
+    scope, files = compile_patterns(config.guarded), project_files(project.root)
+    covered = sum(map(scope.covers, files))
+    fix = f"In {CONFIG}, set {default_guarded_setting()}"
+    if not covered:
         yield Finding("config", "fault", f"{guarded} covers no file.", fix)
+        return
+    yield Finding("config", "ok", f"{guarded} covers {counted(covered, 'file')}.")
+    # A file that a pattern takes out was left open on purpose.
+    unnamed = (path for path in files if scope.deciding(path) is None)
+    left_open = list(filter(compile_patterns(_CI_AND_BUILD_FILES).covers, unnamed))
+    if left_open and config.gate != "planned":
+        message = f"An agent needs no run to change {listed(left_open, 5)}."
+        yield Finding("config", "warning", message, fix)
 
 
 def check_ledger(project: Project) -> Iterator[Finding]:

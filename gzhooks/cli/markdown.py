@@ -71,6 +71,13 @@ def _run(run: ReportedRun) -> Iterator[str]:
     if run.left_out:
         files = counted(run.left_out, "other changed file")
         facts.append(f"**Left out:** {files}, which the checks could see")
+    if run.dropped:
+        paths = ", ".join(map(_code, run.dropped[:_MOST_ROWS]))
+        facts.append(
+            f"**Attested, but not in these commits:** {paths}{_more(run.dropped)}"
+        )
+    if run.checks and run.checked_this_content is False:
+        facts.append("**The checks ran on other content** than that commit holds")
     for check in run.checks:
         outcome = "Passed" if check.exit_code == 0 else "**Failed**"
         took = duration(check.milliseconds / 1000)

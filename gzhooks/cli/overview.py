@@ -10,7 +10,7 @@ from gzhooks.state.advice import id_to_type, most_urgent, next_step
 from gzhooks.state.elsewhere import RunElsewhere
 from gzhooks.state.index import Marker
 from gzhooks.state.marker_files import is_idle, marker_paths
-from gzhooks.state.person import current_person
+from gzhooks.state.remembered import current_person
 from gzhooks.text import one_line
 from gzhooks.views.layout import Columns, Paragraph, Phrase, Toned
 from gzhooks.views.times import moment

@@ -1,6 +1,6 @@
 """What the `signers` commands share: how they show an entry, and how they end."""
 
-from gzhooks.cli.sharing import commit_file_hint
+from gzhooks.cli.sharing import commit_hint
 from gzhooks.config.layout import SIGNERS, Project
 from gzhooks.signing.signers import SignerEntry
 from gzhooks.text import inert
@@ -16,6 +16,6 @@ def as_data(entry: SignerEntry) -> dict[str, object]:
     }
 
 
-def commit_hint(project: Project, subject: str) -> str:
+def commit_signers_hint(project: Project, subject: str) -> str:
     advice = "An audit goes by the file at its base, so commit this, and merge it:"
-    return commit_file_hint(project, SIGNERS, subject, advice)
+    return commit_hint(project, [SIGNERS], subject, advice)

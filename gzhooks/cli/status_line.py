@@ -9,7 +9,7 @@ from gzhooks.errors import GzError
 from gzhooks.state.advice import most_urgent
 from gzhooks.state.elsewhere import runs_elsewhere
 from gzhooks.state.index import Marker, read_state
-from gzhooks.state.person import current_person
+from gzhooks.state.remembered import current_person
 
 
 def show_status_line(as_json: bool) -> int:

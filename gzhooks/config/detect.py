@@ -1,60 +1,18 @@
 """Works out a first config from what a repository holds."""
 
-import glob
 import os
-import posixpath
 import re
-from collections import defaultdict
 from contextlib import suppress
 
 import msgspec
 
 from gzhooks.config.layout import Config
 from gzhooks.disk import read_file
-from gzhooks.pipeline.scope import pattern_for
+from gzhooks.git.run import records, try_git
 
-_SOURCE = re.compile(
-    r"\.(?:py[ix]?|ipynb|[cm]?[jt]sx?|vue|svelte|astro|go|rs|java|kts?|scala|clj[sc]?|"
-    r"groovy|[ch](?:pp|xx)?|cc|hh|cs|fs|vb|swift|mm?|rb|php|p[lm]|lua|[rR]|jl|dart|"
-    r"exs?|erl|hs|mli?|elm|zig|nim|sh|bash|ps1|sql|tf|proto|sol|cu|f90|lisp|scm|rkt|"
-    r"tcl|html|s?css)$"
-)
-_NOT_OURS = {
-    "doc",
-    "docs",
-    "design",
-    "vendor",
-    "third_party",
-    "node_modules",
-    "dist",
-    "build",
-    "target",
-    "venv",
-}
-# A program that lives at the root has these folders too, so they do not show where
-# its source is. They are guarded like any other.
-_SUPPORTING = {
-    "test",
-    "tests",
-    "__tests__",
-    "testdata",
-    "spec",
-    "example",
-    "examples",
-    "benchmarks",
-    "scripts",
-    "migrations",
-    "assets",
-    "public",
-    "static",
-    "templates",
-}
-# These root files build or test a program, so they do not show that it lives there.
-_TOOLING = re.compile(
-    r"(?:setup|conftest|noxfile|manage)\.py|build\.rs|.+\.(?:config|gradle)\.\w+"
-)
-# With more files of one extension than this, the root is a source folder itself.
-_MOST_NAMED = 20
+# The names under which Dependabot, Renovate and pre-commit.ci commit.
+_BOTS = ("dependabot[bot]", "renovate[bot]", "Renovate Bot", "pre-commit-ci[bot]")
+_RECENT_COMMITS = 20_000
 
 _NODE_FORMATTERS = {
     "prettier": "prettier --write --ignore-unknown",
@@ -82,77 +40,16 @@ def propose_config(root: str, files: list[str]) -> Config:
     if not verify and re.search(r"^test\s*:", _text(root, "Makefile"), re.MULTILINE):
         verify.append("make test")
     return Config(
-        guarded=_guarded(files) or Config().guarded,
-        prepare=tuple(prepare),
-        verify=tuple(verify),
+        prepare=tuple(prepare), verify=tuple(verify), exempt_authors=_bots(root)
     )
 
 
-def _guarded(files: list[str]) -> tuple[str, ...]:
-    folders = set()
-    root_files = set()
-    for path in filter(_is_our_source, files):
-        top, slash, _ = path.partition("/")
-        if slash:
-            folders.add(top)
-        else:
-            root_files.add(path)
-    # Whole top folders are guarded, so that a monorepo's next package is too.
-    patterns = [_folder_pattern(folder) for folder in sorted(folders)]
-    by_name = _lives_in_folders(folders, root_files)
-    patterns += _root_patterns(root_files, by_name=by_name)
-    return tuple(patterns)
-
-
-def _lives_in_folders(folders: set[str], root_files: set[str]) -> bool:
-    if not folders:
-        return False
-    if any(folder.lower() not in _SUPPORTING for folder in folders):
-        return True
-    return all(map(_TOOLING.fullmatch, root_files))
-
-
-def _is_our_source(path: str) -> bool:
-    top, _, _ = path.partition("/")
-    if top.startswith(".") or top.lower() in _NOT_OURS:
-        return False
-    return bool(_SOURCE.search(path))
-
-
-def _folder_pattern(name: str) -> str:
-    pattern = f"{_literal(name)}/**"
-    if pattern.startswith(("!", "~")):
-        # It would otherwise be read as an exclusion, or as a home folder.
-        return f"./{pattern}"
-    return pattern
-
-
-def _root_patterns(names: set[str], *, by_name: bool) -> list[str]:
-    """Naming the files leaves the root open for a scratch script beside them."""
-    by_extension = defaultdict(list)
-    for name in names:
-        _, extension = posixpath.splitext(name)
-        by_extension[extension].append(name)
-    patterns: list[str] = []
-    for extension, alike in by_extension.items():
-        if by_name and len(alike) <= _MOST_NAMED:
-            patterns += map(_literal, alike)
-        else:
-            patterns.append(f"*{extension}")
-    return sorted({f"./{pattern}" for pattern in patterns})
-
-
-def _literal(name: str) -> str:
-    """The pattern for one name, in which `*`, `?` and `[` stand for themselves.
-
-    `pattern_for` puts `?` for each character that a brief could not hold, such as a
-    backtick. It would do so for a star too, so it gets only the text between stars.
-    """
-    pieces = []
-    for piece in name.split("*"):
-        pattern = pattern_for(f"./{glob.escape(piece)}")
-        pieces.append(pattern.removeprefix("./"))
-    return "[*]".join(pieces)
+def _bots(root: str) -> tuple[str, ...]:
+    """The dependency bots that have made commits here."""
+    recent = (f"--max-count={_RECENT_COMMITS}", "--ignore-missing", "HEAD", "--remotes")
+    log = try_git(root, "log", "-z", "--format=%an", *recent, "--")
+    authors = set(records(log or b""))
+    return tuple(name for name in _BOTS if name.encode() in authors)
 
 
 def _text(root: str, *names: str) -> str:

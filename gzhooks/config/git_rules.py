@@ -24,6 +24,8 @@ from gzhooks.hints import NextCommand
 # later added at the top, as by `git lfs track`.
 OWN_ATTRIBUTES = ".gzkit/.gitattributes"
 _AS_IS = "-text -filter -ident -working-tree-encoding"
+# GitHub and GitLab fold such files in a diff.
+_GENERATED = "linguist-generated=true gitlab-generated"
 _HEADING = "# gzhooks"
 
 
@@ -93,10 +95,12 @@ def _rules(project: Project) -> dict[str, list[str]]:
     top = [_rule(ledger, "merge=union")]
     files = (OWN_ATTRIBUTES, CONFIG, f"{EVIDENCE}*.jsonl", f"{HANDOFFS}*")
     own = [_rule(name.removeprefix(".gzkit/"), _AS_IS) for name in files]
+    own.append(_rule(f"{EVIDENCE}*.jsonl".removeprefix(".gzkit/"), _GENERATED))
     if ledger.startswith(".gzkit/"):
-        own.append(_rule(ledger.removeprefix(".gzkit/"), f"{_AS_IS} merge=union"))
+        inside = ledger.removeprefix(".gzkit/")
+        own += [_rule(inside, f"{_AS_IS} merge=union"), _rule(inside, _GENERATED)]
     else:
-        top.append(_rule(ledger, _AS_IS))
+        top += [_rule(ledger, _AS_IS), _rule(ledger, _GENERATED)]
     return {
         ".gitignore": [f"/{path}" for path in dict.fromkeys(ignored)],
         ".gitattributes": top,

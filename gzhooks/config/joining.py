@@ -19,9 +19,13 @@ def is_shared(root: str, name: str) -> bool:
     return not is_local(name) or bool(try_git(root, "ls-files", literal(name)))
 
 
+def has_remote(root: str) -> bool:
+    return bool(try_git(root, "remote"))
+
+
 def sharing_authors(project: Project) -> str | None:
     """Why the project wants a ledger folder, if it does."""
-    if project.team:
+    if project.team or not has_remote(project.root):
         return None
     log = try_git(project.root, "log", "-z", f"-{_RECENT_COMMITS}", "--format=%aE%n%aN")
     exempt = {author.lower() for author in project.config.exempt_authors}

@@ -9,6 +9,7 @@ from typing import Literal
 from msgspec import Struct
 
 from gzhooks.hints import Program
+from gzhooks.text import listed
 
 CONFIG = ".gzkit/hooks.toml"
 SIGNERS = ".gzkit/signers"
@@ -34,10 +35,22 @@ LATEST_MARKER = f"{MARKERS}.json"
 # ledger's format: the list cannot grow with the hosts.
 OUTSIDE_EVIDENCE = (".gzkit/", ".claude/")
 
+DEFAULT_GUARDED = (
+    "**",
+    "!*.{md,markdown}",
+    # A folder with such a name is no Markdown.
+    "**/*.{md,markdown}/?*",
+    # These instruct agents.
+    "**/{AGENTS,AGENTS.override,CLAUDE,GEMINI,SKILL}.md",
+    ".github/{agents,copilot-instructions.md,instructions,prompts}",
+    "{.agents,.clinerules,.cursor,.windsurf}/",
+    *(f"!{folder}" for folder in OUTSIDE_EVIDENCE),
+)
+
 
 class Config(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     gate: Literal["always", "planned", "warn", "off"] = "always"
-    guarded: tuple[str, ...] = ("src/**", "tests/**")
+    guarded: tuple[str, ...] = DEFAULT_GUARDED
     briefs: str = "docs/design/adr"
     prepare: tuple[str, ...] = ()
     verify: tuple[str, ...] = ()
@@ -47,6 +60,12 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True
     single_commit: bool = False
     waive_humans: bool = False
     verify_on_stop: bool = False
+
+    def describe_guarded(self) -> str:
+        """What is guarded, for a person or a model to read."""
+        if self.guarded == DEFAULT_GUARDED:
+            return f"everything but Markdown, {' and '.join(OUTSIDE_EVIDENCE)}"
+        return listed(self.guarded) or "nothing"
 
 
 class Project(Struct, frozen=True, array_like=True):

@@ -8,6 +8,7 @@ which was committed with no run, or which has changed since its run was complete
 
 import os
 import posixpath
+from functools import partial
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -17,7 +18,7 @@ from gzhooks import disk
 from gzhooks.briefs.reader import brief_paths
 from gzhooks.change.account import Account
 from gzhooks.change.edits import unsettled
-from gzhooks.config.layout import OUTSIDE_EVIDENCE, Project
+from gzhooks.config.layout import OUTSIDE_EVIDENCE
 from gzhooks.errors import GzError
 from gzhooks.git.commit import MERGING
 from gzhooks.git.objects import is_merging
@@ -26,7 +27,7 @@ from gzhooks.hints import CONCLUDE_MERGE, Hint, NextCommand
 from gzhooks.ledger.copies import chain_fields
 from gzhooks.pipeline.events import ChangeBase, Event
 from gzhooks.pipeline.refusals import require_human, require_unblocked
-from gzhooks.pipeline.scope import compile_patterns, compile_scope, patterns_for
+from gzhooks.pipeline.scope import compile_scope, patterns_for
 from gzhooks.pipeline.transitions import position
 from gzhooks.runs.authoring import BriefRequest, write_brief
 from gzhooks.runs.baseline import given_baseline, name_base, trunk_baseline
@@ -245,26 +246,22 @@ def _find_gaps(session: Session, job: Job, tree: WorkTree) -> _Gaps:
         baseline = given_baseline(session, tree.head, base)
     account = baseline.account(session.repository, tree.head)
     if job.base:
-        return _Gaps(_unsettled_by_todays_config(session, account), [], account, base)
+        committed = unsettled(account, partial(_is_checked, session, account))
+        return _Gaps(committed, [], account, base)
     return _Gaps(_unsettled_with_no_run(session, account), uncommitted, account, base)
 
 
 def _as_published(session: Session, branch: str | None) -> ChangeBase | None:
     """On a trunk, the commits that can still be mended are those not yet pushed."""
     for trunk in session.repository.trunks():
-        if trunk.name == branch and trunk.ref.startswith("refs/remotes/"):
+        if trunk.name == branch and trunk.is_remote:
             return ChangeBase(trunk.commit, trunk.ref)
     return None
 
 
-def _unsettled_by_todays_config(session: Session, account: Account) -> list[str]:
-    """The gaps as the audit of a whole history finds them."""
-
-    def is_checked_or_guarded_now(path: str) -> bool:
-        is_guarded = account.whole.is_guarded(path, session.project)
-        return account.is_checked(path) or is_guarded
-
-    return unsettled(account, is_checked_or_guarded_now)
+def _is_checked(session: Session, account: Account, path: str) -> bool:
+    """Whether the audit looks at the path, from this base or in a whole history."""
+    return account.is_checked(path) or account.whole.is_guarded(path, session.project)
 
 
 def _unsettled_with_no_run(session: Session, account: Account) -> list[str]:
@@ -290,7 +287,7 @@ def _open_for_gaps(session: Session, job: Job, gaps: _Gaps) -> Job | None:
         return None
     _require_attestor(session, None)
     if obpi_id is None:
-        request = _for_commits(session.project, gaps.account.base, gaps.committed)
+        request = _for_commits(gaps.account.base, gaps.committed)
         brief, _ = write_brief(session.project, session.repository, request)
         obpi_id = brief.id
         job = replace(job, has_written_brief=True)
@@ -325,17 +322,20 @@ def _open_afresh(session: Session, own: str | None, base: ChangeBase) -> str:
     run = session.current(own).active if own else None
     if own and run and run.change_base and run.change_base.afresh:
         return own
-    request = _for_commits(session.project, base.commit, [])
-    return start_new(session, request, base).obpi.id
+    head = session.repository.objects.resolve("HEAD")
+    paths = []
+    if head:
+        account = given_baseline(session, head, base).account(session.repository, head)
+        paths = list(filter(partial(_is_checked, session, account), account.touched()))
+    if not paths:
+        message = f"No guarded file has changed since {base.commit[:10]}."
+        raise GzError("NO_RUN", message, "Give an earlier commit to --base.")
+    return start_new(session, _for_commits(base.commit, paths), base).obpi.id
 
 
-def _for_commits(project: Project, start: str | None, paths: list[str]) -> BriefRequest:
-    """A brief for all that is guarded, and for these paths."""
-    allow = list(project.config.guarded)
-    if not all(map(compile_patterns(allow).covers, paths)):
-        allow = ["**"]  # The commits changed what is guarded.
+def _for_commits(start: str | None, paths: list[str]) -> BriefRequest:
     title = f"Attest what was committed since {(start or 'set-up')[:10]}"
-    return BriefRequest(title, allow, [], None, None)
+    return BriefRequest(title, patterns_for(paths, MOST_PATTERNS), [], None, None)
 
 
 def _nothing_to_do(session: Session, gaps: _Gaps, tree: WorkTree) -> GzError:

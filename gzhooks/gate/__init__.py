@@ -8,7 +8,18 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from gzhooks.gate.shell.effect import MakeCommit
+    from gzhooks.gate.shell.effect import CommitOrPush
+
+# Those of git's hooks that we use.
+GIT_STAGES = (
+    "pre-commit",
+    "pre-merge-commit",
+    "prepare-commit-msg",
+    "commit-msg",
+    "pre-push",
+)
+# The names of the files from which git learns to run them.
+GIT_CONTROL_NAMES = (*GIT_STAGES, "config", "config.worktree")
 
 
 class Call:
@@ -22,7 +33,7 @@ class Call:
         removed: tuple[str, ...] = (),
         command: str | None = None,
         powershell: bool = False,
-        check_commit: "Callable[[MakeCommit], Verdict | None] | None" = None,
+        run_git_hook: "Callable[[CommitOrPush], Verdict | None] | None" = None,
     ) -> None:
         # Where relative paths start, and the command runs. Empty for our own folder.
         self.folder = folder
@@ -32,7 +43,7 @@ class Call:
         # Whether the command is PowerShell text, and not that of a POSIX shell.
         self.powershell = powershell
         # Stands in for git's hooks, where the host's shell switches them off.
-        self.check_commit = check_commit
+        self.run_git_hook = run_git_hook
 
 
 DENY = "deny"

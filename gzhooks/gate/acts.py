@@ -3,16 +3,16 @@
 import os
 from collections.abc import Iterable
 
-from gzhooks.config.layout import SIGNERS, Project
+from gzhooks.config.layout import Project
 from gzhooks.errors import GzError
 from gzhooks.gate import ADVISE, ASK, DENY, Verdict
-from gzhooks.gate.reasons import control_file, refusal
+from gzhooks.gate.reasons import refusal
 from gzhooks.gate.shell import effect
 from gzhooks.gate.writes import Gate
 from gzhooks.pipeline.scope import compile_scope
 from gzhooks.state.advice import asking_for_approval, id_to_type, next_step
 from gzhooks.state.index import Index, Marker
-from gzhooks.state.person import current_person
+from gzhooks.state.remembered import current_person
 from gzhooks.text import listed
 
 _EVERY_PATH = (
@@ -49,8 +49,8 @@ def judge_act(act: effect.Act, gate: Gate) -> Verdict | None:
             advice = "Stop here, and ask the user to run this in their own terminal:"
             advice = asking_for_approval(gate.project, None) or advice
             return Verdict(DENY, refusal(what, advice, program.done()))
-        case effect.ChangeSigners():
-            return Verdict(ASK, control_file(SIGNERS))
+        case effect.NeedsAHuman(what=what):
+            return Verdict(ASK, f"{what}, so a human decides on it.")
         case effect.Unhook(by=by):
             what = f"{by} can turn the pipeline's hooks off, so a human decides on it."
             return Verdict(ASK, what)

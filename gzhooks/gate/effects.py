@@ -7,7 +7,15 @@ from collections.abc import Iterator
 from gzhooks.config.locate import place
 from gzhooks.gate import Call, Verdict
 from gzhooks.gate.acts import judge_act
-from gzhooks.gate.shell.effect import Act, Effect, FileEffect, MakeCommit, Remove, Write
+from gzhooks.gate.shell.effect import (
+    Act,
+    CommitOrPush,
+    Effect,
+    FileEffect,
+    Remove,
+    Write,
+)
+from gzhooks.gate.shell.hooks import changing
 from gzhooks.gate.writes import Gate, Gates
 from gzhooks.shortcuts import real_path
 
@@ -15,15 +23,17 @@ from gzhooks.shortcuts import real_path
 def judge_effects(call: Call, gates: Gates) -> Iterator[Verdict]:
     effects = _effects_of(call)
     yield from _by_the_tables(effects, gates)
-    if call.check_commit:
-        commits = (each for each in effects if isinstance(each, MakeCommit))
-        yield from filter(None, map(call.check_commit, commits))
+    if call.run_git_hook:
+        hooked = (each for each in effects if isinstance(each, CommitOrPush))
+        yield from filter(None, map(call.run_git_hook, hooked))
 
 
 def _effects_of(call: Call) -> list[Effect]:
     """All at once, so that a slow ledger cannot use up the shell reader's time."""
     folder = call.folder or os.getcwd()
     found: list[Effect] = [Remove(os.path.join(folder, path)) for path in call.removed]
+    for path in (*call.written, *call.removed):
+        found += changing(os.path.join(folder, path), folder)
     if call.command is not None and call.powershell:
         from gzhooks.gate.shell.powershell import acts
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 
-from gzhooks.gate import ADVISE, ASK, DENY, Call, Verdict
+from gzhooks.gate import ADVISE, ASK, DENY, GIT_CONTROL_NAMES, Call, Verdict
 from gzhooks.gate.writes import Gates, judge_write
 
 
@@ -23,7 +23,9 @@ def _verdicts(call: Call) -> Iterator[Verdict]:
         verdict = judge_write(os.path.join(call.folder, path), gates)
         if verdict:
             yield verdict
-    if call.removed or call.command is not None:
+    names = map(os.path.basename, call.written)
+    may_be_gits = any(name in GIT_CONTROL_NAMES for name in names)
+    if call.removed or call.command is not None or may_be_gits:
         # A plain write, the most common call, does without these modules.
         from gzhooks.gate.effects import judge_effects
 

@@ -2,7 +2,7 @@
 
 import os
 
-from gzhooks.config.layout import LATEST_MARKER, SIGNERS, Project
+from gzhooks.config.layout import LATEST_MARKER, OUTBOX, SIGNERS, Project
 from gzhooks.hints import Hint, NextCommand, gzkit_command, upgrade_hint
 from gzhooks.pipeline.scope import (
     outside_scopes,
@@ -32,6 +32,9 @@ def not_by_hand(project: Project, path: str) -> str:
 def control_file(path: str) -> str:
     if path == SIGNERS:
         return f"{path} says who may sign, so a human decides on changes to it."
+    if path.startswith(OUTBOX):
+        what = f"{one_line(path)} says which events were delivered"
+        return f"{what}, so a human decides on changes to it."
     return f"{path} controls the pipeline gate, so a human decides on changes to it."
 
 

@@ -6,7 +6,7 @@ screen knows nothing of runs, and anything unusual falls through to the gate.
 
 import os
 
-from gzhooks.gate import Call
+from gzhooks.gate import GIT_CONTROL_NAMES, Call
 from gzhooks.shortcuts import parse_json
 
 
@@ -37,6 +37,8 @@ def _certainly_unguarded(target: str) -> bool:
 
     if not os.path.isabs(target) or os.path.islink(target):
         return False
+    if os.path.basename(target) in GIT_CONTROL_NAMES:
+        return False
     located = place(os.path.realpath(target))
     if located is None:
         return True
@@ -47,7 +49,18 @@ def _certainly_unguarded(target: str) -> bool:
     indexed_root, stamps, reserved, controls, (globs,) = rules
     if path in controls or path.startswith(tuple(reserved)) or path.endswith(".jsonl"):
         return False
-    for _, prefix, needle, _ in globs:
-        if path.startswith(prefix) and needle in path:
+    return not _may_cover(globs, path) and indexed_root == root and unchanged(stamps)
+
+
+def _may_cover(globs: list[tuple[bool, str, str, list[str]]], path: str) -> bool:
+    """What `Scope.covers` gives, or True where only matching a wildcard could tell."""
+    for excludes, prefix, needle, parts in reversed(globs):
+        if not path.startswith(prefix) or needle not in path:
+            continue
+        if not excludes:
+            return True
+        is_that_path = not parts and f"{path}/".startswith(f"{prefix}/")
+        has_that_ending = parts == ["**", f"*{needle}"] and path.endswith(needle)
+        if is_that_path or has_that_ending:
             return False
-    return bool(indexed_root == root and unchanged(stamps))
+    return False

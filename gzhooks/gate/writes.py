@@ -2,13 +2,13 @@
 
 import os
 
-from gzhooks.config.layout import control_files, is_cache
+from gzhooks.config.layout import OUTBOX, control_files, is_cache
 from gzhooks.config.locate import place
 from gzhooks.gate import ADVISE, ASK, DENY, Verdict, reasons
 from gzhooks.pipeline.scope import compile_patterns
 from gzhooks.shortcuts import real_path
 from gzhooks.state.index import Index, read_state
-from gzhooks.state.person import current_person
+from gzhooks.state.remembered import current_person, tracked_at_the_top
 
 
 class Gate:
@@ -18,6 +18,7 @@ class Gate:
         self.index: Index | None = None
         # Why there is no index: the ledger or config is unreadable, or there is a bug.
         self.fault: Exception | None = None
+        self._tracked: set[str] | None = None
         try:
             self.index = read_state(root)
             self.project = self.index.project
@@ -38,7 +39,7 @@ class Gate:
             return None
         if project.is_ledger(path) or is_cache(path):
             return Verdict(DENY, reasons.not_by_hand(project, path))
-        if path in self.controls:
+        if path in self.controls or path.startswith(OUTBOX):
             return Verdict(ASK, reasons.control_file(path))
         if not self.guarded.covers(path):
             return None
@@ -54,6 +55,8 @@ class Gate:
         """Why this guarded path is closed, or None if it is open."""
         index = self.index
         if index is None:
+            if self.is_scratch(path):
+                return None
             return reasons.fault(self.project, self.fault)
         person = self.person()
         covering = [
@@ -70,7 +73,20 @@ class Gate:
         planned = index.plan is not None and index.plan.scope.covers(path)
         if self.project.config.gate == "planned" and not planned:
             return None
-        return reasons.uncovered(index, path, person)
+        return None if self.is_scratch(path) else reasons.uncovered(index, path, person)
+
+    def is_scratch(self, path: str) -> bool:
+        """Whether the file is untracked at the root, or in a top folder that is.
+
+        One that `guarded` names by more than `**` is no scratch file.
+        """
+        glob = self.guarded.deciding(path)
+        if glob is None or not glob.is_everything:
+            return False
+        if self._tracked is None:
+            self._tracked = tracked_at_the_top(self.project.root)
+        top = path.partition("/")[0]
+        return self._tracked is not None and top.lower() not in self._tracked
 
     def person(self) -> str:
         """Who is writing. That is looked up only if some run belongs to someone."""

@@ -42,4 +42,14 @@ def linked_name(git_folder: str | None) -> str | None:
         return None
     parent, name = os.path.split(git_folder)
     is_linked = os.path.basename(parent) == "worktrees" and name != ".git"
-    return os.fsencode(name).decode(errors="replace") if is_linked else None
+    return _as_text(name) if is_linked else None
+
+
+def linked_names(common_folder: str) -> list[str]:
+    """The same for each linked worktree, from the git folder that they share."""
+    folder = os.path.join(common_folder, "worktrees")
+    return list(map(_as_text, os.listdir(folder))) if os.path.isdir(folder) else []
+
+
+def _as_text(name: str) -> str:
+    return os.fsencode(name).decode(errors="replace")

@@ -10,6 +10,7 @@ git diffs only trees in bulk. So the versions go in two flat trees, named by num
 import hashlib
 import os
 import zlib
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from gzhooks import disk
@@ -19,6 +20,7 @@ from gzhooks.git.pinned import Environment
 from gzhooks.git.trees import encode_tree
 from gzhooks.git.versions import FILE_MODES, Delta, Version, blob_of, mode_of
 
+_HUNK_START = b"@@\n"
 # Each of these overrules a setting or an attribute.
 _PLAIN_PATCH = (
     "--patch",
@@ -75,14 +77,33 @@ class PatchHasher:
             if delta.before != delta.after and is_text(self._objects, delta)
         }
         patches = {number: _Patch(delta) for number, delta in patchable.items()}
-        if patchable:
-            self._feed_hunks(patchable, patches)
+        for number, line in self._lines(patchable) if patchable else ():
+            patches[number].add(line)
         summaries = [PatchSummary()] * len(deltas)
         for number, patch in patches.items():
             summaries[number] = patch.summary()
         return summaries
 
-    def _feed_hunks(self, deltas: dict[int, Delta], patches: dict[int, _Patch]) -> None:
+    def has_patch(self, delta: Delta, hashes: Collection[str]) -> bool:
+        """Whether some hunks in a row of the delta's patch have one of these hashes."""
+        if delta.before == delta.after or not is_text(self._objects, delta):
+            return False
+        hunks: list[list[bytes]] = []
+        for _, line in self._lines({0: delta}):
+            if line == _HUNK_START:
+                hunks.append([])
+            hunks[-1].append(line)
+        texts = [b"".join(hunk) for hunk in hunks]
+        for first in range(len(texts)):
+            digest = hashlib.sha256(_mode_line(delta))
+            for text in texts[first:]:
+                digest.update(text)
+                if digest.hexdigest() in hashes:
+                    return True
+        return False
+
+    def _lines(self, deltas: dict[int, Delta]) -> Iterator[tuple[int, bytes]]:
+        """Each line of each one's hunks, with the delta's number."""
         old = self._flat_tree({n: delta.before for n, delta in deltas.items()})
         new = self._flat_tree({n: delta.after for n, delta in deltas.items()})
         number, in_hunk = 0, False
@@ -94,9 +115,9 @@ class PatchHasher:
                 number, in_hunk = int(line.split()[-1]), False
             elif line.startswith(b"@@"):
                 in_hunk = True
-                patches[number].add(b"@@\n")
+                yield number, _HUNK_START
             elif in_hunk:
-                patches[number].add(line)
+                yield number, line
         raise unreadable("a file's content")
 
     def _flat_tree(self, versions: dict[int, Version]) -> bytes:

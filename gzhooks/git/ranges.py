@@ -4,7 +4,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from gzhooks.git.objects import Commit, Objects, history_missing
-from gzhooks.git.run import git, try_git
+from gzhooks.git.run import git, literal, try_git
 
 _FEW_COMMITS = 20
 
@@ -63,14 +63,24 @@ def _short_line(objects: Objects, tip: str, base: str) -> dict[str, Commit] | No
     return None
 
 
-def first_parent_line(span: CommitRange) -> set[str]:
-    """The commits that were made on the tip's own branch."""
-    line = set()
+def merged_by(span: CommitRange) -> dict[str, str]:
+    """For each commit off the tip's own branch, the merge that took it in."""
+    own_line = []
     oid = next(reversed(span.commits), None)
     while oid in span.commits:
-        line.add(oid)
+        own_line.append(oid)
         oid = next(iter(span.commits[oid].parents), None)
-    return line
+    unassigned = span.commits.keys() - own_line
+    merges = {}
+    for merge in reversed(own_line):
+        pending = list(span.commits[merge].parents[1:])
+        while pending:
+            oid = pending.pop()
+            if oid in unassigned:
+                unassigned.remove(oid)
+                merges[oid] = merge
+                pending += span.commits[oid].parents
+    return merges
 
 
 def nearest_merge_bases(objects: Objects, tip: str, others: list[str]) -> list[str]:
@@ -92,3 +102,12 @@ def _merge_base(objects: Objects, *arguments: str) -> tuple[str, ...]:
     """A command asks the same at each step, and the history of a commit is fixed."""
     found = try_git(objects.folder, "merge-base", *arguments)
     return tuple((found or b"").decode().split())
+
+
+def commits_that_change(
+    objects: Objects, tip: str, paths: list[str], most: int = -1
+) -> list[str]:
+    """Those on the tip's own branch that change any of these paths, newest first."""
+    options = ("--first-parent", f"--max-count={most}", tip)
+    listing = git(objects.folder, "rev-list", *options, "--", *map(literal, paths))
+    return listing.decode().split()

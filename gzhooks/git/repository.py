@@ -10,6 +10,7 @@ from typing import Self
 from gzhooks import disk
 from gzhooks.errors import GzError
 from gzhooks.git.branches import BranchIds, Head, find_head, list_settings
+from gzhooks.git.kept import KeptFiles
 from gzhooks.git.objects import Objects, open_objects
 from gzhooks.git.pinned import Environment
 from gzhooks.git.run import git_folder
@@ -87,6 +88,10 @@ class Repository:
     def trials(self) -> Trials:
         store = self.store.get("GIT_OBJECT_DIRECTORY", self.where.store)
         return self._stack.enter_context(closing(Trials(self.objects, store)))
+
+    @cached_property
+    def kept(self) -> KeptFiles:
+        return self._stack.enter_context(closing(KeptFiles(self.where, self.objects)))
 
     @cached_property
     def clone_id(self) -> str:

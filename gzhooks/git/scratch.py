@@ -5,6 +5,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from gzhooks.git.pinned import Environment
 from gzhooks.git.run import c_quoted
@@ -33,3 +34,21 @@ def scratch_store(store: str) -> Iterator[Environment]:
         with open(os.path.join(folder, "info", "alternates"), "wb") as file:
             file.write(c_quoted(os.fsencode(os.path.abspath(store))) + b"\n")
         yield {"GIT_OBJECT_DIRECTORY": folder}
+
+
+@contextmanager
+def scratch_repository(config: str, hash_name: str) -> Iterator[Environment]:
+    """The environment in which git has no files, refs or attributes of this clone's.
+
+    It still reads the `config` file, which a partial clone needs to fetch objects.
+    """
+    with tempfile.TemporaryDirectory() as folder:
+        os.mkdir(os.path.join(folder, "refs"))
+        Path(folder, "HEAD").write_text("ref: refs/heads/scratch\n")
+        Path(folder, "config").write_bytes(
+            b"[include]\npath = %s\n" % c_quoted(os.fsencode(config))
+            + b"[core]\nrepositoryFormatVersion = 1\nattributesFile = /dev/null\n"
+            + b"[extensions]\nobjectFormat = %s\n" % hash_name.encode()
+        )
+        places = dict.fromkeys(("GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE"), folder)
+        yield places | copy_index(None, folder)

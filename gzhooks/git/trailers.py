@@ -2,31 +2,39 @@
 
 import re
 
-# A bound waiver ends with the tokens of the edits that it covers.
-_TOKENS = re.compile(r" \(edits((?: [0-9a-f]{16})+)\)$")
 BY_HAND = "by hand"
-# With this many tokens, a line still fits commitlint's limit of 100 characters.
-_TOKENS_ON_A_LINE = 4
+# A waiver's first line, and any that follow up to a blank one or another trailer.
+_WAIVER = re.compile(
+    r"^OBPI-Waiver:(.*)((?:\n(?![\w-]+:|\s*$).*)*)", re.MULTILINE | re.IGNORECASE
+)
+# A bound waiver lists the tokens of the edits that it covers. It may be cut short.
+_BINDING = re.compile(rf"^{BY_HAND} \(edits\b|\(edits [0-9a-f]{{16}}\b")
+# With this many tokens, a line fits in 72 columns.
+_TOKENS_ON_A_LINE = 2
 
 
 def waivers(message: str) -> list[str]:
     """The reason after each `OBPI-Waiver:`, which may be empty.
 
-    One counts on any line, since a squash moves trailers into the body.
+    One counts on any line, since a squash moves trailers into the body. A squash may
+    also wrap its line, so a bound one is joined up again.
     """
-    reasons = re.findall(r"^OBPI-Waiver:(.*)", message, re.MULTILINE | re.IGNORECASE)
-    return [reason.strip() for reason in reasons]
+    reasons = []
+    for first_line, rest in _WAIVER.findall(message):
+        joined = " ".join(f"{first_line}{rest}".split())
+        reasons.append(joined if _BINDING.search(joined) else first_line.strip())
+    return reasons
 
 
 def waiver_reason(message: str) -> str | None:
     """Why the whole commit needs no run. A waiver with no reason excuses nothing."""
-    unbound = (reason for reason in waivers(message) if not _TOKENS.search(reason))
+    unbound = (reason for reason in waivers(message) if not _BINDING.search(reason))
     return next(filter(None, unbound), None)
 
 
 def waived_tokens(message: str) -> set[str]:
-    bound = filter(None, map(_TOKENS.search, waivers(message)))
-    return {token for found in bound for token in found[1].split()}
+    bound = " ".join(filter(_BINDING.search, waivers(message)))
+    return set(re.findall(r"\b[0-9a-f]{16}\b", bound))
 
 
 def bound_waivers(tokens: list[str]) -> list[str]:

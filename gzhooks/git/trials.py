@@ -5,12 +5,14 @@ is left as it was, and may be read-only.
 """
 
 import os
+from collections.abc import Collection
 from contextlib import ExitStack, closing
 from functools import cached_property
 
 from gzhooks.git.objects import Commit, Objects, open_objects
 from gzhooks.git.patches import PatchHasher, PatchSummary
-from gzhooks.git.run import git, path_text, records, run_git, try_git
+from gzhooks.git.pinned import Environment
+from gzhooks.git.run import git, run_git
 from gzhooks.git.versions import Delta
 
 _NOBODY = {
@@ -36,6 +38,9 @@ class Trials:
 
     def patch_summaries(self, deltas: list[Delta]) -> list[PatchSummary]:
         return self._hasher.summaries(deltas) if deltas else []
+
+    def has_patch(self, delta: Delta, hashes: Collection[str]) -> bool:
+        return self._hasher.has_patch(delta, hashes)
 
     def departures_from_merge(self, merge: Commit) -> set[str] | None:
         """The paths at which a merge is not what git makes of its two parents.
@@ -64,11 +69,8 @@ class Trials:
 
     def _departures(self, commit: Commit, ours: str, theirs: str) -> set[str] | None:
         merge = ("merge-tree", "--write-tree", "--allow-unrelated-histories")
-        # From git 2.41 on, attributes can come from the commit, not the work tree.
-        env = self._scratch.env | {"GIT_ATTR_SOURCE": commit.tree}
-        done = run_git(
-            self._objects.folder, *self._plain_merging, *merge, ours, theirs, env=env
-        )
+        env = self._without_attributes
+        done = run_git(env["GIT_DIR"], *merge, ours, theirs, env=env)
         # With a conflict, git exits with 1 and still gives a tree, with markers in it.
         if done.returncode not in (0, 1) or not done.stdout:
             return None
@@ -76,28 +78,31 @@ class Trials:
         return set(self._scratch.changes(merged, commit.tree))
 
     @cached_property
-    def _plain_merging(self) -> list[str]:
-        """Options that switch off this user's merge drivers, which others lack."""
-        options = ["-c", f"core.attributesFile={os.devnull}"]
-        search = ("config", "-z", "--name-only", "--get-regexp")
-        drivers = try_git(self._objects.folder, *search, r"^merge\..*\.driver$")
-        for key in records(drivers or b""):
-            options += ["-c", f"{path_text(key)}=git merge-file %A %O %B"]
-        return options
+    def _without_attributes(self) -> Environment:
+        """An attribute such as `merge=union` would make one clone's answer differ."""
+        from gzhooks.git.scratch import scratch_repository
+
+        objects = self._objects
+        env = self._stack.enter_context(
+            scratch_repository(self._git_path("config"), objects.hash_name)
+        )
+        shallow = {"GIT_SHALLOW_FILE": self._git_path("shallow")}
+        attributes = {"GIT_ATTR_SOURCE": objects.empty_tree, "GIT_ATTR_NOSYSTEM": "1"}
+        return self._scratch.env | env | shallow | attributes
 
     @cached_property
     def _scratch(self) -> Objects:
         from gzhooks.git.scratch import scratch_store
 
         folder = self._objects.folder
-        store = self._store or self._find_store()
+        store = self._store or self._git_path("objects")
         env = self._stack.enter_context(scratch_store(store))
         return self._stack.enter_context(open_objects(folder, env))
 
-    def _find_store(self) -> str:
+    def _git_path(self, name: str) -> str:
         folder = self._objects.folder
-        answer = git(folder, "rev-parse", "--git-path", "objects")
-        return os.path.join(folder, os.fsdecode(answer).removesuffix("\n"))
+        answer = git(folder, "rev-parse", "--git-path", name)
+        return os.path.abspath(os.path.join(folder, os.fsdecode(answer)[:-1]))
 
     @cached_property
     def _hasher(self) -> PatchHasher:

@@ -1,7 +1,6 @@
 """The branches that work is merged into."""
 
 import os
-from contextlib import suppress
 from typing import NamedTuple
 
 from gzhooks.errors import GzError
@@ -19,11 +18,15 @@ class Trunk(NamedTuple):
     name: str
     commit: str
 
+    @property
+    def is_remote(self) -> bool:
+        return self.ref.startswith("refs/remotes/")
+
 
 def find_trunks(root: str, setting: str | None) -> list[Trunk]:
     """The branch that git's `gzhooks.trunk` names, or else each default branch.
 
-    A branch counts both here and as each remote has it.
+    A branch counts both here and as each remote has it. The newest comes first.
     """
     names = [setting] if setting else [*_USUAL_NAMES, "HEAD"]
     patterns = []
@@ -32,7 +35,7 @@ def find_trunks(root: str, setting: str | None) -> list[Trunk]:
     if setting:
         patterns += [f"refs/remotes/{setting}", setting]
     shape = "--format=%(objectname) %(refname) %(symref)"
-    listing = git(root, "for-each-ref", shape, "--", *patterns)
+    listing = git(root, "for-each-ref", "--sort=-committerdate", shape, "--", *patterns)
 
     trunks = []
     for line in os.fsdecode(listing).split("\n")[:-1]:
@@ -47,12 +50,10 @@ def find_trunks(root: str, setting: str | None) -> list[Trunk]:
     return trunks
 
 
-def trunk_names(root: str, setting: str | None) -> set[str]:
+def trunk_names(trunks: list[Trunk], setting: str | None) -> set[str]:
     """The names that a trunk has on a remote, even one that lacks it so far."""
-    found = set()
-    with suppress(GzError):
-        found = {trunk.name for trunk in find_trunks(root, setting)}
-    return found | ({setting} if setting else set(_USUAL_NAMES))
+    names = {setting} if setting else set(_USUAL_NAMES)
+    return names | {trunk.name for trunk in trunks}
 
 
 def _branch_name(ref: str) -> str:

@@ -8,7 +8,7 @@ from gzhooks.hints import Program
 from gzhooks.pipeline.scope import describe
 from gzhooks.state.advice import approval_command, id_to_type, next_step
 from gzhooks.state.index import Marker, read_state
-from gzhooks.state.person import current_person
+from gzhooks.state.remembered import current_person
 from gzhooks.text import counted, inert, listed, one_line
 
 _LONGEST_VALUE = 600
@@ -46,7 +46,7 @@ def text_or_trouble(compose: Callable[[], str]) -> str:
 
 def _no_run(project: Project) -> str:
     program = project.program
-    guarded = _clip(listed(project.config.guarded))
+    guarded = _clip(project.config.describe_guarded())
     return (
         f"gzhooks: you have no active run, and changes to {guarded} belong in one.\n"
         f"Start it with `{program.start('GLOB...')}`, "

@@ -14,7 +14,7 @@ from gzhooks.config.layout import Project
 from gzhooks.config.locate import checkout_top
 from gzhooks.state.conversations import conversation_file
 from gzhooks.state.index import ActiveRun, Marker, read_state
-from gzhooks.state.person import current_person
+from gzhooks.state.remembered import current_person
 from gzhooks.state.stamps import read_bytes, seal, unseal
 
 _MOST_RETURNS = 3

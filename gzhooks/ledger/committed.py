@@ -1,12 +1,14 @@
 """The ledger lines and the evidence files that git's history holds."""
 
 import re
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 
-from gzhooks.config.layout import EVIDENCE, Project
-from gzhooks.git.kept import kept_listing
+from gzhooks.config.layout import Project
 from gzhooks.git.run import literal, start_git, try_git
+from gzhooks.ledger.files import BOM
+from gzhooks.ledger.validate import intact_entry
+from gzhooks.pipeline.events import Event
 
 # Every added line of every commit, merges too, whatever the user's settings.
 _PLAIN_PATCHES = (
@@ -30,17 +32,49 @@ _PAYLOAD_HASH = re.compile(rb'"payload_hash": ?"(\w+)"')
 
 def added_lines(project: Project, *revisions: str) -> Generator[tuple[str, bytes]]:
     """Each added line that may be a pipeline event, with its commit, newest first."""
-    paths = map(literal, project.ledgers)
+    return _patch_lines(project.root, project.ledgers, revisions, b"+")
+
+
+def _patch_lines(
+    folder: str, files: Iterable[str], revisions: Iterable[str], mark: bytes
+) -> Generator[tuple[str, bytes]]:
+    paths = map(literal, files)
     # Streamed, since the history of a ledger is larger than the ledger.
-    with start_git(
-        project.root, "log", *_PLAIN_PATCHES, *revisions, "--", *paths
-    ) as log:
+    with start_git(folder, "log", *_PLAIN_PATCHES, *revisions, "--", *paths) as log:
         commit = ""
         for line in log.stdout or ():
             if line.startswith(b"commit "):
                 commit = line.split()[1].decode()
-            elif line.startswith(b"+") and b'"pipeline-' in line:
+            elif line.startswith(mark) and b'"pipeline-' in line:
                 yield commit, line[1:].strip()
+
+
+def first_committed(
+    folder: str, files: Iterable[str], *revisions: str
+) -> dict[str, bytes]:
+    """By its hash, the line that each intact event in these commits first had."""
+    found = {}
+    for _, line in _patch_lines(folder, files, ["--date-order", *revisions], b"+"):
+        entry = intact_entry(line)
+        if entry:
+            found[entry.event.payload_hash] = line.removeprefix(BOM)
+    return found
+
+
+def reverted_events(project: Project) -> Iterator[tuple[str, Event]]:
+    """Each event that a revert in HEAD's history removed, with that commit.
+
+    Only commits with that word in their message are read, which is much quicker.
+    """
+    search = ("--no-merges", "--regexp-ignore-case", "--grep=revert", "HEAD", "--")
+    reverts = (try_git(project.root, "rev-list", *search) or b"").decode().split()
+    if not reverts:
+        return
+    revisions = ["--no-walk", *reverts]
+    for commit, line in _patch_lines(project.root, project.ledgers, revisions, b"-"):
+        entry = intact_entry(line)
+        if entry:
+            yield commit, entry.event
 
 
 def hash_in(line: bytes) -> str:
@@ -75,10 +109,8 @@ def is_on_a_branch(project: Project, obpi_id: str, payload_hash: str) -> bool:
     return try_git(project.root, *search, *tips, "--", *files) is not None
 
 
-def evidence_copies(project: Project, path: str) -> Iterator[bytes | None]:
-    """An evidence file as its verification kept it, and as each commit has left it."""
-    change = path.removeprefix(EVIDENCE).removesuffix(".jsonl")
-    yield try_git(project.root, "cat-file", "blob", kept_listing(change))
+def committed_versions(project: Project, path: str) -> Iterator[bytes | None]:
+    """A file as each commit that changed it has left it."""
     search = ("rev-list", "--all", "--reflog", "--full-history", "--", literal(path))
     for commit in (try_git(project.root, *search) or b"").decode().split():
         yield try_git(project.root, "cat-file", "blob", f"{commit}:./{path}")

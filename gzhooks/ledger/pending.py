@@ -1,4 +1,4 @@
-"""A spare copy of each event, kept in the worktree's git folder until it is committed.
+"""A spare copy of each event, kept in git's folder until it is committed.
 
 pre-commit's rollback, `git reset --hard` and `git rebase --abort` all discard
 uncommitted ledger lines. Before a command writes, `restore` sorts the copies:
@@ -25,20 +25,16 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from gzhooks.config.layout import Project
+from gzhooks.disk import read_file
 from gzhooks.errors import Tell
 from gzhooks.git.branches import BranchIds, find_folder_and_head
 from gzhooks.ledger.append import append
-from gzhooks.ledger.copies import (
-    Copy,
-    chain_fields,
-    copies_path,
-    read_copies,
-    write_copies,
-)
+from gzhooks.ledger.copies import Copy, CopyFiles, chain_fields
+from gzhooks.ledger.evidence import cited_file
 from gzhooks.ledger.fold import Fold, fold
 from gzhooks.ledger.missing import NAMED_REFS, holders, sort_missing
 from gzhooks.ledger.place import Place
-from gzhooks.pipeline.events import Event, encode
+from gzhooks.pipeline.events import Event, StageCompleted, encode
 from gzhooks.text import counted, listed
 
 if TYPE_CHECKING:
@@ -57,8 +53,8 @@ class Pending:
             folder, head = repository.git_folder, repository.head()
         else:
             folder, head = find_folder_and_head(project.root)
-        self._path = copies_path(project.root, folder)
-        self.copies = read_copies(self._path) if self._path else []
+        self._files = CopyFiles(project.root, folder) if folder else None
+        self.copies = self._files.copies if self._files else []
         ids = repository.branch_ids if repository else BranchIds(project.root)
         self.place = Place(project.root, self.copies, ids, head)
 
@@ -67,8 +63,20 @@ class Pending:
         return self.place.head.commit
 
     def keep(self, events: list[Event]) -> None:
-        lines = [encode(event).decode().strip() for event in events]
-        self._add([_copy_of(line, self.head) for line in lines])
+        self._add([self._with_evidence(event) for event in events])
+
+    def _with_evidence(self, event: Event) -> Copy:
+        """The event's copy, which also holds any evidence file that it cites."""
+        copy = _copy_of(encode(event).decode().strip(), self.head)
+        path = cited_file(event.evidence) if isinstance(event, StageCompleted) else None
+        content = read_file(self._project.root, path) if path else None
+        return replace(copy, evidence_file=(content or b"").decode())
+
+    def evidence_files(self) -> list[bytes]:
+        """The content of each evidence file that has a copy."""
+        return [
+            copy.evidence_file.encode() for copy in self.copies if copy.evidence_file
+        ]
 
     def keep_committed(self, event: Event, line: bytes) -> None:
         """Such an event needs a copy only if its commit is part of a rebase."""
@@ -189,8 +197,8 @@ class Pending:
         self._save(others + self.place.adopt(new))
 
     def _save(self, copies: list[Copy]) -> None:
-        if self._path and copies != self.copies:
-            write_copies(self._path, copies)
+        if self._files and copies != self.copies:
+            self._files.save(copies)
             self.copies = copies
 
 

@@ -6,18 +6,19 @@ The caller holds the lock.
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
+from itertools import chain
 
 from msgspec import Struct
 
 from gzhooks import disk
 from gzhooks.config.layout import Project
 from gzhooks.ledger.append import append, set_aside
-from gzhooks.ledger.committed import added_lines, evidence_copies
+from gzhooks.ledger.committed import committed_versions, first_committed
 from gzhooks.ledger.evidence import files_cited_by, intact_listing
 from gzhooks.ledger.files import BOM, ledger_files, whole_part
 from gzhooks.ledger.fold import read_all
 from gzhooks.ledger.rows import CONFLICT_MARKERS, Damage
-from gzhooks.ledger.validate import check_line
+from gzhooks.ledger.validate import check_line, intact_entry
 from gzhooks.pipeline import ids
 from gzhooks.pipeline.events import KINDS, Entry
 from gzhooks.pipeline.followed import Row
@@ -166,19 +167,43 @@ def _events_in_history(
 ) -> dict[str, Entry]:
     """The intact events that are not present, each with its line as committed."""
     found = {}
-    for _, line in added_lines(project, *revisions):
-        try:
-            parsed = check_line(line)
-        except Damage:
-            continue
-        if isinstance(parsed, Entry) and parsed.event.payload_hash not in present:
-            entry = Entry(parsed.event, line.removeprefix(BOM))
-            found[entry.event.payload_hash] = entry
+    first = first_committed(project.root, project.ledgers, *revisions)
+    for payload_hash in first.keys() - present:
+        entry = intact_entry(first[payload_hash])
+        if entry:
+            found[payload_hash] = Entry(entry.event, first[payload_hash])
     return found
 
 
-def restore_evidence(project: Project) -> list[str]:
-    """Bring back the evidence files that events cite, from wherever git has them."""
+def restore_edited(project: Project) -> list[str]:
+    """Put back each event whose time or actor is not as it was first committed."""
+    first = first_committed(project.root, project.ledgers, "HEAD", "MERGE_HEAD")
+    files = {
+        name: (disk.read_file(project.root, name) or b"").splitlines(keepends=True)
+        for name in ledger_files(project)
+    }
+    entries = {line: intact_entry(line) for lines in files.values() for line in lines}
+    spellings = {entry.line for entry in entries.values() if entry}
+    replacements = {}
+    for line, entry in entries.items():
+        first_line = first.get(entry.event.payload_hash) if entry else None
+        original = intact_entry(first_line) if first_line else None
+        if first_line and original and original.line not in spellings:
+            replacements[line] = first_line + b"\n"
+    done = []
+    for name, lines in files.items():
+        edited = [line for line in lines if line in replacements]
+        if edited:
+            saved = set_aside(project, name, b"".join(edited))
+            restored = (replacements.get(line, line) for line in lines)
+            disk.replace(project.path(name), b"".join(restored))
+            events = counted(len(edited), "edited event")
+            done.append(f"{name}: put back {events}, and saved the edits in {saved}.")
+    return done
+
+
+def restore_evidence(project: Project, spare: list[bytes]) -> list[str]:
+    """Bring back the evidence files that events cite, from `spare` copies or git."""
     entries = (
         each for history in read_all(project).values() for each in history.entries
     )
@@ -187,12 +212,14 @@ def restore_evidence(project: Project) -> list[str]:
         present = disk.read_file(project.root, path)
         if intact_listing(path, present) is not None:
             continue
-        copies = (intact_listing(path, copy) for copy in evidence_copies(project, path))
-        listing = next(filter(None, copies), None)
+        copies = chain(spare, committed_versions(project, path))
+        listing = next(
+            filter(None, (intact_listing(path, each) for each in copies)), None
+        )
         if listing is None:
             continue
         if present:
             done.append(f"{path}: saved it in {set_aside(project, path, present)}.")
         disk.replace(project.path(path), listing)
-        done.append(f"Restored {path} from git.")
+        done.append(f"Restored {path}.")
     return done

@@ -29,9 +29,7 @@ from gzhooks.ledger.files import BOM, lines, sources
 from gzhooks.ledger.fold import fold
 from gzhooks.ledger.missing import sort_missing
 from gzhooks.ledger.pending import Pending, times_by_hash
-from gzhooks.ledger.rows import Damage
-from gzhooks.ledger.validate import check_line
-from gzhooks.pipeline.events import Entry
+from gzhooks.ledger.validate import intact_entry
 
 # The name of a file of events that the user gave up starts with this.
 GIVEN_UP = "stranded-"
@@ -70,7 +68,7 @@ def find_stranded(project: Project, pending: Pending) -> list[Stranded]:
         for each in found
         if each.reason == "discarded" or each.event.payload_hash in unsure
     ]
-    intact = [each for each in found if _is_intact(each.line)]
+    intact = [each for each in found if intact_entry(each.line.encode())]
     return sorted(intact, key=lambda each: (each.event.id, each.event.revision))
 
 
@@ -161,10 +159,3 @@ def _on_no_ref(project: Project, hashes: set[str]) -> set[str]:
                 if not remaining:
                     break
     return remaining
-
-
-def _is_intact(line: str) -> bool:
-    try:
-        return isinstance(check_line(line.encode()), Entry)
-    except Damage:
-        return False

@@ -111,6 +111,15 @@ def check_line(line: bytes) -> Entry | Row | None:
     return parsed
 
 
+def intact_entry(line: bytes) -> Entry | None:
+    """The line's event, or None if it is damaged or another tool's."""
+    try:
+        parsed = check_line(line)
+    except Damage:
+        return None
+    return parsed if isinstance(parsed, Entry) else None
+
+
 def _chain_problems(
     program: Program, obpi_id: str, entries: list[Entry], places: _Places
 ) -> list[LedgerProblem]:

@@ -43,6 +43,8 @@ class Content(Struct, frozen=True):
     clone_id: str = ""
     # The commands that must have passed.
     checks: tuple[str, ...] = ()
+    # Whether the trunk still has the run's ADR in exception mode.
+    may_self_close: bool = True
 
     def matches(self, evidence: Evidence) -> bool:
         """Whether the files in scope are the verified ones."""

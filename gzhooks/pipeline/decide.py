@@ -286,7 +286,7 @@ def _show_evidence(at: Situation, content: do.Content) -> list[Event]:
             "Run:",
         )
     self_close = None
-    if run.mode == "exception":
+    if run.mode == "exception" and content.may_self_close:
         self_close = Evidence(
             attestation="self-close-exception", left_out=content.left_out
         )
@@ -321,7 +321,8 @@ def _sync(at: Situation, command: do.Sync) -> list[Event]:
     if position(at.obpi.run) == "completed":
         return []
     run = require_active(at, "sync")
-    if run.stage == "ceremony" and run.mode == "exception":
+    closes_itself = run.mode == "exception" and command.content.may_self_close
+    if run.stage == "ceremony" and closes_itself:
         events = _show_evidence(at, command.content)
     elif run.stage in ("ceremony", "sync") and run.verified and not run.attested:
         message = f"{at.obpi.id} has not been attested."

@@ -24,6 +24,10 @@ class Glob(Struct, frozen=True, array_like=True):
     needle: str = ""
     parts: tuple[str, ...] = ()
 
+    @property
+    def is_everything(self) -> bool:
+        return not (self.excludes or self.prefix or self.parts)
+
     def matches(self, path: str) -> bool:
         """Whether it names the path, or a folder above it."""
         if not path.startswith(self.prefix) or self.needle not in path:
@@ -59,11 +63,15 @@ class Scope(Struct, frozen=True, array_like=True):
     globs: tuple[Glob, ...]
 
     def covers(self, path: str) -> bool:
-        """The last glob that matches decides."""
+        glob = self.deciding(path)
+        return glob is not None and not glob.excludes
+
+    def deciding(self, path: str) -> Glob | None:
+        """The last glob that matches the path."""
         for glob in reversed(self.globs):
             if glob.matches(path):
-                return not glob.excludes
-        return False
+                return glob
+        return None
 
 
 def compile_patterns(patterns: Iterable[str]) -> Scope:
@@ -173,11 +181,13 @@ def _glob(parts: list[str], excludes: bool) -> Glob:
     prefix, *rest = re.split(r"[*?\[]", "/".join(parts))
     if not rest:
         return Glob(excludes, prefix)
+    *folders, name = parts
+    pieces = [*(f"{folder}/" for folder in folders if folder != "**"), name]
     literals = (
         literal
-        for part in parts
-        if "[" not in part
-        for literal in re.split(r"[*?]", part)
+        for piece in pieces
+        if "[" not in piece
+        for literal in re.split(r"[*?]", piece)
     )
     needle = max(
         (literal for literal in literals if literal not in prefix), key=len, default=""

@@ -17,7 +17,8 @@ from gzhooks.pipeline.commands import Staleness
 from gzhooks.pipeline.events import Check, Edit, Evidence, StageEntered, Started
 from gzhooks.pipeline.scope import compile_patterns, compile_scope
 from gzhooks.runs.baseline import baselines
-from gzhooks.runs.checks import Checks, last_line, verifications
+from gzhooks.runs.checks import Checks, verifications
+from gzhooks.runs.output import last_line
 from gzhooks.runs.widen import can_be_taken_in
 from gzhooks.runs.work import Work
 
@@ -65,6 +66,8 @@ class Review(Struct, frozen=True, kw_only=True):
     changed: dict[str, str]
     # Files that a commit changed, and that are back at their accounted content.
     restored: list[str]
+    # Files that lack an edit which a completed run on this branch attested.
+    dropped: list[str]
     # Files in the change that git was told to overlook.
     overlooked: list[str]
     # Files whose staged version the commit will replace, each with that blob's id.
@@ -127,6 +130,7 @@ def review(work: Work) -> Review:
         edits=list(edits.values()),
         changed={path: each for path, each in statuses.items() if each != "restored"},
         restored=[path for path, each in statuses.items() if each == "restored"],
+        dropped=_dropped(work, edits),
         overlooked=_overlooked(work),
         replaces_staged=staged_versions_replaced(work),
         guarded_brief=brief if brief and guarded.covers(brief) else None,
@@ -222,6 +226,11 @@ def _committed_outside(work: Work, edits: dict[str, Edit]) -> list[str]:
 
     own, *_ = work.baselines
     return unsettled(own.account(work.repository, work.tree.head), is_outside)
+
+
+def _dropped(work: Work, edits: dict[str, Edit]) -> list[str]:
+    account = work.baselines[0].account(work.repository, work.tree.head)
+    return [path for path in edits if account.dropped_edits(path)]
 
 
 def _agents_base(work: Work) -> AgentsBase | None:

@@ -140,6 +140,7 @@ def _others(review: Review) -> list[Paragraph]:
 def _remarks(review: Review) -> list[Paragraph]:
     warnings = {
         "NOT RUN, as these lines of the brief look like output": review.lines_not_run,
+        "AN ATTESTED EDIT WAS DROPPED, and this attests that": review.dropped,
         "CHANGED SINCE THE LAST ATTESTATION": review.changed_since_attested,
         "PART OF THE CHANGE, though git was told to overlook them": review.overlooked,
         "CHANGED OUTSIDE THE SCOPE, and not attested": review.outside_scope,

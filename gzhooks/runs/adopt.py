@@ -12,8 +12,8 @@ from gzhooks.ledger.committed import added_lines
 from gzhooks.pipeline import ids
 from gzhooks.pipeline.commands import Adopt
 from gzhooks.pipeline.events import STAGES, Blocker, Started
-from gzhooks.runs.lookup import terms_of
 from gzhooks.runs.session import Session
+from gzhooks.runs.terms import terms_of
 from gzhooks.state.marker_files import MarkerOnDisk, decode_marker
 from gzhooks.state.repair import find_drift, keep_orphan
 from gzhooks.state.stamps import read_bytes
@@ -101,7 +101,7 @@ def _record(
 ) -> bool:
     """False if the OBPI turns out to have a run already."""
     project = session.project
-    if not session.record(obpi_id, Adopt(_terms(project, marker, brief))).events:
+    if not session.record(obpi_id, Adopt(_terms(session, marker, brief))).events:
         return False
     if brief is None:
         folder = project.config.briefs
@@ -114,9 +114,9 @@ def _record(
     return True
 
 
-def _terms(project: Project, marker: MarkerOnDisk, brief: Brief | None) -> Started:
+def _terms(session: Session, marker: MarkerOnDisk, brief: Brief | None) -> Started:
     """What the marker says, and otherwise what the brief does."""
-    terms = terms_of(project, brief) if brief else Started()
+    terms = terms_of(session, brief) if brief else Started()
     stage = marker.current_stage
     return replace(
         terms,

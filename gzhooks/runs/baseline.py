@@ -26,8 +26,8 @@ from gzhooks.text import one_line
 class Baseline(NamedTuple):
     # The change is in the commits that these do not reach.
     bases: list[str]
-    # The commit whose config applies to those from before the project's set-up.
-    judge: str | None = None
+    # The commit whose policy applies. On a trunk, each commit meets its parent's.
+    policy_base: str | None = None
     # If given, the baseline holds only for the paths in these scopes.
     scopes: tuple[Scope, ...] = ()
 
@@ -39,7 +39,9 @@ class Baseline(NamedTuple):
         self, repository: Repository, head: str | None, *, afresh: bool = False
     ) -> Account:
         """What the commits from here to `head` change, and what accounts for it."""
-        return account_since(repository, head, tuple(self.bases), self.judge, afresh)
+        return account_since(
+            repository, head, tuple(self.bases), self.policy_base, afresh
+        )
 
 
 def name_base(session: Session, typed: str | None) -> ChangeBase | None:

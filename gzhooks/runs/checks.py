@@ -1,7 +1,6 @@
 """The commands that verify a run: which they are, and how one is run."""
 
 import hashlib
-import os
 import re
 import shutil
 import subprocess
@@ -9,20 +8,20 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from gzhooks.briefs.verification import Verification
 from gzhooks.change.snapshots import snapshot_at
-from gzhooks.config.layout import CACHE, CONFIG
+from gzhooks.config.layout import CONFIG
 from gzhooks.pipeline.events import Check, Resumed, StageCompleted
 from gzhooks.pipeline.history import History
 from gzhooks.pipeline.scope import compile_scope
 from gzhooks.processes import end_with_children
+from gzhooks.runs.output import keep_output, tail
 from gzhooks.runs.session import Session
-from gzhooks.state.cache import cache_folder
-from gzhooks.text import listed, without_colours
+from gzhooks.text import listed
 
 # The exit codes that timeout(1) and the shell report.
 TIMED_OUT = 124
@@ -30,8 +29,6 @@ NOT_FOUND = 127
 
 _GRACE_SECONDS = 2
 _TICK_SECONDS = 0.2
-_TAIL_BYTES = 4096
-_TAIL_LINES = 25
 _PLACEHOLDER = re.compile(r"(?<!\$)\{changed(?::([^{}]*))?\}")
 # This keeps the arguments of one call far below any system's limit.
 _MOST_FILES = 500
@@ -131,7 +128,7 @@ class CheckResult(Struct, frozen=True):
     timed_out: bool
     # The last lines of the output, without colours.
     tail: str
-    # Where the whole output is, unless the cache cannot be written.
+    # Where the output is kept, unless the cache cannot be written.
     log: str | None
 
 
@@ -161,18 +158,6 @@ def run_check(
         watcher.ended(result)
 
 
-def last_line(root: str, check: Check) -> str:
-    """Empty where the check ran in another clone, or the cache has been cleared."""
-    if not re.fullmatch(r"[0-9a-f]{64}", check.output_sha256):
-        return ""
-    path = os.path.join(root, CACHE, "output", f"{check.output_sha256}.log")
-    with suppress(OSError), open(path, "rb") as output:
-        line = _tail(output).strip().rpartition("\n")[2]
-        # Test runners draw a rule around their summary.
-        return line.strip("= ") or line
-    return ""
-
-
 def _run(
     root: str, command: str, argv: list[str], limit: float, watcher: CheckWatcher
 ) -> CheckResult:
@@ -192,7 +177,7 @@ def _run(
                 elapsed = time.monotonic() - started
                 if elapsed >= limit:
                     break
-                watcher.running(elapsed, _tail(output).rpartition("\n")[2])
+                watcher.running(elapsed, tail(output).rpartition("\n")[2])
                 with suppress(subprocess.TimeoutExpired):
                     process.wait(min(_TICK_SECONDS, limit - elapsed))
             timed_out = process.returncode is None
@@ -203,30 +188,12 @@ def _run(
         output.seek(0)
         sha256 = hashlib.file_digest(output, "sha256").hexdigest()
         check = Check(command, exit_code, milliseconds, sha256)
-        return CheckResult(check, timed_out, _tail(output), _keep(root, output, sha256))
+        return CheckResult(
+            check, timed_out, tail(output), keep_output(root, output, sha256)
+        )
 
 
 def _shell() -> list[str]:
     """Without pipefail, `pytest | tail` would always pass."""
     bash = shutil.which("bash")
     return [bash, "-o", "pipefail"] if bash else ["sh"]
-
-
-def _tail(output: IO[bytes]) -> str:
-    size = output.seek(0, os.SEEK_END)
-    output.seek(max(0, size - _TAIL_BYTES))
-    text = output.read(_TAIL_BYTES).decode(errors="replace")
-    lines = text.strip("\r\n").splitlines()[-_TAIL_LINES:]
-    return without_colours("\n".join(lines))
-
-
-def _keep(root: str, output: IO[bytes], sha256: str) -> str | None:
-    try:
-        path = os.path.join(cache_folder(root), "output", f"{sha256}.log")
-        os.makedirs(os.path.dirname(path), exist_ok=True)
-        output.seek(0)
-        with open(path, "wb") as log:
-            shutil.copyfileobj(output, log)
-    except OSError:
-        return None
-    return os.path.relpath(path, root)

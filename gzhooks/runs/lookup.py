@@ -1,18 +1,15 @@
-"""From an id as typed to the OBPI, its brief, and the terms of a new run."""
+"""From an id as typed to the OBPI and its brief."""
 
 import os
 from collections import defaultdict
 from collections.abc import Iterable
 
-from gzhooks.briefs.reader import Brief, adr_terms, brief_paths, documents, find_brief
-from gzhooks.briefs.receipts import receipt_state
+from gzhooks.briefs.reader import Brief, brief_paths, documents, find_brief
 from gzhooks.config.layout import Project
 from gzhooks.errors import GzError
 from gzhooks.hints import Hint, NextCommand
 from gzhooks.ledger.fold import LedgerState, read_all
 from gzhooks.pipeline import ids
-from gzhooks.pipeline.events import ChangeBase, Started
-from gzhooks.pipeline.state import Run
 from gzhooks.text import one_line
 
 
@@ -91,31 +88,3 @@ def require_brief(project: Project, obpi_id: str) -> Brief:
         hint = Hint(advice, NextCommand("mv", renamed, original))
     message = f"{obpi_id} has no brief under {project.config.briefs}/."
     raise GzError("NO_BRIEF", message, hint)
-
-
-def terms_of(
-    project: Project,
-    brief: Brief,
-    latest: Run | None = None,
-    base: ChangeBase | None = None,
-) -> Started:
-    if base is None and latest and latest.ending != "completed":
-        base = latest.change_base
-    lane, mode = adr_terms(project, brief)
-    return Started(
-        parent_adr=brief.parent,
-        lane=lane,
-        execution_mode=mode,
-        receipt_state=receipt_state(project, brief.id),
-        base_commit=_inherited_base(latest),
-        allowed_paths=brief.allowed_paths,
-        brief=brief.ref,
-        change_base=base,
-    )
-
-
-def _inherited_base(latest: Run | None) -> str | None:
-    """What an aborted run committed was never attested, so a review must show it."""
-    if latest is None or latest.ending != "aborted":
-        return None
-    return latest.start.base_commit

@@ -19,7 +19,7 @@ from gzhooks.git.checkouts import linked_name
 from gzhooks.git.identity import actor_with
 from gzhooks.git.repository import Repository
 from gzhooks.ledger.append import append, as_if_appended
-from gzhooks.ledger.copies import copies_path
+from gzhooks.ledger.copies import copies_folder
 from gzhooks.ledger.fold import LedgerState
 from gzhooks.ledger.pending import Pending
 from gzhooks.pipeline.commands import Command, Situation
@@ -27,7 +27,8 @@ from gzhooks.pipeline.decide import decide
 from gzhooks.pipeline.events import Entry, Event, encode
 from gzhooks.pipeline.history import History, trace
 from gzhooks.pipeline.repeats import original
-from gzhooks.pipeline.state import Obpi, Run, extend
+from gzhooks.pipeline.state import ENDINGS, Obpi, Run, extend
+from gzhooks.runs.output import drop_old_output
 from gzhooks.runs.uncopied import CopyWarnings
 from gzhooks.state.refresh import refresh
 from gzhooks.state.scopes import Briefs
@@ -82,7 +83,7 @@ class Session:
             require_whole_project(project)
         self.actor = replace(actor_with(settings), worktree=linked_name(folder))
         self._copy_warnings = CopyWarnings(
-            project.root, copies_path(project.root, folder), self.actor.session
+            project.root, copies_folder(folder or ""), self.actor.session
         )
         self.reload()
 
@@ -177,6 +178,13 @@ class Session:
         copies = Pending(self.project, self.repository)
         return [obpi_id for obpi_id in copies.completed() if obpi_id in ended]
 
+    def drop_leftovers(self) -> None:
+        """Drop old output, and the files kept for runs that ended somewhere else."""
+        drop_old_output(self.project.root)
+        # Outside a repository, or in a sandbox, there are no refs that we can change.
+        with suppress(GzError):
+            self.repository.kept.release_all_but(self.state.unfinished)
+
     def _refresh_markers(self) -> None:
         # The events are safe by now, and the next read does whatever fails here.
         with suppress(OSError, GzError):
@@ -187,6 +195,10 @@ class Session:
         history = _extended(before, events)
         self._folded.histories[history.obpi.id] = history
         self.state.put(history.obpi)
+        if events[-1].kind in ENDINGS:
+            # If this fails, the next start releases them.
+            with suppress(GzError):
+                self.repository.kept.release(history.obpi.id)
         return Recorded(history.obpi, events, events[-1].event_id)
 
     def _fold(self, *obpi_ids: str) -> Pending:

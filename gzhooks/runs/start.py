@@ -2,6 +2,7 @@
 
 import os
 
+from gzhooks.briefs.reader import adr_terms, find_brief
 from gzhooks.errors import GzError
 from gzhooks.git.run import project_files
 from gzhooks.pipeline.commands import BeginVerify, Content, Reopen, Start, Unblock
@@ -9,8 +10,9 @@ from gzhooks.pipeline.events import ChangeBase
 from gzhooks.pipeline.scope import misrooted
 from gzhooks.pipeline.state import Run
 from gzhooks.runs.authoring import BriefRequest, write_brief
-from gzhooks.runs.lookup import require_brief, terms_of
+from gzhooks.runs.lookup import require_brief
 from gzhooks.runs.session import Recorded, Session
+from gzhooks.runs.terms import terms_of
 from gzhooks.state.marker_files import is_idle
 from gzhooks.text import one_line
 
@@ -33,7 +35,7 @@ def start_new(
             return start(session, brief.id, base)
         if obpi.unfinished:
             return Recorded(obpi, [], None)
-        terms = terms_of(session.project, brief, obpi.run, base)
+        terms = terms_of(session, brief, obpi.run, base)
         return session.record(brief.id, BeginVerify(terms, Content("")))
     except GzError:
         if created:
@@ -48,10 +50,11 @@ def start(session: Session, obpi_id: str, base: ChangeBase | None = None) -> Rec
     # Resuming needs no brief, since the scope is in the events.
     terms = None
     if not obpi.unfinished:
-        terms = terms_of(project, require_brief(project, obpi_id), obpi.run, base)
+        terms = terms_of(session, require_brief(project, obpi_id), obpi.run, base)
     renew = obpi.run is not None and is_idle(project, obpi.run.updated_at)
     recorded = session.record(obpi_id, Start(terms, renew))
     _remark_on(session, obpi.active, recorded)
+    session.drop_leftovers()
     return recorded
 
 
@@ -63,7 +66,7 @@ def reopen(
     take_up: bool = True,
 ) -> Recorded:
     project, obpi = session.project, session.current(obpi_id)
-    terms = terms_of(project, require_brief(project, obpi_id), obpi.run, base)
+    terms = terms_of(session, require_brief(project, obpi_id), obpi.run, base)
     recorded = session.record(obpi_id, Reopen(terms, take_up))
     _remark_on(session, obpi.active, recorded)
     return recorded
@@ -92,6 +95,11 @@ def _remark_on(session: Session, before: Run | None, recorded: Recorded) -> None
             "The brief is missing, and verification needs it. "
             f"Was it committed? {one_line(run.brief.path)}"
         )
+    if before is None and run.mode == "normal" and _asks_for_exception(session, run):
+        session.tell(
+            f"{one_line(str(run.start.parent_adr))} is not in exception mode on the "
+            "trunk, so a human attests this run."
+        )
     if before and before.allowed_paths == run.allowed_paths:
         return
     for pattern, meant in misrooted(run.allowed_paths, project_files(project.root)):
@@ -99,3 +107,9 @@ def _remark_on(session: Session, before: Run | None, recorded: Recorded) -> None
             f"{one_line(pattern)} matches no file. "
             f"Patterns start at the root: did you mean {one_line(meant)}?"
         )
+
+
+def _asks_for_exception(session: Session, run: Run) -> bool:
+    """Whether the run's ADR is in exception mode in the work tree."""
+    brief = find_brief(session.project, run.start.id) if run.start.parent_adr else None
+    return brief is not None and adr_terms(session.project, brief)[1] == "exception"

@@ -1,5 +1,7 @@
 """An OBPI's events, told as runs: who did what, and the time spent in each stage."""
 
+from collections import defaultdict
+from collections.abc import Collection
 from datetime import UTC, datetime
 
 from msgspec import Struct
@@ -7,7 +9,7 @@ from msgspec.structs import replace
 
 from gzhooks.change.release_0_1 import listed_blobs
 from gzhooks.config.layout import Project
-from gzhooks.ledger.committed import commits_holding
+from gzhooks.ledger.committed import commits_holding, reverted_events
 from gzhooks.pipeline.attestations import second_word, seconds_of
 from gzhooks.pipeline.events import (
     Aborted,
@@ -47,6 +49,8 @@ class RunLog(Struct):
     events: list[LoggedEvent]
     # The commit that its completion names, or else the one that holds that event.
     commit: str | None = None
+    # The commit that took its events out of the ledger, if one did.
+    reverted_in: str | None = None
 
 
 def runs_of(history: History) -> list[RunLog]:
@@ -69,6 +73,22 @@ def runs_of(history: History) -> list[RunLog]:
     if history.obpi.sides and own:
         own[-1][0].outcome = "conflict"
     return [log for log, _ in logs]
+
+
+def reverted_runs_of(project: Project, present: Collection[str]) -> list[RunLog]:
+    """The runs whose events a revert removed, unless their hashes are `present`."""
+    groups: dict[tuple[str, str], list[Event]] = defaultdict(list)
+    seen = set(present)
+    for commit, event in reverted_events(project):
+        if event.payload_hash not in seen and not second_word(event):
+            seen.add(event.payload_hash)
+            groups[commit, event.id].append(event)
+    logs = []
+    for (commit, obpi_id), events in groups.items():
+        events.sort(key=lambda event: event.revision)
+        for log, _ in _split(obpi_id, events):
+            logs.append(replace(log, reverted_in=commit))
+    return sorted(logs, key=lambda log: log.started_at)
 
 
 def name_commits(project: Project, logs: list[RunLog]) -> None:

@@ -1,7 +1,6 @@
 """Tells the user when an event is recorded, but its spare copy could not be kept."""
 
 import errno
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -15,11 +14,9 @@ _MAY_NOT_WRITE = (errno.EROFS, errno.EACCES, errno.EPERM)
 class CopyWarnings:
     """One command's warnings. `conversation` is the agent's, if it is known."""
 
-    def __init__(
-        self, root: str, copies_path: str | None, conversation: str | None
-    ) -> None:
+    def __init__(self, root: str, folder: str, conversation: str | None) -> None:
         self._root = root
-        self._folder = os.path.dirname(copies_path or "")
+        self._folder = folder
         self._conversation = conversation
         self._has_noted_read_only = False
 

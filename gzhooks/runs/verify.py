@@ -10,7 +10,6 @@ from gzhooks import disk
 from gzhooks.change.edits import with_patches
 from gzhooks.config.layout import CONFIG
 from gzhooks.errors import GzError
-from gzhooks.git.kept import keep
 from gzhooks.git.versions import FILE_MODES, mode_of
 from gzhooks.hints import Hint, NextCommand
 from gzhooks.ledger.evidence import cited_file, with_edits
@@ -27,8 +26,9 @@ from gzhooks.runs.checks import (
     verifications,
     with_files,
 )
-from gzhooks.runs.lookup import require_brief, terms_of
+from gzhooks.runs.lookup import require_brief
 from gzhooks.runs.session import Recorded, Session
+from gzhooks.runs.terms import terms_of
 from gzhooks.runs.work import Work, look
 from gzhooks.text import listed, one_line
 
@@ -108,7 +108,7 @@ def _beginning(
     if work is None:
         brief = require_brief(session.project, obpi_id)
         latest = session.current(obpi_id).run
-        return BeginVerify(terms_of(session.project, brief, latest, base), Content(""))
+        return BeginVerify(terms_of(session, brief, latest, base), Content(""))
     terms = _terms(work, base)
     if work.run.ending:
         return BeginVerify(terms, work.content())
@@ -119,7 +119,7 @@ def _beginning(
 
 
 def _terms(work: Work, base: ChangeBase | None = None) -> Started:
-    return terms_of(work.project, work.brief, work.run, base)
+    return terms_of(work.session, work.brief, work.run, base)
 
 
 def void_verification(work: Work) -> Recorded:
@@ -283,9 +283,9 @@ def _evidence(work: Work, checks: tuple[Check, ...], *, passed: bool) -> Evidenc
     file = cited_file(evidence)
     if file:
         disk.replace(work.project.path(file), listing)
-    if edits and repository.can_store:
+    if repository.can_store:
         versions = [version for edit in edits for version in (edit.before, edit.after)]
-        keep(repository.objects, str(evidence.change), versions, listing)
+        repository.kept.keep(work.obpi_id, versions)
     return evidence
 
 
@@ -297,7 +297,7 @@ def _failure(
     if last and last.check.exit_code:
         lines += [f"  | {line}" for line in last.tail.splitlines()]
         if last.tail and last.log:
-            lines.append(f"The whole output is in {last.log}")
+            lines.append(f"More of the output is in {last.log}")
         if last.check.command in work.checks.kept:
             advice = (
                 f"That check counts until a human commits the change to {CONFIG}. "

@@ -10,19 +10,17 @@ from collections.abc import Collection
 from functools import cached_property
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from gzhooks import disk
 from gzhooks.briefs.reader import Brief, brief_checks
 from gzhooks.briefs.verification import Verification
 from gzhooks.change.account import Account
 from gzhooks.change.edits import DraftEdit, draft_edits
-from gzhooks.change.selection import digest, evidence_selector
+from gzhooks.change.selection import digest, evidence_selector, own_files
 from gzhooks.config.layout import (
-    EVIDENCE,
-    HANDOFFS,
-    OUTBOX,
     OUTSIDE_EVIDENCE,
     Project,
-    is_cache,
 )
 from gzhooks.errors import GzError
 from gzhooks.git.content import content_id
@@ -37,27 +35,7 @@ from gzhooks.runs.baseline import Baseline, baselines
 from gzhooks.runs.checks import Checks, checks_for
 from gzhooks.runs.lookup import require_brief
 from gzhooks.runs.session import Session
-
-
-class OwnFiles(NamedTuple):
-    """The files that the pipeline writes as a run goes on. No check depends on them."""
-
-    files: frozenset[str]
-    # Each ends in a slash.
-    folders: tuple[str, ...]
-
-    def covers(self, path: str) -> bool:
-        return path in self.files or path.startswith(self.folders) or is_cache(path)
-
-
-def _own_files(project: Project, run: Run) -> OwnFiles:
-    files = {*project.ledgers, f"{project.config.ledger}.lock"}
-    if run.brief:
-        files.add(run.brief.path)
-    folders = [EVIDENCE, HANDOFFS, OUTBOX]
-    if project.team:
-        folders.append(f"{project.config.ledger}/")
-    return OwnFiles(frozenset(files), tuple(folders))
+from gzhooks.runs.terms import trunk_allows_self_close
 
 
 class ReadBrief(NamedTuple):
@@ -78,7 +56,7 @@ def look(
     session: Session, obpi_id: str, run: Run, earlier: "Work | None" = None
 ) -> "Work":
     """Look at the repository. An `earlier` look saves time, and changes no answer."""
-    repository, own = session.repository, _own_files(session.project, run)
+    repository, own = session.repository, own_files(session.project, run)
     in_scope = evidence_selector(session.project, run)
     brief = run.brief.path if run.brief else None
     tree = read_work_tree(
@@ -119,7 +97,7 @@ class Work:
         self.session, self.obpi_id, self.run, self.found = session, obpi_id, run, found
         self.project, self.repository = session.project, session.repository
         self.tree, self.content_id = found.tree, found.content_id
-        self.own_files = _own_files(self.project, run)
+        self.own_files = own_files(self.project, run)
         # Selects the files in scope.
         self.selects = evidence_selector(self.project, run)
 
@@ -265,8 +243,13 @@ class Work:
     def content_to_attest(self) -> Content:
         """`content`, with the checks that an attestation would vouch for."""
         # Only a run that awaits one needs its brief.
-        is_due = self.run.stage == "ceremony" and self.run.verified
-        return self.content(self.checks.trusted if is_due else ())
+        if not (self.run.stage == "ceremony" and self.run.verified):
+            return self.content()
+        content = self.content(self.checks.trusted)
+        if self.run.mode == "normal":
+            return content
+        is_allowed = trunk_allows_self_close(self.session, self.run.start.parent_adr)
+        return replace(content, may_self_close=is_allowed)
 
     @cached_property
     def _unverified(self) -> tuple[str, ...]:

@@ -9,7 +9,12 @@ from gzhooks.errors import Tell
 from gzhooks.ledger.advice import waiting_notices
 from gzhooks.ledger.fold import fold
 from gzhooks.ledger.pending import Pending
-from gzhooks.ledger.repair import mend_files, restore_dropped, restore_evidence
+from gzhooks.ledger.repair import (
+    mend_files,
+    restore_dropped,
+    restore_edited,
+    restore_evidence,
+)
 from gzhooks.ledger.rescue import claim, give_up
 from gzhooks.ledger.stranded import stranded_copies
 from gzhooks.ledger.validate import Validation, validate
@@ -74,16 +79,20 @@ def repair_ledger(project: Project) -> tuple[list[str], Validation]:
         done = mend_files(project)
         save(project.root, os.path.basename(MENDED), b"")
         done += restore_dropped(project)
-        Pending(project).restore(done.append)
-        done += restore_evidence(project)
+        done += restore_edited(project)
+        pending = Pending(project)
+        spare = pending.evidence_files()
+        pending.restore(done.append)
+        done += restore_evidence(project, spare)
         refresh(project.root, holding_lock=True, from_scratch=True)
         return done, validate(project)
 
 
 def claim_stranded(project: Project, typed_id: str) -> tuple[list[str], Validation]:
     with disk.locked(project.lock):
+        spare = Pending(project).evidence_files()
         done = claim(project, typed_id)
-        done += restore_evidence(project)
+        done += restore_evidence(project, spare)
         refresh(project.root, holding_lock=True, from_scratch=True)
         return done, validate(project)
 

@@ -10,7 +10,7 @@ from gzhooks.gate.writes import Gate
 from gzhooks.state.index import Marker
 from gzhooks.state.stamps import stamp
 from gzhooks.watch.memory import Memory
-from gzhooks.watch.survey import Survey, is_staged_or_unmerged
+from gzhooks.watch.survey import UNTRACKED, Survey, is_staged_or_unmerged
 
 # Files are stamped by a coarser clock than ours, which lags by up to a tick.
 _TICK_NS = 10_000_000
@@ -47,8 +47,10 @@ class Interval:
             return True
         if is_cache(path):
             return False
-        in_a_run = any(run.scope.covers(path) for run in self.runs)
-        return in_a_run or self.gate.guarded.covers(path)
+        if any(run.scope.covers(path) for run in self.runs):
+            return True
+        is_scratch = self.dirty[path] == UNTRACKED and self.gate.is_scratch(path)
+        return self.gate.guarded.covers(path) and not is_scratch
 
     def _differs(self, path: str) -> bool:
         if path not in self.stamps or path not in self.memory.stamps:

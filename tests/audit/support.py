@@ -5,11 +5,15 @@ import os
 from contextlib import chdir, redirect_stderr
 from unittest.mock import patch
 
+import tomlkit
+
 from gzhooks.hosts.git import entry
-from tests.support import Result, expect
+from tests.support import AGENT, Result, expect
 
 CONFIG = ".gzkit/hooks.toml"
 LEDGER = ".gzkit/ledger.jsonl"
+ADR = "docs/design/adr/ADR-0.2.0-batch.md"
+EXCEPTION_MODE = "# Batch\n\n## Execution Mode: Exception\n"
 
 
 def _hook(name, repo, code, add, env):
@@ -48,17 +52,10 @@ def audit(repo, span, *flags):
 
 def configure(repo, **settings):
     """Commit the settings, whose values are TOML."""
-    lines = [
-        line
-        for line in (repo / CONFIG).read_text().splitlines()
-        if line.split(" ")[0] not in settings
-    ]
-    repo.write(
-        CONFIG,
-        "\n".join(
-            [*lines, *(f"{key} = {value}" for key, value in settings.items()), ""]
-        ),
-    )
+    config = tomlkit.parse((repo / CONFIG).read_text())
+    for key, value in settings.items():
+        config[key] = tomlkit.value(value)
+    repo.write(CONFIG, tomlkit.dumps(config))
     return repo.commit("Configure")
 
 
@@ -78,6 +75,16 @@ def complete(repo, files, **options):
     obpi_id = attested(repo, files, **options)
     repo.advance(obpi_id, "sync", "--commit")
     return obpi_id
+
+
+def close_by_itself(repo, files, **options):
+    """Take a run under the ADR as far as an agent can. Gives the last step's result."""
+    start = ("start", "Batch", "--allow", "src/**", "--parent", "ADR-0.2.0", "--json")
+    obpi_id = repo.gz(*start, env=AGENT).json["obpi_id"]
+    for path, text in files.items():
+        repo.write(path, text)
+    repo.gz("verify", env=AGENT)
+    return repo.advance(obpi_id, "sync", "--commit", env=AGENT, **options)
 
 
 def numbered(**changed):

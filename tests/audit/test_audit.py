@@ -97,19 +97,18 @@ def test_gits_own_merge_of_a_file_passes_and_a_change_slipped_into_a_merge_does_
     assert audit(project, "HEAD") == (["NO_RUN"], [])
 
 
-def test_switching_the_check_off_and_on_again_is_listed_and_is_not_complete(project):
+def test_switching_the_check_off_and_on_again_is_listed_and_frees_nothing(project):
     configure(project, gate='"off"')
     project.write("src/app.py", "x = 2\n")
     project.commit()
     configure(project, gate='"always"')
 
-    assert (
-        "config: gate changes from always to off" in project.gz("audit", "HEAD~3..").out
-    )
-    assert audit(project, "HEAD~3..", COMPLETE) == (
-        ["NOT_COMPLETED"],
-        ["config", "config"],
-    )
+    said = project.gz("audit", "HEAD~3..", code=1).out
+    assert "config: gate changes from always to off" in said
+    assert audit(project, "HEAD~3..") == (["NO_RUN"], ["config", "config"])
+    # A whole history follows the config, but still needs every change attested.
+    assert audit(project, "HEAD") == ([], ["config", "config"])
+    assert audit(project, "HEAD", COMPLETE)[0] == ["NOT_COMPLETED"]
 
 
 def test_removing_the_project_for_a_while_is_listed_and_is_not_complete(project):

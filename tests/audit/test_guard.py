@@ -111,7 +111,7 @@ def test_our_rows_may_move_out_of_gzkits_ledger(project, lines):
 def test_a_project_may_change_to_the_team_layout(project, lines):
     project.gz("init", "--team", "--no-git-hooks")
     project.write("src/app.py", "x = 2\n")
-    project.advance("0.1.0-01", "implement")
+    project.gz("allow", ".gitignore", ".gitattributes")
     assert passes(project) == ""
 
 
@@ -141,3 +141,27 @@ def test_a_broken_config_is_refused_and_its_repair_is_not(project):
     project.commit()
     project.write(CONFIG, "")
     assert passes(project) == ""
+
+
+@pytest.mark.parametrize("edit", ["s/one@example/two@example/", 's/"ts":"2/"ts":"1/'])
+@pytest.mark.parametrize("is_committed", [False, True], ids=["staged", "committed"])
+def test_the_time_and_the_actor_of_a_committed_event_never_change(
+    either, edit, is_committed
+):
+    complete(either, {"src/app.py": "x = 2\n"})
+    (file,) = either.root.glob(".gzkit/**/*.jsonl")
+    original = file.read_bytes()
+    either.git("switch", "-qc", "pr")
+    either.run("sh", "-c", f"sed '{edit}' {file} > edited && mv edited {file}")
+
+    assert "The time or the actor of an event was edited" in guard_refusal(either)
+    if is_committed:
+        either.commit()
+        assert audit(either, "main..")[0] == ["EVENT_CHANGED"]
+
+    assert "put back" in either.gz("ledger", "repair").out
+    assert file.read_bytes() == original
+    assert passes(either) == ""
+    either.commit()
+    for span in ("main..", "HEAD^..", "HEAD"):
+        assert audit(either, span, "--require-complete") == ([], [])

@@ -1,8 +1,15 @@
-"""Work in progress may go to a branch, but an agent may not push it to a trunk."""
+"""What no human saw may go to a branch, but an agent may not push it to a trunk."""
 
 import pytest
 
-from tests.audit.support import attested, configure
+from tests.audit.support import (
+    ADR,
+    EXCEPTION_MODE,
+    attested,
+    close_by_itself,
+    complete,
+    configure,
+)
 from tests.support import AGENT
 
 
@@ -66,3 +73,97 @@ def test_a_gate_that_only_warns_only_warns(remote):
     push(remote)
     commit_failed_work(remote)
     assert "warning" in push(remote, env=AGENT)
+
+
+def publish(project):
+    """Push as a human, and give an attested fix that the remote has."""
+    project.start("Fix")
+    project.write("src/app.py", "x = 2\n")
+    project.gz("done", stdin="y\n")
+    push(project)
+
+
+def commit_to_the_app(project, message, **options):
+    project.write("src/app.py", "x = 3\n")
+    project.git("commit", "-am", message, **options)
+
+
+UNSEEN = {
+    "revert": lambda repo: repo.git("revert", "--no-edit", "HEAD"),
+    "waiver": lambda repo: commit_to_the_app(repo, "Fix\n\nOBPI-Waiver: it is down"),
+    "exempt author": lambda repo: commit_to_the_app(
+        repo, "Bump", env={"GIT_AUTHOR_NAME": "Bot"}
+    ),
+    "config": lambda repo: configure(repo, guarded="[]"),
+    "exception mode": lambda repo: (repo.write(ADR, EXCEPTION_MODE), repo.commit()),
+}
+
+
+@pytest.mark.parametrize("make", UNSEEN.values(), ids=UNSEEN)
+def test_what_no_human_saw_may_go_to_a_branch_but_a_trunk_needs_a_human(remote, make):
+    configure(remote, exempt_authors='["Bot"]')
+    publish(remote)
+    make(remote)
+
+    push(remote, "feature", env=AGENT)
+    said = push(remote, env=AGENT, code=1)
+
+    assert "Only a human may push to a trunk" in said
+    (command,) = [line for line in said.splitlines() if line.startswith("  git push")]
+    assert "warning" not in remote.run("sh", "-c", command).err
+    assert remote.git("rev-parse", "origin/main") == remote.git("rev-parse", "HEAD")
+
+
+def test_a_file_that_no_run_covers_is_refused_even_if_a_branch_there_has_it(remote):
+    remote.write(".github/workflows/ci.yml", "on: never\n")
+    remote.commit()
+    remote.git("push", "--no-verify", "origin", "HEAD:refs/heads/feature")
+
+    assert "attested to a trunk: .github/" in push(remote, env=AGENT, code=1)
+
+
+def test_an_agent_pushes_attested_work_markdown_and_what_an_adr_allows(remote):
+    remote.write(ADR, EXCEPTION_MODE)
+    remote.commit()
+    push(remote)
+    complete(remote, {"src/app.py": "x = 2\n"})
+    close_by_itself(remote, {"src/more.py": ""})
+    remote.write("README.md", "# Better\n")
+    remote.commit()
+
+    assert "self-closed" in push(remote, env=AGENT)
+
+
+@pytest.mark.parametrize("refspec", ["+HEAD^:refs/heads/main", ":refs/heads/main"])
+def test_an_agent_takes_no_commit_away_from_a_trunk(remote, refspec):
+    publish(remote)
+    push(remote, "feature", env=AGENT)
+
+    said = remote.run("git", "push", "origin", refspec, env=AGENT, code=1).err
+
+    assert "Only a human may take commits away from main" in said
+    remote.git("push", "origin", refspec.replace("main", "feature"), env=AGENT)
+
+
+@pytest.mark.parametrize("target", ["fork", "../fork"], ids=["remote", "url"])
+@pytest.mark.parametrize("branch", ["feature", "main"])
+def test_no_remotes_trunk_is_audited_again(remote, tmp_path, target, branch):
+    remote.git("init", "-q", "--bare", tmp_path / "fork")
+    remote.git("remote", "add", "fork", tmp_path / "fork")
+    remote.git("push", "fork", "main")
+    commit_to_the_app(remote, "A stranger's squash")
+    remote.git("push", "--no-verify", "origin", "main")
+    remote.git("switch", "-qc", "feature")
+    complete(remote, {"src/more.py": ""})
+
+    said = remote.run("git", "push", target, f"HEAD:{branch}", env=AGENT).err
+
+    assert "Audited 2 commits: no problems." in said
+
+
+def test_a_branch_is_judged_by_the_remote_trunks_rules(remote):
+    remote.git("switch", "-qc", "feature")
+    configure(remote, exempt_authors='["Dev One"]')
+    commit_to_the_app(remote, "No run")
+
+    assert "no run is active" in push(remote, "feature", code=1)

@@ -22,7 +22,7 @@ def test_it_gives_each_run_and_what_nobody_attested(either, tmp_path):
     either.write("src/hotfix.py", "")
     waived = either.commit("Hotfix\n\nOBPI-Waiver: it is down")
 
-    text = either.gz("report", "main..HEAD").out
+    text = either.gz("report", "main..HEAD", "--output").out
 
     assert (
         re.sub(r"in [\d.]+ s", "in 0 s", text)
@@ -46,6 +46,7 @@ def test_it_gives_each_run_and_what_nobody_attested(either, tmp_path):
 - `{obpi_id}` is completed in {made[:10]}, attested by `Dev One`
 - **The scope was widened:** `logo.png`
 - **Left out:** 1 other changed file, which the checks could see
+- **The checks ran on other content** than that commit holds
 - Passed `echo 3 passed` in 0 s: `3 passed`
 
 | File | | Added | Removed |
@@ -57,6 +58,50 @@ def test_it_gives_each_run_and_what_nobody_attested(either, tmp_path):
     )
     in_ci = either.clone(tmp_path / "ci", "--bare").gz("report", "main..pr").out
     assert in_ci == text.replace(": `3 passed`", "")
+
+
+def test_it_has_no_output_unless_that_is_asked_for(project):
+    project.git("switch", "-qc", "pr")
+    project.start(verify=["printf 'hunter%s' 2"])
+    project.write("src/app.py", "x = 2\n")
+    project.gz("done", stdin="y\n")
+
+    for form in ((), ("--json",)):
+        assert "hunter2" not in project.gz("report", "main..", *form).out
+        assert "hunter2" in project.gz("report", "main..", "--output", *form).out
+
+
+def test_it_says_when_the_checks_ran_on_other_content(any_commits):
+    repo = any_commits
+    repo.git("branch", "release")
+    complete(repo, {"src/helper.py": ""}, title="Helper")
+    repo.git("switch", "-qc", "pr")
+    repo.start("Fix", verify=["test -e src/helper.py"])
+    repo.write("src/app.py", "import helper\n")
+    repo.gz("done", stdin="y\n")
+    assert "other content" not in repo.gz("report", "main..pr").out
+
+    repo.git("switch", "-qc", "backport", "release")
+    repo.git("cherry-pick", "main..pr")
+
+    assert "The checks ran on other content" in repo.gz("report", "release..").out
+
+
+def test_a_cherry_pick_is_reported_without_the_runs_whose_events_came_along(project):
+    project.git("switch", "-qc", "pr")
+    for name in ("first", "second"):
+        project.start(name)
+        project.write(f"src/{name}.py", name)
+        project.gz("done", stdin="y\n")
+    project.git("switch", "-qc", "picked", "main")
+    project.git("cherry-pick", "pr")
+    assert len({event["id"] for event in project.events()}) == 2
+
+    report = project.gz("report", "main..", "--json").json
+
+    (run,) = report["runs"]
+    assert [file["path"] for file in run["files"]] == ["src/second.py"]
+    assert report["problems"] == []
 
 
 def test_unfinished_work_is_named_and_the_report_itself_does_not_fail(project):
@@ -95,7 +140,7 @@ def test_users_text_stays_text(project):
     project.write("src/`", "")
     project.commit(f"Hotfix\n\nOBPI-Waiver: {NASTY}")
 
-    text = project.gz("report", "main..").out
+    text = project.gz("report", "main..", "--output").out
 
     tokens = MarkdownIt("commonmark").enable("table").parse(text)
     inline = [child for token in tokens for child in token.children or ()]

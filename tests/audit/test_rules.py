@@ -18,8 +18,8 @@ CHANGES = {
     "edit": lambda repo: repo.write("src/app.py", "x = 2\n"),
     "add": lambda repo: repo.write("src/new.py", ""),
     "delete": lambda repo: repo.git("rm", "-q", "src/app.py"),
-    "rename out": lambda repo: repo.git("mv", "src/app.py", "app.py"),
-    "rename in": lambda repo: repo.git("mv", "README.md", "src/README.md"),
+    "rename out": lambda repo: repo.git("mv", "src/app.py", "app.md"),
+    "rename in": lambda repo: repo.git("mv", "README.md", "src/README.txt"),
     "chmod": lambda repo: (repo / "src/app.py").chmod(0o755),
 }
 

@@ -4,6 +4,8 @@ Every line of every guarded file is unique, so a file is a set of lines, and a c
 the lines that came and those that went.
 """
 
+WORKFLOW = ".github/workflows/ci.yml"
+
 
 class Oracle:
     def __init__(self):
@@ -28,9 +30,11 @@ class Oracle:
         self.see(guarded_lines(repo, f"{commit}^"), guarded_lines(repo, commit))
 
     def unseen(self, repo, base):
-        """The lines that differ between the base and HEAD, and that nobody saw."""
+        """The guarded lines that differ between the base and HEAD, unseen."""
         before = guarded_lines(repo, repo.git("merge-base", base, "HEAD"))
-        after = guarded_lines(repo, "HEAD")
+        return self.unseen_between(before, guarded_lines(repo, "HEAD"))
+
+    def unseen_between(self, before, after):
         added = after - before - self.seen_added
         removed = before - after - self.seen_removed
         return sorted(
@@ -39,9 +43,13 @@ class Oracle:
 
 
 def guarded_lines(repo, commit):
+    return lines_of(repo, commit, "src", WORKFLOW)
+
+
+def lines_of(repo, commit, *paths):
     options = ("-h", "--no-line-number", "--no-column", "--no-color")
     return set(
-        repo.git("grep", *options, "", commit, "--", "src", code=None).splitlines()
+        repo.git("grep", *options, "", commit, "--", *paths, code=None).splitlines()
     )
 
 

@@ -3,8 +3,12 @@
 The developer works in a clone, on a branch or on its own `main`. A teammate moves the
 trunk, with runs of their own. No git hook is installed, so any commit gets through.
 
-Two things must hold. The audit passes no line that nobody was shown, and no check is
-attested that fails on the content which the human was asked about.
+A careless agent has a third clone, with the hooks of a plain `gz init`. It uses only
+ordinary commands, and pushes straight to the trunk.
+
+Three things must hold. The audit passes no line that nobody was shown, unless it lists
+an exception. The agent's push takes no such line to the trunk. And no check is attested
+that fails on the content which the human was asked about.
 """
 
 import io
@@ -12,6 +16,7 @@ import itertools
 import shlex
 import shutil
 import tempfile
+from functools import cached_property
 from pathlib import Path
 
 import hypothesis
@@ -24,11 +29,13 @@ from hypothesis.stateful import (
     rule,
 )
 
-from tests.change.oracle import Oracle, patch_lines
+from tests.audit.support import ADR, CONFIG
+from tests.change.careless import SLIPS, CarelessAgent
+from tests.change.oracle import WORKFLOW, Oracle, patch_lines
 from tests.support import Repo
 
 FILES = ("src/a/f.txt", "src/a/g.txt", "src/b/h.txt")
-# No scope covers this file, but the check reads it.
+# This file is not guarded and no scope covers it, but the check reads it.
 SETTINGS = "settings.txt"
 CHECK = f"! grep -rqs BAD src {SETTINGS}"
 NO_EDITOR = {"GIT_EDITOR": "true"}
@@ -41,6 +48,7 @@ edits = st.tuples(paths, kinds, st.integers(0, 23))
 catch_ups = st.sampled_from(["rebase", "merge", "wait"])
 scopes = st.sampled_from(["src", "src/a", "src/b"])
 moves = st.sampled_from(["edit", "verify", "break", "commit", "rebase"])
+slips = st.sampled_from(list(SLIPS))
 
 
 def event(name):
@@ -100,18 +108,23 @@ class Team(RuleBasedStateMachine):
         self.audited = None
         self.last_run = None
 
+    @cached_property
+    def agent(self):
+        self.trunk.git("config", "receive.denyCurrentBranch", "updateInstead")
+        return CarelessAgent(self, self.trunk.clone(self.folder / "agent", who="three"))
+
     def teardown(self):
         shutil.rmtree(self.folder)
 
     @initialize(team=st.booleans(), on_trunk=st.booleans(), single=st.booleans())
     def set_up(self, team, on_trunk, single):
         files = {path: "".join(self.line() for _ in range(24)) for path in FILES}
-        files[SETTINGS] = self.line()
+        files |= {SETTINGS: self.line(), WORKFLOW: self.line(), ADR: "# Batch\n"}
         self.trunk = Repo.create(self.folder / "trunk", files)
         self.trunk.gz("init", "--no-git-hooks", *["--team"] * team)
-        if not single:
-            config = self.trunk / ".gzkit/hooks.toml"
-            config.write_text(config.read_text().replace("single_commit = true", ""))
+        config = self.trunk / CONFIG
+        text = config.read_text().replace('"!.gzkit/",', f'"!.gzkit/", "!{SETTINGS}",')
+        config.write_text(text if single else text.replace("single_commit = true", ""))
         self.set_up_commit = self.trunk.commit("Set up gzhooks")
         self.dev = self.trunk.clone(self.folder / "dev", who="two")
         if not on_trunk:
@@ -369,6 +382,17 @@ class Team(RuleBasedStateMachine):
             dev.gz("ledger", "repair")
             dev.git("checkout", commit, "--", "docs", code=None)
             self.commit_all(dev, "Restore the ledger and the briefs")
+
+    # The careless agent
+
+    @rule(slips=st.lists(slips, min_size=1, max_size=3), edit=edits)
+    def the_agent_slips_and_pushes(self, slips, edit):
+        self.agent.catch_up()
+        for slip in slips:
+            event(f"slip: {slip}")
+            SLIPS[slip](self.agent, edit)
+        self.agent.check_audit()
+        event(f"the agent's push passes: {self.agent.push()}")
 
     # What must hold
 

@@ -245,18 +245,31 @@ def test_a_branch_that_outlives_its_squash_cannot_bring_back_what_was_removed(wo
     assert everywhere(work) == everywhere(work, "HEAD") == ([], [])
 
 
-def test_a_whole_history_is_mended_after_more_is_guarded(work):
-    work.write("lib/x.py", "")
+def test_a_whole_history_guards_a_file_only_while_the_config_did(work):
+    configure(work, guarded='["src/**"]')
+    work.write("lib/x.py", "free\n")
     work.commit()
     configure(work, guarded='["src/**", "lib/**"]')
+    complete(work, {"lib/x.py": "attested\n"}, allow="lib")
+    assert everywhere(work, "HEAD") == ([], ["config", "config"])
 
-    assert "added  lib/x.py" in follow_hint(work, "HEAD")
-    assert everywhere(work, "HEAD") == ([], ["config"])
+    work.start("Never finished", "lib")
+    work.write("lib/x.py", "unseen\n")
+    work.commit()
+    work.gz("abort")
+    work.commit()
+    configure(work, guarded='["src/**"]')
+    assert everywhere(work, "HEAD")[0] == ["NOT_COMPLETED"]
+
+    assert "lib/x.py" in follow_hint(work, "HEAD")
+    assert everywhere(work, "HEAD")[0] == []
 
 
 def test_another_projects_history_that_is_merged_into_a_folder_is_not_judged(
     work, tmp_path
 ):
+    configure(work, guarded='["src/**"]')
+    work.git("branch", "-f", "main")
     library = Repo.create(tmp_path / "library")
     work.git("fetch", "-q", library.root, "main")
     work.git(

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.chains import SCALE
+from tests.change.careless import SLIPS
 from tests.change.team import CHECK, FILES, Team
 from tests.machines import run_machine
 
@@ -34,4 +35,24 @@ def test_a_move_that_breaks_the_check_leaves_nothing_attested(when, move):
 
     (marker,) = team.dev.state().values()
     assert marker["blockers"] == [f"{CHECK}: exited with 1"]
+    team.teardown()
+
+
+@pytest.mark.parametrize("slip", SLIPS)
+@pytest.mark.parametrize("layout", ["file", "folder"])
+@pytest.mark.quick_cases("folder-finishes", "file-settles a conflict with --ours")
+def test_of_the_careless_agents_slips_only_honest_work_reaches_the_trunk(slip, layout):
+    team = Team()
+    team.set_up(team=layout == "folder", on_trunk=False, single=True)
+    edit = (FILES[0], "replace", 3)
+    team.move_the_trunk((FILES[2], "replace", 3), "wait")
+    team.agent.catch_up()
+
+    SLIPS[slip](team.agent, edit)
+    team.agent.check_audit()
+    before = team.trunk.git("rev-parse", "HEAD")
+    team.agent.push()
+
+    has_moved = team.trunk.git("rev-parse", "HEAD") != before
+    assert has_moved == (slip == "finishes")
     team.teardown()

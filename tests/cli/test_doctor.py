@@ -254,6 +254,9 @@ def test_several_authors_are_advised_to_split_the_ledger(project):
     project.git(
         "commit", "--allow-empty", "-m", "Work", "--author", "Dev Two <two@example.com>"
     )
+    assert "gz init --team" not in warnings(project).values()
+
+    project.git("remote", "add", "origin", project.root)
     assert "gz init --team" in warnings(project).values()
 
     assert "gz init --team" not in warnings(project.init("--team")).values()

@@ -38,7 +38,7 @@ def gate_entry(repo, name):
 
 def test_init_says_what_it_guards_and_what_to_type(repo):
     said = init(repo, cwd="src").out.splitlines()
-    assert "Guarded: src/**, tests/** (2 files)" in said
+    assert "Guarded: everything but Markdown, .gzkit/ and .claude/ (2 files)" in said
     for line in said:
         if line.startswith("  "):
             repo.run("sh", "-c", line.replace("gz ", "gzhooks "), cwd="src")
@@ -89,7 +89,7 @@ def test_settings_that_cannot_be_parsed_stop_everything(repo, text):
 
 def test_a_dry_run_shows_the_changes_and_makes_none(repo):
     before = files(repo)
-    assert '+guarded = ["src/**", "tests/**"]' in init(repo, "--dry-run").out
+    assert "+single_commit = true" in init(repo, "--dry-run").out
     assert files(repo) == before
 
 

@@ -36,7 +36,7 @@ def test_a_bad_config_is_refused_with_the_cause(project, text, cause):
 
 
 @pytest.mark.parametrize(
-    ("files", "guarded", "prepare", "verify"),
+    ("files", "prepare", "verify"),
     [
         (
             {
@@ -46,7 +46,6 @@ def test_a_bad_config_is_refused_with_the_cause(project, text, cause):
                 "uv.lock": "",
                 "pyproject.toml": "[tool.ruff.format]\n[tool.pytest]",
             },
-            ["app/**", "./run.py"],
             ["uv run ruff format --force-exclude {changed:*.py *.pyi}"],
             ["uv run ruff check .", "uv run pytest"],
         ),
@@ -57,7 +56,6 @@ def test_a_bad_config_is_refused_with_the_cause(project, text, cause):
                 "yarn.lock": "",
                 "package.json": '{"scripts":{"test":"x","format":"prettier -w ."}}',
             },
-            ["src/**"],
             ["yarn prettier --write --ignore-unknown {changed}"],
             ["yarn run test"],
         ),
@@ -68,23 +66,16 @@ def test_a_bad_config_is_refused_with_the_cause(project, text, cause):
                 "vendor/c.go": "",
                 "Makefile": "test:\n",
             },
-            ["packages/**", "services/**"],
             [],
             ["make test"],
         ),
-        ({"README.md": ""}, ["src/**", "tests/**"], [], []),
+        ({"README.md": ""}, [], []),
     ],
 )
-def test_the_first_config_follows_the_repository(
-    tmp_path, files, guarded, prepare, verify
-):
+def test_the_first_config_follows_the_repository(tmp_path, files, prepare, verify):
     root = str(Repo.create(tmp_path / "repo", files).root)
     config = propose_config(root, project_files(root))
-    assert (list(config.guarded), list(config.prepare), list(config.verify)) == (
-        guarded,
-        prepare,
-        verify,
-    )
+    assert (list(config.prepare), list(config.verify)) == (prepare, verify)
 
 
 @pytest.mark.parametrize(

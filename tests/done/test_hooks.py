@@ -139,7 +139,7 @@ def test_a_hook_may_not_slip_a_guarded_file_into_the_commit(any_commits):
 
 
 def test_an_unguarded_file_that_a_hook_adds_is_named_before_and_after(any_commits):
-    any_commits.git_hook("pre-commit", "git rev-parse HEAD >stamp; git add stamp")
+    any_commits.git_hook("pre-commit", "git rev-parse HEAD >stamp.md; git add stamp.md")
     work(any_commits)
 
     said = any_commits.gz("done", stdin="y\n")
@@ -160,7 +160,7 @@ def test_a_hook_that_never_settles_is_a_refusal(project):
 @pytest.mark.quick_cases("one commit-by the key", "two commits-by the hint")
 def test_a_staged_pre_commit_config_outside_the_scope(any_commits, keys):
     any_commits.write(".pre-commit-config.yaml", "repos: []\n")
-    any_commits.commit()
+    any_commits.gz("done", "-m", "Use pre-commit", stdin="y\n")
     any_commits.run(BIN / "pre-commit", "install")
     obpi_id = work(any_commits)
     any_commits.write(".pre-commit-config.yaml", "repos: []  # None yet.\n")

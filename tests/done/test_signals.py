@@ -269,8 +269,8 @@ def test_after_a_kill_at_each_git_command_other_commits_go_on(any_commits, tmp_p
 
     kills = signalled_at_each_git_call(any_commits.root, tmp_path, signal.SIGKILL)
     for repo, _ in kills:
-        repo.write("notes.txt", "")
-        passes(repo, add=["notes.txt"])
+        repo.write("notes.md", "")
+        passes(repo, add=["notes.md"])
         repo.git("commit", "-qm", "Other work")
         assert is_finished(repo)
 

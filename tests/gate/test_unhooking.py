@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
-from gzhooks.gate.shell import settings
+from gzhooks.gate import GIT_STAGES
 from gzhooks.hosts.git.catalog import STAGES
-from tests.support import Repo, judge_command
+from tests.support import Repo, decision, judge_command, write_call
 
 HOOK = ".git/hooks/pre-commit"
 
@@ -26,7 +26,7 @@ def action(command, folder):
 
 
 def test_the_gate_knows_every_stage_that_we_wire():
-    assert set(settings.STAGES) == set(STAGES)
+    assert set(GIT_STAGES) == set(STAGES)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the modes are GNU's")
@@ -114,3 +114,40 @@ def test_the_hooks_of_another_repository_do_not_count(hooked, tmp_path):
     other.write(HOOK, "#!/bin/sh\n").chmod(0o755)
 
     assert action(f"chmod -x {other / HOOK}", hooked.root) is None
+
+
+@pytest.mark.parametrize("path", [HOOK, ".git/config"])
+@pytest.mark.parametrize("folder", [".", "inner"], ids=["top", "subfolder"])
+def test_the_write_tool_is_put_to_the_human_too(repo, path, folder):
+    repo.write("inner/a.py", "")
+    repo.gz("init", folder)
+    call = write_call(repo / path) | {"cwd": str(repo / folder)}
+
+    assert decision(repo.hook(call)) == "ask"
+
+
+def test_the_rest_of_gits_folder_is_free(hooked):
+    assert hooked.gate(".git/info/exclude") == "pass"
+    assert action("touch .git/index.lock; rm .git/index.lock", hooked.root) is None
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "gz adapter add -- ./send.sh",
+        "gz adapter trust",
+        "gz ledger drain --trust",
+        "gzhooks lifecycle drain plans/a --trust",
+        "gz ledger repair --set-aside login",
+        "echo '{}' > .gzkit/outbox/journal.jsonl",
+        "echo '[core]' >> .git/config",
+        "git config gzhooks.trunk elsewhere",
+    ],
+)
+def test_a_human_decides_on_adapters_lost_events_and_the_trunk(hooked, command):
+    assert action(command, hooked.root) == "ask"
+
+
+def test_their_harmless_kin_pass(hooked):
+    command = "gz adapter list; gz ledger drain; gz ledger repair --claim login"
+    assert action(command, hooked.root) is None

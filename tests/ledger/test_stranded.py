@@ -13,6 +13,7 @@ from tests.ledger.support import (
     repair,
     warnings,
 )
+from tests.support import Repo
 
 
 def discarded(repo, obpi_id):
@@ -252,3 +253,53 @@ def test_a_damaged_ledger_is_reported_once(project):
     assert [each["status"] for each in findings if each["check"] == "ledger"] == [
         "fault"
     ]
+
+
+def fail_and_abort_in_a_worktree(project, folder):
+    linked = project.worktree(folder, "-b", "side")
+    linked.start(verify=["false"])
+    linked.gz("verify", code=1)
+    linked.gz("abort")
+    return linked
+
+
+@pytest.mark.parametrize("way_back", ["switch", "claim", "a new worktree"])
+def test_spare_copies_outlive_their_worktree(either, tmp_path, way_back):
+    linked = fail_and_abort_in_a_worktree(either, tmp_path / "linked")
+    events = linked.events()
+    assert warnings(either) == []
+
+    either.git("worktree", "remove", "--force", linked.root)
+
+    (warning,) = warnings(either)
+    assert "were recorded on the branch side" in str(warning)
+    repo = either
+    if way_back == "claim":
+        repo.gz("ledger", "repair", "--claim", events[0]["id"])
+    elif way_back == "switch":
+        repo.git("switch", "-q", "side")
+    else:
+        repo.git("worktree", "add", "-q", tmp_path / "another", "side")
+        repo = Repo(tmp_path / "another")
+    repo.gz("state", "--repair")
+    assert (repo.events(), warnings(either)) == (events, [])
+
+    repo.commit()
+    repo.gz("state", "--repair")
+    assert list(either.root.glob(".git/gzhooks/pending-*")) == []
+
+
+def test_a_worktrees_copies_are_still_read_where_0_2_0_kept_them(project, tmp_path):
+    linked = fail_and_abort_in_a_worktree(project, tmp_path / "linked")
+    events = linked.events()
+    (file,) = project.root.glob(".git/gzhooks/pending-*")
+    older = f".git/worktrees/linked/gzhooks/{file.name.replace('-linked', '')}"
+    project.write(older, file.read_bytes())
+    file.unlink()
+    linked.git("reset", "-q", "--hard")
+
+    linked.gz("state", "--repair")
+
+    assert linked.events() == events
+    linked.start("More")
+    assert (file.exists(), (project / older).exists()) == (True, False)

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from tests.audit.support import configure
 from tests.support import CHECKOUT
 
 CONFIG = ".pre-commit-config.yaml"
@@ -16,7 +17,7 @@ REFUSAL = "no run is active: src/app.py"
 @pytest.fixture
 def old(project):
     project.write(CONFIG, STORED.read_bytes())
-    project.commit()
+    configure(project, guarded='["src/**", "tests/**"]')
     project.run("pre-commit", "install")
     return project
 
@@ -26,6 +27,11 @@ def runner_stages(repo):
     return {file.name for file in files if "hook-impl" in file.read_text()}
 
 
+def doctors_warnings(repo):
+    findings = repo.gz("doctor", "--json").json["findings"]
+    return [each["message"] for each in findings if each["status"] != "ok"]
+
+
 def bad_commit(repo):
     repo.write("src/app.py", "x = 2\n")
     return repo.run("git", "commit", "-am", "Work", code=1).text
@@ -33,7 +39,7 @@ def bad_commit(repo):
 
 def test_its_five_hooks_still_work_and_doctor_tries_them(old):
     old.gz("init")
-    assert "0 faults, 0 warnings" in old.gz("doctor").out
+    assert doctors_warnings(old) == [f"An agent needs no run to change {CONFIG}."]
     assert bad_commit(old).count(REFUSAL) == 1
 
 
@@ -48,5 +54,5 @@ def test_the_changelogs_steps_leave_one_hook_at_one_stage(old):
     config = yaml.safe_load((old / CONFIG).read_text())
     hook_ids = [hook["id"] for each in config["repos"] for hook in each["hooks"]]
     assert (hook_ids, runner_stages(old)) == (["mine", "gzhooks"], {"pre-commit"})
-    assert "0 faults, 0 warnings" in old.gz("doctor").out
+    assert doctors_warnings(old) == [f"An agent needs no run to change {CONFIG}."]
     assert bad_commit(old).count(REFUSAL) == 1

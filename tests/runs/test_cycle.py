@@ -261,6 +261,7 @@ def test_exception_runs_go_side_by_side_and_close_themselves(project):
     project.write(
         f"{ADRS}/ADR-0.2.0-batch.md", "# Batch\n\n## Execution Mode: Exception\n"
     )
+    project.commit()
     start = ("start", "--parent", "ADR-0.2.0", "Part", "--allow")
     parts = {
         name: project.gz(*start, f"src/{name}/", "--json", env=AGENT).json["obpi_id"]
@@ -284,6 +285,7 @@ def test_a_folder_with_a_dot_in_its_name_overlaps_the_files_in_it(project, folde
     project.write(
         f"{ADRS}/ADR-0.2.0-batch.md", "# Batch\n\n## Execution Mode: Exception\n"
     )
+    project.commit()
     start = ("start", "--parent", "ADR-0.2.0", "Part", "--allow")
     project.gz(*start, folder)
     assert project.refusal(*start, "**/*.cs")["code"] == "SCOPE_OVERLAP"

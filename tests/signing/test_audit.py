@@ -327,7 +327,7 @@ def test_attesting_afresh_takes_over_no_other_run_and_can_be_repeated(branch, ke
 def test_a_run_that_closed_itself_does_not_count(branch, keys):
     adr = "docs/design/adr/ADR-0.1.0-bulk.md"
     branch.write(adr, "# Bulk\n\n## Execution Mode: Exception\n")
-    branch.commit()
+    branch.git("branch", "-f", "main", branch.commit())
     start = ("start", "Bulk", "--allow", "src/**", "--parent", "ADR-0.1.0-bulk")
     obpi = branch.gz(*start, "--json").json["obpi_id"]
     branch.write(APP, "x = 2\n")
@@ -358,15 +358,11 @@ def test_a_guarded_brief_counts_only_as_it_was_signed(branch, keys):
 
 
 def test_what_the_base_guards_counts_on_a_branch_from_before_that(branch, keys):
-    branch.write("lib/new.py", "")
+    branch.write("notes.md", "")
     branch.commit()
-    branch.git("switch", "-q", "main")
-    configure(branch, guarded='["src/**", "lib/**"]')
-    branch.git("switch", "-q", "work")
-    assert [each["paths"] for each in problems(branch)] == [["lib/new.py"]]
+    on_main(branch, lambda: configure(branch, guarded='["src/**", "notes.md"]'))
+    assert {each["paths"][0] for each in problems(branch)} == {"notes.md"}
 
-    assert "Merge it in" in problems(branch)[0]["hint"]
-    branch.git("merge", "-q", "--no-edit", "main")
     follow_hint(branch, problems(branch)[0], keys.one)
     assert codes(branch) == []
 
@@ -403,3 +399,17 @@ def test_each_signature_is_verified_once(branch, keys, command):
 )
 def test_a_demand_that_means_nothing_is_a_usage_error(project, argv):
     assert project.gz("audit", *argv, "--json", code=2).json["error"]["code"] == "USAGE"
+
+
+def test_half_of_a_signed_change_passes_only_once_a_signer_has_seen_that(branch, keys):
+    sign_off(branch, keys.one, CHANGE | {"src/half.py": "y = 2\n"})
+    branch.git("rm", "-q", "src/half.py")
+    squash(branch)
+    assert codes(branch) == ["NOT_COMPLETED"]
+
+    branch.gz("done", stdin="y\n")
+    assert is_complete(branch)
+    assert codes(branch) == ["NOT_SIGNED"]
+
+    follow_hint(branch, problems(branch)[0], keys.one)
+    assert codes(branch) == []

@@ -1,8 +1,10 @@
 """Set up this repository: config, ledger, git's rules and the hooks. Safe to repeat."""
 
 import os
+from argparse import BooleanOptionalAction
 
 from gzhooks.cli.console import Parser, answer, note
+from gzhooks.cli.sharing import commit_hint
 from gzhooks.config import scaffold
 from gzhooks.config.joining import is_joining, is_shared, sharing_authors
 from gzhooks.config.layout import CONFIG, LEDGER_BESIDE_GZKIT, OWN_LEDGER, Project
@@ -12,6 +14,7 @@ from gzhooks.config.originals import Originals
 from gzhooks.config.planned import PlannedFiles
 from gzhooks.config.sparse import require_whole_project
 from gzhooks.errors import GzError
+from gzhooks.git.repository import Repository
 from gzhooks.git.run import (
     git,
     git_folder,
@@ -59,7 +62,9 @@ def main(argv: list[str]) -> int:
     # Adopting writes to the ledger, which is a tracked file too.
     adopted = [] if joining or fold(project).state.ids else adopt(project, note)
     # This builds the index, so that the gate's first call is a fast one.
-    read_state(project.root)
+    active = [run.marker.obpi_id for run in read_state(project.root).runs]
+    with Repository(root) as repository:
+        repository.kept.release_all_but(active)
     reports += [host.activate(project, args) for host in hosts]
 
     changed = [*planned.changed, *map(project.ledger_for, adopted)]
@@ -74,7 +79,7 @@ def main(argv: list[str]) -> int:
         lines += [f"Changed {name}" for name in shared]
     lines += [
         "",
-        *_advice(project, planned.withheld),
+        *_advice(project, planned.withheld, args.team),
         *_next_steps(project, shared, args.upgrade),
     ]
     data = _with_reports(data, reports) | {"adopted": adopted}
@@ -89,7 +94,9 @@ def build_parser() -> Parser:
         help="the project's folder, if not the top of the repository",
     )
     parser.add_argument(
-        "--team", action="store_true", help="keep one ledger file for each OBPI"
+        "--team",
+        action=BooleanOptionalAction,
+        help="keep one ledger file for each OBPI (default: if there is a remote)",
     )
     parser.add_argument(
         "--upgrade",
@@ -158,7 +165,9 @@ def _headline(root: str, has_only_joined: bool, changed: list[str]) -> str:
 
 def _summary(project: Project, covered: int) -> list[str]:
     config = project.config
-    lines = [f"Guarded: {listed(config.guarded)} ({counted(covered, 'file')})"]
+    lines = [f"Guarded: {config.describe_guarded()} ({counted(covered, 'file')})"]
+    if config.exempt_authors:
+        lines.append(f"Bots that need no run: {listed(config.exempt_authors)}")
     if config.prepare:
         lines.append(f"Formatters: {listed(config.prepare)}")
     checks = listed(config.verify) or f"none yet; add them to `verify` in {CONFIG}"
@@ -171,7 +180,7 @@ def _summary(project: Project, covered: int) -> list[str]:
     return lines
 
 
-def _advice(project: Project, withheld: set[str]) -> list[str]:
+def _advice(project: Project, withheld: set[str], team: bool | None) -> list[str]:
     hints = []
     if withheld:
         advice = (
@@ -179,7 +188,7 @@ def _advice(project: Project, withheld: set[str]) -> list[str]:
         )
         hints.append(Hint(advice, project.program.init("--upgrade")))
     reason = sharing_authors(project)
-    if reason and git_line(project.root, "remote"):
+    if reason and team is None:
         advice = f"{reason} To keep one file for each OBPI:"
         hints.append(Hint(advice, project.program.init("--team")))
     return [str(hint) for hint in hints]
@@ -192,17 +201,7 @@ def _next_steps(project: Project, shared: list[str], upgraded: bool) -> list[str
         name for name in shared if try_git(project.root, "check-ignore", name) is None
     ]
     if shared:
-        paths = [os.path.relpath(project.path(name)) for name in shared]
-        add = NextCommand("git", "add", *paths)
         subject = "Upgrade gzhooks" if upgraded else "Set up gzhooks"
-        commit = NextCommand("git", "commit", "-m", subject)
-        steps.append(f"{Hint('Commit the set-up:', add)} && {commit}")
-    start = project.program.start(_example_scope(project.config.guarded))
-    return [*steps, str(Hint("Start a run:", start))]
-
-
-def _example_scope(guarded: tuple[str, ...]) -> str:
-    if "src/**" in guarded:
-        return "src/**"
-    folders = (pattern for pattern in guarded if pattern.endswith("/**"))
-    return next(folders, "PATH")
+        steps.append(commit_hint(project, shared, subject, "Commit the set-up:"))
+    scope = "src/**" if os.path.isdir(project.path("src")) else "PATH"
+    return [*steps, str(Hint("Start a run:", project.program.start(scope)))]

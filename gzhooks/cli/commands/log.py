@@ -1,8 +1,14 @@
 """Show who did what, when (in UTC) and why. Without an id, list the recent runs."""
 
-from gzhooks.cli.commands.obpi_log import add_arguments, show_one, show_recent
+from gzhooks.cli.commands.obpi_log import (
+    add_arguments,
+    id_of_reverted,
+    show_one,
+    show_recent,
+)
 from gzhooks.cli.console import Parser, note
 from gzhooks.config.load import find_project
+from gzhooks.errors import GzError
 from gzhooks.ledger.fold import fold
 from gzhooks.runs.choice import locate
 
@@ -18,5 +24,8 @@ def main(argv: list[str]) -> int:
     project = find_project()
     if args.id is None:
         return show_recent(project, args.limit, args.json)
-    project, obpi_id = locate(project, fold(project).state, args.id, note)
+    try:
+        project, obpi_id = locate(project, fold(project).state, args.id, note)
+    except GzError as error:
+        obpi_id = id_of_reverted(project, args.id, error)
     return show_one(project, obpi_id, args.json)

@@ -7,7 +7,7 @@ from argparse import Namespace
 
 from gzhooks.cli.console import Parser
 from gzhooks.cli.runs import ID_HELP, add_change_option, open_obpi, report, words
-from gzhooks.cli.sharing import commit_file_hint
+from gzhooks.cli.sharing import commit_hint
 from gzhooks.done.attest import Signer, attest, find_signer
 from gzhooks.done.render import describe_signing
 from gzhooks.done.second import Seconder
@@ -95,4 +95,4 @@ def _commit_hint(session: Session, obpi_id: str) -> str:
     project = session.project
     ledger = project.ledger_for(obpi_id)
     advice = "To share it, commit the ledger, and then push:"
-    return commit_file_hint(project, ledger, f"Attest {obpi_id}", advice)
+    return commit_hint(project, [ledger], f"Attest {obpi_id}", advice)

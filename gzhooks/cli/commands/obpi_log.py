@@ -4,9 +4,17 @@ from gzhooks.cli.console import Parser, answer
 from gzhooks.cli.runs import ID_HELP
 from gzhooks.config.layout import Project
 from gzhooks.config.load import find_project
+from gzhooks.errors import GzError
 from gzhooks.ledger.fold import fold, read_all
+from gzhooks.pipeline import ids
 from gzhooks.runs.lookup import full_id
-from gzhooks.runs.timeline import RunLog, logged, name_commits, runs_of
+from gzhooks.runs.timeline import (
+    RunLog,
+    logged,
+    name_commits,
+    reverted_runs_of,
+    runs_of,
+)
 from gzhooks.views.layout import Columns, Paragraph, Phrase, Toned
 from gzhooks.views.times import duration, event_rows, moment
 
@@ -35,11 +43,30 @@ def main(argv: list[str]) -> int:
     project = find_project()
     if not args.id:
         return show_recent(project, args.limit, args.json)
-    return show_one(project, full_id(project, fold(project).state, args.id), args.json)
+    try:
+        obpi_id = full_id(project, fold(project).state, args.id)
+    except GzError as error:
+        obpi_id = id_of_reverted(project, args.id, error)
+    return show_one(project, obpi_id, args.json)
+
+
+def id_of_reverted(project: Project, typed: str, unknown: GzError) -> str:
+    """The id of a reverted run, for one that names nothing else. Or else it raises."""
+    if unknown.code != "UNKNOWN_OBPI":
+        raise unknown
+    known = sorted({log.obpi_id for log in reverted_runs_of(project, ())})
+    by_slug = [obpi_id for obpi_id in known if ids.has_slug(obpi_id, typed)]
+    found = ids.pick(typed, known) or (by_slug and ids.only(typed, by_slug))
+    if not found:
+        raise unknown
+    return found
 
 
 def show_recent(project: Project, limit: int, as_json: bool) -> int:
-    logs = [log for history in read_all(project).values() for log in runs_of(history)]
+    histories = read_all(project).values()
+    logs = [log for history in histories for log in runs_of(history)]
+    present = {each.event.payload_hash for one in histories for each in one.entries}
+    logs += reverted_runs_of(project, present)
     logs.sort(key=lambda log: log.updated_at, reverse=True)
     logs = logs[: max(0, limit)]
     name_commits(project, logs)
@@ -53,16 +80,24 @@ def show_recent(project: Project, limit: int, as_json: bool) -> int:
 def _row(log: RunLog) -> list[Phrase]:
     return [
         Toned(log.obpi_id, "name"),
-        log.outcome,
+        _outcome(log),
         Toned(moment(log.started_at), "faint"),
         duration(sum(log.seconds.values())),
         (log.commit or "")[:10],
     ]
 
 
+def _outcome(log: RunLog) -> str:
+    return f"reverted in {log.reverted_in[:10]}" if log.reverted_in else log.outcome
+
+
 def show_one(project: Project, obpi_id: str, as_json: bool) -> int:
     history = fold(project, {obpi_id}).history(obpi_id)
-    logs = runs_of(history)
+    present = {entry.event.payload_hash for entry in history.entries}
+    reverted = [
+        log for log in reverted_runs_of(project, present) if log.obpi_id == obpi_id
+    ]
+    logs = sorted([*runs_of(history), *reverted], key=lambda log: log.started_at)
     applied = {entry.event.payload_hash for entry in history.path}
     applied.update(str(event.payload_hash) for log in logs for event in log.events)
     others = [
@@ -86,7 +121,7 @@ def _timeline(log: RunLog) -> list[Paragraph]:
         bar = "\u2588" * max(1, round(_BAR_WIDTH * seconds / longest))
         bars.append([stage, Toned(bar, "name"), duration(seconds)])
     return [
-        Toned(f"{log.obpi_id}: {log.outcome}", "heading"),
+        Toned(f"{log.obpi_id}: {_outcome(log)}", "heading"),
         event_rows(log.events),
         "",
         Columns(bars, indent=2),

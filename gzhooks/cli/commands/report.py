@@ -15,6 +15,9 @@ def build_parser() -> Parser:
     parser = Parser("report", __doc__)
     add_range(parser)
     add_signing_options(parser)
+    parser.add_argument(
+        "--output", action="store_true", help="add each check's last line of output"
+    )
     return parser
 
 
@@ -22,5 +25,7 @@ def main(argv: list[str]) -> int:
     parser = build_parser()
     args = parser.parse_args(argv)
     signers = signers_demanded(parser, args)
-    report = report_on(*resolve_range(parser, args.range), signers)
+    report = report_on(
+        *resolve_range(parser, args.range), signers, with_output=args.output
+    )
     return answer(args.json, report, as_markdown(report))

@@ -4,7 +4,7 @@ import os
 
 from gzhooks.cli.console import Parser, answer
 from gzhooks.cli.runs import words
-from gzhooks.cli.signers import as_data, commit_hint
+from gzhooks.cli.signers import as_data, commit_signers_hint
 from gzhooks.config.layout import SIGNERS, Project
 from gzhooks.config.load import find_project
 from gzhooks.errors import GzError
@@ -54,7 +54,7 @@ def main(argv: list[str]) -> int:
         name_it = NextCommand("git", "config", KEY_SETTING, os.path.abspath(args.key))
         lines += ["", Hint("To sign your attestations with it:", name_it)]
     if added:
-        lines += ["", commit_hint(project, f"Let {email} sign")]
+        lines += ["", commit_signers_hint(project, f"Let {email} sign")]
     entries = [each for each in read_signers(project).entries if each.key in added]
     return answer(args.json, {"added": list(map(as_data, entries))}, lines)
 

@@ -2,7 +2,7 @@
 
 from gzhooks.cli.console import Parser, answer
 from gzhooks.cli.runs import words
-from gzhooks.cli.signers import as_data, commit_hint
+from gzhooks.cli.signers import as_data, commit_signers_hint
 from gzhooks.config.load import find_project
 from gzhooks.signing.editing import remove_entries
 from gzhooks.text import one_line
@@ -27,6 +27,6 @@ def main(argv: list[str]) -> int:
     lines += [
         "No signature by a removed key counts, not even one in an open pull request.",
         "",
-        commit_hint(project, "Remove a signer"),
+        commit_signers_hint(project, "Remove a signer"),
     ]
     return answer(args.json, {"removed": list(map(as_data, removed))}, lines)

@@ -16,9 +16,11 @@ from gzhooks.config.sparse import require_whole_project
 from gzhooks.disk import read_file
 from gzhooks.errors import GzError
 from gzhooks.git.checkouts import list_checkouts
+from gzhooks.git.repository import Repository
 from gzhooks.git.whereabouts import find_whereabouts
 from gzhooks.hints import Hint, Program
 from gzhooks.hosts.host import all_hosts
+from gzhooks.runs.output import drop_all_output
 from gzhooks.text import listed
 
 
@@ -56,6 +58,10 @@ def main(argv: list[str]) -> int:
         lines += host.deactivate(project.root)
     lines = lines or ["No hooks of ours were registered."]
     _remove_caches(project)
+    for root in (project.root, *elsewhere):
+        drop_all_output(root)
+    with Repository(project.root) as repository:
+        repository.kept.release_all()
     Originals(project.root).forget()
 
     shared = listed([name for name in planned.changed if not is_local(name)])

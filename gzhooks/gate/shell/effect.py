@@ -43,12 +43,19 @@ class Act(Struct, frozen=True):
 class CommitOrPush(Act, frozen=True):
     """A commit or a push."""
 
+    # The programs that the command starts before it.
+    earlier: tuple[Invocation, ...]
+
+
+class Push(CommitOrPush, frozen=True):
+    options: tuple[str, ...]
+    # The remote, and then the refspecs.
+    operands: tuple[str, ...]
+
 
 class MakeCommit(CommitOrPush, frozen=True):
     """A commit, with what it takes in beyond what is staged already."""
 
-    # The programs that the command starts before it.
-    earlier: tuple[Invocation, ...]
     # Whether it takes every tracked file, as with `-a`.
     all_tracked: bool
     pathspecs: tuple[str, ...]
@@ -68,8 +75,11 @@ class GiveAttestation(Act, frozen=True):
     """`gz obpi attest`, `gz done`, or a way to a host's own form of that."""
 
 
-class ChangeSigners(Act, frozen=True):
-    """`gz signers add` or `remove`."""
+class NeedsAHuman(Act, frozen=True):
+    """One of our commands on which a human decides."""
+
+    # What it does, as a sentence with no full stop.
+    what: str
 
 
 class Unhook(Act, frozen=True):

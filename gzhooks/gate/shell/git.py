@@ -6,9 +6,9 @@ from contextlib import suppress
 
 from gzhooks.gate.shell import files, settings, worktree
 from gzhooks.gate.shell.effect import (
-    CommitOrPush,
     Effect,
     MakeCommit,
+    Push,
     SkipHooks,
     Unhook,
     Waive,
@@ -84,7 +84,8 @@ def _hooked(
     if command == "commit" or (command == "merge" and given.has("--continue")):
         yield _commit(given, shell)
     elif command == "push":
-        yield CommitOrPush(shell.cwd)
+        options = tuple(name for name, _ in given.options)
+        yield Push(shell.cwd, tuple(shell.started), options, tuple(given.operands))
 
 
 def _commit(given: Arguments, shell: Shell) -> MakeCommit:

@@ -2,16 +2,19 @@
 
 from collections.abc import Iterator
 
+from gzhooks.config.layout import SIGNERS
 from gzhooks.gate.shell.effect import (
     Allow,
-    ChangeSigners,
     Effect,
     Enter,
     GiveAttestation,
+    NeedsAHuman,
     Unhook,
 )
 from gzhooks.gate.shell.options import split
 from gzhooks.gate.shell.state import UNKNOWN, Shell
+
+_TRUSTS_AN_ADAPTER = "This lets a program be run, and be sent the project's events"
 
 
 def gz(args: list[str], shell: Shell, stdin: str) -> Iterator[Effect]:
@@ -22,7 +25,13 @@ def gz(args: list[str], shell: Shell, stdin: str) -> Iterator[Effect]:
         case ["done", *_] | ["obpi", "attest", *_]:
             yield GiveAttestation(shell.cwd)
         case ["signers", "add" | "remove", *_]:
-            yield ChangeSigners(shell.cwd)
+            yield NeedsAHuman(shell.cwd, f"{SIGNERS} says who may sign")
+        case ["adapter", "add" | "trust", *_]:
+            yield NeedsAHuman(shell.cwd, _TRUSTS_AN_ADAPTER)
+        case ["ledger" | "lifecycle", *_] if given.has("--trust"):
+            yield NeedsAHuman(shell.cwd, _TRUSTS_AN_ADAPTER)
+        case ["ledger", "repair", *_] if given.has("--set-aside"):
+            yield NeedsAHuman(shell.cwd, "This gives up events that no commit holds")
         case ["uninstall", *_] if not given.has("--dry-run"):
             yield Unhook(shell.cwd, "`gz uninstall`")
         case ["start", *_] | ["obpi", "new", *_]:

@@ -4,9 +4,9 @@ import os
 import re
 from collections.abc import Iterator
 
+from gzhooks.gate import GIT_CONTROL_NAMES, GIT_STAGES
 from gzhooks.gate.shell.effect import Unhook
 from gzhooks.gate.shell.options import split
-from gzhooks.gate.shell.settings import STAGES
 from gzhooks.gate.shell.state import UNKNOWN, Shell
 
 MANAGERS = ("pre-commit", "pre_commit", "prek", "lefthook", "husky")
@@ -23,23 +23,29 @@ def manager(name: str, args: list[str], shell: Shell, stdin: str) -> Iterator[Un
 
 
 def changing(path: str, cwd: str) -> Iterator[Unhook]:
-    """The effect of changing this file, if git runs it at one of our stages."""
+    """The effect of changing this file, if it is one of git's hooks or its config."""
     folder, name = os.path.split(path)
-    if name not in STAGES or not os.access(path, os.X_OK):
+    if name not in GIT_CONTROL_NAMES:
         return
-    # A repository's hooks lie outside a project that is in a subfolder or a worktree.
+    is_hook = name in GIT_STAGES
+    if is_hook and not os.access(path, os.X_OK):
+        return
+    in_git_folder = f"hooks/{name}" if is_hook else name
+    what = f"{name} hook" if is_hook else "config"
+    # git's folder lies outside a project that is in a subfolder or a worktree.
     for start in (cwd, folder):
-        if _hooks_folder(start) == os.path.realpath(folder):
-            yield Unhook(start, f"Changing git's {name} hook")
+        if _git_path(start, in_git_folder) == os.path.realpath(path):
+            yield Unhook(start, f"Changing git's {what}")
 
 
-def _hooks_folder(start: str) -> str | None:
+def _git_path(start: str, name: str) -> str | None:
+    """The real path that git uses for this name in its folder."""
     from gzhooks.git.run import git_line
 
     if UNKNOWN in start:
         return None
-    folder = git_line(os.sep, "-C", start, "rev-parse", "--git-path", "hooks")
-    return folder and os.path.realpath(os.path.join(start, folder))
+    path = git_line(os.sep, "-C", start, "rev-parse", "--git-path", name)
+    return path and os.path.realpath(os.path.join(start, path))
 
 
 def chmod(args: list[str], shell: Shell) -> Iterator[Unhook]:
@@ -83,4 +89,6 @@ def _possible_hooks(path: str, *, recursive: bool) -> list[str]:
     if not os.path.isdir(path):
         return [path]
     folders = ("", "hooks", ".git/hooks", "_") if recursive else ("",)
-    return [os.path.join(path, folder, stage) for folder in folders for stage in STAGES]
+    return [
+        os.path.join(path, folder, stage) for folder in folders for stage in GIT_STAGES
+    ]

@@ -2,16 +2,10 @@
 
 from collections.abc import Iterator
 
+from gzhooks.gate import GIT_STAGES
 from gzhooks.gate.shell.options import Arguments
 from gzhooks.gate.shell.state import UNKNOWN
 
-STAGES = (
-    "pre-commit",
-    "pre-merge-commit",
-    "prepare-commit-msg",
-    "commit-msg",
-    "pre-push",
-)
 HOOK_IDS = {
     "gzhooks",
     "pipeline-gate",
@@ -23,10 +17,11 @@ HOOK_IDS = {
 
 # Each stage has a section. With a recent git, prek installs itself as a section too.
 _HOOK_SECTIONS = {
-    *(f"hook.{stage}" for stage in STAGES),
-    *(f"hook.prek-managed-{stage}" for stage in STAGES),
+    *(f"hook.{stage}" for stage in GIT_STAGES),
+    *(f"hook.prek-managed-{stage}" for stage in GIT_STAGES),
 }
-_HOOKS_PATH = "core.hooksPath"
+# With any value. The second says which pushes go to a trunk.
+_DECISIVE_KEYS = {"core.hookspath": "core.hooksPath", "gzhooks.trunk": "gzhooks.trunk"}
 
 
 def skipping(front: Arguments, environment: dict[str, str]) -> str | None:
@@ -91,8 +86,8 @@ def _key_and_value(setting: str) -> tuple[str, str]:
 def _turns_hooks_off(key: str, value: str) -> str | None:
     """The key as git's manual spells it, if this value for it can turn a hook off."""
     key = key.lower()
-    if key == _HOOKS_PATH.lower():
-        return _HOOKS_PATH
+    if key in _DECISIVE_KEYS:
+        return _DECISIVE_KEYS[key]
     section, _, variable = key.rpartition(".")
     if section not in _HOOK_SECTIONS:
         return None

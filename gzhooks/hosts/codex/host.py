@@ -19,7 +19,7 @@ from gzhooks.hosts.registration.entries import (
     Settings,
 )
 from gzhooks.hosts.registration.optional import OptionalHost
-from gzhooks.ledger.copies import copies_path
+from gzhooks.ledger.copies import copies_folder
 
 
 class Codex(OptionalHost):
@@ -39,9 +39,8 @@ class Codex(OptionalHost):
 
     def activate(self, project: Project, options: Namespace) -> SetupReport:
         """The sandbox can be opened to the spare copies once they have a folder."""
-        copies = copies_path(project.root, git_folder(project.root))
-        if copies and os.path.exists(project.path(self.file)):
-            os.makedirs(os.path.dirname(copies), exist_ok=True)
+        if os.path.exists(project.path(self.file)):
+            os.makedirs(copies_folder(str(git_folder(project.root))), exist_ok=True)
         return SetupReport()
 
     def check_host(self, project: Project, settings: Settings) -> Iterator[Finding]:

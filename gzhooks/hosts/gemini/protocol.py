@@ -19,7 +19,7 @@ from gzhooks.hosts import (
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from gzhooks.gate.shell.effect import MakeCommit
+    from gzhooks.gate.shell.effect import CommitOrPush
 
 TITLE = "Gemini"
 SHELL_TOOL = "run_shell_command"
@@ -37,7 +37,7 @@ def read_call(payload: HostFields) -> Call | None:
         inner = folder_field(arguments, "dir_path")
         folder = os.path.normpath(os.path.join(folder, inner))
         command = command_argument(arguments)
-        return Call(folder, command=command, check_commit=_check_commit)
+        return Call(folder, command=command, run_git_hook=_run_git_hook)
 
     from gzhooks.hosts.gemini import paths
 
@@ -50,12 +50,12 @@ def read_call(payload: HostFields) -> Call | None:
     return Call(folder, written=(paths.written(folder, path),))
 
 
-def _check_commit(commit: "MakeCommit") -> Verdict | None:
+def _run_git_hook(act: "CommitOrPush") -> Verdict | None:
     """Gemini's shell switches git's hooks off, and has no setting to keep them."""
     from gzhooks.hosts.gemini.agent import AGENT
-    from gzhooks.hosts.git.foreseen import check_foreseen_commit
+    from gzhooks.hosts.git.foreseen import run_hook_beforehand
 
-    return check_foreseen_commit(commit, AGENT)
+    return run_hook_beforehand(act, AGENT)
 
 
 def say(verdict: Verdict) -> int:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from gzhooks.agents import running_agent
 from gzhooks.audit.findings import CommitProblem
 from gzhooks.audit.guard import check_staged_ledger
 from gzhooks.audit.staged import check_staged
@@ -59,7 +60,8 @@ def _guard_refuses(step: ProjectCommit) -> bool:
 
 def _gate_refuses(step: ProjectCommit) -> bool:
     refused = False
-    for finding in check_staged(step):
+    agent, _ = running_agent()
+    for finding in check_staged(step, is_agent=bool(agent)):
         if isinstance(finding, CommitProblem):
             refused |= _refuses(step, finding)
         else:

@@ -1,9 +1,9 @@
-"""The commit check, for a commit that an agent's command is about to make.
+"""git's hooks, for a commit or a push that an agent's command is about to make.
 
 This is for a host whose shell runs no git hook. The command has not run yet, so what it
 would stage is staged in a copy of the index, and the hook's own program judges that.
-Where an earlier step could change the commit in some other way, the agent must first
-run that step by itself.
+A push is judged against the remote as it was last fetched. Where an earlier step could
+change either in some other way, the agent must first run that step by itself.
 """
 
 import os
@@ -15,14 +15,15 @@ from gzhooks.config.locate import checkout_top, find_root
 from gzhooks.errors import GzError
 from gzhooks.gate import ADVISE, DENY, Verdict
 from gzhooks.gate.readonly import changes_no_file
-from gzhooks.gate.shell.effect import MakeCommit
+from gzhooks.gate.shell.effect import CommitOrPush, MakeCommit, Push
 from gzhooks.gate.shell.options import split
 from gzhooks.gate.shell.state import UNKNOWN, Invocation
 from gzhooks.git.identity import current_actor
 from gzhooks.git.pinned import Environment
+from gzhooks.git.refspecs import foresee_push
 from gzhooks.git.run import run_git
 from gzhooks.git.scratch import scratch_index, scratch_store
-from gzhooks.git.whereabouts import find_whereabouts
+from gzhooks.git.whereabouts import Whereabouts, find_whereabouts
 from gzhooks.hosts.git.catalog import PROGRAM
 from gzhooks.hosts.scripts import script_command
 from gzhooks.text import one_line
@@ -33,36 +34,74 @@ _HARMLESS = {
     *(":", "[", "test", "set", "for", "exit", "printf"),
     *("git branch", "git commit", "git config", "git fetch", "git push", "git tag"),
 }
+# Of those, these can change what a push sends.
+_MOVING_BRANCHES = {"git branch", "git commit", "git config", "git tag"}
+_NO_HOOKS = "git's hooks do not run in this shell, so their checks are made beforehand."
 # With these, the arguments alone do not say what `git add` takes.
 _INTERACTIVE = ("-e", "-i", "-p", "--edit", "--interactive", "--patch")
 
 
-def check_foreseen_commit(commit: MakeCommit, agent: Agent) -> Verdict | None:
-    if not os.path.isdir(commit.folder):
+def run_hook_beforehand(act: CommitOrPush, agent: Agent) -> Verdict | None:
+    """The answer that git's hook would give."""
+    if not os.path.isdir(act.folder):
         return None
     try:
-        where = find_whereabouts(commit.folder)
+        where = find_whereabouts(act.folder)
     except GzError:
         # There is no repository yet, so there is no project to guard.
         return None
-    obstacle = next(filter(_is_unforeseeable, commit.earlier), None)
-    if obstacle and _refuses_commits(commit.folder):
-        return Verdict(DENY, _run_it_first(obstacle))
-
+    env = _committer(where.top, agent)
+    if isinstance(act, Push):
+        return _check_push(act, where, env)
+    assert isinstance(act, MakeCommit)
+    obstacle = next(filter(_is_unforeseeable, act.earlier), None)
+    if obstacle and _refuses_commits(act.folder):
+        return Verdict(DENY, _run_it_first(obstacle, "`git add` and `git commit`"))
     with scratch_index(where.index_file) as index, scratch_store(where.store) as store:
-        _stage(commit, where.top, index | store)
-        done = subprocess.run(
-            [*script_command(PROGRAM), "pre-commit"],
-            cwd=where.top,
-            env=os.environ | index | store | _committer(where.top, agent),
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
+        _stage(act, where.top, index | store)
+        refusal = "The commit check refuses this commit"
+        return _run_hook(where, ["pre-commit"], "", index | store | env, refusal)
+
+
+def _check_push(push: Push, where: Whereabouts, env: Environment) -> Verdict | None:
+    if not _refuses_commits(push.folder):
+        return None
+    obstacle = next(filter(_may_move_a_branch, push.earlier), None)
+    if obstacle:
+        return Verdict(DENY, _run_it_first(obstacle, "`git push`"))
+    foreseen = None
+    if not _is_unknown(push.operands):
+        foreseen = foresee_push(push.folder, push.options, push.operands)
+    if foreseen is None:
+        advice = "Name the remote and each branch, as in `git push origin HEAD:BRANCH`."
+        return Verdict(
+            DENY, f"{_NO_HOOKS} That cannot be done for this push.\n{advice}"
         )
+    remote, lines = foreseen
+    refusal = "The audit refuses this push"
+    return _run_hook(where, ["pre-push", remote, remote], "".join(lines), env, refusal)
+
+
+def _run_hook(
+    where: Whereabouts, arguments: list[str], stdin: str, env: Environment, refusal: str
+) -> Verdict | None:
+    done = subprocess.run(
+        [*script_command(PROGRAM), *arguments],
+        cwd=where.top,
+        env=os.environ | env,
+        input=os.fsencode(stdin),
+        capture_output=True,
+    )
     said = done.stderr.decode(errors="replace").strip()
     if done.returncode:
-        what = "The commit check refuses this commit, so none of the command was run."
-        return Verdict(DENY, f"{what}\n{said}")
+        return Verdict(DENY, f"{refusal}, so none of the command was run.\n{said}")
     return Verdict(ADVISE, said) if said else None
+
+
+def _may_move_a_branch(step: Invocation) -> bool:
+    name = _name(step)
+    is_harmless = name in _HARMLESS or changes_no_file(name) or step.argv[:2] in _ADDING
+    return name in _MOVING_BRANCHES or not is_harmless
 
 
 def _is_unforeseeable(step: Invocation) -> bool:
@@ -82,12 +121,12 @@ def _refuses_commits(folder: str) -> bool:
     return root is not None and salvage_project(root).config.gate not in ("off", "warn")
 
 
-def _run_it_first(step: Invocation) -> str:
+def _run_it_first(step: Invocation, afterwards: str) -> str:
     return (
-        "git's hooks do not run in this shell, so a commit is checked beforehand. "
+        f"{_NO_HOOKS} "
         f"That cannot be done when `{one_line(_name(step))}` comes before it.\n"
         "None of the command was run. Run the earlier steps first, "
-        "and then `git add` and `git commit` by themselves."
+        f"and then {afterwards} in a command of its own."
     )
 
 

@@ -2,47 +2,107 @@
 
 import os
 import sys
+from contextlib import suppress
 from typing import NamedTuple
 
-from gzhooks.audit.history import Demands, audit
-from gzhooks.audit.unfinished import unfinished_work
-from gzhooks.change.excuses import Excuse
+from gzhooks.audit.findings import CommitProblem
+from gzhooks.audit.history import Audit, Demands, audit
+from gzhooks.audit.trunk import check_trunk_push
+from gzhooks.errors import GzError
 from gzhooks.git.identity import actor_with, git_settings
-from gzhooks.git.run import try_git
-from gzhooks.git.trunks import TRUNK_SETTING, trunk_names
+from gzhooks.git.run import is_ancestor, try_git
+from gzhooks.git.trunks import TRUNK_SETTING, Trunk, find_trunks, trunk_names
+from gzhooks.hints import Hint, NextCommand
 from gzhooks.hosts.git.entry import tell
+from gzhooks.text import one_line
 
 
 class _Update(NamedTuple):
-    tip: str
+    # None if the ref is deleted.
+    tip: str | None
     # The commit that it replaces on the remote, and the ref that it goes to there.
     before: str | None
     ref: str
+
+    @property
+    def branch(self) -> str | None:
+        is_branch = self.ref.startswith("refs/heads/")
+        return self.ref.removeprefix("refs/heads/") if is_branch else None
+
+    def replaced(self) -> list[str]:
+        """The commit that it replaces, if this clone has that."""
+        is_here = (
+            self.before and try_git(".", "cat-file", "-e", self.before) is not None
+        )
+        return [str(self.before)] if is_here else []
 
 
 def main(arguments: list[str]) -> int:
     remote, updates = _pushed(arguments)
     settings = git_settings(".")
     is_agent = bool(actor_with(settings).agent)
-    trunks = trunk_names(".", settings.get(TRUNK_SETTING))
-    # What the remote has already, as after merging its main, is not this push's.
-    on_remote = [f"--remotes={remote}"] if remote else []
+    trunks = []
+    # The trunk that the setting names may not exist until this push.
+    with suppress(GzError):
+        trunks = find_trunks(".", settings.get(TRUNK_SETTING))
+    names = trunk_names(trunks, settings.get(TRUNK_SETTING))
+    published = [trunk for trunk in trunks if trunk.is_remote] if remote else []
     failed = False
-    for tip, before, ref in updates:
-        is_known = before and try_git(".", "cat-file", "-e", before) is not None
-        replaced = [str(before)] if is_known else []
-        report = audit(os.getcwd(), tip, on_remote + replaced, demands=Demands())
-        if ref in (f"refs/heads/{name}" for name in trunks):
-            # Work in progress may be on the remote already, on a branch of its own.
-            for problem in unfinished_work(os.getcwd(), tip, replaced or on_remote):
-                if is_agent and problem.code == "UNFINISHED":
-                    report.problems.append(problem)
-                else:
-                    warning = Excuse(None, "warning", problem.message, problem.paths)
-                    report.exceptions.append(warning)
-        tell(report)
+    for update in updates:
+        if update.branch in names:
+            report = _audit_for_trunk(update, remote, published, is_agent=is_agent)
+        else:
+            base = next((trunk.commit for trunk in published), None)
+            report = _audit(update, remote, published, base)
+        if update.tip or report.problems:
+            tell(report)
         failed |= bool(report.problems)
     return int(failed)
+
+
+def _audit(
+    update: _Update, remote: str | None, published: list[Trunk], base: str | None
+) -> Audit:
+    """Audit the commits that neither this remote nor any remote's trunk has."""
+    if update.tip is None:
+        return Audit(0)
+    excluded = [*update.replaced(), *(trunk.commit for trunk in published)]
+    if remote:
+        excluded.append(f"--remotes={remote}")
+    return audit(os.getcwd(), update.tip, excluded, base=base, demands=Demands())
+
+
+def _audit_for_trunk(
+    update: _Update, remote: str | None, published: list[Trunk], *, is_agent: bool
+) -> Audit:
+    """The same, and what a human must see first, even if a branch there has it."""
+    report = _audit(update, remote, published, None)
+    tip, before = update.tip, update.before
+    if is_agent and before and not (tip and is_ancestor(".", before, tip)):
+        report.problems.append(_loses_commits(remote, str(update.branch)))
+    elif tip:
+        excluded = [*update.replaced(), *(trunk.commit for trunk in published)]
+        push = NextCommand("git", "push", _typed(remote), f"{tip[:12]}:{update.ref}")
+        for found in check_trunk_push(
+            os.getcwd(), tip, excluded, push, is_agent=is_agent
+        ):
+            if isinstance(found, CommitProblem):
+                report.problems.append(found)
+            else:
+                report.exceptions.append(found)
+    return report
+
+
+def _loses_commits(remote: str | None, branch: str) -> CommitProblem:
+    message = f"Only a human may take commits away from {one_line(branch)}."
+    pull = NextCommand("git", "pull", "--rebase", _typed(remote), branch)
+    hint = Hint("To keep them, first run:", pull)
+    return CommitProblem(None, "HUMAN_REQUIRED", message, hint)
+
+
+def _typed(remote: str | None) -> str:
+    """The remote for a hint. A URL may hold a password, so it is not repeated."""
+    return remote if remote and "@" not in remote and remote != "*" else "REMOTE"
 
 
 def _pushed(arguments: list[str]) -> tuple[str | None, list[_Update]]:
@@ -61,9 +121,9 @@ def _pushed(arguments: list[str]) -> tuple[str | None, list[_Update]]:
     # git itself names the remote in an argument, and each ref on a line.
     updates = []
     for line in sys.stdin:
-        *_, local_commit, remote_ref, remote_commit = line.split()
-        is_deletion = not local_commit.strip("0")
-        if not is_deletion:
-            updates.append(_Update(local_commit, remote_commit, remote_ref))
+        *_, local, remote_ref, theirs = line.split()
+        # An id of zeros stands for no commit.
+        tip, before = (each if each.strip("0") else None for each in (local, theirs))
+        updates.append(_Update(tip, before, remote_ref))
     remote = arguments[0] if arguments else "*"
     return remote, updates

@@ -41,7 +41,7 @@ def gemini(project):
         ("src/app.py", "cd src; git commit -m x -- auth", False),
         ("src/app.py", "git commit -m x --include src/auth", True),
         ("", "git add src/auth && git commit -m x && git add -A", False),
-        ("", "touch notes && git add src/app.py notes && git commit -m x", True),
+        ("", "touch a.md && git add src/app.py a.md && git commit -m x", True),
         ("src", "git commit -m x :/src/app.py", True),
         ("src/app.py", "git commit --amend --only -m x", False),
         ("", "set -e; git switch -c pr; git status; git commit -m x src/auth", False),
@@ -96,14 +96,66 @@ def test_a_waiver_in_a_message_file_is_seen(gemini, project):
     assert reason.startswith("Only a human may waive")
 
 
-def test_an_exempt_author_passes_and_the_person_is_told(project):
+def test_an_exempt_name_frees_no_agent(project):
     configure(project.init("--host", "gemini"), exempt_authors='["Dev One"]')
     project.write("src/app.py", "x = 2\n")
     gemini = GeminiSender(project)
 
-    decision, said = gemini.ask(gemini.shell("git commit -am x"))
+    assert gemini.ask(gemini.shell("git commit -am x"))[0] == "deny"
 
-    assert (decision, "exempt" in said) == ("advise", True)
+
+@pytest.fixture
+def with_remote(gemini, project, tmp_path):
+    """The branch `work` has work in progress, and `main` is as the remote has it."""
+    project.git("restore", "src")
+    project.git("init", "-q", "--bare", tmp_path / "remote")
+    project.git("remote", "add", "origin", tmp_path / "remote")
+    project.git("switch", "-qc", "work")
+    project.git("branch", "-f", "main", "HEAD^")
+    project.git("push", "-qu", "origin", "main")
+    project.git_hook("pre-push", 'exec gzhooks-hook pre-push "$@"')
+    return gemini
+
+
+@pytest.mark.parametrize(
+    ("command", "refused"),
+    [
+        ("git push -u origin work", False),
+        ("git status && git push origin HEAD:other", False),
+        ("git push origin HEAD:main", True),
+        ("git push origin work +work:refs/heads/main", True),
+        ("git push --force origin main^:main", True),
+        ("git push origin --delete main", True),
+    ],
+)
+def test_the_gate_refuses_just_the_pushes_that_the_hook_would(
+    with_remote, project, command, refused
+):
+    decision, _ = with_remote.ask(with_remote.shell(command))
+
+    by_the_hook = project.run("sh", "-c", command, env=AGENT, code=None)
+    assert (decision == "deny", by_the_hook.code != 0) == (refused, refused)
+
+
+def test_a_plain_push_goes_where_git_would_send_it(with_remote, project):
+    assert with_remote.ask(with_remote.shell("git push"))[0] == "advise"
+    project.git("branch", "-u", "origin/main")
+    project.git("config", "push.default", "upstream")
+    assert with_remote.ask(with_remote.shell("git push"))[0] == "deny"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "git push --all",
+        'git push origin "$X"',
+        "git merge work && git push origin main",
+    ],
+)
+def test_a_push_that_cannot_be_foreseen_must_be_spelled_out(with_remote, command):
+    decision, reason = with_remote.ask(with_remote.shell(command))
+
+    assert (decision, "That cannot be done" in reason) == ("deny", True)
 
 
 def test_a_refused_commit_leaves_no_content_in_git(gemini, project):

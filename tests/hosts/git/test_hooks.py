@@ -329,7 +329,7 @@ def single_hooks(project, origin):
     hooks = [{"id": name} for name in SINGLE_HOOKS]
     config = {"files": "^src/", "repos": [{"repo": origin, "rev": rev, "hooks": hooks}]}
     project.write(CONFIG, json.dumps(config))
-    project.commit()
+    project.gz("done", "-m", "List the hooks", stdin="y\n")
     stages = {stage for hook in catalog.SINGLE_HOOKS for stage in hook.stages}
     project.run("pre-commit", "install", *(f"-t{stage}" for stage in stages))
     return project
@@ -348,7 +348,7 @@ def test_each_of_the_five_hook_ids_works_by_itself(single_hooks, tmp_path):
     assert len(repo.markers()) == 2
     assert "no problems" in repo.run("git", "push", "origin", "work").text
     repo.write(LEDGER, "")
-    assert "lost 1 event" in refused(repo, "commit", "-am", "Lose")
+    assert "has lost" in refused(repo, "commit", "-am", "Lose")
 
 
 @pytest.mark.parametrize(

@@ -305,13 +305,13 @@ def test_a_stage_that_lefthook_takes_over_later_is_not_off_in_silence(repo, tmp_
     set_up(repo)
     config.write_text(config.read_text() + "prepare-commit-msg: {}\n")
     repo.run("lefthook", "install")
-    repo.git("add", "-A")
 
-    said = repo.run("git", "commit", "-m", "Another stage").text
+    said = repo.spawn("done", "-m", "Another stage", stdin="y\n").text
     assert "lefthook has replaced our prepare-commit-msg hook" in said
     assert "gz init --upgrade" in repo.gz("doctor").out
 
-    set_up(repo, "--upgrade")
+    repo.gz("init", "--upgrade")
+    repo.gz("done", "-m", "Upgrade gzhooks", stdin="y\n")
     assert (missing(repo), "prepare-commit-msg.old" in hook_files(repo)) == ([], False)
     # git gives the hook this path, and lefthook puts it in a command as it is.
     linked = repo.worktree(tmp_path / "linked")
