@@ -4,11 +4,12 @@ import os
 
 from gzhooks.change.steps import Projects
 from gzhooks.config.layout import Project
+from gzhooks.config.load import load_project
 from gzhooks.config.locate import find_root
 from gzhooks.git.objects import Commit
 from gzhooks.git.repository import Repository
 from gzhooks.git.versions import Delta
-from gzhooks.hints import Hint, NextCommand
+from gzhooks.hints import NextCommand
 from gzhooks.pipeline.scope import pattern_for
 from gzhooks.state.index import read_state
 from gzhooks.state.remembered import current_person
@@ -17,20 +18,30 @@ from gzhooks.state.remembered import current_person
 def commit_hint(project: Project, names: list[str], subject: str, advice: str) -> str:
     """The advice, and a command line that commits these files and no others.
 
-    Those that are guarded get a run of their own, and git commits the rest.
+    Guarded ones get a run of their own. If there are others too, git commits them all
+    before the review, since a config and the hooks that it goes with cannot be parted.
     """
     guarded = _guarded_files(project, names)
-    in_runs = {owner.path(path) for owner in guarded for path in guarded[owner]}
-    paths = (os.path.normpath(project.path(name)) for name in names)
-    plain = [os.path.relpath(path) for path in paths if path not in in_runs]
-    commands = []
-    if plain:
-        commands.append(NextCommand("git", "add", *plain))
-        commands.append(NextCommand("git", "commit", "-m", subject, "--", *plain))
-    for owner in guarded:
-        commands += _commands_for_a_run(owner, guarded[owner], subject)
-    first, *others = commands
-    return " && ".join(map(str, [Hint(advice, first), *others]))
+    starts, finishes = [], []
+    paths = [project.path(name) for name in names]
+    for owner, own_paths in guarded.items():
+        start, finish = _commands_for_a_run(owner, own_paths, subject)
+        starts.append(start)
+        finishes.append(finish)
+        paths += _ledger_paths(owner)
+    commit = []
+    if len(names) > sum(map(len, guarded.values())):
+        typed = list(dict.fromkeys(map(os.path.relpath, paths)))
+        commit.append(str(NextCommand("git", "add", *typed)))
+        commit.append(str(NextCommand("git", "commit", "-m", subject, "--", *typed)))
+    return f"{advice}\n  {' && '.join([*starts, *commit, *finishes])}"
+
+
+def _ledger_paths(project: Project) -> list[str]:
+    """Those that will hold our events once a run has started."""
+    earlier = (name for name in project.ledgers if name not in project.closed_ledgers)
+    present = filter(os.path.exists, map(project.path, earlier))
+    return [*present, project.path(project.config.ledger)]
 
 
 def _guarded_files(project: Project, names: list[str]) -> dict[Project, list[str]]:
@@ -49,13 +60,14 @@ def _guarded_files(project: Project, names: list[str]) -> dict[Project, list[str
         steps = Projects(objects, repository.trials, (head,)).steps_with(
             commit, changes
         )
-        return {step.project: list(step.guarded()) for step in steps if step.guarded()}
+    guarded = {step.project.root: list(step.guarded()) for step in steps}
+    return {load_project(root): paths for root, paths in guarded.items() if paths}
 
 
 def _commands_for_a_run(
     project: Project, paths: list[str], title: str
-) -> list[NextCommand]:
-    """Start a run for these files and finish it, while any other run is paused."""
+) -> tuple[str, str]:
+    """What starts a run for these files, and what finishes it. Any other is paused."""
     program, person = project.program, current_person(project.root)
     markers = (run.marker for run in read_state(project.root).runs)
     at_work = [
@@ -63,12 +75,16 @@ def _commands_for_a_run(
         for marker in markers
         if marker.counts_for(person) and not (marker.blockers or marker.followed)
     ]
-    commands = [
-        *map(program.pause, at_work),
-        program.start(*map(pattern_for, paths), title=title),
-        program.done(),
-        *map(program.resume, at_work),
-    ]
-    if find_root(os.path.realpath(".")) != project.root:
-        commands.insert(0, NextCommand("cd", project.root))
-    return commands
+    start = program.start(*map(pattern_for, paths), title=title)
+    return (
+        _typed_in(project, [*map(program.pause, at_work), start]),
+        _typed_in(project, [program.done(), *map(program.resume, at_work)]),
+    )
+
+
+def _typed_in(project: Project, commands: list[NextCommand]) -> str:
+    """The commands as one, which runs them in the project wherever the reader is."""
+    line = " && ".join(map(str, commands))
+    if find_root(os.path.realpath(".")) == project.root:
+        return line
+    return f"({NextCommand('cd', project.root)} && {line})"

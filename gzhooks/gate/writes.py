@@ -80,8 +80,7 @@ class Gate:
 
         One that `guarded` names by more than `**` is no scratch file.
         """
-        glob = self.guarded.deciding(path)
-        if glob is None or not glob.is_everything:
+        if not self.guarded.covers_only_as_anything(path):
             return False
         if self._tracked is None:
             self._tracked = tracked_at_the_top(self.project.root)

@@ -24,10 +24,6 @@ class Glob(Struct, frozen=True, array_like=True):
     needle: str = ""
     parts: tuple[str, ...] = ()
 
-    @property
-    def is_everything(self) -> bool:
-        return not (self.excludes or self.prefix or self.parts)
-
     def matches(self, path: str) -> bool:
         """Whether it names the path, or a folder above it."""
         if not path.startswith(self.prefix) or self.needle not in path:
@@ -65,6 +61,10 @@ class Scope(Struct, frozen=True, array_like=True):
     def covers(self, path: str) -> bool:
         glob = self.deciding(path)
         return glob is not None and not glob.excludes
+
+    def covers_only_as_anything(self, path: str) -> bool:
+        """Whether `**` covers the path, and no later pattern names it."""
+        return self.deciding(path) == Glob(excludes=False, prefix="")
 
     def deciding(self, path: str) -> Glob | None:
         """The last glob that matches the path."""

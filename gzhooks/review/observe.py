@@ -15,7 +15,7 @@ from gzhooks.pipeline import ids
 from gzhooks.pipeline.attestations import completions
 from gzhooks.pipeline.commands import Staleness
 from gzhooks.pipeline.events import Check, Edit, Evidence, StageEntered, Started
-from gzhooks.pipeline.scope import compile_patterns, compile_scope
+from gzhooks.pipeline.scope import Scope, compile_patterns, compile_scope
 from gzhooks.runs.baseline import baselines
 from gzhooks.runs.checks import Checks, verifications
 from gzhooks.runs.output import last_line
@@ -81,7 +81,7 @@ class Review(Struct, frozen=True, kw_only=True):
     other_files: dict[str, Status]
     # Files that the same commits change, and that nothing accounts for.
     committed_outside: list[str]
-    # The guarded files among those two.
+    # The guarded files among those two, less scratch files.
     outside_scope: list[str]
     agents_base: AgentsBase | None
     widened: list[str]
@@ -140,13 +140,24 @@ def review(work: Work) -> Review:
         outside_scope=[
             path
             for path in sorted({*others, *committed})
-            if guarded.covers(path) and not scope.covers(path)
+            if guarded.covers(path)
+            and not (scope.covers(path) or _is_scratch(work, guarded, path))
         ],
         agents_base=_agents_base(work),
         widened=run.widening,
         changed_since_attested=_changed_since_attested(work, edits),
         attestation=run.attestation.evidence if run.attestation else None,
     )
+
+
+def _is_scratch(work: Work, guarded: Scope, path: str) -> bool:
+    """Whether the file is untracked, and `HEAD` has nothing in its top folder."""
+    entry = work.tree.dirty.get(path)
+    if entry is None or entry.staged or not guarded.covers_only_as_anything(path):
+        return False
+    top, slash, _ = path.partition("/")
+    in_head = work.repository.tree_at(work.tree.head)
+    return work.repository.objects.lookup(in_head, top + slash) is None
 
 
 def _checks(work: Work) -> Checks:

@@ -167,3 +167,24 @@ def test_a_branch_is_judged_by_the_remote_trunks_rules(remote):
     commit_to_the_app(remote, "No run")
 
     assert "no run is active" in push(remote, "feature", code=1)
+
+
+def test_a_branch_that_never_had_the_project_is_not_judged(remote):
+    remote.git("switch", "-q", "--orphan", "gh-pages")
+    remote.write("index.html", "")
+    remote.git("add", "index.html")
+    remote.git("commit", "-m", "Deploy")
+
+    assert "no problems." in push(remote, "gh-pages", env=AGENT)
+
+
+def test_a_mirror_gets_no_verified_file_once_its_run_has_ended(remote):
+    remote.start()
+    remote.write("src/.env", "TOKEN=hunter2\n")
+    remote.gz("verify")
+    remote.git("push", "--mirror", "origin")
+    remote.gz("abort")
+
+    remote.git("push", "--mirror", "origin")
+
+    assert "refs/gzhooks" not in remote.git("ls-remote", "origin")

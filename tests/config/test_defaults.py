@@ -96,6 +96,17 @@ def test_a_file_is_no_scratch_while_its_removal_is_only_staged(project):
     assert {project.gate(".gitattributes"), project.gate("src/app.py")} == {"deny"}
 
 
+def test_the_review_lists_a_scratch_file_without_a_warning(project):
+    project.start("Login", "src/auth")
+    for path in ("repro.py", "src/stray.py"):
+        project.write(path, "")
+
+    review = project.gz("verify", "--json").json["evidence"]
+
+    assert list(review["other_files"]) == ["repro.py", "src/stray.py"]
+    assert review["outside_scope"] == ["src/stray.py"]
+
+
 def test_a_scratch_file_is_closed_once_a_run_has_verified_it(project):
     project.start("Script", "run.sh")
     project.write("run.sh", "")
@@ -211,6 +222,17 @@ def test_what_a_later_init_prints_commits_its_changes(repo, flags, is_at_work):
     assert left.splitlines() == expected
     assert repo.gate("src/app.py") == ("pass" if is_at_work else "deny")
     assert audit(repo, "HEAD", "--require-complete")[0] == []
+
+
+def test_it_does_under_a_runner_whose_config_changes_with_ours(project):
+    project.write(".pre-commit-config.yaml", "repos: []\n")
+    project.gz("done", "-m", "Use pre-commit", stdin="y\n")
+    project.run("pre-commit", "install")
+
+    commit_as_told(project, project.gz("init", "--upgrade", "--team").out)
+
+    assert project.git("status", "--short") == ""
+    assert audit(project, "HEAD", "--require-complete") == ([], ["config"])
 
 
 def test_a_project_inside_another_answers_for_its_own_files(project):

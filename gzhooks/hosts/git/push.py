@@ -52,12 +52,19 @@ def main(arguments: list[str]) -> int:
         if update.branch in names:
             report = _audit_for_trunk(update, remote, published, is_agent=is_agent)
         else:
-            base = next((trunk.commit for trunk in published), None)
-            report = _audit(update, remote, published, base)
+            report = _audit(update, remote, published, _base_for(update, published))
         if update.tip or report.problems:
             tell(report)
         failed |= bool(report.problems)
     return int(failed)
+
+
+def _base_for(update: _Update, published: list[Trunk]) -> str | None:
+    """The trunk whose policy judges a branch, unless that never had a project."""
+    if not (published and update.tip):
+        return None
+    search = ("rev-list", "--max-count=1", update.tip, "--", ":(glob,top)**/.gzkit/**")
+    return published[0].commit if try_git(".", *search) else None
 
 
 def _audit(
