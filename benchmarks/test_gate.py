@@ -41,7 +41,12 @@ def process(project, argv, calls=None, code=0, says=None):
 
 
 @pytest.mark.parametrize(
-    ("answer", "folder", "code"), [("passed", "src/auth", 0), ("denied", "src/tax", 2)]
+    ("answer", "folder", "code"),
+    [
+        ("passed", "src/auth", 0),
+        ("denied", "src/tax", 2),
+        pytest.param("scratch", "tmp", 0, marks=pytest.mark.full),
+    ],
 )
 def test_a_write_to_a_guarded_path(project, answer, folder, code, race, ratio, budget):
     fill(project, 3_000)

@@ -79,7 +79,9 @@ def check_agents_commit(step: ProjectCommit) -> Iterator[CommitProblem]:
     shown = tuple(step.folder + path for path in paths)
     message = f"Only a human may commit a change to the rules: {listed(shown)}."
     advice = "Ask the user to review and commit that. To leave it out, run:"
-    unstage = NextCommand("git", "restore", "--staged", "--", *shown)
+    unstage = NextCommand(
+        "git", "restore", "--staged", *(f":/{path}" for path in shown)
+    )
     yield CommitProblem(None, "HUMAN_REQUIRED", message, Hint(advice, unstage), shown)
 
 

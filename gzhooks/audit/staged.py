@@ -22,7 +22,7 @@ from gzhooks.errors import GzError
 from gzhooks.hints import Hint, NextCommand
 from gzhooks.ledger.files import Source, sources
 from gzhooks.ledger.fold import LedgerState, fold
-from gzhooks.text import listed
+from gzhooks.text import listed, one_line
 
 if TYPE_CHECKING:
     from gzhooks.state.index import AuditedPlan
@@ -37,7 +37,9 @@ def check_staged(
     problems = list(check_agents_commit(step)) if is_agent else []
     guarded = answerable(step)
     found = excuse(step, guarded, find_revert(step)) if guarded else None
-    if found:
+    if found and is_agent and found.kind == "exempt-author":
+        problems.append(_under_an_exempt_name(found))
+    elif found:
         yield found
     elif guarded:
         problems += staged_problems(step, guarded)
@@ -46,6 +48,14 @@ def check_staged(
             yield Excuse(None, "warning", problem.message, problem.paths)
         else:
             yield problem
+
+
+def _under_an_exempt_name(found: Excuse) -> CommitProblem:
+    """The problem of an agent's commit that the audit would take for a bot's."""
+    name = one_line(found.detail)
+    message = f"An agent may not commit as the exempt author {name}."
+    hint = Hint("Do the work in a run, and commit it by itself, under your own name.")
+    return CommitProblem(None, "HUMAN_REQUIRED", message, hint, found.paths)
 
 
 def obpis_of(step: ProjectCommit, person: str) -> list[str]:

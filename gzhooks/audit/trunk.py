@@ -13,7 +13,9 @@ from gzhooks.audit.policy import policy_files
 from gzhooks.change.account import UNGUARDED, Account
 from gzhooks.change.excuses import Excuse
 from gzhooks.change.ledgers import active
+from gzhooks.change.snapshots import Snapshot
 from gzhooks.errors import GzError
+from gzhooks.git.versions import FILE_MODES, mode_of
 from gzhooks.hints import Hint, NextCommand
 from gzhooks.text import listed
 
@@ -80,6 +82,7 @@ def _needing_a_human(account: Account, push: NextCommand) -> Iterator[CommitProb
             path for path in policy if not _is_attested(account, path)
         ],
         "what only a waiver, a revert or an exempt author excuses": excused,
+        "work that came before the set-up, or with it": _trusted_as_set_up(account),
     }
     hint = Hint("Push it to another branch, or ask the user to run:", push)
     for what, paths in found.items():
@@ -87,6 +90,28 @@ def _needing_a_human(account: Account, push: NextCommand) -> Iterator[CommitProb
             shown = tuple(whole.folder + path for path in paths)
             message = f"Only a human may push to a trunk {what}: {listed(shown)}."
             yield CommitProblem(None, "HUMAN_REQUIRED", message, hint, shown)
+
+
+def _trusted_as_set_up(account: Account) -> list[str]:
+    """The guarded files that change on the way from the trunk to the set-up.
+
+    The audit trusts those. Whatever `gz init` itself writes has our name in it.
+    """
+    whole, set_up = account.whole, account.starts[0]
+    if whole.is_judged or not whole.commit.parents:
+        return []
+    changes = whole.objects.changes(whole.before[0].tree, set_up.tree)
+    return [
+        path
+        for path, delta in changes.items()
+        if whole.is_guarded(path, set_up.project)
+        and not (mode_of(delta.after) in FILE_MODES and _names_us(set_up, path))
+        and not any(link.after == delta.after for link in account.chains(path).links)
+    ]
+
+
+def _names_us(snapshot: Snapshot, path: str) -> bool:
+    return b"gzhooks" in (snapshot.read(path) or b"")
 
 
 def _rests_on_an_exception(account: Account, path: str) -> bool:

@@ -41,7 +41,7 @@ DEFAULT_GUARDED = (
     # A folder with such a name is no Markdown.
     "**/*.{md,markdown}/?*",
     # These instruct agents.
-    "**/{AGENTS,AGENTS.override,CLAUDE,GEMINI,SKILL}.md",
+    "**/{AGENTS,AGENTS.override,CLAUDE,CLAUDE.local,GEMINI,SKILL}.md",
     ".github/{agents,copilot-instructions.md,instructions,prompts}",
     "{.agents,.clinerules,.cursor,.windsurf}/",
     *(f"!{folder}" for folder in OUTSIDE_EVIDENCE),

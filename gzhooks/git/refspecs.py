@@ -5,13 +5,15 @@ from gzhooks.git.run import branch, git_line
 
 # None of these changes which branches are pushed.
 _PLAIN_OPTIONS = {
-    *("-f", "--force", "--force-with-lease", "--force-if-includes"),
     *("-u", "--set-upstream", "-o", "--push-option", "--atomic", "--signed"),
     *("-q", "--quiet", "-v", "--verbose", "--porcelain", "--progress", "--verify"),
-    *("--tags", "--follow-tags"),
+    *("--tags", "--no-tags", "--follow-tags", "--no-follow-tags"),
+    *("--force-if-includes", "--recurse-submodules", "--no-recurse-submodules"),
 }
+_FORCING = {"-f", "--force", "--force-with-lease"}
 _DELETING = {"-d", "--delete"}
 _NO_COMMIT = "0"
+_UNKNOWN_COMMIT = "unknown"
 
 
 def foresee_push(
@@ -23,7 +25,7 @@ def foresee_push(
     """
     settings, current = git_settings(folder), branch(folder)
     remote, *refspecs = operands or [_default_remote(settings, current)]
-    if not _PLAIN_OPTIONS.union(_DELETING).issuperset(options):
+    if not _PLAIN_OPTIONS.union(_FORCING, _DELETING).issuperset(options):
         return None
     if f"remote.{remote}.push" in settings or f"remote.{remote}.mirror" in settings:
         return None
@@ -42,7 +44,11 @@ def foresee_push(
         if tip is None or not target:
             return None
         name = target.removeprefix("refs/").removeprefix("heads/")
-        before = _commit(folder, f"refs/remotes/{remote}/{name}") or _NO_COMMIT
+        before = _commit(folder, f"refs/remotes/{remote}/{name}")
+        if before is None:
+            # A branch that was never fetched may still be there, for force to replace.
+            is_forced = _FORCING.intersection(options) or refspec.startswith(("+", ":"))
+            before = _UNKNOWN_COMMIT if is_forced else _NO_COMMIT
         ref = target if target.startswith("refs/") else f"refs/heads/{name}"
         lines.append(f"{ref} {tip} {ref} {before}\n")
     return remote, lines

@@ -4,7 +4,7 @@ import os
 from typing import NamedTuple
 
 from gzhooks.errors import GzError
-from gzhooks.git.run import git
+from gzhooks.git.run import git, is_ancestor
 from gzhooks.hints import Hint, NextCommand
 from gzhooks.text import one_line
 
@@ -48,6 +48,14 @@ def find_trunks(root: str, setting: str | None) -> list[Trunk]:
         command = NextCommand("git", "config", TRUNK_SETTING, "BRANCH")
         raise GzError("UNKNOWN_COMMIT", message, Hint("Fetch it, or run:", command))
     return trunks
+
+
+def nearest_trunk(root: str, trunks: list[Trunk], merge_base: str) -> Trunk:
+    """The newest of the trunks that hold the commit at which a branch left them."""
+    if len({trunk.name for trunk in trunks}) == 1:
+        return trunks[0]
+    holding = (each for each in trunks if is_ancestor(root, merge_base, each.commit))
+    return next(holding, trunks[0])
 
 
 def trunk_names(trunks: list[Trunk], setting: str | None) -> set[str]:

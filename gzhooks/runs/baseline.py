@@ -13,6 +13,7 @@ from gzhooks.git.objects import history_missing, unknown_commit
 from gzhooks.git.ranges import common_ancestor, nearest_merge_bases
 from gzhooks.git.repository import Repository
 from gzhooks.git.run import git_line, head_and_branch, is_shallow
+from gzhooks.git.trunks import nearest_trunk
 from gzhooks.hints import Hint
 from gzhooks.ledger.committed import added_lines
 from gzhooks.pipeline.events import ChangeBase
@@ -116,7 +117,9 @@ def trunk_baseline(session: Session, head: str, branch: str | None) -> Baseline 
     bases = nearest_merge_bases(session.repository.objects, head, commits)
     if not bases and is_shallow(session.repository.objects.folder):
         raise history_missing(f"where this branch left {one_line(trunks[0].name)}")
-    return Baseline(bases, commits[0]) if bases else None
+    if not bases:
+        return None
+    return Baseline(bases, nearest_trunk(session.project.root, trunks, bases[0]).commit)
 
 
 def _beginning(session: Session, head: str, run: Run) -> str | None:

@@ -80,15 +80,19 @@ def test_a_bound_waiver_counts_only_if_the_base_allows_those(project):
     assert everywhere(project)[0] == ["NO_RUN", "NOT_COMPLETED"]
 
 
-def test_an_agent_cannot_commit_as_an_exempt_author(project):
+@pytest.mark.parametrize("has_run", [False, True])
+def test_an_agent_cannot_commit_as_an_exempt_author(project, has_run):
     configure(project, exempt_authors='["dependabot[bot]"]')
     project.git_hook("pre-commit", "gzhooks-hook pre-commit")
     project.write("src/app.py", "x = 2\n")
     project.git("commit", "-am", "Bump", env=BOT)
+    if has_run:
+        project.start()
     project.write("src/app.py", "x = 3\n")
 
     amend = ("git", "commit", "-a", "--amend", "--no-edit")
-    assert "no run is active" in project.run(*amend, env=AGENT, code=1).err
+    assert "may not commit as" in project.run(*amend, env=AGENT, code=1).err
+    project.run("git", "commit", "-am", "Adapt", env=AGENT, code=int(not has_run))
 
 
 RULES = {
@@ -111,7 +115,7 @@ def test_only_a_human_commits_a_change_to_the_rules(project, change):
     said = gate_refusal(project, env=AGENT)
 
     assert "Only a human may commit a change to the rules" in said
-    project.run("sh", "-c", said.splitlines()[-1])
+    project.run("sh", "-c", said.splitlines()[-1], cwd="src")
     passes(project, add=(), env=AGENT)
     project.commit()
     assert {"config", "signers"} & set(audit(project, "HEAD^..")[1])

@@ -188,3 +188,42 @@ def test_a_mirror_gets_no_verified_file_once_its_run_has_ended(remote):
     remote.git("push", "--mirror", "origin")
 
     assert "refs/gzhooks" not in remote.git("ls-remote", "origin")
+
+
+@pytest.mark.parametrize("holder", ["origin/develop", "copy/main"])
+def test_another_trunk_or_remote_vouches_for_nothing(remote, tmp_path, holder):
+    remote.git("init", "-q", "--bare", tmp_path / "copy")
+    remote.git("remote", "add", "copy", tmp_path / "copy")
+    commit_failed_work(remote)
+    name, branch = holder.split("/")
+    remote.git("push", name, f"HEAD:refs/heads/{branch}")
+
+    assert "attested to a trunk: src/broken" in push(remote, env=AGENT, code=1)
+
+
+@pytest.mark.parametrize("has_work", [False, True])
+def test_an_agent_pushes_the_set_up_but_no_work_squashed_into_it(remote, has_work):
+    remote.git("push", "--force", "origin", "HEAD^:main")
+    if has_work:
+        commit_failed_work(remote)
+    remote.git("reset", "--soft", "origin/main")
+    remote.commit("Squashed")
+
+    said = push(remote, env=AGENT, code=int(has_work))
+
+    assert ("or with it: src/broken." in said) == has_work
+
+
+def test_a_branch_is_judged_by_the_trunk_that_it_left(remote):
+    remote.git("switch", "-qc", "develop")
+    configure(remote, guarded='["tests/**"]')
+    push(remote, "develop")
+    remote.git("switch", "-q", "main")
+    later = {"GIT_COMMITTER_DATE": "@9999999999 +0000"}
+    remote.git("commit", "--allow-empty", "-m", "Hotfix", env=later)
+    push(remote)
+    remote.git("switch", "-qc", "feature", "develop")
+    commit_to_the_app(remote, "Free on develop")
+
+    assert "no problems" in push(remote, "feature")
+    assert "none covers" not in remote.refusal("done")["message"]

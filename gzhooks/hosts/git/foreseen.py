@@ -73,7 +73,9 @@ def _check_push(push: Push, where: Whereabouts, env: Environment) -> Verdict | N
     if not _is_unknown(push.operands):
         foreseen = foresee_push(push.folder, push.options, push.operands)
     if foreseen is None:
-        advice = "Name the remote and each branch, as in `git push origin HEAD:BRANCH`."
+        advice = (
+            "Name each branch, with no other option: `git push origin HEAD:BRANCH`."
+        )
         return Verdict(
             DENY, f"{_NO_HOOKS} That cannot be done for this push.\n{advice}"
         )

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import cached_property
 
-from gzhooks.agents import running_agent
 from gzhooks.change.steps import ProjectCommit, Projects
 from gzhooks.disk import read_file
 from gzhooks.git.objects import Commit, Objects, open_objects
@@ -31,10 +30,7 @@ class Staged:
     def _commit(self) -> Commit:
         tree = git(".", "write-tree").decode().strip()
         parents = filter(None, [self.objects.resolve("HEAD"), *self._merge_heads()])
-        # What an agent commits is not an exempt author's, whatever name it goes under.
-        agent, _ = running_agent()
-        fields = () if agent else ("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL")
-        author = map(os.environ.get, fields)
+        author = map(os.environ.get, ("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL"))
         # The message is not written yet. This much of it is known.
         reverted = self.objects.resolve("REVERT_HEAD")
         message = f"This reverts commit {reverted}." if reverted else ""

@@ -10,11 +10,19 @@ from gzhooks.audit.history import Audit, Demands, audit
 from gzhooks.audit.trunk import check_trunk_push
 from gzhooks.errors import GzError
 from gzhooks.git.identity import actor_with, git_settings
-from gzhooks.git.run import is_ancestor, try_git
-from gzhooks.git.trunks import TRUNK_SETTING, Trunk, find_trunks, trunk_names
+from gzhooks.git.run import git_line, is_ancestor, try_git
+from gzhooks.git.trunks import (
+    TRUNK_SETTING,
+    Trunk,
+    find_trunks,
+    nearest_trunk,
+    trunk_names,
+)
 from gzhooks.hints import Hint, NextCommand
 from gzhooks.hosts.git.entry import tell
 from gzhooks.text import one_line
+
+_PROJECTS_REMOTES = ("refs/remotes/origin/", "refs/remotes/upstream/")
 
 
 class _Update(NamedTuple):
@@ -64,7 +72,10 @@ def _base_for(update: _Update, published: list[Trunk]) -> str | None:
     if not (published and update.tip):
         return None
     search = ("rev-list", "--max-count=1", update.tip, "--", ":(glob,top)**/.gzkit/**")
-    return published[0].commit if try_git(".", *search) else None
+    if not try_git(".", *search):
+        return None
+    fork = git_line(".", "merge-base", update.tip, *(each.commit for each in published))
+    return nearest_trunk(".", published, fork or update.tip).commit
 
 
 def _audit(
@@ -88,7 +99,7 @@ def _audit_for_trunk(
     if is_agent and before and not (tip and is_ancestor(".", before, tip)):
         report.problems.append(_loses_commits(remote, str(update.branch)))
     elif tip:
-        excluded = [*update.replaced(), *(trunk.commit for trunk in published)]
+        excluded = [*update.replaced(), *_already_merged(update, published)]
         push = NextCommand("git", "push", _typed(remote), f"{tip[:12]}:{update.ref}")
         for found in check_trunk_push(
             os.getcwd(), tip, excluded, push, is_agent=is_agent
@@ -98,6 +109,17 @@ def _audit_for_trunk(
             else:
                 report.exceptions.append(found)
     return report
+
+
+def _already_merged(update: _Update, published: list[Trunk]) -> list[str]:
+    """The commits that this trunk has in the project's own repositories, as for a fork.
+
+    Another trunk or another remote may hold what nobody saw. Only a new trunk, which
+    must start somewhere, starts from the others.
+    """
+    ours = [trunk for trunk in published if trunk.ref.startswith(_PROJECTS_REMOTES)]
+    is_new = update.before is None
+    return [trunk.commit for trunk in ours if is_new or trunk.name == update.branch]
 
 
 def _loses_commits(remote: str | None, branch: str) -> CommitProblem:

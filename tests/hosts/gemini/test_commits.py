@@ -126,6 +126,8 @@ def with_remote(gemini, project, tmp_path):
         ("git push origin work +work:refs/heads/main", True),
         ("git push --force origin main^:main", True),
         ("git push origin --delete main", True),
+        ("git push -f ../remote main^:main", True),
+        ("git push -f --no-tags ../remote work", False),
     ],
 )
 def test_the_gate_refuses_just_the_pushes_that_the_hook_would(
