@@ -84,7 +84,7 @@ def twins(project, tmp_path):
     without_us.write(CONFIG, NO_OP)
     assert "Through pre-commit: pre-commit" in project.gz("init", "--upgrade").out
     for each in (project, without_us):
-        each.commit()
+        each.git("commit", "-qam", "Set the hooks up", "--no-verify")
     return project, without_us
 
 

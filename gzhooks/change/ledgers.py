@@ -7,12 +7,13 @@ differ: for damage, for another tool's rows, for a gap, and under a new config.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from functools import lru_cache
 
 from msgspec.structs import replace
 
 from gzhooks.change.claims import RunInTree
-from gzhooks.change.lines import all_lines, intact, lines_holding, read_line
+from gzhooks.change.lines import LineSearch, all_lines, intact, lines_holding, read_line
 from gzhooks.change.release_0_1 import listed_blobs
 from gzhooks.change.snapshots import Snapshot
 from gzhooks.change.steps import ProjectCommit
@@ -106,13 +107,19 @@ def _rows_about(step: ProjectCommit, obpi_id: str) -> list[Entry | Row]:
     if own_file not in files:
         files[own_file] = step.after.lookup(own_file)
 
-    blobs = map(step.objects.blob, filter(None, files.values()))
-    return _rows_naming(obpi_id, blobs)
-
-
-def _rows_naming(obpi_id: str, ledgers: Iterable[bytes]) -> list[Entry | Row]:
     number = ids.number(obpi_id).encode()
-    return [row for data in ledgers for row in intact(lines_holding(data, number))]
+    rows: list[Entry | Row] = []
+    for name, blob in files.items():
+        if blob:
+            rows += intact(
+                _search_in(name).lines_holding(step.objects.blob(blob), number)
+            )
+    return rows
+
+
+@lru_cache(4)
+def _search_in(ledger_file: str) -> LineSearch:
+    return LineSearch()
 
 
 def _ledgers_for(snapshot: Snapshot, obpi_id: str) -> Iterator[bytes]:
@@ -153,7 +160,8 @@ def has_completion(snapshot: Snapshot, claim: RunInTree) -> bool:
 
 
 def history_in(snapshot: Snapshot, obpi_id: str) -> History:
-    rows = _rows_naming(obpi_id, _ledgers_for(snapshot, obpi_id))
+    number, ledgers = ids.number(obpi_id).encode(), _ledgers_for(snapshot, obpi_id)
+    rows = [row for data in ledgers for row in intact(lines_holding(data, number))]
     return trace(obpi_id, _entries_of(obpi_id, rows))
 
 

@@ -103,6 +103,26 @@ def lines_holding(data: bytes, needle: bytes) -> Iterator[bytes]:
         found = data.find(needle, end)
 
 
+class LineSearch:
+    """`lines_holding`, for one version of a ledger file after another.
+
+    A run's commits come in a row, and each only adds to the file. So a search for the
+    same text reads only what is new.
+    """
+
+    def __init__(self) -> None:
+        self._needle, self._data = b"", b""
+        self._found: list[bytes] = []
+
+    def lines_holding(self, data: bytes, needle: bytes) -> list[bytes]:
+        is_whole = self._data.endswith(b"\n")
+        if not (needle == self._needle and is_whole and data.startswith(self._data)):
+            self._needle, self._data, self._found = needle, b"", []
+        self._found = [*self._found, *lines_holding(data[len(self._data) :], needle)]
+        self._data = data
+        return self._found
+
+
 def intact(lines: Iterable[bytes]) -> Iterator[Entry | Row]:
     """A damaged or edited line is no event, so losing it loses nothing."""
     for line in lines:

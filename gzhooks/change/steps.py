@@ -21,6 +21,17 @@ _compile_patterns = lru_cache(16)(compile_patterns)
 _control_files = cache(control_files)
 
 
+@lru_cache(4096)
+def _is_covered(guarded: tuple[str, ...], path: str) -> bool:
+    """Whether the patterns cover the path, which is neither a cache nor a control file.
+
+    That is asked several times for each path of each commit.
+    """
+    if not _compile_patterns(guarded).covers(path):
+        return False
+    return not (is_cache(path) or path in _control_files())
+
+
 class ProjectCommit:
     """One step in a project's history: a commit, and the project on either side."""
 
@@ -70,17 +81,18 @@ class ProjectCommit:
 
     def is_guarded(self, path: str, by: Project | None = None) -> bool:
         """`by` has a config to go by in place of the one that judges the commit."""
-        if not _compile_patterns((by or self.project).config.guarded).covers(path):
+        if not _is_covered((by or self.project).config.guarded, path):
             return False
-        return not (self._is_record(path) or is_cache(path) or path in _control_files())
+        return not self._is_record(path)
 
     def _is_record(self, path: str) -> bool:
         """A config that calls a source folder the ledger frees none of its source."""
         if path in self.project.ledgers:
             return True
+        if not (path.endswith(".jsonl") or path.startswith(".gzkit/")):
+            return False
         sides = (self.policy, self.after, *self.before)
-        in_ledger = any(side.project.is_ledger(path) for side in sides)
-        return in_ledger and (path.endswith(".jsonl") or path.startswith(".gzkit/"))
+        return any(side.project.is_ledger(path) for side in sides)
 
     def guarded(self) -> NewVersions:
         changes = self.changes.items()

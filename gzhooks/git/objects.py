@@ -233,6 +233,7 @@ def with_header(kind: str, data: bytes) -> bytes:
     return b"%s %d\0%s" % (kind.encode(), len(data), data)
 
 
+@lru_cache(16)
 def _canonical_mode(digits: bytes) -> str:
     """Early versions of git stored modes such as 100664, which git reads as 100644."""
     if digits.startswith(b"100"):

@@ -69,7 +69,9 @@ class Scope(Struct, frozen=True, array_like=True):
     def deciding(self, path: str) -> Glob | None:
         """The last glob that matches the path."""
         for glob in reversed(self.globs):
-            if glob.matches(path):
+            # Most globs fail on their literal text, which is much quicker to try.
+            may_match = glob.needle in path and path.startswith(glob.prefix)
+            if may_match and glob.matches(path):
                 return glob
         return None
 
