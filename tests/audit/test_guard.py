@@ -143,8 +143,11 @@ def test_a_broken_config_is_refused_and_its_repair_is_not(project):
     assert passes(project) == ""
 
 
-@pytest.mark.parametrize("edit", ["s/one@example/two@example/", 's/"ts":"2/"ts":"1/'])
+@pytest.mark.parametrize(
+    "edit", ["s/one@example/two@example/", 's/"ts":"2/"ts":"1/'], ids=["actor", "time"]
+)
 @pytest.mark.parametrize("is_committed", [False, True], ids=["staged", "committed"])
+@pytest.mark.quick_cases("file-committed-time", "folder-staged-actor")
 def test_the_time_and_the_actor_of_a_committed_event_never_change(
     either, edit, is_committed
 ):

@@ -147,6 +147,7 @@ def test_an_agent_takes_no_commit_away_from_a_trunk(remote, refspec):
 
 @pytest.mark.parametrize("target", ["fork", "../fork"], ids=["remote", "url"])
 @pytest.mark.parametrize("branch", ["feature", "main"])
+@pytest.mark.quick_cases("feature-url", "main-remote")
 def test_no_remotes_trunk_is_audited_again(remote, tmp_path, target, branch):
     remote.git("init", "-q", "--bare", tmp_path / "fork")
     remote.git("remote", "add", "fork", tmp_path / "fork")

@@ -115,6 +115,7 @@ def test_a_scratch_file_is_closed_once_a_run_has_verified_it(project):
 
 
 @pytest.mark.parametrize("flags", [(), ("--upgrade",)])
+@pytest.mark.quick_cases("flags1")
 def test_a_list_of_ones_own_stays_and_doctor_gives_the_default(project, flags):
     config = "guarded = ['./*.py', 'src/**']\n"
     project.write(CONFIG, config)

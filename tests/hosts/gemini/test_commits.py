@@ -130,6 +130,11 @@ def with_remote(gemini, project, tmp_path):
         ("git push -f --no-tags ../remote work", False),
     ],
 )
+@pytest.mark.quick_cases(
+    "git push -u origin work-False",
+    "git push origin HEAD:main-True",
+    "git push -f ../remote main^:main-True",
+)
 def test_the_gate_refuses_just_the_pushes_that_the_hook_would(
     with_remote, project, command, refused
 ):
