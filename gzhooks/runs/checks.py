@@ -163,7 +163,7 @@ def _run(
 ) -> CheckResult:
     started = time.monotonic()
     # With a file in place of a pipe, a child that lives on cannot keep us waiting.
-    with tempfile.TemporaryFile("a+b") as output:
+    with tempfile.TemporaryFile() as output:
         process = subprocess.Popen(
             [*_shell(), "-c", *argv],
             cwd=root,

@@ -31,10 +31,8 @@ def keep_output(root: str, output: IO[bytes], sha256: str) -> str | None:
     try:
         cache_folder(root)
         os.makedirs(os.path.join(root, OUTPUT), exist_ok=True)
-        size = output.seek(0, os.SEEK_END)
-        output.seek(max(0, size - MOST_BYTES_OF_ONE))
         with open(os.path.join(root, path), "wb") as log:
-            log.write(output.read(MOST_BYTES_OF_ONE))
+            log.write(_end_of(output, MOST_BYTES_OF_ONE))
     except OSError:
         return None
     drop_old_output(root)
@@ -73,8 +71,12 @@ def last_line(root: str, check: Check) -> str:
 
 def tail(output: IO[bytes]) -> str:
     """The last lines, without colours."""
-    size = output.seek(0, os.SEEK_END)
-    output.seek(max(0, size - _TAIL_BYTES))
-    text = output.read(_TAIL_BYTES).decode(errors="replace")
+    text = _end_of(output, _TAIL_BYTES).decode(errors="replace")
     lines = text.strip("\r\n").splitlines()[-_TAIL_LINES:]
     return without_colours("\n".join(lines))
+
+
+def _end_of(output: IO[bytes], length: int) -> bytes:
+    """The file's last bytes. A seek would move where a running check writes."""
+    size = os.fstat(output.fileno()).st_size
+    return os.pread(output.fileno(), length, max(0, size - length))

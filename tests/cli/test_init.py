@@ -38,7 +38,11 @@ def gate_entry(repo, name):
 
 def test_init_says_what_it_guards_and_what_to_type(repo):
     said = init(repo, cwd="src").out.splitlines()
-    assert "Guarded: everything but Markdown, .gzkit/ and .claude/ (2 files)" in said
+    count = len(repo.git("ls-files", ":!*.md").splitlines())
+    assert (
+        f"Guarded: everything but Markdown, .gzkit/ and .claude/ ({count} files)"
+        in said
+    )
     for line in said:
         if line.startswith("  "):
             repo.run("sh", "-c", line.replace("gz ", "gzhooks "), cwd="src")

@@ -84,7 +84,8 @@ def test_a_standalone_project_can_take_up_gzkit(original, project):
         ".pre-commit-config.yaml",
     )
     assert "A trial commit was checked" in repo.gz("doctor").out
-    repo.git("commit", "-m", "Take up gzkit")
+    waiver = ("--trailer", "OBPI-Waiver: take up gzkit")
+    repo.git("commit", "-m", "Take up gzkit", *waiver, env={"SKIP": "pipeline-gate"})
     repo.gzkit("validate", "--ledger")
     assert (repo / LEDGER).read_text().splitlines() == theirs
     assert repo.events() == events

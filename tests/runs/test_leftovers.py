@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from gzhooks.runs.output import MOST_BYTES_IN_ALL, MOST_BYTES_OF_ONE, MOST_SECONDS
+from gzhooks.runs.output import MOST_BYTES_IN_ALL, MOST_BYTES_OF_ONE, MOST_SECONDS, tail
 
 SECRET = "src/.env"
 
@@ -80,3 +80,10 @@ def test_output_is_kept_up_to_a_size_and_an_age(project):
 
     project.gz("uninstall")
     assert logs(project) == []
+
+
+def test_reading_a_checks_last_lines_does_not_move_where_it_writes(tmp_path):
+    with (tmp_path / "output").open("w+b", buffering=0) as output:
+        output.write(b"one\ntwo\n")
+        output.seek(3)
+        assert (tail(output), output.tell()) == ("one\ntwo", 3)
