@@ -184,6 +184,7 @@ def test_copilots_patch_tool_meets_claude_codes_entries(seated, repo):
 @pytest.mark.parametrize("name", OPTIONAL_HOSTS)
 def test_a_project_in_a_subfolder(agent_named, repo, name):
     repo.write("svc/src/app.py", "x = 1\n")
+    repo.commit()
     repo.gz("init", "svc", "--host", name)
     project, agent = Repo(repo / "svc"), agent_named(name)
     agent.trust(repo if name == "copilot" else project)
