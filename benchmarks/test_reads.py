@@ -108,6 +108,7 @@ def test_a_full_fallback(project_of, race, ratio, budget):
 
 
 @pytest.mark.parametrize("kind", ["another tool's row", "an event"])
+@pytest.mark.quick_cases("an event")
 def test_a_fallback_after_one_appended_row(project_of, kind, race, ratio, budget):
     project = project_of(100_000)
     (history,) = fold(load_project(str(project.root))).histories.values()

@@ -81,7 +81,7 @@ def test_a_call_that_cannot_write(busy, race, budget, ratio):
 
 
 @pytest.mark.parametrize("kind", PARSED)
-@pytest.mark.quick_cases("sed -i, denied", "rm -r, asks git")
+@pytest.mark.quick_cases("rm -r, asks git")
 def test_a_call_that_is_parsed(busy, race, budget, ratio, kind):
     template, code = PARSED[kind]
 

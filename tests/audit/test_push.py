@@ -100,6 +100,7 @@ UNSEEN = {
 
 
 @pytest.mark.parametrize("make", UNSEEN.values(), ids=UNSEEN)
+@pytest.mark.quick_cases("revert", "config")
 def test_what_no_human_saw_may_go_to_a_branch_but_a_trunk_needs_a_human(remote, make):
     configure(remote, exempt_authors='["Bot"]')
     publish(remote)

@@ -24,6 +24,7 @@ def reported(work):
 
 
 @pytest.mark.parametrize("how", ["rebase", "merge"])
+@pytest.mark.quick_cases("rebase")
 def test_an_edit_that_a_conflict_dropped_fails_until_a_human_has_seen_that(work, how):
     complete(work, BOTH)
     on_main(work, {G: long(line0="g", line5="theirs")})
@@ -86,6 +87,7 @@ def test_a_later_edit_that_was_made_on_top_does_not_explain_it(work):
     ],
     ids=["alone", "with more", "and then another"],
 )
+@pytest.mark.quick_cases("with more")
 def test_an_edit_that_the_trunk_made_too_is_not_missed(work, trunks_versions):
     complete(work, BOTH)
     for lines in trunks_versions:

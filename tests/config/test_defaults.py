@@ -53,6 +53,7 @@ def commit_as_told(repo, said, cwd="."):
 
 
 @pytest.mark.parametrize("config", ["as written", "empty"])
+@pytest.mark.quick_cases("as written")
 def test_all_is_guarded_but_markdown_and_the_settings(tmp_path, config):
     repo = set_up(tmp_path, *GUARDED, *FREE)
     if config == "empty":
@@ -207,7 +208,7 @@ def test_a_project_that_exists_keeps_its_layout(either):
     "flags", [("--team",), ("--host", "codex"), ("--shared",), ("inner",)], ids=" ".join
 )
 @pytest.mark.parametrize("is_at_work", [False, True], ids=["idle", "at work"])
-@pytest.mark.quick_cases("at work---team", "idle-inner", "idle---host codex")
+@pytest.mark.quick_cases("at work---team")
 def test_what_a_later_init_prints_commits_its_changes(repo, flags, is_at_work):
     commit_as_told(repo, repo.gz("init").out)
     repo.write("inner/a.md", "")
@@ -225,6 +226,7 @@ def test_what_a_later_init_prints_commits_its_changes(repo, flags, is_at_work):
     assert audit(repo, "HEAD", "--require-complete")[0] == []
 
 
+@pytest.mark.full
 def test_it_does_under_a_runner_whose_config_changes_with_ours(project):
     project.write(".pre-commit-config.yaml", "repos: []\n")
     project.gz("done", "-m", "Use pre-commit", stdin="y\n")

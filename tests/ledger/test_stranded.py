@@ -264,6 +264,7 @@ def fail_and_abort_in_a_worktree(project, folder):
 
 
 @pytest.mark.parametrize("way_back", ["switch", "claim", "a new worktree"])
+@pytest.mark.quick_cases("file-claim", "folder-a new worktree")
 def test_spare_copies_outlive_their_worktree(either, tmp_path, way_back):
     linked = fail_and_abort_in_a_worktree(either, tmp_path / "linked")
     events = linked.events()

@@ -75,6 +75,9 @@ def test_the_gate_refuses_just_what_the_hook_would(
         ("gz allow src/app.py", "gz"),
     ],
 )
+@pytest.mark.quick_cases(
+    "python generate.py-python", "git rm --cached src/app.py-git rm"
+)
 def test_a_step_that_could_change_the_commit_must_be_run_first(gemini, step, named):
     decision, reason = gemini.ask(gemini.shell(f"{step} && git commit -m x"))
 
