@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks.ledgers import fill, other_row
 from benchmarks.report import seconds
-from gzhooks.hosts.git.managers.runner_config import RunnerConfig
+from gzhooks.install.managers.pre_commit import RunnerConfig
 from tests.support import BIN, Repo
 
 CONFIG = ".pre-commit-config.yaml"

@@ -10,11 +10,12 @@ from pathlib import Path
 import pytest
 
 from benchmarks.ledgers import fill, fill_folder, other_row
-from gzhooks.config.load import load_project
 from gzhooks.ledger.fold import fold
+from gzhooks.markers.index import load_index
+from gzhooks.markers.read import read_state
 from gzhooks.pipeline.commands import Block
 from gzhooks.pipeline.events import encode
-from gzhooks.state.index import load_index, read_state
+from gzhooks.project.config import load_project
 from tests.chains import Chain
 from tests.support import Repo
 
@@ -143,7 +144,7 @@ def test_the_memory_of_a_full_fallback(project_of, budget):
     project.forget()
     # Not ru_maxrss, which a child inherits from this process.
     program = (
-        "import os; from gzhooks.state.index import read_state; "
+        "import os; from gzhooks.markers.index import read_state; "
         "assert read_state(os.getcwd()).runs;"
         "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
     )

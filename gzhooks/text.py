@@ -1,4 +1,11 @@
-"""Users' text, made safe to show."""
+"""Turns bytes into text, and makes users' text safe to show.
+
+Bytes become text in three ways, and no others: `file_text` for what a file holds,
+`os.fsdecode` for a path, and `output_text` for what a program printed.
+"""
+
+import re
+from codecs import BOM_UTF8
 
 # Control characters drive terminals, and bidirectional overrides reorder what is seen.
 _UNSAFE = (
@@ -10,6 +17,31 @@ _UNSAFE = (
 _ONE_LINE = {code: ascii(chr(code))[1:-1] for code in _UNSAFE}
 _LINES = {code: escape for code, escape in _ONE_LINE.items() if chr(code) not in "\n\t"}
 _PLAIN_PUNCTUATION = set("_@%+=:,./-")
+
+
+def file_text(data: bytes, *, any_bytes: bool = False) -> str:
+    """A UTF-8 file's text, without a BOM and with each line ending in a bare newline.
+
+    Raises UnicodeDecodeError for other bytes. With `any_bytes` they are carried along
+    instead, and `file_bytes` writes them back as they were.
+    """
+    text = data.decode("utf-8-sig", "surrogateescape" if any_bytes else "strict")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def file_bytes(text: str, *, like: bytes) -> bytes:
+    """The text as a file, with the BOM and line endings of the one it replaces."""
+    if b"\r\n" in like:
+        text = text.replace("\n", "\r\n")
+    elif b"\r" in like:
+        text = text.replace("\n", "\r")
+    encoding = "utf-8-sig" if like.startswith(BOM_UTF8) else "utf-8"
+    return text.encode(encoding, "surrogateescape")
+
+
+def output_text(output: bytes) -> str:
+    """What a program printed, with each byte that is not UTF-8 spelled as `\\xff`."""
+    return output.decode(errors="backslashreplace")
 
 
 def inert(text: str) -> str:
@@ -27,7 +59,6 @@ def one_line(text: str) -> str:
 
 
 def without_colours(output: str) -> str:
-    import re
 
     return re.sub(r"\x1b\[[0-9;]*m", "", output)
 
@@ -47,3 +78,20 @@ def quoted(word: str) -> str:
     if word and all(map(str.isalnum, set(word) - _PLAIN_PUNCTUATION)):
         return word
     return "'" + one_line(word).replace("'", "'\\''") + "'"
+
+
+_BOM = "\ufeff"
+
+
+def with_plain_newlines(saved: str) -> str:
+    """A file's text without a BOM, and with each line ending in a bare newline."""
+    return saved.removeprefix(_BOM).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def saved_like(original: str, text: str) -> str:
+    """The text, with the original's BOM and line endings put back."""
+    if "\r\n" in original:
+        text = text.replace("\n", "\r\n")
+    elif "\r" in original:
+        text = text.replace("\n", "\r")
+    return _BOM + text if original.startswith(_BOM) else text

@@ -7,8 +7,8 @@ import os
 import pytest
 
 from gzhooks import disk
-from gzhooks.config.load import find_project
-from gzhooks.ledger.append import append
+from gzhooks.ledger.files import append
+from gzhooks.project.config import find_project
 
 F_FULLFSYNC = 51
 OBPI = "OBPI-0.1.0-01-work"

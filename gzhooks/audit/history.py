@@ -8,20 +8,17 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from gzhooks.audit.findings import CommitProblem
-from gzhooks.audit.guard import check_ledger
+from gzhooks.audit.ledger_guard import check_ledger
 from gzhooks.audit.policy import config_changes
-from gzhooks.audit.refusals import carried_excuse, problems_in
-from gzhooks.audit.signatures import Signatures, signer_changes
-from gzhooks.audit.signed import SignedChains
-from gzhooks.change.account import Account
-from gzhooks.change.excuses import Excuse
-from gzhooks.change.steps import ProjectCommit, Projects
-from gzhooks.change.tally import Judgement
+from gzhooks.audit.problems import CommitProblem, carried_excuse, problems_in
+from gzhooks.audit.signatures import Signatures, SignedChains, signer_changes
+from gzhooks.change.account import Account, Judgement
+from gzhooks.change.commits import ProjectCommit, Projects
+from gzhooks.change.exceptions import Excuse
 from gzhooks.errors import GzError
 from gzhooks.git.objects import open_objects
+from gzhooks.git.patches import Trials
 from gzhooks.git.ranges import read_range
-from gzhooks.git.trials import Trials
 from gzhooks.hints import Hint
 from gzhooks.text import counted, listed
 

@@ -7,19 +7,19 @@ commit one.
 from collections.abc import Iterable, Iterator
 from functools import cache
 
-from gzhooks.audit.findings import CommitProblem
-from gzhooks.change.excuses import Excuse
+from gzhooks.audit.problems import CommitProblem
+from gzhooks.change.commits import ProjectCommit
+from gzhooks.change.exceptions import Excuse
 from gzhooks.change.snapshots import Snapshot
-from gzhooks.change.steps import ProjectCommit
-from gzhooks.config.layout import (
+from gzhooks.hints import Hint, NextCommand
+from gzhooks.pipeline.scope import compile_patterns
+from gzhooks.project.layout import (
     CONFIG,
     GZKIT_CONFIG,
     GZKIT_MANIFEST,
     SIGNERS,
     control_files,
 )
-from gzhooks.hints import Hint, NextCommand
-from gzhooks.pipeline.scope import compile_patterns
 from gzhooks.text import listed
 
 _KEYS = (
@@ -57,7 +57,7 @@ def _other_rule_in(before: Snapshot, after: Snapshot, path: str) -> str | None:
     if "ADR-" not in path.upper():
         return None
     # Few commits change an ADR, and the others need no reader for one.
-    from gzhooks.change.exception_mode import is_exception_adr
+    from gzhooks.change.exceptions import is_exception_adr
 
     was, now = is_exception_adr(before, path), is_exception_adr(after, path)
     if was == now:

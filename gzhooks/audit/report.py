@@ -5,23 +5,22 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from gzhooks.audit.findings import CommitProblem
 from gzhooks.audit.history import Demands, examined
+from gzhooks.audit.problems import CommitProblem
 from gzhooks.audit.signatures import CheckedAttestation, Signatures
 from gzhooks.change.account import Account
-from gzhooks.change.claims import RunInTree
+from gzhooks.change.claims import RunInTree, active
+from gzhooks.change.commits import intact_events
 from gzhooks.change.edits import delta_of
-from gzhooks.change.excuses import Excuse
-from gzhooks.change.ledgers import active
-from gzhooks.change.lines import intact_events
-from gzhooks.change.selection import own_files
-from gzhooks.config.layout import is_cache
+from gzhooks.change.exceptions import Excuse
+from gzhooks.change.snapshots import own_files
 from gzhooks.errors import GzError
-from gzhooks.git.trees import edited_tree
+from gzhooks.git.objects import edited_tree
 from gzhooks.git.versions import Delta, status_of
 from gzhooks.pipeline.events import Evidence
-from gzhooks.runs.output import last_line
-from gzhooks.signing.trust import Distrust
+from gzhooks.project.layout import is_cache
+from gzhooks.runs.check_output import last_line
+from gzhooks.signing.statement import Distrust
 
 
 class ReportedFile(Struct, frozen=True):

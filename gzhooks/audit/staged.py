@@ -1,7 +1,4 @@
-"""The checks for the commit that git is about to make.
-
-They read the index: pre-commit hides the rest.
-"""
+"""MERGED: write this module's docstring."""
 
 import os
 from collections.abc import Iterator
@@ -9,23 +6,34 @@ from contextlib import suppress
 from io import BytesIO
 from typing import TYPE_CHECKING
 
-from gzhooks.audit.findings import CommitProblem
+from msgspec.structs import replace
+
 from gzhooks.audit.policy import check_agents_commit
-from gzhooks.audit.refusals import problems_in
-from gzhooks.change.excuses import Excuse, answerable, excuse
-from gzhooks.change.ledgers import active, completed, full_state
-from gzhooks.change.lines import intact_events
-from gzhooks.change.reverts import find_revert
-from gzhooks.change.rules import rule_on
-from gzhooks.change.steps import NewVersions, ProjectCommit
+from gzhooks.audit.problems import CommitProblem, problems_in
+from gzhooks.change.claims import active, completed, full_state, rule_on
+from gzhooks.change.commits import NewVersions, ProjectCommit, intact_events
+from gzhooks.change.exceptions import (
+    Excuse,
+    answerable,
+    excuse,
+    find_revert,
+    waived_paths,
+)
 from gzhooks.errors import GzError
 from gzhooks.hints import Hint, NextCommand
 from gzhooks.ledger.files import Source, sources
 from gzhooks.ledger.fold import LedgerState, fold
+from gzhooks.pipeline.events import Actor
 from gzhooks.text import listed, one_line
 
 if TYPE_CHECKING:
-    from gzhooks.state.index import AuditedPlan
+    from gzhooks.markers.index import AuditedPlan
+
+
+# MERGED audit.staged:
+# The checks for the commit that git is about to make.
+#
+# They read the index: pre-commit hides the rest.
 
 
 def check_staged(
@@ -133,7 +141,7 @@ def _permitting_unstaged_state(
 
 def unstaged_state(step: ProjectCommit) -> LedgerState | None:
     """While pre-commit hides unstaged lines, their spare copies still show."""
-    from gzhooks.ledger.pending import Pending
+    from gzhooks.ledger.spare_copies import Pending
 
     project = step.after.project
     spare = Source("spare copies", lambda: BytesIO(Pending(project).lines()))
@@ -145,6 +153,68 @@ def unstaged_state(step: ProjectCommit) -> LedgerState | None:
 def _plan(step: ProjectCommit, state: LedgerState) -> "AuditedPlan | None":
     if step.project.config.gate != "planned":
         return None
-    from gzhooks.state.scopes import Briefs, current_plan
+    from gzhooks.markers.refresh import Briefs, current_plan
 
     return current_plan(Briefs(step.after.project), state)
+
+
+# MERGED audit.humans:
+# What differs when the commit is a human's: the advice, and `waive_humans`.
+
+
+def for_a_human(
+    step: ProjectCommit, problem: CommitProblem, actor: Actor
+) -> CommitProblem:
+    """A human need not start or reopen a run first, as `gz done` does all of that."""
+    program = step.program
+    if problem.code == "NOT_ATTESTED":
+        advice = "To review, attest and commit it, run:"
+        return replace(problem, hint=Hint(advice, program.done()))
+    if problem.code != "NO_RUN":
+        return problem
+    state = unstaged_state(step)
+    for obpi in state.unfinished.values() if state else ():
+        if obpi.active and obpi.active.is_at_work_for(actor):
+            if obpi.active.followed:
+                return problem  # Finishing the run would take it from the other tool.
+            message = f"Outside the scope of {obpi.id}: {listed(problem.paths)}."
+            advice = (
+                f"If it is other work, run `{program.pause(obpi.id)}` and try again.\n"
+                "To take it into that run, and review and commit the whole run:"
+            )
+            hint = Hint(advice, program.done(obpi.id, take_all=True))
+            return replace(problem, message=message, hint=hint)
+    title = "Change " + problem.paths[0].rpartition("/")[2]
+    advice = "To review and commit your changes, run this, with your own message:"
+    return replace(problem, hint=Hint(advice, program.done(message=title)))
+
+
+def is_waived(step: ProjectCommit, problem: CommitProblem) -> bool:
+    return problem.code == "NO_RUN" and step.project.config.waive_humans
+
+
+def paths_to_waive(step: ProjectCommit) -> list[str]:
+    """The staged, guarded files that no run covers."""
+    config = step.project.config
+    guarded = answerable(step) if config.waive_humans and config.gate != "off" else {}
+    if not guarded or excuse(step, guarded, find_revert(step)):
+        return []
+    waived = (each for each in staged_problems(step, guarded) if is_waived(step, each))
+    return [path.removeprefix(step.folder) for each in waived for path in each.paths]
+
+
+def paths_to_waive_again(
+    amended: ProjectCommit, staged: list[str], *, is_certain: bool
+) -> list[str]:
+    """The same for a commit that takes HEAD's place: what HEAD waived, and `staged`.
+
+    If it may be a new commit after all, no other edit of HEAD's may be covered.
+    """
+    head = amended.objects.resolve("HEAD")
+    if head is None or not amended.project.config.waive_humans:
+        return []
+    old = amended.step_of(head)
+    in_head = answerable(old)
+    own = [path for path in staged if is_certain or path not in in_head]
+    paths = {*waived_paths(old, in_head), *own}
+    return [path for path in answerable(amended) if path in paths]

@@ -7,12 +7,12 @@ A push to a trunk has no reviewer. So only a human may take there what nobody at
 from collections.abc import Iterator
 from contextlib import suppress
 
-from gzhooks.audit.findings import CommitProblem
 from gzhooks.audit.history import Demands, examined
 from gzhooks.audit.policy import policy_files
+from gzhooks.audit.problems import CommitProblem
 from gzhooks.change.account import UNGUARDED, Account
-from gzhooks.change.excuses import Excuse
-from gzhooks.change.ledgers import active
+from gzhooks.change.claims import active
+from gzhooks.change.exceptions import Excuse
 from gzhooks.change.snapshots import Snapshot
 from gzhooks.errors import GzError
 from gzhooks.git.versions import FILE_MODES, mode_of

@@ -1,24 +1,185 @@
-"""The paths that a reader would take from a brief's Allowed Paths.
-
-People write that section freely, so it is read in three steps. `_entries` cuts it into
-bullets, lines and table rows. `entry_paths` takes the paths from each of those. If that
-gives nothing, the front matter and then any mention of a path stand in.
-
-A brief that gives no path allows every path, so in doubt the narrower reading wins.
-"""
+"""MERGED: write this module's docstring."""
 
 import re
 from collections.abc import Iterator
 
 from markdown_it.token import Token
 
-from gzhooks.briefs.entry_paths import (
-    NEGATION,
-    bare_paths,
-    listed_paths,
-    mentioned_paths,
-)
 from gzhooks.briefs.markdown import MarkdownDocument
+from gzhooks.text import saved_like, with_plain_newlines
+
+# MERGED briefs.entry_paths:
+# The paths in one entry of a brief's Allowed Paths: a bullet, a line or a table row.
+#
+# An entry lists its paths first, bare or in backticks, and may then describe them:
+#
+#     `src/auth/` and `tests/auth/` (except `tests/auth/data/`) - uses `src/db.py`
+#
+# That gives two paths and one exclusion. `src/db.py` is only part of the description.
+
+
+NEGATION = re.compile(
+    r"\b(?:not|never|no|\w+n't|except|exclu\w+|denied|forbidden|avoid"
+    r"|read[ -]only|off[ -]limits|out of)\b",
+    re.IGNORECASE,
+)
+_EXCEPTION = re.compile(r"\b(?:except|excluding|but not)\b", re.IGNORECASE)
+# All that follows a path, if it takes the path back. "Do not change its API" does not.
+_WITHDRAWAL = re.compile(
+    r"\W*(?:is |are )?(?:read[ -]only|off[ -]limits|out of scope|denied|forbidden|"
+    r"(?:\w+ )?(?:not|never|\w+n't) (?:be )?(?:touch|edit|modif|chang)\w*"
+    r"(?: it| this| these)?)\W*",
+    re.IGNORECASE,
+)
+_CODE = re.compile(r"`+([^`]+)`+")
+# A description starts at a dash, an arrow, a hash, a colon or a full stop.
+_DESCRIPTION = re.compile(
+    r"[\u2013\u2014\u2192]|(?:^|\s)(?:-{1,3}|->|#)(?:\s|$)|:(?:\s|$)|\.\s"
+)
+# What may stand before a bullet's first path: a label, or words that only introduce it.
+_LEAD_IN = re.compile(
+    r"[^`]{0,40}:\W*|(?:\W|\b(?:new|add|create|modify|edit|update|delete|remove|"
+    r"only|all|any|everything|anything|the|files?|folder|directory|tests?|"
+    r"in|under|below)\b)*",
+    re.IGNORECASE,
+)
+# What may stand between two paths of one list, in backticks and without.
+_JOIN = re.compile(r"\W*(?:(?:and|or|plus)\b.{0,20})?", re.IGNORECASE)
+_BARE_JOIN = re.compile(r"[,;] ?(?![^{]{0,200}\})| and ")
+# As in "`*.py` files under `src/`".
+_WITHIN = re.compile(r" (?:files )?(?:in|under|below) ")
+_NOT_A_FOLDER = ("none", "tbd", "todo", "all", "any", "everything")
+# The patterns above get no more text than this, since they can be slow on a long one.
+_LONGEST_PHRASE = 200
+
+
+def listed_paths(entry: str) -> list[str]:
+    """The paths at the start of an entry, up to its description."""
+    # After the lead, code spans and the text that follows each one take turns.
+    lead, *spans = _CODE.split(entry)
+    bare = bare_paths(lead.rstrip("*_") if spans else lead)
+    if bare:
+        after = lead.rpartition(bare[-1])[2]
+        return [] if _withdraws(after) else bare
+    if _EXCEPTION.match(lead):
+        return _paths_in_code(spans, excluding=True)
+    if _LEAD_IN.fullmatch(lead[:_LONGEST_PHRASE]) and not NEGATION.search(lead):
+        return _paths_in_code(spans, excluding=False)
+    return []
+
+
+def _paths_in_code(spans: list[str], *, excluding: bool) -> list[str]:
+    """Reads the code spans in turn. The text before each says what it is.
+
+    `excluding` carries over from one span to the next, as does an open bracket.
+    """
+    paths: list[str] = []
+    open_brackets = 0
+    before = ""
+    for code, after in zip(spans[::2], spans[1::2], strict=True):
+        outside, open_brackets = _outside_brackets(before, open_brackets)
+        # A path in brackets is a remark, unless "except" makes it an exclusion.
+        in_brackets = open_brackets > 0
+        is_exception = _EXCEPTION.search(before)
+        if in_brackets:
+            negated = is_exception and NEGATION.search(before.rpartition("(")[2])
+        else:
+            negated = NEGATION.search(outside)
+
+        if _DESCRIPTION.search(outside) and not is_exception:
+            break  # As in "`a/` - uses `b/`".
+        if paths and paths[-1].startswith("*.") and _WITHIN.fullmatch(before):
+            # "`*.py` under `src/`" is one pattern.
+            extension = paths.pop()
+            code = f"{code.rstrip('/*')}/**/{extension}"
+        elif negated:
+            # As in "`a/`, but not `a/b/`".
+            excluding = True
+        elif not in_brackets:
+            if not _JOIN.fullmatch(outside[:_LONGEST_PHRASE]):
+                break  # As in "`a/` for the sake of `b/`".
+            if ")" in before and "(" not in before:
+                excluding = False  # The brackets that held the exclusions have closed.
+
+        path = code.strip()
+        if _could_be_path(path):
+            if excluding:
+                paths.append(f"!{path}")
+            elif not in_brackets and not _withdraws(after):
+                paths.append(path)
+        before = after
+    return paths
+
+
+def _withdraws(text_after_path: str) -> bool:
+    return _WITHDRAWAL.fullmatch(text_after_path[:_LONGEST_PHRASE]) is not None
+
+
+def _outside_brackets(text: str, open_brackets: int) -> tuple[str, int]:
+    """The text that no round bracket encloses, and how many are open at its end."""
+    kept = []
+    for character in text:
+        if character == "(":
+            open_brackets += 1
+        elif character == ")" and open_brackets:
+            open_brackets -= 1
+        if not open_brackets:
+            kept.append(character)
+    return "".join(kept), open_brackets
+
+
+def bare_paths(text: str) -> list[str]:
+    """Paths without backticks, if they are all that comes before the description."""
+    head = _DESCRIPTION.split(text, maxsplit=1)[0]
+    head = head.split(" (")[0].strip()
+    words = [_unescaped(word.strip("\"'")) for word in _BARE_JOIN.split(head)]
+    if all(re.fullmatch(r"\S+", word) and _is_file_like(word) for word in words):
+        return words
+    return []
+
+
+def _unescaped(word: str) -> str:
+    """Markdown editors put a backslash before `*` and `_`."""
+    return re.sub(r"\\(?=[*_])", "", word)
+
+
+def mentioned_paths(entry: str) -> Iterator[str]:
+    """Whatever looks like a path, up to the first negation."""
+    text = NEGATION.split(entry, maxsplit=1)[0]
+    # An entry of one word in lower case, such as "src", is taken for a folder.
+    if re.fullmatch(r"[a-z_][\w-]*", text) and text not in _NOT_A_FOLDER:
+        yield text
+    for word in re.findall(r"[^\s`,;:()]+", text):
+        # The pipeline's own files are no one's work.
+        if word.startswith((".gzkit/", "/")):
+            continue
+        if "/" in word and _is_file_like(word):
+            yield word.rstrip(".")
+
+
+def _is_file_like(word: str) -> bool:
+    is_bold = word.startswith("**") and not word.startswith("**/") and word != "**"
+    if is_bold or word.lower() in ("n/a", "and/or"):
+        return False
+    return bool(re.search(r"[/*]|\.\w+$|^(?:[A-Z][a-z]+file|LICENSE)$", word))
+
+
+def _could_be_path(code: str) -> bool:
+    """Backticks also hold flags, functions and commands."""
+    if not code or code.startswith("-") or code.endswith("()"):
+        return False
+    return " " not in code or bool(re.search(r"/|\.\w+$", code))
+
+
+# MERGED briefs.allowed_paths:
+# The paths that a reader would take from a brief's Allowed Paths.
+#
+# People write that section freely, so it is read in three steps. `_entries` cuts it into
+# bullets, lines and table rows. `entry_paths` takes the paths from each of those. If that
+# gives nothing, the front matter and then any mention of a path stand in.
+#
+# A brief that gives no path allows every path, so in doubt the narrower reading wins.
+
 
 # Comments, text that is struck out, a check box, and a bullet typed as a character.
 _DECORATION = re.compile(r"<!--.{0,2000}?-->|~~.{0,2000}?~~|^\[[ xX]\] |^[-\u2022] ")
@@ -103,3 +264,45 @@ def _denies_what_follows(line: str) -> bool:
         return False
     # "Change nothing that is not listed here:" introduces the allowed paths.
     return not _ABOUT_THE_REST.search(line)
+
+
+# MERGED briefs.widening:
+# Adds patterns to a brief's Allowed Paths, and changes nothing else in it.
+#
+# People write that section freely, so each way of adding to it is tried in turn. The
+# first whose result reads back as the wider scope wins.
+
+
+def with_patterns(saved: str, patterns: tuple[str, ...]) -> str | None:
+    """The brief's new text, or None if there is no way to list the patterns."""
+    text = with_plain_newlines(saved).removesuffix("\n") + "\n"
+    document = MarkdownDocument(text)
+    present = allowed_paths(document)
+    # A repeat would be dropped, and so could not overrule an exclusion after it.
+    new = [f"./{each}" if each in present else each for each in patterns]
+    for attempt in _attempts(text, document, present, new):
+        if allowed_paths(MarkdownDocument(attempt)) == (*present, *new):
+            return saved_like(saved, attempt)
+    return None
+
+
+def _attempts(
+    text: str, document: MarkdownDocument, present: tuple[str, ...], new: list[str]
+) -> Iterator[str]:
+    lines = re.findall(r".*\n", text)
+    # The parser counts lines from the end of the front matter.
+    offset = len(lines) - document.body.removesuffix("\n").count("\n") - 1
+    for token in reversed(section_tokens(document)):
+        if token.type == "bullet_list_open" and token.level == 0 and token.map:
+            end = offset + token.map[1]
+            before = "".join(lines[:end])
+            listing = before.rstrip("\n") + "\n"
+            bullets = _bullets(new, token.markup)
+            yield listing + bullets + before[len(listing) :] + "".join(lines[end:])
+    # Several sections of this name are read as one, and overrule the front matter.
+    yield f"{text}\n## Allowed Paths\n\n{_bullets(new)}"
+    yield f"{text}\n## Allowed Paths\n\n{_bullets([*present, *new])}"
+
+
+def _bullets(patterns: list[str], mark: str = "-") -> str:
+    return "".join(f"{mark} `{pattern}`\n" for pattern in patterns)

@@ -1,4 +1,4 @@
-"""Finds and reads briefs, and the ADRs that they belong to."""
+"""MERGED: write this module's docstring."""
 
 import hashlib
 import os
@@ -7,18 +7,24 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
+import msgspec
 from msgspec import Struct
 
 from gzhooks.artifacts import resolve_inside
-from gzhooks.config.layout import Project
 from gzhooks.errors import GzError
 from gzhooks.pipeline import ids
 from gzhooks.pipeline.events import ArtifactRef, Mode
+from gzhooks.project.layout import PLANS, Project
 from gzhooks.text import listed
 
 if TYPE_CHECKING:
     from gzhooks.briefs.markdown import MarkdownDocument
     from gzhooks.briefs.verification import Verification
+
+
+# MERGED briefs.reader:
+# Finds and reads briefs, and the ADRs that they belong to.
+
 
 Visit = Callable[[str], object]
 BRIEF_LIMIT = 2 * 1024 * 1024
@@ -220,3 +226,56 @@ def _parsed(path: str, data: bytes) -> Iterator["MarkdownDocument"]:
             f"Cannot read {path}: {error}.",
             "Fix it, and save it as UTF-8.",
         ) from None
+
+
+# MERGED briefs.receipts:
+# Plan-audit receipts: gzkit's verdict on the plan for an OBPI.
+
+
+_PREFIX = ".plan-audit-receipt"
+_STATES = {"PASS": "pass", "FAIL": "fail"}
+
+
+class Receipt(msgspec.Struct, frozen=True):
+    obpi_id: str = ""
+    verdict: str = ""
+
+
+def receipt_paths(project: Project) -> list[str]:
+    """Newest first."""
+    found = []
+    with (
+        suppress(FileNotFoundError, NotADirectoryError),
+        os.scandir(project.path(PLANS)) as entries,
+    ):
+        for entry in entries:
+            if entry.name.startswith(_PREFIX) and entry.name.endswith(".json"):
+                with suppress(FileNotFoundError):
+                    found.append((entry.stat().st_mtime_ns, f"{PLANS}/{entry.name}"))
+    return [path for _, path in sorted(found, reverse=True)]
+
+
+def read_receipt(project: Project, path: str) -> Receipt | None:
+    try:
+        with open(project.path(path), encoding="utf-8-sig") as file:
+            return msgspec.json.decode(file.read(), type=Receipt)
+    except (OSError, ValueError, RecursionError):
+        return None
+
+
+def receipt_state(project: Project, obpi_id: str) -> str:
+    """The verdict on the OBPI's plan, as gzkit names it.
+
+    That is `pass`, `fail`, `unknown`, `invalid`, `other_obpi` or `missing`.
+    """
+    state = "missing"
+    for path in receipt_paths(project):
+        receipt = read_receipt(project, path)
+        if receipt and ids.same(receipt.obpi_id, obpi_id):
+            return _STATES.get(receipt.verdict.upper(), "unknown")
+        # The file's name may hold an OBPI's id after the prefix.
+        stem = os.path.basename(path).removesuffix(".json")
+        named = stem.removeprefix(_PREFIX).lstrip("-")
+        if not named or ids.same(named, obpi_id):
+            state = "other_obpi" if receipt else "invalid"
+    return state

@@ -4,10 +4,10 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from gzhooks.change.account import Account
-from gzhooks.change.steps import Projects
+from gzhooks.change.commits import Projects
+from gzhooks.git.patches import Trials
 from gzhooks.git.ranges import read_range
 from gzhooks.git.repository import Repository
-from gzhooks.git.trials import Trials
 from gzhooks.git.versions import Changes, Delta, Selector, Version
 from gzhooks.pipeline.events import Edit
 

@@ -11,14 +11,13 @@ no `change` on record.
 from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 
-from gzhooks.change.selection import digest, evidence_selector
-from gzhooks.change.snapshots import Snapshot
-from gzhooks.config.layout import OUTSIDE_EVIDENCE
+from gzhooks.change.snapshots import Snapshot, digest, evidence_selector
 from gzhooks.git.repository import Repository
 from gzhooks.git.run import is_ancestor
 from gzhooks.git.versions import Version, blob_of, mode_of
 from gzhooks.pipeline.events import Edit, Evidence
 from gzhooks.pipeline.state import Run
+from gzhooks.project.layout import OUTSIDE_EVIDENCE
 
 
 def listed_blobs(evidence: Evidence | None) -> Mapping[str, str | None]:

@@ -1,16 +1,36 @@
-"""One project, as a tree in git holds it."""
+"""MERGED: write this module's docstring."""
 
+import hashlib
 import os
 from functools import cached_property, partial
 from io import BytesIO
+from typing import NamedTuple
 
-from gzhooks.config.layout import CONFIG, GZKIT_CONFIG, GZKIT_MANIFEST, Project
-from gzhooks.config.load import load_project
+import msgspec
+
 from gzhooks.errors import GzError
 from gzhooks.git.objects import Objects
 from gzhooks.git.repository import Repository
-from gzhooks.git.versions import Version, blob_of
+from gzhooks.git.versions import Selector, Version, blob_of
 from gzhooks.ledger.files import Source
+from gzhooks.pipeline.scope import compile_scope
+from gzhooks.pipeline.state import Run
+from gzhooks.project.config import load_project
+from gzhooks.project.layout import (
+    CONFIG,
+    EVIDENCE,
+    GZKIT_CONFIG,
+    GZKIT_MANIFEST,
+    HANDOFFS,
+    OUTBOX,
+    OUTSIDE_EVIDENCE,
+    Project,
+    is_cache,
+)
+
+# MERGED change.snapshots:
+# One project, as a tree in git holds it.
+
 
 # Projects that were loaded, by their folder and the blobs that configure them. Each
 # comes with the reason why its config cannot be read, if there is one.
@@ -86,3 +106,57 @@ def snapshot_at(repository: Repository, commit: str | None) -> Snapshot:
     """The repository's project, as this commit holds it."""
     top = repository.objects.tree_of(commit)
     return Snapshot(repository.objects, top, repository.where.folder, {})
+
+
+# MERGED change.selection:
+# The files that a run's evidence covers, and their digest.
+
+
+class OwnFiles(NamedTuple):
+    """The files that the pipeline writes as a run goes on. No check depends on them."""
+
+    files: frozenset[str]
+    # Each ends in a slash.
+    folders: tuple[str, ...]
+
+    def covers(self, path: str) -> bool:
+        return path in self.files or path.startswith(self.folders) or is_cache(path)
+
+
+def own_files(project: Project, run: Run) -> OwnFiles:
+    files = {*project.ledgers, f"{project.config.ledger}.lock"}
+    if run.brief:
+        files.add(run.brief.path)
+    folders = [EVIDENCE, HANDOFFS, OUTBOX]
+    if project.team:
+        folders.append(f"{project.config.ledger}/")
+    return OwnFiles(frozenset(files), tuple(folders))
+
+
+def evidence_selector(project: Project, run: Run) -> Selector:
+    """The files in scope, less the pipeline's own."""
+    scope = compile_scope(run.allowed_paths)
+    # Most files of most scopes lie in a folder that is allowed whole, which is quick to
+    # tell. That counts with 100,000 of them.
+    whole_folders: tuple[str, ...] = ()
+    if not any(glob.excludes for glob in scope.globs):
+        literals = [glob.prefix for glob in scope.globs if not glob.parts]
+        whole_folders = tuple(f"{name}/" if name else "" for name in literals)
+    own = own_files(project, run)
+    files, folders = own.files, (*OUTSIDE_EVIDENCE, *own.folders)
+
+    def selects(path: str) -> bool:
+        if path in files or path.startswith(folders):
+            return False
+        return path.startswith(whole_folders) or scope.covers(path)
+
+    return selects
+
+
+def digest(blobs: dict[str, str]) -> str:
+    """The hash of these files' paths and blob ids."""
+    # msgspec could sort the keys, but takes quadratic time if they are nearly in order.
+    paths = sorted(blobs)
+    if paths != list(blobs):
+        blobs = {path: blobs[path] for path in paths}
+    return hashlib.sha256(msgspec.json.encode(blobs)).hexdigest()

@@ -8,13 +8,13 @@ import argcomplete
 from argcomplete.completers import BaseCompleter, FilesCompleter
 
 from gzhooks.cli.catalog import COMMANDS, module_of, named_by
-from gzhooks.config.layout import Project
-from gzhooks.config.load import find_project
 from gzhooks.errors import GzError
 from gzhooks.ledger.fold import fold
+from gzhooks.markers.elsewhere import runs_elsewhere
+from gzhooks.markers.read import read_state
 from gzhooks.pipeline import ids
-from gzhooks.state.elsewhere import runs_elsewhere
-from gzhooks.state.index import read_state
+from gzhooks.project.config import find_project
+from gzhooks.project.layout import Project
 
 # Any other argument is free text, for which there is nothing to offer.
 _TAKE_PATHS = ("paths", "allow", "folder", "spec_dir", "plan_dir", "state")

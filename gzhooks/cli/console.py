@@ -9,12 +9,12 @@ from typing import NoReturn, TextIO
 import msgspec
 
 from gzhooks.cli.boundary import UsageError
-from gzhooks.config.layout import program_in
-from gzhooks.config.locate import find_root
 from gzhooks.errors import GzError
 from gzhooks.hints import Hint, NextCommand, Program
+from gzhooks.paragraphs import Paragraph, Toned, as_text
+from gzhooks.project.layout import program_in
+from gzhooks.project.locate import find_root
 from gzhooks.text import inert
-from gzhooks.views.layout import Paragraph, Toned, as_text
 
 
 def program() -> Program:

@@ -5,15 +5,15 @@ from argparse import Namespace
 from gzhooks.cli.progress import ShowProgress
 from gzhooks.cli.runs import id_to_type, report
 from gzhooks.hints import Hint, NextCommand
+from gzhooks.paragraphs import Paragraph
 from gzhooks.pipeline.scope import patterns_for
-from gzhooks.review.observe import review
+from gzhooks.review.facts import review
 from gzhooks.review.render import describe_review
 from gzhooks.runs.baseline import name_base
 from gzhooks.runs.session import Recorded, Session
+from gzhooks.runs.start import MOST_PATTERNS
 from gzhooks.runs.verify import VerifyOptions, look_with_base, verify
-from gzhooks.runs.widen import MOST_PATTERNS
 from gzhooks.runs.work import Work
-from gzhooks.views.layout import Paragraph
 
 
 def verify_and_report(

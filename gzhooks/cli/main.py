@@ -13,8 +13,8 @@ from gzhooks.cli.boundary import UsageError, run_command
 from gzhooks.cli.catalog import COMMANDS, GROUPS, module_of, named_by
 from gzhooks.cli.console import answer, fail, is_gz_ours, program, say
 from gzhooks.hints import Hint
+from gzhooks.paragraphs import Columns, Paragraph, Toned
 from gzhooks.streams import prepare_streams
-from gzhooks.views.layout import Columns, Paragraph, Toned
 
 _ABOUT = """\
 Keeps a coding agent's work in a pipeline: implement, verify, a human attests, sync.

@@ -13,9 +13,9 @@ from gzhooks.audit.report import (
     ReportedFile,
     ReportedRun,
 )
-from gzhooks.change.excuses import Excuse
+from gzhooks.change.exceptions import Excuse
+from gzhooks.runs.log import duration
 from gzhooks.text import counted, listed, one_line
-from gzhooks.views.times import duration
 
 # GitHub takes 65,536 characters in a pull request's description.
 _MOST_ROWS = 50

@@ -2,18 +2,18 @@
 
 import os
 
-from gzhooks.config.layout import Project
-from gzhooks.gate.reasons import stray_marker
+from gzhooks.gate.refusals import stray_marker
 from gzhooks.hints import Hint, NextCommand, Program, gzkit_command
+from gzhooks.markers.advice import id_to_type, most_urgent, next_hint
+from gzhooks.markers.elsewhere import RunElsewhere
+from gzhooks.markers.files import is_idle, marker_paths
+from gzhooks.markers.index import Marker
+from gzhooks.markers.read import current_person
+from gzhooks.paragraphs import Columns, Paragraph, Phrase, Toned
 from gzhooks.pipeline.scope import describe
-from gzhooks.state.advice import id_to_type, most_urgent, next_step
-from gzhooks.state.elsewhere import RunElsewhere
-from gzhooks.state.index import Marker
-from gzhooks.state.marker_files import is_idle, marker_paths
-from gzhooks.state.remembered import current_person
+from gzhooks.project.layout import Project
+from gzhooks.runs.log import moment
 from gzhooks.text import one_line
-from gzhooks.views.layout import Columns, Paragraph, Phrase, Toned
-from gzhooks.views.times import moment
 
 _HEADER = ("OBPI", "STAGE", "OWNER", "UPDATED (UTC)", "SCOPE")
 _ELSEWHERE = ("OBPI", "STAGE", "BRANCH", "WORKTREE")
@@ -55,11 +55,10 @@ def overview(
     if not own:
         return [*lines, "You have no active run.", start]
     urgent = most_urgent(own)
-    is_attested = urgent.next_command == str(program.sync(urgent.obpi_id))
-    if is_attested and project.config.single_commit:
+    if urgent.gzhooks.next_step == "sync" and project.config.single_commit:
         return [*lines, Hint("To commit it:", program.done(urgent.obpi_id))]
     typed_id = id_to_type(urgent, own) if urgent in here else urgent.obpi_id
-    return [*lines, next_step(urgent, project, typed_id)]
+    return [*lines, next_hint(urgent, project, typed_id)]
 
 
 def _row(marker: Marker, person: str) -> list[Phrase]:

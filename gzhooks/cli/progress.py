@@ -4,10 +4,10 @@ import shutil
 import sys
 
 from gzhooks.cli.console import note
+from gzhooks.paragraphs import Toned
 from gzhooks.runs.checks import CheckResult, CheckWatcher
+from gzhooks.runs.log import duration
 from gzhooks.text import one_line
-from gzhooks.views.layout import Toned
-from gzhooks.views.times import duration
 
 _CLEAR_LINE = "\r\x1b[K"
 

@@ -5,15 +5,14 @@ import termios
 
 from gzhooks.cli.console import note, say
 from gzhooks.cli.patch import show_patch
-from gzhooks.done.proposal import Proposal
-from gzhooks.done.render import describe_commit
+from gzhooks.done.proposal import Proposal, describe_commit
 from gzhooks.done.steps import Decision, Reword
 from gzhooks.errors import GzError
-from gzhooks.git.editor import edit_message, has_chosen_editor
+from gzhooks.git.display import edit_message, has_chosen_editor
+from gzhooks.paragraphs import Toned
 from gzhooks.review.render import describe_review
 from gzhooks.runs.session import Session
 from gzhooks.text import one_line
-from gzhooks.views.layout import Toned
 
 _KEYS = {
     "y": "attest",

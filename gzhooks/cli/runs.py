@@ -6,22 +6,21 @@ from contextlib import contextmanager
 from functools import partial
 
 from gzhooks.cli.console import Parser, answer, note
-from gzhooks.config.load import find_project
-from gzhooks.config.locate import require_root
 from gzhooks.hints import Hint
+from gzhooks.markers.advice import next_hint
+from gzhooks.markers.files import marker_for
+from gzhooks.paragraphs import Paragraph, Toned
 from gzhooks.pipeline import guidance
 from gzhooks.pipeline.events import Started
 from gzhooks.pipeline.scope import describe
-from gzhooks.pipeline.state import Obpi, Run
-from gzhooks.pipeline.transitions import position
+from gzhooks.pipeline.state import Obpi, Run, position
+from gzhooks.project.config import find_project
+from gzhooks.project.locate import require_root
 from gzhooks.runs.abort import find_handoff
-from gzhooks.runs.choice import no_own_run, own_run, session_at_run
 from gzhooks.runs.lookup import full_id, last_completed
+from gzhooks.runs.select import no_own_run, own_run, session_at_run
 from gzhooks.runs.session import Recorded, Session
-from gzhooks.state.advice import next_step
-from gzhooks.state.markers import marker_for
 from gzhooks.text import one_line
-from gzhooks.views.layout import Paragraph, Toned
 
 ID_HELP = "the OBPI's id, or a short form such as 0.1.0-01, or its slug"
 
@@ -158,7 +157,7 @@ def _standing(session: Session, obpi: Obpi, run: Run) -> list[Paragraph]:
     marker = marker_for(obpi, program)
     assert marker
     typed_id = id_to_type(session, obpi.id)
-    return [*lines, next_step(marker, session.project, typed_id)]
+    return [*lines, next_hint(marker, session.project, typed_id)]
 
 
 def report_start(session: Session, recorded: Recorded, as_json: bool) -> int:

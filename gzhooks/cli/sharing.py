@@ -2,17 +2,16 @@
 
 import os
 
-from gzhooks.change.steps import Projects
-from gzhooks.config.layout import Project
-from gzhooks.config.load import load_project
-from gzhooks.config.locate import find_root
+from gzhooks.change.commits import Projects
 from gzhooks.git.objects import Commit
 from gzhooks.git.repository import Repository
 from gzhooks.git.versions import Delta
 from gzhooks.hints import NextCommand
+from gzhooks.markers.read import current_person, read_state
 from gzhooks.pipeline.scope import pattern_for
-from gzhooks.state.index import read_state
-from gzhooks.state.remembered import current_person
+from gzhooks.project.config import load_project
+from gzhooks.project.layout import Project
+from gzhooks.project.locate import find_root
 
 
 def commit_hint(project: Project, names: list[str], subject: str, advice: str) -> str:

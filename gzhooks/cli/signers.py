@@ -1,7 +1,7 @@
 """What the `signers` commands share: how they show an entry, and how they end."""
 
 from gzhooks.cli.sharing import commit_hint
-from gzhooks.config.layout import SIGNERS, Project
+from gzhooks.project.layout import SIGNERS, Project
 from gzhooks.signing.signers import SignerEntry
 from gzhooks.text import inert
 

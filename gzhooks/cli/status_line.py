@@ -3,13 +3,13 @@
 import os
 
 from gzhooks.cli.console import answer
-from gzhooks.config.layout import program_in
-from gzhooks.config.locate import find_root
 from gzhooks.errors import GzError
-from gzhooks.state.advice import most_urgent
-from gzhooks.state.elsewhere import runs_elsewhere
-from gzhooks.state.index import Marker, read_state
-from gzhooks.state.remembered import current_person
+from gzhooks.markers.advice import most_urgent
+from gzhooks.markers.elsewhere import runs_elsewhere
+from gzhooks.markers.index import Marker
+from gzhooks.markers.read import current_person, read_state
+from gzhooks.project.layout import program_in
+from gzhooks.project.locate import find_root
 
 
 def show_status_line(as_json: bool) -> int:

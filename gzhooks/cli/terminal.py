@@ -9,8 +9,8 @@ from rich.table import Table
 from rich.text import Text
 
 from gzhooks.hints import Hint
+from gzhooks.paragraphs import Columns, Paragraph, Phrase, Tone, as_text, pieces_of
 from gzhooks.text import inert, one_line
-from gzhooks.views.layout import Columns, Paragraph, Phrase, Tone, as_text, pieces_of
 
 _STYLES: dict[Tone, str] = {
     "heading": "bold",

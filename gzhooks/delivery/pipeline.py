@@ -11,16 +11,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from gzhooks import disk
-from gzhooks.config.layout import OUTBOX, Project
 from gzhooks.delivery.outbox import journal, registration
 from gzhooks.delivery.outbox.attempts import PENDING, Delivery
 from gzhooks.delivery.outbox.model import Parcel, Stream
 from gzhooks.errors import GzError
 from gzhooks.hints import Hint, NextCommand
 from gzhooks.ledger.fold import read_all
-from gzhooks.pipeline.attestations import second_word
 from gzhooks.pipeline.events import Entry
-from gzhooks.pipeline.history import History
+from gzhooks.pipeline.history import History, second_word
+from gzhooks.project.layout import OUTBOX, Project
 
 # Not in the cache: deleting this sends everything again.
 DEFAULT_STATE = f"{OUTBOX}deliveries.jsonl"

@@ -11,10 +11,9 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import PurePosixPath
 
-from gzhooks.change.lines import intact_events, lines_holding
-from gzhooks.config.layout import is_evidence_file
+from gzhooks.change.commits import intact_events, lines_holding
 from gzhooks.done import messages
-from gzhooks.done.hooks import CommitHooks, added_paths
+from gzhooks.done.messages import CommitHooks, added_paths
 from gzhooks.errors import GzError
 from gzhooks.git.commit import (
     Accepted,
@@ -30,10 +29,11 @@ from gzhooks.ledger.evidence import files_cited_by
 from gzhooks.pipeline.commands import Content, Sync
 from gzhooks.pipeline.events import Completed
 from gzhooks.pipeline.scope import compile_scope
-from gzhooks.pipeline.transitions import position
-from gzhooks.review.observe import briefs_with_events_here, other_obpis_briefs
+from gzhooks.pipeline.state import position
+from gzhooks.project.layout import is_evidence_file
+from gzhooks.review.facts import briefs_with_events_here, other_obpis_briefs
 from gzhooks.runs.session import Recorded, Session
-from gzhooks.runs.widen import can_be_taken_in
+from gzhooks.runs.start import can_be_taken_in
 from gzhooks.runs.work import Work, look
 from gzhooks.text import listed, one_line
 

@@ -1,7 +1,4 @@
-"""A proposal: all that is put to a human, as a value, and whether it still holds.
-
-The checks and git's hooks speak first, so that nobody attests what cannot be committed.
-"""
+"""MERGED: write this module's docstring."""
 
 from typing import NamedTuple
 
@@ -10,14 +7,27 @@ from msgspec import Struct
 from gzhooks.done import messages
 from gzhooks.done.attest import Signer, find_signer
 from gzhooks.done.commit import work_commit
-from gzhooks.done.hooks import CommitHooks, ContentTrial, added_paths
+from gzhooks.done.messages import (
+    CommitHooks,
+    ContentTrial,
+    added_paths,
+    without_trailer,
+)
 from gzhooks.done.select import Job
 from gzhooks.git.commit import Accepted, Objection
-from gzhooks.review.observe import Review, review, staged_versions_replaced
+from gzhooks.paragraphs import Paragraph, Toned
+from gzhooks.review.facts import Review, review, staged_versions_replaced
+from gzhooks.review.render import warning
 from gzhooks.runs.verify import VerifyOptions, verify
 from gzhooks.runs.work import Work
-from gzhooks.signing.choice import Unsigned
-from gzhooks.text import listed
+from gzhooks.signing.own_key import Unsigned
+from gzhooks.text import listed, one_line
+
+# MERGED done.proposal:
+# A proposal: all that is put to a human, as a value, and whether it still holds.
+#
+# The checks and git's hooks speak first, so that nobody attests what cannot be committed.
+
 
 # A hook runner may stop at the first hook that changes a file.
 _MOST_ROUNDS = 4
@@ -184,3 +194,42 @@ def _after_hooks(job: Job, before: Work, options: VerifyOptions) -> tuple[Job, W
         work.session.tell(f"A git hook changed {changed}, so the checks run again.")
     recorded, work = verify(work.session, job.obpi_id, work, options)
     return job.with_events(recorded.events), work
+
+
+# MERGED done.render:
+# Words what approving a proposal would commit, for a person to read.
+
+
+def describe_commit(proposal: Proposal) -> list[Paragraph]:
+    """What approving would commit, and where, or why it cannot."""
+    subject, *body = _final_message(proposal).split("\n")
+    branch = one_line(proposal.seen.branch or "none, as HEAD is detached")
+    lines: list[Paragraph] = [
+        [Toned("Branch: ", "heading"), branch],
+        [Toned("Commit message: ", "heading"), subject],
+    ]
+    lines += [f"  | {line}" for line in body]
+    objection = proposal.objection
+    if objection:
+        what = "MESSAGE" if objection.is_to_message else "COMMIT"
+        label = f"THE {objection.hook} HOOK REFUSES THE {what}:"
+        lines.append(Toned(label, "bad"))
+        output = objection.output or "See what it said above."
+        lines += [f"  | {line}" for line in output.splitlines()]
+    elif proposal.added_by_hook:
+        added = listed(proposal.added_by_hook, 50)
+        lines.append(warning("A GIT HOOK WILL ALSO COMMIT, NOT ATTESTED", added))
+    return [*lines, *describe_signing(proposal.signer)]
+
+
+def _final_message(proposal: Proposal) -> str:
+    """The message as git's hooks left it, without our trailer."""
+    if proposal.accepted is None:
+        return proposal.message
+    return without_trailer(proposal.accepted.message, proposal.obpi_id)
+
+
+def describe_signing(signer: Signer | Unsigned) -> list[Paragraph]:
+    if isinstance(signer, Signer):
+        return [[Toned("You sign as: ", "heading"), str(signer)]]
+    return [warning("NOT SIGNED", signer.reason)] if signer.reason else []

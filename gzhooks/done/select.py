@@ -18,23 +18,22 @@ from gzhooks import disk
 from gzhooks.briefs.reader import brief_paths
 from gzhooks.change.account import Account
 from gzhooks.change.edits import unsettled
-from gzhooks.config.layout import OUTSIDE_EVIDENCE
 from gzhooks.errors import GzError
 from gzhooks.git.commit import MERGING
 from gzhooks.git.objects import is_merging
-from gzhooks.git.worktree import WorkTree, read_work_tree
+from gzhooks.git.working_files import WorkTree, read_work_tree
 from gzhooks.hints import CONCLUDE_MERGE, Hint, NextCommand
-from gzhooks.ledger.copies import chain_fields
+from gzhooks.ledger.spare_copies import chain_fields
 from gzhooks.pipeline.events import ChangeBase, Event
 from gzhooks.pipeline.refusals import require_human, require_unblocked
 from gzhooks.pipeline.scope import compile_scope, patterns_for
-from gzhooks.pipeline.transitions import position
-from gzhooks.runs.authoring import BriefRequest, write_brief
+from gzhooks.pipeline.state import position
+from gzhooks.project.layout import OUTSIDE_EVIDENCE
 from gzhooks.runs.baseline import given_baseline, name_base, trunk_baseline
-from gzhooks.runs.choice import no_own_run, own_run
+from gzhooks.runs.new_brief import BriefRequest, write_brief
+from gzhooks.runs.select import no_own_run, own_run
 from gzhooks.runs.session import Session
-from gzhooks.runs.start import reopen, start_new
-from gzhooks.runs.widen import MOST_PATTERNS, can_be_taken_in
+from gzhooks.runs.start import MOST_PATTERNS, can_be_taken_in, reopen, start_new
 from gzhooks.text import listed
 
 

@@ -17,7 +17,6 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from gzhooks.config.layout import Project
 from gzhooks.done import messages
 from gzhooks.done.attest import Signer, attestation_of, signed
 from gzhooks.done.commit import catch_up, commit_run, refused_commit_hint
@@ -43,10 +42,12 @@ from gzhooks.hints import Hint
 from gzhooks.pipeline.refusals import require_unblocked
 from gzhooks.pipeline.scope import patterns_for
 from gzhooks.processes import interrupted_by
-from gzhooks.review.observe import review
+from gzhooks.project.layout import Project
+from gzhooks.review.facts import review
 from gzhooks.runs.checks import CheckWatcher
-from gzhooks.runs.choice import session_at_run
+from gzhooks.runs.select import session_at_run
 from gzhooks.runs.session import Recorded, Session
+from gzhooks.runs.start import MOST_PATTERNS, allow
 from gzhooks.runs.verify import (
     VerifyOptions,
     look_with_base,
@@ -54,7 +55,6 @@ from gzhooks.runs.verify import (
     verify,
     void_verification,
 )
-from gzhooks.runs.widen import MOST_PATTERNS, allow
 from gzhooks.runs.work import Work
 from gzhooks.text import listed
 

@@ -5,12 +5,12 @@ Only git can tell these, so it is asked about nothing that would pass anyway.
 
 import os
 
-from gzhooks.config.layout import is_cache
 from gzhooks.errors import GzError
+from gzhooks.gate.judge import Gate
 from gzhooks.gate.shell.effect import FileEffect, RemoveTracked, Restore
-from gzhooks.gate.shell.worktree import tree_of
-from gzhooks.gate.writes import Gate
+from gzhooks.gate.shell.git import tree_of
 from gzhooks.git.run import as_records, records, run_git
+from gzhooks.project.layout import is_cache
 
 # Each change, with its path from the project root.
 EffectPaths = dict[FileEffect, str]

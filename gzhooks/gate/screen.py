@@ -32,8 +32,8 @@ def _nothing_to_judge(command: str, powershell: bool) -> bool:
 
 
 def _certainly_unguarded(target: str) -> bool:
-    from gzhooks.config.locate import place
-    from gzhooks.state.stamps import read_sealed, unchanged
+    from gzhooks.markers.stamps import read_sealed, unchanged
+    from gzhooks.project.locate import place
 
     if not os.path.isabs(target) or os.path.islink(target):
         return False

@@ -19,15 +19,18 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from gzhooks.errors import GzError
-from gzhooks.git.foreground import hook_folder, run_in_foreground
-from gzhooks.git.hooks import MESSAGE_HOOKS, command_for_hook, installed_hooks
-from gzhooks.git.index import update_index
-from gzhooks.git.objects import Commit, is_merging
-from gzhooks.git.pinned import Environment
+from gzhooks.git.hooks import (
+    MESSAGE_HOOKS,
+    command_for_hook,
+    hook_folder,
+    installed_hooks,
+    run_in_foreground,
+)
+from gzhooks.git.index import copy_index, update_index
+from gzhooks.git.objects import Commit, edited_tree, is_merging
 from gzhooks.git.repository import Repository
 from gzhooks.git.run import as_records, git, head_commit, path_text
-from gzhooks.git.scratch import copy_index
-from gzhooks.git.trees import edited_tree
+from gzhooks.git.settings import Environment
 from gzhooks.git.versions import (
     RAW_DIFF,
     Changes,
@@ -36,7 +39,7 @@ from gzhooks.git.versions import (
     mode_of,
     parse_raw_diff,
 )
-from gzhooks.git.worktree import WorkTree
+from gzhooks.git.working_files import WorkTree
 from gzhooks.hints import Hint
 from gzhooks.pipeline.events import Actor
 from gzhooks.text import listed

@@ -1,17 +1,23 @@
-"""Has git show some edits as a patch: in the user's pager and style, or plainly."""
+"""MERGED: write this module's docstring."""
 
 import os
+import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TextIO
 
+from gzhooks.errors import GzError
+from gzhooks.git.index import scratch_index
 from gzhooks.git.patches import is_text
-from gzhooks.git.pinned import Environment
 from gzhooks.git.repository import Repository
-from gzhooks.git.run import git, run_at_the_terminal
-from gzhooks.git.scratch import scratch_index
+from gzhooks.git.run import git, git_line, run_at_the_terminal
+from gzhooks.git.settings import Environment
 from gzhooks.git.versions import Changes, Version, index_entry
+
+# MERGED git.display:
+# Has git show some edits as a patch: in the user's pager and style, or plainly.
+
 
 # No setting may put something else in the place of a file's own lines.
 _WHOLE = ("--no-ext-diff", "--no-textconv", "--no-relative", "--ignore-submodules=none")
@@ -66,3 +72,31 @@ class PatchDisplay:
             env = index | self._objects.env
             git(top, "update-index", "-z", "--index-info", stdin=entries, env=env)
             return git(top, "write-tree", env=env).decode().strip()
+
+
+# MERGED git.editor:
+# Lets a person edit a commit message, in the editor that they have chosen for git.
+
+
+_VARIABLES = ("GIT_EDITOR", "VISUAL", "EDITOR")
+
+
+def has_chosen_editor(settings: dict[str, str]) -> bool:
+    """git falls back on vi, which is no place for someone who never chose it."""
+    return "core.editor" in settings or any(map(os.environ.get, _VARIABLES))
+
+
+def edit_message(root: str, message: str) -> str:
+    editor = git_line(root, "var", "GIT_EDITOR") or "vi"
+    with tempfile.TemporaryDirectory() as folder:
+        # Editors know this name, and treat the file as a commit message.
+        path = os.path.join(folder, "COMMIT_EDITMSG")
+        with open(path, "w", encoding="utf-8") as file:
+            file.write(message + "\n")
+        # As in git, the editor is a shell command that may have options of its own.
+        done = subprocess.run(["sh", "-c", f'{editor} "$@"', editor, path], cwd=root)
+        if done.returncode:
+            said = f"The editor exited with {done.returncode}, so nothing has changed."
+            raise GzError("EDITOR_FAILED", said, "Check git's core.editor.")
+        with open(path, encoding="utf-8-sig", errors="replace") as file:
+            return file.read().strip()

@@ -1,13 +1,34 @@
-"""The hooks that `git commit` would run: which there are, and how to start one."""
+"""MERGED: write this module's docstring."""
 
+import filecmp
 import os
 import re
+import select
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import IO, NamedTuple
 from zlib import crc32
 
 from gzhooks import disk
 from gzhooks.git.repository import Repository
-from gzhooks.git.run import try_git
-from gzhooks.git.whereabouts import Whereabouts
+from gzhooks.git.run import start_as_the_user, try_git
+from gzhooks.git.settings import Environment
+from gzhooks.git.working_files import read_status
+from gzhooks.git.worktrees import Whereabouts
+from gzhooks.processes import ENDING_SIGNALS, handled_by, terminal_input
+from gzhooks.text import listed, without_colours
+
+# MERGED git.hooks:
+# The hooks that `git commit` would run: which there are, and how to start one.
+
 
 MESSAGE_HOOKS = ("prepare-commit-msg", "commit-msg")
 CHECKING_HOOKS = ("pre-commit", *MESSAGE_HOOKS)
@@ -59,3 +80,227 @@ def command_for_hook(where: Whereabouts, hook: str, *arguments: str) -> list[str
 def _events_in_settings(repository: Repository) -> set[str]:
     settings = repository.all_settings
     return {event for key, event in settings if _EVENT_KEY.fullmatch(key)}
+
+
+# MERGED git.foreground:
+# Runs a git command that starts the user's hooks or their signing program.
+#
+# Those get what they would get from a `git commit` that the user had typed:
+#
+# - The terminal. Their output is shown as it comes, and they can ask questions.
+# - The signals. One that is sent to us alone is passed on to git.
+# - Time to clean up. git dies of a signal at once, while its hook may still be putting
+#   back the unstaged work that it had hidden. So we wait for the hook, and never delete
+#   the scratch index that it uses.
+#
+# pre-commit and lint-staged clean up only after Ctrl-C. Other signals leave the work that
+# they hid in a patch or a stash, and we then put it back ourselves. That matters more
+# here than under `git commit`: to the hooks, other staged work looks unstaged.
+
+
+_FOLDER_PREFIX = "commit-"
+_DAY_SECONDS = 24 * 60 * 60
+_PATIENCE_SECONDS = 10
+_TICK_SECONDS = 0.05
+
+
+class GitExit(NamedTuple):
+    """How git ended."""
+
+    has_failed: bool
+    # Empty if it went straight to the terminal.
+    output: str
+
+
+@contextmanager
+def hook_folder(where: Whereabouts) -> Iterator[str]:
+    """A folder for the scratch index that hooks use. It outlives an interruption.
+
+    Any that is a day old is removed.
+    """
+    parent = Path(where.git_folder, "gzhooks")
+    parent.mkdir(exist_ok=True)
+    for old in parent.glob(f"{_FOLDER_PREFIX}*"):
+        if old.stat().st_mtime < time.time() - _DAY_SECONDS:
+            shutil.rmtree(old, ignore_errors=True)
+    folder = tempfile.mkdtemp(prefix=_FOLDER_PREFIX, dir=parent)
+    try:
+        yield folder
+    except Exception:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def run_in_foreground(
+    top: str,
+    arguments: list[str],
+    env: Environment,
+    other_work: list[bytes],
+    answer: IO[bytes] | None = None,
+) -> GitExit:
+    """Run git under the user's own settings, and wait for it.
+
+    `other_work` names the changed files that a hook might hide. `answer` takes git's
+    standard output. After a signal this raises KeyboardInterrupt, once the hook has
+    cleaned up.
+    """
+    git = _Foreground(top, env)
+    with ExitStack() as stack:
+        stack.enter_context(handled_by(git.pass_on, *ENDING_SIGNALS))
+        copies = stack.enter_context(tempfile.TemporaryDirectory())
+        # A hook could not hide a file that cannot be read.
+        other_work = [name for name in other_work if not _is_unreadable(top, name)]
+        for name in other_work:
+            _copy(Path(top, os.fsdecode(name)), Path(copies, os.fsdecode(name)))
+        ended = git.run(arguments, answer)
+        if git.signals and git.hook_has_ended:
+            _put_back_hidden(top, env, other_work, copies)
+    if git.signals:
+        raise KeyboardInterrupt
+    return ended
+
+
+class _Foreground:
+    """One git process, and the signals that came while it ran."""
+
+    def __init__(self, top: str, env: Environment) -> None:
+        self._top, self._env = top, env
+        self._process: subprocess.Popen[bytes] | None = None
+        self.signals: list[int] = []
+        self.hook_has_ended = False
+
+    def pass_on(self, number: int, _frame: object) -> None:
+        self.signals.append(number)
+        if self._process:
+            self._process.send_signal(number)
+
+    def run(self, arguments: list[str], answer: IO[bytes] | None) -> GitExit:
+        # git and its hooks inherit one end of this pipe, so it closes with the last.
+        reading, writing = os.pipe()
+        with open(reading, "rb") as pipe, _output() as output:
+            with open(writing, "wb"):
+                process = start_as_the_user(
+                    self._top,
+                    *arguments,
+                    env=self._env,
+                    stdin=terminal_input(),
+                    stdout=answer or output or sys.stderr,
+                    stderr=output or sys.stderr,
+                    inherited=writing,
+                )
+            self._process = process
+            if self.signals:
+                process.send_signal(self.signals[0])
+            has_failed = process.wait() != 0
+            if self.signals:
+                self.hook_has_ended = self._wait_until_closed(pipe)
+            return GitExit(has_failed, _text_of(output))
+
+    def _wait_until_closed(self, pipe: IO[bytes]) -> bool:
+        """False if we gave up, as a hook may have started a job that lives on."""
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while not select.select([pipe], [], [], _TICK_SECONDS)[0]:
+            was_pressed_again = signal.SIGINT in self.signals[1:]
+            if was_pressed_again or time.monotonic() > deadline:
+                _say("git's hook is still running. Let it end before you edit files.")
+                return False
+        return True
+
+
+@contextmanager
+def _output() -> Iterator[IO[bytes] | None]:
+    """None at a terminal. Elsewhere, a file that is copied to stderr as it grows.
+
+    A pipe would break for a hook's background job, or keep us waiting for it.
+    """
+    if sys.stderr.isatty():
+        yield None
+        return
+    has_ended = threading.Event()
+    with tempfile.TemporaryFile("a+b") as file:
+        echo = threading.Thread(target=_echo, args=(file.fileno(), has_ended))
+        echo.start()
+        try:
+            yield file
+        finally:
+            has_ended.set()
+            echo.join()
+
+
+def _echo(descriptor: int, has_ended: threading.Event) -> None:
+    position, is_last = 0, False
+    # A reader that has gone must not stop the hook.
+    with suppress(OSError):
+        while not is_last:
+            is_last = has_ended.wait(_TICK_SECONDS)
+            size = os.fstat(descriptor).st_size
+            sys.stderr.buffer.write(os.pread(descriptor, size - position, position))
+            sys.stderr.buffer.flush()
+            position = size
+
+
+def _text_of(output: IO[bytes] | None) -> str:
+    if output is None:
+        return ""
+    output.seek(0)
+    return without_colours(output.read().decode(errors="replace")).strip()
+
+
+def _put_back_hidden(
+    top: str, env: Environment, names: list[bytes], copies: str
+) -> None:
+    """Restore these files from their copies, if a hook had hidden them when it died.
+
+    We know that it had if any of them has lost all its edits. A hook runner hides every
+    file or none, so those that a formatter has since rewritten are restored too.
+    """
+    changed = {}
+    for name in names:
+        file, copy = Path(top, os.fsdecode(name)), Path(copies, os.fsdecode(name))
+        if not _is_same(file, copy):
+            changed[name] = copy, file
+    if not changed:
+        return
+    status = read_status(top, env).dirty
+    with_edits = {entry.name for entry in status if not entry.is_as_staged}
+    if changed.keys() <= with_edits:
+        return
+    for copy, file in changed.values():
+        _copy(copy, file)
+    paths = listed([os.fsdecode(name) for name in changed])
+    _say(f"Put back the work that git's hook had hidden: {paths}")
+
+
+def _is_unreadable(top: str, name: bytes) -> bool:
+    path = os.path.join(top, os.fsdecode(name))
+    return os.path.isfile(path) and not os.access(path, os.R_OK)
+
+
+def _is_file(path: Path) -> bool:
+    return path.is_symlink() or path.is_file()
+
+
+def _copy(source: Path, target: Path) -> None:
+    """Make `target` what `source` is: a file, a link, or absent."""
+    if _is_file(target):
+        target.unlink()
+    if _is_file(source):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(source, target, follow_symlinks=False)
+
+
+def _is_same(one: Path, other: Path) -> bool:
+    if not (_is_file(one) and _is_file(other)):
+        return _is_file(one) == _is_file(other)
+    if one.lstat().st_mode != other.lstat().st_mode:
+        return False
+    if one.is_symlink():
+        return one.readlink() == other.readlink()
+    return filecmp.cmp(one, other, shallow=False)
+
+
+def _say(text: str) -> None:
+    # After SIGHUP there is no terminal to say it to.
+    with suppress(OSError):
+        print(text, file=sys.stderr, flush=True)

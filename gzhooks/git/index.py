@@ -1,12 +1,77 @@
-"""Puts files in git's index, or in a scratch one."""
+"""MERGED: write this module's docstring."""
 
 import os
-from collections.abc import Collection
+import shutil
+import tempfile
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
-from gzhooks.git.pinned import Environment
-from gzhooks.git.run import as_records, git
+from gzhooks.git.run import (
+    as_records,
+    c_quoted,
+    git,
+    git_line,
+    literal,
+    path_text,
+    records,
+    run_as_the_user,
+    try_git,
+)
+from gzhooks.git.settings import Environment
 from gzhooks.git.versions import Version, index_entry
-from gzhooks.git.whereabouts import Whereabouts
+from gzhooks.git.worktrees import Whereabouts
+
+# MERGED git.scratch:
+# Throw-away copies of git's staging area and of its object store.
+
+
+@contextmanager
+def scratch_index(index: str | None) -> Iterator[Environment]:
+    """The environment in which git works on a copy of this index, or on a new one."""
+    with tempfile.TemporaryDirectory() as folder:
+        yield copy_index(index, folder)
+
+
+def copy_index(index: str | None, folder: str) -> Environment:
+    """The same, in a folder that the caller removes."""
+    copy = os.path.join(folder, "index")
+    if index and os.path.exists(index):
+        shutil.copy2(index, copy)  # git needs its mtime to spot same-tick edits.
+    return {"GIT_INDEX_FILE": copy}
+
+
+@contextmanager
+def scratch_store(store: str) -> Iterator[Environment]:
+    """The environment in which git reads this object store, but writes elsewhere."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.mkdir(os.path.join(folder, "info"))
+        with open(os.path.join(folder, "info", "alternates"), "wb") as file:
+            file.write(c_quoted(os.fsencode(os.path.abspath(store))) + b"\n")
+        yield {"GIT_OBJECT_DIRECTORY": folder}
+
+
+@contextmanager
+def scratch_repository(config: str, hash_name: str) -> Iterator[Environment]:
+    """The environment in which git has no files, refs or attributes of this clone's.
+
+    It still reads the `config` file, which a partial clone needs to fetch objects.
+    """
+    with tempfile.TemporaryDirectory() as folder:
+        os.mkdir(os.path.join(folder, "refs"))
+        Path(folder, "HEAD").write_text("ref: refs/heads/scratch\n")
+        Path(folder, "config").write_bytes(
+            b"[include]\npath = %s\n" % c_quoted(os.fsencode(config))
+            + b"[core]\nrepositoryFormatVersion = 1\nattributesFile = /dev/null\n"
+            + b"[extensions]\nobjectFormat = %s\n" % hash_name.encode()
+        )
+        places = dict.fromkeys(("GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE"), folder)
+        yield places | copy_index(None, folder)
+
+
+# MERGED git.index:
+# Puts files in git's index, or in a scratch one.
+
 
 _UPDATE = ("update-index", "--add", "--remove", "--replace")
 # So many entries fit on a command line, whatever their paths.
@@ -37,3 +102,65 @@ def update_index(
     if arguments or from_disk:
         update = (*_UPDATE, *options, *arguments, "-z", "--stdin")
         git(where.top, *update, stdin=as_records(sorted(from_disk)), env=env)
+
+
+# MERGED git.sparse:
+# The tracked files that a sparse checkout leaves out.
+
+
+def left_out(top: str, *pathspecs: str) -> list[str]:
+    """Those of them that match. `top` is that of the work tree."""
+    entries = records(try_git(top, "ls-files", "-z", "-t", "--", *pathspecs) or b"")
+    flagged = (each.removeprefix(b"S ") for each in entries if each.startswith(b"S "))
+    # The same flag may have been set by hand, on a file that is there.
+    folder = os.fsencode(top) + b"/"
+    return [path_text(name) for name in flagged if not os.path.lexists(folder + name)]
+
+
+def holder_of_left_out(folders: list[str], name: str) -> str | None:
+    """The first folder whose subfolder `name` is left out. The last one is the top."""
+    top = folders[-1]
+    places = [os.path.relpath(os.path.join(each, name), top) for each in folders]
+    hidden = left_out(top, *map(literal, places))
+    for folder, place in zip(folders, places, strict=True):
+        if any(path.startswith(f"{place}/") for path in hidden):
+            return folder
+    return None
+
+
+# MERGED git.attributes:
+# What git does to a file on its way into the repository, and out again.
+
+
+def attributes_of(root: str, path: str) -> dict[str, str]:
+    """Each attribute that a rule gives the path: `set`, `unset`, or a value."""
+    fields = records(git(root, "check-attr", "-z", "--all", "--", path))
+    names, values = map(path_text, fields[1::3]), map(path_text, fields[2::3])
+    return dict(zip(names, values, strict=True))
+
+
+def converts_to_crlf(root: str, attributes: dict[str, str]) -> bool:
+    if attributes.get("text") == "unset":
+        return False
+    if "eol" in attributes:
+        return attributes["eol"] == "crlf"
+    if _is_true(root, "core.autocrlf"):
+        return True
+    return "text" in attributes and git_line(root, "config", "core.eol") == "crlf"
+
+
+def newline_for(root: str, path: str) -> str:
+    """The line ending for a new text file.
+
+    Under `core.safecrlf`, git refuses to add one that it would check out differently.
+    """
+    is_strict = _is_true(root, "core.safecrlf")
+    if is_strict and converts_to_crlf(root, attributes_of(root, path)):
+        return "\r\n"
+    return "\n"
+
+
+def _is_true(root: str, key: str) -> bool:
+    """Our other commands pin some settings, so this one runs under the user's."""
+    answer = run_as_the_user(root, "config", "--type=bool", key, env={})
+    return answer.stdout.strip() == b"true"

@@ -1,24 +1,120 @@
-"""The repository that holds a project, as one command uses it."""
+"""MERGED: write this module's docstring."""
 
 import hashlib
 import os
 import re
+from collections.abc import Collection, Iterable
 from contextlib import ExitStack, closing, suppress
 from functools import cached_property
 from typing import Self
 
 from gzhooks import disk
 from gzhooks.errors import GzError
-from gzhooks.git.branches import BranchIds, Head, find_head, list_settings
-from gzhooks.git.kept import KeptFiles
-from gzhooks.git.objects import Objects, open_objects
-from gzhooks.git.pinned import Environment
-from gzhooks.git.run import git_folder
-from gzhooks.git.scratch import scratch_store
-from gzhooks.git.trials import Trials
-from gzhooks.git.trunks import TRUNK_SETTING, Trunk, find_trunks
-from gzhooks.git.versions import Changes
-from gzhooks.git.whereabouts import Whereabouts, find_whereabouts
+from gzhooks.git.branches import (
+    TRUNK_SETTING,
+    BranchIds,
+    Head,
+    Trunk,
+    find_head,
+    find_trunks,
+    list_settings,
+)
+from gzhooks.git.index import scratch_store
+from gzhooks.git.objects import Objects, edited_tree, open_objects
+from gzhooks.git.patches import Trials
+from gzhooks.git.run import Batch, git, git_folder
+from gzhooks.git.settings import Environment
+from gzhooks.git.versions import SUBMODULE_MODE, Changes, Version, blob_of, mode_of
+from gzhooks.git.working_files import WorkTree, read_work_tree
+from gzhooks.git.worktrees import (
+    Whereabouts,
+    find_whereabouts,
+    linked_name,
+    linked_names,
+)
+
+# MERGED git.kept:
+# Keeps the files of a verified change from git's garbage collection, during its run.
+#
+# Each active run has one ref, which names a flat tree of its last verified blobs. So
+# those can be shown or put back, although no commit has them.
+
+
+_OUR_REFS = "refs/gzhooks/"
+
+
+class KeptFiles:
+    """The refs of one project in one worktree."""
+
+    def __init__(self, where: Whereabouts, objects: Objects) -> None:
+        self._where, self._objects = where, objects
+        self._of_projects = f"{_OUR_REFS}runs/"
+        self._of_project = f"{self._of_projects}{_short_hash(where.folder)}/"
+        self._of_worktree = self._folder_for(linked_name(where.git_folder))
+        self._updater = Batch(where.top, "update-ref", "--stdin", env={})
+
+    def close(self) -> None:
+        self._updater.close()
+
+    def keep(self, obpi_id: str, versions: Iterable[Version]) -> None:
+        """Keep these for the run, in place of any that it had."""
+        blobs = {
+            str(blob_of(version))
+            for version in versions
+            if version and mode_of(version) != SUBMODULE_MODE
+        }
+        entries = {blob.encode(): f"100644 {blob}" for blob in blobs}
+        tree = self._objects.store_tree(entries)
+        self._update([f"update {self._ref(obpi_id)} {tree}"])
+
+    def release(self, obpi_id: str) -> None:
+        self._update([f"delete {self._ref(obpi_id)}"])
+
+    def release_all_but(self, active: Collection[str]) -> None:
+        """Release those of the runs that are not active, and of removed worktrees."""
+        worktrees = [None, *linked_names(self._where.common_folder)]
+        elsewhere = set(map(self._folder_for, worktrees)) - {self._of_worktree}
+        self._release_unless_in({*elsewhere, *map(self._ref, active)})
+
+    def release_all(self) -> None:
+        """Release the project's, in every worktree."""
+        self._release_unless_in(set())
+
+    def _release_unless_in(self, staying: set[str]) -> None:
+        """`staying` has refs, and folders of them. Other projects' refs stay too."""
+        listing = git(self._where.top, "for-each-ref", "--format=%(refname)", _OUR_REFS)
+        deletions = []
+        for ref in os.fsdecode(listing).split():
+            is_ours = ref.startswith(self._of_project)
+            is_other_projects = ref.startswith(self._of_projects) and not is_ours
+            if not (is_other_projects or ref.startswith(tuple(staying))):
+                deletions.append(f"delete {ref}")
+        if deletions:
+            self._update(deletions)
+
+    def _folder_for(self, worktree: str | None) -> str:
+        return f"{self._of_project}{_short_hash(worktree or '')}/"
+
+    def _ref(self, obpi_id: str) -> str:
+        return self._of_worktree + _short_hash(obpi_id)
+
+    def _update(self, commands: list[str]) -> None:
+        request = "".join(f"{line}\n" for line in ["start", *commands, "commit"])
+        answer = self._updater.ask(os.fsencode(request))
+        if [answer.readline(), answer.readline()] != [b"start: ok\n", b"commit: ok\n"]:
+            self.close()
+            hint = "Check for a stale lock file in git's folder, and its permissions."
+            raise GzError("GIT_FAILED", f"git could not update {_OUR_REFS}.", hint)
+
+
+def _short_hash(name: str) -> str:
+    """A ref's name cannot hold every character that these names can."""
+    return hashlib.sha256(name.encode()).hexdigest()[:12]
+
+
+# MERGED git.repository:
+# The repository that holds a project, as one command uses it.
+
 
 # In the git folder that all worktrees share.
 _CLONE_SECRET = "gzhooks/clone-id"
@@ -148,3 +244,50 @@ def create_clone_secret(where: Whereabouts) -> None:
         # Where the folder is read-only, its path must do alone.
         with suppress(OSError):
             disk.replace(path, os.urandom(16).hex().encode(), durable=False)
+
+
+# MERGED git.content:
+# One id for all that a work tree holds, committed or not.
+
+
+def content_id(
+    repository: Repository, tree: WorkTree, without: Iterable[str] = ()
+) -> str:
+    """The id of the tree that committing every changed, unignored file would give.
+
+    So a commit leaves it as it is, and any edit changes it. `without` are paths to
+    leave out, of which a folder's ends in a slash. The tree is not stored.
+    """
+    objects, where = repository.objects, repository.where
+    edits: dict[bytes, Version] = {}
+    for path, version in tree.on_disk.items():
+        entry = tree.dirty[path]
+        if version and entry.has_changes_inside:
+            version = f"{SUBMODULE_MODE} {_of_nested(where.top, entry.name)}"
+        edits[entry.name] = version
+    for entry in tree.dirty.values():
+        if entry.status == "repository":
+            nested = _of_untracked(where.top, entry.name) or objects.empty_tree
+            edits[entry.name.rstrip(b"/")] = f"{SUBMODULE_MODE} {nested}"
+    for path in without:
+        edits[where.prefix + os.fsencode(path)] = None
+    return edited_tree(objects, objects.tree_of(tree.head), edits)
+
+
+def _of_nested(top: str, name: bytes) -> str:
+    """The same id for a submodule, or another repository inside this one."""
+    with Repository(os.path.join(top, os.fsdecode(name))) as nested:
+        tree = read_work_tree(
+            nested.where, lambda path: True, stores=lambda path: False
+        )
+        return content_id(nested, tree)
+
+
+def _of_untracked(top: str, name: bytes) -> str | None:
+    """None for a linked worktree, which is other work, and for one that git refuses."""
+    if not os.path.isdir(os.path.join(top, os.fsdecode(name), ".git")):
+        return None
+    try:
+        return _of_nested(top, name)
+    except GzError:
+        return None

@@ -11,9 +11,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from gzhooks.config.load import load_project
-from gzhooks.done.proposal import Proposal, Seen
-from gzhooks.done.render import describe_commit, describe_signing
+from gzhooks.done.proposal import Proposal, Seen, describe_commit, describe_signing
 from gzhooks.done.select import DoneRequest
 from gzhooks.done.steps import Finished, Step, Stopped, answer, open_for_done, propose
 from gzhooks.errors import GzError
@@ -25,12 +23,13 @@ from gzhooks.hosts.approval_arguments import (
     parse_request,
     usage,
 )
+from gzhooks.paragraphs import Paragraph, as_text
 from gzhooks.pipeline.events import canonical
-from gzhooks.pipeline.transitions import position
+from gzhooks.pipeline.state import position
+from gzhooks.project.config import load_project
 from gzhooks.review.render import describe_review
 from gzhooks.runs.checks import CheckWatcher
 from gzhooks.text import counted, one_line
-from gzhooks.views.layout import Paragraph, as_text
 
 _MOST_PATCH_LINES = 300
 _MOST_PATCH_CHARACTERS = 30_000

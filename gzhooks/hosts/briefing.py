@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 
-from gzhooks.config.layout import Project
 from gzhooks.errors import GzError
 from gzhooks.hints import Program
+from gzhooks.markers.advice import approval_command, id_to_type, next_hint
+from gzhooks.markers.index import Marker
+from gzhooks.markers.read import current_person, read_state
 from gzhooks.pipeline.scope import describe
-from gzhooks.state.advice import approval_command, id_to_type, next_step
-from gzhooks.state.index import Marker, read_state
-from gzhooks.state.remembered import current_person
+from gzhooks.project.layout import Project
 from gzhooks.text import counted, inert, listed, one_line
 
 _LONGEST_VALUE = 600
@@ -71,7 +71,7 @@ def _own_run(marker: Marker, own: list[Marker], project: Project) -> str:
     if in_prompt:
         lines.append(f"They can also type {in_prompt} here, so ask them for that.")
     if not marker.awaits_attestation:
-        lines.append(next_step(marker, project, typed_id).on_one_line())
+        lines.append(next_hint(marker, project, typed_id).on_one_line())
     return "\n".join(lines)
 
 

@@ -10,9 +10,9 @@ import sys
 import time
 from zlib import crc32
 
-from gzhooks.config.locate import find_root
 from gzhooks.hosts import HostFields, Occasion
-from gzhooks.state.conversations import conversation_file, conversations_folder
+from gzhooks.markers.conversations import conversation_file, conversations_folder
+from gzhooks.project.locate import find_root
 
 # A host runs all the hooks of one event within this time.
 _SAME_EVENT_SECONDS = 60

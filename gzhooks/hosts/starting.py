@@ -4,11 +4,11 @@ import os
 from contextlib import suppress
 from types import ModuleType
 
-from gzhooks.config.locate import find_root
 from gzhooks.hosts import HostFields
 from gzhooks.hosts.briefing import briefing, text_or_trouble
 from gzhooks.hosts.echoes import is_an_echo
 from gzhooks.hosts.gate_process import run_advisory_hook
+from gzhooks.project.locate import find_root
 from gzhooks.watch.look import begin
 
 # In UTF-16 units. From about 10,000 on, hosts cut the text or put it in a file.

@@ -10,12 +10,12 @@ This runs after every turn, so most imports wait until there is something to say
 import msgspec
 from msgspec import Struct
 
-from gzhooks.config.layout import Project
-from gzhooks.config.locate import checkout_top
-from gzhooks.state.conversations import conversation_file
-from gzhooks.state.index import ActiveRun, Marker, read_state
-from gzhooks.state.remembered import current_person
-from gzhooks.state.stamps import read_bytes, seal, unseal
+from gzhooks.markers.conversations import conversation_file
+from gzhooks.markers.index import ActiveRun, Marker
+from gzhooks.markers.read import current_person, read_state
+from gzhooks.markers.stamps import read_bytes, seal, unseal
+from gzhooks.project.layout import Project
+from gzhooks.project.locate import checkout_top
 
 _MOST_RETURNS = 3
 
@@ -99,9 +99,7 @@ class TurnEnd:
         if marker.awaits_attestation:
             # Once the person has been told, its files are the watch's business.
             return marker.gzhooks.head not in self._memory.announced
-        # A run that is paused, in conflict or another tool's has another next command.
-        verify = project.program.in_full.verify(marker.obpi_id)
-        if marker.followed or marker.next_command != str(verify):
+        if marker.followed or marker.gzhooks.next_step != "verify":
             return False
         is_being_verified = marker.current_stage == "verify" and not marker.blockers
         if is_being_verified and self._turn.has_background_work:
@@ -112,7 +110,7 @@ class TurnEnd:
         self, project: Project, marker: Marker, own: list[Marker]
     ) -> Parting:
         from gzhooks.hints import Hint
-        from gzhooks.state.advice import id_to_type
+        from gzhooks.markers.advice import id_to_type
         from gzhooks.text import listed
 
         self._memory.stops += 1
@@ -143,7 +141,7 @@ class TurnEnd:
 
     def _remember(self) -> bool:
         from gzhooks import disk
-        from gzhooks.state.cache import cache_folder
+        from gzhooks.markers.cache import cache_folder
 
         try:
             cache_folder(self._root)
@@ -156,7 +154,7 @@ class TurnEnd:
 
 def _is_certainly_untouched(root: str, run: ActiveRun) -> bool:
     """One `git status` can tell, at a fraction of the cost of the exact answer."""
-    from gzhooks.watch.survey import Survey
+    from gzhooks.watch.memory import Survey
 
     survey = Survey(root, checkout_top(root) or root)
     if run.base_commit is None or run.base_commit.encode() not in survey.position:
@@ -165,7 +163,7 @@ def _is_certainly_untouched(root: str, run: ActiveRun) -> bool:
 
 
 def _ready(project: Project, marker: Marker, own: list[Marker]) -> str:
-    from gzhooks.state.advice import approval_command, id_to_type
+    from gzhooks.markers.advice import approval_command, id_to_type
 
     typed_id = id_to_type(marker, own)
     how = f"Run `{project.program.done(marker.obpi_id)}` in your own terminal."

@@ -26,7 +26,7 @@ def watch_output(protocol: "ModuleType", payload: HostFields) -> bytes:
     if occasion.command is not None and changes_no_file(occasion.command):
         return b""
 
-    from gzhooks.config.locate import find_root
+    from gzhooks.project.locate import find_root
     from gzhooks.text import inert
     from gzhooks.watch.look import look
 

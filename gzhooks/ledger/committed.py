@@ -4,11 +4,11 @@ import re
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 
-from gzhooks.config.layout import Project
 from gzhooks.git.run import literal, start_git, try_git
 from gzhooks.ledger.files import BOM
 from gzhooks.ledger.validate import intact_entry
 from gzhooks.pipeline.events import Event
+from gzhooks.project.layout import Project
 
 # Every added line of every commit, merges too, whatever the user's settings.
 _PLAIN_PATCHES = (

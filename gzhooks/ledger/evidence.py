@@ -11,7 +11,6 @@ from functools import partial
 import msgspec
 from msgspec.structs import replace
 
-from gzhooks.config.layout import Project, evidence_path, is_evidence_file
 from gzhooks.disk import read_file
 from gzhooks.errors import GzError
 from gzhooks.hints import Hint
@@ -24,6 +23,7 @@ from gzhooks.pipeline.events import (
     StageCompleted,
     canonical,
 )
+from gzhooks.project.layout import Project, evidence_path, is_evidence_file
 
 # Every fold of an unfinished run decodes its events, so they are kept small.
 _MOST_IN_AN_EVENT = 64 * 1024

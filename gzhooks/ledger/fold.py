@@ -1,19 +1,194 @@
-"""The state of every OBPI, from the whole ledger."""
+"""MERGED: write this module's docstring."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import compress, count, groupby
+from typing import BinaryIO, NamedTuple
 
+import msgspec
 from msgspec import Struct
 
-from gzhooks.config.layout import Project
 from gzhooks.errors import GzError
-from gzhooks.ledger.files import Position, Source, sources
-from gzhooks.ledger.rows import Damage, check_hash, damaged, decode_entry
-from gzhooks.ledger.scan import LedgerMoved, Scan
-from gzhooks.pipeline import gzkit
-from gzhooks.pipeline.events import Entry
+from gzhooks.hints import Program
+from gzhooks.ledger.files import LINE_LIMIT, PIECE, Position, Source, pieces, sources
+from gzhooks.ledger.rows import (
+    Damage,
+    check_hash,
+    damaged,
+    decode_entry,
+    decode_row,
+    is_chained,
+    parse_line,
+)
+from gzhooks.pipeline import followed
+from gzhooks.pipeline.events import KIND_PREFIX, KINDS, Entry, Event, Resumed, Started
 from gzhooks.pipeline.followed import Row, emitted_trails, finish, follow
 from gzhooks.pipeline.history import History, trace
-from gzhooks.pipeline.state import ENDINGS, Ending, Obpi
+from gzhooks.pipeline.state import ENDINGS, Ending, Obpi, extend
+from gzhooks.project.layout import Project
+
+# MERGED ledger.scan:
+# The first pass of a full fold. It checks that each line is JSON, but decodes little.
+#
+# Most OBPIs are an unbroken chain that ends in a completion or an abort, and that is all
+# there is to know about them. For the rest, the scan remembers where their lines are, so
+# that they can be fetched.
+
+
+# The rows that can bear on a run.
+RELEVANT = KINDS | followed.KINDS
+# A line's address is its piece's number and its index there, in one integer: there can
+# be a million.
+_LINES_PER_PIECE = 1 << 20
+
+
+class Link(msgspec.Struct, gc=False):
+    """The fields of a row that place it in its OBPI's chain."""
+
+    event: str = ""
+    id: str = ""
+    revision: int = 0
+    prev: str | None = None
+    payload_hash: str | None = None
+
+
+_LINKS = msgspec.json.Decoder(Link)
+_BLANK = Link()
+
+
+class LedgerMoved(Exception):
+    """A file was rewritten between the scan and the fetch."""
+
+
+class _Span(NamedTuple):
+    """Where one piece of a file lies."""
+
+    source: Source
+    start: Position
+    end: Position
+    first_line: int
+
+
+class Scan:
+    def __init__(self, sources: Iterable[Source], program: Program) -> None:
+        self.positions: dict[str, Position] = {}
+        # Each OBPI's last event, and the OBPIs whose lines are no unbroken chain.
+        self.last: dict[str, Link] = {}
+        self.irregular: set[str] = set()
+        # The addresses of our events, by OBPI; of the `pipeline-*` rows that have no
+        # hash; and of gzkit's rows.
+        self.chained: dict[str, list[int]] = {}
+        self.emitted: list[int] = []
+        self.gzkit: list[int] = []
+        # Whether gzkit has launched any run.
+        self.launched = False
+        self._pieces: list[_Span] = []
+        self._program = program
+        for source in sources:
+            self._read(source)
+
+    def _read(self, source: Source) -> None:
+        position, number = Position(), 1
+        with source.open() as file:
+            for data in pieces(file):
+                piece = _Span(source, position, position.after(data), number)
+                links = self._links(piece, data)
+                self._note(links, piece, data)
+                self._pieces.append(piece)
+                position, number = piece.end, number + len(links)
+        self.positions[source.name] = position
+
+    def _links(self, piece: _Span, data: bytes) -> list[Link]:
+        """One link for each line."""
+        try:
+            links = _LINKS.decode_lines(data)
+        except (ValueError, RecursionError):
+            links = []
+        # `decode_lines` skips blank lines and takes two objects on one, so the count
+        # must agree.
+        # `replace` finds newlines five times as fast as `count` does.
+        newlines = len(data) - len(data.replace(b"\n", b""))
+        if len(links) == newlines and data.endswith(b"\n") and len(data) <= LINE_LIMIT:
+            return links
+        lines = data.removesuffix(b"\n").split(b"\n")
+        return [self._link(piece, index, line) for index, line in enumerate(lines)]
+
+    def _link(self, piece: _Span, index: int, line: bytes) -> Link:
+        with self._blaming(piece, index):
+            row = decode_row(line)
+            if row is None:
+                return _BLANK
+            if not is_chained(row):
+                return Link(row.text("event"))
+            event = decode_entry(row).event
+        return Link(
+            event.kind, event.id, event.revision, event.prev, event.payload_hash
+        )
+
+    def _note(self, links: list[Link], piece: _Span, data: bytes) -> None:
+        """Remember the address of each line that can bear on a run."""
+        first_address = len(self._pieces) * _LINES_PER_PIECE
+        # Most lines are other tools', and this passes them faster than a loop would.
+        may_matter = [link.payload_hash or link.event in RELEVANT for link in links]
+        for index in compress(count(), may_matter):
+            address, link = first_address + index, links[index]
+            if link.event in followed.KINDS:
+                self.gzkit.append(address)
+                self.launched |= link.event == followed.LAUNCH
+            elif link.payload_hash is None:
+                self.emitted.append(address)
+            elif link.event in KINDS or self._is_newer(link, piece, index, data):
+                before = self.last.get(link.id, _BLANK)
+                if (
+                    link.prev != before.payload_hash
+                    or link.revision != before.revision + 1
+                ):
+                    self.irregular.add(link.id)
+                if link.event == "pipeline-resumed" and before.event in ENDINGS:
+                    # A second attestation follows the ending, and leaves it standing.
+                    link.event = before.event
+                self.last[link.id] = link
+                self.chained.setdefault(link.id, []).append(address)
+
+    def _is_newer(self, link: Link, piece: _Span, index: int, data: bytes) -> bool:
+        """Only the whole line tells a newer version's event from another tool's row."""
+        if not link.event.startswith(KIND_PREFIX):
+            return False
+        line = data.split(b"\n")[index]
+        return self._link(piece, index, line).payload_hash is not None
+
+    def fetch(self, addresses: Iterable[int]) -> Iterator[tuple[str, int, Row]]:
+        """The file name, line number and row at each address, in file order."""
+        by_piece = groupby(sorted(addresses), lambda each: each // _LINES_PER_PIECE)
+        for number, group in by_piece:
+            piece = self._pieces[number]
+            with piece.source.open() as file:
+                file.seek(piece.start.offset)
+                data = file.read(piece.end.offset - piece.start.offset)
+            if piece.start.after(data) != piece.end:
+                raise LedgerMoved
+            lines = data.split(b"\n")
+            for index in (address % _LINES_PER_PIECE for address in group):
+                with self._blaming(piece, index):
+                    row = decode_row(lines[index])
+                    if row is None:
+                        raise Damage(
+                            "a row near here shares its line, or spans several"
+                        )
+                yield piece.source.name, piece.first_line + index, row
+
+    @contextmanager
+    def _blaming(self, piece: _Span, index: int) -> Iterator[None]:
+        try:
+            yield
+        except Damage as damage:
+            raise damaged(
+                piece.source.name, piece.first_line + index, damage, self._program
+            ) from None
+
+
+# MERGED ledger.fold:
+# The state of every OBPI, from the whole ledger.
 
 
 class Ended(Struct, frozen=True, array_like=True, gc=False):
@@ -104,7 +279,7 @@ def _fold(project: Project, scan: Scan, want: Collection[str] | None) -> Fold:
     # Without a launch, gzkit's rows only say which OBPIs are finished.
     asks_what_is_finished = project.gzkit_ledger or project.config.gate == "planned"
     gzkit_matters = scan.launched or asks_what_is_finished
-    record = gzkit.read(rows(scan.gzkit) if gzkit_matters else [])
+    record = followed.read(rows(scan.gzkit) if gzkit_matters else [])
     trails = [*emitted_trails(rows(scan.emitted)).items(), *record.trails.items()]
     state = LedgerState(retired=frozenset(record.finished), renamed=record.renamed)
     needed = scan.irregular | {obpi_id for obpi_id, _ in trails}
@@ -153,3 +328,84 @@ def _histories(
         if check_all or histories[obpi_id].obpi.unfinished:
             raise error
     return histories
+
+
+# MERGED ledger.growth:
+# Step 2 of a read: fold only what was appended, where a full fold is sure to agree.
+
+
+# Past this much new text, the full fold's faster parser wins.
+_MOST_NEW_BYTES = 1024 * 1024
+
+
+def fold_growth(
+    state: LedgerState,
+    positions: dict[str, Position],
+    files: list[Source],
+    unchanged: Collection[str],
+) -> bool:
+    """Bring `state` and `positions` up to date, in place.
+
+    Returns False if only a full fold can tell. Both may then be half updated, and the
+    caller must discard them.
+    """
+    if positions.keys() - {source.name for source in files}:
+        return False
+    allowance = _MOST_NEW_BYTES
+    for source in files:
+        if source.name in unchanged:
+            continue
+        position = positions.get(source.name, Position())
+        try:
+            with source.open() as file:
+                if not _starts_with(file, position):
+                    return False
+                for data in pieces(file):
+                    allowance -= len(data)
+                    if allowance < 0:
+                        return False
+                    if not all(_fold_line(state, line) for line in data.split(b"\n")):
+                        return False
+                    position = position.after(data)
+        except (Damage, FileNotFoundError):
+            return False
+        positions[source.name] = position
+    return True
+
+
+def _starts_with(file: BinaryIO, known: Position) -> bool:
+    """Whether the file begins with the known bytes, and then with a line of its own."""
+    position, data = Position(), b"\n"
+    while position.offset < known.offset:
+        data = file.read(min(PIECE, known.offset - position.offset))
+        if not data:
+            break
+        position = position.after(data)
+    if position != known:
+        return False
+    following = file.read(1)
+    file.seek(known.offset)
+    return data.endswith(b"\n") or following in (b"", b"\n")
+
+
+def _fold_line(state: LedgerState, line: bytes) -> bool:
+    parsed = parse_line(line)
+    if isinstance(parsed, Entry):
+        return _fold_event(state, parsed.event)
+    return parsed is None or parsed.text("event") not in RELEVANT
+
+
+def _fold_event(state: LedgerState, event: Event) -> bool:
+    obpi = state.unfinished.get(event.id)
+    # Reopening a finished OBPI takes a full fold, which checks the hashes of its
+    # earlier events.
+    if obpi is None and isinstance(event, Started) and event.id not in state.ended:
+        obpi = Obpi(event.id)
+    if obpi is None or event.id in state.irregular:
+        return False
+    if isinstance(event, Resumed) and event.discards:
+        return False
+    if (event.prev, event.revision) != (obpi.head, obpi.revision + 1):
+        return False
+    state.put(extend(obpi, event))
+    return True

@@ -11,17 +11,16 @@ from itertools import chain
 from msgspec import Struct
 
 from gzhooks import disk
-from gzhooks.config.layout import Project
-from gzhooks.ledger.append import append, set_aside
 from gzhooks.ledger.committed import committed_versions, first_committed
 from gzhooks.ledger.evidence import files_cited_by, intact_listing
-from gzhooks.ledger.files import BOM, ledger_files, whole_part
+from gzhooks.ledger.files import BOM, append, ledger_files, set_aside, whole_part
 from gzhooks.ledger.fold import read_all
 from gzhooks.ledger.rows import CONFLICT_MARKERS, Damage
 from gzhooks.ledger.validate import check_line, intact_entry
 from gzhooks.pipeline import ids
 from gzhooks.pipeline.events import KINDS, Entry
 from gzhooks.pipeline.followed import Row
+from gzhooks.project.layout import Project
 from gzhooks.text import counted, listed
 
 

@@ -1,22 +1,20 @@
-"""Finds the events that are not in this ledger, and that no ref's commit holds.
-
-They are in spare copies, in stashes, or in commits that only a reflog leads to.
-Nothing here writes.
-"""
+"""MERGED: write this module's docstring."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from glob import escape, glob
-from typing import Literal
+from typing import Literal, get_args
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from gzhooks.config.layout import Project
-from gzhooks.git.branches import branch_names
-from gzhooks.git.checkouts import list_checkouts
-from gzhooks.ledger.append import SET_ASIDE
+from gzhooks.errors import GzError
+from gzhooks.git.branches import Head, branch_names
+from gzhooks.git.run import try_git
+from gzhooks.git.worktrees import list_checkouts
+from gzhooks.hints import Hint, NextCommand
 from gzhooks.ledger.committed import (
     added_lines,
     dropped_stash_commits,
@@ -24,12 +22,28 @@ from gzhooks.ledger.committed import (
     stash_commits,
     stashed_lines,
 )
-from gzhooks.ledger.copies import ChainFields, chain_fields, place_in_worktree
-from gzhooks.ledger.files import BOM, lines, sources
+from gzhooks.ledger.files import BOM, SET_ASIDE, append, lines, set_aside, sources
 from gzhooks.ledger.fold import fold
-from gzhooks.ledger.missing import sort_missing
-from gzhooks.ledger.pending import Pending, times_by_hash
+from gzhooks.ledger.repair import predecessors_in_history
+from gzhooks.ledger.spare_copies import (
+    ChainFields,
+    Pending,
+    chain_fields,
+    place_in_worktree,
+    sort_missing,
+    times_by_hash,
+)
 from gzhooks.ledger.validate import intact_entry
+from gzhooks.pipeline import ids
+from gzhooks.project.layout import Project
+from gzhooks.text import counted, listed, one_line
+
+# MERGED ledger.stranded:
+# Finds the events that are not in this ledger, and that no ref's commit holds.
+#
+# They are in spare copies, in stashes, or in commits that only a reflog leads to.
+# Nothing here writes.
+
 
 # The name of a file of events that the user gave up starts with this.
 GIVEN_UP = "stranded-"
@@ -159,3 +173,147 @@ def _on_no_ref(project: Project, hashes: set[str]) -> set[str]:
                 if not remaining:
                     break
     return remaining
+
+
+# MERGED ledger.advice:
+# What to tell the user of stranded events, and what to type to bring them back.
+
+
+_MOST_EVENTS = 5
+_MOST_PLACES = 3
+_WHY: dict[Predicament, str] = {
+    "discarded": "were discarded by git",
+    "stashed": "are in the stash {commit}",
+    "other branch": "were recorded on the branch {name}",
+    "no predecessor": "follow an event that this ledger lacks",
+    "branch gone": "were recorded on a branch {name} that is gone or was replaced",
+    "detached": "were recorded on a detached HEAD at {commit}",
+    "unreachable": "are only in commits that no branch holds, such as {commit}",
+}
+
+
+def waiting_notices(project: Project, stranded: list[Stranded]) -> list[str]:
+    """For a repair, which has put back all that it could."""
+    notices = []
+    for each in stranded:
+        said = f"Uncommitted events of {each.event.id} {_why(each)}."
+        if each.reason == "other branch":
+            notices.append(f"{said} Repair there.")
+        elif each.reason != "stashed":
+            claim = project.program.claim_events(each.event.id)
+            notices.append(str(Hint(f"{said} If they belong here, run:", claim)))
+    return list(dict.fromkeys(notices))
+
+
+def describe(project: Project, stranded: list[Stranded]) -> str:
+    """For the events of one OBPI."""
+    obpi_id = stranded[0].event.id
+    groups: dict[tuple[Predicament, str], list[Stranded]] = defaultdict(list)
+    for each in sorted(stranded, key=_ease):
+        # A deleted branch may have had a commit for each event.
+        where = "" if each.reason == "unreachable" else each.where
+        groups[each.reason, where].append(each)
+
+    sentences = []
+    for group in list(groups.values())[:_MOST_PLACES]:
+        event_ids = list(dict.fromkeys(each.event.event_id for each in group))
+        named = listed(event_ids, _MOST_EVENTS)
+        sentences.append(f"Events of {obpi_id} {_why(group[-1])}: {named}.")
+    if len(groups) > _MOST_PLACES:
+        sentences.append("It has more elsewhere.")
+    if any(each.reason != "discarded" for each in stranded):
+        give_up = project.program.set_events_aside(obpi_id)
+        sentences.append(f"If they are not wanted, run `{give_up}`.")
+    return " ".join(sentences)
+
+
+def way_back(
+    project: Project, head: Head, stranded: list[Stranded]
+) -> NextCommand | str:
+    """For the events of one OBPI. It starts with those that are easiest to get."""
+    first, program = min(stranded, key=_ease), project.program
+    if first.reason == "discarded":
+        return program.repair_markers()
+    if first.reason == "stashed":
+        # A stash's number changes with each pop, and its id does not.
+        apply = NextCommand("git", "stash", "apply", first.where)
+        return _when_git_is_ready(project, head, str(apply))
+    if first.reason == "other branch" and not _is_checked_out(project, first.where):
+        switch = NextCommand("git", "switch", first.where)
+        both = f"{switch} && {program.repair_markers()}"
+        return _when_git_is_ready(project, head, both)
+    return program.claim_events(first.event.id)
+
+
+def _why(stranded: Stranded) -> str:
+    where = one_line(stranded.where)
+    return _WHY[stranded.reason].format(name=where, commit=where[:12])
+
+
+def _ease(stranded: Stranded) -> int:
+    return get_args(Predicament).index(stranded.reason)
+
+
+def _is_checked_out(project: Project, branch: str) -> bool:
+    return any(each.branch == branch for each in list_checkouts(project.root))
+
+
+def _when_git_is_ready(project: Project, head: Head, command: str) -> str:
+    if head.is_rebasing:
+        return f"Finish or abort the rebase, then run: {command}"
+    if try_git(project.root, "status", "--porcelain", "--untracked-files=no"):
+        return f"Commit your changes, then run: {command}"
+    return command
+
+
+# MERGED ledger.rescue:
+# The two ways out for an OBPI's stranded events. The caller holds the lock.
+
+
+def claim(project: Project, typed_id: str) -> list[str]:
+    """Put them in this ledger, with any predecessors that it lacks."""
+    pending = Pending(project)
+    obpi_id, stranded = _stranded_of(project, pending, typed_id)
+    by_hash = {each.event.payload_hash: each.line for each in stranded}
+    present = {*times_by_hash(fold(project, [obpi_id])), *by_hash}
+    needed = {each.event.prev for each in stranded if each.event.prev}
+    earlier = predecessors_in_history(project, present, needed)
+
+    lines = [*by_hash.values(), *(entry.line.decode() for entry in earlier)]
+    lines.sort(key=lambda line: chain_fields(line).revision)
+    done = append(project, obpi_id, [line.encode() + b"\n" for line in lines])
+    pending.keep_claimed(lines)
+    done.append(f"Claimed {counted(len(by_hash), 'event')} of {obpi_id}.")
+    if earlier:
+        count = counted(len(earlier), "earlier event")
+        done.append(f"Restored {count} of {obpi_id} from git's history.")
+    return done
+
+
+def give_up(project: Project, typed_id: str) -> list[str]:
+    """Move them to a file that git ignores, where they count as found."""
+    pending = Pending(project)
+    obpi_id, stranded = _stranded_of(project, pending, typed_id)
+    lines = [each.line for each in stranded]
+    content = "".join(line + "\n" for line in lines).encode()
+    saved = set_aside(project, f"{GIVEN_UP}{obpi_id}.jsonl", content)
+    pending.forget(set(lines))
+    return [f"Saved {counted(len(lines), 'event')} of {obpi_id} in {saved}."]
+
+
+def _stranded_of(
+    project: Project, pending: Pending, typed_id: str
+) -> tuple[str, list[Stranded]]:
+    stranded = find_stranded(project, pending)
+    known = sorted({each.event.id for each in stranded})
+    obpi_id = ids.pick(typed_id, known)
+    if obpi_id:
+        return obpi_id, [each for each in stranded if each.event.id == obpi_id]
+    advice = "Nor has any other OBPI. To check the rest of the project, run:"
+    if known:
+        advice = f"These have some: {listed(known)}. To see where they are, run:"
+    raise GzError(
+        "NOTHING_STRANDED",
+        f"'{one_line(typed_id)}' has no stranded events.",
+        Hint(advice, project.program.doctor()),
+    )

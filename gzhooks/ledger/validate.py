@@ -6,7 +6,6 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from gzhooks.config.layout import Project
 from gzhooks.disk import read_file
 from gzhooks.hints import NextCommand, Program
 from gzhooks.ledger.evidence import files_cited_by, intact_listing
@@ -15,6 +14,7 @@ from gzhooks.ledger.rows import Damage, parse_line
 from gzhooks.pipeline.events import Entry, Event, FromNewerVersion, Resumed
 from gzhooks.pipeline.followed import Row
 from gzhooks.pipeline.history import trace
+from gzhooks.project.layout import Project
 from gzhooks.text import counted, listed
 
 # By an event's hash, the file and the line where it first stands.

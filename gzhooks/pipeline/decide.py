@@ -1,8 +1,4 @@
-"""The rules: given the state and a command, the events to append, or a refusal.
-
-No events means that the command was a repeat. Any prefix of a command's events is a
-state from which the same command finishes.
-"""
+"""MERGED: write this module's docstring."""
 
 from msgspec.structs import replace
 
@@ -23,6 +19,7 @@ from gzhooks.pipeline.events import (
     Started,
     seal,
 )
+from gzhooks.pipeline.history import History
 from gzhooks.pipeline.refusals import (
     refuse,
     require_active,
@@ -36,9 +33,14 @@ from gzhooks.pipeline.refusals import (
     require_understood,
     require_verified,
 )
-from gzhooks.pipeline.state import Run, evolve
-from gzhooks.pipeline.transitions import position
+from gzhooks.pipeline.state import Run, evolve, position
 from gzhooks.text import listed
+
+# MERGED pipeline.decide:
+# The rules: given the state and a command, the events to append, or a refusal.
+#
+# No events means that the command was a repeat. Any prefix of a command's events is a
+# state from which the same command finishes.
 
 
 def decide(at: Situation, command: do.Command) -> list[Event]:
@@ -401,3 +403,37 @@ def _resolve(at: Situation, command: do.Resolve) -> list[Event]:
     resolution = Resumed(resume_stage=stage, cause="resolved", discards=side.discards)
     on_kept_side = replace(at, obpi=replace(at.obpi, run=side.run))
     return _chain(on_kept_side, [resolution], side.head)
+
+
+# MERGED pipeline.repeats:
+# Which earlier event a repeated command reports.
+
+
+def original(history: History, command: do.Command) -> Event | None:
+    """The event of the latest run that did what the command asks."""
+    for entry in reversed(history.path):
+        if _did(entry.event, command):
+            return entry.event
+        if isinstance(entry.event, Started):
+            break
+    return None
+
+
+def _did(event: Event, command: do.Command) -> bool:
+    match command, event:
+        case do.Block(), Blocked():
+            recorded = (event.blocker_reason, event.required_action)
+            return recorded == (command.reason, command.action)
+        case (
+            (do.Start() | do.Reopen() | do.Adopt(), Started())
+            | (do.Start(), Resumed(cause="session"))
+            | (do.Reopen(), StageEntered(stage="implement"))
+            | (do.BeginVerify() | do.FinishVerify(), StageEntered(stage="ceremony"))
+            | (do.ShowEvidence() | do.Attest(), StageEntered())
+            | (do.Sync(), Completed())
+            | (do.Unblock(), Resumed(cause="unblocked"))
+            | (do.Abort(), Aborted())
+            | (do.Resolve(), Resumed(cause="resolved"))
+        ):
+            return True
+    return False

@@ -1,6 +1,7 @@
-"""What to do next with a run, in the commands that work in this project."""
+"""Decides a run's next step, and spells it as a command."""
 
 from gzhooks.hints import NextCommand, Program, gzkit_command
+from gzhooks.pipeline import NextStep
 from gzhooks.pipeline.state import Obpi, Run
 
 _GZKITS_NEXT_STAGE = {"implement": "verify", "verify": "ceremony", "ceremony": "sync"}
@@ -15,28 +16,55 @@ def resume_point(run: Run) -> str | None:
     return "sync" if run.stage == "ceremony" else None
 
 
-def next_command(obpi: Obpi, program: Program) -> NextCommand:
+def next_step(obpi: Obpi) -> NextStep:
+    """What must happen next for the OBPI to move on."""
     run = obpi.run
     if obpi.needs_upgrade:
-        # Only the newer version can tell what comes next.
-        return program.state()
+        return "upgrade"
     if obpi.sides:
-        return program.resolve(obpi.id)
+        return "resolve"
     if run is None or run.ending == "aborted":
-        return program.enter(obpi.id)
+        return "start"
     if run.ending == "completed":
-        return program.reopen(obpi.id)
+        return "reopen"
     if run.driven_by_gzkit:
-        return _next_in_gzkit(obpi.id, run)
+        return "gzkit"
     if run.holds:
-        return program.resume(obpi.id)
+        return "resume"
     if resume_point(run) == "verify":
-        return program.verify(obpi.id)
+        return "verify"
     if run.awaits_attestation:
-        return program.review(obpi.id)
+        return "attest"
     if run.stage == "ceremony":
-        return program.show_evidence(obpi.id)
-    return program.sync(obpi.id)
+        return "self-close"
+    return "sync"
+
+
+def next_command(obpi: Obpi, program: Program) -> NextCommand:
+    """The command that takes the OBPI's next step."""
+    match next_step(obpi):
+        case "upgrade":
+            # Only the newer version can tell what comes next.
+            return program.state()
+        case "resolve":
+            return program.resolve(obpi.id)
+        case "start":
+            return program.enter(obpi.id)
+        case "reopen":
+            return program.reopen(obpi.id)
+        case "gzkit":
+            assert obpi.run
+            return _next_in_gzkit(obpi.id, obpi.run)
+        case "resume":
+            return program.resume(obpi.id)
+        case "verify":
+            return program.verify(obpi.id)
+        case "attest":
+            return program.review(obpi.id)
+        case "self-close":
+            return program.show_evidence(obpi.id)
+        case "sync":
+            return program.sync(obpi.id)
 
 
 def _next_in_gzkit(obpi_id: str, run: Run) -> NextCommand:

@@ -4,11 +4,11 @@ from typing import NoReturn
 
 from gzhooks.errors import GzError
 from gzhooks.hints import Hint, NextCommand, Program, upgrade_hint
-from gzhooks.pipeline import transitions
+from gzhooks.pipeline import state
 from gzhooks.pipeline.commands import Content, Situation, Staleness
 from gzhooks.pipeline.events import Actor, Evidence, Mode
 from gzhooks.pipeline.guidance import next_command
-from gzhooks.pipeline.overlap import overlap
+from gzhooks.pipeline.scope import overlap
 from gzhooks.pipeline.state import Obpi, Run
 from gzhooks.text import listed, one_line
 
@@ -36,14 +36,14 @@ def wrong_position(at: Situation, action: str) -> NoReturn:
     if obpi.active:
         message = f"{obpi.id} is at {obpi.active.stage}, so it cannot {action} now."
         refuse(at, "BAD_STAGE", message, "Its next step is:")
-    if transitions.position(obpi.run) == "completed":
+    if state.position(obpi.run) == "completed":
         message = f"{obpi.id} is completed."
         refuse(at, "ALREADY_COMPLETED", message, "To work on it again, run:")
     refuse(at, "NO_RUN", f"{obpi.id} has no active run.", "To start one, run:")
 
 
 def require_transition(at: Situation, action: str) -> None:
-    if not transitions.allows(at.obpi.run, action):
+    if not state.allows(at.obpi.run, action):
         wrong_position(at, action)
 
 

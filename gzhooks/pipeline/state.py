@@ -1,4 +1,4 @@
-"""What events add up to. `evolve` accepts any history; refusing is `decide`'s job."""
+"""MERGED: write this module's docstring."""
 
 from collections.abc import Iterable
 from typing import Literal
@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from gzhooks.pipeline.events import (
+    STAGES,
     Aborted,
     Actor,
     ArtifactRef,
@@ -24,6 +25,10 @@ from gzhooks.pipeline.events import (
     StageEntered,
     Started,
 )
+
+# MERGED pipeline.state:
+# What events add up to. `evolve` accepts any history; refusing is `decide`'s job.
+
 
 Driver = Literal["gzhooks", "gzkit", "other"]
 Ending = Literal["completed", "aborted"]
@@ -272,3 +277,31 @@ def _apply(run: Run, event: Event) -> Run:
         case Completed():
             return replace(run, ending="completed")
     return run
+
+
+# MERGED pipeline.transitions:
+# Where each action takes a run.
+#
+# `decide` enforces this table, and the docs' diagram is drawn from it.
+
+
+# action: (the positions that allow it, the position it leads to)
+TRANSITIONS: dict[str, tuple[tuple[str, ...], str]] = {
+    "start": (("idle",), "implement"),
+    "verify": (("idle", *STAGES), "verify"),
+    "pass": (("verify",), "ceremony"),
+    "attest": (("ceremony",), "sync"),
+    "sync": (("sync",), "completed"),
+    "reopen": (("idle", *STAGES, "completed"), "implement"),
+    "abort": (STAGES, "idle"),
+}
+
+
+def position(run: Run | None) -> str:
+    if run is None or run.ending == "aborted":
+        return "idle"
+    return run.ending or run.stage
+
+
+def allows(run: Run | None, action: str) -> bool:
+    return position(run) in TRANSITIONS[action][0]

@@ -8,8 +8,8 @@ from gzhooks.git.versions import SUBMODULE_MODE, Changes, Delta, blob_of, mode_o
 from gzhooks.hints import Hint
 from gzhooks.ledger.committed import commits_holding
 from gzhooks.ledger.evidence import require_edits
-from gzhooks.pipeline.attestations import completions
 from gzhooks.pipeline.events import Edit
+from gzhooks.pipeline.history import completions
 from gzhooks.pipeline.state import Run
 from gzhooks.runs.session import Session
 from gzhooks.runs.work import look

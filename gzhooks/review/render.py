@@ -5,13 +5,13 @@ from math import ceil
 
 from gzhooks.change.edits import delta_of
 from gzhooks.git.versions import mode_of, status_of
+from gzhooks.paragraphs import Columns, Paragraph, Phrase, Tone, Toned
 from gzhooks.pipeline.events import Edit
 from gzhooks.pipeline.refusals import STALE
-from gzhooks.review.observe import AgentsBase, CheckNotRun, Review
+from gzhooks.review.facts import AgentsBase, CheckNotRun, Review
 from gzhooks.runs.checks import describe_kept
+from gzhooks.runs.log import duration, moment
 from gzhooks.text import counted, listed, one_line
-from gzhooks.views.layout import Columns, Paragraph, Phrase, Tone, Toned
-from gzhooks.views.times import duration, moment
 
 _BAR_WIDTH = 20
 _LONGEST_OUTPUT = 100

@@ -4,12 +4,12 @@ import os
 import re
 
 from gzhooks import disk
-from gzhooks.config.layout import HANDOFFS, Project
 from gzhooks.errors import GzError
 from gzhooks.pipeline.commands import Abort
 from gzhooks.pipeline.events import Blocker
 from gzhooks.pipeline.scope import describe
 from gzhooks.pipeline.state import Run
+from gzhooks.project.layout import HANDOFFS, Project
 from gzhooks.runs.session import Recorded, Session
 from gzhooks.runs.work import look
 from gzhooks.text import inert

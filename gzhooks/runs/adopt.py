@@ -6,17 +6,17 @@ A marker is no evidence, so an adopted run must still be verified.
 from msgspec.structs import replace
 
 from gzhooks.briefs.reader import Brief, find_brief
-from gzhooks.config.layout import LATEST_MARKER, Project
 from gzhooks.errors import GzError, Tell
 from gzhooks.ledger.committed import added_lines
+from gzhooks.markers.files import MarkerOnDisk, decode_marker
+from gzhooks.markers.repair import find_drift, keep_orphan
+from gzhooks.markers.stamps import read_bytes
 from gzhooks.pipeline import ids
 from gzhooks.pipeline.commands import Adopt
 from gzhooks.pipeline.events import STAGES, Blocker, Started
+from gzhooks.project.layout import LATEST_MARKER, Project
 from gzhooks.runs.session import Session
-from gzhooks.runs.terms import terms_of
-from gzhooks.state.marker_files import MarkerOnDisk, decode_marker
-from gzhooks.state.repair import find_drift, keep_orphan
-from gzhooks.state.stamps import read_bytes
+from gzhooks.runs.start import terms_of
 from gzhooks.text import one_line
 
 

@@ -9,16 +9,15 @@ from typing import NamedTuple
 from gzhooks.change.account import Account
 from gzhooks.change.edits import account_since
 from gzhooks.errors import GzError
+from gzhooks.git.branches import nearest_trunk
 from gzhooks.git.objects import history_missing, unknown_commit
 from gzhooks.git.ranges import common_ancestor, nearest_merge_bases
 from gzhooks.git.repository import Repository
 from gzhooks.git.run import git_line, head_and_branch, is_shallow
-from gzhooks.git.trunks import nearest_trunk
 from gzhooks.hints import Hint
 from gzhooks.ledger.committed import added_lines
 from gzhooks.pipeline.events import ChangeBase
-from gzhooks.pipeline.overlap import overlap
-from gzhooks.pipeline.scope import Scope, compile_scope
+from gzhooks.pipeline.scope import Scope, compile_scope, overlap
 from gzhooks.pipeline.state import Run
 from gzhooks.runs.session import Session
 from gzhooks.text import one_line

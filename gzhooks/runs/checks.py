@@ -14,12 +14,12 @@ from msgspec import Struct
 
 from gzhooks.briefs.verification import Verification
 from gzhooks.change.snapshots import snapshot_at
-from gzhooks.config.layout import CONFIG
 from gzhooks.pipeline.events import Check, Resumed, StageCompleted
 from gzhooks.pipeline.history import History
 from gzhooks.pipeline.scope import compile_scope
 from gzhooks.processes import end_with_children
-from gzhooks.runs.output import keep_output, tail
+from gzhooks.project.layout import CONFIG
+from gzhooks.runs.check_output import keep_output, tail
 from gzhooks.runs.session import Session
 from gzhooks.text import listed
 

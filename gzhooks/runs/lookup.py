@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from gzhooks.briefs.reader import Brief, brief_paths, documents, find_brief
-from gzhooks.config.layout import Project
 from gzhooks.errors import GzError
 from gzhooks.hints import Hint, NextCommand
 from gzhooks.ledger.fold import LedgerState, read_all
 from gzhooks.pipeline import ids
+from gzhooks.project.layout import Project
 from gzhooks.text import one_line
 
 

@@ -1,8 +1,9 @@
-"""One command's view of a project, and the dual write: events first, then markers."""
+"""MERGED: write this module's docstring."""
 
+import errno
 import os
-from collections.abc import Iterable
-from contextlib import ExitStack, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from functools import reduce
 from typing import Self
@@ -11,27 +12,72 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from gzhooks import disk
-from gzhooks.config.layout import Project
-from gzhooks.config.load import load_project
-from gzhooks.config.sparse import require_whole_project
 from gzhooks.errors import GzError, Tell
-from gzhooks.git.checkouts import linked_name
 from gzhooks.git.identity import actor_with
 from gzhooks.git.repository import Repository
-from gzhooks.ledger.append import append, as_if_appended
-from gzhooks.ledger.copies import copies_folder
+from gzhooks.git.worktrees import linked_name
+from gzhooks.ledger.files import append, as_if_appended
 from gzhooks.ledger.fold import LedgerState
-from gzhooks.ledger.pending import Pending
+from gzhooks.ledger.spare_copies import Pending, copies_folder
+from gzhooks.markers.conversations import is_news
+from gzhooks.markers.refresh import Briefs, refresh
 from gzhooks.pipeline.commands import Command, Situation
-from gzhooks.pipeline.decide import decide
+from gzhooks.pipeline.decide import decide, original
 from gzhooks.pipeline.events import Entry, Event, encode
 from gzhooks.pipeline.history import History, trace
-from gzhooks.pipeline.repeats import original
 from gzhooks.pipeline.state import ENDINGS, Obpi, Run, extend
-from gzhooks.runs.output import drop_old_output
-from gzhooks.runs.uncopied import CopyWarnings
-from gzhooks.state.refresh import refresh
-from gzhooks.state.scopes import Briefs
+from gzhooks.project.config import load_project
+from gzhooks.project.layout import Project
+from gzhooks.project.sparse import require_whole_project
+from gzhooks.runs.check_output import drop_old_output
+from gzhooks.text import one_line
+
+# MERGED runs.uncopied:
+# Tells the user when an event is recorded, but its spare copy could not be kept.
+
+
+_MAY_NOT_WRITE = (errno.EROFS, errno.EACCES, errno.EPERM)
+
+
+class CopyWarnings:
+    """One command's warnings. `conversation` is the agent's, if it is known."""
+
+    def __init__(self, root: str, folder: str, conversation: str | None) -> None:
+        self._root = root
+        self._folder = folder
+        self._conversation = conversation
+        self._has_noted_read_only = False
+
+    @contextmanager
+    def on_failure(self, tell: Tell) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            if error.errno not in _MAY_NOT_WRITE:
+                tell(
+                    f"The event is recorded, but its spare copy is not ({error}). "
+                    "Commit the ledger soon."
+                )
+            elif self._is_first_refusal():
+                tell(
+                    "Note: events go in the ledger as usual, but get no spare copy, "
+                    "since git's folder is read-only here. Until they are committed, "
+                    "`git reset --hard` would lose them. To keep copies, the user can "
+                    f"let the sandbox write in {one_line(self._folder)}"
+                )
+
+    def _is_first_refusal(self) -> bool:
+        """An agent's sandbox refuses the copy of every event, and once is enough."""
+        if self._has_noted_read_only:
+            return False
+        self._has_noted_read_only = True
+        if not self._conversation:
+            return True
+        return is_news(self._root, self._conversation, "no-copies")
+
+
+# MERGED runs.session:
+# One command's view of a project, and the dual write: events first, then markers.
 
 
 class Recorded(Struct, frozen=True):

@@ -1,20 +1,73 @@
-"""Starts, resumes and reopens runs."""
+"""MERGED: write this module's docstring."""
 
 import os
+from collections.abc import Iterable
 
-from gzhooks.briefs.reader import adr_terms, find_brief
+from gzhooks import disk
+from gzhooks.briefs.allowed_paths import with_patterns
+from gzhooks.briefs.reader import Brief, adr_terms, find_brief, receipt_state
+from gzhooks.change.exceptions import allows_self_close
+from gzhooks.change.snapshots import snapshot_at
 from gzhooks.errors import GzError
 from gzhooks.git.run import project_files
+from gzhooks.hints import Hint
+from gzhooks.markers.files import is_idle
 from gzhooks.pipeline.commands import BeginVerify, Content, Reopen, Start, Unblock
-from gzhooks.pipeline.events import ChangeBase
-from gzhooks.pipeline.scope import misrooted
+from gzhooks.pipeline.events import ChangeBase, Started
+from gzhooks.pipeline.scope import compile_scope, misrooted
 from gzhooks.pipeline.state import Run
-from gzhooks.runs.authoring import BriefRequest, write_brief
+from gzhooks.project.layout import OUTSIDE_EVIDENCE, Project
 from gzhooks.runs.lookup import require_brief
+from gzhooks.runs.new_brief import BriefRequest, read_patterns, write_brief
 from gzhooks.runs.session import Recorded, Session
-from gzhooks.runs.terms import terms_of
-from gzhooks.state.marker_files import is_idle
-from gzhooks.text import one_line
+from gzhooks.text import listed, one_line
+
+# MERGED runs.terms:
+# The terms on which a run starts: its scope, its base and its mode.
+
+
+def terms_of(
+    session: Session,
+    brief: Brief,
+    latest: Run | None = None,
+    base: ChangeBase | None = None,
+) -> Started:
+    if base is None and latest and latest.ending != "completed":
+        base = latest.change_base
+    project = session.project
+    lane, mode = adr_terms(project, brief)
+    if mode == "exception" and not trunk_allows_self_close(session, brief.parent):
+        mode = "normal"
+    return Started(
+        parent_adr=brief.parent,
+        lane=lane,
+        execution_mode=mode,
+        receipt_state=receipt_state(project, brief.id),
+        base_commit=_inherited_base(latest),
+        allowed_paths=brief.allowed_paths,
+        brief=brief.ref,
+        change_base=base,
+    )
+
+
+def trunk_allows_self_close(session: Session, adr_id: str | None) -> bool:
+    """Whether a trunk, or with none `HEAD`, has the ADR in exception mode."""
+    repository = session.repository
+    trunks: list[str | None] = [trunk.commit for trunk in repository.trunks()]
+    commits = trunks or [repository.objects.resolve("HEAD")]
+    snapshots = (snapshot_at(repository, commit) for commit in commits)
+    return any(allows_self_close(snapshot, adr_id) for snapshot in snapshots)
+
+
+def _inherited_base(latest: Run | None) -> str | None:
+    """What an aborted run committed was never attested, so a review must show it."""
+    if latest is None or latest.ending != "aborted":
+        return None
+    return latest.start.base_commit
+
+
+# MERGED runs.start:
+# Starts, resumes and reopens runs.
 
 
 def start_new(
@@ -113,3 +166,81 @@ def _asks_for_exception(session: Session, run: Run) -> bool:
     """Whether the run's ADR is in exception mode in the work tree."""
     brief = find_brief(session.project, run.start.id) if run.start.parent_adr else None
     return brief is not None and adr_terms(session.project, brief)[1] == "exception"
+
+
+# MERGED runs.widen:
+# Widens a run's scope: in its brief, and then in the ledger.
+
+
+# Past this many files, a scope names their folders.
+MOST_PATTERNS = 200
+
+
+def allow(
+    session: Session, obpi_id: str, typed: list[str], *, take_up: bool = True
+) -> Recorded:
+    """This reopens the run if need be. A refusal leaves the brief as it was."""
+    project = session.project
+    brief = require_brief(project, obpi_id)
+    patterns = read_patterns(project, typed)
+    if any(pattern.startswith("!") for pattern in patterns):
+        hint = Hint("To narrow it, edit the brief, then run:", project.program.reopen())
+        raise GzError("BAD_PATTERN", "An exclusion cannot widen a scope.", hint)
+    original = disk.read_file(project.root, brief.ref.path) or b""
+    new = _not_yet_allowed(brief, patterns)
+    if new:
+        _write_widened(project, brief, original, new)
+    try:
+        return _record(session, obpi_id, take_up=take_up)
+    except GzError:
+        if new:
+            disk.replace(project.path(brief.ref.path), original)
+        raise
+
+
+def can_be_taken_in(paths: Iterable[str]) -> list[str]:
+    """No change holds a nested repository, or a file from outside the project."""
+    never = ("../", *OUTSIDE_EVIDENCE)
+    return [path for path in paths if not (path.startswith(never) or path[-1] == "/")]
+
+
+def _not_yet_allowed(brief: Brief, patterns: tuple[str, ...]) -> tuple[str, ...]:
+    present = brief.allowed_paths
+    if not present:
+        return ()  # The brief allows every path, and a first pattern would narrow it.
+    scope = compile_scope(present)
+    has_exclusions = any(pattern.startswith("!") for pattern in present)
+
+    def is_allowed(pattern: str) -> bool:
+        if pattern in present[-1:]:
+            return True
+        # What is covered as a whole can still have an excluded part.
+        if has_exclusions:
+            return False
+        is_literal = not set(pattern) & set("*?[{")
+        return pattern in present or (is_literal and scope.covers(pattern))
+
+    return tuple(pattern for pattern in patterns if not is_allowed(pattern))
+
+
+def _write_widened(
+    project: Project, brief: Brief, original: bytes, new: tuple[str, ...]
+) -> None:
+    path = brief.ref.path
+    widened = with_patterns(original.decode(), new)
+    if widened is None:
+        message = f"{path} has no place where {listed(new)} would be read as allowed."
+        hint = Hint(
+            "Edit its Allowed Paths, then run:", project.program.reopen(brief.id)
+        )
+        raise GzError("BAD_BRIEF", message, hint)
+    disk.replace(project.path(path), widened.encode())
+
+
+def _record(session: Session, obpi_id: str, *, take_up: bool) -> Recorded:
+    obpi = session.current(obpi_id)
+    run = obpi.active
+    if run and run.followed and run.stage in ("implement", "verify"):
+        # Its scope is whatever its brief says, and an event would take the run over.
+        return Recorded(obpi, [], None)
+    return reopen(session, obpi_id, take_up=take_up)

@@ -1,12 +1,11 @@
 """Whether a run has work to verify. This opens no session, so it records nothing."""
 
-from gzhooks.change.selection import digest, evidence_selector
-from gzhooks.config.layout import Project
-from gzhooks.git.checkouts import linked_name
+from gzhooks.change.snapshots import digest, evidence_selector
 from gzhooks.git.run import git_folder, path_text, records, try_git
-from gzhooks.git.whereabouts import find_whereabouts
-from gzhooks.git.worktree import read_work_tree
+from gzhooks.git.working_files import read_work_tree
+from gzhooks.git.worktrees import find_whereabouts, linked_name
 from gzhooks.ledger.fold import fold
+from gzhooks.project.layout import Project
 
 
 def has_unverified_changes(project: Project, obpi_id: str) -> bool:

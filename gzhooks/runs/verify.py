@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from gzhooks import disk
 from gzhooks.change.edits import with_patches
-from gzhooks.config.layout import CONFIG
 from gzhooks.errors import GzError
 from gzhooks.git.versions import FILE_MODES, mode_of
 from gzhooks.hints import Hint, NextCommand
@@ -16,6 +15,7 @@ from gzhooks.ledger.evidence import cited_file, with_edits
 from gzhooks.pipeline.commands import BeginVerify, Content, FinishVerify
 from gzhooks.pipeline.events import ChangeBase, Check, Evidence, Started
 from gzhooks.processes import interrupted_by
+from gzhooks.project.layout import CONFIG
 from gzhooks.runs.checks import (
     NOT_FOUND,
     CheckResult,
@@ -28,7 +28,7 @@ from gzhooks.runs.checks import (
 )
 from gzhooks.runs.lookup import require_brief
 from gzhooks.runs.session import Recorded, Session
-from gzhooks.runs.terms import terms_of
+from gzhooks.runs.start import terms_of
 from gzhooks.runs.work import Work, look
 from gzhooks.text import listed, one_line
 

@@ -17,25 +17,21 @@ from gzhooks.briefs.reader import Brief, brief_checks
 from gzhooks.briefs.verification import Verification
 from gzhooks.change.account import Account
 from gzhooks.change.edits import DraftEdit, draft_edits
-from gzhooks.change.selection import digest, evidence_selector, own_files
-from gzhooks.config.layout import (
-    OUTSIDE_EVIDENCE,
-    Project,
-)
+from gzhooks.change.snapshots import digest, evidence_selector, own_files
 from gzhooks.errors import GzError
-from gzhooks.git.content import content_id
-from gzhooks.git.status import Status
+from gzhooks.git.repository import content_id
 from gzhooks.git.versions import Changes, Selector, Version
-from gzhooks.git.worktree import WorkTree, read_work_tree
+from gzhooks.git.working_files import Status, WorkTree, read_work_tree
 from gzhooks.ledger.evidence import cited_file, edits_on_disk
 from gzhooks.pipeline.commands import Content
 from gzhooks.pipeline.scope import compile_scope
 from gzhooks.pipeline.state import Run
+from gzhooks.project.layout import OUTSIDE_EVIDENCE, Project
 from gzhooks.runs.baseline import Baseline, baselines
 from gzhooks.runs.checks import Checks, checks_for
 from gzhooks.runs.lookup import require_brief
 from gzhooks.runs.session import Session
-from gzhooks.runs.terms import trunk_allows_self_close
+from gzhooks.runs.start import trunk_allows_self_close
 
 
 class ReadBrief(NamedTuple):

@@ -1,15 +1,24 @@
-"""The key that git's settings give the attestor, and why it may fail to sign."""
+"""MERGED: write this module's docstring."""
 
 import os
 import shlex
 import subprocess
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from gzhooks.errors import GzError
+from gzhooks.git.branches import Trunk
+from gzhooks.git.identity import actor_with
+from gzhooks.git.objects import Objects
 from gzhooks.hints import Hint, NextCommand
-from gzhooks.signing.keygen import Keygen, SigningFailed
-from gzhooks.signing.keys import PublicKey, read_key
+from gzhooks.project.layout import SIGNERS
+from gzhooks.signing.signers import SignerEntry, Signers
+from gzhooks.signing.ssh import Keygen, PublicKey, SigningFailed, read_key
 from gzhooks.text import one_line
+
+# MERGED signing.own_key:
+# The key that git's settings give the attestor, and why it may fail to sign.
+
 
 KEY_SETTING = "gzhooks.signingkey"
 NAME_A_KEY = NextCommand("git", "config", KEY_SETTING, "KEY_FILE")
@@ -104,3 +113,77 @@ def _explained(key: OwnKey, said: str) -> GzError:
     if said:
         message += f"\nThe signing program said: {said}"
     return GzError("SIGNING_FAILED", message, hint)
+
+
+# MERGED signing.choice:
+# Whether the actor signs, with which key, and under which name.
+
+
+class ListedKey(NamedTuple):
+    key: OwnKey
+    principal: str
+    # The signers file that lists the key.
+    signers: Signers
+
+    def __str__(self) -> str:
+        return one_line(f"{self.principal}, with the key {self.key.fingerprint}")
+
+
+class Unsigned(NamedTuple):
+    """Why the actor does not sign. In a project with no signers, that needs no word."""
+
+    reason: str = ""
+
+
+def signers_on_trunks(
+    objects: Objects, folder: str, trunks: list[Trunk]
+) -> Iterator[Signers]:
+    """The signers file of the project in `folder`, as each trunk has it.
+
+    An audit goes by a trunk's file, and a branch may be older than its attestor's key.
+    """
+    for trunk in trunks:
+        blob = objects.lookup(objects.tree_of(trunk.commit), folder + SIGNERS)
+        if blob:
+            yield Signers(objects.blob(blob))
+
+
+def choose_key(
+    top: str, git_settings: dict[str, str], files: Iterable[Signers]
+) -> ListedKey | Unsigned:
+    """The actor's key, as the first of these files that has it lists it.
+
+    Raises if the settings name a key that is absent, since it may be listed.
+    """
+    refusals = []
+    for signers in files:
+        if not signers.exists:
+            continue
+        chosen = _key_in(signers, top, git_settings)
+        if isinstance(chosen, ListedKey):
+            return chosen
+        refusals.append(chosen)
+    return refusals[0] if refusals else Unsigned()
+
+
+def _key_in(
+    signers: Signers, top: str, git_settings: dict[str, str]
+) -> ListedKey | Unsigned:
+    key = own_key(top, git_settings)
+    if key is None:
+        return Unsigned(f"git's {KEY_SETTING} names no key.")
+    entries = signers.entries_for(key.fingerprint, key.is_certificate)
+    if not entries:
+        reason = f"{SIGNERS} lacks your key, {key.fingerprint}."
+        if signers.unreadable:
+            reason += f" {signers.describe_unreadable()}"
+        return Unsigned(reason)
+    principal = _principal(entries, actor_with(git_settings).email or "")
+    return ListedKey(key, principal, signers)
+
+
+def _principal(entries: list[SignerEntry], email: str) -> str:
+    """The actor's email, unless the key is listed only under another name."""
+    if any(entry.admits(email) for entry in entries):
+        return email
+    return next((name for entry in entries for name in entry.names), email)

@@ -1,4 +1,4 @@
-"""How things stood at a conversation's last look, kept in the cache."""
+"""MERGED: write this module's docstring."""
 
 import fcntl
 import marshal
@@ -6,9 +6,113 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from zlib import crc32
 
-from gzhooks.state.conversations import conversation_file, conversations_folder
-from gzhooks.state.stamps import Stamp, seal, unseal
+from gzhooks.git.settings import spawn_git
+from gzhooks.markers.conversations import conversation_file, conversations_folder
+from gzhooks.markers.stamps import Stamp, read_bytes, seal, unseal
+
+# MERGED watch.survey:
+# One `git status`, read only as far as a look needs.
+
+
+# git's two letters for a path say how the staging area and the disk have changed.
+UNTRACKED = "??"
+_UNMERGED = "UU"
+
+_STATUS = (
+    "status",
+    "--porcelain=v2",
+    "-z",
+    "--branch",
+    "--show-stash",
+    "--no-ahead-behind",
+    "--no-renames",
+    "--untracked-files=all",
+    "--ignore-submodules=all",
+)
+_POSITION_HEADERS = (b"# branch.oid", b"# branch.head", b"# stash")
+# By a record's first character, how many fields come before its path.
+_FIELDS_BEFORE_PATH = {"1": 8, "u": 10, "?": 1}
+# git keeps one of these while a merge, a rebase or a pick is not yet committed.
+_SIGNS_OF_MERGING = (
+    "MERGE_HEAD",
+    "MERGE_MSG",
+    "SQUASH_MSG",
+    "rebase-merge",
+    "rebase-apply",
+)
+
+
+class Survey:
+    def __init__(self, root: str, top: str) -> None:
+        """`top` is the top of the work tree that holds the project."""
+        self.root = root
+        # The project's folder from the top. It is empty, or ends in a slash.
+        self.prefix = f"{root}/".removeprefix(top).lstrip("/")
+        only_the_project = ("--", ".") if self.prefix else ()
+        output = spawn_git(root, *_STATUS, *only_the_project)
+        if output is None:
+            raise OSError(f"`git status` fails in {root}. Run it there to see why.")
+
+        headers = []
+        while output.startswith(b"# "):
+            header, _, output = output.partition(b"\0")
+            if header.startswith(_POSITION_HEADERS):
+                headers.append(header)
+        self._records = output
+        # A stash that conflicts leaves no other sign of a merge.
+        has_conflicts = b"\0u " in b"\0" + output
+        self.git_folder = _git_folder(top)
+        self.is_merging = has_conflicts or _has_sign_of_merging(self.git_folder)
+        # The commit, the branch and the number of stashes, and whether a merge is under
+        # way. Whenever this changes, git itself may have rewritten files.
+        self.position = b" ".join([*headers, b"%d" % self.is_merging])
+        self.checksum = crc32(output)
+
+    def dirty(self) -> dict[str, str]:
+        """git's two letters for each file that it names, by the path from the root."""
+        letters_by_path: dict[str, str] = {}
+        for record in os.fsdecode(self._records).split("\0")[:-1]:
+            kind = record[0]
+            *fields, name = record.split(" ", _FIELDS_BEFORE_PATH[kind])
+            if name.endswith("/"):
+                # This is another repository, nested in ours.
+                continue
+            letters = {"?": UNTRACKED, "u": _UNMERGED}.get(kind) or fields[1]
+            path = name.removeprefix(self.prefix)
+            # A file that was taken out of the staging area is also named as untracked.
+            letters_by_path.setdefault(path, letters)
+        return letters_by_path
+
+
+def is_in_head(letters: str) -> bool:
+    return letters != UNTRACKED and "A" not in letters
+
+
+def is_staged_or_unmerged(letters: str) -> bool:
+    """Whether the disk has just what git put there, if a merge is under way."""
+    return letters == _UNMERGED or letters.endswith(".")
+
+
+def _git_folder(top: str) -> str:
+    """Asking git would take as long as a small `git status`."""
+    dot_git = os.path.join(top, ".git")
+    # In a linked worktree or a submodule, `.git` is a file that names the folder.
+    link = read_bytes(dot_git)
+    if not link:
+        return dot_git
+    named = os.fsdecode(link).removeprefix("gitdir: ").rstrip("\r\n")
+    return os.path.join(top, named)
+
+
+def _has_sign_of_merging(git_folder: str) -> bool:
+    return any(os.access(f"{git_folder}/{sign}", os.F_OK) for sign in _SIGNS_OF_MERGING)
+
+
+# MERGED watch.memory:
+# How things stood at a conversation's last look, kept in the cache.
+
 
 _KEPT_FOR_SECONDS = 30 * 24 * 3600
 

@@ -8,8 +8,8 @@ from gzhooks.briefs.allowed_paths import allowed_paths
 from gzhooks.briefs.markdown import MarkdownDocument
 from gzhooks.briefs.reader import brief_checks, find_brief
 from gzhooks.briefs.verification import read_verification
-from gzhooks.config.load import load_project
 from gzhooks.errors import GzError
+from gzhooks.project.config import load_project
 
 BRIEF = "docs/design/adr/ADR-0.2.0-auth/obpis/OBPI-0.2.0-01-login.md"
 TEXT = (

@@ -4,9 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gzhooks.briefs.allowed_paths import allowed_paths
+from gzhooks.briefs.allowed_paths import allowed_paths, with_patterns
 from gzhooks.briefs.markdown import MarkdownDocument
-from gzhooks.briefs.widening import with_patterns
 from gzhooks.pipeline.scope import compile_scope, pattern_for
 
 BRIEF = "---\nlane: Lite\n---\n# Work\n\n## Allowed Paths\n\n{}\n\n## Notes\n\nText.\n"

@@ -5,10 +5,10 @@ from contextlib import ExitStack
 
 import pytest
 
-from gzhooks.config.load import load_project
 from gzhooks.done.proposal import Proposal
 from gzhooks.done.select import DoneRequest
 from gzhooks.done.steps import Finished, Reword, Stopped, answer, propose
+from gzhooks.project.config import load_project
 from gzhooks.runs.checks import CheckWatcher
 from gzhooks.runs.session import Session
 from tests.audit.support import audit, configure

@@ -11,11 +11,11 @@ import signal
 import sys
 import time
 
-from gzhooks.config.load import find_project
+from gzhooks.markers.read import read_state
+from gzhooks.markers.repair import find_drift
 from gzhooks.pipeline.commands import Block
+from gzhooks.project.config import find_project
 from gzhooks.runs.session import Session
-from gzhooks.state.index import read_state
-from gzhooks.state.repair import find_drift
 
 obpi, seed, count = sys.argv[1:]
 chance, project = random.Random(seed), find_project()

@@ -12,10 +12,10 @@ from pathlib import Path
 
 import pytest
 
-from gzhooks.config.load import load_project
-from gzhooks.ledger.append import append
+from gzhooks.ledger.files import append
 from gzhooks.ledger.fold import fold
 from gzhooks.ledger.validate import validate
+from gzhooks.project.config import load_project
 from tests.chains import BLOCK, PASS, SCALE, START, VERIFY, Chain
 from tests.support import BIN, layouts
 

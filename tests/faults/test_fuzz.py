@@ -9,12 +9,12 @@ from contextlib import redirect_stderr, redirect_stdout
 import pytest
 
 from gzhooks.briefs.reader import brief_checks, find_brief
-from gzhooks.config.load import load_project
 from gzhooks.gate.judge import judge
 from gzhooks.gate.screen import certainly_not_ours
 from gzhooks.hosts.claude import protocol
 from gzhooks.hosts.gate_process import answer
 from gzhooks.pipeline.events import payload_hash
+from gzhooks.project.config import load_project
 from gzhooks.shortcuts import parse_json
 from tests.chains import ABORT, BLOCK, CYCLE, FAIL, START, VERIFY, Chain, seeded
 from tests.support import BIN, GATE, write_call

@@ -3,7 +3,7 @@
 import sys
 
 from gzhooks.hosts.claude.agent import LOCAL_SETTINGS, SHARED_SETTINGS
-from gzhooks.hosts.claude.settings import FORMAT, HOOKS
+from gzhooks.install.claude import FORMAT, HOOKS
 from tests.gzkit.real import GzkitRepo
 from tests.gzkit.rows import FIRST, LEDGER
 

@@ -5,8 +5,8 @@ import shutil
 
 from msgspec.structs import asdict
 
-from gzhooks.cli.diagnosis import check_ledger
-from gzhooks.config.load import load_project
+from gzhooks.install.doctor import check_ledger
+from gzhooks.project.config import load_project
 
 NO_EDITOR = {"GIT_EDITOR": "true"}
 RESTORED = "that had gone from the ledger"

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from gzhooks.config.load import load_project
 from gzhooks.ledger.fold import fold
 from gzhooks.pipeline.commands import Block, Resolve
 from gzhooks.pipeline.events import event_id, payload_hash
+from gzhooks.project.config import load_project
 from tests.chains import ABORT, BLOCK, CYCLE, START, Chain
 from tests.delivery.support import Scripted
 from tests.support import BIN, write_call

@@ -5,10 +5,10 @@ import os
 
 import pytest
 
-from gzhooks.config.load import load_project
 from gzhooks.git.branches import remove_branch_ids
-from gzhooks.ledger.pending import Pending
+from gzhooks.ledger.spare_copies import Pending
 from gzhooks.pipeline.commands import Block
+from gzhooks.project.config import load_project
 from gzhooks.runs.session import Session
 from tests.ledger.support import RESTORED, block, discard, repair, warnings
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from gzhooks.config.load import load_project
-from gzhooks.ledger.pending import Pending
+from gzhooks.ledger.spare_copies import Pending
+from gzhooks.project.config import load_project
 from tests.ledger.support import (
     RESTORED,
     abort,

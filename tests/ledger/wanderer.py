@@ -12,8 +12,8 @@ from pathlib import Path
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
 
-from gzhooks.cli.diagnosis import check_ledger
-from gzhooks.config.load import load_project
+from gzhooks.install.doctor import check_ledger
+from gzhooks.project.config import load_project
 from tests.ledger.model import Acknowledged, Branch, Detached, Model
 from tests.ledger.support import NO_EDITOR
 from tests.support import Repo

@@ -4,8 +4,7 @@ from msgspec.structs import replace
 from gzhooks.errors import GzError
 from gzhooks.pipeline import commands as do
 from gzhooks.pipeline.events import Evidence, Started
-from gzhooks.pipeline.state import replay
-from gzhooks.pipeline.transitions import TRANSITIONS
+from gzhooks.pipeline.state import TRANSITIONS, replay
 from tests.chains import (
     ABORT,
     AGENT,

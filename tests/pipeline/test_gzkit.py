@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from gzhooks.pipeline import gzkit
+from gzhooks.pipeline import followed
 from gzhooks.pipeline.followed import Row
 from gzhooks.pipeline.state import replay
 from tests.gzkit.rows import FIRST, SECOND, completion, launch, row
@@ -17,7 +17,7 @@ REPUDIATION = row("obpi_completion_repudiated")
 
 
 def read(rows):
-    return gzkit.read([Row(each) for each in rows])
+    return followed.read([Row(each) for each in rows])
 
 
 def positions(rows):

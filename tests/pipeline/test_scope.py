@@ -2,8 +2,7 @@ import pytest
 
 from gzhooks.errors import GzError
 from gzhooks.pipeline import ids
-from gzhooks.pipeline.overlap import overlap
-from gzhooks.pipeline.scope import compile_patterns, compile_scope
+from gzhooks.pipeline.scope import compile_patterns, compile_scope, overlap
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,6 @@ from google.protobuf import json_format
 from in_toto_attestation.v1 import statement_pb2
 from in_toto_attestation.v1.statement import Statement
 
-from gzhooks.pipeline.attestations import Attestation
 from gzhooks.pipeline.events import (
     Check,
     Edit,
@@ -20,6 +19,7 @@ from gzhooks.pipeline.events import (
     SignedBrief,
     StageCompleted,
 )
+from gzhooks.pipeline.history import Attestation
 from gzhooks.signing.statement import signed_bytes, statement
 from tests.signing.support import codes, second, sign_off
 from tests.support import CHECKOUT

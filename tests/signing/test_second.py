@@ -4,8 +4,8 @@ import shlex
 
 import pytest
 
-from gzhooks.config.load import load_project
 from gzhooks.ledger.fold import fold
+from gzhooks.project.config import load_project
 from tests.change.support import long, squash
 from tests.delivery.support import Scripted
 from tests.signing.support import (

@@ -1,5 +1,5 @@
 from gzhooks.hints import Hint, NextCommand
-from gzhooks.views.layout import Columns, Toned, as_text
+from gzhooks.paragraphs import Columns, Toned, as_text
 
 
 def test_plain_text_aligns_columns_and_lets_no_cell_pose_as_a_line():

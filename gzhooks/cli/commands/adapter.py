@@ -6,7 +6,6 @@ import os
 from msgspec import Struct
 
 from gzhooks.cli.console import Parser, answer
-from gzhooks.config.layout import program_in
 from gzhooks.delivery.outbox import registration
 from gzhooks.delivery.outbox.registration import (
     DEFAULT_TIMEOUT_MS,
@@ -16,6 +15,7 @@ from gzhooks.delivery.outbox.registration import (
     Registration,
 )
 from gzhooks.hints import Hint
+from gzhooks.project.layout import program_in
 
 
 class _Listed(Struct):

@@ -4,8 +4,8 @@ import os
 
 from gzhooks.cli.console import Parser
 from gzhooks.cli.runs import ID_HELP, open_run, report, words
-from gzhooks.config.locate import require_root
-from gzhooks.runs.widen import allow
+from gzhooks.project.locate import require_root
+from gzhooks.runs.start import allow
 
 
 def build_parser() -> Parser:

@@ -11,9 +11,9 @@ import msgspec
 
 from gzhooks.agents import agent_variables
 from gzhooks.cli.console import Parser, say, say_json
-from gzhooks.config.layout import CACHE, MARKERS
 from gzhooks.errors import GzError
-from gzhooks.hosts.host import all_hosts
+from gzhooks.install.setup import all_hosts
+from gzhooks.project.layout import CACHE, MARKERS
 
 _CHECK = """\
 import runpy

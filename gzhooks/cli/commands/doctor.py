@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from gzhooks.cli import diagnosis
 from gzhooks.cli.console import Parser, answer
-from gzhooks.config.layout import Project
-from gzhooks.config.load import salvage_project
-from gzhooks.config.locate import require_root
 from gzhooks.errors import GzError
-from gzhooks.hosts.host import DoctorCheck, Finding, all_hosts
+from gzhooks.install import doctor
+from gzhooks.install.setup import DoctorCheck, Finding, all_hosts
+from gzhooks.paragraphs import Paragraph, Tone, Toned
+from gzhooks.project.config import salvage_project
+from gzhooks.project.layout import Project
+from gzhooks.project.locate import require_root
 from gzhooks.text import counted
-from gzhooks.views.layout import Paragraph, Tone, Toned
 
 _LABELS: dict[str, tuple[str, Tone]] = {
     "ok": ("ok", "good"),
@@ -45,10 +45,10 @@ def _examine(project: Project) -> Iterator[Finding]:
     """One check that cannot finish does not stop the others."""
     # The markers are checked before any host runs its hooks, which rebuild them.
     checks: list[DoctorCheck] = [
-        ("config", diagnosis.check_config),
-        ("ledger", diagnosis.check_ledger),
-        ("markers", diagnosis.check_markers),
-        ("signing", diagnosis.check_signing),
+        ("config", doctor.check_config),
+        ("ledger", doctor.check_ledger),
+        ("markers", doctor.check_markers),
+        ("signing", doctor.check_signing),
     ]
     for host in all_hosts():
         checks += host.checks()

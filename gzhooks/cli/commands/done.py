@@ -13,10 +13,10 @@ from gzhooks.cli.runs import (
     report,
     words,
 )
-from gzhooks.config.load import find_project
 from gzhooks.done.proposal import Proposal
 from gzhooks.done.select import DoneRequest
 from gzhooks.done.steps import Stopped, answer, open_for_done, propose
+from gzhooks.project.config import find_project
 from gzhooks.runs.session import Session
 
 

@@ -5,14 +5,6 @@ from argparse import BooleanOptionalAction
 
 from gzhooks.cli.console import Parser, answer, note
 from gzhooks.cli.sharing import commit_hint
-from gzhooks.config import scaffold
-from gzhooks.config.joining import is_joining, is_shared, sharing_authors
-from gzhooks.config.layout import CONFIG, LEDGER_BESIDE_GZKIT, OWN_LEDGER, Project
-from gzhooks.config.load import salvage_project
-from gzhooks.config.locate import find_root
-from gzhooks.config.originals import Originals
-from gzhooks.config.planned import PlannedFiles
-from gzhooks.config.sparse import require_whole_project
 from gzhooks.errors import GzError
 from gzhooks.git.repository import Repository
 from gzhooks.git.run import (
@@ -25,11 +17,18 @@ from gzhooks.git.run import (
     try_git,
 )
 from gzhooks.hints import Hint, NextCommand
-from gzhooks.hosts.host import SetupReport, all_hosts
+from gzhooks.install import first_config
+from gzhooks.install.first_config import is_joining, is_shared, sharing_authors
+from gzhooks.install.planned_files import Originals, PlannedFiles
+from gzhooks.install.setup import SetupReport, all_hosts
 from gzhooks.ledger.fold import fold
+from gzhooks.markers.read import read_state
 from gzhooks.pipeline.scope import compile_patterns
+from gzhooks.project.config import salvage_project
+from gzhooks.project.layout import CONFIG, LEDGER_BESIDE_GZKIT, OWN_LEDGER, Project
+from gzhooks.project.locate import find_root
+from gzhooks.project.sparse import require_whole_project
 from gzhooks.runs.adopt import adopt
-from gzhooks.state.index import read_state
 from gzhooks.text import counted, listed
 
 
@@ -41,7 +40,7 @@ def main(argv: list[str]) -> int:
     joining = is_joining(root) and not args.upgrade
     planned = PlannedFiles(root, lambda name: joining and is_shared(root, name))
     files = project_files(root)
-    project = scaffold.plan_project(planned, files, team=args.team)
+    project = first_config.plan_project(planned, files, team=args.team)
     reports = [host.plan_install(planned, args) for host in hosts]
     require_whole_project(project, *planned.changed)
     covered = sum(map(compile_patterns(project.config.guarded).covers, files))

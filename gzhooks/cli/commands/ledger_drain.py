@@ -1,11 +1,11 @@
 """Deliver pipeline events to the registered adapter, in order for each OBPI."""
 
 from gzhooks.cli.console import Parser, answer, note
-from gzhooks.config.load import find_project
 from gzhooks.delivery.outbox import engine
 from gzhooks.delivery.outbox.requeue import requeue
 from gzhooks.delivery.outbox.wording import describe, summary
 from gzhooks.delivery.pipeline import DEFAULT_STATE, LedgerOutbox
+from gzhooks.project.config import find_project
 from gzhooks.text import listed
 
 

@@ -1,9 +1,9 @@
 """Keep both sides of a conflict, set damaged lines aside, restore dropped events."""
 
 from gzhooks.cli.console import Parser, answer
-from gzhooks.config.load import find_project
 from gzhooks.ledger.validate import LedgerProblem
-from gzhooks.state.repair import claim_stranded, repair_ledger, set_stranded_aside
+from gzhooks.markers.repair import claim_stranded, repair_ledger, set_stranded_aside
+from gzhooks.project.config import find_project
 
 
 def build_parser() -> Parser:

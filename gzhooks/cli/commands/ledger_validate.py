@@ -3,8 +3,8 @@
 from msgspec.structs import asdict
 
 from gzhooks.cli.console import Parser, answer
-from gzhooks.config.load import find_project
 from gzhooks.ledger.validate import validate
+from gzhooks.project.config import find_project
 from gzhooks.text import counted, one_line
 
 _MOST_SHOWN = 50

@@ -7,10 +7,10 @@ from gzhooks.cli.commands.obpi_log import (
     show_recent,
 )
 from gzhooks.cli.console import Parser, note
-from gzhooks.config.load import find_project
 from gzhooks.errors import GzError
 from gzhooks.ledger.fold import fold
-from gzhooks.runs.choice import locate
+from gzhooks.project.config import find_project
+from gzhooks.runs.select import locate
 
 
 def build_parser() -> Parser:

@@ -8,16 +8,15 @@ from argparse import Namespace
 from gzhooks.cli.console import Parser
 from gzhooks.cli.runs import ID_HELP, add_change_option, open_obpi, report, words
 from gzhooks.cli.sharing import commit_hint
-from gzhooks.done.attest import Signer, attest, find_signer
-from gzhooks.done.render import describe_signing
-from gzhooks.done.second import Seconder
+from gzhooks.done.attest import Seconder, Signer, attest, find_signer
+from gzhooks.done.proposal import describe_signing
 from gzhooks.hints import Hint
+from gzhooks.paragraphs import Paragraph
 from gzhooks.pipeline.refusals import require_human
 from gzhooks.review.render import describe_edits
 from gzhooks.runs.session import Session
-from gzhooks.signing.choice import Unsigned
+from gzhooks.signing.own_key import Unsigned
 from gzhooks.text import one_line
-from gzhooks.views.layout import Paragraph
 
 
 def build_parser() -> Parser:

@@ -2,9 +2,9 @@
 
 from gzhooks.cli.console import Parser, note, say_json
 from gzhooks.cli.runs import ID_HELP
-from gzhooks.config.load import find_project
 from gzhooks.ledger.fold import fold
-from gzhooks.runs.export import envelopes
+from gzhooks.project.config import find_project
+from gzhooks.runs.log import envelopes
 from gzhooks.runs.lookup import full_id
 
 

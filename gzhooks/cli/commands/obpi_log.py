@@ -2,21 +2,23 @@
 
 from gzhooks.cli.console import Parser, answer
 from gzhooks.cli.runs import ID_HELP
-from gzhooks.config.layout import Project
-from gzhooks.config.load import find_project
 from gzhooks.errors import GzError
 from gzhooks.ledger.fold import fold, read_all
+from gzhooks.paragraphs import Columns, Paragraph, Phrase, Toned
 from gzhooks.pipeline import ids
-from gzhooks.runs.lookup import full_id
-from gzhooks.runs.timeline import (
+from gzhooks.project.config import find_project
+from gzhooks.project.layout import Project
+from gzhooks.runs.log import (
     RunLog,
+    duration,
+    event_rows,
     logged,
+    moment,
     name_commits,
     reverted_runs_of,
     runs_of,
 )
-from gzhooks.views.layout import Columns, Paragraph, Phrase, Toned
-from gzhooks.views.times import duration, event_rows, moment
+from gzhooks.runs.lookup import full_id
 
 _BAR_WIDTH = 32
 

@@ -4,10 +4,10 @@ from argparse import Namespace
 
 from gzhooks.cli.console import Parser, answer
 from gzhooks.cli.runs import words
-from gzhooks.config.load import find_project
 from gzhooks.git.repository import Repository
 from gzhooks.hints import Hint
-from gzhooks.runs.authoring import BriefRequest, write_brief
+from gzhooks.project.config import find_project
+from gzhooks.runs.new_brief import BriefRequest, write_brief
 
 
 def build_parser() -> Parser:

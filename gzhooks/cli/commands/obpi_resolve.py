@@ -2,11 +2,10 @@
 
 from gzhooks.cli.console import Parser, note
 from gzhooks.cli.runs import ID_HELP, open_obpi, report, words
+from gzhooks.paragraphs import Paragraph
 from gzhooks.pipeline.commands import Resolve
 from gzhooks.pipeline.history import History
-from gzhooks.runs.timeline import logged
-from gzhooks.views.layout import Paragraph
-from gzhooks.views.times import event_rows
+from gzhooks.runs.log import event_rows, logged
 
 
 def build_parser() -> Parser:

@@ -5,16 +5,16 @@ import os
 from gzhooks.cli.console import Parser, answer
 from gzhooks.cli.runs import words
 from gzhooks.cli.signers import as_data, commit_signers_hint
-from gzhooks.config.layout import SIGNERS, Project
-from gzhooks.config.load import find_project
 from gzhooks.errors import GzError
 from gzhooks.git.identity import actor_with, git_settings
-from gzhooks.git.whereabouts import find_whereabouts
+from gzhooks.git.worktrees import find_whereabouts
 from gzhooks.hints import Hint, NextCommand
-from gzhooks.signing.editing import add_keys, keys_in_file, read_signers
-from gzhooks.signing.keys import PublicKey
+from gzhooks.paragraphs import Paragraph
+from gzhooks.project.config import find_project
+from gzhooks.project.layout import SIGNERS, Project
 from gzhooks.signing.own_key import KEY_SETTING, own_key
-from gzhooks.views.layout import Paragraph
+from gzhooks.signing.signers import add_keys, keys_in_file, read_signers
+from gzhooks.signing.ssh import PublicKey
 
 _CAUTION = """\
 A signature proves a key, not a person. An agent can sign with any key that you can use

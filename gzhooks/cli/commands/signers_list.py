@@ -2,10 +2,10 @@
 
 from gzhooks.cli.console import Parser, answer
 from gzhooks.cli.signers import as_data
-from gzhooks.config.load import find_project
 from gzhooks.hints import Hint
-from gzhooks.signing.editing import read_signers
-from gzhooks.views.layout import Columns, Paragraph, Toned
+from gzhooks.paragraphs import Columns, Paragraph, Toned
+from gzhooks.project.config import find_project
+from gzhooks.signing.signers import read_signers
 
 
 def build_parser() -> Parser:

@@ -3,8 +3,8 @@
 from gzhooks.cli.console import Parser, answer
 from gzhooks.cli.runs import words
 from gzhooks.cli.signers import as_data, commit_signers_hint
-from gzhooks.config.load import find_project
-from gzhooks.signing.editing import remove_entries
+from gzhooks.project.config import find_project
+from gzhooks.signing.signers import remove_entries
 from gzhooks.text import one_line
 
 

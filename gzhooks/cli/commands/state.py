@@ -1,11 +1,12 @@
 """Show the active runs, in every worktree. Check their markers, or rebuild them."""
 
 from gzhooks.cli.console import Parser, note, say, say_json
-from gzhooks.config.layout import Project
-from gzhooks.config.locate import require_root
 from gzhooks.hints import Hint
-from gzhooks.state.elsewhere import RunElsewhere, runs_elsewhere
-from gzhooks.state.index import Marker, read_state
+from gzhooks.markers.elsewhere import RunElsewhere, runs_elsewhere
+from gzhooks.markers.index import Marker
+from gzhooks.markers.read import read_state
+from gzhooks.project.layout import Project
+from gzhooks.project.locate import require_root
 from gzhooks.text import inert
 
 _AGREE = "The markers agree with the ledger."
@@ -46,7 +47,7 @@ def main(argv: list[str]) -> int:
         return _show_active(require_root(), args.json, [], {})
 
     # Plain `gz state` has a speed budget, so each mode imports what only it needs.
-    from gzhooks.config.load import find_project
+    from gzhooks.project.config import find_project
 
     if args.repair:
         return _repair(find_project(), args.json)
@@ -56,7 +57,7 @@ def main(argv: list[str]) -> int:
 
 
 def _repair(project: Project, as_json: bool) -> int:
-    from gzhooks.state.repair import repair_markers
+    from gzhooks.markers.repair import repair_markers
 
     markers, drift = repair_markers(project, note)
     lines = [_REPAIRED[each.state].format(each.path) for each in drift]
@@ -66,7 +67,7 @@ def _repair(project: Project, as_json: bool) -> int:
 
 
 def _check(project: Project, as_json: bool) -> int:
-    from gzhooks.state.repair import find_drift
+    from gzhooks.markers.repair import find_drift
 
     markers, drift = find_drift(project)
     if drift and not as_json:

@@ -6,21 +6,23 @@ from contextlib import suppress
 
 from gzhooks.agents import is_local
 from gzhooks.cli.console import Parser, answer
-from gzhooks.config.git_rules import plan_rules_removal
-from gzhooks.config.layout import MARKERS, Project
-from gzhooks.config.load import salvage_project
-from gzhooks.config.locate import require_root
-from gzhooks.config.originals import Originals
-from gzhooks.config.planned import PlannedFiles, remove_with_empty_folders
-from gzhooks.config.sparse import require_whole_project
 from gzhooks.disk import read_file
 from gzhooks.errors import GzError
-from gzhooks.git.checkouts import list_checkouts
 from gzhooks.git.repository import Repository
-from gzhooks.git.whereabouts import find_whereabouts
+from gzhooks.git.worktrees import find_whereabouts, list_checkouts
 from gzhooks.hints import Hint, Program
-from gzhooks.hosts.host import all_hosts
-from gzhooks.runs.output import drop_all_output
+from gzhooks.install.git_rules import plan_rules_removal
+from gzhooks.install.planned_files import (
+    Originals,
+    PlannedFiles,
+    remove_with_empty_folders,
+)
+from gzhooks.install.setup import all_hosts
+from gzhooks.project.config import salvage_project
+from gzhooks.project.layout import MARKERS, Project
+from gzhooks.project.locate import require_root
+from gzhooks.project.sparse import require_whole_project
+from gzhooks.runs.check_output import drop_all_output
 from gzhooks.text import listed
 
 

@@ -6,13 +6,13 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from gzhooks import disk
-from gzhooks.config.layout import program_in
 from gzhooks.delivery.lifecycle import document as shape
 from gzhooks.delivery.lifecycle.document import PlanDocument, refusal
 from gzhooks.delivery.outbox import jsonfile
 from gzhooks.delivery.outbox.guard import guarded
 from gzhooks.delivery.outbox.registration import find_root
 from gzhooks.hints import Hint, NextCommand
+from gzhooks.project.layout import program_in
 from gzhooks.text import one_line
 
 

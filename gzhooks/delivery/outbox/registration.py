@@ -11,12 +11,12 @@ import msgspec
 import platformdirs
 
 from gzhooks import disk
-from gzhooks.config.layout import program_in
-from gzhooks.config.locate import climb, is_checkout
 from gzhooks.delivery.outbox import jsonfile
 from gzhooks.errors import GzError
 from gzhooks.hints import Hint
 from gzhooks.pipeline.events import KINDS
+from gzhooks.project.layout import program_in
+from gzhooks.project.locate import climb, is_checkout
 from gzhooks.text import listed, one_line
 
 FILE = os.path.join(".pocket", "lifecycle-adapter.json")

@@ -1,12 +1,62 @@
-"""The programs that change files, and which of their arguments they change."""
+"""MERGED: write this module's docstring."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
 
-from gzhooks.gate.shell import folders, hooks
-from gzhooks.gate.shell.effect import Effect, Remove, Replace, Write
+from gzhooks.gate.shell import bypasses
+from gzhooks.gate.shell.effect import UNKNOWN, Effect, Remove, Replace, Shell, Write
 from gzhooks.gate.shell.options import Arguments, split
-from gzhooks.gate.shell.state import UNKNOWN, Shell
+from gzhooks.project.layout import control_files
+
+# MERGED gate.shell.folders:
+# The files that a folder stands for, relative to it.
+
+
+def is_real(path: str) -> bool:
+    """A folder itself, not a symlink to one."""
+    return os.path.isdir(path) and not os.path.islink(path)
+
+
+def every_file(folder: str, shell: Shell) -> Iterator[str]:
+    for parent, folders, files in os.walk(folder):
+        shell.check_time()
+        folders[:] = [name for name in folders if name != ".git"]
+        below = parent[len(folder) :].lstrip(os.sep)
+        yield from (os.path.join(below, name) for name in files)
+
+
+def unignored_files(folder: str, shell: Shell) -> list[str]:
+    """Clearing caches and build output is not work, so what git ignores is left out."""
+    kept = [f"--exclude=!**/{path}" for path in _ways_to_control_files()]
+    listed = ls_files(folder, "--cached", "--others", "--exclude-standard", *kept)
+    if listed is None:
+        return list(every_file(folder, shell))  # The folder is in no repository.
+    return listed
+
+
+def _ways_to_control_files() -> Iterator[str]:
+    """Git ignores some of them, or their folders, but they are no build output."""
+    for path in control_files():
+        while path:
+            yield path
+            path = os.path.dirname(path)
+
+
+def ls_files(folder: str, *args: str) -> list[str] | None:
+    """What `git ls-files` lists that is on disk, or None if git fails."""
+    from gzhooks.git.run import records, try_git
+
+    # With -C, a folder that is missing or closed is git's failure and not an exception.
+    output = try_git(os.sep, "-C", folder, "ls-files", "-z", *args)
+    if output is None:
+        return None
+    names = map(os.fsdecode, records(output))
+    return [name for name in names if os.path.lexists(os.path.join(folder, name))]
+
+
+# MERGED gate.shell.files:
+# The programs that change files, and which of their arguments they change.
+
 
 _TARGET = "-t --target-directory -S --suffix"
 
@@ -83,10 +133,10 @@ def _edited(
 def _rm(args: list[str], shell: Shell) -> Iterator[Effect]:
     given = split(args)
     for path in filter(os.path.lexists, shell.paths(given.operands)):
-        if not folders.is_real(path):
+        if not is_real(path):
             yield Remove(path)
         elif given.has("-r", "-R", "--recursive"):
-            for name in folders.unignored_files(path, shell):
+            for name in unignored_files(path, shell):
                 yield Remove(os.path.join(path, name))
 
 
@@ -94,8 +144,8 @@ def move(args: list[str], shell: Shell) -> Iterator[Effect]:
     for source, target in _pairs(split(args, _TARGET), shell):
         # A folder stands for its files, and the empty name for the source itself.
         names = [""]
-        if source and folders.is_real(source):
-            names = folders.unignored_files(source, shell)
+        if source and is_real(source):
+            names = unignored_files(source, shell)
         for name in names:
             if source and os.path.lexists(source):
                 yield Remove(_below(source, name))
@@ -111,7 +161,7 @@ def _cp(args: list[str], shell: Shell) -> Iterator[Effect]:
         if source is None or not os.path.isdir(source):
             yield Write(target)
         elif given.has("-r", "-R", "-a", "--recursive", "--archive"):
-            for name in folders.every_file(source, shell):
+            for name in every_file(source, shell):
                 yield Write(_below(target, name))
 
 
@@ -171,7 +221,7 @@ def _below(path: str, name: str) -> str:
 
 
 PROGRAMS: dict[str, Callable[[list[str], Shell], Iterable[Effect]]] = {
-    "chmod": hooks.chmod,
+    "chmod": bypasses.chmod,
     "cp": _cp,
     "dd": _dd,
     "gsed": _sed,

@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator
 
-from gzhooks.config.layout import SIGNERS
 from gzhooks.gate.shell.effect import (
+    UNKNOWN,
     Allow,
     Effect,
     Enter,
     GiveAttestation,
     NeedsAHuman,
+    Shell,
     Unhook,
 )
 from gzhooks.gate.shell.options import split
-from gzhooks.gate.shell.state import UNKNOWN, Shell
+from gzhooks.project.layout import SIGNERS
 
 _TRUSTS_AN_ADAPTER = "This lets a program be run, and be sent the project's events"
 

@@ -10,10 +10,9 @@ import os
 import re
 from collections.abc import Iterator
 
-from gzhooks.gate.shell import wrappers
-from gzhooks.gate.shell.effect import Act, TooIntricate
-from gzhooks.gate.shell.state import UNKNOWN, LimitReached, Shell
-from gzhooks.gate.shell.tools import TOOLS
+from gzhooks.gate.shell import programs
+from gzhooks.gate.shell.effect import UNKNOWN, Act, LimitReached, Shell, TooIntricate
+from gzhooks.gate.shell.programs import TOOLS
 
 # PowerShell takes typographic quotes for plain ones.
 _PLAIN_QUOTES = str.maketrans(
@@ -142,7 +141,7 @@ def _command(name: str, args: list[str], shell: Shell) -> Iterator[Act]:
 
 
 def _program(argv: list[str], shell: Shell) -> Iterator[Act]:
-    argv = wrappers.unwrap(argv, shell)
+    argv = programs.unwrap(argv, shell)
     tool = TOOLS.get(_program_name(argv[0])) if argv else None
     if tool is None:
         return

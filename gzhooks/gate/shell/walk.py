@@ -7,13 +7,21 @@ import os
 from collections.abc import Iterator
 from itertools import takewhile
 
-from gzhooks.gate.shell import approval, hooks, syntax, words, wrappers
-from gzhooks.gate.shell.effect import Act, Effect, TooIntricate, Write
+from gzhooks.gate.shell import bypasses, programs, syntax, words
+from gzhooks.gate.shell.effect import (
+    DEEPEST,
+    UNKNOWN,
+    Act,
+    Effect,
+    LimitReached,
+    Shell,
+    TooIntricate,
+    Write,
+)
 from gzhooks.gate.shell.files import PROGRAMS
 from gzhooks.gate.shell.options import split
-from gzhooks.gate.shell.state import DEEPEST, UNKNOWN, LimitReached, Shell
+from gzhooks.gate.shell.programs import TOOLS
 from gzhooks.gate.shell.syntax import Piece, ShellCommand, Word
-from gzhooks.gate.shell.tools import TOOLS
 
 _SHELLS = {"sh", "bash", "dash", "ksh", "zsh"}
 _DECLARATIONS = {"export", "declare", "typeset", "local", "readonly"}
@@ -28,7 +36,7 @@ def effects(command: str, cwd: str) -> Iterator[Effect]:
         for effect in _script(command, shell, 0):
             yield effect
             if not isinstance(effect, Act):
-                yield from hooks.changing(effect.path, cwd)
+                yield from bypasses.changing(effect.path, cwd)
     except LimitReached:
         yield TooIntricate(cwd)
 
@@ -100,11 +108,11 @@ def _simple(command: ShellCommand, shell: Shell, depth: int) -> Iterator[Effect]
         _builtin(name, words.arguments(rest, shell), shell)
     elif name == "eval":
         yield from _script(" ".join(words.arguments(rest, shell)), shell, depth)
-    elif name in _KNOWN_PROGRAMS or wrappers.wraps(name):
+    elif name in _KNOWN_PROGRAMS or programs.wraps(name):
         # Assignments in front of a program are its environment, and not the shell's.
         child = shell.fork()
         child.exported.update(_assign(assignments, child))
-        argv = wrappers.unwrap(argv + _command_words(rest, shell), child)
+        argv = programs.unwrap(argv + _command_words(rest, shell), child)
         if argv:
             yield from _program(argv, child, _stdin(command, shell), depth)
         else:
@@ -195,8 +203,8 @@ def _command_words(given: list[Word], shell: Shell) -> list[str]:
     fields = []
     for word in given:
         expanded = words.fields(word, shell)
-        if expanded == [UNKNOWN] and approval.HOOK in syntax.source(word):
-            expanded = [approval.HOOK]
+        if expanded == [UNKNOWN] and bypasses.HOOK in syntax.source(word):
+            expanded = [bypasses.HOOK]
         fields += expanded
     return fields
 
@@ -207,6 +215,6 @@ def _stdin(command: ShellCommand, shell: Shell) -> str:
     if own or command.piped_from is None:
         return own
     # Few commands pipe into a program that has a rule, and the rest save this import.
-    from gzhooks.gate.shell.pipes import printed
+    from gzhooks.gate.shell.words import printed
 
     return printed(command.piped_from, shell)

@@ -1,18 +1,21 @@
-"""Expands words as the shell does: quotes, variables, braces, `~` and globs.
-
-A word first becomes a *pattern*: one string with its variables filled in. Quoted
-characters must lose their meaning, so the pattern hides each special one as a
-surrogate, which no real text holds. They are turned back when expansion ends.
-"""
+"""MERGED: write this module's docstring."""
 
 import os
 import re
 from fnmatch import fnmatchcase
 
-from gzhooks.config.locate import checkout_top
 from gzhooks.gate.shell import syntax
-from gzhooks.gate.shell.state import UNKNOWN, LimitReached, Shell
-from gzhooks.gate.shell.syntax import Piece, Word
+from gzhooks.gate.shell.effect import UNKNOWN, LimitReached, Shell
+from gzhooks.gate.shell.syntax import Piece, ShellCommand, Word
+from gzhooks.project.locate import checkout_top
+
+# MERGED gate.shell.words:
+# Expands words as the shell does: quotes, variables, braces, `~` and globs.
+#
+# A word first becomes a *pattern*: one string with its variables filled in. Quoted
+# characters must lose their meaning, so the pattern hides each special one as a
+# surrogate, which no real text holds. They are turned back when expansion ends.
+
 
 _MOST_BRACES = 64
 
@@ -215,3 +218,26 @@ def _names(folder: str, part: str, shell: Shell) -> list[str]:
 def _is_glob(pattern: str) -> bool:
     # A pattern that is longer than any path would be slow to compile.
     return len(pattern) < 4096 and any(special in pattern for special in "*?[")
+
+
+# MERGED gate.shell.pipes:
+# What a command sends down a pipe, where that text stands in the script itself.
+
+
+def printed(command: ShellCommand, shell: Shell) -> str:
+    """Empty if it cannot be told."""
+    if not command.words or command.outputs():
+        return ""
+    name = syntax.source(command.words[0])
+    if name not in ("cat", "echo", "printf"):
+        return ""
+    match [name, *arguments(command.words[1:], shell)]:
+        case ["cat"] | ["cat", "-"]:
+            return own_input(command, shell)
+        case ["echo", "-e", text] | ["printf", text]:
+            return text.replace("\\n", "\n")
+        case ["echo", text] | ["printf", "%s", text]:
+            return text
+        case ["printf", "%s\\n", *lines]:
+            return "\n".join(lines)
+    return ""

@@ -11,8 +11,6 @@ import sys
 import msgspec
 
 from gzhooks.agents import ANY_AGENT_VARIABLE, act_as_the_person
-from gzhooks.config.layout import program_in
-from gzhooks.config.locate import find_root
 from gzhooks.hints import Hint
 from gzhooks.hosts import as_object, json_line
 from gzhooks.hosts.approving import Response, respond
@@ -20,6 +18,8 @@ from gzhooks.hosts.claude import skill
 from gzhooks.hosts.claude.agent import AGENT, APPROVAL, SKILL_NAME
 from gzhooks.hosts.claude.protocol import TITLE, began_in, other_sender
 from gzhooks.hosts.gate_process import read_input, reject_input
+from gzhooks.project.layout import program_in
+from gzhooks.project.locate import find_root
 from gzhooks.shortcuts import parse_json
 from gzhooks.text import inert
 

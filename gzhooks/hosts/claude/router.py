@@ -5,9 +5,6 @@ import re
 from types import ModuleType
 
 from gzhooks.briefs.reader import brief_paths, read_brief
-from gzhooks.config.layout import Project
-from gzhooks.config.load import load_project
-from gzhooks.config.locate import find_root
 from gzhooks.hints import Hint
 from gzhooks.hosts import HostFields
 from gzhooks.hosts.briefing import text_or_trouble
@@ -15,6 +12,9 @@ from gzhooks.hosts.echoes import is_an_echo
 from gzhooks.hosts.gate_process import run_advisory_hook
 from gzhooks.ledger.fold import LedgerState, fold
 from gzhooks.pipeline import guidance, ids
+from gzhooks.project.config import load_project
+from gzhooks.project.layout import Project
+from gzhooks.project.locate import find_root
 
 _MENTION = r"\bOBPI-\d{1,9}\.\d{1,9}\.\d{1,9}-\d{1,9}(?:-[a-z0-9]{1,40}){0,20}"
 _MOST_MENTIONS = 10

@@ -6,11 +6,11 @@ It is never committed, so that a teammate without gzhooks is offered no dead com
 
 import os
 
-from gzhooks.config.locate import climb
-from gzhooks.config.planned import PlannedFiles
 from gzhooks.disk import read_file
-from gzhooks.git.checkouts import main_checkout
+from gzhooks.git.worktrees import main_checkout
 from gzhooks.hosts.claude.agent import SKILL, SKILL_IGNORE_RULES, SKILL_NAME
+from gzhooks.install.planned_files import PlannedFiles
+from gzhooks.project.locate import climb
 
 # Every version of our skill has this word.
 _OURS = b"gzhooks"

@@ -3,10 +3,10 @@
 import os
 
 from gzhooks import shortcuts
-from gzhooks.config.locate import find_root
 from gzhooks.hosts import HostFields, json_line, text_field
 from gzhooks.hosts.claude import protocol
 from gzhooks.hosts.gate_process import run_advisory_hook
+from gzhooks.project.locate import find_root
 
 
 def main() -> None:

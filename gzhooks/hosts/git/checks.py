@@ -9,14 +9,14 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from gzhooks.agents import running_agent
-from gzhooks.audit.findings import CommitProblem
-from gzhooks.audit.guard import check_staged_ledger
+from gzhooks.audit.ledger_guard import check_staged_ledger
+from gzhooks.audit.problems import CommitProblem
 from gzhooks.audit.staged import check_staged
-from gzhooks.change.steps import ProjectCommit
-from gzhooks.git.checkouts import linked_name
+from gzhooks.change.commits import ProjectCommit
 from gzhooks.git.identity import current_actor
 from gzhooks.git.objects import is_merging
 from gzhooks.git.run import git_folder
+from gzhooks.git.worktrees import linked_name
 from gzhooks.hints import CONCLUDE_MERGE, Hint
 from gzhooks.hosts.git.entry import tell
 from gzhooks.hosts.git.index import open_staged
@@ -71,7 +71,7 @@ def _gate_refuses(step: ProjectCommit) -> bool:
 
 def _refuses(step: ProjectCommit, problem: CommitProblem) -> bool:
     """Tell of the problem in the way that suits whoever is committing."""
-    from gzhooks.audit.humans import for_a_human, is_waived
+    from gzhooks.audit.staged import for_a_human, is_waived
 
     actor = replace(current_actor("."), worktree=linked_name(git_folder(".")))
     if actor.agent:
@@ -96,7 +96,7 @@ def _refuses(step: ProjectCommit, problem: CommitProblem) -> bool:
 
 def _say_how_to_install() -> None:
     """pre-commit may have installed us for itself alone. Then the hint cannot work."""
-    from gzhooks.hosts.installation import how_to_install, is_on_the_users_path
+    from gzhooks.hosts.origin import how_to_install, is_on_the_users_path
 
     if os.environ.get("PRE_COMMIT") and not is_on_the_users_path():
         tell(f"That needs gzhooks, which is not on your PATH. {how_to_install()}")

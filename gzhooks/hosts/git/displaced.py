@@ -1,18 +1,18 @@
 """Notices, at a commit, that lefthook has taken over a stage that was ours."""
 
-from gzhooks.hosts.git import chain
 from gzhooks.hosts.git.catalog import STAGES
 from gzhooks.hosts.git.entry import tell
-from gzhooks.hosts.git.folder import HookFolder
+from gzhooks.install import hooks_folder
+from gzhooks.install.hooks_folder import HookFolder
 from gzhooks.text import listed
 
 
 def warn_of_displaced_hooks() -> None:
     hooks = HookFolder(".")
-    displaced = [stage for stage in STAGES if chain.is_displaced(hooks, stage)]
+    displaced = [stage for stage in STAGES if hooks_folder.is_displaced(hooks, stage)]
     if not displaced:
         return
-    from gzhooks.hosts.git.wiring import Wiring
+    from gzhooks.install.git_hooks import Wiring
 
     off = [stage for stage in Wiring(".").missing_stages() if stage in displaced]
     if off:

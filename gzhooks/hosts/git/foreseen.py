@@ -10,22 +10,27 @@ import os
 import subprocess
 
 from gzhooks.agents import Agent
-from gzhooks.config.load import salvage_project
-from gzhooks.config.locate import checkout_top, find_root
 from gzhooks.errors import GzError
 from gzhooks.gate import ADVISE, DENY, Verdict
 from gzhooks.gate.readonly import changes_no_file
-from gzhooks.gate.shell.effect import CommitOrPush, MakeCommit, Push
+from gzhooks.gate.shell.effect import (
+    UNKNOWN,
+    CommitOrPush,
+    Invocation,
+    MakeCommit,
+    Push,
+)
 from gzhooks.gate.shell.options import split
-from gzhooks.gate.shell.state import UNKNOWN, Invocation
 from gzhooks.git.identity import current_actor
-from gzhooks.git.pinned import Environment
-from gzhooks.git.refspecs import foresee_push
+from gzhooks.git.index import scratch_index, scratch_store
+from gzhooks.git.ranges import foresee_push
 from gzhooks.git.run import run_git
-from gzhooks.git.scratch import scratch_index, scratch_store
-from gzhooks.git.whereabouts import Whereabouts, find_whereabouts
+from gzhooks.git.settings import Environment
+from gzhooks.git.worktrees import Whereabouts, find_whereabouts
 from gzhooks.hosts.git.catalog import PROGRAM
 from gzhooks.hosts.scripts import script_command
+from gzhooks.project.config import salvage_project
+from gzhooks.project.locate import checkout_top, find_root
 from gzhooks.text import one_line
 
 _ADDING = (("git", "add"), ("git", "stage"))

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import cached_property
 
-from gzhooks.change.steps import ProjectCommit, Projects
+from gzhooks.change.commits import ProjectCommit, Projects
 from gzhooks.disk import read_file
 from gzhooks.git.objects import Commit, Objects, open_objects
+from gzhooks.git.patches import Trials
 from gzhooks.git.run import git, git_line
-from gzhooks.git.trials import Trials
 
 
 class Staged:

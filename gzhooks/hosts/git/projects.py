@@ -2,8 +2,8 @@
 
 import os
 
-from gzhooks.config.git_rules import has_our_rules
 from gzhooks.git.run import git, records
+from gzhooks.install.git_rules import has_our_rules
 
 
 def project_roots(top: str) -> list[str]:

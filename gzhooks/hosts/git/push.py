@@ -5,19 +5,19 @@ import sys
 from contextlib import suppress
 from typing import NamedTuple
 
-from gzhooks.audit.findings import CommitProblem
 from gzhooks.audit.history import Audit, Demands, audit
+from gzhooks.audit.problems import CommitProblem
 from gzhooks.audit.trunk import check_trunk_push
 from gzhooks.errors import GzError
-from gzhooks.git.identity import actor_with, git_settings
-from gzhooks.git.run import git_line, is_ancestor, try_git
-from gzhooks.git.trunks import (
+from gzhooks.git.branches import (
     TRUNK_SETTING,
     Trunk,
     find_trunks,
     nearest_trunk,
     trunk_names,
 )
+from gzhooks.git.identity import actor_with, git_settings
+from gzhooks.git.run import git_line, is_ancestor, try_git
 from gzhooks.hints import Hint, NextCommand
 from gzhooks.hosts.git.entry import tell
 from gzhooks.text import one_line

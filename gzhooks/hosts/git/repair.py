@@ -6,13 +6,13 @@ pre-commit may be hiding ledger lines, so this changes no marker that exists.
 import os
 
 from gzhooks import disk
-from gzhooks.config.load import load_project
 from gzhooks.errors import GzError
 from gzhooks.hints import Hint
 from gzhooks.hosts.git.entry import tell
 from gzhooks.hosts.git.projects import project_roots
-from gzhooks.state import marker_files
-from gzhooks.state.repair import find_drift
+from gzhooks.markers import files
+from gzhooks.markers.repair import find_drift
+from gzhooks.project.config import load_project
 
 
 def main(_arguments: list[str]) -> int:
@@ -31,7 +31,7 @@ def _repair(root: str) -> None:
         active, drift = find_drift(project)
         for status in drift:
             if status.state == "missing":
-                marker_files.rebuild(project, status)
+                files.rebuild(project, status)
     for marker in active:
         if marker.gzhooks.conflict:
             resolve = project.program.resolve(marker.obpi_id)

@@ -13,10 +13,8 @@ from contextlib import suppress
 import msgspec
 
 from gzhooks import disk
-from gzhooks.audit.humans import paths_to_waive, paths_to_waive_again
-from gzhooks.audit.staged import obpis_of
-from gzhooks.change.excuses import answerable
-from gzhooks.change.waivers import tokens_for
+from gzhooks.audit.staged import obpis_of, paths_to_waive, paths_to_waive_again
+from gzhooks.change.exceptions import answerable, tokens_for
 from gzhooks.errors import GzError
 from gzhooks.git.identity import current_actor
 from gzhooks.git.run import git, git_line

@@ -10,7 +10,6 @@ import time
 import pytest
 
 from gzhooks.gate.readonly import nothing_to_judge
-from gzhooks.gate.shell import state
 from gzhooks.gate.shell.effect import Act, TooIntricate, Write
 from gzhooks.gate.shell.walk import effects
 from tests.support import judge_command
@@ -342,7 +341,7 @@ def test_what_the_screen_passes_has_no_effect(tmp_path):
 def test_the_reader_gives_up_on_an_explosive_command_and_says_so(
     command, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(state, "PATIENCE_SECONDS", 0.2)
+    monkeypatch.setattr("gzhooks.gate.shell.effect.PATIENCE_SECONDS", 0.2)
     for folder in "abc":
         (tmp_path / folder).mkdir()
     started = time.monotonic()
@@ -362,7 +361,7 @@ def test_the_reader_gives_up_on_an_explosive_command_and_says_so(
     ],
 )
 def test_a_long_command_is_read_to_its_end(before, tmp_path, monkeypatch):
-    monkeypatch.setattr(state, "PATIENCE_SECONDS", 30)
+    monkeypatch.setattr("gzhooks.gate.shell.effect.PATIENCE_SECONDS", 30)
 
     assert list(effects(f"{before}touch a", str(tmp_path))) == [
         Write(str(tmp_path / "a"))

@@ -5,10 +5,10 @@ import yaml
 from pre_commit.clientlib import load_config, load_manifest
 
 from gzhooks.errors import GzError
-from gzhooks.gate.shell.settings import HOOK_IDS
+from gzhooks.gate.shell.bypasses import HOOK_IDS
 from gzhooks.hosts.git.catalog import HOOKS
-from gzhooks.hosts.git.managers.runner_config import CONFIG_FILE, RunnerConfig, entry
-from gzhooks.hosts.installation import Origin
+from gzhooks.hosts.origin import Origin
+from gzhooks.install.managers.pre_commit import CONFIG_FILE, RunnerConfig, entry
 from tests.support import BIN, CHECKOUT
 
 ORIGIN = Origin("https://example.com/odd: #name, [x].git", "1234567")

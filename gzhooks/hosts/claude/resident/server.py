@@ -8,7 +8,7 @@ import sys
 
 import gzhooks
 from gzhooks.hosts.claude.resident.messages import reply_to
-from gzhooks.state.stamps import stamp, unchanged
+from gzhooks.markers.stamps import stamp, unchanged
 
 _INPUT = 0
 _PIECE = 64 * 1024

@@ -5,8 +5,8 @@ import re
 import subprocess
 from contextlib import contextmanager
 
-from gzhooks.hosts.claude.settings import FORMAT, register
 from gzhooks.hosts.scripts import script_command
+from gzhooks.install.claude import FORMAT, register
 
 SERVER = script_command("pipeline-resident.py")
 

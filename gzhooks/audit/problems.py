@@ -1,0 +1,135 @@
+"""MERGED: write this module's docstring."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from gzhooks.change.claims import Refusal, Ruling, RunInTree
+from gzhooks.change.commits import ProjectCommit
+from gzhooks.change.exceptions import Excuse
+from gzhooks.hints import Hint, NextCommand, upgrade_hint
+from gzhooks.pipeline.scope import (
+    outside_scopes,
+    pattern_for,
+    patterns_for,
+    widening_hint,
+)
+from gzhooks.text import listed
+
+if TYPE_CHECKING:
+    from gzhooks.markers.index import AuditedPlan
+
+
+# MERGED audit.findings:
+# A problem, which fails a check.
+
+
+class CommitProblem(Struct, frozen=True):
+    """`commit` is None for the staged files.
+
+    `paths` are from the top of the repository.
+    """
+
+    commit: str | None
+    code: str
+    message: str
+    hint: Hint
+    paths: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        label = f"{self.commit[:10]} " if self.commit else ""
+        return f"{label}{self.message}\n{self.hint}"
+
+
+# MERGED audit.refusals:
+# Puts a ruling on a commit into words.
+
+
+def problems_in(
+    step: ProjectCommit,
+    ruling: Ruling,
+    runs: Sequence[RunInTree],
+    plan: "AuditedPlan | None" = None,
+) -> list[CommitProblem]:
+    """`plan` is what `gate = "planned"` guards."""
+    refused: dict[Refusal, list[str]] = defaultdict(list)
+    for path, refusal in ruling.refused.items():
+        if refusal.code != "NO_RUN" or step.project.config.gate != "planned":
+            refused[refusal].append(path)
+        elif plan and plan.scope.covers(path):
+            refused[Refusal("NOT_STARTED", plan.obpi_id)].append(path)
+    return [_explain(step, refusal, paths, runs) for refusal, paths in refused.items()]
+
+
+def carried_excuse(commit: str | None, names: dict[str, str]) -> Excuse:
+    """`names` has each path from the top, with the OBPI or exception that covers it."""
+    paths, sources = tuple(sorted(names)), sorted(set(names.values()))
+    detail = f"the same patch as in {listed(sources)}: {listed(paths)}"
+    return Excuse(commit, "carried", detail, paths)
+
+
+def _explain(
+    step: ProjectCommit, refusal: Refusal, paths: list[str], runs: Sequence[RunInTree]
+) -> CommitProblem:
+    code, obpi_id = refusal
+    program = step.program
+    match code:
+        case "CONFLICT":
+            why = f"{obpi_id} covers this, but is in conflict"
+            hint = Hint(
+                "To see the sides and settle it, run:", program.resolve(obpi_id)
+            )
+        case "NEWER_VERSION":
+            why = f"{obpi_id} covers this, but has an event from a newer version"
+            hint = upgrade_hint(program)
+        case "NOT_ATTESTED" if _closed_without_leave(runs, obpi_id):
+            why = f"{obpi_id} closed itself, which its ADR on the trunk does not allow"
+            advice = "To have a human attest it, reopen the run:"
+            hint = Hint(advice, program.reopen(obpi_id))
+        case "NOT_ATTESTED":
+            why = f"This is not the content that was attested for {obpi_id}"
+            advice = (
+                "Stage the attested content, "
+                "or reopen the run to verify and attest it again:"
+            )
+            hint = Hint(advice, program.reopen(obpi_id))
+        case "NOT_STARTED":
+            why = (
+                f"The plan for {obpi_id} passed its audit and covers this, "
+                "but no run has started"
+            )
+            hint = Hint("To start it, run:", program.enter(obpi_id))
+        case "NO_RUN":
+            active = [run for run in runs if not run.run.ending]
+            why, hint = _no_run(step, paths, active)
+    shown = tuple(step.folder + path for path in paths)
+    return CommitProblem(step.commit.id, code, f"{why}: {listed(shown)}.", hint, shown)
+
+
+def _closed_without_leave(runs: Sequence[RunInTree], obpi_id: str) -> bool:
+    own = (run for run in runs if run.obpi_id == obpi_id)
+    return any(run.is_self_closed and not run.attested for run in own)
+
+
+def _no_run(
+    step: ProjectCommit, paths: list[str], active: list[RunInTree]
+) -> tuple[str, Hint]:
+    program = step.program
+    if not active:
+        reopen = step.after.project.program.reopen()
+        advice = (
+            f"To amend the work that you finished last, run `{reopen}`.\n"
+            "Otherwise, name the work:"
+        )
+        start = program.start(pattern_for(paths[0]))
+        return "Guarded, and no run is active", Hint(advice, start)
+    outside = outside_scopes([(run.obpi_id, run.allowed_paths) for run in active])
+    latest = max(active, key=lambda run: run.run.updated_at)
+    typed_id = latest.obpi_id if len(active) > 1 else None
+    hint = widening_hint(program.allow(patterns_for(paths, most=10), typed_id))
+    # A followed run takes its scope from the brief that is staged.
+    if latest.run.followed:
+        hint = widening_hint(NextCommand("git", "add", "BRIEF"), by_hand=True)
+    return outside[0].upper() + outside[1:], hint

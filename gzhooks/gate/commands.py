@@ -1,0 +1,235 @@
+"""MERGED: write this module's docstring."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from gzhooks.errors import GzError
+from gzhooks.gate import ADVISE, ASK, DENY, Call, Verdict
+from gzhooks.gate.judge import Gate, Gates
+from gzhooks.gate.refusals import refusal
+from gzhooks.gate.shell.bypasses import changing
+from gzhooks.gate.shell.effect import (
+    Act,
+    Allow,
+    CommitOrPush,
+    Effect,
+    Enter,
+    FileEffect,
+    GiveAttestation,
+    NeedsAHuman,
+    Remove,
+    SkipHooks,
+    TooIntricate,
+    Unhook,
+    Waive,
+    Write,
+)
+from gzhooks.markers.advice import asking_for_approval, id_to_type, next_hint
+from gzhooks.markers.index import Index, Marker
+from gzhooks.markers.read import current_person
+from gzhooks.pipeline.scope import compile_scope
+from gzhooks.project.layout import Project
+from gzhooks.project.locate import place
+from gzhooks.shortcuts import real_path
+from gzhooks.text import listed
+
+# MERGED gate.acts:
+# The decision table for what git and gz commands do, other than write files.
+
+
+_EVERY_PATH = (
+    "A run that covers every path leaves the pipeline gate open, "
+    "so a human decides on it."
+)
+_TOO_INTRICATE = (
+    "This command is too large or too deeply nested for the pipeline gate to read. "
+    "Split it into simpler ones, or have a human decide on it."
+)
+
+
+def judge_act(act: Act, gate: Gate) -> Verdict | None:
+    if gate.project.config.gate == "off":
+        return None
+    program, index = gate.project.program, gate.index
+    match act:
+        case SkipHooks(by=by):
+            what = f"{by} would skip the commit checks, which an agent may not do."
+            advice = (
+                "Leave it out, and fix what the checks report. "
+                "To see where the work stands, run:"
+            )
+            return Verdict(DENY, refusal(what, advice, program.state()))
+        case Waive():
+            what = "Only a human may waive the pipeline with an OBPI-Waiver trailer."
+            advice = "Leave it out, and do the work in a run. To see or start one, run:"
+            return Verdict(DENY, refusal(what, advice, program.state()))
+        case GiveAttestation():
+            what = (
+                "An attestation is a human's word on the evidence, "
+                "so an agent may not give it."
+            )
+            advice = "Stop here, and ask the user to run this in their own terminal:"
+            advice = asking_for_approval(gate.project, None) or advice
+            return Verdict(DENY, refusal(what, advice, program.done()))
+        case NeedsAHuman(what=what):
+            return Verdict(ASK, f"{what}, so a human decides on it.")
+        case Unhook(by=by):
+            what = f"{by} can turn the pipeline's hooks off, so a human decides on it."
+            return Verdict(ASK, what)
+        case TooIntricate():
+            return Verdict(ASK, _TOO_INTRICATE)
+        case Allow(patterns=patterns):
+            if patterns and _covers_every_path(gate.project.root, patterns):
+                return Verdict(ASK, _EVERY_PATH)
+        case Enter():
+            if index and _would_cover_every_path(act, index):
+                return Verdict(ASK, _EVERY_PATH)
+        case CommitOrPush():
+            if index and index.runs:
+                return _remind_of_runs(index)
+    return None
+
+
+def _covers_every_path(root: str, patterns: Iterable[str]) -> bool:
+    relative = [
+        os.path.relpath(pattern, root) if os.path.isabs(pattern) else pattern
+        for pattern in patterns
+    ]
+    # Only a pattern that names everything can name this.
+    return compile_scope(relative).covers("\x01/\x01")
+
+
+def _would_cover_every_path(act: Enter, index: Index) -> bool:
+    from gzhooks.briefs.reader import find_brief
+
+    project = index.project
+    try:
+        for obpi_id in _meant_by(act, index):
+            brief = None
+            if _takes_scope_from_brief(act, obpi_id, index):
+                brief = find_brief(project, obpi_id)
+            if brief and _covers_every_path(project.root, brief.allowed_paths):
+                return True
+    except (GzError, OSError):
+        pass  # gz will refuse too, and say why.
+    return False
+
+
+def _meant_by(act: Enter, index: Index) -> list[str]:
+    """The OBPIs that the command could act on."""
+    from gzhooks.ledger.fold import fold
+    from gzhooks.runs.lookup import full_id, last_completed
+
+    project = index.project
+    if act.obpi:
+        return [full_id(project, fold(project).state, act.obpi)]
+    person = current_person(project.root)
+    own = [run.marker.obpi_id for run in index.runs if run.marker.counts_for(person)]
+    if own or not act.reopens:
+        return own
+    return list(filter(None, [last_completed(project, person, to_amend=True)]))
+
+
+def _takes_scope_from_brief(act: Enter, obpi_id: str, index: Index) -> bool:
+    """False also if the run's scope could grow no wider."""
+    for run in index.runs:
+        if run.marker.obpi_id == obpi_id:
+            scope = run.marker.gzhooks.allowed_paths
+            return act.reopens and not _covers_every_path(index.project.root, scope)
+    return True
+
+
+def _remind_of_runs(index: Index) -> Verdict | None:
+    person = current_person(index.project.root)
+    own = [run.marker for run in index.runs if run.marker.counts_for(person)]
+    if not own:
+        return None
+    reminders = (_reminder(marker, own, index.project) for marker in own)
+    return Verdict(ADVISE, "\n".join(reminders))
+
+
+def _reminder(marker: Marker, own: list[Marker], project: Project) -> str:
+    where = f"{marker.obpi_id} is unfinished: it is at {marker.current_stage}"
+    if marker.blockers:
+        where += f", and blocked: {listed(marker.blockers, 3)}"
+    hint = next_hint(marker, project, id_to_type(marker, own))
+    return f"{where}. A commit does not complete it. {hint}"
+
+
+# MERGED gate.effects:
+# Judges what a shell command would do, and the files that a tool would remove.
+
+
+def judge_effects(call: Call, gates: Gates) -> Iterator[Verdict]:
+    effects = _effects_of(call)
+    yield from _by_the_tables(effects, gates)
+    if call.run_git_hook:
+        hooked = (each for each in effects if isinstance(each, CommitOrPush))
+        yield from filter(None, map(call.run_git_hook, hooked))
+
+
+def _effects_of(call: Call) -> list[Effect]:
+    """All at once, so that a slow ledger cannot use up the shell reader's time."""
+    folder = call.folder or os.getcwd()
+    found: list[Effect] = [Remove(os.path.join(folder, path)) for path in call.removed]
+    for path in (*call.written, *call.removed):
+        found += changing(os.path.join(folder, path), folder)
+    if call.command is not None and call.powershell:
+        from gzhooks.gate.shell.powershell import acts
+
+        found += acts(call.command, folder)
+    elif call.command is not None:
+        from gzhooks.gate.shell.walk import effects
+
+        found += effects(call.command, folder)
+    return found
+
+
+def _by_the_tables(effects: list[Effect], gates: Gates) -> Iterator[Verdict]:
+    places: dict[str, tuple[str, str] | None] = {}
+    # By project. These wait, so that git is asked about them all at once.
+    stopped: dict[str, dict[FileEffect, str]] = defaultdict(dict)
+    for effect in effects:
+        folder, name = _landing(effect)
+        if folder not in places:
+            places[folder] = _place_folder(folder)
+        located = places[folder]
+        if located is None:
+            continue
+        root, prefix = located
+        gate, path = gates[root], prefix + name
+        if isinstance(effect, Act):
+            verdict = judge_act(effect, gate)
+            if verdict:
+                yield verdict
+        elif gate.judge(path):
+            stopped[root][effect] = path
+    for root, changes in stopped.items():
+        yield from _unless_excused(changes, gates[root])
+
+
+def _unless_excused(changes: dict[FileEffect, str], gate: Gate) -> Iterator[Verdict]:
+    from gzhooks.gate.excuses import excused
+
+    passing = excused(changes, gate)
+    for effect, path in changes.items():
+        if effect in passing:
+            continue
+        verdict = gate.judge(path)
+        if verdict:
+            yield verdict
+
+
+def _landing(effect: Effect) -> tuple[str, str]:
+    """The folder that the effect is in, and the name of the entry that it changes."""
+    if isinstance(effect, Act):
+        return effect.folder, ""
+    if isinstance(effect, Write) and os.path.islink(effect.path):
+        return os.path.split(os.path.realpath(effect.path))
+    return os.path.split(effect.path.rstrip(os.sep))
+
+
+def _place_folder(folder: str) -> tuple[str, str] | None:
+    """The project root, and the prefix of the folder's files from there."""
+    return place(os.path.join(real_path(folder), ""))

@@ -1,0 +1,214 @@
+"""MERGED: write this module's docstring."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from gzhooks.gate import GIT_CONTROL_NAMES, GIT_STAGES
+from gzhooks.gate.shell.effect import UNKNOWN, Effect, GiveAttestation, Shell, Unhook
+from gzhooks.gate.shell.options import Arguments, split
+
+# MERGED gate.shell.approval:
+# The ways round a person's approval: to call its hook, or to type in their place.
+
+
+HOOK = "pipeline-approve.py"
+# These can send keys to the terminal in which the agent itself runs.
+MULTIPLEXERS = ("tmux", "screen")
+
+
+def hook(args: list[str], shell: Shell, stdin: str) -> Iterator[Effect]:
+    if shell.cwd != UNKNOWN:
+        yield GiveAttestation(shell.cwd)
+
+
+def multiplexer(args: list[str], shell: Shell, stdin: str) -> Iterator[Effect]:
+    from gzhooks.agents import known_agents
+
+    commands = tuple(each.approval.typed for each in known_agents() if each.approval)
+    if any(arg.startswith(commands) for arg in args):
+        yield from hook(args, shell, stdin)
+
+
+# MERGED gate.shell.settings:
+# The git settings and the variables that keep our git hooks from running.
+
+
+HOOK_IDS = {
+    "gzhooks",
+    "pipeline-gate",
+    "ledger-guard",
+    "pipeline-trailer",
+    "state-repair",
+    "pipeline-audit",
+}
+
+# Each stage has a section. With a recent git, prek installs itself as a section too.
+_HOOK_SECTIONS = {
+    *(f"hook.{stage}" for stage in GIT_STAGES),
+    *(f"hook.prek-managed-{stage}" for stage in GIT_STAGES),
+}
+# With any value. The second says which pushes go to a trunk.
+_DECISIVE_KEYS = {"core.hookspath": "core.hooksPath", "gzhooks.trunk": "gzhooks.trunk"}
+
+
+def skipping(front: Arguments, environment: dict[str, str]) -> str | None:
+    """What makes this one git command skip the hooks. `front` are git's own options."""
+    for key, value in _given_settings(front, environment):
+        name = _turns_hooks_off(key, value)
+        if name:
+            return name
+    for name in ("SKIP", "PREK_SKIP", "LEFTHOOK_EXCLUDE"):
+        selectors = environment.get(name, "").split(",")
+        # To prek, `FOLDER:ID` is a hook of the project in that folder.
+        ours = HOOK_IDS & {each.rpartition(":")[2].strip() for each in selectors}
+        if ours:
+            return f"{name}={','.join(sorted(ours))}"
+    for name in ("HUSKY", "LEFTHOOK"):
+        if environment.get(name) in ("0", "false"):
+            return f"{name}={environment[name]}"
+    return None
+
+
+def unhooking(given: Arguments) -> str | None:
+    """What `git config` with these arguments changes that can turn the hooks off."""
+    if given.has("--get", "--get-all", "--get-regexp"):
+        return None
+    words = given.operands
+    # Git takes each of these as an option, and newer versions also as a subcommand.
+    for action in ("unset", "unset-all", "remove-section", "rename-section"):
+        if given.has(f"--{action}"):
+            words = [action, *given.operands]
+    match words:
+        case ["unset" | "unset-all", key, *_]:
+            # Without its `enabled`, a hook is on.
+            return _turns_hooks_off(key, "true")
+        case ["remove-section" | "rename-section", section, *_]:
+            return section if section in _HOOK_SECTIONS else None
+        case ["set", key, value, *_] | [key, value, *_]:
+            return _turns_hooks_off(key, value)
+    return None
+
+
+def _given_settings(
+    front: Arguments, environment: dict[str, str]
+) -> Iterator[tuple[str, str]]:
+    for setting in front.values("-c"):
+        yield _key_and_value(setting)
+    for setting in front.values("--config-env"):
+        key, _, variable = setting.rpartition("=")
+        yield key, environment.get(variable, UNKNOWN)
+    for name, key in environment.items():
+        if name.startswith("GIT_CONFIG_KEY_"):
+            yield key, environment.get(name.replace("KEY", "VALUE"), UNKNOWN)
+    # This holds `'key=value'` or `'key'='value'`, with blanks between them.
+    for setting in environment.get("GIT_CONFIG_PARAMETERS", "").split():
+        yield _key_and_value(setting.replace("'", ""))
+
+
+def _key_and_value(setting: str) -> tuple[str, str]:
+    key, equals, value = setting.partition("=")
+    return key, value if equals else "true"
+
+
+def _turns_hooks_off(key: str, value: str) -> str | None:
+    """The key as git's manual spells it, if this value for it can turn a hook off."""
+    key = key.lower()
+    if key in _DECISIVE_KEYS:
+        return _DECISIVE_KEYS[key]
+    section, _, variable = key.rpartition(".")
+    if section not in _HOOK_SECTIONS:
+        return None
+    is_on = value.lower() in ("true", "yes", "on", "1")
+    if variable in ("command", "event") or (variable == "enabled" and not is_on):
+        return key
+    return None
+
+
+# MERGED gate.shell.hooks:
+# The commands that take away the files from which git runs our hooks.
+
+
+MANAGERS = ("pre-commit", "pre_commit", "prek", "lefthook", "husky")
+
+
+def manager(name: str, args: list[str], shell: Shell, stdin: str) -> Iterator[Unhook]:
+    given = split(args, "-c -C --config --cd --color --log-file")
+    for folder in given.values("-C", "--cd"):
+        shell.change_folder(folder)
+    if shell.cwd == UNKNOWN or given.has("-h", "--help"):
+        return
+    if given.operands[:1] == ["uninstall"]:
+        yield Unhook(shell.cwd, f"`{name} uninstall`")
+
+
+def changing(path: str, cwd: str) -> Iterator[Unhook]:
+    """The effect of changing this file, if it is one of git's hooks or its config."""
+    folder, name = os.path.split(path)
+    if name not in GIT_CONTROL_NAMES:
+        return
+    is_hook = name in GIT_STAGES
+    if is_hook and not os.access(path, os.X_OK):
+        return
+    in_git_folder = f"hooks/{name}" if is_hook else name
+    what = f"{name} hook" if is_hook else "config"
+    # git's folder lies outside a project that is in a subfolder or a worktree.
+    for start in (cwd, folder):
+        if _git_path(start, in_git_folder) == os.path.realpath(path):
+            yield Unhook(start, f"Changing git's {what}")
+
+
+def _git_path(start: str, name: str) -> str | None:
+    """The real path that git uses for this name in its folder."""
+    from gzhooks.git.run import git_line
+
+    if UNKNOWN in start:
+        return None
+    path = git_line(os.sep, "-C", start, "rev-parse", "--git-path", name)
+    return path and os.path.realpath(os.path.join(start, path))
+
+
+def chmod(args: list[str], shell: Shell) -> Iterator[Unhook]:
+    """Git passes over a hook that it may not execute."""
+    # A mode such as `-x` looks like an option.
+    options = [arg for arg in args if re.fullmatch(r"--.*|-[RHLPcfhv]+", arg)]
+    operands = [arg for arg in args if arg not in options]
+    given = split(options)
+    if given.has("--reference"):
+        models = shell.paths(given.values("--reference"))
+        stays_executable = all(os.access(model, os.X_OK) for model in models)
+    else:
+        stays_executable = not operands or _keeps_execute(operands.pop(0))
+    if stays_executable:
+        return
+    for path in shell.paths(operands):
+        for hook in _possible_hooks(path, recursive=given.has("-R", "--recursive")):
+            yield from changing(hook, shell.cwd)
+
+
+def _keeps_execute(mode: str) -> bool:
+    """Whether the owner of an executable file can still execute it with this mode."""
+    if re.fullmatch(r"=?[0-7]+", mode):
+        return bool(int(mode.removeprefix("="), 8) & 0o100)
+    executable = True
+    for clause in mode.split(","):
+        who, *changes = re.split(r"(?=[-+=])", clause)
+        if who and "u" not in who and "a" not in who:
+            continue
+        for change in changes:
+            # `X` and `u` stand for the bit as it is by now.
+            names_it = "x" in change or (executable and bool({"X", "u"} & {*change}))
+            if change.startswith("="):
+                executable = names_it
+            elif names_it:
+                executable = change.startswith("+")
+    return executable
+
+
+def _possible_hooks(path: str, *, recursive: bool) -> list[str]:
+    if not os.path.isdir(path):
+        return [path]
+    folders = ("", "hooks", ".git/hooks", "_") if recursive else ("",)
+    return [
+        os.path.join(path, folder, stage) for folder in folders for stage in GIT_STAGES
+    ]

@@ -1,0 +1,372 @@
+"""MERGED: write this module's docstring."""
+
+import os
+import re
+import stat
+import time
+from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
+from itertools import filterfalse
+from typing import Literal, NamedTuple
+
+from gzhooks.git.index import scratch_index, update_index
+from gzhooks.git.objects import object_id
+from gzhooks.git.run import as_records, git, path_text, records
+from gzhooks.git.settings import Environment
+from gzhooks.git.versions import Changes, Delta, Selector, Version, blob_of, version_of
+from gzhooks.git.worktrees import Whereabouts
+
+# MERGED git.status:
+# The paths that differ among HEAD, the staging area and the disk.
+
+
+_STATUS = (
+    "status",
+    "--porcelain=v2",
+    "-z",
+    "--branch",
+    "--no-ahead-behind",
+    "--no-renames",
+    "--untracked-files=all",
+    "--ignore-submodules=none",
+)
+# A `repository` is nested in this one without being a submodule.
+Status = Literal["added", "changed", "deleted", "repository"]
+
+
+class Dirty(NamedTuple):
+    """A path that `git status` names."""
+
+    # From the top of the repository, as git spells it.
+    name: bytes
+    # A file that was untracked on purpose, and is now ignored, counts as deleted.
+    status: Status
+    in_head: Version = None
+    staged: Version = None
+    # The disk has what is staged, or a sparse checkout leaves the file out.
+    is_as_staged: bool = False
+    # A submodule with uncommitted changes of its own.
+    has_changes_inside: bool = False
+    is_unmerged: bool = False
+
+    @property
+    def is_staged(self) -> bool:
+        """Whether the index has another version than HEAD."""
+        return self.staged != self.in_head
+
+
+class StatusReport(NamedTuple):
+    head: str | None
+    branch: str | None
+    dirty: list[Dirty]
+
+
+def read_status(top: str, env: Environment | None = None) -> StatusReport:
+    headers = {}
+    dirty: dict[bytes, Dirty] = {}
+    for record in records(git(top, *_STATUS, env=env)):
+        if record.startswith(b"#"):
+            _, key, value = os.fsdecode(record).split(" ", 2)
+            headers[key] = value
+            continue
+        entry = _parse(record)
+        if entry.name in dirty:
+            # It was removed from the staging area, and git also finds it untracked.
+            entry = dirty[entry.name]._replace(status="changed", is_as_staged=False)
+        dirty[entry.name] = entry
+        # git does not mention a repository that has taken a tracked file's place.
+        inside = os.path.join(os.fsencode(top), entry.name, b".git")
+        if entry.status == "deleted" and os.path.exists(inside):
+            dirty[entry.name + b"/"] = Dirty(entry.name + b"/", "repository")
+    head, branch = headers["branch.oid"], headers["branch.head"]
+    return StatusReport(
+        head=None if head == "(initial)" else head,
+        branch=None if branch == "(detached)" else branch,
+        dirty=list(dirty.values()),
+    )
+
+
+def _parse(record: bytes) -> Dirty:
+    if record.startswith(b"?"):
+        name = record[2:]
+        return Dirty(name, "repository" if name.endswith(b"/") else "added")
+    if record.startswith(b"u"):
+        # In a conflict, HEAD's version is the second of three.
+        _, _, inside, _, mode, _, on_disk, _, oid, _, name = record.split(b" ", 10)
+        in_head = staged = version_of(mode, oid)
+    else:
+        _, _, inside, *modes, head_id, staged_id, name = record.split(b" ", 8)
+        head_mode, staged_mode, on_disk = modes
+        in_head = version_of(head_mode, head_id)
+        staged = version_of(staged_mode, staged_id)
+    status: Status = "changed" if in_head else "added"
+    if on_disk == b"000000":
+        status = "deleted"
+    return Dirty(
+        name,
+        status,
+        in_head,
+        staged,
+        is_as_staged=record[3:4] == b".",
+        has_changes_inside=inside[2:] != b"..",
+        is_unmerged=record.startswith(b"u"),
+    )
+
+
+# MERGED git.worktree:
+# What the work tree holds at one moment, as `git add` would store it.
+#
+# The index gives the version of every file that has not changed. `git status` names the
+# rest, and those are hashed by adding them to a scratch index. The real index is never
+# written.
+
+
+# By the `git update-index` flag that hides them, the files that git would overlook.
+Hidden = dict[str, list[bytes]]
+# A file's inode, size and change time, or None if it is not there.
+FileStamp = tuple[int, int, int] | None
+
+# In a listing, the tag and the path of each file that has such a flag.
+_FLAGGED = re.compile(rb"\0([hsS]) [^\t]+\t([^\0]+)")
+# Reading a larger file at each look, only to see whether it changed, is too slow.
+_MOST_BYTES_HASHED = 8 * 1024 * 1024
+_SECOND_NS = 1_000_000_000
+_KERNEL_TICK_NS = 20_000_000
+
+
+class IndexListing(NamedTuple):
+    """The entries of git's index."""
+
+    # git writes its index as a new file each time, so any change shows in this.
+    stamp: FileStamp
+    # Each record is a NUL, a tag, a version, a stage, a tab and the path.
+    records: bytes
+    hidden: Hidden
+
+    @property
+    def flagged(self) -> set[bytes]:
+        """The files that any of those flags hides."""
+        return {name for names in self.hidden.values() for name in names}
+
+
+class _Hashed(NamedTuple):
+    """What a file's version was worked out from. While that is the same, so is it."""
+
+    stamp: FileStamp
+    staged: Version
+    is_stored: bool
+
+
+class WorkTree(NamedTuple):
+    """Paths are from the project's root. One outside the project starts with `../`."""
+
+    where: Whereabouts
+    head: str | None
+    branch: str | None
+    # All that `git status` names.
+    dirty: dict[str, Dirty]
+    # The version on disk of each of those that the reader asked for.
+    on_disk: dict[str, Version]
+    listing: IndexListing
+    hashed: dict[str, _Hashed]
+
+    def uncommitted(self, selects: Selector) -> Changes:
+        """The project's selected files that differ from `HEAD`."""
+        return {
+            path: Delta(self.dirty[path].in_head, version)
+            for path, version in self.on_disk.items()
+            if version != self.dirty[path].in_head
+            and not path.startswith("../")
+            and selects(path)
+        }
+
+    def blobs(self, selects: Selector) -> dict[str, str]:
+        """The blob of each of the project's selected files, changed or not."""
+        # Each step goes through every file of the repository, so each is kept cheap.
+        folder = self.where.folder
+        blob_start = len("H 100644 ")
+        blob_end = blob_start + self.where.id_length
+        name_start = blob_end + len(" 0\t")
+        entries = path_text(self.listing.records).split("\0")[1:-1]
+        if folder:
+            entries = [each for each in entries if each.startswith(folder, name_start)]
+        path_start = name_start + len(folder)
+        blobs = {each[path_start:]: each[blob_start:blob_end] for each in entries}
+        for path, version in self.on_disk.items():
+            if version and not path.startswith("../"):
+                blobs[path] = str(blob_of(version))
+            else:
+                blobs.pop(path, None)
+        for path in list(filterfalse(selects, blobs)):
+            del blobs[path]
+        return blobs
+
+    def after_commit(self, commit: str, names: Collection[bytes]) -> "WorkTree":
+        """The same files, on a new `HEAD` that has those with these names."""
+        dirty = dict(self.dirty)
+        for path, version in self.on_disk.items():
+            name, status, *_ = dirty[path]
+            if name in names:
+                dirty[path] = Dirty(name, status, version, version, is_as_staged=True)
+        return self._replace(head=commit, dirty=dirty)
+
+
+def _nothing(path: str) -> bool:
+    return False
+
+
+def read_work_tree(
+    where: Whereabouts,
+    hashes: Selector = _nothing,
+    *,
+    stores: Selector | None = None,
+    store: Environment | None = None,
+    earlier: WorkTree | None = None,
+) -> WorkTree:
+    """Look at the work tree, and hash the changed files that `hashes` selects.
+
+    With `stores`, the blobs of those that it selects are written, to `store` if that is
+    given, and any other large file gets a stand-in for its version.
+
+    An `earlier` look saves time, and changes no answer.
+    """
+    # In a large repository, these two steps take most of the time.
+    with ThreadPoolExecutor(1) as background:
+        status = background.submit(read_status, where.top)
+        if earlier and earlier.listing.stamp == _stamp(where.index_file):
+            listing = earlier.listing
+        else:
+            listing = _list_index(where)
+    overlooked = _overlooked(where, listing.hidden)
+    report = _status_with(where, overlooked) if overlooked else status.result()
+    dirty = {where.path_of(entry.name): entry for entry in report.dirty}
+
+    on_disk: dict[str, Version] = {}
+    hashed: dict[str, _Hashed] = {}
+    to_store: list[Dirty] = []
+    to_hash: list[Dirty] = []
+    for path, entry in dirty.items():
+        if entry.status == "repository" or not hashes(path):
+            continue
+        is_stored = bool(stores and not path.startswith("../") and stores(path))
+        file = os.path.join(os.fsencode(where.top), entry.name)
+        if entry.status == "deleted" and not entry.is_as_staged:
+            on_disk[path] = None
+        elif entry.is_as_staged or not (is_stored or _can_be_added(file)):
+            on_disk[path] = entry.staged
+        elif stores and not is_stored and _is_large(file):
+            on_disk[path] = _version_by_stamp(where, file)
+        else:
+            basis = _Hashed(_settled_stamp(file), entry.staged, is_stored)
+            hashed[path] = basis
+            if earlier and basis.stamp and earlier.hashed.get(path) == basis:
+                on_disk[path] = earlier.on_disk[path]
+            else:
+                (to_store if is_stored else to_hash).append(entry)
+
+    versions = _versions_as_added(where, to_store, to_hash, store or {})
+    for entry in (*to_store, *to_hash):
+        on_disk[where.path_of(entry.name)] = versions.get(entry.name)
+    on_disk = dict(sorted(on_disk.items()))
+    return WorkTree(where, report.head, report.branch, dirty, on_disk, listing, hashed)
+
+
+def _list_index(where: Whereabouts) -> IndexListing:
+    stamp = _stamp(where.index_file)
+    listing = b"\0" + git(where.top, "ls-files", "-z", "-v", "--stage")
+    hidden: Hidden = {}
+    for tag, name in _FLAGGED.findall(listing):
+        if tag in b"sS":
+            hidden.setdefault("skip-worktree", []).append(name)
+        if tag.islower():
+            hidden.setdefault("assume-unchanged", []).append(name)
+    return IndexListing(stamp, listing, hidden)
+
+
+def _overlooked(where: Whereabouts, hidden: Hidden) -> Hidden:
+    """The flagged files that are on disk. git skips them, but the checks do not."""
+    top = os.fsencode(where.top)
+    # A sparse checkout leaves files out, and they count as they are staged.
+    skipped = hidden.get("skip-worktree", [])
+    present = [name for name in skipped if os.path.lexists(os.path.join(top, name))]
+    overlooked = hidden | {"skip-worktree": present}
+    return {flag: names for flag, names in overlooked.items() if names}
+
+
+def _status_with(where: Whereabouts, hidden: Hidden) -> StatusReport:
+    """What `git status` would say if these files had no flag."""
+    with scratch_index(where.index_file) as env:
+        for flag, names in hidden.items():
+            update = ("update-index", f"--no-{flag}", "-z", "--stdin")
+            git(where.top, *update, stdin=as_records(names), env=env)
+        return read_status(where.top, env)
+
+
+def _stamp(file: str | bytes) -> FileStamp:
+    try:
+        found = os.lstat(file)
+    except OSError:
+        return None
+    return found.st_ino, found.st_size, found.st_ctime_ns
+
+
+def _settled_stamp(file: bytes) -> FileStamp:
+    """The file's stamp, or None if it could change again and keep that stamp.
+
+    That is so within one tick of the file system's clock, and for a submodule.
+    """
+    stamp = _stamp(file)
+    if stamp is None or os.path.isdir(file):
+        return None
+    _, _, changed_at = stamp
+    has_whole_seconds = changed_at % _SECOND_NS == 0
+    tick = 2 * _SECOND_NS if has_whole_seconds else _KERNEL_TICK_NS
+    return stamp if changed_at + tick < time.time_ns() else None
+
+
+def _is_large(file: bytes) -> bool:
+    _, size, _ = _stamp(file) or (0, 0, 0)
+    return size > _MOST_BYTES_HASHED
+
+
+def _version_by_stamp(where: Whereabouts, file: bytes) -> str:
+    """A stand-in for the file's version, which changes whenever the file is written."""
+    return f"100644 {object_id(where.hash_name, 'blob', repr(_stamp(file)).encode())}"
+
+
+def _can_be_added(file: bytes) -> bool:
+    """False for a device, and for a file that we may not read. Nor may the checks."""
+    try:
+        mode = os.lstat(file).st_mode
+    except OSError:
+        return False
+    if stat.S_ISREG(mode):
+        return os.access(file, os.R_OK)
+    return stat.S_ISLNK(mode) or stat.S_ISDIR(mode)
+
+
+def _versions_as_added(
+    where: Whereabouts, to_store: list[Dirty], to_hash: list[Dirty], store: Environment
+) -> dict[bytes, str]:
+    """The versions that `git add` would give these files."""
+    if not (to_store or to_hash):
+        return {}
+    with scratch_index(None) as index:
+        _add(where, to_store, index | store)
+        _add(where, to_hash, index | store, "--info-only")
+        listing = git(where.top, "ls-files", "-z", "--stage", env=index | store)
+    versions = {}
+    for record in records(listing):
+        details, _, name = record.partition(b"\t")
+        versions[name] = details.decode().removesuffix(" 0")
+    return versions
+
+
+def _add(
+    where: Whereabouts, entries: list[Dirty], env: Environment, *options: str
+) -> None:
+    # git goes by the staged version to keep a file's mode and its line endings.
+    staged: dict[bytes, Version] = {
+        each.name: each.staged for each in entries if each.staged
+    }
+    update_index(where, staged, [each.name for each in entries], env, *options)

@@ -1,1 +1,0 @@
-"""What the agents' hosts share in registering our hooks, and in checking them."""

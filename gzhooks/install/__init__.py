@@ -1,0 +1,1 @@
+"""Puts the hooks in place, takes them out, and checks that they work."""

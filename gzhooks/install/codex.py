@@ -1,0 +1,172 @@
+"""MERGED: write this module's docstring."""
+
+import hashlib
+import os
+import re
+import tomllib
+from argparse import Namespace
+from collections.abc import Iterator
+
+import msgspec
+from msgspec import Struct, field
+
+from gzhooks.disk import read_file
+from gzhooks.git.run import git_folder
+from gzhooks.git.worktrees import main_checkout
+from gzhooks.hosts.codex.agent import CONFIG_FILE, HOOKS_FILE
+from gzhooks.hosts.codex.protocol import TITLE
+from gzhooks.install.agent_setup import OptionalHost, reading
+from gzhooks.install.hooks_file import (
+    GATE_SCRIPT,
+    RESUME_SCRIPT,
+    WATCH_SCRIPT,
+    AgentHook,
+    HooksFormat,
+    RegisteredEntry,
+    Settings,
+)
+from gzhooks.install.setup import Finding, SetupReport
+from gzhooks.ledger.spare_copies import copies_folder
+from gzhooks.project.layout import Project
+from gzhooks.project.locate import checkout_top
+from gzhooks.text import listed
+
+# MERGED hosts.codex.trust:
+# Whether Codex will run our hooks. `codex exec` skips them in silence if not.
+#
+# It runs a project's hooks only in a folder that the user trusts, and each of them only
+# once the user has reviewed it. Both are recorded in the user's own config.
+
+
+# A review covers these too, whether or not the entry spells them out.
+_ENTRY_DEFAULTS = {"async": False, "timeout": 600}
+
+
+class _FolderTrust(Struct):
+    trust_level: str = ""
+
+
+class _HookState(Struct):
+    trusted_hash: str = ""
+    enabled: bool = True
+
+
+class _HooksTable(Struct):
+    state: dict[str, _HookState] = {}
+
+
+class _CodexConfig(Struct):
+    projects: dict[str, _FolderTrust] = {}
+    hooks: _HooksTable = field(default_factory=_HooksTable)
+    features: dict[str, object] = {}
+
+
+def check_trust(
+    project: Project, settings: Settings, entries: list[RegisteredEntry]
+) -> Iterator[Finding]:
+    home = os.environ.get("CODEX_HOME") or os.path.expanduser("~/.codex")
+    users_file = os.path.join(home, "config.toml")
+    user = _read_config(users_file)
+    projects_file = project.path(CONFIG_FILE)
+    # The project's config outranks the user's.
+    for name, config in (
+        (CONFIG_FILE, _read_config(projects_file)),
+        (users_file, user),
+    ):
+        if config.features.get("hooks") is False:
+            fix = f"Remove `hooks = false` from [features] in {name}."
+            yield Finding("codex", "fault", "Codex's hooks are switched off.", fix)
+        if "hooks" in config.features:
+            break
+
+    # A linked worktree has the trust and the reviews of the main checkout.
+    home_root = main_checkout(project.root) or project.root
+    is_trusted = _is_trusted(user, project.root, home_root)
+    if not is_trusted:
+        message = "Codex does not trust this folder, so it runs none of our hooks."
+        fix = "If you use Codex, start it here and trust the folder."
+        yield Finding("codex", "warning", message, fix)
+
+    file = os.path.join(home_root, HOOKS_FILE)
+    skipped = [ours.script for ours in entries if not _runs(user, file, settings, ours)]
+    if skipped:
+        message = f"Codex skips {listed(skipped)}: not reviewed, changed since, or off."
+        fix = "Start `codex` here, and review the hooks. /hooks lists them."
+        # Somebody who has never trusted the folder may not use Codex at all.
+        yield Finding("codex", "fault" if is_trusted else "warning", message, fix)
+    elif is_trusted:
+        yield Finding(
+            "codex", "ok", "The folder is trusted, and each hook is reviewed."
+        )
+
+
+def _read_config(path: str) -> _CodexConfig:
+    with reading(path):
+        text = (read_file("", path) or b"").decode("utf-8-sig")
+        return msgspec.convert(tomllib.loads(text), _CodexConfig)
+
+
+def _is_trusted(user: _CodexConfig, *roots: str) -> bool:
+    """The nearest of a project's folder and its repository's decides."""
+    for root in roots:
+        for folder in (root, checkout_top(root)):
+            if folder in user.projects:
+                return user.projects[folder].trust_level == "trusted"
+    return False
+
+
+def _runs(
+    user: _CodexConfig, file: str, settings: Settings, ours: RegisteredEntry
+) -> bool:
+    event = re.sub(r"(?<!^)(?=[A-Z])", "_", ours.event).lower()
+    group_index = settings["hooks"][ours.event].index(ours.group)
+    entry_index = ours.group["hooks"].index(ours.entry)
+    state = user.hooks.state.get(f"{file}:{event}:{group_index}:{entry_index}")
+    if state is None or not state.enabled:
+        return False
+    return state.trusted_hash == _review_hash(event, ours)
+
+
+def _review_hash(event: str, ours: RegisteredEntry) -> str:
+    reviewed: Settings = {"event_name": event, "hooks": [_ENTRY_DEFAULTS | ours.entry]}
+    if "matcher" in ours.group:
+        reviewed["matcher"] = ours.matcher
+    digest = hashlib.sha256(msgspec.json.encode(reviewed, order="sorted"))
+    return f"sha256:{digest.hexdigest()}"
+
+
+# MERGED hosts.codex.host:
+# Codex's part of `gz init`, `uninstall` and `doctor`.
+
+
+class Codex(OptionalHost):
+    name = "codex"
+    title = TITLE
+    file = HOOKS_FILE
+    format = HooksFormat(TITLE)
+    hooks = (
+        AgentHook(
+            GATE_SCRIPT, "PreToolUse", "Bash|apply_patch", ("Bash", "apply_patch")
+        ),
+        AgentHook(RESUME_SCRIPT, "SessionStart"),
+        AgentHook(WATCH_SCRIPT, "PostToolUse", "^(Bash|mcp__.*)$", ("Bash",)),
+    )
+    shell_tool = "Bash"
+    trust_step = "Start `codex` here, trust the folder, and review each hook."
+
+    def activate(self, project: Project, options: Namespace) -> SetupReport:
+        """The sandbox can be opened to the spare copies once they have a folder."""
+        if os.path.exists(project.path(self.file)):
+            os.makedirs(copies_folder(str(git_folder(project.root))), exist_ok=True)
+        return SetupReport()
+
+    def check_host(self, project: Project, settings: Settings) -> Iterator[Finding]:
+        return check_trust(project, settings, self.format.registered(settings))
+
+    def check_unregistered(self, project: Project) -> Iterator[Finding]:
+        if os.path.isdir(project.path(os.path.dirname(self.file))):
+            message = "The project has settings for Codex, whose edits meet no gate."
+            yield Finding(self.name, "warning", message, self.opting_in(project))
+
+
+HOST = Codex()

@@ -1,0 +1,196 @@
+"""MERGED: write this module's docstring."""
+
+import shlex
+from collections.abc import Callable
+from copy import deepcopy
+from typing import Any, NamedTuple
+
+import msgspec
+
+from gzhooks.errors import GzError
+from gzhooks.hosts.origin import how_to_install
+from gzhooks.hosts.scripts import hook_command, script_in
+from gzhooks.install.planned_files import PlannedFiles, json_like
+from gzhooks.text import saved_like
+
+# MERGED hosts.registration.entries:
+# Our entries in a host's JSON file of hooks, which keeps everything else there.
+#
+# The file holds `hooks`, which maps each event to a list of groups. A group has a
+# `matcher` and its own `hooks`: the entries, each of which runs one command.
+
+
+# The user's settings or a part of them, whose shape is not ours to fix.
+Settings = dict[str, Any]
+
+GATE_SCRIPT = "pipeline-gate.py"
+RESUME_SCRIPT = "pipeline-resume.py"
+WATCH_SCRIPT = "pipeline-watch.py"
+
+
+class AgentHook(NamedTuple):
+    script: str
+    event: str
+    matcher: str = ""
+    # What the matcher must match for the pipeline to work.
+    subjects: tuple[str, ...] = ()
+    # The other keys that a new entry gets. The user may change them.
+    defaults: tuple[tuple[str, object], ...] = ()
+
+    @property
+    def title(self) -> str:
+        """The watch may have an entry on each of two events."""
+        if self.script == WATCH_SCRIPT:
+            return f"{self.script} on {self.event}"
+        return self.script
+
+
+class RegisteredEntry(NamedTuple):
+    """An entry of ours, and where it stands. Changing it changes the settings."""
+
+    script: str
+    event: str
+    group: Settings
+    entry: Settings
+
+    @property
+    def matcher(self) -> str:
+        return str(self.group.get("matcher", ""))
+
+    @property
+    def is_alone(self) -> bool:
+        """Otherwise the matcher also serves the user's own entries, and is theirs."""
+        return self.group is self.entry or len(self.group["hooks"]) == 1
+
+
+class HooksFormat:
+    """The common form of the file. A host whose file differs has a subclass."""
+
+    command_key = "command"
+    syntax = "UTF-8 JSON, without comments or trailing commas"
+
+    def __init__(self, host_title: str) -> None:
+        self._host_title = host_title
+
+    def parse(self, name: str, data: bytes | None) -> Settings:
+        """Refuses a file that we could not write back whole."""
+        try:
+            settings = self.decode((data or b"").decode("utf-8-sig"))
+            events = settings.get("hooks", {})
+            for groups in msgspec.convert(events, dict[str, list[Settings]]).values():
+                for group in groups:
+                    msgspec.convert(group.get("hooks", []), list)
+        except (ValueError, RecursionError) as error:
+            message = f"Cannot read {name} as {self._host_title} settings: {error}."
+            hint = f"Fix it first: it must be {self.syntax}. Nothing was changed."
+            raise GzError("BAD_SETTINGS", message, hint) from None
+        return settings
+
+    def decode(self, text: str) -> Settings:
+        return msgspec.json.decode(text.strip() or "{}", type=Settings)
+
+    def encode(self, name: str, saved: str, settings: Settings) -> str:
+        """The settings as text, laid out like the file's `saved` text."""
+        return saved_like(saved, json_like(saved, settings))
+
+    def plan_change(
+        self,
+        files: PlannedFiles,
+        name: str,
+        change: Callable[[Settings], None],
+        *,
+        asked: bool = False,
+    ) -> None:
+        """Leaves the file's own layout alone unless its meaning changes."""
+        before = self.parse(name, files.read(name))
+        after = deepcopy(before)
+        change(after)
+        if after != before:
+            saved = (files.read(name) or b"").decode()
+            files.write(name, self.encode(name, saved, after).encode(), asked=asked)
+
+    def registered(self, settings: Settings) -> list[RegisteredEntry]:
+        found = []
+        for event, groups in settings.get("hooks", {}).items():
+            for group in groups:
+                for entry in self.entries_in(group):
+                    script = self.script_of(entry, event)
+                    if script:
+                        found.append(RegisteredEntry(script, event, group, entry))
+        return found
+
+    def entries_in(self, group: Settings) -> list[Settings]:
+        return list(group.get("hooks", []))
+
+    def script_of(self, entry: object, event: str) -> str | None:
+        command = entry.get(self.command_key) if isinstance(entry, dict) else None
+        return script_in(command) if isinstance(command, str) else None
+
+    def entries_for(self, hook: AgentHook, settings: Settings) -> list[RegisteredEntry]:
+        place = (hook.script, hook.event)
+        found = self.registered(settings)
+        return [ours for ours in found if (ours.script, ours.event) == place]
+
+    def ensure(self, hook: AgentHook, settings: Settings) -> list[RegisteredEntry]:
+        """The hook's entries, with one added if there is none. Each needs a command."""
+        entries = self.entries_for(hook, settings) or [self._add(hook, settings)]
+        for ours in entries:
+            if ours.is_alone and hook.matcher:
+                ours.group["matcher"] = hook.matcher
+        return entries
+
+    def _add(self, hook: AgentHook, settings: Settings) -> RegisteredEntry:
+        entry: Settings = {"type": "command", **dict(hook.defaults)}
+        group = self.new_group(hook, entry)
+        events = settings.setdefault("hooks", {})
+        events.setdefault(hook.event, []).append(group)
+        return RegisteredEntry(hook.script, hook.event, group, entry)
+
+    def new_group(self, hook: AgentHook, entry: Settings) -> Settings:
+        matcher = {"matcher": hook.matcher} if hook.matcher else {}
+        return {**matcher, "hooks": [entry]}
+
+    def unregister(self, settings: Settings) -> None:
+        """Remove our entries, and whatever that leaves empty."""
+        for ours in self.registered(settings):
+            events = settings["hooks"]
+            if ours.is_alone:
+                events[ours.event].remove(ours.group)
+            else:
+                ours.group["hooks"].remove(ours.entry)
+            if not events[ours.event]:
+                del events[ours.event]
+            if not events:
+                del settings["hooks"]
+
+
+# MERGED hosts.registration.commands:
+# The command of an entry that is committed, and so also runs for teammates.
+
+
+_NOT_INSTALLED = "This project uses gzhooks, which is not on PATH."
+
+
+def shared_command(
+    hook: AgentHook, *arguments: str, present: str, strict: bool = False
+) -> str:
+    """`present` is the entry's command so far.
+
+    Whoever lacks gzhooks hears of it once in a conversation, and is not hindered unless
+    the entry is `strict`.
+    """
+    notice = f"{_NOT_INSTALLED} {how_to_install()}"
+    if_missing = "exit 0"
+    if strict:
+        # With exit 2, one host reads only stderr and another only stdout.
+        reason = {"permissionDecision": "deny", "permissionDecisionReason": notice}
+        refusal = shlex.quote(msgspec.json.encode(reason).decode())
+        if_missing = f"echo {refusal}; echo {shlex.quote(notice)} >&2; exit 2"
+    elif hook.script == RESUME_SCRIPT:
+        answer = msgspec.json.encode({"systemMessage": notice}).decode()
+        if_missing = f"echo {shlex.quote(answer)}; exit 0"
+    wanted = hook_command(hook.script, *arguments, shared=True, if_missing=if_missing)
+    # The advice on installing differs from one teammate's gzhooks to the next.
+    has_advice = all(_NOT_INSTALLED in command for command in (present, wanted))
+    runs_the_same = present.rpartition("; exec ")[2] == wanted.rpartition("; exec ")[2]
+    return present if has_advice and runs_the_same else wanted

@@ -1,0 +1,340 @@
+"""MERGED: write this module's docstring."""
+
+import os
+import shlex
+from contextlib import suppress
+from functools import cached_property
+
+from gzhooks import disk
+from gzhooks.disk import read_file
+from gzhooks.git.hooks import with_checksum
+from gzhooks.git.identity import git_settings
+from gzhooks.git.run import git_line, path_text, records, try_git
+from gzhooks.git.worktrees import find_whereabouts
+from gzhooks.hosts.git.catalog import HOOKS, PROGRAM, STAGES, WAITING_SUFFIX
+from gzhooks.hosts.origin import how_to_install
+from gzhooks.hosts.scripts import script_path
+
+# MERGED hosts.git.shell:
+# The lines of shell that call `gzhooks-hook`, and do no harm where it is missing.
+
+
+KEEP_REFS = """\
+# git lists the refs of a push once, so they are kept for each hook that needs them.
+gzhooks_refs=$(cat)
+list_refs() { [ -z "$gzhooks_refs" ] || printf '%s\\n' "$gzhooks_refs"; }
+"""
+_PASS_ON_REFS = """\
+[ -z "$gzhooks_refs" ] || exec <<END
+$gzhooks_refs
+END
+"""
+
+
+def call_and_go_on(stage: str, *, program: str = PROGRAM) -> str:
+    """Lines that the user's own may follow. A push needs `KEEP_REFS` before them."""
+    if stage != "pre-push":
+        return f"{call(stage, program=program)} || exit\n"
+    return f"{call(stage, program=program, feed='list_refs')} || exit\n{_PASS_ON_REFS}"
+
+
+def call(stage: str, *, program: str = PROGRAM, flags: str = "", feed: str = "") -> str:
+    """One command, which passes on the script's arguments and fails if our hook does.
+
+    `program` and `flags` are shell words, and `feed` is a command to pipe from.
+    """
+    is_needed = f"command -v {program} >/dev/null"
+    if stage == "commit-msg":
+        # Most commits have no trailer waiting, and need not start Python again.
+        has_work = f'[ -e "$1{WAITING_SUFFIX}" ] || [ -n "${{GZHOOKS_TRIAL-}}" ]'
+        is_needed = f"{{ {has_work}; }} && {is_needed}"
+    arguments = flags if stage == "pre-commit" else '"$@"'
+    run = " ".join(filter(None, [feed and f"{feed} |", program, stage, arguments]))
+    # Only one stage speaks up, so that whoever lacks gzhooks gets one line.
+    if stage != "pre-commit":
+        return f"if {is_needed}; then {run}; fi"
+    notice = f"Not checked, as gzhooks is not on PATH. {how_to_install()}"
+    return f"if {is_needed}; then {run}; else echo {_quoted(notice)}; fi"
+
+
+def _quoted(text: str) -> str:
+    """Double quotes where they are safe, since the line may itself be put in single."""
+    if set(text).isdisjoint('"$`\\!'):
+        return f'"{text}"'
+    return shlex.quote(text)
+
+
+# MERGED hosts.git.folder:
+# What git runs at a stage: a file in its hooks folder, and commands in its config.
+
+
+# pre-commit and prek both call this command of theirs from git's hook.
+RUNNER_SIGN = b"hook-impl"
+LEFTHOOK_SIGN = b"call_lefthook"
+
+
+class HookFolder:
+    def __init__(self, root: str) -> None:
+        self.where = find_whereabouts(root)
+        # git runs hooks at the top of the work tree, and their managers keep configs
+        # there.
+        self.top = os.path.realpath(self.where.top)
+        self.path = os.path.realpath(self.where.hooks)
+
+    @cached_property
+    def _common_folder(self) -> str:
+        common = git_line(self.top, "rev-parse", "--git-common-dir")
+        return os.path.join(self.top, str(common))
+
+    @property
+    def is_private(self) -> bool:
+        """Whether it is this repository's alone, and never committed."""
+        return _lies_in(self.path, self._common_folder)
+
+    def default(self) -> "HookFolder":
+        """The folder that git would use without `core.hooksPath`."""
+        folder = HookFolder(self.top)
+        folder.path = os.path.realpath(os.path.join(self._common_folder, "hooks"))
+        return folder
+
+    @property
+    def is_in_the_work_tree(self) -> bool:
+        return not self.is_private and _lies_in(self.path, self.top)
+
+    def program(self, name: str) -> bytes:
+        """The file's content, if git would run it."""
+        if not os.access(os.path.join(self.path, name), os.X_OK):
+            return b""
+        return read_file(self.path, name) or b""
+
+    def configured(self, stage: str) -> bytes:
+        """The commands in git's config, which it runs from version 2.54 on."""
+        if not any(key.startswith("hook.") for key in self._settings):
+            return b""
+        names = records(try_git(self.top, "hook", "list", "-z", stage) or b"")
+        keys = (f"hook.{path_text(name)}.command" for name in names)
+        return "\n".join(self._settings.get(key, "") for key in keys).encode()
+
+    @cached_property
+    def _settings(self) -> dict[str, str]:
+        return git_settings(self.top)
+
+
+def calls_us(script: bytes) -> bool:
+    """Whether a line that is no comment names one of our programs."""
+    lines = (line for line in script.splitlines() if not line.lstrip().startswith(b"#"))
+    return any(hook.program.encode() in line for line in lines for hook in HOOKS)
+
+
+def _lies_in(path: str, folder: str) -> bool:
+    return f"{path}/".startswith(os.path.realpath(folder) + "/")
+
+
+# MERGED hosts.git.chain_script:
+# The text of our own file for one of git's stages.
+
+
+SIGN = b"# Written by `gz init`."
+END = b"# gzhooks keeps any lines after this one.\n"
+
+_HEAD = """\
+#!/bin/sh
+# Written by `gz init`. `gz uninstall` removes it, and puts back any earlier hook.
+ours={program}
+[ -x "$ours" ] || ours={name}
+"""
+_FIND_EARLIER = """
+# The hook that was here has moved. Links lead from there to what lies beside this file.
+moved="${{0%/*}}"/../{moved}
+for file in "${{0%/*}}"/* "${{0%/*}}"/.[!.]*; do
+  name=${{file##*/}}
+  case $name in *.sample|{stages}) continue ;; esac
+  [ -e "$file" ] && [ ! -e "$moved/$name" ] && [ ! -L "$moved/$name" ] || continue
+  if [ -L "$file" ]; then
+    cp -P "$file" "$moved"
+  else
+    ln -s ../{hooks}/"$name" "$moved"
+  fi
+done
+# The hook of another stage may be a link to the one that was here.
+if [ -L "$0" ] && [ -x "$moved/${{0##*/}}" ]; then exec "$moved/${{0##*/}}" "$@"; fi
+"""
+# `gz doctor` sets the variable, as it tries our hook alone.
+_RUN_EARLIER = """\
+if [ -x "$moved/{stage}" ] && [ -z "${{GZHOOKS_TRIAL-}}" ]; then
+  {feed}"$moved/{stage}" "$@" || exit
+fi
+"""
+_STAND_IN_FOR_LFS = """
+# Git LFS installs its hook at first use, unless a file such as this is in its way.
+if [ -z "${GZHOOKS_TRIAL-}" ] && command -v git-lfs >/dev/null &&
+  git config --local lfs.repositoryformatversion >/dev/null; then
+  list_refs | git lfs pre-push "$@" || exit
+fi
+"""
+_YIELD_TO_RUNNER = """
+# Once pre-commit or prek is installed, it runs the checks that its config names.
+entry='^[^#]*id *[:=] *.?(gzhooks|pipeline-gate)'
+if grep -Eqs "$entry" .pre-commit-config.y*ml prek.toml; then
+  case $0 in *.legacy) ours=true ;; esac
+  if git hook list pre-commit 2>/dev/null | grep -q prek-managed; then ours=true; fi
+fi
+"""
+
+
+def script_for(stage: str, hooks_folder: str, moved_folder: str | None) -> bytes:
+    """`moved_folder` has the hook that was there before, if there was one."""
+    text = _HEAD.format(program=shlex.quote(script_path(PROGRAM)), name=PROGRAM)
+    if moved_folder:
+        text += _FIND_EARLIER.format(
+            moved=shlex.quote(os.path.basename(moved_folder)),
+            hooks=shlex.quote(os.path.basename(hooks_folder)),
+            stages="|".join(STAGES),
+        )
+    is_push = stage == "pre-push"
+    if is_push:
+        text += "\n" + KEEP_REFS
+    if moved_folder:
+        text += _RUN_EARLIER.format(stage=stage, feed="list_refs | " if is_push else "")
+    elif is_push:
+        text += _STAND_IN_FOR_LFS
+    if stage == "pre-commit":
+        text += _YIELD_TO_RUNNER
+    text += "\n" + call_and_go_on(stage, program='"$ours"')
+    script = os.fsencode(text) + END
+    return script if moved_folder else with_checksum(script)
+
+
+# MERGED hosts.git.chain:
+# Our own files in git's hooks folder. Each first runs the hook that was there.
+#
+# That hook moves to a folder beside git's, under its own name. So it still finds what
+# lies above it, and links in that folder lead to what lay beside it.
+#
+# pre-commit and prek have a place for an earlier hook, `STAGE.legacy`. Where one of them
+# has the stage, our file goes there, since installing them again would move it there
+# anyway. lefthook moves a file to `STAGE.old` when it takes a stage over, and no longer
+# runs it.
+
+
+# This is in the name of a user's hook that we could neither run nor put back.
+_KEPT = ".kept-by-gzhooks-"
+
+
+def install(hooks: HookFolder, stage: str) -> None:
+    """Put our file first in line for this stage, or bring it up to date."""
+    name = _live_name(hooks, stage)
+    path = os.path.join(hooks.path, name)
+    for other in _our_names(hooks, stage):
+        if other != name:
+            _give_back(hooks, stage, other)
+    if os.path.lexists(path) and not _is_ours(hooks, name):
+        _keep_orphan(hooks, stage)
+        os.makedirs(_earlier_folder(hooks), exist_ok=True)
+        os.rename(path, _earlier(hooks, stage))
+    moved = _earlier_folder(hooks) if os.path.lexists(_earlier(hooks, stage)) else None
+    added = _added_lines(hooks, name)
+    disk.replace(path, script_for(stage, hooks.path, moved) + added)
+    os.chmod(path, 0o755)
+
+
+def remove(hooks: HookFolder, stage: str) -> bool:
+    """Whether there was a file of ours to remove."""
+    names = _our_names(hooks, stage)
+    for name in names:
+        _give_back(hooks, stage, name)
+    _keep_orphan(hooks, stage)
+    _remove_folder_once_unused(hooks)
+    return bool(names)
+
+
+def kept_files(hooks: HookFolder) -> set[str]:
+    names = os.listdir(hooks.path) if os.path.isdir(hooks.path) else []
+    return {os.path.join(hooks.path, name) for name in names if _KEPT in name}
+
+
+def runs(hooks: HookFolder, stage: str) -> bool:
+    name = _live_name(hooks, stage)
+    return _is_ours(hooks, name) and bool(hooks.program(name))
+
+
+def can_install(hooks: HookFolder, stage: str) -> bool:
+    """lefthook would put its own file back at its next sync."""
+    return hooks.is_private and LEFTHOOK_SIGN not in hooks.program(stage)
+
+
+def other_program(hooks: HookFolder, stage: str) -> bytes:
+    """The hook that would run at this stage if our file were not there."""
+    if runs(hooks, stage):
+        return disk.read_file(_earlier_folder(hooks), stage) or b""
+    program = hooks.program(_live_name(hooks, stage))
+    return b"" if SIGN in program else program
+
+
+def is_displaced(hooks: HookFolder, stage: str) -> bool:
+    return _is_ours(hooks, f"{stage}.old")
+
+
+def _live_name(hooks: HookFolder, stage: str) -> str:
+    program = hooks.program(stage)
+    if RUNNER_SIGN in program and SIGN not in program:
+        return f"{stage}.legacy"
+    return stage
+
+
+def _our_names(hooks: HookFolder, stage: str) -> list[str]:
+    names = (stage, f"{stage}.legacy", f"{stage}.old")
+    return [name for name in names if _is_ours(hooks, name)]
+
+
+def _is_ours(hooks: HookFolder, name: str) -> bool:
+    """A link is the user's, even once it leads to a file of ours."""
+    is_link = os.path.islink(os.path.join(hooks.path, name))
+    return not is_link and SIGN in (disk.read_file(hooks.path, name) or b"")
+
+
+def _added_lines(hooks: HookFolder, name: str) -> bytes:
+    """What someone has appended to our file."""
+    return (disk.read_file(hooks.path, name) or b"").partition(END)[2]
+
+
+def _earlier_folder(hooks: HookFolder) -> str:
+    return f"{hooks.path}-before-gzhooks"
+
+
+def _earlier(hooks: HookFolder, stage: str) -> str:
+    return os.path.join(_earlier_folder(hooks), stage)
+
+
+def _kept_name(hooks: HookFolder, stage: str) -> str:
+    return os.path.join(hooks.path, stage + _KEPT + os.urandom(3).hex())
+
+
+def _keep_orphan(hooks: HookFolder, stage: str) -> None:
+    """If someone wrote over our file, nothing runs the hook from before it any more."""
+    if os.path.lexists(_earlier(hooks, stage)):
+        os.rename(_earlier(hooks, stage), _kept_name(hooks, stage))
+
+
+def _give_back(hooks: HookFolder, stage: str, name: str) -> None:
+    path, added = os.path.join(hooks.path, name), _added_lines(hooks, name)
+    has_earlier = os.path.lexists(_earlier(hooks, stage))
+    if added.strip():
+        target = _kept_name(hooks, stage) if has_earlier else path
+        disk.replace(target, b"#!/bin/sh\n" + added)
+    if has_earlier:
+        os.replace(_earlier(hooks, stage), path)
+    elif not added.strip():
+        os.unlink(path)
+
+
+def _remove_folder_once_unused(hooks: HookFolder) -> None:
+    folder = _earlier_folder(hooks)
+    if not os.path.isdir(folder) or not STAGES.keys().isdisjoint(os.listdir(folder)):
+        return
+    for entry in os.scandir(folder):
+        if entry.is_symlink():
+            os.unlink(entry.path)
+    # A moved hook may have written files beside itself, and those stay.
+    with suppress(OSError):
+        os.rmdir(folder)

@@ -1,0 +1,314 @@
+"""MERGED: write this module's docstring."""
+
+import re
+import shlex
+import shutil
+import subprocess
+import tomllib
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
+
+import msgspec
+import tomlkit
+import yaml
+from msgspec import Struct
+from yaml.nodes import Node, SequenceNode
+
+from gzhooks.errors import GzError
+from gzhooks.git.run import literal, try_git
+from gzhooks.git.settings import Environment
+from gzhooks.hosts.git.catalog import BOTH_CHECKS, HOOKS, MINIMUM_PRE_COMMIT
+from gzhooks.hosts.origin import Origin
+from gzhooks.install import hooks_folder
+from gzhooks.install.hooks_folder import RUNNER_SIGN
+from gzhooks.install.managers import Manager, yaml_text
+from gzhooks.install.managers.yaml_text import child, compose, items
+from gzhooks.text import saved_like, with_plain_newlines
+
+# MERGED hosts.git.managers.runner_config:
+# Our entry in the config of pre-commit or prek. All else stays as it was typed.
+
+
+CONFIG_FILE = ".pre-commit-config.yaml"
+_HOOKS_BY_ID = {hook.id: hook for hook in HOOKS}
+
+
+class ConfiguredHook(Struct):
+    id: str
+    entry: str | None = None
+    stages: list[str] | None = None
+
+
+class _Repo(Struct):
+    repo: str
+    hooks: list[ConfiguredHook] = []
+
+    def is_ours(self, hook: ConfiguredHook) -> bool:
+        """A local hook of the user's may well share an id with one of ours."""
+        known = _HOOKS_BY_ID.get(hook.id)
+        if known is None:
+            return False
+        return self.repo != "local" or known.program in (hook.entry or "")
+
+
+class RunnerSettings(Struct):
+    repos: list[_Repo] | None = None
+
+    @property
+    def ours(self) -> dict[str, str]:
+        """The ids of our hooks, each with the `repo:` that it comes from."""
+        return {hook.id: repo for repo, hook in self._hooks(ours=True)}
+
+    @property
+    def others(self) -> list[ConfiguredHook]:
+        return [hook for _, hook in self._hooks(ours=False)]
+
+    @property
+    def our_stages(self) -> set[str]:
+        return {
+            stage
+            for _, hook in self._hooks(ours=True)
+            for stage in hook.stages or _HOOKS_BY_ID[hook.id].stages
+        }
+
+    def _hooks(self, *, ours: bool) -> list[tuple[str, ConfiguredHook]]:
+        return [
+            (repo.repo, hook)
+            for repo in self.repos or ()
+            for hook in repo.hooks
+            if repo.is_ours(hook) == ours
+        ]
+
+
+def entry(origin: Origin | None) -> dict[str, object]:
+    if origin:
+        hooks = [{"id": BOTH_CHECKS.id}]
+        return {"repo": origin.url, "rev": origin.rev, "hooks": hooks}
+    command = shlex.join(["sh", "-c", hooks_folder.call("pre-commit")])
+    hook = BOTH_CHECKS.definition("system") | {"entry": command}
+    # prek warns of this key in a config, at every commit.
+    del hook["minimum_pre_commit_version"]
+    return {"repo": "local", "hooks": [hook]}
+
+
+class RunnerConfig:
+    """One version of the file. Each change gives the next."""
+
+    def __init__(self, name: str, data: bytes | None) -> None:
+        self.name, self.data = name, data or b""
+        self._is_toml = name.endswith(".toml")
+        try:
+            self._saved = self.data.decode()
+        except UnicodeError as error:
+            raise self._unreadable(error) from None
+        self._text = with_plain_newlines(self._saved)
+        self.settings = self._parse(self._text)
+
+    def with_entry(self, origin: Origin | None) -> "RunnerConfig":
+        """Hooks of ours that are there already stay as the user has set them."""
+        if self.settings.ours:
+            return self
+        add = _toml_with_entry if self._is_toml else _yaml_with_entry
+        by_hand = (
+            f"Add this under `repos` yourself:\n{yaml_text.block([entry(origin)])}"
+        )
+        return self._edited(
+            lambda text: add(text, entry(origin)), {BOTH_CHECKS.id}, by_hand
+        )
+
+    def without_ours(self) -> "RunnerConfig":
+        """The file without any hook of ours."""
+        remove = _toml_without if self._is_toml else _yaml_without
+        unwanted = self._our_places()
+        return self._edited(lambda text: remove(text, unwanted), set())
+
+    def _our_places(self) -> list[tuple[int, int | None]]:
+        """Each repo's number and its hook's, or None for all of its hooks.
+
+        They go from last to first, so that a removal renumbers none that is to come.
+        """
+        places: list[tuple[int, int | None]] = []
+        for number, repo in enumerate(self.settings.repos or ()):
+            found = [
+                index for index, hook in enumerate(repo.hooks) if repo.is_ours(hook)
+            ]
+            if found and len(found) == len(repo.hooks):
+                places.append((number, None))
+            else:
+                places += [(number, index) for index in found]
+        return places[::-1]
+
+    def _edited(
+        self, change: Callable[[str], str], ours: set[str], hint: str = ""
+    ) -> "RunnerConfig":
+        """`ours` are the ids that should be in the file afterwards."""
+        # Anchors can tie the text together in ways that an edit does not foresee, so
+        # the result is checked.
+        with suppress(GzError, yaml.YAMLError):
+            text = change(self._text)
+            if text == self._text and ours == self.settings.ours.keys():
+                return self
+            edited = RunnerConfig(self.name, saved_like(self._saved, text).encode())
+            after = edited.settings
+            if after.others == self.settings.others and after.ours.keys() == ours:
+                return edited
+        message = f"Cannot change {self.name} and keep its layout."
+        raise GzError("BAD_PRE_COMMIT_CONFIG", message, hint or "Edit it by hand.")
+
+    def _parse(self, text: str) -> RunnerSettings:
+        load = tomllib.loads if self._is_toml else yaml.safe_load
+        try:
+            return msgspec.convert(load(text) or {}, RunnerSettings)
+        except (yaml.YAMLError, ValueError, RecursionError) as error:
+            raise self._unreadable(error) from None
+
+    def _unreadable(self, error: Exception) -> GzError:
+        message = f"Cannot read {self.name}: {' '.join(str(error).split())}."
+        runner = "prek" if self._is_toml else "pre-commit"
+        hint = (
+            f"Fix it first: it must be UTF-8 that `{runner} validate-config` accepts. "
+            "Nothing was changed."
+        )
+        return GzError("BAD_PRE_COMMIT_CONFIG", message, hint)
+
+
+def _yaml_with_entry(text: str, repo: dict[str, object]) -> str:
+    repos = child(compose(text), "repos")
+    if repos is not None:
+        return yaml_text.append(text, repos, repo)
+    if text and not text.endswith("\n"):
+        text += "\n"
+    return text + yaml_text.block({"repos": [repo]}) + "\n"
+
+
+def _yaml_without(text: str, places: list[tuple[int, int | None]]) -> str:
+    for number, index in places:
+        repos = child(compose(text), "repos")
+        if index is None:
+            text = _without_item(text, repos, number)
+        else:
+            text = _without_item(text, child(items(repos)[number], "hooks"), index)
+    return text
+
+
+def _without_item(text: str, sequence: Node | None, index: int) -> str:
+    if not isinstance(sequence, SequenceNode):
+        return text
+    return yaml_text.remove(text, sequence, sequence.value[index])
+
+
+def _toml_with_entry(text: str, repo: dict[str, object]) -> str:
+    document = tomlkit.parse(text)
+    repos = document.get("repos")
+    if isinstance(repos, tomlkit.items.Array):
+        repos.append(repo)
+        return tomlkit.dumps(document)
+    return f"{text}\n{tomlkit.dumps({'repos': [repo]})}"
+
+
+def _toml_without(text: str, places: list[tuple[int, int | None]]) -> str:
+    document = tomlkit.parse(text)
+    repos = document.get("repos", [])
+    for number, index in places:
+        if index is None:
+            del repos[number]
+        else:
+            del repos[number]["hooks"][index]
+    return tomlkit.dumps(document)
+
+
+# MERGED hosts.git.managers.runner:
+# pre-commit and prek, which read the same config.
+#
+# We never install either: that would begin to run the project's other hooks.
+
+
+# prek reads the first of these that exists.
+_CONFIGS = ("prek.toml", CONFIG_FILE, ".pre-commit-config.yml")
+# With none of those, it looks for a table in one of these, which a new file would hide.
+_TABLES = {"pyproject.toml": b"[tool.prek", "Cargo.toml": b".metadata.prek"}
+
+
+class Runner(Manager):
+    @property
+    def title(self) -> str:
+        is_prek = b"prek" in self._launcher("pre-commit") or self.name != CONFIG_FILE
+        return "prek" if is_prek else "pre-commit"
+
+    @cached_property
+    def name(self) -> str:
+        present = (name for name in _CONFIGS if self.read(name) is not None)
+        return next(present, CONFIG_FILE)
+
+    @property
+    def _config(self) -> RunnerConfig:
+        return RunnerConfig(self.name, self.read(self.name))
+
+    def is_present(self) -> bool:
+        return self.read(self.name) is not None
+
+    def is_installed(self, stage: str) -> bool:
+        launcher = self._launcher(stage)
+        chosen = re.search(rb"--config=\"?([^\s\")]+)", launcher)
+        return bool(launcher) and (not chosen or chosen[1] == self.name.encode())
+
+    def our_stages(self) -> set[str]:
+        return self._config.settings.our_stages
+
+    def plan_adding(self) -> None:
+        if not self.outdated_version():
+            self.write(self.name, self._config.with_entry(None).data)
+
+    def plan_pinning(self, origin: Origin, *, move_rev: bool) -> None:
+        """Have the runner install us from there, in place of any other entry."""
+        for name, sign in _TABLES.items():
+            if not self.is_present() and sign in (self.read(name) or b""):
+                message = f"prek reads {name}, which a new {CONFIG_FILE} would hide."
+                hint = "Leave out --repo, or add the hook `gzhooks` there by hand."
+                raise GzError("BAD_PRE_COMMIT_CONFIG", message, hint)
+        config = self._config
+        if move_rev or set(config.settings.ours.values()) - {origin.url}:
+            config = config.without_ours()
+        self.write(self.name, config.with_entry(origin).data, asked=True)
+
+    def plan_removal(self) -> None:
+        self.write(self.name, self._config.without_ours().data)
+        # Whoever has installed the runner could not commit without a config.
+        is_tracked = try_git(self.hooks.top, "ls-files", literal(self.name))
+        if is_tracked or self.is_installed("pre-commit"):
+            self.never_delete(self.name)
+
+    def without_other_hooks(self) -> Environment:
+        others = ",".join(hook.id for hook in self._config.settings.others)
+        return {"SKIP": others, "PREK_SKIP": others}
+
+    def installs_us(self) -> bool:
+        return bool(set(self._config.settings.ours.values()) - {"local"})
+
+    def outdated_version(self) -> str | None:
+        """The version of the pre-commit that would read our entry, if it is too old."""
+        if self.title != "pre-commit":
+            return None
+        command = ["pre-commit"]
+        python = re.search(rb"(?m)^INSTALL_PYTHON=(.+)", self._launcher("pre-commit"))
+        if python and shutil.which(shlex.split(python[1].decode())[0]):
+            command = [*shlex.split(python[1].decode()), "-m", "pre_commit"]
+        with suppress(OSError):
+            asked = [*command, "--version"]
+            done = subprocess.run(
+                asked, cwd=self.hooks.top, input=b"", capture_output=True
+            )
+            found = re.match(r"pre-commit (\d+\.\d+\.\d+)", done.stdout.decode())
+            if found and _numbers(found[1]) < _numbers(MINIMUM_PRE_COMMIT):
+                return found[1]
+        return None
+
+    def _launcher(self, stage: str) -> bytes:
+        """What git runs to start it."""
+        candidates = (self.hooks.program(stage), self.hooks.configured(stage))
+        return next((text for text in candidates if RUNNER_SIGN in text), b"")
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(part) for part in version.split(".")]

@@ -1,0 +1,141 @@
+"""MERGED: write this module's docstring."""
+
+import difflib
+import hashlib
+import json
+import os
+import re
+from collections.abc import Callable
+from contextlib import suppress
+
+import msgspec
+
+from gzhooks import disk
+from gzhooks.git.worktrees import find_whereabouts
+
+# MERGED config.planned:
+# Changes to a project's files, gathered before any is made.
+#
+# So a refusal or a dry run leaves nothing behind.
+
+
+class PlannedFiles:
+    def __init__(
+        self, root: str, is_off_limits: Callable[[str], bool] = lambda name: False
+    ) -> None:
+        """A file that is off limits changes only if the user asked for just that."""
+        self.root, self._is_off_limits = root, is_off_limits
+        # None is a file to delete.
+        self.changed: dict[str, bytes | None] = {}
+        # The files that would have changed, were they not off limits.
+        self.withheld: set[str] = set()
+        # The files that must not be deleted, even if we created them.
+        self.needed: set[str] = set()
+        self._modes: dict[str, int] = {}
+
+    def read(self, name: str) -> bytes | None:
+        """The file as it will be."""
+        if name in self.changed:
+            return self.changed[name]
+        return disk.read_file(self.root, name)
+
+    def write(
+        self, name: str, data: bytes | None, *, asked: bool = False, mode: int = 0
+    ) -> None:
+        if data == self.read(name) or (data is None and name in self.needed):
+            return
+        if not asked and self._is_off_limits(name):
+            self.withheld.add(name)
+            return
+        self.changed[name] = data
+        if data == disk.read_file(self.root, name):
+            del self.changed[name]
+        if mode:
+            self._modes[name] = mode
+
+    def apply(self) -> None:
+        for name, data in self.changed.items():
+            path = os.path.normpath(os.path.join(self.root, name))
+            if data is None:
+                remove_with_empty_folders(path)
+                continue
+            disk.replace(path, data)
+            if name in self._modes:
+                os.chmod(path, self._modes[name])
+
+    def diff(self) -> str:
+        lines: list[str] = []
+        for name, data in self.changed.items():
+            old, new = _lines(disk.read_file(self.root, name)), _lines(data)
+            patch = difflib.unified_diff(old, new, name, name, lineterm="")
+            lines += list(patch) or [f"+++ {name} (empty)"]
+        return "\n".join(lines)
+
+
+def remove_with_empty_folders(path: str) -> None:
+    os.unlink(path)
+    with suppress(OSError):
+        os.removedirs(os.path.dirname(path))
+
+
+def json_like(original: str, value: object) -> str:
+    """The value as JSON, indented as the original is."""
+    indented = re.search(r"^[ \t]+(?=\S)", original, re.MULTILINE)
+    indent = indented[0] if indented else 2
+    return json.dumps(value, indent=indent, ensure_ascii=False) + "\n"
+
+
+def _lines(data: bytes | None) -> list[str]:
+    return (data or b"").decode(errors="replace").splitlines()
+
+
+# MERGED config.originals:
+# What each file held before `gz init` changed it, for `gz uninstall` to give back.
+#
+# Taking our part out again cannot always restore a file's layout, nor tell whether there
+# was a file at all. The record is kept in the worktree's git folder.
+
+
+class _Original(msgspec.Struct):
+    content: bytes | None
+    # The hash of what we wrote in its place.
+    replacement: str
+
+
+class Originals:
+    def __init__(self, root: str) -> None:
+        where = find_whereabouts(root)
+        project = hashlib.sha256(where.prefix).hexdigest()[:12]
+        self._root = root
+        self._path = os.path.join(
+            where.git_folder, "gzhooks", f"originals-{project}.json"
+        )
+        self._files: dict[str, _Original] = {}
+        with suppress(msgspec.DecodeError):
+            saved = disk.read_file(root, self._path) or b""
+            self._files = msgspec.json.decode(saved, type=dict[str, _Original])
+
+    def note(self, planned: PlannedFiles) -> None:
+        """Call this before the plan is applied."""
+        untouched = self.untouched()
+        for name, data in planned.changed.items():
+            content = untouched.get(name, disk.read_file(self._root, name))
+            self._files[name] = _Original(content, _hash(data))
+        if planned.changed:
+            disk.replace(self._path, msgspec.json.encode(self._files))
+
+    def untouched(self) -> dict[str, bytes | None]:
+        """The earlier content of each file that is still as we left it."""
+        return {
+            name: original.content
+            for name, original in self._files.items()
+            if _hash(disk.read_file(self._root, name)) == original.replacement
+        }
+
+    def forget(self) -> None:
+        with suppress(FileNotFoundError):
+            remove_with_empty_folders(self._path)
+
+
+def _hash(data: bytes | None) -> str:
+    return "" if data is None else hashlib.sha256(data).hexdigest()

@@ -1,0 +1,76 @@
+"""What to do next with a run, for a reader who has only its marker."""
+
+import os
+
+from gzhooks.hints import Hint, NextCommand, upgrade_hint
+from gzhooks.markers.index import Marker
+from gzhooks.project.layout import Project
+
+
+def id_to_type(marker: Marker, own: list[Marker]) -> str | None:
+    """None if the run is the reader's only one, so that commands need no id."""
+    return None if own == [marker] else marker.obpi_id
+
+
+def most_urgent(markers: list[Marker]) -> Marker:
+    """Of equals, the last in the list wins."""
+    return max(reversed(markers), key=_urgency)
+
+
+def _urgency(marker: Marker) -> tuple[bool, ...]:
+    details = marker.gzhooks
+    return (
+        not details.needs_upgrade,
+        bool(details.conflict),
+        marker.awaits_attestation,
+        not marker.blockers,
+    )
+
+
+def next_hint(marker: Marker, project: Project, typed_id: str | None) -> Hint:
+    """A marker spells its next command in full. This gives the everyday form."""
+    program = project.program
+    step = marker.gzhooks.next_step
+    if step == "upgrade":
+        return upgrade_hint(program)
+    if marker.awaits_attestation:
+        advice = "A human must review and attest it, in their own terminal:"
+        advice = asking_for_approval(project, typed_id) or advice
+        return Hint(advice, program.done(marker.obpi_id))
+    if step == "verify":
+        return Hint("When you have finished the work, run:", program.verify(typed_id))
+    if step == "resume":
+        return Hint("To go on with it, run:", program.resume(typed_id))
+    # No word of a marker's command holds a space.
+    return Hint("Next:", NextCommand(*marker.next_command.split()))
+
+
+def asking_for_approval(project: Project, typed_id: str | None) -> str | None:
+    """For an agent in whose conversation the user can approve. `gz done` follows it."""
+    command = approval_command(project, typed_id)
+    if command is None:
+        return None
+    return (
+        f"Stop here, and ask the user to type {command} to review the work. "
+        "Or they can run, in their own terminal:"
+    )
+
+
+def approval_command(project: Project, typed_id: str | None) -> NextCommand | None:
+    """What the user of the agent that runs us can type, if that is installed."""
+    # The gate loads this module for each refusal, and seldom gets here.
+    from gzhooks.agents import running_agents_approval
+
+    approval = running_agents_approval()
+    if approval is None or not _is_installed(project.root, approval.file):
+        return None
+    return NextCommand(approval.typed, *filter(None, [typed_id]))
+
+
+def _is_installed(root: str, file: str) -> bool:
+    if os.path.exists(os.path.join(root, file)):
+        return True
+    from gzhooks.git.worktrees import main_checkout
+
+    main = main_checkout(root)
+    return main is not None and os.path.exists(os.path.join(main, file))

@@ -1,0 +1,125 @@
+"""Step 1 of a read: the active runs, believed while their sources are unchanged."""
+
+from zlib import crc32
+
+import msgspec
+from msgspec import Struct
+
+from gzhooks.markers.stamps import Stamp, read_bytes, read_sealed, unchanged
+from gzhooks.pipeline import NextStep
+from gzhooks.pipeline.scope import Scope
+from gzhooks.project.layout import Project
+
+
+class Details(Struct, frozen=True, omit_defaults=True):
+    """A marker's `gzhooks` key."""
+
+    allowed_paths: tuple[str, ...]
+    # The git identities whose gate the run opens. An empty one stands for everyone.
+    owners: tuple[str, ...]
+    holder: str
+    driver: str
+    adopted: bool
+    revision: int
+    head: str | None
+    conflict: tuple[str, ...]
+    missing: tuple[str, ...]
+    next_step: NextStep
+    # The run has an event from a newer version.
+    needs_upgrade: bool = False
+
+
+class Marker(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """gzkit's keys in gzkit's order, then ours."""
+
+    obpi_id: str
+    parent_adr: str | None
+    lane: str
+    entry: str
+    execution_mode: str
+    current_stage: str
+    started_at: str
+    updated_at: str
+    receipt_state: str
+    nonce: str | None = None
+    blockers: tuple[str, ...]
+    required_human_action: str | None
+    next_command: str
+    resume_point: str | None
+    gzhooks: Details
+
+    def counts_for(self, person: str) -> bool:
+        return "" in self.gzhooks.owners or person in self.gzhooks.owners
+
+    @property
+    def followed(self) -> bool:
+        """As `Run.followed`."""
+        return self.gzhooks.driver != "gzhooks"
+
+    @property
+    def driven_by_gzkit(self) -> bool:
+        return self.gzhooks.driver == "gzkit"
+
+    @property
+    def opens_files(self) -> bool:
+        at_work = self.current_stage in ("implement", "verify")
+        return at_work and not self.gzhooks.needs_upgrade
+
+    @property
+    def awaits_attestation(self) -> bool:
+        """As `Run.awaits_attestation`."""
+        if self.followed or self.blockers or self.gzhooks.conflict:
+            return False
+        return self.resume_point == "sync" and self.execution_mode == "normal"
+
+
+class ActiveRun(Struct, frozen=True, array_like=True):
+    marker: Marker
+    scope: Scope
+    base_commit: str | None = None
+
+
+class AuditedPlan(Struct, frozen=True, array_like=True):
+    """The unfinished OBPI whose plan passed the newest audit."""
+
+    obpi_id: str
+    scope: Scope
+
+
+class Rules(Struct, frozen=True, array_like=True):
+    """The paths that the gate has a rule for. The screen reads these by position."""
+
+    root: str
+    stamps: dict[str, Stamp]
+    # How the paths of the ledger, the markers and the cache begin.
+    reserved: tuple[str, ...]
+    controls: tuple[str, ...]
+    guarded: Scope
+
+
+class Index(Struct, frozen=True, array_like=True):
+    rules: Rules
+    project: Project
+    stamps: dict[str, Stamp]
+    marker_crcs: dict[str, int]
+    runs: tuple[ActiveRun, ...]
+    plan: AuditedPlan | None = None
+
+
+_DECODER = msgspec.json.Decoder(Index)
+
+
+def load_index(root: str) -> Index | None:
+    """The saved index, unless it is damaged or a file that it rests on has changed."""
+    try:
+        index = _DECODER.decode(read_sealed(root, "index") or b"")
+    except msgspec.DecodeError:
+        return None
+    if index.rules.root != root:
+        return None
+    if not (unchanged(index.rules.stamps) and unchanged(index.stamps)):
+        return None
+    for path, expected in index.marker_crcs.items():
+        if crc32(read_bytes(path) or b"") != expected:
+            return None
+    return index

@@ -1,0 +1,245 @@
+"""MERGED: write this module's docstring."""
+
+from contextlib import ExitStack, suppress
+from zlib import crc32
+
+import msgspec
+from msgspec.structs import replace
+
+from gzhooks import disk
+from gzhooks.briefs.reader import (
+    Brief,
+    brief_paths,
+    read_brief,
+    read_receipt,
+    receipt_paths,
+)
+from gzhooks.errors import GzError
+from gzhooks.ledger.files import Position, Source, sources
+from gzhooks.ledger.fold import LedgerState, fold, fold_growth
+from gzhooks.markers import files
+from gzhooks.markers.cache import Stamper, save
+from gzhooks.markers.files import markers_for
+from gzhooks.markers.index import ActiveRun, AuditedPlan, Index, Marker, Rules
+from gzhooks.markers.stamps import Stamp, read_sealed, stamp
+from gzhooks.pipeline import ids
+from gzhooks.pipeline.scope import compile_patterns, compile_scope
+from gzhooks.pipeline.state import Obpi
+from gzhooks.project.config import load_project
+from gzhooks.project.layout import (
+    CONFIG,
+    GZKIT_CONFIG,
+    GZKIT_MANIFEST,
+    MARKERS,
+    PLANS,
+    Project,
+    control_files,
+)
+
+# MERGED state.scopes:
+# Scopes that come from a brief: a followed run's, and an audited plan's.
+
+
+# By OBPI id: a brief, and its stamp when it was read.
+Remembered = dict[str, tuple[Stamp, Brief]]
+
+
+class Briefs:
+    """Reads briefs, telling `stamper` what the answer rests on.
+
+    Parsing one costs more than a whole hook.
+    """
+
+    def __init__(
+        self,
+        project: Project,
+        stamper: Stamper | None = None,
+        known: Remembered | None = None,
+    ) -> None:
+        self.project = project
+        self.used: Remembered = {}
+        self._stamper = stamper
+        self._known = known or {}
+
+    def stamp(self, path: str) -> Stamp:
+        if self._stamper:
+            return self._stamper.add(path)
+        return stamp(self.project.path(path))
+
+    def find(self, obpi_id: str) -> list[Brief]:
+        """Every brief that the id could name."""
+        if obpi_id in self._known:
+            then, brief = self._known[obpi_id]
+            if then and self.stamp(brief.ref.path) == then:
+                self.used[obpi_id] = then, brief
+                return [brief]
+        paths = brief_paths(self.project, obpi_id)
+        if not paths:
+            # With no brief to stamp, the folders in which it could appear are stamped.
+            paths = brief_paths(self.project, obpi_id, self.stamp)
+        found = [(self.stamp(path), read_brief(self.project, path)) for path in paths]
+        if len(found) == 1:
+            self.used[obpi_id] = found[0]
+        return [brief for _, brief in found]
+
+    def scoped(self, obpi: Obpi) -> Obpi:
+        """The OBPI, with its brief's scope if another tool drives its run."""
+        if obpi.run is None or not obpi.run.followed:
+            return obpi
+        found = self.find(obpi.id)
+        if not found:
+            return obpi
+        brief = found[0]
+        run = replace(obpi.run, allowed_paths=brief.allowed_paths, brief=brief.ref)
+        return replace(obpi, run=run)
+
+
+def current_plan(briefs: Briefs, state: LedgerState) -> AuditedPlan | None:
+    """What `gate = "planned"` guards.
+
+    That is the OBPI of the newest receipt, if it is a PASS and the OBPI is unfinished.
+    """
+    briefs.stamp(PLANS)
+    for path in receipt_paths(briefs.project):
+        briefs.stamp(path)
+    paths = receipt_paths(briefs.project)
+    receipt = read_receipt(briefs.project, paths[0]) if paths else None
+    if receipt is None or receipt.verdict.upper() != "PASS":
+        return None
+    finished = state.finished
+    # An id that was given up can be in use again, so its own brief comes first.
+    found = briefs.find(receipt.obpi_id) or [
+        brief
+        for old, new in state.renamed.items()
+        if ids.same(old, receipt.obpi_id)
+        for brief in briefs.find(new)
+    ]
+    # Of the briefs that share a short id, the receipt is for the one that has a run, if
+    # any has.
+    for brief in sorted(found, key=lambda brief: brief.id not in state.unfinished):
+        has_finished_run = any(ids.same(brief.id, obpi_id) for obpi_id in finished)
+        if not (brief.finished or has_finished_run):
+            return AuditedPlan(brief.id, compile_scope(brief.allowed_paths))
+    return None
+
+
+# MERGED state.refresh:
+# Steps 2 and 3 of a read: fold the ledger, then rebuild the markers and the index.
+
+
+class _SavedFold(msgspec.Struct):
+    """The last fold, for step 2 to go on from."""
+
+    project: Project
+    state: LedgerState
+    positions: dict[str, Position]
+    stamps: dict[str, Stamp] = {}
+    briefs: Remembered = {}
+
+
+def refresh(
+    root: str, *, holding_lock: bool = False, from_scratch: bool = False
+) -> Index:
+    stamper = Stamper(root)
+    stamper.add(CONFIG)
+    if stamper.add(GZKIT_MANIFEST):
+        stamper.add(GZKIT_CONFIG)
+    project = load_project(root)
+    rules = Rules(
+        root,
+        stamps=stamper.take(),
+        reserved=(".gzkit", MARKERS, project.config.ledger),
+        controls=control_files(),
+        guarded=compile_patterns(project.config.guarded),
+    )
+    with ExitStack() as stack:
+        # Only the lock's holder writes, so that a slow reader cannot undo a writer's
+        # markers. A reader never waits for the lock.
+        may_write = holding_lock or _try_lock(project, stack)
+        saved = _fold(project, stamper, None if from_scratch else _load(project))
+        briefs = Briefs(project, stamper, saved.briefs)
+        obpis = map(briefs.scoped, saved.state.unfinished.values())
+        active = markers_for(obpis, project.program)
+        crcs = _rebuild(project, active, saved.state) if may_write else None
+        plan = None
+        if project.config.gate == "planned":
+            plan = current_plan(briefs, saved.state)
+        runs = tuple(_indexed(marker, saved.state) for marker in active)
+        index = Index(rules, project, stamper.take(), crcs or {}, runs, plan)
+        if may_write:
+            saved.briefs = briefs.used
+            if not stamper.reliable:
+                saved.stamps, saved.briefs = {}, {}
+            # A project whose path is not text cannot be encoded, and has no cache.
+            with suppress(UnicodeError):
+                save(root, "fold", msgspec.msgpack.encode(saved))
+                if stamper.reliable and crcs is not None:
+                    save(root, "index", msgspec.json.encode(index))
+    return index
+
+
+def _indexed(marker: Marker, state: LedgerState) -> ActiveRun:
+    run = state.unfinished[marker.obpi_id].run
+    scope = compile_scope(marker.gzhooks.allowed_paths)
+    return ActiveRun(marker, scope, run.start.base_commit if run else None)
+
+
+def _try_lock(project: Project, stack: ExitStack) -> bool:
+    try:
+        stack.enter_context(disk.locked(project.lock, patience=0))
+    except (GzError, OSError):
+        return False
+    return True
+
+
+def _load(project: Project) -> _SavedFold | None:
+    body = read_sealed(project.root, "fold") or b""
+    try:
+        saved = msgspec.msgpack.decode(body, type=_SavedFold)
+    except msgspec.DecodeError:
+        return None
+    return saved if saved.project == project else None
+
+
+def _fold(project: Project, stamper: Stamper, saved: _SavedFold | None) -> _SavedFold:
+    for name in project.ledgers:
+        stamper.add(name)
+    files = sources(project)
+    stamps = {source.name: stamper.add(source.name) for source in files}
+    if saved is None or not _grow(saved, files, stamps):
+        folded = fold(project)
+        briefs = saved.briefs if saved else {}
+        saved = _SavedFold(project, folded.state, folded.positions, briefs=briefs)
+    saved.stamps = stamps
+    # Thousands of files are too many to stat. git replaces a file and we touch the
+    # folder, so the folder's stamp stands for all but the unfinished OBPIs'.
+    watched = {*project.ledgers, *map(project.ledger_for, saved.state.unfinished)}
+    for name in stamps.keys() - watched:
+        stamper.forget(name)
+    return saved
+
+
+def _grow(saved: _SavedFold, files: list[Source], stamps: dict[str, Stamp]) -> bool:
+    """Step 2, which reads only the files whose stamps have changed."""
+    unchanged = {
+        name
+        for name, stamp in stamps.items()
+        if stamp and saved.stamps.get(name) == stamp
+    }
+    return fold_growth(saved.state, saved.positions, files, unchanged)
+
+
+def _rebuild(
+    project: Project, active: list[Marker], state: LedgerState
+) -> dict[str, int] | None:
+    """The CRC of each marker that now stands, or None if one could not be written."""
+    crcs = {}
+    all_written = True
+    for status in files.survey(project, active, state.known):
+        try:
+            files.rebuild(project, status)
+        except OSError:
+            all_written = False
+        if status.data and status.state != "orphan":
+            crcs[project.path(status.path)] = crc32(status.data)
+    return crcs if all_written else None

@@ -1,0 +1,165 @@
+"""Reads `.gzkit/hooks.toml`, over the defaults of a standalone or a gzkit project."""
+
+import os
+import posixpath
+import tomllib
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from gzhooks.disk import read_file
+from gzhooks.errors import GzError
+from gzhooks.project.layout import (
+    CONFIG,
+    GZKIT_CONFIG,
+    GZKIT_MANIFEST,
+    LEDGER_BESIDE_GZKIT,
+    OWN_LEDGER,
+    Config,
+    Project,
+)
+from gzhooks.project.locate import require_root
+
+# Gives a project file's bytes, or None if it is absent: from the disk, or a commit.
+Reader = Callable[[str], bytes | None]
+
+
+class _GzkitPaths(Struct):
+    """With gzkit's own defaults."""
+
+    ledger: str = OWN_LEDGER
+    obpis: str = "design/adr"
+    source_root: str = "src"
+    tests_root: str = "tests"
+
+
+class _GzkitConfig(Struct):
+    paths: _GzkitPaths = msgspec.field(default_factory=_GzkitPaths)
+
+
+def find_project() -> Project:
+    """The project that holds the current folder."""
+    return load_project(require_root())
+
+
+def load_project(root: str, read: Reader | None = None) -> Project:
+    if read:
+        return _load(root, read)
+    project = _load(root, partial(read_file, root))
+    own = (project.path(CONFIG), project.path(project.config.ledger))
+    if not all(map(os.path.exists, own)):
+        from gzhooks.project.sparse import require_whole_project
+
+        # The hint is then complete, as the committed config says where the briefs are.
+        require_whole_project(_as_committed(root) or project)
+    return project
+
+
+def _load(root: str, read: Reader) -> Project:
+    defaults, gzkit_ledger = _defaults(read)
+    config = _read_config(read(CONFIG), defaults)
+    ledger = _inside(config.ledger, "ledger")
+    if gzkit_ledger and ledger in (gzkit_ledger, OWN_LEDGER):
+        ledger = LEDGER_BESIDE_GZKIT
+    config = replace(config, ledger=ledger, briefs=_inside(config.briefs, "briefs"))
+    project = Project(root, config, (), gzkit_ledger)
+
+    ledgers = [gzkit_ledger or OWN_LEDGER, OWN_LEDGER, LEDGER_BESIDE_GZKIT]
+    if project.team:
+        # A folder takes over from the file of the same name, whose events stay there.
+        ledgers.append(ledger + ".jsonl")
+    ledgers.append(ledger)
+    return replace(project, ledgers=tuple(dict.fromkeys(ledgers)))
+
+
+def salvage_project(root: str) -> Project:
+    """The project, even if its config is broken.
+
+    The gate is then on. It guards what the broken file lists, if that can be read, and
+    otherwise what the last commit's config lists.
+    """
+    with suppress(GzError, OSError):
+        return load_project(root)
+    defaults = Project(root, Config(), (OWN_LEDGER, LEDGER_BESIDE_GZKIT))
+    project = _as_committed(root) or defaults
+    guarded = project.config.guarded
+    with suppress(ValueError, KeyError, OSError, RecursionError):
+        table = _parse_toml(read_file(root, CONFIG))
+        guarded = msgspec.convert(table["guarded"], tuple[str, ...])
+    config = replace(project.config, gate="always", guarded=guarded)
+    return replace(project, config=config)
+
+
+def _as_committed(root: str) -> Project | None:
+    with suppress(GzError, OSError):
+        return _load(root, partial(_read_with_committed_config, root))
+    return None
+
+
+def _read_with_committed_config(root: str, name: str) -> bytes | None:
+    from gzhooks.git.run import try_git
+
+    if name == CONFIG:
+        return try_git(root, "show", f"HEAD:./{CONFIG}")
+    return read_file(root, name)
+
+
+def _read_config(data: bytes | None, defaults: Config) -> Config:
+    keys = Config.__struct_fields__
+    table = {}
+    try:
+        table = _parse_toml(data)
+        config = msgspec.convert(asdict(defaults) | table, Config)
+    except (ValueError, RecursionError) as error:
+        hint = f"Fix the file: it is UTF-8 TOML, and its keys are {', '.join(keys)}."
+        if table.keys() - keys:
+            hint += " If a newer version of gzhooks added the key, upgrade instead."
+        raise GzError("BAD_CONFIG", f"{CONFIG}: {error}.", hint) from None
+    # TOML has `nan`, which `<= 0` would let through.
+    if not config.verify_timeout > 0:
+        message = f"{CONFIG}: verify_timeout is not above 0."
+        raise GzError("BAD_CONFIG", message, "Give it in seconds.")
+    return config
+
+
+def _parse_toml(data: bytes | None) -> dict[str, object]:
+    return tomllib.loads((data or b"").decode("utf-8-sig"))
+
+
+def _defaults(read: Reader) -> tuple[Config, str | None]:
+    """The default config, and the path of gzkit's ledger if this is its project."""
+    if read(GZKIT_MANIFEST) is None:
+        return Config(), None
+    data = read(GZKIT_CONFIG) or b"{}"
+    try:
+        paths = msgspec.json.decode(data.decode("utf-8-sig"), type=_GzkitConfig).paths
+    except (ValueError, RecursionError) as error:
+        hint = "Fix the file: it is gzkit's JSON."
+        raise GzError("BAD_CONFIG", f"{GZKIT_CONFIG}: {error}.", hint) from None
+    folders = (paths.source_root, paths.tests_root)
+    config = Config(
+        gate="planned",
+        guarded=tuple(f"{folder.rstrip('/')}/**" for folder in folders),
+        briefs=paths.obpis,
+        ledger=LEDGER_BESIDE_GZKIT,
+    )
+    return config, posixpath.normpath(paths.ledger)
+
+
+def _inside(path: str, key: str) -> str:
+    """The path in its normal form. Refuses one that leaves the project."""
+    normal = posixpath.normpath(path.replace("\\", "/"))
+    first = normal.split("/")[0]
+    outside = first in ("", "..", ".git") or ":" in normal or "\0" in normal
+    shared = key == "ledger" and normal in (".", ".gzkit")
+    if outside or shared:
+        raise GzError(
+            "BAD_CONFIG",
+            f"{CONFIG}: {key} = {path!r} is not a place of its own inside the project.",
+            "Give a path relative to the project root.",
+        )
+    return normal

@@ -1,0 +1,305 @@
+"""The facts that a human is shown before they attest. JSON has them as `evidence`."""
+
+import posixpath
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from gzhooks.change.edits import delta_of, unsettled
+from gzhooks.change.release_0_1 import as_edits
+from gzhooks.errors import GzError
+from gzhooks.git.versions import Changes, blob_of, status_of
+from gzhooks.git.working_files import Status
+from gzhooks.ledger.evidence import edits_on_disk
+from gzhooks.pipeline import ids
+from gzhooks.pipeline.commands import Staleness
+from gzhooks.pipeline.events import Check, Edit, Evidence, StageEntered, Started
+from gzhooks.pipeline.history import completions
+from gzhooks.pipeline.scope import Scope, compile_patterns, compile_scope
+from gzhooks.runs.baseline import baselines
+from gzhooks.runs.check_output import last_line
+from gzhooks.runs.checks import Checks, verifications
+from gzhooks.runs.start import can_be_taken_in
+from gzhooks.runs.work import Work
+
+
+class CheckNotRun(Struct, frozen=True):
+    """A check of another person's brief, and the last time that anyone ran it."""
+
+    command: str
+    ran_by: str | None = None
+    ran_at: str | None = None
+    exit_code: int | None = None
+    # Whether every file was then as it is now.
+    on_this_content: bool = False
+
+
+class AgentsBase(Struct, frozen=True):
+    """A `--base` that an agent gave, and that leaves commits out of the change."""
+
+    base: str
+    agent: str
+    # What those commits change, and nothing accounts for. None if history is missing.
+    hides: list[str] | None
+
+
+class Review(Struct, frozen=True, kw_only=True):
+    outcome: str
+    digest: str | None
+    commands: tuple[Check, ...]
+    # The last line of each one's output, if the cache still has it.
+    last_lines: list[str]
+    # Why those checks no longer count, if they do not.
+    stale: Staleness | None
+    # Whether the reason is a file outside the scope.
+    others_moved: bool
+    # Checks that ran only since the committed config has them.
+    kept_checks: tuple[str, ...]
+    checks_not_run: list[CheckNotRun]
+    # Lines of the brief's Verification that were taken for pasted output.
+    lines_not_run: list[str]
+
+    # The hash of the edits, and the edits.
+    change: str | None
+    edits: list[Edit]
+    # Path to `added`, `changed` or `deleted`.
+    changed: dict[str, str]
+    # Files that a commit changed, and that are back at their accounted content.
+    restored: list[str]
+    # Files that lack an edit which a completed run on this branch attested.
+    dropped: list[str]
+    # Files in the change that git was told to overlook.
+    overlooked: list[str]
+    # Files whose staged version the commit will replace, each with that blob's id.
+    replaces_staged: dict[str, str]
+    # The brief, if it is guarded: completing the run vouches for it as committed.
+    guarded_brief: str | None
+    # Aborted runs' new briefs, which are committed along with their events.
+    other_briefs: list[str]
+
+    # The uncommitted files that the change leaves out.
+    other_files: dict[str, Status]
+    # Files that the same commits change, and that nothing accounts for.
+    committed_outside: list[str]
+    # The guarded files among those two, less scratch files.
+    outside_scope: list[str]
+    agents_base: AgentsBase | None
+    widened: list[str]
+    # Files that the OBPI's last completed run attested, and that commits before this
+    # run changed.
+    changed_since_attested: list[str]
+    attestation: Evidence | None
+
+    @property
+    def changes(self) -> Changes:
+        return {edit.path: delta_of(edit) for edit in self.edits}
+
+    @property
+    def can_take_in(self) -> list[str]:
+        """The changed files outside the scope that a wider one would cover."""
+        return can_be_taken_in(sorted({*self.other_files, *self.committed_outside}))
+
+
+def review(work: Work) -> Review:
+    project, run = work.project, work.run
+    evidence = run.verified or Evidence()
+    edits = edits_on_disk(project, evidence) or {}
+    statuses = {path: status_of(delta_of(edit)) for path, edit in edits.items()}
+    checks = _checks(work)
+    content = work.content(checks.trusted)
+    stale = content.staleness(evidence) if run.verified else None
+    briefs = briefs_with_events_here(work)
+    others = {
+        path: status for path, status in work.other_files.items() if path not in briefs
+    }
+    committed = _committed_outside(work, edits)
+    guarded = compile_patterns(project.config.guarded)
+    scope = compile_scope(run.allowed_paths)
+    brief = run.brief.path if run.brief else None
+    return Review(
+        outcome=run.verification.outcome if run.verification else "skipped",
+        digest=evidence.digest,
+        commands=evidence.commands,
+        last_lines=[last_line(project.root, check) for check in evidence.commands],
+        stale=stale,
+        others_moved=stale == "content" and content.matches(evidence),
+        kept_checks=checks.kept,
+        checks_not_run=_checks_not_run(work, checks, evidence),
+        lines_not_run=checks.lines_not_run,
+        change=evidence.change,
+        edits=list(edits.values()),
+        changed={path: each for path, each in statuses.items() if each != "restored"},
+        restored=[path for path, each in statuses.items() if each == "restored"],
+        dropped=_dropped(work, edits),
+        overlooked=_overlooked(work),
+        replaces_staged=staged_versions_replaced(work),
+        guarded_brief=brief if brief and guarded.covers(brief) else None,
+        other_briefs=briefs,
+        other_files=others,
+        committed_outside=committed,
+        outside_scope=[
+            path
+            for path in sorted({*others, *committed})
+            if guarded.covers(path)
+            and not (scope.covers(path) or _is_scratch(work, guarded, path))
+        ],
+        agents_base=_agents_base(work),
+        widened=run.widening,
+        changed_since_attested=_changed_since_attested(work, edits),
+        attestation=run.attestation.evidence if run.attestation else None,
+    )
+
+
+def _is_scratch(work: Work, guarded: Scope, path: str) -> bool:
+    """Whether the file is untracked, and `HEAD` has nothing in its top folder."""
+    entry = work.tree.dirty.get(path)
+    if entry is None or entry.staged or not guarded.covers_only_as_anything(path):
+        return False
+    top, slash, _ = path.partition("/")
+    in_head = work.repository.tree_at(work.tree.head)
+    return work.repository.objects.lookup(in_head, top + slash) is None
+
+
+def _checks(work: Work) -> Checks:
+    # Evidence can be shown without the brief, which only verification needs.
+    return work.checks if work.has_brief else Checks((), (), (), [])
+
+
+def _checks_not_run(
+    work: Work, checks: Checks, evidence: Evidence
+) -> list[CheckNotRun]:
+    ran_here = {check.command for check in evidence.commands}
+    return [_last_run_of(work, each) for each in checks.every if each not in ran_here]
+
+
+def _last_run_of(work: Work, command: str) -> CheckNotRun:
+    for event in verifications(work.session.history(work.obpi_id)):
+        for check in event.evidence.commands:
+            if check.command == command:
+                who = event.actor.name or event.actor.email or "someone"
+                is_same = event.evidence.content == work.content_id
+                return CheckNotRun(command, who, event.ts, check.exit_code, is_same)
+    return CheckNotRun(command)
+
+
+def staged_versions_replaced(work: Work) -> dict[str, str]:
+    """The files to be committed whose staged version is neither `HEAD`'s nor theirs.
+
+    Each comes with the id of that blob, which only the index has.
+    """
+    brief = [work.run.brief.path] if work.run.brief else []
+    replaced = {}
+    for path in (*work.uncommitted, *brief):
+        entry = work.tree.dirty.get(path)
+        if entry is None or entry.is_as_staged:
+            continue
+        if entry.staged and entry.is_staged:
+            replaced[path] = str(blob_of(entry.staged))
+    return replaced
+
+
+def other_obpis_briefs(work: Work) -> dict[str, str]:
+    """The uncommitted briefs of other OBPIs that have events, each with its id."""
+    folder = f"{work.project.config.briefs}/".removeprefix("./")
+    briefs = {}
+    for path in work.tree.dirty:
+        stem, extension = posixpath.splitext(posixpath.basename(path))
+        is_brief = stem.upper().startswith("OBPI-") and extension.lower() == ".md"
+        if is_brief and path.startswith(folder) and not work.own_files.covers(path):
+            for obpi_id in work.session.state.ids:
+                if ids.same(stem, obpi_id):
+                    briefs[path] = obpi_id
+    return briefs
+
+
+def briefs_with_events_here(work: Work) -> list[str]:
+    """The new briefs of aborted runs whose events are in this run's ledger file.
+
+    No later commit would take them, so they go with their events. A guarded one cannot
+    come along unattested, and stays among the other files.
+    """
+    project = work.project
+    guarded = compile_patterns(project.config.guarded)
+    return [
+        path
+        for path, obpi_id in other_obpis_briefs(work).items()
+        if work.other_files.get(path) == "added"
+        and obpi_id in work.session.state.ended
+        and project.ledger_for(obpi_id) == project.ledger_for(work.obpi_id)
+        and not guarded.covers(path)
+    ]
+
+
+def _committed_outside(work: Work, edits: dict[str, Edit]) -> list[str]:
+    def is_outside(path: str) -> bool:
+        is_shown = work.selects(path) or path in edits
+        return not is_shown and not work.own_files.covers(path)
+
+    own, *_ = work.baselines
+    return unsettled(own.account(work.repository, work.tree.head), is_outside)
+
+
+def _dropped(work: Work, edits: dict[str, Edit]) -> list[str]:
+    account = work.baselines[0].account(work.repository, work.tree.head)
+    return [path for path in edits if account.dropped_edits(path)]
+
+
+def _agents_base(work: Work) -> AgentsBase | None:
+    base = work.run.change_base
+    if base is None:
+        return None
+    events = (entry.event for entry in work.session.history(work.obpi_id).path)
+    agents = [
+        event.actor.agent
+        for event in events
+        if isinstance(event, Started | StageEntered) and event.change_base == base
+    ]
+    # A later run inherits the base, so it is the first such event's.
+    if not (agents and agents[0]):
+        return None
+    name = base.ref or base.commit[:10]
+    try:
+        hidden = _hidden_by_base(work)
+    except GzError:
+        return AgentsBase(name, agents[0], None)
+    return AgentsBase(name, agents[0], hidden) if hidden else None
+
+
+def _hidden_by_base(work: Work) -> list[str]:
+    """The files that the change would hold if it started where it usually does."""
+    given, tree = work.baselines[0], work.tree
+    without_base = replace(work.run, change_base=None)
+    hidden = set()
+    for usual in baselines(work.session, without_base, tree.head, tree.branch):
+        for commit in given.bases:
+            account = usual.account(work.repository, commit)
+            hidden.update(unsettled(account, usual.covers))
+    return sorted(path for path in hidden if not work.own_files.covers(path))
+
+
+def _overlooked(work: Work) -> list[str]:
+    flagged = work.tree.listing.flagged
+    entries = {path: work.tree.dirty[path] for path in work.uncommitted}
+    return [
+        path
+        for path, entry in entries.items()
+        if entry.name in flagged and not entry.is_as_staged
+    ]
+
+
+def _changed_since_attested(work: Work, edits: dict[str, Edit]) -> list[str]:
+    """A file that was only carried is not in the change, and needs no second look."""
+    repository, began = work.repository, work.run.start.base_commit
+    history = work.session.history(work.obpi_id)
+    completed = [run for _, run in completions(history) if run.attested]
+    if not completed or not repository.objects.find_commit(began or ""):
+        return []
+    last = completed[-1]
+    attested = edits_on_disk(work.project, last.attested or Evidence())
+    tree = repository.tree_at(began)
+    return [
+        path
+        for path, edit in (attested or as_edits(repository, last)).items()
+        if path in edits
+        and repository.objects.lookup(tree, path) != blob_of(edit.after)
+    ]

@@ -1,0 +1,281 @@
+"""MERGED: write this module's docstring."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from datetime import UTC, datetime
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from gzhooks.change.release_0_1 import listed_blobs
+from gzhooks.ledger.committed import commits_holding, reverted_events
+from gzhooks.ledger.evidence import require_edits
+from gzhooks.paragraphs import Columns, Toned
+from gzhooks.pipeline.events import (
+    Aborted,
+    Actor,
+    Blocked,
+    Completed,
+    Event,
+    Evidence,
+    FromNewerVersion,
+    Resumed,
+    StageCompleted,
+    StageEntered,
+    Started,
+)
+from gzhooks.pipeline.history import (
+    History,
+    attestations_of,
+    completions,
+    second_word,
+    seconds_of,
+)
+from gzhooks.pipeline.scope import describe
+from gzhooks.pipeline.state import Run, evolve
+from gzhooks.project.layout import Project
+from gzhooks.signing.statement import JsonObject, envelope, statement
+from gzhooks.text import counted
+
+# MERGED runs.timeline:
+# An OBPI's events, told as runs: who did what, and the time spent in each stage.
+
+
+class LoggedEvent(Struct, frozen=True):
+    event: str
+    event_id: str | None
+    payload_hash: str | None
+    ts: str
+    actor: Actor
+    summary: str
+
+
+class RunLog(Struct):
+    obpi_id: str
+    # `completed`, `aborted`, `conflict`, or the stage that it is at.
+    outcome: str
+    started_at: str
+    updated_at: str
+    seconds: dict[str, float]
+    events: list[LoggedEvent]
+    # The commit that its completion names, or else the one that holds that event.
+    commit: str | None = None
+    # The commit that took its events out of the ledger, if one did.
+    reverted_in: str | None = None
+
+
+def runs_of(history: History) -> list[RunLog]:
+    """Oldest first."""
+    moves = [each.event for each in history.path if not second_word(each.event)]
+    own = _split(history.obpi.id, moves)
+    for log, run in own:
+        log.events += [logged(event) for event, _ in seconds_of(run, history.entries)]
+    logs = sorted(
+        [*_split(history.obpi.id, list(history.followed)), *own],
+        key=lambda pair: pair[0].started_at,
+    )
+    for log, run in logs:
+        if run.ending:
+            continue
+        if history.obpi.active and history.obpi.active.start == run.start:
+            _spend(log, run, datetime.now(UTC).isoformat())
+        else:
+            log.outcome = "superseded"
+    if history.obpi.sides and own:
+        own[-1][0].outcome = "conflict"
+    return [log for log, _ in logs]
+
+
+def reverted_runs_of(project: Project, present: Collection[str]) -> list[RunLog]:
+    """The runs whose events a revert removed, unless their hashes are `present`."""
+    groups: dict[tuple[str, str], list[Event]] = defaultdict(list)
+    seen = set(present)
+    for commit, event in reverted_events(project):
+        if event.payload_hash not in seen and not second_word(event):
+            seen.add(event.payload_hash)
+            groups[commit, event.id].append(event)
+    logs = []
+    for (commit, obpi_id), events in groups.items():
+        events.sort(key=lambda event: event.revision)
+        for log, _ in _split(obpi_id, events):
+            logs.append(replace(log, reverted_in=commit))
+    return sorted(logs, key=lambda log: log.started_at)
+
+
+def name_commits(project: Project, logs: list[RunLog]) -> None:
+    """An event cannot name the commit that it is in, so git is asked."""
+    unnamed = {
+        event.payload_hash: (log, index)
+        for log in logs
+        for index, event in enumerate(log.events)
+        if event.event == "pipeline-completed" and event.payload_hash and not log.commit
+    }
+    for payload_hash, commit in commits_holding(project, set(unnamed)).items():
+        log, index = unnamed[payload_hash]
+        log.commit = commit
+        log.events[index] = replace(log.events[index], summary=_completed_in(commit))
+
+
+def _completed_in(commit: str) -> str:
+    return f"completed in commit {commit[:10]}"
+
+
+def _split(obpi_id: str, events: list[Event]) -> list[tuple[RunLog, Run]]:
+    logs: list[tuple[RunLog, Run]] = []
+    for event in events:
+        if event.begins_run:
+            log, before = RunLog(obpi_id, "", event.ts, event.ts, {}, []), None
+        elif logs:
+            log, before = logs.pop()
+            _spend(log, before, event.ts)
+        else:
+            continue
+        run = evolve(before, event)
+        if run:
+            log.outcome, log.updated_at = run.ending or run.stage, event.ts
+            log.events.append(logged(event))
+            if isinstance(event, Completed):
+                log.commit = event.sync_commit
+            logs.append((log, run))
+    return logs
+
+
+def _spend(log: RunLog, run: Run, until: str) -> None:
+    """Count the time since the log's last event towards the run's present stage."""
+    try:
+        since = datetime.fromisoformat(log.updated_at)
+        spent = (datetime.fromisoformat(until) - since).total_seconds()
+    except (ValueError, TypeError):
+        return  # `ts` is not hashed, so it can be anything.
+    if not run.ending:
+        # Clocks differ between machines, so time can seem to run backwards.
+        log.seconds[run.stage] = round(log.seconds.get(run.stage, 0) + max(0, spent), 3)
+
+
+def logged(event: Event) -> LoggedEvent:
+    return LoggedEvent(
+        event.kind,
+        event.event_id or None,
+        event.payload_hash or None,
+        event.ts,
+        event.actor,
+        _summary(event),
+    )
+
+
+def _summary(event: Event) -> str:
+    match event:
+        case FromNewerVersion():
+            return f"{event.kind}, from a newer version of gzhooks"
+        case Started() if not event.payload_hash:
+            return "started by another tool"
+        case Started():
+            how = "adopted" if event.adopted else "started"
+            return f"{how}, scope {describe(event.allowed_paths)}"
+        case StageEntered() if event.allowed_paths is not None:
+            return f"reopened, scope {describe(event.allowed_paths)}"
+        case StageEntered():
+            return f"entered {event.stage}"
+        case StageCompleted() if event.evidence.attestation == "human":
+            return _attested("attested", event.evidence)
+        case Resumed(cause="session", evidence=Evidence() as word):
+            return _attested("also attested", word)
+        case StageCompleted() if event.evidence.attestation:
+            return "closed its own ceremony (self-close-exception)"
+        case StageCompleted():
+            commands = counted(len(event.evidence.commands), "command")
+            files = _files_in(event.evidence)
+            return f"{event.stage} {event.outcome}: {commands}, {files}"
+        case Blocked() if event.required_action:
+            return f"blocked: {event.blocker_reason} (needs: {event.required_action})"
+        case Blocked():
+            return f"blocked: {event.blocker_reason}"
+        case Resumed(cause="session") if event.previous_session:
+            return f"resumed from session {event.previous_session}"
+        case Resumed(cause="session"):
+            return "resumed"
+        case Resumed(cause="unblocked"):
+            return "unblocked"
+        case Resumed():
+            heads = ", ".join(head[:12] for head in event.discards)
+            return f"settled a conflict, discarding {heads}"
+        case Aborted():
+            return f"aborted: {event.abort_reason}"
+        case Completed() if event.sync_commit:
+            return _completed_in(event.sync_commit)
+        case Completed():
+            return "completed"
+    return event.kind
+
+
+def _attested(verb: str, word: Evidence) -> str:
+    how = f" in {word.via}" if word.via else ""
+    if word.signature:
+        how += f", signed as {word.signature.principal}"
+    return f"{verb} by {word.attestor}{how}: {word.text}"
+
+
+def _files_in(evidence: Evidence) -> str:
+    if evidence.edits_file:
+        return f"the files in {evidence.edits_file.path}"
+    return counted(
+        len(evidence.edits if evidence.change else listed_blobs(evidence)), "file"
+    )
+
+
+# MERGED views.times:
+# Times and timelines, in words.
+
+
+# `gz state` uses this module, and has no need of the events.
+
+
+def duration(seconds: float) -> str:
+    if seconds < 60:
+        return f"{seconds:.1f} s"
+    minutes, rest = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    days, hours = divmod(hours, 24)
+    if days:
+        return f"{days} d {hours} h"
+    if hours:
+        return f"{hours} h {minutes} min"
+    return f"{minutes} min {rest} s"
+
+
+def moment(ts: str) -> str:
+    return ts[:19].replace("T", " ")
+
+
+def event_rows(events: list["LoggedEvent"]) -> Columns:
+    """Events as the lines of a timeline."""
+    rows = [
+        (Toned(moment(event.ts), "faint"), _who(event), event.summary)
+        for event in events
+    ]
+    return Columns(rows, indent=2)
+
+
+def _who(event: "LoggedEvent") -> str:
+    person = event.actor.name or event.actor.email or "-"
+    return f"{person} via {event.actor.agent}" if event.actor.agent else person
+
+
+# MERGED runs.export:
+# An OBPI's signed attestations, in a form that needs no gzhooks to check.
+
+
+def envelopes(project: Project, history: History) -> list[JsonObject]:
+    """Oldest run first. An attestation that a reopening voided is left out."""
+    runs = [run for _, run in completions(history)]
+    if history.obpi.active:
+        runs.append(history.obpi.active)
+    found = []
+    for run in runs:
+        for attestation in attestations_of(run, history.entries):
+            signature = attestation.word.signature
+            if signature:
+                edits = require_edits(project, attestation.verification.evidence)
+                payload = statement(attestation, signature, edits.values())
+                found.append(envelope(payload, signature))
+    return found

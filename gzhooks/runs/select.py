@@ -1,0 +1,134 @@
+"""Which run an everyday command means, and in which worktree it lives."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from gzhooks.change.snapshots import evidence_selector
+from gzhooks.errors import GzError, Tell
+from gzhooks.git.working_files import read_work_tree
+from gzhooks.git.worktrees import find_whereabouts
+from gzhooks.hints import Hint, NextCommand
+from gzhooks.ledger.fold import LedgerState, fold
+from gzhooks.markers.elsewhere import RunElsewhere, other_roots, runs_elsewhere
+from gzhooks.markers.files import markers_for
+from gzhooks.pipeline import ids
+from gzhooks.pipeline.state import Obpi
+from gzhooks.project.config import load_project
+from gzhooks.project.layout import Project
+from gzhooks.runs.lookup import full_id
+from gzhooks.runs.session import Session
+from gzhooks.text import listed, one_line
+
+# The command that the user typed, as it would read with this id.
+WithId = Callable[[str], NextCommand]
+
+
+def locate(
+    project: Project, state: LedgerState, typed: str, tell: Tell
+) -> tuple[Project, str]:
+    """The project in the worktree where the OBPI's run lives, and its full id."""
+    others = _elsewhere(project, state)
+    named = [
+        obpi_id
+        for obpi_id in others
+        if ids.abbreviates(typed, obpi_id) or ids.has_slug(obpi_id, typed)
+    ]
+    try:
+        here = full_id(project, state, typed)
+    except GzError as error:
+        if not named:
+            return _ended_elsewhere(project, typed, error, tell)
+    else:
+        # An unfinished run is more likely meant than one that has ended.
+        if here in state.unfinished or not named:
+            named = sorted({*named, here})
+    obpi_id = str(ids.only(typed, named))
+    if obpi_id not in others:
+        return project, obpi_id
+    root = others[obpi_id].root
+    if _has_work_here(project, state.unfinished.get(obpi_id)):
+        tell(f"{obpi_id} is further along in {one_line(root)}, but has changes here.")
+        return project, obpi_id
+    return _moved_to(root, obpi_id, tell)
+
+
+@contextmanager
+def session_at_run(session: Session, typed: str) -> Iterator[tuple[Session, str]]:
+    """A session in the worktree where the OBPI's run lives, and its full id."""
+    home, obpi_id = locate(session.project, session.state, typed, session.tell)
+    if home is session.project:
+        yield session, obpi_id
+        return
+    with Session(home, session.tell) as elsewhere:
+        yield elsewhere, obpi_id
+
+
+def _has_work_here(project: Project, obpi: Obpi | None) -> bool:
+    if obpi is None or obpi.run is None:
+        return False
+    selects = evidence_selector(project, obpi.run)
+    tree = read_work_tree(find_whereabouts(project.root), selects)
+    return bool(tree.uncommitted(selects))
+
+
+def _ended_elsewhere(
+    project: Project, typed: str, unknown: GzError, tell: Tell
+) -> tuple[Project, str]:
+    """Raises `unknown` unless another worktree has had such a run."""
+    if unknown.code != "UNKNOWN_OBPI":
+        raise unknown
+    for root in other_roots(project.root):
+        with suppress(GzError, OSError):
+            other = load_project(root)
+            state = fold(other).state
+            obpi_id = full_id(other, state, typed)
+            if obpi_id in state.ended:
+                return _moved_to(root, obpi_id, tell)
+    raise unknown
+
+
+def _moved_to(root: str, obpi_id: str, tell: Tell) -> tuple[Project, str]:
+    tell(f"{obpi_id} is in the worktree {one_line(root)}")
+    return load_project(root), obpi_id
+
+
+def own_run(session: Session, with_id: WithId, *, paused: bool = False) -> str | None:
+    """The actor's run that is at work or, with `paused`, the one that is not.
+
+    Any other run of theirs counts as a last resort.
+    """
+    actor = session.actor
+
+    def fit(obpi: Obpi) -> tuple[bool, ...]:
+        run = obpi.runs[0]
+        return (
+            not obpi.needs_upgrade,
+            run.holder.worktree == actor.worktree,
+            bool(run.holds) == paused,
+            bool(run.blockers) == paused,
+        )
+
+    own = session.own_obpis()
+    best = max(map(fit, own), default=None)
+    found = sorted(obpi.id for obpi in own if fit(obpi) == best)
+    if len(found) > 1:
+        message = f"You have several active runs: {listed(found)}."
+        hint = Hint("Name one, for example:", with_id(found[-1]))
+        raise GzError("AMBIGUOUS_ID", message, hint)
+    return found[0] if found else None
+
+
+def no_own_run(session: Session, with_id: WithId) -> GzError:
+    """The refusal of a command that has no id, and no run to fall back on."""
+    named = [*session.state.unfinished, *_elsewhere(session.project, session.state)]
+    if named:
+        message = f"You have no active run here. Others are active: {listed(named)}."
+        hint = Hint("Name one, for example:", with_id(named[-1]))
+        return GzError("NO_RUN", message, hint)
+    hint = Hint("To see all runs:", session.project.program.log())
+    return GzError("NO_RUN", "You have no active run.", hint)
+
+
+def _elsewhere(project: Project, state: LedgerState) -> dict[str, RunElsewhere]:
+    here = markers_for(state.unfinished.values(), project.program)
+    return runs_elsewhere(project, here)

@@ -1,1 +1,0 @@
-"""What people are shown, as paragraphs that a terminal or a host can draw."""

@@ -1,0 +1,315 @@
+"""MERGED: write this module's docstring."""
+
+import os
+import stat
+from functools import cached_property
+from zlib import crc32
+
+from gzhooks.agents import control_keys, is_local
+from gzhooks.gate.judge import Gate
+from gzhooks.git.settings import spawn_git
+from gzhooks.markers.index import Marker
+from gzhooks.markers.stamps import read_bytes, stamp
+from gzhooks.pipeline.scope import compile_scope
+from gzhooks.project.layout import (
+    CONFIG,
+    MENDED,
+    OUTSIDE_EVIDENCE,
+    is_cache,
+    is_evidence_file,
+)
+from gzhooks.project.locate import find_root
+from gzhooks.shortcuts import parse_json
+from gzhooks.watch.memory import (
+    UNTRACKED,
+    Memory,
+    Survey,
+    is_in_head,
+    is_staged_or_unmerged,
+)
+
+# MERGED watch.interval:
+# What happened between two looks, and which of it git did.
+
+
+# Files are stamped by a coarser clock than ours, which lags by up to a tick.
+_TICK_NS = 10_000_000
+_PIECE = 1024 * 1024
+
+
+class Interval:
+    def __init__(self, survey: Survey, memory: Memory) -> None:
+        self.survey = survey
+        self.memory = memory
+        self.gate = Gate(survey.root)
+        self.project = self.gate.project
+        self.runs = self.gate.index.runs if self.gate.index else ()
+        self.dirty = survey.dirty()
+
+        watched = [path for path in self.dirty if self._is_watched(path)]
+        watched += [*self.gate.controls, MENDED]
+        self.stamps = {path: stamp(self.project.path(path)) for path in watched}
+        paths = self.stamps.keys() | memory.stamps.keys()
+        # Those that have become dirty or clean, or that have been written again.
+        self.touched = sorted(path for path in paths if self._differs(path))
+
+        # Whether there was a commit, a checkout, a merge, a reset or a stash. Without
+        # a memory we cannot tell, and take it that there was.
+        self.has_moved = survey.position != memory.position
+
+    @cached_property
+    def own_markers(self) -> list[Marker]:
+        person = self.gate.person()
+        return [run.marker for run in self.runs if run.marker.counts_for(person)]
+
+    def _is_watched(self, path: str) -> bool:
+        if self.project.is_ledger(path):
+            return True
+        if is_cache(path):
+            return False
+        if any(run.scope.covers(path) for run in self.runs):
+            return True
+        is_scratch = self.dirty[path] == UNTRACKED and self.gate.is_scratch(path)
+        return self.gate.guarded.covers(path) and not is_scratch
+
+    def _differs(self, path: str) -> bool:
+        if path not in self.stamps or path not in self.memory.stamps:
+            return True
+        return self.stamps[path] != self.memory.stamps[path]
+
+    def is_gits_doing(self, path: str) -> bool:
+        """Whether a merge, a checkout or a stash accounts for the file as it is."""
+        letters = self.dirty.get(path)
+        if letters is None:
+            return self.has_moved
+        return self.survey.is_merging and is_staged_or_unmerged(letters)
+
+    def came_into_view(self, path: str) -> bool:
+        """Whether the file is as it was, and only a reset or a new rule shows it."""
+        if not (self.has_moved or CONFIG in self.touched):
+            return False
+        return not self.was_written_since(path, self.memory.looked_at_ns)
+
+    def was_written_since(self, path: str, moment_ns: int) -> bool:
+        return self.written_at(path) >= moment_ns - _TICK_NS
+
+    def written_at(self, path: str) -> int:
+        """In nanoseconds. For a file that is gone, its folder tells."""
+        full_path = self.project.path(path)
+        while not os.path.lexists(full_path):
+            full_path = os.path.dirname(full_path)
+        return os.lstat(full_path).st_ctime_ns
+
+    def take_note(self, path: str) -> bool:
+        """Add the file's content to those that are known. False if it already was."""
+        content = (path, _fingerprint(self.project.path(path)))
+        is_new = content not in self.memory.known
+        self.memory.known.add(content)
+        return is_new
+
+
+def _fingerprint(full_path: str) -> str:
+    """Differs wherever git would see a difference."""
+    try:
+        mode = os.lstat(full_path).st_mode
+        if stat.S_ISLNK(mode):
+            return f"link to {os.readlink(full_path)}"
+        if not stat.S_ISREG(mode):
+            return "no file"
+        checksum = 0
+        with open(full_path, "rb") as file:
+            while piece := file.read(_PIECE):
+                checksum = crc32(piece, checksum)
+    except OSError:
+        return "no file"
+    return f"{mode & stat.S_IXUSR} {checksum}"
+
+
+# MERGED watch.files:
+# The changed files that the gate would have kept closed.
+
+
+def closed_files(interval: Interval) -> list[str]:
+    """Those that no run covers, and those that a run has already verified."""
+    return [
+        path
+        for path in interval.touched
+        if _is_closed(interval, path) and _is_agents_doing(interval, path)
+    ]
+
+
+def verified_by(interval: Interval, path: str) -> Marker | None:
+    """The person's run that has the file in its evidence, unless another opens it."""
+    covering = [
+        run.marker
+        for run in interval.runs
+        if run.marker in interval.own_markers and run.scope.covers(path)
+    ]
+    if not covering or path.startswith(OUTSIDE_EVIDENCE):
+        return None
+    for marker in covering:
+        details = marker.gzhooks
+        if marker.opens_files or details.conflict or details.needs_upgrade:
+            return None
+    return covering[-1]
+
+
+def _is_closed(interval: Interval, path: str) -> bool:
+    project = interval.project
+    # Our own commands write briefs and the files in `.gzkit/`.
+    if path.startswith((".gzkit/", project.config.briefs + "/")):
+        return False
+    if path in interval.gate.controls or project.is_ledger(path):
+        return False
+    if verified_by(interval, path):
+        return True
+    # To put a file back as it is in HEAD is how a stray change is undone.
+    return path in interval.dirty and interval.gate.judge(path) is not None
+
+
+def _is_agents_doing(interval: Interval, path: str) -> bool:
+    if not interval.take_note(path):
+        return False
+    if interval.is_gits_doing(path) or interval.came_into_view(path):
+        return False
+    if _was_merged_back(interval, path):
+        return False
+    folder = os.path.dirname(interval.project.path(path))
+    if find_root(folder) != interval.project.root:
+        # A project within this one has its own rules.
+        return False
+    marker = verified_by(interval, path)
+    if marker:
+        return _was_written_since_verifying(interval, path, marker)
+    return not _was_written_while_open(interval, path)
+
+
+def _was_merged_back(interval: Interval, path: str) -> bool:
+    """A pull or a rebase can put uncommitted changes aside, and merge them back."""
+    if not interval.has_moved or path not in interval.memory.stamps:
+        return False
+    # git writes its index after the files, so a later write was not git's.
+    index_file = os.path.join(interval.survey.git_folder, "index")
+    return interval.written_at(path) <= interval.written_at(index_file)
+
+
+def _was_written_while_open(interval: Interval, path: str) -> bool:
+    """Whether a run opened the file at the last look, and outlasted the write."""
+    scopes = map(compile_scope, interval.memory.open_scopes)
+    if not any(scope.covers(path) for scope in scopes):
+        return False
+    ledger_files = filter(interval.project.is_ledger, interval.touched)
+    ended_at = max(map(interval.written_at, ledger_files), default=0)
+    return interval.written_at(path) <= ended_at
+
+
+def _was_written_since_verifying(interval: Interval, path: str, marker: Marker) -> bool:
+    from datetime import datetime
+
+    verified_at = datetime.fromisoformat(marker.updated_at).timestamp()
+    return interval.was_written_since(path, int(verified_at * 1e9))
+
+
+# MERGED watch.controls:
+# The control files in which something that matters to the gate has changed.
+
+
+def changed_controls(interval: Interval, touched: list[str]) -> list[str]:
+    """Also notes in the memory how each file now stands."""
+    remembered = interval.memory.controls
+    changed = []
+    for path in touched:
+        before = remembered.get(path)
+        now = remembered[path] = _what_matters(interval.project.path(path), path)
+        if before:
+            # What the file held before is no news, if it is put back.
+            interval.memory.known.add((path, before))
+        elif not _was_just_written(interval, path):
+            continue
+        is_gits_doing = not is_local(path) and interval.is_gits_doing(path)
+        if not is_gits_doing and (path, now) not in interval.memory.known:
+            changed.append(path)
+    return changed
+
+
+def _was_just_written(interval: Interval, path: str) -> bool:
+    """With no memory of the file, this is all that can be told."""
+    since = interval.memory.looked_at_ns
+    return bool(interval.stamps.get(path)) and interval.was_written_since(path, since)
+
+
+def _what_matters(full_path: str, path: str) -> str:
+    """A host keeps other things in its settings, and writes them itself."""
+    data = read_bytes(full_path)
+    keys = control_keys(path)
+    settings = parse_json(data or b"{}") if keys else None
+    if isinstance(settings, dict):
+        data = ascii([settings.get(key) for key in keys]).encode()
+    return f"control {crc32(data or b'')}"
+
+
+# MERGED watch.ledger:
+# The ledger files that were changed otherwise than by appending events.
+
+
+def altered_files(interval: Interval, touched: list[str]) -> list[str]:
+    """Also notes in the memory how far each file now reaches."""
+    extents = interval.memory.extents
+    altered = []
+    for path in touched:
+        if interval.has_moved:
+            # git may have merged uncommitted events anew, so only HEAD's must stand.
+            extents.pop(path, None)
+        data = read_bytes(interval.project.path(path))
+        if not _is_excused(interval, path) and not _is_sound(interval, path, data):
+            altered.append(path)
+        extents.pop(path, None)
+        if path in interval.dirty and not is_evidence_file(path):
+            extents[path] = _extent(data or b"")
+    return [path for path in altered if interval.take_note(path)]
+
+
+def _is_excused(interval: Interval, path: str) -> bool:
+    has_memory = interval.memory.position is not None
+    if has_memory and MENDED in interval.touched:
+        return True
+    return interval.is_gits_doing(path) or interval.came_into_view(path)
+
+
+def _is_sound(interval: Interval, path: str, data: bytes | None) -> bool:
+    if is_evidence_file(path):
+        from gzhooks.ledger.evidence import intact_listing
+
+        return intact_listing(path, data) is not None
+    length, checksum = _earlier_extent(interval, path)
+    data = data or b""
+    if crc32(memoryview(data)[:length]) != checksum:
+        return False
+    if path in interval.project.closed_ledgers:
+        # What gzkit appends to its own ledger is not ours to judge.
+        return True
+    added = data[length:].splitlines()
+    are_events = all(b'"payload_hash"' in line for line in added if line.strip())
+    # The gate has checked the hash of each new event, in order to read the runs.
+    return are_events and not (added and _is_damaged(interval))
+
+
+def _is_damaged(interval: Interval) -> bool:
+    return getattr(interval.gate.fault, "code", None) == "LEDGER_DAMAGED"
+
+
+def _earlier_extent(interval: Interval, path: str) -> tuple[int, int]:
+    """A file that was clean at the last look was as HEAD has it."""
+    if path in interval.memory.extents:
+        return interval.memory.extents[path]
+    committed = None
+    if is_in_head(interval.dirty.get(path, "")):
+        show = ("cat-file", "--filters", f"HEAD:./{path}")
+        committed = spawn_git(interval.project.root, *show)
+    return _extent(committed or b"")
+
+
+def _extent(data: bytes) -> tuple[int, int]:
+    """A torn last line is left out, since the next append removes it."""
+    length = data.rfind(b"\n") + 1
+    return length, crc32(memoryview(data)[:length])
