@@ -20,7 +20,6 @@ from gzhooks.errors import GzError
 from gzhooks.git.run import git, try_git
 from gzhooks.hosts import HostFields
 from gzhooks.hosts.scripts import SIGNATURE
-from gzhooks.install.gemini import without_comments
 from gzhooks.install.hooks_file import (
     GATE_SCRIPT,
     RESUME_SCRIPT,
@@ -30,6 +29,7 @@ from gzhooks.install.hooks_file import (
     Settings,
     shared_command,
 )
+from gzhooks.install.json_comments import without_comments
 from gzhooks.install.planned_files import PlannedFiles
 from gzhooks.install.setup import DoctorCheck, Finding, Host, SetupReport
 from gzhooks.project.layout import CONFIG, Project

@@ -81,5 +81,5 @@ class Host(ABC):
 def all_hosts() -> list[Host]:
     from importlib import import_module
 
-    names = ("claude", "codex", "copilot", "gemini", "git_hooks")
+    names = ("claude", "codex", "copilot", "gemini", "git_setup")
     return [import_module(f"gzhooks.install.{name}").HOST for name in names]

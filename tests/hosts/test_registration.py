@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from gzhooks.install.gemini import with_member, without_comments
+from gzhooks.install.json_comments import with_member, without_comments
 from tests.hosts.support import FILES, OPTIONAL_HOSTS, SENDERS, findings
 from tests.support import Repo
 
