@@ -9,6 +9,30 @@ import os
 from gzhooks.gate import GIT_CONTROL_NAMES, Call
 from gzhooks.shortcuts import parse_json
 
+# Importing `typing` would cost more than the whole screen.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import TypedDict
+
+    from gzhooks.markers.stamps import Stamp
+
+    # The index's structs as plain JSON. A test holds their keys to the structs' fields.
+    class GlobJson(TypedDict):
+        excludes: bool
+        prefix: str
+        needle: str
+        parts: list[str]
+
+    class ScopeJson(TypedDict):
+        globs: list[GlobJson]
+
+    class RulesJson(TypedDict):
+        root: str
+        stamps: dict[str, Stamp]
+        reserved: list[str]
+        controls: list[str]
+        guarded: ScopeJson
+
 
 def certainly_not_ours(call: Call) -> bool:
     try:
@@ -44,20 +68,21 @@ def _certainly_unguarded(target: str) -> bool:
         return True
     root, path = located
 
-    # The index begins with `state.index.Rules`, as a list of its fields.
-    rules = parse_json(read_sealed(root, "index") or b"")[0]
-    indexed_root, stamps, reserved, controls, (globs,) = rules
-    if path in controls or path.startswith(tuple(reserved)) or path.endswith(".jsonl"):
+    rules: RulesJson = parse_json(read_sealed(root, "index") or b"")["rules"]
+    if path.startswith(tuple(rules["reserved"])) or path.endswith(".jsonl"):
         return False
-    return not _may_cover(globs, path) and indexed_root == root and unchanged(stamps)
+    if path in rules["controls"] or _may_cover(rules["guarded"], path):
+        return False
+    return rules["root"] == root and unchanged(rules["stamps"])
 
 
-def _may_cover(globs: list[tuple[bool, str, str, list[str]]], path: str) -> bool:
+def _may_cover(scope: "ScopeJson", path: str) -> bool:
     """What `Scope.covers` gives, or True where only matching a wildcard could tell."""
-    for excludes, prefix, needle, parts in reversed(globs):
+    for glob in reversed(scope["globs"]):
+        prefix, needle, parts = glob["prefix"], glob["needle"], glob["parts"]
         if not path.startswith(prefix) or needle not in path:
             continue
-        if not excludes:
+        if not glob["excludes"]:
             return True
         is_that_path = not parts and f"{path}/".startswith(f"{prefix}/")
         has_that_ending = parts == ["**", f"*{needle}"] and path.endswith(needle)

@@ -86,8 +86,8 @@ class AuditedPlan(Struct, frozen=True, array_like=True):
     scope: Scope
 
 
-class Rules(Struct, frozen=True, array_like=True):
-    """The paths that the gate has a rule for. The screen reads these by position."""
+class Rules(Struct, frozen=True):
+    """The paths that the gate has a rule for. The screen reads these as JSON."""
 
     root: str
     stamps: dict[str, Stamp]
@@ -97,7 +97,7 @@ class Rules(Struct, frozen=True, array_like=True):
     guarded: Scope
 
 
-class Index(Struct, frozen=True, array_like=True):
+class Index(Struct, frozen=True):
     rules: Rules
     project: Project
     stamps: dict[str, Stamp]

@@ -18,7 +18,7 @@ from gzhooks.text import listed
 _MISREAD = r"[*{\\`<]|^ | $|(?<= ) |(?<=~)~|(?<=\])\(|(?<=\()\)$"
 
 
-class Glob(Struct, frozen=True, array_like=True):
+class Glob(Struct, frozen=True):
     """Every path that matches starts with `prefix` and contains `needle`.
 
     Without `parts`, it is literal.
@@ -60,7 +60,7 @@ def _fits(name: str, part: str) -> bool:
     )
 
 
-class Scope(Struct, frozen=True, array_like=True):
+class Scope(Struct, frozen=True):
     globs: tuple[Glob, ...]
 
     def covers(self, path: str) -> bool:

@@ -1,5 +1,7 @@
 """Markers have no authority: all three steps of a read give the ledger's answer."""
 
+import ast
+import inspect
 import json
 import os
 import random
@@ -7,15 +9,18 @@ import shutil
 from contextlib import suppress
 from unittest.mock import patch
 
+import msgspec
 import pytest
 
 from gzhooks import disk
 from gzhooks.errors import GzError
+from gzhooks.gate import screen
 from gzhooks.markers import refresh
-from gzhooks.markers.cache import Stamper
-from gzhooks.markers.index import load_index
+from gzhooks.markers.cache import Stamper, save
+from gzhooks.markers.index import Rules, load_index
 from gzhooks.markers.read import read_state
 from gzhooks.pipeline.commands import Block, Unblock
+from gzhooks.pipeline.scope import Glob, Scope
 from tests.chains import (
     ABORT,
     AGENT,
@@ -95,6 +100,28 @@ def test_a_damaged_marker_or_cache_changes_no_decision(running, damage, target):
         running.marker.unlink()
     assert answers(running) == ("pass", "deny")
     assert running.markers() == markers
+
+
+def test_the_screens_typed_dicts_have_the_keys_of_the_indexs_structs():
+    # They exist only for mypy, so they are read from the source.
+    keys = {
+        node.name.removesuffix("Json"): tuple(field.target.id for field in node.body)
+        for node in ast.walk(ast.parse(inspect.getsource(screen)))
+        if isinstance(node, ast.ClassDef)
+    }
+    structs = (Glob, Scope, Rules)
+    assert keys == {struct.__name__: struct.__struct_fields__ for struct in structs}
+
+
+def test_an_index_of_another_form_is_rebuilt(project):
+    root = str(project.root)
+    index = read_state(root)
+    # As lists, with a right checksum, and rules that guard nothing.
+    saved = [[root, {}, [], [], [[]]], index.project, {}, {}, [], None]
+    save(root, "index", msgspec.json.encode(saved))
+    assert load_index(root) is None
+    assert project.gate("src/app.py") == "deny"
+    assert load_index(root).rules == index.rules
 
 
 def test_a_left_over_marker_opens_nothing_and_is_removed(running):
