@@ -1,1 +1,1 @@
-"""The ledger's files: reading, appending, checking and mending."""
+"""Reads, appends to, validates and repairs the ledger's files."""

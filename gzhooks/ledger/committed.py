@@ -1,14 +1,15 @@
-"""The ledger lines and the evidence files that git's history holds."""
+"""Searches git's history and its stashes for ledger lines and evidence files."""
 
 import re
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 
 from gzhooks.git.run import literal, start_git, try_git
-from gzhooks.ledger.files import BOM
+from gzhooks.ledger.files import trimmed
 from gzhooks.ledger.validate import intact_entry
 from gzhooks.pipeline.events import Event
 from gzhooks.project.layout import Project
+from gzhooks.text import output_text
 
 # Every added line of every commit, merges too, whatever the user's settings.
 _PLAIN_PATCHES = (
@@ -46,18 +47,18 @@ def _patch_lines(
             if line.startswith(b"commit "):
                 commit = line.split()[1].decode()
             elif line.startswith(mark) and b'"pipeline-' in line:
-                yield commit, line[1:].strip()
+                yield commit, trimmed(line[1:])
 
 
 def first_committed(
     folder: str, files: Iterable[str], *revisions: str
 ) -> dict[str, bytes]:
-    """By its hash, the line that each intact event in these commits first had."""
+    """Maps each intact event's hash to the line that first committed it."""
     found = {}
     for _, line in _patch_lines(folder, files, ["--date-order", *revisions], b"+"):
         entry = intact_entry(line)
         if entry:
-            found[entry.event.payload_hash] = line.removeprefix(BOM)
+            found[entry.event.payload_hash] = line
     return found
 
 
@@ -110,16 +111,16 @@ def is_on_a_branch(project: Project, obpi_id: str, payload_hash: str) -> bool:
 
 
 def committed_versions(project: Project, path: str) -> Iterator[bytes | None]:
-    """A file as each commit that changed it has left it."""
+    """Yields the file's content after each commit that changed it."""
     search = ("rev-list", "--all", "--reflog", "--full-history", "--", literal(path))
     for commit in (try_git(project.root, *search) or b"").decode().split():
         yield try_git(project.root, "cat-file", "blob", f"{commit}:./{path}")
 
 
 def stash_commits(project: Project) -> dict[str, str]:
-    """The commits that hold each stash's changed, staged and untracked files.
+    """Maps each commit that is part of a stash to that stash's id.
 
-    Each comes with the id of its stash.
+    A stash has one each for its changed, staged and untracked files.
     """
     listing = ("log", "--walk-reflogs", "--format=%H %P", "refs/stash", "--")
     commits: dict[str, str] = {}
@@ -131,7 +132,10 @@ def stash_commits(project: Project) -> dict[str, str]:
 
 
 def dropped_stash_commits(project: Project) -> set[str]:
-    """In a reftable, `--reflog` still leads to a stash dropped from the middle."""
+    """The commits of every stash that a reflog leads to, dropped ones included.
+
+    In a reftable, `--reflog` still leads to a stash that was dropped from the middle.
+    """
     listing = ("log", "--no-walk", "--reflog", "--merges", "--format=%H %P%x00%s")
     commits: set[str] = set()
     for line in (try_git(project.root, *listing) or b"").split(b"\n"):
@@ -148,4 +152,4 @@ def stashed_lines(project: Project, stashes: dict[str, str]) -> dict[str, str]:
         return {}
     # Against its other parents, a stash also adds the lines that it was made on.
     added = added_lines(project, "--no-walk", "--first-parent", *stashes)
-    return {line.decode(errors="replace"): stashes[commit] for commit, line in added}
+    return {output_text(line): stashes[commit] for commit, line in added}

@@ -1,4 +1,4 @@
-"""Where a change's edits are kept: in its event or, if they are many, in a file.
+"""Stores and reads a change's edits: in its event or, if they are many, in a file.
 
 The file has one edit on each line, and is named by the hash of those lines. That hash
 also identifies a change whose edits are in the event.
@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from gzhooks.disk import read_file
 from gzhooks.errors import GzError
 from gzhooks.hints import Hint
-from gzhooks.ledger.files import BOM
+from gzhooks.ledger.files import trimmed
 from gzhooks.pipeline.events import (
     ArtifactRef,
     Edit,
@@ -31,7 +31,7 @@ _EDITS = msgspec.json.Decoder(Edit)
 
 
 def with_edits(evidence: Evidence, edits: list[Edit]) -> tuple[Evidence, bytes]:
-    """The evidence, and the content of the file that it cites, if it cites one."""
+    """The evidence with these edits, and the content of its file if it needs one."""
     listing = b"".join(canonical(edit) + b"\n" for edit in edits)
     change = hashlib.sha256(listing).hexdigest()
     if len(listing) <= _MOST_IN_AN_EVENT:
@@ -41,7 +41,7 @@ def with_edits(evidence: Evidence, edits: list[Edit]) -> tuple[Evidence, bytes]:
 
 
 def cited_file(evidence: Evidence) -> str | None:
-    """An event cannot point outside the folder of evidence files."""
+    """The path of the evidence's file. None if it has none in the evidence folder."""
     file = evidence.edits_file
     return file.path if file and is_evidence_file(file.path) else None
 
@@ -75,14 +75,14 @@ def intact_listing(path: str, data: bytes | None) -> bytes | None:
     """
     if data is None:
         return None
-    lines = (line.strip() for line in data.removeprefix(BOM).splitlines())
+    lines = map(trimmed, data.splitlines())
     listing = b"".join(line + b"\n" for line in lines if line)
     is_intact = evidence_path(hashlib.sha256(listing).hexdigest()) == path
     return listing if is_intact else None
 
 
 def edits_on_disk(project: Project, evidence: Evidence) -> dict[str, Edit] | None:
-    """`read_edits`, from the work tree."""
+    """The edits by path, from the work tree. None if their file is gone or altered."""
     return read_edits(evidence, partial(read_file, project.root))
 
 

@@ -1,8 +1,13 @@
-"""MERGED: write this module's docstring."""
+"""Finds the ledger's files, reads them in whole lines, and appends to them.
+
+A crash can leave a torn last line. Readers ignore it, and the next append saves it
+under `SET_ASIDE` first. A caller that writes holds the ledger's lock.
+"""
 
 import hashlib
 import os
 import zlib
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -15,16 +20,10 @@ from gzhooks import disk
 from gzhooks.errors import GzError
 from gzhooks.project.layout import Project
 
-# MERGED ledger.files:
-# The ledger is a set of files.
-#
-# This finds them, and reads one in pieces of whole lines.
-
-
 LINE_LIMIT = 1024 * 1024
 # Small enough to stay in the processor's cache between the checksum and the parser.
 PIECE = 128 * 1024
-BOM = b"\xef\xbb\xbf"
+SET_ASIDE = ".gzkit/set-aside"
 
 
 class Source(NamedTuple):
@@ -48,6 +47,7 @@ class Position(msgspec.Struct, frozen=True, array_like=True):
 
 
 def ledger_files(project: Project) -> list[str]:
+    """The names of the ledger's files that exist, from the project's root."""
     names = [name for name in project.ledgers if os.path.isfile(project.path(name))]
     if project.team:
         with suppress(FileNotFoundError):
@@ -72,7 +72,7 @@ def _open(path: str) -> BinaryIO:
 
 
 def pieces(file: BinaryIO) -> Iterator[bytes]:
-    """Whole lines, a few hundred at a time, without a torn tail.
+    """Yields a file in pieces of a few hundred whole lines, without a torn tail.
 
     Only a piece's last line can be over the limit.
     """
@@ -90,6 +90,14 @@ def pieces(file: BinaryIO) -> Iterator[bytes]:
         return  # What a writer adds from here on would start mid-line.
 
 
+def trimmed(line: bytes) -> bytes:
+    """The line without what an editor may put around it: a BOM, and white space.
+
+    Lines stay bytes, and do not go through `file_text`, since msgspec parses bytes.
+    """
+    return line.removeprefix(BOM_UTF8).strip()
+
+
 def whole_part(tail: bytes) -> int:
     """How much of an unterminated last line to keep.
 
@@ -100,14 +108,14 @@ def whole_part(tail: bytes) -> int:
         # Rows between bare carriage returns are damage to report, and not a torn line.
         return len(row)
     try:
-        msgspec.json.decode(row.removeprefix(BOM), type=dict)
+        msgspec.json.decode(trimmed(row), type=dict)
     except (ValueError, RecursionError):
         return 0
     return len(row)
 
 
 def lines(file: BinaryIO) -> Iterator[bytes]:
-    """Every line, cut off just past the limit so that a huge one takes no memory."""
+    """Yields every line. One over the limit is cut off there, to save memory."""
     while line := file.readline(LINE_LIMIT + 2):
         if not line.endswith(b"\n") and _skip_to_newline(file):
             line += b"\n"
@@ -115,22 +123,15 @@ def lines(file: BinaryIO) -> Iterator[bytes]:
 
 
 def _skip_to_newline(file: BinaryIO) -> bool:
-    """False if the file ends first."""
+    """Read to the end of the line. False if the file ends first."""
     while rest := file.readline(PIECE):
         if rest.endswith(b"\n"):
             return True
     return False
 
 
-# MERGED ledger.append:
-# Adds lines to a ledger file, durably. The caller holds the lock.
-
-
-SET_ASIDE = ".gzkit/set-aside"
-
-
 def append(project: Project, obpi_id: str, lines: list[bytes]) -> list[str]:
-    """Write the lines in one piece, and sync. Returns what the user should be told."""
+    """Add the lines in one synced write, and return any notices for the user."""
     if max(map(len, lines)) > LINE_LIMIT:
         hint = "Shorten the text, or the brief's lists of paths and checks."
         raise GzError(
@@ -146,7 +147,7 @@ def append(project: Project, obpi_id: str, lines: list[bytes]) -> list[str]:
         # The index keeps the folder's stamp in place of the finished OBPIs' files'.
         os.utime(folder)
     with FileIO(path, "a+") as file:
-        separator, notices = _mend_tail(project, name, file)
+        separator, notices = _cut_torn_tail(project, name, file)
         size = file.seek(0, os.SEEK_END)
         try:
             _write(file.fileno(), separator + b"".join(lines))
@@ -165,10 +166,10 @@ def append(project: Project, obpi_id: str, lines: list[bytes]) -> list[str]:
 def as_if_appended(
     project: Project, obpi_id: str, lines: list[bytes]
 ) -> tuple[bytes, list[str]]:
-    """What `append` would leave in the file, and what the user should be told."""
+    """The content that `append` would give the file, and any notices for the user."""
     name = project.ledger_for(obpi_id)
     with FileIO(project.path(name), "a+") as file:
-        separator, notices = _mend_tail(project, name, file)
+        separator, notices = _cut_torn_tail(project, name, file)
         file.seek(0)
         return file.readall() + separator + b"".join(lines), notices
 
@@ -178,7 +179,9 @@ def _write(descriptor: int, data: bytes) -> None:
         data = data[os.write(descriptor, data) :]
 
 
-def _mend_tail(project: Project, name: str, file: FileIO) -> tuple[bytes, list[str]]:
+def _cut_torn_tail(
+    project: Project, name: str, file: FileIO
+) -> tuple[bytes, list[str]]:
     """Cut off a torn last line.
 
     Returns what must precede a new line, and what to tell the user.
@@ -200,7 +203,10 @@ def _mend_tail(project: Project, name: str, file: FileIO) -> tuple[bytes, list[s
 
 
 def set_aside(project: Project, name: str, data: bytes) -> str:
-    """Keep unreadable bytes out of git, and out of the cache that people delete."""
+    """Save bytes that cannot stay in the ledger, and return the new file's name.
+
+    Its folder is ignored by git, and is outside the cache, which people delete.
+    """
     checksum = hashlib.sha256(data).hexdigest()[:12]
     saved = f"{SET_ASIDE}/{os.path.basename(name)}.{checksum}"
     disk.replace(project.path(f"{SET_ASIDE}/.gitignore"), b"*\n")

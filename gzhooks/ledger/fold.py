@@ -1,4 +1,13 @@
-"""MERGED: write this module's docstring."""
+"""Computes the state of every OBPI from the ledger, which is called a fold.
+
+`fold` reads the whole ledger in two passes. The scan checks that each line is JSON, but
+decodes only five fields. That is enough for most OBPIs, which are an unbroken chain
+that ends in a completion or an abort. For the rest it notes where their lines are, and
+the second pass fetches and decodes those in full.
+
+`fold_growth` goes on from an earlier fold, and reads only what was appended since. It
+gives up wherever a full fold might come to another answer.
+"""
 
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
@@ -27,22 +36,16 @@ from gzhooks.pipeline.history import History, trace
 from gzhooks.pipeline.state import ENDINGS, Ending, Obpi, extend
 from gzhooks.project.layout import Project
 
-# MERGED ledger.scan:
-# The first pass of a full fold. It checks that each line is JSON, but decodes little.
-#
-# Most OBPIs are an unbroken chain that ends in a completion or an abort, and that is all
-# there is to know about them. For the rest, the scan remembers where their lines are, so
-# that they can be fetched.
-
-
 # The rows that can bear on a run.
 RELEVANT = KINDS | followed.KINDS
 # A line's address is its piece's number and its index there, in one integer: there can
 # be a million.
 _LINES_PER_PIECE = 1 << 20
+# Past this much new text, the full fold's faster parser wins.
+_MOST_NEW_BYTES = 1024 * 1024
 
 
-class Link(msgspec.Struct, gc=False):
+class _ChainLink(msgspec.Struct, gc=False):
     """The fields of a row that place it in its OBPI's chain."""
 
     event: str = ""
@@ -52,11 +55,11 @@ class Link(msgspec.Struct, gc=False):
     payload_hash: str | None = None
 
 
-_LINKS = msgspec.json.Decoder(Link)
-_BLANK = Link()
+_LINKS = msgspec.json.Decoder(_ChainLink)
+_BLANK = _ChainLink()
 
 
-class LedgerMoved(Exception):
+class _LedgerMoved(Exception):
     """A file was rewritten between the scan and the fetch."""
 
 
@@ -69,11 +72,13 @@ class _Span(NamedTuple):
     first_line: int
 
 
-class Scan:
+class _Scan:
+    """The first pass of a fold, which notes where each line that matters lies."""
+
     def __init__(self, sources: Iterable[Source], program: Program) -> None:
         self.positions: dict[str, Position] = {}
         # Each OBPI's last event, and the OBPIs whose lines are no unbroken chain.
-        self.last: dict[str, Link] = {}
+        self.last: dict[str, _ChainLink] = {}
         self.irregular: set[str] = set()
         # The addresses of our events, by OBPI; of the `pipeline-*` rows that have no
         # hash; and of gzkit's rows.
@@ -98,8 +103,8 @@ class Scan:
                 position, number = piece.end, number + len(links)
         self.positions[source.name] = position
 
-    def _links(self, piece: _Span, data: bytes) -> list[Link]:
-        """One link for each line."""
+    def _links(self, piece: _Span, data: bytes) -> list[_ChainLink]:
+        """The chain fields of each line in a piece."""
         try:
             links = _LINKS.decode_lines(data)
         except (ValueError, RecursionError):
@@ -113,19 +118,19 @@ class Scan:
         lines = data.removesuffix(b"\n").split(b"\n")
         return [self._link(piece, index, line) for index, line in enumerate(lines)]
 
-    def _link(self, piece: _Span, index: int, line: bytes) -> Link:
-        with self._blaming(piece, index):
+    def _link(self, piece: _Span, index: int, line: bytes) -> _ChainLink:
+        with self._naming_line(piece, index):
             row = decode_row(line)
             if row is None:
                 return _BLANK
             if not is_chained(row):
-                return Link(row.text("event"))
+                return _ChainLink(row.text("event"))
             event = decode_entry(row).event
-        return Link(
+        return _ChainLink(
             event.kind, event.id, event.revision, event.prev, event.payload_hash
         )
 
-    def _note(self, links: list[Link], piece: _Span, data: bytes) -> None:
+    def _note(self, links: list[_ChainLink], piece: _Span, data: bytes) -> None:
         """Remember the address of each line that can bear on a run."""
         first_address = len(self._pieces) * _LINES_PER_PIECE
         # Most lines are other tools', and this passes them faster than a loop would.
@@ -145,13 +150,15 @@ class Scan:
                 ):
                     self.irregular.add(link.id)
                 if link.event == "pipeline-resumed" and before.event in ENDINGS:
-                    # A second attestation follows the ending, and leaves it standing.
+                    # A second attestation follows the ending, and does not undo it.
                     link.event = before.event
                 self.last[link.id] = link
                 self.chained.setdefault(link.id, []).append(address)
 
-    def _is_newer(self, link: Link, piece: _Span, index: int, data: bytes) -> bool:
-        """Only the whole line tells a newer version's event from another tool's row."""
+    def _is_newer(
+        self, link: _ChainLink, piece: _Span, index: int, data: bytes
+    ) -> bool:
+        """Whether the line is a newer version's event, and not another tool's row."""
         if not link.event.startswith(KIND_PREFIX):
             return False
         line = data.split(b"\n")[index]
@@ -166,10 +173,10 @@ class Scan:
                 file.seek(piece.start.offset)
                 data = file.read(piece.end.offset - piece.start.offset)
             if piece.start.after(data) != piece.end:
-                raise LedgerMoved
+                raise _LedgerMoved
             lines = data.split(b"\n")
             for index in (address % _LINES_PER_PIECE for address in group):
-                with self._blaming(piece, index):
+                with self._naming_line(piece, index):
                     row = decode_row(lines[index])
                     if row is None:
                         raise Damage(
@@ -178,17 +185,14 @@ class Scan:
                 yield piece.source.name, piece.first_line + index, row
 
     @contextmanager
-    def _blaming(self, piece: _Span, index: int) -> Iterator[None]:
+    def _naming_line(self, piece: _Span, index: int) -> Iterator[None]:
+        """Turn `Damage` into an error that names the file and the line."""
         try:
             yield
         except Damage as damage:
             raise damaged(
                 piece.source.name, piece.first_line + index, damage, self._program
             ) from None
-
-
-# MERGED ledger.fold:
-# The state of every OBPI, from the whole ledger.
 
 
 class Ended(Struct, frozen=True, array_like=True, gc=False):
@@ -200,6 +204,8 @@ class Ended(Struct, frozen=True, array_like=True, gc=False):
 
 
 class LedgerState(Struct):
+    """Each OBPI's state: in full if it is unfinished, and otherwise only its end."""
+
     unfinished: dict[str, Obpi] = {}
     ended: dict[str, Ended] = {}
     # OBPIs with a fork, a gap or another tool's rows, whose next event needs a full
@@ -236,13 +242,17 @@ class LedgerState(Struct):
 
 
 class Fold(Struct):
+    """The result of a fold: the state, and how much of each file was read."""
+
     state: LedgerState
     positions: dict[str, Position]
     # In full: the unfinished OBPIs, the irregular ones and those that were asked for.
     histories: dict[str, History]
 
     def history(self, obpi_id: str) -> History:
-        """That of an OBPI that was asked for, even if it has no events."""
+        """The history of an OBPI that was asked for. It is empty if there are no
+        events.
+        """
         return self.histories.get(obpi_id) or History(Obpi(obpi_id))
 
 
@@ -251,15 +261,16 @@ def fold(
     want: Collection[str] | None = (),
     files: list[Source] | None = None,
 ) -> Fold:
-    """`want` names the OBPIs whose history is needed, None for all.
+    """Compute the state from the whole ledger.
 
-    `files` stands in for those on disk.
+    `want` names the OBPIs whose history is needed too, or is None for all of them.
+    `files` are read in place of those on disk.
     """
     for _ in range(5):
         try:
-            scan = Scan(sources(project) if files is None else files, project.program)
+            scan = _Scan(sources(project) if files is None else files, project.program)
             return _fold(project, scan, want)
-        except (LedgerMoved, FileNotFoundError):
+        except (_LedgerMoved, FileNotFoundError):
             continue  # git replaced a file under us.
     raise GzError(
         "LEDGER_BUSY",
@@ -269,10 +280,11 @@ def fold(
 
 
 def read_all(project: Project) -> dict[str, History]:
+    """The history of every OBPI, by its id."""
     return fold(project, None).histories
 
 
-def _fold(project: Project, scan: Scan, want: Collection[str] | None) -> Fold:
+def _fold(project: Project, scan: _Scan, want: Collection[str] | None) -> Fold:
     def rows(addresses: Iterable[int]) -> list[Row]:
         return [row for _, _, row in scan.fetch(addresses)]
 
@@ -304,7 +316,7 @@ def _fold(project: Project, scan: Scan, want: Collection[str] | None) -> Fold:
 
 
 def _histories(
-    project: Project, scan: Scan, needed: set[str], check_all: bool
+    project: Project, scan: _Scan, needed: set[str], check_all: bool
 ) -> dict[str, History]:
     entries: dict[str, list[Entry]] = {obpi_id: [] for obpi_id in sorted(needed)}
     edited: dict[str, GzError] = {}
@@ -330,21 +342,13 @@ def _histories(
     return histories
 
 
-# MERGED ledger.growth:
-# Step 2 of a read: fold only what was appended, where a full fold is sure to agree.
-
-
-# Past this much new text, the full fold's faster parser wins.
-_MOST_NEW_BYTES = 1024 * 1024
-
-
 def fold_growth(
     state: LedgerState,
     positions: dict[str, Position],
     files: list[Source],
     unchanged: Collection[str],
 ) -> bool:
-    """Bring `state` and `positions` up to date, in place.
+    """Bring `state` and `positions` up to date with the appended lines, in place.
 
     Returns False if only a full fold can tell. Both may then be half updated, and the
     caller must discard them.
@@ -396,6 +400,7 @@ def _fold_line(state: LedgerState, line: bytes) -> bool:
 
 
 def _fold_event(state: LedgerState, event: Event) -> bool:
+    """Apply the event if it simply extends its OBPI's chain. False otherwise."""
     obpi = state.unfinished.get(event.id)
     # Reopening a finished OBPI takes a full fold, which checks the hashes of its
     # earlier events.

@@ -1,6 +1,6 @@
-"""Mends the ledger without losing a byte: the one place that rewrites it.
+"""Repairs the ledger without losing a byte. No other module rewrites it.
 
-The caller holds the lock.
+The caller holds the lock. Each public function returns what it did, for the user.
 """
 
 from collections import defaultdict
@@ -13,7 +13,7 @@ from msgspec import Struct
 from gzhooks import disk
 from gzhooks.ledger.committed import committed_versions, first_committed
 from gzhooks.ledger.evidence import files_cited_by, intact_listing
-from gzhooks.ledger.files import BOM, append, ledger_files, set_aside, whole_part
+from gzhooks.ledger.files import append, ledger_files, set_aside, trimmed, whole_part
 from gzhooks.ledger.fold import read_all
 from gzhooks.ledger.rows import CONFLICT_MARKERS, Damage
 from gzhooks.ledger.validate import check_line, intact_entry
@@ -24,7 +24,9 @@ from gzhooks.project.layout import Project
 from gzhooks.text import counted, listed
 
 
-class _Sorted(Struct):
+class _SortedLines(Struct):
+    """One file's lines, sorted by what a repair does with them."""
+
     kept: list[bytes] = []
     unreadable: list[bytes] = []
     # Pipeline rows in a file of gzkit's, by OBPI.
@@ -41,11 +43,13 @@ def mend_files(project: Project) -> list[str]:
         with ExitStack() as stack:
             if name in gzkits:
                 stack.enter_context(disk.locked(project.path(name + ".lock")))
-            done += _mend(project, name, _sort(project.path(name), name in gzkits))
+            done += _rewrite(
+                project, name, _sort_lines(project.path(name), name in gzkits)
+            )
     return done
 
 
-def _mend(project: Project, name: str, found: _Sorted) -> list[str]:
+def _rewrite(project: Project, name: str, found: _SortedLines) -> list[str]:
     done = []
     if found.conflicts:
         done.append(
@@ -66,8 +70,8 @@ def _mend(project: Project, name: str, found: _Sorted) -> list[str]:
     return done
 
 
-def _sort(path: str, belongs_to_gzkit: bool) -> _Sorted:
-    found = _Sorted()
+def _sort_lines(path: str, belongs_to_gzkit: bool) -> _SortedLines:
+    found = _SortedLines()
     with open(path, "rb") as file:
         for line in _without_conflict_markers(file, found):
             whole = 0 if line.endswith(b"\n") else whole_part(line)
@@ -89,17 +93,18 @@ def _sort(path: str, belongs_to_gzkit: bool) -> _Sorted:
 
 
 def _without_conflict_markers(
-    lines: Iterable[bytes], found: _Sorted
+    lines: Iterable[bytes], found: _SortedLines
 ) -> Iterator[bytes]:
-    """Both sides of each conflict, with a line that both hold only once."""
+    """Yields both sides of each conflict, and a line that both hold only once."""
     in_conflict = False
     seen: set[bytes] = set()
     for line in lines:
-        if line.removeprefix(BOM).startswith(CONFLICT_MARKERS):
+        bare = trimmed(line)
+        if bare.startswith(CONFLICT_MARKERS):
             if not in_conflict:
                 found.conflicts += 1
                 seen = set()
-            in_conflict = not line.startswith(b">")
+            in_conflict = not bare.startswith(b">")
         elif not in_conflict:
             yield line
         elif line not in seen:
@@ -132,7 +137,7 @@ def restore_dropped(project: Project) -> list[str]:
 
 
 def _dropped_events(project: Project) -> list[Entry]:
-    """Those that this branch once committed, and missing predecessors from any."""
+    """The events that this branch once committed and now lacks, with predecessors."""
     present: set[str] = set()
     needed: set[str] = set()
     for history in read_all(project).values():
@@ -167,10 +172,10 @@ def _events_in_history(
     """The intact events that are not present, each with its line as committed."""
     found = {}
     first = first_committed(project.root, project.ledgers, *revisions)
-    for payload_hash in first.keys() - present:
-        entry = intact_entry(first[payload_hash])
+    for payload_hash, line in first.items():
+        entry = None if payload_hash in present else intact_entry(line)
         if entry:
-            found[payload_hash] = Entry(entry.event, first[payload_hash])
+            found[payload_hash] = Entry(entry.event, line)
     return found
 
 

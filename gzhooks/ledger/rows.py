@@ -1,4 +1,4 @@
-"""What one line of the ledger is: an event of ours, another tool's row, or damage.
+"""Parses one line of the ledger: an event of ours, another tool's row, or damage.
 
 An event whose hash is right, but whose name or values we do not know, is from a newer
 version. It is read as `FromNewerVersion`, so that it keeps its place in the chain.
@@ -10,7 +10,7 @@ import msgspec
 
 from gzhooks.errors import GzError
 from gzhooks.hints import Hint, Program
-from gzhooks.ledger.files import BOM, LINE_LIMIT
+from gzhooks.ledger.files import LINE_LIMIT, trimmed
 from gzhooks.pipeline.events import (
     KIND_PREFIX,
     KINDS,
@@ -30,14 +30,14 @@ _OBJECT = msgspec.json.Decoder(dict[str, Any])
 
 
 class Damage(ValueError):
-    """Why a line cannot be read."""
+    """Raised for a line that cannot be read. Its text says why."""
 
 
 def decode_row(line: bytes) -> Row | None:
-    """None for a blank line."""
+    """The line's JSON object, or None for a blank line. Raises `Damage`."""
     if len(line.rstrip(b"\n")) > LINE_LIMIT:
         raise Damage("the line is over the limit of 1 MiB")
-    line = line.removeprefix(BOM).strip()
+    line = trimmed(line)
     if not line:
         return None
     if line.startswith(CONFLICT_MARKERS):
@@ -59,6 +59,7 @@ def is_chained(row: Row) -> bool:
 
 
 def decode_entry(row: Row) -> Entry:
+    """The event in a row of ours, without checking its hash. Raises `Damage`."""
     event: Event
     try:
         event = msgspec.convert(row.fields, AnyEvent)
@@ -75,7 +76,7 @@ def decode_entry(row: Row) -> Entry:
 
 
 def _as_newer(row: Row) -> FromNewerVersion | None:
-    """The row's envelope, if that is sound and the row matches its hash."""
+    """The row as a newer version's event, or None if its hash or ids are wrong."""
     if not _matches_hash(row):
         return None
     # No hash covers an event's `timestamp`, so a wrong one says nothing of versions.
@@ -121,6 +122,7 @@ def parse_line(line: bytes) -> Entry | Row | None:
 
 
 def damaged(name: str, number: int, damage: Damage, program: Program) -> GzError:
+    """The error that names a damaged line, and the command that repairs it."""
     advice = "To mend the ledger, keeping a copy of what cannot be read, run:"
     hint = Hint(advice, program.repair_ledger())
     return GzError("LEDGER_DAMAGED", f"{name}:{number}: {damage}.", hint)

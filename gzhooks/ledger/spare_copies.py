@@ -1,4 +1,22 @@
-"""MERGED: write this module's docstring."""
+"""Keeps a spare copy of each event in git's folder until a commit holds it.
+
+pre-commit's rollback, `git reset --hard` and `git rebase --abort` all discard
+uncommitted ledger lines. Each copy notes the location where its event was last seen: a
+branch, or a detached HEAD. Before a command writes, `restore` sorts the copies:
+
+    in the ledger, and committed       forgotten
+    in the ledger, not committed       kept, as now belonging to this location
+    gone from another location         kept for that location
+    gone, but in a commit              forgotten
+    gone, but in a stash               kept, until the stash is popped or dropped
+    gone, and its predecessor too      kept, until that is back
+    gone otherwise                     put back
+
+A rebase may yet be aborted, so its commits count only once a ref leads to them.
+`stranded.py` finds what is left waiting.
+
+A caller that keeps or restores copies holds the ledger's lock.
+"""
 
 import hashlib
 import os
@@ -38,17 +56,15 @@ from gzhooks.ledger.fold import Fold, fold
 from gzhooks.pipeline.events import Event, StageCompleted, encode
 from gzhooks.project.layout import Project
 from gzhooks.project.locate import climb
-from gzhooks.text import counted, listed
+from gzhooks.text import counted, listed, output_text
 
 if TYPE_CHECKING:
     from gzhooks.git.repository import Repository
 
-
-# MERGED ledger.copies:
-# The files of spare copies, in git's folder.
+_NAMED_REFS = ("--branches", "--remotes", "--tags")
 
 
-class Copy(msgspec.Struct, frozen=True, omit_defaults=True):
+class SpareCopy(msgspec.Struct, frozen=True, omit_defaults=True):
     """An event, and where it was last seen."""
 
     obpi_id: str
@@ -80,14 +96,14 @@ class ChainFields(msgspec.Struct, frozen=True):
 
 
 def chain_fields(line: str | bytes) -> ChainFields:
-    """An empty one, if the line is not an event."""
+    """The line's chain fields, all empty if it is not an event."""
     try:
         return msgspec.json.decode(line, type=ChainFields)
     except (ValueError, RecursionError):
         return ChainFields()
 
 
-class CopyFiles:
+class _CopyFiles:
     """The files of one project's spare copies, as one worktree uses them.
 
     Each worktree writes a file of its own. They are all in the git folder that
@@ -96,29 +112,29 @@ class CopyFiles:
 
     def __init__(self, root: str, git_folder: str) -> None:
         folder, linked = copies_folder(git_folder), linked_name(git_folder)
-        # One worktree can hold several projects, so a name has this one's place.
-        place = hashlib.sha256(os.fsencode(place_in_worktree(root))).hexdigest()[:12]
+        # One worktree can hold several projects, so a name has this one's folder.
+        key = hashlib.sha256(os.fsencode(folder_in_worktree(root))).hexdigest()[:12]
 
         def file_of(worktree: str | None) -> str:
             suffix = f"-{worktree}" if worktree else ""
-            return os.path.join(folder, f"pending-{place}{suffix}.jsonl")
+            return os.path.join(folder, f"pending-{key}{suffix}.jsonl")
 
         self._own = file_of(linked)
-        of_linked = glob(os.path.join(escape(folder), f"pending-{place}-*.jsonl"))
+        of_linked = glob(os.path.join(escape(folder), f"pending-{key}-*.jsonl"))
         left_over = set(of_linked)
         if left_over:
             left_over -= set(map(file_of, linked_names(os.path.dirname(folder))))
         # This is where 0.2.0 and 0.1.0 kept a linked worktree's.
-        self._older = os.path.join(git_folder, "gzhooks", f"pending-{place}.jsonl")
+        self._older = os.path.join(git_folder, "gzhooks", f"pending-{key}.jsonl")
         paths = [*sorted(left_over), self._older, self._own]
         self._held = {path: _read(path) for path in dict.fromkeys(paths)}
 
     @property
-    def copies(self) -> list[Copy]:
+    def copies(self) -> list[SpareCopy]:
         return [copy for copies in self._held.values() for copy in copies]
 
-    def save(self, copies: list[Copy]) -> None:
-        """Make these the copies. One that a removed worktree left stays in its file."""
+    def save(self, copies: list[SpareCopy]) -> None:
+        """Store these copies and no others. A removed worktree's stay in its file."""
         wanted = set(copies)
         others = {
             path: [copy for copy in held if copy in wanted and path != self._older]
@@ -131,7 +147,7 @@ class CopyFiles:
         for path, held in others.items():
             self._write(path, held)
 
-    def _write(self, path: str, copies: list[Copy]) -> None:
+    def _write(self, path: str, copies: list[SpareCopy]) -> None:
         if copies == self._held[path]:
             return
         if copies:
@@ -148,41 +164,40 @@ def copies_folder(git_folder: str) -> str:
     return os.path.join(git_folder, "gzhooks")
 
 
-def place_in_worktree(root: str) -> str:
+def folder_in_worktree(root: str) -> str:
+    """The project's folder, from the top of its work tree."""
     return os.path.relpath(root, climb(root)[-1])
 
 
-def _read(path: str) -> list[Copy]:
+def _read(path: str) -> list[SpareCopy]:
     copies = []
-    with suppress(FileNotFoundError), open(path, "rb") as file:
-        for line in file:
-            with suppress(ValueError):
-                copies.append(msgspec.json.decode(line, type=Copy))
+    for line in (read_file("", path) or b"").splitlines():
+        # A damaged copy must not keep the others from being restored.
+        with suppress(ValueError):
+            copies.append(msgspec.json.decode(line, type=SpareCopy))
     return copies
 
 
-# MERGED ledger.place:
-# Where the work tree is now, and whether that is where a spare copy was last seen.
-#
-# A branch stays the same place through a rename, a reset and a rebase. A detached HEAD
-# has no name, so it is the same place at the same commit, or at a descendant that no
-# branch holds.
+class HeadLocation:
+    """The branch or detached HEAD that is checked out, and which copies are its own.
 
-
-class Place:
-    """It asks git only what is needed, and each thing once."""
+    A branch stays the same location through a rename, a reset and a rebase. A detached
+    HEAD has no name, so it is the same at the same commit, or at a descendant that no
+    branch holds.
+    """
 
     def __init__(
-        self, root: str, stored: list[Copy], ids: BranchIds, head: Head
+        self, root: str, stored: list[SpareCopy], ids: BranchIds, head: Head
     ) -> None:
-        """`stored` are the copies in the file."""
+        """Start from the `stored` copies, and ask git more only as needed."""
         self._root = root
         self._stored = stored
         self._ids_as_given = ids
         self.head = head
         self._continued: dict[str, bool] = {}
 
-    def owns(self, copy: Copy) -> bool:
+    def owns(self, copy: SpareCopy) -> bool:
+        """Whether the copy's event was last seen at this location."""
         if copy.branch:
             return bool(self.head.branch) and self.branch_of(copy) == self.head.branch
         if self.head.branch:
@@ -192,14 +207,14 @@ class Place:
             return True
         return self._continues(copy.rebased_from or copy.base)
 
-    def branch_of(self, copy: Copy) -> str | None:
+    def branch_of(self, copy: SpareCopy) -> str | None:
         """The name that the copy's branch has now, if that is known."""
         if copy.branch and copy.branch_id:
             return self._ids.name_now(copy.branch_id, copy.branch)
         return copy.branch
 
-    def adopt(self, copies: list[Copy]) -> list[Copy]:
-        """The copies, as belonging here. This may write the branch's id."""
+    def adopt(self, copies: list[SpareCopy]) -> list[SpareCopy]:
+        """The copies, marked as belonging here. This may give the branch an id."""
         if not copies:
             return []
         branch = branch_id = rebased_from = None
@@ -237,6 +252,7 @@ class Place:
         return self.head.commit
 
     def _continues(self, commit: str | None) -> bool:
+        """Whether the detached HEAD is that commit, or a descendant on no branch."""
         now = self._detached_at
         if commit is None or now is None:
             return False
@@ -249,29 +265,27 @@ class Place:
         return self._continued[commit]
 
 
-# MERGED ledger.missing:
-# What has become of the events that have a spare copy, but are not in the ledger.
+class MissingEvents(Struct):
+    """The copies whose events are not in the ledger, by what has become of them."""
 
-
-NAMED_REFS = ("--branches", "--remotes", "--tags")
-
-
-class Missing(Struct):
-    committed: list[Copy] = []
+    committed: list[SpareCopy] = []
     # Each with the commit id of its stash.
-    stashed: dict[Copy, str] = {}
+    stashed: dict[SpareCopy, str] = {}
     # git has none of the rest.
-    elsewhere: list[Copy] = []
-    without_predecessor: list[Copy] = []
+    elsewhere: list[SpareCopy] = []
+    without_predecessor: list[SpareCopy] = []
     # These can be put back, in this order.
-    lost: list[Copy] = []
+    lost: list[SpareCopy] = []
 
 
 def sort_missing(
-    project: Project, place: Place, copies: list[Copy], in_ledger: set[str]
-) -> Missing:
-    """`in_ledger` has the hashes of the ledger's events, for the copies' OBPIs."""
-    missing = Missing()
+    project: Project, place: HeadLocation, copies: list[SpareCopy], in_ledger: set[str]
+) -> MissingEvents:
+    """Find out what has become of each copy's event, which the ledger lacks.
+
+    `in_ledger` has the hashes of the ledger's events, for the copies' OBPIs.
+    """
+    missing = MissingEvents()
     committed, stashed = _held_by_git(project, place, copies)
     available = set(in_ledger)
     for copy in sorted(copies, key=lambda copy: chain_fields(copy.line).revision):
@@ -293,27 +307,29 @@ def sort_missing(
 
 
 def _held_by_git(
-    project: Project, place: Place, copies: list[Copy]
-) -> tuple[set[Copy], dict[str, str]]:
+    project: Project, place: HeadLocation, copies: list[SpareCopy]
+) -> tuple[set[SpareCopy], dict[str, str]]:
     """The copies that count as committed, and the lines that stashes hold."""
-    anywhere = holders(project, copies, "--all", "--reflog")
+    anywhere = _commits_adding(project, copies, "--all", "--reflog")
     if not anywhere:
         return set(), {}
     stashes = stash_commits(project)
     of_stashes = {*stashes, *dropped_stash_commits(project)}
     held = [copy for copy in copies if anywhere.get(copy.line, set()) - of_stashes]
-    lasting = list(NAMED_REFS)
+    lasting = list(_NAMED_REFS)
     if not place.head.is_rebasing:
         lasting.append("HEAD")
-    on_a_ref = holders(project, [copy for copy in held if copy.needs_a_ref], *lasting)
+    on_a_ref = _commits_adding(
+        project, [copy for copy in held if copy.needs_a_ref], *lasting
+    )
     committed = {copy for copy in held if copy.line in on_a_ref or not copy.needs_a_ref}
     if len(committed) == len(copies):
         return committed, {}
     return committed, stashed_lines(project, stashes)
 
 
-def holders(
-    project: Project, copies: list[Copy], *revisions: str
+def _commits_adding(
+    project: Project, copies: list[SpareCopy], *revisions: str
 ) -> dict[str, set[str]]:
     """For each of the copies' lines that git has, the commits that added it."""
     wanted = {copy.line for copy in copies}
@@ -321,57 +337,38 @@ def holders(
     for base in {copy.base for copy in copies}:
         since_base = [*revisions, f"^{base}"] if base else revisions
         for commit, line in added_lines(project, *since_base):
-            text = line.decode(errors="replace")
+            text = output_text(line)
             if text in wanted:
                 found[text].add(commit)
     return dict(found)
 
 
-# MERGED ledger.pending:
-# A spare copy of each event, kept in git's folder until it is committed.
-#
-# pre-commit's rollback, `git reset --hard` and `git rebase --abort` all discard
-# uncommitted ledger lines. Before a command writes, `restore` sorts the copies:
-#
-#     in the ledger, and committed       forgotten
-#     in the ledger, not committed       kept, as now belonging to this place
-#     gone from another place            kept for that place
-#     gone, but in a commit              forgotten
-#     gone, but in a stash               kept, until the stash is popped or dropped
-#     gone, and its predecessor too      kept, until that is back
-#     gone otherwise                     put back
-#
-# A rebase may yet be aborted, so its commits count only once a ref leads to them.
-# `place.py` says what a place is, and `stranded.py` finds what is left waiting.
-#
-# A caller that keeps or restores copies holds the ledger's lock.
-
-
 class Pending:
-    """The copies and the place, during one hold of the lock."""
+    """A project's spare copies, during one hold of the ledger's lock."""
 
     def __init__(
         self, project: Project, repository: "Repository | None" = None
     ) -> None:
-        """An open `repository` saves asking git again."""
+        """Read the copies. An open `repository` saves asking git again."""
         self._project, self._repository = project, repository
         if repository:
             folder, head = repository.git_folder, repository.head()
         else:
             folder, head = find_folder_and_head(project.root)
-        self._files = CopyFiles(project.root, folder) if folder else None
+        self._files = _CopyFiles(project.root, folder) if folder else None
         self.copies = self._files.copies if self._files else []
         ids = repository.branch_ids if repository else BranchIds(project.root)
-        self.place = Place(project.root, self.copies, ids, head)
+        self.place = HeadLocation(project.root, self.copies, ids, head)
 
     @property
     def head(self) -> str | None:
         return self.place.head.commit
 
     def keep(self, events: list[Event]) -> None:
+        """Save a copy of each event that was just appended."""
         self._add([self._with_evidence(event) for event in events])
 
-    def _with_evidence(self, event: Event) -> Copy:
+    def _with_evidence(self, event: Event) -> SpareCopy:
         """The event's copy, which also holds any evidence file that it cites."""
         copy = _copy_of(encode(event).decode().strip(), self.head)
         path = cited_file(event.evidence) if isinstance(event, StageCompleted) else None
@@ -385,7 +382,7 @@ class Pending:
         ]
 
     def keep_committed(self, event: Event, line: bytes) -> None:
-        """Such an event needs a copy only if its commit is part of a rebase."""
+        """Save a copy of a committed event if a rebase could still drop its commit."""
         if not self.place.head.is_rebasing:
             return
         # A commit from before its predecessor cannot hold the event.
@@ -401,7 +398,7 @@ class Pending:
         self._save([copy for copy in self.copies if copy.line not in lines])
 
     def completed(self) -> list[str]:
-        """The OBPIs whose completion is recorded in this place, but not committed."""
+        """The OBPIs whose completion is recorded here, but not committed."""
         ours = [copy for copy in self.copies if self.place.owns(copy)]
         if ours and self.place.head.is_rebasing:
             # Only a copy that one of the rebase's commits holds has an older base.
@@ -409,17 +406,17 @@ class Pending:
         return [copy.obpi_id for copy in ours if '"pipeline-completed"' in copy.line]
 
     def lines(self) -> bytes:
-        """This place's copies, as a ledger."""
+        """The copies that belong here, as the content of a ledger file."""
         ours = [copy for copy in self.copies if self.place.owns(copy)]
         return "".join(copy.line + "\n" for copy in ours).encode()
 
     def restore(self, tell: Tell) -> None:
-        """Put back what this place lost, and forget what is committed."""
+        """Put back the events that were lost here, and forget the committed ones."""
         if self.copies:
             self.restore_and_fold(tell)
 
     def restore_and_fold(self, tell: Tell, want: Collection[str] = ()) -> Fold:
-        """The same, for a caller that needs the fold that restoring takes anyway."""
+        """Restore, and return the fold of the ledger as it then is."""
         want = {*want, *(copy.obpi_id for copy in self.copies)}
         folded = fold(self._project, want)
         times = times_by_hash(folded)
@@ -436,7 +433,7 @@ class Pending:
         self._tidy(present + missing.lost, missing.committed)
         return fold(self._project, want) if missing.lost else folded
 
-    def _is_present(self, copy: Copy, times: dict[str, str]) -> bool:
+    def _is_present(self, copy: SpareCopy, times: dict[str, str]) -> bool:
         if copy.payload_hash not in times:
             return False
         # The same command on two branches gives one hash, and each branch needs its
@@ -444,7 +441,7 @@ class Pending:
         is_that_line = chain_fields(copy.line).ts == times[copy.payload_hash]
         return is_that_line or self.place.owns(copy)
 
-    def _put_back(self, lost: list[Copy], tell: Tell) -> None:
+    def _put_back(self, lost: list[SpareCopy], tell: Tell) -> None:
         lines = defaultdict(list)
         for copy in lost:
             lines[copy.obpi_id].append(copy.line.encode() + b"\n")
@@ -455,7 +452,10 @@ class Pending:
             count, obpis = counted(len(lost), "uncommitted event"), listed(list(lines))
             tell(f"Restored {count} of {obpis} that had gone from the ledger.")
 
-    def _tidy(self, present: list[Copy], gone_but_committed: list[Copy]) -> None:
+    def _tidy(
+        self, present: list[SpareCopy], gone_but_committed: list[SpareCopy]
+    ) -> None:
+        """Forget the committed copies, and mark the rest of `present` as seen here."""
         in_history = self._in_history(present)
         committed = {*gone_but_committed, *self._safe(in_history)}
         staying = [copy for copy in present if copy not in committed]
@@ -469,17 +469,17 @@ class Pending:
         with suppress(OSError):
             self._save(kept)
 
-    def _in_history(self, present: list[Copy]) -> list[Copy]:
-        """Those that HEAD's history holds, or a commit that is being brought in."""
+    def _in_history(self, present: list[SpareCopy]) -> list[SpareCopy]:
+        """The copies that are in HEAD's history, or in a commit being brought in."""
         # Until HEAD moves, no commit can have taken a line in.
         older = [copy for copy in present if copy.base != self.head]
         held = self._in_head(older)
         rest = [copy for copy in older if copy.line not in held]
         heads = ("HEAD", "MERGE_HEAD", "CHERRY_PICK_HEAD")
-        held.update(holders(self._project, rest, *heads))
+        held.update(_commits_adding(self._project, rest, *heads))
         return [copy for copy in present if copy.line in held]
 
-    def _in_head(self, copies: list[Copy]) -> set[str]:
+    def _in_head(self, copies: list[SpareCopy]) -> set[str]:
         """The lines that HEAD's own ledger has, where that takes no process to tell."""
         if self._repository is None:
             return set()
@@ -490,19 +490,19 @@ class Pending:
                 held.add(copy.line)
         return held
 
-    def _safe(self, in_history: list[Copy]) -> list[Copy]:
-        """Those that would still be committed if a rebase were aborted now."""
+    def _safe(self, in_history: list[SpareCopy]) -> list[SpareCopy]:
+        """The copies that would still be committed if a rebase were aborted now."""
         if not (in_history and self.place.head.is_rebasing):
             return in_history
-        held = holders(self._project, in_history, *NAMED_REFS)
+        held = _commits_adding(self._project, in_history, *_NAMED_REFS)
         return [copy for copy in in_history if copy.line in held]
 
-    def _add(self, new: list[Copy]) -> None:
+    def _add(self, new: list[SpareCopy]) -> None:
         lines = {copy.line for copy in new}
         others = [copy for copy in self.copies if copy.line not in lines]
         self._save(others + self.place.adopt(new))
 
-    def _save(self, copies: list[Copy]) -> None:
+    def _save(self, copies: list[SpareCopy]) -> None:
         if self._files and copies != self.copies:
             self._files.save(copies)
             self.copies = copies
@@ -517,6 +517,6 @@ def times_by_hash(folded: Fold) -> dict[str, str]:
     }
 
 
-def _copy_of(line: str, base: str | None) -> Copy:
+def _copy_of(line: str, base: str | None) -> SpareCopy:
     fields = chain_fields(line)
-    return Copy(fields.id, fields.payload_hash, line, None, base)
+    return SpareCopy(fields.id, fields.payload_hash, line, None, base)

@@ -1,10 +1,16 @@
-"""MERGED: write this module's docstring."""
+"""Finds stranded events, says how to get them back, and claims or gives them up.
+
+An event is stranded if it is not in this ledger, and no ref's commit holds it. It is
+then in a spare copy, in a stash, or in a commit that only a reflog leads to. Only
+`claim` and `give_up` write, and their caller holds the ledger's lock.
+"""
 
 import os
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from glob import escape, glob
+from pathlib import Path
 from typing import Literal, get_args
 
 from msgspec import Struct
@@ -22,35 +28,28 @@ from gzhooks.ledger.committed import (
     stash_commits,
     stashed_lines,
 )
-from gzhooks.ledger.files import BOM, SET_ASIDE, append, lines, set_aside, sources
+from gzhooks.ledger.files import SET_ASIDE, append, lines, set_aside, sources
 from gzhooks.ledger.fold import fold
 from gzhooks.ledger.repair import predecessors_in_history
 from gzhooks.ledger.spare_copies import (
     ChainFields,
     Pending,
     chain_fields,
-    place_in_worktree,
+    folder_in_worktree,
     sort_missing,
     times_by_hash,
 )
 from gzhooks.ledger.validate import intact_entry
 from gzhooks.pipeline import ids
 from gzhooks.project.layout import Project
-from gzhooks.text import counted, listed, one_line
-
-# MERGED ledger.stranded:
-# Finds the events that are not in this ledger, and that no ref's commit holds.
-#
-# They are in spare copies, in stashes, or in commits that only a reflog leads to.
-# Nothing here writes.
-
+from gzhooks.text import counted, file_text, listed, one_line, output_text
 
 # The name of a file of events that the user gave up starts with this.
-GIVEN_UP = "stranded-"
+_GIVEN_UP = "stranded-"
 # Besides the refs, `--all` takes in the HEAD of each worktree.
 _EVERY_REF = ("--exclude=refs/stash", "--all")
-
-Predicament = Literal[
+# In order of how easily the event can be brought back.
+_StrandedReason = Literal[
     "discarded",
     "stashed",
     "other branch",
@@ -59,17 +58,31 @@ Predicament = Literal[
     "detached",
     "unreachable",
 ]
+_MOST_EVENTS = 5
+_MOST_LOCATIONS = 3
+_WHY: dict[_StrandedReason, str] = {
+    "discarded": "were discarded by git",
+    "stashed": "are in the stash {commit}",
+    "other branch": "were recorded on the branch {name}",
+    "no predecessor": "follow an event that this ledger lacks",
+    "branch gone": "were recorded on a branch {name} that is gone or was replaced",
+    "detached": "were recorded on a detached HEAD at {commit}",
+    "unreachable": "are only in commits that no branch holds, such as {commit}",
+}
 
 
 class Stranded(Struct, frozen=True):
+    """A stranded event, and why it is not in the ledger."""
+
     line: str
     event: ChainFields
-    reason: Predicament
+    reason: _StrandedReason
     # The branch's name, or the id of the stash or the commit, as the reason needs.
     where: str = ""
 
 
 def find_stranded(project: Project, pending: Pending) -> list[Stranded]:
+    """Every stranded event, in order of OBPI and revision."""
     copied = stranded_copies(project, pending)
     known = {each.line for each in copied} | _given_up(project)
     abandoned = [each for each in _abandoned(project) if each.line not in known]
@@ -87,7 +100,7 @@ def find_stranded(project: Project, pending: Pending) -> list[Stranded]:
 
 
 def stranded_copies(project: Project, pending: Pending) -> list[Stranded]:
-    """Those that have a spare copy, which are quicker to find."""
+    """The stranded events that have a spare copy, which are quicker to find."""
     if not pending.copies:
         return []
     obpi_ids = {copy.obpi_id for copy in pending.copies}
@@ -113,7 +126,7 @@ def stranded_copies(project: Project, pending: Pending) -> list[Stranded]:
     return found
 
 
-def _stranded(line: str, reason: Predicament, where: str = "") -> Stranded:
+def _stranded(line: str, reason: _StrandedReason, where: str = "") -> Stranded:
     return Stranded(line, chain_fields(line), reason, where)
 
 
@@ -126,7 +139,7 @@ def _abandoned(project: Project) -> Iterator[Stranded]:
         seen.add(text)
         yield _stranded(text, "stashed", stash)
     for commit, line in added_lines(project, "--reflog", "--not", *_EVERY_REF):
-        text = line.removeprefix(BOM).decode(errors="replace")
+        text = output_text(line)
         if commit not in of_stashes and text not in seen:
             seen.add(text)
             yield _stranded(text, "unreachable", commit)
@@ -135,20 +148,20 @@ def _abandoned(project: Project) -> Iterator[Stranded]:
 def _given_up(project: Project) -> set[str]:
     folder = escape(project.path(SET_ASIDE))
     given_up: set[str] = set()
-    for path in glob(os.path.join(folder, f"{GIVEN_UP}*")):
-        with open(path, "rb") as file:
-            given_up.update(line.strip().decode(errors="replace") for line in file)
+    for path in glob(os.path.join(folder, f"{_GIVEN_UP}*")):
+        text = file_text(Path(path).read_bytes(), any_bytes=True)
+        given_up.update(line.strip() for line in text.split("\n"))
     return given_up
 
 
 def _in_no_worktree(project: Project, hashes: set[str]) -> set[str]:
-    """Those that no worktree's ledger has on disk, whether committed or not."""
+    """The hashes that no worktree's ledger has on disk, whether committed or not."""
     if not hashes:
         return hashes
     hashes = hashes - _hashes_on_disk(project)
-    place = place_in_worktree(project.root)
+    folder = folder_in_worktree(project.root)
     for checkout in list_checkouts(project.root):
-        root = os.path.normpath(os.path.join(checkout.top, place))
+        root = os.path.normpath(os.path.join(checkout.top, folder))
         if hashes and root != project.root:
             # Another worktree may be on a disk that is not mounted.
             with suppress(OSError):
@@ -175,25 +188,8 @@ def _on_no_ref(project: Project, hashes: set[str]) -> set[str]:
     return remaining
 
 
-# MERGED ledger.advice:
-# What to tell the user of stranded events, and what to type to bring them back.
-
-
-_MOST_EVENTS = 5
-_MOST_PLACES = 3
-_WHY: dict[Predicament, str] = {
-    "discarded": "were discarded by git",
-    "stashed": "are in the stash {commit}",
-    "other branch": "were recorded on the branch {name}",
-    "no predecessor": "follow an event that this ledger lacks",
-    "branch gone": "were recorded on a branch {name} that is gone or was replaced",
-    "detached": "were recorded on a detached HEAD at {commit}",
-    "unreachable": "are only in commits that no branch holds, such as {commit}",
-}
-
-
 def waiting_notices(project: Project, stranded: list[Stranded]) -> list[str]:
-    """For a repair, which has put back all that it could."""
+    """What to tell the user of the events that a repair could not put back."""
     notices = []
     for each in stranded:
         said = f"Uncommitted events of {each.event.id} {_why(each)}."
@@ -206,20 +202,20 @@ def waiting_notices(project: Project, stranded: list[Stranded]) -> list[str]:
 
 
 def describe(project: Project, stranded: list[Stranded]) -> str:
-    """For the events of one OBPI."""
+    """Says where one OBPI's stranded events are."""
     obpi_id = stranded[0].event.id
-    groups: dict[tuple[Predicament, str], list[Stranded]] = defaultdict(list)
+    groups: dict[tuple[_StrandedReason, str], list[Stranded]] = defaultdict(list)
     for each in sorted(stranded, key=_ease):
         # A deleted branch may have had a commit for each event.
         where = "" if each.reason == "unreachable" else each.where
         groups[each.reason, where].append(each)
 
     sentences = []
-    for group in list(groups.values())[:_MOST_PLACES]:
+    for group in list(groups.values())[:_MOST_LOCATIONS]:
         event_ids = list(dict.fromkeys(each.event.event_id for each in group))
         named = listed(event_ids, _MOST_EVENTS)
         sentences.append(f"Events of {obpi_id} {_why(group[-1])}: {named}.")
-    if len(groups) > _MOST_PLACES:
+    if len(groups) > _MOST_LOCATIONS:
         sentences.append("It has more elsewhere.")
     if any(each.reason != "discarded" for each in stranded):
         give_up = project.program.set_events_aside(obpi_id)
@@ -230,7 +226,7 @@ def describe(project: Project, stranded: list[Stranded]) -> str:
 def way_back(
     project: Project, head: Head, stranded: list[Stranded]
 ) -> NextCommand | str:
-    """For the events of one OBPI. It starts with those that are easiest to get."""
+    """The command that brings one OBPI's stranded events back, the easiest first."""
     first, program = min(stranded, key=_ease), project.program
     if first.reason == "discarded":
         return program.repair_markers()
@@ -251,7 +247,7 @@ def _why(stranded: Stranded) -> str:
 
 
 def _ease(stranded: Stranded) -> int:
-    return get_args(Predicament).index(stranded.reason)
+    return get_args(_StrandedReason).index(stranded.reason)
 
 
 def _is_checked_out(project: Project, branch: str) -> bool:
@@ -266,12 +262,8 @@ def _when_git_is_ready(project: Project, head: Head, command: str) -> str:
     return command
 
 
-# MERGED ledger.rescue:
-# The two ways out for an OBPI's stranded events. The caller holds the lock.
-
-
 def claim(project: Project, typed_id: str) -> list[str]:
-    """Put them in this ledger, with any predecessors that it lacks."""
+    """Put an OBPI's stranded events in this ledger, with predecessors that it lacks."""
     pending = Pending(project)
     obpi_id, stranded = _stranded_of(project, pending, typed_id)
     by_hash = {each.event.payload_hash: each.line for each in stranded}
@@ -291,12 +283,12 @@ def claim(project: Project, typed_id: str) -> list[str]:
 
 
 def give_up(project: Project, typed_id: str) -> list[str]:
-    """Move them to a file that git ignores, where they count as found."""
+    """Move an OBPI's stranded events to an ignored file, and stop reporting them."""
     pending = Pending(project)
     obpi_id, stranded = _stranded_of(project, pending, typed_id)
     lines = [each.line for each in stranded]
     content = "".join(line + "\n" for line in lines).encode()
-    saved = set_aside(project, f"{GIVEN_UP}{obpi_id}.jsonl", content)
+    saved = set_aside(project, f"{_GIVEN_UP}{obpi_id}.jsonl", content)
     pending.forget(set(lines))
     return [f"Saved {counted(len(lines), 'event')} of {obpi_id} in {saved}."]
 

@@ -17,8 +17,8 @@ from gzhooks.pipeline.history import trace
 from gzhooks.project.layout import Project
 from gzhooks.text import counted, listed
 
-# By an event's hash, the file and the line where it first stands.
-_Places = dict[str, tuple[str, int]]
+# By an event's hash, the file and the line where it first appears.
+_LineNumbers = dict[str, tuple[str, int]]
 
 
 class LedgerProblem(Struct, frozen=True):
@@ -30,6 +30,8 @@ class LedgerProblem(Struct, frozen=True):
 
 
 class Validation(Struct):
+    """What `validate` counted and found."""
+
     files: int = 0
     rows: int = 0
     events: int = 0
@@ -46,23 +48,24 @@ class Validation(Struct):
 
 
 def validate(project: Project, files: list[Source] | None = None) -> Validation:
+    """Check the ledger on disk, or the given files in its place."""
     report, program = Validation(), project.program
     entries: dict[str, list[Entry]] = defaultdict(list)
-    places: _Places = {}
+    line_numbers: _LineNumbers = {}
     for source in sources(project) if files is None else files:
         report.files += 1
         for number, event in _read_events(source, report, program):
             # The line itself only breaks ties between copies, which changes no finding.
             entries[event.id].append(Entry(event, b""))
-            if event.payload_hash in places:
+            if event.payload_hash in line_numbers:
                 continue
-            places[event.payload_hash] = (source.name, number)
+            line_numbers[event.payload_hash] = (source.name, number)
             if isinstance(event, FromNewerVersion):
                 report.newer.append(event.event_id)
-    report.events = len(places)
+    report.events = len(line_numbers)
     for obpi_id, found in entries.items():
-        report.problems += _chain_problems(program, obpi_id, found, places)
-        report.problems += _evidence_problems(project, found, places)
+        report.problems += _chain_problems(program, obpi_id, found, line_numbers)
+        report.problems += _evidence_problems(project, found, line_numbers)
     return report
 
 
@@ -101,7 +104,7 @@ def _is_torn(line: bytes) -> bool:
 
 
 def check_line(line: bytes) -> Entry | Row | None:
-    """`parse_line`, and the form of the time too, which no hash covers."""
+    """Parse a line as `parse_line` does, and check its time, which no hash covers."""
     parsed = parse_line(line)
     if isinstance(parsed, Entry):
         try:
@@ -121,14 +124,14 @@ def intact_entry(line: bytes) -> Entry | None:
 
 
 def _chain_problems(
-    program: Program, obpi_id: str, entries: list[Entry], places: _Places
+    program: Program, obpi_id: str, entries: list[Entry], line_numbers: _LineNumbers
 ) -> list[LedgerProblem]:
     history = trace(obpi_id, entries)
     events = {entry.event.payload_hash: entry.event for entry in history.entries}
     problems = []
 
     def report(code: str, message: str, fix: NextCommand | str, key: str) -> None:
-        problems.append(LedgerProblem(code, message, fix, *places[key]))
+        problems.append(LedgerProblem(code, message, fix, *line_numbers[key]))
 
     for key, event in events.items():
         if event.prev is not None and event.prev not in events:
@@ -150,7 +153,7 @@ def _chain_problems(
 
 
 def _evidence_problems(
-    project: Project, entries: list[Entry], places: _Places
+    project: Project, entries: list[Entry], line_numbers: _LineNumbers
 ) -> Iterator[LedgerProblem]:
     for entry in entries:
         for path in files_cited_by([entry]):
@@ -158,12 +161,16 @@ def _evidence_problems(
                 event, fix = entry.event, project.program.repair_ledger()
                 message = f"{event.event_id} cites {path}, which is gone or was altered"
                 yield LedgerProblem(
-                    "EVIDENCE_LOST", message, fix, *places[event.payload_hash]
+                    "EVIDENCE_LOST", message, fix, *line_numbers[event.payload_hash]
                 )
 
 
 def _follows(event: Event, before: int) -> bool:
-    """A resolution counts on from the highest side, and a newer event may be one."""
+    """Whether the event's revision is right after a predecessor at `before`.
+
+    A resolution counts on from the highest side, and a newer version's event may be
+    one.
+    """
     is_resolution = isinstance(event, Resumed) and event.cause == "resolved"
     if is_resolution or isinstance(event, FromNewerVersion):
         return event.revision > before
