@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from benchmarks.baselines import IMPORT_MSGSPEC
 from benchmarks.ledgers import fill
 from benchmarks.report import milliseconds
 from gzhooks.hosts.scripts import hook_command
@@ -57,7 +58,7 @@ def test_a_write_to_a_guarded_path(project, answer, folder, code, race, ratio, b
         code,
     )
     times = race(
-        gate, ROUNDS, msgspec=process(project, [sys.executable, "-c", "import msgspec"])
+        gate, ROUNDS, msgspec=process(project, [sys.executable, "-c", IMPORT_MSGSPEC])
     )
     budget(
         f"guarded write, {answer}, against import msgspec",
@@ -108,7 +109,7 @@ def test_state_as_json(project, tmp_path, worktrees, race, ratio, budget):
     times = race(
         state,
         ROUNDS // 2,
-        msgspec=process(project, [sys.executable, "-c", "import msgspec"]),
+        msgspec=process(project, [sys.executable, "-c", IMPORT_MSGSPEC]),
     )
     budget(
         f"gz state --json, {worktrees} other worktrees, against import msgspec",
@@ -125,7 +126,7 @@ def test_state_in_one_line(project, race, ratio, budget):
     times = race(
         process(project, [BIN / "gzhooks", "state", "--short"], says=line),
         ROUNDS // 2,
-        msgspec=process(project, [sys.executable, "-c", "import msgspec"]),
+        msgspec=process(project, [sys.executable, "-c", IMPORT_MSGSPEC]),
     )
     budget(
         "gz state --short, against import msgspec",
@@ -151,7 +152,7 @@ def test_the_stop_hook_with_nothing_to_say(project, run, race, ratio, budget):
     times = race(
         process(project, command, lambda n: payload | {"prompt_id": str(n)}, says=b""),
         ROUNDS // 2,
-        msgspec=process(project, [sys.executable, "-c", "import msgspec"]),
+        msgspec=process(project, [sys.executable, "-c", IMPORT_MSGSPEC]),
     )
     budget(
         f"stop hook, a run {run}, against import msgspec",

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from benchmarks.baselines import IMPORT_MSGSPEC
 from benchmarks.ledgers import fill
 from benchmarks.report import milliseconds
 from tests.hosts.support import OPTIONAL_HOSTS, SENDERS, GeminiSender, registered
@@ -51,19 +52,19 @@ CALLS = {
         "write",
         "src/auth/f{}.py",
         "pass",
-        "import msgspec",
+        IMPORT_MSGSPEC,
         1.05,
     ),
     "guarded write, denied": (
         "write",
         "src/tax/f{}.py",
         "deny",
-        "import msgspec",
+        IMPORT_MSGSPEC,
         1.05,
     ),
     "unguarded file": ("write", "docs/f{}.md", "pass", "pass", 1.35),
     "read-only command": ("shell", "grep -rn w{} src | head", "pass", "pass", 1.35),
-    "parsed command": ("shell", "echo > src/tax/f{}.py", "deny", "import msgspec", 1.6),
+    "parsed command": ("shell", "echo > src/tax/f{}.py", "deny", IMPORT_MSGSPEC, 1.6),
 }
 
 
@@ -77,7 +78,7 @@ def test_a_hosts_call(everyone, route, kind, race, ratio, budget):
     times = race(call, ROUNDS, python=python(baseline))
 
     budget(
-        f"{' by '.join(route)}: {kind}, against python -c '{baseline}'",
+        f"{' by '.join(route)}: {kind}, against {baseline.split('; ')[-1]}",
         ratio(*times.values()),
         at_most=at_most,
         detail=milliseconds(times),
@@ -92,7 +93,7 @@ def test_geminis_edit_of_a_file_that_must_be_searched_for(
     edit = {"file_path": "app.py", "old_string": "x"}
     call = gate(gemini, lambda _: gemini.payload("BeforeTool", "replace", edit), "deny")
 
-    times = race(call, ROUNDS, msgspec=python("import msgspec"))
+    times = race(call, ROUNDS, msgspec=python(IMPORT_MSGSPEC))
 
     budget(
         "gemini: edit by a bare name, against import msgspec",

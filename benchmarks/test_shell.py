@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from benchmarks.baselines import IMPORT_MSGSPEC
 from benchmarks.report import milliseconds
 from tests.support import GATE, write_call
 
@@ -86,7 +87,7 @@ def test_a_call_that_is_parsed(busy, race, budget, ratio, kind):
     template, code = PARSED[kind]
 
     times = race(
-        gate(busy, bash(template), code), ROUNDS, msgspec=python("import msgspec")
+        gate(busy, bash(template), code), ROUNDS, msgspec=python(IMPORT_MSGSPEC)
     )
 
     figure = ratio(times["subject"], times["msgspec"])

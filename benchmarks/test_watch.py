@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from benchmarks.baselines import IMPORT_MSGSPEC
 from benchmarks.ledgers import fill
 from benchmarks.report import milliseconds
 from benchmarks.test_gate import process
@@ -45,7 +46,7 @@ def test_after_any_other_command(tmp_path, files, budget):
     fill(project, 3_000)
     project.commit()
     chat = Chat(project).begin()
-    msgspec = process(project, [sys.executable, "-c", "import msgspec"])
+    msgspec = process(project, [sys.executable, "-c", IMPORT_MSGSPEC])
     status = process(project, ["git", "status"])
 
     for name, (path, is_reported) in AFTERMATHS.items():
