@@ -1,20 +1,70 @@
-"""What every command shares: its argument parser, and its answer as text or JSON."""
+"""What every command shares: its parser, its answer as text or JSON, and its errors."""
 
 import argparse
 import os
 import sys
-from collections.abc import Sequence
-from typing import NoReturn, TextIO
+from collections.abc import Callable, Sequence
+from importlib import import_module
+from typing import Any, NoReturn, TextIO
 
 import msgspec
 
-from gzhooks.cli.boundary import UsageError
+from gzhooks.commands import Argument, Command
 from gzhooks.errors import GzError
 from gzhooks.hints import Hint, NextCommand, Program
 from gzhooks.paragraphs import Paragraph, Toned, as_text
 from gzhooks.project.layout import program_in
 from gzhooks.project.locate import find_root
+from gzhooks.streams import drop_unwritten_output
 from gzhooks.text import inert
+
+# Shows the error, and returns the exit code. It is given the code that is usual.
+ShowError = Callable[[GzError, int], int]
+
+
+class UsageError(GzError):
+    """The command line itself is wrong."""
+
+
+def run_command(command: Callable[[], int], show: ShowError) -> int:
+    try:
+        return _run(command, show)
+    except OSError:
+        # The reader has gone or the output is full, so there is no way to say more.
+        return 1
+    finally:
+        drop_unwritten_output()
+
+
+def _run(command: Callable[[], int], show: ShowError) -> int:
+    try:
+        return command()
+    except UsageError as error:
+        return show(error, 2)
+    except GzError as error:
+        return show(error, 1)
+    except KeyboardInterrupt:
+        hint = "Run the same command to go on."
+        return show(GzError("INTERRUPTED", "Interrupted.", hint), 130)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        return show(_io_error(error), 1)
+    except Exception as error:
+        from gzhooks import crash
+
+        return show(GzError("INTERNAL_ERROR", crash.report(error), ""), 3)
+
+
+def _io_error(error: OSError) -> GzError:
+    message = f"{error.strerror or error}."
+    if error.filename:
+        message = f"{error.filename}: {message}"
+    hint = (
+        "Check the path, its permissions and the free space, "
+        "then run the command again."
+    )
+    return GzError("IO_ERROR", message, hint)
 
 
 def program() -> Program:
@@ -29,14 +79,79 @@ def is_gz_ours() -> bool:
 class Parser(argparse.ArgumentParser):
     """Takes `--json`, and raises where argparse would exit, so errors can be JSON."""
 
-    def __init__(self, command: str, description: str | None) -> None:
+    def __init__(self, command: Command) -> None:
         super().__init__(
-            prog=f"{program()} {command}", description=description, allow_abbrev=False
+            prog=f"{program()} {command.name}",
+            usage=command.usage,
+            description=command.description,
+            allow_abbrev=False,
         )
+        self.register("action", "yes_or_no", argparse.BooleanOptionalAction)
         self.add_argument("--json", action="store_true", help="answer in JSON")
 
     def error(self, message: str) -> NoReturn:
         raise usage_error(self, message)
+
+
+class Arguments(argparse.Namespace):
+    """What a handler gets: each argument of its row by name, and these."""
+
+    command: Command
+    parser: argparse.ArgumentParser
+    json: bool
+    # What followed `--`, if the row takes the rest.
+    rest: tuple[str, ...]
+
+
+def call_handler(command: Command, argv: list[str]) -> int:
+    """Parse what follows the command's words, and run its handler."""
+    handler: Callable[[object], int] = _beside_handler(
+        command, command.handler.partition(".")[2]
+    )
+    return handler(argv if command.has_own_parser else parse(command, argv))
+
+
+def parse(command: Command, argv: list[str]) -> Arguments:
+    parser = build_parser(command)
+    end = argv.index("--") if command.takes_rest and "--" in argv else len(argv)
+    args = Arguments(command=command, parser=parser, rest=tuple(argv[end + 1 :]))
+    return parser.parse_args(argv[:end], args)
+
+
+def build_parser(command: Command) -> argparse.ArgumentParser:
+    if command.has_own_parser:
+        own: argparse.ArgumentParser = _beside_handler(command, "build_parser")()
+        return own
+    parser = Parser(command)
+    for entry in command.arguments:
+        if isinstance(entry, Argument):
+            parser.add_argument(*entry.names, **_keywords(command, entry))
+            continue
+        group = parser.add_mutually_exclusive_group()
+        for option in entry:
+            group.add_argument(*option.names, **_keywords(command, option))
+    return parser
+
+
+def _keywords(command: Command, argument: Argument) -> dict[str, Any]:
+    keywords = dict(argument.keywords)
+    if argument.nonblank:
+        keywords["type"] = _nonblank
+    if argument.more:
+        keywords |= _beside_handler(command, argument.more)()
+    return keywords
+
+
+def _nonblank(text: str) -> str:
+    if not text.strip():
+        raise argparse.ArgumentTypeError("it cannot be empty")
+    return text.strip()
+
+
+def _beside_handler(command: Command, name: str) -> Any:
+    """Import the module of the command's handler, and return its function `name`."""
+    module = command.handler.partition(".")[0]
+    return getattr(import_module(f"gzhooks.cli.{module}"), name)
 
 
 def usage_error(

@@ -9,9 +9,17 @@ from functools import partial
 from importlib import import_module
 
 from gzhooks import __version__
-from gzhooks.cli.boundary import UsageError, run_command
-from gzhooks.cli.catalog import COMMANDS, GROUPS, module_of, named_by
-from gzhooks.cli.console import answer, fail, is_gz_ours, program, say
+from gzhooks.cli.console import (
+    UsageError,
+    answer,
+    call_handler,
+    fail,
+    is_gz_ours,
+    program,
+    run_command,
+    say,
+)
+from gzhooks.commands import COMMANDS, GROUPS, find_command
 from gzhooks.hints import Hint
 from gzhooks.paragraphs import Columns, Paragraph, Toned
 from gzhooks.streams import prepare_streams
@@ -42,7 +50,7 @@ def gz() -> int:
 def main(argv: list[str] | None = None) -> int:
     """The `gzhooks` entry point."""
     if "_ARGCOMPLETE" in os.environ:
-        from gzhooks.cli.completing import complete
+        from gzhooks.cli.completion import complete
 
         return complete()
     if argv is None:
@@ -70,10 +78,9 @@ def _dispatch(argv: list[str]) -> int:
         # It moves behind the command's words, but not into what follows `--`.
         end = argv.index("--") if "--" in argv else len(argv)
         argv = [*argv[1:end], "--json", *argv[end:]]
-    name = named_by(argv)
-    if name:
-        status: int = module_of(name).main(argv[len(name.split()) :])
-        return status
+    command = find_command(argv)
+    if command:
+        return call_handler(command, argv[len(command.words) :])
     if argv[:1] == ["--version"]:
         text = f"gzhooks {__version__}"
         return answer("--json" in argv, {"version": __version__}, text)
@@ -91,9 +98,9 @@ def _list_commands(argv: list[str]) -> int:
     paragraphs: list[Paragraph] = [usage] if typed else [_ABOUT, usage]
     for title, group in GROUPS.items():
         rows = [
-            (Toned(f"{name:<15}", "name"), text)
-            for name, text in group.items()
-            if name in names
+            (Toned(f"{command.name:<15}", "name"), command.summary)
+            for command in group
+            if command.name in names
         ]
         if rows:
             paragraphs += ["", Toned(title, "heading"), Columns(rows, indent=2)]

@@ -1,67 +1,140 @@
-"""What the commands that move a run share: finding it, and saying where it stands."""
+"""The commands that start, steer and end a run.
 
-import argparse
+`open_run` and `report` serve every command that moves a run: one finds the run, and the
+other says where it is afterwards.
+"""
+
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 
-from gzhooks.cli.console import Parser, answer, note
+from gzhooks.cli.console import Arguments, answer, note
+from gzhooks.git.repository import Repository
 from gzhooks.hints import Hint
 from gzhooks.markers.advice import next_hint
 from gzhooks.markers.files import marker_for
 from gzhooks.paragraphs import Paragraph, Toned
 from gzhooks.pipeline import guidance
+from gzhooks.pipeline.commands import Block, Resolve, Unblock
 from gzhooks.pipeline.events import Started
+from gzhooks.pipeline.history import History
 from gzhooks.pipeline.scope import describe
 from gzhooks.pipeline.state import Obpi, Run, position
 from gzhooks.project.config import find_project
 from gzhooks.project.locate import require_root
-from gzhooks.runs.abort import find_handoff
+from gzhooks.runs.abort import abort, find_handoff
+from gzhooks.runs.baseline import name_base
+from gzhooks.runs.log import event_rows, logged
 from gzhooks.runs.lookup import full_id, last_completed
+from gzhooks.runs.new_brief import BriefRequest, write_brief
 from gzhooks.runs.select import no_own_run, own_run, session_at_run
 from gzhooks.runs.session import Recorded, Session
+from gzhooks.runs.start import allow, reopen, resume, start_new
 from gzhooks.text import one_line
 
-ID_HELP = "the OBPI's id, or a short form such as 0.1.0-01, or its slug"
+
+def cmd_start(args: Arguments) -> int:
+    with open_session() as session:
+        base = name_base(session, args.base)
+        started = start_new(session, brief_request(args), base)
+        return report_start(session, started, args.json)
 
 
-def words(text: str) -> str:
-    """An argparse type for text that must say something."""
-    if not text.strip():
-        raise argparse.ArgumentTypeError("it cannot be empty")
-    return text.strip()
+def brief_request(args: Arguments) -> BriefRequest:
+    return BriefRequest(args.title, args.allow, args.verify, args.id, args.parent)
 
 
-def add_base_option(parser: Parser) -> None:
-    parser.add_argument(
-        "--base",
-        type=words,
-        metavar="REF",
-        help="where the change starts, in place of the merge base with the trunk",
-    )
+def cmd_new(args: Arguments) -> int:
+    project = find_project()
+    with Repository(project.root) as repository:
+        brief, created = write_brief(project, repository, brief_request(args))
+    hint = Hint("To start it:", project.program.enter(brief.id))
+    data = {
+        "obpi_id": brief.id,
+        "brief": brief.ref.path,
+        "created": created,
+        "next_command": hint.command,
+    }
+    path = brief.ref.path
+    said = f"Wrote {path}" if created else f"{path} already says this."
+    return answer(args.json, data, [said, hint])
 
 
-def add_optional_id(parser: Parser, default: str = "your active run") -> None:
-    parser.add_argument(
-        "id",
-        nargs="?",
-        type=words,
-        metavar="ID",
-        help=f"{ID_HELP}; by default, {default}",
-    )
+def cmd_allow(args: Arguments) -> int:
+    root = require_root()
+    patterns = [_from_root(root, typed) for typed in args.paths]
+    with open_run(args, *args.paths, "--id") as (session, obpi_id):
+        return report(session, allow(session, obpi_id, patterns), args.json)
 
 
-def add_change_option(parser: Parser) -> None:
-    parser.add_argument(
-        "--change",
-        type=words,
-        metavar="HASH",
-        help="an earlier completed run of the OBPI, by the hash of its change",
-    )
+def _from_root(root: str, typed: str) -> str:
+    """A shell completes names from the current folder, which may be a subfolder."""
+    is_upwards = typed.startswith("../")
+    is_at_root = os.path.lexists(os.path.join(root, typed))
+    is_only_here = os.path.lexists(typed) and not is_at_root
+    if is_upwards or is_only_here:
+        return os.path.relpath(os.path.join(os.path.realpath("."), typed), root)
+    return typed
 
 
-def add_timeout_option(parser: Parser, text: str) -> None:
-    parser.add_argument("--timeout", type=float, metavar="SECONDS", help=text)
+def cmd_reopen(args: Arguments) -> int:
+    with open_run(args, or_last=True) as (session, obpi_id):
+        base = name_base(session, args.base)
+        return report_start(session, reopen(session, obpi_id, base), args.json)
+
+
+def cmd_pause(args: Arguments) -> int:
+    with open_run(args) as (session, obpi_id):
+        recorded = session.record(obpi_id, Block(args.reason, args.action))
+        return report(session, recorded, args.json)
+
+
+def cmd_resume(args: Arguments) -> int:
+    with open_run(args, paused=True) as (session, obpi_id):
+        return report_start(session, resume(session, obpi_id), args.json)
+
+
+def cmd_unblock(args: Arguments) -> int:
+    with open_run(args) as (session, obpi_id):
+        recorded = session.record(obpi_id, Unblock())
+        return report(session, recorded, args.json)
+
+
+def cmd_abort(args: Arguments) -> int:
+    with open_run(args) as (session, obpi_id):
+        recorded = abort(session, obpi_id, args.reason, handoff=args.handoff)
+        handoff = find_handoff(session.project, obpi_id) if args.handoff else None
+        lines = [f"Handoff: {handoff}"] if handoff else []
+        return report(session, recorded, args.json, lines, handoff=handoff)
+
+
+def cmd_resolve(args: Arguments) -> int:
+    with open_run(args) as (session, obpi_id):
+        for paragraph in _sides(session.history(obpi_id)):
+            note(paragraph)
+        recorded = session.record(obpi_id, Resolve(args.keep))
+        kept = recorded.events[0].prev if recorded.events else None
+        said = "There is no conflict."
+        if kept:
+            said = f"Kept side {kept[:12]}. Commit the ledger."
+        return report(session, recorded, args.json, [said], kept=kept)
+
+
+def _sides(history: History) -> list[Paragraph]:
+    """Each side's own events, since the sides parted."""
+    events = {entry.event.payload_hash: entry.event for entry in history.entries}
+    sides = history.obpi.sides
+    shared = set(events).intersection(*(side.lineage for side in sides))
+    lines: list[Paragraph] = []
+    for side in sides:
+        standing = "no run"
+        if side.run:
+            standing = side.run.ending or side.run.stage
+        lines.append(f"Side {side.head[:12]}: {standing}")
+        own = [events[key] for key in side.lineage if key not in shared]
+        lines.append(event_rows([logged(event) for event in own]))
+    return lines
 
 
 def open_session() -> Session:
@@ -69,30 +142,27 @@ def open_session() -> Session:
 
 
 @contextmanager
-def open_obpi(typed: str) -> Iterator[tuple[Session, str]]:
-    with open_session() as session:
-        yield session, full_id(session.project, session.state, typed)
-
-
-@contextmanager
 def open_run(
-    typed: str | None, *command: str, paused: bool = False, or_last: bool = False
+    args: Arguments, *before_id: str, paused: bool = False, or_last: bool = False
 ) -> Iterator[tuple[Session, str]]:
-    """The run that an everyday command means, in whichever worktree it lives.
+    """Open a session in the worktree of the run that the command means, with its id.
 
-    `command` has the words that an id would follow. With `or_last`, an actor who has
-    no run means the one that they completed last.
+    A hint that asks for an id puts `before_id` between the command and the id. With
+    `or_last`, an actor who has no run means the one that they completed last.
     """
     with open_session() as session:
-        if typed:
-            with session_at_run(session, typed) as found:
+        if args.command.this_worktree_only:
+            yield session, full_id(session.project, session.state, args.id)
+            return
+        if args.id:
+            with session_at_run(session, args.id) as found:
                 yield found
             return
         project = session.project
-        with_id = partial(project.program.command, *command)
+        with_id = partial(project.program.command, *args.command.words, *before_id)
         obpi_id = own_run(session, with_id, paused=paused)
         if obpi_id is None and or_last:
-            to_amend = command == ("reopen",)
+            to_amend = args.command.effect == "reopens a run"
             obpi_id = last_completed(project, session.actor.person, to_amend=to_amend)
         if obpi_id is None:
             raise no_own_run(session, with_id)

@@ -4,7 +4,7 @@ from unittest.mock import patch
 
 import pytest
 
-from gzhooks.cli.catalog import COMMANDS
+from gzhooks.commands import COMMANDS
 from tests.support import CHECKOUT, write_call
 
 
@@ -42,7 +42,7 @@ def test_outside_a_project_the_hint_is_init(repo):
 
 
 def test_a_bug_exits_3_with_one_line_and_logs_the_traceback(project, home):
-    with patch("gzhooks.cli.commands.state.read_state", side_effect=KeyError("boom")):
+    with patch("gzhooks.cli.state.read_state", side_effect=KeyError("boom")):
         result = project.gz("state", code=3)
     log = next(home.rglob("errors.log"))
     assert (

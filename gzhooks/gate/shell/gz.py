@@ -1,6 +1,6 @@
 """The gz commands that are not an agent's to run alone."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from gzhooks.gate.shell.effect import (
     UNKNOWN,
@@ -12,38 +12,45 @@ from gzhooks.gate.shell.effect import (
     Shell,
     Unhook,
 )
-from gzhooks.gate.shell.options import split
-from gzhooks.project.layout import SIGNERS
-
-_TRUSTS_AN_ADAPTER = "This lets a program be run, and be sent the project's events"
+from gzhooks.gate.shell.options import Arguments, split
 
 
 def gz(args: list[str], shell: Shell, stdin: str) -> Iterator[Effect]:
-    given = split(args, "--from --id --verify --base --timeout")
-    if shell.cwd == UNKNOWN or given.has("-h", "--help"):
+    """Yield the effects that the table of commands gives for this command line."""
+    # Most shell commands run no `gz`, and need not pay for the table.
+    from gzhooks.commands import find_command
+
+    command = find_command(split(args).operands)
+    if command is None or shell.cwd == UNKNOWN:
         return
-    match given.operands:
-        case ["done", *_] | ["obpi", "attest", *_]:
+    given = split(args, " ".join(command.options_with_a_value()))
+    if given.has("-h", "--help"):
+        return
+    operands = given.operands[len(command.words) :]
+    if command.for_human and _applies(command.for_human.when, given, operands):
+        yield NeedsAHuman(shell.cwd, command.for_human.reason)
+    match command.effect:
+        case "attests":
             yield GiveAttestation(shell.cwd)
-        case ["signers", "add" | "remove", *_]:
-            yield NeedsAHuman(shell.cwd, f"{SIGNERS} says who may sign")
-        case ["adapter", "add" | "trust", *_]:
-            yield NeedsAHuman(shell.cwd, _TRUSTS_AN_ADAPTER)
-        case ["ledger" | "lifecycle", *_] if given.has("--trust"):
-            yield NeedsAHuman(shell.cwd, _TRUSTS_AN_ADAPTER)
-        case ["ledger", "repair", *_] if given.has("--set-aside"):
-            yield NeedsAHuman(shell.cwd, "This gives up events that no commit holds")
-        case ["uninstall", *_] if not given.has("--dry-run"):
-            yield Unhook(shell.cwd, "`gz uninstall`")
-        case ["start", *_] | ["obpi", "new", *_]:
+        case "removes the hooks" if not given.has("--dry-run"):
+            yield Unhook(shell.cwd, f"`gz {command.name}`")
+        case "writes a brief":
             yield Allow(shell.cwd, tuple(_allowed(args)))
-        case ["obpi", "pipeline", obpi, *_] if UNKNOWN not in obpi:
-            yield Enter(shell.cwd, obpi, reopens="implement" in given.values("--from"))
-        case ["allow", *patterns]:
-            yield Allow(shell.cwd, tuple(patterns))
+        case "widens a scope":
+            yield Allow(shell.cwd, tuple(operands))
             yield from _enter(shell, given.values("--id"), reopens=True)
-        case ["reopen" | "resume" | "verify" as word, *typed]:
-            yield from _enter(shell, typed, reopens=word == "reopen")
+        case "enters a run":
+            yield from _enter(shell, operands, reopens=False)
+        case "reopens a run":
+            yield from _enter(shell, operands, reopens=True)
+        case "enters a stage" if operands and UNKNOWN not in operands[0]:
+            reopens = "implement" in given.values("--from")
+            yield Enter(shell.cwd, operands[0], reopens)
+
+
+def _applies(when: Sequence[str], given: Arguments, operands: list[str]) -> bool:
+    """True if `when` is empty, or names a given option or the first operand."""
+    return not when or given.has(*when) or any(word in when for word in operands[:1])
 
 
 def _enter(shell: Shell, typed: list[str], *, reopens: bool) -> Iterator[Enter]:

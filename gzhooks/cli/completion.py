@@ -1,4 +1,4 @@
-"""Answers a shell that asks how a command line could go on."""
+"""Shell completion: the script that sets it up, and the answers to its questions."""
 
 import argparse
 import os
@@ -7,14 +7,22 @@ from contextlib import suppress
 import argcomplete
 from argcomplete.completers import BaseCompleter, FilesCompleter
 
-from gzhooks.cli.catalog import COMMANDS, module_of, named_by
+from gzhooks.cli.console import Arguments, build_parser, is_gz_ours, say_json
+from gzhooks.commands import COMMANDS, Command, find_command
 from gzhooks.errors import GzError
-from gzhooks.ledger.fold import fold
-from gzhooks.markers.elsewhere import runs_elsewhere
-from gzhooks.markers.read import read_state
 from gzhooks.pipeline import ids
-from gzhooks.project.config import find_project
-from gzhooks.project.layout import Project
+
+
+def cmd_completion(args: Arguments) -> int:
+    programs = ["gz", "gzhooks"] if is_gz_ours() else ["gzhooks"]
+    script = argcomplete.shellcode(programs, use_defaults=False, shell=args.shell)
+    if args.json:
+        say_json({"shell": args.shell, "script": script})
+    else:
+        # The script holds control characters that the shell needs as they are.
+        print(script)
+    return 0
+
 
 # Any other argument is free text, for which there is nothing to offer.
 _TAKE_PATHS = ("paths", "allow", "folder", "spec_dir", "plan_dir", "state")
@@ -24,23 +32,25 @@ def complete() -> int:
     """argcomplete writes the answer, and ends the process."""
     typed = os.environ.get("COMP_LINE", "").split()[1:]
     argcomplete.autocomplete(
-        _whole_parser(named_by(typed)),
+        _whole_parser(find_command(typed)),
         always_complete_options=False,
         default_completer=_Values(),
     )
     return 0
 
 
-def _whole_parser(typed: str | None) -> argparse.ArgumentParser:
+def _whole_parser(typed: Command | None) -> argparse.ArgumentParser:
     """Only the command that was typed is imported, and has its arguments."""
     top = argparse.ArgumentParser()
     groups = {"": top.add_subparsers()}
-    for name, text in COMMANDS.items():
+    for name, command in COMMANDS.items():
         group, _, word = name.rpartition(" ")
         if group not in groups:
             groups[group] = groups[""].add_parser(group).add_subparsers()
-        parents = [module_of(name).build_parser()] if name == typed else []
-        groups[group].add_parser(word, help=text, parents=parents, add_help=False)
+        parents = [build_parser(command)] if command is typed else []
+        groups[group].add_parser(
+            word, help=command.summary, parents=parents, add_help=False
+        )
     return top
 
 
@@ -52,12 +62,19 @@ class _Values(BaseCompleter):
             return list(FilesCompleter()(prefix))
         if action.dest == "id":
             with suppress(GzError, OSError):
-                return _run_ids(find_project(), prefix)
+                return _run_ids(prefix)
         return []
 
 
-def _run_ids(project: Project, prefix: str) -> dict[str, str]:
+def _run_ids(prefix: str) -> dict[str, str]:
     """Each id with where its run stands. Ended runs count if no active one fits."""
+    # `gz completion` runs as each shell starts, and needs none of these.
+    from gzhooks.ledger.fold import fold
+    from gzhooks.markers.elsewhere import runs_elsewhere
+    from gzhooks.markers.read import read_state
+    from gzhooks.project.config import find_project
+
+    project = find_project()
     markers = [run.marker for run in read_state(project.root).runs]
     markers += [run.marker for run in runs_elsewhere(project, markers).values()]
     active = {marker.obpi_id: marker.current_stage for marker in markers}

@@ -1,21 +1,86 @@
-"""The report of a range, as Markdown for a pull request.
+"""`gz audit` and `gz report`: check a range of commits, or describe it in Markdown.
 
-Whatever a user wrote goes in a code span. There it can neither format the page, nor
-mention a person, nor link to anything.
+In a report, whatever a user wrote goes in a code span. There it can neither format the
+page, nor mention a person, nor link to anything.
 """
 
+import os
 import re
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
+from gzhooks.audit.history import Demands, audit
 from gzhooks.audit.report import (
     RangeReport,
     ReportedAttestation,
     ReportedFile,
     ReportedRun,
+    report_on,
 )
 from gzhooks.change.exceptions import Excuse
+from gzhooks.cli.console import Arguments, answer
+from gzhooks.errors import GzError
+from gzhooks.git.objects import unknown_commit
+from gzhooks.git.run import git_folder, git_line
 from gzhooks.runs.log import duration
 from gzhooks.text import counted, listed, one_line
+
+
+def cmd_audit(args: Arguments) -> int:
+    signers = signers_demanded(args)
+    demands = Demands(args.require_complete or signers > 0, signers)
+    folder, tip, bases = resolve_range(args)
+    base = next(iter(bases), None)
+    report = audit(folder, tip, bases, base=base, demands=demands)
+    return answer(args.json, report, str(report), 1 if report.problems else 0)
+
+
+def cmd_report(args: Arguments) -> int:
+    signers = signers_demanded(args)
+    report = report_on(*resolve_range(args), signers, with_output=args.output)
+    return answer(args.json, report, as_markdown(report))
+
+
+class TypedRange(NamedTuple):
+    # The top of the work tree, or the bare repository.
+    folder: str
+    tip: str
+    # One commit, or none for a whole history.
+    bases: list[str]
+
+
+def signers_demanded(args: Arguments) -> int:
+    """0 if no signature is demanded. `--signers` alone demands them too."""
+    if args.signers is None and not args.require_signed:
+        return 0
+    if args.signers is not None and args.signers < 1:
+        args.parser.error("--signers is 1 or more")
+    if ".." not in args.range:
+        args.parser.error(
+            "signatures are trusted by BASE, so give a range such as main..HEAD"
+        )
+    return int(args.signers or 1)
+
+
+def resolve_range(args: Arguments) -> TypedRange:
+    typed = args.range
+    if "..." in typed:
+        args.parser.error("a range has two dots, as in main..HEAD")
+    if git_folder(".") is None:
+        message = f"{os.getcwd()} is not in a git repository."
+        raise GzError("NO_REPOSITORY", message, "Run this in a clone.")
+    *bases, tip = (_commit(name or "HEAD") for name in typed.split("..", 1))
+    top = git_line(".", "rev-parse", "--show-toplevel") or os.getcwd()
+    return TypedRange(top, tip, bases)
+
+
+def _commit(name: str) -> str:
+    verify = ("rev-parse", "--verify", "--quiet", "--end-of-options")
+    found = git_line(".", *verify, name + "^{commit}")
+    if found is None:
+        raise unknown_commit(".", name)
+    return found
+
 
 # GitHub takes 65,536 characters in a pull request's description.
 _MOST_ROWS = 50

@@ -7,8 +7,8 @@ from typing import Any, NoReturn
 from msgspec import Struct
 
 from gzhooks import __version__
-from gzhooks.cli.boundary import run_command
-from gzhooks.cli.console import note, program, say, say_json, usage_error
+from gzhooks.cli.console import note, program, run_command, say, say_json, usage_error
+from gzhooks.commands import COMMANDS
 from gzhooks.delivery.lifecycle import refs
 from gzhooks.delivery.lifecycle.drain import PlanOutbox, drain
 from gzhooks.delivery.lifecycle.migrate import migrate
@@ -80,7 +80,7 @@ class _LifecycleParser(argparse.ArgumentParser):
         self.add_argument(flag, type=number, metavar="N", **options)
 
 
-def main(argv: list[str]) -> int:
+def cmd_lifecycle(argv: list[str]) -> int:
     """Exits 0 or 1 only, as Pocketto does."""
     as_json = "--json" in argv
     return run_command(
@@ -153,7 +153,8 @@ def _migrate(store: Store, args: argparse.Namespace) -> _Answer:
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = _LifecycleParser(prog=f"{program()} lifecycle", description=__doc__)
+    description = COMMANDS["lifecycle"].description
+    parser = _LifecycleParser(prog=f"{program()} lifecycle", description=description)
     parser.set_defaults(json=False, contract=CONTRACT)
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
 

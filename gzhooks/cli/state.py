@@ -1,12 +1,19 @@
-"""Show the active runs, in every worktree. Check their markers, or rebuild them."""
+"""`gz state`: show the active runs, and check or rebuild their markers.
 
-from gzhooks.cli.console import Parser, note, say, say_json
+Plain `gz state`, `--short` and `--json` have speed budgets, so each mode imports what
+only it needs.
+"""
+
+import os
+
+from gzhooks.cli.console import Arguments, answer, note, say, say_json
+from gzhooks.errors import GzError
 from gzhooks.hints import Hint
 from gzhooks.markers.elsewhere import RunElsewhere, runs_elsewhere
 from gzhooks.markers.index import Marker
-from gzhooks.markers.read import read_state
-from gzhooks.project.layout import Project
-from gzhooks.project.locate import require_root
+from gzhooks.markers.read import current_person, read_state
+from gzhooks.project.layout import Project, program_in
+from gzhooks.project.locate import find_root, require_root
 from gzhooks.text import inert
 
 _AGREE = "The markers agree with the ledger."
@@ -24,24 +31,8 @@ _REPAIRED = {
 }
 
 
-def build_parser() -> Parser:
-    parser = Parser("state", __doc__)
-    modes = parser.add_mutually_exclusive_group()
-    for flag, text in (
-        ("--short", "print one line, for a status line or a prompt"),
-        ("--repair", "rebuild the markers from the ledger"),
-        ("--check", "exit 1 if a marker differs; write nothing"),
-        ("--adopt", "record markers that have no events as runs"),
-    ):
-        modes.add_argument(flag, action="store_true", help=text)
-    return parser
-
-
-def main(argv: list[str]) -> int:
-    args = build_parser().parse_args(argv)
+def cmd_state(args: Arguments) -> int:
     if args.short:
-        from gzhooks.cli.status_line import show_status_line
-
         return show_status_line(args.json)
     if not (args.repair or args.check or args.adopt):
         return _show_active(require_root(), args.json, [], {})
@@ -124,3 +115,46 @@ def _whereabouts(run: RunElsewhere) -> dict[str, str | None]:
         "branch": branch and inert(branch),
         "stage": run.marker.current_stage,
     }
+
+
+def show_status_line(as_json: bool) -> int:
+    """A prompt is drawn in every folder, so outside a project this prints nothing."""
+    root = find_root(os.path.realpath("."))
+    if root is None:
+        return answer(as_json, {"line": ""}, "") if as_json else 0
+    try:
+        line = _line(root)
+    except GzError:
+        line = f"unreadable: run {program_in(root).doctor()}"
+    return answer(as_json, {"line": line}, line)
+
+
+def _line(root: str) -> str:
+    from gzhooks.markers.advice import most_urgent
+
+    index = read_state(root)
+    markers = [run.marker for run in index.runs]
+    away = runs_elsewhere(index.project, markers)
+    person = current_person(root) if markers or away else ""
+    here = [
+        marker
+        for marker in markers
+        if marker.counts_for(person) and marker.obpi_id not in away
+    ]
+    line = "no run"
+    if here:
+        marker = most_urgent(here)
+        line = f"{marker.obpi_id}: {_standing(marker)}"
+    more = len(here[1:]) + sum(run.marker.counts_for(person) for run in away.values())
+    return f"{line} (+{more} more)" if more else line
+
+
+def _standing(marker: Marker) -> str:
+    stage = marker.current_stage
+    if marker.gzhooks.needs_upgrade:
+        return "closed, upgrade gzhooks"
+    if marker.gzhooks.conflict:
+        return "conflict"
+    if marker.blockers:
+        return f"{stage}, blocked"
+    return f"{stage}, ready for review" if marker.awaits_attestation else stage

@@ -1,16 +1,23 @@
-"""Show who did what, when (in UTC) and why. Without an id, list the recent runs."""
+"""`gz log`, `gz diff` and `gz obpi export`: show what runs did."""
 
-from gzhooks.cli.console import Parser, answer
-from gzhooks.cli.runs import ID_HELP
+import sys
+from typing import TextIO
+
+from gzhooks.cli.console import Arguments, answer, note, say_json, takes_colour
+from gzhooks.cli.runs import open_run
 from gzhooks.errors import GzError
+from gzhooks.git.display import PatchDisplay
+from gzhooks.git.versions import Changes, status_of
 from gzhooks.ledger.fold import fold, read_all
 from gzhooks.paragraphs import Columns, Paragraph, Phrase, Toned
 from gzhooks.pipeline import ids
 from gzhooks.project.config import find_project
 from gzhooks.project.layout import Project
+from gzhooks.review.patch import change_of
 from gzhooks.runs.log import (
     RunLog,
     duration,
+    envelopes,
     event_rows,
     logged,
     moment,
@@ -19,34 +26,23 @@ from gzhooks.runs.log import (
     runs_of,
 )
 from gzhooks.runs.lookup import full_id
+from gzhooks.runs.select import locate
+from gzhooks.runs.session import Session
 
 _BAR_WIDTH = 32
 
 
-def build_parser() -> Parser:
-    parser = Parser("obpi log", __doc__)
-    add_arguments(parser)
-    return parser
-
-
-def add_arguments(parser: Parser) -> None:
-    parser.add_argument("id", nargs="?", help=ID_HELP)
-    parser.add_argument(
-        "--limit",
-        type=int,
-        default=20,
-        metavar="N",
-        help="how many recent runs (default 20)",
-    )
-
-
-def main(argv: list[str]) -> int:
-    args = build_parser().parse_args(argv)
+def cmd_log(args: Arguments) -> int:
     project = find_project()
-    if not args.id:
+    here_only = args.command.this_worktree_only
+    if args.id is None or (here_only and not args.id):
         return show_recent(project, args.limit, args.json)
     try:
-        obpi_id = full_id(project, fold(project).state, args.id)
+        state = fold(project).state
+        if here_only:
+            obpi_id = full_id(project, state, args.id)
+        else:
+            project, obpi_id = locate(project, state, args.id, note)
     except GzError as error:
         obpi_id = id_of_reverted(project, args.id, error)
     return show_one(project, obpi_id, args.json)
@@ -128,3 +124,50 @@ def _timeline(log: RunLog) -> list[Paragraph]:
         "",
         Columns(bars, indent=2),
     ]
+
+
+def cmd_diff(args: Arguments) -> int:
+    with open_run(args, or_last=True) as (session, obpi_id):
+        options = ["--stat"] if args.stat else []
+        changes = change_of(session, obpi_id, args.change)
+        if args.json:
+            display = PatchDisplay(session.repository, changes)
+            patch = display.text(*options).decode(errors="backslashreplace")
+            changed = {path: status_of(changes[path]) for path in sorted(changes)}
+            say_json({"obpi_id": obpi_id, "changed": changed, "patch": patch})
+            return 0
+        if not session.current(obpi_id).active:
+            note(f"{obpi_id} has ended.")
+        if not changes:
+            note(f"{obpi_id} changes no file.")
+        show_patch(session, changes, sys.stdout, *options)
+        return 0
+
+
+def show_patch(
+    session: Session, changes: Changes, stream: TextIO, *options: str
+) -> None:
+    display = PatchDisplay(session.repository, changes)
+    stream.flush()
+    if not stream.isatty():
+        # These are the files' own bytes, so that the patch can be applied.
+        stream.buffer.write(display.text(*options))
+        stream.flush()
+    elif takes_colour(stream):
+        display.page(stream, *options)
+    else:
+        display.page(stream, *options, "--no-color")
+
+
+def cmd_export(args: Arguments) -> int:
+    project = find_project()
+    obpi_id = full_id(project, fold(project).state, args.id)
+    found = envelopes(project, fold(project, {obpi_id}).history(obpi_id))
+    if not found:
+        note(f"{obpi_id} has no signed attestation.")
+    if args.json:
+        say_json({"obpi_id": obpi_id, "envelopes": found})
+        return 0
+    for envelope in found:
+        say_json(envelope, indent=0)
+    return 0

@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from gzhooks.agents import agent_variables
-from gzhooks.cli.console import Parser, say, say_json
+from gzhooks.cli.console import Arguments, say, say_json
 from gzhooks.errors import GzError
 from gzhooks.install.setup import all_hosts
 from gzhooks.project.layout import CACHE, MARKERS
@@ -100,12 +100,7 @@ class _Sandbox:
             (self.root / path).write_text(text)
 
 
-def build_parser() -> Parser:
-    return Parser("demo", __doc__)
-
-
-def main(argv: list[str]) -> int:
-    args = build_parser().parse_args(argv)
+def cmd_demo(args: Arguments) -> int:
     with tempfile.TemporaryDirectory(prefix="gzhooks-") as folder:
         sandbox = _Sandbox(Path(folder).resolve(), args.json)
         _gate_and_markers(sandbox)

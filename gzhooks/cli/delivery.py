@@ -1,0 +1,133 @@
+"""`gz adapter` and `gz ledger drain`: register an adapter, and deliver events to it."""
+
+import os
+
+from msgspec import Struct
+
+from gzhooks.cli.console import Arguments, answer, note
+from gzhooks.delivery.outbox import engine, registration
+from gzhooks.delivery.outbox.registration import (
+    DEFAULT_TIMEOUT_MS,
+    EVENTS,
+    MAX_TIMEOUT_MS,
+    Adapter,
+    Registration,
+)
+from gzhooks.delivery.outbox.requeue import requeue
+from gzhooks.delivery.outbox.wording import describe, summary
+from gzhooks.delivery.pipeline import DEFAULT_STATE, LedgerOutbox
+from gzhooks.hints import Hint
+from gzhooks.project.config import find_project
+from gzhooks.project.layout import program_in
+from gzhooks.text import listed
+
+
+class _Listed(Struct):
+    path: str
+    argv: tuple[str, ...]
+    events: tuple[str, ...]
+    timeout_ms: int
+    adapter_contract: int
+    trusted: bool
+
+
+def cmd_adapter(args: Arguments) -> int:
+    command = args.rest
+    has_options = command or args.event or args.timeout_ms or args.replace
+    if args.action != "add" and has_options:
+        args.parser.error(f"{args.action} takes no command and none of add's options")
+    root = registration.find_root(os.getcwd())
+    is_registered = os.path.exists(os.path.join(root, registration.FILE))
+    if args.action == "add":
+        wanted = _registration(args, command)
+        adapter = registration.add(root, wanted, replace=args.replace)
+    elif args.action == "list" and not is_registered:
+        hint = Hint("To register one:", program_in(root).add_adapter())
+        text = f"No adapter is registered. {hint}"
+        return answer(args.json, {"adapters": []}, text)
+    else:
+        adapter = registration.load(root)
+    if args.action == "trust":
+        registration.trust(adapter)
+    return _show(adapter, args.json)
+
+
+def _registration(args: Arguments, command: tuple[str, ...]) -> Registration:
+    if not command or "" in command:
+        args.parser.error("put the adapter's command after --, with no empty word")
+    timeout_ms = DEFAULT_TIMEOUT_MS if args.timeout_ms is None else args.timeout_ms
+    if not 1 <= timeout_ms <= MAX_TIMEOUT_MS:
+        args.parser.error(f"--timeout-ms must be from 1 to {MAX_TIMEOUT_MS}")
+    events = tuple(name for name in EVENTS if name in (args.event or EVENTS))
+    return Registration(
+        schema=1, adapter_contract=2, argv=command, events=events, timeout_ms=timeout_ms
+    )
+
+
+def _show(adapter: Adapter, as_json: bool) -> int:
+    known, trusted = adapter.registration, registration.is_trusted(adapter)
+    path = os.path.join(adapter.root, registration.FILE)
+    listed = _Listed(
+        path,
+        known.argv,
+        known.events,
+        known.timeout_ms,
+        known.adapter_contract,
+        trusted,
+    )
+    events = "all" if set(known.events) == set(EVENTS) else ", ".join(known.events)
+    trust = "yes"
+    if not trusted:
+        trust = f"no; if it is safe to run: {program_in(adapter.root).trust_adapter()}"
+    text = (
+        f"{adapter.command}\n"
+        f"  file      {path}\n"
+        f"  events    {events}\n"
+        f"  time-out  {adapter.timeout:g} s\n"
+        f"  trusted   {trust}"
+    )
+    return answer(as_json, {"adapters": [listed]}, text)
+
+
+def event_choices() -> dict[str, object]:
+    """Complete `adapter --event` in the table of commands."""
+    return {
+        "choices": EVENTS,
+        "help": f"repeatable; default: all of {', '.join(EVENTS)}",
+    }
+
+
+def timeout_help() -> dict[str, object]:
+    """Complete `adapter --timeout-ms` in the table of commands."""
+    return {"help": f"default: {DEFAULT_TIMEOUT_MS}"}
+
+
+def cmd_drain(args: Arguments) -> int:
+    # An empty value names nothing, so that a CI job can pass on an optional input.
+    retry = [word for word in args.requeue if word]
+    skip = [word for word in args.skip if word]
+    in_both = sorted(set(retry) & set(skip))
+    if in_both:
+        args.parser.error(
+            f"give {listed(in_both)} to --requeue or to --skip, not to both"
+        )
+
+    outbox = LedgerOutbox(find_project(), args.state)
+    if retry or skip:
+        for report in requeue(outbox, retry=retry, skip=skip):
+            note(describe(report))
+    reports = engine.drain(
+        outbox, trust=args.trust, wait=args.wait, progress=lambda r: note(describe(r))
+    )
+    stuck = any(report.needs_a_person for report in reports)
+    return answer(
+        args.json,
+        {"state": outbox.state, "deliveries": reports},
+        summary(outbox, reports),
+        int(stuck),
+    )
+
+
+def state_help() -> dict[str, object]:
+    """Complete `ledger drain --state` in the table of commands."""
+    return {"help": f"what has been delivered; default: {DEFAULT_STATE}"}

@@ -1,0 +1,189 @@
+"""`gz done` and `gz obpi attest`: a human reviews a change and attests it."""
+
+import sys
+import termios
+
+from gzhooks.cli.console import Arguments, note, say
+from gzhooks.cli.log import show_patch
+from gzhooks.cli.runs import (
+    open_run,
+    report,
+)
+from gzhooks.cli.sharing import commit_hint
+from gzhooks.cli.verify import ShowProgress
+from gzhooks.done.attest import Seconder, Signer, attest, find_signer
+from gzhooks.done.proposal import Proposal, describe_commit, describe_signing
+from gzhooks.done.select import DoneRequest
+from gzhooks.done.steps import Decision, Reword, Stopped, answer, open_for_done, propose
+from gzhooks.errors import GzError
+from gzhooks.git.display import edit_message, has_chosen_editor
+from gzhooks.hints import Hint
+from gzhooks.paragraphs import Paragraph, Toned
+from gzhooks.pipeline.refusals import require_human
+from gzhooks.project.config import find_project
+from gzhooks.review.render import describe_edits, describe_review
+from gzhooks.runs.session import Session
+from gzhooks.signing.own_key import Unsigned
+from gzhooks.text import one_line
+
+
+def cmd_done(args: Arguments) -> int:
+    if args.afresh and (args.id or not args.base):
+        args.parser.error("--afresh needs --base, and takes no ID")
+    # As in git, each -m is a paragraph.
+    message = "\n\n".join(args.message) or None
+    with open_for_done(find_project(), note, args.id) as (session, obpi_id):
+        request = DoneRequest(obpi_id, message, args.all, args.base, args.afresh)
+        return _finish(session, request, as_json=args.json)
+
+
+def _finish(session: Session, request: DoneRequest, *, as_json: bool) -> int:
+    question, progress = Question(session, as_json=as_json), ShowProgress()
+    step = propose(session, request, progress)
+    while isinstance(step, Proposal):
+        step = answer(step, question.ask(step), progress)
+    if isinstance(step, Stopped):
+        raise step.refusal
+    return report(session, step.recorded, as_json)
+
+
+_KEYS = {
+    "y": "attest",
+    "d": "see the diff",
+    "a": "take the other files in",
+    "e": "edit the message",
+}
+
+
+class Question:
+    """Puts one proposal after another to the human."""
+
+    def __init__(self, session: Session, *, as_json: bool) -> None:
+        self._session = session
+        # With `--json`, standard output is kept for the answer.
+        self._show = note if as_json else say
+        self._stream = sys.stderr if as_json else sys.stdout
+        self._last: Proposal | None = None
+
+    def ask(self, proposal: Proposal) -> Decision:
+        """Show what is new in the proposal, and read the reply."""
+        if proposal.moved and sys.stdin.isatty():
+            # Whatever was typed ahead was meant for the last proposal.
+            termios.tcflush(sys.stdin, termios.TCIFLUSH)
+        is_new = self._last is None or self._last.review != proposal.review
+        if is_new or proposal.moved:
+            title = Toned(f"Review of {proposal.obpi_id}", "name")
+            self._show("", title, *describe_review(proposal.review))
+        self._last = proposal
+        self._show("", *describe_commit(proposal))
+        objection = proposal.objection
+        while True:
+            key = self._read_key(proposal)
+            if key == "d":
+                show_patch(self._session, proposal.review.changes, self._stream)
+            elif key == "a" and not proposal.review.can_take_in:
+                note("There is no other file that a change could hold.")
+            elif key == "a":
+                return "take in"
+            elif key == "e" or (key == "y" and objection and objection.is_to_message):
+                message = self._edited(proposal.message)
+                if message:
+                    return Reword(message)
+            else:
+                return "approve" if key == "y" else "stop"
+
+    def _read_key(self, proposal: Proposal) -> str:
+        keys = dict(_KEYS)
+        question = f"Attest {proposal.obpi_id} as {proposal.attestor}, and commit it?"
+        if proposal.objection:
+            del keys["y"]
+            question = "It cannot be committed as it is. What now?"
+        if not proposal.review.can_take_in:
+            del keys["a"]
+        legend: list[str | Toned] = []
+        for key, meaning in keys.items():
+            legend += [Toned(key, "command"), f" {meaning}, "]
+        note("", [*legend, Toned("n", "command"), " stop"])
+        reply = _read_line(f"{one_line(question)} [{'/'.join(keys)}/N]").lower()
+        return "y" if reply == "yes" else reply
+
+    def _edited(self, message: str) -> str:
+        """Empty if the human has changed their mind."""
+        settings = self._session.repository.settings
+        if sys.stdin.isatty() and has_chosen_editor(settings):
+            try:
+                return edit_message(self._session.project.root, message)
+            except GzError as error:
+                note(error.message)
+                return ""
+        subject = _read_line("New subject:")
+        _, newline, body = message.partition("\n")
+        return subject and subject + newline + body
+
+
+def _read_line(prompt: str) -> str:
+    print(f"{prompt} ", end="", file=sys.stderr, flush=True)
+    reply = sys.stdin.readline().strip()
+    if not sys.stdin.isatty():
+        note(reply)  # No terminal has echoed it.
+    return reply
+
+
+def cmd_attest(args: Arguments) -> int:
+    if args.change and not args.second:
+        args.parser.error("--change goes with --second")
+    with open_run(args) as (session, obpi_id):
+        if args.second:
+            return _second(session, obpi_id, args)
+        return _first(session, obpi_id, args)
+
+
+def _first(session: Session, obpi_id: str, args: Arguments) -> int:
+    program = session.project.program
+    require_human(session.actor, obpi_id, program)
+    signer = find_signer(session)
+    recorded = attest(session, obpi_id, args.attestor, args.text, signer)
+    lines = _if_unsigned(signer)
+    if not recorded.events:
+        advice = (
+            f"Nothing was recorded, as {obpi_id} has had its ceremony. "
+            "To add your attestation to the completed run:"
+        )
+        lines = [Hint(advice, program.attest_second(obpi_id)), ""]
+    return report(session, recorded, args.json, lines)
+
+
+def _second(session: Session, obpi_id: str, args: Arguments) -> int:
+    seconder = Seconder(session, obpi_id, args.attestor)
+    recorded, edits = seconder.attest(args.change, args.text)
+    lines: list[Paragraph] = [
+        "Nothing was recorded, as you have attested this change.",
+        *_if_unsigned(seconder.signer),
+    ]
+    if recorded.events:
+        lines = [
+            f"{one_line(args.attestor)} attests this change too:",
+            *describe_edits(edits),
+            *_if_unsigned(seconder.signer),
+            _commit_hint(session, obpi_id),
+        ]
+    program = session.project.program
+    for change in seconder.changes_left():
+        advice = (
+            "You have not attested another of its runs on this branch. "
+            f"Read `{program.diff(obpi_id, change)}`, then run:"
+        )
+        lines.append(Hint(advice, program.attest_second(obpi_id, change)))
+    return report(session, recorded, args.json, [*lines, ""])
+
+
+def _if_unsigned(signer: Signer | Unsigned) -> list[Paragraph]:
+    """Signing announces itself."""
+    return describe_signing(signer) if isinstance(signer, Unsigned) else []
+
+
+def _commit_hint(session: Session, obpi_id: str) -> str:
+    project = session.project
+    ledger = project.ledger_for(obpi_id)
+    advice = "To share it, commit the ledger, and then push:"
+    return commit_hint(project, [ledger], f"Attest {obpi_id}", advice)
