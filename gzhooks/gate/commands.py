@@ -1,4 +1,10 @@
-"""MERGED: write this module's docstring."""
+"""Judges what a shell command would do, and the files that a tool would remove.
+
+`shell` lists the effects. A change to a file is judged as a write, and an act such as
+`--no-verify` by the table in `_judge_act`. A change to a closed file has an exception
+if it is not work: it undoes a stray change, or git ignores the file. Only git can tell
+that, so it is asked last, and about nothing that would pass anyway.
+"""
 
 import os
 from collections import defaultdict
@@ -6,7 +12,6 @@ from collections.abc import Iterable, Iterator
 
 from gzhooks.errors import GzError
 from gzhooks.gate import ADVISE, ASK, DENY, Call, Verdict
-from gzhooks.gate.judge import Gate, Gates
 from gzhooks.gate.refusals import refusal
 from gzhooks.gate.shell.bypasses import changing
 from gzhooks.gate.shell.effect import (
@@ -19,24 +24,23 @@ from gzhooks.gate.shell.effect import (
     GiveAttestation,
     NeedsAHuman,
     Remove,
+    RemoveTracked,
+    Restore,
     SkipHooks,
     TooIntricate,
     Unhook,
     Waive,
     Write,
 )
+from gzhooks.gate.writes import Gate, Gates
 from gzhooks.markers.advice import asking_for_approval, id_to_type, next_hint
 from gzhooks.markers.index import Index, Marker
 from gzhooks.markers.read import current_person
 from gzhooks.pipeline.scope import compile_scope
-from gzhooks.project.layout import Project
+from gzhooks.project.layout import Project, is_cache
 from gzhooks.project.locate import place
 from gzhooks.shortcuts import real_path
 from gzhooks.text import listed
-
-# MERGED gate.acts:
-# The decision table for what git and gz commands do, other than write files.
-
 
 _EVERY_PATH = (
     "A run that covers every path leaves the pipeline gate open, "
@@ -47,8 +51,74 @@ _TOO_INTRICATE = (
     "Split it into simpler ones, or have a human decide on it."
 )
 
+# Each change to a closed file, with its path from the project root.
+_Refused = dict[FileEffect, str]
 
-def judge_act(act: Act, gate: Gate) -> Verdict | None:
+
+def judge_effects(call: Call, gates: Gates) -> Iterator[Verdict]:
+    """The verdicts on all that a call would do, other than its plain writes."""
+    # All are read first, so that a slow ledger cannot use up the shell reader's time.
+    effects = _effects_of(call)
+    yield from _verdicts(effects, gates)
+    if call.run_git_hook:
+        hooked = (each for each in effects if isinstance(each, CommitOrPush))
+        yield from filter(None, map(call.run_git_hook, hooked))
+
+
+def _effects_of(call: Call) -> list[Effect]:
+    folder = call.folder or os.getcwd()
+    found: list[Effect] = [Remove(os.path.join(folder, path)) for path in call.removed]
+    for path in (*call.written, *call.removed):
+        found += changing(os.path.join(folder, path), folder)
+    if call.command is not None and call.powershell:
+        from gzhooks.gate.shell.powershell import acts
+
+        found += acts(call.command, folder)
+    elif call.command is not None:
+        from gzhooks.gate.shell.walk import effects
+
+        found += effects(call.command, folder)
+    return found
+
+
+def _verdicts(effects: list[Effect], gates: Gates) -> Iterator[Verdict]:
+    # For each folder, its project's root and the prefix of its files from there.
+    projects: dict[str, tuple[str, str] | None] = {}
+    # By project. These wait, so that git is asked about them all at once.
+    refused_in: dict[str, _Refused] = defaultdict(dict)
+    for effect in effects:
+        folder, name = _target(effect)
+        if folder not in projects:
+            projects[folder] = place(os.path.join(real_path(folder), ""))
+        located = projects[folder]
+        if located is None:
+            continue
+        root, prefix = located
+        gate, path = gates[root], prefix + name
+        if isinstance(effect, Act):
+            if verdict := _judge_act(effect, gate):
+                yield verdict
+        elif gate.judge(path):
+            refused_in[root][effect] = path
+
+    for root, refused in refused_in.items():
+        gate = gates[root]
+        exceptions = _exceptions(refused, gate)
+        for effect, path in refused.items():
+            if effect not in exceptions and (verdict := gate.judge(path)):
+                yield verdict
+
+
+def _target(effect: Effect) -> tuple[str, str]:
+    """The folder that the effect is in, and the name of the entry that it changes."""
+    if isinstance(effect, Act):
+        return effect.folder, ""
+    if isinstance(effect, Write) and os.path.islink(effect.path):
+        return os.path.split(os.path.realpath(effect.path))
+    return os.path.split(effect.path.rstrip(os.sep))
+
+
+def _judge_act(act: Act, gate: Gate) -> Verdict | None:
     if gate.project.config.gate == "off":
         return None
     program, index = gate.project.program, gate.index
@@ -101,6 +171,7 @@ def _covers_every_path(root: str, patterns: Iterable[str]) -> bool:
 
 
 def _would_cover_every_path(act: Enter, index: Index) -> bool:
+    """True if the command would take a scope of every path from a run's brief."""
     from gzhooks.briefs.reader import find_brief
 
     project = index.project
@@ -112,7 +183,7 @@ def _would_cover_every_path(act: Enter, index: Index) -> bool:
             if brief and _covers_every_path(project.root, brief.allowed_paths):
                 return True
     except (GzError, OSError):
-        pass  # gz will refuse too, and say why.
+        return False  # gz will refuse too, and say why.
     return False
 
 
@@ -128,11 +199,12 @@ def _meant_by(act: Enter, index: Index) -> list[str]:
     own = [run.marker.obpi_id for run in index.runs if run.marker.counts_for(person)]
     if own or not act.reopens:
         return own
-    return list(filter(None, [last_completed(project, person, to_amend=True)]))
+    last = last_completed(project, person, to_amend=True)
+    return [last] if last else []
 
 
 def _takes_scope_from_brief(act: Enter, obpi_id: str, index: Index) -> bool:
-    """False also if the run's scope could grow no wider."""
+    """True if the command reads the brief's scope, and the run's could grow wider."""
     for run in index.runs:
         if run.marker.obpi_id == obpi_id:
             scope = run.marker.gzhooks.allowed_paths
@@ -157,79 +229,63 @@ def _reminder(marker: Marker, own: list[Marker], project: Project) -> str:
     return f"{where}. A commit does not complete it. {hint}"
 
 
-# MERGED gate.effects:
-# Judges what a shell command would do, and the files that a tool would remove.
-
-
-def judge_effects(call: Call, gates: Gates) -> Iterator[Verdict]:
-    effects = _effects_of(call)
-    yield from _by_the_tables(effects, gates)
-    if call.run_git_hook:
-        hooked = (each for each in effects if isinstance(each, CommitOrPush))
-        yield from filter(None, map(call.run_git_hook, hooked))
-
-
-def _effects_of(call: Call) -> list[Effect]:
-    """All at once, so that a slow ledger cannot use up the shell reader's time."""
-    folder = call.folder or os.getcwd()
-    found: list[Effect] = [Remove(os.path.join(folder, path)) for path in call.removed]
-    for path in (*call.written, *call.removed):
-        found += changing(os.path.join(folder, path), folder)
-    if call.command is not None and call.powershell:
-        from gzhooks.gate.shell.powershell import acts
-
-        found += acts(call.command, folder)
-    elif call.command is not None:
-        from gzhooks.gate.shell.walk import effects
-
-        found += effects(call.command, folder)
+def _exceptions(refused: _Refused, gate: Gate) -> set[FileEffect]:
+    """Those of the changes that pass after all, since they are not work."""
+    root = gate.project.root
+    ordinary = {
+        effect: path
+        for effect, path in refused.items()
+        if not isinstance(effect, Restore) and not _is_protected(path, gate)
+    }
+    try:
+        found = _back_to_head(refused, root)
+        found |= _never_committed(ordinary, root)
+        found |= _ignored(ordinary, root)
+    except (GzError, OSError):
+        return set()  # If git cannot tell, the changes stay refused.
     return found
 
 
-def _by_the_tables(effects: list[Effect], gates: Gates) -> Iterator[Verdict]:
-    places: dict[str, tuple[str, str] | None] = {}
-    # By project. These wait, so that git is asked about them all at once.
-    stopped: dict[str, dict[FileEffect, str]] = defaultdict(dict)
-    for effect in effects:
-        folder, name = _landing(effect)
-        if folder not in places:
-            places[folder] = _place_folder(folder)
-        located = places[folder]
-        if located is None:
-            continue
-        root, prefix = located
-        gate, path = gates[root], prefix + name
-        if isinstance(effect, Act):
-            verdict = judge_act(effect, gate)
-            if verdict:
-                yield verdict
-        elif gate.judge(path):
-            stopped[root][effect] = path
-    for root, changes in stopped.items():
-        yield from _unless_excused(changes, gates[root])
+def _is_protected(path: str, gate: Gate) -> bool:
+    """True for our own files, which are no build output even if git ignores them."""
+    return gate.project.is_ledger(path) or is_cache(path) or path in gate.controls
 
 
-def _unless_excused(changes: dict[FileEffect, str], gate: Gate) -> Iterator[Verdict]:
-    from gzhooks.gate.excuses import excused
+def _back_to_head(refused: _Refused, root: str) -> set[FileEffect]:
+    """The restores from HEAD by another name, such as that of the current branch."""
+    from gzhooks.gate.shell.git import tree_of
 
-    passing = excused(changes, gate)
-    for effect, path in changes.items():
-        if effect in passing:
-            continue
-        verdict = gate.judge(path)
-        if verdict:
-            yield verdict
-
-
-def _landing(effect: Effect) -> tuple[str, str]:
-    """The folder that the effect is in, and the name of the entry that it changes."""
-    if isinstance(effect, Act):
-        return effect.folder, ""
-    if isinstance(effect, Write) and os.path.islink(effect.path):
-        return os.path.split(os.path.realpath(effect.path))
-    return os.path.split(effect.path.rstrip(os.sep))
+    restored = [effect for effect in refused if isinstance(effect, Restore)]
+    if not restored:
+        return set()
+    sources = {"HEAD", *(effect.source for effect in restored)}
+    trees = {source: tree_of(source, root) for source in sources}
+    if trees["HEAD"] is None:
+        return set()
+    return {effect for effect in restored if trees[effect.source] == trees["HEAD"]}
 
 
-def _place_folder(folder: str) -> tuple[str, str] | None:
-    """The project root, and the prefix of the folder's files from there."""
-    return place(os.path.join(real_path(folder), ""))
+def _never_committed(refused: _Refused, root: str) -> set[FileEffect]:
+    """The uses of `git rm` that undo a stray new file, once it is staged."""
+    from gzhooks.git.run import records, run_git
+
+    removed = [effect for effect in refused if isinstance(effect, RemoveTracked)]
+    if not removed:
+        return set()
+    options = ("--cached", "--ita-visible-in-index", "--no-renames", "--diff-filter=A")
+    answer = run_git(root, "diff", *options, "--relative", "--name-only", "-z").stdout
+    added = set(map(os.fsdecode, records(answer)))
+    return {effect for effect in removed if refused[effect] in added}
+
+
+def _ignored(refused: _Refused, root: str) -> set[FileEffect]:
+    """The changes to ignored files, such as logs. A tracked file is never one."""
+    from gzhooks.git.run import as_records, records, run_git
+
+    if not refused:
+        return set()
+    # Without `./`, git would read a leading colon as pathspec magic.
+    names = as_records([os.fsencode(f"./{path}") for path in refused.values()])
+    answer = run_git(root, "check-ignore", "-z", "--stdin", stdin=names).stdout
+    ignored = {os.fsdecode(name).removeprefix("./") for name in records(answer)}
+    return {effect for effect, path in refused.items() if path in ignored}

@@ -1,10 +1,9 @@
-"""Asks git what a program changed, and words what the gate would not have allowed.
+"""Asks git what a program changed, and reports what the gate would not have allowed.
 
-No parser can tell what a formatter or a script will write, so the watch looks
-afterwards. It only advises, and changes none of the project's files.
+No parser can tell what a formatter or a script will write, so the watch scans the work
+tree afterwards. It only advises, and changes none of the project's files.
 
-Each conversation has a `Memory` of how things stood at the last look. `look` takes a
-`Survey` with `git status`, and is done if the two agree. Otherwise they make an
-`Interval`, and `files`, `ledger` and `controls` each pick out the changes of their
-kind. `report` then puts those in words, with the ways out.
+A scan compares one `git status` with the conversation's `Memory` of the last scan, and
+is done if the two agree. Otherwise `changes` picks out what to hold against the agent,
+and `report` puts that in words, with the ways to keep it and to undo it.
 """

@@ -1,12 +1,18 @@
-"""MERGED: write this module's docstring."""
+"""Finds the changes since the last scan that the gate would not have allowed.
+
+An `Interval` knows which files were touched, and which of those are git's doing. Three
+kinds of the rest are violations: a closed file, a control file in which something that
+matters to the gate has changed, and a ledger file that was not just appended to.
+"""
 
 import os
 import stat
 from functools import cached_property
 from zlib import crc32
 
-from gzhooks.agents import control_keys, is_local
-from gzhooks.gate.judge import Gate
+from msgspec import Struct
+
+from gzhooks.gate.writes import Gate
 from gzhooks.git.settings import spawn_git
 from gzhooks.markers.index import Marker
 from gzhooks.markers.stamps import read_bytes, stamp
@@ -28,23 +34,29 @@ from gzhooks.watch.memory import (
     is_staged_or_unmerged,
 )
 
-# MERGED watch.interval:
-# What happened between two looks, and which of it git did.
-
-
 # Files are stamped by a coarser clock than ours, which lags by up to a tick.
 _TICK_NS = 10_000_000
-_PIECE = 1024 * 1024
+_CHUNK_BYTES = 1024 * 1024
+
+
+class Violations(Struct):
+    """The changed paths to report, by kind."""
+
+    controls: list[str]
+    ledger_files: list[str]
+    files: list[str]
 
 
 class Interval:
-    def __init__(self, survey: Survey, memory: Memory) -> None:
-        self.survey = survey
+    """What happened between the last scan and this one."""
+
+    def __init__(self, status: Survey, memory: Memory) -> None:
+        self.status = status
         self.memory = memory
-        self.gate = Gate(survey.root)
+        self.gate = Gate(status.root)
         self.project = self.gate.project
         self.runs = self.gate.index.runs if self.gate.index else ()
-        self.dirty = survey.dirty()
+        self.dirty = status.dirty()
 
         watched = [path for path in self.dirty if self._is_watched(path)]
         watched += [*self.gate.controls, MENDED]
@@ -55,7 +67,7 @@ class Interval:
 
         # Whether there was a commit, a checkout, a merge, a reset or a stash. Without
         # a memory we cannot tell, and take it that there was.
-        self.has_moved = survey.position != memory.position
+        self.has_moved = status.position != memory.position
 
     @cached_property
     def own_markers(self) -> list[Marker]:
@@ -78,14 +90,14 @@ class Interval:
         return self.stamps[path] != self.memory.stamps[path]
 
     def is_gits_doing(self, path: str) -> bool:
-        """Whether a merge, a checkout or a stash accounts for the file as it is."""
+        """True if a merge, a checkout or a stash accounts for the file as it is."""
         letters = self.dirty.get(path)
         if letters is None:
             return self.has_moved
-        return self.survey.is_merging and is_staged_or_unmerged(letters)
+        return self.status.is_merging and is_staged_or_unmerged(letters)
 
-    def came_into_view(self, path: str) -> bool:
-        """Whether the file is as it was, and only a reset or a new rule shows it."""
+    def is_only_revealed(self, path: str) -> bool:
+        """True if the file is as it was, and only a reset or a new rule shows it."""
         if not (self.has_moved or CONFIG in self.touched):
             return False
         return not self.was_written_since(path, self.memory.looked_at_ns)
@@ -94,48 +106,52 @@ class Interval:
         return self.written_at(path) >= moment_ns - _TICK_NS
 
     def written_at(self, path: str) -> int:
-        """In nanoseconds. For a file that is gone, its folder tells."""
+        """When the file last changed, in nanoseconds. If gone, its folder tells."""
         full_path = self.project.path(path)
         while not os.path.lexists(full_path):
             full_path = os.path.dirname(full_path)
         return os.lstat(full_path).st_ctime_ns
 
-    def take_note(self, path: str) -> bool:
+    def add_to_known(self, path: str) -> bool:
         """Add the file's content to those that are known. False if it already was."""
         content = (path, _fingerprint(self.project.path(path)))
         is_new = content not in self.memory.known
         self.memory.known.add(content)
         return is_new
 
-
-def _fingerprint(full_path: str) -> str:
-    """Differs wherever git would see a difference."""
-    try:
-        mode = os.lstat(full_path).st_mode
-        if stat.S_ISLNK(mode):
-            return f"link to {os.readlink(full_path)}"
-        if not stat.S_ISREG(mode):
-            return "no file"
-        checksum = 0
-        with open(full_path, "rb") as file:
-            while piece := file.read(_PIECE):
-                checksum = crc32(piece, checksum)
-    except OSError:
-        return "no file"
-    return f"{mode & stat.S_IXUSR} {checksum}"
+    def remember(self) -> None:
+        """Make the end of this interval the start of the next."""
+        memory = self.memory
+        memory.position = self.status.position
+        memory.checksum = self.status.checksum
+        memory.stamps = self.stamps
+        memory.strays.intersection_update(self.dirty)
+        memory.was_gate_on = self.project.config.gate != "off"
+        # While the ledger cannot be read, the runs are taken to be as they were.
+        if self.gate.index:
+            open_runs = [marker for marker in self.own_markers if marker.opens_files]
+            memory.open_scopes = [marker.gzhooks.allowed_paths for marker in open_runs]
 
 
-# MERGED watch.files:
-# The changed files that the gate would have kept closed.
+def find_violations(interval: Interval) -> Violations:
+    """The changes to report. They go into the memory, so each is found only once."""
+    controls = _changed_controls(interval)
+    ledger_files = _altered_ledger_files(interval)
+    files = _closed_files(interval)
+    if interval.project.config.gate == "off":
+        # The change that switches the gate off is still reported.
+        return Violations(controls if interval.memory.was_gate_on else [], [], [])
+    return Violations(controls, ledger_files, files)
 
 
-def closed_files(interval: Interval) -> list[str]:
-    """Those that no run covers, and those that a run has already verified."""
-    return [
-        path
-        for path in interval.touched
-        if _is_closed(interval, path) and _is_agents_doing(interval, path)
-    ]
+def accept_all(interval: Interval) -> None:
+    """Remember every change, and hold none of them against the agent."""
+    for path in interval.touched:
+        interval.add_to_known(path)
+    interval.memory.strays.difference_update(interval.touched)
+    _changed_controls(interval)
+    _altered_ledger_files(interval)
+    interval.remember()
 
 
 def verified_by(interval: Interval, path: str) -> Marker | None:
@@ -154,6 +170,15 @@ def verified_by(interval: Interval, path: str) -> Marker | None:
     return covering[-1]
 
 
+def _closed_files(interval: Interval) -> list[str]:
+    """The files that the agent changed, and that no run opens or one has verified."""
+    return [
+        path
+        for path in interval.touched
+        if _is_closed(interval, path) and _is_agents_doing(interval, path)
+    ]
+
+
 def _is_closed(interval: Interval, path: str) -> bool:
     project = interval.project
     # Our own commands write briefs and the files in `.gzkit/`.
@@ -168,9 +193,9 @@ def _is_closed(interval: Interval, path: str) -> bool:
 
 
 def _is_agents_doing(interval: Interval, path: str) -> bool:
-    if not interval.take_note(path):
+    if not interval.add_to_known(path):
         return False
-    if interval.is_gits_doing(path) or interval.came_into_view(path):
+    if interval.is_gits_doing(path) or interval.is_only_revealed(path):
         return False
     if _was_merged_back(interval, path):
         return False
@@ -185,16 +210,16 @@ def _is_agents_doing(interval: Interval, path: str) -> bool:
 
 
 def _was_merged_back(interval: Interval, path: str) -> bool:
-    """A pull or a rebase can put uncommitted changes aside, and merge them back."""
+    """True if a pull or a rebase put the file's changes aside and merged them back."""
     if not interval.has_moved or path not in interval.memory.stamps:
         return False
     # git writes its index after the files, so a later write was not git's.
-    index_file = os.path.join(interval.survey.git_folder, "index")
+    index_file = os.path.join(interval.status.git_folder, "index")
     return interval.written_at(path) <= interval.written_at(index_file)
 
 
 def _was_written_while_open(interval: Interval, path: str) -> bool:
-    """Whether a run opened the file at the last look, and outlasted the write."""
+    """True if a run opened the file at the last scan, and outlasted the write."""
     scopes = map(compile_scope, interval.memory.open_scopes)
     if not any(scope.covers(path) for scope in scopes):
         return False
@@ -210,36 +235,46 @@ def _was_written_since_verifying(interval: Interval, path: str, marker: Marker) 
     return interval.was_written_since(path, int(verified_at * 1e9))
 
 
-# MERGED watch.controls:
-# The control files in which something that matters to the gate has changed.
-
-
-def changed_controls(interval: Interval, touched: list[str]) -> list[str]:
-    """Also notes in the memory how each file now stands."""
+def _changed_controls(interval: Interval) -> list[str]:
+    """The control files that the agent changed. Remembers each one's fingerprint."""
     remembered = interval.memory.controls
     changed = []
-    for path in touched:
+    for path in interval.touched:
+        if path not in interval.gate.controls:
+            continue
         before = remembered.get(path)
-        now = remembered[path] = _what_matters(interval.project.path(path), path)
+        now = remembered[path] = _control_fingerprint(interval.project.path(path), path)
         if before:
             # What the file held before is no news, if it is put back.
             interval.memory.known.add((path, before))
         elif not _was_just_written(interval, path):
             continue
-        is_gits_doing = not is_local(path) and interval.is_gits_doing(path)
-        if not is_gits_doing and (path, now) not in interval.memory.known:
+        if _came_from_git(interval, path):
+            continue
+        if (path, now) not in interval.memory.known:
             changed.append(path)
     return changed
 
 
+def _came_from_git(interval: Interval, control_file: str) -> bool:
+    from gzhooks.agents import is_local
+
+    return not is_local(control_file) and interval.is_gits_doing(control_file)
+
+
 def _was_just_written(interval: Interval, path: str) -> bool:
-    """With no memory of the file, this is all that can be told."""
+    """True if the file exists, and was written since the last scan."""
     since = interval.memory.looked_at_ns
     return bool(interval.stamps.get(path)) and interval.was_written_since(path, since)
 
 
-def _what_matters(full_path: str, path: str) -> str:
-    """A host keeps other things in its settings, and writes them itself."""
+def _control_fingerprint(full_path: str, path: str) -> str:
+    """A fingerprint of the part of a control file that matters to the gate.
+
+    A host keeps other things in its settings, and writes them itself.
+    """
+    from gzhooks.agents import control_keys
+
     data = read_bytes(full_path)
     keys = control_keys(path)
     settings = parse_json(data or b"{}") if keys else None
@@ -248,35 +283,33 @@ def _what_matters(full_path: str, path: str) -> str:
     return f"control {crc32(data or b'')}"
 
 
-# MERGED watch.ledger:
-# The ledger files that were changed otherwise than by appending events.
-
-
-def altered_files(interval: Interval, touched: list[str]) -> list[str]:
-    """Also notes in the memory how far each file now reaches."""
+def _altered_ledger_files(interval: Interval) -> list[str]:
+    """The ledger files that were tampered with. Remembers each one's extent."""
     extents = interval.memory.extents
     altered = []
-    for path in touched:
+    for path in filter(interval.project.is_ledger, interval.touched):
         if interval.has_moved:
-            # git may have merged uncommitted events anew, so only HEAD's must stand.
+            # git may have merged uncommitted events anew, so only HEAD's must last.
             extents.pop(path, None)
         data = read_bytes(interval.project.path(path))
-        if not _is_excused(interval, path) and not _is_sound(interval, path, data):
+        if not _is_explained(interval, path) and not _is_intact(interval, path, data):
             altered.append(path)
         extents.pop(path, None)
         if path in interval.dirty and not is_evidence_file(path):
             extents[path] = _extent(data or b"")
-    return [path for path in altered if interval.take_note(path)]
+    return [path for path in altered if interval.add_to_known(path)]
 
 
-def _is_excused(interval: Interval, path: str) -> bool:
+def _is_explained(interval: Interval, path: str) -> bool:
+    """True if a repair of the ledger, or git, accounts for the change."""
     has_memory = interval.memory.position is not None
     if has_memory and MENDED in interval.touched:
         return True
-    return interval.is_gits_doing(path) or interval.came_into_view(path)
+    return interval.is_gits_doing(path) or interval.is_only_revealed(path)
 
 
-def _is_sound(interval: Interval, path: str, data: bytes | None) -> bool:
+def _is_intact(interval: Interval, path: str, data: bytes | None) -> bool:
+    """True if a ledger file only gained events, or an evidence file fits its name."""
     if is_evidence_file(path):
         from gzhooks.ledger.evidence import intact_listing
 
@@ -299,7 +332,7 @@ def _is_damaged(interval: Interval) -> bool:
 
 
 def _earlier_extent(interval: Interval, path: str) -> tuple[int, int]:
-    """A file that was clean at the last look was as HEAD has it."""
+    """The file's extent at the last scan. If it was clean then, that is HEAD's."""
     if path in interval.memory.extents:
         return interval.memory.extents[path]
     committed = None
@@ -310,6 +343,23 @@ def _earlier_extent(interval: Interval, path: str) -> tuple[int, int]:
 
 
 def _extent(data: bytes) -> tuple[int, int]:
-    """A torn last line is left out, since the next append removes it."""
+    """The length and CRC of the whole lines. The next append removes a torn one."""
     length = data.rfind(b"\n") + 1
     return length, crc32(memoryview(data)[:length])
+
+
+def _fingerprint(full_path: str) -> str:
+    """A short text that differs wherever git would see a difference in the file."""
+    try:
+        mode = os.lstat(full_path).st_mode
+        if stat.S_ISLNK(mode):
+            return f"link to {os.readlink(full_path)}"
+        if not stat.S_ISREG(mode):
+            return "no file"
+        checksum = 0
+        with open(full_path, "rb") as file:
+            while piece := file.read(_CHUNK_BYTES):
+                checksum = crc32(piece, checksum)
+    except OSError:
+        return "no file"
+    return f"{mode & stat.S_IXUSR} {checksum}"

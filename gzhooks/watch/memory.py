@@ -1,4 +1,7 @@
-"""MERGED: write this module's docstring."""
+"""The two things that a scan compares: git's status now, and the memory of the last.
+
+Every scan loads this module, so it does without msgspec and `subprocess`.
+"""
 
 import fcntl
 import marshal
@@ -11,10 +14,6 @@ from zlib import crc32
 from gzhooks.git.settings import spawn_git
 from gzhooks.markers.conversations import conversation_file, conversations_folder
 from gzhooks.markers.stamps import Stamp, read_bytes, seal, unseal
-
-# MERGED watch.survey:
-# One `git status`, read only as far as a look needs.
-
 
 # git's two letters for a path say how the staging area and the disk have changed.
 UNTRACKED = "??"
@@ -42,11 +41,14 @@ _SIGNS_OF_MERGING = (
     "rebase-merge",
     "rebase-apply",
 )
+_KEPT_FOR_SECONDS = 30 * 24 * 3600
 
 
 class Survey:
+    """One `git status` of a project. Its records are parsed only on request."""
+
     def __init__(self, root: str, top: str) -> None:
-        """`top` is the top of the work tree that holds the project."""
+        """Run git in `root`. `top` is the top of the work tree that holds it."""
         self.root = root
         # The project's folder from the top. It is empty, or ends in a slash.
         self.prefix = f"{root}/".removeprefix(top).lstrip("/")
@@ -87,16 +89,17 @@ class Survey:
 
 
 def is_in_head(letters: str) -> bool:
+    """True if HEAD has the file for which git gives these letters."""
     return letters != UNTRACKED and "A" not in letters
 
 
 def is_staged_or_unmerged(letters: str) -> bool:
-    """Whether the disk has just what git put there, if a merge is under way."""
+    """True if the disk has just what git put there, given a merge under way."""
     return letters == _UNMERGED or letters.endswith(".")
 
 
 def _git_folder(top: str) -> str:
-    """Asking git would take as long as a small `git status`."""
+    """The work tree's git folder. Asking git would take as long as a small status."""
     dot_git = os.path.join(top, ".git")
     # In a linked worktree or a submodule, `.git` is a file that names the folder.
     link = read_bytes(dot_git)
@@ -110,19 +113,15 @@ def _has_sign_of_merging(git_folder: str) -> bool:
     return any(os.access(f"{git_folder}/{sign}", os.F_OK) for sign in _SIGNS_OF_MERGING)
 
 
-# MERGED watch.memory:
-# How things stood at a conversation's last look, kept in the cache.
-
-
-_KEPT_FOR_SECONDS = 30 * 24 * 3600
-
-
 class Memory:
-    """Paths are from the project's root. A blank memory has no `position`."""
+    """What a conversation's last scan found. Paths are from the project's root.
+
+    The attributes are stored under their names. Before any scan, `position` is None.
+    """
 
     def __init__(self) -> None:
         self.looked_at_ns = 0
-        # These two are the last survey's.
+        # These two are from the last `git status`.
         self.position: bytes | None = None
         self.checksum = 0
         # Each watched file that was dirty, and each that is watched even when clean.
@@ -141,8 +140,8 @@ class Memory:
 
 
 @contextmanager
-def recalled(root: str, session: str) -> Iterator[Memory]:
-    """The conversation's memory, which is saved again if a look has updated it.
+def open_memory(root: str, session: str) -> Iterator[Memory]:
+    """Yield the conversation's memory, and save it again if a scan has updated it.
 
     Subagents share a conversation and run commands at the same time, so it is locked.
     """
@@ -155,9 +154,9 @@ def recalled(root: str, session: str) -> Iterator[Memory]:
         if saved:
             # Unlike JSON, this takes file names that are not text, and needs no import.
             vars(memory).update(marshal.loads(saved))
-        last_look = memory.looked_at_ns
+        last_scan = memory.looked_at_ns
         yield memory
-        if memory.looked_at_ns != last_look:
+        if memory.looked_at_ns != last_scan:
             # Emptying the file first would make some file systems sync it.
             file.seek(0)
             file.write(seal(marshal.dumps(vars(memory))))

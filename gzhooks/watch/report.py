@@ -1,207 +1,58 @@
-"""MERGED: write this module's docstring."""
+"""Tells the agent what changed, how to keep the change, and how to undo it."""
 
 import os
 import time
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 from zlib import crc32
 
 from gzhooks.gate import refusals
-from gzhooks.git.run import path_text
-from gzhooks.git.versions import blob_of
-from gzhooks.git.working_files import read_work_tree
-from gzhooks.git.worktrees import find_whereabouts
 from gzhooks.hints import Hint, NextCommand
-from gzhooks.ledger.evidence import edits_on_disk
-from gzhooks.ledger.fold import fold
 from gzhooks.markers.conversations import CONVERSATIONS
 from gzhooks.markers.index import Marker
-from gzhooks.pipeline.events import Edit
 from gzhooks.pipeline.scope import patterns_for
 from gzhooks.project.layout import Project
 from gzhooks.text import listed, quoted
-from gzhooks.watch.changes import Interval, verified_by
+from gzhooks.watch.changes import Interval, Violations, verified_by
 from gzhooks.watch.memory import UNTRACKED, Survey, is_in_head
 
-# MERGED watch.ceremony:
-# Compares files with the versions that a run's verification recorded.
+if TYPE_CHECKING:
+    from gzhooks.pipeline.events import Edit
 
+_MOST_LISTED = 20
+_NOT_YOURS = "If a change is not yours, leave it as it is and tell the user."
 
-def unverified(
-    project: Project, obpi_id: str, paths: list[str]
-) -> dict[str, Edit | None] | None:
-    """Those of the files that are not as verified, each with the run's edit of it.
-
-    A file with no edit was verified as HEAD has it. None means that the run has no
-    edits on record, as when gzkit drives it.
-    """
-    obpi = fold(project).state.unfinished.get(obpi_id)
-    evidence = obpi.run.verified if obpi and obpi.run else None
-    if evidence is None or evidence.change is None:
-        return None
-    edits = edits_on_disk(project, evidence)
-    if edits is None:
-        return None
-
-    path_by_name = {path_text(os.fsencode(path)): path for path in paths}
-    where = find_whereabouts(project.root)
-    selects = path_by_name.__contains__
-    work = read_work_tree(where, selects)
-    blobs, uncommitted = work.blobs(selects), work.uncommitted(selects)
-    differing = {}
-    for name, path in path_by_name.items():
-        edit = edits.get(name)
-        if edit is None:
-            differs = name in uncommitted
-        elif name in work.on_disk:
-            differs = work.on_disk[name] != edit.after
-        else:
-            differs = blobs.get(name) != blob_of(edit.after)
-        if differs:
-            differing[path] = edit
-    return differing
-
-
-# MERGED watch.undo:
-# Gathers the git commands that would put files back, and words them as advice.
-#
-# A file may also hold an edit that the user made since the last look, and nothing tells
-# the two apart. So the commands first save the files in an archive.
-
-
-# In order, since a version must be staged before it can be restored from there.
 _STAGE = ("update-index", "--add")
 _FROM_STAGING = ("restore", "--")
 _FROM_HEAD = ("restore", "--source=HEAD", "--staged", "--worktree", "--")
 _REMOVE_STAGED = ("rm", "-f", "--")
 _REMOVE_UNTRACKED = ("clean", "-f", "--")
+# A version must be staged before it can be restored from there.
+_IN_ORDER = (_STAGE, _FROM_STAGING, _FROM_HEAD, _REMOVE_STAGED, _REMOVE_UNTRACKED)
 _LONGEST_COMMAND = 1000
 
 
-class Undo:
-    def __init__(self, survey: Survey, folder: str) -> None:
-        """The commands are for a reader who is in `folder`."""
-        self._survey = survey
-        self._is_at_root = os.path.realpath(folder) == survey.root
-        commands = (
-            _STAGE,
-            _FROM_STAGING,
-            _FROM_HEAD,
-            _REMOVE_STAGED,
-            _REMOVE_UNTRACKED,
-        )
-        self._arguments: dict[tuple[str, ...], list[str]] = {
-            command: [] for command in commands
-        }
-        self._restored: list[str] = []
-        self._by_hand: list[str] = []
-
-    def to_head(self, path: str, letters: str) -> None:
-        command: tuple[str, ...] = _REMOVE_STAGED
-        if is_in_head(letters):
-            command = _FROM_HEAD
-        elif letters == UNTRACKED:
-            command = _REMOVE_UNTRACKED
-        self._arguments[command].append(path)
-        self._restored.append(path)
-
-    def to_version(self, path: str, version: str) -> None:
-        """`version` is a mode and the id of a blob that the repository has."""
-        mode, blob = version.split()
-        # This option takes its path from the top, wherever git runs.
-        from_top = self._survey.prefix + path
-        self._arguments[_STAGE] += ["--cacheinfo", f"{mode},{blob},{from_top}"]
-        self._arguments[_FROM_STAGING].append(path)
-        self._restored.append(path)
-
-    def by_hand(self, path: str) -> None:
-        """For a file in which git would also discard work that is not the change."""
-        self._by_hand.append(path)
-
-    def advice(self) -> str:
-        lines = []
-        if self._restored:
-            commands = " && ".join([*self._saving(), *self._restoring()])
-            lines += ["To undo the change, keeping a copy, run:", f"  {commands}"]
-        if self._by_hand:
-            lines.append(
-                f"Do not restore {listed(self._by_hand)} with git, which could discard "
-                "other uncommitted work. To undo the change there, reverse only what "
-                "you did, or ask the user."
-            )
-        return "\n".join(lines)
-
-    def _saving(self) -> Iterator[str]:
-        root = self._survey.root
-        present = [path for path in self._restored if os.path.lexists(f"{root}/{path}")]
-        if not present:
-            return
-        archive = f"{CONVERSATIONS}/undone-{time.strftime('%Y%m%d-%H%M%S')}.tar"
-        tar = ["tar", "-rf", archive]
-        if not self._is_at_root:
-            tar = ["tar", "-rf", f"{root}/{archive}", "-C", root]
-        # With `./`, tar takes no name for an option.
-        yield self._command_line(tar, [f"./{path}" for path in present])
-
-    def _restoring(self) -> Iterator[str]:
-        for command, arguments in self._arguments.items():
-            if not arguments:
-                continue
-            git = ["git"] if self._is_at_root else ["git", "-C", self._survey.root]
-            if command != _STAGE and any(map(_looks_like_a_pattern, arguments)):
-                git.append("--literal-pathspecs")
-            yield self._command_line([*git, *command], arguments)
-
-    def _command_line(self, command: list[str], arguments: list[str]) -> str:
-        line = str(NextCommand(*command, *arguments))
-        if len(line) <= _LONGEST_COMMAND and all(map(str.isprintable, arguments)):
-            return line
-        # xargs may split the list anywhere, and an even count keeps options whole.
-        xargs = NextCommand("xargs", "-0", "-n", "200", *command)
-        return f"{xargs} < {quoted(self._list_file(arguments))}"
-
-    def _list_file(self, arguments: list[str]) -> str:
-        """The path of a file that lists them."""
-        data = b"".join(os.fsencode(argument) + b"\0" for argument in arguments)
-        path = os.path.join(self._survey.root, CONVERSATIONS, f"undo-{crc32(data):08x}")
-        with open(path, "wb") as file:
-            file.write(data)
-        return path
-
-
-def _looks_like_a_pattern(path: str) -> bool:
-    return path.startswith(":") or any(character in path for character in "*?[\\")
-
-
-# MERGED watch.report:
-# What the agent is told: what changed, how to keep the change, and how to undo it.
-
-
-_MOST_LISTED = 20
-_NOT_YOURS = "If a change is not yours, leave it as it is and tell the user."
-
-
 class Reporter:
+    """Reports to an agent in `folder`, whose program began at `started_ns`."""
+
     def __init__(self, interval: Interval, started_ns: int, folder: str) -> None:
-        """For an agent in `folder`, whose program began at `started_ns`."""
         self._interval = interval
         self._project = interval.project
         self._started_ns = started_ns
         self._folder = folder
 
-    def report(
-        self, controls: list[str], ledger_files: list[str], files: list[str]
-    ) -> str:
+    def report(self, found: Violations) -> str:
         paragraphs = []
-        if controls:
-            paragraphs.append(self._about_controls(controls))
-        if ledger_files:
-            paragraphs.append(self._about_ledger(ledger_files))
+        if found.controls:
+            paragraphs.append(self._about_controls(found.controls))
+        if found.ledger_files:
+            paragraphs.append(self._about_ledger(found.ledger_files))
 
         verified: dict[Marker, list[str]] = defaultdict(list)
         # By the runs that cover them, since the way to keep a change depends on those.
         closed: dict[tuple[str, ...], list[str]] = defaultdict(list)
-        for path in files:
+        for path in found.files:
             marker = verified_by(self._interval, path)
             if marker:
                 verified[marker].append(path)
@@ -234,9 +85,8 @@ class Reporter:
         return f"{what}\n{Hint(advice, program.repair_ledger())}"
 
     def _about_verified(self, marker: Marker, paths: list[str]) -> str:
-
-        undo = Undo(self._interval.survey, self._folder)
-        differing = unverified(self._project, marker.obpi_id, paths)
+        undo = _Undo(self._interval.status, self._folder)
+        differing = _unverified(self._project, marker.obpi_id, paths)
         if differing is None:
             for path in paths:
                 undo.by_hand(path)
@@ -260,7 +110,7 @@ class Reporter:
         return f"{what}\n{keep}\n{undo.advice()}"
 
     def _about_closed(self, covering: tuple[str, ...], paths: list[str]) -> str:
-        undo = Undo(self._interval.survey, self._folder)
+        undo = _Undo(self._interval.status, self._folder)
         memory = self._interval.memory
         for path in paths:
             was_clean = path not in memory.stamps
@@ -279,7 +129,7 @@ class Reporter:
     def _how_to_keep(self, covering: tuple[str, ...], paths: list[str]) -> str:
         gate = self._interval.gate
         if covering or gate.index is None or gate.index.plan:
-            # Something else stands in the way, and the gate's refusal explains it.
+            # Something else is in the way, and the gate's refusal explains it.
             return str(gate.refusal(paths[0]))
         own = refusals.widenable(gate.index, gate.person())
         if own:
@@ -288,7 +138,144 @@ class Reporter:
         return str(Hint("To keep the change, name the work and its paths:", start))
 
     def _may_restore(self, path: str) -> bool:
-        """An older change may be the user's own, and a moved HEAD may lack work."""
+        """True if git can put the file back without losing other work.
+
+        An older change may be the user's own, and a moved HEAD may lack work.
+        """
         if self._interval.has_moved:
             return False
         return self._interval.was_written_since(path, self._started_ns)
+
+
+def _unverified(
+    project: Project, obpi_id: str, paths: list[str]
+) -> "dict[str, Edit | None] | None":
+    """Those of the files that are not as verified, each with the run's edit of it.
+
+    A file with no edit was verified as HEAD has it. None means that the run has no
+    edits on record, as when gzkit drives it.
+    """
+    from gzhooks.git.run import path_text
+    from gzhooks.git.versions import blob_of
+    from gzhooks.git.working_files import read_work_tree
+    from gzhooks.git.worktrees import find_whereabouts
+    from gzhooks.ledger.evidence import edits_on_disk
+    from gzhooks.ledger.fold import fold
+
+    obpi = fold(project).state.unfinished.get(obpi_id)
+    evidence = obpi.run.verified if obpi and obpi.run else None
+    if evidence is None or evidence.change is None:
+        return None
+    edits = edits_on_disk(project, evidence)
+    if edits is None:
+        return None
+
+    path_by_name = {path_text(os.fsencode(path)): path for path in paths}
+    where = find_whereabouts(project.root)
+    selects = path_by_name.__contains__
+    work = read_work_tree(where, selects)
+    blobs, uncommitted = work.blobs(selects), work.uncommitted(selects)
+    differing = {}
+    for name, path in path_by_name.items():
+        edit = edits.get(name)
+        if edit is None:
+            differs = name in uncommitted
+        elif name in work.on_disk:
+            differs = work.on_disk[name] != edit.after
+        else:
+            differs = blobs.get(name) != blob_of(edit.after)
+        if differs:
+            differing[path] = edit
+    return differing
+
+
+class _Undo:
+    """Gathers the git commands that put files back, for a reader in `folder`.
+
+    A file may also hold an edit that the user made since the last scan, and nothing
+    tells the two apart. So the commands first save the files in an archive.
+    """
+
+    def __init__(self, status: Survey, folder: str) -> None:
+        self._status = status
+        self._is_at_root = os.path.realpath(folder) == status.root
+        self._arguments: dict[tuple[str, ...], list[str]] = defaultdict(list)
+        self._restored: list[str] = []
+        self._by_hand: list[str] = []
+
+    def to_head(self, path: str, letters: str) -> None:
+        command: tuple[str, ...] = _REMOVE_STAGED
+        if is_in_head(letters):
+            command = _FROM_HEAD
+        elif letters == UNTRACKED:
+            command = _REMOVE_UNTRACKED
+        self._arguments[command].append(path)
+        self._restored.append(path)
+
+    def to_version(self, path: str, version: str) -> None:
+        """Restore the file to a mode and the id of a blob that the repository has."""
+        mode, blob = version.split()
+        # This option takes its path from the top, wherever git runs.
+        from_top = self._status.prefix + path
+        self._arguments[_STAGE] += ["--cacheinfo", f"{mode},{blob},{from_top}"]
+        self._arguments[_FROM_STAGING].append(path)
+        self._restored.append(path)
+
+    def by_hand(self, path: str) -> None:
+        """Leave the file to the reader, since git would also discard other work."""
+        self._by_hand.append(path)
+
+    def advice(self) -> str:
+        lines = []
+        if self._restored:
+            commands = " && ".join([*self._saving(), *self._restoring()])
+            lines += ["To undo the change, keeping a copy, run:", f"  {commands}"]
+        if self._by_hand:
+            lines.append(
+                f"Do not restore {listed(self._by_hand)} with git, which could discard "
+                "other uncommitted work. To undo the change there, reverse only what "
+                "you did, or ask the user."
+            )
+        return "\n".join(lines)
+
+    def _saving(self) -> Iterator[str]:
+        root = self._status.root
+        present = [path for path in self._restored if os.path.lexists(f"{root}/{path}")]
+        if not present:
+            return
+        archive = f"{CONVERSATIONS}/undone-{time.strftime('%Y%m%d-%H%M%S')}.tar"
+        tar = ["tar", "-rf", archive]
+        if not self._is_at_root:
+            tar = ["tar", "-rf", f"{root}/{archive}", "-C", root]
+        # With `./`, tar takes no name for an option.
+        yield self._command_line(tar, [f"./{path}" for path in present])
+
+    def _restoring(self) -> Iterator[str]:
+        for command in _IN_ORDER:
+            arguments = self._arguments[command]
+            if not arguments:
+                continue
+            git = ["git"] if self._is_at_root else ["git", "-C", self._status.root]
+            if command != _STAGE and any(map(_looks_like_a_pattern, arguments)):
+                git.append("--literal-pathspecs")
+            yield self._command_line([*git, *command], arguments)
+
+    def _command_line(self, command: list[str], arguments: list[str]) -> str:
+        line = str(NextCommand(*command, *arguments))
+        if len(line) <= _LONGEST_COMMAND and all(map(str.isprintable, arguments)):
+            return line
+        # xargs may split the list anywhere, and an even count keeps options whole.
+        xargs = NextCommand("xargs", "-0", "-n", "200", *command)
+        return f"{xargs} < {quoted(self._list_file(arguments))}"
+
+    def _list_file(self, arguments: list[str]) -> str:
+        """Write the arguments to a file for xargs, and return its path."""
+        data = b"".join(os.fsencode(argument) + b"\0" for argument in arguments)
+        path = os.path.join(self._status.root, CONVERSATIONS, f"undo-{crc32(data):08x}")
+        with open(path, "wb") as file:
+            file.write(data)
+        return path
+
+
+def _looks_like_a_pattern(path: str) -> bool:
+    return path.startswith(":") or any(character in path for character in "*?[\\")

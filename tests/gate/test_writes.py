@@ -141,7 +141,7 @@ def test_warn_turns_a_denial_into_advice(project):
 @pytest.mark.parametrize("broken", ["read_state", "current_person"])
 def test_a_bug_denies_a_guarded_path_and_logs_its_traceback(project, home, broken):
     project.start()
-    with patch(f"gzhooks.gate.judge.{broken}", side_effect=ZeroDivisionError):
+    with patch(f"gzhooks.gate.writes.{broken}", side_effect=ZeroDivisionError):
         assert (project.judge("src/app.py"), project.judge("README.md")) == (
             "deny",
             "pass",
