@@ -1,4 +1,10 @@
-"""MERGED: write this module's docstring."""
+"""Branches: the current one, their ids, the trunks, and which ones a push would send.
+
+A name does not identify a branch, since it can change or be used again. So a branch
+gets a random id in git's config, which git moves on a rename and drops on a delete.
+
+A trunk is a branch that work is merged into, such as `main`.
+"""
 
 import os
 import re
@@ -8,31 +14,40 @@ from typing import NamedTuple
 
 from gzhooks.errors import GzError
 from gzhooks.git.run import (
+    GitSettings,
+    branch,
+    commit_named,
     git,
     git_folder,
     git_line,
+    git_lines,
     head_and_branch,
     is_ancestor,
-    path_text,
-    records,
+    list_settings,
     run_git,
     try_git,
+    try_git_lines,
 )
 from gzhooks.hints import Hint, NextCommand
 from gzhooks.text import one_line
 
-# MERGED git.branches:
-# Which branch the work tree is on, and which branch that is, whatever its name.
-#
-# A name does not identify a branch, since it can change or be used again. So a branch
-# gets a random id in git's config, which git moves on a rename and drops on a delete.
-
-
-# Each key with its value, in git's order. A key may come more than once.
-GitSettings = list[tuple[str, str]]
-
+TRUNK_SETTING = "gzhooks.trunk"
+_USUAL_NAMES = ("main", "master", "develop")
 _ID_KEY = re.compile(r"branch\.(.+)\.gzhooks-id")
 _REBASING = re.compile(r"^\(no branch, rebasing (.+)\)$", re.MULTILINE)
+
+# None of these options of `git push` changes which branches are pushed.
+_PLAIN_OPTIONS = {
+    *("-u", "--set-upstream", "-o", "--push-option", "--atomic", "--signed"),
+    *("-q", "--quiet", "-v", "--verbose", "--porcelain", "--progress", "--verify"),
+    *("--tags", "--no-tags", "--follow-tags", "--no-follow-tags"),
+    *("--force-if-includes", "--recurse-submodules", "--no-recurse-submodules"),
+}
+_FORCING = {"-f", "--force", "--force-with-lease"}
+_DELETING = {"-d", "--delete"}
+# In the lines for a pre-push hook, these take the place of a commit's id.
+_NO_COMMIT = "0"
+_UNKNOWN_COMMIT = "unknown"
 
 
 class Head(NamedTuple):
@@ -42,12 +57,26 @@ class Head(NamedTuple):
     is_rebasing: bool = False
 
 
+class Trunk(NamedTuple):
+    ref: str
+    # The branch's name, without its remote's.
+    name: str
+    commit: str
+
+    @property
+    def is_remote(self) -> bool:
+        return self.ref.startswith("refs/remotes/")
+
+
+# The current branch
+
+
 def find_head(root: str) -> Head:
     return _with_rebase(root, *head_and_branch(root))
 
 
 def find_folder_and_head(root: str) -> tuple[str | None, Head]:
-    """The worktree's git folder too, from one process if HEAD is on a branch."""
+    """The worktree's git folder and its HEAD, from one process if on a branch."""
     asked = ("HEAD", "--symbolic-full-name", "HEAD", "--absolute-git-dir", "--")
     output = try_git(root, "rev-parse", *asked)
     if output is None:
@@ -58,9 +87,10 @@ def find_folder_and_head(root: str) -> tuple[str | None, Head]:
     return folder, Head(commit, name.removeprefix("refs/heads/"))
 
 
-def _with_rebase(root: str, commit: str | None, branch: str | None) -> Head:
-    if branch or not commit:
-        return Head(commit, branch)
+def _with_rebase(root: str, commit: str | None, name: str | None) -> Head:
+    """HEAD, with the branch that is being rebased if a rebase has detached it."""
+    if name or not commit:
+        return Head(commit, name)
     # No plumbing command tells of a rebase, and git translates this line.
     listing = ("--list", "--no-column", "--points-at=HEAD", "--format=%(refname)")
     output = run_git(root, "branch", *listing, env={"LC_ALL": "C"}).stdout
@@ -84,34 +114,29 @@ def rebase_origin(root: str) -> str | None:
 
 
 def is_held_by_a_branch(root: str, commit: str) -> bool:
+    """True if a local or remote branch contains the commit."""
     search = ("--count=1", f"--contains={commit}", "refs/heads", "refs/remotes")
     return bool(try_git(root, "for-each-ref", *search))
 
 
 def branch_names(root: str) -> list[str]:
-    output = try_git(root, "for-each-ref", "--format=%(refname)", "refs/heads") or b""
-    return [os.fsdecode(ref).removeprefix("refs/heads/") for ref in output.splitlines()]
+    refs = try_git_lines(root, "for-each-ref", "--format=%(refname)", "refs/heads")
+    return [ref.removeprefix("refs/heads/") for ref in refs]
 
 
-def list_settings(root: str, *scope: str) -> GitSettings:
-    settings = []
-    for setting in records(try_git(root, "config", *scope, "--list", "-z") or b""):
-        key, has_value, value = setting.partition(b"\n")
-        # To git, a key with no value is true.
-        settings.append((os.fsdecode(key), path_text(value) if has_value else "true"))
-    return settings
+# Ids
 
 
 class BranchIds:
     """The ids of a repository's branches.
 
     `git branch --copy` copies an id. The next id of either branch then extends the
-    shared one, so each still carries what they shared and nothing that came later.
+    shared one, so each still has what they shared and nothing that came later.
     Forcing one branch over another leaves both ids on one name, and neither counts.
     """
 
     def __init__(self, root: str, settings: GitSettings | None = None) -> None:
-        """`settings` is for a caller that has asked git for them already."""
+        """Read the ids from `settings` if they are given, or else from git on use."""
         self._root = root
         self._settings = settings
         self._is_read_only = False
@@ -129,17 +154,17 @@ class BranchIds:
 
     def name_now(self, branch_id: str, name_then: str) -> str | None:
         """What a branch is called now. None if it is gone, or if that is in doubt."""
-        carriers = self._carriers(branch_id)
-        if name_then in carriers:
-            carriers = [name_then]
-        if len(carriers) == 1 and len(self._ids[carriers[0]]) == 1:
-            return carriers[0]
+        names = self._branches_with(branch_id)
+        if name_then in names:
+            names = [name_then]
+        if len(names) == 1 and len(self._ids[names[0]]) == 1:
+            return names[0]
         return None
 
     def own_id(self, name: str) -> str | None:
-        """The branch's id, if it has just one and no other branch carries that."""
+        """The branch's id, if it has just one and no other branch shares that."""
         branch_id = self._only_id(name)
-        if branch_id and self._carriers(branch_id) == [name]:
+        if branch_id and self._branches_with(branch_id) == [name]:
             return branch_id
         return None
 
@@ -156,12 +181,14 @@ class BranchIds:
         return branch_id
 
     def _only_id(self, name: str) -> str:
+        """The branch's id, or an empty one if it has none or several."""
         ids = self._ids.get(name, set())
         if len(ids) != 1:
             return ""
         return next(iter(ids))
 
-    def _carriers(self, branch_id: str) -> list[str]:
+    def _branches_with(self, branch_id: str) -> list[str]:
+        """The branches that have this id, or one that extends it."""
         return [
             name
             for name, ids in self._ids.items()
@@ -184,23 +211,7 @@ def remove_branch_ids(root: str) -> None:
         git(root, "config", "--local", "--unset-all", f"branch.{name}.gzhooks-id")
 
 
-# MERGED git.trunks:
-# The branches that work is merged into.
-
-
-TRUNK_SETTING = "gzhooks.trunk"
-_USUAL_NAMES = ("main", "master", "develop")
-
-
-class Trunk(NamedTuple):
-    ref: str
-    # The branch's name, without its remote's.
-    name: str
-    commit: str
-
-    @property
-    def is_remote(self) -> bool:
-        return self.ref.startswith("refs/remotes/")
+# Trunks
 
 
 def find_trunks(root: str, setting: str | None) -> list[Trunk]:
@@ -215,10 +226,10 @@ def find_trunks(root: str, setting: str | None) -> list[Trunk]:
     if setting:
         patterns += [f"refs/remotes/{setting}", setting]
     shape = "--format=%(objectname) %(refname) %(symref)"
-    listing = git(root, "for-each-ref", "--sort=-committerdate", shape, "--", *patterns)
+    listing = ("for-each-ref", "--sort=-committerdate", shape, "--", *patterns)
 
     trunks = []
-    for line in os.fsdecode(listing).split("\n")[:-1]:
+    for line in git_lines(root, *listing):
         commit, ref, target = line.split(" ")
         # A pattern also matches the branches below it, such as `develop/idea`.
         if any(f"/{ref}".endswith(f"/{name}") for name in names):
@@ -248,3 +259,60 @@ def _branch_name(ref: str) -> str:
     if ref.startswith("refs/remotes/"):
         return ref.split("/", 3)[-1]
     return ref.removeprefix("refs/heads/")
+
+
+# Pushes
+
+
+def foresee_push(
+    folder: str, options: tuple[str, ...], operands: tuple[str, ...]
+) -> tuple[str, list[str]] | None:
+    """The remote of a `git push`, and the lines that git would give its pre-push hook.
+
+    The remote is not asked. None for a push that only git could work out, such as one
+    of all branches.
+    """
+    settings, current = dict(list_settings(folder)), branch(folder)
+    remote, *refspecs = operands or [_default_remote(settings, current)]
+    if not _PLAIN_OPTIONS.union(_FORCING, _DELETING).issuperset(options):
+        return None
+    if f"remote.{remote}.push" in settings or f"remote.{remote}.mirror" in settings:
+        return None
+    if not refspecs and settings.get("push.default") == "matching":
+        return None
+    if not refspecs and "--tags" not in options:
+        refspecs = ["HEAD"]
+    if _DELETING.intersection(options):
+        refspecs = [f":{name}" for name in refspecs]
+
+    lines = []
+    for refspec in refspecs:
+        source, _, target = refspec.removeprefix("+").partition(":")
+        target = target or _default_target(folder, source, settings)
+        tip = commit_named(folder, source) if source else _NO_COMMIT
+        if tip is None or not target:
+            return None
+        name = target.removeprefix("refs/").removeprefix("heads/")
+        before = commit_named(folder, f"refs/remotes/{remote}/{name}")
+        if before is None:
+            # A branch that was never fetched may still be there, for force to replace.
+            is_forced = _FORCING.intersection(options) or refspec.startswith(("+", ":"))
+            before = _UNKNOWN_COMMIT if is_forced else _NO_COMMIT
+        ref = target if target.startswith("refs/") else f"refs/heads/{name}"
+        lines.append(f"{ref} {tip} {ref} {before}\n")
+    return remote, lines
+
+
+def _default_remote(settings: dict[str, str], current: str | None) -> str:
+    own = f"branch.{current}"
+    keys = (f"{own}.pushremote", "remote.pushdefault", f"{own}.remote")
+    return next(filter(None, map(settings.get, keys)), "origin")
+
+
+def _default_target(folder: str, source: str, settings: dict[str, str]) -> str:
+    """The ref that a source goes to when its refspec names none."""
+    full_name = ("rev-parse", "--verify", "--quiet", "--symbolic-full-name")
+    ref = git_line(folder, *full_name, "--end-of-options", source) or ""
+    if settings.get("push.default") in ("upstream", "tracking"):
+        return settings.get(f"branch.{ref.removeprefix('refs/heads/')}.merge", ref)
+    return ref

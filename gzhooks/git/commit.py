@@ -29,7 +29,7 @@ from gzhooks.git.hooks import (
 from gzhooks.git.index import copy_index, update_index
 from gzhooks.git.objects import Commit, edited_tree, is_merging
 from gzhooks.git.repository import Repository
-from gzhooks.git.run import as_records, git, head_commit, path_text
+from gzhooks.git.run import as_records, git, git_id, head_commit, path_text
 from gzhooks.git.settings import Environment
 from gzhooks.git.versions import (
     RAW_DIFF,
@@ -48,9 +48,9 @@ MERGING = "git is in the middle of a merge, a cherry-pick or a revert."
 
 
 class CommitContents(NamedTuple):
-    """Paths are from the top of the repository, as git spells them."""
+    """The files of a commit, by git's names for them: paths from the top."""
 
-    # As a look at the work tree found them.
+    # As they were when the work tree was read.
     versions: dict[bytes, Version]
     # These go in as they are on disk when the commit is made.
     from_disk: tuple[bytes, ...] = ()
@@ -77,19 +77,21 @@ class Objection(NamedTuple):
 class Accepted(NamedTuple):
     """What the hooks have passed."""
 
-    # As they left it.
+    # The message as they left it.
     message: str
     # The other files that they staged, which the commit gets too.
     added: dict[bytes, Version]
 
 
 class Made(NamedTuple):
+    """A commit's id, and what the hooks accepted for it."""
+
     commit: str
     accepted: Accepted
 
 
 class NewCommit:
-    """A commit that is yet to be made, on the `HEAD` that a look found."""
+    """A commit yet to be made, on the `HEAD` at which the work tree was read."""
 
     def __init__(
         self,
@@ -119,12 +121,11 @@ class NewCommit:
             index = self._trial_index(scratch)
             objection = self._run_hook("pre-commit", index)
             staged = self._staged(index)
-        altered = [
-            path_text(name)
-            for name, version in self._contents.versions.items()
-            if version
-            != (staged[name].after if name in staged else self._in_parent(name))
-        ]
+        altered = []
+        for name, version in self._contents.versions.items():
+            in_index = staged[name].after if name in staged else self._in_parent(name)
+            if in_index != version:
+                altered.append(path_text(name))
         if altered and objection is None:
             text = f"It stages other content than the work tree has: {listed(altered)}"
             objection = Objection("pre-commit", text)
@@ -170,6 +171,7 @@ class NewCommit:
         return index
 
     def _staged(self, index: Environment) -> dict[bytes, Delta]:
+        """How this index differs from the commit's parent."""
         base = self._parent or self._objects.empty_tree
         compare = ("diff-index", "--cached", *RAW_DIFF, base, "--")
         return parse_raw_diff(git(self._where.top, *compare, env=index))
@@ -235,13 +237,14 @@ class NewCommit:
         if self._repository.is_set("commit.gpgsign", default=False):
             command.append("--gpg-sign")
         with tempfile.TemporaryFile() as answer:
-            self._require(command, hint, answer)
+            self._run_or_raise(command, hint, answer)
             answer.seek(0)
             return answer.read().decode().strip()
 
     def _move_head(
         self, commit: str, message: str, added: dict[bytes, Version], hint: Hint
     ) -> None:
+        """Stage the commit and move `HEAD` to it, unless `HEAD` has moved meanwhile."""
         # The signing program may have waited for a passphrase.
         was_detached = self._tree.branch is None
         now = self._repository.head()
@@ -257,7 +260,7 @@ class NewCommit:
         move = ["update-ref", "-m", reason, "HEAD", commit, self._parent or ""]
         try:
             self._stage_for_real(added)
-            self._require(move, hint)
+            self._run_or_raise(move, hint)
         except BaseException:
             # The index must not keep a version that neither HEAD nor the disk has.
             unwritten = self._contents.unwritten
@@ -268,7 +271,7 @@ class NewCommit:
         for name in ("SQUASH_MSG", "MERGE_MSG"):
             Path(self._where.git_folder, name).unlink(missing_ok=True)
 
-    def _require(
+    def _run_or_raise(
         self, command: list[str], hint: Hint, answer: IO[bytes] | None = None
     ) -> None:
         ended = run_in_foreground(self._where.top, command, {}, [], answer)
@@ -289,7 +292,7 @@ class NewCommit:
             by_id.update([unwritten])
         self._stage(by_id, [*on_disk, *from_disk], None)
 
-    # Both
+    # Shared by the trial and the real commit
 
     def _stage(
         self,
@@ -308,7 +311,9 @@ class NewCommit:
     def _versions(self, blob_for: Callable[[bytes], str]) -> dict[bytes, Version]:
         """Every file of the commit. `blob_for` gives the id of one that is on disk."""
         versions, from_disk, unwritten = self._contents
-        versions = versions | dict([unwritten] if unwritten else [])
+        versions = dict(versions)
+        if unwritten:
+            versions.update([unwritten])
         for name in from_disk:
             mode = self.mode_on_disk(name)
             versions[name] = mode and f"{mode} {blob_for(name)}"
@@ -332,7 +337,7 @@ class NewCommit:
     def _store(self, name: bytes) -> str:
         if os.path.islink(self._path(name)):
             store = ("hash-object", "-w", "--stdin")
-            return git(self._where.top, *store, stdin=self._read(name)).decode().strip()
+            return git_id(self._where.top, *store, stdin=self._read(name))
         return self._objects.store_file(name)
 
     def _read(self, name: bytes) -> bytes:

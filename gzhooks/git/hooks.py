@@ -1,4 +1,17 @@
-"""MERGED: write this module's docstring."""
+"""The hooks that `git commit` would run: which there are, and running them as it would.
+
+A hook, or the user's signing program, gets what a typed `git commit` would give it:
+
+- The terminal. Its output is shown as it comes, and it can ask questions.
+- The signals. One that is sent to us alone is passed on to git.
+- Time to clean up. git dies of a signal at once, while its hook may still be putting
+  back the unstaged work that it had hidden. So we wait for the hook, and never delete
+  the scratch index that it uses.
+
+pre-commit and lint-staged clean up only after Ctrl-C. Other signals leave the work that
+they hid in a patch or a stash, and we then put it back ourselves. That matters more
+here than under `git commit`: to the hooks, other staged work looks unstaged.
+"""
 
 import filecmp
 import os
@@ -12,23 +25,19 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 from zlib import crc32
 
 from gzhooks import disk
 from gzhooks.git.repository import Repository
-from gzhooks.git.run import start_as_the_user, try_git
+from gzhooks.git.run import start_as_the_user, try_git_lines
 from gzhooks.git.settings import Environment
 from gzhooks.git.working_files import read_status
 from gzhooks.git.worktrees import Whereabouts
 from gzhooks.processes import ENDING_SIGNALS, handled_by, terminal_input
-from gzhooks.text import listed, without_colours
-
-# MERGED git.hooks:
-# The hooks that `git commit` would run: which there are, and how to start one.
-
+from gzhooks.text import listed, output_text, without_colours
 
 MESSAGE_HOOKS = ("prepare-commit-msg", "commit-msg")
 CHECKING_HOOKS = ("pre-commit", *MESSAGE_HOOKS)
@@ -38,6 +47,19 @@ _EVENT_KEY = re.compile(r"hook\..+\.event")
 _CHECKSUM_LINE = (
     b"# Nothing but gzhooks runs here, while the file's checksum is %08x.\n"
 )
+
+_FOLDER_PREFIX = "commit-"
+_DAY_SECONDS = 24 * 60 * 60
+_PATIENCE_SECONDS = 10
+_TICK_SECONDS = 0.05
+
+
+class GitExit(NamedTuple):
+    """How git ended."""
+
+    has_failed: bool
+    # Empty if it went straight to the terminal.
+    output: str
 
 
 def installed_hooks(repository: Repository) -> set[str]:
@@ -67,49 +89,22 @@ def _has_checksum(script: bytes | None) -> bool:
     return len(lines) == 3 and script == with_checksum(lines[0] + b"\n" + lines[2])
 
 
-def command_for_hook(where: Whereabouts, hook: str, *arguments: str) -> list[str]:
-    """git's arguments for running one hook, as a commit would."""
-    builtins = (try_git(where.top, "--list-cmds=builtins") or b"").split()
-    if b"hook" in builtins:
-        return ["hook", "run", "--ignore-missing", hook, "--", *arguments]
-    # Before 2.36 git lacks that command. An alias gets much the same surroundings.
-    alias = ["-c", "alias.gzhooks-hook=!exec </dev/null", "gzhooks-hook"]
-    return [*alias, os.path.join(where.hooks, hook), *arguments]
-
-
 def _events_in_settings(repository: Repository) -> set[str]:
+    """The names of the hooks that git's config sets up."""
     settings = repository.all_settings
     return {event for key, event in settings if _EVENT_KEY.fullmatch(key)}
 
 
-# MERGED git.foreground:
-# Runs a git command that starts the user's hooks or their signing program.
-#
-# Those get what they would get from a `git commit` that the user had typed:
-#
-# - The terminal. Their output is shown as it comes, and they can ask questions.
-# - The signals. One that is sent to us alone is passed on to git.
-# - Time to clean up. git dies of a signal at once, while its hook may still be putting
-#   back the unstaged work that it had hidden. So we wait for the hook, and never delete
-#   the scratch index that it uses.
-#
-# pre-commit and lint-staged clean up only after Ctrl-C. Other signals leave the work that
-# they hid in a patch or a stash, and we then put it back ourselves. That matters more
-# here than under `git commit`: to the hooks, other staged work looks unstaged.
+# Running a hook
 
 
-_FOLDER_PREFIX = "commit-"
-_DAY_SECONDS = 24 * 60 * 60
-_PATIENCE_SECONDS = 10
-_TICK_SECONDS = 0.05
-
-
-class GitExit(NamedTuple):
-    """How git ended."""
-
-    has_failed: bool
-    # Empty if it went straight to the terminal.
-    output: str
+def command_for_hook(where: Whereabouts, hook: str, *arguments: str) -> list[str]:
+    """git's arguments for running one hook, as a commit would."""
+    if "hook" in try_git_lines(where.top, "--list-cmds=builtins"):
+        return ["hook", "run", "--ignore-missing", hook, "--", *arguments]
+    # Before 2.36 git lacks that command. An alias gets much the same surroundings.
+    alias = ["-c", "alias.gzhooks-hook=!exec </dev/null", "gzhooks-hook"]
+    return [*alias, os.path.join(where.hooks, hook), *arguments]
 
 
 @contextmanager
@@ -146,9 +141,10 @@ def run_in_foreground(
     cleaned up.
     """
     git = _Foreground(top, env)
-    with ExitStack() as stack:
-        stack.enter_context(handled_by(git.pass_on, *ENDING_SIGNALS))
-        copies = stack.enter_context(tempfile.TemporaryDirectory())
+    with (
+        handled_by(git.pass_on, *ENDING_SIGNALS),
+        tempfile.TemporaryDirectory() as copies,
+    ):
         # A hook could not hide a file that cannot be read.
         other_work = [name for name in other_work if not _is_unreadable(top, name)]
         for name in other_work:
@@ -198,7 +194,7 @@ class _Foreground:
             return GitExit(has_failed, _text_of(output))
 
     def _wait_until_closed(self, pipe: IO[bytes]) -> bool:
-        """False if we gave up, as a hook may have started a job that lives on."""
+        """Wait for the hook to end. False if we gave up: a job of its may live on."""
         deadline = time.monotonic() + _PATIENCE_SECONDS
         while not select.select([pipe], [], [], _TICK_SECONDS)[0]:
             was_pressed_again = signal.SIGINT in self.signals[1:]
@@ -210,7 +206,7 @@ class _Foreground:
 
 @contextmanager
 def _output() -> Iterator[IO[bytes] | None]:
-    """None at a terminal. Elsewhere, a file that is copied to stderr as it grows.
+    """A file for git's output, copied to stderr as it grows. None at a terminal.
 
     A pipe would break for a hook's background job, or keep us waiting for it.
     """
@@ -219,16 +215,18 @@ def _output() -> Iterator[IO[bytes] | None]:
         return
     has_ended = threading.Event()
     with tempfile.TemporaryFile("a+b") as file:
-        echo = threading.Thread(target=_echo, args=(file.fileno(), has_ended))
-        echo.start()
+        copier = threading.Thread(
+            target=_copy_to_stderr, args=(file.fileno(), has_ended)
+        )
+        copier.start()
         try:
             yield file
         finally:
             has_ended.set()
-            echo.join()
+            copier.join()
 
 
-def _echo(descriptor: int, has_ended: threading.Event) -> None:
+def _copy_to_stderr(descriptor: int, has_ended: threading.Event) -> None:
     position, is_last = 0, False
     # A reader that has gone must not stop the hook.
     with suppress(OSError):
@@ -244,7 +242,7 @@ def _text_of(output: IO[bytes] | None) -> str:
     if output is None:
         return ""
     output.seek(0)
-    return without_colours(output.read().decode(errors="replace")).strip()
+    return without_colours(output_text(output.read())).strip()
 
 
 def _put_back_hidden(

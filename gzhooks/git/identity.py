@@ -3,12 +3,12 @@
 import os
 
 from gzhooks.agents import running_agent
-from gzhooks.git.branches import list_settings
-from gzhooks.git.run import git_line, path_text, records, try_git
+from gzhooks.git.run import git_line, list_settings, path_text, records, try_git
 from gzhooks.pipeline.events import Actor
 
 
 def git_settings(root: str) -> dict[str, str]:
+    """git's config. Of a key that comes more than once, the last value counts."""
     return dict(list_settings(root))
 
 
@@ -17,6 +17,7 @@ def current_actor(root: str) -> Actor:
 
 
 def actor_with(settings: dict[str, str]) -> Actor:
+    """Who is acting, for a caller that has git's settings already."""
     name = _author("name", settings)
     email = _author("email", settings) or os.environ.get("EMAIL") or None
     agent, session = running_agent()
@@ -24,7 +25,7 @@ def actor_with(settings: dict[str, str]) -> Actor:
 
 
 def _author(field: str, settings: dict[str, str]) -> str | None:
-    """The name or the email, from the first place that git would take it from."""
+    """The author's name or email, from the first source that git would take it from."""
     variable = os.environ.get(f"GIT_AUTHOR_{field.upper()}")
     if variable:
         return path_text(os.fsencode(variable))

@@ -1,11 +1,12 @@
-"""MERGED: write this module's docstring."""
+"""git's index: staging files in it, scratch copies, sparse checkouts, line endings.
+
+Outside a project the gate may ask what a sparse checkout leaves out, so `tempfile` and
+`shutil` load only when they are needed.
+"""
 
 import os
-import shutil
-import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from gzhooks.git.run import (
     as_records,
@@ -21,57 +22,6 @@ from gzhooks.git.run import (
 from gzhooks.git.settings import Environment
 from gzhooks.git.versions import Version, index_entry
 from gzhooks.git.worktrees import Whereabouts
-
-# MERGED git.scratch:
-# Throw-away copies of git's staging area and of its object store.
-
-
-@contextmanager
-def scratch_index(index: str | None) -> Iterator[Environment]:
-    """The environment in which git works on a copy of this index, or on a new one."""
-    with tempfile.TemporaryDirectory() as folder:
-        yield copy_index(index, folder)
-
-
-def copy_index(index: str | None, folder: str) -> Environment:
-    """The same, in a folder that the caller removes."""
-    copy = os.path.join(folder, "index")
-    if index and os.path.exists(index):
-        shutil.copy2(index, copy)  # git needs its mtime to spot same-tick edits.
-    return {"GIT_INDEX_FILE": copy}
-
-
-@contextmanager
-def scratch_store(store: str) -> Iterator[Environment]:
-    """The environment in which git reads this object store, but writes elsewhere."""
-    with tempfile.TemporaryDirectory() as folder:
-        os.mkdir(os.path.join(folder, "info"))
-        with open(os.path.join(folder, "info", "alternates"), "wb") as file:
-            file.write(c_quoted(os.fsencode(os.path.abspath(store))) + b"\n")
-        yield {"GIT_OBJECT_DIRECTORY": folder}
-
-
-@contextmanager
-def scratch_repository(config: str, hash_name: str) -> Iterator[Environment]:
-    """The environment in which git has no files, refs or attributes of this clone's.
-
-    It still reads the `config` file, which a partial clone needs to fetch objects.
-    """
-    with tempfile.TemporaryDirectory() as folder:
-        os.mkdir(os.path.join(folder, "refs"))
-        Path(folder, "HEAD").write_text("ref: refs/heads/scratch\n")
-        Path(folder, "config").write_bytes(
-            b"[include]\npath = %s\n" % c_quoted(os.fsencode(config))
-            + b"[core]\nrepositoryFormatVersion = 1\nattributesFile = /dev/null\n"
-            + b"[extensions]\nobjectFormat = %s\n" % hash_name.encode()
-        )
-        places = dict.fromkeys(("GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE"), folder)
-        yield places | copy_index(None, folder)
-
-
-# MERGED git.index:
-# Puts files in git's index, or in a scratch one.
-
 
 _UPDATE = ("update-index", "--add", "--remove", "--replace")
 # So many entries fit on a command line, whatever their paths.
@@ -94,7 +44,7 @@ def update_index(
         for name, version in versions.items():
             arguments += ["--cacheinfo", *str(version).split(), os.fsdecode(name)]
     else:
-        # Deletions come first, since a new file may take the place of a folder.
+        # Deletions come first, since a new file may replace a folder.
         names = sorted(versions, key=lambda name: (bool(versions[name]), name))
         length = where.id_length
         entries = b"".join(index_entry(name, versions[name], length) for name in names)
@@ -104,12 +54,39 @@ def update_index(
         git(where.top, *update, stdin=as_records(sorted(from_disk)), env=env)
 
 
-# MERGED git.sparse:
-# The tracked files that a sparse checkout leaves out.
+@contextmanager
+def scratch_index(index: str | None) -> Iterator[Environment]:
+    """The environment in which git works on a copy of this index, or on a new one."""
+    import tempfile
+
+    with tempfile.TemporaryDirectory() as folder:
+        yield copy_index(index, folder)
+
+
+def copy_index(index: str | None, folder: str) -> Environment:
+    """Like `scratch_index`, but in a folder that the caller removes."""
+    import shutil
+
+    copy = os.path.join(folder, "index")
+    if index and os.path.exists(index):
+        shutil.copy2(index, copy)  # git needs its mtime to spot same-tick edits.
+    return {"GIT_INDEX_FILE": copy}
+
+
+@contextmanager
+def scratch_store(store: str) -> Iterator[Environment]:
+    """The environment in which git reads this object store, but writes elsewhere."""
+    import tempfile
+
+    with tempfile.TemporaryDirectory() as folder:
+        os.mkdir(os.path.join(folder, "info"))
+        with open(os.path.join(folder, "info", "alternates"), "wb") as file:
+            file.write(c_quoted(os.fsencode(os.path.abspath(store))) + b"\n")
+        yield {"GIT_OBJECT_DIRECTORY": folder}
 
 
 def left_out(top: str, *pathspecs: str) -> list[str]:
-    """Those of them that match. `top` is that of the work tree."""
+    """The tracked files that match, and that a sparse checkout leaves out."""
     entries = records(try_git(top, "ls-files", "-z", "-t", "--", *pathspecs) or b"")
     flagged = (each.removeprefix(b"S ") for each in entries if each.startswith(b"S "))
     # The same flag may have been set by hand, on a file that is there.
@@ -118,18 +95,17 @@ def left_out(top: str, *pathspecs: str) -> list[str]:
 
 
 def holder_of_left_out(folders: list[str], name: str) -> str | None:
-    """The first folder whose subfolder `name` is left out. The last one is the top."""
+    """The first folder in whose subfolder `name` a sparse checkout leaves files out.
+
+    The last of the `folders` is the top of the work tree.
+    """
     top = folders[-1]
-    places = [os.path.relpath(os.path.join(each, name), top) for each in folders]
-    hidden = left_out(top, *map(literal, places))
-    for folder, place in zip(folders, places, strict=True):
-        if any(path.startswith(f"{place}/") for path in hidden):
+    subfolders = [os.path.relpath(os.path.join(each, name), top) for each in folders]
+    hidden = left_out(top, *map(literal, subfolders))
+    for folder, subfolder in zip(folders, subfolders, strict=True):
+        if any(path.startswith(f"{subfolder}/") for path in hidden):
             return folder
     return None
-
-
-# MERGED git.attributes:
-# What git does to a file on its way into the repository, and out again.
 
 
 def attributes_of(root: str, path: str) -> dict[str, str]:
@@ -140,6 +116,7 @@ def attributes_of(root: str, path: str) -> dict[str, str]:
 
 
 def converts_to_crlf(root: str, attributes: dict[str, str]) -> bool:
+    """True if git would check out a file that has these attributes with CRLF."""
     if attributes.get("text") == "unset":
         return False
     if "eol" in attributes:
@@ -161,6 +138,6 @@ def newline_for(root: str, path: str) -> str:
 
 
 def _is_true(root: str, key: str) -> bool:
-    """Our other commands pin some settings, so this one runs under the user's."""
+    """True if the user has this setting on, whatever we pin it to."""
     answer = run_as_the_user(root, "config", "--type=bool", key, env={})
     return answer.stdout.strip() == b"true"

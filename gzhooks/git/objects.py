@@ -1,4 +1,11 @@
-"""MERGED: write this module's docstring."""
+"""Reads and stores git's objects, with a few processes however many there are.
+
+`git cat-file` hands over commits, trees and blobs, and `git diff-tree` compares trees.
+`git mktree` and `git hash-object` store them. Each starts when it is first needed.
+
+`edited_tree` makes a tree from another with no index, so its cost grows only with the
+folders that change.
+"""
 
 import hashlib
 import re
@@ -14,7 +21,7 @@ from gzhooks.git.run import (
     Batch,
     as_records,
     c_quoted,
-    git,
+    git_lines,
     is_shallow,
     path_text,
     start_git,
@@ -32,14 +39,7 @@ from gzhooks.git.versions import (
     parse_raw_diff,
 )
 from gzhooks.hints import Hint, NextCommand
-from gzhooks.text import one_line
-
-# MERGED git.objects:
-# Reads and stores git's objects, with a few processes however many there are.
-#
-# `git cat-file` hands over commits, trees and blobs, and `git diff-tree` compares trees.
-# `git mktree` and `git hash-object` store them. Each starts when it is first needed.
-
+from gzhooks.text import one_line, output_text
 
 _DIFF_TREES = ("diff-tree", "--stdin", "-r", *RAW_DIFF)
 _KINDS = {FOLDER_MODE: b"tree", SUBMODULE_MODE: b"commit"}
@@ -61,12 +61,12 @@ class Commit(NamedTuple):
 
 
 class Objects:
-    """`folder` is the top of the work tree, or a bare repository."""
+    """The objects of the repository at `folder`: a work tree's top, or a bare one."""
 
     def __init__(
         self, folder: str, env: Environment | None = None, hash_name: str | None = None
     ) -> None:
-        """`hash_name` is the repository's object format, if the caller knows it."""
+        """Start no process yet. `hash_name` is the object format, if it is known."""
         self.folder, self.env = folder, env or {}
         self._hash_name = hash_name
         self._pretended: dict[str, bytes] = {}
@@ -89,12 +89,12 @@ class Objects:
             batch.close()
 
     def find_commit(self, text: str) -> Commit | None:
-        """For an id from an event or a message, which may name nothing here."""
+        """The commit with this full id, or None. The text may be anything at all."""
         is_id = re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", text)
         return self.commit(text) if is_id and self.resolve(text) == text else None
 
     def resolve(self, name: str) -> str | None:
-        """The commit that a name such as HEAD stands for now."""
+        """The id of the commit that a name such as HEAD means now."""
         if "\n" in name:
             return None
         return self._read(name + "^{commit}")[0]
@@ -106,7 +106,7 @@ class Objects:
         return self.commit(commit).tree if commit else None
 
     def version(self, tree: str | None, path: str) -> Version:
-        """What is at the path. A folder's path ends in a slash, or is empty."""
+        """The version at a path in a tree. A folder's ends in a slash, or is empty."""
         found = tree and f"{FOLDER_MODE} {tree}"
         for name in re.findall(r"[^/]+/?", path):
             found = self.names(blob_of(found)).get(name)
@@ -117,7 +117,7 @@ class Objects:
         return blob_of(self.version(tree, path))
 
     def changes_of_each(self, pairs: list[TreePair]) -> Iterator[Changes]:
-        """`changes` for a whole history. git works ahead while the caller is busy."""
+        """The `changes` of each pair. git works ahead while the caller is busy."""
         import tempfile
 
         if len(pairs) <= _FEW_PAIRS:
@@ -136,7 +136,7 @@ class Objects:
     def hash_name(self) -> str:
         if self._hash_name:
             return self._hash_name
-        return git(self.folder, "rev-parse", "--show-object-format").decode().strip()
+        return git_lines(self.folder, "rev-parse", "--show-object-format")[0]
 
     @cached_property
     def empty_tree(self) -> str:
@@ -191,8 +191,7 @@ class Objects:
         return line.encode() + END_OF_ANSWER
 
     def _commit(self, oid: str) -> Commit:
-        text = self._require(oid).decode(errors="replace")
-        header, _, message = text.partition("\n\n")
+        header, _, message = output_text(self._require(oid)).partition("\n\n")
         parents = re.findall(r"^parent (\w+)$", header, re.MULTILINE)
         author = re.search(r"^author (.*?) ?<(.*)>", header, re.MULTILINE)
         return Commit(
@@ -209,6 +208,7 @@ class Objects:
         return {path_text(name): version for name, version in entries}
 
     def _require(self, oid: str) -> bytes:
+        """An object's content. Raises if this clone lacks it."""
         if oid in self._pretended:
             return self._pretended[oid]
         found, data = self._read(oid)
@@ -217,7 +217,7 @@ class Objects:
         return data
 
     def _read(self, name: str) -> tuple[str | None, bytes]:
-        """The id and the content. The id is None if there is no such object."""
+        """An object's id and content. The id is None if there is no such object."""
         answer = self._reader.ask(name.encode(errors="surrogateescape") + b"\n")
         match answer.readline().split():
             case [*_, b"missing" | b"ambiguous"]:
@@ -227,43 +227,6 @@ class Objects:
                 if answer.read(1):
                     return oid.decode(), data
         raise unreadable(name)
-
-
-def _stored(answer: IO[bytes], what: str) -> str:
-    oid = answer.readline().decode().strip()
-    if not oid:
-        hint = "Check the free space, and the permissions of git's folder."
-        raise GzError("GIT_FAILED", f"git could not store {what}.", hint)
-    return oid
-
-
-def object_id(hash_name: str, kind: str, data: bytes) -> str:
-    return hashlib.new(hash_name, with_header(kind, data)).hexdigest()
-
-
-def with_header(kind: str, data: bytes) -> bytes:
-    """An object as git hashes and stores it."""
-    return b"%s %d\0%s" % (kind.encode(), len(data), data)
-
-
-@lru_cache(16)
-def _canonical_mode(digits: bytes) -> str:
-    """Early versions of git stored modes such as 100664, which git reads as 100644."""
-    if digits.startswith(b"100"):
-        return "100755" if int(digits, 8) & 0o100 else "100644"
-    return digits.decode().zfill(6)
-
-
-def _read_changes(answer: IO[bytes]) -> Changes:
-    # git first repeats the two ids, unless it could not read one of the trees.
-    if answer.readline() in (b"", END_OF_ANSWER):
-        raise unreadable("a tree")
-    lines = []
-    for line in answer:
-        lines.append(line)
-        if line.endswith(END_OF_ANSWER):
-            return by_text(parse_raw_diff(b"".join(lines)))
-    raise unreadable("a tree")
 
 
 def open_objects(
@@ -297,10 +260,13 @@ def history_missing(what: str) -> GzError:
     )
 
 
-# MERGED git.trees:
-# Makes a tree from another and some edits, with no index.
-#
-# The cost grows only with the folders that change.
+def object_id(hash_name: str, kind: str, data: bytes) -> str:
+    return hashlib.new(hash_name, with_header(kind, data)).hexdigest()
+
+
+def with_header(kind: str, data: bytes) -> bytes:
+    """An object as git hashes and stores it."""
+    return b"%s %d\0%s" % (kind.encode(), len(data), data)
 
 
 def encode_tree(entries: dict[bytes, str]) -> bytes:
@@ -325,8 +291,8 @@ def edited_tree(
 ) -> str:
     """The id of this tree with these paths changed. `objects` can then read it.
 
-    A path that ends in a slash, with no version, removes the whole folder. A file takes
-    the place of a folder of its name, and the reverse, as in the index.
+    A path that ends in a slash, with no version, removes the whole folder. A file
+    replaces a folder of its name, and the reverse, as in the index.
 
     Without `store` the tree stays in memory, which takes no process.
     """
@@ -364,3 +330,33 @@ def _edited_entries(
             entries[folder] = f"{FOLDER_MODE} {make(inner)}"
             entries.pop(folder.rstrip(b"/"), None)
     return entries
+
+
+def _stored(answer: IO[bytes], what: str) -> str:
+    """The id with which git answers a request to store `what`."""
+    oid = answer.readline().decode().strip()
+    if not oid:
+        hint = "Check the free space, and the permissions of git's folder."
+        raise GzError("GIT_FAILED", f"git could not store {what}.", hint)
+    return oid
+
+
+@lru_cache(16)
+def _canonical_mode(digits: bytes) -> str:
+    """A mode as git reads it: 100644 for the 100664 that its early versions stored."""
+    if digits.startswith(b"100"):
+        return "100755" if int(digits, 8) & 0o100 else "100644"
+    return digits.decode().zfill(6)
+
+
+def _read_changes(answer: IO[bytes]) -> Changes:
+    """Read one answer of `git diff-tree --stdin`."""
+    # git first repeats the two ids, unless it could not read one of the trees.
+    if answer.readline() in (b"", END_OF_ANSWER):
+        raise unreadable("a tree")
+    lines = []
+    for line in answer:
+        lines.append(line)
+        if line.endswith(END_OF_ANSWER):
+            return by_text(parse_raw_diff(b"".join(lines)))
+    raise unreadable("a tree")

@@ -1,4 +1,13 @@
-"""MERGED: write this module's docstring."""
+"""Asks git what it would make of some objects: their patch, their merge, or a revert.
+
+Finding out means writing objects, so that is done in a scratch store. The repository is
+left as it was, and may be read-only.
+
+The hash of one file's patch stays the same across a clean rebase. It is the SHA-256 of
+the lines of a unified diff with three lines of context, exactly as they are. File
+names, blob ids and line numbers are left out: each hunk begins with a bare `@@`. If the
+mode changes, or the file comes or goes, a first line says so.
+"""
 
 import hashlib
 import os
@@ -9,6 +18,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from gzhooks import disk
+from gzhooks.git.index import scratch_store
 from gzhooks.git.objects import (
     Commit,
     Objects,
@@ -17,19 +27,17 @@ from gzhooks.git.objects import (
     open_objects,
     with_header,
 )
-from gzhooks.git.run import END_OF_ANSWER, Batch, git, run_git, unreadable
+from gzhooks.git.run import (
+    END_OF_ANSWER,
+    Batch,
+    c_quoted,
+    git,
+    git_id,
+    run_git,
+    unreadable,
+)
 from gzhooks.git.settings import Environment
 from gzhooks.git.versions import FILE_MODES, Delta, Version, blob_of, mode_of
-
-# MERGED git.patches:
-# The hash of one file's patch, which stays the same across a clean rebase.
-#
-# It is the SHA-256 of the lines of a unified diff with three lines of context, exactly
-# as they are. File names, blob ids and line numbers are left out: each hunk begins with
-# a bare `@@`. If the mode changes, or the file comes or goes, a first line says so.
-#
-# git diffs only trees in bulk. So the versions go in two flat trees, named by number.
-
 
 _HUNK_START = b"@@\n"
 # Each of these overrules a setting or an attribute.
@@ -45,51 +53,45 @@ _PLAIN_PATCH = (
     "--no-renames",
     "--no-prefix",
 )
+_NOBODY = {
+    f"GIT_{role}_{field}": "gzhooks"
+    for role in ("AUTHOR", "COMMITTER")
+    for field in ("NAME", "EMAIL")
+}
 
 
 class PatchSummary(NamedTuple):
-    """What has no patch has no hash: a binary file, a link or a submodule."""
+    """A patch's hash and line counts. A binary file, link or submodule has no hash."""
 
     hash: str | None = None
     added: int = 0
     removed: int = 0
 
 
-class _Patch:
-    """Takes in one patch, line by line."""
+class Trials:
+    """Tries out patches, merges and reverts. Nothing is set up until the first."""
 
-    def __init__(self, delta: Delta) -> None:
-        self._digest = hashlib.sha256(_mode_line(delta))
-        self._added = self._removed = 0
-
-    def add(self, line: bytes) -> None:
-        self._digest.update(line)
-        self._added += line.startswith(b"+")
-        self._removed += line.startswith(b"-")
-
-    def summary(self) -> PatchSummary:
-        return PatchSummary(self._digest.hexdigest(), self._added, self._removed)
-
-
-class PatchHasher:
-    def __init__(self, objects: Objects, scratch: Environment) -> None:
-        self._objects = objects
-        self._store = scratch["GIT_OBJECT_DIRECTORY"]
-        diff = ("diff-tree", "--stdin", *_PLAIN_PATCH)
-        self._differ = Batch(objects.folder, *diff, env=scratch)
+    def __init__(self, objects: Objects, store: str | None = None) -> None:
+        """Use `store` as the folder of the objects, or else ask git for it."""
+        self._objects, self._store = objects, store
+        self._stack = ExitStack()
 
     def close(self) -> None:
-        self._differ.close()
+        self._stack.close()
 
-    def summaries(self, deltas: list[Delta]) -> list[PatchSummary]:
+    def patch_hashes(self, deltas: list[Delta]) -> list[str | None]:
+        return [summary.hash for summary in self.patch_summaries(deltas)]
+
+    def patch_summaries(self, deltas: list[Delta]) -> list[PatchSummary]:
         patchable = {
             number: delta
             for number, delta in enumerate(deltas)
             if delta.before != delta.after and is_text(self._objects, delta)
         }
         patches = {number: _Patch(delta) for number, delta in patchable.items()}
-        for number, line in self._lines(patchable) if patchable else ():
-            patches[number].add(line)
+        if patchable:
+            for number, line in self._lines(patchable):
+                patches[number].add(line)
         summaries = [PatchSummary()] * len(deltas)
         for number, patch in patches.items():
             summaries[number] = patch.summary()
@@ -113,8 +115,30 @@ class PatchHasher:
                     return True
         return False
 
+    def departures_from_merge(self, merge: Commit) -> set[str] | None:
+        """The paths at which a merge is not what git makes of its two parents.
+
+        None before git 2.38, which cannot say.
+        """
+        ours, theirs = merge.parents
+        return self._differences(merge, ours, theirs)
+
+    def departures_from_revert(
+        self, commit: Commit, reverted: Commit, mainline: str
+    ) -> set[str] | None:
+        """The paths at which a commit is not what git makes of reverting another.
+
+        The revert goes back towards the parent `mainline`. None before git 2.38.
+        """
+        # A revert is a merge whose base is the reverted commit, and git finds a base
+        # only through parents.
+        ours = self._as_child_of(reverted, commit.parents[0])
+        theirs = self._as_child_of(reverted, mainline)
+        return self._differences(commit, ours, theirs)
+
     def _lines(self, deltas: dict[int, Delta]) -> Iterator[tuple[int, bytes]]:
-        """Each line of each one's hunks, with the delta's number."""
+        """Each line of each delta's hunks, with the delta's number."""
+        # git diffs only trees in bulk, so the versions go in two, named by number.
         old = self._flat_tree({n: delta.before for n, delta in deltas.items()})
         new = self._flat_tree({n: delta.after for n, delta in deltas.items()})
         number, in_hunk = 0, False
@@ -140,9 +164,68 @@ class PatchHasher:
         }
         data = encode_tree(entries)
         oid = object_id(self._objects.hash_name, "tree", data)
-        path = os.path.join(self._store, oid[:2], oid[2:])
+        path = os.path.join(self._scratch.env["GIT_OBJECT_DIRECTORY"], oid[:2], oid[2:])
         disk.replace(path, zlib.compress(with_header("tree", data)), durable=False)
         return oid.encode()
+
+    def _as_child_of(self, parent: Commit, commit: str) -> str:
+        """Make a scratch commit with the tree of `commit`, on top of `parent`."""
+        tree = self._objects.commit(commit).tree
+        options = ("--no-gpg-sign", "-p", str(parent.id), "-m", "revert")
+        env = self._scratch.env | _NOBODY
+        return git_id(self._objects.folder, "commit-tree", *options, tree, env=env)
+
+    def _differences(self, commit: Commit, ours: str, theirs: str) -> set[str] | None:
+        """The paths at which `commit` differs from the merge of the other two."""
+        merge = ("merge-tree", "--write-tree", "--allow-unrelated-histories")
+        env = self._without_attributes
+        done = run_git(env["GIT_DIR"], *merge, ours, theirs, env=env)
+        # With a conflict, git exits with 1 and still gives a tree, with markers in it.
+        if done.returncode not in (0, 1) or not done.stdout:
+            return None
+        merged = done.stdout.split()[0].decode()
+        return set(self._scratch.changes(merged, commit.tree))
+
+    @cached_property
+    def _without_attributes(self) -> Environment:
+        """The environment in which git has none of this clone's refs or attributes.
+
+        An attribute such as `merge=union` would make one clone's answer differ. git
+        still reads the config, which a partial clone needs to fetch objects.
+        """
+        import tempfile
+
+        folder = self._stack.enter_context(tempfile.TemporaryDirectory())
+        _make_empty_repository(
+            folder, self._git_path("config"), self._objects.hash_name
+        )
+        return self._scratch.env | {
+            "GIT_DIR": folder,
+            "GIT_COMMON_DIR": folder,
+            "GIT_WORK_TREE": folder,
+            "GIT_INDEX_FILE": os.path.join(folder, "index"),
+            "GIT_SHALLOW_FILE": self._git_path("shallow"),
+            "GIT_ATTR_SOURCE": self._objects.empty_tree,
+            "GIT_ATTR_NOSYSTEM": "1",
+        }
+
+    @cached_property
+    def _scratch(self) -> Objects:
+        folder = self._objects.folder
+        store = self._store or self._git_path("objects")
+        env = self._stack.enter_context(scratch_store(store))
+        return self._stack.enter_context(open_objects(folder, env))
+
+    def _git_path(self, name: str) -> str:
+        folder = self._objects.folder
+        answer = git(folder, "rev-parse", "--git-path", name)
+        return os.path.abspath(os.path.join(folder, os.fsdecode(answer)[:-1]))
+
+    @cached_property
+    def _differ(self) -> Batch:
+        diff = ("diff-tree", "--stdin", *_PLAIN_PATCH)
+        differ = Batch(self._objects.folder, *diff, env=self._scratch.env)
+        return self._stack.enter_context(closing(differ))
 
 
 def is_text(objects: Objects, delta: Delta) -> bool:
@@ -155,108 +238,33 @@ def is_text(objects: Objects, delta: Delta) -> bool:
     )
 
 
+class _Patch:
+    """Hashes and counts one patch, line by line."""
+
+    def __init__(self, delta: Delta) -> None:
+        self._digest = hashlib.sha256(_mode_line(delta))
+        self._added = self._removed = 0
+
+    def add(self, line: bytes) -> None:
+        self._digest.update(line)
+        self._added += line.startswith(b"+")
+        self._removed += line.startswith(b"-")
+
+    def summary(self) -> PatchSummary:
+        return PatchSummary(self._digest.hexdigest(), self._added, self._removed)
+
+
 def _mode_line(delta: Delta) -> bytes:
     old, new = mode_of(delta.before) or "absent", mode_of(delta.after) or "absent"
     return b"" if old == new else f"mode {old} {new}\n".encode()
 
 
-# MERGED git.trials:
-# What git would make of some objects: their patch, their merge, or a revert.
-#
-# Finding out means writing objects, so that is done in a scratch store. The repository
-# is left as it was, and may be read-only.
-
-
-_NOBODY = {
-    f"GIT_{role}_{field}": "gzhooks"
-    for role in ("AUTHOR", "COMMITTER")
-    for field in ("NAME", "EMAIL")
-}
-
-
-class Trials:
-    """Nothing is set up until the first question."""
-
-    def __init__(self, objects: Objects, store: str | None = None) -> None:
-        """`store` is the folder of the objects, if the caller knows it already."""
-        self._objects, self._store = objects, store
-        self._stack = ExitStack()
-
-    def close(self) -> None:
-        self._stack.close()
-
-    def patch_hashes(self, deltas: list[Delta]) -> list[str | None]:
-        return [summary.hash for summary in self.patch_summaries(deltas)]
-
-    def patch_summaries(self, deltas: list[Delta]) -> list[PatchSummary]:
-        return self._hasher.summaries(deltas) if deltas else []
-
-    def has_patch(self, delta: Delta, hashes: Collection[str]) -> bool:
-        return self._hasher.has_patch(delta, hashes)
-
-    def departures_from_merge(self, merge: Commit) -> set[str] | None:
-        """The paths at which a merge is not what git makes of its two parents.
-
-        None before git 2.38, which cannot say.
-        """
-        ours, theirs = merge.parents
-        return self._departures(merge, ours, theirs)
-
-    def departures_from_revert(
-        self, commit: Commit, reverted: Commit, mainline: str
-    ) -> set[str] | None:
-        """The same for a revert, which goes back towards the parent `mainline`."""
-        # A revert is a merge whose base is the reverted commit, and git finds a base
-        # only through parents.
-        ours = self._as_child_of(reverted, commit.parents[0])
-        theirs = self._as_child_of(reverted, mainline)
-        return self._departures(commit, ours, theirs)
-
-    def _as_child_of(self, parent: Commit, commit: str) -> str:
-        tree = self._objects.commit(commit).tree
-        options = ("--no-gpg-sign", "-p", str(parent.id), "-m", "revert")
-        env = self._scratch.env | _NOBODY
-        made = git(self._objects.folder, "commit-tree", *options, tree, env=env)
-        return made.decode().strip()
-
-    def _departures(self, commit: Commit, ours: str, theirs: str) -> set[str] | None:
-        merge = ("merge-tree", "--write-tree", "--allow-unrelated-histories")
-        env = self._without_attributes
-        done = run_git(env["GIT_DIR"], *merge, ours, theirs, env=env)
-        # With a conflict, git exits with 1 and still gives a tree, with markers in it.
-        if done.returncode not in (0, 1) or not done.stdout:
-            return None
-        merged = done.stdout.split()[0].decode()
-        return set(self._scratch.changes(merged, commit.tree))
-
-    @cached_property
-    def _without_attributes(self) -> Environment:
-        """An attribute such as `merge=union` would make one clone's answer differ."""
-        from gzhooks.git.index import scratch_repository
-
-        objects = self._objects
-        env = self._stack.enter_context(
-            scratch_repository(self._git_path("config"), objects.hash_name)
-        )
-        shallow = {"GIT_SHALLOW_FILE": self._git_path("shallow")}
-        attributes = {"GIT_ATTR_SOURCE": objects.empty_tree, "GIT_ATTR_NOSYSTEM": "1"}
-        return self._scratch.env | env | shallow | attributes
-
-    @cached_property
-    def _scratch(self) -> Objects:
-        from gzhooks.git.index import scratch_store
-
-        folder = self._objects.folder
-        store = self._store or self._git_path("objects")
-        env = self._stack.enter_context(scratch_store(store))
-        return self._stack.enter_context(open_objects(folder, env))
-
-    def _git_path(self, name: str) -> str:
-        folder = self._objects.folder
-        answer = git(folder, "rev-parse", "--git-path", name)
-        return os.path.abspath(os.path.join(folder, os.fsdecode(answer)[:-1]))
-
-    @cached_property
-    def _hasher(self) -> PatchHasher:
-        hasher = PatchHasher(self._objects, self._scratch.env)
-        return self._stack.enter_context(closing(hasher))
+def _make_empty_repository(folder: str, config: str, hash_name: str) -> None:
+    """Make `folder` a git folder whose settings include the `config` file."""
+    os.mkdir(os.path.join(folder, "refs"))
+    with open(os.path.join(folder, "HEAD"), "wb") as file:
+        file.write(b"ref: refs/heads/scratch\n")
+    with open(os.path.join(folder, "config"), "wb") as file:
+        file.write(b"[include]\npath = %s\n" % c_quoted(os.fsencode(config)))
+        file.write(b"[core]\nrepositoryFormatVersion = 1\nattributesFile = /dev/null\n")
+        file.write(b"[extensions]\nobjectFormat = %s\n" % hash_name.encode())

@@ -1,4 +1,8 @@
-"""MERGED: write this module's docstring."""
+"""The repository that holds a project, as one command uses it.
+
+`Repository` gathers the rest of this package behind one object. Beside it are the refs
+that keep a run's files from garbage collection, and the id of a work tree's content.
+"""
 
 import hashlib
 import os
@@ -6,7 +10,7 @@ import re
 from collections.abc import Collection, Iterable
 from contextlib import ExitStack, closing, suppress
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from gzhooks import disk
 from gzhooks.errors import GzError
@@ -17,15 +21,13 @@ from gzhooks.git.branches import (
     Trunk,
     find_head,
     find_trunks,
-    list_settings,
 )
 from gzhooks.git.index import scratch_store
 from gzhooks.git.objects import Objects, edited_tree, open_objects
 from gzhooks.git.patches import Trials
-from gzhooks.git.run import Batch, git, git_folder
+from gzhooks.git.run import Batch, git_folder, git_lines, list_settings
 from gzhooks.git.settings import Environment
 from gzhooks.git.versions import SUBMODULE_MODE, Changes, Version, blob_of, mode_of
-from gzhooks.git.working_files import WorkTree, read_work_tree
 from gzhooks.git.worktrees import (
     Whereabouts,
     find_whereabouts,
@@ -33,89 +35,12 @@ from gzhooks.git.worktrees import (
     linked_names,
 )
 
-# MERGED git.kept:
-# Keeps the files of a verified change from git's garbage collection, during its run.
-#
-# Each active run has one ref, which names a flat tree of its last verified blobs. So
-# those can be shown or put back, although no commit has them.
+if TYPE_CHECKING:
+    from gzhooks.git.working_files import WorkTree
 
 
 _OUR_REFS = "refs/gzhooks/"
-
-
-class KeptFiles:
-    """The refs of one project in one worktree."""
-
-    def __init__(self, where: Whereabouts, objects: Objects) -> None:
-        self._where, self._objects = where, objects
-        self._of_projects = f"{_OUR_REFS}runs/"
-        self._of_project = f"{self._of_projects}{_short_hash(where.folder)}/"
-        self._of_worktree = self._folder_for(linked_name(where.git_folder))
-        self._updater = Batch(where.top, "update-ref", "--stdin", env={})
-
-    def close(self) -> None:
-        self._updater.close()
-
-    def keep(self, obpi_id: str, versions: Iterable[Version]) -> None:
-        """Keep these for the run, in place of any that it had."""
-        blobs = {
-            str(blob_of(version))
-            for version in versions
-            if version and mode_of(version) != SUBMODULE_MODE
-        }
-        entries = {blob.encode(): f"100644 {blob}" for blob in blobs}
-        tree = self._objects.store_tree(entries)
-        self._update([f"update {self._ref(obpi_id)} {tree}"])
-
-    def release(self, obpi_id: str) -> None:
-        self._update([f"delete {self._ref(obpi_id)}"])
-
-    def release_all_but(self, active: Collection[str]) -> None:
-        """Release those of the runs that are not active, and of removed worktrees."""
-        worktrees = [None, *linked_names(self._where.common_folder)]
-        elsewhere = set(map(self._folder_for, worktrees)) - {self._of_worktree}
-        self._release_unless_in({*elsewhere, *map(self._ref, active)})
-
-    def release_all(self) -> None:
-        """Release the project's, in every worktree."""
-        self._release_unless_in(set())
-
-    def _release_unless_in(self, staying: set[str]) -> None:
-        """`staying` has refs, and folders of them. Other projects' refs stay too."""
-        listing = git(self._where.top, "for-each-ref", "--format=%(refname)", _OUR_REFS)
-        deletions = []
-        for ref in os.fsdecode(listing).split():
-            is_ours = ref.startswith(self._of_project)
-            is_other_projects = ref.startswith(self._of_projects) and not is_ours
-            if not (is_other_projects or ref.startswith(tuple(staying))):
-                deletions.append(f"delete {ref}")
-        if deletions:
-            self._update(deletions)
-
-    def _folder_for(self, worktree: str | None) -> str:
-        return f"{self._of_project}{_short_hash(worktree or '')}/"
-
-    def _ref(self, obpi_id: str) -> str:
-        return self._of_worktree + _short_hash(obpi_id)
-
-    def _update(self, commands: list[str]) -> None:
-        request = "".join(f"{line}\n" for line in ["start", *commands, "commit"])
-        answer = self._updater.ask(os.fsencode(request))
-        if [answer.readline(), answer.readline()] != [b"start: ok\n", b"commit: ok\n"]:
-            self.close()
-            hint = "Check for a stale lock file in git's folder, and its permissions."
-            raise GzError("GIT_FAILED", f"git could not update {_OUR_REFS}.", hint)
-
-
-def _short_hash(name: str) -> str:
-    """A ref's name cannot hold every character that these names can."""
-    return hashlib.sha256(name.encode()).hexdigest()[:12]
-
-
-# MERGED git.repository:
-# The repository that holds a project, as one command uses it.
-
-
+_RUN_REFS = f"{_OUR_REFS}runs/"
 # In the git folder that all worktrees share.
 _CLONE_SECRET = "gzhooks/clone-id"
 
@@ -170,7 +95,7 @@ class Repository:
 
     @cached_property
     def store(self) -> Environment:
-        """The variables that send new objects to a place where they can be written."""
+        """The variables that send new objects to a scratch store, if one is needed."""
         if self.can_store:
             return {}
         return self._stack.enter_context(scratch_store(self.where.store))
@@ -186,7 +111,7 @@ class Repository:
         return self._stack.enter_context(closing(Trials(self.objects, store)))
 
     @cached_property
-    def kept(self) -> KeptFiles:
+    def kept(self) -> "KeptFiles":
         return self._stack.enter_context(closing(KeptFiles(self.where, self.objects)))
 
     @cached_property
@@ -246,12 +171,82 @@ def create_clone_secret(where: Whereabouts) -> None:
             disk.replace(path, os.urandom(16).hex().encode(), durable=False)
 
 
-# MERGED git.content:
-# One id for all that a work tree holds, committed or not.
+class KeptFiles:
+    """Keeps the files of a verified change from garbage collection, during its run.
+
+    Each active run has one ref, which names a flat tree of its last verified blobs. So
+    those can be shown or put back, although no commit has them. An instance has the
+    refs of one project in one worktree.
+    """
+
+    def __init__(self, where: Whereabouts, objects: Objects) -> None:
+        self._where, self._objects = where, objects
+        self._project_prefix = f"{_RUN_REFS}{_short_hash(where.folder)}/"
+        self._worktree_prefix = self._prefix_for(linked_name(where.git_folder))
+        self._updater = Batch(where.top, "update-ref", "--stdin", env={})
+
+    def close(self) -> None:
+        self._updater.close()
+
+    def keep(self, obpi_id: str, versions: Iterable[Version]) -> None:
+        """Keep these versions for the run, instead of any that it had."""
+        blobs = {
+            str(blob_of(version))
+            for version in versions
+            if version and mode_of(version) != SUBMODULE_MODE
+        }
+        entries = {blob.encode(): f"100644 {blob}" for blob in blobs}
+        tree = self._objects.store_tree(entries)
+        self._update([f"update {self._ref(obpi_id)} {tree}"])
+
+    def release(self, obpi_id: str) -> None:
+        self._update([f"delete {self._ref(obpi_id)}"])
+
+    def release_all_but(self, active: Collection[str]) -> None:
+        """Delete the refs of the runs that are not active, and of removed worktrees."""
+        worktrees = [None, *linked_names(self._where.common_folder)]
+        elsewhere = set(map(self._prefix_for, worktrees)) - {self._worktree_prefix}
+        self._release_unless_in({*elsewhere, *map(self._ref, active)})
+
+    def release_all(self) -> None:
+        """Delete the project's refs, in every worktree."""
+        self._release_unless_in(set())
+
+    def _release_unless_in(self, staying: set[str]) -> None:
+        """Delete our refs, but for other projects' and those with these prefixes."""
+        listing = ("for-each-ref", "--format=%(refname)", _OUR_REFS)
+        deletions = []
+        for ref in git_lines(self._where.top, *listing):
+            is_ours = ref.startswith(self._project_prefix)
+            is_other_projects = ref.startswith(_RUN_REFS) and not is_ours
+            if not (is_other_projects or ref.startswith(tuple(staying))):
+                deletions.append(f"delete {ref}")
+        if deletions:
+            self._update(deletions)
+
+    def _prefix_for(self, worktree: str | None) -> str:
+        return f"{self._project_prefix}{_short_hash(worktree or '')}/"
+
+    def _ref(self, obpi_id: str) -> str:
+        return self._worktree_prefix + _short_hash(obpi_id)
+
+    def _update(self, commands: list[str]) -> None:
+        """Run these commands of `git update-ref` as one transaction."""
+        request = "".join(f"{line}\n" for line in ["start", *commands, "commit"])
+        answer = self._updater.ask(os.fsencode(request))
+        if [answer.readline(), answer.readline()] != [b"start: ok\n", b"commit: ok\n"]:
+            self.close()
+            hint = "Check for a stale lock file in git's folder, and its permissions."
+            raise GzError("GIT_FAILED", f"git could not update {_OUR_REFS}.", hint)
+
+
+def _short_hash(name: str) -> str:
+    """A part of a ref's name for this name, which may hold what a ref cannot."""
+    return hashlib.sha256(name.encode()).hexdigest()[:12]
 
 
 def content_id(
-    repository: Repository, tree: WorkTree, without: Iterable[str] = ()
+    repository: Repository, tree: "WorkTree", without: Iterable[str] = ()
 ) -> str:
     """The id of the tree that committing every changed, unignored file would give.
 
@@ -263,19 +258,22 @@ def content_id(
     for path, version in tree.on_disk.items():
         entry = tree.dirty[path]
         if version and entry.has_changes_inside:
-            version = f"{SUBMODULE_MODE} {_of_nested(where.top, entry.name)}"
+            version = f"{SUBMODULE_MODE} {_nested_content_id(where.top, entry.name)}"
         edits[entry.name] = version
     for entry in tree.dirty.values():
         if entry.status == "repository":
-            nested = _of_untracked(where.top, entry.name) or objects.empty_tree
+            nested = _untracked_content_id(where.top, entry.name) or objects.empty_tree
             edits[entry.name.rstrip(b"/")] = f"{SUBMODULE_MODE} {nested}"
     for path in without:
         edits[where.prefix + os.fsencode(path)] = None
     return edited_tree(objects, objects.tree_of(tree.head), edits)
 
 
-def _of_nested(top: str, name: bytes) -> str:
-    """The same id for a submodule, or another repository inside this one."""
+def _nested_content_id(top: str, name: bytes) -> str:
+    """The `content_id` of a submodule, or of another repository inside this one."""
+    # git's hooks load this module, and never read the work tree.
+    from gzhooks.git.working_files import read_work_tree
+
     with Repository(os.path.join(top, os.fsdecode(name))) as nested:
         tree = read_work_tree(
             nested.where, lambda path: True, stores=lambda path: False
@@ -283,11 +281,14 @@ def _of_nested(top: str, name: bytes) -> str:
         return content_id(nested, tree)
 
 
-def _of_untracked(top: str, name: bytes) -> str | None:
-    """None for a linked worktree, which is other work, and for one that git refuses."""
+def _untracked_content_id(top: str, name: bytes) -> str | None:
+    """The `content_id` of an untracked repository inside this one.
+
+    None for a linked worktree, which is other work, and for one that git refuses.
+    """
     if not os.path.isdir(os.path.join(top, os.fsdecode(name), ".git")):
         return None
     try:
-        return _of_nested(top, name)
+        return _nested_content_id(top, name)
     except GzError:
         return None

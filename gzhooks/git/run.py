@@ -1,4 +1,9 @@
-"""MERGED: write this module's docstring."""
+"""Starts git, and reads what it prints.
+
+git runs under the pinned settings of `git.settings`, unless a function says that it
+uses the user's own. The paths that git prints are relative to the folder that it runs
+in. The gate loads this module, so it imports little.
+"""
 
 import os
 import subprocess
@@ -9,16 +14,61 @@ from typing import IO
 from gzhooks.errors import GzError
 from gzhooks.git.settings import PINNED, Environment, pinned_environment
 from gzhooks.hints import Hint, NextCommand
+from gzhooks.text import output_text
 
-# MERGED git.run:
-# Starts git, under the settings of `pinned` unless it acts as the user.
-#
-# The paths that git prints are relative to the folder that it runs in.
+# `git diff-tree --stdin` does not say where an answer ends, but it repeats any line
+# that is no object id. This line is random, so that no path or file can hold it.
+END_OF_ANSWER = b"stop-%s\n" % os.urandom(16).hex().encode()
+
+# Each key with its value, in git's order. A key may come more than once.
+GitSettings = list[tuple[str, str]]
+
+
+def git(
+    root: str, *arguments: str, stdin: bytes = b"", env: Environment | None = None
+) -> bytes:
+    """Run git and return its output. Raises with git's message if it fails."""
+    done = run_git(root, *arguments, stdin=stdin, env=env)
+    if done.returncode:
+        said = output_text(done.stderr or done.stdout).strip()
+        message = f"git {arguments[0]} failed: {said}"
+        raise GzError("GIT_FAILED", message, "Fix that, then try again.")
+    return done.stdout
+
+
+def try_git(root: str, *arguments: str) -> bytes | None:
+    """git's output, or None where failing is an answer, such as "no such commit"."""
+    done = run_git(root, *arguments)
+    return None if done.returncode else done.stdout
+
+
+def git_line(root: str, *arguments: str) -> str | None:
+    """The one line that git prints. None if it fails or prints nothing."""
+    output = try_git(root, *arguments) or b""
+    return os.fsdecode(output).removesuffix("\n") or None
+
+
+def git_lines(root: str, *arguments: str) -> list[str]:
+    """The lines that git prints, such as refs or ids. Raises if it fails."""
+    return _lines(git(root, *arguments))
+
+
+def try_git_lines(root: str, *arguments: str) -> list[str]:
+    """The lines that git prints, or none if it fails."""
+    return _lines(try_git(root, *arguments) or b"")
+
+
+def git_id(
+    root: str, *arguments: str, stdin: bytes = b"", env: Environment | None = None
+) -> str:
+    """The id of the object that a git command makes. Raises if it fails."""
+    return git(root, *arguments, stdin=stdin, env=env).decode().strip()
 
 
 def run_git(
     root: str, *arguments: str, stdin: bytes = b"", env: Environment | None = None
 ) -> subprocess.CompletedProcess[bytes]:
+    """Run git to its end, for a caller that reads the exit code itself."""
     with _needing_git():
         process = subprocess.Popen(
             ["git", *PINNED, *arguments],
@@ -37,6 +87,24 @@ def run_git(
             process.wait()
             raise
     return subprocess.CompletedProcess(process.args, process.returncode, *output)
+
+
+def start_git(
+    root: str,
+    *arguments: str,
+    stdin: int | IO[bytes] = subprocess.DEVNULL,
+    env: Environment | None = None,
+) -> subprocess.Popen[bytes]:
+    """Start git with its output in a pipe, to be read piece by piece."""
+    with _needing_git():
+        return subprocess.Popen(
+            ["git", *PINNED, *arguments],
+            cwd=root,
+            stdin=stdin,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=pinned_environment(env),
+        )
 
 
 def run_as_the_user(
@@ -86,7 +154,7 @@ def start_as_the_user(
 def run_at_the_terminal(
     root: str, *arguments: str, terminal: IO[str], env: Environment
 ) -> None:
-    """For a command that starts the user's pager."""
+    """Run git under the user's own settings, so that it may start their pager."""
     with _needing_git():
         process = subprocess.Popen(
             ["git", *arguments], cwd=root, stdout=terminal, env=os.environ | env
@@ -97,56 +165,51 @@ def run_at_the_terminal(
             process.wait()
 
 
-def start_git(
-    root: str,
-    *arguments: str,
-    stdin: int | IO[bytes] = subprocess.DEVNULL,
-    env: Environment | None = None,
-) -> subprocess.Popen[bytes]:
-    """For output that is too large to hold, or that answers one request at a time."""
-    with _needing_git():
-        return subprocess.Popen(
-            ["git", *PINNED, *arguments],
-            cwd=root,
-            stdin=stdin,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env=pinned_environment(env),
-        )
+class Batch:
+    """A git process that answers one request after another.
+
+    It starts at the first request, so one that is never asked is free.
+    """
+
+    def __init__(self, folder: str, *arguments: str, env: Environment) -> None:
+        self._folder, self._arguments, self._env = folder, arguments, env
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def ask(self, request: bytes) -> IO[bytes]:
+        """Send a request. The caller reads the whole answer before it asks again."""
+        if self._process is None:
+            self._process = start_git(
+                self._folder, *self._arguments, stdin=subprocess.PIPE, env=self._env
+            )
+        assert self._process.stdin and self._process.stdout
+        try:
+            self._process.stdin.write(request)
+            self._process.stdin.flush()
+        except BrokenPipeError:
+            raise unreadable("its objects") from None
+        return self._process.stdout
+
+    def close(self) -> None:
+        """End the process. Another request would start a new one."""
+        process, self._process = self._process, None
+        if process:
+            # If git has died, `ask` has reported that already.
+            with suppress(BrokenPipeError):
+                process.__exit__(None, None, None)
 
 
-@contextmanager
-def _needing_git() -> Iterator[None]:
-    try:
-        yield
-    except FileNotFoundError:
-        hint = "Install git, then try again."
-        raise GzError("GIT_MISSING", "git is not on PATH.", hint) from None
+def unreadable(what: str) -> GzError:
+    hint = Hint("To see why, run:", NextCommand("git", "fsck"))
+    return GzError("GIT_FAILED", f"git could not read {what}.", hint)
 
 
-def git(
-    root: str, *arguments: str, stdin: bytes = b"", env: Environment | None = None
-) -> bytes:
-    done = run_git(root, *arguments, stdin=stdin, env=env)
-    if done.returncode:
-        said = (done.stderr or done.stdout).decode(errors="replace").strip()
-        raise GzError(
-            "GIT_FAILED",
-            f"git {arguments[0]} failed: {said}",
-            "Fix that, then try again.",
-        )
-    return done.stdout
+# Common questions
 
 
-def try_git(root: str, *arguments: str) -> bytes | None:
-    """git's output, or None where failing is an answer, such as "no such commit"."""
-    done = run_git(root, *arguments)
-    return None if done.returncode else done.stdout
-
-
-def git_line(root: str, *arguments: str) -> str | None:
-    output = try_git(root, *arguments) or b""
-    return os.fsdecode(output).removesuffix("\n") or None
+def commit_named(root: str, name: str) -> str | None:
+    """The id of the commit that a name such as `main~2` means. None if it has none."""
+    verify = ("rev-parse", "--verify", "--quiet", "--end-of-options")
+    return git_line(root, *verify, f"{name}^{{commit}}")
 
 
 def head_commit(root: str) -> str | None:
@@ -158,11 +221,12 @@ def branch(root: str) -> str | None:
 
 
 def head_and_branch(root: str) -> tuple[str | None, str | None]:
-    """Both, from one process unless the branch is unborn."""
-    output = try_git(root, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--")
-    if output is None:
+    """HEAD's commit and its branch, from one process unless the branch is unborn."""
+    question = ("rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--")
+    lines = try_git_lines(root, *question)
+    if not lines:
         return None, branch(root)
-    commit, name, *_ = os.fsdecode(output).split("\n")
+    commit, name, *_ = lines
     return commit, None if name == "HEAD" else name.removeprefix("refs/heads/")
 
 
@@ -183,11 +247,30 @@ def git_folder(root: str) -> str | None:
     done = run_git(root, "rev-parse", "--absolute-git-dir", env={"LC_ALL": "C"})
     if done.returncode == 0:
         return os.fsdecode(done.stdout).removesuffix("\n")
-    said = done.stderr.decode(errors="replace").strip().removeprefix("fatal: ")
+    said = output_text(done.stderr).strip().removeprefix("fatal: ")
     if said.startswith("not a git repository (or any"):
         return None
     message = f"git refuses this repository: {said}"
     raise GzError("GIT_FAILED", message, "Fix that, then try again.")
+
+
+def list_settings(root: str, *scope: str) -> GitSettings:
+    """git's config, or the part that a `scope` such as `--local` names."""
+    settings = []
+    for setting in records(try_git(root, "config", *scope, "--list", "-z") or b""):
+        key, has_value, value = setting.partition(b"\n")
+        # To git, a key with no value is true.
+        settings.append((os.fsdecode(key), path_text(value) if has_value else "true"))
+    return settings
+
+
+def project_files(root: str) -> list[str]:
+    """The files under `root` that git tracks or does not ignore."""
+    listing = git(root, "ls-files", "-z", "-co", "--exclude-standard")
+    return list(map(path_text, records(listing)))
+
+
+# git's formats
 
 
 def records(output: bytes) -> list[bytes]:
@@ -216,52 +299,15 @@ def literal(path: str) -> str:
     return f":(literal){path}"
 
 
-def project_files(root: str) -> list[str]:
-    """Tracked and unignored files."""
-    return [
-        path_text(path)
-        for path in records(git(root, "ls-files", "-z", "-co", "--exclude-standard"))
-    ]
+@contextmanager
+def _needing_git() -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError:
+        hint = "Install git, then try again."
+        raise GzError("GIT_MISSING", "git is not on PATH.", hint) from None
 
 
-# MERGED git.batch:
-# A git process that answers one request after another.
-
-
-# `git diff-tree --stdin` does not say where an answer ends, but it echoes any line that
-# is no object id. This line is random, so that no path or file can hold it.
-END_OF_ANSWER = b"stop-%s\n" % os.urandom(16).hex().encode()
-
-
-class Batch:
-    """The process starts at the first request, so one that is never asked is free."""
-
-    def __init__(self, folder: str, *arguments: str, env: Environment) -> None:
-        self._folder, self._arguments, self._env = folder, arguments, env
-        self._process: subprocess.Popen[bytes] | None = None
-
-    def ask(self, request: bytes) -> IO[bytes]:
-        """The caller reads the whole answer before it asks again."""
-        if self._process is None:
-            self._process = start_git(
-                self._folder, *self._arguments, stdin=subprocess.PIPE, env=self._env
-            )
-        assert self._process.stdin and self._process.stdout
-        try:
-            self._process.stdin.write(request)
-            self._process.stdin.flush()
-        except BrokenPipeError:
-            raise unreadable("its objects") from None
-        return self._process.stdout
-
-    def close(self) -> None:
-        """End the process. Another request would start a new one."""
-        process, self._process = self._process, None
-        if process:
-            with suppress(BrokenPipeError):
-                process.__exit__(None, None, None)
-
-
-def unreadable(what: str) -> GzError:
-    hint = Hint("To see why, run:", NextCommand("git", "fsck"))
-    return GzError("GIT_FAILED", f"git could not read {what}.", hint)
+def _lines(output: bytes) -> list[str]:
+    # `splitlines` would also split at Unicode's separators, which a ref may hold.
+    return os.fsdecode(output).split("\n")[:-1]

@@ -1,13 +1,12 @@
-"""MERGED: write this module's docstring."""
+"""The settings that our git commands run under, whatever the user's own say.
+
+Those that define what `git add` stores are left alone: ignore rules, line endings,
+filters and `core.fileMode`.
+
+The watch loads this module after every command, so it imports only `os`.
+"""
 
 import os
-
-# MERGED git.pinned:
-# The settings that our git commands run under, whatever the user's say.
-#
-# Those that define what `git add` stores are left alone: ignore rules, line endings,
-# filters and `core.fileMode`.
-
 
 Environment = dict[str, str]
 
@@ -58,6 +57,7 @@ _IGNORED_VARIABLES = (
 
 
 def pinned_environment(added: Environment | None = None) -> Environment:
+    """The environment to start git in: ours, with the pinned and `added` variables."""
     environment = os.environ | _VARIABLES | (added or {})
     for name in _IGNORED_VARIABLES:
         environment.pop(name, None)
@@ -65,9 +65,10 @@ def pinned_environment(added: Environment | None = None) -> Environment:
 
 
 def with_real_hooks() -> Environment:
-    """Undoes an empty `core.hooksPath`, with which an agent's shell may stop hooks.
+    """The variables that undo an empty `core.hooksPath` in the environment.
 
-    git would then name the project's own folder as the place to install them.
+    An agent's shell may set that to stop hooks. git would then name the project's own
+    folder as the place to install them.
     """
     undone = {}
     number = 0
@@ -81,14 +82,12 @@ def with_real_hooks() -> Environment:
     return undone
 
 
-# MERGED git.spawn:
-# Starts git for a hook that runs after every command.
-#
-# `run` does more, but importing `subprocess` takes longer than a small `git status`.
-
-
 def spawn_git(folder: str, *arguments: str) -> bytes | None:
-    """git's output, or None if it fails. Raises OSError if git cannot be started."""
+    """git's output, or None if it fails. Raises OSError if git cannot be started.
+
+    This is `run.try_git` without `subprocess`, which takes longer to import than a
+    small `git status` takes to run.
+    """
     reading_end, writing_end = os.pipe()
     with open(reading_end, "rb") as pipe:
         try:

@@ -1,4 +1,8 @@
-"""Our trailers in a commit message."""
+"""Reads and writes the `OBPI-Waiver` trailers of a commit message.
+
+A waiver gives a reason why a whole commit needs no run. A bound waiver covers only the
+edits whose tokens it lists.
+"""
 
 import re
 
@@ -7,7 +11,7 @@ BY_HAND = "by hand"
 _WAIVER = re.compile(
     r"^OBPI-Waiver:(.*)((?:\n(?![\w-]+:|\s*$).*)*)", re.MULTILINE | re.IGNORECASE
 )
-# A bound waiver lists the tokens of the edits that it covers. It may be cut short.
+# What marks a waiver as bound, even if it was cut short.
 _BINDING = re.compile(rf"^{BY_HAND} \(edits\b|\(edits [0-9a-f]{{16}}\b")
 # With this many tokens, a line fits in 72 columns.
 _TOKENS_ON_A_LINE = 2
@@ -27,12 +31,13 @@ def waivers(message: str) -> list[str]:
 
 
 def waiver_reason(message: str) -> str | None:
-    """Why the whole commit needs no run. A waiver with no reason excuses nothing."""
+    """The first reason that a waiver gives for the whole commit, if any gives one."""
     unbound = (reason for reason in waivers(message) if not _BINDING.search(reason))
     return next(filter(None, unbound), None)
 
 
 def waived_tokens(message: str) -> set[str]:
+    """The tokens of the edits that the message's bound waivers cover."""
     bound = " ".join(filter(_BINDING.search, waivers(message)))
     return set(re.findall(r"\b[0-9a-f]{16}\b", bound))
 

@@ -7,6 +7,7 @@ from gzhooks.git.run import path_text
 
 # A mode and a blob id, as in "100644 e69de29…", or None if the path is absent.
 Version = str | None
+# Says whether a path is wanted.
 Selector = Callable[[str], bool]
 
 FILE_MODES = ("100644", "100755")
@@ -41,6 +42,7 @@ def mode_of(version: Version) -> str | None:
 
 
 def status_of(delta: Delta) -> str:
+    """One word for what happened to a path, as a review shows it."""
     if delta.before == delta.after:
         return "restored"
     if delta.after is None:
@@ -49,6 +51,7 @@ def status_of(delta: Delta) -> str:
 
 
 def parse_raw_diff(output: bytes) -> dict[bytes, Delta]:
+    """Each path's delta, from the output of a diff with the `RAW_DIFF` options."""
     fields = output.split(b"\0")
     deltas = {}
     for details, path in zip(fields[::2], fields[1::2], strict=False):
@@ -58,6 +61,7 @@ def parse_raw_diff(output: bytes) -> dict[bytes, Delta]:
 
 
 def by_text(deltas: dict[bytes, Delta]) -> Changes:
+    """The same deltas, with each path as text."""
     return {path_text(path): delta for path, delta in deltas.items()}
 
 

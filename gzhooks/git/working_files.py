@@ -1,4 +1,9 @@
-"""MERGED: write this module's docstring."""
+"""What the work tree holds at one moment, as `git add` would store it.
+
+The index gives the version of every file that has not changed. `git status` names the
+rest, and those are hashed by adding them to a scratch index. The real index is never
+written.
+"""
 
 import os
 import re
@@ -16,10 +21,6 @@ from gzhooks.git.settings import Environment
 from gzhooks.git.versions import Changes, Delta, Selector, Version, blob_of, version_of
 from gzhooks.git.worktrees import Whereabouts
 
-# MERGED git.status:
-# The paths that differ among HEAD, the staging area and the disk.
-
-
 _STATUS = (
     "status",
     "--porcelain=v2",
@@ -30,8 +31,19 @@ _STATUS = (
     "--untracked-files=all",
     "--ignore-submodules=none",
 )
+# In a listing, the tag and the path of each file that a flag hides from git.
+_FLAGGED = re.compile(rb"\0([hsS]) [^\t]+\t([^\0]+)")
+# Reading a larger file each time, only to see whether it changed, is too slow.
+_MOST_BYTES_HASHED = 8 * 1024 * 1024
+_SECOND_NS = 1_000_000_000
+_KERNEL_TICK_NS = 20_000_000
+
 # A `repository` is nested in this one without being a submodule.
 Status = Literal["added", "changed", "deleted", "repository"]
+# By the `git update-index` flag that hides them, the files that git would overlook.
+Hidden = dict[str, list[bytes]]
+# A file's inode, size and change time, or None if it is not there.
+FileStamp = tuple[int, int, int] | None
 
 
 class Dirty(NamedTuple):
@@ -61,79 +73,6 @@ class StatusReport(NamedTuple):
     dirty: list[Dirty]
 
 
-def read_status(top: str, env: Environment | None = None) -> StatusReport:
-    headers = {}
-    dirty: dict[bytes, Dirty] = {}
-    for record in records(git(top, *_STATUS, env=env)):
-        if record.startswith(b"#"):
-            _, key, value = os.fsdecode(record).split(" ", 2)
-            headers[key] = value
-            continue
-        entry = _parse(record)
-        if entry.name in dirty:
-            # It was removed from the staging area, and git also finds it untracked.
-            entry = dirty[entry.name]._replace(status="changed", is_as_staged=False)
-        dirty[entry.name] = entry
-        # git does not mention a repository that has taken a tracked file's place.
-        inside = os.path.join(os.fsencode(top), entry.name, b".git")
-        if entry.status == "deleted" and os.path.exists(inside):
-            dirty[entry.name + b"/"] = Dirty(entry.name + b"/", "repository")
-    head, branch = headers["branch.oid"], headers["branch.head"]
-    return StatusReport(
-        head=None if head == "(initial)" else head,
-        branch=None if branch == "(detached)" else branch,
-        dirty=list(dirty.values()),
-    )
-
-
-def _parse(record: bytes) -> Dirty:
-    if record.startswith(b"?"):
-        name = record[2:]
-        return Dirty(name, "repository" if name.endswith(b"/") else "added")
-    if record.startswith(b"u"):
-        # In a conflict, HEAD's version is the second of three.
-        _, _, inside, _, mode, _, on_disk, _, oid, _, name = record.split(b" ", 10)
-        in_head = staged = version_of(mode, oid)
-    else:
-        _, _, inside, *modes, head_id, staged_id, name = record.split(b" ", 8)
-        head_mode, staged_mode, on_disk = modes
-        in_head = version_of(head_mode, head_id)
-        staged = version_of(staged_mode, staged_id)
-    status: Status = "changed" if in_head else "added"
-    if on_disk == b"000000":
-        status = "deleted"
-    return Dirty(
-        name,
-        status,
-        in_head,
-        staged,
-        is_as_staged=record[3:4] == b".",
-        has_changes_inside=inside[2:] != b"..",
-        is_unmerged=record.startswith(b"u"),
-    )
-
-
-# MERGED git.worktree:
-# What the work tree holds at one moment, as `git add` would store it.
-#
-# The index gives the version of every file that has not changed. `git status` names the
-# rest, and those are hashed by adding them to a scratch index. The real index is never
-# written.
-
-
-# By the `git update-index` flag that hides them, the files that git would overlook.
-Hidden = dict[str, list[bytes]]
-# A file's inode, size and change time, or None if it is not there.
-FileStamp = tuple[int, int, int] | None
-
-# In a listing, the tag and the path of each file that has such a flag.
-_FLAGGED = re.compile(rb"\0([hsS]) [^\t]+\t([^\0]+)")
-# Reading a larger file at each look, only to see whether it changed, is too slow.
-_MOST_BYTES_HASHED = 8 * 1024 * 1024
-_SECOND_NS = 1_000_000_000
-_KERNEL_TICK_NS = 20_000_000
-
-
 class IndexListing(NamedTuple):
     """The entries of git's index."""
 
@@ -145,7 +84,7 @@ class IndexListing(NamedTuple):
 
     @property
     def flagged(self) -> set[bytes]:
-        """The files that any of those flags hides."""
+        """The files that `skip-worktree` or `assume-unchanged` hides."""
         return {name for names in self.hidden.values() for name in names}
 
 
@@ -158,7 +97,10 @@ class _Hashed(NamedTuple):
 
 
 class WorkTree(NamedTuple):
-    """Paths are from the project's root. One outside the project starts with `../`."""
+    """One reading of the work tree.
+
+    Paths are from the project's root. One outside the project starts with `../`.
+    """
 
     where: Whereabouts
     head: str | None
@@ -211,24 +153,20 @@ class WorkTree(NamedTuple):
         return self._replace(head=commit, dirty=dirty)
 
 
-def _nothing(path: str) -> bool:
-    return False
-
-
 def read_work_tree(
     where: Whereabouts,
-    hashes: Selector = _nothing,
+    hashes: Selector = lambda path: False,
     *,
     stores: Selector | None = None,
     store: Environment | None = None,
     earlier: WorkTree | None = None,
 ) -> WorkTree:
-    """Look at the work tree, and hash the changed files that `hashes` selects.
+    """Read the work tree, and hash the changed files that `hashes` selects.
 
     With `stores`, the blobs of those that it selects are written, to `store` if that is
     given, and any other large file gets a stand-in for its version.
 
-    An `earlier` look saves time, and changes no answer.
+    An `earlier` reading saves time, and changes no answer.
     """
     # In a large repository, these two steps take most of the time.
     with ThreadPoolExecutor(1) as background:
@@ -269,6 +207,59 @@ def read_work_tree(
         on_disk[where.path_of(entry.name)] = versions.get(entry.name)
     on_disk = dict(sorted(on_disk.items()))
     return WorkTree(where, report.head, report.branch, dirty, on_disk, listing, hashed)
+
+
+def read_status(top: str, env: Environment | None = None) -> StatusReport:
+    """Ask `git status` for the paths that differ among HEAD, the index and the disk."""
+    headers = {}
+    dirty: dict[bytes, Dirty] = {}
+    for record in records(git(top, *_STATUS, env=env)):
+        if record.startswith(b"#"):
+            _, key, value = os.fsdecode(record).split(" ", 2)
+            headers[key] = value
+            continue
+        entry = _parse_status(record)
+        if entry.name in dirty:
+            # It was removed from the staging area, and git also finds it untracked.
+            entry = dirty[entry.name]._replace(status="changed", is_as_staged=False)
+        dirty[entry.name] = entry
+        # git does not mention a repository that has replaced a tracked file.
+        inside = os.path.join(os.fsencode(top), entry.name, b".git")
+        if entry.status == "deleted" and os.path.exists(inside):
+            dirty[entry.name + b"/"] = Dirty(entry.name + b"/", "repository")
+    head, branch = headers["branch.oid"], headers["branch.head"]
+    return StatusReport(
+        head=None if head == "(initial)" else head,
+        branch=None if branch == "(detached)" else branch,
+        dirty=list(dirty.values()),
+    )
+
+
+def _parse_status(record: bytes) -> Dirty:
+    if record.startswith(b"?"):
+        name = record[2:]
+        return Dirty(name, "repository" if name.endswith(b"/") else "added")
+    if record.startswith(b"u"):
+        # In a conflict, HEAD's version is the second of three.
+        _, _, inside, _, mode, _, on_disk, _, oid, _, name = record.split(b" ", 10)
+        in_head = staged = version_of(mode, oid)
+    else:
+        _, _, inside, *modes, head_id, staged_id, name = record.split(b" ", 8)
+        head_mode, staged_mode, on_disk = modes
+        in_head = version_of(head_mode, head_id)
+        staged = version_of(staged_mode, staged_id)
+    status: Status = "changed" if in_head else "added"
+    if on_disk == b"000000":
+        status = "deleted"
+    return Dirty(
+        name,
+        status,
+        in_head,
+        staged,
+        is_as_staged=record[3:4] == b".",
+        has_changes_inside=inside[2:] != b"..",
+        is_unmerged=record.startswith(b"u"),
+    )
 
 
 def _list_index(where: Whereabouts) -> IndexListing:
@@ -335,7 +326,7 @@ def _version_by_stamp(where: Whereabouts, file: bytes) -> str:
 
 
 def _can_be_added(file: bytes) -> bool:
-    """False for a device, and for a file that we may not read. Nor may the checks."""
+    """True for a link, a folder, or a regular file that we and the checks may read."""
     try:
         mode = os.lstat(file).st_mode
     except OSError:
@@ -365,6 +356,7 @@ def _versions_as_added(
 def _add(
     where: Whereabouts, entries: list[Dirty], env: Environment, *options: str
 ) -> None:
+    """Stage these files as they are on disk, in the scratch index of `env`."""
     # git goes by the staged version to keep a file's mode and its line endings.
     staged: dict[bytes, Version] = {
         each.name: each.staged for each in entries if each.staged

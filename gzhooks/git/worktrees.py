@@ -1,4 +1,4 @@
-"""MERGED: write this module's docstring."""
+"""The worktrees of a repository, and where a project and git's data lie in one."""
 
 import os
 import posixpath
@@ -7,22 +7,27 @@ from typing import NamedTuple
 
 from gzhooks.git.run import git, git_line, path_text, try_git
 
-# MERGED git.whereabouts:
-# Where a project lies in its work tree, and where git keeps that work tree's data.
-
-
-# `git rev-parse` echoes an option that it does not know. That keeps its answers apart,
+# `git rev-parse` repeats an option that it does not know. That keeps its answers apart,
 # even if a path holds a line break.
 _SEPARATOR = "--gzhooks-next"
 
+# git before 2.36 has no `-z` here, so a path is all that comes before the next field.
+_LISTED = re.compile(
+    r"^worktree (.*?)\n(?:bare|HEAD \w+\n(?:branch refs/heads/([^\n]*)|detached))",
+    re.DOTALL | re.MULTILINE,
+)
+
 
 class Whereabouts(NamedTuple):
+    """Where a project lies in its work tree, and where git keeps that tree's data."""
+
     top: str
     # The project's folder from the top. It is empty, or ends in a slash.
     prefix: bytes
     # `sha1` or `sha256`.
     hash_name: str
     index_file: str
+    # The folder of git's objects.
     store: str
     git_folder: str
     # The git folder that all worktrees share.
@@ -42,10 +47,15 @@ class Whereabouts(NamedTuple):
         return posixpath.normpath(self.prefix + os.fsencode(path))
 
     def path_of(self, name: bytes) -> str:
-        """The reverse of `name_of`. A path outside the project starts with `../`."""
+        """The path from the project's root for git's name. It may start with `../`."""
         if name.startswith(self.prefix):
             return path_text(name.removeprefix(self.prefix))
         return "../" * self.prefix.count(b"/") + path_text(name)
+
+
+class Checkout(NamedTuple):
+    top: str
+    branch: str | None
 
 
 def find_whereabouts(root: str) -> Whereabouts:
@@ -66,24 +76,8 @@ def find_whereabouts(root: str) -> Whereabouts:
     return Whereabouts(top, os.fsencode(prefix), hash_name, *absolute)
 
 
-# MERGED git.checkouts:
-# The worktrees of one repository.
-
-
-# git before 2.36 has no `-z` here, so a path is all that comes before the next field.
-_LISTED = re.compile(
-    r"^worktree (.*?)\n(?:bare|HEAD \w+\n(?:branch refs/heads/([^\n]*)|detached))",
-    re.DOTALL | re.MULTILINE,
-)
-
-
-class Checkout(NamedTuple):
-    top: str
-    branch: str | None
-
-
 def list_checkouts(root: str) -> list[Checkout]:
-    """The main one comes first. A folder may have been deleted since."""
+    """The repository's worktrees, the main one first. Some may have been deleted."""
     listing = try_git(root, "worktree", "list", "--porcelain") or b""
     return [
         Checkout(os.path.realpath(top), branch or None)
@@ -92,7 +86,7 @@ def list_checkouts(root: str) -> list[Checkout]:
 
 
 def main_checkout(root: str) -> str | None:
-    """For a linked worktree, the folder whose local files a host also loads."""
+    """The main worktree's folder, if `root` is the top of a linked worktree."""
     if not os.path.isfile(os.path.join(root, ".git")):
         return None
     question = ("rev-parse", "--path-format=absolute", "--git-common-dir")
@@ -110,10 +104,11 @@ def linked_name(git_folder: str | None) -> str | None:
 
 
 def linked_names(common_folder: str) -> list[str]:
-    """The same for each linked worktree, from the git folder that they share."""
+    """git's names for the linked worktrees that share this git folder."""
     folder = os.path.join(common_folder, "worktrees")
     return list(map(_as_text, os.listdir(folder))) if os.path.isdir(folder) else []
 
 
 def _as_text(name: str) -> str:
+    """A worktree's name as it is stored: each byte that is not UTF-8 becomes U+FFFD."""
     return os.fsencode(name).decode(errors="replace")
