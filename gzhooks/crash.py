@@ -12,22 +12,18 @@ from gzhooks.text import one_line
 
 
 def report(error: BaseException) -> str:
-    """Log the traceback and return the line to show.
+    """Log the traceback, and return the line to show.
 
-    The environment and arguments may hold secrets.
+    The environment and the arguments are left out, since they may hold secrets.
     """
-    summary = (
-        f"gzhooks hit a bug ({type(error).__name__}: {one_line(str(error))[:200]})."
-    )
+    cause = f"{type(error).__name__}: {one_line(str(error))[:200]}"
+    summary = f"gzhooks hit a bug ({cause})."
+    heading = f"{time.strftime('%F %T%z')} gzhooks {__version__}, Python {sys.version}"
     try:
-        path = os.path.join(
-            platformdirs.user_log_dir("gzhooks", ensure_exists=True), "errors.log"
-        )
+        folder = platformdirs.user_log_dir("gzhooks", ensure_exists=True)
+        path = os.path.join(folder, "errors.log")
         with open(path, "a", encoding="utf-8", errors="backslashreplace") as log:
-            log.write(
-                f"{time.strftime('%F %T%z')} gzhooks {__version__}, "
-                f"Python {sys.version}\n"
-            )
+            print(heading, file=log)
             traceback.print_exception(error, file=log)
     except OSError:
         return summary

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 
 from gzhooks.errors import GzError
 
-LOCK_PATIENCE_SECONDS = 60.0
+_LOCK_PATIENCE_SECONDS = 60.0
 
 
 def read_file(folder: str, name: str) -> bytes | None:
@@ -33,12 +33,13 @@ def replace(path: str, data: bytes, *, durable: bool = True) -> None:
         with open(temporary, "xb") as file:
             file.write(data)
             if durable:
-                with suppress(FileNotFoundError):
+                with suppress(FileNotFoundError):  # A new file has no mode to keep.
                     os.chmod(temporary, os.stat(path).st_mode)
                 file.flush()
                 sync(file.fileno())
         os.replace(temporary, path)
     except BaseException:
+        # The error to report is the first one.
         with suppress(OSError):
             os.unlink(temporary)
         raise
@@ -48,12 +49,41 @@ def replace(path: str, data: bytes, *, durable: bool = True) -> None:
 
 def sync(descriptor: int) -> None:
     """Return once what was written is on the disk."""
-    if not _synced_past_the_drives_cache(descriptor):
+    if not _try_full_sync(descriptor):
         os.fsync(descriptor)
 
 
-def _synced_past_the_drives_cache(descriptor: int) -> bool:
-    """On macOS, fsync leaves the data in the drive's cache, which a power cut loses."""
+def sync_folder(folder: str) -> None:
+    """Make a file's creation or renaming durable."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        sync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def locked(path: str, patience: float = _LOCK_PATIENCE_SECONDS) -> Iterator[None]:
+    """Hold the lock on `path`.
+
+    The file is never removed: that would let two holders in.
+    """
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    with open(path, "ab") as file:
+        deadline = time.monotonic() + patience
+        while not _try_lock(file.fileno()):
+            if time.monotonic() >= deadline:
+                raise GzError(
+                    "LOCKED",
+                    f"Another process has held {path} for {patience:g} seconds.",
+                    "Wait for it to finish, or end it, then run the command again.",
+                )
+            time.sleep(0.005)
+        yield
+
+
+def _try_full_sync(descriptor: int) -> bool:
+    """Sync past the drive's cache, as macOS's fsync does not. False if unsupported."""
     # The gate loads this module on every guarded write, and has no use for these.
     import errno
     import fcntl
@@ -72,16 +102,7 @@ def _synced_past_the_drives_cache(descriptor: int) -> bool:
     return True
 
 
-def sync_folder(folder: str) -> None:
-    """Make a file's creation or renaming durable."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        sync(descriptor)
-    finally:
-        os.close(descriptor)
-
-
-def try_lock(descriptor: int) -> bool:
+def _try_lock(descriptor: int) -> bool:
     """Take the kernel's exclusive lock if it is free. Closing the file releases it."""
     import fcntl
 
@@ -90,23 +111,3 @@ def try_lock(descriptor: int) -> bool:
     except (BlockingIOError, PermissionError):
         return False
     return True
-
-
-@contextmanager
-def locked(path: str, patience: float = LOCK_PATIENCE_SECONDS) -> Iterator[None]:
-    """Hold the lock on `path`.
-
-    The file is never removed: that would let two holders in.
-    """
-    os.makedirs(os.path.dirname(path), exist_ok=True)
-    with open(path, "ab") as file:
-        deadline = time.monotonic() + patience
-        while not try_lock(file.fileno()):
-            if time.monotonic() >= deadline:
-                raise GzError(
-                    "LOCKED",
-                    f"Another process has held {path} for {patience:g} seconds.",
-                    "Wait for it to finish, or end it, then run the command again.",
-                )
-            time.sleep(0.005)
-        yield

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from gzhooks.hints import Hint
 
-# Hears what the user should know besides the answer.
+# Shows the user a note besides the answer, such as a warning.
 Tell = Callable[[str], None]
 
 

@@ -17,6 +17,7 @@ def end_with_children(process: subprocess.Popen[bytes], grace: float = 0) -> Non
     With a `grace` in seconds it gets SIGTERM first, so that a test runner can stop
     what it started in groups of its own.
     """
+    # The group may be gone. macOS refuses a signal to one that has only zombies.
     with suppress(ProcessLookupError, PermissionError):
         if grace:
             os.killpg(process.pid, signal.SIGTERM)

@@ -6,7 +6,7 @@ from io import TextIOWrapper
 
 
 def prepare_streams() -> None:
-    """A closed stream becomes the null device, and no character is an error.
+    """Open each closed stream on the null device, and let no character be an error.
 
     Python sets a closed stream to None, and `print` takes that to mean stdout. Worse,
     the next file that we open would get its descriptor, and a child would write to it.

@@ -1,4 +1,8 @@
-"""MERGED: write this module's docstring."""
+"""Chooses whether the actor signs, with which key, and under which name.
+
+git's settings name the key, and a signers file must list it. When the key fails to
+sign, the error says why and what to do.
+"""
 
 import os
 import shlex
@@ -14,17 +18,15 @@ from gzhooks.hints import Hint, NextCommand
 from gzhooks.project.layout import SIGNERS
 from gzhooks.signing.signers import SignerEntry, Signers
 from gzhooks.signing.ssh import Keygen, PublicKey, SigningFailed, read_key
-from gzhooks.text import one_line
-
-# MERGED signing.own_key:
-# The key that git's settings give the attestor, and why it may fail to sign.
-
+from gzhooks.text import file_text, one_line, output_text
 
 KEY_SETTING = "gzhooks.signingkey"
-NAME_A_KEY = NextCommand("git", "config", KEY_SETTING, "KEY_FILE")
+_NAME_A_KEY = NextCommand("git", "config", KEY_SETTING, "KEY_FILE")
 
 
 class OwnKey(NamedTuple):
+    """The SSH key that git's settings give the actor."""
+
     fingerprint: str
     is_certificate: bool
     # A path, or else the public key itself.
@@ -35,11 +37,60 @@ class OwnKey(NamedTuple):
         try:
             return keygen.sign(message, self.source, is_literal=self.is_literal)
         except SigningFailed as failure:
-            raise _explained(self, str(failure)) from None
+            raise _signing_error(self, str(failure)) from None
+
+
+class ListedKey(NamedTuple):
+    """The actor's key, with the name under which a signers file lists it."""
+
+    key: OwnKey
+    principal: str
+    # The signers file that lists the key.
+    signers: Signers
+
+    def __str__(self) -> str:
+        return one_line(f"{self.principal}, with the key {self.key.fingerprint}")
+
+
+class Unsigned(NamedTuple):
+    """Why the actor does not sign. The reason is empty in a project with no signers."""
+
+    reason: str = ""
+
+
+def choose_key(
+    top: str, git_settings: dict[str, str], files: Iterable[Signers]
+) -> ListedKey | Unsigned:
+    """The actor's key, as listed by the first of these files that has it.
+
+    Raises if the settings name a key that is absent, since it may be listed.
+    """
+    refusals = []
+    for signers in files:
+        if not signers.exists:
+            continue
+        chosen = _key_in(signers, top, git_settings)
+        if isinstance(chosen, ListedKey):
+            return chosen
+        refusals.append(chosen)
+    return refusals[0] if refusals else Unsigned()
+
+
+def signers_on_trunks(
+    objects: Objects, folder: str, trunks: list[Trunk]
+) -> Iterator[Signers]:
+    """The signers file of the project in `folder`, as each trunk has it.
+
+    An audit goes by a trunk's file, and a branch may be older than its attestor's key.
+    """
+    for trunk in trunks:
+        blob = objects.lookup(objects.tree_of(trunk.commit), folder + SIGNERS)
+        if blob:
+            yield Signers(objects.blob(blob))
 
 
 def own_key(top: str, settings: dict[str, str]) -> OwnKey | None:
-    """None if the settings name no SSH key. Raises if they name one that is absent."""
+    """The SSH key that git's settings name, if any. Raises if that key is absent."""
     named = settings.get(KEY_SETTING)
     if not named and settings.get("gpg.format") == "ssh":
         named = settings.get("user.signingkey") or _default_key(top, settings)
@@ -53,22 +104,50 @@ def own_key(top: str, settings: dict[str, str]) -> OwnKey | None:
     try:
         public = _public_key_in(path)
     except OSError as error:
-        raise _absent(f"Cannot read {one_line(named)}: {error.strerror}.") from None
+        raise _absent_key_error(
+            f"Cannot read {one_line(named)}: {error.strerror}."
+        ) from None
     if public:
         return OwnKey(public.fingerprint, public.is_certificate, path, False)
     fingerprint = Keygen(top, settings).fingerprint_of(path)
     if fingerprint is None:
-        raise _absent(f"{one_line(named)} is not an SSH key, or lacks its .pub file.")
+        raise _absent_key_error(
+            f"{one_line(named)} is not an SSH key, or lacks its .pub file."
+        )
     return OwnKey(fingerprint, False, path, False)
 
 
+def _key_in(
+    signers: Signers, top: str, git_settings: dict[str, str]
+) -> ListedKey | Unsigned:
+    key = own_key(top, git_settings)
+    if key is None:
+        return Unsigned(f"git's {KEY_SETTING} names no key.")
+    entries = signers.entries_for(key.fingerprint, key.is_certificate)
+    if not entries:
+        reason = f"{SIGNERS} lacks your key, {key.fingerprint}."
+        if signers.unreadable:
+            reason += f" {signers.describe_unreadable()}"
+        return Unsigned(reason)
+    principal = _principal(entries, actor_with(git_settings).email or "")
+    return ListedKey(key, principal, signers)
+
+
+def _principal(entries: list[SignerEntry], email: str) -> str:
+    """The name to sign under: the email, unless the key is listed under another."""
+    if any(entry.admits(email) for entry in entries):
+        return email
+    return next((name for entry in entries for name in entry.names), email)
+
+
 def _public_key_in(path: str) -> PublicKey | None:
-    with open(path, encoding="utf-8-sig", errors="replace") as file:
-        return read_key(file.readline())
+    with open(path, "rb") as file:
+        text = file_text(file.readline(), any_bytes=True)
+    return read_key(text.partition("\n")[0])
 
 
 def _default_key(top: str, settings: dict[str, str]) -> str | None:
-    """Without a `user.signingkey`, git takes the first line that a command prints."""
+    """The key that `gpg.ssh.defaultKeyCommand` prints first, if that is set."""
     command = settings.get("gpg.ssh.defaultkeycommand")
     if not command:
         return None
@@ -78,19 +157,24 @@ def _default_key(top: str, settings: dict[str, str]) -> str | None:
         )
     except (OSError, ValueError, subprocess.CalledProcessError):
         output = b""
-    first_line = output.decode(errors="replace").partition("\n")[0]
+    first_line = output_text(output).partition("\n")[0]
     if read_key(first_line.removeprefix("key::")) is None:
-        raise _absent(f"gpg.ssh.defaultKeyCommand gave none: {one_line(command)}")
+        raise _absent_key_error(
+            f"gpg.ssh.defaultKeyCommand gave none: {one_line(command)}"
+        )
     return first_line
 
 
-def _absent(cause: str) -> GzError:
+def _absent_key_error(cause: str) -> GzError:
     message = f"Your signing key is absent, so you cannot attest. {cause}"
-    return GzError("SIGNING_FAILED", message, Hint("To name your key:", NAME_A_KEY))
+    return GzError("SIGNING_FAILED", message, Hint("To name your key:", _NAME_A_KEY))
 
 
-def _explained(key: OwnKey, said: str) -> GzError:
-    """ssh-keygen's own words mislead: with no terminal, a passphrase is "incorrect"."""
+def _signing_error(key: OwnKey, said: str) -> GzError:
+    """The error for a key that did not sign, from what the signing program said.
+
+    ssh-keygen's own words mislead: with no terminal, a passphrase is "incorrect".
+    """
     private = "KEY_FILE" if key.is_literal else key.source.removesuffix(".pub")
     load = NextCommand("ssh-add", "-c", private)
     lowered = said.lower()
@@ -113,77 +197,3 @@ def _explained(key: OwnKey, said: str) -> GzError:
     if said:
         message += f"\nThe signing program said: {said}"
     return GzError("SIGNING_FAILED", message, hint)
-
-
-# MERGED signing.choice:
-# Whether the actor signs, with which key, and under which name.
-
-
-class ListedKey(NamedTuple):
-    key: OwnKey
-    principal: str
-    # The signers file that lists the key.
-    signers: Signers
-
-    def __str__(self) -> str:
-        return one_line(f"{self.principal}, with the key {self.key.fingerprint}")
-
-
-class Unsigned(NamedTuple):
-    """Why the actor does not sign. In a project with no signers, that needs no word."""
-
-    reason: str = ""
-
-
-def signers_on_trunks(
-    objects: Objects, folder: str, trunks: list[Trunk]
-) -> Iterator[Signers]:
-    """The signers file of the project in `folder`, as each trunk has it.
-
-    An audit goes by a trunk's file, and a branch may be older than its attestor's key.
-    """
-    for trunk in trunks:
-        blob = objects.lookup(objects.tree_of(trunk.commit), folder + SIGNERS)
-        if blob:
-            yield Signers(objects.blob(blob))
-
-
-def choose_key(
-    top: str, git_settings: dict[str, str], files: Iterable[Signers]
-) -> ListedKey | Unsigned:
-    """The actor's key, as the first of these files that has it lists it.
-
-    Raises if the settings name a key that is absent, since it may be listed.
-    """
-    refusals = []
-    for signers in files:
-        if not signers.exists:
-            continue
-        chosen = _key_in(signers, top, git_settings)
-        if isinstance(chosen, ListedKey):
-            return chosen
-        refusals.append(chosen)
-    return refusals[0] if refusals else Unsigned()
-
-
-def _key_in(
-    signers: Signers, top: str, git_settings: dict[str, str]
-) -> ListedKey | Unsigned:
-    key = own_key(top, git_settings)
-    if key is None:
-        return Unsigned(f"git's {KEY_SETTING} names no key.")
-    entries = signers.entries_for(key.fingerprint, key.is_certificate)
-    if not entries:
-        reason = f"{SIGNERS} lacks your key, {key.fingerprint}."
-        if signers.unreadable:
-            reason += f" {signers.describe_unreadable()}"
-        return Unsigned(reason)
-    principal = _principal(entries, actor_with(git_settings).email or "")
-    return ListedKey(key, principal, signers)
-
-
-def _principal(entries: list[SignerEntry], email: str) -> str:
-    """The actor's email, unless the key is listed only under another name."""
-    if any(entry.admits(email) for entry in entries):
-        return email
-    return next((name for entry in entries for name in entry.names), email)

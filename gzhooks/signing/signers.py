@@ -1,4 +1,13 @@
-"""MERGED: write this module's docstring."""
+"""Reads and edits the signers file, which is in OpenSSH's `allowed_signers` format.
+
+Each line has principals, perhaps options, a key, and perhaps a comment. ssh-keygen
+decides whom a line lets sign. It is read here only to list, edit and explain it, and an
+edit keeps all else that the file holds.
+
+A signature is for one project. That is known by its repository's first commit, which no
+rebase, squash or fork changes, and by its folder. A shallow clone lacks that commit, so
+`gz signers add` notes it in the signers file.
+"""
 
 import os
 import re
@@ -13,14 +22,12 @@ from gzhooks.hints import Hint
 from gzhooks.pipeline.events import ProjectIdentity
 from gzhooks.project.layout import SIGNERS, Project
 from gzhooks.signing.ssh import KEY_PATTERN, PublicKey, read_key
-from gzhooks.text import listed, one_line, saved_like, with_plain_newlines
-
-# MERGED signing.signers:
-# The signers file, in OpenSSH's `allowed_signers` format.
-#
-# Each line has principals, perhaps options, a key, and perhaps a comment. ssh-keygen
-# decides whom a line lets sign. It is read here only to list, edit and explain it.
-
+from gzhooks.text import (
+    file_bytes,
+    file_text,
+    listed,
+    one_line,
+)
 
 _WORD = r'(?:"[^"]*"|[^\s"])+'
 _ENTRY = re.compile(
@@ -28,8 +35,16 @@ _ENTRY = re.compile(
 )
 _PATTERN_MARKS = set("*?!")
 
+# Anything else would be read as a list, a pattern, an option or a comment.
+_PRINCIPAL = r'[^\s,"*?!#][^\s,"*?!]*'
+_HEADING = "# The keys whose signatures count, in OpenSSH's allowed_signers format.\n"
+_NOTE = "# This repository's first commit, for shallow clones: "
+_NOTED = re.compile(rf"^{re.escape(_NOTE)}([0-9a-f]+)[ \t]*$", re.MULTILINE)
+
 
 class SignerEntry(NamedTuple):
+    """One line of the signers file, with its number."""
+
     line: int
     principals: tuple[str, ...]
     options: str
@@ -45,6 +60,7 @@ class SignerEntry(NamedTuple):
         return [each for each in self.principals if _PATTERN_MARKS.isdisjoint(each)]
 
     def admits(self, principal: str) -> bool:
+        """True if a pattern of the entry matches the name, and none excludes it."""
         matching = [each for each in self.principals if _matches(each, principal)]
         return bool(matching) and not any(each.startswith("!") for each in matching)
 
@@ -54,11 +70,12 @@ class SignerEntry(NamedTuple):
 
 
 class Signers:
+    """A signers file. One that is absent, with None for its data, lists nobody."""
+
     def __init__(self, data: bytes | None) -> None:
-        """A file that is absent lists nobody."""
         self.exists = data is not None
-        self.saved = (data or b"").decode(errors="surrogateescape")
-        self.text = with_plain_newlines(self.saved)
+        self.saved = data or b""
+        self.text = file_text(self.saved, any_bytes=True)
         self.entries: list[SignerEntry] = []
         # The numbers of the lines that are no entry, which ssh-keygen passes over.
         self.unreadable: list[int] = []
@@ -79,7 +96,7 @@ class Signers:
         )
 
     def entries_for(self, fingerprint: str, is_certificate: bool) -> list[SignerEntry]:
-        """Those that have the key, or that may have certified it."""
+        """The entries that have the key, or an authority that may have certified it."""
         return [
             entry
             for entry in self.entries
@@ -93,13 +110,13 @@ class Signers:
         Names that share a key are one person, and so are keys that share a name.
         """
         signatures = [{principal.lower(), key} for principal, key in signed]
-        listed = [
+        in_file = [
             {entry.key.fingerprint, *map(str.lower, entry.names)}
             for entry in self.entries
             if not entry.is_authority
         ]
         people: list[set[str]] = []
-        for aliases in (*signatures, *listed):
+        for aliases in (*signatures, *in_file):
             same = [person for person in people if person & aliases]
             people = [person for person in people if not person & aliases]
             people.append(aliases.union(*same))
@@ -107,37 +124,12 @@ class Signers:
         return sum(bool(person & who_signed) for person in people)
 
 
-def _read_entry(number: int, line: str) -> SignerEntry | None:
-    found = _ENTRY.fullmatch(line)
-    key = read_key(found["key"]) if found else None
-    if found is None or key is None:
-        return None
-    principals = tuple(found["principals"].strip('"').split(","))
-    options = found["options"] or ""
-    return SignerEntry(number, principals, options, key)
-
-
-def _matches(pattern: str, principal: str) -> bool:
-    """OpenSSH's patterns have `*` and `?`, and a leading `!` excludes what matches."""
-    escaped = re.escape(pattern.removeprefix("!"))
-    expression = escaped.replace(r"\*", ".*").replace(r"\?", ".")
-    return re.fullmatch(expression, principal) is not None
-
-
-# MERGED signing.project:
-# Which project a signature is for.
-#
-# A project is known by its repository's first commit, which no rebase, squash or fork
-# changes, and by its folder. A shallow clone lacks that commit, so `gz signers add`
-# notes it in the signers file.
-
-
-_NOTE = "# This repository's first commit, for shallow clones: "
-_NOTED = re.compile(rf"^{re.escape(_NOTE)}([0-9a-f]+)[ \t]*$", re.MULTILINE)
+def read_signers(project: Project) -> Signers:
+    return Signers(disk.read_file(project.root, SIGNERS))
 
 
 def identify(top: str, folder: str, commit: str, signers: Signers) -> ProjectIdentity:
-    """The project as it is at this commit, which has this signers file."""
+    """Which project a signature is for, at a commit that has this signers file."""
     if not is_shallow(top):
         return ProjectIdentity(_first_commit(top, commit), folder)
     noted = _NOTED.search(signers.text)
@@ -146,37 +138,10 @@ def identify(top: str, folder: str, commit: str, signers: Signers) -> ProjectIde
     return ProjectIdentity(noted[1], folder)
 
 
-def with_first_commit(top: str, text: str) -> str:
-    """A signers file's text with a true note, if this clone can tell."""
-    first = None if is_shallow(top) else _first_commit(top, "HEAD")
-    if first is None:
-        return text
-    if _NOTED.search(text):
-        return _NOTED.sub(_NOTE + first, text)
-    return f"{_NOTE}{first}\n{text}"
-
-
-def _first_commit(top: str, commit: str) -> str | None:
-    return git_line(top, "rev-list", "--first-parent", "--max-parents=0", commit, "--")
-
-
-# MERGED signing.editing:
-# Adds keys to the signers file and removes them, keeping all else that it holds.
-
-
-_HEADING = "# The keys whose signatures count, in OpenSSH's allowed_signers format.\n"
-# Anything else would be read as a list, a pattern, an option or a comment.
-_PRINCIPAL = r'[^\s,"*?!#][^\s,"*?!]*'
-
-
-def read_signers(project: Project) -> Signers:
-    return Signers(disk.read_file(project.root, SIGNERS))
-
-
 def keys_in_file(path: str) -> list[PublicKey]:
-    """A `.pub` file has one key. What a forge gives for an account may have several."""
-    with open(path, encoding="utf-8-sig", errors="replace") as file:
-        text = file.read()
+    """The public keys in a `.pub` file, or in what a forge lists for an account."""
+    with open(path, "rb") as file:
+        text = file_text(file.read(), any_bytes=True)
     if "PRIVATE KEY" in text:
         message = f"{one_line(path)} is a private key, which must never be shared."
         raise GzError("BAD_KEY", message, "Give its .pub file.")
@@ -192,7 +157,7 @@ def keys_in_file(path: str) -> list[PublicKey]:
 
 
 def add_keys(project: Project, keys: list[PublicKey], email: str) -> list[PublicKey]:
-    """Gives the keys that were not there yet."""
+    """List these keys under the email. Returns those that were not there yet."""
     if not (re.fullmatch(_PRINCIPAL, email) and email.isprintable()):
         message = f"{one_line(email)} cannot name a signer."
         raise GzError(
@@ -204,25 +169,12 @@ def add_keys(project: Project, keys: list[PublicKey], email: str) -> list[Public
     if new and not text.endswith("\n"):
         text += "\n"
     text += "".join(f"{email} {key}\n" for key in new)
-    _save(project, signers, with_first_commit(project.root, text))
+    _save(project, signers, _with_first_commit(project.root, text))
     return new
 
 
-def _is_listed(project: Project, signers: Signers, key: PublicKey, email: str) -> bool:
-    entries = signers.entries_for(key.fingerprint, is_certificate=False)
-    if entries and not any(entry.admits(email) for entry in entries):
-        message = (
-            f"That key is someone else's in {SIGNERS}: {one_line(str(entries[0]))}"
-        )
-        remove = project.program.remove_signer(key.fingerprint)
-        raise GzError(
-            "BAD_SIGNER", message, Hint("To take it from them first:", remove)
-        )
-    return bool(entries)
-
-
 def remove_entries(project: Project, who: str) -> list[SignerEntry]:
-    """`who` is a principal, a key's fingerprint, or the path of a public key."""
+    """Remove and return the entries of a principal, a fingerprint or a `.pub` file."""
     signers = read_signers(project)
     wanted = {who}
     if os.path.isfile(who):
@@ -243,7 +195,51 @@ def remove_entries(project: Project, who: str) -> list[SignerEntry]:
     return removed
 
 
+def _read_entry(number: int, line: str) -> SignerEntry | None:
+    found = _ENTRY.fullmatch(line)
+    key = read_key(found["key"]) if found else None
+    if found is None or key is None:
+        return None
+    principals = tuple(found["principals"].strip('"').split(","))
+    options = found["options"] or ""
+    return SignerEntry(number, principals, options, key)
+
+
+def _matches(pattern: str, principal: str) -> bool:
+    """True if the name fits an OpenSSH pattern of `*` and `?`, less a leading `!`."""
+    escaped = re.escape(pattern.removeprefix("!"))
+    expression = escaped.replace(r"\*", ".*").replace(r"\?", ".")
+    return re.fullmatch(expression, principal) is not None
+
+
+def _is_listed(project: Project, signers: Signers, key: PublicKey, email: str) -> bool:
+    """True if the key is listed for this email. Raises if it is someone else's."""
+    entries = signers.entries_for(key.fingerprint, is_certificate=False)
+    if entries and not any(entry.admits(email) for entry in entries):
+        message = (
+            f"That key is someone else's in {SIGNERS}: {one_line(str(entries[0]))}"
+        )
+        remove = project.program.remove_signer(key.fingerprint)
+        raise GzError(
+            "BAD_SIGNER", message, Hint("To take it from them first:", remove)
+        )
+    return bool(entries)
+
+
+def _with_first_commit(top: str, text: str) -> str:
+    """A signers file's text with the first commit noted, if this clone has it."""
+    first = None if is_shallow(top) else _first_commit(top, "HEAD")
+    if first is None:
+        return text
+    if _NOTED.search(text):
+        return _NOTED.sub(_NOTE + first, text)
+    return f"{_NOTE}{first}\n{text}"
+
+
+def _first_commit(top: str, commit: str) -> str | None:
+    return git_line(top, "rev-list", "--first-parent", "--max-parents=0", commit, "--")
+
+
 def _save(project: Project, signers: Signers, text: str) -> None:
     if text != signers.text:
-        data = saved_like(signers.saved, text).encode(errors="surrogateescape")
-        disk.replace(project.path(SIGNERS), data)
+        disk.replace(project.path(SIGNERS), file_bytes(text, like=signers.saved))

@@ -1,4 +1,9 @@
-"""MERGED: write this module's docstring."""
+"""The bytes that are signed, and whether a signature of them counts.
+
+They are an in-toto Statement, in the encoding of DSSE. They are rebuilt from the events
+for each check, so **their form can never change**. That is why each field is named
+here, and no struct is encoded whole.
+"""
 
 import base64
 from collections.abc import Iterable
@@ -13,24 +18,34 @@ from gzhooks.signing.signers import Signers
 from gzhooks.signing.ssh import Keygen, read_key_use
 from gzhooks.text import one_line
 
-# MERGED signing.statement:
-# The bytes that are signed: an in-toto Statement, in the encoding of DSSE.
-#
-# They are rebuilt from the events for each check, so **their form can never change**.
-# That is why each field is named here, and no struct is encoded whole.
-
-
-PAYLOAD_TYPE = "application/vnd.in-toto+json"
+TIME_FORMAT = "%Y-%m-%dT%H:%M:%SZ"
+_PAYLOAD_TYPE = "application/vnd.in-toto+json"
 _STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
 _PREDICATE_TYPE = "urn:gzhooks:attestation:v1"
 
 JsonObject = dict[str, object]
 
 
+class Distrust(NamedTuple):
+    """Why a signature does not count."""
+
+    code: Literal["NOT_SIGNED", "UNKNOWN_SIGNER", "BAD_SIGNATURE"]
+    # A clause, such as "it is not signed".
+    reason: str
+
+
+NOT_SIGNED = Distrust("NOT_SIGNED", "it is not signed")
+_DAMAGED = Distrust("BAD_SIGNATURE", "its signature is damaged")
+_MISMATCH = Distrust(
+    "BAD_SIGNATURE", "its signature is not for this record, which was edited or moved"
+)
+
+
 def statement(
     attestation: Attestation, signature: Signature, edits: Iterable[Edit]
 ) -> bytes:
-    word, verification = attestation.word, attestation.verification
+    """The in-toto Statement of an attestation, as canonical JSON."""
+    attested, verification = attestation.word, attestation.verification
     ordered = sorted(edits, key=lambda edit: edit.path)
     project, brief = signature.project, signature.brief
     predicate = {
@@ -40,15 +55,15 @@ def statement(
         "verification": verification.payload_hash,
         "edits": [_edit(edit) for edit in ordered],
         "checks": [_check(check) for check in verification.evidence.commands],
-        "leftOut": word.left_out,
-        "attestor": {"name": word.attestor, "principal": signature.principal},
-        "text": word.text,
-        "via": word.via,
+        "leftOut": attested.left_out,
+        "attestor": {"name": attested.attestor, "principal": signature.principal},
+        "text": attested.text,
+        "via": attested.via,
         "second": attestation.is_second,
         "time": signature.signed_at,
     }
     # A change that only deletes leaves no file, and a statement must have a subject.
-    change = {"name": verification.id, "digest": {"sha256": word.change}}
+    change = {"name": verification.id, "digest": {"sha256": attested.change}}
     files = [_subject(project.folder, edit) for edit in ordered if edit.after]
     return canonical(
         {
@@ -58,6 +73,61 @@ def statement(
             "predicate": predicate,
         }
     )
+
+
+def signed_bytes(payload: bytes) -> bytes:
+    """What ssh-keygen signs for a statement: DSSE's pre-authentication encoding."""
+    kind = _PAYLOAD_TYPE.encode()
+    return b"DSSEv1 %d %b %d %b" % (len(kind), kind, len(payload), payload)
+
+
+def envelope(payload: bytes, signature: Signature) -> JsonObject:
+    """The DSSE envelope in which other tools take a signed statement."""
+    use = read_key_use(signature.sshsig)
+    signed = {
+        "keyid": use.key.fingerprint if use else "",
+        "sig": base64.b64encode(signature.sshsig.encode()).decode(),
+    }
+    return {
+        "payloadType": _PAYLOAD_TYPE,
+        "payload": base64.b64encode(payload).decode(),
+        "signatures": [signed],
+    }
+
+
+class Trust(NamedTuple):
+    """Checks that signatures are for this project, by a key in this signers file."""
+
+    keygen: Keygen
+    signers: Signers
+    project: ProjectIdentity
+
+    def doubt(self, attestation: Attestation, edits: Iterable[Edit]) -> Distrust | None:
+        """Why the signature does not count, or None. Starts ssh-keygen at most once."""
+        signature = attestation.word.signature
+        if signature is None:
+            return NOT_SIGNED
+        use, time = read_key_use(signature.sshsig), _time_of(signature)
+        if use is None or time is None or not signature.principal.isprintable():
+            return _DAMAGED
+        fingerprint, principal = use.key.fingerprint, signature.principal
+        entries = self.signers.entries_for(fingerprint, use.key.is_certificate)
+        if not any(entry.admits(principal) for entry in entries):
+            reason = f"{SIGNERS} does not list the key {fingerprint} for {principal}"
+            return Distrust("UNKNOWN_SIGNER", one_line(reason))
+        if signature.project != self.project:
+            return Distrust("BAD_SIGNATURE", "it was signed for another project")
+
+        message = signed_bytes(statement(attestation, signature, edits))
+        said = self.keygen.rejection(
+            message, signature.sshsig, self.signers.text, principal, time
+        )
+        if said is None:
+            return None
+        if "Signature verification failed" in said:
+            return _MISMATCH
+        reason = f"the signing program does not accept it as {principal}'s"
+        return Distrust("UNKNOWN_SIGNER", f"{reason} ({said})" if said else reason)
 
 
 def _edit(edit: Edit) -> JsonObject:
@@ -84,78 +154,6 @@ def _check(check: Check) -> JsonObject:
 def _subject(folder: str, edit: Edit) -> JsonObject:
     kind = "gitCommit" if mode_of(edit.after) == SUBMODULE_MODE else "gitBlob"
     return {"name": folder + edit.path, "digest": {kind: blob_of(edit.after)}}
-
-
-def signed_bytes(payload: bytes) -> bytes:
-    """DSSE's pre-authentication encoding."""
-    kind = PAYLOAD_TYPE.encode()
-    return b"DSSEv1 %d %b %d %b" % (len(kind), kind, len(payload), payload)
-
-
-def envelope(payload: bytes, signature: Signature) -> JsonObject:
-    use = read_key_use(signature.sshsig)
-    signed = {
-        "keyid": use.key.fingerprint if use else "",
-        "sig": base64.b64encode(signature.sshsig.encode()).decode(),
-    }
-    return {
-        "payloadType": PAYLOAD_TYPE,
-        "payload": base64.b64encode(payload).decode(),
-        "signatures": [signed],
-    }
-
-
-# MERGED signing.trust:
-# Whether a signature counts: for this project, by a key in this signers file.
-
-
-TIME_FORMAT = "%Y-%m-%dT%H:%M:%SZ"
-
-
-class Distrust(NamedTuple):
-    code: Literal["NOT_SIGNED", "UNKNOWN_SIGNER", "BAD_SIGNATURE"]
-    # A clause, such as "it is not signed".
-    reason: str
-
-
-NOT_SIGNED = Distrust("NOT_SIGNED", "it is not signed")
-_DAMAGED = Distrust("BAD_SIGNATURE", "its signature is damaged")
-_MISMATCH = Distrust(
-    "BAD_SIGNATURE", "its signature is not for this record, which was edited or moved"
-)
-
-
-class Trust(NamedTuple):
-    keygen: Keygen
-    signers: Signers
-    project: ProjectIdentity
-
-    def doubt(self, attestation: Attestation, edits: Iterable[Edit]) -> Distrust | None:
-        """None if the signature counts. This starts ssh-keygen at most once."""
-        signature = attestation.word.signature
-        if signature is None:
-            return NOT_SIGNED
-        use, time = read_key_use(signature.sshsig), _time_of(signature)
-        if use is None or time is None or not signature.principal.isprintable():
-            return _DAMAGED
-        fingerprint, principal = use.key.fingerprint, signature.principal
-        entries = self.signers.entries_for(fingerprint, use.key.is_certificate)
-        if not any(entry.admits(principal) for entry in entries):
-            reason = f"{SIGNERS} does not list the key {fingerprint} for {principal}"
-            return Distrust("UNKNOWN_SIGNER", one_line(reason))
-        if signature.project != self.project:
-            return Distrust("BAD_SIGNATURE", "it was signed for another project")
-
-        message = signed_bytes(statement(attestation, signature, edits))
-        said = self.keygen.objection(
-            message, signature.sshsig, self.signers.text, principal, time
-        )
-        if said is None:
-            return None
-        if "Signature verification failed" in said:
-            return _MISMATCH
-        reason = f"the signing program does not accept it as {principal}'s"
-        return Distrust("UNKNOWN_SIGNER", f"{reason} ({said})" if said else reason)
 
 
 def _time_of(signature: Signature) -> datetime | None:

@@ -1,4 +1,4 @@
-"""`gz audit --require-signed`: what it refuses, what it carries, and how to mend it."""
+"""`gz audit --require-signed`: what it refuses and carries, and how to repair it."""
 
 import copy
 import json
