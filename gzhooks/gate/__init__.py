@@ -1,7 +1,7 @@
 """Judges what an agent is about to do: `judge.judge` gives a `Call` its `Verdict`.
 
 Neither is in any host's words. The screen needs them before msgspec is loaded, so they
-are plain classes, and they stand here to save every call the import of one more module.
+are plain classes, and are defined here to save every call the import of another module.
 """
 
 TYPE_CHECKING = False
@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
     from gzhooks.gate.shell.effect import CommitOrPush
 
-# Those of git's hooks that we use.
+# The git hooks that we use.
 GIT_STAGES = (
     "pre-commit",
     "pre-merge-commit",
@@ -54,7 +54,7 @@ ADVISE = "advise"
 
 
 class Verdict:
-    """The gate's answer, where it has one. To pass is to have none."""
+    """The gate's answer: deny, ask or advise. A call that passes has none."""
 
     def __init__(self, action: str, reason: str) -> None:
         self.action = action

@@ -13,7 +13,7 @@ from collections.abc import Iterable, Iterator
 from gzhooks.errors import GzError
 from gzhooks.gate import ADVISE, ASK, DENY, Call, Verdict
 from gzhooks.gate.refusals import refusal
-from gzhooks.gate.shell.bypasses import changing
+from gzhooks.gate.shell.bypasses import unhooking_file
 from gzhooks.gate.shell.effect import (
     Act,
     Allow,
@@ -69,15 +69,15 @@ def _effects_of(call: Call) -> list[Effect]:
     folder = call.folder or os.getcwd()
     found: list[Effect] = [Remove(os.path.join(folder, path)) for path in call.removed]
     for path in (*call.written, *call.removed):
-        found += changing(os.path.join(folder, path), folder)
+        found += unhooking_file(os.path.join(folder, path), folder)
     if call.command is not None and call.powershell:
-        from gzhooks.gate.shell.powershell import acts
+        from gzhooks.gate.shell.powershell import read_acts
 
-        found += acts(call.command, folder)
+        found += read_acts(call.command, folder)
     elif call.command is not None:
-        from gzhooks.gate.shell.walk import effects
+        from gzhooks.gate.shell.walk import read_effects
 
-        found += effects(call.command, folder)
+        found += read_effects(call.command, folder)
     return found
 
 

@@ -38,6 +38,7 @@ def patch_call(folder: str, patch: str) -> Call:
 
 
 def _headers(patch: str) -> list[tuple[str, str]]:
+    """Each header with the path that it names, in order."""
     found = []
     in_update = False
     # `splitlines` would also split at a form feed, which a file's text can hold.

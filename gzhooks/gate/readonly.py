@@ -1,4 +1,4 @@
-"""Recognises the plain commands that need no closer look.
+"""Recognises the plain commands that the gate need not read, or the watch follow up.
 
 This uses no parser, and imports nothing. A wrong "yes" would let a change go unseen,
 and a wrong "no" only costs time, so anything unusual is a "no". Programs are taken to
@@ -56,7 +56,7 @@ _SEPARATORS = ";&|\n"
 _PUNCTUATION = "-_./=:,+@%~"
 # To zsh, `^` can be a wildcard too.
 _WILDCARDS = "*?^"
-# Stands in a word for text that the shell fills in. No real argument holds a NUL.
+# Marks the text in a word that the shell fills in. No real argument holds a NUL.
 _EXPANDED = "\0"
 
 
@@ -85,9 +85,9 @@ def _has_no_effect(name: str, args: list[str]) -> bool:
 
 def _only_reads(name: str, args: list[str]) -> bool:
     if name in _WRITING_OPTIONS:
-        return not any(_may_give(arg, _WRITING_OPTIONS[name]) for arg in args)
+        return not any(_may_be_one_of(arg, _WRITING_OPTIONS[name]) for arg in args)
     if name == "find":
-        return not any(arg in _FIND_ACTIONS or _is_open_option(arg) for arg in args)
+        return not any(arg in _FIND_ACTIONS or _is_unknown_option(arg) for arg in args)
     if name == "sed -n":
         return _sed_only_prints(args)
     if name == "uniq":
@@ -101,14 +101,14 @@ def _may_be_option(arg: str) -> bool:
     return arg.startswith(("-", _EXPANDED))
 
 
-def _is_open_option(arg: str) -> bool:
-    """Whether the shell could expand the argument to an option that we cannot read."""
+def _is_unknown_option(arg: str) -> bool:
+    """True if the shell could expand the argument to an option that we cannot read."""
     return _EXPANDED in arg and _may_be_option(arg)
 
 
-def _may_give(arg: str, options: tuple[str, ...]) -> bool:
-    """A long option may be cut short, and a short one may stand in a cluster."""
-    if _is_open_option(arg):
+def _may_be_one_of(arg: str, options: tuple[str, ...]) -> bool:
+    """True if the argument may give such an option, even cut short or in a cluster."""
+    if _is_unknown_option(arg):
         return True
     if arg == "--" or not arg.startswith("-"):
         return False
@@ -130,7 +130,7 @@ def _sed_only_prints(args: list[str]) -> bool:
 
 
 def _uniq_only_prints(args: list[str]) -> bool:
-    """A second operand is the output. To BSD's uniq, even `-c` can be that operand."""
+    """True if there is no second operand, the output. To BSD, even `-c` can be one."""
     if any(_EXPANDED in arg for arg in args):
         return False
     return all(arg.startswith("-") and arg not in ("-", "--") for arg in args[:-1])
@@ -202,6 +202,7 @@ def _quoted_length(text: str) -> int:
 
 
 def _with_quoted(word: str, quoted: str) -> str:
+    """The word, with the text of the quoted string added."""
     inside = quoted[1:-1]
     # A variable such as `$@` can give several words, which may start with anything.
     if quoted.startswith('"') and "$" in inside[:-1]:
@@ -210,6 +211,7 @@ def _with_quoted(word: str, quoted: str) -> str:
 
 
 def _discard_length(text: str) -> int:
+    """The length of a leading redirect that writes no file, or 0."""
     for discard in _DISCARDS:
         if text.startswith(discard) and text[len(discard)] in " " + _SEPARATORS:
             return len(discard)

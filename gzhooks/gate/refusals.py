@@ -1,4 +1,4 @@
-"""The gate's refusals in words: what happened, why, and last the command to type."""
+"""Words the gate's refusals: what happened, why, and last the command to type."""
 
 import os
 
@@ -20,6 +20,7 @@ def refusal(what: str, advice: str, command: NextCommand) -> str:
 
 
 def not_by_hand(project: Project, path: str) -> str:
+    """The refusal for a write to the ledger or to one of its caches."""
     program, shown = project.program, one_line(path)
     if project.is_ledger(path):
         what = f"{shown} is the pipeline's ledger, which only {program} commands write."
@@ -39,6 +40,7 @@ def control_file(path: str) -> str:
 
 
 def fault(project: Project, error: Exception | None) -> str:
+    """The refusal for any guarded path while the runs cannot be read."""
     from gzhooks.errors import GzError
 
     if isinstance(error, GzError | OSError | None):
@@ -54,7 +56,7 @@ def fault(project: Project, error: Exception | None) -> str:
 
 
 def closed(project: Project, path: str, covering: list[Marker]) -> str:
-    """The person's own runs cover the path, but none of them opens it."""
+    """The refusal for a path that the person's runs cover, but do not open."""
     shown = one_line(path)
     for marker in covering:
         belongs = f"{shown} belongs to {marker.obpi_id}"
@@ -75,14 +77,14 @@ def closed(project: Project, path: str, covering: list[Marker]) -> str:
 
 
 def uncovered(index: Index, path: str, person: str) -> str:
-    """None of the person's own runs covers the path."""
+    """The refusal for a path that none of the person's runs covers."""
     program, shown = index.project.program, one_line(path)
     for run in index.runs:
         if run.scope.covers(path):
-            return _teammates(index.project, path, run.marker)
+            return _teammates_run(index.project, path, run.marker)
 
-    markers = [run.marker for run in index.runs]
-    if index.plan and index.plan.obpi_id not in [marker.obpi_id for marker in markers]:
+    started = [run.marker.obpi_id for run in index.runs]
+    if index.plan and index.plan.obpi_id not in started:
         what = (
             f"{shown} belongs to {index.plan.obpi_id}, whose plan passed its audit, "
             "but no run has started."
@@ -97,7 +99,7 @@ def uncovered(index: Index, path: str, person: str) -> str:
 
 
 def widenable(index: Index, person: str) -> list[Marker]:
-    """A run that needs an upgrade cannot be widened, but nor does it stop a new one."""
+    """The person's runs, but for any that needs an upgrade and so cannot be widened."""
     return [
         run.marker
         for run in index.runs
@@ -106,6 +108,7 @@ def widenable(index: Index, person: str) -> list[Marker]:
 
 
 def widening(index: Index, paths: list[str], own: list[Marker]) -> Hint:
+    """How to add the paths to the scope of the person's current run."""
     # Of the runs that are not paused, the one that was updated last is at work.
     marker = max(reversed(own), key=lambda each: not each.blockers)
     if marker.driven_by_gzkit:
@@ -114,7 +117,8 @@ def widening(index: Index, paths: list[str], own: list[Marker]) -> Hint:
     return widening_hint(index.project.program.allow(patterns, id_to_type(marker, own)))
 
 
-def _teammates(project: Project, path: str, marker: Marker) -> str:
+def _teammates_run(project: Project, path: str, marker: Marker) -> str:
+    """The refusal for a path that only someone else's run covers."""
     if marker.gzhooks.needs_upgrade:
         return closed(project, path, [marker])
     what = (
@@ -148,6 +152,7 @@ def stray_marker(project: Project) -> str:
 
 
 def reopening(project: Project, marker: Marker) -> NextCommand:
+    """The command that reopens the run, for whichever tool drives it."""
     if marker.driven_by_gzkit:
         return gzkit_command("obpi", "pipeline", marker.obpi_id)
     return project.program.reopen(marker.obpi_id)

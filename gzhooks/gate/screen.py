@@ -1,4 +1,4 @@
-"""Says "certainly not ours" before msgspec is loaded.
+"""The gate's first step, which passes what is certainly not ours without msgspec.
 
 Loading msgspec costs more than starting Python, and most calls need no judging. The
 screen knows nothing of runs, and anything unusual falls through to the gate.
@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 
 
 def certainly_not_ours(call: Call) -> bool:
+    """True only if the gate would have no verdict on the call."""
     try:
         if call.command and not _nothing_to_judge(call.command, call.powershell):
             return False
@@ -56,6 +57,7 @@ def _nothing_to_judge(command: str, powershell: bool) -> bool:
 
 
 def _certainly_unguarded(target: str) -> bool:
+    """True only if the path is in no project, or a valid index has no rule for it."""
     from gzhooks.markers.stamps import read_sealed, unchanged
     from gzhooks.project.locate import place
 

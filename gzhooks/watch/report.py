@@ -87,20 +87,19 @@ class Reporter:
     def _about_verified(self, marker: Marker, paths: list[str]) -> str:
         undo = _Undo(self._interval.status, self._folder)
         differing = _unverified(self._project, marker.obpi_id, paths)
-        if differing is None:
-            for path in paths:
-                undo.by_hand(path)
-        else:
+        if differing is not None:
             paths = list(differing)
-        for path, edit in (differing or {}).items():
-            if not self._may_restore(path) or (edit and not edit.after):
-                undo.by_hand(path)
-            elif edit and edit.after:
-                undo.to_version(path, edit.after)
-            else:
-                undo.to_head(path, self._interval.dirty[path])
         if not paths:
             return ""
+        for path in paths:
+            if differing is None or not self._may_restore(path):
+                undo.by_hand(path)
+            elif (edit := differing[path]) is None:
+                undo.to_head(path, self._interval.dirty[path])
+            elif edit.after:
+                undo.to_version(path, edit.after)
+            else:
+                undo.by_hand(path)  # The run was verified without this file.
         what = (
             f"Files have changed since {marker.obpi_id} was verified: "
             f"{listed(paths, _MOST_LISTED)}"

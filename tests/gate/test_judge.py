@@ -1,4 +1,4 @@
-"""One call can name several paths. The strongest verdict on any of them stands."""
+"""One call can name several paths. The strongest verdict on any of them wins."""
 
 import pytest
 

@@ -11,7 +11,7 @@ import pytest
 from gzhooks.gate import Call
 from gzhooks.gate.judge import judge
 from gzhooks.gate.screen import certainly_not_ours
-from gzhooks.gate.shell.powershell import acts
+from gzhooks.gate.shell.powershell import read_acts
 
 # Each of these does run `gz done`.
 RUNS = [
@@ -131,7 +131,7 @@ def test_what_the_screen_passes_has_no_act(tmp_path):
     for _ in range(20_000):
         command = "echo " + "".join(chance.choices(tokens, k=chance.randint(1, 8)))
         passed = certainly_not_ours(Call("", command=command, powershell=True))
-        found = list(acts(command, str(tmp_path)))
+        found = list(read_acts(command, str(tmp_path)))
         assert not (passed and found), command
         screened += passed
         refused += bool(found)
@@ -142,7 +142,7 @@ def test_what_the_screen_passes_has_no_act(tmp_path):
 def test_a_long_command_takes_no_long_time(tmp_path, unit):
     started = time.monotonic()
 
-    list(acts(unit * 50_000, str(tmp_path)))
+    list(read_acts(unit * 50_000, str(tmp_path)))
 
     assert time.monotonic() - started < 10, "that is a hang"
 

@@ -1,4 +1,9 @@
-"""MERGED: write this module's docstring."""
+"""Finds the ways round our hooks, and round a human's attestation.
+
+A git setting or a variable can skip the hooks for one command. `git config`, a hook
+manager's `uninstall`, or a change to a file in git's folder can turn them off for good.
+To call the approval hook, or to type in the user's terminal, would attest for them.
+"""
 
 import os
 import re
@@ -8,32 +13,10 @@ from gzhooks.gate import GIT_CONTROL_NAMES, GIT_STAGES
 from gzhooks.gate.shell.effect import UNKNOWN, Effect, GiveAttestation, Shell, Unhook
 from gzhooks.gate.shell.options import Arguments, split
 
-# MERGED gate.shell.approval:
-# The ways round a person's approval: to call its hook, or to type in their place.
-
-
-HOOK = "pipeline-approve.py"
+APPROVAL_HOOK = "pipeline-approve.py"
 # These can send keys to the terminal in which the agent itself runs.
 MULTIPLEXERS = ("tmux", "screen")
-
-
-def hook(args: list[str], shell: Shell, stdin: str) -> Iterator[Effect]:
-    if shell.cwd != UNKNOWN:
-        yield GiveAttestation(shell.cwd)
-
-
-def multiplexer(args: list[str], shell: Shell, stdin: str) -> Iterator[Effect]:
-    from gzhooks.agents import known_agents
-
-    commands = tuple(each.approval.typed for each in known_agents() if each.approval)
-    if any(arg.startswith(commands) for arg in args):
-        yield from hook(args, shell, stdin)
-
-
-# MERGED gate.shell.settings:
-# The git settings and the variables that keep our git hooks from running.
-
-
+HOOK_MANAGERS = ("pre-commit", "pre_commit", "prek", "lefthook", "husky")
 HOOK_IDS = {
     "gzhooks",
     "pipeline-gate",
@@ -48,11 +31,26 @@ _HOOK_SECTIONS = {
     *(f"hook.{stage}" for stage in GIT_STAGES),
     *(f"hook.prek-managed-{stage}" for stage in GIT_STAGES),
 }
-# With any value. The second says which pushes go to a trunk.
+# Any value for these can turn a hook off. The second says which branch is a trunk.
 _DECISIVE_KEYS = {"core.hookspath": "core.hooksPath", "gzhooks.trunk": "gzhooks.trunk"}
 
 
-def skipping(front: Arguments, environment: dict[str, str]) -> str | None:
+def approval_hook(args: list[str], shell: Shell, stdin: str) -> Iterator[Effect]:
+    """To run the hook by hand attests, as if the user had typed its command."""
+    if shell.cwd != UNKNOWN:
+        yield GiveAttestation(shell.cwd)
+
+
+def multiplexer(args: list[str], shell: Shell, stdin: str) -> Iterator[Effect]:
+    """To send an agent's approval command as keys attests."""
+    from gzhooks.agents import known_agents
+
+    commands = tuple(each.approval.typed for each in known_agents() if each.approval)
+    if any(arg.startswith(commands) for arg in args):
+        yield from approval_hook(args, shell, stdin)
+
+
+def skipping_setting(front: Arguments, environment: dict[str, str]) -> str | None:
     """What makes this one git command skip the hooks. `front` are git's own options."""
     for key, value in _given_settings(front, environment):
         name = _turns_hooks_off(key, value)
@@ -70,7 +68,7 @@ def skipping(front: Arguments, environment: dict[str, str]) -> str | None:
     return None
 
 
-def unhooking(given: Arguments) -> str | None:
+def unhooking_setting(given: Arguments) -> str | None:
     """What `git config` with these arguments changes that can turn the hooks off."""
     if given.has("--get", "--get-all", "--get-regexp"):
         return None
@@ -93,6 +91,7 @@ def unhooking(given: Arguments) -> str | None:
 def _given_settings(
     front: Arguments, environment: dict[str, str]
 ) -> Iterator[tuple[str, str]]:
+    """Each key and value that git's options or its environment set."""
     for setting in front.values("-c"):
         yield _key_and_value(setting)
     for setting in front.values("--config-env"):
@@ -125,14 +124,10 @@ def _turns_hooks_off(key: str, value: str) -> str | None:
     return None
 
 
-# MERGED gate.shell.hooks:
-# The commands that take away the files from which git runs our hooks.
-
-
-MANAGERS = ("pre-commit", "pre_commit", "prek", "lefthook", "husky")
-
-
-def manager(name: str, args: list[str], shell: Shell, stdin: str) -> Iterator[Unhook]:
+def hook_manager(
+    name: str, args: list[str], shell: Shell, stdin: str
+) -> Iterator[Unhook]:
+    """The effect of a hook manager's `uninstall`."""
     given = split(args, "-c -C --config --cd --color --log-file")
     for folder in given.values("-C", "--cd"):
         shell.change_folder(folder)
@@ -142,7 +137,7 @@ def manager(name: str, args: list[str], shell: Shell, stdin: str) -> Iterator[Un
         yield Unhook(shell.cwd, f"`{name} uninstall`")
 
 
-def changing(path: str, cwd: str) -> Iterator[Unhook]:
+def unhooking_file(path: str, cwd: str) -> Iterator[Unhook]:
     """The effect of changing this file, if it is one of git's hooks or its config."""
     folder, name = os.path.split(path)
     if name not in GIT_CONTROL_NAMES:
@@ -169,7 +164,7 @@ def _git_path(start: str, name: str) -> str | None:
 
 
 def chmod(args: list[str], shell: Shell) -> Iterator[Unhook]:
-    """Git passes over a hook that it may not execute."""
+    """The effect of making a hook not executable, since git then passes over it."""
     # A mode such as `-x` looks like an option.
     options = [arg for arg in args if re.fullmatch(r"--.*|-[RHLPcfhv]+", arg)]
     operands = [arg for arg in args if arg not in options]
@@ -183,7 +178,7 @@ def chmod(args: list[str], shell: Shell) -> Iterator[Unhook]:
         return
     for path in shell.paths(operands):
         for hook in _possible_hooks(path, recursive=given.has("-R", "--recursive")):
-            yield from changing(hook, shell.cwd)
+            yield from unhooking_file(hook, shell.cwd)
 
 
 def _keeps_execute(mode: str) -> bool:
@@ -206,6 +201,7 @@ def _keeps_execute(mode: str) -> bool:
 
 
 def _possible_hooks(path: str, *, recursive: bool) -> list[str]:
+    """The hooks that a `chmod` of this path could reach."""
     if not os.path.isdir(path):
         return [path]
     folders = ("", "hooks", ".git/hooks", "_") if recursive else ("",)

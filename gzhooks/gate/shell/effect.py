@@ -1,4 +1,4 @@
-"""MERGED: write this module's docstring."""
+"""What a command can do that the gate has a rule for. Every path is absolute."""
 
 import os
 import time
@@ -6,11 +6,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-# MERGED gate.shell.state:
-# What the reader knows of the shell at one point, and the limits on reading.
-
-
-# Stands in a word for text that only running the command would tell.
+# Marks the text in a word that only running the command would tell.
 # No real argument holds a NUL.
 UNKNOWN = "\0"
 
@@ -31,13 +27,15 @@ class Invocation(Struct, frozen=True):
 
 
 class Shell(Struct):
+    """What the reader knows of the shell at one point in a script."""
+
     cwd: str
     deadline: float
     variables: dict[str, str] = {}
     exported: set[str] = set()
     # The stack of `pushd`.
     pushed: list[str] = []
-    # Those that a `mkdir` earlier in the command would make.
+    # The folders that a `mkdir` earlier in the command would make.
     made_folders: set[str] = set()
     # The programs so far, but for those that only change the files that they name.
     started: list[Invocation] = []
@@ -61,6 +59,7 @@ class Shell(Struct):
         )
 
     def note_start(self, *argv: str) -> None:
+        """Record that a program starts here, for a later commit or push to know of."""
         self.started.append(Invocation(self.cwd, argv))
 
     def check_time(self) -> None:
@@ -101,12 +100,6 @@ class Shell(Struct):
         return os.path.normpath(path) in self.made_folders or os.path.isdir(path)
 
 
-# MERGED gate.shell.effect:
-# What a command can do that the gate has a rule for.
-#
-# Paths and folders are absolute.
-
-
 class Write(Struct, frozen=True):
     """Opens a file for writing, so it goes through a symlink."""
 
@@ -124,7 +117,7 @@ class Remove(Struct, frozen=True):
 
 
 class RemoveTracked(Remove, frozen=True):
-    """Takes the file out of git's index too."""
+    """Removes the file from the disk and from git's index."""
 
 
 class Restore(Replace, frozen=True):
@@ -140,7 +133,7 @@ class Act(Struct, frozen=True):
 
 
 class CommitOrPush(Act, frozen=True):
-    """A commit or a push."""
+    """A git command that runs our hooks."""
 
     # The programs that the command starts before it.
     earlier: tuple[Invocation, ...]
@@ -171,7 +164,7 @@ class Waive(Act, frozen=True):
 
 
 class GiveAttestation(Act, frozen=True):
-    """`gz obpi attest`, `gz done`, or a way to a host's own form of that."""
+    """Attests, by `gz done`, `gz obpi attest` or a host's own form of those."""
 
 
 class NeedsAHuman(Act, frozen=True):

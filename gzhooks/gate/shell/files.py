@@ -1,4 +1,7 @@
-"""MERGED: write this module's docstring."""
+"""The programs that change files, and which of their arguments they change.
+
+To teach the gate another, add a function to `PROGRAMS`, and rows to the tests' table.
+"""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -8,57 +11,7 @@ from gzhooks.gate.shell.effect import UNKNOWN, Effect, Remove, Replace, Shell, W
 from gzhooks.gate.shell.options import Arguments, split
 from gzhooks.project.layout import control_files
 
-# MERGED gate.shell.folders:
-# The files that a folder stands for, relative to it.
-
-
-def is_real(path: str) -> bool:
-    """A folder itself, not a symlink to one."""
-    return os.path.isdir(path) and not os.path.islink(path)
-
-
-def every_file(folder: str, shell: Shell) -> Iterator[str]:
-    for parent, folders, files in os.walk(folder):
-        shell.check_time()
-        folders[:] = [name for name in folders if name != ".git"]
-        below = parent[len(folder) :].lstrip(os.sep)
-        yield from (os.path.join(below, name) for name in files)
-
-
-def unignored_files(folder: str, shell: Shell) -> list[str]:
-    """Clearing caches and build output is not work, so what git ignores is left out."""
-    kept = [f"--exclude=!**/{path}" for path in _ways_to_control_files()]
-    listed = ls_files(folder, "--cached", "--others", "--exclude-standard", *kept)
-    if listed is None:
-        return list(every_file(folder, shell))  # The folder is in no repository.
-    return listed
-
-
-def _ways_to_control_files() -> Iterator[str]:
-    """Git ignores some of them, or their folders, but they are no build output."""
-    for path in control_files():
-        while path:
-            yield path
-            path = os.path.dirname(path)
-
-
-def ls_files(folder: str, *args: str) -> list[str] | None:
-    """What `git ls-files` lists that is on disk, or None if git fails."""
-    from gzhooks.git.run import records, try_git
-
-    # With -C, a folder that is missing or closed is git's failure and not an exception.
-    output = try_git(os.sep, "-C", folder, "ls-files", "-z", *args)
-    if output is None:
-        return None
-    names = map(os.fsdecode, records(output))
-    return [name for name in names if os.path.lexists(os.path.join(folder, name))]
-
-
-# MERGED gate.shell.files:
-# The programs that change files, and which of their arguments they change.
-
-
-_TARGET = "-t --target-directory -S --suffix"
+_TARGET_OPTIONS = "-t --target-directory -S --suffix"
 
 
 def _tee(args: list[str], shell: Shell) -> Iterable[Effect]:
@@ -92,10 +45,6 @@ def _tree(args: list[str], shell: Shell) -> Iterable[Effect]:
     return write_each(split(args, "-o -H -I -L -P -T").values("-o"), shell)
 
 
-def write_each(words: list[str], shell: Shell) -> list[Effect]:
-    return [Write(path) for path in shell.paths(words) if not shell.is_folder(path)]
-
-
 def _dd(args: list[str], shell: Shell) -> Iterable[Effect]:
     outputs = [arg.removeprefix("of=") for arg in args if arg.startswith("of=")]
     return map(Write, shell.paths(outputs))
@@ -122,30 +71,22 @@ def _perl(args: list[str], shell: Shell) -> Iterable[Effect]:
     return map(Replace, _edited(given, ("-e", "-E"), shell))
 
 
-def _edited(
-    given: Arguments, script_options: tuple[str, ...], shell: Shell
-) -> list[str]:
-    """The first operand is the script, unless one of these options gives that."""
-    words = given.operands if given.has(*script_options) else given.operands[1:]
-    return [path for path in shell.paths(words) if os.path.isfile(path)]
-
-
 def _rm(args: list[str], shell: Shell) -> Iterator[Effect]:
     given = split(args)
     for path in filter(os.path.lexists, shell.paths(given.operands)):
-        if not is_real(path):
+        if not _is_real_folder(path):
             yield Remove(path)
         elif given.has("-r", "-R", "--recursive"):
-            for name in unignored_files(path, shell):
+            for name in _unignored_files(path, shell):
                 yield Remove(os.path.join(path, name))
 
 
 def move(args: list[str], shell: Shell) -> Iterator[Effect]:
-    for source, target in _pairs(split(args, _TARGET), shell):
-        # A folder stands for its files, and the empty name for the source itself.
+    for source, target in _pairs(split(args, _TARGET_OPTIONS), shell):
+        # A folder means all its files, and the empty name the source itself.
         names = [""]
-        if source and is_real(source):
-            names = unignored_files(source, shell)
+        if source and _is_real_folder(source):
+            names = _unignored_files(source, shell)
         for name in names:
             if source and os.path.lexists(source):
                 yield Remove(_below(source, name))
@@ -154,26 +95,26 @@ def move(args: list[str], shell: Shell) -> Iterator[Effect]:
 
 
 def _cp(args: list[str], shell: Shell) -> Iterator[Effect]:
-    given = split(args, _TARGET)
+    given = split(args, _TARGET_OPTIONS)
     for source, target in _pairs(given, shell):
         if target is None:
             continue
         if source is None or not os.path.isdir(source):
             yield Write(target)
         elif given.has("-r", "-R", "-a", "--recursive", "--archive"):
-            for name in every_file(source, shell):
+            for name in _every_file(source, shell):
                 yield Write(_below(target, name))
 
 
 def _install(args: list[str], shell: Shell) -> Iterable[Effect]:
-    given = split(args, f"{_TARGET} -m -o -g --mode --owner --group")
+    given = split(args, f"{_TARGET_OPTIONS} -m -o -g --mode --owner --group")
     if given.has("-d", "--directory"):
         return _mkdir(given.operands, shell)
     return [Replace(target) for _, target in _pairs(given, shell) if target]
 
 
 def _ln(args: list[str], shell: Shell) -> Iterable[Effect]:
-    given = split(args, _TARGET)
+    given = split(args, _TARGET_OPTIONS)
     # `ln TARGET` alone makes the link in the current folder.
     if len(given.operands) == 1 and not given.has("-t", "--target-directory"):
         given.operands.append(".")
@@ -185,7 +126,7 @@ def _ln(args: list[str], shell: Shell) -> Iterable[Effect]:
 
 
 def _mkdir(args: list[str], shell: Shell) -> Iterable[Effect]:
-    """Git does not see an empty folder, but a later `cp FILE FOLDER` does."""
+    """Remember the folders. Git does not see them, but a later `cp` into one does."""
     for path in shell.paths(split(args, "-m --mode").operands):
         shell.made_folders.add(os.path.normpath(path))
     return ()
@@ -220,6 +161,62 @@ def _below(path: str, name: str) -> str:
     return os.path.join(path, name) if name else path
 
 
+def write_each(words: list[str], shell: Shell) -> list[Effect]:
+    return [Write(path) for path in shell.paths(words) if not shell.is_folder(path)]
+
+
+def _edited(
+    given: Arguments, script_options: tuple[str, ...], shell: Shell
+) -> list[str]:
+    """The files among the operands. Without these options, the first is the script."""
+    words = given.operands if given.has(*script_options) else given.operands[1:]
+    return [path for path in shell.paths(words) if os.path.isfile(path)]
+
+
+def _is_real_folder(path: str) -> bool:
+    """True for a folder, but not for a symlink to one."""
+    return os.path.isdir(path) and not os.path.islink(path)
+
+
+def _every_file(folder: str, shell: Shell) -> Iterator[str]:
+    """The files below the folder, by their paths from it."""
+    for parent, folders, files in os.walk(folder):
+        shell.check_time()
+        folders[:] = [name for name in folders if name != ".git"]
+        below = parent[len(folder) :].lstrip(os.sep)
+        yield from (os.path.join(below, name) for name in files)
+
+
+def _unignored_files(folder: str, shell: Shell) -> list[str]:
+    """As `_every_file`, without what git ignores: clearing caches is not work."""
+    # Git ignores some control files, or their folders, but they are no build output.
+    kept = [f"--exclude=!**/{path}" for path in _control_files_and_folders()]
+    listed = ls_files(folder, "--cached", "--others", "--exclude-standard", *kept)
+    if listed is None:
+        return list(_every_file(folder, shell))  # The folder is in no repository.
+    return listed
+
+
+def _control_files_and_folders() -> Iterator[str]:
+    for path in control_files():
+        while path:
+            yield path
+            path = os.path.dirname(path)
+
+
+def ls_files(folder: str, *args: str) -> list[str] | None:
+    """What `git ls-files` lists that is on disk, or None if git fails."""
+    from gzhooks.git.run import records, try_git
+
+    # With -C, a folder that is missing or closed is git's failure and not an exception.
+    output = try_git(os.sep, "-C", folder, "ls-files", "-z", *args)
+    if output is None:
+        return None
+    names = map(os.fsdecode, records(output))
+    return [name for name in names if os.path.lexists(os.path.join(folder, name))]
+
+
+# Each is given its arguments and its shell.
 PROGRAMS: dict[str, Callable[[list[str], Shell], Iterable[Effect]]] = {
     "chmod": bypasses.chmod,
     "cp": _cp,

@@ -1,4 +1,8 @@
-"""MERGED: write this module's docstring."""
+"""What a git command does to the work tree, and whether it skips our hooks.
+
+Putting a file back to the index or to HEAD has no effect here, since that is how a
+stray change is undone. Nor has switching branches.
+"""
 
 import os
 from collections.abc import Iterator
@@ -19,119 +23,7 @@ from gzhooks.gate.shell.effect import (
 )
 from gzhooks.gate.shell.options import Arguments, split
 from gzhooks.project.locate import checkout_top
-
-# MERGED gate.shell.worktree:
-# The files that `git checkout`, `git restore` and `git rm` change.
-#
-# Putting a file back to the index or to HEAD has no effect here, since that is how a
-# stray change is undone. Nor has switching branches.
-
-
-_LITERAL = ":(literal)"
-
-
-def checkout(args: list[str], shell: Shell, *, literal: bool) -> Iterator[Effect]:
-    given = split(args, "-b -B --orphan --conflict --pathspec-from-file")
-    if len(given.operands) < 2:
-        return
-    source, *words = given.operands
-    if source == "-":
-        source = "@{-1}"
-    if _is_other_source(source) and _starts_with_source(args, source, words, shell):
-        removes = given.has("--no-overlay")
-        yield from _restored(source, words, shell, literal=literal, removes=removes)
-
-
-def restore(args: list[str], shell: Shell, *, literal: bool) -> Iterator[Effect]:
-    given = split(args, "-s --source --conflict --pathspec-from-file")
-    if given.has("-S", "--staged") and not given.has("-W", "--worktree"):
-        return
-    sources = given.values("-s", "--source")
-    if sources and _is_other_source(sources[-1]):
-        removes = not given.has("--overlay")
-        words = given.operands
-        yield from _restored(
-            sources[-1], words, shell, literal=literal, removes=removes
-        )
-
-
-def rm(args: list[str], shell: Shell, *, literal: bool) -> Iterator[Effect]:
-    given = split(args)
-    pathspecs = _pathspecs(given.operands, shell, literal)
-    if pathspecs and not given.has("--cached", "-n", "--dry-run"):
-        for name in files.ls_files(shell.cwd, "--", *pathspecs) or ():
-            yield RemoveTracked(os.path.join(shell.cwd, name))
-
-
-def tree_of(revision: str, folder: str) -> str | None:
-    from gzhooks.git.run import git_line
-
-    asked = f"{revision}^{{tree}}"
-    return git_line(os.sep, "-C", folder, "rev-parse", "--verify", "--quiet", asked)
-
-
-def _is_other_source(source: str) -> bool:
-    if source in ("", "HEAD", "@") or source.startswith("-"):
-        return False
-    return UNKNOWN not in source
-
-
-def _starts_with_source(
-    args: list[str], first: str, others: list[str], shell: Shell
-) -> bool:
-    """Whether the first operand of `git checkout` is a revision, and not a path."""
-    if "--" in args:
-        return args[args.index("--") + 1 :] == others
-    if os.path.lexists(os.path.join(shell.cwd, first)):
-        return False
-    # It may still be a glob, or a file that was deleted.
-    return tree_of(first, shell.cwd) is not None
-
-
-def _pathspecs(words: list[str], shell: Shell, literal: bool) -> list[str]:
-    prefix = _LITERAL if literal else ""
-    return [prefix + word for word in words if shell.path(word)]
-
-
-def _restored(
-    source: str, words: list[str], shell: Shell, *, literal: bool, removes: bool
-) -> list[Restore]:
-    """A folder or a glob stands for the files in which the source differs from HEAD.
-
-    With `removes`, the command also deletes the files that the source lacks.
-    """
-    paths = shell.paths(words)
-    if not all(map(os.path.isfile, paths)):
-        pathspecs = _pathspecs(words, shell, literal)
-        differing = _differing(source, pathspecs, shell.cwd, removes=removes)
-        if differing is None:
-            # An earlier part of the command, such as a fetch, may make the source.
-            differing = list(filter(os.path.isfile, paths))
-        paths = differing
-    return [Restore(path, source) for path in paths]
-
-
-def _differing(
-    source: str, pathspecs: list[str], folder: str, *, removes: bool
-) -> list[str] | None:
-    """None if git cannot tell."""
-    from gzhooks.git.run import records, try_git
-
-    top = checkout_top(os.path.realpath(folder))
-    options = ["-r", "-z", "--name-only", "--no-renames"]
-    if not removes:
-        options.append("--diff-filter=d")
-    compared = ["HEAD", source, "--", *pathspecs]
-    output = try_git(os.sep, "-C", folder, "diff-tree", *options, *compared)
-    if top is None or output is None:
-        return None
-    # Unlike `git ls-files`, this gives paths from the top of the checkout.
-    return [os.path.join(top, os.fsdecode(name)) for name in records(output)]
-
-
-# MERGED gate.shell.git:
-# What a git command does to the work tree, and whether it skips the commit hooks.
-
+from gzhooks.text import file_text
 
 _LONGEST_MESSAGE = 1_000_000
 # The commands that run our hooks, each with its options whose value might look like an
@@ -144,11 +36,6 @@ _HOOKED = {
     "merge": "-m -F -s -X --message --file",
     "pull": "-s -X",
     "push": "-o --push-option",
-}
-_CHANGING = {
-    "checkout": checkout,
-    "restore": restore,
-    "rm": rm,
 }
 # These take the options of `git diff`, and so can print to a file.
 _DIFFING = {
@@ -168,7 +55,7 @@ def git(args: list[str], shell: Shell, stdin: str) -> Iterator[Effect]:
     match front.operands:
         case ["mv", *rest] if not split(rest).has("-n", "--dry-run"):
             yield from files.move(rest, shell)
-        case [command, *rest] if command in _CHANGING:
+        case ["checkout" | "restore" | "rm" as command, *rest]:
             yield from _change_files(command, front, rest, shell)
         case ["archive", *rest]:
             outputs = split(rest, "-o --output").values("-o", "--output")
@@ -187,13 +74,16 @@ def git(args: list[str], shell: Shell, stdin: str) -> Iterator[Effect]:
 def _hooked(
     command: str, front: Arguments, given: Arguments, shell: Shell, stdin: str
 ) -> Iterator[Effect]:
-    """`front` are git's own options, and `given` those of the command."""
+    """The effects of a command that runs our hooks.
+
+    `front` are git's own options, and `given` those of the command.
+    """
     from gzhooks.git.trailers import waivers
 
     if given.has("--dry-run") or (command == "push" and given.has("-n")):
         return
     skipped_by = _skipping_flag(command, given)
-    skipped_by = skipped_by or bypasses.skipping(front, shell.environment())
+    skipped_by = skipped_by or bypasses.skipping_setting(front, shell.environment())
     if skipped_by:
         yield SkipHooks(shell.cwd, skipped_by)
     if waivers(_message(given, shell, stdin)):
@@ -216,26 +106,16 @@ def _commit(given: Arguments, shell: Shell) -> MakeCommit:
     )
 
 
-def _change_files(
-    command: str, front: Arguments, args: list[str], shell: Shell
-) -> Iterator[Effect]:
-    environment = shell.environment()
-    if front.has("--work-tree") or "GIT_WORK_TREE" in environment:
-        return  # The paths do not start from our folder.
-    by_variable = environment.get("GIT_LITERAL_PATHSPECS") in ("1", "true")
-    literal = by_variable or front.has("--literal-pathspecs")
-    yield from _CHANGING[command](args, shell, literal=literal)
-
-
 def _config(args: list[str], shell: Shell) -> Iterator[Effect]:
     given = split(args, "-f -t --file --type --default --comment --value")
-    changed = bypasses.unhooking(given)
+    changed = bypasses.unhooking_setting(given)
     if changed:
         yield Unhook(shell.cwd, f"`git config {changed}`")
 
 
 def _skipping_flag(command: str, given: Arguments) -> str | None:
-    # Git takes any unambiguous prefix, and the last word on the matter.
+    """The option that skips the hooks, as it was typed, or None."""
+    # Git takes any unambiguous prefix, and the last such option wins.
     spellings = ["--no-verify", "--no-verif", "--no-veri"]
     if command == "commit":
         spellings.append("-n")
@@ -256,6 +136,120 @@ def _message(given: Arguments, shell: Shell, stdin: str) -> str:
     if "-" in given.values("-F", "--file"):
         paragraphs.append(stdin)
     for path in filter(os.path.isfile, shell.paths(given.values("-F", "--file"))):
-        with suppress(OSError), open(path, errors="replace") as file:
-            paragraphs.append(file.read(_LONGEST_MESSAGE))
+        # If we cannot read the file then nor can git, which will say so.
+        with suppress(OSError), open(path, "rb") as file:
+            paragraphs.append(file_text(file.read(_LONGEST_MESSAGE), any_bytes=True))
     return "\n".join(paragraphs)
+
+
+def _change_files(
+    command: str, front: Arguments, args: list[str], shell: Shell
+) -> Iterator[Effect]:
+    environment = shell.environment()
+    if front.has("--work-tree") or "GIT_WORK_TREE" in environment:
+        return  # The paths do not start from our folder.
+    by_variable = environment.get("GIT_LITERAL_PATHSPECS") in ("1", "true")
+    literal = by_variable or front.has("--literal-pathspecs")
+    change = {"checkout": _checkout, "restore": _restore, "rm": _rm}[command]
+    yield from change(args, shell, literal=literal)
+
+
+def _checkout(args: list[str], shell: Shell, *, literal: bool) -> Iterator[Effect]:
+    given = split(args, "-b -B --orphan --conflict --pathspec-from-file")
+    if len(given.operands) < 2:
+        return
+    source, *words = given.operands
+    if source == "-":
+        source = "@{-1}"
+    if _is_other_source(source) and _starts_with_source(args, source, words, shell):
+        removes = given.has("--no-overlay")
+        yield from _restored(source, words, shell, literal=literal, removes=removes)
+
+
+def _restore(args: list[str], shell: Shell, *, literal: bool) -> Iterator[Effect]:
+    given = split(args, "-s --source --conflict --pathspec-from-file")
+    if given.has("-S", "--staged") and not given.has("-W", "--worktree"):
+        return
+    sources = given.values("-s", "--source")
+    if sources and _is_other_source(sources[-1]):
+        removes = not given.has("--overlay")
+        words = given.operands
+        yield from _restored(
+            sources[-1], words, shell, literal=literal, removes=removes
+        )
+
+
+def _rm(args: list[str], shell: Shell, *, literal: bool) -> Iterator[Effect]:
+    given = split(args)
+    pathspecs = _pathspecs(given.operands, shell, literal)
+    if pathspecs and not given.has("--cached", "-n", "--dry-run"):
+        for name in files.ls_files(shell.cwd, "--", *pathspecs) or ():
+            yield RemoveTracked(os.path.join(shell.cwd, name))
+
+
+def _is_other_source(source: str) -> bool:
+    """True if the revision is known, and is not plainly HEAD."""
+    if source in ("", "HEAD", "@") or source.startswith("-"):
+        return False
+    return UNKNOWN not in source
+
+
+def _starts_with_source(
+    args: list[str], first: str, others: list[str], shell: Shell
+) -> bool:
+    """Whether the first operand of `git checkout` is a revision, and not a path."""
+    if "--" in args:
+        return args[args.index("--") + 1 :] == others
+    if os.path.lexists(os.path.join(shell.cwd, first)):
+        return False
+    # It may still be a glob, or a file that was deleted.
+    return tree_of(first, shell.cwd) is not None
+
+
+def _pathspecs(words: list[str], shell: Shell, literal: bool) -> list[str]:
+    prefix = ":(literal)" if literal else ""
+    return [prefix + word for word in words if shell.path(word)]
+
+
+def _restored(
+    source: str, words: list[str], shell: Shell, *, literal: bool, removes: bool
+) -> list[Restore]:
+    """The files that are restored. With `removes`, also those that the source lacks.
+
+    A folder or a glob means the files in which the source differs from HEAD.
+    """
+    paths = shell.paths(words)
+    if not all(map(os.path.isfile, paths)):
+        pathspecs = _pathspecs(words, shell, literal)
+        differing = _differing(source, pathspecs, shell.cwd, removes=removes)
+        if differing is None:
+            # An earlier part of the command, such as a fetch, may make the source.
+            differing = list(filter(os.path.isfile, paths))
+        paths = differing
+    return [Restore(path, source) for path in paths]
+
+
+def _differing(
+    source: str, pathspecs: list[str], folder: str, *, removes: bool
+) -> list[str] | None:
+    """The files in which the source differs from HEAD, or None if git cannot tell."""
+    from gzhooks.git.run import records, try_git
+
+    top = checkout_top(os.path.realpath(folder))
+    options = ["-r", "-z", "--name-only", "--no-renames"]
+    if not removes:
+        options.append("--diff-filter=d")
+    compared = ["HEAD", source, "--", *pathspecs]
+    output = try_git(os.sep, "-C", folder, "diff-tree", *options, *compared)
+    if top is None or output is None:
+        return None
+    # Unlike `git ls-files`, this gives paths from the top of the checkout.
+    return [os.path.join(top, os.fsdecode(name)) for name in records(output)]
+
+
+def tree_of(revision: str, folder: str) -> str | None:
+    """The id of the revision's tree, or None if there is no such revision."""
+    from gzhooks.git.run import git_line
+
+    asked = f"{revision}^{{tree}}"
+    return git_line(os.sep, "-C", folder, "rev-parse", "--verify", "--quiet", asked)

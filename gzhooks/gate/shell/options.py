@@ -15,24 +15,18 @@ class Arguments(Struct):
     operands: list[str] = []
 
     def values(self, *names: str) -> list[str]:
-        return [value for name, value in self.options if spells(name, names)]
+        return [value for name, value in self.options if _spells(name, names)]
 
     def has(self, *names: str) -> bool:
         return bool(self.values(*names))
 
 
-def spells(typed: str, names: Iterable[str]) -> bool:
-    """Whether the typed option is one of these, in full or cut short."""
-    if typed.startswith("--") and typed != "--":
-        return any(name.startswith(typed) for name in names)
-    return typed in names
-
-
 def split(
     args: list[str], valued: str = "", *, attached: str = "", in_front: bool = False
 ) -> Arguments:
-    """`valued` names the options that take a value, as in `-m text` or `-mtext`.
+    """Sort the arguments into options and operands.
 
+    `valued` names the options that take a value, as in `-m text` or `-mtext`.
     `attached` names those whose value is optional, and so counts only in `-i.bak`. With
     `in_front`, the first operand ends the options, as for a program that runs another.
     """
@@ -44,7 +38,7 @@ def split(
             found.operands += rest
         elif arg.startswith("--"):
             name, equals, value = arg.partition("=")
-            if not equals and spells(name, takes_value):
+            if not equals and _spells(name, takes_value):
                 value = next(rest, "")
             found.options.append((name, value))
         elif arg.startswith("-") and arg != "-":
@@ -54,6 +48,13 @@ def split(
             if in_front:
                 found.operands += rest
     return found
+
+
+def _spells(typed: str, names: Iterable[str]) -> bool:
+    """Whether the typed option is one of these, in full or cut short."""
+    if typed.startswith("--") and typed != "--":
+        return any(name.startswith(typed) for name in names)
+    return typed in names
 
 
 def _short_options(

@@ -1,7 +1,7 @@
 """Finds the git and gz commands in PowerShell text.
 
 This is no parser. It knows where strings, comments and statements end, which is enough
-to tell a command from text that mentions one. What stands in brackets is read as
+to tell a command from text that mentions one. What is in brackets is read as
 statements of its own, and is an unknown word to the statement around it. Of the rest,
 only changes of folder and of `$env:` variables are followed. Writes to files are not.
 """
@@ -10,9 +10,8 @@ import os
 import re
 from collections.abc import Iterator
 
-from gzhooks.gate.shell import programs
 from gzhooks.gate.shell.effect import UNKNOWN, Act, LimitReached, Shell, TooIntricate
-from gzhooks.gate.shell.programs import TOOLS
+from gzhooks.gate.shell.programs import TOOLS, unwrap
 
 # PowerShell takes typographic quotes for plain ones.
 _PLAIN_QUOTES = str.maketrans(
@@ -48,7 +47,7 @@ _POP_FOLDER = {"popd", "pop-location"}
 _REMOVE = {"remove-item", "ri", "rm", "del"}
 
 
-def acts(script: str, cwd: str) -> Iterator[Act]:
+def read_acts(script: str, cwd: str) -> Iterator[Act]:
     """What the script would do with git and gz if it were run in `cwd`, in order."""
     shell = Shell.start(cwd)
     text = script.translate(_PLAIN_QUOTES).replace("\r\n", "\n")
@@ -61,6 +60,7 @@ def acts(script: str, cwd: str) -> Iterator[Act]:
 
 
 def _statements(text: str) -> Iterator[list[str]]:
+    """Each statement's words. One in brackets comes before the one around it."""
     # The last is the statement being read. The others wait for a bracket to close.
     unfinished: list[list[str]] = [[]]
     previous = ""
@@ -111,6 +111,7 @@ def _word(text: str, position: int) -> tuple[str, int]:
 
 
 def _expand(special: re.Match[str]) -> str:
+    """The character that a backtick escapes, or `UNKNOWN` for a variable."""
     escaped = special[1]
     if escaped is None:
         return UNKNOWN
@@ -141,7 +142,7 @@ def _command(name: str, args: list[str], shell: Shell) -> Iterator[Act]:
 
 
 def _program(argv: list[str], shell: Shell) -> Iterator[Act]:
-    argv = programs.unwrap(argv, shell)
+    argv = unwrap(argv, shell)
     tool = TOOLS.get(_program_name(argv[0])) if argv else None
     if tool is None:
         return

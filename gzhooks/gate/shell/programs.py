@@ -1,4 +1,8 @@
-"""MERGED: write this module's docstring."""
+"""Finds the program that a command runs in the end, whichever shell starts it.
+
+`unwrap` takes off those that only run another, such as `env`, `uv run` and `python -m`.
+`TOOLS` has those with rules of their own, such as git.
+"""
 
 import os
 from collections.abc import Callable, Iterator
@@ -7,14 +11,10 @@ from functools import partial
 from msgspec import Struct
 
 from gzhooks.gate.shell import bypasses
-from gzhooks.gate.shell.bypasses import HOOK, MANAGERS, manager
 from gzhooks.gate.shell.effect import Effect, Remove, Shell, Write
 from gzhooks.gate.shell.git import git
 from gzhooks.gate.shell.gz import gz
 from gzhooks.gate.shell.options import Arguments, split
-
-# MERGED gate.shell.wrappers:
-# The programs that only run another, such as `env`, `uv run` and `python -m`.
 
 
 class _Wrapper(Struct):
@@ -53,12 +53,10 @@ _WRAPPERS = {
     "uv tool run": _UV,
     "uvx": _UV,
 }
-
-
 _FIRST_WORDS = {name.split()[0] for name in _WRAPPERS}
 
 
-def wraps(name: str) -> bool:
+def is_wrapper(name: str) -> bool:
     return name.startswith("python") or name in _FIRST_WORDS
 
 
@@ -70,7 +68,7 @@ def unwrap(argv: list[str], shell: Shell) -> list[str]:
     while argv:
         shell.check_time()
         name = os.path.basename(argv[0])
-        if not wraps(name):
+        if not is_wrapper(name):
             break
         if name.startswith("python"):
             argv = _run_by_python(argv[1:])
@@ -87,10 +85,11 @@ def _run_by_python(args: list[str]) -> list[str]:
     if "-m" in args[:3] and args[0].startswith("-"):
         return args[args.index("-m") + 1 :]
     script = next((arg for arg in args if not arg.startswith("-")), "")
-    return [script] if os.path.basename(script) == HOOK else []
+    return [script] if os.path.basename(script) == bypasses.APPROVAL_HOOK else []
 
 
 def _wrapped(argv: list[str], shell: Shell) -> list[str]:
+    """The command that the wrapper runs, or nothing, as for `uv sync`."""
     for name, wrapper in _WRAPPERS.items():
         words = name.split()
         if argv[: len(words)] == words:
@@ -116,12 +115,8 @@ def _inner_command(name: str, given: Arguments, shell: Shell) -> list[str]:
     return rest
 
 
-# MERGED gate.shell.tools:
-# The programs that have rules of their own, whichever shell starts them.
-
-
 def _apply_patch(args: list[str], shell: Shell, stdin: str) -> Iterator[Effect]:
-    """Some hosts put their patch tool on the shell's PATH too."""
+    """The effects of the patch tool, which some hosts put on the shell's PATH too."""
     from gzhooks.gate.patch import patch_call
 
     call = patch_call(shell.cwd, args[0] if args else stdin)
@@ -136,7 +131,7 @@ TOOLS: dict[str, Callable[[list[str], Shell, str], Iterator[Effect]]] = {
     "git": git,
     "gz": gz,
     "gzhooks": gz,
-    bypasses.HOOK: bypasses.hook,
+    bypasses.APPROVAL_HOOK: bypasses.approval_hook,
     **dict.fromkeys(bypasses.MULTIPLEXERS, bypasses.multiplexer),
-    **{name: partial(manager, name) for name in MANAGERS},
+    **{name: partial(bypasses.hook_manager, name) for name in bypasses.HOOK_MANAGERS},
 }

@@ -125,6 +125,7 @@ class ShellCommand(Struct):
 
 
 def parse(script: str, deadline: float) -> Piece:
+    """The script's tree. Raises LimitReached if parsing cannot end by the deadline."""
     if script.count("|") > _MOST_PIPES:
         raise LimitReached
     stand_in = _stand_in(script)
@@ -169,9 +170,9 @@ def _without_zsh_syntax(text: str) -> str:
 
 
 def _without_false_endings(text: str) -> str:
-    """The parser ends a here-document at any line that starts like its delimiter.
+    """Put `_` first in each line that only starts like a here-document's delimiter.
 
-    So such a line gets `_` for its first letter, unless it really is the ending.
+    The parser would end the here-document there.
     """
     openings = re.findall(r"<<-? ?(['\"]?)([A-Z][\w.-]{0,40})\1\s", text)
     if not openings:
@@ -252,6 +253,7 @@ class _Grouper:
 
 
 def source(word: Word) -> str:
+    """The word as it is typed."""
     return "".join(piece.text for piece in word).lstrip()
 
 

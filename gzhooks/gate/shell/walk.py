@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterator
 from itertools import takewhile
 
-from gzhooks.gate.shell import bypasses, programs, syntax, words
+from gzhooks.gate.shell import bypasses, syntax, words
 from gzhooks.gate.shell.effect import (
     DEEPEST,
     UNKNOWN,
@@ -20,7 +20,7 @@ from gzhooks.gate.shell.effect import (
 )
 from gzhooks.gate.shell.files import PROGRAMS
 from gzhooks.gate.shell.options import split
-from gzhooks.gate.shell.programs import TOOLS
+from gzhooks.gate.shell.programs import TOOLS, is_wrapper, unwrap
 from gzhooks.gate.shell.syntax import Piece, ShellCommand, Word
 
 _SHELLS = {"sh", "bash", "dash", "ksh", "zsh"}
@@ -29,14 +29,14 @@ _BUILTINS = {"cd", "pushd", "popd", "read", "unset"}
 _KNOWN_PROGRAMS = {*PROGRAMS, *TOOLS, *_SHELLS}
 
 
-def effects(command: str, cwd: str) -> Iterator[Effect]:
+def read_effects(command: str, cwd: str) -> Iterator[Effect]:
     """What the command would do if it were run in `cwd`, in order."""
     shell = Shell.start(cwd)
     try:
         for effect in _script(command, shell, 0):
             yield effect
             if not isinstance(effect, Act):
-                yield from bypasses.changing(effect.path, cwd)
+                yield from bypasses.unhooking_file(effect.path, cwd)
     except LimitReached:
         yield TooIntricate(cwd)
 
@@ -47,7 +47,7 @@ def _script(script: str, shell: Shell, depth: int) -> Iterator[Effect]:
 
 
 def _run(commands: list[ShellCommand], outer: Shell, depth: int) -> Iterator[Effect]:
-    """In the shell's own order: substitutions, redirects, and then the command."""
+    """Follow each command in the shell's order: substitutions, redirects, the rest."""
     if depth > DEEPEST:
         raise LimitReached
     for command in commands:
@@ -85,7 +85,7 @@ def _block(block: Piece, shell: Shell, depth: int) -> Iterator[Effect]:
 def _for_loop(
     header: ShellCommand, body: list[ShellCommand], shell: Shell, depth: int
 ) -> Iterator[Effect]:
-    """The header's words are `for NAME in VALUE...`."""
+    """Follow the body once for each value. The header is `for NAME in VALUE...`."""
     yield from _run([header], shell, depth)
     name = words.text(header.words[1], shell)
     values = words.arguments(header.words[3:], shell) or [UNKNOWN]
@@ -95,6 +95,7 @@ def _for_loop(
 
 
 def _simple(command: ShellCommand, shell: Shell, depth: int) -> Iterator[Effect]:
+    """Follow a simple command: assignments, a builtin or a program."""
     assignments = list(takewhile(_assigns, command.words))
     if len(assignments) == len(command.words):
         _assign(assignments, shell)
@@ -108,13 +109,13 @@ def _simple(command: ShellCommand, shell: Shell, depth: int) -> Iterator[Effect]
         _builtin(name, words.arguments(rest, shell), shell)
     elif name == "eval":
         yield from _script(" ".join(words.arguments(rest, shell)), shell, depth)
-    elif name in _KNOWN_PROGRAMS or programs.wraps(name):
+    elif name in _KNOWN_PROGRAMS or is_wrapper(name):
         # Assignments in front of a program are its environment, and not the shell's.
         child = shell.fork()
         child.exported.update(_assign(assignments, child))
-        argv = programs.unwrap(argv + _command_words(rest, shell), child)
+        argv = unwrap(argv + _command_words(rest, shell), child)
         if argv:
-            yield from _program(argv, child, _stdin(command, shell), depth)
+            yield from _program(argv, child, words.stdin(command, shell), depth)
         else:
             shell.note_start(name)
     else:
@@ -137,7 +138,7 @@ def _program(argv: list[str], shell: Shell, stdin: str, depth: int) -> Iterator[
 def _new_shell(
     args: list[str], shell: Shell, stdin: str, depth: int
 ) -> Iterator[Effect]:
-    """`sh -c SCRIPT`, or a script on its input. One in a file is not read."""
+    """Follow `sh -c SCRIPT`, or a script on its input. One in a file is not read."""
     given = split(args, "-o -O", in_front=True)
     shell.variables = shell.environment()
     if given.has("-c") and given.operands:
@@ -199,22 +200,11 @@ def _assign(assignments: list[Word], shell: Shell) -> list[str]:
 
 
 def _command_words(given: list[Word], shell: Shell) -> list[str]:
-    """As `words.arguments`, but `$(which HOOK)` stands for the approval hook."""
+    """As `words.arguments`, but `$(which HOOK)` becomes the approval hook."""
     fields = []
     for word in given:
         expanded = words.fields(word, shell)
-        if expanded == [UNKNOWN] and bypasses.HOOK in syntax.source(word):
-            expanded = [bypasses.HOOK]
+        if expanded == [UNKNOWN] and bypasses.APPROVAL_HOOK in syntax.source(word):
+            expanded = [bypasses.APPROVAL_HOOK]
         fields += expanded
     return fields
-
-
-def _stdin(command: ShellCommand, shell: Shell) -> str:
-    """Its own here-document or here-string, or else what is piped into it."""
-    own = words.own_input(command, shell)
-    if own or command.piped_from is None:
-        return own
-    # Few commands pipe into a program that has a rule, and the rest save this import.
-    from gzhooks.gate.shell.words import printed
-
-    return printed(command.piped_from, shell)

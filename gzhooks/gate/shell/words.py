@@ -1,4 +1,9 @@
-"""MERGED: write this module's docstring."""
+"""Expands words as the shell does: quotes, variables, braces, `~` and globs.
+
+A word first becomes a *pattern*: one string with its variables filled in. Quoted
+characters must lose their meaning, so the pattern hides each special one as a
+surrogate, which no real text holds. They are turned back when expansion ends.
+"""
 
 import os
 import re
@@ -9,20 +14,12 @@ from gzhooks.gate.shell.effect import UNKNOWN, LimitReached, Shell
 from gzhooks.gate.shell.syntax import Piece, ShellCommand, Word
 from gzhooks.project.locate import checkout_top
 
-# MERGED gate.shell.words:
-# Expands words as the shell does: quotes, variables, braces, `~` and globs.
-#
-# A word first becomes a *pattern*: one string with its variables filled in. Quoted
-# characters must lose their meaning, so the pattern hides each special one as a
-# surrogate, which no real text holds. They are turned back when expansion ends.
-
-
 _MOST_BRACES = 64
 
 _SPECIAL = set("*?[]{},~ \t\n")
 _QUOTE = {ord(special): 0xD800 + ord(special) for special in _SPECIAL}
 _UNQUOTE = {hidden: special for special, hidden in _QUOTE.items()}
-# To `fnmatch`, a special character is plain if it stands alone in brackets.
+# To `fnmatch`, a special character is plain if it is alone in brackets.
 _QUOTED_IN_GLOB = _UNQUOTE | {_QUOTE[ord(special)]: f"[{special}]" for special in "*?["}
 
 _COMPUTED = (
@@ -40,22 +37,13 @@ def text(word: Word, shell: Shell) -> str:
 
 
 def assignment(word: Word, shell: Shell) -> tuple[str, str]:
+    """The name and the value in `NAME=value`."""
     name, _, value = _pattern(word, shell).partition("=")
     return name, _with_home(value, shell).translate(_UNQUOTE)
 
 
 def arguments(given: list[Word], shell: Shell) -> list[str]:
     return [field for word in given for field in fields(word, shell)]
-
-
-def own_input(command: syntax.ShellCommand, shell: Shell) -> str:
-    """The command's here-document, or else its last here-string."""
-    if command.heredoc:
-        return command.heredoc.text
-    for operator, word in reversed(command.redirects):
-        if operator == "<<<":
-            return text(word, shell)
-    return ""
 
 
 def fields(word: Word, shell: Shell) -> list[str]:
@@ -74,6 +62,43 @@ def fields(word: Word, shell: Shell) -> list[str]:
             # A glob that matches nothing stays as it is.
             found += _glob(pattern, shell) or [pattern.translate(_UNQUOTE)]
     return found
+
+
+def stdin(command: ShellCommand, shell: Shell) -> str:
+    """The command's here-document or here-string, or else what is piped into it."""
+    own = _own_input(command, shell)
+    if own or command.piped_from is None:
+        return own
+    return _printed(command.piped_from, shell)
+
+
+def _own_input(command: ShellCommand, shell: Shell) -> str:
+    """The command's here-document, or else its last here-string."""
+    if command.heredoc:
+        return command.heredoc.text
+    for operator, word in reversed(command.redirects):
+        if operator == "<<<":
+            return text(word, shell)
+    return ""
+
+
+def _printed(command: ShellCommand, shell: Shell) -> str:
+    """What the command prints, if that text is in the script itself, or else ""."""
+    if not command.words or command.outputs():
+        return ""
+    name = syntax.source(command.words[0])
+    if name not in ("cat", "echo", "printf"):
+        return ""
+    match [name, *arguments(command.words[1:], shell)]:
+        case ["cat"] | ["cat", "-"]:
+            return _own_input(command, shell)
+        case ["echo", "-e", text] | ["printf", text]:
+            return text.replace("\\n", "\n")
+        case ["echo", text] | ["printf", "%s", text]:
+            return text
+        case ["printf", "%s\\n", *lines]:
+            return "\n".join(lines)
+    return ""
 
 
 def _pattern(word: Word, shell: Shell) -> str:
@@ -154,7 +179,7 @@ def _with_home(pattern: str, shell: Shell) -> str:
 
 
 def _braces(pattern: str, shell: Shell) -> list[str]:
-    """`a{b,c}` as `ab` and `ac`, innermost first."""
+    """Expand `a{b,c}` to `ab` and `ac`, innermost braces first."""
     if pattern.count("{") > _MOST_BRACES:
         raise LimitReached
     done, pending = [], [pattern]
@@ -176,7 +201,7 @@ def _braces(pattern: str, shell: Shell) -> list[str]:
 
 
 def _glob(pattern: str, shell: Shell) -> list[str]:
-    """Like `glob.glob`, which cannot be given a deadline."""
+    """The paths that match, as from `glob.glob`, which cannot be given a deadline."""
     if not _is_glob(pattern) or not shell.path(pattern):
         return []
     *parents, last = pattern.split("/")
@@ -202,6 +227,7 @@ def _folders(folder: str, part: str, shell: Shell) -> list[str]:
 
 
 def _names(folder: str, part: str, shell: Shell) -> list[str]:
+    """The names in the folder that one part of a pattern matches."""
     shell.check_time()
     if not _is_glob(part):
         return [part.translate(_UNQUOTE)]
@@ -218,26 +244,3 @@ def _names(folder: str, part: str, shell: Shell) -> list[str]:
 def _is_glob(pattern: str) -> bool:
     # A pattern that is longer than any path would be slow to compile.
     return len(pattern) < 4096 and any(special in pattern for special in "*?[")
-
-
-# MERGED gate.shell.pipes:
-# What a command sends down a pipe, where that text stands in the script itself.
-
-
-def printed(command: ShellCommand, shell: Shell) -> str:
-    """Empty if it cannot be told."""
-    if not command.words or command.outputs():
-        return ""
-    name = syntax.source(command.words[0])
-    if name not in ("cat", "echo", "printf"):
-        return ""
-    match [name, *arguments(command.words[1:], shell)]:
-        case ["cat"] | ["cat", "-"]:
-            return own_input(command, shell)
-        case ["echo", "-e", text] | ["printf", text]:
-            return text.replace("\\n", "\n")
-        case ["echo", text] | ["printf", "%s", text]:
-            return text
-        case ["printf", "%s\\n", *lines]:
-            return "\n".join(lines)
-    return ""

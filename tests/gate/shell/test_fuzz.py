@@ -11,7 +11,7 @@ import pytest
 
 from gzhooks.gate.readonly import nothing_to_judge
 from gzhooks.gate.shell.effect import Act, TooIntricate, Write
-from gzhooks.gate.shell.walk import effects
+from gzhooks.gate.shell.walk import read_effects
 from tests.support import judge_command
 
 SCALE = 30 if os.environ.get("GZHOOKS_LONG") == "1" else 1
@@ -128,7 +128,9 @@ def test_the_reader_names_exactly_the_files_that_bash_makes(tmp_path):
         (top / "seed").touch()
         command = f"top={top}; x=a y=b; {script(rng, itertools.count())}"
 
-        named = {os.path.normpath(effect.path) for effect in effects(command, str(top))}
+        named = {
+            os.path.normpath(effect.path) for effect in read_effects(command, str(top))
+        }
         done = subprocess.run(
             ["bash", "-uc", command],
             cwd=top,
@@ -225,7 +227,7 @@ def test_noise_gives_absolute_paths_and_never_an_exception(tmp_path):
     found = [
         effect
         for _ in range(4000 * SCALE)
-        for effect in effects(soup(rng, NOISE, 20), str(tmp_path))
+        for effect in read_effects(soup(rng, NOISE, 20), str(tmp_path))
     ]
 
     places = [
@@ -322,7 +324,7 @@ def test_what_the_screen_passes_has_no_effect(tmp_path):
 
     assert len(passed) > 1000
     for command in passed:
-        assert list(effects(command, str(tmp_path))) == [], command
+        assert list(read_effects(command, str(tmp_path))) == [], command
 
 
 @pytest.mark.parametrize(
@@ -346,7 +348,7 @@ def test_the_reader_gives_up_on_an_explosive_command_and_says_so(
         (tmp_path / folder).mkdir()
     started = time.monotonic()
 
-    assert list(effects(command, str(tmp_path)))[-1] == TooIntricate(str(tmp_path))
+    assert list(read_effects(command, str(tmp_path)))[-1] == TooIntricate(str(tmp_path))
     assert time.monotonic() - started < 30, "that is a hang"
 
 
@@ -363,6 +365,6 @@ def test_the_reader_gives_up_on_an_explosive_command_and_says_so(
 def test_a_long_command_is_read_to_its_end(before, tmp_path, monkeypatch):
     monkeypatch.setattr("gzhooks.gate.shell.effect.PATIENCE_SECONDS", 30)
 
-    assert list(effects(f"{before}touch a", str(tmp_path))) == [
+    assert list(read_effects(f"{before}touch a", str(tmp_path))) == [
         Write(str(tmp_path / "a"))
     ]
