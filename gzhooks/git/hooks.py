@@ -13,7 +13,6 @@ they hid in a patch or a stash, and we then put it back ourselves. That matters 
 here than under `git commit`: to the hooks, other staged work looks unstaged.
 """
 
-import filecmp
 import os
 import re
 import select
@@ -34,7 +33,6 @@ from gzhooks import disk
 from gzhooks.git.repository import Repository
 from gzhooks.git.run import start_as_the_user, try_git_lines
 from gzhooks.git.settings import Environment
-from gzhooks.git.working_files import read_status
 from gzhooks.git.worktrees import Whereabouts
 from gzhooks.processes import ENDING_SIGNALS, handled_by, terminal_input
 from gzhooks.text import listed, output_text, without_colours
@@ -253,6 +251,9 @@ def _put_back_hidden(
     We know that it had if any of them has lost all its edits. A hook runner hides every
     file or none, so those that a formatter has since rewritten are restored too.
     """
+    # Only an interrupted hook needs this, and it is slow to load.
+    from gzhooks.git.working_files import read_status
+
     changed = {}
     for name in names:
         file, copy = Path(top, os.fsdecode(name)), Path(copies, os.fsdecode(name))
@@ -289,6 +290,8 @@ def _copy(source: Path, target: Path) -> None:
 
 
 def _is_same(one: Path, other: Path) -> bool:
+    import filecmp
+
     if not (_is_file(one) and _is_file(other)):
         return _is_file(one) == _is_file(other)
     if one.lstat().st_mode != other.lstat().st_mode:
