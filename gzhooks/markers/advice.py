@@ -8,12 +8,12 @@ from gzhooks.project.layout import Project
 
 
 def id_to_type(marker: Marker, own: list[Marker]) -> str | None:
-    """None if the run is the reader's only one, so that commands need no id."""
+    """The id that a command needs, or None if the run is the reader's only one."""
     return None if own == [marker] else marker.obpi_id
 
 
 def most_urgent(markers: list[Marker]) -> Marker:
-    """Of equals, the last in the list wins."""
+    """The run to point the reader to. Of equals, the last in the list wins."""
     return max(reversed(markers), key=_urgency)
 
 
@@ -28,7 +28,7 @@ def _urgency(marker: Marker) -> tuple[bool, ...]:
 
 
 def next_hint(marker: Marker, project: Project, typed_id: str | None) -> Hint:
-    """A marker spells its next command in full. This gives the everyday form."""
+    """The run's next command in its everyday form, with advice."""
     program = project.program
     step = marker.gzhooks.next_step
     if step == "upgrade":
@@ -46,7 +46,7 @@ def next_hint(marker: Marker, project: Project, typed_id: str | None) -> Hint:
 
 
 def asking_for_approval(project: Project, typed_id: str | None) -> str | None:
-    """For an agent in whose conversation the user can approve. `gz done` follows it."""
+    """Advice to put before `gz done`, if the user can approve in this agent."""
     command = approval_command(project, typed_id)
     if command is None:
         return None
@@ -57,7 +57,7 @@ def asking_for_approval(project: Project, typed_id: str | None) -> str | None:
 
 
 def approval_command(project: Project, typed_id: str | None) -> NextCommand | None:
-    """What the user of the agent that runs us can type, if that is installed."""
+    """What the user can type to approve in this agent, if that is installed."""
     # The gate loads this module for each refusal, and seldom gets here.
     from gzhooks.agents import running_agents_approval
 
@@ -68,6 +68,7 @@ def approval_command(project: Project, typed_id: str | None) -> NextCommand | No
 
 
 def _is_installed(root: str, file: str) -> bool:
+    """True if the file is in this worktree or in the main one."""
     if os.path.exists(os.path.join(root, file)):
         return True
     from gzhooks.git.worktrees import main_checkout

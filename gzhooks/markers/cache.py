@@ -13,7 +13,7 @@ _PATIENCE_MS = 25
 
 
 def cache_folder(root: str) -> str:
-    """The cache, created if need be with the rule that makes git ignore it."""
+    """The cache's folder, created if need be with a rule that makes git ignore it."""
     folder = os.path.join(root, CACHE)
     if read_bytes(f"{folder}/.gitignore") != b"*\n":
         disk.replace(f"{folder}/.gitignore", b"*\n", durable=False)
@@ -21,7 +21,7 @@ def cache_folder(root: str) -> str:
 
 
 def save(root: str, name: str, body: bytes) -> None:
-    """A cache that cannot be written costs speed and nothing else."""
+    """Write a cache file if possible. A failure costs speed and nothing else."""
     with suppress(OSError):
         disk.replace(os.path.join(cache_folder(root), name), seal(body), durable=False)
 
@@ -42,6 +42,7 @@ class Stamper:
         self._now = self._tick()
 
     def add(self, relative: str) -> Stamp:
+        """Stamp the file at this path from the project's root, and return the stamp."""
         path = os.path.join(self._root, relative)
         found = stamp(path)
         while found and self.reliable and self._is_fresh(found):
@@ -56,7 +57,7 @@ class Stamper:
         return self._stamps.setdefault(path, found)
 
     def _is_fresh(self, found: list[int]) -> bool:
-        """Whether the file changed in the tick that we last saw, or soon after it."""
+        """True if the file changed in the tick that we last saw, or soon after it."""
         _, _, changed_at, _ = found
         return 0 <= changed_at - self._now < _COARSEST_TICK_NS
 
@@ -64,7 +65,7 @@ class Stamper:
         del self._stamps[os.path.join(self._root, relative)]
 
     def take(self) -> dict[str, Stamp]:
-        """The stamps added since the last call."""
+        """Remove and return the stamps added since the last call."""
         stamps, self._stamps = self._stamps, {}
         return stamps
 

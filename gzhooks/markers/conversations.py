@@ -3,18 +3,21 @@
 import os
 from zlib import crc32
 
-# The watch removes what has lain here unchanged for a month.
+# The watch removes the files here that have not changed for a month.
 CONVERSATIONS = ".gzkit/cache/watch"
 
 
 def conversation_file(root: str, session: str) -> str:
-    """A session's id is the host's text, so only its checksum names a file."""
+    """The path of a conversation's file.
+
+    A session's id is the host's text, so only its checksum goes into the name.
+    """
     checksum = crc32(session.encode(errors="replace"))
     return f"{root}/{CONVERSATIONS}/{checksum:08x}"
 
 
 def conversations_folder(root: str) -> str:
-    """The folder, created if need be."""
+    """The folder of the conversations' files, created if need be."""
     folder = os.path.join(root, CONVERSATIONS)
     if not os.path.isdir(folder):
         from gzhooks.markers.cache import cache_folder

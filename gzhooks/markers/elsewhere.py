@@ -24,6 +24,23 @@ class RunElsewhere(NamedTuple):
     marker: Marker
 
 
+def runs_elsewhere(project: Project, here: list[Marker]) -> dict[str, RunElsewhere]:
+    """The runs that live in another worktree, by OBPI id.
+
+    `here` has this worktree's own runs.
+    """
+    found: dict[str, RunElsewhere] = {}
+    revisions = {marker.obpi_id: marker.gzhooks.revision for marker in here}
+    for run in _active_in_others(project.root):
+        obpi_id, details = run.marker.obpi_id, run.marker.gzhooks
+        is_ahead = details.revision > revisions.get(obpi_id, -1)
+        # If its head is here too, the run has ended since that worktree inherited it.
+        if is_ahead and not _has_event(project, obpi_id, details.head):
+            found[obpi_id] = run
+            revisions[obpi_id] = details.revision
+    return found
+
+
 def other_roots(root: str) -> dict[str, Checkout]:
     """The same project's folder in each other worktree that has it."""
     top = checkout_top(root)
@@ -35,19 +52,6 @@ def other_roots(root: str) -> dict[str, Checkout]:
         if other != root and os.path.isdir(os.path.join(other, ".gzkit")):
             roots[other] = checkout
     return roots
-
-
-def runs_elsewhere(project: Project, here: list[Marker]) -> dict[str, RunElsewhere]:
-    """By OBPI id. `here` has this worktree's own runs."""
-    found: dict[str, RunElsewhere] = {}
-    revisions = {marker.obpi_id: marker.gzhooks.revision for marker in here}
-    for run in _active_in_others(project.root):
-        obpi_id, details = run.marker.obpi_id, run.marker.gzhooks
-        is_ahead = details.revision > revisions.get(obpi_id, -1)
-        if is_ahead and not _has_event(project, obpi_id, details.head):
-            found[obpi_id] = run
-            revisions[obpi_id] = details.revision
-    return found
 
 
 def _active_in_others(root: str) -> list[RunElsewhere]:
@@ -62,7 +66,7 @@ def _active_in_others(root: str) -> list[RunElsewhere]:
 
 
 def _has_event(project: Project, obpi_id: str, payload_hash: str | None) -> bool:
-    """If so, the run has ended here since the other worktree inherited it."""
+    """True if this worktree's ledger holds the event with that hash."""
     if payload_hash is None:
         return False
     for name in project.ledgers_of(obpi_id):

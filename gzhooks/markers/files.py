@@ -1,4 +1,10 @@
-"""MERGED: write this module's docstring."""
+"""The marker files: what they should hold, where they differ, and how to rebuild them.
+
+Each active run has a marker under its own id, and the run that was updated last has a
+second one under a shared name. Their times come from events, so the same events give
+the same bytes. gzkit writes markers to the same folder, so a file that differs from
+ours is not always wrong.
+"""
 
 import os
 from collections.abc import Collection, Iterable
@@ -16,76 +22,8 @@ from gzhooks.markers.index import Details, Marker
 from gzhooks.markers.stamps import read_bytes
 from gzhooks.pipeline import guidance, ids
 from gzhooks.pipeline.state import Obpi, Run
-from gzhooks.project.layout import LATEST_MARKER, MARKER_PREFIX, MARKERS, PLANS, Project
-
-# MERGED state.markers:
-# Turns state into markers.
-#
-# Their times come from events, so the same events give the same bytes.
-
-
-def marker_for(obpi: Obpi, program: Program) -> Marker | None:
-    run = obpi.run
-    if run is None:
-        return None
-    entry = run.start.entry_point
-    return Marker(
-        obpi_id=obpi.id,
-        parent_adr=run.start.parent_adr,
-        lane=run.start.lane,
-        entry="full" if entry == "implement" else entry,
-        execution_mode=run.mode,
-        current_stage=run.stage,
-        started_at=run.start.ts[:19] + "Z",
-        updated_at=run.updated_at[:19] + "Z",
-        receipt_state=run.start.receipt_state,
-        nonce=run.nonce,
-        blockers=tuple(blocker.reason for blocker in run.blockers),
-        required_human_action=guidance.human_action(obpi, program),
-        next_command=str(guidance.next_command(obpi, program.in_full)),
-        resume_point=guidance.resume_point(run),
-        gzhooks=_details(obpi, run),
-    )
-
-
-def _details(obpi: Obpi, run: Run) -> Details:
-    # A conflict closes the scope of every side, to the owners of every side.
-    owners = {owner for rival in obpi.runs for owner in rival.owners}
-    allowed = [path for rival in obpi.runs for path in rival.allowed_paths]
-    if not all(rival.allowed_paths for rival in obpi.runs):
-        allowed = []  # One of them covers every path.
-    return Details(
-        allowed_paths=tuple(dict.fromkeys(allowed)),
-        owners=tuple(sorted(owners)),
-        holder=run.holder.person,
-        driver=run.driver,
-        adopted=run.start.adopted,
-        revision=obpi.revision,
-        head=obpi.head,
-        conflict=tuple(side.head for side in obpi.sides),
-        missing=obpi.missing,
-        next_step=guidance.next_step(obpi),
-        needs_upgrade=obpi.needs_upgrade,
-    )
-
-
-def markers_for(obpis: Iterable[Obpi], program: Program) -> list[Marker]:
-    """The least recently updated comes first."""
-    markers = [marker_for(obpi, program) for obpi in sorted(obpis, key=_last_update)]
-    return [marker for marker in markers if marker]
-
-
-def _last_update(obpi: Obpi) -> tuple[str, str]:
-    return obpi.run.updated_at if obpi.run else "", obpi.id
-
-
-# MERGED state.marker_files:
-# Finds where the marker files differ from what they should hold, and rebuilds them.
-#
-# Each active run has a marker under its own id, and the run that was updated last has a
-# second one under a shared name. gzkit writes markers to the same folder, so a file that
-# differs from ours is not always wrong.
-
+from gzhooks.project.layout import LATEST_MARKER, MARKERS, PLANS, Project
+from gzhooks.text import file_text
 
 # gzkit fails its own checks on a marker older than this.
 _GZKIT_STALE = timedelta(hours=24)
@@ -121,38 +59,66 @@ class MarkerStatus(Struct, frozen=True):
     data: bytes | None = None
 
 
-def is_idle(project: Project, updated_at: str) -> bool:
-    """Whether gzkit, if this is its project, would call the run's marker stale."""
-    if not project.gzkit_ledger:
-        return False
-    limit = (datetime.now(UTC) - _GZKIT_STALE).isoformat()
-    # Up to the second, both times are spelled alike and sort as text.
-    return updated_at[:19] < limit[:19]
+def marker_for(obpi: Obpi, program: Program) -> Marker | None:
+    """The marker of the OBPI's latest run, or None if it has had no run."""
+    run = obpi.run
+    if run is None:
+        return None
+    entry = run.start.entry_point
+    return Marker(
+        obpi_id=obpi.id,
+        parent_adr=run.start.parent_adr,
+        lane=run.start.lane,
+        entry="full" if entry == "implement" else entry,
+        execution_mode=run.mode,
+        current_stage=run.stage,
+        started_at=run.start.ts[:19] + "Z",
+        updated_at=run.updated_at[:19] + "Z",
+        receipt_state=run.start.receipt_state,
+        nonce=run.nonce,
+        blockers=tuple(blocker.reason for blocker in run.blockers),
+        required_human_action=guidance.human_action(obpi, program),
+        next_command=str(guidance.next_command(obpi, program.in_full)),
+        resume_point=guidance.resume_point(run),
+        gzhooks=_details(obpi, run),
+    )
 
 
-def marker_paths(project: Project) -> list[str]:
-    try:
-        names = sorted(os.listdir(project.path(PLANS)))
-    except OSError:
-        return []
-    return [
-        f"{PLANS}/{name}"
-        for name in names
-        if name.startswith(MARKER_PREFIX) and name.endswith(".json")
-    ]
+def _details(obpi: Obpi, run: Run) -> Details:
+    # A conflict closes the scope of every side, to the owners of every side.
+    owners = {owner for each in obpi.runs for owner in each.owners}
+    allowed = [path for each in obpi.runs for path in each.allowed_paths]
+    if not all(each.allowed_paths for each in obpi.runs):
+        allowed = []  # One of them covers every path.
+    return Details(
+        allowed_paths=tuple(dict.fromkeys(allowed)),
+        owners=tuple(sorted(owners)),
+        holder=run.holder.person,
+        driver=run.driver,
+        adopted=run.start.adopted,
+        revision=obpi.revision,
+        head=obpi.head,
+        conflict=tuple(side.head for side in obpi.sides),
+        missing=obpi.missing,
+        next_step=guidance.next_step(obpi),
+        needs_upgrade=obpi.needs_upgrade,
+    )
 
 
-def decode_marker(data: bytes) -> MarkerOnDisk:
-    """Raises ValueError or RecursionError."""
-    keys = msgspec.json.decode(data.decode("utf-8-sig"), type=dict[str, object])
-    extra = {key: keys[key] for key in keys if key not in Marker.__struct_fields__}
-    return msgspec.convert(keys | {"extra": extra}, MarkerOnDisk)
+def markers_for(obpis: Iterable[Obpi], program: Program) -> list[Marker]:
+    """The OBPIs' markers, with the least recently updated first."""
+    markers = [marker_for(obpi, program) for obpi in sorted(obpis, key=_last_update)]
+    return [marker for marker in markers if marker]
 
 
-def survey(
+def _last_update(obpi: Obpi) -> tuple[str, str]:
+    return obpi.run.updated_at if obpi.run else "", obpi.id
+
+
+def compare(
     project: Project, markers: list[Marker], known: Collection[str]
 ) -> list[MarkerStatus]:
-    """Every marker that is there or should be.
+    """The status of each marker file that exists or should.
 
     `known` holds the ids of the OBPIs that have had a run.
     """
@@ -163,15 +129,59 @@ def survey(
     for path in sorted({*wanted, *marker_paths(project)}):
         present = read_bytes(project.path(path))
         if path in wanted:
-            status = _compare(project, path, present, wanted[path], known)
+            status = _wanted_status(project, path, present, wanted[path], known)
         else:
-            status = _unwanted(project, path, present, known)
+            status = _unwanted_status(project, path, present, known)
         if status:
             statuses.append(status)
     return statuses
 
 
-def _compare(
+def rebuild(project: Project, status: MarkerStatus) -> None:
+    """Make one marker agree with the ledger. An orphan is left alone."""
+    if status.state in ("missing", "stale") and status.data:
+        disk.replace(project.path(status.path), status.data, durable=False)
+    elif status.state == "finished":
+        with suppress(FileNotFoundError):
+            os.unlink(project.path(status.path))
+
+
+def follows_from_a_switch(project: Project, status: MarkerStatus) -> bool:
+    """True if a switch of branch explains the difference. The next read repairs it."""
+    found = _parse(read_bytes(project.path(status.path)))
+    expected = _parse(status.data)
+    if status.state == "missing":
+        return _is_from_a_branch(project, expected)
+    return _head(found) != _head(expected) and _is_from_a_branch(project, found)
+
+
+def is_idle(project: Project, updated_at: str) -> bool:
+    """True in a gzkit project, if gzkit would call a marker of that time stale."""
+    if not project.gzkit_ledger:
+        return False
+    limit = (datetime.now(UTC) - _GZKIT_STALE).isoformat()
+    # Up to the second, both times are spelled alike and sort as text.
+    return updated_at[:19] < limit[:19]
+
+
+def marker_paths(project: Project) -> list[str]:
+    """The marker files that exist, as paths from the project's root."""
+    try:
+        names = sorted(os.listdir(project.path(PLANS)))
+    except OSError:
+        return []
+    paths = [f"{PLANS}/{name}" for name in names]
+    return [p for p in paths if p.startswith(MARKERS) and p.endswith(".json")]
+
+
+def decode_marker(data: bytes) -> MarkerOnDisk:
+    """Decode a marker file, whoever wrote it. Raises ValueError or RecursionError."""
+    keys = msgspec.json.decode(file_text(data), type=dict[str, object])
+    extra = {key: keys[key] for key in keys if key not in Marker.__struct_fields__}
+    return msgspec.convert(keys | {"extra": extra}, MarkerOnDisk)
+
+
+def _wanted_status(
     project: Project,
     path: str,
     present: bytes | None,
@@ -197,7 +207,7 @@ def _compare(
     return MarkerStatus(path, "stale", expected)
 
 
-def _unwanted(
+def _unwanted_status(
     project: Project, path: str, present: bytes | None, known: Collection[str]
 ) -> MarkerStatus | None:
     """The status of a file that belongs to no active run."""
@@ -209,16 +219,8 @@ def _unwanted(
         obpi_id = found.obpi_id
     else:
         obpi_id = path.removeprefix(f"{MARKERS}-").removesuffix(".json")
-    is_ours = _is_known(obpi_id, known) or _shows_a_branch(project, found)
+    is_ours = _is_known(obpi_id, known) or _is_from_a_branch(project, found)
     return MarkerStatus(path, "finished" if is_ours else "orphan")
-
-
-def follows_from_a_switch(project: Project, status: MarkerStatus) -> bool:
-    """Whether a switch of branch explains the difference. The next read mends that."""
-    found, expected = _parse(read_bytes(project.path(status.path))), _parse(status.data)
-    if status.state == "missing":
-        return _shows_a_branch(project, expected)
-    return _head(found) != _head(expected) and _shows_a_branch(project, found)
 
 
 def _head(marker: MarkerOnDisk | None) -> str:
@@ -227,15 +229,19 @@ def _head(marker: MarkerOnDisk | None) -> str:
     return head if isinstance(head, str) and len(head) == 64 and head.isalnum() else ""
 
 
-def _shows_a_branch(project: Project, marker: MarkerOnDisk | None) -> bool:
-    """git ignores markers, so they stay behind when it leaves their run's branch."""
+def _is_from_a_branch(project: Project, marker: MarkerOnDisk | None) -> bool:
+    """True if the marker's last event is committed on some local branch.
+
+    git ignores markers, so they stay behind when it leaves their run's branch.
+    """
     if marker is None or not _head(marker) or not ids.is_valid(marker.obpi_id):
         return False
     from gzhooks.ledger.committed import is_on_a_branch
 
-    with suppress(GzError):
+    try:
         return is_on_a_branch(project, marker.obpi_id, _head(marker))
-    return False
+    except GzError:
+        return False  # Without git it is an orphan, which is left alone.
 
 
 def _parse(data: bytes | None) -> MarkerOnDisk | None:
@@ -246,6 +252,7 @@ def _parse(data: bytes | None) -> MarkerOnDisk | None:
 
 
 def _render(project: Project, marker: Marker, found: MarkerOnDisk | None) -> bytes:
+    """The bytes that the marker's file should hold."""
     keys = msgspec.to_builtins(marker)
     # gzkit adds records of its own to a run's marker, whoever wrote it.
     if project.gzkit_ledger and found and _same_launch(found, marker):
@@ -258,7 +265,10 @@ def _is_known(obpi_id: str, known: Collection[str]) -> bool:
 
 
 def _awaits_adoption(found: MarkerOnDisk, known: Collection[str]) -> bool:
-    """The shared marker can be all that is left of a run from before the ledger."""
+    """True if the marker is not ours, and the ledger knows nothing of its OBPI.
+
+    The shared marker can be all that is left of a run from before the ledger.
+    """
     return not found.gzhooks and not _is_known(found.obpi_id, known)
 
 
@@ -267,16 +277,7 @@ def _same_launch(found: MarkerOnDisk, marker: Marker) -> bool:
 
 
 def _is_drivers_own(found: MarkerOnDisk, marker: Marker) -> bool:
-    """Whether the other tool that drives the run wrote this, and the ledger agrees."""
+    """True if the other tool that drives the run wrote this, and the ledger agrees."""
     if not marker.followed or found.gzhooks is not None:
         return False
     return _same_launch(found, marker) and found.current_stage == marker.current_stage
-
-
-def rebuild(project: Project, status: MarkerStatus) -> None:
-    """Make one marker agree with the ledger. An orphan is left alone."""
-    if status.state in ("missing", "stale") and status.data:
-        disk.replace(project.path(status.path), status.data, durable=False)
-    elif status.state == "finished":
-        with suppress(FileNotFoundError):
-            os.unlink(project.path(status.path))

@@ -1,4 +1,4 @@
-"""Step 1 of a read: the active runs, believed while their sources are unchanged."""
+"""Step 1 of a read: the index of active runs, valid until a source of it changes."""
 
 from zlib import crc32
 
@@ -30,7 +30,7 @@ class Details(Struct, frozen=True, omit_defaults=True):
 
 
 class Marker(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """gzkit's keys in gzkit's order, then ours."""
+    """What a marker file holds: gzkit's keys in gzkit's order, then ours."""
 
     obpi_id: str
     parent_adr: str | None
@@ -49,11 +49,12 @@ class Marker(Struct, frozen=True, kw_only=True, omit_defaults=True):
     gzhooks: Details
 
     def counts_for(self, person: str) -> bool:
+        """True if the run opens this person's gate."""
         return "" in self.gzhooks.owners or person in self.gzhooks.owners
 
     @property
     def followed(self) -> bool:
-        """As `Run.followed`."""
+        """True if another tool drives the run."""
         return self.gzhooks.driver != "gzhooks"
 
     @property
@@ -62,15 +63,14 @@ class Marker(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def opens_files(self) -> bool:
+        """True if the files in the run's scope may be written at this stage."""
         at_work = self.current_stage in ("implement", "verify")
         return at_work and not self.gzhooks.needs_upgrade
 
     @property
     def awaits_attestation(self) -> bool:
-        """As `Run.awaits_attestation`."""
-        if self.followed or self.blockers or self.gzhooks.conflict:
-            return False
-        return self.resume_point == "sync" and self.execution_mode == "normal"
+        """True if the next step is a human's attestation, and nothing blocks it."""
+        return self.gzhooks.next_step == "attest" and not self.blockers
 
 
 class ActiveRun(Struct, frozen=True, array_like=True):
@@ -98,6 +98,8 @@ class Rules(Struct, frozen=True):
 
 
 class Index(Struct, frozen=True):
+    """All that the gate needs, with the stamps and checksums that keep it valid."""
+
     rules: Rules
     project: Project
     stamps: dict[str, Stamp]

@@ -1,4 +1,8 @@
-"""MERGED: write this module's docstring."""
+"""What the gate reads: the active runs, the user's identity and what git tracks.
+
+The last two come from git. So that the gate need not start git, each answer is cached
+with the stamps of the files that it came from.
+"""
 
 from zlib import crc32
 
@@ -8,8 +12,18 @@ from gzhooks.markers.index import Index, load_index
 from gzhooks.markers.stamps import Stamp, read_sealed, unchanged
 from gzhooks.shortcuts import raw_environment
 
-# MERGED markers.read:
-# MERGED: write this module's docstring.
+_IDENTITY_VARIABLES = {
+    b"GIT_AUTHOR_NAME",
+    b"GIT_AUTHOR_EMAIL",
+    b"GIT_DIR",
+    b"EMAIL",
+    b"HOME",
+    b"XDG_CONFIG_HOME",
+}
+# The environment's key, the stamps of git's config files, and the person.
+_SAVED_PERSON = msgspec.json.Decoder(tuple[int, dict[str, Stamp], str])
+# The project's root, the stamp of git's index, and the names that it has at the top.
+_SAVED_TRACKED = msgspec.json.Decoder(tuple[str, dict[str, Stamp], set[str]])
 
 
 def read_state(root: str) -> Index:
@@ -22,24 +36,41 @@ def read_state(root: str) -> Index:
     return refresh(root)
 
 
-# MERGED markers.remembered:
-# What the gate needs from git, remembered so that it need not start git.
-#
-# Each answer is saved with the stamps of the files that it came from.
+def current_person(root: str) -> str:
+    """The user's git identity, as `Actor.person` spells it."""
+    key = _environment_key(root)
+    body = read_sealed(root, "person")
+    if body:
+        saved_key, stamps, person = _SAVED_PERSON.decode(body)
+        if saved_key == key and unchanged(stamps):
+            return person
+    return _ask_for_person(root, key)
 
 
-_VARIABLES = {
-    b"GIT_AUTHOR_NAME",
-    b"GIT_AUTHOR_EMAIL",
-    b"GIT_DIR",
-    b"EMAIL",
-    b"HOME",
-    b"XDG_CONFIG_HOME",
-}
-# The environment's key, the stamps of git's config files, and the person.
-_SAVED_PERSON = msgspec.json.Decoder(tuple[int, dict[str, Stamp], str])
-# The project's root, the stamp of git's index, and the names that it has at the top.
-_SAVED_TRACKED = msgspec.json.Decoder(tuple[str, dict[str, Stamp], set[str]])
+def _environment_key(root: str) -> int:
+    """A checksum of the root and of the variables that can change git's identity.
+
+    The values themselves are not stored, since git's can carry credentials.
+    """
+    settings = [
+        (name, value)
+        for name, value in raw_environment().items()
+        if name in _IDENTITY_VARIABLES or name[:10] == b"GIT_CONFIG"
+    ]
+    return crc32(ascii([root, *sorted(settings)]).encode())
+
+
+def _ask_for_person(root: str, key: int) -> str:
+    from gzhooks.git.identity import config_files, current_actor
+    from gzhooks.markers.cache import Stamper, save
+
+    stamper = Stamper(root)
+    for path in config_files(root):
+        stamper.add(path)
+    person = current_actor(root).person
+    if stamper.reliable:
+        save(root, "person", msgspec.json.encode((key, stamper.take(), person)))
+    return person
 
 
 def tracked_at_the_top(root: str) -> set[str] | None:
@@ -75,36 +106,3 @@ def _ask_for_tracked(root: str) -> set[str] | None:
     if stamper.reliable and root.isprintable():
         save(root, "tracked", msgspec.json.encode((root, stamper.take(), names)))
     return names
-
-
-def current_person(root: str) -> str:
-    key = _environment_key(root)
-    body = read_sealed(root, "person")
-    if body:
-        saved_key, stamps, person = _SAVED_PERSON.decode(body)
-        if saved_key == key and unchanged(stamps):
-            return person
-    return _ask_for_person(root, key)
-
-
-def _environment_key(root: str) -> int:
-    """Only a checksum of the variables is stored, since git's can carry credentials."""
-    settings = [
-        (name, value)
-        for name, value in raw_environment().items()
-        if name in _VARIABLES or name[:10] == b"GIT_CONFIG"
-    ]
-    return crc32(ascii([root, *sorted(settings)]).encode())
-
-
-def _ask_for_person(root: str, key: int) -> str:
-    from gzhooks.git.identity import config_files, current_actor
-    from gzhooks.markers.cache import Stamper, save
-
-    stamper = Stamper(root)
-    for path in config_files(root):
-        stamper.add(path)
-    person = current_actor(root).person
-    if stamper.reliable:
-        save(root, "person", msgspec.json.encode((key, stamper.take(), person)))
-    return person

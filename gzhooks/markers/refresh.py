@@ -1,4 +1,8 @@
-"""MERGED: write this module's docstring."""
+"""Steps 2 and 3 of a read: fold the ledger, then rebuild the markers and the index.
+
+The index also holds two scopes that come from a brief and not from the ledger: a
+followed run's, and an audited plan's.
+"""
 
 from contextlib import ExitStack, suppress
 from zlib import crc32
@@ -19,7 +23,6 @@ from gzhooks.ledger.files import Position, Source, sources
 from gzhooks.ledger.fold import LedgerState, fold, fold_growth
 from gzhooks.markers import files
 from gzhooks.markers.cache import Stamper, save
-from gzhooks.markers.files import markers_for
 from gzhooks.markers.index import ActiveRun, AuditedPlan, Index, Marker, Rules
 from gzhooks.markers.stamps import Stamp, read_sealed, stamp
 from gzhooks.pipeline import ids
@@ -36,28 +39,35 @@ from gzhooks.project.layout import (
     control_files,
 )
 
-# MERGED state.scopes:
-# Scopes that come from a brief: a followed run's, and an audited plan's.
-
-
 # By OBPI id: a brief, and its stamp when it was read.
-Remembered = dict[str, tuple[Stamp, Brief]]
+_StampedBriefs = dict[str, tuple[Stamp, Brief]]
+
+
+class _SavedFold(msgspec.Struct):
+    """The last fold, for step 2 to go on from."""
+
+    project: Project
+    state: LedgerState
+    positions: dict[str, Position]
+    stamps: dict[str, Stamp] = {}
+    briefs: _StampedBriefs = {}
 
 
 class Briefs:
-    """Reads briefs, telling `stamper` what the answer rests on.
+    """Finds briefs, and stamps each file or folder that an answer depends on.
 
-    Parsing one costs more than a whole hook.
+    Parsing one costs more than a whole hook, so those in `known` are used again while
+    their stamps match. `used` is the next reader's `known`.
     """
 
     def __init__(
         self,
         project: Project,
         stamper: Stamper | None = None,
-        known: Remembered | None = None,
+        known: _StampedBriefs | None = None,
     ) -> None:
         self.project = project
-        self.used: Remembered = {}
+        self.used: _StampedBriefs = {}
         self._stamper = stamper
         self._known = known or {}
 
@@ -94,52 +104,13 @@ class Briefs:
         return replace(obpi, run=run)
 
 
-def current_plan(briefs: Briefs, state: LedgerState) -> AuditedPlan | None:
-    """What `gate = "planned"` guards.
-
-    That is the OBPI of the newest receipt, if it is a PASS and the OBPI is unfinished.
-    """
-    briefs.stamp(PLANS)
-    for path in receipt_paths(briefs.project):
-        briefs.stamp(path)
-    paths = receipt_paths(briefs.project)
-    receipt = read_receipt(briefs.project, paths[0]) if paths else None
-    if receipt is None or receipt.verdict.upper() != "PASS":
-        return None
-    finished = state.finished
-    # An id that was given up can be in use again, so its own brief comes first.
-    found = briefs.find(receipt.obpi_id) or [
-        brief
-        for old, new in state.renamed.items()
-        if ids.same(old, receipt.obpi_id)
-        for brief in briefs.find(new)
-    ]
-    # Of the briefs that share a short id, the receipt is for the one that has a run, if
-    # any has.
-    for brief in sorted(found, key=lambda brief: brief.id not in state.unfinished):
-        has_finished_run = any(ids.same(brief.id, obpi_id) for obpi_id in finished)
-        if not (brief.finished or has_finished_run):
-            return AuditedPlan(brief.id, compile_scope(brief.allowed_paths))
-    return None
-
-
-# MERGED state.refresh:
-# Steps 2 and 3 of a read: fold the ledger, then rebuild the markers and the index.
-
-
-class _SavedFold(msgspec.Struct):
-    """The last fold, for step 2 to go on from."""
-
-    project: Project
-    state: LedgerState
-    positions: dict[str, Position]
-    stamps: dict[str, Stamp] = {}
-    briefs: Remembered = {}
-
-
 def refresh(
     root: str, *, holding_lock: bool = False, from_scratch: bool = False
 ) -> Index:
+    """Fold the ledger and return the index. With the lock, write it and the markers.
+
+    With `from_scratch`, the saved fold is ignored.
+    """
     stamper = Stamper(root)
     stamper.add(CONFIG)
     if stamper.add(GZKIT_MANIFEST):
@@ -156,11 +127,11 @@ def refresh(
         # Only the lock's holder writes, so that a slow reader cannot undo a writer's
         # markers. A reader never waits for the lock.
         may_write = holding_lock or _try_lock(project, stack)
-        saved = _fold(project, stamper, None if from_scratch else _load(project))
+        saved = _fold(project, stamper, None if from_scratch else _load_fold(project))
         briefs = Briefs(project, stamper, saved.briefs)
         obpis = map(briefs.scoped, saved.state.unfinished.values())
-        active = markers_for(obpis, project.program)
-        crcs = _rebuild(project, active, saved.state) if may_write else None
+        active = files.markers_for(obpis, project.program)
+        crcs = _rebuild_markers(project, active, saved.state) if may_write else None
         plan = None
         if project.config.gate == "planned":
             plan = current_plan(briefs, saved.state)
@@ -178,6 +149,33 @@ def refresh(
     return index
 
 
+def current_plan(briefs: Briefs, state: LedgerState) -> AuditedPlan | None:
+    """The plan that `gate = "planned"` guards, if there is one.
+
+    That is the OBPI of the newest receipt, if it is a PASS and the OBPI is unfinished.
+    """
+    briefs.stamp(PLANS)
+    for path in receipt_paths(briefs.project):
+        briefs.stamp(path)
+    paths = receipt_paths(briefs.project)
+    receipt = read_receipt(briefs.project, paths[0]) if paths else None
+    if receipt is None or receipt.verdict.upper() != "PASS":
+        return None
+    finished = state.finished
+    found = briefs.find(receipt.obpi_id)
+    # An id that was given up can be in use again, so its own brief comes first.
+    if not found:
+        for old, new in state.renamed.items():
+            if ids.same(old, receipt.obpi_id):
+                found += briefs.find(new)
+    # Of the briefs that share a short id, one that has a run comes first.
+    for brief in sorted(found, key=lambda brief: brief.id not in state.unfinished):
+        has_finished_run = any(ids.same(brief.id, obpi_id) for obpi_id in finished)
+        if not (brief.finished or has_finished_run):
+            return AuditedPlan(brief.id, compile_scope(brief.allowed_paths))
+    return None
+
+
 def _indexed(marker: Marker, state: LedgerState) -> ActiveRun:
     run = state.unfinished[marker.obpi_id].run
     scope = compile_scope(marker.gzhooks.allowed_paths)
@@ -185,6 +183,7 @@ def _indexed(marker: Marker, state: LedgerState) -> ActiveRun:
 
 
 def _try_lock(project: Project, stack: ExitStack) -> bool:
+    """Take the ledger's lock until the stack closes. False if that cannot be done."""
     try:
         stack.enter_context(disk.locked(project.lock, patience=0))
     except (GzError, OSError):
@@ -192,7 +191,8 @@ def _try_lock(project: Project, stack: ExitStack) -> bool:
     return True
 
 
-def _load(project: Project) -> _SavedFold | None:
+def _load_fold(project: Project) -> _SavedFold | None:
+    """The saved fold, unless it is damaged or was made under another config."""
     body = read_sealed(project.root, "fold") or b""
     try:
         saved = msgspec.msgpack.decode(body, type=_SavedFold)
@@ -202,40 +202,41 @@ def _load(project: Project) -> _SavedFold | None:
 
 
 def _fold(project: Project, stamper: Stamper, saved: _SavedFold | None) -> _SavedFold:
+    """Bring the saved fold up to date, by step 2 if possible and else by step 3."""
     for name in project.ledgers:
         stamper.add(name)
-    files = sources(project)
-    stamps = {source.name: stamper.add(source.name) for source in files}
-    if saved is None or not _grow(saved, files, stamps):
+    ledger_files = sources(project)
+    stamps = {source.name: stamper.add(source.name) for source in ledger_files}
+    if saved is None or not _fold_new_lines(saved, ledger_files, stamps):
         folded = fold(project)
         briefs = saved.briefs if saved else {}
         saved = _SavedFold(project, folded.state, folded.positions, briefs=briefs)
     saved.stamps = stamps
     # Thousands of files are too many to stat. git replaces a file and we touch the
-    # folder, so the folder's stamp stands for all but the unfinished OBPIs'.
+    # folder, so the folder's stamp covers all but the unfinished OBPIs'.
     watched = {*project.ledgers, *map(project.ledger_for, saved.state.unfinished)}
     for name in stamps.keys() - watched:
         stamper.forget(name)
     return saved
 
 
-def _grow(saved: _SavedFold, files: list[Source], stamps: dict[str, Stamp]) -> bool:
-    """Step 2, which reads only the files whose stamps have changed."""
+def _fold_new_lines(
+    saved: _SavedFold, ledger_files: list[Source], stamps: dict[str, Stamp]
+) -> bool:
+    """Step 2: fold what the changed files gained. False if step 3 is needed."""
     unchanged = {
-        name
-        for name, stamp in stamps.items()
-        if stamp and saved.stamps.get(name) == stamp
+        name for name, now in stamps.items() if now and saved.stamps.get(name) == now
     }
-    return fold_growth(saved.state, saved.positions, files, unchanged)
+    return fold_growth(saved.state, saved.positions, ledger_files, unchanged)
 
 
-def _rebuild(
+def _rebuild_markers(
     project: Project, active: list[Marker], state: LedgerState
 ) -> dict[str, int] | None:
-    """The CRC of each marker that now stands, or None if one could not be written."""
+    """Rebuild the marker files. Returns their CRCs, or None if a write failed."""
     crcs = {}
     all_written = True
-    for status in files.survey(project, active, state.known):
+    for status in files.compare(project, active, state.known):
         try:
             files.rebuild(project, status)
         except OSError:

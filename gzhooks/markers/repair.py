@@ -3,6 +3,8 @@
 import os
 from zlib import crc32
 
+from msgspec.structs import replace
+
 from gzhooks import disk
 from gzhooks.errors import Tell
 from gzhooks.ledger.fold import fold
@@ -17,7 +19,7 @@ from gzhooks.ledger.stranded import claim, give_up, stranded_copies, waiting_not
 from gzhooks.ledger.validate import Validation, validate
 from gzhooks.markers import files
 from gzhooks.markers.cache import cache_folder, save
-from gzhooks.markers.files import MarkerStatus, markers_for
+from gzhooks.markers.files import MarkerStatus
 from gzhooks.markers.index import Marker
 from gzhooks.markers.refresh import Briefs, refresh
 from gzhooks.markers.stamps import read_bytes
@@ -28,15 +30,15 @@ def find_drift(project: Project) -> tuple[list[Marker], list[MarkerStatus]]:
     """The active runs, and the markers that differ from them. Writes nothing."""
     state = fold(project).state
     obpis = map(Briefs(project).scoped, state.unfinished.values())
-    active = markers_for(obpis, project.program)
-    statuses = files.survey(project, active, state.known)
+    active = files.markers_for(obpis, project.program)
+    statuses = files.compare(project, active, state.known)
     return active, [status for status in statuses if status.state != "ok"]
 
 
 def repair_markers(
     project: Project, tell: Tell
 ) -> tuple[list[Marker], list[MarkerStatus]]:
-    """Returns what `find_drift` found before the repair."""
+    """Rebuild the markers and the cache, and return what `find_drift` found before."""
     with disk.locked(project.lock):
         pending = Pending(project)
         pending.restore(tell)
@@ -45,23 +47,16 @@ def repair_markers(
         active, drift = find_drift(project)
         for status in drift:
             if status.state == "orphan":
-                _replace_orphan(project, status)
-            else:
-                files.rebuild(project, status)
+                keep_orphan(project, status.path)
+                # Now that there is a copy, it can be overwritten or removed.
+                status = replace(status, state="stale" if status.data else "finished")
+            files.rebuild(project, status)
         refresh(project.root, holding_lock=True, from_scratch=True)
     return active, drift
 
 
-def _replace_orphan(project: Project, orphan: MarkerStatus) -> None:
-    keep_orphan(project, orphan.path)
-    if orphan.data:
-        files.rebuild(project, MarkerStatus(orphan.path, "stale", orphan.data))
-    else:
-        files.rebuild(project, MarkerStatus(orphan.path, "finished"))
-
-
 def keep_orphan(project: Project, path: str) -> None:
-    """Copy the marker into the cache, without writing over an earlier copy."""
+    """Copy a marker into the cache, without writing over an earlier copy."""
     data = read_bytes(project.path(path)) or b""
     target = os.path.join(cache_folder(project.root), "orphans", os.path.basename(path))
     if read_bytes(target) not in (None, data):
@@ -70,7 +65,7 @@ def keep_orphan(project: Project, path: str) -> None:
 
 
 def repair_ledger(project: Project) -> tuple[list[str], Validation]:
-    """What was done, and how the ledger stands afterwards."""
+    """Repair the ledger's files. Returns what was done, and a new validation."""
     with disk.locked(project.lock):
         done = mend_files(project)
         save(project.root, os.path.basename(MENDED), b"")
@@ -85,6 +80,7 @@ def repair_ledger(project: Project) -> tuple[list[str], Validation]:
 
 
 def claim_stranded(project: Project, typed_id: str) -> tuple[list[str], Validation]:
+    """Take in an OBPI's stranded events. Returns as `repair_ledger` does."""
     with disk.locked(project.lock):
         spare = Pending(project).evidence_files()
         done = claim(project, typed_id)
@@ -94,5 +90,6 @@ def claim_stranded(project: Project, typed_id: str) -> tuple[list[str], Validati
 
 
 def set_stranded_aside(project: Project, typed_id: str) -> tuple[list[str], Validation]:
+    """Give up an OBPI's stranded events. Returns as `repair_ledger` does."""
     with disk.locked(project.lock):
         return give_up(project, typed_id), validate(project)

@@ -1,4 +1,4 @@
-"""Checksummed cache files, and the `stat` stamps that say whether one is still true.
+"""Reads checksummed cache files, and the `stat` stamps that say if one is still valid.
 
 The gate's screen uses this, so it imports next to nothing.
 """
@@ -25,6 +25,7 @@ def stamp(path: str) -> Stamp:
 
 
 def unchanged(stamps: dict[str, Stamp]) -> bool:
+    """True if each file still has its stamp."""
     for path, expected in stamps.items():
         # `access` says "absent" without the cost of an exception.
         if expected is None:
@@ -36,7 +37,7 @@ def unchanged(stamps: dict[str, Stamp]) -> bool:
 
 
 def read_bytes(path: str) -> bytes | None:
-    """A file's bytes, in three system calls if it is small."""
+    """A file's bytes, or None on any error. A small one takes three system calls."""
     try:
         descriptor = os.open(path, _READ)
         try:
@@ -51,10 +52,12 @@ def read_bytes(path: str) -> bytes | None:
 
 
 def seal(body: bytes) -> bytes:
+    """The body, after a line that holds its checksum."""
     return b"%08x\n" % crc32(body, _SEED) + body
 
 
 def unseal(data: bytes) -> bytes | None:
+    """The body that `seal` was given, or None if the checksum is wrong."""
     body = data[9:]
     return body if data[:8] == b"%08x" % crc32(body, _SEED) else None
 

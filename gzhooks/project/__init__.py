@@ -1,1 +1,1 @@
-"""A project: where it is, what its config says, and the files that set it up."""
+"""A project: where it is, what its config says, and where it keeps its files."""

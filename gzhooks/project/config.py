@@ -23,13 +23,14 @@ from gzhooks.project.layout import (
     Project,
 )
 from gzhooks.project.locate import require_root
+from gzhooks.text import file_text
 
 # Gives a project file's bytes, or None if it is absent: from the disk, or a commit.
-Reader = Callable[[str], bytes | None]
+_Reader = Callable[[str], bytes | None]
 
 
 class _GzkitPaths(Struct):
-    """With gzkit's own defaults."""
+    """The paths in gzkit's config, with gzkit's own defaults."""
 
     ledger: str = OWN_LEDGER
     obpis: str = "design/adr"
@@ -46,7 +47,11 @@ def find_project() -> Project:
     return load_project(require_root())
 
 
-def load_project(root: str, read: Reader | None = None) -> Project:
+def load_project(root: str, read: _Reader | None = None) -> Project:
+    """The project at `root`, read from the disk or through `read`.
+
+    Refuses a bad config, and a sparse checkout that leaves out the project's files.
+    """
     if read:
         return _load(root, read)
     project = _load(root, partial(read_file, root))
@@ -57,23 +62,6 @@ def load_project(root: str, read: Reader | None = None) -> Project:
         # The hint is then complete, as the committed config says where the briefs are.
         require_whole_project(_as_committed(root) or project)
     return project
-
-
-def _load(root: str, read: Reader) -> Project:
-    defaults, gzkit_ledger = _defaults(read)
-    config = _read_config(read(CONFIG), defaults)
-    ledger = _inside(config.ledger, "ledger")
-    if gzkit_ledger and ledger in (gzkit_ledger, OWN_LEDGER):
-        ledger = LEDGER_BESIDE_GZKIT
-    config = replace(config, ledger=ledger, briefs=_inside(config.briefs, "briefs"))
-    project = Project(root, config, (), gzkit_ledger)
-
-    ledgers = [gzkit_ledger or OWN_LEDGER, OWN_LEDGER, LEDGER_BESIDE_GZKIT]
-    if project.team:
-        # A folder takes over from the file of the same name, whose events stay there.
-        ledgers.append(ledger + ".jsonl")
-    ledgers.append(ledger)
-    return replace(project, ledgers=tuple(dict.fromkeys(ledgers)))
 
 
 def salvage_project(root: str) -> Project:
@@ -94,18 +82,36 @@ def salvage_project(root: str) -> Project:
     return replace(project, config=config)
 
 
+def _load(root: str, read: _Reader) -> Project:
+    defaults, gzkit_ledger = _defaults(read)
+    config = _read_config(read(CONFIG), defaults)
+    ledger = _inside(config.ledger, "ledger")
+    if gzkit_ledger and ledger in (gzkit_ledger, OWN_LEDGER):
+        ledger = LEDGER_BESIDE_GZKIT
+    config = replace(config, ledger=ledger, briefs=_inside(config.briefs, "briefs"))
+    project = Project(root, config, (), gzkit_ledger)
+
+    ledgers = [gzkit_ledger or OWN_LEDGER, OWN_LEDGER, LEDGER_BESIDE_GZKIT]
+    if project.team:
+        # A folder takes over from the file of the same name, whose events stay there.
+        ledgers.append(ledger + ".jsonl")
+    ledgers.append(ledger)
+    return replace(project, ledgers=tuple(dict.fromkeys(ledgers)))
+
+
 def _as_committed(root: str) -> Project | None:
-    with suppress(GzError, OSError):
-        return _load(root, partial(_read_with_committed_config, root))
-    return None
-
-
-def _read_with_committed_config(root: str, name: str) -> bytes | None:
+    """The project under HEAD's config, or None if that cannot be loaded either."""
     from gzhooks.git.run import try_git
 
-    if name == CONFIG:
-        return try_git(root, "show", f"HEAD:./{CONFIG}")
-    return read_file(root, name)
+    def read(name: str) -> bytes | None:
+        if name == CONFIG:
+            return try_git(root, "show", f"HEAD:./{CONFIG}")
+        return read_file(root, name)
+
+    try:
+        return _load(root, read)
+    except (GzError, OSError):
+        return None
 
 
 def _read_config(data: bytes | None, defaults: Config) -> Config:
@@ -127,16 +133,16 @@ def _read_config(data: bytes | None, defaults: Config) -> Config:
 
 
 def _parse_toml(data: bytes | None) -> dict[str, object]:
-    return tomllib.loads((data or b"").decode("utf-8-sig"))
+    return tomllib.loads(file_text(data or b""))
 
 
-def _defaults(read: Reader) -> tuple[Config, str | None]:
+def _defaults(read: _Reader) -> tuple[Config, str | None]:
     """The default config, and the path of gzkit's ledger if this is its project."""
     if read(GZKIT_MANIFEST) is None:
         return Config(), None
     data = read(GZKIT_CONFIG) or b"{}"
     try:
-        paths = msgspec.json.decode(data.decode("utf-8-sig"), type=_GzkitConfig).paths
+        paths = msgspec.json.decode(file_text(data), type=_GzkitConfig).paths
     except (ValueError, RecursionError) as error:
         hint = "Fix the file: it is gzkit's JSON."
         raise GzError("BAD_CONFIG", f"{GZKIT_CONFIG}: {error}.", hint) from None
@@ -157,9 +163,7 @@ def _inside(path: str, key: str) -> str:
     outside = first in ("", "..", ".git") or ":" in normal or "\0" in normal
     shared = key == "ledger" and normal in (".", ".gzkit")
     if outside or shared:
-        raise GzError(
-            "BAD_CONFIG",
-            f"{CONFIG}: {key} = {path!r} is not a place of its own inside the project.",
-            "Give a path relative to the project root.",
-        )
+        problem = f"{key} = {path!r} is not a place of its own inside the project."
+        hint = "Give a path relative to the project root."
+        raise GzError("BAD_CONFIG", f"{CONFIG}: {problem}", hint)
     return normal

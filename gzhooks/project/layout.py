@@ -27,9 +27,8 @@ GZKIT_CONFIG = ".gzkit.json"
 
 # gzkit keeps markers and receipts here, so we do too, whichever agent is at work.
 PLANS = ".claude/plans"
-MARKER_PREFIX = ".pipeline-active"
 # Every marker's path starts with this.
-MARKERS = f"{PLANS}/{MARKER_PREFIX}"
+MARKERS = f"{PLANS}/.pipeline-active"
 LATEST_MARKER = f"{MARKERS}.json"
 # These change as a run goes on, so its digest leaves them out. That is part of the
 # ledger's format: the list cannot grow with the hosts.
@@ -49,6 +48,8 @@ DEFAULT_GUARDED = (
 
 
 class Config(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """The keys of `.gzkit/hooks.toml`, with a standalone project's defaults."""
+
     gate: Literal["always", "planned", "warn", "off"] = "always"
     guarded: tuple[str, ...] = DEFAULT_GUARDED
     briefs: str = "docs/design/adr"
@@ -85,7 +86,7 @@ class Project(Struct, frozen=True, array_like=True):
 
     @property
     def closed_ledgers(self) -> tuple[str, ...]:
-        """The files that are gzkit's, whose validator rejects our events."""
+        """The ledger files that are gzkit's, whose validator rejects our events."""
         return (self.gzkit_ledger, OWN_LEDGER) if self.gzkit_ledger else ()
 
     @property
@@ -94,11 +95,12 @@ class Project(Struct, frozen=True, array_like=True):
 
     @property
     def team(self) -> bool:
-        """Whether the ledger is a folder with one file for each OBPI."""
+        """True if the ledger is a folder with one file for each OBPI."""
         _, extension = os.path.splitext(self.config.ledger)
         return not extension
 
     def ledger_for(self, obpi_id: str) -> str:
+        """The file to which the OBPI's events are appended."""
         if self.team:
             return f"{self.config.ledger}/{obpi_id}.jsonl"
         return self.config.ledger
@@ -108,7 +110,7 @@ class Project(Struct, frozen=True, array_like=True):
         return {*self.ledgers, self.ledger_for(obpi_id)}
 
     def is_ledger(self, relative: str) -> bool:
-        """Whether the path is the ledger's, or an evidence file that events cite."""
+        """True if the path is the ledger's, or an evidence file that events cite."""
         if relative in self.ledgers or is_evidence_file(relative):
             return True
         return self.team and relative.startswith(self.config.ledger + "/")
@@ -119,7 +121,7 @@ def evidence_path(sha256: str) -> str:
 
 
 def is_evidence_file(relative: str) -> bool:
-    """Other files in the folder, such as gzkit's, are not ours."""
+    """True if the path is one of our evidence files. gzkit has others beside them."""
     if not relative.startswith(EVIDENCE):
         return False
     sha256 = relative.removeprefix(EVIDENCE)[:64]
@@ -127,7 +129,7 @@ def is_evidence_file(relative: str) -> bool:
 
 
 def is_cache(relative: str) -> bool:
-    """Whether the path is a marker or lies in the cache."""
+    """True if the path is a marker or lies in the cache."""
     return f"{relative}/".startswith((CACHE + "/", MARKERS))
 
 
@@ -145,12 +147,11 @@ def control_files() -> tuple[str, ...]:
 
 
 def program_in(root: str | None) -> Program:
-    """`Project.program`, where no project is loaded."""
-    if root is None:
-        return _program(beside_gzkit=False)
-    return _program(beside_gzkit=os.path.exists(os.path.join(root, GZKIT_MANIFEST)))
+    """How the project at `root` spells our commands, without loading its config."""
+    found = root is not None and os.path.exists(os.path.join(root, GZKIT_MANIFEST))
+    return _program(beside_gzkit=found)
 
 
 def _program(*, beside_gzkit: bool) -> Program:
-    """In a gzkit project, the name `gz` is gzkit's."""
+    """`gz`, or `gzhooks` in a gzkit project, where the name `gz` is gzkit's."""
     return Program("gzhooks" if beside_gzkit else "gz")
