@@ -10,8 +10,13 @@ from gzhooks.hints import Program
 from gzhooks.pipeline.events import Actor, Evidence, Started
 from gzhooks.pipeline.state import Obpi
 
+# Why a pass is stale: it ran in another clone or on other content, or lacks a check.
+Staleness = Literal["clone", "content", "checks"]
+
 
 class Situation(Struct, frozen=True):
+    """All that a rule may know besides its command."""
+
     obpi: Obpi
     # The other unfinished OBPIs.
     others: tuple[Obpi, ...]
@@ -22,11 +27,6 @@ class Situation(Struct, frozen=True):
     program: Program = Program("gz")
     # Whether the project has a folder at a path, which its name alone may not tell.
     is_folder: Callable[[str], bool] = lambda path: False
-
-
-# Why a pass no longer stands: it was in another clone, on other content, or lacks one
-# of the checks.
-Staleness = Literal["clone", "content", "checks"]
 
 
 class Content(Struct, frozen=True):
@@ -47,13 +47,13 @@ class Content(Struct, frozen=True):
     may_self_close: bool = True
 
     def matches(self, evidence: Evidence) -> bool:
-        """Whether the files in scope are the verified ones."""
+        """True if the files in scope are the verified ones."""
         return self.digest == evidence.digest and not self.differs
 
     def staleness(self, evidence: Evidence) -> Staleness | None:
-        """Why that verification's checks do not count here and now, or None if they do.
+        """Why the verification's pass is stale, or None if it is valid.
 
-        A pass stands only for the content that it ran on, in the clone where it ran.
+        A pass is valid only for the content that it ran on, in the clone where it ran.
         """
         if evidence.content != self.content_id:
             return "content"
@@ -64,16 +64,15 @@ class Content(Struct, frozen=True):
 
     @property
     def clone(self) -> str:
-        """What evidence records of this clone. It is of no use for other content."""
-        return hashlib.sha256(
-            f"{self.clone_id} {self.content_id}".encode()
-        ).hexdigest()[:16]
+        """The hash by which evidence names this clone, for this content only."""
+        both = f"{self.clone_id} {self.content_id}"
+        return hashlib.sha256(both.encode()).hexdigest()[:16]
 
 
 class Start(Struct, frozen=True):
     """Start at `implement`, or take up the active run.
 
-    `terms` drafts the start, if there is a brief.
+    `terms` is the draft of the first event, if there is a brief.
     """
 
     terms: Started | None
@@ -81,12 +80,16 @@ class Start(Struct, frozen=True):
 
 
 class Reopen(Struct, frozen=True):
+    """Take the run back to `implement` with the scope in `terms`, or start one."""
+
     terms: Started
     # If the run is another person's, it becomes the actor's too.
     take_up: bool = True
 
 
 class BeginVerify(Struct, frozen=True):
+    """Enter `verify`, unless the last pass is still valid."""
+
     terms: Started
     content: Content
     # The files are as they were verified, but they no longer make the same change.
@@ -94,18 +97,22 @@ class BeginVerify(Struct, frozen=True):
 
 
 class FinishVerify(Struct, frozen=True):
+    """Record how the checks ended. `allowed_paths` is the scope that they ran for."""
+
     allowed_paths: tuple[str, ...]
     evidence: Evidence
     failure: str | None = None
 
 
 class ShowEvidence(Struct, frozen=True):
-    """Look at the evidence. In exception mode, that closes the ceremony."""
+    """Show the evidence. In exception mode, that closes the `ceremony` stage."""
 
     content: Content
 
 
 class Attest(Struct, frozen=True):
+    """Record a human's attestation of the verified change."""
+
     content: Content
     attestor: str
     text: str
@@ -119,9 +126,9 @@ class Attest(Struct, frozen=True):
 
 
 class AttestSecond(Struct, frozen=True):
-    """Add a human's word to a run that is completed."""
+    """Add a human's attestation to a run that is completed."""
 
-    word: Evidence
+    evidence: Evidence
 
 
 class Sync(Struct, frozen=True):
@@ -142,7 +149,7 @@ class Block(Struct, frozen=True):
 
 
 class Unblock(Struct, frozen=True):
-    """With `take_up`, the run also becomes the actor's."""
+    """Clear the run's blockers. With `take_up`, the run also becomes the actor's."""
 
     take_up: bool = False
 
@@ -153,10 +160,17 @@ class Abort(Struct, frozen=True):
 
 
 class Resolve(Struct, frozen=True):
+    """Settle a conflict. Keeps the side whose head starts with `keep`.
+
+    Without `keep`, it keeps the one side that is completed.
+    """
+
     keep: str | None = None
 
 
 class Adopt(Struct, frozen=True):
+    """Record a run that began before the ledger, from its marker."""
+
     terms: Started
 
 

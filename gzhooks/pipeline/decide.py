@@ -1,4 +1,9 @@
-"""MERGED: write this module's docstring."""
+"""The rules: given the state and a command, the events to append, or a refusal.
+
+No events means that the command was a repeat, and `original` finds the event that it
+repeats. Any prefix of a command's events is a state from which the same command
+finishes, so a crash needs no recovery.
+"""
 
 from msgspec.structs import replace
 
@@ -36,14 +41,9 @@ from gzhooks.pipeline.refusals import (
 from gzhooks.pipeline.state import Run, evolve, position
 from gzhooks.text import listed
 
-# MERGED pipeline.decide:
-# The rules: given the state and a command, the events to append, or a refusal.
-#
-# No events means that the command was a repeat. Any prefix of a command's events is a
-# state from which the same command finishes.
-
 
 def decide(at: Situation, command: do.Command) -> list[Event]:
+    """The sealed events that carry out the command. Raises GzError to refuse it."""
     obpi = at.obpi
     require_understood(obpi, at.program)
     if isinstance(command, do.Resolve):
@@ -59,29 +59,59 @@ def decide(at: Situation, command: do.Command) -> list[Event]:
     return _chain(at, drafts, obpi.head)
 
 
+def original(history: History, command: do.Command) -> Event | None:
+    """The event of the latest run that did what the command asks."""
+    for entry in reversed(history.path):
+        if _did(entry.event, command):
+            return entry.event
+        if isinstance(entry.event, Started):
+            break
+    return None
+
+
+def _did(event: Event, command: do.Command) -> bool:
+    match command, event:
+        case do.Block(), Blocked():
+            recorded = (event.blocker_reason, event.required_action)
+            return recorded == (command.reason, command.action)
+        case (
+            (do.Start() | do.Reopen() | do.Adopt(), Started())
+            | (do.Start(), Resumed(cause="session"))
+            | (do.Reopen(), StageEntered(stage="implement"))
+            | (do.BeginVerify() | do.FinishVerify(), StageEntered(stage="ceremony"))
+            | (do.ShowEvidence() | do.Attest(), StageEntered())
+            | (do.Sync(), Completed())
+            | (do.Unblock(), Resumed(cause="unblocked"))
+            | (do.Abort(), Aborted())
+            | (do.Resolve(), Resumed(cause="resolved"))
+        ):
+            return True
+    return False
+
+
 def _chain(at: Situation, drafts: list[Event], prev: str | None) -> list[Event]:
+    """Seal the drafts, one after the other, onto the event with the hash `prev`."""
     events: list[Event] = []
     run = at.obpi.run
     for revision, draft in enumerate(drafts, at.obpi.revision + 1):
         run = evolve(run, draft)
         parent = run.start.parent_adr if run else None
-        events.append(
-            seal(
-                draft,
-                obpi_id=at.obpi.id,
-                parent=parent,
-                revision=revision,
-                prev=prev,
-                actor=at.actor,
-                ts=at.ts,
-            )
+        event = seal(
+            draft,
+            obpi_id=at.obpi.id,
+            parent=parent,
+            revision=revision,
+            prev=prev,
+            actor=at.actor,
+            ts=at.ts,
         )
-        prev = events[-1].payload_hash
+        events.append(event)
+        prev = event.payload_hash
     return events
 
 
 def _take_over(at: Situation, run: Run) -> Started:
-    """A followed run becomes ours at the first event that we add to it."""
+    """The start that makes a followed run ours, before the first event that we add."""
     return replace(
         run.start,
         entry_point="full" if run.stage == "implement" else run.stage,
@@ -94,6 +124,7 @@ def _take_over(at: Situation, run: Run) -> Started:
 
 
 def _rule(at: Situation, command: do.Command) -> list[Event]:
+    """The drafts of the command's events."""
     match command:
         case do.Start():
             return _start(at, command)
@@ -108,7 +139,7 @@ def _rule(at: Situation, command: do.Command) -> list[Event]:
         case do.Attest():
             return _attest(at, command)
         case do.AttestSecond():
-            return _attest_second(at, command.word)
+            return _attest_second(at, command.evidence)
         case do.Sync():
             return _sync(at, command)
         case do.Block():
@@ -123,6 +154,7 @@ def _rule(at: Situation, command: do.Command) -> list[Event]:
 
 
 def _begin(at: Situation, terms: Started) -> Started:
+    """The first event of a new run, if its plan audit and the other runs allow one."""
     if terms.receipt_state == "fail":
         message = f"The plan audit of {at.obpi.id} is a FAIL."
         advice = (
@@ -134,14 +166,15 @@ def _begin(at: Situation, terms: Started) -> Started:
     return replace(terms, base_commit=terms.base_commit or at.head_commit)
 
 
-def _holds(at: Situation, run: Run) -> bool:
-    """Whether the actor already has the run, in this worktree."""
+def _is_holder(at: Situation, run: Run) -> bool:
+    """True if the actor already has the run, in this worktree."""
     holder, actor = run.holder, at.actor
     return (holder.person, holder.worktree) == (actor.person, actor.worktree)
 
 
 def _take_up(at: Situation, run: Run) -> Resumed:
-    if not _holds(at, run) and not run.blockers:
+    """The event that makes the actor the run's holder."""
+    if not _is_holder(at, run) and not run.blockers:
         require_room(at, run.mode, run.allowed_paths)
     return Resumed(resume_stage=run.stage, previous_session=run.holder.session)
 
@@ -156,7 +189,7 @@ def _start(at: Situation, command: do.Start) -> list[Event]:
     run = at.obpi.active
     if run:
         same_session = run.holder.session == at.actor.session
-        if run.followed or (_holds(at, run) and same_session and not command.renew):
+        if run.followed or (_is_holder(at, run) and same_session and not command.renew):
             return []
         return [_take_up(at, run)]
     require_transition(at, "start")
@@ -189,6 +222,7 @@ def _reopen(at: Situation, command: do.Reopen) -> list[Event]:
 
 
 def _new_base(run: Run, terms: Started) -> ChangeBase | None:
+    """The base that `terms` names, unless the run has it already."""
     return None if terms.change_base == run.change_base else terms.change_base
 
 
@@ -213,7 +247,7 @@ def _begin_verify(at: Situation, command: do.BeginVerify) -> list[Event]:
 
 
 def _is_still_verified(run: Run | None, command: do.BeginVerify) -> bool:
-    """Whether the run's verification needs no repeating."""
+    """True if the run's verification needs no repeating."""
     if run is None or run.ending == "aborted" or run.verified is None:
         return False
     if command.outdated or not command.content.matches(run.verified):
@@ -226,7 +260,8 @@ def _is_still_verified(run: Run | None, command: do.BeginVerify) -> bool:
 
 def _finish_verify(at: Situation, command: do.FinishVerify) -> list[Event]:
     run, evidence = require_active(at, "record its checks"), command.evidence
-    repeated = run.verification and _gist(run.verification.evidence) == _gist(evidence)
+    last = run.verification
+    repeated = last and _result(last.evidence) == _result(evidence)
     if repeated and run.stage in ("ceremony", "sync") and not command.failure:
         return []
     if run.stage != "verify" or run.allowed_paths != command.allowed_paths:
@@ -234,9 +269,7 @@ def _finish_verify(at: Situation, command: do.FinishVerify) -> list[Event]:
         refuse(at, "BAD_STAGE", message, "It now needs:")
     if command.failure:
         failed = StageCompleted(stage="verify", outcome="failed", evidence=evidence)
-        blocked = Blocked(
-            stage="verify", blocker_reason=command.failure, cause="verification"
-        )
+        blocked = Blocked("verify", command.failure, cause="verification")
         if not repeated or run.verified:
             return [failed, blocked]
         already_blocked = run.blockers != run.holds
@@ -250,25 +283,29 @@ def _finish_verify(at: Situation, command: do.FinishVerify) -> list[Event]:
     ]
 
 
-def _gist(evidence: Evidence) -> object:
-    """What the same verification gives each time: its times and output vary."""
+def _result(evidence: Evidence) -> object:
+    """What a repeat of the verification would share with it: not times or output."""
     outcomes = [(check.command, check.exit_code) for check in evidence.commands]
     return evidence.digest, evidence.change, evidence.clone, outcomes
 
 
 def _close_ceremony(
-    at: Situation, content: do.Content, word: Evidence | None
+    at: Situation, content: do.Content, attestation: Evidence | None
 ) -> list[Event]:
+    """The events that record the attestation and enter `sync`.
+
+    Without an attestation, this only checks that the run is ready for one.
+    """
     require_transition(at, "attest")
     run = require_active(at, "attest")
     verified = require_verified(at, run, content)
-    if word is None:
+    if attestation is None:
         return []
     require_unblocked(at.obpi, run, at.program)
     if run.attested:
         return [StageEntered(stage="sync")]
     require_passed_here(at, verified, content)
-    evidence = replace(word, digest=verified.digest, change=verified.change)
+    evidence = replace(attestation, digest=verified.digest, change=verified.change)
     closed = StageCompleted(stage="ceremony", outcome="passed", evidence=evidence)
     return [closed, StageEntered(stage="sync")]
 
@@ -281,12 +318,8 @@ def _show_evidence(at: Situation, content: do.Content) -> list[Event]:
         require_verified(at, run, content)
         return []
     if run.stage != "ceremony":
-        refuse(
-            at,
-            "BAD_STAGE",
-            f"{at.obpi.id} is at {run.stage}: it has no evidence yet.",
-            "Run:",
-        )
+        message = f"{at.obpi.id} is at {run.stage}: it has no evidence yet."
+        refuse(at, "BAD_STAGE", message, "Run:")
     self_close = None
     if run.mode == "exception" and content.may_self_close:
         self_close = Evidence(
@@ -301,7 +334,7 @@ def _attest(at: Situation, command: do.Attest) -> list[Event]:
         require_as_shown(at, command.verification)
     if position(at.obpi.run) in ("sync", "completed"):
         return _show_evidence(at, command.content)
-    word = Evidence(
+    unsigned = Evidence(
         attestation="human",
         attestor=command.attestor,
         text=command.text,
@@ -309,14 +342,14 @@ def _attest(at: Situation, command: do.Attest) -> list[Event]:
         via=command.via,
         brief=command.brief,
     )
-    return _close_ceremony(at, command.content, command.signed or word)
+    return _close_ceremony(at, command.content, command.signed or unsigned)
 
 
-def _attest_second(at: Situation, word: Evidence) -> list[Event]:
+def _attest_second(at: Situation, attestation: Evidence) -> list[Event]:
     require_human(at.actor, at.obpi.id, at.program)
     # On an active run, such an event would take that run up.
     require_ended(at.obpi, at.program)
-    return [Resumed(resume_stage="sync", evidence=word)]
+    return [Resumed(resume_stage="sync", evidence=attestation)]
 
 
 def _sync(at: Situation, command: do.Sync) -> list[Event]:
@@ -349,27 +382,19 @@ def _block(at: Situation, command: do.Block) -> list[Event]:
     run = require_active(at, "be blocked")
     if Blocker(command.reason, command.action) in run.blockers:
         return []
-    return [
-        Blocked(
-            stage=run.stage,
-            blocker_reason=command.reason,
-            required_action=command.action,
-        )
-    ]
+    return [Blocked(run.stage, command.reason, command.action)]
 
 
 def _unblock(at: Situation, command: do.Unblock) -> list[Event]:
     run = require_active(at, "be unblocked")
     events: list[Event] = []
-    if command.take_up and not _holds(at, run):
+    if command.take_up and not _is_holder(at, run):
         events.append(_take_up(at, run))
     if not run.blockers:
         return events
     if command.take_up or run.holder.person in ("", at.actor.person):
         require_room(at, run.mode, run.allowed_paths)
-    unblocked = Resumed(
-        resume_stage=run.stage, cause="unblocked", previous_session=run.holder.session
-    )
+    unblocked = Resumed(run.stage, "unblocked", previous_session=run.holder.session)
     return [*events, unblocked]
 
 
@@ -378,11 +403,7 @@ def _abort(at: Situation, command: do.Abort) -> list[Event]:
         return []
     require_transition(at, "abort")
     stage = require_active(at, "abort").stage
-    return [
-        Aborted(
-            stage=stage, abort_reason=command.reason, handoff_created=command.handoff
-        )
-    ]
+    return [Aborted(stage, command.reason, handoff_created=command.handoff)]
 
 
 def _resolve(at: Situation, command: do.Resolve) -> list[Event]:
@@ -403,37 +424,3 @@ def _resolve(at: Situation, command: do.Resolve) -> list[Event]:
     resolution = Resumed(resume_stage=stage, cause="resolved", discards=side.discards)
     on_kept_side = replace(at, obpi=replace(at.obpi, run=side.run))
     return _chain(on_kept_side, [resolution], side.head)
-
-
-# MERGED pipeline.repeats:
-# Which earlier event a repeated command reports.
-
-
-def original(history: History, command: do.Command) -> Event | None:
-    """The event of the latest run that did what the command asks."""
-    for entry in reversed(history.path):
-        if _did(entry.event, command):
-            return entry.event
-        if isinstance(entry.event, Started):
-            break
-    return None
-
-
-def _did(event: Event, command: do.Command) -> bool:
-    match command, event:
-        case do.Block(), Blocked():
-            recorded = (event.blocker_reason, event.required_action)
-            return recorded == (command.reason, command.action)
-        case (
-            (do.Start() | do.Reopen() | do.Adopt(), Started())
-            | (do.Start(), Resumed(cause="session"))
-            | (do.Reopen(), StageEntered(stage="implement"))
-            | (do.BeginVerify() | do.FinishVerify(), StageEntered(stage="ceremony"))
-            | (do.ShowEvidence() | do.Attest(), StageEntered())
-            | (do.Sync(), Completed())
-            | (do.Unblock(), Resumed(cause="unblocked"))
-            | (do.Abort(), Aborted())
-            | (do.Resolve(), Resumed(cause="resolved"))
-        ):
-            return True
-    return False

@@ -1,4 +1,8 @@
-"""The seven pipeline events, and the hash that chains them."""
+"""The seven pipeline events, and the hash that chains them.
+
+The docstrings of the events and of their parts are also the descriptions in the schema
+that `gz ledger schema` prints.
+"""
 
 import hashlib
 from typing import Annotated, Literal, TypeVar, get_args
@@ -11,7 +15,7 @@ SCHEMA = "gzkit.ledger.v1"
 # An id becomes a file name and a shell word, so it holds nothing that either would
 # interpret.
 ID_PATTERN = r"^\w[\w.+-]{0,179}$"
-UNHASHED = ("payload_hash", "ts", "timestamp", "actor")
+_UNHASHED = ("payload_hash", "ts", "timestamp", "actor")
 
 Stage = Literal["implement", "verify", "ceremony", "sync"]
 Mode = Literal["normal", "exception"]
@@ -31,7 +35,7 @@ class Actor(Struct, frozen=True, omit_defaults=True):
 
     @property
     def person(self) -> str:
-        """What makes a run someone's own. Empty for no identity."""
+        """The email, or else the name, by which a run has an owner. May be empty."""
         return (self.email or self.name or "").lower()
 
 
@@ -268,7 +272,7 @@ AnyEvent = (
     Started | StageEntered | StageCompleted | Blocked | Resumed | Aborted | Completed
 )
 KINDS = frozenset(str(kind.__struct_config__.tag) for kind in get_args(AnyEvent))
-E = TypeVar("E", bound=Event)
+_E = TypeVar("_E", bound=Event)
 
 
 class Entry(Struct, frozen=True):
@@ -279,11 +283,13 @@ class Entry(Struct, frozen=True):
 
 
 def canonical(row: object) -> bytes:
+    """The row as compact JSON with sorted keys, which is the form that is hashed."""
     return msgspec.json.encode(row, order="sorted")
 
 
 def payload_hash(row: dict[str, object]) -> str:
-    hashed = {key: value for key, value in row.items() if key not in UNHASHED}
+    """The hash that names an event. It leaves out the times and the actor."""
+    hashed = {key: value for key, value in row.items() if key not in _UNHASHED}
     return hashlib.sha256(canonical(hashed)).hexdigest()
 
 
@@ -292,7 +298,7 @@ def event_id(obpi_id: str, kind: str, revision: int) -> str:
 
 
 def seal(
-    draft: E,
+    draft: _E,
     *,
     obpi_id: str,
     parent: str | None,
@@ -300,8 +306,8 @@ def seal(
     prev: str | None,
     actor: Actor,
     ts: str,
-) -> E:
-    """Give a draft its place in the chain."""
+) -> _E:
+    """Make a draft the next event of a chain: fill in its envelope, and hash it."""
     event = replace(
         draft,
         id=obpi_id,
@@ -325,6 +331,7 @@ def encode(event: Event) -> bytes:
 
 
 def json_schema() -> dict[str, object]:
+    """The JSON Schema of our rows, in which the whole envelope is required."""
     schema = msgspec.json.schema(AnyEvent)
     for definition in schema["$defs"].values():
         if "payload_hash" in definition["properties"]:

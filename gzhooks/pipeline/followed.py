@@ -1,4 +1,10 @@
-"""MERGED: write this module's docstring."""
+"""Runs that other tools drive, read from their rows as events without a chain.
+
+There are two kinds of row. Any tool can emit `pipeline-*` rows that lack our chain's
+fields, and those are put in time order. gzkit has rows of its own, which count in file
+order. Both become a `Trail` of our events, so there is one state machine, and `follow`
+combines a trail with our own history of that OBPI.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -25,8 +31,23 @@ from gzhooks.pipeline.events import (
 from gzhooks.pipeline.history import History
 from gzhooks.pipeline.state import ENDINGS, Driver, Run, evolve, replay
 
-# MERGED pipeline.followed:
-# Runs that other tools drive, read from their rows as events without a chain.
+# The kinds of gzkit's rows that can bear on a run.
+LAUNCH = "pipeline_launched"
+_RETIRING = ("obpi_parked", "obpi_withdrawn", "obpi_superseded")
+KINDS = frozenset(
+    {
+        LAUNCH,
+        *_RETIRING,
+        "pipeline_stage_transition",
+        "obpi_blocked_on_operator",
+        "obpi_unblocked",
+        "obpi_receipt_emitted",
+        "obpi_completion_repudiated",
+        "obpi_unparked",
+        "artifact_renamed",
+        "ledger_event_corrected",
+    }
+)
 
 
 class Row(Struct, frozen=True):
@@ -52,7 +73,7 @@ class Row(Struct, frozen=True):
 
     @property
     def ts(self) -> str:
-        """The time in our spelling, which sorts."""
+        """The row's time in our spelling, which sorts. A bad one is the epoch."""
         try:
             moment = datetime.fromisoformat(self.text("ts"))
             if moment.tzinfo is None:
@@ -63,7 +84,7 @@ class Row(Struct, frozen=True):
         return moment.isoformat(timespec="microseconds")
 
     def stamped(self, draft: Event, obpi_id: str) -> Event:
-        """The draft, as what this row says of that OBPI."""
+        """The draft, with the OBPI's id and this row's time."""
         return replace(draft, id=obpi_id, obpi_id=obpi_id, ts=self.ts)
 
 
@@ -75,69 +96,18 @@ class Trail(Struct, frozen=True):
     nonce: str | None = None
 
 
-def emitted_trails(rows: Iterable[Row]) -> dict[str, Trail]:
-    """`pipeline-*` rows without our chain fields, in time order."""
-    events = defaultdict(list)
-    distinct = {(row.ts, _rank(row), canonical(row.fields)): row for row in rows}
-    for _, row in sorted(distinct.items()):
-        obpi_id = row.text("obpi_id") or row.text("id")
-        event = _emitted(row)
-        if event and ids.is_valid(obpi_id):
-            events[obpi_id].append(row.stamped(event, obpi_id))
-    return {obpi_id: Trail("other", trail) for obpi_id, trail in events.items()}
+# A row, with the id that its subject has today.
+_Named = tuple[str, Row]
 
 
-def _rank(row: Row) -> int:
-    """Orders rows that share a time: the start, each stage in turn, then the end."""
-    name = row.text("event")
-    if name == "pipeline-started":
-        return -1
-    if name in ENDINGS:
-        return 2 * len(STAGES)
-    stage = row.stage() or row.stage("resume_stage") or "implement"
-    entering = 2 * STAGES.index(stage)
-    return entering if name == "pipeline-stage-entered" else entering + 1
+class Record(Struct, frozen=True):
+    """What gzkit's rows say, by OBPI id."""
 
-
-def _emitted(row: Row) -> Event | None:
-    stage = row.stage() or "implement"
-    match row.text("event"):
-        case "pipeline-started":
-            is_exception = row.text("execution_mode") == "exception"
-            return Started(
-                parent_adr=row.text("parent_adr") or row.text("parent") or None,
-                lane=row.text("lane").lower() or "lite",
-                execution_mode="exception" if is_exception else "normal",
-                entry_point=row.stage("entry_point") or "full",
-                receipt_state=row.text("receipt_state") or "unknown",
-            )
-        case "pipeline-stage-entered" if row.stage():
-            return StageEntered(stage=stage)
-        case "pipeline-stage-completed" if row.stage():
-            return StageCompleted(
-                stage=stage,
-                outcome="failed" if row.text("outcome") == "failed" else "passed",
-            )
-        case "pipeline-blocked":
-            action = row.text("required_action") or None
-            return Blocked(
-                stage=stage,
-                blocker_reason=row.text("blocker_reason"),
-                required_action=action,
-            )
-        case "pipeline-resumed":
-            # Without a cause, resuming is the only way that such an emitter has to
-            # unblock.
-            taken_up = row.text("cause") == "session"
-            return Resumed(
-                resume_stage=row.stage("resume_stage") or stage,
-                cause="session" if taken_up else "unblocked",
-            )
-        case "pipeline-aborted":
-            return Aborted(stage=stage, abort_reason=row.text("abort_reason"))
-        case "pipeline-completed":
-            return Completed(sync_commit=row.text("sync_commit") or None)
-    return None
+    trails: dict[str, Trail]
+    # What completed, parked, withdrew or superseded each OBPI, launched or not.
+    finished: dict[str, Event]
+    # Ids that were given up, with the one that each now goes by.
+    renamed: dict[str, str]
 
 
 def follow(history: History, trail: Trail) -> History:
@@ -148,17 +118,15 @@ def follow(history: History, trail: Trail) -> History:
     theirs = replay(trail.events)
     if theirs is None:
         return history
-    run = _prevailing(
-        history.obpi.run, replace(theirs, driver=trail.driver, nonce=trail.nonce)
-    )
+    theirs = replace(theirs, driver=trail.driver, nonce=trail.nonce)
     obpi = history.obpi
     if not obpi.sides:
-        obpi = replace(obpi, run=run)
+        obpi = replace(obpi, run=_prevailing(obpi.run, theirs))
     return replace(history, obpi=obpi, followed=(*history.followed, *trail.events))
 
 
 def _prevailing(ours: Run | None, theirs: Run) -> Run:
-    """Whoever started last drives, and either tool can complete the run."""
+    """The run that counts. Whoever started last drives, and either can complete it."""
     if ours and ours.needs_upgrade and not ours.ending:
         return ours  # No other tool's row can open a run that we cannot read.
     if ours is None or theirs.start.ts > ours.updated_at:
@@ -184,46 +152,73 @@ def finish(history: History, endings: dict[str, Event]) -> History:
     return history
 
 
-# MERGED pipeline.gzkit:
-# gzkit's own rows, folded in file order into the runs that it drives.
+def emitted_trails(rows: Iterable[Row]) -> dict[str, Trail]:
+    """Each OBPI's trail, from `pipeline-*` rows that lack our chain's fields."""
+    events = defaultdict(list)
+    distinct = {(row.ts, _rank(row), canonical(row.fields)): row for row in rows}
+    for _, row in sorted(distinct.items()):
+        obpi_id = row.text("obpi_id") or row.text("id")
+        event = _emitted_event(row)
+        if event and ids.is_valid(obpi_id):
+            events[obpi_id].append(row.stamped(event, obpi_id))
+    return {obpi_id: Trail("other", trail) for obpi_id, trail in events.items()}
 
 
-LAUNCH = "pipeline_launched"
-_RETIRING = ("obpi_parked", "obpi_withdrawn", "obpi_superseded")
-KINDS = frozenset(
-    {
-        LAUNCH,
-        *_RETIRING,
-        "pipeline_stage_transition",
-        "obpi_blocked_on_operator",
-        "obpi_unblocked",
-        "obpi_receipt_emitted",
-        "obpi_completion_repudiated",
-        "obpi_unparked",
-        "artifact_renamed",
-        "ledger_event_corrected",
-    }
-)
-# A row, with the id that its subject has today.
-Named = tuple[str, Row]
+def _rank(row: Row) -> int:
+    """Orders rows that share a time: the start, each stage in turn, then the end."""
+    name = row.text("event")
+    if name == "pipeline-started":
+        return -1
+    if name in ENDINGS:
+        return 2 * len(STAGES)
+    stage = row.stage() or row.stage("resume_stage") or "implement"
+    entering = 2 * STAGES.index(stage)
+    return entering if name == "pipeline-stage-entered" else entering + 1
 
 
-class Record(Struct, frozen=True):
-    trails: dict[str, Trail]
-    # What ended each OBPI that is completed, parked, withdrawn or superseded, launched
-    # or not.
-    finished: dict[str, Event]
-    # Ids that were given up, with the one that each now goes by.
-    renamed: dict[str, str]
+def _emitted_event(row: Row) -> Event | None:
+    """The draft of the event that a `pipeline-*` row stands for, if any."""
+    stage = row.stage() or "implement"
+    match row.text("event"):
+        case "pipeline-started":
+            is_exception = row.text("execution_mode") == "exception"
+            return Started(
+                parent_adr=row.text("parent_adr") or row.text("parent") or None,
+                lane=row.text("lane").lower() or "lite",
+                execution_mode="exception" if is_exception else "normal",
+                entry_point=row.stage("entry_point") or "full",
+                receipt_state=row.text("receipt_state") or "unknown",
+            )
+        case "pipeline-stage-entered" if row.stage():
+            return StageEntered(stage=stage)
+        case "pipeline-stage-completed" if row.stage():
+            failed = row.text("outcome") == "failed"
+            return StageCompleted(stage, "failed" if failed else "passed")
+        case "pipeline-blocked":
+            action = row.text("required_action") or None
+            return Blocked(stage, row.text("blocker_reason"), action)
+        case "pipeline-resumed":
+            # A row without a cause unblocks, since its emitter has no other way to.
+            taken_up = row.text("cause") == "session"
+            return Resumed(
+                resume_stage=row.stage("resume_stage") or stage,
+                cause="session" if taken_up else "unblocked",
+            )
+        case "pipeline-aborted":
+            return Aborted(stage=stage, abort_reason=row.text("abort_reason"))
+        case "pipeline-completed":
+            return Completed(sync_commit=row.text("sync_commit") or None)
+    return None
 
 
 def read(rows: list[Row]) -> Record:
+    """Fold gzkit's rows, which must be in file order."""
     named, renamed = _follow_renames(_unvoided(rows))
     named = _unrepudiated(named)
-    return Record(_trails(named), _finished(named), renamed)
+    return Record(_gzkit_trails(named), _finished(named), renamed)
 
 
-def _trails(named: list[Named]) -> dict[str, Trail]:
+def _gzkit_trails(named: list[_Named]) -> dict[str, Trail]:
     trails: dict[str, Trail] = {}
     runs: dict[str, Run | None] = {}
     latest = ""
@@ -243,20 +238,21 @@ def _trails(named: list[Named]) -> dict[str, Trail]:
                 add(latest, row, Aborted(stage=earlier.stage, abort_reason=reason))
             before = trails[obpi_id].events if obpi_id in trails else []
             trails[obpi_id] = Trail("gzkit", before, row.text("nonce") or None)
-            add(obpi_id, row, _started(row))
+            add(obpi_id, row, _launch_event(row))
             latest = obpi_id
         elif run and not run.ending:
-            for draft in _effects(row, run):
+            for draft in _gzkit_events(row, run):
                 add(obpi_id, row, draft)
     return trails
 
 
-def _finished(named: list[Named]) -> dict[str, Event]:
+def _finished(named: list[_Named]) -> dict[str, Event]:
+    """The event that ended each OBPI, unless it was unparked or launched since."""
     # These are kept apart, because unparking undoes only the parking.
     parked: dict[str, Event] = {}
     closed: dict[str, Event] = {}
     for obpi_id, row in named:
-        ending = _ending(row, "implement")
+        ending = _ending_event(row, "implement")
         if ending and row.text("event") == "obpi_parked":
             parked[obpi_id] = row.stamped(ending, obpi_id)
         elif ending:
@@ -273,7 +269,7 @@ def _launches(row: Row) -> bool:
     return row.text("event") == LAUNCH and row.text("entry") != "audit"
 
 
-def _started(row: Row) -> Started:
+def _launch_event(row: Row) -> Started:
     return Started(
         parent_adr=row.text("parent") or None,
         lane=row.text("lane").lower() or "lite",
@@ -288,7 +284,8 @@ def _completes(row: Row) -> bool:
     return is_receipt and completion in ("completed", "attested_completed")
 
 
-def _ending(row: Row, stage: Stage) -> Event | None:
+def _ending_event(row: Row, stage: Stage) -> Event | None:
+    """The draft of the event with which the row ends a run, if it does."""
     kind = row.text("event")
     if kind in _RETIRING:
         how = kind.removeprefix("obpi_")
@@ -297,27 +294,25 @@ def _ending(row: Row, stage: Stage) -> Event | None:
     return Completed(final_stage=stage) if _completes(row) else None
 
 
-def _effects(row: Row, run: Run) -> list[Event]:
+def _gzkit_events(row: Row, run: Run) -> list[Event]:
+    """The drafts of the events that the row adds to an active run."""
     match row.text("event"):
         case "pipeline_stage_transition":
-            return _transition(row, run)
+            return _transition_events(row, run)
         case "obpi_blocked_on_operator":
             action = row.text("next_operator_action") or None
-            return [
-                Blocked(
-                    stage=run.stage,
-                    blocker_reason=row.text("reason"),
-                    required_action=action,
-                )
-            ]
+            return [Blocked(run.stage, row.text("reason"), action)]
         case "obpi_unblocked":
             return [Resumed(resume_stage=run.stage, cause="unblocked")]
-    ending = _ending(row, run.stage)
+    ending = _ending_event(row, run.stage)
     return [ending] if ending else []
 
 
-def _transition(row: Row, run: Run) -> list[Event]:
-    """The row's blockers replace those of the last transition. An operator's stay."""
+def _transition_events(row: Row, run: Run) -> list[Event]:
+    """The drafts for a move to another stage.
+
+    The row's blockers replace those of the last transition. An operator's stay.
+    """
     stage = row.stage()
     if stage is None:
         return []
@@ -336,24 +331,20 @@ def _transition(row: Row, run: Run) -> list[Event]:
 def _unvoided(rows: list[Row]) -> list[Row]:
     """Each row once, less those that a correction voided or discharged."""
     distinct = {canonical(row.fields): row for row in rows}.values()
+    keys = ("event", "id", "ts")
     void = {}
     for row in distinct:
         if row.text("event") == "ledger_event_corrected":
-            subject = (
-                row.text("subject_event"),
-                row.text("subject_id"),
-                row.text("subject_ts"),
-            )
+            subject = tuple(row.text(f"subject_{key}") for key in keys)
             void[subject] = row.text("disposition") in ("void", "discharged")
-    return [
-        row
-        for row in distinct
-        if not void.get((row.text("event"), row.text("id"), row.text("ts")))
-    ]
+    return [row for row in distinct if not void.get(tuple(map(row.text, keys)))]
 
 
-def _follow_renames(rows: list[Row]) -> tuple[list[Named], dict[str, str]]:
-    """Going backwards keeps apart an id that was given up and then used again."""
+def _follow_renames(rows: list[Row]) -> tuple[list[_Named], dict[str, str]]:
+    """Each row with its subject's present id, and the renames from old id to new.
+
+    Going backwards keeps apart an id that was given up and then used again.
+    """
     renamed: dict[str, str] = {}
     named = []
     for row in reversed(rows):
@@ -370,18 +361,15 @@ def _follow_renames(rows: list[Row]) -> tuple[list[Named], dict[str, str]]:
 
 
 def _expanded(obpi_id: str, launched: set[str]) -> str:
-    """An id without its slug stands for the launched one, if only one fits."""
+    """The one launched id that this is without its slug, or else the id itself."""
     if obpi_id in launched:
         return obpi_id
-    found = [
-        other
-        for other in launched
-        if ids.abbreviates(obpi_id, other) and ids.same(obpi_id, other)
-    ]
+    longer = [other for other in launched if ids.abbreviates(obpi_id, other)]
+    found = [other for other in longer if ids.same(obpi_id, other)]
     return found[0] if len(found) == 1 else obpi_id
 
 
-def _unrepudiated(named: list[Named]) -> list[Named]:
+def _unrepudiated(named: list[_Named]) -> list[_Named]:
     """The rows, less each completion that a later row takes back."""
     repudiated = {
         obpi_id: number

@@ -7,15 +7,6 @@ from gzhooks.pipeline.state import Obpi, Run
 _GZKITS_NEXT_STAGE = {"implement": "verify", "verify": "ceremony", "ceremony": "sync"}
 
 
-def resume_point(run: Run) -> str | None:
-    """The stage that the next command enters."""
-    if run.driven_by_gzkit:
-        return _GZKITS_NEXT_STAGE.get(run.stage)
-    if run.stage in ("implement", "verify") or not run.verified:
-        return "verify"
-    return "sync" if run.stage == "ceremony" else None
-
-
 def next_step(obpi: Obpi) -> NextStep:
     """What must happen next for the OBPI to move on."""
     run = obpi.run
@@ -38,6 +29,15 @@ def next_step(obpi: Obpi) -> NextStep:
     if run.stage == "ceremony":
         return "self-close"
     return "sync"
+
+
+def resume_point(run: Run) -> str | None:
+    """The stage that the next command enters."""
+    if run.driven_by_gzkit:
+        return _GZKITS_NEXT_STAGE.get(run.stage)
+    if run.stage in ("implement", "verify") or not run.verified:
+        return "verify"
+    return "sync" if run.stage == "ceremony" else None
 
 
 def next_command(obpi: Obpi, program: Program) -> NextCommand:
@@ -78,17 +78,18 @@ def _next_in_gzkit(obpi_id: str, run: Run) -> NextCommand:
 
 
 def human_action(obpi: Obpi, program: Program) -> str | None:
-    if obpi.needs_upgrade:
+    """What a human must do before the run can go on, if anything."""
+    step, run = next_step(obpi), obpi.active
+    if step == "upgrade":
         return "Upgrade gzhooks: this run has an event from a newer version."
-    run = obpi.active
-    if run is None or obpi.sides:
+    if step == "attest":
+        done = program.done(obpi.id)
+        return f"Review the evidence and attest it, in your own terminal: {done}"
+    if step == "resolve" or run is None:
         return None
     if run.holds:
         actions = [blocker.action for blocker in run.holds if blocker.action]
         return "; ".join(actions) or None
-    if run.stage == "ceremony" and run.driven_by_gzkit:
+    if step == "gzkit" and run.stage == "ceremony":
         return "Review the evidence and give an attestation."
-    if run.awaits_attestation:
-        done = program.done(obpi.id)
-        return f"Review the evidence and attest it, in your own terminal: {done}"
     return None

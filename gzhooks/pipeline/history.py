@@ -1,4 +1,12 @@
-"""MERGED: write this module's docstring."""
+"""From a set of events, in any order and with any repeats, to one OBPI's history.
+
+Events form a tree through `prev`. Taking a run up and settling a conflict are
+*neutral*: they move no run, so they cannot be a side of a conflict. An event's *anchor*
+is itself or, if it is neutral, its nearest ancestor that is not. The anchors that
+nothing builds on are the *tips*. One live tip is the state; several are a conflict.
+
+A history also says which runs were completed, and who attested them.
+"""
 
 from collections.abc import Iterable, Iterator
 
@@ -8,40 +16,41 @@ from msgspec.structs import replace
 from gzhooks.pipeline.events import Entry, Event, Evidence, Resumed, StageCompleted
 from gzhooks.pipeline.state import ENDINGS, Obpi, Run, Side, evolve, replay, shared_with
 
-# MERGED pipeline.history:
-# From a set of events to one OBPI's state, in any order and with any repeats.
-#
-# Events form a tree through `prev`. Taking a run up and settling a conflict are
-# *neutral*: they move no run, so they cannot be a side of a conflict. An event's *anchor*
-# is itself or, if it is neutral, its nearest ancestor that is not. The anchors that
-# nothing builds on are the *tips*. One live tip is the state; several are a conflict.
-
 
 class History(Struct, frozen=True):
+    """An OBPI's state, with the events behind it."""
+
     obpi: Obpi
     # Every distinct event, by revision.
     entries: tuple[Entry, ...] = ()
-    # Those that lead to the state, oldest first.
-    # The rest yielded, were discarded or are in conflict.
+    # Those that lead to the state, oldest first. The rest are neutral events on
+    # another branch, or were discarded, or are in conflict.
     path: tuple[Entry, ...] = ()
     # What other tools recorded, as events without a chain.
     followed: tuple[Event, ...] = ()
 
     @property
     def linear(self) -> bool:
-        """Whether an event on the head can be folded without the earlier ones."""
-        return (
-            len(self.path) == len(self.entries)
-            and not self.obpi.missing
-            and not self.followed
-        )
+        """True if an event on the head can be folded without the earlier ones."""
+        is_one_chain = len(self.path) == len(self.entries) and not self.obpi.missing
+        return is_one_chain and not self.followed
+
+
+class Attestation(Struct, frozen=True):
+    """One human's attestation, and the verification that it is about."""
+
+    word: Evidence
+    verification: StageCompleted
+    event_id: str = ""
+    is_second: bool = False
 
 
 def trace(obpi_id: str, copies: Iterable[Entry]) -> History:
+    """The history that the entries add up to."""
     ordered = sorted(copies, key=lambda entry: (entry.event.ts, entry.line))
     if not ordered:
         return History(Obpi(obpi_id))
-    # Of the lines with one hash, the earliest speaks for the event.
+    # Of the lines with one hash, the earliest is the event.
     entries: dict[str, Entry] = {}
     for entry in ordered:
         entries.setdefault(entry.event.payload_hash, entry)
@@ -63,6 +72,7 @@ def trace(obpi_id: str, copies: Iterable[Entry]) -> History:
 
 
 def _preference(side: Side) -> tuple[bool, bool, int, str]:
+    """The sort key of a conflict's sides. The highest gives the OBPI's state."""
     completed = side.run is not None and side.run.ending == "completed"
     return completed, side.run is not None, side.revision, side.head
 
@@ -72,6 +82,8 @@ def _neutral(event: Event) -> bool:
 
 
 class _Tree:
+    """An OBPI's events, with the parent and the anchor of each, by hash."""
+
     def __init__(self, events: list[Event], copies: list[Event]) -> None:
         self.copies = copies
         ordered = sorted(
@@ -84,8 +96,7 @@ class _Tree:
         for key, event in self.events.items():
             parent = event.prev
             if parent is not None and parent not in self.parent:
-                # A cherry-pick or revert left a gap: carry on from the latest earlier
-                # event.
+                # A cherry-pick or revert left a gap: go on from the event before it.
                 missing.add(parent)
                 earlier = [each for each in ordered if each.revision < event.revision]
                 parent = earlier[-1].payload_hash if earlier else None
@@ -94,6 +105,7 @@ class _Tree:
         self.missing = tuple(sorted(missing))
 
     def lineage(self, key: str | None) -> list[str]:
+        """The hashes from the first event to this one."""
         keys = []
         while key is not None:
             keys.append(key)
@@ -101,6 +113,7 @@ class _Tree:
         return keys[::-1]
 
     def live_tips(self) -> list[str | None]:
+        """The tips that no resolution discards."""
         anchors = [key for key in self.events if self.anchor[key] == key]
         built_on = {self.anchor[self.parent[key]] for key in anchors}
         tips: list[str | None] = [key for key in anchors if key not in built_on]
@@ -108,7 +121,7 @@ class _Tree:
             return [None]  # Every event is neutral.
         discarded = self._discarded()
         live = [tip for tip in tips if discarded.isdisjoint(self.lineage(tip))]
-        # Opposite resolutions discard every side, which leaves the conflict standing.
+        # Opposite resolutions discard every side, which leaves the conflict open.
         return live or tips
 
     def _discarded(self) -> set[str | None]:
@@ -119,35 +132,30 @@ class _Tree:
             if not (isinstance(event, Resumed) and event.cause == "resolved"):
                 continue
             kept = {None, *self.lineage(key)}
-            heads = [
-                head for head in event.discards if self.anchor.get(head) not in kept
-            ]
-            losers[key] = {self.anchor[head] for head in heads}
-            for head in heads:
+            losers[key] = set()
+            for head in event.discards:
+                if self.anchor.get(head) in kept:
+                    continue  # It is on the kept side, or not in this ledger.
+                losers[key].add(self.anchor[head])
                 lineage = self.lineage(head)
-                overruled.update(
-                    lost for lost in lineage if self.anchor[lost] not in kept
-                )
+                overruled |= {lost for lost in lineage if self.anchor[lost] not in kept}
         discarded: set[str | None] = set()
         for key in losers.keys() - overruled:
             discarded |= losers[key]
         return discarded
 
     def side(self, tip: str | None) -> Side:
+        """The branch that ends at the tip, with the neutral events that follow it."""
         head = next(key for key in reversed(self.events) if self.anchor[key] == tip)
         lineage = self.lineage(head)
         kept = {None, *lineage}
         leaves = self.events.keys() - self.parent.values()
         discards = tuple(sorted(key for key in leaves if self.anchor[key] not in kept))
-        return Side(
-            head,
-            self.events[head].revision,
-            self._run(lineage),
-            discards,
-            tuple(lineage),
-        )
+        run = self._run(lineage)
+        return Side(head, self.events[head].revision, run, discards, tuple(lineage))
 
     def _run(self, lineage: list[str]) -> Run | None:
+        """The latest run on the lineage, with all of its owners."""
         run = replay(self.events[key] for key in lineage)
         if run is None or run.ending:
             return run
@@ -156,8 +164,8 @@ class _Tree:
             of_this_run.add(key)
             if self.events[key].begins_run:
                 break
-        # Whoever started it or took it up did so, even if their branch yielded or their
-        # copy came second.
+        # Whoever started it or took it up owns it, even if their event is on another
+        # branch or their copy came second.
         for event in self.copies:
             takes_it_up = isinstance(event, Resumed) and event.cause == "session"
             if not (takes_it_up or event.begins_run):
@@ -165,19 +173,6 @@ class _Tree:
             if self.anchor[event.payload_hash] in of_this_run:
                 run = shared_with(run, event.actor)
         return run
-
-
-# MERGED pipeline.attestations:
-# Who attested a run: at its ceremony, and with a second attestation afterwards.
-
-
-class Attestation(Struct, frozen=True):
-    """One human's word, and the verification that it is about."""
-
-    word: Evidence
-    verification: StageCompleted
-    event_id: str = ""
-    is_second: bool = False
 
 
 def second_word(event: Event) -> Evidence | None:
@@ -188,33 +183,36 @@ def second_word(event: Event) -> Evidence | None:
 
 
 def seconds_of(run: Run, entries: Iterable[Entry]) -> Iterator[tuple[Event, Evidence]]:
-    """Each second attestation of the run, with its word.
+    """The event and the evidence of each second attestation of the run.
 
     `entries` are all of the OBPI's, since one may come long after its run, and two
     reviewers' events are siblings.
     """
     verified = run.verification.payload_hash if run.verification else ""
     for entry in entries:
-        word = second_word(entry.event)
-        if word and word.verification == verified:
-            yield entry.event, word
+        evidence = second_word(entry.event)
+        if evidence and evidence.verification == verified:
+            yield entry.event, evidence
 
 
 def attestations_of(run: Run, entries: Iterable[Entry]) -> list[Attestation]:
-    """The ceremony's, if a human gave it, and then those of `seconds_of`."""
-    verification, ceremony = run.verification, run.attestation
-    if not (run.attested and verification and ceremony):
+    """The run's human attestations: the first, and then any second ones."""
+    verification, first = run.verification, run.attestation
+    if not (run.attested and verification and first):
         return []
     found = []
-    if ceremony.evidence.attestation == "human":
-        found.append(Attestation(ceremony.evidence, verification, ceremony.event_id))
-    for event, word in seconds_of(run, entries):
-        found.append(Attestation(word, verification, event.event_id, is_second=True))
+    if first.evidence.attestation == "human":
+        found.append(Attestation(first.evidence, verification, first.event_id))
+    for event, second in seconds_of(run, entries):
+        found.append(Attestation(second, verification, event.event_id, is_second=True))
     return found
 
 
 def completes(event: Event) -> bool:
-    """This goes by name, since an event from a newer version can complete a run too."""
+    """True if the event's name says that it completes a run.
+
+    The type would not tell, for an event from a newer version.
+    """
     return ENDINGS.get(event.kind) == "completed"
 
 

@@ -13,7 +13,7 @@ def is_valid(obpi_id: object) -> bool:
 
 
 def abbreviates(typed: str, obpi_id: str) -> bool:
-    """Whether `typed` is the id, or its first parts up to a dash.
+    """True if `typed` is the id, or its first parts up to a dash.
 
     Letter case and the prefix `OBPI-` do not count.
     """
@@ -21,13 +21,13 @@ def abbreviates(typed: str, obpi_id: str) -> bool:
 
 
 def same(one: str, other: str) -> bool:
-    """Whether the two are equal, or one is the other without its slug."""
+    """True if the two are equal, or one is the other without its slug."""
     short, long = sorted((_bare(one), _bare(other)), key=len)
     return short == long or (short.count("-") == 1 and abbreviates(short, long))
 
 
 def key(obpi_id: str) -> tuple[str, ...]:
-    """Ids that are the `same` have the same key."""
+    """A key for grouping ids, which is equal for any two that are the `same`."""
     return tuple(_bare(obpi_id).split("-")[:2])
 
 
@@ -42,6 +42,7 @@ def slug(obpi_id: str) -> str:
 
 
 def has_slug(obpi_id: str, typed: str) -> bool:
+    """True if `typed` is the id's slug, in any letter case."""
     wanted = typed.strip().lower()
     return bool(wanted) and slug(obpi_id) == wanted
 
@@ -57,6 +58,7 @@ def pick(typed: str, known: Iterable[str]) -> str | None:
 
 
 def only(typed: str, found: list[str]) -> str | None:
+    """The one id that was found, or None. Raises if there are several."""
     if len(found) > 1:
         raise GzError(
             "AMBIGUOUS_ID", f"{typed} could be {listed(found)}.", "Give more of the id."

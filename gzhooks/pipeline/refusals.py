@@ -4,12 +4,11 @@ from typing import NoReturn
 
 from gzhooks.errors import GzError
 from gzhooks.hints import Hint, NextCommand, Program, upgrade_hint
-from gzhooks.pipeline import state
 from gzhooks.pipeline.commands import Content, Situation, Staleness
 from gzhooks.pipeline.events import Actor, Evidence, Mode
 from gzhooks.pipeline.guidance import next_command
 from gzhooks.pipeline.scope import overlap
-from gzhooks.pipeline.state import Obpi, Run
+from gzhooks.pipeline.state import TRANSITIONS, Obpi, Run, position
 from gzhooks.text import listed, one_line
 
 STALE: dict[Staleness, str] = {
@@ -26,35 +25,37 @@ def refuse(
     advice: str,
     command: NextCommand | None = None,
 ) -> NoReturn:
-    """Without a `command`, the hint ends with the run's next one."""
+    """Raise a refusal whose hint ends with `command`, or else the run's next one."""
     command = command or next_command(at.obpi, at.program)
     raise GzError(code, message, Hint(advice, command))
 
 
-def wrong_position(at: Situation, action: str) -> NoReturn:
+def _refuse_position(at: Situation, action: str) -> NoReturn:
+    """Refuse an action that is not allowed from the run's position."""
     obpi = at.obpi
     if obpi.active:
         message = f"{obpi.id} is at {obpi.active.stage}, so it cannot {action} now."
         refuse(at, "BAD_STAGE", message, "Its next step is:")
-    if state.position(obpi.run) == "completed":
+    if position(obpi.run) == "completed":
         message = f"{obpi.id} is completed."
         refuse(at, "ALREADY_COMPLETED", message, "To work on it again, run:")
     refuse(at, "NO_RUN", f"{obpi.id} has no active run.", "To start one, run:")
 
 
 def require_transition(at: Situation, action: str) -> None:
-    if not state.allows(at.obpi.run, action):
-        wrong_position(at, action)
+    allowed_from, _ = TRANSITIONS[action]
+    if position(at.obpi.run) not in allowed_from:
+        _refuse_position(at, action)
 
 
 def require_active(at: Situation, action: str) -> Run:
     if at.obpi.active is None:
-        wrong_position(at, action)
+        _refuse_position(at, action)
     return at.obpi.active
 
 
 def require_understood(obpi: Obpi, program: Program) -> None:
-    """We add nothing to a run that holds an event whose meaning we do not know."""
+    """Refuse if the run holds an event whose meaning we do not know."""
     if obpi.needs_upgrade:
         message = f"{obpi.id} has an event from a newer version of gzhooks."
         raise GzError("NEWER_VERSION", message, upgrade_hint(program))
@@ -77,6 +78,7 @@ def require_unblocked(obpi: Obpi, run: Run, program: Program) -> None:
 
 
 def require_verified(at: Situation, run: Run, content: Content) -> Evidence:
+    """The run's evidence. Refuses unless it is for the files in scope as they are."""
     verify = at.program.verify(at.obpi.id)
     if not (run.verified and run.verified.change):
         message = f"{at.obpi.id} has no verified change on record."
@@ -84,9 +86,8 @@ def require_verified(at: Situation, run: Run, content: Content) -> Evidence:
     if not content.matches(run.verified):
         files = listed(content.differs) or "files in scope"
         message = f"Changed since {at.obpi.id} was verified: {files}."
-        refuse(
-            at, "STALE_ARTIFACT", message, "Undo the change, or verify again:", verify
-        )
+        advice = "Undo the change, or verify again:"
+        refuse(at, "STALE_ARTIFACT", message, advice, verify)
     return run.verified
 
 
@@ -108,6 +109,7 @@ def require_as_shown(at: Situation, verification: str) -> None:
 
 
 def require_ended(obpi: Obpi, program: Program) -> None:
+    """Refuse a second attestation of a run that is still active."""
     if obpi.active:
         message = (
             f"{obpi.id} is at {obpi.active.stage}, "
@@ -118,9 +120,10 @@ def require_ended(obpi: Obpi, program: Program) -> None:
 
 
 def require_room(at: Situation, mode: Mode, allowed_paths: tuple[str, ...]) -> None:
-    """In each worktree, one person has one unblocked run.
+    """Refuse if another of the actor's runs is in the way of this one.
 
-    In exception mode they can have several, if their scopes are apart.
+    In each worktree, one person has one unblocked run. In exception mode they can have
+    several, if their scopes do not overlap.
     """
     for other in at.others:
         run = other.active
@@ -140,7 +143,7 @@ def require_room(at: Situation, mode: Mode, allowed_paths: tuple[str, ...]) -> N
                 "and one person has one unblocked run."
             )
             advice = f"Pause it ({at.program.pause(other.id)}), or end it"
-            _make_way(at, other, "RUN_ACTIVE", message, advice)
+            _refuse_for_other_run(at, other, "RUN_ACTIVE", message, advice)
 
 
 def _require_apart(
@@ -153,10 +156,10 @@ def _require_apart(
             f"{ours} in {at.obpi.id} overlaps {theirs} in {other.id}, which is active."
         )
         advice = "Narrow the Allowed Paths, or end that run"
-        _make_way(at, other, "SCOPE_OVERLAP", message, advice)
+        _refuse_for_other_run(at, other, "SCOPE_OVERLAP", message, advice)
 
 
-def _make_way(
+def _refuse_for_other_run(
     at: Situation, other: Obpi, code: str, message: str, advice: str
 ) -> NoReturn:
     abort = at.program.abort(other.id)

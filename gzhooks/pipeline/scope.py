@@ -1,4 +1,10 @@
-"""MERGED: write this module's docstring."""
+"""Path patterns: which paths they cover, how to spell one, and whether two overlap.
+
+A pattern starts at the project's root, and covers what it names and all that is below.
+A leading `!` excludes, and the last pattern that matches decides. A `Scope` is the
+compiled form, which the index stores. The gate loads this module for each guarded
+write, so it does no work on import.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -10,18 +16,14 @@ from msgspec import Struct
 from gzhooks.hints import Hint, NextCommand
 from gzhooks.text import listed
 
-# MERGED pipeline.scope:
-# Path patterns from the project root, and a compiled form that the index stores.
-
-
-# The characters of a path that a glob, or a brief's Markdown, would take for its own.
+# The characters of a path that a glob, or a brief's Markdown, would read as syntax.
 _MISREAD = r"[*{\\`<]|^ | $|(?<= ) |(?<=~)~|(?<=\])\(|(?<=\()\)$"
 
 
 class Glob(Struct, frozen=True):
-    """Every path that matches starts with `prefix` and contains `needle`.
+    """One compiled pattern, which is literal if it has no `parts`.
 
-    Without `parts`, it is literal.
+    Every path that matches starts with `prefix` and contains `needle`.
     """
 
     excludes: bool
@@ -30,7 +32,7 @@ class Glob(Struct, frozen=True):
     parts: tuple[str, ...] = ()
 
     def matches(self, path: str) -> bool:
-        """Whether it names the path, or a folder above it."""
+        """True if the glob names the path, or a folder above it."""
         if not path.startswith(self.prefix) or self.needle not in path:
             return False
         if not self.parts:
@@ -53,13 +55,6 @@ class Glob(Struct, frozen=True):
         return True
 
 
-def _fits(name: str, part: str) -> bool:
-    # Brackets name real folders (`app/[id]`) as often as they name a set of characters.
-    return fnmatchcase(name, part) or (
-        "[" in part and fnmatchcase(name, part.replace("[", "[[]"))
-    )
-
-
 class Scope(Struct, frozen=True):
     globs: tuple[Glob, ...]
 
@@ -68,7 +63,7 @@ class Scope(Struct, frozen=True):
         return glob is not None and not glob.excludes
 
     def covers_only_as_anything(self, path: str) -> bool:
-        """Whether `**` covers the path, and no later pattern names it."""
+        """True if `**` covers the path, and no later pattern names it."""
         return self.deciding(path) == Glob(excludes=False, prefix="")
 
     def deciding(self, path: str) -> Glob | None:
@@ -82,11 +77,11 @@ class Scope(Struct, frozen=True):
 
 
 def compile_patterns(patterns: Iterable[str]) -> Scope:
-    """Exactly what the patterns name, so nothing if there are none."""
+    """The scope of exactly what the patterns name, which is empty if there are none."""
     globs = []
     for pattern in patterns:
         excludes = pattern.startswith("!")
-        globs += [_glob(parts, excludes) for parts in spellings(pattern.lstrip("!"))]
+        globs += [_glob(parts, excludes) for parts in _expansions(pattern.lstrip("!"))]
     return Scope(tuple(globs))
 
 
@@ -96,6 +91,7 @@ def compile_scope(allowed_paths: Iterable[str]) -> Scope:
 
 
 def describe(allowed_paths: Iterable[str]) -> str:
+    """A run's Allowed Paths, for a person or a model to read."""
     names = ["every path" if path == "." else path for path in allowed_paths]
     return listed(names, most=12) or "every path"
 
@@ -110,7 +106,10 @@ def outside_scopes(runs: list[tuple[str, tuple[str, ...]]]) -> str:
 
 
 def widening_hint(command: NextCommand, *, by_hand: bool = False) -> Hint:
-    """With `by_hand`, the reader edits the brief, and `command` makes that count."""
+    """The hint for adding a path to a run's scope.
+
+    With `by_hand`, the reader edits the brief, and `command` makes that count.
+    """
     if by_hand:
         advice = "If it belongs to this work, add it to the brief's Allowed Paths"
         return Hint(f"{advice}, then run:", command)
@@ -128,7 +127,7 @@ def pattern_for(path: str) -> str:
 
 
 def patterns_for(paths: Iterable[str], most: int) -> list[str]:
-    """One pattern for each path. If that makes too many, their folders stand in."""
+    """One pattern for each path or, if that makes too many, for their folders."""
     names = {tuple(path.split("/")) for path in paths}
     depth = max(map(len, names), default=0)
     while len(names) > most and depth > 1:
@@ -138,7 +137,7 @@ def patterns_for(paths: Iterable[str], most: int) -> list[str]:
 
 
 def misrooted(patterns: Iterable[str], files: list[str]) -> Iterator[tuple[str, str]]:
-    """Each pattern that matches files only from some folder, and what was meant."""
+    """Each pattern that matches files only from a subfolder, and its correction."""
     for pattern in patterns:
         scope = compile_patterns([pattern])
         if pattern.startswith("!") or any(map(scope.covers, files)):
@@ -151,18 +150,47 @@ def misrooted(patterns: Iterable[str], files: list[str]) -> Iterator[tuple[str, 
                 break
 
 
-def spellings(pattern: str) -> list[list[str]]:
+def overlap(
+    ours: Sequence[str],
+    theirs: Sequence[str],
+    is_folder: Callable[[str], bool] = lambda path: False,
+) -> tuple[str, str] | None:
+    """The first pair of patterns that could name the same file, existing or not.
+
+    Exclusions are not counted, which errs towards yes.
+    """
+    for one, other in product(_included(ours), _included(theirs)):
+        for a, b in product(_expansions(one), _expansions(other)):
+            if all(x == y for x, y in zip(a, b, strict=False)):
+                return one, other
+            a = _with_contents(one, a, is_folder)
+            b = _with_contents(other, b, is_folder)
+            if _meet(a, b, "**", _names_meet):
+                return one, other
+    return None
+
+
+def _fits(name: str, part: str) -> bool:
+    """True if one name of a path matches one part of a glob."""
+    # Brackets name real folders (`app/[id]`) as often as they name a set of characters.
+    return fnmatchcase(name, part) or (
+        "[" in part and fnmatchcase(name, part.replace("[", "[[]"))
+    )
+
+
+def _expansions(pattern: str) -> list[list[str]]:
     """The pattern's segments from the root, for each choice in its `{a,b}` groups."""
     choices = [pattern]
     # The bound keeps a run of groups from doubling the list without end.
-    while len(choices) < 1024 and any(
-        "{" in choice and _group(choice) for choice in choices
-    ):
+    while len(choices) < 1024 and any(map(_group, choices)):
         choices = [expanded for choice in choices for expanded in _expand(choice)]
     return [_segments(choice) for choice in choices]
 
 
 def _group(pattern: str) -> re.Match[str] | None:
+    """The first innermost `{a,b}` group."""
+    if "{" not in pattern:
+        return None  # Most patterns have none, and compiling the regex is slow.
     return re.search(r"\{([^{},]*,[^{}]*)\}", pattern)
 
 
@@ -190,51 +218,25 @@ def _glob(parts: list[str], excludes: bool) -> Glob:
         return Glob(excludes, prefix)
     *folders, name = parts
     pieces = [*(f"{folder}/" for folder in folders if folder != "**"), name]
-    literals = (
-        literal
-        for piece in pieces
-        if "[" not in piece
-        for literal in re.split(r"[*?]", piece)
-    )
-    needle = max(
-        (literal for literal in literals if literal not in prefix), key=len, default=""
-    )
+    literals: list[str] = []
+    for piece in pieces:
+        if "[" not in piece:
+            literals += re.split(r"[*?]", piece)
+    needle = max((each for each in literals if each not in prefix), key=len, default="")
     return Glob(excludes, prefix, needle, tuple(parts))
-
-
-# MERGED pipeline.overlap:
-# Whether two scopes could name the same file, existing or not.
-
-
-IsFolder = Callable[[str], bool]
-
-
-def overlap(
-    ours: Sequence[str], theirs: Sequence[str], is_folder: IsFolder = lambda path: False
-) -> tuple[str, str] | None:
-    """The first pair of patterns that share a path.
-
-    Exclusions are not counted, which errs towards yes.
-    """
-    for one, other in product(_included(ours), _included(theirs)):
-        for a, b in product(spellings(one), spellings(other)):
-            if all(x == y for x, y in zip(a, b, strict=False)):
-                return one, other
-            a = _with_contents(one, a, is_folder)
-            b = _with_contents(other, b, is_folder)
-            if _meet(a, b, "**", _names_meet):
-                return one, other
-    return None
 
 
 def _included(patterns: Sequence[str]) -> list[str]:
     return [pattern for pattern in patterns or ["**"] if not pattern.startswith("!")]
 
 
-def _with_contents(pattern: str, parts: list[str], is_folder: IsFolder) -> list[str]:
-    """A name with a dot is a file's, unless the pattern or the disk says otherwise.
+def _with_contents(
+    pattern: str, parts: list[str], is_folder: Callable[[str], bool]
+) -> list[str]:
+    """The pattern's parts, followed by `**` if they may name a folder.
 
-    Taking `*.py` for a possible folder would make it overlap everything.
+    A name with a dot is a file's, unless the pattern or the disk says otherwise. Taking
+    `*.py` for a possible folder would make it overlap everything.
     """
     if "." not in parts[-1][1:] or pattern.endswith(("/", "\\")):
         return [*parts, "**"]
@@ -242,6 +244,8 @@ def _with_contents(pattern: str, parts: list[str], is_folder: IsFolder) -> list[
 
 
 def _names_meet(a: str, b: str) -> bool:
+    """True if some name matches both of these parts."""
+
     def characters(name: str) -> list[str]:
         return list(re.sub(r"\[.+?\]", "?", name))
 
@@ -253,7 +257,7 @@ def _names_meet(a: str, b: str) -> bool:
 def _meet(
     a: list[str], b: list[str], star: str, agree: Callable[[str, str], bool]
 ) -> bool:
-    """Whether some sequence fits both lists. `star` stands for any number of items.
+    """True if some sequence fits both lists. `star` stands for any number of items.
 
     This searches the pairs of positions that can be reached in the two lists at once.
     """

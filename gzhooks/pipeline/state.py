@@ -1,4 +1,8 @@
-"""MERGED: write this module's docstring."""
+"""The state that events add up to, and the moves that a run may make.
+
+`evolve` accepts any history. Refusing is the job of `decide`, which enforces
+`TRANSITIONS`. The diagram in the docs is drawn from that table too.
+"""
 
 from collections.abc import Iterable
 from typing import Literal
@@ -26,16 +30,24 @@ from gzhooks.pipeline.events import (
     Started,
 )
 
-# MERGED pipeline.state:
-# What events add up to. `evolve` accepts any history; refusing is `decide`'s job.
-
-
 Driver = Literal["gzhooks", "gzkit", "other"]
 Ending = Literal["completed", "aborted"]
 # The events that end a run, by name.
 ENDINGS: dict[str, Ending] = {
     "pipeline-completed": "completed",
     "pipeline-aborted": "aborted",
+}
+
+
+# action: (the positions that allow it, the position it leads to)
+TRANSITIONS: dict[str, tuple[tuple[str, ...], str]] = {
+    "start": (("idle",), "implement"),
+    "verify": (("idle", *STAGES), "verify"),
+    "pass": (("verify",), "ceremony"),
+    "attest": (("ceremony",), "sync"),
+    "sync": (("sync",), "completed"),
+    "reopen": (("idle", *STAGES, "completed"), "implement"),
+    "abort": (STAGES, "idle"),
 }
 
 
@@ -61,7 +73,7 @@ class Run(Struct, frozen=True, kw_only=True):
 
     @property
     def followed(self) -> bool:
-        """Whether another tool drives the run.
+        """True if another tool drives the run.
 
         Its scope then comes from its brief, and it has no evidence that we can check.
         """
@@ -89,17 +101,17 @@ class Run(Struct, frozen=True, kw_only=True):
         verified = self.verified
         if verified is None or self.attestation is None:
             return None
-        word = self.attestation.evidence
-        if word.digest != verified.digest:
+        attested = self.attestation.evidence
+        if attested.digest != verified.digest:
             return None
-        if word.change is None:
+        if attested.change is None:
             # The attestor saw no edits, so it counts as `change/release_0_1.py` says.
             return replace(verified, change=None, edits=(), edits_file=None)
-        return verified if word.change == verified.change else None
+        return verified if attested.change == verified.change else None
 
     @property
     def awaits_attestation(self) -> bool:
-        """Whether all that it lacks is a human's word."""
+        """True if all that the run lacks is a human's attestation."""
         if self.ending or self.holds or not self.verified:
             return False
         return self.stage == "ceremony" and self.mode == "normal"
@@ -107,27 +119,28 @@ class Run(Struct, frozen=True, kw_only=True):
     @property
     def holds(self) -> tuple[Blocker, ...]:
         """The blockers that verifying again would not clear."""
-        return tuple(
-            blocker for blocker in self.blockers if blocker.cause != "verification"
-        )
+        return tuple(each for each in self.blockers if each.cause != "verification")
 
     @property
     def widening(self) -> list[str]:
         """The patterns that were added since the start, and the exclusions lifted."""
         first, now = self.start.allowed_paths, self.allowed_paths
-        added = [
-            pattern
-            for pattern in now or ("**",)
-            if first and pattern not in first and pattern[:1] != "!"
-        ]
+        if not first:
+            return []  # The run began with every path.
+        new = [each for each in now or ("**",) if each not in first]
+        added = [each for each in new if each[:1] != "!"]
         lifted = [each[1:] for each in first if each[:1] == "!" and each not in now]
         return added + lifted
 
     def counts_for(self, person: str) -> bool:
+        """True if the person owns the run. An empty owner stands for everyone."""
         return "" in self.owners or person in self.owners
 
     def is_at_work_for(self, actor: Actor) -> bool:
-        """A run is not, if it is paused, closed, or inherited from another worktree."""
+        """True if the actor owns the run and can work on it in this worktree.
+
+        They cannot if it is paused, needs an upgrade, or is another worktree's.
+        """
         if self.holds or self.needs_upgrade or not self.counts_for(actor.person):
             return False
         return self.holder.worktree == actor.worktree
@@ -176,20 +189,47 @@ class Obpi(Struct, frozen=True):
 
 
 def evolve(run: Run | None, event: Event) -> Run | None:
+    """The run after one more event."""
     if isinstance(event, Started):
         return _begun(event)
     if isinstance(event, FromNewerVersion):
         if run is None or event.begins_run:
             run = _begun(_assumed_start(event))
-        return _closed(run, event)
+        return _with_unknown_event(run, event)
     if run and run.needs_upgrade and event.kind in ENDINGS:
         # The event that we could not read may have revived a run that had ended.
-        return _closed(run, event)
+        return _with_unknown_event(run, event)
     if run is None or run.ending:
         return run
     if isinstance(event, Resumed) and event.cause == "resolved":
         return run
     return replace(_apply(run, event), updated_at=event.ts)
+
+
+def replay(events: Iterable[Event]) -> Run | None:
+    """The latest run that the events add up to, if any."""
+    run = None
+    for event in events:
+        run = evolve(run, event)
+    return run
+
+
+def extend(obpi: Obpi, event: Event) -> Obpi:
+    """The state after an event that follows the head."""
+    run = evolve(obpi.run, event)
+    return replace(obpi, run=run, head=event.payload_hash, revision=event.revision)
+
+
+def position(run: Run | None) -> str:
+    """The run's stage, or `completed`, or `idle` if there is none or it was aborted."""
+    if run is None or run.ending == "aborted":
+        return "idle"
+    return run.ending or run.stage
+
+
+def shared_with(run: Run, actor: Actor) -> Run:
+    """The run, with the actor as one of its owners."""
+    return replace(run, owners=tuple(sorted({*run.owners, actor.person})))
 
 
 def _begun(event: Started) -> Run:
@@ -206,7 +246,7 @@ def _begun(event: Started) -> Run:
     )
 
 
-def _closed(run: Run, event: Event) -> Run:
+def _with_unknown_event(run: Run, event: Event) -> Run:
     """The run once it holds an event that we cannot read.
 
     An event's name still says whether the run ends. The ledger's scan goes by the last
@@ -217,6 +257,7 @@ def _closed(run: Run, event: Event) -> Run:
 
 
 def _assumed_start(event: FromNewerVersion) -> Started:
+    """A stand-in for the start of a run that begins with an event we cannot read."""
     return Started(
         id=event.id,
         ts=event.ts,
@@ -227,28 +268,8 @@ def _assumed_start(event: FromNewerVersion) -> Started:
     )
 
 
-def replay(events: Iterable[Event]) -> Run | None:
-    run = None
-    for event in events:
-        run = evolve(run, event)
-    return run
-
-
-def extend(obpi: Obpi, event: Event) -> Obpi:
-    """The state after an event that follows the head."""
-    return replace(
-        obpi,
-        run=evolve(obpi.run, event),
-        head=event.payload_hash,
-        revision=event.revision,
-    )
-
-
-def shared_with(run: Run, actor: Actor) -> Run:
-    return replace(run, owners=tuple(sorted({*run.owners, actor.person})))
-
-
 def _apply(run: Run, event: Event) -> Run:
+    """An active run after an event that we can read, with its time unchanged."""
     match event:
         case StageEntered(stage="implement" | "verify"):
             run = replace(run, verification=None, attestation=None, blockers=run.holds)
@@ -277,31 +298,3 @@ def _apply(run: Run, event: Event) -> Run:
         case Completed():
             return replace(run, ending="completed")
     return run
-
-
-# MERGED pipeline.transitions:
-# Where each action takes a run.
-#
-# `decide` enforces this table, and the docs' diagram is drawn from it.
-
-
-# action: (the positions that allow it, the position it leads to)
-TRANSITIONS: dict[str, tuple[tuple[str, ...], str]] = {
-    "start": (("idle",), "implement"),
-    "verify": (("idle", *STAGES), "verify"),
-    "pass": (("verify",), "ceremony"),
-    "attest": (("ceremony",), "sync"),
-    "sync": (("sync",), "completed"),
-    "reopen": (("idle", *STAGES, "completed"), "implement"),
-    "abort": (STAGES, "idle"),
-}
-
-
-def position(run: Run | None) -> str:
-    if run is None or run.ending == "aborted":
-        return "idle"
-    return run.ending or run.stage
-
-
-def allows(run: Run | None, action: str) -> bool:
-    return position(run) in TRANSITIONS[action][0]

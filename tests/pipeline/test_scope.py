@@ -1,7 +1,5 @@
 import pytest
 
-from gzhooks.errors import GzError
-from gzhooks.pipeline import ids
 from gzhooks.pipeline.scope import compile_patterns, compile_scope, overlap
 
 
@@ -64,18 +62,3 @@ def test_no_allowed_paths_is_everything_but_no_guarded_paths_is_nothing():
 def test_overlap_is_about_files_that_could_exist(one, other, meet):
     assert overlap([one], [other]) == ((one, other) if meet else None)
     assert bool(overlap([other], [one])) == meet
-
-
-@pytest.mark.parametrize(
-    "typed", ["OBPI-0.1.0-01-login", "obpi-0.1.0-01", "0.1.0-01", "0.1.0-01-LOGIN"]
-)
-def test_short_forms_name_the_full_id(typed):
-    assert (
-        ids.pick(typed, ["OBPI-0.1.0-01-login", "OBPI-0.1.0-011-other"])
-        == "OBPI-0.1.0-01-login"
-    )
-
-
-def test_an_ambiguous_short_form_names_its_readings():
-    with pytest.raises(GzError, match=r"OBPI-0\.1\.0-01-a, OBPI-0\.1\.0-01-b"):
-        ids.pick("0.1.0-01", ["OBPI-0.1.0-01-a", "OBPI-0.1.0-01-b"])
