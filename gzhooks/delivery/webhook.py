@@ -1,19 +1,34 @@
-"""Posts one event as a CloudEvent, signed as Standard Webhooks specifies."""
+"""Posts one event as a CloudEvent, signed as Standard Webhooks specifies.
+
+Only `gzhooks-webhook` imports this module, because httpx is slow to load.
+"""
 
 import base64
 import hmac
+import math
+import re
+import signal
+import ssl
 import time
-from http.client import HTTPException
-from typing import Annotated
+from contextlib import closing
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from typing import Annotated, NoReturn
 from urllib.parse import quote, urlsplit
+from urllib.request import getproxies, proxy_bypass
 
+import httpx
 import msgspec
 
 from gzhooks import __version__
 from gzhooks.delivery.outbox import jsonfile
-from gzhooks.delivery.outbox.attempts import Reply, asking_to_wait, failed
-from gzhooks.delivery.post import post
-from gzhooks.delivery.retry_after import seconds_to_wait
+from gzhooks.delivery.outbox.attempts import (
+    LONGEST_WAIT_SECONDS,
+    Reply,
+    asking_to_wait,
+    failed,
+)
+from gzhooks.processes import handled_by
 
 SECRET_VARIABLE = "GZHOOKS_WEBHOOK_SECRET"
 
@@ -39,9 +54,10 @@ class _CloudEvent(msgspec.Struct):
 def send(
     event_file: bytes, url: str, secret: str, *, source: str, timeout: float
 ) -> Reply:
-    """No message repeats the URL, the secret or the receiver's words.
+    """Post the event, and return the outcome as an adapter's reply.
 
-    Any of them may be confidential.
+    No message repeats the URL, the secret or the receiver's words, since any of them
+    may be confidential.
     """
     event = jsonfile.decode(event_file, _EventHeader)
     key = _key(secret)
@@ -62,24 +78,28 @@ def send(
     message_id = f"msg_{event.payload_hash}"
     body = _body(event_file, event, message_id, source)
     try:
-        status, headers = post(url, body, _headers(key, message_id, body), timeout)
-    except (OSError, HTTPException) as error:
-        cause = getattr(error, "reason", error)
-        cause = cause if isinstance(cause, Exception) else error
+        response = _post(url, body, _headers(key, message_id, body), timeout)
+    # The last three are what httpx raises for a host or a proxy that it cannot use.
+    except (
+        OSError,
+        httpx.HTTPError,
+        httpx.InvalidURL,
+        ValueError,
+        ImportError,
+    ) as error:
+        cause = _system_error(error) or error
         timed_out = isinstance(cause, TimeoutError)
         code = "WEBHOOK_TIMEOUT" if timed_out else "WEBHOOK_UNREACHABLE"
-        return failed(
-            event.event_id,
-            code,
-            f"The receiver gave no answer ({type(cause).__name__}).",
-        )
+        message = f"The receiver gave no answer ({type(cause).__name__})."
+        return failed(event.event_id, code, message)
+    status = response.status_code
     if 200 <= status < 300:
         return Reply(event.event_id, "succeeded", proof_ref=f"webhook:{message_id}")
     message = f"The receiver answered {status}."
     if 300 <= status < 400:
         message += " Redirects are not followed: register the new URL."
     retryable = status in (408, 429) or 500 <= status < 600
-    wait = seconds_to_wait(headers)
+    wait = _retry_after(response.headers)
     if retryable and wait:
         message = asking_to_wait(wait, message)
     return failed(
@@ -88,6 +108,7 @@ def send(
 
 
 def _key(secret: str) -> bytes:
+    """The signing key in a `whsec_` secret, or no bytes if it is not base64."""
     encoded = secret.strip().removeprefix("whsec_").rstrip("=")
     try:
         return base64.b64decode(encoded + "=" * (-len(encoded) % 4), validate=True)
@@ -132,9 +153,86 @@ def _headers(key: bytes, message_id: str, body: bytes) -> dict[str, str]:
     timestamp = str(int(time.time()))
     signature = hmac.digest(key, f"{message_id}.{timestamp}.".encode() + body, "sha256")
     return {
-        "content-type": "application/cloudevents+json; charset=utf-8",
-        "user-agent": f"gzhooks/{__version__}",
-        "webhook-id": message_id,
-        "webhook-timestamp": timestamp,
-        "webhook-signature": f"v1,{base64.b64encode(signature).decode()}",
+        "Content-Type": "application/cloudevents+json; charset=utf-8",
+        "User-Agent": f"gzhooks/{__version__}",
+        "Webhook-Id": message_id,
+        "Webhook-Timestamp": timestamp,
+        "Webhook-Signature": f"v1,{base64.b64encode(signature).decode()}",
     }
+
+
+def _post(
+    url: str, body: bytes, headers: dict[str, str], timeout: float
+) -> httpx.Response:
+    """Send one request, and return the final answer with its body unread."""
+
+    def start_deadline(step: str, _details: object) -> None:
+        # httpx times each read alone, so endless interim answers would never time out.
+        if step == "http11.receive_response_headers.started":
+            signal.setitimer(signal.ITIMER_REAL, timeout)
+
+    def time_out(*_: object) -> NoReturn:
+        raise TimeoutError
+
+    limits = {"timeout": httpx.Timeout(timeout).as_dict(), "trace": start_deadline}
+    request = httpx.Request(
+        "POST", url, headers=headers, content=body, extensions=limits
+    )
+    # The system's certificates, where httpx would take certifi's.
+    tls = ssl.create_default_context()
+    # Unlike a client, a transport does nothing about redirects or credentials.
+    transport = httpx.HTTPTransport(verify=tls, proxy=_proxy(url, tls))
+    with closing(transport), handled_by(time_out, signal.SIGALRM):
+        try:
+            return transport.handle_request(request)
+        finally:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+def _proxy(url: str, tls: ssl.SSLContext) -> httpx.Proxy | None:
+    """The proxy for this URL by urllib's rules, which leave out `ALL_PROXY`."""
+    target = urlsplit(url)
+    proxy = getproxies().get(target.scheme)
+    if not proxy or proxy_bypass(target.netloc):
+        return None
+    scheme, _, address = proxy.rpartition("://")
+    # A tunnel is always asked for in plain HTTP.
+    if target.scheme == "https" or scheme in ("", "http"):
+        return httpx.Proxy(f"http://{address}")
+    return httpx.Proxy(proxy, ssl_context=tls)
+
+
+def _system_error(error: BaseException | None) -> OSError | None:
+    """The error beneath httpx's, whose name tells DNS from TLS from a closed port."""
+    while error and not isinstance(error, OSError):
+        error = error.__context__
+    return error
+
+
+def _retry_after(headers: httpx.Headers) -> int:
+    """The seconds that Retry-After asks for: 0 if it is absent, invalid or past."""
+    value = _first_value(headers, "retry-after")
+    if re.fullmatch(r"[0-9]+", value):
+        # Unlike `int`, this takes any number of digits.
+        seconds = float(value)
+    elif moment := _date(value):
+        # Counting from the receiver's own clock keeps the wait right if ours differs.
+        now = _date(_first_value(headers, "date")) or datetime.now(UTC)
+        seconds = max(0, (moment - now).total_seconds())
+    else:
+        return 0
+    return math.ceil(min(seconds, LONGEST_WAIT_SECONDS))
+
+
+def _first_value(headers: httpx.Headers, name: str) -> str:
+    values = headers.get_list(name)
+    return values[0] if values else ""
+
+
+def _date(text: str) -> datetime | None:
+    try:
+        moment = parsedate_to_datetime(text)
+    except (ValueError, OverflowError):
+        return None
+    # One of HTTP's three forms names no zone, and means GMT.
+    return moment.replace(tzinfo=moment.tzinfo or UTC)

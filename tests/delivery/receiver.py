@@ -31,6 +31,7 @@ def receiver(answer, *, interim=(), headers=None, tls=None):
                     "body": body,
                     "headers": self.headers,
                     "status": status,
+                    "target": self.path,
                 }
             )
             # A client that gives up on the interim answers closes the connection.

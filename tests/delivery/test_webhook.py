@@ -134,6 +134,37 @@ def test_a_receiver_that_is_silent_or_down_is_retried(post):
         slow, refused = (post("--timeout", "0.1", url) for url in urls)
     assert (slow["status"], slow["error"]["code"]) == ("retryable", "WEBHOOK_TIMEOUT")
     assert refused["status"] == "retryable"
+    assert "ConnectionRefusedError" in refused["error"]["message"]
+
+
+def test_the_body_of_an_answer_is_not_read(post):
+    with receiver(lambda _: 200, headers={"content-length": 2**40}) as (url, _):
+        assert post(url)["status"] == "succeeded"
+
+
+def test_only_the_schemes_proxy_is_used_and_no_netrc(post, home):
+    (home / ".netrc").write_text("default login user password hunter2\n")
+    with (
+        receiver(lambda _: 200) as (url, direct),
+        receiver(lambda _: 200) as (proxy, proxied),
+    ):
+        address = proxy.split("/")[2]
+        post(url, no_proxy="", all_proxy=f"http://{address}")
+        post(url, no_proxy="127.0.0.1", http_proxy=address)
+        post(url, no_proxy="", http_proxy=f"user:word@{address}")
+
+    assert [request["headers"]["authorization"] for request in direct] == [None, None]
+    (request,) = proxied
+    assert request["target"] == url
+    assert request["headers"]["proxy-authorization"] == "Basic dXNlcjp3b3Jk"
+
+
+@pytest.mark.parametrize("scheme", ["ftp", "socks5"])
+def test_an_unusable_proxy_is_retried_without_being_repeated(post, scheme):
+    with receiver(lambda _: 200) as (url, requests):
+        proxy = url.replace("http://", f"{scheme}://in-the-url@")
+        reply = post(url, no_proxy="", http_proxy=proxy)
+    assert (reply["error"]["code"], requests) == ("WEBHOOK_UNREACHABLE", [])
 
 
 @pytest.mark.parametrize("secret", ["", "whsec_", "not base64!", "é"])
