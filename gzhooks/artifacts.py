@@ -8,9 +8,9 @@ from gzhooks.errors import GzError
 
 
 def resolve_inside(root: str, relative: str) -> str:
-    """The file's real path.
+    """The real path of a file inside `root`.
 
-    Refuses one that is absolute, climbs out, or leaves through a symlink.
+    Refuses a path that is absolute, climbs out, or leaves through a symlink.
     """
     parts = re.split(r"[/\\]", relative)
     if (

@@ -5,17 +5,16 @@ import os
 from msgspec import Struct
 
 from gzhooks.cli.console import Arguments, answer, note
-from gzhooks.delivery.outbox import engine, registration
-from gzhooks.delivery.outbox.registration import (
+from gzhooks.delivery import adapters
+from gzhooks.delivery.adapters import (
     DEFAULT_TIMEOUT_MS,
     EVENTS,
     MAX_TIMEOUT_MS,
     Adapter,
     Registration,
 )
-from gzhooks.delivery.outbox.requeue import requeue
-from gzhooks.delivery.outbox.wording import describe, summary
-from gzhooks.delivery.pipeline import DEFAULT_STATE, LedgerOutbox
+from gzhooks.delivery.ledger_outbox import DEFAULT_STATE, LedgerOutbox
+from gzhooks.delivery.outbox import describe, drain, requeue, summary
 from gzhooks.hints import Hint
 from gzhooks.project.config import find_project
 from gzhooks.project.layout import program_in
@@ -36,19 +35,19 @@ def cmd_adapter(args: Arguments) -> int:
     has_options = command or args.event or args.timeout_ms or args.replace
     if args.action != "add" and has_options:
         args.parser.error(f"{args.action} takes no command and none of add's options")
-    root = registration.find_root(os.getcwd())
-    is_registered = os.path.exists(os.path.join(root, registration.FILE))
+    root = adapters.find_root(os.getcwd())
+    is_registered = os.path.exists(os.path.join(root, adapters.FILE))
     if args.action == "add":
         wanted = _registration(args, command)
-        adapter = registration.add(root, wanted, replace=args.replace)
+        adapter = adapters.add(root, wanted, replace=args.replace)
     elif args.action == "list" and not is_registered:
         hint = Hint("To register one:", program_in(root).add_adapter())
         text = f"No adapter is registered. {hint}"
         return answer(args.json, {"adapters": []}, text)
     else:
-        adapter = registration.load(root)
+        adapter = adapters.load(root)
     if args.action == "trust":
-        registration.trust(adapter)
+        adapters.trust(adapter)
     return _show(adapter, args.json)
 
 
@@ -65,8 +64,8 @@ def _registration(args: Arguments, command: tuple[str, ...]) -> Registration:
 
 
 def _show(adapter: Adapter, as_json: bool) -> int:
-    known, trusted = adapter.registration, registration.is_trusted(adapter)
-    path = os.path.join(adapter.root, registration.FILE)
+    known, trusted = adapter.registration, adapters.is_trusted(adapter)
+    path = os.path.join(adapter.root, adapters.FILE)
     listed = _Listed(
         path,
         known.argv,
@@ -116,7 +115,7 @@ def cmd_drain(args: Arguments) -> int:
     if retry or skip:
         for report in requeue(outbox, retry=retry, skip=skip):
             note(describe(report))
-    reports = engine.drain(
+    reports = drain(
         outbox, trust=args.trust, wait=args.wait, progress=lambda r: note(describe(r))
     )
     stuck = any(report.needs_a_person for report in reports)

@@ -9,15 +9,12 @@ from msgspec import Struct
 from gzhooks import __version__
 from gzhooks.cli.console import note, program, run_command, say, say_json, usage_error
 from gzhooks.commands import COMMANDS
-from gzhooks.delivery.lifecycle import refs
-from gzhooks.delivery.lifecycle.drain import PlanOutbox, drain
-from gzhooks.delivery.lifecycle.migrate import migrate
-from gzhooks.delivery.lifecycle.repair import repair
-from gzhooks.delivery.lifecycle.store import Store
-from gzhooks.delivery.lifecycle.transition import LogBehind, transition
-from gzhooks.delivery.outbox.registration import PLAN_EVENTS
-from gzhooks.delivery.outbox.requeue import ALL, requeue
-from gzhooks.delivery.outbox.wording import describe, summary
+from gzhooks.delivery.adapters import PLAN_EVENTS
+from gzhooks.delivery.lifecycle import Store
+from gzhooks.delivery.outbox import ALL, describe, requeue, summary
+from gzhooks.delivery.plan_outbox import PlanOutbox, drain_plan
+from gzhooks.delivery.task_log import migrate, repair
+from gzhooks.delivery.transitions import ARTIFACT_FORM, LogBehind, transition
 from gzhooks.errors import GzError
 from gzhooks.text import inert
 
@@ -81,7 +78,7 @@ class _LifecycleParser(argparse.ArgumentParser):
 
 
 def cmd_lifecycle(argv: list[str]) -> int:
-    """Exits 0 or 1 only, as Pocketto does."""
+    """Run `gz lifecycle`, which exits only 0 or 1, as Pocketto does."""
     as_json = "--json" in argv
     return run_command(
         lambda: _run(argv, as_json), lambda error, _: _fail(error, as_json)
@@ -119,7 +116,7 @@ def _transition(store: Store, args: argparse.Namespace) -> _Answer:
 
 
 def _drain(store: Store, args: argparse.Namespace) -> _Answer:
-    done = drain(
+    done = drain_plan(
         store,
         trust=args.trust,
         wait=args.wait,
@@ -171,7 +168,11 @@ def build_parser() -> argparse.ArgumentParser:
     sub = command("transition", _transition, "Record an event")
     sub.add_argument("type", metavar="TYPE", help=", ".join(PLAN_EVENTS))
     sub.add_argument(
-        "--artifact", action="append", default=[], metavar=refs.FORM, help="repeatable"
+        "--artifact",
+        action="append",
+        default=[],
+        metavar=ARTIFACT_FORM,
+        help="repeatable",
     )
     sub.add_argument("--plan-dir", metavar="DIR", help="the plan root; remembered")
     sub.add_number("--phase", "USAGE", help="default: from the phase-evidence path")

@@ -10,8 +10,7 @@ import sys
 
 import msgspec
 
-from gzhooks.delivery import webhook
-from gzhooks.delivery.outbox import jsonfile
+from gzhooks.delivery import jsonfile, webhook
 from gzhooks.streams import prepare_streams
 
 

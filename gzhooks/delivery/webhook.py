@@ -21,8 +21,8 @@ import httpx
 import msgspec
 
 from gzhooks import __version__
-from gzhooks.delivery.outbox import jsonfile
-from gzhooks.delivery.outbox.attempts import (
+from gzhooks.delivery import jsonfile
+from gzhooks.delivery.attempts import (
     LONGEST_WAIT_SECONDS,
     Reply,
     asking_to_wait,
@@ -204,7 +204,7 @@ def _proxy(url: str, tls: ssl.SSLContext) -> httpx.Proxy | None:
 
 def _system_error(error: BaseException | None) -> OSError | None:
     """The error beneath httpx's, whose name tells DNS from TLS from a closed port."""
-    while error and not isinstance(error, OSError):
+    while error is not None and not isinstance(error, OSError):
         error = error.__context__
     return error
 

@@ -1,6 +1,7 @@
-"""One event's delivery record, and how each thing that can happen changes it.
+"""An event's delivery record, and how each attempt changes it. No I/O.
 
-No I/O.
+A record starts as `PENDING`. `begun` counts an attempt, and `settled` takes the
+adapter's reply: the event is then delivered, due again later, or terminal.
 """
 
 import re
@@ -10,10 +11,10 @@ from typing import Annotated, Literal
 from msgspec import UNSET, Meta, Struct, UnsetType
 from msgspec.structs import replace
 
-from gzhooks.delivery.outbox import clock
+from gzhooks.delivery import clock
 
-BACKOFF_SECONDS = (1, 5, 30, 120, 600)
-MAX_ATTEMPTS = len(BACKOFF_SECONDS) + 1
+_BACKOFF_SECONDS = (1, 5, 30, 120, 600)
+MAX_ATTEMPTS = len(_BACKOFF_SECONDS) + 1
 LONGEST_WAIT_SECONDS = 24 * 60 * 60
 
 # An adapter asks for a wait at the start of its error's message. Pocketto refuses a
@@ -53,7 +54,10 @@ class Reply(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True)
 
 
 class Delivery(Struct, frozen=True, forbid_unknown_fields=True):
-    """Pocketto's record. A field is absent, not null, until an attempt sets it."""
+    """An event's delivery record, in Pocketto's format.
+
+    A field is absent, not null, until an attempt sets it.
+    """
 
     status: DeliveryStatus
     attempts: Annotated[int, Meta(ge=0)]
@@ -72,6 +76,7 @@ PENDING = Delivery("pending", 0)
 
 
 def failed(event_id: str, code: str, message: str, *, retryable: bool = True) -> Reply:
+    """A reply that reports a failure."""
     return Reply(
         event_id,
         "retryable" if retryable else "terminal",
@@ -80,6 +85,7 @@ def failed(event_id: str, code: str, message: str, *, retryable: bool = True) ->
 
 
 def begun(delivery: Delivery) -> Delivery:
+    """The record with one more attempt, which is under way."""
     return replace(_cleared(delivery, "claimed"), attempts=delivery.attempts + 1)
 
 
@@ -110,7 +116,7 @@ def settled(delivery: Delivery, reply: Reply, now: datetime) -> Delivery:
 
 
 def backoff(attempts: int) -> timedelta:
-    return timedelta(seconds=BACKOFF_SECONDS[attempts - 1])
+    return timedelta(seconds=_BACKOFF_SECONDS[attempts - 1])
 
 
 def asking_to_wait(seconds: int, message: str) -> str:
@@ -119,7 +125,7 @@ def asking_to_wait(seconds: int, message: str) -> str:
 
 
 def asked_wait(error: Failure | None) -> timedelta:
-    """This is zero unless the error asks for a wait."""
+    """The wait that an error's message asks for, or zero."""
     if error is None or not error.retryable:
         return timedelta()
     asked = _ASKED_WAIT.match(_clipped(error.message))
@@ -143,6 +149,7 @@ def asked_wait_end(delivery: Delivery) -> datetime | None:
 
 
 def exhausted(delivery: Delivery, last: str) -> Delivery:
+    """The record made terminal after its last attempt, which `last` describes."""
     message = f"Gave up after {MAX_ATTEMPTS} attempts. {last}"
     return _given_up(
         replace(delivery, attempts=MAX_ATTEMPTS),
@@ -152,12 +159,18 @@ def exhausted(delivery: Delivery, last: str) -> Delivery:
 
 
 def requeued(delivery: Delivery) -> Delivery:
-    """Proofs stay, so that the adapter can find what earlier attempts made."""
+    """The record with a fresh set of attempts.
+
+    Proofs stay, so that the adapter can find what earlier attempts made.
+    """
     return replace(_cleared(delivery, "pending"), attempts=0)
 
 
 def skipped(delivery: Delivery, why: str) -> Delivery:
-    """Pocketto has no status for this, and only `succeeded` lets later events by."""
+    """The record of an event that will never be sent.
+
+    Pocketto has no status for this, and only `succeeded` lets later events by.
+    """
     return replace(
         _cleared(delivery, "succeeded"), proof_ref=f"skipped:{why}", proof_hash=None
     )
@@ -179,5 +192,5 @@ def _given_up(delivery: Delivery, code: str, message: str) -> Delivery:
 
 
 def _clipped(message: str) -> str:
-    """Pocketto refuses a message of more than 256 UTF-16 units."""
+    """The message cut to 256 UTF-16 units, the most that Pocketto accepts."""
     return message.encode("utf-16-le", "replace")[:512].decode("utf-16-le", "ignore")

@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from gzhooks.delivery.outbox import journal
-from gzhooks.delivery.pipeline import DEFAULT_STATE
+from gzhooks.delivery import ledger_outbox
+from gzhooks.delivery.ledger_outbox import DEFAULT_STATE
 from gzhooks.pipeline.events import Resumed
 from tests.delivery.pipeline import LEDGER, blocked, chain, following, record
 from tests.delivery.receiver import ENV, receiver
@@ -153,7 +153,9 @@ def test_a_state_file_cut_at_any_byte_loses_only_its_last_record(repo):
 
     for cut in range(whole.rindex(b"\n", 0, -1) + 1, len(whole) - 1):
         state.write_bytes(whole[:cut] + b"\0" * (cut % 2 * 40))
-        assert [record.status for record in journal.read(state).values()] == [
+        assert [
+            record.status for record in ledger_outbox.read_records(state).values()
+        ] == [
             "succeeded",
             "claimed",
         ]

@@ -2,7 +2,7 @@ import shlex
 
 import pytest
 
-from gzhooks.delivery.pipeline import DEFAULT_STATE
+from gzhooks.delivery.ledger_outbox import DEFAULT_STATE
 from tests.delivery.pipeline import chain, record
 from tests.delivery.receiver import ENV, receiver
 from tests.delivery.support import R1, R2, R3, REFUSE, RETRY, SPEC, Scripted, at, edit

@@ -9,19 +9,19 @@ import msgspec
 
 from gzhooks.errors import GzError
 
-PIN = "POCKETTO_LIFECYCLE_NOW"
+_PIN = "POCKETTO_LIFECYCLE_NOW"
 
 Instant = Annotated[datetime, msgspec.Meta(tz=True)]
 
 
 def stamp(moment: datetime) -> str:
-    """As JavaScript writes a date: `2026-10-10T16:38:25.448Z`."""
+    """The time as JavaScript writes it: `2026-10-10T16:38:25.448Z`."""
     text = moment.astimezone(UTC).isoformat(timespec="milliseconds")
     return text.replace("+00:00", "Z")
 
 
 def parse(text: str) -> datetime:
-    """Raises `ValueError` unless the text is RFC 3339 with a zone.
+    """Read an RFC 3339 time that has a zone, or raise `ValueError`.
 
     Its year must also leave room to add a delay.
     """
@@ -40,11 +40,11 @@ class Clock:
     """Real time, or a pinned time that moves only by sleeping."""
 
     def __init__(self) -> None:
-        pinned = os.environ.get(PIN)
+        pinned = os.environ.get(_PIN)
         try:
             self._pinned = parse(pinned) if pinned else None
         except ValueError:
-            message = f"{PIN} is {pinned!r}, which is not a time."
+            message = f"{_PIN} is {pinned!r}, which is not a time."
             raise GzError(
                 "BAD_CLOCK", message, "Unset it, or write it as 2026-10-10T16:38:25Z."
             ) from None

@@ -3,8 +3,7 @@ import json
 import msgspec
 import pytest
 
-from gzhooks.delivery.lifecycle import document
-from gzhooks.delivery.outbox import jsonfile
+from gzhooks.delivery import jsonfile, lifecycle
 from tests.delivery.support import (
     LONG,
     R1,
@@ -22,7 +21,7 @@ from tests.delivery.support import (
 @pytest.mark.parametrize("name", ["camel", "ce"])
 def test_a_real_file_loads_verifies_and_saves_byte_for_byte(corpus, name):
     data = (corpus / f"lifecycle/{name}.lifecycle.json").read_bytes()
-    assert jsonfile.pretty(document.parse(data, name)) == data
+    assert jsonfile.pretty(lifecycle.parse_document(data, name)) == data
 
 
 def test_the_hash_vectors_match(corpus):
@@ -36,10 +35,10 @@ def test_the_hash_vectors_match(corpus):
     for vector in vectors:
         key = vector["payload"].pop("phase_key", None)
         event = msgspec.convert(
-            {**vector["payload"], **rest, "payload_hash": "0" * 64}, document.PlanEvent
+            {**vector["payload"], **rest, "payload_hash": "0" * 64}, lifecycle.PlanEvent
         )
-        assert document.canonical_payload(event, key).decode() == vector["canonical"]
-        assert document.payload_hash(event, key) == vector["payload_hash"]
+        assert lifecycle.canonical_payload(event, key).decode() == vector["canonical"]
+        assert lifecycle.payload_hash(event, key) == vector["payload_hash"]
     assert vectors
 
 

@@ -7,8 +7,8 @@ import uuid
 
 import pytest
 
-from gzhooks.delivery.outbox import guard
-from gzhooks.delivery.outbox.clock import Clock, parse
+from gzhooks.delivery import locks
+from gzhooks.delivery.clock import Clock, parse
 from tests.delivery.support import (
     PLAN,
     R1,
@@ -198,7 +198,7 @@ def test_transitions_at_once_each_get_a_revision_even_past_a_dead_guard(plan):
 def test_a_live_owner_of_pockettos_guard_is_waited_for_but_not_for_ever(
     plan, monkeypatch, dead_before
 ):
-    monkeypatch.setattr(guard, "PATIENCE_SECONDS", 0.1)
+    monkeypatch.setattr(locks, "PATIENCE_SECONDS", 0.1)
     path = GUARD
     for _ in range(dead_before):
         path = f"{GUARD}.recovery-{leave_guard(plan.repo, path, dead_pid())}"
@@ -211,6 +211,6 @@ def test_a_live_owner_of_pockettos_guard_is_waited_for_but_not_for_ever(
     assert error["code"] == "LIFECYCLE_MUTATION_LOCK_FAILED"
     assert f"process {os.getpid()}" in error["message"]
     (plan.repo / path).unlink()
-    monkeypatch.setattr(guard, "PATIENCE_SECONDS", 10)
+    monkeypatch.setattr(locks, "PATIENCE_SECONDS", 10)
     assert plan.approve()["revision"] == 1
     assert len(list((plan.repo / SPEC).glob(".lifecycle*"))) == dead_before

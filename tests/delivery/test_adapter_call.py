@@ -6,9 +6,9 @@ import threading
 
 import pytest
 
-from gzhooks.delivery.outbox import attempts as delivery
-from gzhooks.delivery.outbox.call import read_reply
-from gzhooks.delivery.outbox.clock import Clock
+from gzhooks.delivery import attempts as delivery
+from gzhooks.delivery.adapters import read_reply
+from gzhooks.delivery.clock import Clock
 from tests.delivery.support import LONG, R1, REFUSE, SPEC, Scripted, capped, mutants
 from tests.support import CHECKOUT, eventually, is_running
 

@@ -4,6 +4,8 @@ from typing import TypeVar
 
 import msgspec
 
+from gzhooks.text import file_text
+
 T = TypeVar("T")
 
 LIMIT = 16 * 2**20
@@ -18,6 +20,7 @@ class Misshapen(Malformed):
 
 
 def read(path: str) -> bytes:
+    """A file's bytes. Raises `Malformed` if there are more than `LIMIT`."""
     with open(path, "rb") as file:
         data = file.read(LIMIT + 1)
     if len(data) > LIMIT:
@@ -27,7 +30,7 @@ def read(path: str) -> bytes:
 
 def decode(data: bytes, shape: type[T]) -> T:
     try:
-        return msgspec.json.decode(data.decode("utf-8-sig"), type=shape)
+        return msgspec.json.decode(file_text(data), type=shape)
     except UnicodeDecodeError as error:
         raise Malformed(f"byte {error.start} is not UTF-8") from None
     except msgspec.ValidationError as error:

@@ -5,13 +5,12 @@ from collections.abc import Callable
 from msgspec import Struct
 from msgspec.structs import replace
 
-from gzhooks.delivery.lifecycle import refs
-from gzhooks.delivery.lifecycle.document import PlanDocument, PlanEvent, refusal
-from gzhooks.delivery.lifecycle.store import Store
-from gzhooks.delivery.outbox import engine, jsonfile
-from gzhooks.delivery.outbox.attempts import Delivery, Reply, failed
-from gzhooks.delivery.outbox.model import Parcel, Report, Stream
-from gzhooks.delivery.outbox.registration import PLAN_EVENTS
+from gzhooks.delivery import jsonfile
+from gzhooks.delivery.adapters import PLAN_EVENTS
+from gzhooks.delivery.attempts import Delivery, Reply, failed
+from gzhooks.delivery.lifecycle import PlanDocument, PlanEvent, Store, refusal
+from gzhooks.delivery.outbox import QueuedEvent, Report, Stream, drain
+from gzhooks.delivery.transitions import check_artifact
 from gzhooks.errors import GzError
 from gzhooks.hints import Hint, NextCommand
 
@@ -24,16 +23,18 @@ class Gap(Struct):
 
 
 class Drained(Struct):
+    """What `gz lifecycle drain --json` answers."""
+
     plan_id: str
     revision: int
     deliveries: list[Report]
     gaps: list[Gap]
 
 
-def drain(
+def drain_plan(
     store: Store, *, trust: bool, wait: bool, progress: Callable[[Report], None]
 ) -> Drained:
-    reports = engine.drain(PlanOutbox(store), trust=trust, wait=wait, progress=progress)
+    reports = drain(PlanOutbox(store), trust=trust, wait=wait, progress=progress)
     blocked = (report for report in reports if report.blocked_by_gap)
     gaps = [
         Gap(store.plan_id, each.revision, each.missing_predecessor, each.next_step)
@@ -51,56 +52,57 @@ class PlanOutbox:
 
     def streams(self) -> list[Stream]:
         events = sorted(self._store.load().events, key=lambda event: event.revision)
-        return [Stream([_parcel(event) for event in events])]
+        return [Stream([_queued(event) for event in events])]
 
-    def save(self, parcel: Parcel, delivery: Delivery) -> None:
+    def save(self, queued: QueuedEvent, delivery: Delivery) -> None:
         # Read afresh under the guard: a transition may have been committed during the
         # call.
         with self._store.guard():
             document = self._store.load()
-            ours = _event(document, parcel)
+            ours = _event(document, queued)
             events = list(document.events)
             events[events.index(ours)] = replace(ours, delivery=delivery)
             self._store.save(replace(document, events=tuple(events)))
 
-    def render(self, parcel: Parcel, delivery: Delivery) -> bytes:
+    def render(self, queued: QueuedEvent, delivery: Delivery) -> bytes:
         return jsonfile.pretty(
-            replace(_event(self._store.load(), parcel), delivery=delivery)
+            replace(_event(self._store.load(), queued), delivery=delivery)
         )
 
-    def objection(self, parcel: Parcel) -> Reply | None:
+    def precheck(self, queued: QueuedEvent) -> Reply | None:
+        """A failure if one of the event's artifacts has changed or cannot be read."""
         document = self._store.load()
         folders = {
             "spec": self._store.folder,
             "plan": self._store.plan_folder(document),
         }
         try:
-            for ref in _event(document, parcel).artifact_refs:
+            for ref in _event(document, queued).artifact_refs:
                 # Pocketto does not always record the plan directory.
                 # Its adapter checks those files.
                 folder = folders[ref.root]
                 if folder:
-                    refs.checked(ref, folder)
+                    check_artifact(ref, folder)
         except GzError as error:
             if error.code == "LIFECYCLE_ARTIFACT_IO":
-                return failed(parcel.event_id, "ARTIFACT_READ_FAILED", error.message)
+                return failed(queued.event_id, "ARTIFACT_READ_FAILED", error.message)
             return failed(
-                parcel.event_id, "STALE_ARTIFACT", error.message, retryable=False
+                queued.event_id, "STALE_ARTIFACT", error.message, retryable=False
             )
         return None
 
     def requeue_command(self, which: str) -> NextCommand:
         return self._store.command("requeue", which)
 
-    def remedy(self, parcel: Parcel) -> Hint:
-        command = self.requeue_command(parcel.event_id)
+    def terminal_hint(self, queued: QueuedEvent) -> Hint:
+        command = self.requeue_command(queued.event_id)
         return Hint(
             "Mend the cause and requeue it, or add --skip to do without it:", command
         )
 
 
-def _parcel(event: PlanEvent) -> Parcel:
-    return Parcel(
+def _queued(event: PlanEvent) -> QueuedEvent:
+    return QueuedEvent(
         event.event_id,
         event.payload_hash,
         event.type,
@@ -110,12 +112,13 @@ def _parcel(event: PlanEvent) -> Parcel:
     )
 
 
-def _event(document: PlanDocument, parcel: Parcel) -> PlanEvent:
-    wanted = (parcel.event_id, parcel.payload_hash)
+def _event(document: PlanDocument, queued: QueuedEvent) -> PlanEvent:
+    """The event as the document has it now."""
+    wanted = (queued.event_id, queued.payload_hash)
     for event in document.events:
         if (event.event_id, event.payload_hash) == wanted:
             return event
-    message = f"{parcel.event_id} left lifecycle.json during the drain."
+    message = f"{queued.event_id} left lifecycle.json during the drain."
     raise refusal(
         "EVENT_NOT_FOUND",
         message,

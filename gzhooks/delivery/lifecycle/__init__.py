@@ -1,1 +1,0 @@
-"""Use cases for a plan's lifecycle events."""

@@ -1,1 +1,0 @@
-"""Ordered, retried delivery of events to adapters."""
