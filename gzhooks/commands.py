@@ -1,7 +1,8 @@
 """The grammar of our commands, as one table.
 
 The parser, help, completion and the shell gate all read it. To add a command, add its
-row here and its handler in `gzhooks.cli`.
+row here and its handler in `gzhooks.cli`. If a hint gives the command, its name is a
+constant in `gzhooks.hints`, which the gate loads without this table.
 
 The classes are plain and argparse is not imported, because the gate loads this module
 for each shell command that runs `gz`.
@@ -9,6 +10,8 @@ for each shell command that runs `gz`.
 
 from collections.abc import Sequence
 from typing import Any, Literal
+
+from gzhooks import hints
 
 # What a command does that the shell gate has a rule for.
 GateEffect = Literal[
@@ -23,7 +26,10 @@ GateEffect = Literal[
 
 
 class Argument:
-    """An operand or an option. `keywords` are those of argparse's `add_argument`."""
+    """An operand or an option. `keywords` are those of argparse's `add_argument`.
+
+    The action `yes_or_no` makes a pair such as `--team` and `--no-team`.
+    """
 
     def __init__(
         self, *names: str, nonblank: bool = False, more: str = "", **keywords: Any
@@ -72,7 +78,7 @@ class Command:
         self.name = name
         self.words = name.split()
         # `module.function` in `gzhooks.cli`, which is imported only to run it.
-        self.handler = handler
+        self.module, _, self.function = handler.partition(".")
         # For the list of commands, and for the command's own `--help`.
         self.summary = summary
         self.description = description
@@ -110,6 +116,7 @@ def _flag(name: str, text: str) -> Argument:
 
 
 def _text(name: str, text: str, **keywords: Any) -> Argument:
+    """Return an argument whose value must not be blank."""
     return Argument(name, nonblank=True, help=text, **keywords)
 
 
@@ -192,7 +199,7 @@ _TRUSTS_AN_ADAPTER = "This lets a program be run, and be sent the project's even
 GROUPS = {
     "Every day": [
         Command(
-            "start",
+            hints.START,
             "runs.cmd_start",
             summary="Write a brief and start its run",
             description="Write a brief and start its run: `obpi new`, then `obpi "
@@ -201,7 +208,7 @@ GROUPS = {
             effect="writes a brief",
         ),
         Command(
-            "verify",
+            hints.VERIFY,
             "verify.cmd_verify",
             summary="Run the checks, once the work is finished",
             description="Run the formatters and the checks, and name changed files "
@@ -210,7 +217,7 @@ GROUPS = {
             effect="enters a run",
         ),
         Command(
-            "done",
+            hints.DONE,
             "done.cmd_done",
             summary="Review, attest and commit the work (for a human)",
             description="For a human: verify if need be, review the change, attest it, "
@@ -236,7 +243,7 @@ GROUPS = {
             effect="attests",
         ),
         Command(
-            "state",
+            hints.STATE,
             "state.cmd_state",
             summary="Show the active runs, in every worktree",
             description="Show the active runs, in every worktree. Check their markers, "
@@ -251,7 +258,7 @@ GROUPS = {
             ],
         ),
         Command(
-            "diff",
+            hints.DIFF,
             "log.cmd_diff",
             summary="Show a run's change as a patch",
             description="Show a run's change as a patch. For a completed run, show "
@@ -259,7 +266,7 @@ GROUPS = {
             arguments=[_ID_OR_LAST, _flag("--stat", "show only a diffstat"), _CHANGE],
         ),
         Command(
-            "log",
+            hints.LOG,
             "log.cmd_log",
             summary="Show who did what, when and why",
             description=_ABOUT_LOG,
@@ -268,7 +275,7 @@ GROUPS = {
     ],
     "Changing course": [
         Command(
-            "allow",
+            hints.ALLOW,
             "runs.cmd_allow",
             summary="Widen a run's scope",
             description="Widen a run's scope, in its brief and in the ledger. That "
@@ -285,7 +292,7 @@ GROUPS = {
             effect="widens a scope",
         ),
         Command(
-            "reopen",
+            hints.REOPEN,
             "runs.cmd_reopen",
             summary="Go back to work on a verified or completed run",
             description="Go back to work on a run, with its brief's scope. It must "
@@ -294,7 +301,7 @@ GROUPS = {
             effect="reopens a run",
         ),
         Command(
-            "pause",
+            hints.PAUSE,
             "runs.cmd_pause",
             summary="Set a run aside",
             description="Set a run aside, so that you can start another. Its files "
@@ -306,7 +313,7 @@ GROUPS = {
             ],
         ),
         Command(
-            "resume",
+            hints.RESUME,
             "runs.cmd_resume",
             summary="Go on with a paused run, or take up a teammate's",
             description="Go on with a run: clear its blockers, and take it up if it is "
@@ -315,7 +322,7 @@ GROUPS = {
             effect="enters a run",
         ),
         Command(
-            "abort",
+            hints.ABORT,
             "runs.cmd_abort",
             summary="End a run unfinished",
             description=_ABOUT_ABORT,
@@ -357,7 +364,7 @@ GROUPS = {
     ],
     "Signatures": [
         Command(
-            "signers add",
+            hints.SIGNERS_ADD,
             "signers.cmd_add",
             summary="Let a person's SSH key sign attestations",
             description="Add a person's public SSH key to .gzkit/signers, so that "
@@ -369,13 +376,13 @@ GROUPS = {
             for_human=_CHANGES_SIGNERS,
         ),
         Command(
-            "signers list",
+            hints.SIGNERS_LIST,
             "signers.cmd_list",
             summary="List the keys that can sign",
             description="List the keys in .gzkit/signers.",
         ),
         Command(
-            "signers remove",
+            hints.SIGNERS_REMOVE,
             "signers.cmd_remove",
             summary="Take a key, or a person's keys, away",
             description="Remove keys from .gzkit/signers. Their signatures stop "
@@ -396,12 +403,11 @@ GROUPS = {
             description="Print each signed attestation of an OBPI as a DSSE envelope, "
             "one a line.",
             arguments=[_ID],
-            this_worktree_only=True,
         ),
     ],
     "Setting up": [
         Command(
-            "init",
+            hints.INIT,
             "install.cmd_init",
             summary="Set up this repository",
             description="Set up this repository: config, ledger, git's rules and the "
@@ -447,7 +453,7 @@ GROUPS = {
             ],
         ),
         Command(
-            "doctor",
+            hints.DOCTOR,
             "install.cmd_doctor",
             summary="Check that the hooks, settings and ledger work",
             description="Check that the hooks, settings and ledger work. Only a fault "
@@ -471,7 +477,7 @@ GROUPS = {
             arguments=[Argument("shell", choices=["bash", "zsh", "fish"])],
         ),
         Command(
-            "uninstall",
+            hints.UNINSTALL,
             "install.cmd_uninstall",
             summary="Remove the hooks; the ledger stays",
             description="Remove our hooks, and only ours. The ledger, the config and "
@@ -482,7 +488,7 @@ GROUPS = {
     ],
     "One step at a time": [
         Command(
-            "obpi new",
+            hints.OBPI_NEW,
             "runs.cmd_new",
             summary="Write a brief",
             description="Write a brief. It needs no ADR, and takes the next number.",
@@ -490,7 +496,7 @@ GROUPS = {
             effect="writes a brief",
         ),
         Command(
-            "obpi pipeline",
+            hints.OBPI_PIPELINE,
             "verify.cmd_pipeline",
             summary="Start, resume or advance a run",
             description="Start a run or say where it stands; with --from, take it to a "
@@ -512,7 +518,7 @@ GROUPS = {
             effect="enters a stage",
         ),
         Command(
-            "obpi attest",
+            hints.OBPI_ATTEST,
             "done.cmd_attest",
             summary="Give a human's word on the evidence",
             description="Give a human's word on the evidence. It refuses under an "
@@ -538,7 +544,7 @@ GROUPS = {
             this_worktree_only=True,
         ),
         Command(
-            "obpi unblock",
+            hints.OBPI_UNBLOCK,
             "runs.cmd_unblock",
             summary="Clear a run's blockers",
             description="Clear all of a run's blockers.",
@@ -562,7 +568,7 @@ GROUPS = {
             this_worktree_only=True,
         ),
         Command(
-            "obpi resolve",
+            hints.OBPI_RESOLVE,
             "runs.cmd_resolve",
             summary="Settle a conflict between two branches",
             description="Show the sides of a conflict, and settle it. A completed side "
@@ -580,7 +586,7 @@ GROUPS = {
     ],
     "The ledger and its events": [
         Command(
-            "ledger validate",
+            hints.LEDGER_VALIDATE,
             "ledger.cmd_validate",
             summary="Check every line and hash",
             description="Check every line, hash and chain of the ledger.",
@@ -592,7 +598,7 @@ GROUPS = {
             description="Print the JSON Schema of the seven pipeline events.",
         ),
         Command(
-            "ledger repair",
+            hints.LEDGER_REPAIR,
             "ledger.cmd_repair",
             summary="Mend conflict markers and torn lines; restore dropped events",
             description="Keep both sides of a conflict, set damaged lines aside, "
@@ -618,7 +624,7 @@ GROUPS = {
             ),
         ),
         Command(
-            "ledger drain",
+            hints.LEDGER_DRAIN,
             "delivery.cmd_drain",
             summary="Deliver pipeline events to the adapter",
             description="Deliver pipeline events to the registered adapter, in order "
@@ -642,7 +648,7 @@ GROUPS = {
             for_human=ForHuman(_TRUSTS_AN_ADAPTER, when=["--trust"]),
         ),
         Command(
-            "lifecycle",
+            hints.LIFECYCLE,
             "lifecycle.cmd_lifecycle",
             summary="Record and deliver a plan's lifecycle events",
             description="Record a plan's lifecycle events in Pocketto's format, and "
@@ -651,7 +657,7 @@ GROUPS = {
             for_human=ForHuman(_TRUSTS_AN_ADAPTER, when=["--trust"]),
         ),
         Command(
-            "adapter",
+            hints.ADAPTER,
             "delivery.cmd_adapter",
             summary="Register, trust and list adapters",
             description="Register the program that receives this project's events, "

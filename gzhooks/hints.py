@@ -8,6 +8,36 @@ These are plain classes because the gate loads this module on every guarded writ
 
 from gzhooks.text import quoted
 
+# The names of the commands that hints give. Their rows in `gzhooks.commands` take them
+# from here, because loading that table would add 1.4% to each refused write.
+START = "start"
+VERIFY = "verify"
+DONE = "done"
+STATE = "state"
+DIFF = "diff"
+LOG = "log"
+ALLOW = "allow"
+REOPEN = "reopen"
+PAUSE = "pause"
+RESUME = "resume"
+ABORT = "abort"
+SIGNERS_ADD = "signers add"
+SIGNERS_LIST = "signers list"
+SIGNERS_REMOVE = "signers remove"
+INIT = "init"
+DOCTOR = "doctor"
+UNINSTALL = "uninstall"
+OBPI_NEW = "obpi new"
+OBPI_PIPELINE = "obpi pipeline"
+OBPI_ATTEST = "obpi attest"
+OBPI_UNBLOCK = "obpi unblock"
+OBPI_RESOLVE = "obpi resolve"
+LEDGER_VALIDATE = "ledger validate"
+LEDGER_REPAIR = "ledger repair"
+LEDGER_DRAIN = "ledger drain"
+LIFECYCLE = "lifecycle"
+ADAPTER = "adapter"
+
 
 class NextCommand:
     """A command line for a person or a model to type. `str` quotes its words."""
@@ -60,87 +90,88 @@ class Program:
     def __str__(self) -> str:
         return self.name
 
-    def command(self, *words: str) -> NextCommand:
-        return NextCommand(self.name, *words, folder=self._folder)
+    def command(self, name: str, *arguments: str) -> NextCommand:
+        return NextCommand(self.name, *name.split(), *arguments, folder=self._folder)
 
-    def for_run(self, word: str, obpi_id: str | None, *flags: str) -> NextCommand:
-        """An everyday command. Without an id, it acts on the reader's one run."""
+    def for_run(self, name: str, obpi_id: str | None, *flags: str) -> NextCommand:
+        """Return an everyday command. With no id, it acts on the reader's one run."""
         if obpi_id:
-            return self.command(word, obpi_id, *flags)
-        return self.command(word, *flags)
+            return self.command(name, obpi_id, *flags)
+        return self.command(name, *flags)
 
     @property
     def in_full(self) -> "Program":
+        """The same program, with the `obpi` spellings that markers and JSON hold."""
         return _ProgramInFull(self.name, self._folder)
 
     def init(self, *flags: str) -> NextCommand:
-        return self.command("init", *flags)
+        return self.command(INIT, *flags)
 
     def uninstall(self) -> NextCommand:
-        return self.command("uninstall")
+        return self.command(UNINSTALL)
 
     def doctor(self) -> NextCommand:
-        return self.command("doctor")
+        return self.command(DOCTOR)
 
     def state(self) -> NextCommand:
-        return self.command("state")
+        return self.command(STATE)
 
     def repair_markers(self) -> NextCommand:
-        return self.command("state", "--repair")
+        return self.command(STATE, "--repair")
 
     def adopt_markers(self) -> NextCommand:
-        return self.command("state", "--adopt")
+        return self.command(STATE, "--adopt")
 
     def validate_ledger(self) -> NextCommand:
-        return self.command("ledger", "validate")
+        return self.command(LEDGER_VALIDATE)
 
     def repair_ledger(self) -> NextCommand:
-        return self.command("ledger", "repair")
+        return self.command(LEDGER_REPAIR)
 
     def claim_events(self, obpi_id: str) -> NextCommand:
-        return self.command("ledger", "repair", "--claim", obpi_id)
+        return self.command(LEDGER_REPAIR, "--claim", obpi_id)
 
     def set_events_aside(self, obpi_id: str) -> NextCommand:
-        return self.command("ledger", "repair", "--set-aside", obpi_id)
+        return self.command(LEDGER_REPAIR, "--set-aside", obpi_id)
 
     def log(self) -> NextCommand:
-        return self.command("log")
+        return self.command(LOG)
 
     def start(
         self, *allow: str, title: str = "What the work is", obpi_id: str | None = None
     ) -> NextCommand:
-        """Writes a brief and starts its run."""
+        """Return the command that writes a brief and starts its run."""
         if obpi_id:
-            return self.command("start", title, "--id", obpi_id, "--allow", *allow)
-        return self.command("start", title, "--allow", *allow)
+            return self.command(START, title, "--id", obpi_id, "--allow", *allow)
+        return self.command(START, title, "--allow", *allow)
 
     def new_brief(self, obpi_id: str) -> NextCommand:
-        return self.command("obpi", "new", "TITLE", "--id", obpi_id, "--allow", "GLOB")
+        return self.command(OBPI_NEW, "TITLE", "--id", obpi_id, "--allow", "GLOB")
 
     def enter(self, obpi_id: str) -> NextCommand:
-        """Starts the run of a brief that exists, or takes an active run up."""
-        return self.command("obpi", "pipeline", obpi_id)
+        """Return the command that starts an existing brief, or takes up its run."""
+        return self.command(OBPI_PIPELINE, obpi_id)
 
     def allow(self, patterns: list[str], obpi_id: str | None = None) -> NextCommand:
         if obpi_id:
-            return self.command("allow", "--id", obpi_id, *patterns)
-        return self.command("allow", *patterns)
+            return self.command(ALLOW, "--id", obpi_id, *patterns)
+        return self.command(ALLOW, *patterns)
 
     def reopen(self, obpi_id: str | None = None) -> NextCommand:
-        return self.for_run("reopen", obpi_id)
+        return self.for_run(REOPEN, obpi_id)
 
     def verify(self, obpi_id: str | None = None) -> NextCommand:
-        return self.for_run("verify", obpi_id)
+        return self.for_run(VERIFY, obpi_id)
 
     def review(self, obpi_id: str) -> NextCommand:
-        """The next step of a run that waits for a human."""
+        """Return the next command of a run that waits for a human."""
         return self.done(obpi_id)
 
     def show_evidence(self, obpi_id: str) -> NextCommand:
-        return self.command("obpi", "pipeline", obpi_id, "--from=ceremony")
+        return self.command(OBPI_PIPELINE, obpi_id, "--from=ceremony")
 
     def sync(self, obpi_id: str) -> NextCommand:
-        return self.command("obpi", "pipeline", obpi_id, "--from=sync", "--commit")
+        return self.command(OBPI_PIPELINE, obpi_id, "--from=sync", "--commit")
 
     def done(
         self,
@@ -160,78 +191,85 @@ class Program:
             flags.append("--all")
         if message:
             flags += ["-m", message]
-        return self.for_run("done", obpi_id, *flags)
+        return self.for_run(DONE, obpi_id, *flags)
 
     def diff(self, obpi_id: str, change: str | None = None) -> NextCommand:
-        return self.for_run("diff", obpi_id, *_choosing(change))
+        return self.for_run(DIFF, obpi_id, *_change_option(change))
 
     def attest_second(self, obpi_id: str, change: str | None = None) -> NextCommand:
-        flags = ("--second", *_choosing(change), "--attestor", "NAME", "--text", "TEXT")
-        return self.command("obpi", "attest", obpi_id, *flags)
+        flags = (
+            "--second",
+            *_change_option(change),
+            "--attestor",
+            "NAME",
+            "--text",
+            "TEXT",
+        )
+        return self.command(OBPI_ATTEST, obpi_id, *flags)
 
     def add_signer(self) -> NextCommand:
-        return self.command("signers", "add", "KEY.pub")
+        return self.command(SIGNERS_ADD, "KEY.pub")
 
     def list_signers(self) -> NextCommand:
-        return self.command("signers", "list")
+        return self.command(SIGNERS_LIST)
 
     def remove_signer(self, who: str) -> NextCommand:
-        return self.command("signers", "remove", who)
+        return self.command(SIGNERS_REMOVE, who)
 
     def pause(self, obpi_id: str) -> NextCommand:
-        return self.for_run("pause", obpi_id)
+        return self.for_run(PAUSE, obpi_id)
 
     def resume(self, obpi_id: str | None = None) -> NextCommand:
-        return self.for_run("resume", obpi_id)
+        return self.for_run(RESUME, obpi_id)
 
     def abort(self, obpi_id: str) -> NextCommand:
-        return self.for_run("abort", obpi_id)
+        return self.for_run(ABORT, obpi_id)
 
     def resolve(self, obpi_id: str, keep: str | None = None) -> NextCommand:
         if keep:
-            return self.command("obpi", "resolve", obpi_id, "--keep", keep)
-        return self.command("obpi", "resolve", obpi_id)
+            return self.command(OBPI_RESOLVE, obpi_id, "--keep", keep)
+        return self.command(OBPI_RESOLVE, obpi_id)
 
     def add_adapter(self, *flags: str) -> NextCommand:
-        return self.command("adapter", "add", *flags, "--", "COMMAND")
+        return self.command(ADAPTER, "add", *flags, "--", "COMMAND")
 
     def trust_adapter(self) -> NextCommand:
-        return self.command("adapter", "trust")
+        return self.command(ADAPTER, "trust")
 
     def drain(self, *flags: str) -> NextCommand:
-        return self.command("ledger", "drain", *flags)
+        return self.command(LEDGER_DRAIN, *flags)
 
     def lifecycle(self, action: str, spec_dir: str, *words: str) -> NextCommand:
-        return self.command("lifecycle", action, spec_dir, *words)
+        return self.command(LIFECYCLE, action, spec_dir, *words)
 
 
-def _choosing(change: str | None) -> tuple[str, ...]:
-    """The flag that picks one of an OBPI's completed runs."""
+def _change_option(change: str | None) -> tuple[str, ...]:
+    """Return the option that picks one of an OBPI's completed runs."""
     return ("--change", change[:12]) if change else ()
 
 
 class _ProgramInFull(Program):
-    """The spelling for markers and JSON, in which each command names its stage."""
+    """A `Program` whose commands each name their stage."""
 
     def reopen(self, obpi_id: str | None = None) -> NextCommand:
-        return self.command("obpi", "pipeline", obpi_id or "ID", "--from=implement")
+        return self.command(OBPI_PIPELINE, obpi_id or "ID", "--from=implement")
 
     def verify(self, obpi_id: str | None = None) -> NextCommand:
-        return self.command("obpi", "pipeline", obpi_id or "ID", "--from=verify")
+        return self.command(OBPI_PIPELINE, obpi_id or "ID", "--from=verify")
 
     def review(self, obpi_id: str) -> NextCommand:
         return self.show_evidence(obpi_id)
 
     def resume(self, obpi_id: str | None = None) -> NextCommand:
-        return self.command("obpi", "unblock", obpi_id or "ID")
+        return self.command(OBPI_UNBLOCK, obpi_id or "ID")
 
 
 def gzkit_command(*words: str) -> NextCommand:
-    """One of gzkit's commands, as its own messages spell them."""
+    """Return one of gzkit's commands, spelled as its own messages spell it."""
     return NextCommand("uv", "run", "gz", *words)
 
 
 def upgrade_hint(program: Program) -> Hint:
-    """No command is named for the upgrade itself, which depends on the installer."""
+    """Advise an upgrade. It names no command for that, as installers differ."""
     advice = "Upgrade gzhooks, and its `rev` if pre-commit installs it. Then run:"
     return Hint(advice, program.state())

@@ -13,6 +13,8 @@ Tone = Literal["heading", "good", "bad", "warning", "faint", "name", "command"]
 
 
 class Toned(NamedTuple):
+    """Text with a tone, which a terminal shows as a colour or a weight."""
+
     text: str
     tone: Tone
 
@@ -22,6 +24,8 @@ Phrase = str | Toned | list[str | Toned]
 
 
 class Columns(NamedTuple):
+    """A table, drawn in aligned columns."""
+
     rows: Sequence[Sequence[Phrase]]
     header: Sequence[str] = ()
     indent: int = 0
@@ -35,6 +39,7 @@ def pieces_of(phrase: Phrase) -> list[str | Toned]:
 
 
 def as_text(paragraphs: Iterable[Paragraph]) -> str:
+    """Draw the paragraphs as plain text, with control characters spelled out."""
     lines: list[str] = []
     for paragraph in paragraphs:
         if isinstance(paragraph, Columns):
@@ -42,11 +47,11 @@ def as_text(paragraphs: Iterable[Paragraph]) -> str:
         elif isinstance(paragraph, Hint):
             lines.append(str(paragraph))
         else:
-            lines.append(_words(paragraph))
+            lines.append(_plain(paragraph))
     return inert("\n".join(lines))
 
 
-def _words(phrase: Phrase) -> str:
+def _plain(phrase: Phrase) -> str:
     return "".join(
         each if isinstance(each, str) else each.text for each in pieces_of(phrase)
     )
@@ -54,7 +59,7 @@ def _words(phrase: Phrase) -> str:
 
 def _aligned(columns: Columns) -> Iterator[str]:
     rows = [columns.header, *columns.rows] if columns.header else columns.rows
-    cells = [[one_line(_words(cell)) for cell in row] for row in rows]
+    cells = [[one_line(_plain(cell)) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
         yield " " * columns.indent + "  ".join(map(str.ljust, row, widths)).rstrip()

@@ -25,63 +25,6 @@ from gzhooks.git.run import git_folder, git_line
 from gzhooks.runs.log import duration
 from gzhooks.text import counted, listed, one_line
 
-
-def cmd_audit(args: Arguments) -> int:
-    signers = signers_demanded(args)
-    demands = Demands(args.require_complete or signers > 0, signers)
-    folder, tip, bases = resolve_range(args)
-    base = next(iter(bases), None)
-    report = audit(folder, tip, bases, base=base, demands=demands)
-    return answer(args.json, report, str(report), 1 if report.problems else 0)
-
-
-def cmd_report(args: Arguments) -> int:
-    signers = signers_demanded(args)
-    report = report_on(*resolve_range(args), signers, with_output=args.output)
-    return answer(args.json, report, as_markdown(report))
-
-
-class TypedRange(NamedTuple):
-    # The top of the work tree, or the bare repository.
-    folder: str
-    tip: str
-    # One commit, or none for a whole history.
-    bases: list[str]
-
-
-def signers_demanded(args: Arguments) -> int:
-    """0 if no signature is demanded. `--signers` alone demands them too."""
-    if args.signers is None and not args.require_signed:
-        return 0
-    if args.signers is not None and args.signers < 1:
-        args.parser.error("--signers is 1 or more")
-    if ".." not in args.range:
-        args.parser.error(
-            "signatures are trusted by BASE, so give a range such as main..HEAD"
-        )
-    return int(args.signers or 1)
-
-
-def resolve_range(args: Arguments) -> TypedRange:
-    typed = args.range
-    if "..." in typed:
-        args.parser.error("a range has two dots, as in main..HEAD")
-    if git_folder(".") is None:
-        message = f"{os.getcwd()} is not in a git repository."
-        raise GzError("NO_REPOSITORY", message, "Run this in a clone.")
-    *bases, tip = (_commit(name or "HEAD") for name in typed.split("..", 1))
-    top = git_line(".", "rev-parse", "--show-toplevel") or os.getcwd()
-    return TypedRange(top, tip, bases)
-
-
-def _commit(name: str) -> str:
-    verify = ("rev-parse", "--verify", "--quiet", "--end-of-options")
-    found = git_line(".", *verify, name + "^{commit}")
-    if found is None:
-        raise unknown_commit(".", name)
-    return found
-
-
 # GitHub takes 65,536 characters in a pull request's description.
 _MOST_ROWS = 50
 _LONGEST_SPAN = 300
@@ -93,22 +36,78 @@ _KEYS = {
 }
 
 
-def as_markdown(report: RangeReport) -> str:
+class _Range(NamedTuple):
+    # The top of the work tree, or the bare repository.
+    folder: str
+    tip: str
+    # One commit, or none for a whole history.
+    bases: list[str]
+
+
+def cmd_audit(args: Arguments) -> int:
+    signers = _signers_demanded(args)
+    demands = Demands(args.require_complete or signers > 0, signers)
+    folder, tip, bases = _resolve_range(args)
+    base = next(iter(bases), None)
+    report = audit(folder, tip, bases, base=base, demands=demands)
+    return answer(args.json, report, str(report), 1 if report.problems else 0)
+
+
+def cmd_report(args: Arguments) -> int:
+    signers = _signers_demanded(args)
+    report = report_on(*_resolve_range(args), signers, with_output=args.output)
+    return answer(args.json, report, _as_markdown(report))
+
+
+def _signers_demanded(args: Arguments) -> int:
+    """Return how many people must sign, or 0. `--signers` implies the other flag."""
+    if args.signers is None and not args.require_signed:
+        return 0
+    if args.signers is not None and args.signers < 1:
+        args.parser.error("--signers is 1 or more")
+    if ".." not in args.range:
+        args.parser.error(
+            "signatures are trusted by BASE, so give a range such as main..HEAD"
+        )
+    return int(args.signers or 1)
+
+
+def _resolve_range(args: Arguments) -> _Range:
+    typed = args.range
+    if "..." in typed:
+        args.parser.error("a range has two dots, as in main..HEAD")
+    if git_folder(".") is None:
+        message = f"{os.getcwd()} is not in a git repository."
+        raise GzError("NO_REPOSITORY", message, "Run this in a clone.")
+    *bases, tip = (_commit(name or "HEAD") for name in typed.split("..", 1))
+    top = git_line(".", "rev-parse", "--show-toplevel") or os.getcwd()
+    return _Range(top, tip, bases)
+
+
+def _commit(name: str) -> str:
+    verify = ("rev-parse", "--verify", "--quiet", "--end-of-options")
+    found = git_line(".", *verify, name + "^{commit}")
+    if found is None:
+        raise unknown_commit(".", name)
+    return found
+
+
+def _as_markdown(report: RangeReport) -> str:
     blocks = ["## Pipeline report", _summary(report)]
     if report.problems:
         lines = (
             _bullet(each.commit, each.code, each.message) for each in report.problems
         )
-        blocks += ["### Problems", _first_of(lines)]
+        blocks += ["### Problems", _bullet_list(lines)]
     if report.unattested:
         blocks += [
             "### Attested by nobody",
             _files(report.unattested, say_guarded=True),
         ]
     if report.exceptions:
-        blocks += ["### Exceptions", _first_of(map(_exception, report.exceptions))]
+        blocks += ["### Exceptions", _bullet_list(map(_exception, report.exceptions))]
     for run in report.runs:
-        blocks += _run(run)
+        blocks += _describe_run(run)
     return "\n\n".join(blocks)
 
 
@@ -125,9 +124,9 @@ def _summary(report: RangeReport) -> str:
     return f"**The audit {verdict}.** {', '.join(facts)}."
 
 
-def _run(run: ReportedRun) -> Iterator[str]:
+def _describe_run(run: ReportedRun) -> Iterator[str]:
     yield f"### {_code(run.title or run.obpi_id)}"
-    facts = [f"{_code(run.obpi_id)} {_standing(run)}"]
+    facts = [f"{_code(run.obpi_id)} {_outcome(run)}"]
     if any(each.signer is not None for each in run.attestations):
         facts += map(_signature, run.attestations[:_MOST_ROWS])
     if run.widened:
@@ -155,7 +154,7 @@ def _run(run: ReportedRun) -> Iterator[str]:
         yield _files(run.files, say_guarded=False)
 
 
-def _standing(run: ReportedRun) -> str:
+def _outcome(run: ReportedRun) -> str:
     if run.outcome != "completed":
         return f"is **unfinished**, at {run.outcome}"
     how = "**with no attestation that we can read**"
@@ -204,10 +203,10 @@ def _row(name: str, status: str, added: int | None, removed: int | None) -> str:
     return f"| {' | '.join([name, status, *counts])} |"
 
 
-def _exception(excuse: Excuse) -> str:
-    line = _bullet(excuse.commit, excuse.kind, excuse.detail)
-    if excuse.paths and excuse.paths[0] not in excuse.detail:
-        line += f", for {_code(listed(excuse.paths))}"
+def _exception(exception: Excuse) -> str:
+    line = _bullet(exception.commit, exception.kind, exception.detail)
+    if exception.paths and exception.paths[0] not in exception.detail:
+        line += f", for {_code(listed(exception.paths))}"
     return line
 
 
@@ -215,17 +214,18 @@ def _bullet(commit: str | None, kind: str, text: str) -> str:
     return f"- {(commit or '')[:10]} {kind}: {_code(text)}"
 
 
-def _first_of(bullets: Iterable[str]) -> str:
+def _bullet_list(bullets: Iterable[str]) -> str:
     lines = list(bullets)
     return "\n".join(lines[:_MOST_ROWS]) + _more(lines)
 
 
 def _more(items: list[str]) -> str:
+    """Return the words that count the items which a list leaves out, if any."""
     return f" and {len(items) - _MOST_ROWS:,} more" if len(items) > _MOST_ROWS else ""
 
 
 def _code(text: str) -> str:
-    """A code span that the text cannot close."""
+    """Return the text as a code span that it cannot close."""
     line = one_line(text)
     if len(line) > _LONGEST_SPAN:
         line = f"{line[:_LONGEST_SPAN]}..."

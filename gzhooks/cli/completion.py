@@ -12,6 +12,9 @@ from gzhooks.commands import COMMANDS, Command, find_command
 from gzhooks.errors import GzError
 from gzhooks.pipeline import ids
 
+# Any other argument is free text, for which there is nothing to offer.
+_TAKE_PATHS = ("paths", "allow", "folder", "spec_dir", "plan_dir", "state")
+
 
 def cmd_completion(args: Arguments) -> int:
     programs = ["gz", "gzhooks"] if is_gz_ours() else ["gzhooks"]
@@ -24,23 +27,19 @@ def cmd_completion(args: Arguments) -> int:
     return 0
 
 
-# Any other argument is free text, for which there is nothing to offer.
-_TAKE_PATHS = ("paths", "allow", "folder", "spec_dir", "plan_dir", "state")
-
-
 def complete() -> int:
-    """argcomplete writes the answer, and ends the process."""
+    """Answer a shell's request. argcomplete writes the answer and ends the process."""
     typed = os.environ.get("COMP_LINE", "").split()[1:]
     argcomplete.autocomplete(
         _whole_parser(find_command(typed)),
         always_complete_options=False,
-        default_completer=_Values(),
+        default_completer=_ValueCompleter(),
     )
     return 0
 
 
 def _whole_parser(typed: Command | None) -> argparse.ArgumentParser:
-    """Only the command that was typed is imported, and has its arguments."""
+    """Return a parser of all the commands, with arguments for the typed one only."""
     top = argparse.ArgumentParser()
     groups = {"": top.add_subparsers()}
     for name, command in COMMANDS.items():
@@ -54,20 +53,21 @@ def _whole_parser(typed: Command | None) -> argparse.ArgumentParser:
     return top
 
 
-class _Values(BaseCompleter):
+class _ValueCompleter(BaseCompleter):
     def __call__(
         self, *, prefix: str, action: argparse.Action, **_: object
     ) -> list[str] | dict[str, str]:
         if action.dest in _TAKE_PATHS:
             return list(FilesCompleter()(prefix))
         if action.dest == "id":
+            # An error would land in the middle of the line that is being typed.
             with suppress(GzError, OSError):
                 return _run_ids(prefix)
         return []
 
 
 def _run_ids(prefix: str) -> dict[str, str]:
-    """Each id with where its run stands. Ended runs count if no active one fits."""
+    """Map each matching id to its stage. Ended runs count if no active one matches."""
     # `gz completion` runs as each shell starts, and needs none of these.
     from gzhooks.ledger.fold import fold
     from gzhooks.markers.elsewhere import runs_elsewhere
@@ -78,19 +78,19 @@ def _run_ids(prefix: str) -> dict[str, str]:
     markers = [run.marker for run in read_state(project.root).runs]
     markers += [run.marker for run in runs_elsewhere(project, markers).values()]
     active = {marker.obpi_id: marker.current_stage for marker in markers}
-    found = _fitting(active, prefix)
+    found = _matching(active, prefix)
     if found:
         return found
     ended = fold(project).state.ended
-    return _fitting({key: ended[key].ending or "" for key in ended}, prefix)
+    return _matching({key: ended[key].ending or "" for key in ended}, prefix)
 
 
-def _fitting(runs: dict[str, str], prefix: str) -> dict[str, str]:
-    """For each id, the first of its spellings that begins with what was typed."""
+def _matching(runs: dict[str, str], prefix: str) -> dict[str, str]:
+    """Key each stage by the first spelling of its id that begins with `prefix`."""
     found = {}
-    for obpi_id, standing in runs.items():
+    for obpi_id, stage in runs.items():
         spellings = (obpi_id, obpi_id.removeprefix("OBPI-"), ids.slug(obpi_id))
-        fitting = next((each for each in spellings if each.startswith(prefix)), None)
-        if fitting:
-            found[fitting] = standing
+        match = next((each for each in spellings if each.startswith(prefix)), None)
+        if match:
+            found[match] = stage
     return found

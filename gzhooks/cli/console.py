@@ -26,7 +26,38 @@ class UsageError(GzError):
     """The command line itself is wrong."""
 
 
+class Arguments(argparse.Namespace):
+    """What a handler gets: each argument of its row by name, and these."""
+
+    command: Command
+    parser: argparse.ArgumentParser
+    json: bool
+    # What followed `--`, if the row takes the rest.
+    rest: tuple[str, ...]
+
+
+class _Parser(argparse.ArgumentParser):
+    """A parser that takes `--json`, and raises its errors so that they can be JSON."""
+
+    def __init__(self, command: Command) -> None:
+        super().__init__(
+            prog=f"{program()} {command.name}",
+            usage=command.usage,
+            description=command.description,
+            allow_abbrev=False,
+        )
+        self.register("action", "yes_or_no", argparse.BooleanOptionalAction)
+        self.add_argument("--json", action="store_true", help="answer in JSON")
+
+    def error(self, message: str) -> NoReturn:
+        raise usage_error(self, message)
+
+
 def run_command(command: Callable[[], int], show: ShowError) -> int:
+    """Run a command, and return its exit code.
+
+    This is the one place where whatever a command raises becomes an error and a code.
+    """
     try:
         return _run(command, show)
     except OSError:
@@ -67,51 +98,14 @@ def _io_error(error: OSError) -> GzError:
     return GzError("IO_ERROR", message, hint)
 
 
-def program() -> Program:
-    return program_in(find_root(os.getcwd()))
-
-
-def is_gz_ours() -> bool:
-    """gzkit installs a `gz` too, and where both are installed, the name is its own."""
-    return not any(finder.find_spec("gzkit", None) for finder in sys.meta_path)
-
-
-class Parser(argparse.ArgumentParser):
-    """Takes `--json`, and raises where argparse would exit, so errors can be JSON."""
-
-    def __init__(self, command: Command) -> None:
-        super().__init__(
-            prog=f"{program()} {command.name}",
-            usage=command.usage,
-            description=command.description,
-            allow_abbrev=False,
-        )
-        self.register("action", "yes_or_no", argparse.BooleanOptionalAction)
-        self.add_argument("--json", action="store_true", help="answer in JSON")
-
-    def error(self, message: str) -> NoReturn:
-        raise usage_error(self, message)
-
-
-class Arguments(argparse.Namespace):
-    """What a handler gets: each argument of its row by name, and these."""
-
-    command: Command
-    parser: argparse.ArgumentParser
-    json: bool
-    # What followed `--`, if the row takes the rest.
-    rest: tuple[str, ...]
-
-
 def call_handler(command: Command, argv: list[str]) -> int:
-    """Parse what follows the command's words, and run its handler."""
-    handler: Callable[[object], int] = _beside_handler(
-        command, command.handler.partition(".")[2]
-    )
+    """Run the command's handler on the arguments that follow its words."""
+    handler: Callable[[object], int] = _beside_handler(command, command.function)
     return handler(argv if command.has_own_parser else parse(command, argv))
 
 
 def parse(command: Command, argv: list[str]) -> Arguments:
+    """Parse what follows the command's words. Raises `UsageError`."""
     parser = build_parser(command)
     end = argv.index("--") if command.takes_rest and "--" in argv else len(argv)
     args = Arguments(command=command, parser=parser, rest=tuple(argv[end + 1 :]))
@@ -122,7 +116,7 @@ def build_parser(command: Command) -> argparse.ArgumentParser:
     if command.has_own_parser:
         own: argparse.ArgumentParser = _beside_handler(command, "build_parser")()
         return own
-    parser = Parser(command)
+    parser = _Parser(command)
     for entry in command.arguments:
         if isinstance(entry, Argument):
             parser.add_argument(*entry.names, **_keywords(command, entry))
@@ -150,8 +144,7 @@ def _nonblank(text: str) -> str:
 
 def _beside_handler(command: Command, name: str) -> Any:
     """Import the module of the command's handler, and return its function `name`."""
-    module = command.handler.partition(".")[0]
-    return getattr(import_module(f"gzhooks.cli.{module}"), name)
+    return getattr(import_module(f"gzhooks.cli.{command.module}"), name)
 
 
 def usage_error(
@@ -159,6 +152,16 @@ def usage_error(
 ) -> UsageError:
     hint = Hint("For usage:", NextCommand(*parser.prog.split(), "--help"))
     return UsageError(code, f"{parser.prog}: {message}", hint)
+
+
+def program() -> Program:
+    """Return our program, under its name in the current folder's project."""
+    return program_in(find_root(os.getcwd()))
+
+
+def is_gz_ours() -> bool:
+    """True unless gzkit is installed too, in which case `gz` is gzkit's."""
+    return not any(finder.find_spec("gzkit", None) for finder in sys.meta_path)
 
 
 def takes_colour(stream: TextIO) -> bool:
@@ -171,7 +174,7 @@ def say(*paragraphs: Paragraph) -> None:
 
 
 def note(*paragraphs: Paragraph) -> None:
-    """Progress and asides go to stderr, which leaves stdout to the answer."""
+    """Write progress or an aside to stderr, which leaves stdout to the answer."""
     _write(paragraphs, sys.stderr)
 
 
@@ -186,14 +189,14 @@ def _write(paragraphs: Sequence[Paragraph], stream: TextIO) -> None:
 
 
 def say_json(data: object, indent: int = 2) -> None:
-    encoded = msgspec.json.encode(data, enc_hook=_as_text)
+    encoded = msgspec.json.encode(data, enc_hook=_json_value)
     if indent:
         encoded = msgspec.json.format(encoded, indent=indent)
     sys.stdout.buffer.write(encoded + b"\n")
     sys.stdout.buffer.flush()
 
 
-def _as_text(value: object) -> str:
+def _json_value(value: object) -> str:
     if isinstance(value, Hint | NextCommand):
         return str(value)
     raise NotImplementedError(f"{type(value).__name__} has no form in JSON")
@@ -202,6 +205,7 @@ def _as_text(value: object) -> str:
 def answer(
     as_json: bool, data: object, text: str | Sequence[Paragraph], status: int = 0
 ) -> int:
+    """Write `data` as JSON, or else `text`, and return `status`."""
     if as_json:
         say_json(data)
     elif isinstance(text, str):
@@ -212,6 +216,7 @@ def answer(
 
 
 def fail(error: GzError, status: int, *, as_json: bool) -> int:
+    """Show the error as JSON or as text, and return `status`."""
     if as_json:
         message, hint = inert(error.message), inert(str(error.hint))
         say_json({"error": {"code": error.code, "message": message, "hint": hint}})

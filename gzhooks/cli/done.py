@@ -5,10 +5,7 @@ import termios
 
 from gzhooks.cli.console import Arguments, note, say
 from gzhooks.cli.log import show_patch
-from gzhooks.cli.runs import (
-    open_run,
-    report,
-)
+from gzhooks.cli.runs import open_run, report
 from gzhooks.cli.sharing import commit_hint
 from gzhooks.cli.verify import ShowProgress
 from gzhooks.done.attest import Seconder, Signer, attest, find_signer
@@ -26,27 +23,6 @@ from gzhooks.runs.session import Session
 from gzhooks.signing.own_key import Unsigned
 from gzhooks.text import one_line
 
-
-def cmd_done(args: Arguments) -> int:
-    if args.afresh and (args.id or not args.base):
-        args.parser.error("--afresh needs --base, and takes no ID")
-    # As in git, each -m is a paragraph.
-    message = "\n\n".join(args.message) or None
-    with open_for_done(find_project(), note, args.id) as (session, obpi_id):
-        request = DoneRequest(obpi_id, message, args.all, args.base, args.afresh)
-        return _finish(session, request, as_json=args.json)
-
-
-def _finish(session: Session, request: DoneRequest, *, as_json: bool) -> int:
-    question, progress = Question(session, as_json=as_json), ShowProgress()
-    step = propose(session, request, progress)
-    while isinstance(step, Proposal):
-        step = answer(step, question.ask(step), progress)
-    if isinstance(step, Stopped):
-        raise step.refusal
-    return report(session, step.recorded, as_json)
-
-
 _KEYS = {
     "y": "attest",
     "d": "see the diff",
@@ -55,7 +31,28 @@ _KEYS = {
 }
 
 
-class Question:
+def cmd_done(args: Arguments) -> int:
+    if args.afresh and (args.id or not args.base):
+        args.parser.error("--afresh needs --base, and takes no ID")
+    # As in git, each -m is a paragraph.
+    message = "\n\n".join(args.message) or None
+    with open_for_done(find_project(), note, args.id) as (session, obpi_id):
+        request = DoneRequest(obpi_id, message, args.all, args.base, args.afresh)
+        return _review(session, request, as_json=args.json)
+
+
+def _review(session: Session, request: DoneRequest, *, as_json: bool) -> int:
+    """Put proposals to the human until the run is committed, or they stop."""
+    question, progress = _Question(session, as_json=as_json), ShowProgress()
+    step = propose(session, request, progress)
+    while isinstance(step, Proposal):
+        step = answer(step, question.ask(step), progress)
+    if isinstance(step, Stopped):
+        raise step.refusal
+    return report(session, step.recorded, as_json)
+
+
+class _Question:
     """Puts one proposal after another to the human."""
 
     def __init__(self, session: Session, *, as_json: bool) -> None:
@@ -86,7 +83,7 @@ class Question:
             elif key == "a":
                 return "take in"
             elif key == "e" or (key == "y" and objection and objection.is_to_message):
-                message = self._edited(proposal.message)
+                message = self._edit(proposal.message)
                 if message:
                     return Reword(message)
             else:
@@ -107,8 +104,8 @@ class Question:
         reply = _read_line(f"{one_line(question)} [{'/'.join(keys)}/N]").lower()
         return "y" if reply == "yes" else reply
 
-    def _edited(self, message: str) -> str:
-        """Empty if the human has changed their mind."""
+    def _edit(self, message: str) -> str:
+        """Let the human edit the message. Empty if they change their mind."""
         settings = self._session.repository.settings
         if sys.stdin.isatty() and has_chosen_editor(settings):
             try:
@@ -125,7 +122,7 @@ def _read_line(prompt: str) -> str:
     print(f"{prompt} ", end="", file=sys.stderr, flush=True)
     reply = sys.stdin.readline().strip()
     if not sys.stdin.isatty():
-        note(reply)  # No terminal has echoed it.
+        note(reply)  # No terminal has shown it.
     return reply
 
 
@@ -134,16 +131,16 @@ def cmd_attest(args: Arguments) -> int:
         args.parser.error("--change goes with --second")
     with open_run(args) as (session, obpi_id):
         if args.second:
-            return _second(session, obpi_id, args)
-        return _first(session, obpi_id, args)
+            return _attest_second(session, obpi_id, args)
+        return _attest_first(session, obpi_id, args)
 
 
-def _first(session: Session, obpi_id: str, args: Arguments) -> int:
+def _attest_first(session: Session, obpi_id: str, args: Arguments) -> int:
     program = session.project.program
     require_human(session.actor, obpi_id, program)
     signer = find_signer(session)
     recorded = attest(session, obpi_id, args.attestor, args.text, signer)
-    lines = _if_unsigned(signer)
+    lines = _warn_if_unsigned(signer)
     if not recorded.events:
         advice = (
             f"Nothing was recorded, as {obpi_id} has had its ceremony. "
@@ -153,18 +150,19 @@ def _first(session: Session, obpi_id: str, args: Arguments) -> int:
     return report(session, recorded, args.json, lines)
 
 
-def _second(session: Session, obpi_id: str, args: Arguments) -> int:
+def _attest_second(session: Session, obpi_id: str, args: Arguments) -> int:
+    """Add an attestation to a completed run, and name the others that lack one."""
     seconder = Seconder(session, obpi_id, args.attestor)
     recorded, edits = seconder.attest(args.change, args.text)
     lines: list[Paragraph] = [
         "Nothing was recorded, as you have attested this change.",
-        *_if_unsigned(seconder.signer),
+        *_warn_if_unsigned(seconder.signer),
     ]
     if recorded.events:
         lines = [
             f"{one_line(args.attestor)} attests this change too:",
             *describe_edits(edits),
-            *_if_unsigned(seconder.signer),
+            *_warn_if_unsigned(seconder.signer),
             _commit_hint(session, obpi_id),
         ]
     program = session.project.program
@@ -177,8 +175,8 @@ def _second(session: Session, obpi_id: str, args: Arguments) -> int:
     return report(session, recorded, args.json, [*lines, ""])
 
 
-def _if_unsigned(signer: Signer | Unsigned) -> list[Paragraph]:
-    """Signing announces itself."""
+def _warn_if_unsigned(signer: Signer | Unsigned) -> list[Paragraph]:
+    """Say why an attestation is unsigned. One that is signed has said so already."""
     return describe_signing(signer) if isinstance(signer, Unsigned) else []
 
 

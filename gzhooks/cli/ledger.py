@@ -52,9 +52,9 @@ def cmd_repair(args: Arguments) -> int:
         lines.append(afterwards.describe_newer())
     lines += map(_describe, afterwards.problems)
     # A conflict is a state for a person to settle, and no failure of the repair.
-    unmended = any(problem.code != "CONFLICT" for problem in afterwards.problems)
+    is_damaged = any(problem.code != "CONFLICT" for problem in afterwards.problems)
     data = {"changes": done, "problems": afterwards.problems}
-    return answer(args.json, data, "\n".join(lines), int(unmended))
+    return answer(args.json, data, "\n".join(lines), int(is_damaged))
 
 
 def _describe(problem: LedgerProblem) -> str:

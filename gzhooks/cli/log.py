@@ -28,6 +28,7 @@ from gzhooks.runs.log import (
 from gzhooks.runs.lookup import full_id
 from gzhooks.runs.select import locate
 from gzhooks.runs.session import Session
+from gzhooks.text import output_text
 
 _BAR_WIDTH = 32
 
@@ -36,7 +37,7 @@ def cmd_log(args: Arguments) -> int:
     project = find_project()
     here_only = args.command.this_worktree_only
     if args.id is None or (here_only and not args.id):
-        return show_recent(project, args.limit, args.json)
+        return _show_recent(project, args.limit, args.json)
     try:
         state = fold(project).state
         if here_only:
@@ -44,26 +45,30 @@ def cmd_log(args: Arguments) -> int:
         else:
             project, obpi_id = locate(project, state, args.id, note)
     except GzError as error:
-        obpi_id = id_of_reverted(project, args.id, error)
-    return show_one(project, obpi_id, args.json)
+        obpi_id = _id_of_reverted(project, args.id, error)
+    return _show_one(project, obpi_id, args.json)
 
 
-def id_of_reverted(project: Project, typed: str, unknown: GzError) -> str:
-    """The id of a reverted run, for one that names nothing else. Or else it raises."""
+def _id_of_reverted(project: Project, typed: str, unknown: GzError) -> str:
+    """Return the id of the reverted run that `typed` names, or raise `unknown`."""
     if unknown.code != "UNKNOWN_OBPI":
         raise unknown
     known = sorted({log.obpi_id for log in reverted_runs_of(project, ())})
     by_slug = [obpi_id for obpi_id in known if ids.has_slug(obpi_id, typed)]
-    found = ids.pick(typed, known) or (by_slug and ids.only(typed, by_slug))
+    found = ids.pick(typed, known)
+    if not found and by_slug:
+        found = ids.only(typed, by_slug)
     if not found:
         raise unknown
     return found
 
 
-def show_recent(project: Project, limit: int, as_json: bool) -> int:
-    histories = read_all(project).values()
-    logs = [log for history in histories for log in runs_of(history)]
-    present = {each.event.payload_hash for one in histories for each in one.entries}
+def _show_recent(project: Project, limit: int, as_json: bool) -> int:
+    logs: list[RunLog] = []
+    present: set[str] = set()
+    for history in read_all(project).values():
+        logs += runs_of(history)
+        present.update(entry.event.payload_hash for entry in history.entries)
     logs += reverted_runs_of(project, present)
     logs.sort(key=lambda log: log.updated_at, reverse=True)
     logs = logs[: max(0, limit)]
@@ -89,7 +94,7 @@ def _outcome(log: RunLog) -> str:
     return f"reverted in {log.reverted_in[:10]}" if log.reverted_in else log.outcome
 
 
-def show_one(project: Project, obpi_id: str, as_json: bool) -> int:
+def _show_one(project: Project, obpi_id: str, as_json: bool) -> int:
     history = fold(project, {obpi_id}).history(obpi_id)
     present = {entry.event.payload_hash for entry in history.entries}
     reverted = [
@@ -113,6 +118,7 @@ def show_one(project: Project, obpi_id: str, as_json: bool) -> int:
 
 
 def _timeline(log: RunLog) -> list[Paragraph]:
+    """Return a run's events, and a bar for the time that it spent in each stage."""
     longest = max(log.seconds.values(), default=0) or 1
     bars: list[list[Phrase]] = []
     for stage, seconds in log.seconds.items():
@@ -132,7 +138,7 @@ def cmd_diff(args: Arguments) -> int:
         changes = change_of(session, obpi_id, args.change)
         if args.json:
             display = PatchDisplay(session.repository, changes)
-            patch = display.text(*options).decode(errors="backslashreplace")
+            patch = output_text(display.text(*options))
             changed = {path: status_of(changes[path]) for path in sorted(changes)}
             say_json({"obpi_id": obpi_id, "changed": changed, "patch": patch})
             return 0
@@ -147,6 +153,7 @@ def cmd_diff(args: Arguments) -> int:
 def show_patch(
     session: Session, changes: Changes, stream: TextIO, *options: str
 ) -> None:
+    """Show a change as a patch: in git's pager on a terminal, and plainly elsewhere."""
     display = PatchDisplay(session.repository, changes)
     stream.flush()
     if not stream.isatty():

@@ -1,4 +1,4 @@
-"""Finds the command, and imports it alone."""
+"""The entry points, which find the command and import only its handler."""
 
 import atexit
 import gc
@@ -33,7 +33,7 @@ change. A run takes an OBPI through the pipeline once. With one run, you need no
 
 
 def gz() -> int:
-    """The `gz` entry point."""
+    """The `gz` entry point. Where gzkit is installed, it runs gzkit's `gz`."""
     if is_gz_ours():
         return main()
     status: int = import_module("gzkit.cli").main()
@@ -63,7 +63,7 @@ def main(argv: list[str] | None = None) -> int:
 
 
 def _collect_garbage_seldom() -> None:
-    """Save the time spent looking for garbage while a command loads and makes none."""
+    """Make the collector run seldom, since loading a command makes no garbage."""
     gc.set_threshold(100_000)
     # Python would also go through them all once more on its way out.
     atexit.register(gc.freeze)
@@ -88,7 +88,7 @@ def _dispatch(argv: list[str]) -> int:
 
 
 def _list_commands(argv: list[str]) -> int:
-    """List them all, or the group that was named, such as `obpi`."""
+    """List all the commands, or those under a first word such as `obpi`."""
     typed = [word for word in argv[:2] if not word.startswith("-") and word != "help"]
     prefix = "".join(f"{word} " for word in typed)
     names = [name for name in COMMANDS if name.startswith(prefix)]
@@ -110,6 +110,7 @@ def _list_commands(argv: list[str]) -> int:
 
 
 def _unknown(typed: str) -> UsageError:
+    """Return the error for an unknown command, with the nearest known one."""
     from difflib import get_close_matches
 
     ours = program()

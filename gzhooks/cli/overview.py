@@ -1,4 +1,7 @@
-"""The active runs as a table that ends with the next command."""
+"""The active runs as a table that ends with the next command.
+
+This is the text of `gz state`. It is apart so that `--json` and `--short` load less.
+"""
 
 import os
 
@@ -103,6 +106,7 @@ def _owner(marker: Marker, person: str) -> str:
 
 
 def _remarks(project: Project, marker: Marker, person: str) -> list[str]:
+    """Return what the reader should know of a run, each to follow its id."""
     program, details = project.program, marker.gzhooks
     if details.needs_upgrade:
         return ["has an event from a newer version of gzhooks. Upgrade to work on it."]
@@ -128,7 +132,7 @@ def _remarks(project: Project, marker: Marker, person: str) -> list[str]:
 
 
 def _resume(marker: Marker, program: Program) -> NextCommand:
-    """The command that gives an idle run a new event."""
+    """Return the command that gives an idle run a new event."""
     if marker.driven_by_gzkit:
         return gzkit_command("obpi", "pipeline", marker.obpi_id)
     if marker.followed:

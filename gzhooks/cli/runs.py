@@ -11,7 +11,7 @@ from functools import partial
 
 from gzhooks.cli.console import Arguments, answer, note
 from gzhooks.git.repository import Repository
-from gzhooks.hints import Hint
+from gzhooks.hints import REOPEN, Hint
 from gzhooks.markers.advice import next_hint
 from gzhooks.markers.files import marker_for
 from gzhooks.paragraphs import Paragraph, Toned
@@ -35,20 +35,16 @@ from gzhooks.text import one_line
 
 
 def cmd_start(args: Arguments) -> int:
-    with open_session() as session:
+    with _open_session() as session:
         base = name_base(session, args.base)
-        started = start_new(session, brief_request(args), base)
+        started = start_new(session, _brief_request(args), base)
         return report_start(session, started, args.json)
-
-
-def brief_request(args: Arguments) -> BriefRequest:
-    return BriefRequest(args.title, args.allow, args.verify, args.id, args.parent)
 
 
 def cmd_new(args: Arguments) -> int:
     project = find_project()
     with Repository(project.root) as repository:
-        brief, created = write_brief(project, repository, brief_request(args))
+        brief, created = write_brief(project, repository, _brief_request(args))
     hint = Hint("To start it:", project.program.enter(brief.id))
     data = {
         "obpi_id": brief.id,
@@ -61,6 +57,10 @@ def cmd_new(args: Arguments) -> int:
     return answer(args.json, data, [said, hint])
 
 
+def _brief_request(args: Arguments) -> BriefRequest:
+    return BriefRequest(args.title, args.allow, args.verify, args.id, args.parent)
+
+
 def cmd_allow(args: Arguments) -> int:
     root = require_root()
     patterns = [_from_root(root, typed) for typed in args.paths]
@@ -69,7 +69,10 @@ def cmd_allow(args: Arguments) -> int:
 
 
 def _from_root(root: str, typed: str) -> str:
-    """A shell completes names from the current folder, which may be a subfolder."""
+    """Return the path from the root, if it was typed from the current folder.
+
+    A shell completes names from there, and it may be a subfolder.
+    """
     is_upwards = typed.startswith("../")
     is_at_root = os.path.lexists(os.path.join(root, typed))
     is_only_here = os.path.lexists(typed) and not is_at_root
@@ -111,7 +114,7 @@ def cmd_abort(args: Arguments) -> int:
 
 def cmd_resolve(args: Arguments) -> int:
     with open_run(args) as (session, obpi_id):
-        for paragraph in _sides(session.history(obpi_id)):
+        for paragraph in _describe_sides(session.history(obpi_id)):
             note(paragraph)
         recorded = session.record(obpi_id, Resolve(args.keep))
         kept = recorded.events[0].prev if recorded.events else None
@@ -121,23 +124,23 @@ def cmd_resolve(args: Arguments) -> int:
         return report(session, recorded, args.json, [said], kept=kept)
 
 
-def _sides(history: History) -> list[Paragraph]:
-    """Each side's own events, since the sides parted."""
+def _describe_sides(history: History) -> list[Paragraph]:
+    """Describe each side of a conflict, with the events that only it has."""
     events = {entry.event.payload_hash: entry.event for entry in history.entries}
     sides = history.obpi.sides
     shared = set(events).intersection(*(side.lineage for side in sides))
     lines: list[Paragraph] = []
     for side in sides:
-        standing = "no run"
+        stage = "no run"
         if side.run:
-            standing = side.run.ending or side.run.stage
-        lines.append(f"Side {side.head[:12]}: {standing}")
+            stage = side.run.ending or side.run.stage
+        lines.append(f"Side {side.head[:12]}: {stage}")
         own = [events[key] for key in side.lineage if key not in shared]
         lines.append(event_rows([logged(event) for event in own]))
     return lines
 
 
-def open_session() -> Session:
+def _open_session() -> Session:
     return Session(find_project(), note)
 
 
@@ -150,7 +153,7 @@ def open_run(
     A hint that asks for an id puts `before_id` between the command and the id. With
     `or_last`, an actor who has no run means the one that they completed last.
     """
-    with open_session() as session:
+    with _open_session() as session:
         if args.command.this_worktree_only:
             yield session, full_id(session.project, session.state, args.id)
             return
@@ -159,10 +162,10 @@ def open_run(
                 yield found
             return
         project = session.project
-        with_id = partial(project.program.command, *args.command.words, *before_id)
+        with_id = partial(project.program.command, args.command.name, *before_id)
         obpi_id = own_run(session, with_id, paused=paused)
         if obpi_id is None and or_last:
-            to_amend = args.command.effect == "reopens a run"
+            to_amend = args.command.name == REOPEN
             obpi_id = last_completed(project, session.actor.person, to_amend=to_amend)
         if obpi_id is None:
             raise no_own_run(session, with_id)
@@ -176,7 +179,7 @@ def report(
     lines: Sequence[Paragraph] = (),
     **extra: object,
 ) -> int:
-    """Say where the run stands, after `lines`, and what to type next."""
+    """Show `lines`, the run's stage and the next command. JSON gains `extra`."""
     obpi, program = recorded.obpi, session.project.program
     stage = _stage(obpi)
     next_command = None
@@ -191,13 +194,13 @@ def report(
         "next_command": next_command,
         **extra,
     }
-    standing = f"is at {stage}." if obpi.active else f"is {stage}."
-    headline: list[str | Toned] = [Toned(obpi.id, "name"), f" {standing}"]
+    status = f"is at {stage}." if obpi.active else f"is {stage}."
+    headline: list[str | Toned] = [Toned(obpi.id, "name"), f" {status}"]
     if recorded.event_id and not recorded.events:
         headline.append(f" Already recorded as {recorded.event_id}.")
     text: list[Paragraph] = [*lines, headline]
     if obpi.active:
-        text += _standing(session, obpi, obpi.active)
+        text += _describe_active(session, obpi, obpi.active)
     elif next_command:
         text.append(Hint("To start it again:", program.resume(obpi.id)))
     return answer(as_json, data, text)
@@ -210,13 +213,13 @@ def _stage(obpi: Obpi) -> str:
 
 
 def id_to_type(session: Session, obpi_id: str) -> str | None:
-    """None if the reader has no other run, here where they are."""
+    """Return the id for a hint, or None if it is the reader's only run and is here."""
     is_here = session.project.root == require_root()
     own = [obpi.id for obpi in session.own_obpis()]
     return None if is_here and own == [obpi_id] else obpi_id
 
 
-def _standing(session: Session, obpi: Obpi, run: Run) -> list[Paragraph]:
+def _describe_active(session: Session, obpi: Obpi, run: Run) -> list[Paragraph]:
     program = session.project.program
     lines: list[Paragraph] = [f"Scope: {describe(run.allowed_paths)}"]
     for blocker in run.blockers:
@@ -231,6 +234,7 @@ def _standing(session: Session, obpi: Obpi, run: Run) -> list[Paragraph]:
 
 
 def report_start(session: Session, recorded: Recorded, as_json: bool) -> int:
+    """Report on a run that was started or resumed, with its brief and handoff."""
     run = recorded.obpi.run
     lines, brief, handoff = [], None, None
     if run and run.brief:

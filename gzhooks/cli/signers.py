@@ -38,25 +38,24 @@ def cmd_add(args: Arguments) -> int:
     keys = keys_in_file(args.key)
     added = add_keys(project, keys, email)
 
-    lines: list[Paragraph] = [
-        f"Added {key.fingerprint} for {email}."
-        if key in added
-        else f"{SIGNERS} already has {key.fingerprint} for {email}."
-        for key in keys
-    ]
+    lines: list[Paragraph] = []
+    for key in keys:
+        outcome = "Added" if key in added else f"{SIGNERS} already has"
+        lines.append(f"{outcome} {key.fingerprint} for {email}.")
     lines += ["", _CAUTION]
     if email == own_email and not _signs_with(project, settings, keys):
         name_it = NextCommand("git", "config", KEY_SETTING, os.path.abspath(args.key))
         lines += ["", Hint("To sign your attestations with it:", name_it)]
     if added:
-        lines += ["", commit_signers_hint(project, f"Let {email} sign")]
+        lines += ["", _commit_hint(project, f"Let {email} sign")]
     entries = [each for each in read_signers(project).entries if each.key in added]
-    return answer(args.json, {"added": list(map(as_data, entries))}, lines)
+    return answer(args.json, {"added": list(map(_as_data, entries))}, lines)
 
 
 def _signs_with(
     project: Project, settings: dict[str, str], keys: list[PublicKey]
 ) -> bool:
+    """True if git's settings name one of these keys as the user's signing key."""
     top = find_whereabouts(project.root).top
     try:
         own = own_key(top, settings)
@@ -78,7 +77,7 @@ def cmd_list(args: Arguments) -> int:
     if signers.unreadable:
         lines.append(Toned(signers.describe_unreadable(), "warning"))
     data = {
-        "signers": list(map(as_data, signers.entries)),
+        "signers": list(map(_as_data, signers.entries)),
         "unreadable_lines": signers.unreadable,
     }
     return answer(args.json, data, lines)
@@ -91,12 +90,12 @@ def cmd_remove(args: Arguments) -> int:
     lines += [
         "No signature by a removed key counts, not even one in an open pull request.",
         "",
-        commit_signers_hint(project, "Remove a signer"),
+        _commit_hint(project, "Remove a signer"),
     ]
-    return answer(args.json, {"removed": list(map(as_data, removed))}, lines)
+    return answer(args.json, {"removed": list(map(_as_data, removed))}, lines)
 
 
-def as_data(entry: SignerEntry) -> dict[str, object]:
+def _as_data(entry: SignerEntry) -> dict[str, object]:
     return {
         "principals": [inert(principal) for principal in entry.principals],
         "type": entry.key.type,
@@ -106,6 +105,6 @@ def as_data(entry: SignerEntry) -> dict[str, object]:
     }
 
 
-def commit_signers_hint(project: Project, subject: str) -> str:
+def _commit_hint(project: Project, subject: str) -> str:
     advice = "An audit goes by the file at its base, so commit this, and merge it:"
     return commit_hint(project, [SIGNERS], subject, advice)

@@ -33,11 +33,10 @@ _REPAIRED = {
 
 def cmd_state(args: Arguments) -> int:
     if args.short:
-        return show_status_line(args.json)
+        return _show_status_line(args.json)
     if not (args.repair or args.check or args.adopt):
         return _show_active(require_root(), args.json, [], {})
 
-    # Plain `gz state` has a speed budget, so each mode imports what only it needs.
     from gzhooks.project.config import find_project
 
     if args.repair:
@@ -98,7 +97,7 @@ def _show(
     elsewhere = runs_elsewhere(project, markers)
     if as_json:
         here = {marker.obpi_id: marker for marker in markers}
-        away = {obpi_id: _whereabouts(run) for obpi_id, run in elsewhere.items()}
+        away = {obpi_id: _location(run) for obpi_id, run in elsewhere.items()}
         say_json({"pipeline": here, "elsewhere": away, **data})
         return
     from gzhooks.cli.overview import overview
@@ -108,7 +107,7 @@ def _show(
     say(*overview(project, markers, list(elsewhere.values())))
 
 
-def _whereabouts(run: RunElsewhere) -> dict[str, str | None]:
+def _location(run: RunElsewhere) -> dict[str, str | None]:
     top, branch = run.checkout
     return {
         "worktree": inert(top),
@@ -117,19 +116,22 @@ def _whereabouts(run: RunElsewhere) -> dict[str, str | None]:
     }
 
 
-def show_status_line(as_json: bool) -> int:
-    """A prompt is drawn in every folder, so outside a project this prints nothing."""
+def _show_status_line(as_json: bool) -> int:
+    """Show the most urgent run in one line, for a status line or a prompt.
+
+    A prompt is drawn in every folder, so outside a project this prints nothing.
+    """
     root = find_root(os.path.realpath("."))
     if root is None:
         return answer(as_json, {"line": ""}, "") if as_json else 0
     try:
-        line = _line(root)
+        line = _status_line(root)
     except GzError:
         line = f"unreadable: run {program_in(root).doctor()}"
     return answer(as_json, {"line": line}, line)
 
 
-def _line(root: str) -> str:
+def _status_line(root: str) -> str:
     from gzhooks.markers.advice import most_urgent
 
     index = read_state(root)
@@ -144,12 +146,13 @@ def _line(root: str) -> str:
     line = "no run"
     if here:
         marker = most_urgent(here)
-        line = f"{marker.obpi_id}: {_standing(marker)}"
-    more = len(here[1:]) + sum(run.marker.counts_for(person) for run in away.values())
+        line = f"{marker.obpi_id}: {_describe_stage(marker)}"
+    own_elsewhere = [run for run in away.values() if run.marker.counts_for(person)]
+    more = len(here[1:]) + len(own_elsewhere)
     return f"{line} (+{more} more)" if more else line
 
 
-def _standing(marker: Marker) -> str:
+def _describe_stage(marker: Marker) -> str:
     stage = marker.current_stage
     if marker.gzhooks.needs_upgrade:
         return "closed, upgrade gzhooks"

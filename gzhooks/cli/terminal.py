@@ -58,7 +58,7 @@ def _table(columns: Columns) -> Table:
 
 
 def _text(phrase: Phrase, made_safe: Callable[[str], str]) -> Text:
-    """`Text` reads no markup, so a user's brackets and colons stay as they are."""
+    """Return the phrase as a `Text`, which takes no bracket or colon for markup."""
     text = Text()
     for piece in pieces_of(phrase):
         if isinstance(piece, str):

@@ -4,12 +4,7 @@ import shutil
 import sys
 
 from gzhooks.cli.console import Arguments, note
-from gzhooks.cli.runs import (
-    id_to_type,
-    open_run,
-    report,
-    report_start,
-)
+from gzhooks.cli.runs import id_to_type, open_run, report, report_start
 from gzhooks.done.attest import show_evidence
 from gzhooks.done.commit import sync
 from gzhooks.hints import Hint, NextCommand
@@ -27,13 +22,15 @@ from gzhooks.runs.verify import VerifyOptions, look_with_base, verify
 from gzhooks.runs.work import Work
 from gzhooks.text import one_line
 
+_CLEAR_LINE = "\r\x1b[K"
+
 
 def cmd_verify(args: Arguments) -> int:
     if args.timeout is not None and not args.timeout > 0:
         args.parser.error("--timeout is above 0")
     with open_run(args) as (session, obpi_id):
         again = session.project.program.verify(id_to_type(session, obpi_id))
-        return verify_and_report(session, obpi_id, again, args)
+        return _verify(session, obpi_id, again, args)
 
 
 def cmd_pipeline(args: Arguments) -> int:
@@ -55,10 +52,10 @@ def _advance(session: Session, obpi_id: str, args: Arguments) -> int:
             return report_start(session, reopen(session, obpi_id, base), args.json)
         case "verify":
             again = project.program.verify(obpi_id)
-            return verify_and_report(session, obpi_id, again, args)
+            return _verify(session, obpi_id, again, args)
         case "ceremony":
             recorded, work = show_evidence(session, obpi_id)
-            return report_evidence(session, recorded, work, args.json)
+            return _report_review(session, recorded, work, args.json)
         case "sync":
             recorded = sync(session, obpi_id, commit=args.commit)
             lines = []
@@ -73,18 +70,16 @@ def stage_choices() -> dict[str, object]:
     return {"choices": STAGES}
 
 
-def verify_and_report(
-    session: Session, obpi_id: str, again: NextCommand, args: Arguments
-) -> int:
-    """`args` has `base`, `timeout` and `json`. A failure's hint ends with `again`."""
+def _verify(session: Session, obpi_id: str, again: NextCommand, args: Arguments) -> int:
+    """Verify the run, and show its review. A failure's hint ends with `again`."""
     base = name_base(session, args.base)
     work = look_with_base(session, obpi_id, base)
     options = VerifyOptions(ShowProgress(), again, args.timeout)
     recorded, work = verify(session, obpi_id, work, options, base)
-    return report_evidence(session, recorded, work, args.json)
+    return _report_review(session, recorded, work, args.json)
 
 
-def report_evidence(
+def _report_review(
     session: Session, recorded: Recorded, work: Work | None, as_json: bool
 ) -> int:
     obpi, evidence, allow = recorded.obpi, None, None
@@ -102,10 +97,9 @@ def report_evidence(
     )
 
 
-_CLEAR_LINE = "\r\x1b[K"
-
-
 class ShowProgress(CheckWatcher):
+    """Shows the checks of a verification on stderr as they run."""
+
     def started(self, command: str) -> None:
         note(Toned(f"$ {one_line(command)}", "faint"))
 

@@ -1,4 +1,4 @@
-"""The gz commands that are not an agent's to run alone."""
+"""What a `gz` command line does that the gate has a rule for."""
 
 from collections.abc import Iterator, Sequence
 
@@ -13,14 +13,19 @@ from gzhooks.gate.shell.effect import (
     Unhook,
 )
 from gzhooks.gate.shell.options import Arguments, split
+from gzhooks.hints import LEDGER_DRAIN
 
 
 def gz(args: list[str], shell: Shell, stdin: str) -> Iterator[Effect]:
     """Yield the effects that the table of commands gives for this command line."""
     # Most shell commands run no `gz`, and need not pay for the table.
-    from gzhooks.commands import find_command
+    from gzhooks.commands import COMMANDS, find_command
 
-    command = find_command(split(args).operands)
+    words = split(args).operands
+    command = find_command(words)
+    if command is None and words[:1] == ["ledger"]:
+        # `gz ledger $ACTION --trust` can only be a drain.
+        command = COMMANDS[LEDGER_DRAIN]
     if command is None or shell.cwd == UNKNOWN:
         return
     given = split(args, " ".join(command.options_with_a_value()))
@@ -54,13 +59,14 @@ def _applies(when: Sequence[str], given: Arguments, operands: list[str]) -> bool
 
 
 def _enter(shell: Shell, typed: list[str], *, reopens: bool) -> Iterator[Enter]:
+    """Yield the entry into the run that was typed. A reopening needs no id."""
     obpi = next(iter(typed), "")
     if UNKNOWN not in obpi and (obpi or reopens):
         yield Enter(shell.cwd, obpi, reopens)
 
 
 def _allowed(args: list[str]) -> Iterator[str]:
-    """`--allow` takes every argument up to the next option."""
+    """Yield the values of `--allow`, which takes all up to the next option."""
     allowing = False
     for arg in args:
         if arg.startswith("--allow="):
