@@ -4,7 +4,6 @@ from msgspec.structs import asdict
 
 from gzhooks.cli.console import Arguments, answer, say_json
 from gzhooks.ledger.validate import LedgerProblem, validate
-from gzhooks.markers.repair import claim_stranded, repair_ledger, set_stranded_aside
 from gzhooks.pipeline.events import json_schema
 from gzhooks.project.config import find_project
 from gzhooks.text import counted, one_line
@@ -38,6 +37,9 @@ def cmd_schema(args: Arguments) -> int:
 
 
 def cmd_repair(args: Arguments) -> int:
+    # Only a repair runs git.
+    from gzhooks.markers.repair import claim_stranded, repair_ledger, set_stranded_aside
+
     project = find_project()
     if args.claim is not None:
         done, afterwards = claim_stranded(project, args.claim)

@@ -5,8 +5,6 @@ import sys
 
 from gzhooks.cli.console import Arguments, note
 from gzhooks.cli.runs import id_to_type, open_run, report, report_start
-from gzhooks.done.attest import show_evidence
-from gzhooks.done.commit import sync
 from gzhooks.hints import Hint, NextCommand
 from gzhooks.paragraphs import Paragraph, Toned
 from gzhooks.pipeline.events import STAGES
@@ -45,6 +43,10 @@ def cmd_pipeline(args: Arguments) -> int:
 
 
 def _advance(session: Session, obpi_id: str, args: Arguments) -> int:
+    # `gz verify` needs neither of these.
+    from gzhooks.done.attest import show_evidence
+    from gzhooks.done.commit import sync
+
     project = session.project
     base = name_base(session, args.base)
     match args.stage:
