@@ -4,7 +4,6 @@ Bytes become text in three ways, and no others: `file_text` for what a file hold
 `os.fsdecode` for a path, and `output_text` for what a program printed.
 """
 
-import re
 from codecs import BOM_UTF8
 
 # Control characters drive terminals, and bidirectional overrides reorder what is seen.
@@ -59,6 +58,8 @@ def one_line(text: str) -> str:
 
 
 def without_colours(output: str) -> str:
+    """The output without the codes that colour it on a terminal."""
+    import re  # The watch loads this module, and must do without `re`.
 
     return re.sub(r"\x1b\[[0-9;]*m", "", output)
 
