@@ -1,4 +1,8 @@
-"""MERGED: write this module's docstring."""
+"""Records a human's attestation, signed if the signers file has their key.
+
+A key may wait for a passphrase or a touch, so no lock is held while it signs.
+Another person can add a second attestation to a run that is completed.
+"""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -28,7 +32,7 @@ from gzhooks.project.layout import SIGNERS
 from gzhooks.review.patch import completed_run, is_here, showable_change
 from gzhooks.runs.baseline import trunk_baseline
 from gzhooks.runs.session import Recorded, Session
-from gzhooks.runs.work import Work, look
+from gzhooks.runs.work import Work, read_work
 from gzhooks.signing.own_key import (
     KEY_SETTING,
     ListedKey,
@@ -41,13 +45,10 @@ from gzhooks.signing.ssh import Keygen, read_key_use
 from gzhooks.signing.statement import TIME_FORMAT, Trust, signed_bytes, statement
 from gzhooks.text import listed
 
-# MERGED done.attest:
-# Records a human's attestation, signed if the signers file has their key.
-#
-# A key may wait for a passphrase or a touch, so no lock is held while it signs.
-
 
 class Signer:
+    """Signs attestations with the actor's key."""
+
     def __init__(self, session: Session, chosen: ListedKey, trust: Trust) -> None:
         self._session, self._chosen, self._trust = session, chosen, trust
         self._key, self._principal = chosen.key, chosen.principal
@@ -56,7 +57,7 @@ class Signer:
         return str(self._chosen)
 
     def sign(self, draft: Attestation, run: Run, edits: list[Edit]) -> Evidence:
-        """The draft's word with its signature. It is never given back without one."""
+        """The draft's evidence with a signature. Raises if no audit would accept it."""
         self._require_true_patches(draft.verification.id, edits)
         now = datetime.now(UTC).strftime(TIME_FORMAT)
         signature = Signature(
@@ -65,13 +66,13 @@ class Signer:
         self._session.tell(f"Signing as {self}")
         message = signed_bytes(statement(draft, signature, edits))
         sshsig = self._key.sign(self._trust.keygen, message)
-        word = replace(
+        evidence = replace(
             draft.word,
             verification=draft.verification.payload_hash,
             signature=replace(signature, sshsig=sshsig),
         )
         # An audit is too late to learn that the key has expired.
-        doubt = self._trust.doubt(replace(draft, word=word), edits)
+        doubt = self._trust.doubt(replace(draft, word=evidence), edits)
         if doubt:
             raise GzError(
                 "SIGNING_FAILED",
@@ -79,7 +80,7 @@ class Signer:
                 f"Correct your line in {SIGNERS}, or name another key in git's "
                 f"{KEY_SETTING}.",
             )
-        return word
+        return evidence
 
     def has_signed(self, earlier: Attestation, run: Run, edits: list[Edit]) -> bool:
         """Whether signing again would add nothing to that attestation."""
@@ -93,7 +94,7 @@ class Signer:
         return is_current and self._trust.doubt(earlier, edits) is None
 
     def _brief_of(self, run: Run) -> SignedBrief | None:
-        """A run vouches for a brief that is guarded, so the signature must bind it."""
+        """The brief's path and blob, which are signed since a run vouches for them."""
         if run.brief is None:
             return None
         root, path = self._session.project.root, run.brief.path
@@ -101,13 +102,15 @@ class Signer:
         return SignedBrief(path, blob) if blob else None
 
     def _require_true_patches(self, obpi_id: str, edits: list[Edit]) -> None:
-        """A human is shown the blobs, but a signature is carried by the hashes."""
-        objects, trials = (
-            self._session.repository.objects,
-            self._session.repository.trials,
-        )
-        present = [edit for edit in edits if is_here(objects, delta_of(edit))]
-        hashes = trials.patch_hashes([delta_of(edit) for edit in present])
+        """Refuse edits whose recorded patch hash is not that of their blobs.
+
+        A human is shown the blobs, but after a rebase the hashes carry the signature.
+        """
+        repository = self._session.repository
+        present = [
+            edit for edit in edits if is_here(repository.objects, delta_of(edit))
+        ]
+        hashes = repository.trials.patch_hashes([delta_of(edit) for edit in present])
         untrue = [
             edit.path
             for edit, found in zip(present, hashes, strict=True)
@@ -124,6 +127,7 @@ class Signer:
 
 
 def find_signer(session: Session) -> Signer | Unsigned:
+    """The actor's signer, or why their attestation will be unsigned."""
     where, settings = session.repository.where, session.repository.settings
     chosen = choose_key(where.top, settings, _signers_files(session))
     if isinstance(chosen, Unsigned):
@@ -134,36 +138,16 @@ def find_signer(session: Session) -> Signer | Unsigned:
 
 
 def _signers_files(session: Session) -> Iterator[Signers]:
-    """The work tree's, and then each trunk's."""
+    """The work tree's signers file, and then each trunk's."""
     yield read_signers(session.project)
-    trunks = []
+    repository, trunks = session.repository, []
     # A run with a base of its own needs no trunk, so a missing one must not stop it.
     with suppress(GzError):
-        trunks = session.repository.trunks()
-    yield from signers_on_trunks(
-        session.repository.objects, session.repository.where.folder, trunks
-    )
+        trunks = repository.trunks()
+    yield from signers_on_trunks(repository.objects, repository.where.folder, trunks)
 
 
-def attestation_of(
-    work: Work, attestor: str, text: str, via: str | None = None
-) -> Attest:
-    """The command that attests the verification which this work has."""
-    verification = work.run.verification
-    shown = verification.payload_hash if verification else None
-    return Attest(work.content_to_attest(), attestor, text, shown, via, work.brief_hash)
-
-
-def signed(work: Work, command: Attest, signer: Signer) -> Attest:
-    """Add the signature. The rules speak first, so nothing is signed in vain."""
-    events = work.session.preview(work.obpi_id, command)
-    words = [each.evidence for each in events if isinstance(each, StageCompleted)]
-    verification = work.run.verification
-    if not (words and verification):
-        return command  # It is a repeat, and will record no attestation.
-    edits = list(require_edits(work.project, verification.evidence).values())
-    word = signer.sign(Attestation(words[0], verification), work.run, edits)
-    return replace(command, signed=word)
+# The first attestation
 
 
 def attest(
@@ -173,59 +157,81 @@ def attest(
     run = session.current(obpi_id).active
     if run is None:
         return session.record(obpi_id, Attest(Content(""), attestor, text))
-    work = look(session, obpi_id, run)
-    command = attestation_of(work, attestor, text)
+    work = read_work(session, obpi_id, run)
+    command = attest_command(work, attestor, text)
     if isinstance(signer, Signer):
         command = signed(work, command, signer)
         # The key may have waited for its owner, while an agent went on working.
-        command = replace(command, content=work.look_again().content_to_attest())
+        command = replace(command, content=work.read_again().content_to_attest())
     return session.record(obpi_id, command)
 
 
 def show_evidence(session: Session, obpi_id: str) -> tuple[Recorded, Work | None]:
-    """Check that the run has evidence. In exception mode, that closes its ceremony."""
+    """Check that the run has evidence. In exception mode, that takes it to `sync`."""
     run = session.current(obpi_id).active
     if run is None:
         return session.record(obpi_id, ShowEvidence(Content(""))), None
-    work = look(session, obpi_id, run)
+    work = read_work(session, obpi_id, run)
     recorded = session.record(obpi_id, ShowEvidence(work.content_to_attest()))
     return recorded, work.with_run(recorded.obpi.run or run)
 
 
-# MERGED done.second:
-# A second attestation: another person's word on a run that is completed.
+def attest_command(
+    work: Work, attestor: str, text: str, via: str | None = None
+) -> Attest:
+    """The command that attests this work's verification."""
+    verification = work.run.verification
+    shown = verification.payload_hash if verification else None
+    return Attest(work.content_to_attest(), attestor, text, shown, via, work.brief_hash)
+
+
+def signed(work: Work, command: Attest, signer: Signer) -> Attest:
+    """The command with its signature. If the rules refuse it, nothing is signed."""
+    events = work.session.preview(work.obpi_id, command)
+    drafts = [each.evidence for each in events if isinstance(each, StageCompleted)]
+    verification = work.run.verification
+    if not (drafts and verification):
+        return command  # It is a repeat, and will record no attestation.
+    edits = list(require_edits(work.project, verification.evidence).values())
+    evidence = signer.sign(Attestation(drafts[0], verification), work.run, edits)
+    return replace(command, signed=evidence)
+
+
+# A second attestation
 
 
 class Seconder:
-    """One person, who adds their word to an OBPI's runs."""
+    """A person who adds a second attestation to an OBPI's completed runs."""
 
     def __init__(self, session: Session, obpi_id: str, attestor: str) -> None:
         self._session = session
         self._obpi_id, self._attestor = obpi_id, attestor
         self._program = session.project.program
-        require_human(self._session.actor, obpi_id, self._program)
-        require_ended(self._session.current(obpi_id), self._program)
+        require_human(session.actor, obpi_id, self._program)
+        require_ended(session.current(obpi_id), self._program)
         self.signer = find_signer(session)
 
     def attest(self, change: str | None, text: str) -> tuple[Recorded, list[Edit]]:
-        """Attest the run that `change` picks, or the last. Also gives its edits."""
+        """Attest the run that `change` picks, or the last. Also returns its edits."""
         session, obpi_id = self._session, self._obpi_id
         completion, run = completed_run(session, obpi_id, change)
         attested = run.attested
         if not (attested and attested.change and run.verification):
-            raise self._afresh(f"{obpi_id} was completed with no edits on record.")
+            raise self._attest_afresh(
+                f"{obpi_id} was completed with no edits on record."
+            )
         edits = self._edits(run)
-        earlier = self._earlier_word(run)
+        earlier = self._earlier_attestation(run)
         if earlier:
             return Recorded(session.current(obpi_id), [], earlier.event_id), edits
 
-        _, lacking = showable_change(self._session, completion, run)
+        _, lacking = showable_change(session, completion, run)
         if lacking:
-            raise self._afresh(
+            raise self._attest_afresh(
                 "This clone cannot show you what was attested, as it was rebased or "
                 f"squashed away: {listed(lacking)}."
             )
-        word = Evidence(
+        evidence = Evidence(
             attestation="human",
             attestor=self._attestor,
             text=text,
@@ -234,14 +240,14 @@ class Seconder:
             verification=run.verification.payload_hash,
         )
         # Nobody should be asked to sign what the ledger would then refuse.
-        session.preview(obpi_id, AttestSecond(word))
+        session.preview(obpi_id, AttestSecond(evidence))
         if isinstance(self.signer, Signer):
-            draft = Attestation(word, run.verification, is_second=True)
-            word = self.signer.sign(draft, run, edits)
-        return session.record(obpi_id, AttestSecond(word)), edits
+            draft = Attestation(evidence, run.verification, is_second=True)
+            evidence = self.signer.sign(draft, run, edits)
+        return session.record(obpi_id, AttestSecond(evidence)), edits
 
     def changes_left(self) -> list[str]:
-        """Those of the OBPI's runs on this branch that lack this person's word."""
+        """The OBPI's changes on this branch that this person has not attested."""
         merged = self._merged_completions()
         return [
             run.attested.change
@@ -249,11 +255,11 @@ class Seconder:
             if event.payload_hash not in merged
             and run.attested
             and run.attested.change
-            and not self._earlier_word(run)
+            and not self._earlier_attestation(run)
         ]
 
-    def _earlier_word(self, run: Run) -> Attestation | None:
-        """With a key, only a signature that still counts makes this a repeat."""
+    def _earlier_attestation(self, run: Run) -> Attestation | None:
+        """This person's attestation of the run. With a key, only a valid signed one."""
         entries = self._session.history(self._obpi_id).entries
         earlier, signer = attestations_of(run, entries), self.signer
         if not earlier:
@@ -285,7 +291,8 @@ class Seconder:
         baseline = trunk_baseline(self._session, head, branch) if head else None
         return baseline.bases if baseline else []
 
-    def _afresh(self, message: str) -> GzError:
+    def _attest_afresh(self, message: str) -> GzError:
+        """The refusal for a run that cannot be attested a second time."""
         advice = (
             "One person must first attest the branch's whole change in a new run. "
             "Another can then add theirs to that:"

@@ -4,16 +4,19 @@ There are two ways. The work is committed, and the event that completes the run 
 names that commit, and goes in a second one. Or that event goes in the work's own
 commit. It is then appended to the ledger only after git has made the commit, so a
 commit that fails completes nothing, and the ledger never has to take a line back.
+
+git's hooks are asked before the commit is made, so that nobody attests what cannot be
+committed, and no hook changes what they attested.
 """
 
 import os
 from collections.abc import Callable, Iterable
-from functools import partial
+from functools import cached_property, partial
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
-from gzhooks.change.commits import intact_events, lines_holding
+from gzhooks.change.commits import Projects, intact_events, lines_holding
 from gzhooks.done import messages
-from gzhooks.done.messages import CommitHooks, added_paths
 from gzhooks.errors import GzError
 from gzhooks.git.commit import (
     Accepted,
@@ -22,30 +25,28 @@ from gzhooks.git.commit import (
     NewCommit,
     Objection,
 )
+from gzhooks.git.hooks import CHECKING_HOOKS, MESSAGE_HOOKS, installed_hooks, own_hooks
 from gzhooks.git.index import update_index
 from gzhooks.git.run import git
+from gzhooks.git.versions import Version
 from gzhooks.hints import Hint
 from gzhooks.ledger.evidence import files_cited_by
 from gzhooks.pipeline.commands import Content, Sync
 from gzhooks.pipeline.events import Completed
-from gzhooks.pipeline.scope import compile_scope
+from gzhooks.pipeline.scope import compile_patterns, compile_scope
 from gzhooks.pipeline.state import position
 from gzhooks.project.layout import is_evidence_file
 from gzhooks.review.facts import briefs_with_events_here, other_obpis_briefs
 from gzhooks.runs.session import Recorded, Session
 from gzhooks.runs.start import can_be_taken_in
-from gzhooks.runs.work import Work, look
+from gzhooks.runs.work import Work, read_work
 from gzhooks.text import listed, one_line
 
 # What goes in the commits
 
 
-def work_commit(work: Work) -> NewCommit:
-    """The commit of the files in scope, the brief and the ledger."""
-    return _new_commit(work, _work_contents(work))
-
-
 def _work_contents(work: Work) -> CommitContents:
+    """What the work's commit holds: the files in scope, the brief and the ledger."""
     tree, project = work.tree, work.project
     _require_room_for_new_files(work)
     # A brief and its events go together, whichever of the two is committed here.
@@ -63,7 +64,7 @@ def _work_contents(work: Work) -> CommitContents:
 
 
 def _require_room_for_new_files(work: Work) -> None:
-    """Refuse a new file that takes the place of a file or folder outside the scope.
+    """Refuse a new file that replaces a file or folder outside the scope.
 
     The commit would have to delete that too, which nobody attests.
     """
@@ -86,7 +87,7 @@ def _require_room_for_new_files(work: Work) -> None:
 
 
 def _records(work: Work, more: Iterable[str] = ()) -> tuple[bytes, ...]:
-    """The run's ledger and `more`, unless git ignores them, and the evidence files."""
+    """The run's evidence files, and its ledger and `more` unless git ignores them."""
     project, repository, dirty = work.project, work.repository, work.tree.dirty
     # Other OBPIs' files in a ledger folder are other work, as is gzkit's ledger.
     ledgers = project.ledgers_of(work.obpi_id) - {project.gzkit_ledger}
@@ -106,6 +107,107 @@ def _records(work: Work, more: Iterable[str] = ()) -> tuple[bytes, ...]:
 
 def _new_commit(work: Work, contents: CommitContents) -> NewCommit:
     return NewCommit(work.repository, work.tree, contents, work.session.actor)
+
+
+# Asking git's hooks
+
+
+class ContentTrial(NamedTuple):
+    """What the pre-commit hook made of a commit."""
+
+    objection: Objection | None
+    # The other files that it staged.
+    added: dict[bytes, Version]
+
+
+class CommitHooks:
+    """Asks git's hooks about one commit of this work."""
+
+    def __init__(self, work: Work, commit: NewCommit) -> None:
+        self._work, self._commit = work, commit
+
+    @cached_property
+    def to_ask(self) -> set[str]:
+        """The hooks that must be started.
+
+        Our own need not, if their checks pass in this process, which is much quicker.
+        Otherwise they run like any other, and say what is wrong. An agent's commit
+        always meets them, since they also vet who is committing.
+        """
+        repository, actor = self._work.repository, self._work.session.actor
+        hooks = installed_hooks(repository).intersection(CHECKING_HOOKS)
+        ours = hooks & own_hooks(repository)
+        if ours and not actor.agent and self._passes_our_checks():
+            return hooks - ours
+        return hooks
+
+    def ask_about_content(self) -> ContentTrial:
+        """Run the pre-commit hook. To stage a guarded file counts as refusing."""
+        if "pre-commit" not in self.to_ask:
+            return ContentTrial(None, {})
+        work = self._work
+        work.session.tell("Asking git's pre-commit hook")
+        objection, added = self._commit.try_content()
+        guarded = compile_patterns(work.project.config.guarded)
+        unseen = listed(list(filter(guarded.covers, added_paths(work, added))))
+        if unseen and objection is None:
+            text = f"It stages guarded files that the change does not hold: {unseen}"
+            objection = Objection("pre-commit", text)
+        return ContentTrial(objection, added)
+
+    def ask_about_message(self, message: str) -> str | Objection:
+        """The message as the hooks leave it, or else their refusal."""
+        hooks = self.to_ask.intersection(MESSAGE_HOOKS)
+        return self._commit.try_message(message, hooks) if hooks else message
+
+    def _passes_our_checks(self) -> bool:
+        """Whether our own hooks would accept the commit."""
+        # A project with no hooks of ours need not load these.
+        from gzhooks.audit.ledger_guard import check_staged_ledger
+        from gzhooks.audit.staged import check_staged
+
+        repository = self._work.repository
+        try:
+            commit, changes = self._commit.pretend()
+            projects = Projects(repository.objects, repository.trials, commit.parents)
+            return not any(
+                any(check_staged(step)) or any(check_staged_ledger(step))
+                for step in projects.steps_with(commit, changes)
+            )
+        except GzError:
+            return False
+
+
+def hooks_for(work: Work) -> CommitHooks:
+    """The hooks for the commit of the files in scope, the brief and the ledger."""
+    return CommitHooks(work, _new_commit(work, _work_contents(work)))
+
+
+def added_paths(work: Work, added: dict[bytes, Version]) -> list[str]:
+    """The paths of the files that a hook staged, apart from the pipeline's own."""
+    paths = map(work.tree.where.path_of, added)
+    return sorted(path for path in paths if not work.own_files.covers(path))
+
+
+def _ask_hooks(
+    work: Work,
+    commit: NewCommit,
+    try_message: Callable[[Work, messages.AskHooks], messages.TriedMessage],
+) -> Accepted:
+    """Ask the hooks about a commit that needs no question. Raises if they object."""
+    hooks = CommitHooks(work, commit)
+    objection, added = hooks.ask_about_content()
+    answer = objection or try_message(work, hooks.ask_about_message).answer
+    after = work.read_again() if hooks.to_ask else work
+    if after.uncommitted != work.uncommitted or after.tree.head != work.tree.head:
+        message = "The work changed while git's hooks ran, so nothing is committed."
+        if isinstance(answer, Objection):
+            message += f"\n{_refusal(answer)}"
+        hint = _rewritten_hint(after) or refused_commit_hint(work)
+        raise GzError("STALE_ARTIFACT", message, hint)
+    if isinstance(answer, Objection):
+        raise GzError("COMMIT_FAILED", _refusal(answer), refused_commit_hint(work))
+    return Accepted(answer, added)
 
 
 # Completing a run
@@ -134,7 +236,7 @@ def sync(session: Session, obpi_id: str, *, commit: bool) -> Recorded:
     run = session.current(obpi_id).run
     if run is None or (run.ending and not commit):
         return session.record(obpi_id, Sync(Content(""))).with_earlier(earlier)
-    work = look(session, obpi_id, run)
+    work = read_work(session, obpi_id, run)
     recorded = _in_two_commits(work, None) if commit else _complete(work)
     return recorded.with_earlier(earlier)
 
@@ -160,12 +262,15 @@ def catch_up(session: Session, obpi_id: str) -> Recorded | None:
 def _in_one_commit(
     work: Work, contents: CommitContents, accepted: Accepted | None
 ) -> Recorded:
+    """Commit the work with the event that completes it, and then append that."""
     session, obpi_id = work.session, work.obpi_id
     ledger = work.project.ledger_for(obpi_id)
     name = work.tree.where.name_of(ledger)
-    as_it_stands = _new_commit(work, contents)
-    accepted = accepted or _ask_hooks(work, as_it_stands, messages.try_work_message)
-    mode, blob = as_it_stands.mode_on_disk(name), _completed_ledger(work, ledger)
+    before_completion = _new_commit(work, contents)
+    accepted = accepted or _ask_hooks(
+        work, before_completion, messages.try_work_message
+    )
+    mode, blob = before_completion.mode_on_disk(name), _completed_ledger(work, ledger)
     completing = CommitContents(
         versions=contents.versions,
         from_disk=tuple(each for each in contents.from_disk if each != name),
@@ -185,19 +290,20 @@ def _in_one_commit(
     if made:
         _after_commit(work, commit, made)
     # With no completion in HEAD, someone has moved it since.
-    return completed or _complete(work.look_again())
+    return completed or _complete(work.read_again())
 
 
 def _completed_ledger(work: Work, ledger: str) -> str:
-    """Store the ledger as it will be once the run is complete. Gives its blob."""
+    """Store the ledger as it will be once the run is complete. Returns its blob."""
     text = work.session.ledger_after(work.obpi_id, Sync(work.content(), uncommitted=()))
     store = ("hash-object", "-w", "--stdin", f"--path={ledger}")
     return git(work.project.root, *store, stdin=text).decode().strip()
 
 
 def _in_two_commits(work: Work, accepted: Accepted | None) -> Recorded:
+    """Commit the work, and then the event that completes it."""
     session, is_ready = work.session, Sync(work.content_to_attest())
-    # The rules speak first. In exception mode, they also close the ceremony.
+    # The rules may refuse. In exception mode, they also close the `ceremony` stage.
     closing = session.preview(work.obpi_id, is_ready)
     if closing:
         closed = session.record(work.obpi_id, is_ready)
@@ -209,11 +315,12 @@ def _in_two_commits(work: Work, accepted: Accepted | None) -> Recorded:
         if made and _after_commit(work, commit, made):
             work = work.committed(made.commit, contents.versions)
         elif made:
-            work = work.look_again()
+            work = work.read_again()
     return _complete_and_commit(work).with_earlier(closing)
 
 
 def _complete(work: Work) -> Recorded:
+    """Record the completion. The rules refuse unless `HEAD` holds the work."""
     command = Sync(work.content_to_attest(), tuple(work.uncommitted), work.tree.head)
     return work.session.record(work.obpi_id, command)
 
@@ -222,7 +329,6 @@ def _complete_and_commit(work: Work) -> Recorded:
     """Record the completion, and commit the ledger that holds it."""
     completed = _complete(work)
     commit = _new_commit(work, CommitContents({}, _records(work)))
-
     ask_hooks = partial(_ask_hooks, work, commit, messages.try_completion_message)
     again = work.project.program.sync(work.obpi_id)
     made = commit.make(ask_hooks, Hint("Fix that, then run:", again))
@@ -239,7 +345,7 @@ def _make(work: Work, commit: NewCommit, accepted: Accepted | None) -> Made | No
 
     made = commit.make(ask_hooks, refused_commit_hint(work))
     messages.forget_message(work.project, work.obpi_id)
-    _name_what_is_left(work)
+    _announce_left_out(work)
     return made
 
 
@@ -253,31 +359,11 @@ def _after_commit(work: Work, commit: NewCommit, made: Made) -> bool:
     return False
 
 
-def _ask_hooks(
-    work: Work,
-    commit: NewCommit,
-    try_message: Callable[[Work, CommitHooks], messages.TriedMessage],
-) -> Accepted:
-    """Ask the hooks about a commit that needs no question. Raises if they object."""
-    hooks = CommitHooks(work, commit)
-    objection, added = hooks.ask_about_content()
-    answer = objection or try_message(work, hooks).answer
-    after = work.look_again() if hooks.to_ask else work
-    if after.uncommitted != work.uncommitted or after.tree.head != work.tree.head:
-        message = "The work changed while git's hooks ran, so nothing is committed."
-        if isinstance(answer, Objection):
-            message += f"\n{_refusal(answer)}"
-        hint = _rewritten_hint(after) or refused_commit_hint(work)
-        raise GzError("STALE_ARTIFACT", message, hint)
-    if isinstance(answer, Objection):
-        raise GzError("COMMIT_FAILED", _refusal(answer), refused_commit_hint(work))
-    return Accepted(answer, added)
-
-
 # What the user is told
 
 
 def refused_commit_hint(work: Work) -> Hint:
+    """What to do after git or a hook has refused the run's commit."""
     program = work.project.program
     again = program.done(work.obpi_id)
     if work.session.actor.agent or work.run.mode == "exception":
@@ -319,7 +405,8 @@ def _announce(work: Work, made: Made) -> None:
         work.session.tell(f"A git hook added files that nobody attested: {added}")
 
 
-def _name_what_is_left(work: Work) -> None:
+def _announce_left_out(work: Work) -> None:
+    """Name the files that the scope covers, but that no run commits."""
     scope = compile_scope(work.run.allowed_paths)
     inside = (path for path in work.other_files if not path.startswith("../"))
     left = listed(list(filter(scope.covers, inside)))

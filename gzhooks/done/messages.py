@@ -1,107 +1,24 @@
-"""MERGED: write this module's docstring."""
+"""Chooses the messages of a run's commits, so that git's hooks accept them."""
 
 import os
 import re
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from gzhooks import disk
-from gzhooks.change.commits import Projects
-from gzhooks.errors import GzError
-from gzhooks.git.commit import NewCommit, Objection
-from gzhooks.git.hooks import CHECKING_HOOKS, MESSAGE_HOOKS, installed_hooks, own_hooks
-from gzhooks.git.versions import Version
+from gzhooks.git.commit import Objection
 from gzhooks.markers.cache import cache_folder
-from gzhooks.pipeline.scope import compile_patterns
 from gzhooks.project.layout import CACHE, Project
 from gzhooks.runs.work import Work
-from gzhooks.text import listed, one_line
-
-# MERGED done.hooks:
-# Asks git's hooks about a run's commit, before it is made.
-#
-# So nobody attests what cannot be committed, and no hook changes what they attested.
-
-
-class ContentTrial(NamedTuple):
-    """What the pre-commit hook made of a commit."""
-
-    objection: Objection | None
-    # The other files that it staged.
-    added: dict[bytes, Version]
-
-
-class CommitHooks:
-    """The hooks that have a say in one commit of this work."""
-
-    def __init__(self, work: Work, commit: NewCommit) -> None:
-        self._work, self._commit = work, commit
-
-    @cached_property
-    def to_ask(self) -> set[str]:
-        """The hooks that must be started.
-
-        Our own need not, if their checks pass in this process, which is much quicker.
-        Otherwise they run like any other, and say what is wrong. An agent's commit
-        always meets them, since they also vet who is committing.
-        """
-        repository, actor = self._work.repository, self._work.session.actor
-        hooks = installed_hooks(repository).intersection(CHECKING_HOOKS)
-        ours = hooks & own_hooks(repository)
-        if ours and not actor.agent and self._passes_our_checks():
-            return hooks - ours
-        return hooks
-
-    def ask_about_content(self) -> ContentTrial:
-        """Run the pre-commit hook. To stage a guarded file counts as refusing."""
-        if "pre-commit" not in self.to_ask:
-            return ContentTrial(None, {})
-        work = self._work
-        work.session.tell("Asking git's pre-commit hook")
-        objection, added = self._commit.try_content()
-        guarded = compile_patterns(work.project.config.guarded)
-        unseen = listed(list(filter(guarded.covers, added_paths(work, added))))
-        if unseen and objection is None:
-            text = f"It stages guarded files that the change does not hold: {unseen}"
-            objection = Objection("pre-commit", text)
-        return ContentTrial(objection, added)
-
-    def ask_about_message(self, message: str) -> str | Objection:
-        """The message as the hooks leave it, or else their refusal."""
-        hooks = self.to_ask.intersection(MESSAGE_HOOKS)
-        return self._commit.try_message(message, hooks) if hooks else message
-
-    def _passes_our_checks(self) -> bool:
-        # A project with no hooks of ours need not load these.
-        from gzhooks.audit.ledger_guard import check_staged_ledger
-        from gzhooks.audit.staged import check_staged
-
-        repository = self._work.repository
-        try:
-            commit, changes = self._commit.pretend()
-            projects = Projects(repository.objects, repository.trials, commit.parents)
-            return not any(
-                any(check_staged(step)) or any(check_staged_ledger(step))
-                for step in projects.steps_with(commit, changes)
-            )
-        except GzError:
-            return False
-
-
-def added_paths(work: Work, added: dict[bytes, Version]) -> list[str]:
-    """The paths of the files that a hook staged, apart from the pipeline's own."""
-    paths = map(work.tree.where.path_of, added)
-    return sorted(path for path in paths if not work.own_files.covers(path))
-
-
-# MERGED done.messages:
-# The messages of the commits that complete a run.
-
+from gzhooks.text import one_line, output_text
 
 _TRAILER = r"[\w-]+: .+"
 # These lines say something of one commit that would be false of another.
 _OF_ONE_COMMIT = r"(?im)^(?:OBPI[\w-]*:|Change-Id:|This reverts commit ).*\n?"
+
+
+# Runs git's hooks on a message. Returns it as they leave it, or else their refusal.
+AskHooks = Callable[[str], str | Objection]
 
 
 class TriedMessage(NamedTuple):
@@ -126,24 +43,25 @@ def forget_message(project: Project, obpi_id: str) -> None:
 
 
 def work_message(work: Work) -> str:
-    """What a human typed, or else the brief's title."""
-    return _typed(work) or _title(work)
+    """The message for the work's commit: what a human typed, or the brief's title."""
+    title = work.brief.title if work.has_brief else work.obpi_id
+    return _typed(work) or one_line(title)
 
 
-def try_work_message(work: Work, hooks: CommitHooks) -> TriedMessage:
+def try_work_message(work: Work, ask: AskHooks) -> TriedMessage:
     """Ask the hooks about `work_message`.
 
     If the commit has no file of the change, and nobody typed one, any message will do.
     """
     message = work_message(work)
     if work.uncommitted or _typed(work):
-        return _tried(work, hooks, message)
-    return _first_accepted(work, hooks, message)
+        return _try(work, ask, message)
+    return _first_accepted(work, ask, message)
 
 
-def try_completion_message(work: Work, hooks: CommitHooks) -> TriedMessage:
+def try_completion_message(work: Work, ask: AskHooks) -> TriedMessage:
     """Find a message for the commit that holds only the ledger's last line."""
-    return _first_accepted(work, hooks, f"Complete {work.obpi_id}")
+    return _first_accepted(work, ask, f"Complete {work.obpi_id}")
 
 
 def without_trailer(message: str, obpi_id: str) -> str:
@@ -172,35 +90,32 @@ def _with_trailer(message: str, obpi_id: str) -> str:
 
 
 def _typed(work: Work) -> str:
+    """The message that `keep_message` saved, with its line endings as typed."""
     saved = disk.read_file(work.project.root, _kept_at(work.obpi_id))
-    return (saved or b"").decode(errors="replace")
+    return output_text(saved or b"")
 
 
-def _title(work: Work) -> str:
-    return one_line(work.brief.title if work.has_brief else work.obpi_id)
-
-
-def _tried(work: Work, hooks: CommitHooks, message: str) -> TriedMessage:
+def _try(work: Work, ask: AskHooks, message: str) -> TriedMessage:
     whole = _with_trailer(message, work.obpi_id)
-    return TriedMessage(message, hooks.ask_about_message(whole))
+    return TriedMessage(message, ask(whole))
 
 
-def _first_accepted(work: Work, hooks: CommitHooks, preferred: str) -> TriedMessage:
+def _first_accepted(work: Work, ask: AskHooks, preferred: str) -> TriedMessage:
     """The first message that the hooks accept, or else their refusal of `preferred`."""
-    first = _tried(work, hooks, preferred)
+    first = _try(work, ask, preferred)
     if isinstance(first.answer, str):
         return first
-    for message in _stand_ins(work):
+    for message in _fallbacks(work):
         subject = one_line(message.partition("\n")[0])
         work.session.tell(f"Trying another message for that commit: {subject}")
-        other = _tried(work, hooks, message)
+        other = _try(work, ask, message)
         if isinstance(other.answer, str):
             return other
     return first
 
 
-def _stand_ins(work: Work) -> Iterator[str]:
-    """A conventional commit's message, and then the last one that was committed.
+def _fallbacks(work: Work) -> Iterator[str]:
+    """Other messages to try: a conventional one, and then the last commit's.
 
     That one has whatever this repository demands, such as a ticket's number.
     """

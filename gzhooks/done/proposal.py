@@ -1,4 +1,7 @@
-"""MERGED: write this module's docstring."""
+"""A proposal: all that is put to a human, as a value, and whether it is still valid.
+
+The checks and git's hooks run first, so that nobody attests what cannot be committed.
+"""
 
 from typing import NamedTuple
 
@@ -6,13 +9,7 @@ from msgspec import Struct
 
 from gzhooks.done import messages
 from gzhooks.done.attest import Signer, find_signer
-from gzhooks.done.commit import work_commit
-from gzhooks.done.messages import (
-    CommitHooks,
-    ContentTrial,
-    added_paths,
-    without_trailer,
-)
+from gzhooks.done.commit import CommitHooks, ContentTrial, added_paths, hooks_for
 from gzhooks.done.select import Job
 from gzhooks.git.commit import Accepted, Objection
 from gzhooks.paragraphs import Paragraph, Toned
@@ -23,18 +20,12 @@ from gzhooks.runs.work import Work
 from gzhooks.signing.own_key import Unsigned
 from gzhooks.text import listed, one_line
 
-# MERGED done.proposal:
-# A proposal: all that is put to a human, as a value, and whether it still holds.
-#
-# The checks and git's hooks speak first, so that nobody attests what cannot be committed.
-
-
 # A hook runner may stop at the first hook that changes a file.
 _MOST_ROUNDS = 4
 
 
 class Seen(Struct, frozen=True):
-    """All that a proposal rests on. If any of it moves, no answer to it counts."""
+    """All that a proposal rests on. If any of it changes, the proposal is stale."""
 
     branch: str | None
     head: str | None
@@ -57,7 +48,7 @@ class Proposal(Struct, frozen=True, kw_only=True):
     objection: Objection | None
     # Unguarded files that the pre-commit hook will put in the commit, unattested.
     added_by_hook: list[str]
-    # If this replaces a proposal that no longer held, what had moved.
+    # If this replaces a proposal that went stale, what had moved.
     moved: list[str] = []
 
     seen: Seen
@@ -78,48 +69,37 @@ class Proposal(Struct, frozen=True, kw_only=True):
 
 
 class Moved(NamedTuple):
-    """Why a proposal no longer holds."""
+    """Why a proposal is stale."""
 
     what: list[str]
     # Those of them that are untracked files outside the scope, as a log may be.
     untracked: list[str]
 
 
-def seen_in(work: Work) -> Seen:
-    staged = staged_versions_replaced(work)
-    return Seen(
-        work.tree.branch, work.tree.head, work.brief_hash, work.content_id, staged
-    )
-
-
-def confirm(proposal: Proposal) -> Work | Moved:
-    """Look again. Gives the work if the proposal still holds, or else what has moved.
-
-    This is the one place that decides so. `answer` asks it before it acts.
-    """
-    before, session = proposal.work, proposal.work.session
-    work = before.look_again()
-    session.reload(proposal.obpi_id)
-    then, now = proposal.seen, seen_in(work)
-    differences = {
-        "the branch": then.branch != now.branch,
-        "HEAD": then.head != now.head,
-        "the brief": then.brief != now.brief,
-        "what is staged": then.staged != now.staged,
-        "the run": proposal.last_event != session.current(proposal.obpi_id).head,
-    }
-    moved = [name for name, differs in differences.items() if differs]
-    if then.files != now.files:
-        moved += work.changed_since(before) or ["other files"]
-    untracked = [path for path in moved if before.other_files.get(path) == "added"]
-    return Moved(moved, untracked) if moved else work
-
-
-def draw_up(
+def make_proposal(
     job: Job, work: Work, options: VerifyOptions, seen_at_first: Seen
 ) -> Proposal:
-    """Ask git's hooks about work that is verified, and make the proposal."""
-    job, work, trial = _try_content(job, work, options)
+    """Make the proposal for verified work, once the pre-commit hook leaves it as it is.
+
+    A hook that formats files makes a new change, which is verified in turn.
+    """
+    for _ in range(_MOST_ROUNDS):
+        hooks = hooks_for(work)
+        trial = hooks.ask_about_content()
+        if "pre-commit" not in hooks.to_ask:
+            return with_message(job, work, options, trial, seen_at_first, hooks)
+        before = work
+        job, work = _after_hooks(job, work, options)
+        then, now = seen_in(before), seen_in(work)
+        is_same_commit = work.uncommitted == before.uncommitted
+        is_same_commit &= (then.head, then.brief) == (now.head, now.brief)
+        # A runner refuses whenever a hook has changed a file, so it is asked again.
+        if then == now or (is_same_commit and not trial.objection):
+            break
+    else:
+        changed = listed(work.changed_since(before)) or "the brief"
+        text = f"Each time that it runs, it changes {changed}."
+        trial = ContentTrial(Objection("pre-commit", text), {})
     return with_message(job, work, options, trial, seen_at_first)
 
 
@@ -129,13 +109,17 @@ def with_message(
     options: VerifyOptions,
     trial: ContentTrial,
     seen_at_first: Seen,
+    hooks: CommitHooks | None = None,
 ) -> Proposal:
-    """The proposal for work that the pre-commit hook has seen, with its message now."""
+    """Make the proposal for work that the pre-commit hook has seen, with its message.
+
+    `hooks` are those for this very work, if the caller has them.
+    """
     session = work.session
     message, objection, accepted = messages.work_message(work), trial.objection, None
     if objection is None:
-        hooks = CommitHooks(work, work_commit(work))
-        message, answer = messages.try_work_message(work, hooks)
+        hooks = hooks or hooks_for(work)
+        message, answer = messages.try_work_message(work, hooks.ask_about_message)
         if hooks.to_ask - {"pre-commit"}:
             job, work = _after_hooks(job, work, options)
         if isinstance(answer, Objection):
@@ -159,34 +143,9 @@ def with_message(
     )
 
 
-def _try_content(
-    job: Job, work: Work, options: VerifyOptions
-) -> tuple[Job, Work, ContentTrial]:
-    """Run the pre-commit hook until it leaves the commit as it is.
-
-    A hook that formats files makes a new change, which is verified in turn.
-    """
-    for _ in range(_MOST_ROUNDS):
-        hooks = CommitHooks(work, work_commit(work))
-        trial = hooks.ask_about_content()
-        if "pre-commit" not in hooks.to_ask:
-            return job, work, trial
-        before = work
-        job, work = _after_hooks(job, work, options)
-        then, now = seen_in(before), seen_in(work)
-        is_same_commit = work.uncommitted == before.uncommitted
-        is_same_commit &= (then.head, then.brief) == (now.head, now.brief)
-        # A runner refuses whenever a hook has changed a file, so it is asked again.
-        if then == now or (is_same_commit and not trial.objection):
-            return job, work, trial
-    changed = listed(work.changed_since(before)) or "the brief"
-    restless = Objection("pre-commit", f"Each time that it runs, it changes {changed}.")
-    return job, work, ContentTrial(restless, {})
-
-
 def _after_hooks(job: Job, before: Work, options: VerifyOptions) -> tuple[Job, Work]:
-    """Look at what the hooks have left, and verify it if that is not what passed."""
-    work = before.look_again()
+    """Read the work as the hooks left it, and verify it again if they changed it."""
+    work = before.read_again()
     if seen_in(work) == seen_in(before):
         return job, work
     changed = listed(work.changed_since(before))
@@ -196,8 +155,37 @@ def _after_hooks(job: Job, before: Work, options: VerifyOptions) -> tuple[Job, W
     return job.with_events(recorded.events), work
 
 
-# MERGED done.render:
-# Words what approving a proposal would commit, for a person to read.
+def confirm(proposal: Proposal) -> Work | Moved:
+    """Read the work again. Returns it if the proposal is valid, or else what moved.
+
+    Nothing else decides this. `answer` asks it before it acts.
+    """
+    before, session = proposal.work, proposal.work.session
+    work = before.read_again()
+    session.reload(proposal.obpi_id)
+    then, now = proposal.seen, seen_in(work)
+    differences = {
+        "the branch": then.branch != now.branch,
+        "HEAD": then.head != now.head,
+        "the brief": then.brief != now.brief,
+        "what is staged": then.staged != now.staged,
+        "the run": proposal.last_event != session.current(proposal.obpi_id).head,
+    }
+    moved = [name for name, differs in differences.items() if differs]
+    if then.files != now.files:
+        moved += work.changed_since(before) or ["other files"]
+    untracked = [path for path in moved if before.other_files.get(path) == "added"]
+    return Moved(moved, untracked) if moved else work
+
+
+def seen_in(work: Work) -> Seen:
+    staged = staged_versions_replaced(work)
+    return Seen(
+        work.tree.branch, work.tree.head, work.brief_hash, work.content_id, staged
+    )
+
+
+# For a person to read
 
 
 def describe_commit(proposal: Proposal) -> list[Paragraph]:
@@ -226,10 +214,11 @@ def _final_message(proposal: Proposal) -> str:
     """The message as git's hooks left it, without our trailer."""
     if proposal.accepted is None:
         return proposal.message
-    return without_trailer(proposal.accepted.message, proposal.obpi_id)
+    return messages.without_trailer(proposal.accepted.message, proposal.obpi_id)
 
 
 def describe_signing(signer: Signer | Unsigned) -> list[Paragraph]:
+    """Whose key will sign, or why none will."""
     if isinstance(signer, Signer):
         return [[Toned("You sign as: ", "heading"), str(signer)]]
     return [warning("NOT SIGNED", signer.reason)] if signer.reason else []

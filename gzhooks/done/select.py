@@ -1,4 +1,4 @@
-"""Which run `gz done` takes on, and opening one where there is none.
+"""Chooses the run that `gz done` takes on, and opens one where there is none.
 
 It takes the run that was named, or the actor's own. With a message and no run at work,
 it writes a brief for the files that were changed by hand. Otherwise it looks for a
@@ -60,13 +60,29 @@ class Job(Struct, frozen=True):
     base: ChangeBase | None
     events: tuple[Event, ...] = ()
     # Whether to look for a gap once this run is finished.
-    mends: bool = False
+    repairs_gaps: bool = False
     # The runs that were opened for gaps, each at most once.
     opened: frozenset[str] = frozenset()
     has_written_brief: bool = False
 
     def with_events(self, events: list[Event]) -> "Job":
         return replace(self, events=(*self.events, *events))
+
+
+class _Gaps(NamedTuple):
+    """The paths that the audit would refuse."""
+
+    committed: list[str]
+    # Files that were changed by hand, which a completed run may cover.
+    uncommitted: list[str]
+    # Of the commits that can still be repaired. None if there are none.
+    account: Account | None = None
+    # Where those start, unless that is the merge base with a trunk.
+    base: ChangeBase | None = None
+
+    @property
+    def paths(self) -> list[str]:
+        return sorted({*self.committed, *self.uncommitted})
 
 
 def first_job(session: Session, request: DoneRequest) -> Job:
@@ -91,11 +107,13 @@ def first_job(session: Session, request: DoneRequest) -> Job:
         if obpi.active and not obpi.sides:
             require_unblocked(obpi, obpi.active, session.project.program)
         was_completed = position(obpi.run) == "completed"
-        return Job(request, obpi_id, base, mends=was_completed or base is not None)
+        return Job(
+            request, obpi_id, base, repairs_gaps=was_completed or base is not None
+        )
 
-    tree = _changed_files(session)
+    tree = _read_tree(session)
     behind = _completed_but_unstaged(session, tree)
-    job = Job(request, behind or "", base, mends=True)
+    job = Job(request, behind or "", base, repairs_gaps=True)
     if behind:
         return job
     gaps = _find_gaps(session, job, tree)
@@ -106,14 +124,15 @@ def first_job(session: Session, request: DoneRequest) -> Job:
 
 
 def next_job(session: Session, job: Job) -> Job | None:
-    """Open a run for the next gap, if this `gz done` mends them and there is one."""
-    if not job.mends:
+    """Open a run for the next gap, if this `gz done` repairs gaps and one is left."""
+    if not job.repairs_gaps:
         return None
     tree = read_work_tree(session.repository.where)
     return _open_for_gaps(session, job, _find_gaps(session, job, tree))
 
 
 def _require_attestor(session: Session, obpi_id: str | None) -> None:
+    """Refuse an agent, and a human for whom git has no name."""
     require_human(session.actor, obpi_id, session.project.program)
     if not session.actor.name:
         set_name = NextCommand("git", "config", "--global", "user.name", "NAME")
@@ -152,7 +171,8 @@ def require_no_conflict(tree: WorkTree) -> None:
         raise GzError("COMMIT_FAILED", message, hint)
 
 
-def _changed_files(session: Session) -> WorkTree:
+def _read_tree(session: Session) -> WorkTree:
+    """Read the work tree, and refuse if it has conflicts."""
     tree = read_work_tree(session.repository.where)
     require_no_conflict(tree)
     return tree
@@ -185,7 +205,7 @@ def _start_for_changed_files(
     session: Session, request: DoneRequest, base: ChangeBase | None
 ) -> Job | None:
     """Write a brief for those files, and start its run. None if there are none."""
-    paths = _changed_by_hand(session, _changed_files(session))
+    paths = _changed_by_hand(session, _read_tree(session))
     if not paths:
         return None
     title = (request.message or "").partition("\n")[0]
@@ -195,7 +215,7 @@ def _start_for_changed_files(
 
 
 def _changed_by_hand(session: Session, tree: WorkTree) -> list[str]:
-    """The uncommitted files, less the pipeline's and those of the actor's own runs."""
+    """The uncommitted files, apart from the pipeline's and the actor's own runs'."""
     scopes = [
         compile_scope(run.allowed_paths)
         for obpi in session.state.unfinished.values()
@@ -218,20 +238,6 @@ def _changed_by_hand(session: Session, tree: WorkTree) -> list[str]:
 # Gaps
 
 
-class _Gaps(NamedTuple):
-    committed: list[str]
-    # Files that were changed by hand, which a completed run may cover.
-    uncommitted: list[str]
-    # Of the commits that can still be mended. None if there are none.
-    account: Account | None = None
-    # Where those start, unless that is the merge base with a trunk.
-    base: ChangeBase | None = None
-
-    @property
-    def paths(self) -> list[str]:
-        return sorted({*self.committed, *self.uncommitted})
-
-
 def _find_gaps(session: Session, job: Job, tree: WorkTree) -> _Gaps:
     uncommitted = [] if job.base else _changed_by_hand(session, tree)
     if tree.head is None:
@@ -239,7 +245,7 @@ def _find_gaps(session: Session, job: Job, tree: WorkTree) -> _Gaps:
     base = job.base
     baseline = None if base else trunk_baseline(session, tree.head, tree.branch)
     if baseline is None:
-        base = base or _as_published(session, tree.branch)
+        base = base or _pushed_base(session, tree.branch)
         if base is None:
             return _Gaps([], uncommitted)
         baseline = given_baseline(session, tree.head, base)
@@ -250,8 +256,8 @@ def _find_gaps(session: Session, job: Job, tree: WorkTree) -> _Gaps:
     return _Gaps(_unsettled_with_no_run(session, account), uncommitted, account, base)
 
 
-def _as_published(session: Session, branch: str | None) -> ChangeBase | None:
-    """On a trunk, the commits that can still be mended are those not yet pushed."""
+def _pushed_base(session: Session, branch: str | None) -> ChangeBase | None:
+    """The remote's tip, if this is a trunk. Only later commits can be repaired."""
     for trunk in session.repository.trunks():
         if trunk.name == branch and trunk.is_remote:
             return ChangeBase(trunk.commit, trunk.ref)
@@ -264,7 +270,7 @@ def _is_checked(session: Session, account: Account, path: str) -> bool:
 
 
 def _unsettled_with_no_run(session: Session, account: Account) -> list[str]:
-    """The gaps, less work in progress, which is for its own run to attest."""
+    """The committed gaps, apart from work that an unfinished run will attest."""
     gaps = unsettled(account, account.is_checked)
     for obpi in session.state.unfinished.values():
         for run in obpi.runs:
@@ -286,7 +292,7 @@ def _open_for_gaps(session: Session, job: Job, gaps: _Gaps) -> Job | None:
         return None
     _require_attestor(session, None)
     if obpi_id is None:
-        request = _for_commits(gaps.account.base, gaps.committed)
+        request = _brief_for_commits(gaps.account.base, gaps.committed)
         brief, _ = write_brief(session.project, session.repository, request)
         obpi_id = brief.id
         job = replace(job, has_written_brief=True)
@@ -301,7 +307,7 @@ def _open_for_gaps(session: Session, job: Job, gaps: _Gaps) -> Job | None:
 def _completed_run_for(
     session: Session, job: Job, account: Account, paths: list[str]
 ) -> str | None:
-    """The latest that attested one of the paths, or else the latest to cover one."""
+    """The id of the last completed run to attest one of the paths, or to cover one."""
     claims = [
         claim
         for claim in reversed(account.tally.completed)
@@ -317,7 +323,7 @@ def _completed_run_for(
 
 
 def _open_afresh(session: Session, own: str | None, base: ChangeBase) -> str:
-    """The run that attests all that is guarded anew, which may be the actor's own."""
+    """Start a run that attests all guarded changes anew, unless `own` is one."""
     run = session.current(own).active if own else None
     if own and run and run.change_base and run.change_base.afresh:
         return own
@@ -329,15 +335,16 @@ def _open_afresh(session: Session, own: str | None, base: ChangeBase) -> str:
     if not paths:
         message = f"No guarded file has changed since {base.commit[:10]}."
         raise GzError("NO_RUN", message, "Give an earlier commit to --base.")
-    return start_new(session, _for_commits(base.commit, paths), base).obpi.id
+    return start_new(session, _brief_for_commits(base.commit, paths), base).obpi.id
 
 
-def _for_commits(start: str | None, paths: list[str]) -> BriefRequest:
+def _brief_for_commits(start: str | None, paths: list[str]) -> BriefRequest:
     title = f"Attest what was committed since {(start or 'set-up')[:10]}"
     return BriefRequest(title, patterns_for(paths, MOST_PATTERNS), [], None, None)
 
 
 def _nothing_to_do(session: Session, gaps: _Gaps, tree: WorkTree) -> GzError:
+    """The refusal for a `gz done` that finds no run, with the best way on."""
     program = session.project.program
     if gaps.account and gaps.committed:
         message = f"You have no active run, and none covers {listed(gaps.committed)}."
@@ -345,9 +352,8 @@ def _nothing_to_do(session: Session, gaps: _Gaps, tree: WorkTree) -> GzError:
         hint = Hint(advice, program.done(base=gaps.account.base))
         return GzError("NO_RUN", message, hint)
     error = no_own_run(session, program.done)
-    return GzError(
-        error.code, error.message, _hint_to_commit(session, tree) or error.hint
-    )
+    advised = _hint_to_commit(session, tree) or error.hint
+    return GzError(error.code, error.message, advised)
 
 
 def _hint_to_commit(session: Session, tree: WorkTree) -> Hint | None:

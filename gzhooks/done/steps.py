@@ -4,9 +4,9 @@
     while isinstance(step, Proposal):
         step = answer(step, ask_the_human(step), watcher)
 
-`propose` verifies if need be, and gives a proposal. `answer` acts on it only if it
-still holds. If it does not, or the answer changes what would be committed, the result
-is a new proposal. One `gz done` may also go on to another run: see `select.py`.
+`propose` verifies if need be, and returns a proposal. `answer` acts on it only if it is
+still valid. If it is stale, or the answer changes what would be committed, the result
+is a new proposal. One `gz done` may also go on to another run: see `job.py`.
 """
 
 import signal
@@ -18,13 +18,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from gzhooks.done import messages
-from gzhooks.done.attest import Signer, attestation_of, signed
+from gzhooks.done.attest import Signer, attest_command, signed
 from gzhooks.done.commit import catch_up, commit_run, refused_commit_hint
 from gzhooks.done.proposal import (
     Moved,
     Proposal,
     confirm,
-    draw_up,
+    make_proposal,
     seen_in,
     with_message,
 )
@@ -102,7 +102,7 @@ def open_for_done(
 
 
 def propose(session: Session, request: DoneRequest, watcher: CheckWatcher) -> Step:
-    """Take the run that the request means up to its question.
+    """Take the run that the request means as far as its proposal.
 
     One that is attested already needs none, and is committed.
     """
@@ -110,7 +110,7 @@ def propose(session: Session, request: DoneRequest, watcher: CheckWatcher) -> St
 
 
 def answer(proposal: Proposal, reply: Decision, watcher: CheckWatcher) -> Step:
-    """Act on the human's reply, if things are still as the proposal saw them."""
+    """Act on the human's reply, if the proposal is still valid."""
     session, job = proposal.work.session, proposal.job
     if isinstance(reply, Reword):
         messages.keep_message(session.project, job.obpi_id, reply.message)
@@ -130,8 +130,9 @@ def answer(proposal: Proposal, reply: Decision, watcher: CheckWatcher) -> Step:
 
 
 def _approve(proposal: Proposal, work: Work, watcher: CheckWatcher) -> Step:
+    """Attest the work, signed if there is a key, and commit it."""
     job, text = proposal.job, "Reviewed the evidence."
-    attestation = attestation_of(work, proposal.attestor, text, job.request.via)
+    attestation = attest_command(work, proposal.attestor, text, job.request.via)
     if isinstance(proposal.signer, Signer):
         attestation = signed(work, attestation, proposal.signer)
         # The key may have waited for its owner.
@@ -167,7 +168,7 @@ def _begin(session: Session, job: Job, watcher: CheckWatcher) -> Step:
 
 
 def _advance(session: Session, job: Job, watcher: CheckWatcher) -> Step:
-    """Look at the job's run, verify it if need be, and propose or commit it."""
+    """Read the job's work, verify it if need be, and propose or commit it."""
     # A run that was opened for a gap has been given its base.
     base = None if job.obpi_id in job.opened else job.base
     work = look_with_base(session, job.obpi_id, base)
@@ -187,7 +188,7 @@ def _advance(session: Session, job: Job, watcher: CheckWatcher) -> Step:
         return _commit(job, work, None, watcher)
     # Nobody should read a review only to hear that the run is blocked.
     require_unblocked(recorded.obpi, work.run, session.project.program)
-    proposal = draw_up(job, work, options, seen_at_first or seen_in(work))
+    proposal = make_proposal(job, work, options, seen_at_first or seen_in(work))
     objection = proposal.objection
     # Only the files that are left out could still satisfy such a hook.
     if objection and not (objection.is_to_message or proposal.review.can_take_in):
@@ -196,7 +197,7 @@ def _advance(session: Session, job: Job, watcher: CheckWatcher) -> Step:
 
 
 def _is_still_attested(work: Work) -> bool:
-    """Whether a human has attested this very change. That stands, as after a rebase."""
+    """Whether a human has attested this very change, even if before a rebase."""
     attested, recorded = work.run.attested, work.session.current(work.obpi_id).runs[0]
     if attested is None or work.run.stage != "sync" or _is_brief_edited(work):
         return False
@@ -217,7 +218,7 @@ def _is_brief_edited(work: Work) -> bool:
 
 def _verify_options(session: Session, job: Job, watcher: CheckWatcher) -> VerifyOptions:
     again = session.project.program.done(job.obpi_id)
-    return VerifyOptions(watcher, again, runs_strangers=False)
+    return VerifyOptions(watcher, again, runs_untrusted=False)
 
 
 def _take_in(session: Session, job: Job, paths: list[str]) -> Job:
@@ -253,7 +254,7 @@ def _changed(what: list[str]) -> str:
 def _commit(
     job: Job, work: Work, accepted: Accepted | None, watcher: CheckWatcher
 ) -> Step:
-    """Commit the attested run, and go on to any other that must be mended."""
+    """Commit the attested run, and go on to any other that repairs a gap."""
     recorded = commit_run(work, accepted)
     following = next_job(work.session, job.with_events(recorded.events))
     if following:
@@ -262,7 +263,10 @@ def _commit(
 
 
 def _stop(proposal: Proposal, *, was_shown: bool) -> GzError:
-    """Say why the run is not attested. A hook's refusal of it also opens its files."""
+    """The refusal that says why the run is not attested.
+
+    A hook's objection to the content is also recorded, which opens the run's files.
+    """
     obpi_id, objection = proposal.obpi_id, proposal.objection
     program = proposal.work.project.program
     if objection is None:

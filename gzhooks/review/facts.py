@@ -49,7 +49,7 @@ class Review(Struct, frozen=True, kw_only=True):
     commands: tuple[Check, ...]
     # The last line of each one's output, if the cache still has it.
     last_lines: list[str]
-    # Why those checks no longer count, if they do not.
+    # Why their pass is stale, if it is.
     stale: Staleness | None
     # Whether the reason is a file outside the scope.
     others_moved: bool
@@ -101,11 +101,13 @@ class Review(Struct, frozen=True, kw_only=True):
 
 
 def review(work: Work) -> Review:
+    """Gather the facts of the work's review."""
     project, run = work.project, work.run
     evidence = run.verified or Evidence()
     edits = edits_on_disk(project, evidence) or {}
     statuses = {path: status_of(delta_of(edit)) for path, edit in edits.items()}
-    checks = _checks(work)
+    # Evidence can be shown without the brief, which only verification needs.
+    checks = work.checks if work.has_brief else Checks((), (), (), [])
     content = work.content(checks.trusted)
     stale = content.staleness(evidence) if run.verified else None
     briefs = briefs_with_events_here(work)
@@ -114,7 +116,6 @@ def review(work: Work) -> Review:
     }
     committed = _committed_outside(work, edits)
     guarded = compile_patterns(project.config.guarded)
-    scope = compile_scope(run.allowed_paths)
     brief = run.brief.path if run.brief else None
     return Review(
         outcome=run.verification.outcome if run.verification else "skipped",
@@ -137,49 +138,12 @@ def review(work: Work) -> Review:
         other_briefs=briefs,
         other_files=others,
         committed_outside=committed,
-        outside_scope=[
-            path
-            for path in sorted({*others, *committed})
-            if guarded.covers(path)
-            and not (scope.covers(path) or _is_scratch(work, guarded, path))
-        ],
+        outside_scope=_outside_scope(work, guarded, {*others, *committed}),
         agents_base=_agents_base(work),
         widened=run.widening,
         changed_since_attested=_changed_since_attested(work, edits),
         attestation=run.attestation.evidence if run.attestation else None,
     )
-
-
-def _is_scratch(work: Work, guarded: Scope, path: str) -> bool:
-    """Whether the file is untracked, and `HEAD` has nothing in its top folder."""
-    entry = work.tree.dirty.get(path)
-    if entry is None or entry.staged or not guarded.covers_only_as_anything(path):
-        return False
-    top, slash, _ = path.partition("/")
-    in_head = work.repository.tree_at(work.tree.head)
-    return work.repository.objects.lookup(in_head, top + slash) is None
-
-
-def _checks(work: Work) -> Checks:
-    # Evidence can be shown without the brief, which only verification needs.
-    return work.checks if work.has_brief else Checks((), (), (), [])
-
-
-def _checks_not_run(
-    work: Work, checks: Checks, evidence: Evidence
-) -> list[CheckNotRun]:
-    ran_here = {check.command for check in evidence.commands}
-    return [_last_run_of(work, each) for each in checks.every if each not in ran_here]
-
-
-def _last_run_of(work: Work, command: str) -> CheckNotRun:
-    for event in verifications(work.session.history(work.obpi_id)):
-        for check in event.evidence.commands:
-            if check.command == command:
-                who = event.actor.name or event.actor.email or "someone"
-                is_same = event.evidence.content == work.content_id
-                return CheckNotRun(command, who, event.ts, check.exit_code, is_same)
-    return CheckNotRun(command)
 
 
 def staged_versions_replaced(work: Work) -> dict[str, str]:
@@ -191,9 +155,7 @@ def staged_versions_replaced(work: Work) -> dict[str, str]:
     replaced = {}
     for path in (*work.uncommitted, *brief):
         entry = work.tree.dirty.get(path)
-        if entry is None or entry.is_as_staged:
-            continue
-        if entry.staged and entry.is_staged:
+        if entry and entry.staged and entry.is_staged and not entry.is_as_staged:
             replaced[path] = str(blob_of(entry.staged))
     return replaced
 
@@ -230,6 +192,43 @@ def briefs_with_events_here(work: Work) -> list[str]:
     ]
 
 
+def _outside_scope(work: Work, guarded: Scope, paths: set[str]) -> list[str]:
+    scope = compile_scope(work.run.allowed_paths)
+    outside = [path for path in sorted(paths) if not scope.covers(path)]
+    return [
+        path
+        for path in filter(guarded.covers, outside)
+        if not _is_scratch(work, guarded, path)
+    ]
+
+
+def _is_scratch(work: Work, guarded: Scope, path: str) -> bool:
+    """Whether the file is untracked, and `HEAD` has nothing in its top folder."""
+    entry = work.tree.dirty.get(path)
+    if entry is None or entry.staged or not guarded.covers_only_as_anything(path):
+        return False
+    top, slash, _ = path.partition("/")
+    in_head = work.repository.tree_at(work.tree.head)
+    return work.repository.objects.lookup(in_head, top + slash) is None
+
+
+def _checks_not_run(
+    work: Work, checks: Checks, evidence: Evidence
+) -> list[CheckNotRun]:
+    ran_here = {check.command for check in evidence.commands}
+    return [_last_run_of(work, each) for each in checks.every if each not in ran_here]
+
+
+def _last_run_of(work: Work, command: str) -> CheckNotRun:
+    for event in verifications(work.session.history(work.obpi_id)):
+        for check in event.evidence.commands:
+            if check.command == command:
+                who = event.actor.name or event.actor.email or "someone"
+                is_same = event.evidence.content == work.content_id
+                return CheckNotRun(command, who, event.ts, check.exit_code, is_same)
+    return CheckNotRun(command)
+
+
 def _committed_outside(work: Work, edits: dict[str, Edit]) -> list[str]:
     def is_outside(path: str) -> bool:
         is_shown = work.selects(path) or path in edits
@@ -245,6 +244,7 @@ def _dropped(work: Work, edits: dict[str, Edit]) -> list[str]:
 
 
 def _agents_base(work: Work) -> AgentsBase | None:
+    """The run's base, if an agent gave it and it may hide commits."""
     base = work.run.change_base
     if base is None:
         return None
@@ -288,7 +288,10 @@ def _overlooked(work: Work) -> list[str]:
 
 
 def _changed_since_attested(work: Work, edits: dict[str, Edit]) -> list[str]:
-    """A file that was only carried is not in the change, and needs no second look."""
+    """The change's files that commits altered between the last run and this one.
+
+    A file that a rebase only carried is not in the change, and needs no second review.
+    """
     repository, began = work.repository, work.run.start.base_commit
     history = work.session.history(work.obpi_id)
     completed = [run for _, run in completions(history) if run.attested]

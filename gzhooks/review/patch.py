@@ -1,4 +1,4 @@
-"""The change of a run, as versions that git can compare."""
+"""Finds a run's change as pairs of versions, which git can show as a patch."""
 
 from gzhooks.change.edits import delta_of
 from gzhooks.change.release_0_1 import as_edits
@@ -12,12 +12,12 @@ from gzhooks.pipeline.events import Edit
 from gzhooks.pipeline.history import completions
 from gzhooks.pipeline.state import Run
 from gzhooks.runs.session import Session
-from gzhooks.runs.work import look
+from gzhooks.runs.work import read_work
 from gzhooks.text import listed, one_line
 
 
 def change_of(session: Session, obpi_id: str, change: str | None) -> Changes:
-    """What was attested, if the run is completed. Otherwise, what would be now.
+    """The change that was attested, if the run is completed, or else would be now.
 
     `change` picks one of the OBPI's completed runs.
     """
@@ -27,7 +27,7 @@ def change_of(session: Session, obpi_id: str, change: str | None) -> Changes:
         hint = Hint("To start one, run:", program.enter(obpi_id))
         raise GzError("NO_RUN", f"{obpi_id} has had no run.", hint)
     if run.ending != "completed" and not change:
-        drafts = look(session, obpi_id, run).change
+        drafts = read_work(session, obpi_id, run).change
         return {path: draft.own for path, draft in drafts.items()}
     if run.attested is None and not change:
         message = f"{obpi_id} was completed with no evidence that we can read."
@@ -77,7 +77,7 @@ def showable_change(
     absent = [path for path in changes if not is_here(objects, changes[path])]
     for path in absent:
         del changes[path]
-    changes |= _as_carried(session, completion, [edits[path] for path in absent])
+    changes |= _as_committed(session, completion, [edits[path] for path in absent])
     return changes, [path for path in absent if path not in changes]
 
 
@@ -96,8 +96,8 @@ def is_here(objects: Objects, delta: Delta) -> bool:
     )
 
 
-def _as_carried(session: Session, completion: str, edits: list[Edit]) -> Changes:
-    """Those edits whose very patch is in the commit that completes the run."""
+def _as_committed(session: Session, completion: str, edits: list[Edit]) -> Changes:
+    """The edits as the completing commit has them, where the patch is the same."""
     commit = None
     if edits:
         commit = commits_holding(session.project, {completion}).get(completion)

@@ -1,4 +1,4 @@
-"""Words a review for a person to read."""
+"""Puts a review into paragraphs for a person to read."""
 
 from collections.abc import Mapping
 from math import ceil
@@ -31,6 +31,10 @@ def describe_edits(edits: list[Edit]) -> list[Paragraph]:
     """The diffstat of a change that was attested earlier."""
     statuses = {edit.path: status_of(delta_of(edit)) for edit in edits}
     return _diffstat(statuses, edits)
+
+
+def warning(label: str, text: str) -> Phrase:
+    return [Toned(f"{label}: ", "warning"), text]
 
 
 def _checks(review: Review) -> list[Paragraph]:
@@ -108,7 +112,7 @@ def _counts(added: int, removed: int) -> list[str | Toned]:
 
 
 def _bar(edit: Edit, largest: int) -> list[str | Toned]:
-    """As `git diff --stat` draws it, and then what its lines cannot show."""
+    """The edit's bar, as `git diff --stat` draws it, and what lines cannot show."""
     scale = min(1, _BAR_WIDTH / max(1, largest))
     pluses, minuses = (ceil(count * scale) for count in (edit.added, edit.removed))
     notes = [_mode_note(edit)]
@@ -120,7 +124,7 @@ def _bar(edit: Edit, largest: int) -> list[str | Toned]:
 
 
 def _mode_note(edit: Edit) -> str:
-    """Nothing for an ordinary file, and for a mode that stays."""
+    """A note of the file's new mode. Empty if it stays, or is a new file's usual."""
     old, new = mode_of(edit.before), mode_of(edit.after)
     if new is None or new == (old or "100644"):
         return ""
@@ -153,9 +157,8 @@ def _remarks(review: Review) -> list[Paragraph]:
         lines.append(_agents_base(review.agents_base))
     if review.replaces_staged:
         staged = review.replaces_staged.items()
-        files = listed(
-            [f"{path} (`git show {blob[:10]}`)" for path, blob in staged], 50
-        )
+        versions = [f"{path} (`git show {blob[:10]}`)" for path, blob in staged]
+        files = listed(versions, 50)
         lines.append(warning("ANOTHER VERSION IS STAGED, and will be replaced", files))
     if review.other_briefs:
         briefs = listed(review.other_briefs)
@@ -165,10 +168,10 @@ def _remarks(review: Review) -> list[Paragraph]:
     if review.guarded_brief:
         brief = one_line(review.guarded_brief)
         lines.append(f"The brief is guarded, so this attests it too: {brief}")
-    word = review.attestation
-    if word and word.attestor:
-        lines.append(one_line(f"Attested by {word.attestor}: {word.text}"))
-    elif word:
+    attested = review.attestation
+    if attested and attested.attestor:
+        lines.append(one_line(f"Attested by {attested.attestor}: {attested.text}"))
+    elif attested:
         lines.append("Closed without a human, as the ADR's exception mode allows.")
     return lines
 
@@ -180,7 +183,3 @@ def _agents_base(base: AgentsBase) -> Phrase:
             label, "this clone lacks the history to tell what that leaves out."
         )
     return warning(label, f"that leaves out commits to {listed(base.hides, 50)}")
-
-
-def warning(label: str, text: str) -> Phrase:
-    return [Toned(f"{label}: ", "warning"), text]

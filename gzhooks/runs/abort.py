@@ -1,4 +1,4 @@
-"""Ends a run, with a Markdown handoff for whoever starts it next."""
+"""Aborts a run, with a Markdown handoff for whoever starts it next."""
 
 import os
 import re
@@ -11,7 +11,7 @@ from gzhooks.pipeline.scope import describe
 from gzhooks.pipeline.state import Run
 from gzhooks.project.layout import HANDOFFS, Project
 from gzhooks.runs.session import Recorded, Session
-from gzhooks.runs.work import look
+from gzhooks.runs.work import read_work
 from gzhooks.text import inert
 
 
@@ -19,17 +19,18 @@ def abort(session: Session, obpi_id: str, reason: str, *, handoff: bool) -> Reco
     project, obpi = session.project, session.current(obpi_id)
     if handoff and obpi.active and not (obpi.sides or obpi.needs_upgrade):
         # This comes before the event, which says that the file exists.
-        text = _handoff(session, obpi_id, obpi.active, reason)
+        text = _handoff_text(session, obpi_id, obpi.active, reason)
         disk.replace(project.path(f"{HANDOFFS}{obpi_id}.md"), text.encode())
     return session.record(obpi_id, Abort(reason, handoff))
 
 
 def find_handoff(project: Project, obpi_id: str) -> str | None:
+    """The path of the handoff that an aborted run left, if it left one."""
     path = f"{HANDOFFS}{obpi_id}.md"
     return path if os.path.isfile(project.path(path)) else None
 
 
-def _handoff(session: Session, obpi_id: str, run: Run, reason: str) -> str:
+def _handoff_text(session: Session, obpi_id: str, run: Run, reason: str) -> str:
     checks = run.verification.evidence.commands if run.verification else ()
     brief = run.brief.path if run.brief else "no brief"
     sections = {
@@ -48,7 +49,7 @@ def _handoff(session: Session, obpi_id: str, run: Run, reason: str) -> str:
 
 
 def _changed_files(session: Session, obpi_id: str, run: Run) -> list[str]:
-    work = look(session, obpi_id, run)
+    work = read_work(session, obpi_id, run)
     try:
         return sorted(work.change)
     except GzError as error:
@@ -63,7 +64,7 @@ def _blocker(blocker: Blocker) -> str:
 
 
 def _fenced(lines: list[str]) -> str:
-    """A code block that the text cannot close, so that it stays text."""
+    """The lines as a Markdown code block, in a fence that none of them can close."""
     text = inert("\n".join(lines))
     fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
     return f"{fence}\n{text}\n{fence}\n"

@@ -16,12 +16,12 @@ from gzhooks.pipeline.commands import Adopt
 from gzhooks.pipeline.events import STAGES, Blocker, Started
 from gzhooks.project.layout import LATEST_MARKER, Project
 from gzhooks.runs.session import Session
-from gzhooks.runs.start import terms_of
+from gzhooks.runs.terms import terms_of
 from gzhooks.text import one_line
 
 
 def adopt(project: Project, tell: Tell) -> list[str]:
-    """Returns the ids of the runs that were recorded."""
+    """Record a run for each marker that the ledger lacks. Returns the runs' ids."""
     orphans = _read_orphans(project)
     if not orphans:
         return []
@@ -51,7 +51,7 @@ def _adopt_each(session: Session, orphans: dict[str, bytes]) -> list[str]:
 
 
 def _read_orphans(project: Project) -> dict[str, bytes]:
-    """The markers that the ledger knows nothing of, each with a copy kept in the cache.
+    """Read the markers that the ledger knows nothing of, and keep a copy of each.
 
     All are read before any is adopted, since recording a run rewrites markers.
     """
@@ -67,6 +67,7 @@ def _read_orphans(project: Project) -> dict[str, bytes]:
 
 
 def _identify(project: Project, data: bytes) -> tuple[MarkerOnDisk, Brief | None]:
+    """Decode the marker, and find its brief."""
     try:
         marker = decode_marker(data)
         if not ids.is_valid(marker.obpi_id):
@@ -79,7 +80,7 @@ def _identify(project: Project, data: bytes) -> tuple[MarkerOnDisk, Brief | None
 def _objection(
     session: Session, path: str, obpi_id: str, marker: MarkerOnDisk, brief: Brief | None
 ) -> str | None:
-    """Why the marker must not become a run."""
+    """Why the marker must not become a run, or None if it may."""
     retired = any(ids.same(obpi_id, other) for other in session.state.retired)
     if retired or (brief and brief.finished):
         return f"{path} is left over from {obpi_id}, which is finished."
@@ -89,7 +90,10 @@ def _objection(
 
 
 def _has_events_in_git(project: Project, marker: MarkerOnDisk) -> bool:
-    """A switch of branch leaves our markers behind. Adopting one would make a rival."""
+    """Whether the marker's last event is on some branch, or in a stash.
+
+    A switch of branch leaves our markers behind, and adopting one would fork its run.
+    """
     if not marker.gzhooks or not marker.gzhooks.get("head"):
         return False
     head = str(marker.gzhooks["head"]).encode()
@@ -99,7 +103,7 @@ def _has_events_in_git(project: Project, marker: MarkerOnDisk) -> bool:
 def _record(
     session: Session, obpi_id: str, marker: MarkerOnDisk, brief: Brief | None
 ) -> bool:
-    """False if the OBPI turns out to have a run already."""
+    """Record the marker's run. Returns False if the OBPI has one already."""
     project = session.project
     if not session.record(obpi_id, Adopt(_terms(session, marker, brief))).events:
         return False
@@ -115,7 +119,7 @@ def _record(
 
 
 def _terms(session: Session, marker: MarkerOnDisk, brief: Brief | None) -> Started:
-    """What the marker says, and otherwise what the brief does."""
+    """The run's terms: the marker's, and the brief's where the marker has none."""
     terms = terms_of(session, brief) if brief else Started()
     stage = marker.current_stage
     return replace(

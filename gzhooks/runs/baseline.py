@@ -1,4 +1,4 @@
-"""Where a run's change starts.
+"""Finds the commit at which a run's change starts.
 
 The first that applies decides: what `--base` named, the nearest merge base with a
 trunk, or else the commit at which the run began.
@@ -28,11 +28,10 @@ class Baseline(NamedTuple):
     bases: list[str]
     # The commit whose policy applies. On a trunk, each commit meets its parent's.
     policy_base: str | None = None
-    # If given, the baseline holds only for the paths in these scopes.
+    # If given, the baseline applies only to the paths in these scopes.
     scopes: tuple[Scope, ...] = ()
 
     def covers(self, path: str) -> bool:
-        """Whether it holds for this path."""
         return not self.scopes or any(scope.covers(path) for scope in self.scopes)
 
     def account(
@@ -45,7 +44,7 @@ class Baseline(NamedTuple):
 
 
 def name_base(session: Session, typed: str | None) -> ChangeBase | None:
-    """What `--base` names now. Only a branch is followed as it moves."""
+    """Resolve what was typed for `--base`. Only a branch is followed as it moves."""
     if typed is None:
         return None
     root = session.project.root
@@ -54,7 +53,7 @@ def name_base(session: Session, typed: str | None) -> ChangeBase | None:
         raise unknown_commit(root, typed)
     head, branch = head_and_branch(root)
     if head:
-        _shared_with(session, head, commit, typed)
+        _require_merge_bases(session, head, commit, typed)
     full_name = ("rev-parse", "--verify", "--quiet", "--symbolic-full-name")
     ref = git_line(root, *full_name, "--end-of-options", typed) or ""
     is_branch = ref.startswith(("refs/heads/", "refs/remotes/"))
@@ -65,7 +64,7 @@ def name_base(session: Session, typed: str | None) -> ChangeBase | None:
 def baselines(
     session: Session, run: Run, head: str | None, branch: str | None
 ) -> list[Baseline]:
-    """The run's own, and then any earlier one that takes over for some of its paths."""
+    """The run's baseline, and then any earlier one that overrides it for some paths."""
     if head is None:
         return [Baseline([])]
     if run.change_base:
@@ -74,11 +73,13 @@ def baselines(
     if from_trunk:
         return [from_trunk]
     own = _beginning(session, head, run)
-    earlier = _earlier_beginning(session, head, run, own)
-    return [Baseline([own] if own else []), *filter(None, [earlier])]
+    earlier = _earlier_baseline(session, head, run, own)
+    baseline = Baseline([own] if own else [])
+    return [baseline, earlier] if earlier else [baseline]
 
 
 def given_baseline(session: Session, head: str, base: ChangeBase) -> Baseline:
+    """The baseline that a `--base` gives."""
     objects = session.repository.objects
     commit = objects.resolve(base.ref) if base.ref else None
     if commit is None and objects.find_commit(base.commit):
@@ -88,10 +89,13 @@ def given_baseline(session: Session, head: str, base: ChangeBase) -> Baseline:
         raise history_missing(one_line(name))
     if commit is None:
         raise _bad_base(session, f"This clone lacks the run's base, {one_line(name)}.")
-    return Baseline(_shared_with(session, head, commit, name), commit)
+    return Baseline(_require_merge_bases(session, head, commit, name), commit)
 
 
-def _shared_with(session: Session, head: str, commit: str, name: str) -> list[str]:
+def _require_merge_bases(
+    session: Session, head: str, commit: str, name: str
+) -> list[str]:
+    """The merge bases of `head` and `commit`. Raises if there are none."""
     bases = nearest_merge_bases(session.repository.objects, head, [commit])
     if not bases and is_shallow(session.repository.objects.folder):
         raise history_missing(f"where this branch left {one_line(name)}")
@@ -108,7 +112,7 @@ def _bad_base(session: Session, message: str) -> GzError:
 
 
 def trunk_baseline(session: Session, head: str, branch: str | None) -> Baseline | None:
-    """None on a trunk, and where there is none."""
+    """The baseline where this branch left a trunk. None on a trunk, or without one."""
     trunks = session.repository.trunks()
     if not trunks or any(trunk.name == branch for trunk in trunks):
         return None
@@ -148,20 +152,23 @@ def _before_first_record(session: Session, head: str, run: Run) -> str | None:
     return next(iter(session.repository.objects.commit(holders[-1]).parents), None)
 
 
-def _earlier_beginning(
+def _earlier_baseline(
     session: Session, head: str, run: Run, own: str | None
 ) -> Baseline | None:
-    """What a run that never completed committed in this scope was never attested."""
+    """The baseline of earlier runs in this scope that never completed, if it is older.
+
+    What they committed was never attested, so this run must show it.
+    """
     if own is None:
         return None
-    rivals = [
+    overlapping = [
         other
         for other in session.never_completed()
         if other.start.id != run.start.id
         and overlap(other.allowed_paths, run.allowed_paths, session.is_folder)
     ]
     beginnings = set()
-    for other in rivals:
+    for other in overlapping:
         began = other.start.base_commit
         is_here = session.repository.objects.find_commit(began or "")
         beginnings.add(began if is_here else _beginning(session, head, other))
@@ -171,5 +178,5 @@ def _earlier_beginning(
         oldest = common_ancestor(session.repository.objects, [own, *known])
     if oldest == own:
         return None
-    scopes = tuple(compile_scope(other.allowed_paths) for other in rivals)
+    scopes = tuple(compile_scope(other.allowed_paths) for other in overlapping)
     return Baseline([oldest] if oldest else [], scopes=scopes)

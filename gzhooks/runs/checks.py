@@ -24,7 +24,7 @@ from gzhooks.runs.session import Session
 from gzhooks.text import listed
 
 # The exit codes that timeout(1) and the shell report.
-TIMED_OUT = 124
+_TIMED_OUT = 124
 NOT_FOUND = 127
 
 _GRACE_SECONDS = 2
@@ -42,85 +42,14 @@ class Checks(NamedTuple):
     # Those that the committed config has, and the work tree's has dropped.
     kept: tuple[str, ...]
     # Those of another person's brief that the actor has never chosen to run.
-    strangers: tuple[str, ...]
+    untrusted: tuple[str, ...]
     # The brief's lines that were taken for pasted output.
     lines_not_run: list[str]
 
     @property
     def trusted(self) -> tuple[str, ...]:
-        """Those that `gz done` runs."""
-        return tuple(each for each in self.every if each not in self.strangers)
-
-
-def checks_for(
-    session: Session, head: str | None, of_brief: Verification, history: History
-) -> Checks:
-    """The run's checks. An uncommitted config can add one, but drop none."""
-    project = session.project
-    committed = snapshot_at(session.repository, head).project
-    of_config = (*project.config.verify, *committed.config.verify)
-    wanted = {*project.config.verify, *of_brief.commands}
-    kept = [each for each in committed.config.verify if each not in wanted]
-    strangers = []
-    if not _has_worked_on(history, session.actor.person):
-        known = {*of_config, *_commands_run_by(history, session.actor.person)}
-        strangers = [each for each in of_brief.commands if each not in known]
-    every = dict.fromkeys([*of_config, *of_brief.commands])
-    return Checks(tuple(every), tuple(kept), tuple(strangers), of_brief.not_run)
-
-
-def describe_kept(commands: tuple[str, ...]) -> str:
-    return f"Still run, as the change to {CONFIG} is not committed: {listed(commands)}"
-
-
-def _has_worked_on(history: History, person: str) -> bool:
-    """Whether the OBPI is this person's: they or nobody began it, or they took it up.
-
-    To reopen a run does not count, since `gz done` may do that by itself.
-    """
-    events = [entry.event for entry in history.path]
-    if history.followed or not events:
-        return True
-    takings_up = [
-        event
-        for event in events
-        if isinstance(event, Resumed)
-        and event.cause == "session"
-        and not event.evidence
-    ]
-    return any(event.actor.person in ("", person) for event in (events[0], *takings_up))
-
-
-def _commands_run_by(history: History, person: str) -> Iterator[str]:
-    for event in verifications(history):
-        if event.actor.person == person:
-            yield from (check.command for check in event.evidence.commands)
-
-
-def verifications(history: History) -> Iterator[StageCompleted]:
-    """Each time that the OBPI's checks ran, passed or not, newest first."""
-    for entry in reversed(history.path):
-        if isinstance(entry.event, StageCompleted) and entry.event.stage == "verify":
-            yield entry.event
-
-
-def takes_files(command: str) -> bool:
-    """Whether a formatter's command has `{changed}`."""
-    return bool(_PLACEHOLDER.search(command))
-
-
-def with_files(command: str, changed: list[str]) -> Iterator[list[str]]:
-    """Each script to run for such a command, with its arguments. With no file, none.
-
-    The files are the script's arguments, so that no name is ever read as shell.
-    """
-    found = _PLACEHOLDER.search(command)
-    assert found
-    wanted = compile_scope((found[1] or "").split())
-    files = [f"./{path}" for path in changed if wanted.covers(path)]
-    script = command.replace(found[0], '"$@"')
-    for start in range(0, len(files), _MOST_FILES):
-        yield [script, "prepare", *files[start : start + _MOST_FILES]]
+        """The commands that `gz done` runs."""
+        return tuple(each for each in self.every if each not in self.untrusted)
 
 
 class CheckResult(Struct, frozen=True):
@@ -133,7 +62,7 @@ class CheckResult(Struct, frozen=True):
 
 
 class CheckWatcher:
-    """Hears how the checks are going. This one shows nothing; subclasses do."""
+    """Is told how the checks are going. This one shows nothing; subclasses do."""
 
     def started(self, command: str) -> None:
         """A command is about to run."""
@@ -145,10 +74,82 @@ class CheckWatcher:
         """It has ended. There is no result if we were interrupted."""
 
 
+def checks_for(
+    session: Session, head: str | None, of_brief: Verification, history: History
+) -> Checks:
+    """The run's checks. An uncommitted config can add one, but drop none."""
+    project = session.project
+    committed = snapshot_at(session.repository, head).project
+    of_config = (*project.config.verify, *committed.config.verify)
+    wanted = {*project.config.verify, *of_brief.commands}
+    kept = [each for each in committed.config.verify if each not in wanted]
+    untrusted = []
+    if not _has_worked_on(history, session.actor.person):
+        known = {*of_config, *_commands_run_by(history, session.actor.person)}
+        untrusted = [each for each in of_brief.commands if each not in known]
+    every = dict.fromkeys([*of_config, *of_brief.commands])
+    return Checks(tuple(every), tuple(kept), tuple(untrusted), of_brief.not_run)
+
+
+def describe_kept(commands: tuple[str, ...]) -> str:
+    return f"Still run, as the change to {CONFIG} is not committed: {listed(commands)}"
+
+
+def _has_worked_on(history: History, person: str) -> bool:
+    """Whether this person, or nobody, began the OBPI's run, or they took it up.
+
+    Reopening a run does not count, since `gz done` may do that by itself.
+    """
+    events = [entry.event for entry in history.path]
+    if history.followed or not events:
+        return True
+    people = {events[0].actor.person}
+    for event in events:
+        match event:
+            case Resumed(cause="session", evidence=None):
+                people.add(event.actor.person)
+    return person in people or "" in people
+
+
+def _commands_run_by(history: History, person: str) -> Iterator[str]:
+    for event in verifications(history):
+        if event.actor.person == person:
+            yield from (check.command for check in event.evidence.commands)
+
+
+def verifications(history: History) -> Iterator[StageCompleted]:
+    """The OBPI's verifications, passed or failed, newest first."""
+    for entry in reversed(history.path):
+        if isinstance(entry.event, StageCompleted) and entry.event.stage == "verify":
+            yield entry.event
+
+
+def takes_files(command: str) -> bool:
+    """Whether a formatter's command has `{changed}`."""
+    return bool(_PLACEHOLDER.search(command))
+
+
+def with_files(command: str, changed: list[str]) -> Iterator[list[str]]:
+    """Fill in `{changed}`: yield a script and its arguments for each batch of files.
+
+    The files are the script's arguments, so that no name is ever read as shell.
+    """
+    found = _PLACEHOLDER.search(command)
+    assert found
+    wanted = compile_scope((found[1] or "").split())
+    files = [f"./{path}" for path in changed if wanted.covers(path)]
+    script = command.replace(found[0], '"$@"')
+    for start in range(0, len(files), _MOST_FILES):
+        yield [script, "prepare", *files[start : start + _MOST_FILES]]
+
+
 def run_check(
     root: str, command: str, limit: float, watcher: CheckWatcher, argv: list[str]
 ) -> CheckResult:
-    """`command` is what is recorded. `argv` is the script to run, and its arguments."""
+    """Run the script and arguments in `argv`, and record them as `command`.
+
+    After `limit` seconds, it and its children are ended.
+    """
     watcher.started(command)
     result = None
     try:
@@ -184,7 +185,7 @@ def _run(
         finally:
             end_with_children(process, _GRACE_SECONDS)
         milliseconds = round((time.monotonic() - started) * 1000)
-        exit_code = TIMED_OUT if timed_out else process.wait()
+        exit_code = _TIMED_OUT if timed_out else process.wait()
         output.seek(0)
         sha256 = hashlib.file_digest(output, "sha256").hexdigest()
         check = Check(command, exit_code, milliseconds, sha256)
@@ -194,6 +195,6 @@ def _run(
 
 
 def _shell() -> list[str]:
-    """Without pipefail, `pytest | tail` would always pass."""
+    """bash if there is one, since without pipefail `pytest | tail` always passes."""
     bash = shutil.which("bash")
     return [bash, "-o", "pipefail"] if bash else ["sh"]

@@ -1,4 +1,4 @@
-"""MERGED: write this module's docstring."""
+"""Groups an OBPI's events into runs: who did what, and how long each stage took."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -37,9 +37,6 @@ from gzhooks.project.layout import Project
 from gzhooks.signing.statement import JsonObject, envelope, statement
 from gzhooks.text import counted
 
-# MERGED runs.timeline:
-# An OBPI's events, told as runs: who did what, and the time spent in each stage.
-
 
 class LoggedEvent(Struct, frozen=True):
     event: str
@@ -65,20 +62,18 @@ class RunLog(Struct):
 
 
 def runs_of(history: History) -> list[RunLog]:
-    """Oldest first."""
+    """The logs of the OBPI's runs, oldest first."""
     moves = [each.event for each in history.path if not second_word(each.event)]
-    own = _split(history.obpi.id, moves)
+    own = _group(history.obpi.id, moves)
     for log, run in own:
         log.events += [logged(event) for event, _ in seconds_of(run, history.entries)]
-    logs = sorted(
-        [*_split(history.obpi.id, list(history.followed)), *own],
-        key=lambda pair: pair[0].started_at,
-    )
+    followed = _group(history.obpi.id, list(history.followed))
+    logs = sorted([*followed, *own], key=lambda pair: pair[0].started_at)
     for log, run in logs:
         if run.ending:
             continue
         if history.obpi.active and history.obpi.active.start == run.start:
-            _spend(log, run, datetime.now(UTC).isoformat())
+            _add_time(log, run, datetime.now(UTC).isoformat())
         else:
             log.outcome = "superseded"
     if history.obpi.sides and own:
@@ -97,37 +92,37 @@ def reverted_runs_of(project: Project, present: Collection[str]) -> list[RunLog]
     logs = []
     for (commit, obpi_id), events in groups.items():
         events.sort(key=lambda event: event.revision)
-        for log, _ in _split(obpi_id, events):
+        for log, _ in _group(obpi_id, events):
             logs.append(replace(log, reverted_in=commit))
     return sorted(logs, key=lambda log: log.started_at)
 
 
 def name_commits(project: Project, logs: list[RunLog]) -> None:
-    """An event cannot name the commit that it is in, so git is asked."""
-    unnamed = {
-        event.payload_hash: (log, index)
-        for log in logs
-        for index, event in enumerate(log.events)
-        if event.event == "pipeline-completed" and event.payload_hash and not log.commit
-    }
+    """Fill in the commit of each completed run that names none.
+
+    An event cannot name the commit that it is in, so git is asked.
+    """
+    unnamed = {}
+    for log in logs:
+        for index, event in enumerate(log.events):
+            is_completion = event.event == "pipeline-completed"
+            if is_completion and event.payload_hash and not log.commit:
+                unnamed[event.payload_hash] = log, index
     for payload_hash, commit in commits_holding(project, set(unnamed)).items():
         log, index = unnamed[payload_hash]
         log.commit = commit
         log.events[index] = replace(log.events[index], summary=_completed_in(commit))
 
 
-def _completed_in(commit: str) -> str:
-    return f"completed in commit {commit[:10]}"
-
-
-def _split(obpi_id: str, events: list[Event]) -> list[tuple[RunLog, Run]]:
+def _group(obpi_id: str, events: list[Event]) -> list[tuple[RunLog, Run]]:
+    """Group the events into runs. Returns each one's log and last state."""
     logs: list[tuple[RunLog, Run]] = []
     for event in events:
         if event.begins_run:
             log, before = RunLog(obpi_id, "", event.ts, event.ts, {}, []), None
         elif logs:
             log, before = logs.pop()
-            _spend(log, before, event.ts)
+            _add_time(log, before, event.ts)
         else:
             continue
         run = evolve(before, event)
@@ -140,7 +135,7 @@ def _split(obpi_id: str, events: list[Event]) -> list[tuple[RunLog, Run]]:
     return logs
 
 
-def _spend(log: RunLog, run: Run, until: str) -> None:
+def _add_time(log: RunLog, run: Run, until: str) -> None:
     """Count the time since the log's last event towards the run's present stage."""
     try:
         since = datetime.fromisoformat(log.updated_at)
@@ -153,6 +148,7 @@ def _spend(log: RunLog, run: Run, until: str) -> None:
 
 
 def logged(event: Event) -> LoggedEvent:
+    """The event as a log shows it."""
     return LoggedEvent(
         event.kind,
         event.event_id or None,
@@ -161,6 +157,20 @@ def logged(event: Event) -> LoggedEvent:
         event.actor,
         _summary(event),
     )
+
+
+def event_rows(events: list[LoggedEvent]) -> Columns:
+    """Events as the lines of a timeline."""
+    rows = [
+        (Toned(moment(event.ts), "faint"), _who(event), event.summary)
+        for event in events
+    ]
+    return Columns(rows, indent=2)
+
+
+def _who(event: LoggedEvent) -> str:
+    person = event.actor.name or event.actor.email or "-"
+    return f"{person} via {event.actor.agent}" if event.actor.agent else person
 
 
 def _summary(event: Event) -> str:
@@ -178,8 +188,8 @@ def _summary(event: Event) -> str:
             return f"entered {event.stage}"
         case StageCompleted() if event.evidence.attestation == "human":
             return _attested("attested", event.evidence)
-        case Resumed(cause="session", evidence=Evidence() as word):
-            return _attested("also attested", word)
+        case Resumed(cause="session", evidence=Evidence() as evidence):
+            return _attested("also attested", evidence)
         case StageCompleted() if event.evidence.attestation:
             return "closed its own ceremony (self-close-exception)"
         case StageCompleted():
@@ -208,26 +218,22 @@ def _summary(event: Event) -> str:
     return event.kind
 
 
-def _attested(verb: str, word: Evidence) -> str:
-    how = f" in {word.via}" if word.via else ""
-    if word.signature:
-        how += f", signed as {word.signature.principal}"
-    return f"{verb} by {word.attestor}{how}: {word.text}"
+def _attested(verb: str, evidence: Evidence) -> str:
+    how = f" in {evidence.via}" if evidence.via else ""
+    if evidence.signature:
+        how += f", signed as {evidence.signature.principal}"
+    return f"{verb} by {evidence.attestor}{how}: {evidence.text}"
 
 
 def _files_in(evidence: Evidence) -> str:
     if evidence.edits_file:
         return f"the files in {evidence.edits_file.path}"
-    return counted(
-        len(evidence.edits if evidence.change else listed_blobs(evidence)), "file"
-    )
+    files = evidence.edits if evidence.change else listed_blobs(evidence)
+    return counted(len(files), "file")
 
 
-# MERGED views.times:
-# Times and timelines, in words.
-
-
-# `gz state` uses this module, and has no need of the events.
+def _completed_in(commit: str) -> str:
+    return f"completed in commit {commit[:10]}"
 
 
 def duration(seconds: float) -> str:
@@ -244,29 +250,15 @@ def duration(seconds: float) -> str:
 
 
 def moment(ts: str) -> str:
+    """An event's time, to the second."""
     return ts[:19].replace("T", " ")
 
 
-def event_rows(events: list["LoggedEvent"]) -> Columns:
-    """Events as the lines of a timeline."""
-    rows = [
-        (Toned(moment(event.ts), "faint"), _who(event), event.summary)
-        for event in events
-    ]
-    return Columns(rows, indent=2)
-
-
-def _who(event: "LoggedEvent") -> str:
-    person = event.actor.name or event.actor.email or "-"
-    return f"{person} via {event.actor.agent}" if event.actor.agent else person
-
-
-# MERGED runs.export:
-# An OBPI's signed attestations, in a form that needs no gzhooks to check.
-
-
 def envelopes(project: Project, history: History) -> list[JsonObject]:
-    """Oldest run first. An attestation that a reopening voided is left out."""
+    """The OBPI's signed attestations as DSSE envelopes, for other tools to check.
+
+    The oldest run comes first. An attestation that a reopening voided is left out.
+    """
     runs = [run for _, run in completions(history)]
     if history.obpi.active:
         runs.append(history.obpi.active)

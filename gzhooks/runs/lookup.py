@@ -1,4 +1,7 @@
-"""From an id as typed to the OBPI and its brief."""
+"""Finds the OBPI and the brief that a typed id means.
+
+The shell gate loads this module, so it opens no session.
+"""
 
 import os
 from collections import defaultdict
@@ -16,9 +19,9 @@ from gzhooks.text import one_line
 def full_id(project: Project, state: LedgerState, typed: str) -> str:
     """The id of the run or the brief that `typed` stands for."""
     recorded = state.ids
-    # Comparing every brief with every run would take quadratic time.
     briefs = documents(project, "OBPI-")
     stems = [stem for stem in briefs if ids.abbreviates(typed, stem)]
+    # Comparing every brief with every run would take quadratic time.
     by_number = defaultdict(list)
     for obpi_id in recorded:
         by_number[ids.key(obpi_id)].append(obpi_id)
@@ -32,15 +35,16 @@ def full_id(project: Project, state: LedgerState, typed: str) -> str:
         # A run may have been recorded without the slug that was typed.
         found = next((key for key in recorded if ids.same(typed, key)), None)
     if found is None:
-        found = _by_slug(typed, state, briefs)
+        # Titles repeat, so an unfinished run comes before others with its slug.
+        found = by_slug(typed, state.unfinished) or by_slug(typed, {*recorded, *briefs})
     if found in recorded:
         return found
     brief = find_brief(project, found or typed)
     if brief:
         return brief.id
-    given_up = ids.pick(typed, state.renamed)
-    if given_up and state.renamed[given_up] in recorded:
-        return state.renamed[given_up]
+    former_id = ids.pick(typed, state.renamed)
+    if former_id and state.renamed[former_id] in recorded:
+        return state.renamed[former_id]
     folder = project.config.briefs
     raise GzError(
         "UNKNOWN_OBPI",
@@ -52,19 +56,17 @@ def full_id(project: Project, state: LedgerState, typed: str) -> str:
     )
 
 
-def _by_slug(typed: str, state: LedgerState, stems: Iterable[str]) -> str | None:
-    """Titles repeat, so an unfinished run comes before others with its slug."""
-    for known in (state.unfinished, {*state.ids, *stems}):
-        found = sorted(obpi_id for obpi_id in known if ids.has_slug(obpi_id, typed))
-        if found:
-            return ids.only(typed, found)
-    return None
+def by_slug(typed: str, known: Iterable[str]) -> str | None:
+    """The id whose slug is `typed`. Raises if there are several."""
+    found = sorted(obpi_id for obpi_id in known if ids.has_slug(obpi_id, typed))
+    return ids.only(typed, found)
 
 
 def last_completed(project: Project, person: str, *, to_amend: bool) -> str | None:
-    """The OBPI of the person's run that was completed last.
+    """The id of the OBPI whose run this person completed last.
 
-    With `to_amend`, a run that began at `verify`, as a fix by hand does, comes last.
+    With `to_amend`, any other is preferred to one that began at `verify`, as a fix by
+    hand does.
     """
     completed = []
     for history in read_all(project).values():

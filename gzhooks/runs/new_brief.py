@@ -1,4 +1,4 @@
-"""MERGED: write this module's docstring."""
+"""Writes a new brief, under a number that no branch or worktree has taken."""
 
 import os
 import posixpath
@@ -33,15 +33,108 @@ from gzhooks.project.layout import Project
 from gzhooks.project.sparse import require_whole_project
 from gzhooks.text import one_line
 
-# MERGED runs.numbering:
-# The id of a new brief: a number that no branch or worktree has taken, and a slug.
-
-
 _LONGEST_SLUG = 48
 
 
-def slug_of(title: str) -> str:
-    """Other scripts are written in Latin letters, which every file system keeps."""
+class BriefRequest(msgspec.Struct, frozen=True):
+    title: str
+    allow: list[str]
+    verify: list[str]
+    id: str | None
+    parent: str | None
+
+
+def write_brief(
+    project: Project, repository: Repository, request: BriefRequest
+) -> tuple[Brief, bool]:
+    """Write the brief. Returns it, and whether it is new.
+
+    Asking twice for the same unfinished work gives the same brief.
+    """
+    patterns = read_patterns(project, request.allow)
+    if all(pattern.startswith("!") for pattern in patterns):
+        message = "Exclusions alone cover nothing."
+        raise GzError("BAD_PATTERN", message, "First allow what they are part of.")
+    # A brief that is left out of the checkout has a number too.
+    if repository.is_set("core.sparsecheckout", default=False):
+        require_whole_project(project)
+    slug = _slug_of(request.title)
+    with _numbering_lock(repository), disk.locked(project.lock):
+        state = fold(project).state
+        stems = list(documents(project, "OBPI-"))
+        if request.id:
+            obpi_id = _given_id(request.id, slug)
+            candidates = [stem for stem in stems if ids.same(stem, obpi_id)]
+        else:
+            obpi_id = _next_id(project, repository, [*stems, *state.ids], slug)
+            candidates = [
+                stem for stem in stems if _is_unfinished_with_slug(state, stem, slug)
+            ]
+        for stem in candidates:
+            brief = find_brief(project, stem)
+            if brief and _asks_the_same(project, brief, request, patterns):
+                return brief, False
+        _require_free_number(project, obpi_id, stems)
+        path = posixpath.normpath(f"{project.config.briefs}/obpis/{obpi_id}.md")
+        text = _render(obpi_id, request, patterns)
+        if "core.safecrlf" in repository.settings:
+            text = text.replace("\n", newline_for(project.root, path))
+        disk.replace(project.path(path), text.encode())
+    return read_brief(project, path), True
+
+
+def _is_unfinished_with_slug(state: LedgerState, stem: str, slug: str) -> bool:
+    completed = stem in state.ended and state.ended[stem].ending == "completed"
+    return stem.endswith(slug) and not completed
+
+
+def _asks_the_same(
+    project: Project, brief: Brief, request: BriefRequest, patterns: tuple[str, ...]
+) -> bool:
+    """Whether the brief has the request's title, patterns and checks."""
+    if brief.title != _heading(request.title) or brief.allowed_paths != patterns:
+        return False
+    commands = tuple(command.strip() for command in request.verify)
+    return brief_checks(project, brief).commands == commands
+
+
+# Patterns
+
+
+def read_patterns(project: Project, typed: list[str]) -> tuple[str, ...]:
+    """The typed patterns as a brief spells them: from the project root."""
+    return tuple(dict.fromkeys(_read_pattern(project, each) for each in typed))
+
+
+def _read_pattern(project: Project, typed: str) -> str:
+    pattern = typed.strip()
+    # In a subfolder, `.` would be taken for that folder, and open the whole project.
+    misleads = pattern in (".", "./") and not os.path.samefile(".", project.root)
+    if os.path.isabs(pattern):
+        real = os.path.realpath(pattern)
+        if f"{real}/".startswith(f"{project.root}/"):
+            pattern = os.path.relpath(real, project.root)
+    leaves_project = pattern.startswith(("/", "~")) or ".." in pattern.split("/")
+    if misleads or leaves_project or not _reads_back(pattern):
+        raise GzError(
+            "BAD_PATTERN",
+            f"{typed!r} is not one path or glob inside the project.",
+            "Give each from the project root, as in: 'src/auth/**' README.md",
+        )
+    return pattern
+
+
+def _reads_back(pattern: str) -> bool:
+    """Whether a brief that lists the pattern would be read as listing it."""
+    read = allowed_paths(MarkdownDocument(f"## Allowed Paths\n- `{pattern}`"))
+    return pattern == one_line(pattern) and read[-1:] == (pattern,)
+
+
+# The id
+
+
+def _slug_of(title: str) -> str:
+    """The title as a slug, in Latin letters, which every file system keeps."""
     slug = "-".join(re.findall(r"[a-z0-9]+", anyascii(title).lower()))
     if len(slug) > _LONGEST_SLUG:
         whole_words = slug[: _LONGEST_SLUG + 1].rpartition("-")[0]
@@ -50,8 +143,8 @@ def slug_of(title: str) -> str:
 
 
 @contextmanager
-def numbers_held(repository: Repository) -> Iterator[None]:
-    """Keeps the other worktrees from taking a number meanwhile."""
+def _numbering_lock(repository: Repository) -> Iterator[None]:
+    """Keep the other worktrees from taking a number meanwhile."""
     with ExitStack() as stack:
         # An agent's sandbox may keep it from writing in git's folder.
         with suppress(OSError):
@@ -62,9 +155,10 @@ def numbers_held(repository: Repository) -> Iterator[None]:
         yield
 
 
-def next_id(
+def _next_id(
     project: Project, repository: Repository, taken_here: list[str], slug: str
 ) -> str:
+    """An id whose number is one above the highest in use."""
     series = "0.1.0"
     # The id must not look like an item of an ADR that it does not belong to.
     if any(re.match(r"ADR-0\.1\.0\b", stem) for stem in documents(project, "ADR-")):
@@ -95,67 +189,17 @@ def _taken_elsewhere(project: Project, repository: Repository) -> Iterator[str]:
         previous = briefs
 
 
-# MERGED runs.authoring:
-# Writes a new brief.
-
-
-class BriefRequest(msgspec.Struct, frozen=True):
-    title: str
-    allow: list[str]
-    verify: list[str]
-    id: str | None
-    parent: str | None
-
-
-def write_brief(
-    project: Project, repository: Repository, request: BriefRequest
-) -> tuple[Brief, bool]:
-    """The brief, and whether it is new.
-
-    Asking twice for the same unfinished work gives the same brief.
-    """
-    patterns = read_patterns(project, request.allow)
-    if all(pattern.startswith("!") for pattern in patterns):
-        message = "Exclusions alone cover nothing."
-        raise GzError("BAD_PATTERN", message, "First allow what they are part of.")
-    # A brief that is left out of the checkout has a number too.
-    if repository.is_set("core.sparsecheckout", default=False):
-        require_whole_project(project)
-    slug = slug_of(request.title)
-    with numbers_held(repository), disk.locked(project.lock):
-        state = fold(project).state
-        stems = list(documents(project, "OBPI-"))
-        if request.id:
-            obpi_id = _given_id(request.id, slug)
-            candidates = [stem for stem in stems if ids.same(stem, obpi_id)]
-        else:
-            obpi_id = next_id(project, repository, [*stems, *state.ids], slug)
-            candidates = [stem for stem in stems if _is_open_work(state, stem, slug)]
-        for stem in candidates:
-            brief = find_brief(project, stem)
-            if brief and _asks_the_same(project, brief, request, patterns):
-                return brief, False
-        _require_free_number(project, obpi_id, stems)
-        path = posixpath.normpath(f"{project.config.briefs}/obpis/{obpi_id}.md")
-        text = _render(obpi_id, request, patterns)
-        if "core.safecrlf" in repository.settings:
-            text = text.replace("\n", newline_for(project.root, path))
-        disk.replace(project.path(path), text.encode())
-    return read_brief(project, path), True
-
-
-def _is_open_work(state: LedgerState, stem: str, slug: str) -> bool:
-    completed = stem in state.ended and state.ended[stem].ending == "completed"
-    return stem.endswith(slug) and not completed
-
-
-def _asks_the_same(
-    project: Project, brief: Brief, request: BriefRequest, patterns: tuple[str, ...]
-) -> bool:
-    if brief.title != _heading(request.title) or brief.allowed_paths != patterns:
-        return False
-    commands = tuple(command.strip() for command in request.verify)
-    return brief_checks(project, brief).commands == commands
+def _given_id(typed: str, slug: str) -> str:
+    """The id that `--id` gives, with this slug unless it has its own."""
+    found = re.fullmatch(
+        r"(?:OBPI-)?(\d+\.\d+\.\d+-\d+)(?:-(.+))?", typed, re.IGNORECASE
+    )
+    if found:
+        obpi_id = f"OBPI-{found[1]}-{found[2] or slug}"
+        if ids.is_valid(obpi_id):
+            return obpi_id
+    hint = "Give one like OBPI-0.1.0-01 or OBPI-0.1.0-01-login."
+    raise GzError("BAD_ID", f"{typed!r} is not an OBPI id.", hint)
 
 
 def _require_free_number(project: Project, obpi_id: str, stems: list[str]) -> None:
@@ -166,45 +210,7 @@ def _require_free_number(project: Project, obpi_id: str, stems: list[str]) -> No
             raise GzError("BRIEF_EXISTS", f"{stem} already has that number.", hint)
 
 
-def read_patterns(project: Project, typed: list[str]) -> tuple[str, ...]:
-    """The patterns as a brief spells them: from the project root."""
-    return tuple(dict.fromkeys(_pattern(project, each) for each in typed))
-
-
-def _pattern(project: Project, typed: str) -> str:
-    pattern = typed.strip()
-    # In a subfolder, `.` would be taken for that folder, and open the whole project.
-    misleads = pattern in (".", "./") and not os.path.samefile(".", project.root)
-    if os.path.isabs(pattern):
-        real = os.path.realpath(pattern)
-        if f"{real}/".startswith(f"{project.root}/"):
-            pattern = os.path.relpath(real, project.root)
-    leaves_project = pattern.startswith(("/", "~")) or ".." in pattern.split("/")
-    if misleads or leaves_project or not _reads_back(pattern):
-        raise GzError(
-            "BAD_PATTERN",
-            f"{typed!r} is not one path or glob inside the project.",
-            "Give each from the project root, as in: 'src/auth/**' README.md",
-        )
-    return pattern
-
-
-def _reads_back(pattern: str) -> bool:
-    """Whether a brief that lists the pattern would be read as listing it."""
-    read = allowed_paths(MarkdownDocument(f"## Allowed Paths\n- `{pattern}`"))
-    return pattern == one_line(pattern) and read[-1:] == (pattern,)
-
-
-def _given_id(typed: str, slug: str) -> str:
-    found = re.fullmatch(
-        r"(?:OBPI-)?(\d+\.\d+\.\d+-\d+)(?:-(.+))?", typed, re.IGNORECASE
-    )
-    if found:
-        obpi_id = f"OBPI-{found[1]}-{found[2] or slug}"
-        if ids.is_valid(obpi_id):
-            return obpi_id
-    hint = "Give one like OBPI-0.1.0-01 or OBPI-0.1.0-01-login."
-    raise GzError("BAD_ID", f"{typed!r} is not an OBPI id.", hint)
+# The text
 
 
 def _heading(title: str) -> str:

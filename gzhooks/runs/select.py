@@ -1,4 +1,4 @@
-"""Which run an everyday command means, and in which worktree it lives."""
+"""Finds which run an everyday command means, and the worktree in which it lives."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -20,7 +20,7 @@ from gzhooks.runs.session import Session
 from gzhooks.text import listed, one_line
 
 # The command that the user typed, as it would read with this id.
-WithId = Callable[[str], NextCommand]
+_WithId = Callable[[str], NextCommand]
 
 
 def locate(
@@ -63,7 +63,45 @@ def session_at_run(session: Session, typed: str) -> Iterator[tuple[Session, str]
         yield elsewhere, obpi_id
 
 
+def own_run(session: Session, with_id: _WithId, *, paused: bool = False) -> str | None:
+    """The id of the actor's run that is at work or, with `paused`, that is paused.
+
+    Any other run of theirs counts as a last resort. Raises if several fit as well.
+    """
+    actor = session.actor
+
+    def rank(obpi: Obpi) -> tuple[bool, ...]:
+        run = obpi.runs[0]
+        return (
+            not obpi.needs_upgrade,
+            run.holder.worktree == actor.worktree,
+            bool(run.holds) == paused,
+            bool(run.blockers) == paused,
+        )
+
+    own = session.own_obpis()
+    best = max(map(rank, own), default=None)
+    found = sorted(obpi.id for obpi in own if rank(obpi) == best)
+    if len(found) > 1:
+        message = f"You have several active runs: {listed(found)}."
+        hint = Hint("Name one, for example:", with_id(found[-1]))
+        raise GzError("AMBIGUOUS_ID", message, hint)
+    return found[0] if found else None
+
+
+def no_own_run(session: Session, with_id: _WithId) -> GzError:
+    """The refusal of a command that has no id, and no run to fall back on."""
+    named = [*session.state.unfinished, *_elsewhere(session.project, session.state)]
+    if named:
+        message = f"You have no active run here. Others are active: {listed(named)}."
+        hint = Hint("Name one, for example:", with_id(named[-1]))
+        return GzError("NO_RUN", message, hint)
+    hint = Hint("To see all runs:", session.project.program.log())
+    return GzError("NO_RUN", "You have no active run.", hint)
+
+
 def _has_work_here(project: Project, obpi: Obpi | None) -> bool:
+    """Whether this worktree has uncommitted changes in the run's scope."""
     if obpi is None or obpi.run is None:
         return False
     selects = evidence_selector(project, obpi.run)
@@ -74,10 +112,11 @@ def _has_work_here(project: Project, obpi: Obpi | None) -> bool:
 def _ended_elsewhere(
     project: Project, typed: str, unknown: GzError, tell: Tell
 ) -> tuple[Project, str]:
-    """Raises `unknown` unless another worktree has had such a run."""
+    """Locate a run that has ended in another worktree, or else raise `unknown`."""
     if unknown.code != "UNKNOWN_OBPI":
         raise unknown
     for root in other_roots(project.root):
+        # A worktree that lacks the id, or is broken, must not hide the next.
         with suppress(GzError, OSError):
             other = load_project(root)
             state = fold(other).state
@@ -92,43 +131,7 @@ def _moved_to(root: str, obpi_id: str, tell: Tell) -> tuple[Project, str]:
     return load_project(root), obpi_id
 
 
-def own_run(session: Session, with_id: WithId, *, paused: bool = False) -> str | None:
-    """The actor's run that is at work or, with `paused`, the one that is not.
-
-    Any other run of theirs counts as a last resort.
-    """
-    actor = session.actor
-
-    def fit(obpi: Obpi) -> tuple[bool, ...]:
-        run = obpi.runs[0]
-        return (
-            not obpi.needs_upgrade,
-            run.holder.worktree == actor.worktree,
-            bool(run.holds) == paused,
-            bool(run.blockers) == paused,
-        )
-
-    own = session.own_obpis()
-    best = max(map(fit, own), default=None)
-    found = sorted(obpi.id for obpi in own if fit(obpi) == best)
-    if len(found) > 1:
-        message = f"You have several active runs: {listed(found)}."
-        hint = Hint("Name one, for example:", with_id(found[-1]))
-        raise GzError("AMBIGUOUS_ID", message, hint)
-    return found[0] if found else None
-
-
-def no_own_run(session: Session, with_id: WithId) -> GzError:
-    """The refusal of a command that has no id, and no run to fall back on."""
-    named = [*session.state.unfinished, *_elsewhere(session.project, session.state)]
-    if named:
-        message = f"You have no active run here. Others are active: {listed(named)}."
-        hint = Hint("Name one, for example:", with_id(named[-1]))
-        return GzError("NO_RUN", message, hint)
-    hint = Hint("To see all runs:", session.project.program.log())
-    return GzError("NO_RUN", "You have no active run.", hint)
-
-
 def _elsewhere(project: Project, state: LedgerState) -> dict[str, RunElsewhere]:
+    """The active runs that live in other worktrees."""
     here = markers_for(state.unfinished.values(), project.program)
     return runs_elsewhere(project, here)

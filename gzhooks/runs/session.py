@@ -1,4 +1,8 @@
-"""MERGED: write this module's docstring."""
+"""One command's view of a project, through which it records its events.
+
+`Session.record` is the dual write. Under the ledger's lock it folds the ledger, asks
+the rules for the command's events, appends them, and then refreshes the markers.
+"""
 
 import errno
 import os
@@ -32,52 +36,7 @@ from gzhooks.project.sparse import require_whole_project
 from gzhooks.runs.check_output import drop_old_output
 from gzhooks.text import one_line
 
-# MERGED runs.uncopied:
-# Tells the user when an event is recorded, but its spare copy could not be kept.
-
-
 _MAY_NOT_WRITE = (errno.EROFS, errno.EACCES, errno.EPERM)
-
-
-class CopyWarnings:
-    """One command's warnings. `conversation` is the agent's, if it is known."""
-
-    def __init__(self, root: str, folder: str, conversation: str | None) -> None:
-        self._root = root
-        self._folder = folder
-        self._conversation = conversation
-        self._has_noted_read_only = False
-
-    @contextmanager
-    def on_failure(self, tell: Tell) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            if error.errno not in _MAY_NOT_WRITE:
-                tell(
-                    f"The event is recorded, but its spare copy is not ({error}). "
-                    "Commit the ledger soon."
-                )
-            elif self._is_first_refusal():
-                tell(
-                    "Note: events go in the ledger as usual, but get no spare copy, "
-                    "since git's folder is read-only here. Until they are committed, "
-                    "`git reset --hard` would lose them. To keep copies, the user can "
-                    f"let the sandbox write in {one_line(self._folder)}"
-                )
-
-    def _is_first_refusal(self) -> bool:
-        """An agent's sandbox refuses the copy of every event, and once is enough."""
-        if self._has_noted_read_only:
-            return False
-        self._has_noted_read_only = True
-        if not self._conversation:
-            return True
-        return is_news(self._root, self._conversation, "no-copies")
-
-
-# MERGED runs.session:
-# One command's view of a project, and the dual write: events first, then markers.
 
 
 class Recorded(Struct, frozen=True):
@@ -101,7 +60,7 @@ class Session:
     """
 
     def __init__(self, project: Project, tell: Tell) -> None:
-        """This also puts back any uncommitted events that git has discarded."""
+        """Load it all, and put back any uncommitted events that git has discarded."""
         self.tell = tell
         self._stack = ExitStack()
         self._also_wanted: list[str] = []
@@ -128,7 +87,7 @@ class Session:
         if "core.sparsecheckout" in settings:
             require_whole_project(project)
         self.actor = replace(actor_with(settings), worktree=linked_name(folder))
-        self._copy_warnings = CopyWarnings(
+        self._copy_warnings = _CopyWarnings(
             project.root, copies_folder(folder or ""), self.actor.session
         )
         self.reload()
@@ -149,6 +108,7 @@ class Session:
         return self._folded.history(obpi_id)
 
     def current(self, obpi_id: str) -> Obpi:
+        """The OBPI's state. A followed run has the scope that its brief gives now."""
         return Briefs(self.project).scoped(self.history(obpi_id).obpi)
 
     def never_completed(self) -> list[Run]:
@@ -175,13 +135,18 @@ class Session:
         return os.path.isdir(self.project.path(path))
 
     def record(self, obpi_id: str, command: Command) -> Recorded:
-        """Decide on what the ledger shows under its lock, never on a cache."""
+        """Append the events that the rules give for the command. Raises their refusal.
+
+        They decide on what the ledger shows under its lock, never on a cache.
+        """
         with disk.locked(self.project.lock):
             pending = self._fold(obpi_id)
             situation = self._situation(obpi_id, pending.head)
             events = decide(situation, command)
             if events:
-                self._append(obpi_id, events, pending)
+                self._append(obpi_id, [encode(event) for event in events])
+                with self._copy_warnings.on_failure(self.tell):
+                    pending.keep(events)
             self._refresh_markers()
         history = self._folded.history(obpi_id)
         if not events:
@@ -214,12 +179,12 @@ class Session:
             known = {each.event.payload_hash for each in history.entries}
             if event.payload_hash in known:
                 return Recorded(history.obpi, [], event.event_id)
-            for notice in append(self.project, event.id, [line + b"\n"]):
-                self.tell(notice)
+            self._append(event.id, [line + b"\n"])
             self._refresh_markers()
         return self._recorded(history, [event])
 
     def completed_but_uncommitted(self) -> list[str]:
+        """The ids of the OBPIs whose completion no commit holds yet."""
         ended = self.state.ended
         copies = Pending(self.project, self.repository)
         return [obpi_id for obpi_id in copies.completed() if obpi_id in ended]
@@ -237,7 +202,7 @@ class Session:
             refresh(self.project.root, holding_lock=True)
 
     def _recorded(self, before: History, events: list[Event]) -> Recorded:
-        """The fold is from before the write, so the events are added to it here."""
+        """Add the appended events to the state, which was folded before the write."""
         history = _extended(before, events)
         self._folded.histories[history.obpi.id] = history
         self.state.put(history.obpi)
@@ -248,7 +213,7 @@ class Session:
         return Recorded(history.obpi, events, events[-1].event_id)
 
     def _fold(self, *obpi_ids: str) -> Pending:
-        """The caller holds the lock, and may use the spare copies until it lets go."""
+        """Fold the ledger, under the lock. Returns the spare copies, for that hold."""
         pending = Pending(self.project, self.repository)
         self._folded = pending.restore_and_fold(
             self.tell, {*obpi_ids, *self._also_wanted}
@@ -267,15 +232,53 @@ class Session:
         program = self.project.program
         return Situation(obpi, others, self.actor, ts, head, program, self.is_folder)
 
-    def _append(self, obpi_id: str, events: list[Event], pending: Pending) -> None:
-        lines = [encode(event) for event in events]
+    def _append(self, obpi_id: str, lines: list[bytes]) -> None:
         for notice in append(self.project, obpi_id, lines):
             self.tell(notice)
-        with self._copy_warnings.on_failure(self.tell):
-            pending.keep(events)
+
+
+class _CopyWarnings:
+    """Tells the user when an event is recorded, but its spare copy cannot be kept."""
+
+    def __init__(self, root: str, folder: str, conversation: str | None) -> None:
+        self._root = root
+        self._folder = folder
+        self._conversation = conversation
+        self._has_noted_read_only = False
+
+    @contextmanager
+    def on_failure(self, tell: Tell) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            if error.errno not in _MAY_NOT_WRITE:
+                tell(
+                    f"The event is recorded, but its spare copy is not ({error}). "
+                    "Commit the ledger soon."
+                )
+            elif self._is_first_refusal():
+                tell(
+                    "Note: events go in the ledger as usual, but get no spare copy, "
+                    "since git's folder is read-only here. Until they are committed, "
+                    "`git reset --hard` would lose them. To keep copies, the user can "
+                    f"let the sandbox write in {one_line(self._folder)}"
+                )
+
+    def _is_first_refusal(self) -> bool:
+        """True once for an agent's conversation, or else once for the command.
+
+        An agent's sandbox refuses the copy of every event, and one note is enough.
+        """
+        if self._has_noted_read_only:
+            return False
+        self._has_noted_read_only = True
+        if not self._conversation:
+            return True
+        return is_news(self._root, self._conversation, "no-copies")
 
 
 def _extended(history: History, events: list[Event]) -> History:
+    """The history with these events added."""
     new = tuple(Entry(event, encode(event)) for event in events)
     if history.obpi.sides or events[0].prev != history.obpi.head:
         # The event settles a conflict or opens one, which changes the path.
@@ -285,13 +288,13 @@ def _extended(history: History, events: list[Event]) -> History:
 
 
 def _time_after(obpi: Obpi) -> str:
-    """Now, unless another tool's clock is ahead.
+    """The time for the OBPI's next event: now, unless another tool's clock is ahead.
 
     Only the time puts our events after the rows that we follow.
     """
     now = datetime.now(UTC)
     if obpi.run and obpi.run.followed:
-        with suppress(OverflowError):
+        with suppress(OverflowError):  # No time comes after the year 9999.
             theirs = datetime.fromisoformat(obpi.run.updated_at)
             now = max(now, theirs + timedelta(microseconds=1))
     return now.isoformat(timespec="microseconds")

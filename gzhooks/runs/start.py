@@ -1,13 +1,11 @@
-"""MERGED: write this module's docstring."""
+"""Starts, resumes and reopens runs, and widens their scopes."""
 
 import os
 from collections.abc import Iterable
 
 from gzhooks import disk
 from gzhooks.briefs.allowed_paths import with_patterns
-from gzhooks.briefs.reader import Brief, adr_terms, find_brief, receipt_state
-from gzhooks.change.exceptions import allows_self_close
-from gzhooks.change.snapshots import snapshot_at
+from gzhooks.briefs.reader import Brief
 from gzhooks.errors import GzError
 from gzhooks.git.run import project_files
 from gzhooks.hints import Hint
@@ -20,54 +18,30 @@ from gzhooks.project.layout import OUTSIDE_EVIDENCE, Project
 from gzhooks.runs.lookup import require_brief
 from gzhooks.runs.new_brief import BriefRequest, read_patterns, write_brief
 from gzhooks.runs.session import Recorded, Session
-from gzhooks.text import listed, one_line
+from gzhooks.runs.terms import granted, requested_terms, terms_of
+from gzhooks.text import file_bytes, file_text, listed, one_line
 
-# MERGED runs.terms:
-# The terms on which a run starts: its scope, its base and its mode.
-
-
-def terms_of(
-    session: Session,
-    brief: Brief,
-    latest: Run | None = None,
-    base: ChangeBase | None = None,
-) -> Started:
-    if base is None and latest and latest.ending != "completed":
-        base = latest.change_base
-    project = session.project
-    lane, mode = adr_terms(project, brief)
-    if mode == "exception" and not trunk_allows_self_close(session, brief.parent):
-        mode = "normal"
-    return Started(
-        parent_adr=brief.parent,
-        lane=lane,
-        execution_mode=mode,
-        receipt_state=receipt_state(project, brief.id),
-        base_commit=_inherited_base(latest),
-        allowed_paths=brief.allowed_paths,
-        brief=brief.ref,
-        change_base=base,
-    )
+# Past this many files, a scope names their folders.
+MOST_PATTERNS = 200
 
 
-def trunk_allows_self_close(session: Session, adr_id: str | None) -> bool:
-    """Whether a trunk, or with none `HEAD`, has the ADR in exception mode."""
-    repository = session.repository
-    trunks: list[str | None] = [trunk.commit for trunk in repository.trunks()]
-    commits = trunks or [repository.objects.resolve("HEAD")]
-    snapshots = (snapshot_at(repository, commit) for commit in commits)
-    return any(allows_self_close(snapshot, adr_id) for snapshot in snapshots)
-
-
-def _inherited_base(latest: Run | None) -> str | None:
-    """What an aborted run committed was never attested, so a review must show it."""
-    if latest is None or latest.ending != "aborted":
-        return None
-    return latest.start.base_commit
-
-
-# MERGED runs.start:
-# Starts, resumes and reopens runs.
+def start(session: Session, obpi_id: str, base: ChangeBase | None = None) -> Recorded:
+    """Start a run, or resume the active one. Another `base` reopens that."""
+    project, obpi = session.project, session.current(obpi_id)
+    if base and obpi.active and base != obpi.active.change_base:
+        return reopen(session, obpi_id, base)
+    # Resuming needs no brief, since the scope is in the events.
+    requested = terms = None
+    if not obpi.unfinished:
+        requested = requested_terms(
+            project, require_brief(project, obpi_id), obpi.run, base
+        )
+        terms = granted(session, requested)
+    renew = obpi.run is not None and is_idle(project, obpi.run.updated_at)
+    recorded = session.record(obpi_id, Start(terms, renew))
+    _warn(session, obpi.active, recorded, requested)
+    session.drop_leftovers()
+    return recorded
 
 
 def start_new(
@@ -96,21 +70,6 @@ def start_new(
         raise
 
 
-def start(session: Session, obpi_id: str, base: ChangeBase | None = None) -> Recorded:
-    project, obpi = session.project, session.current(obpi_id)
-    if base and obpi.active and base != obpi.active.change_base:
-        return reopen(session, obpi_id, base)
-    # Resuming needs no brief, since the scope is in the events.
-    terms = None
-    if not obpi.unfinished:
-        terms = terms_of(session, require_brief(project, obpi_id), obpi.run, base)
-    renew = obpi.run is not None and is_idle(project, obpi.run.updated_at)
-    recorded = session.record(obpi_id, Start(terms, renew))
-    _remark_on(session, obpi.active, recorded)
-    session.drop_leftovers()
-    return recorded
-
-
 def reopen(
     session: Session,
     obpi_id: str,
@@ -118,10 +77,13 @@ def reopen(
     *,
     take_up: bool = True,
 ) -> Recorded:
+    """Take the run back to `implement` with its brief's scope, or start a new one."""
     project, obpi = session.project, session.current(obpi_id)
-    terms = terms_of(session, require_brief(project, obpi_id), obpi.run, base)
-    recorded = session.record(obpi_id, Reopen(terms, take_up))
-    _remark_on(session, obpi.active, recorded)
+    requested = requested_terms(
+        project, require_brief(project, obpi_id), obpi.run, base
+    )
+    recorded = session.record(obpi_id, Reopen(granted(session, requested), take_up))
+    _warn(session, obpi.active, recorded, requested)
     return recorded
 
 
@@ -131,12 +93,14 @@ def resume(session: Session, obpi_id: str) -> Recorded:
     if before is None or not before.blockers:
         return start(session, obpi_id)
     recorded = session.record(obpi_id, Unblock(take_up=True))
-    _remark_on(session, before, recorded)
+    _warn(session, before, recorded, None)
     return recorded
 
 
-def _remark_on(session: Session, before: Run | None, recorded: Recorded) -> None:
-    """Tell the user of what may surprise them later."""
+def _warn(
+    session: Session, before: Run | None, recorded: Recorded, requested: Started | None
+) -> None:
+    """Tell the user what may surprise them later about the run that they now have."""
     project, run = session.project, recorded.obpi.active
     if run is None or not recorded.events:
         return
@@ -148,7 +112,8 @@ def _remark_on(session: Session, before: Run | None, recorded: Recorded) -> None
             "The brief is missing, and verification needs it. "
             f"Was it committed? {one_line(run.brief.path)}"
         )
-    if before is None and run.mode == "normal" and _asks_for_exception(session, run):
+    wants_exception = requested and requested.execution_mode == "exception"
+    if before is None and wants_exception and run.mode == "normal":
         session.tell(
             f"{one_line(str(run.start.parent_adr))} is not in exception mode on the "
             "trunk, so a human attests this run."
@@ -162,24 +127,16 @@ def _remark_on(session: Session, before: Run | None, recorded: Recorded) -> None
         )
 
 
-def _asks_for_exception(session: Session, run: Run) -> bool:
-    """Whether the run's ADR is in exception mode in the work tree."""
-    brief = find_brief(session.project, run.start.id) if run.start.parent_adr else None
-    return brief is not None and adr_terms(session.project, brief)[1] == "exception"
-
-
-# MERGED runs.widen:
-# Widens a run's scope: in its brief, and then in the ledger.
-
-
-# Past this many files, a scope names their folders.
-MOST_PATTERNS = 200
+# Widening a scope: in the brief, and then in the ledger
 
 
 def allow(
     session: Session, obpi_id: str, typed: list[str], *, take_up: bool = True
 ) -> Recorded:
-    """This reopens the run if need be. A refusal leaves the brief as it was."""
+    """Add the patterns to the brief, and reopen the run with that scope.
+
+    A refusal leaves the brief as it was.
+    """
     project = session.project
     brief = require_brief(project, obpi_id)
     patterns = read_patterns(project, typed)
@@ -191,7 +148,7 @@ def allow(
     if new:
         _write_widened(project, brief, original, new)
     try:
-        return _record(session, obpi_id, take_up=take_up)
+        return _record_wider_scope(session, obpi_id, take_up=take_up)
     except GzError:
         if new:
             disk.replace(project.path(brief.ref.path), original)
@@ -199,7 +156,10 @@ def allow(
 
 
 def can_be_taken_in(paths: Iterable[str]) -> list[str]:
-    """No change holds a nested repository, or a file from outside the project."""
+    """The paths that a wider scope would bring into the change.
+
+    No change holds a setting, a nested repository, or a file outside the project.
+    """
     never = ("../", *OUTSIDE_EVIDENCE)
     return [path for path in paths if not (path.startswith(never) or path[-1] == "/")]
 
@@ -227,17 +187,17 @@ def _write_widened(
     project: Project, brief: Brief, original: bytes, new: tuple[str, ...]
 ) -> None:
     path = brief.ref.path
-    widened = with_patterns(original.decode(), new)
+    widened = with_patterns(file_text(original), new)
     if widened is None:
         message = f"{path} has no place where {listed(new)} would be read as allowed."
         hint = Hint(
             "Edit its Allowed Paths, then run:", project.program.reopen(brief.id)
         )
         raise GzError("BAD_BRIEF", message, hint)
-    disk.replace(project.path(path), widened.encode())
+    disk.replace(project.path(path), file_bytes(widened, like=original))
 
 
-def _record(session: Session, obpi_id: str, *, take_up: bool) -> Recorded:
+def _record_wider_scope(session: Session, obpi_id: str, *, take_up: bool) -> Recorded:
     obpi = session.current(obpi_id)
     run = obpi.active
     if run and run.followed and run.stage in ("implement", "verify"):

@@ -1,4 +1,7 @@
-"""Whether a run has work to verify. This opens no session, so it records nothing."""
+"""Tells the Stop hook whether a run has work to verify.
+
+This opens no session, so it loads little and records nothing.
+"""
 
 from gzhooks.change.snapshots import digest, evidence_selector
 from gzhooks.git.run import git_folder, path_text, records, try_git
@@ -9,7 +12,7 @@ from gzhooks.project.layout import Project
 
 
 def has_unverified_changes(project: Project, obpi_id: str) -> bool:
-    """Whether a file in scope is not as it was verified, or else as the run found it.
+    """Whether a file in scope has changed since the run's pass, or else its start.
 
     A run that this worktree only inherited is another worktree's work.
     """

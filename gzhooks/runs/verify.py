@@ -1,4 +1,4 @@
-"""Verification: run the checks with no lock held, and record what they saw."""
+"""Verifies a run: runs its checks with no lock held, and records what they saw."""
 
 import os
 import signal
@@ -28,8 +28,8 @@ from gzhooks.runs.checks import (
 )
 from gzhooks.runs.lookup import require_brief
 from gzhooks.runs.session import Recorded, Session
-from gzhooks.runs.start import terms_of
-from gzhooks.runs.work import Work, look
+from gzhooks.runs.terms import terms_of
+from gzhooks.runs.work import Work, read_work
 from gzhooks.text import listed, one_line
 
 
@@ -42,10 +42,10 @@ class VerifyOptions(NamedTuple):
     # Seconds for each check, in place of the config's limit.
     limit: float | None = None
     # False leaves out the checks of another person's brief.
-    runs_strangers: bool = True
+    runs_untrusted: bool = True
 
     def commands(self, work: Work) -> tuple[str, ...]:
-        return work.checks.every if self.runs_strangers else work.checks.trusted
+        return work.checks.every if self.runs_untrusted else work.checks.trusted
 
 
 class Verified(NamedTuple):
@@ -57,11 +57,13 @@ class Verified(NamedTuple):
 def look_with_base(
     session: Session, obpi_id: str, base: ChangeBase | None
 ) -> Work | None:
-    """Look at the OBPI's latest run, if it has one, as it would be with this base."""
+    """The work of the OBPI's latest run with this base. None if aborted or absent."""
     run = session.current(obpi_id).run
     if run is None or run.ending == "aborted":
         return None
-    return look(session, obpi_id, replace(run, change_base=base or run.change_base))
+    return read_work(
+        session, obpi_id, replace(run, change_base=base or run.change_base)
+    )
 
 
 @interrupted_by(signal.SIGTERM, signal.SIGHUP)
@@ -72,15 +74,15 @@ def verify(
     options: VerifyOptions,
     base: ChangeBase | None = None,
 ) -> Verified:
-    """Verify the run, unless its pass still stands. This starts one if need be.
+    """Verify the run, unless its pass is still valid. This starts one if need be.
 
     `work` is from `look_with_base`. Raises if verification fails.
     """
-    begin = _beginning(session, obpi_id, work, options, base)
+    begin = _begin_command(session, obpi_id, work, options, base)
     begun = session.record(obpi_id, begin)
     run = begun.obpi.run
     assert run
-    work = work.with_run(run) if work else look(session, obpi_id, run)
+    work = work.with_run(run) if work else read_work(session, obpi_id, run)
     if run.ending or run.stage != "verify":
         return Verified(begun, work)
 
@@ -98,33 +100,9 @@ def verify(
     return Verified(finished.with_earlier(begun.events), work.with_run(run))
 
 
-def _beginning(
-    session: Session,
-    obpi_id: str,
-    work: Work | None,
-    options: VerifyOptions,
-    base: ChangeBase | None,
-) -> BeginVerify:
-    if work is None:
-        brief = require_brief(session.project, obpi_id)
-        latest = session.current(obpi_id).run
-        return BeginVerify(terms_of(session, brief, latest, base), Content(""))
-    terms = _terms(work, base)
-    if work.run.ending:
-        return BeginVerify(terms, work.content())
-    # If history is too shallow to tell the change, say so before any check runs.
-    _ = work.change
-    outdated = not work.is_change_as_verified()
-    return BeginVerify(terms, work.content(options.commands(work)), outdated)
-
-
-def _terms(work: Work, base: ChangeBase | None = None) -> Started:
-    return terms_of(work.session, work.brief, work.run, base)
-
-
 def void_verification(work: Work) -> Recorded:
     """Take the run back to `verify`, which also voids its attestation."""
-    begin = BeginVerify(_terms(work), work.content(), outdated=True)
+    begin = BeginVerify(_terms_for(work), work.content(), outdated=True)
     return work.session.record(work.obpi_id, begin)
 
 
@@ -137,10 +115,34 @@ def record_objection(work: Work, reason: str) -> None:
     session.record(obpi_id, FinishVerify(run.allowed_paths, evidence, reason))
 
 
-class _Attempt:
-    """One go at verifying a run: its formatters, then its checks.
+def _begin_command(
+    session: Session,
+    obpi_id: str,
+    work: Work | None,
+    options: VerifyOptions,
+    base: ChangeBase | None,
+) -> BeginVerify:
+    if work is None:
+        brief = require_brief(session.project, obpi_id)
+        latest = session.current(obpi_id).run
+        return BeginVerify(terms_of(session, brief, latest, base), Content(""))
+    terms = _terms_for(work, base)
+    if work.run.ending:
+        return BeginVerify(terms, work.content())
+    # If history is too shallow to tell the change, say so before any check runs.
+    _ = work.change
+    outdated = not work.is_change_as_verified()
+    return BeginVerify(terms, work.content(options.commands(work)), outdated)
 
-    Each step gives the reason why verification fails, or None.
+
+def _terms_for(work: Work, base: ChangeBase | None = None) -> Started:
+    return terms_of(work.session, work.brief, work.run, base)
+
+
+class _Attempt:
+    """One attempt to verify a run: its formatters, then its checks.
+
+    Each step returns the reason why verification fails, or None.
     """
 
     def __init__(self, work: Work, options: VerifyOptions) -> None:
@@ -157,6 +159,7 @@ class _Attempt:
         return self._format() or self._dirty_submodules() or self._check()
 
     def _format(self) -> str | None:
+        """Run the config's `prepare` commands."""
         before, failure = self.work, None
         for command in before.project.config.prepare:
             calls = [[command]]
@@ -184,7 +187,7 @@ class _Attempt:
         ]
 
     def _dirty_submodules(self) -> str | None:
-        """A submodule counts by its commit, so its other changes are never attested."""
+        """Fail if a submodule has uncommitted changes, which cannot be attested."""
         work = self.work
         dirty = [
             path
@@ -199,6 +202,7 @@ class _Attempt:
         )
 
     def _check(self) -> str | None:
+        """Run the checks, and once more if files change while they run."""
         earlier = self._earlier_pass()
         if earlier:
             self._tell("The checks have passed on this very content, so they stand.")
@@ -218,18 +222,18 @@ class _Attempt:
         before = self.work
         failure = self._round()
         changed = self.work.changed_since(before)
-        unsettled = [path for path in changed if not self._is_output(path)]
-        if failure or not unsettled:
+        still_changing = [path for path in changed if not self._is_output(path)]
+        if failure or not still_changing:
             return failure
         return (
-            f"Files changed during both rounds of checks: {listed(unsettled)} "
+            f"Files changed during both rounds of checks: {listed(still_changing)} "
             "(should git ignore them?)"
         )
 
     def _earlier_pass(self) -> tuple[Check, ...]:
-        """The checks of the OBPI's last verification, if that pass still stands.
+        """The checks of the OBPI's last verification, if that pass is still valid.
 
-        It does after a wider scope or another base, which change no file.
+        It is after a wider scope or another base, which change no file.
         """
         work = self.work
         last = next(verifications(work.session.history(work.obpi_id)), None)
@@ -249,7 +253,7 @@ class _Attempt:
         return self._run_all([(command, [command]) for command in self._commands])
 
     def _run_all(self, calls: list[tuple[str, list[str]]]) -> str | None:
-        """Run each command's script up to the first failure, and then look again."""
+        """Run each command's script up to the first failure, and look again."""
         root, failure = self.work.project.root, None
         for command, argv in calls:
             self.last = run_check(
@@ -263,7 +267,7 @@ class _Attempt:
             if failure:
                 break
         if calls:
-            self.work = self.work.look_again()
+            self.work = self.work.read_again()
         return failure
 
 
@@ -292,6 +296,7 @@ def _evidence(work: Work, checks: tuple[Check, ...], *, passed: bool) -> Evidenc
 def _failure(
     work: Work, reason: str, last: CheckResult | None, again: NextCommand
 ) -> GzError:
+    """The refusal for a failed verification, with the last output and advice."""
     lines = [f"{work.obpi_id} failed verification: {one_line(reason)}"]
     advice = "Files in scope stay open. Fix the fault, then run:"
     if last and last.check.exit_code:

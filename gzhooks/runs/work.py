@@ -1,4 +1,4 @@
-"""A run's work, as one look at the repository found it.
+"""A run's work: its files as read at one moment, and what follows from them.
 
 A `Work` never changes. Whatever lets files move, such as a check, a git hook or a
 human's wait, gives its caller a new one.
@@ -31,27 +31,27 @@ from gzhooks.runs.baseline import Baseline, baselines
 from gzhooks.runs.checks import Checks, checks_for
 from gzhooks.runs.lookup import require_brief
 from gzhooks.runs.session import Session
-from gzhooks.runs.start import trunk_allows_self_close
+from gzhooks.runs.terms import trunk_allows_self_close
 
 
-class ReadBrief(NamedTuple):
+class _ReadBrief(NamedTuple):
     brief: Brief
     verification: Verification
 
 
-class Look(NamedTuple):
-    """All that one look reads."""
+class _Reading(NamedTuple):
+    """All that is read from the disk for a `Work`."""
 
     tree: WorkTree
     # This stands for all that a check could see: every file but our own.
     content_id: str
-    brief: ReadBrief | GzError
+    brief: _ReadBrief | GzError
 
 
-def look(
+def read_work(
     session: Session, obpi_id: str, run: Run, earlier: "Work | None" = None
 ) -> "Work":
-    """Look at the repository. An `earlier` look saves time, and changes no answer."""
+    """Read the run's work. An `earlier` one saves time, and changes no answer."""
     repository, own = session.repository, own_files(session.project, run)
     in_scope = evidence_selector(session.project, run)
     brief = run.brief.path if run.brief else None
@@ -65,23 +65,23 @@ def look(
     )
     content = content_id(repository, tree, without=(*own.files, *own.folders))
     read = _read_brief(
-        session.project, obpi_id, earlier.found.brief if earlier else None
+        session.project, obpi_id, earlier.reading.brief if earlier else None
     )
-    return Work(session, obpi_id, run, Look(tree, content, read))
+    return Work(session, obpi_id, run, _Reading(tree, content, read))
 
 
 def _read_brief(
-    project: Project, obpi_id: str, earlier: ReadBrief | GzError | None
-) -> ReadBrief | GzError:
-    """The brief, or why it cannot be read. Only some commands need it."""
-    if isinstance(earlier, ReadBrief):
+    project: Project, obpi_id: str, earlier: _ReadBrief | GzError | None
+) -> _ReadBrief | GzError:
+    """The brief, or why it cannot be read, which matters only to some commands."""
+    if isinstance(earlier, _ReadBrief):
         ref = earlier.brief.ref
         data = disk.read_file(project.root, ref.path) or b""
         if hashlib.sha256(data).hexdigest() == ref.sha256:
             return earlier
     try:
         brief = require_brief(project, obpi_id)
-        return ReadBrief(brief, brief_checks(project, brief))
+        return _ReadBrief(brief, brief_checks(project, brief))
     except GzError as error:
         return error
 
@@ -89,32 +89,35 @@ def _read_brief(
 class Work:
     """The run, the files as they were seen, and all that follows from those."""
 
-    def __init__(self, session: Session, obpi_id: str, run: Run, found: Look) -> None:
-        self.session, self.obpi_id, self.run, self.found = session, obpi_id, run, found
+    def __init__(
+        self, session: Session, obpi_id: str, run: Run, reading: _Reading
+    ) -> None:
+        self.session, self.obpi_id, self.run = session, obpi_id, run
+        self.reading = reading
         self.project, self.repository = session.project, session.repository
-        self.tree, self.content_id = found.tree, found.content_id
+        self.tree, self.content_id = reading.tree, reading.content_id
         self.own_files = own_files(self.project, run)
         # Selects the files in scope.
         self.selects = evidence_selector(self.project, run)
 
-    def look_again(self) -> "Work":
-        return look(self.session, self.obpi_id, self.run, self)
+    def read_again(self) -> "Work":
+        return read_work(self.session, self.obpi_id, self.run, self)
 
     def with_run(self, run: Run) -> "Work":
-        """The same look, for the run after more events. A new scope takes another."""
+        """The same files, for the run after more events. A new scope reads again."""
         if (run.allowed_paths, run.brief) != (self.run.allowed_paths, self.run.brief):
-            return look(self.session, self.obpi_id, run, self)
-        return Work(self.session, self.obpi_id, run, self.found)
+            return read_work(self.session, self.obpi_id, run, self)
+        return Work(self.session, self.obpi_id, run, self.reading)
 
     def committed(self, commit: str, names: Collection[bytes]) -> "Work":
-        """The same look, once this commit has taken in these files as they were."""
-        found = self.found._replace(tree=self.tree.after_commit(commit, names))
-        return Work(self.session, self.obpi_id, self.run, found)
+        """The same work, once this commit holds these files as they were."""
+        reading = self.reading._replace(tree=self.tree.after_commit(commit, names))
+        return Work(self.session, self.obpi_id, self.run, reading)
 
     # The files
 
     def is_in_scope(self, path: str) -> bool:
-        """`selects`, for a path that may lie outside the project."""
+        """Whether the path is both in scope and inside the project."""
         return self.selects(path) and not path.startswith("../")
 
     @cached_property
@@ -141,7 +144,7 @@ class Work:
         return objects.version(objects.tree_of(self.tree.head), from_top)
 
     def changed_since(self, earlier: "Work") -> list[str]:
-        """The files that differ from an earlier look's, apart from our own."""
+        """The files that differ from the earlier work's, apart from our own."""
         objects, where = self.repository.objects, self.tree.where
         trees = map(objects.tree_of, (earlier.tree.head, self.tree.head))
         committed = (where.path_of(name.encode()) for name in objects.changes(*trees))
@@ -161,7 +164,7 @@ class Work:
 
     @cached_property
     def change(self) -> dict[str, DraftEdit]:
-        """All in the scope that nothing accounts for yet, committed or not."""
+        """The edits in scope that nothing accounts for yet, committed or not."""
         base = self.run.change_base
         afresh = base is not None and base.afresh
         drafts: dict[str, DraftEdit] = {}
@@ -175,6 +178,7 @@ class Work:
         return drafts
 
     def _change_selector(self, account: Account, baseline: Baseline) -> Selector:
+        """Selects the paths whose edits since this baseline belong to the change."""
         scope = compile_scope(self.run.allowed_paths)
 
         def selects(path: str) -> bool:
@@ -193,7 +197,7 @@ class Work:
     @property
     def has_brief(self) -> bool:
         """Whether `brief` and `checks` can be read. Otherwise they raise."""
-        return isinstance(self.found.brief, ReadBrief)
+        return isinstance(self.reading.brief, _ReadBrief)
 
     @property
     def brief(self) -> Brief:
@@ -209,10 +213,10 @@ class Work:
         of_brief = self._require_brief().verification
         return checks_for(self.session, self.tree.head, of_brief, history)
 
-    def _require_brief(self) -> ReadBrief:
-        if isinstance(self.found.brief, GzError):
-            raise self.found.brief
-        return self.found.brief
+    def _require_brief(self) -> _ReadBrief:
+        if isinstance(self.reading.brief, GzError):
+            raise self.reading.brief
+        return self.reading.brief
 
     # How it compares with the verification
 
