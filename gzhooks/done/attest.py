@@ -60,9 +60,8 @@ class Signer:
         """The draft's evidence with a signature. Raises if no audit would accept it."""
         self._require_true_patches(draft.verification.id, edits)
         now = datetime.now(UTC).strftime(TIME_FORMAT)
-        signature = Signature(
-            self._trust.project, self._principal, now, self._brief_of(run)
-        )
+        brief = self._brief_of(run)
+        signature = Signature(self._trust.project, self._principal, now, brief)
         self._session.tell(f"Signing as {self}")
         message = signed_bytes(statement(draft, signature, edits))
         sshsig = self._key.sign(self._trust.keygen, message)
@@ -107,15 +106,10 @@ class Signer:
         A human is shown the blobs, but after a rebase the hashes carry the signature.
         """
         repository = self._session.repository
-        present = [
-            edit for edit in edits if is_here(repository.objects, delta_of(edit))
-        ]
-        hashes = repository.trials.patch_hashes([delta_of(edit) for edit in present])
-        untrue = [
-            edit.path
-            for edit, found in zip(present, hashes, strict=True)
-            if edit.patch != found
-        ]
+        here = [edit for edit in edits if is_here(repository.objects, delta_of(edit))]
+        hashes = repository.trials.patch_hashes([delta_of(edit) for edit in here])
+        pairs = zip(here, hashes, strict=True)
+        untrue = [edit.path for edit, found in pairs if edit.patch != found]
         if untrue:
             message = (
                 "Nothing is attested, as the record gives another patch than the one "
@@ -204,8 +198,7 @@ class Seconder:
     """A person who adds a second attestation to an OBPI's completed runs."""
 
     def __init__(self, session: Session, obpi_id: str, attestor: str) -> None:
-        self._session = session
-        self._obpi_id, self._attestor = obpi_id, attestor
+        self._session, self._obpi_id, self._attestor = session, obpi_id, attestor
         self._program = session.project.program
         require_human(session.actor, obpi_id, self._program)
         require_ended(session.current(obpi_id), self._program)
@@ -217,9 +210,7 @@ class Seconder:
         completion, run = completed_run(session, obpi_id, change)
         attested = run.attested
         if not (attested and attested.change and run.verification):
-            raise self._attest_afresh(
-                f"{obpi_id} was completed with no edits on record."
-            )
+            raise self._refusal(f"{obpi_id} was completed with no edits on record.")
         edits = self._edits(run)
         earlier = self._earlier_attestation(run)
         if earlier:
@@ -227,7 +218,7 @@ class Seconder:
 
         _, lacking = showable_change(session, completion, run)
         if lacking:
-            raise self._attest_afresh(
+            raise self._refusal(
                 "This clone cannot show you what was attested, as it was rebased or "
                 f"squashed away: {listed(lacking)}."
             )
@@ -291,7 +282,7 @@ class Seconder:
         baseline = trunk_baseline(self._session, head, branch) if head else None
         return baseline.bases if baseline else []
 
-    def _attest_afresh(self, message: str) -> GzError:
+    def _refusal(self, message: str) -> GzError:
         """The refusal for a run that cannot be attested a second time."""
         advice = (
             "One person must first attest the branch's whole change in a new run. "

@@ -271,11 +271,8 @@ def _in_one_commit(
         work, before_completion, messages.try_work_message
     )
     mode, blob = before_completion.mode_on_disk(name), _completed_ledger(work, ledger)
-    completing = CommitContents(
-        versions=contents.versions,
-        from_disk=tuple(each for each in contents.from_disk if each != name),
-        unwritten=(name, f"{mode} {blob}"),
-    )
+    others = tuple(each for each in contents.from_disk if each != name)
+    completing = contents._replace(from_disk=others, unwritten=(name, f"{mode} {blob}"))
     commit = _new_commit(work, completing)
     try:
         made = _make(work, commit, accepted)

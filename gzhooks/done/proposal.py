@@ -179,10 +179,8 @@ def confirm(proposal: Proposal) -> Work | Moved:
 
 
 def seen_in(work: Work) -> Seen:
-    staged = staged_versions_replaced(work)
-    return Seen(
-        work.tree.branch, work.tree.head, work.brief_hash, work.content_id, staged
-    )
+    tree, staged = work.tree, staged_versions_replaced(work)
+    return Seen(tree.branch, tree.head, work.brief_hash, work.content_id, staged)
 
 
 # For a person to read

@@ -108,6 +108,8 @@ def review(work: Work) -> Review:
     statuses = {path: status_of(delta_of(edit)) for path, edit in edits.items()}
     # Evidence can be shown without the brief, which only verification needs.
     checks = work.checks if work.has_brief else Checks((), (), (), [])
+    ran_here = {check.command for check in evidence.commands}
+    not_run = [command for command in checks.every if command not in ran_here]
     content = work.content(checks.trusted)
     stale = content.staleness(evidence) if run.verified else None
     briefs = briefs_with_events_here(work)
@@ -125,7 +127,7 @@ def review(work: Work) -> Review:
         stale=stale,
         others_moved=stale == "content" and content.matches(evidence),
         kept_checks=checks.kept,
-        checks_not_run=_checks_not_run(work, checks, evidence),
+        checks_not_run=[_last_run_of(work, command) for command in not_run],
         lines_not_run=checks.lines_not_run,
         change=evidence.change,
         edits=list(edits.values()),
@@ -194,12 +196,8 @@ def briefs_with_events_here(work: Work) -> list[str]:
 
 def _outside_scope(work: Work, guarded: Scope, paths: set[str]) -> list[str]:
     scope = compile_scope(work.run.allowed_paths)
-    outside = [path for path in sorted(paths) if not scope.covers(path)]
-    return [
-        path
-        for path in filter(guarded.covers, outside)
-        if not _is_scratch(work, guarded, path)
-    ]
+    outside = [path for path in filter(guarded.covers, paths) if not scope.covers(path)]
+    return sorted(path for path in outside if not _is_scratch(work, guarded, path))
 
 
 def _is_scratch(work: Work, guarded: Scope, path: str) -> bool:
@@ -210,13 +208,6 @@ def _is_scratch(work: Work, guarded: Scope, path: str) -> bool:
     top, slash, _ = path.partition("/")
     in_head = work.repository.tree_at(work.tree.head)
     return work.repository.objects.lookup(in_head, top + slash) is None
-
-
-def _checks_not_run(
-    work: Work, checks: Checks, evidence: Evidence
-) -> list[CheckNotRun]:
-    ran_here = {check.command for check in evidence.commands}
-    return [_last_run_of(work, each) for each in checks.every if each not in ran_here]
 
 
 def _last_run_of(work: Work, command: str) -> CheckNotRun:
@@ -234,8 +225,8 @@ def _committed_outside(work: Work, edits: dict[str, Edit]) -> list[str]:
         is_shown = work.selects(path) or path in edits
         return not is_shown and not work.own_files.covers(path)
 
-    own, *_ = work.baselines
-    return unsettled(own.account(work.repository, work.tree.head), is_outside)
+    account = work.baselines[0].account(work.repository, work.tree.head)
+    return unsettled(account, is_outside)
 
 
 def _dropped(work: Work, edits: dict[str, Edit]) -> list[str]:

@@ -179,7 +179,6 @@ def _remarks(review: Review) -> list[Paragraph]:
 def _agents_base(base: AgentsBase) -> Phrase:
     label = one_line(f"THE AGENT GAVE --base {base.base}")
     if base.hides is None:
-        return warning(
-            label, "this clone lacks the history to tell what that leaves out."
-        )
+        text = "this clone lacks the history to tell what that leaves out."
+        return warning(label, text)
     return warning(label, f"that leaves out commits to {listed(base.hides, 50)}")

@@ -38,9 +38,8 @@ class Baseline(NamedTuple):
         self, repository: Repository, head: str | None, *, afresh: bool = False
     ) -> Account:
         """What the commits from here to `head` change, and what accounts for it."""
-        return account_since(
-            repository, head, tuple(self.bases), self.policy_base, afresh
-        )
+        bases = tuple(self.bases)
+        return account_since(repository, head, bases, self.policy_base, afresh)
 
 
 def name_base(session: Session, typed: str | None) -> ChangeBase | None:
@@ -106,9 +105,8 @@ def _require_merge_bases(
 
 def _bad_base(session: Session, message: str) -> GzError:
     done = session.project.program.done(base="REF")
-    return GzError(
-        "UNKNOWN_COMMIT", message, Hint("Name where the change starts:", done)
-    )
+    hint = Hint("Name where the change starts:", done)
+    return GzError("UNKNOWN_COMMIT", message, hint)
 
 
 def trunk_baseline(session: Session, head: str, branch: str | None) -> Baseline | None:

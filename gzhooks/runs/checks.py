@@ -189,9 +189,8 @@ def _run(
         output.seek(0)
         sha256 = hashlib.file_digest(output, "sha256").hexdigest()
         check = Check(command, exit_code, milliseconds, sha256)
-        return CheckResult(
-            check, timed_out, tail(output), keep_output(root, output, sha256)
-        )
+        log = keep_output(root, output, sha256)
+        return CheckResult(check, timed_out, tail(output), log)
 
 
 def _shell() -> list[str]:

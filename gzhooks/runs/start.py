@@ -33,9 +33,8 @@ def start(session: Session, obpi_id: str, base: ChangeBase | None = None) -> Rec
     # Resuming needs no brief, since the scope is in the events.
     requested = terms = None
     if not obpi.unfinished:
-        requested = requested_terms(
-            project, require_brief(project, obpi_id), obpi.run, base
-        )
+        brief = require_brief(project, obpi_id)
+        requested = requested_terms(project, brief, obpi.run, base)
         terms = granted(session, requested)
     renew = obpi.run is not None and is_idle(project, obpi.run.updated_at)
     recorded = session.record(obpi_id, Start(terms, renew))
@@ -79,9 +78,8 @@ def reopen(
 ) -> Recorded:
     """Take the run back to `implement` with its brief's scope, or start a new one."""
     project, obpi = session.project, session.current(obpi_id)
-    requested = requested_terms(
-        project, require_brief(project, obpi_id), obpi.run, base
-    )
+    brief = require_brief(project, obpi_id)
+    requested = requested_terms(project, brief, obpi.run, base)
     recorded = session.record(obpi_id, Reopen(granted(session, requested), take_up))
     _warn(session, obpi.active, recorded, requested)
     return recorded
@@ -190,9 +188,8 @@ def _write_widened(
     widened = with_patterns(file_text(original), new)
     if widened is None:
         message = f"{path} has no place where {listed(new)} would be read as allowed."
-        hint = Hint(
-            "Edit its Allowed Paths, then run:", project.program.reopen(brief.id)
-        )
+        advice = "Edit its Allowed Paths, then run:"
+        hint = Hint(advice, project.program.reopen(brief.id))
         raise GzError("BAD_BRIEF", message, hint)
     disk.replace(project.path(path), file_bytes(widened, like=original))
 

@@ -13,7 +13,7 @@ from gzhooks.git.versions import FILE_MODES, mode_of
 from gzhooks.hints import Hint, NextCommand
 from gzhooks.ledger.evidence import cited_file, with_edits
 from gzhooks.pipeline.commands import BeginVerify, Content, FinishVerify
-from gzhooks.pipeline.events import ChangeBase, Check, Evidence, Started
+from gzhooks.pipeline.events import ChangeBase, Check, Evidence
 from gzhooks.processes import interrupted_by
 from gzhooks.project.layout import CONFIG
 from gzhooks.runs.checks import (
@@ -61,9 +61,8 @@ def look_with_base(
     run = session.current(obpi_id).run
     if run is None or run.ending == "aborted":
         return None
-    return read_work(
-        session, obpi_id, replace(run, change_base=base or run.change_base)
-    )
+    run = replace(run, change_base=base or run.change_base)
+    return read_work(session, obpi_id, run)
 
 
 @interrupted_by(signal.SIGTERM, signal.SIGHUP)
@@ -90,9 +89,8 @@ def verify(
     failure = attempt.run()
     work = attempt.work
     evidence = _evidence(work, attempt.checks, passed=not failure)
-    finished = session.record(
-        obpi_id, FinishVerify(run.allowed_paths, evidence, failure)
-    )
+    finish = FinishVerify(run.allowed_paths, evidence, failure)
+    finished = session.record(obpi_id, finish)
     run = finished.obpi.run
     assert run
     if run.stage == "verify":
@@ -102,7 +100,8 @@ def verify(
 
 def void_verification(work: Work) -> Recorded:
     """Take the run back to `verify`, which also voids its attestation."""
-    begin = BeginVerify(_terms_for(work), work.content(), outdated=True)
+    terms = terms_of(work.session, work.brief, work.run)
+    begin = BeginVerify(terms, work.content(), outdated=True)
     return work.session.record(work.obpi_id, begin)
 
 
@@ -126,17 +125,13 @@ def _begin_command(
         brief = require_brief(session.project, obpi_id)
         latest = session.current(obpi_id).run
         return BeginVerify(terms_of(session, brief, latest, base), Content(""))
-    terms = _terms_for(work, base)
+    terms = terms_of(session, work.brief, work.run, base)
     if work.run.ending:
         return BeginVerify(terms, work.content())
     # If history is too shallow to tell the change, say so before any check runs.
     _ = work.change
     outdated = not work.is_change_as_verified()
     return BeginVerify(terms, work.content(options.commands(work)), outdated)
-
-
-def _terms_for(work: Work, base: ChangeBase | None = None) -> Started:
-    return terms_of(work.session, work.brief, work.run, base)
 
 
 class _Attempt:
@@ -194,12 +189,8 @@ class _Attempt:
             for path, entry in work.tree.dirty.items()
             if entry.has_changes_inside and work.is_in_scope(path)
         ]
-        if not dirty:
-            return None
-        names = listed(dirty)
-        return (
-            f"No commit here could hold the uncommitted changes in a submodule: {names}"
-        )
+        reason = "No commit here could hold the uncommitted changes in a submodule"
+        return f"{reason}: {listed(dirty)}" if dirty else None
 
     def _check(self) -> str | None:
         """Run the checks, and once more if files change while they run."""
@@ -253,12 +244,10 @@ class _Attempt:
         return self._run_all([(command, [command]) for command in self._commands])
 
     def _run_all(self, calls: list[tuple[str, list[str]]]) -> str | None:
-        """Run each command's script up to the first failure, and look again."""
-        root, failure = self.work.project.root, None
+        """Run each command's script up to the first failure, and read the work."""
+        root, watcher, failure = self.work.project.root, self._options.watcher, None
         for command, argv in calls:
-            self.last = run_check(
-                root, command, self._limit, self._options.watcher, argv
-            )
+            self.last = run_check(root, command, self._limit, watcher, argv)
             self.checks += (self.last.check,)
             if self.last.timed_out:
                 failure = f"{command}: timed out"

@@ -64,9 +64,8 @@ def read_work(
         earlier=earlier.tree if earlier else None,
     )
     content = content_id(repository, tree, without=(*own.files, *own.folders))
-    read = _read_brief(
-        session.project, obpi_id, earlier.reading.brief if earlier else None
-    )
+    known = earlier.reading.brief if earlier else None
+    read = _read_brief(session.project, obpi_id, known)
     return Work(session, obpi_id, run, _Reading(tree, content, read))
 
 

@@ -1,4 +1,4 @@
-"""A pass stands only for the content that it ran on, in the clone where it ran."""
+"""A pass is valid only for the content that it ran on, in the clone where it ran."""
 
 import json
 import shutil
