@@ -8,7 +8,6 @@ from contextlib import ExitStack, contextmanager, suppress
 
 import msgspec
 import yaml
-from anyascii import anyascii
 from msgspec.structs import replace
 
 from gzhooks import disk
@@ -135,6 +134,8 @@ def _reads_back(pattern: str) -> bool:
 
 def _slug_of(title: str) -> str:
     """The title as a slug, in Latin letters, which every file system keeps."""
+    from anyascii import anyascii  # Most commands that load this module need no slug.
+
     slug = "-".join(re.findall(r"[a-z0-9]+", anyascii(title).lower()))
     if len(slug) > _LONGEST_SLUG:
         whole_words = slug[: _LONGEST_SLUG + 1].rpartition("-")[0]
