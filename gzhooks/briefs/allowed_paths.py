@@ -1,4 +1,17 @@
-"""MERGED: write this module's docstring."""
+"""Reads a brief's Allowed Paths as a person would, and adds to them.
+
+People write that section freely, so it is read in three steps. `_entries` cuts it into
+bullets, lines and table rows. `_listed_paths` takes the paths from each of those. If
+that gives nothing, the front matter and then any mention of a path are used instead.
+
+An entry lists its paths first, bare or in backticks, and may then describe them:
+
+    `src/auth/` and `tests/auth/` (except `tests/auth/data/`) - uses `src/db.py`
+
+That gives two paths and one exclusion. `src/db.py` is only part of the description.
+
+A brief that gives no path allows every path, so in doubt the narrower reading wins.
+"""
 
 import re
 from collections.abc import Iterator
@@ -6,19 +19,9 @@ from collections.abc import Iterator
 from markdown_it.token import Token
 
 from gzhooks.briefs.markdown import MarkdownDocument
-from gzhooks.text import saved_like, with_plain_newlines
+from gzhooks.text import file_bytes, file_text
 
-# MERGED briefs.entry_paths:
-# The paths in one entry of a brief's Allowed Paths: a bullet, a line or a table row.
-#
-# An entry lists its paths first, bare or in backticks, and may then describe them:
-#
-#     `src/auth/` and `tests/auth/` (except `tests/auth/data/`) - uses `src/db.py`
-#
-# That gives two paths and one exclusion. `src/db.py` is only part of the description.
-
-
-NEGATION = re.compile(
+_NEGATION = re.compile(
     r"\b(?:not|never|no|\w+n't|except|exclu\w+|denied|forbidden|avoid"
     r"|read[ -]only|off[ -]limits|out of)\b",
     re.IGNORECASE,
@@ -52,24 +55,108 @@ _NOT_A_FOLDER = ("none", "tbd", "todo", "all", "any", "everything")
 # The patterns above get no more text than this, since they can be slow on a long one.
 _LONGEST_PHRASE = 200
 
+# Comments, text that is struck out, a check box, and a bullet typed as a character.
+_DECORATION = re.compile(r"<!--.{0,2000}?-->|~~.{0,2000}?~~|^\[[ xX]\] |^[-\u2022] ")
+_LINK = re.compile(r"(?<![^\s*])\[([^\[\]]+)\]\([^()]*\)")
+_INTRODUCES_A_LIST = re.compile(r"[:*]$|\bfollowing\b")
+_ABOUT_THE_REST = re.compile(
+    r"\b(?:outside|beyond|listed|other|only|else)\b", re.IGNORECASE
+)
+# `report-<timestamp>.json` names any such file.
+_PLACEHOLDER = re.compile(r"<[^<>/]*>")
 
-def listed_paths(entry: str) -> list[str]:
+
+def allowed_paths(document: MarkdownDocument) -> tuple[str, ...]:
+    """The brief's patterns, in its order. One that starts with `!` is an exclusion."""
+    entries = list(_entries(document))
+    paths = [path for entry in entries for path in _listed_paths(entry)]
+    if not paths:
+        paths = document.items("allowlist") or document.items("allowed_paths")
+    if _allows_nothing(paths):
+        mentioned = [path for entry in entries for path in _mentioned_paths(entry)]
+        paths = mentioned + paths
+    if paths and _allows_nothing(paths):
+        paths = ["**", *paths]
+    patterns = [_PLACEHOLDER.sub("*", path) for path in paths]
+    return tuple(dict.fromkeys(patterns))
+
+
+def _allows_nothing(paths: list[str]) -> bool:
+    return all(path.startswith("!") for path in paths)
+
+
+def _section_tokens(document: MarkdownDocument) -> list[Token]:
+    return document.section(r"allowed[ _-]?paths?\b", without=_NEGATION.pattern)
+
+
+def _entries(document: MarkdownDocument) -> Iterator[str]:
+    """The section's entries, less those that a line such as "Denied:" stands over."""
+    # The level of the denial that is in force, if one is.
+    denied_at: int | None = None
+    for line, level in _lines(_section_tokens(document)):
+        entry = _undecorated(line)
+        is_prose = "`" not in entry and not _bare_paths(entry)
+        # A denial ends at its bullet's next sibling or, outside a list, at more prose.
+        if denied_at is not None and level <= denied_at and (level or is_prose):
+            denied_at = None
+        if denied_at is not None:
+            continue
+        if is_prose and _denies_what_follows(entry):
+            denied_at = level
+        else:
+            yield entry
+
+
+def _lines(tokens: list[Token]) -> Iterator[tuple[str, int]]:
+    """Each bullet, line of prose or code, and table row, with its depth."""
+    for index, token in enumerate(tokens):
+        opener = tokens[index - 1]
+        if token.type in ("fence", "code_block"):
+            for line in token.content.splitlines():
+                yield line, token.level
+        elif token.type == "inline" and opener.level == 0:
+            for line in token.content.splitlines():
+                yield line, token.level - 1
+        elif token.type == "inline" and opener.type == "paragraph_open":
+            # A bullet is one entry, however its text is wrapped.
+            yield token.content, opener.level
+        elif token.type == "td_open" and opener.type == "tr_open":
+            # A cell is three tokens. The first two cells read as "path - description".
+            cells = tokens[index + 1 : index + 5 : 3]
+            texts = [cell.content for cell in cells if cell.type == "inline"]
+            yield " - ".join(texts), token.level
+
+
+def _undecorated(line: str) -> str:
+    text = " ".join(line.split())
+    text = _DECORATION.sub("", text)
+    return _LINK.sub(r"\1", text).strip()
+
+
+def _denies_what_follows(line: str) -> bool:
+    if not (_INTRODUCES_A_LIST.search(line) and _NEGATION.search(line)):
+        return False
+    # "Change nothing that is not listed here:" introduces the allowed paths.
+    return not _ABOUT_THE_REST.search(line)
+
+
+def _listed_paths(entry: str) -> list[str]:
     """The paths at the start of an entry, up to its description."""
     # After the lead, code spans and the text that follows each one take turns.
     lead, *spans = _CODE.split(entry)
-    bare = bare_paths(lead.rstrip("*_") if spans else lead)
+    bare = _bare_paths(lead.rstrip("*_") if spans else lead)
     if bare:
         after = lead.rpartition(bare[-1])[2]
         return [] if _withdraws(after) else bare
     if _EXCEPTION.match(lead):
         return _paths_in_code(spans, excluding=True)
-    if _LEAD_IN.fullmatch(lead[:_LONGEST_PHRASE]) and not NEGATION.search(lead):
+    if _LEAD_IN.fullmatch(lead[:_LONGEST_PHRASE]) and not _NEGATION.search(lead):
         return _paths_in_code(spans, excluding=False)
     return []
 
 
 def _paths_in_code(spans: list[str], *, excluding: bool) -> list[str]:
-    """Reads the code spans in turn. The text before each says what it is.
+    """The paths in an entry's code spans. The text before each says what it is.
 
     `excluding` carries over from one span to the next, as does an open bracket.
     """
@@ -82,9 +169,9 @@ def _paths_in_code(spans: list[str], *, excluding: bool) -> list[str]:
         in_brackets = open_brackets > 0
         is_exception = _EXCEPTION.search(before)
         if in_brackets:
-            negated = is_exception and NEGATION.search(before.rpartition("(")[2])
+            negated = is_exception and _NEGATION.search(before.rpartition("(")[2])
         else:
-            negated = NEGATION.search(outside)
+            negated = _NEGATION.search(outside)
 
         if _DESCRIPTION.search(outside) and not is_exception:
             break  # As in "`a/` - uses `b/`".
@@ -128,7 +215,7 @@ def _outside_brackets(text: str, open_brackets: int) -> tuple[str, int]:
     return "".join(kept), open_brackets
 
 
-def bare_paths(text: str) -> list[str]:
+def _bare_paths(text: str) -> list[str]:
     """Paths without backticks, if they are all that comes before the description."""
     head = _DESCRIPTION.split(text, maxsplit=1)[0]
     head = head.split(" (")[0].strip()
@@ -139,13 +226,13 @@ def bare_paths(text: str) -> list[str]:
 
 
 def _unescaped(word: str) -> str:
-    """Markdown editors put a backslash before `*` and `_`."""
+    """The word without the backslashes that editors put before `*` and `_`."""
     return re.sub(r"\\(?=[*_])", "", word)
 
 
-def mentioned_paths(entry: str) -> Iterator[str]:
+def _mentioned_paths(entry: str) -> Iterator[str]:
     """Whatever looks like a path, up to the first negation."""
-    text = NEGATION.split(entry, maxsplit=1)[0]
+    text = _NEGATION.split(entry, maxsplit=1)[0]
     # An entry of one word in lower case, such as "src", is taken for a folder.
     if re.fullmatch(r"[a-z_][\w-]*", text) and text not in _NOT_A_FOLDER:
         yield text
@@ -165,134 +252,38 @@ def _is_file_like(word: str) -> bool:
 
 
 def _could_be_path(code: str) -> bool:
-    """Backticks also hold flags, functions and commands."""
+    """Whether a code span could be a path, and is no flag, function or command."""
     if not code or code.startswith("-") or code.endswith("()"):
         return False
     return " " not in code or bool(re.search(r"/|\.\w+$", code))
 
 
-# MERGED briefs.allowed_paths:
-# The paths that a reader would take from a brief's Allowed Paths.
-#
-# People write that section freely, so it is read in three steps. `_entries` cuts it into
-# bullets, lines and table rows. `entry_paths` takes the paths from each of those. If that
-# gives nothing, the front matter and then any mention of a path stand in.
-#
-# A brief that gives no path allows every path, so in doubt the narrower reading wins.
-
-
-# Comments, text that is struck out, a check box, and a bullet typed as a character.
-_DECORATION = re.compile(r"<!--.{0,2000}?-->|~~.{0,2000}?~~|^\[[ xX]\] |^[-\u2022] ")
-_LINK = re.compile(r"(?<![^\s*])\[([^\[\]]+)\]\([^()]*\)")
-_INTRODUCES_A_LIST = re.compile(r"[:*]$|\bfollowing\b")
-_ABOUT_THE_REST = re.compile(
-    r"\b(?:outside|beyond|listed|other|only|else)\b", re.IGNORECASE
-)
-# `report-<timestamp>.json` names any such file.
-_PLACEHOLDER = re.compile(r"<[^<>/]*>")
-
-
-def allowed_paths(document: MarkdownDocument) -> tuple[str, ...]:
-    """Patterns in the order given. One that starts with `!` is an exclusion."""
-    entries = list(_entries(document))
-    paths = [path for entry in entries for path in listed_paths(entry)]
-    if not paths:
-        paths = document.items("allowlist") or document.items("allowed_paths")
-    if _allows_nothing(paths):
-        mentioned = [path for entry in entries for path in mentioned_paths(entry)]
-        paths = mentioned + paths
-    if paths and _allows_nothing(paths):
-        paths = ["**", *paths]
-    patterns = [_PLACEHOLDER.sub("*", path) for path in paths]
-    return tuple(dict.fromkeys(patterns))
-
-
-def _allows_nothing(paths: list[str]) -> bool:
-    return all(path.startswith("!") for path in paths)
-
-
-def section_tokens(document: MarkdownDocument) -> list[Token]:
-    return document.section(r"allowed[ _-]?paths?\b", without=NEGATION.pattern)
-
-
-def _entries(document: MarkdownDocument) -> Iterator[str]:
-    """The section's entries, less those that a line such as "Denied:" stands over."""
-    # The level of the denial that is in force, if one is.
-    denied_at: int | None = None
-    for line, level in _lines(section_tokens(document)):
-        entry = _undecorated(line)
-        is_prose = "`" not in entry and not bare_paths(entry)
-        # A denial ends at its bullet's next sibling or, outside a list, at more prose.
-        if denied_at is not None and level <= denied_at and (level or is_prose):
-            denied_at = None
-        if denied_at is not None:
-            continue
-        if is_prose and _denies_what_follows(entry):
-            denied_at = level
-        else:
-            yield entry
-
-
-def _lines(tokens: list[Token]) -> Iterator[tuple[str, int]]:
-    """Each bullet, line of prose or code, and table row, with its depth."""
-    for index, token in enumerate(tokens):
-        opener = tokens[index - 1]
-        if token.type in ("fence", "code_block"):
-            for line in token.content.splitlines():
-                yield line, token.level
-        elif token.type == "inline" and opener.level == 0:
-            for line in token.content.splitlines():
-                yield line, token.level - 1
-        elif token.type == "inline" and opener.type == "paragraph_open":
-            # A bullet is one entry, however its text is wrapped.
-            yield token.content, opener.level
-        elif token.type == "td_open" and opener.type == "tr_open":
-            # A cell is three tokens. The first two cells read as "path - description".
-            cells = tokens[index + 1 : index + 5 : 3]
-            texts = [cell.content for cell in cells if cell.type == "inline"]
-            yield " - ".join(texts), token.level
-
-
-def _undecorated(line: str) -> str:
-    text = " ".join(line.split())
-    text = _DECORATION.sub("", text)
-    return _LINK.sub(r"\1", text).strip()
-
-
-def _denies_what_follows(line: str) -> bool:
-    if not (_INTRODUCES_A_LIST.search(line) and NEGATION.search(line)):
-        return False
-    # "Change nothing that is not listed here:" introduces the allowed paths.
-    return not _ABOUT_THE_REST.search(line)
-
-
-# MERGED briefs.widening:
-# Adds patterns to a brief's Allowed Paths, and changes nothing else in it.
-#
-# People write that section freely, so each way of adding to it is tried in turn. The
-# first whose result reads back as the wider scope wins.
-
-
 def with_patterns(saved: str, patterns: tuple[str, ...]) -> str | None:
-    """The brief's new text, or None if there is no way to list the patterns."""
-    text = with_plain_newlines(saved).removesuffix("\n") + "\n"
+    """The brief's text with the patterns added, or None if there is no way to.
+
+    Nothing else in it changes. The first attempt that reads back as the wider scope
+    wins.
+    """
+    original = saved.encode()
+    text = file_text(original).removesuffix("\n") + "\n"
     document = MarkdownDocument(text)
     present = allowed_paths(document)
     # A repeat would be dropped, and so could not overrule an exclusion after it.
     new = [f"./{each}" if each in present else each for each in patterns]
     for attempt in _attempts(text, document, present, new):
         if allowed_paths(MarkdownDocument(attempt)) == (*present, *new):
-            return saved_like(saved, attempt)
+            return file_bytes(attempt, like=original).decode()
     return None
 
 
 def _attempts(
     text: str, document: MarkdownDocument, present: tuple[str, ...], new: list[str]
 ) -> Iterator[str]:
+    """The text with the new patterns: in each of its lists, then in a new section."""
     lines = re.findall(r".*\n", text)
     # The parser counts lines from the end of the front matter.
     offset = len(lines) - document.body.removesuffix("\n").count("\n") - 1
-    for token in reversed(section_tokens(document)):
+    for token in reversed(_section_tokens(document)):
         if token.type == "bullet_list_open" and token.level == 0 and token.map:
             end = offset + token.map[1]
             before = "".join(lines[:end])

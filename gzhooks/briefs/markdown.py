@@ -25,7 +25,7 @@ _MOST_LINES = 100_000
 
 
 def as_markdown(text: str) -> str:
-    """Keeps `*` and `_` from becoming emphasis. `from_markdown` undoes this."""
+    """The text, escaped so that `*` and `_` are no emphasis. See `from_markdown`."""
     inside_a_word = r"(?<=[^\W_])_+(?=[^\W_])"
     marks = r"[*_]|\\(?=[\\*_])"
     return re.sub(
@@ -64,6 +64,7 @@ class MarkdownDocument:
         )
 
     def field(self, key: str) -> str:
+        """A front matter value, or "" if it is missing or is not text."""
         value = self._fields.get(key)
         if not isinstance(value, str) or value in ("null", "~"):
             return ""
@@ -83,7 +84,7 @@ class MarkdownDocument:
         return (title for _, level, title in self._titles() if level < _LABEL_LEVEL)
 
     def section(self, name: str, *, without: str) -> list[Token]:
-        """What stands under the headings that start with the pattern `name`.
+        """The tokens under the headings that start with the pattern `name`.
 
         Subheadings that match `without` are left out, with all that is under them.
         """
@@ -108,6 +109,7 @@ class MarkdownDocument:
         return tokens
 
     def _titles(self) -> Iterator[tuple[int, int, str]]:
+        """Each heading or label, as its token's index, its level and its text."""
         for index, token in enumerate(self.tokens):
             if token.type in ("heading_open", "paragraph_open") and token.level == 0:
                 title = " ".join(self.tokens[index + 1].content.split())

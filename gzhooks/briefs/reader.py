@@ -1,4 +1,8 @@
-"""MERGED: write this module's docstring."""
+"""Finds and reads briefs, their ADRs, and gzkit's receipts for their plans.
+
+The Markdown, YAML and shell parsers load slowly, and a hook that has the brief in its
+cache needs none. So each function here imports the one that it needs.
+"""
 
 import hashlib
 import os
@@ -15,20 +19,18 @@ from gzhooks.errors import GzError
 from gzhooks.pipeline import ids
 from gzhooks.pipeline.events import ArtifactRef, Mode
 from gzhooks.project.layout import PLANS, Project
-from gzhooks.text import listed
+from gzhooks.text import file_text, listed
 
 if TYPE_CHECKING:
     from gzhooks.briefs.markdown import MarkdownDocument
     from gzhooks.briefs.verification import Verification
 
 
-# MERGED briefs.reader:
-# Finds and reads briefs, and the ADRs that they belong to.
-
-
-Visit = Callable[[str], object]
-BRIEF_LIMIT = 2 * 1024 * 1024
+_Visit = Callable[[str], object]
+_BRIEF_LIMIT = 2 * 1024 * 1024
 _FINISHED = ("completed", "attested_completed", "validated", "abandoned", "withdrawn")
+_RECEIPT_PREFIX = ".plan-audit-receipt"
+_RECEIPT_STATES = {"PASS": "pass", "FAIL": "fail"}
 
 
 class Brief(Struct, frozen=True):
@@ -41,47 +43,15 @@ class Brief(Struct, frozen=True):
     allowed_paths: tuple[str, ...]
 
 
-def documents(
-    project: Project, prefix: str, visit: Visit = lambda folder: None
-) -> dict[str, list[str]]:
-    """The Markdown files named like `OBPI-…` or `ADR-…`, by name.
+class Receipt(Struct, frozen=True):
+    """A plan-audit receipt: gzkit's verdict on the plan for an OBPI."""
 
-    `visit` hears of each folder first.
-    """
-    found: dict[str, list[str]] = {}
-    visit(project.config.briefs)
-    for folder, subfolders, names in os.walk(project.path(project.config.briefs)):
-        relative = os.path.relpath(folder, project.root)
-        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-        for name in subfolders:
-            visit(f"{relative}/{name}")
-        for name in sorted(names):
-            stem = document_name(name, prefix)
-            if stem:
-                found.setdefault(stem, []).append(
-                    f"{relative}/{name}".removeprefix("./")
-                )
-    return found
-
-
-def document_name(file_name: str, prefix: str) -> str | None:
-    """The id of a brief or an ADR, if the file is named like one with this prefix."""
-    stem, extension = os.path.splitext(file_name)
-    is_wanted = stem.upper().startswith(prefix) and extension.lower() == ".md"
-    return stem if is_wanted and ids.is_valid(stem) else None
-
-
-def brief_paths(
-    project: Project, obpi_id: str, visit: Visit = lambda folder: None
-) -> list[str]:
-    """The briefs that the id could name. A short id can name several."""
-    named = documents(project, "OBPI-", visit)
-    if obpi_id in named:
-        return named[obpi_id]
-    return [path for stem in named if ids.same(stem, obpi_id) for path in named[stem]]
+    obpi_id: str = ""
+    verdict: str = ""
 
 
 def find_brief(project: Project, obpi_id: str) -> Brief | None:
+    """The OBPI's brief, or None. Raises AMBIGUOUS_ID if it has several."""
     paths = brief_paths(project, obpi_id)
     if len(paths) > 1:
         raise GzError(
@@ -106,11 +76,12 @@ def read_brief(project: Project, path: str) -> Brief:
         )
 
 
-def _title(document: "MarkdownDocument") -> str:
-    from gzhooks.briefs.markdown import from_markdown
+def brief_checks(project: Project, brief: Brief) -> "Verification":
+    """The commands that the brief asks for."""
+    from gzhooks.briefs.verification import read_verification
 
-    heading = from_markdown(next(document.headings(), ""))
-    return re.sub(r"^OBPI-\S+[\s:\u2013\u2014-]*", "", heading)
+    with _opened(project, brief.ref.path) as (document, _):
+        return read_verification(document)
 
 
 def brief_title(path: str, data: bytes) -> str | None:
@@ -126,35 +97,43 @@ def brief_scope(path: str, data: bytes) -> tuple[str, ...]:
         return _allowed_paths(path, document, data)
 
 
-def _allowed_paths(
-    path: str, document: "MarkdownDocument", data: bytes
-) -> tuple[str, ...]:
-    # The parsers load slowly, and a hook that has the brief in its cache needs none.
-    from gzhooks.briefs.allowed_paths import allowed_paths
-
-    # No Allowed Paths means every path, which nobody meant by an empty file.
-    if not data.decode("utf-8-sig").strip():
-        hint = "Restore it, or write what the work is and list its Allowed Paths."
-        raise GzError("BAD_BRIEF", f"{path} is empty.", hint)
-    return allowed_paths(document)
+def brief_paths(
+    project: Project, obpi_id: str, visit: _Visit = lambda folder: None
+) -> list[str]:
+    """The briefs that the id could name. A short id can name several."""
+    named = documents(project, "OBPI-", visit)
+    if obpi_id in named:
+        return named[obpi_id]
+    return [path for stem in named if ids.same(stem, obpi_id) for path in named[stem]]
 
 
-def _brief_id(stem: str, declared: str) -> str:
-    """The file's name is the id. The front matter can only add a slug to it."""
-    if (
-        ids.is_valid(declared)
-        and len(declared) > len(stem)
-        and ids.same(stem, declared)
-    ):
-        return declared
-    return stem
+def documents(
+    project: Project, prefix: str, visit: _Visit = lambda folder: None
+) -> dict[str, list[str]]:
+    """The paths of the Markdown files named like `OBPI-…` or `ADR-…`, by name.
+
+    `visit` is called with each folder before it is read.
+    """
+    found: dict[str, list[str]] = {}
+    visit(project.config.briefs)
+    for folder, subfolders, names in os.walk(project.path(project.config.briefs)):
+        relative = os.path.relpath(folder, project.root)
+        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+        for name in subfolders:
+            visit(f"{relative}/{name}")
+        for name in sorted(names):
+            stem = document_name(name, prefix)
+            if stem:
+                path = f"{relative}/{name}".removeprefix("./")
+                found.setdefault(stem, []).append(path)
+    return found
 
 
-def brief_checks(project: Project, brief: Brief) -> "Verification":
-    from gzhooks.briefs.verification import read_verification
-
-    with _opened(project, brief.ref.path) as (document, _):
-        return read_verification(document)
+def document_name(file_name: str, prefix: str) -> str | None:
+    """The id of a brief or an ADR, if the file is named like one with this prefix."""
+    stem, extension = os.path.splitext(file_name)
+    is_wanted = stem.upper().startswith(prefix) and extension.lower() == ".md"
+    return stem if is_wanted and ids.is_valid(stem) else None
 
 
 def adr_terms(project: Project, brief: Brief) -> tuple[str, Mode]:
@@ -172,13 +151,6 @@ def adr_mode(path: str, data: bytes) -> Mode:
         return _mode(document)
 
 
-def _mode(adr: "MarkdownDocument") -> Mode:
-    for heading in adr.headings():
-        if re.match(r"\W*execution mode\W+exception\b", heading, re.IGNORECASE):
-            return "exception"
-    return "normal"
-
-
 def pick_adr(named: dict[str, list[str]], adr_id: str) -> str | None:
     """The path of the ADR with this id, or else of the only one that adds a slug."""
     wanted = adr_id.lower()
@@ -186,6 +158,38 @@ def pick_adr(named: dict[str, list[str]], adr_id: str) -> str | None:
     if not stems:
         stems = [stem for stem in named if stem.lower().startswith(wanted + "-")]
     return named[stems[0]][0] if len(stems) == 1 else None
+
+
+def _title(document: "MarkdownDocument") -> str:
+    from gzhooks.briefs.markdown import from_markdown
+
+    heading = from_markdown(next(document.headings(), ""))
+    return re.sub(r"^OBPI-\S+[\s:\u2013\u2014-]*", "", heading)
+
+
+def _allowed_paths(
+    path: str, document: "MarkdownDocument", data: bytes
+) -> tuple[str, ...]:
+    from gzhooks.briefs.allowed_paths import allowed_paths
+
+    # No Allowed Paths means every path, which nobody meant by an empty file.
+    if not file_text(data).strip():
+        hint = "Restore it, or write what the work is and list its Allowed Paths."
+        raise GzError("BAD_BRIEF", f"{path} is empty.", hint)
+    return allowed_paths(document)
+
+
+def _brief_id(stem: str, declared: str) -> str:
+    """The brief's id: its file's name, to which the front matter can add a slug."""
+    is_longer = ids.is_valid(declared) and len(declared) > len(stem)
+    return declared if is_longer and ids.same(stem, declared) else stem
+
+
+def _mode(adr: "MarkdownDocument") -> Mode:
+    for heading in adr.headings():
+        if re.match(r"\W*execution mode\W+exception\b", heading, re.IGNORECASE):
+            return "exception"
+    return "normal"
 
 
 def _named_parent(path: str, body: str) -> str | None:
@@ -201,8 +205,8 @@ def _named_parent(path: str, body: str) -> str | None:
 @contextmanager
 def _opened(project: Project, path: str) -> Iterator[tuple["MarkdownDocument", bytes]]:
     with open(resolve_inside(project.root, path), "rb") as file:
-        data = file.read(BRIEF_LIMIT + 1)
-    if len(data) > BRIEF_LIMIT:
+        data = file.read(_BRIEF_LIMIT + 1)
+    if len(data) > _BRIEF_LIMIT:
         raise GzError(
             "BRIEF_TOO_LARGE",
             f"{path} is over the limit of 2 MiB.",
@@ -214,12 +218,13 @@ def _opened(project: Project, path: str) -> Iterator[tuple["MarkdownDocument", b
 
 @contextmanager
 def _parsed(path: str, data: bytes) -> Iterator["MarkdownDocument"]:
+    """The document. A ValueError, here or in the block, becomes BAD_BRIEF."""
     from gzhooks.briefs.markdown import MarkdownDocument
 
     try:
         if b"\0" in data:
             raise ValueError("it holds NUL bytes, as UTF-16 does")
-        yield MarkdownDocument(data.decode("utf-8-sig"))
+        yield MarkdownDocument(file_text(data))
     except ValueError as error:
         raise GzError(
             "BAD_BRIEF",
@@ -228,37 +233,25 @@ def _parsed(path: str, data: bytes) -> Iterator["MarkdownDocument"]:
         ) from None
 
 
-# MERGED briefs.receipts:
-# Plan-audit receipts: gzkit's verdict on the plan for an OBPI.
-
-
-_PREFIX = ".plan-audit-receipt"
-_STATES = {"PASS": "pass", "FAIL": "fail"}
-
-
-class Receipt(msgspec.Struct, frozen=True):
-    obpi_id: str = ""
-    verdict: str = ""
-
-
 def receipt_paths(project: Project) -> list[str]:
-    """Newest first."""
+    """The paths of the project's receipts, newest first."""
     found = []
     with (
         suppress(FileNotFoundError, NotADirectoryError),
         os.scandir(project.path(PLANS)) as entries,
     ):
         for entry in entries:
-            if entry.name.startswith(_PREFIX) and entry.name.endswith(".json"):
-                with suppress(FileNotFoundError):
+            if entry.name.startswith(_RECEIPT_PREFIX) and entry.name.endswith(".json"):
+                with suppress(FileNotFoundError):  # It was removed meanwhile.
                     found.append((entry.stat().st_mtime_ns, f"{PLANS}/{entry.name}"))
     return [path for _, path in sorted(found, reverse=True)]
 
 
 def read_receipt(project: Project, path: str) -> Receipt | None:
+    """The receipt, or None if it cannot be read."""
     try:
-        with open(project.path(path), encoding="utf-8-sig") as file:
-            return msgspec.json.decode(file.read(), type=Receipt)
+        with open(project.path(path), "rb") as file:
+            return msgspec.json.decode(file_text(file.read()), type=Receipt)
     except (OSError, ValueError, RecursionError):
         return None
 
@@ -272,10 +265,10 @@ def receipt_state(project: Project, obpi_id: str) -> str:
     for path in receipt_paths(project):
         receipt = read_receipt(project, path)
         if receipt and ids.same(receipt.obpi_id, obpi_id):
-            return _STATES.get(receipt.verdict.upper(), "unknown")
+            return _RECEIPT_STATES.get(receipt.verdict.upper(), "unknown")
         # The file's name may hold an OBPI's id after the prefix.
         stem = os.path.basename(path).removesuffix(".json")
-        named = stem.removeprefix(_PREFIX).lstrip("-")
+        named = stem.removeprefix(_RECEIPT_PREFIX).lstrip("-")
         if not named or ids.same(named, obpi_id):
             state = "other_obpi" if receipt else "invalid"
     return state

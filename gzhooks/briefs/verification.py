@@ -44,6 +44,7 @@ class Verification(NamedTuple):
 
 
 def read_verification(document: MarkdownDocument) -> Verification:
+    """The front matter's commands, or else those in the Verification section."""
     listed = document.items("verification")
     if listed:
         return Verification(tuple(listed), [])
@@ -62,11 +63,13 @@ def read_verification(document: MarkdownDocument) -> Verification:
                 not_run += lines
             elif language in _SHELLS:
                 commands += _with_setup(_commands(lines, not_run))
-    said = (line.strip() for line in not_run)
-    return Verification(tuple(commands), [line for line in said if line[:1] not in "#"])
+    stripped = (line.strip() for line in not_run)
+    output = [line for line in stripped if line and not line.startswith("#")]
+    return Verification(tuple(commands), output)
 
 
 def _commands(lines: list[str], not_run: list[str]) -> Iterator[str]:
+    """The commands in a shell block. Its other lines are added to `not_run`."""
     parser = Parser(load_bash_grammar())
     transcript = False
     pending: list[str] = []
@@ -104,7 +107,7 @@ def _begins_command(line: str, transcript: bool) -> bool:
 
 
 def _with_setup(commands: Iterator[str]) -> Iterator[str]:
-    """Each command gets its own shell, so it repeats any earlier `cd` or `export`."""
+    """Each command after the earlier `cd`s and `export`s, as it has its own shell."""
     setup: list[str] = []
     ends_in_setup = False
     for command in commands:
