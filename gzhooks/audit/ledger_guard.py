@@ -1,4 +1,4 @@
-"""The ledger's rules: new lines are valid, nothing goes, and no cache is committed."""
+"""The `ledger-guard` check: no line is damaged, no event lost, and no cache staged."""
 
 import os
 from collections.abc import Iterator
@@ -15,54 +15,52 @@ from gzhooks.project.layout import CONFIG, is_cache, is_evidence_file
 from gzhooks.text import counted, listed, one_line
 
 
-def check_staged_ledger(step: ProjectCommit) -> Iterator[CommitProblem]:
-    revert = find_revert(step) if step.removed_lines else None
-    yield from check_ledger(step, step.removed_lines, reverted_runs(step, revert))
-    yield from _unstaged_evidence(step)
+def check_staged_ledger(commit: ProjectCommit) -> Iterator[CommitProblem]:
+    """The ledger's problems in the commit that git is about to make."""
+    revert = find_revert(commit) if commit.removed_lines else None
+    yield from check_ledger(commit, commit.removed_lines, reverted_runs(commit, revert))
+    yield from _unstaged_evidence(commit)
 
 
 def check_ledger(
-    step: ProjectCommit, removed: set[bytes], reverted: set[bytes]
+    commit: ProjectCommit, removed: set[bytes], reverted: set[bytes]
 ) -> Iterator[CommitProblem]:
-    """`removed` are the lines that went on the way here.
+    """The ledger's problems in a commit, or in a range taken as one.
 
-    `reverted` are those of them that went with a revert of their whole runs.
+    `removed` are the lines that went on the way here, and `reverted` those of them that
+    went with a revert of their whole runs.
     """
-    yield from _cache_files(step)
-    if not step.after.is_set_up:
+    yield from _cache_files(commit)
+    if not commit.after.is_set_up:
         return  # Removing or moving the project is an exception, and no loss.
-    fault = step.after.fault
+    fault = commit.after.fault
     if fault:
         # Without the config there is no telling which files are the ledger.
-        paths = (step.folder + CONFIG,)
-        yield CommitProblem(
-            step.commit.id, fault.code, fault.message, fault.hint, paths
-        )
+        paths = (commit.folder + CONFIG,)
+        yield CommitProblem(commit.id, fault.code, fault.message, fault.hint, paths)
         return
-    yield from _damage(step)
-    yield from _lost_or_changed(step, removed - reverted)
-    yield from _spoilt_evidence(step, reverted)
+    yield from _damage(commit)
+    yield from _lost_or_changed(commit, removed - reverted)
+    yield from _lost_evidence(commit, reverted)
 
 
-def _cache_files(step: ProjectCommit) -> Iterator[CommitProblem]:
-    added = [path for path, version in step.changes.items() if version]
-    paths = tuple(step.folder + path for path in added if is_cache(path))
+def _cache_files(commit: ProjectCommit) -> Iterator[CommitProblem]:
+    added = [path for path, version in commit.changes.items() if version]
+    paths = commit.from_top(filter(is_cache, added))
     if paths:
         message = (
             "Markers and the cache are rebuilt from the ledger, and never committed: "
             f"{listed(paths)}."
         )
-        command = NextCommand(
-            "git", "--literal-pathspecs", "rm", "--cached", "--", *paths
-        )
-        yield CommitProblem(
-            step.commit.id, "CACHE_COMMITTED", message, Hint("Run:", command), paths
-        )
+        words = ("git", "--literal-pathspecs", "rm", "--cached", "--", *paths)
+        hint = Hint("Run:", NextCommand(*words))
+        yield CommitProblem(commit.id, "CACHE_COMMITTED", message, hint, paths)
 
 
-def _damage(step: ProjectCommit) -> Iterator[CommitProblem]:
+def _damage(commit: ProjectCommit) -> Iterator[CommitProblem]:
+    """One problem for all the damaged new lines, which names the first."""
     reasons = {}
-    for line in step.new_lines:
+    for line in commit.new_lines:
         try:
             read_line(line)
         except Damage as damage:
@@ -70,95 +68,88 @@ def _damage(step: ProjectCommit) -> Iterator[CommitProblem]:
     if not reasons:
         return
     path, number, reason = next(
-        (step.folder + name, number, reasons[line])
-        for name, number, line in all_lines(step.after)
+        (commit.folder + name, number, reasons[line])
+        for name, number, line in all_lines(commit.after)
         if line in reasons
     )
     if len(reasons) > 1:
         reason += f" (and {counted(len(reasons) - 1, 'more damaged line')})"
     message = f"{one_line(path)}:{number}: {reason}."
-    hint = _repair(step, "To mend the ledger, keeping a copy of what cannot be read")
-    yield CommitProblem(step.commit.id, "LEDGER_DAMAGED", message, hint, (path,))
+    purpose = "To mend the ledger, keeping a copy of what cannot be read"
+    hint = _repair_hint(commit, purpose)
+    yield CommitProblem(commit.id, "LEDGER_DAMAGED", message, hint, (path,))
 
 
-def _lost_or_changed(step: ProjectCommit, lines: set[bytes]) -> Iterator[CommitProblem]:
+def _lost_or_changed(
+    commit: ProjectCommit, lines: set[bytes]
+) -> Iterator[CommitProblem]:
     """The problems of the events among these lines that are gone, or were edited.
 
     An event may change its file or its spacing, or lose a later copy.
     """
-    went = intact_events(lines)
-    if not went:
+    removed = intact_events(lines)
+    if not removed:
         return
-    left = intact_events(line for _, _, line in all_lines(step.after))
-    hashes = {entry.event.payload_hash for entry in left}
-    spellings = {entry.line for entry in left}
-    lost = {
-        each.event.event_id for each in went if each.event.payload_hash not in hashes
-    }
+    remaining = intact_events(line for _, _, line in all_lines(commit.after))
+    hashes = {entry.event.payload_hash for entry in remaining}
+    spellings = {entry.line for entry in remaining}
+    gone = [entry.event for entry in removed if entry.line not in spellings]
+    lost = {event.event_id for event in gone if event.payload_hash not in hashes}
     if lost:
         events = counted(len(lost), "event")
         message = f"The ledger has lost {events}: {listed(sorted(lost), 5)}."
-        hint = _repair(
-            step,
-            "The ledger only grows, even when work is reverted. "
-            "To restore what it lost",
-        )
-        yield CommitProblem(step.commit.id, "EVENT_DROPPED", message, hint)
+        rule = "The ledger only grows, even when work is reverted."
+        hint = _repair_hint(commit, f"{rule} To restore what it lost")
+        yield CommitProblem(commit.id, "EVENT_DROPPED", message, hint)
 
     # The hash leaves out an event's time and its actor.
-    respelt = {each.event.payload_hash for each in went if each.line not in spellings}
-    changed = sorted(
-        original.event.event_id
-        for original in _originals(step, respelt & hashes)
-        if original.line not in spellings
-    )
+    originals = _originals(commit, {event.payload_hash for event in gone} & hashes)
+    edited = [entry.event for entry in originals if entry.line not in spellings]
+    changed = sorted(event.event_id for event in edited)
     if changed:
         message = f"The time or the actor of an event was edited: {listed(changed, 5)}."
-        hint = _repair(step, "A committed event never changes. To put it back")
-        yield CommitProblem(step.commit.id, "EVENT_CHANGED", message, hint)
+        hint = _repair_hint(commit, "A committed event never changes. To put it back")
+        yield CommitProblem(commit.id, "EVENT_CHANGED", message, hint)
 
 
-def _originals(step: ProjectCommit, hashes: set[str]) -> list[Entry]:
+def _originals(commit: ProjectCommit, hashes: set[str]) -> list[Entry]:
     """Each of these events, as it was first committed."""
     if not hashes:
         return []
-    files = [step.folder + name for name in step.after.project.ledgers]
-    tips = [step.commit.id] if step.commit.id else step.commit.parents
-    first = first_committed(step.objects.folder, files, *tips)
+    files = [commit.folder + name for name in commit.after.project.ledgers]
+    tips = [commit.id] if commit.id else commit.parents
+    first = first_committed(commit.objects.folder, files, *tips)
     return intact_events(first[each] for each in hashes if each in first)
 
 
-def _spoilt_evidence(
-    step: ProjectCommit, reverted: set[bytes]
+def _lost_evidence(
+    commit: ProjectCommit, reverted: set[bytes]
 ) -> Iterator[CommitProblem]:
-    """An evidence file is part of the events that cite it."""
-    changed = {path for diff in step.diffs for path in diff if is_evidence_file(path)}
-    paths = tuple(
-        step.folder + path
-        for path in sorted(changed - files_cited_by(intact_events(reverted)))
-        if intact_listing(path, step.after.read(path)) is None
-    )
+    """The problem of evidence files that are gone or altered, but not by a revert."""
+    changed = {path for diff in commit.diffs for path in diff if is_evidence_file(path)}
+    read = commit.after.read
+    due = sorted(changed - files_cited_by(intact_events(reverted)))
+    lost = (path for path in due if intact_listing(path, read(path)) is None)
+    paths = commit.from_top(lost)
     if paths:
         message = f"An evidence file is gone or was altered: {listed(paths)}."
-        hint = _repair(step, "To restore it")
-        yield CommitProblem(step.commit.id, "EVIDENCE_LOST", message, hint, paths)
+        hint = _repair_hint(commit, "To restore it")
+        yield CommitProblem(commit.id, "EVIDENCE_LOST", message, hint, paths)
 
 
-def _unstaged_evidence(step: ProjectCommit) -> Iterator[CommitProblem]:
-    citing = (line for line in step.new_lines if b"edits_file" in line)
-    paths = tuple(
-        step.folder + path
-        for path in sorted(files_cited_by(intact_events(citing)))
-        if not step.after.lookup(path) and os.path.exists(step.after.project.path(path))
-    )
+def _unstaged_evidence(commit: ProjectCommit) -> Iterator[CommitProblem]:
+    """The problem of unstaged evidence files that staged events cite."""
+    citing = (line for line in commit.new_lines if b"edits_file" in line)
+    cited, after = sorted(files_cited_by(intact_events(citing))), commit.after
+    missing = (path for path in cited if not after.lookup(path))
+    on_disk = (path for path in missing if os.path.exists(after.project.path(path)))
+    paths = commit.from_top(on_disk)
     if paths:
         message = f"Staged events cite evidence that is not staged: {listed(paths)}."
         hint = Hint("Run:", NextCommand("git", "add", "--force", *paths))
         yield CommitProblem(None, "LEDGER_NOT_STAGED", message, hint, paths)
 
 
-def _repair(step: ProjectCommit, purpose: str) -> Hint:
-    return Hint(
-        f"{purpose}, run this, then stage and commit the ledger:",
-        step.program.repair_ledger(),
-    )
+def _repair_hint(commit: ProjectCommit, purpose: str) -> Hint:
+    advice = f"{purpose}, run this, then stage and commit the ledger:"
+    return Hint(advice, commit.program.repair_ledger())

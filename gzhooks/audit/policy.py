@@ -1,7 +1,7 @@
-"""Changes to the rules: the config, the signers, and an ADR's exception mode.
+"""Finds changes to the policy: the config, the signers, ADRs' modes and control files.
 
-They rule whatever comes after them. So a reviewer hears of them, and no agent may
-commit one.
+The policy judges whatever comes after it. So a reviewer hears of each such change, and
+no agent may commit one.
 """
 
 from collections.abc import Iterable, Iterator
@@ -9,7 +9,7 @@ from functools import cache
 
 from gzhooks.audit.problems import CommitProblem
 from gzhooks.change.commits import ProjectCommit
-from gzhooks.change.exceptions import Excuse
+from gzhooks.change.exceptions import Excuse, is_exception_adr
 from gzhooks.change.snapshots import Snapshot
 from gzhooks.hints import Hint, NextCommand
 from gzhooks.pipeline.scope import compile_patterns
@@ -22,6 +22,7 @@ from gzhooks.project.layout import (
 )
 from gzhooks.text import listed
 
+# The config's keys whose changes the audit lists.
 _KEYS = (
     "gate",
     "guarded",
@@ -34,31 +35,61 @@ _KEYS = (
 )
 
 
+def check_agents_commit(commit: ProjectCommit) -> Iterator[CommitProblem]:
+    """Refuse an agent's staged change to the policy."""
+    if not commit.is_judged:
+        return
+    paths = policy_files(commit.before[0], commit.after, commit.changes)
+    if not paths:
+        return
+    shown = commit.from_top(paths)
+    message = f"Only a human may commit a change to the rules: {listed(shown)}."
+    advice = "Ask the user to review and commit that. To leave it out, run:"
+    pathspecs = (f":/{path}" for path in shown)
+    unstage = NextCommand("git", "restore", "--staged", *pathspecs)
+    yield CommitProblem(None, "HUMAN_REQUIRED", message, Hint(advice, unstage), shown)
+
+
+def config_changes(commit: ProjectCommit) -> Iterator[Excuse]:
+    """An exception for each way in which the commit changes the policy."""
+    if commit.removes_project:
+        detail = ".gzkit/ is removed or moved, which ends its checks there"
+        yield Excuse(commit.id, "config", commit.folder + detail)
+        return
+    for path in commit.changes if commit.is_judged else ():
+        how = _effect_of(path, commit.before[0], commit.after)
+        if how:
+            shown = commit.folder + path
+            yield Excuse(commit.id, "config", f"{shown} {how}", (shown,))
+    earlier = [parent.project.config for parent in commit.before if parent.is_set_up]
+    config = commit.after.project.config
+    if not earlier or config in earlier:
+        return
+    for key in _KEYS:
+        now, were = getattr(config, key), [getattr(each, key) for each in earlier]
+        if now not in were:
+            detail = f"{key} changes from {_shown(were[0])} to {_shown(now)}"
+            yield Excuse(commit.id, "config", detail)
+
+
 def policy_files(
     before: Snapshot, after: Snapshot, changed: Iterable[str]
 ) -> list[str]:
-    """Those of the changed files with which the rules change."""
+    """Those of the changed files that change the policy."""
     ours = [CONFIG, SIGNERS]
     if before.project.config != after.project.config:
         # gzkit's files give the config other defaults.
         ours += [GZKIT_MANIFEST, GZKIT_CONFIG]
-    return [
-        path
-        for path in changed
-        if path in ours or _other_rule_in(before, after, path) is not None
-    ]
+    return [path for path in changed if path in ours or _effect_of(path, before, after)]
 
 
-def _other_rule_in(before: Snapshot, after: Snapshot, path: str) -> str | None:
-    """How the change to this file alters the rules, if it is an ADR or runs hooks."""
+def _effect_of(path: str, before: Snapshot, after: Snapshot) -> str | None:
+    """How the file changes the policy, if it is an ADR or controls an agent's hooks."""
     if path in _agents_files():
         is_guarded = compile_patterns(before.project.config.guarded).covers(path)
         return "controls an agent's hooks, and changes" if is_guarded else None
     if "ADR-" not in path.upper():
         return None
-    # Few commits change an ADR, and the others need no reader for one.
-    from gzhooks.change.exceptions import is_exception_adr
-
     was, now = is_exception_adr(before, path), is_exception_adr(after, path)
     if was == now:
         return None
@@ -68,44 +99,6 @@ def _other_rule_in(before: Snapshot, after: Snapshot, path: str) -> str | None:
 @cache
 def _agents_files() -> set[str]:
     return set(control_files()) - {CONFIG, SIGNERS}
-
-
-def check_agents_commit(step: ProjectCommit) -> Iterator[CommitProblem]:
-    """The problem of a staged change to the rules."""
-    before = step.before[0]
-    paths = policy_files(before, step.after, step.changes) if step.is_judged else []
-    if not paths:
-        return
-    shown = tuple(step.folder + path for path in paths)
-    message = f"Only a human may commit a change to the rules: {listed(shown)}."
-    advice = "Ask the user to review and commit that. To leave it out, run:"
-    unstage = NextCommand(
-        "git", "restore", "--staged", *(f":/{path}" for path in shown)
-    )
-    yield CommitProblem(None, "HUMAN_REQUIRED", message, Hint(advice, unstage), shown)
-
-
-def config_changes(step: ProjectCommit) -> Iterator[Excuse]:
-    if step.removes_project:
-        detail = (
-            f"{step.folder}.gzkit/ is removed or moved, which ends its checks there"
-        )
-        yield Excuse(step.commit.id, "config", detail)
-        return
-    for path in step.changes if step.is_judged else ():
-        how = _other_rule_in(step.before[0], step.after, path)
-        if how:
-            shown = step.folder + path
-            yield Excuse(step.commit.id, "config", f"{shown} {how}", (shown,))
-    earlier = [parent.project.config for parent in step.before if parent.is_set_up]
-    config = step.after.project.config
-    if not earlier or config in earlier:
-        return
-    for key in _KEYS:
-        now, were = getattr(config, key), [getattr(each, key) for each in earlier]
-        if now not in were:
-            detail = f"{key} changes from {_shown(were[0])} to {_shown(now)}"
-            yield Excuse(step.commit.id, "config", detail)
 
 
 def _shown(value: bool | str | tuple[str, ...]) -> str:

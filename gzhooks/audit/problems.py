@@ -1,4 +1,4 @@
-"""MERGED: write this module's docstring."""
+"""What fails a commit check, and the words in which a file is refused."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from gzhooks.change.claims import Refusal, Ruling, RunInTree
+from gzhooks.change.claims import FileResults, Refusal, RunInTree
 from gzhooks.change.commits import ProjectCommit
 from gzhooks.change.exceptions import Excuse
 from gzhooks.hints import Hint, NextCommand, upgrade_hint
@@ -22,14 +22,10 @@ if TYPE_CHECKING:
     from gzhooks.markers.index import AuditedPlan
 
 
-# MERGED audit.findings:
-# A problem, which fails a check.
-
-
 class CommitProblem(Struct, frozen=True):
-    """`commit` is None for the staged files.
+    """Something that fails a check.
 
-    `paths` are from the top of the repository.
+    `commit` is None for the staged files. `paths` are from the top of the repository.
     """
 
     commit: str | None
@@ -38,43 +34,50 @@ class CommitProblem(Struct, frozen=True):
     hint: Hint
     paths: tuple[str, ...] = ()
 
+    def as_warning(self) -> Excuse:
+        return Excuse(self.commit, "warning", self.message, self.paths)
+
     def __str__(self) -> str:
         label = f"{self.commit[:10]} " if self.commit else ""
         return f"{label}{self.message}\n{self.hint}"
 
 
-# MERGED audit.refusals:
-# Puts a ruling on a commit into words.
-
-
 def problems_in(
-    step: ProjectCommit,
-    ruling: Ruling,
+    commit: ProjectCommit,
+    files: FileResults,
     runs: Sequence[RunInTree],
     plan: "AuditedPlan | None" = None,
 ) -> list[CommitProblem]:
-    """`plan` is what `gate = "planned"` guards."""
+    """The refused files as problems, one for each reason.
+
+    Under `gate = "planned"`, a file that no run covers is refused only if `plan` does.
+    """
     refused: dict[Refusal, list[str]] = defaultdict(list)
-    for path, refusal in ruling.refused.items():
-        if refusal.code != "NO_RUN" or step.project.config.gate != "planned":
+    for path, refusal in files.refused.items():
+        if refusal.code != "NO_RUN" or commit.project.config.gate != "planned":
             refused[refusal].append(path)
         elif plan and plan.scope.covers(path):
             refused[Refusal("NOT_STARTED", plan.obpi_id)].append(path)
-    return [_explain(step, refusal, paths, runs) for refusal, paths in refused.items()]
+    return [
+        _explain(commit, refusal, paths, runs) for refusal, paths in refused.items()
+    ]
 
 
-def carried_excuse(commit: str | None, names: dict[str, str]) -> Excuse:
-    """`names` has each path from the top, with the OBPI or exception that covers it."""
+def carried_exception(commit: str | None, names: dict[str, str]) -> Excuse:
+    """The exception that lists a commit's carried files.
+
+    `names` has each path from the top, with the OBPI or exception that covers it.
+    """
     paths, sources = tuple(sorted(names)), sorted(set(names.values()))
     detail = f"the same patch as in {listed(sources)}: {listed(paths)}"
     return Excuse(commit, "carried", detail, paths)
 
 
 def _explain(
-    step: ProjectCommit, refusal: Refusal, paths: list[str], runs: Sequence[RunInTree]
+    commit: ProjectCommit, refusal: Refusal, paths: list[str], runs: Sequence[RunInTree]
 ) -> CommitProblem:
     code, obpi_id = refusal
-    program = step.program
+    program = commit.program
     match code:
         case "CONFLICT":
             why = f"{obpi_id} covers this, but is in conflict"
@@ -84,7 +87,7 @@ def _explain(
         case "NEWER_VERSION":
             why = f"{obpi_id} covers this, but has an event from a newer version"
             hint = upgrade_hint(program)
-        case "NOT_ATTESTED" if _closed_without_leave(runs, obpi_id):
+        case "NOT_ATTESTED" if _closed_against_its_adr(runs, obpi_id):
             why = f"{obpi_id} closed itself, which its ADR on the trunk does not allow"
             advice = "To have a human attest it, reopen the run:"
             hint = Hint(advice, program.reopen(obpi_id))
@@ -102,23 +105,24 @@ def _explain(
             )
             hint = Hint("To start it, run:", program.enter(obpi_id))
         case "NO_RUN":
-            active = [run for run in runs if not run.run.ending]
-            why, hint = _no_run(step, paths, active)
-    shown = tuple(step.folder + path for path in paths)
-    return CommitProblem(step.commit.id, code, f"{why}: {listed(shown)}.", hint, shown)
+            active = [run for run in runs if not run.state.ending]
+            why, hint = _no_run(commit, paths, active)
+    shown = commit.from_top(paths)
+    return CommitProblem(commit.id, code, f"{why}: {listed(shown)}.", hint, shown)
 
 
-def _closed_without_leave(runs: Sequence[RunInTree], obpi_id: str) -> bool:
+def _closed_against_its_adr(runs: Sequence[RunInTree], obpi_id: str) -> bool:
     own = (run for run in runs if run.obpi_id == obpi_id)
     return any(run.is_self_closed and not run.attested for run in own)
 
 
 def _no_run(
-    step: ProjectCommit, paths: list[str], active: list[RunInTree]
+    commit: ProjectCommit, paths: list[str], active: list[RunInTree]
 ) -> tuple[str, Hint]:
-    program = step.program
+    """Why no run covers the paths, and how to start or widen one."""
+    program = commit.program
     if not active:
-        reopen = step.after.project.program.reopen()
+        reopen = commit.after.project.program.reopen()
         advice = (
             f"To amend the work that you finished last, run `{reopen}`.\n"
             "Otherwise, name the work:"
@@ -126,7 +130,7 @@ def _no_run(
         start = program.start(pattern_for(paths[0]))
         return "Guarded, and no run is active", Hint(advice, start)
     outside = outside_scopes([(run.obpi_id, run.allowed_paths) for run in active])
-    latest = max(active, key=lambda run: run.run.updated_at)
+    latest = max(active, key=lambda run: run.state.updated_at)
     typed_id = latest.obpi_id if len(active) > 1 else None
     hint = widening_hint(program.allow(patterns_for(paths, most=10), typed_id))
     # A followed run takes its scope from the brief that is staged.

@@ -1,15 +1,14 @@
 """What a pull request's reviewer needs to know of a range: its runs, and the rest."""
 
 import os
-from contextlib import suppress
 
 from msgspec import Struct
 
-from gzhooks.audit.history import Demands, examined
+from gzhooks.audit.history import Demands, open_audit
 from gzhooks.audit.problems import CommitProblem
 from gzhooks.audit.signatures import CheckedAttestation, Signatures
 from gzhooks.change.account import Account
-from gzhooks.change.claims import RunInTree, active
+from gzhooks.change.claims import RunInTree
 from gzhooks.change.commits import intact_events
 from gzhooks.change.edits import delta_of
 from gzhooks.change.exceptions import Excuse
@@ -17,7 +16,7 @@ from gzhooks.change.snapshots import own_files
 from gzhooks.errors import GzError
 from gzhooks.git.objects import edited_tree
 from gzhooks.git.versions import Delta, status_of
-from gzhooks.pipeline.events import Evidence
+from gzhooks.pipeline.events import Edit, Evidence
 from gzhooks.project.layout import is_cache
 from gzhooks.runs.check_output import last_line
 from gzhooks.signing.statement import Distrust
@@ -88,52 +87,52 @@ class RangeReport(Struct, frozen=True):
 def report_on(
     folder: str, tip: str, bases: list[str], signers: int, *, with_output: bool
 ) -> RangeReport:
-    """The report, whose problems are those of an audit that requires completed runs."""
-    runs, unattested = [], []
+    """The report on a range, with the problems of `gz audit --require-complete`."""
+    reported, unattested = [], []
     demands = Demands(complete=True, signers=signers)
-    with examined(folder, tip, bases, next(iter(bases), None), demands) as found:
+    with open_audit(folder, tip, bases, next(iter(bases), None), demands) as found:
         audit, projects = found
-        for account, signatures in projects:
-            claims = _claims(account)
-            runs += [_run(account, signatures, claim, with_output) for claim in claims]
-            unattested += _unattested(account, claims)
+        for history, signatures in projects:
+            runs = _runs_to_report(history)
+            for run in runs:
+                reported.append(_run(history, signatures, run, with_output))
+            unattested += _unattested(history, runs)
     return RangeReport(
-        audit.commits, runs, unattested, audit.exceptions, audit.problems
+        audit.commits, reported, unattested, audit.exceptions, audit.problems
     )
 
 
-def _claims(account: Account) -> list[RunInTree]:
+def _runs_to_report(history: Account) -> list[RunInTree]:
     """The runs that the range completes, and then those that it leaves unfinished."""
-    whole, tally = account.whole, account.tally
-    touched = {entry.event.id for entry in intact_events(whole.new_lines)}
-    unfinished = []
-    with suppress(GzError):  # The audit reports a damaged ledger.
-        unfinished = active(whole, tally.ledgers.unfinished(whole.after))
+    recorded = {entry.event.id for entry in intact_events(history.whole.new_lines)}
+    in_progress = history.timeline.in_progress
     worked_on = (
-        claim
-        for claim in unfinished
-        if claim.obpi_id in touched or any(map(claim.covers, tally.in_progress))
+        run
+        for run in history.active_runs()
+        if run.obpi_id in recorded or any(map(run.covers, in_progress))
     )
-    return [*account.landed.values(), *worked_on]
+    return [*history.landed_runs.values(), *worked_on]
 
 
 def _run(
-    account: Account, signatures: Signatures, claim: RunInTree, with_output: bool
+    history: Account, signatures: Signatures, run: RunInTree, with_output: bool
 ) -> ReportedRun:
-    attestations = [_attestation(each) for each in _checked(signatures, claim)]
+    attestations = [_attestation(each) for each in _checked(signatures, run)]
     attestors = (each.attestor for each in attestations if each.attestor)
-    run, root = claim.run, claim.snapshot.project.root
-    word = run.attestation.evidence if run.attestation and run.attested else Evidence()
-    is_followed = run.followed and run.ending
-    checks = run.verification.evidence.commands if run.verification else ()
-    files = _attested_files(account, claim) if run.ending else []
-    dropped = _not_made(account, claim) if run.ending else []
+    state, root = run.state, run.snapshot.project.root
+    evidence = Evidence()
+    if state.attestation and state.attested:
+        evidence = state.attestation.evidence
+    is_followed = state.followed and state.ending
+    checks = state.verification.evidence.commands if state.verification else ()
+    files = _attested_files(history, run) if state.ending else []
+    dropped = _dropped_files(history, run) if state.ending else []
     return ReportedRun(
-        obpi_id=claim.obpi_id,
-        title=claim.title,
-        outcome=run.ending or run.stage,
-        commit=claim.commit if run.ending else None,
-        attestation="another tool" if is_followed else word.attestation,
+        obpi_id=run.obpi_id,
+        title=run.title,
+        outcome=state.ending or state.stage,
+        commit=run.commit if state.ending else None,
+        attestation="another tool" if is_followed else evidence.attestation,
         attestors=list(dict.fromkeys(attestors)),
         attestations=attestations,
         files=[file for file in files if file.path not in dropped],
@@ -147,54 +146,56 @@ def _run(
             )
             for each in checks
         ],
-        checked_this_content=_was_checked_as_committed(claim),
-        widened=run.widening,
-        left_out=word.left_out,
+        checked_this_content=_was_checked_as_committed(run),
+        widened=state.widening,
+        left_out=evidence.left_out,
     )
 
 
-def _not_made(account: Account, claim: RunInTree) -> list[str]:
-    """The run's files that the range leaves without its edit, from the top."""
-    differing = set(account.differing())
+def _dropped_files(history: Account, run: RunInTree) -> list[str]:
+    """The run's files that lack its edit at the tip, by their paths from the top."""
 
     def is_dropped(path: str) -> bool:
-        links = account.dropped_edits(path)
-        if any(link.completion == claim.completion for link in links):
+        links = history.dropped_edits(path)
+        if any(link.completion == run.completion for link in links):
             return True
-        return path not in differing and not account.has_taken(claim, path)
+        return path not in history.differing and not history.has_taken(run, path)
 
-    return [account.whole.folder + path for path in filter(is_dropped, claim.edits)]
+    return [history.whole.folder + path for path in filter(is_dropped, run.edits)]
 
 
-def _was_checked_as_committed(claim: RunInTree) -> bool | None:
+def _was_checked_as_committed(run: RunInTree) -> bool | None:
     """Whether the checks ran on the content of the commit that completes the run."""
-    verified, snapshot = claim.run.verified, claim.snapshot
-    if not (claim.run.ending and verified and verified.content):
+    verified, snapshot = run.state.verified, run.snapshot
+    if not (run.state.ending and verified and verified.content):
         return None
-    own = own_files(snapshot.project, claim.run)
+    own = own_files(snapshot.project, run.state)
     names = (os.fsencode(snapshot.folder + path) for path in (*own.files, *own.folders))
-    top = snapshot.objects.tree_of(claim.commit)
+    top = snapshot.objects.tree_of(run.commit)
     return edited_tree(snapshot.objects, top, dict.fromkeys(names)) == verified.content
 
 
-def _checked(signatures: Signatures, claim: RunInTree) -> list[CheckedAttestation]:
-    """A report is still of use where ssh-keygen, or the first commit, is missing."""
+def _checked(signatures: Signatures, run: RunInTree) -> list[CheckedAttestation]:
+    """The run's attestations, which count as untrusted if they cannot be checked.
+
+    A report is still of use where ssh-keygen, or the first commit, is missing.
+    """
     try:
-        return signatures.checked(claim)
+        return signatures.checked(run)
     except GzError as error:
         cause = error.message.removesuffix(".")
         doubt = Distrust("UNKNOWN_SIGNER", f"it cannot be checked here ({cause})")
-        unchecked = signatures.attestations(claim)
+        unchecked = signatures.attestations(run)
         return [CheckedAttestation(each, doubt) for each in unchecked]
 
 
 def _attestation(checked: CheckedAttestation) -> ReportedAttestation:
-    word, doubt, use = checked.attestation.word, checked.doubt, checked.key_use
+    evidence, doubt, use = checked.attestation.word, checked.doubt, checked.key_use
     return ReportedAttestation(
-        attestor=word.attestor,
+        attestor=evidence.attestor,
         second=checked.attestation.is_second,
-        via=word.via,
-        signer=word.signature.principal if word.signature else None,
+        via=evidence.via,
+        signer=evidence.signature.principal if evidence.signature else None,
         key=use.key.fingerprint if use else None,
         trusted=doubt is None,
         reason=doubt.reason if doubt else None,
@@ -202,55 +203,50 @@ def _attestation(checked: CheckedAttestation) -> ReportedAttestation:
     )
 
 
-def _attested_files(account: Account, claim: RunInTree) -> list[ReportedFile]:
-    whole = account.whole
-    if claim.run.followed:
-        return _as_changed(account, list(filter(claim.covers, account.differing())))
-    if not claim.edits:
+def _attested_files(history: Account, run: RunInTree) -> list[ReportedFile]:
+    if run.state.followed:
+        return _as_changed(history, list(filter(run.covers, history.differing)))
+    if not run.edits:
         # With no edits on record, its files are shown as the range leaves them.
-        listed = claim.listed_paths.intersection(account.differing())
-        return _as_changed(account, sorted(listed))
-    return [
-        ReportedFile(
-            whole.folder + path,
-            status_of(delta_of(edit)),
-            edit.added if edit.patch else None,
-            edit.removed if edit.patch else None,
-            whole.is_guarded(path),
-        )
-        for path, edit in claim.edits.items()
-    ]
+        listed = run.listed_paths.intersection(history.differing)
+        return _as_changed(history, sorted(listed))
+    return [_file(history, edit) for edit in run.edits.values()]
 
 
-def _unattested(account: Account, claims: list[RunInTree]) -> list[ReportedFile]:
-    project = account.whole.after.project
-    briefs = {claim.brief for claim in claims}
+def _unattested(history: Account, runs: list[RunInTree]) -> list[ReportedFile]:
+    """The changed files, guarded or not, that nothing vouches for."""
+    project = history.whole.after.project
+    briefs = {run.brief for run in runs}
     # Another tool's run leaves links only for the files that are guarded.
-    followed = [claim for claim in claims if claim.run.followed and claim.run.ending]
+    followed = [run for run in runs if run.state.followed and run.state.ending]
 
     def is_unattested(path: str) -> bool:
         if project.is_ledger(path) or is_cache(path):
             return False
         is_vouched_for = path in briefs or any(each.covers(path) for each in followed)
-        if is_vouched_for and not account.whole.is_guarded(path):
+        if is_vouched_for and not history.whole.is_guarded(path):
             return False
-        return not account.chains(path).tip_stands
+        return not history.chains(path).tip_is_valid
 
-    return _as_changed(account, sorted(filter(is_unattested, account.differing())))
+    return _as_changed(history, sorted(filter(is_unattested, history.differing)))
 
 
-def _as_changed(account: Account, paths: list[str]) -> list[ReportedFile]:
-    """These files, from the start of the range to its tip."""
-    whole = account.whole
-    deltas = [Delta(account.held(path)[0], whole.after.version(path)) for path in paths]
+def _as_changed(history: Account, paths: list[str]) -> list[ReportedFile]:
+    """These files as they change from the start of the range to its tip."""
+    whole, start = history.whole, history.starts[0]
+    deltas = [Delta(start.version(path), whole.after.version(path)) for path in paths]
     summaries = whole.trials.patch_summaries(deltas)
     return [
-        ReportedFile(
-            whole.folder + path,
-            status_of(delta),
-            summary.added if summary.hash else None,
-            summary.removed if summary.hash else None,
-            whole.is_guarded(path),
-        )
-        for path, delta, summary in zip(paths, deltas, summaries, strict=True)
+        _file(history, Edit(path, *delta, each.hash, None, each.added, each.removed))
+        for path, delta, each in zip(paths, deltas, summaries, strict=True)
     ]
+
+
+def _file(history: Account, edit: Edit) -> ReportedFile:
+    return ReportedFile(
+        history.whole.folder + edit.path,
+        status_of(delta_of(edit)),
+        edit.added if edit.patch else None,
+        edit.removed if edit.patch else None,
+        history.whole.is_guarded(edit.path),
+    )

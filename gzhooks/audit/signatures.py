@@ -1,4 +1,9 @@
-"""MERGED: write this module's docstring."""
+"""Checks the signatures of a range's runs, against the signers file at its base.
+
+`Signatures` says who validly signed each run. `SignedChains` is `--require-signed`: it
+makes the chains of `--require-complete` again, from only the links that enough people
+signed. No exception is such a link, since anyone can claim one.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -23,9 +28,6 @@ from gzhooks.signing.ssh import Keygen, KeyUse, read_key_use
 from gzhooks.signing.statement import NOT_SIGNED, Distrust, Trust
 from gzhooks.text import listed, one_line
 
-# MERGED audit.signatures:
-# Checks the signatures of a range's runs, against the signers file at its base.
-
 
 class CheckedAttestation(Struct, frozen=True):
     attestation: Attestation
@@ -39,36 +41,37 @@ class CheckedAttestation(Struct, frozen=True):
 
 
 class Signatures:
-    """Each is verified once, however many files and questions depend on it."""
+    """The signatures of a range's runs. Each is verified once, when first needed."""
 
-    def __init__(self, account: Account, base: str | None) -> None:
-        self._whole, self._base = account.whole, base
+    def __init__(self, history: Account, base: str | None) -> None:
+        self._whole, self._base = history.whole, base
         self._entries: dict[str, tuple[Entry, ...]] = {}
-        # By the hash of the event of the run's ceremony.
+        # By the hash of the event that attests the run.
         self._checked: dict[str, list[CheckedAttestation]] = {}
 
-    def attestations(self, claim: RunInTree) -> list[Attestation]:
-        """A reviewer's comes in a later commit than the run, so the tip is asked."""
-        obpi_id = claim.obpi_id
+    def attestations(self, run: RunInTree) -> list[Attestation]:
+        """The run's attestations, read at the tip, as a reviewer's comes later."""
+        obpi_id = run.obpi_id
         if obpi_id not in self._entries:
             self._entries[obpi_id] = history_in(self._whole.after, obpi_id).entries
-        return attestations_of(claim.run, self._entries[obpi_id])
+        return attestations_of(run.state, self._entries[obpi_id])
 
-    def checked(self, claim: RunInTree) -> list[CheckedAttestation]:
-        if claim.run.attestation is None:
+    def checked(self, run: RunInTree) -> list[CheckedAttestation]:
+        """The run's attestations, each with any reason not to trust it."""
+        if run.state.attestation is None:
             return []
-        key = claim.run.attestation.payload_hash
+        key = run.state.attestation.payload_hash
         if key not in self._checked:
             self._checked[key] = [
-                CheckedAttestation(each, self._doubt(each, claim))
-                for each in self.attestations(claim)
+                CheckedAttestation(each, self._doubt(each, run))
+                for each in self.attestations(run)
             ]
         return self._checked[key]
 
-    def people(self, claim: RunInTree, brief: SignedBrief | None = None) -> int:
+    def people(self, run: RunInTree, brief: SignedBrief | None = None) -> int:
         """How many people signed the run, with this brief if one is given."""
         signed = []
-        for each in self.checked(claim):
+        for each in self.checked(run):
             signature, use = each.attestation.word.signature, each.key_use
             if each.doubt or not (signature and use):
                 continue
@@ -76,12 +79,12 @@ class Signatures:
                 signed.append((signature.principal, use.key.fingerprint))
         return self._signers.count_people(signed)
 
-    def _doubt(self, attestation: Attestation, claim: RunInTree) -> Distrust | None:
+    def _doubt(self, attestation: Attestation, run: RunInTree) -> Distrust | None:
         if attestation.word.signature is None:
             return NOT_SIGNED
         if not self._signers.exists:
             return Distrust("UNKNOWN_SIGNER", f"the range has no base with {SIGNERS}")
-        return self._trust.doubt(attestation, claim.edits.values())
+        return self._trust.doubt(attestation, run.edits.values())
 
     @cached_property
     def _signers(self) -> Signers:
@@ -95,49 +98,26 @@ class Signatures:
         return Trust(Keygen(top, git_settings(top)), self._signers, project)
 
 
-def signer_changes(account: Account) -> Iterator[Excuse]:
-    """Each line that the range adds to the signers file, or removes.
-
-    The range is taken whole, since a merge can bring an old file back unseen.
-    """
-    whole = account.whole
-    if SIGNERS not in whole.changes:
-        return
-    were, now = (
-        [str(entry) for entry in Signers(snapshot.read(SIGNERS)).entries]
-        for snapshot in (whole.before[0], whole.after)
-    )
-    added = [f"adds {entry}" for entry in now if entry not in were]
-    removed = [f"removes {entry}" for entry in were if entry not in now]
-    moves = account.tally.moves.get(SIGNERS)
-    commit = moves[-1].commit if moves else whole.commit.id
-    path = whole.folder + SIGNERS
-    for difference in [*added, *removed] or ["changes"]:
-        yield Excuse(commit, "signers", f"{path} {difference}", (path,))
-
-
-# MERGED audit.signed:
-# `--require-signed`: each guarded change must follow from signed edits alone.
-#
-# The chains are those of `--require-complete`, made again from only the links that
-# enough people signed. No exception is such a link, since anyone can claim one.
-
-
 class SignedChains:
-    def __init__(self, account: Account, signatures: Signatures, needed: int) -> None:
-        self._account, self._whole = account, account.whole
+    """Demands that `needed` people signed each edit to a guarded file."""
+
+    def __init__(self, history: Account, signatures: Signatures, needed: int) -> None:
+        self._history, self._whole = history, history.whole
         self._signatures, self._needed = signatures, needed
-        self._runs = _first_completions(account)
+        self._runs = _first_completions(history)
         self._people: dict[tuple[str | None, SignedBrief | None], int] = {}
 
     def problems(self, already_refused: set[str]) -> Iterator[CommitProblem]:
-        """`already_refused` are the paths that no chain at all leads to."""
+        """The problems of the guarded files to which signed edits do not lead.
+
+        `already_refused` are the paths that no chain at all leads to.
+        """
         # By completion, the paths that want only more signatures on that run.
         short: dict[str | None, list[str]] = defaultdict(list)
         others = []
-        paths = sorted({*self._whole.changes, *self._account.tally.links})
-        for path in filter(self._account.is_guarded, paths):
-            links = self._account.chains(path).links
+        paths = sorted({*self._whole.changes, *self._history.timeline.links})
+        for path in filter(self._history.is_guarded, paths):
+            links = self._history.chains(path).links
             if self._is_all_signed(path, links):
                 continue
             if self._whole.folder + path in already_refused:
@@ -156,16 +136,16 @@ class SignedChains:
     def _is_all_signed(self, path: str, links: list[ChainLink]) -> bool:
         """Whether signed edits lead to the path's content, and none is dropped."""
         signed = list(self._signed_links(path, links))
-        chains = self._account.chains_along(path, signed, trusts_set_up=False)
-        if path in self._whole.changes and not chains.tip_stands:
+        chains = self._history.chains_along(path, signed, trusts_set_up=False)
+        if path in self._whole.changes and not chains.tip_is_valid:
             return False
-        return not self._account.dropped_edits(path, chains)
+        return not self._history.dropped_edits(path, chains)
 
     def _weak_links(self, path: str, links: list[ChainLink]) -> list[ChainLink]:
         """The links without enough signatures that the path's content rests on."""
-        way = self._account.chains(path).way_to_tip()
-        on_the_way = [links[each.rank] for each in way]
-        weak = [link for link in on_the_way[::-1] if not self._is_signed(path, link)]
+        to_tip = self._history.chains(path).chain_to_tip()
+        taken = [links[chain.rank] for chain in reversed(to_tip)]
+        weak = [link for link in taken if not self._is_signed(path, link)]
         # A whole patch also rests on earlier links, which its chain does not pass.
         return weak or [link for link in links if not self._is_signed(path, link)]
 
@@ -181,12 +161,15 @@ class SignedChains:
             brief = SignedBrief(path, str(blob_of(link.after)))
         key = (link.completion, brief)
         if key not in self._people:
-            claim = self._runs[link.completion]
-            self._people[key] = self._signatures.people(claim, brief)
+            run = self._runs[link.completion]
+            self._people[key] = self._signatures.people(run, brief)
         return self._people[key] >= self._needed
 
     def _signed_links(self, path: str, links: list[ChainLink]) -> Iterator[ChainLink]:
-        """A whole patch includes earlier edits, so it counts only if they do."""
+        """The links that enough people signed.
+
+        A whole patch includes earlier edits, so it counts only if those are signed too.
+        """
         signed_patches: set[str] = set()
         for link in links:
             if not self._is_signed(path, link):
@@ -197,29 +180,29 @@ class SignedChains:
             signed_patches.update(link.patches)
             yield link
 
-    def _too_few(self, claim: RunInTree, paths: list[str]) -> CommitProblem:
-        people = self._signatures.people(claim)
+    def _too_few(self, run: RunInTree, paths: list[str]) -> CommitProblem:
+        people = self._signatures.people(run)
         lines = [
-            f"{claim.obpi_id} has {people} of the {self._needed} signers "
+            f"{run.obpi_id} has {people} of the {self._needed} signers "
             f"that it needs, for {listed(paths)}."
         ]
         codes: list[str] = []
-        for each in self._signatures.checked(claim):
+        for each in self._signatures.checked(run):
             if each.doubt:
                 attestor = one_line(str(each.attestation.word.attestor))
                 lines.append(f"{attestor} attested it, but {each.doubt.reason}.")
                 codes.append(each.doubt.code)
-        if not self._signatures.checked(claim):
+        if not self._signatures.checked(run):
             lines.append("It was closed without a human.")
         if people >= self._needed:
-            lines = [f"The brief of {claim.obpi_id} is not as signed: {listed(paths)}."]
+            lines = [f"The brief of {run.obpi_id} is not as signed: {listed(paths)}."]
         code = next(iter(codes), "TOO_FEW_SIGNERS" if people else "NOT_SIGNED")
-        change = claim.run.attested.change if claim.run.attested else None
+        change = run.state.attested.change if run.state.attested else None
         advice = (
             "Someone who is a signer at the base must review it and run, at the tip:"
         )
-        hint = Hint(advice, self._whole.program.attest_second(claim.obpi_id, change))
-        return CommitProblem(claim.commit, code, "\n".join(lines), hint, tuple(paths))
+        hint = Hint(advice, self._whole.program.attest_second(run.obpi_id, change))
+        return CommitProblem(run.commit, code, "\n".join(lines), hint, tuple(paths))
 
     def _no_signed_edit(self, paths: list[str]) -> CommitProblem:
         message = (
@@ -228,26 +211,46 @@ class SignedChains:
         )
         advice = "To review and sign the whole change, a signer must run, at the tip:"
         whole = self._whole
-        hint = Hint(advice, whole.program.done(base=self._account.base, afresh=True))
-        return CommitProblem(whole.commit.id, "NOT_SIGNED", message, hint, tuple(paths))
+        hint = Hint(advice, whole.program.done(base=self._history.base, afresh=True))
+        return CommitProblem(whole.id, "NOT_SIGNED", message, hint, tuple(paths))
 
 
-def _first_completions(account: Account) -> dict[str | None, RunInTree]:
+def _first_completions(history: Account) -> dict[str | None, RunInTree]:
     """The range's runs by completion, less any that only completes a run once more.
 
     Anyone can add such an event, and it would use the run's signatures a second time.
     """
     used = set()
-    for obpi_id in {claim.obpi_id for claim in account.tally.completed}:
-        for start in account.whole.before:
-            earlier = completions(history_in(start, obpi_id))
-            used |= {
-                run.verification.payload_hash for _, run in earlier if run.verification
-            }
+    for obpi_id in {run.obpi_id for run in history.timeline.completed}:
+        for start in history.whole.before:
+            for _, earlier in completions(history_in(start, obpi_id)):
+                if earlier.verification:
+                    used.add(earlier.verification.payload_hash)
     runs: dict[str | None, RunInTree] = {}
-    for claim in account.tally.completed:
-        verification = claim.run.verification
-        if claim.completion and verification and verification.payload_hash not in used:
+    for run in history.timeline.completed:
+        verification = run.state.verification
+        if run.completion and verification and verification.payload_hash not in used:
             used.add(verification.payload_hash)
-            runs[claim.completion] = claim
+            runs[run.completion] = run
     return runs
+
+
+def signer_changes(history: Account) -> Iterator[Excuse]:
+    """An exception for each line that the range adds to the signers file, or removes.
+
+    The range is taken whole, since a merge can bring an old file back unseen.
+    """
+    whole = history.whole
+    if SIGNERS not in whole.changes:
+        return
+    were, now = (
+        [str(entry) for entry in Signers(snapshot.read(SIGNERS)).entries]
+        for snapshot in (whole.before[0], whole.after)
+    )
+    added = [f"adds {entry}" for entry in now if entry not in were]
+    removed = [f"removes {entry}" for entry in were if entry not in now]
+    changes = history.timeline.changes.get(SIGNERS)
+    commit = changes[-1].commit if changes else whole.id
+    path = whole.folder + SIGNERS
+    for difference in [*added, *removed] or ["changes"]:
+        yield Excuse(commit, "signers", f"{path} {difference}", (path,))

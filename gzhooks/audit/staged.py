@@ -1,8 +1,11 @@
-"""MERGED: write this module's docstring."""
+"""The `pipeline-gate` check of the commit that git is about to make.
+
+It reads the index, since pre-commit hides the rest. A refusal is worded for an agent. A
+human gets other advice (`for_a_human`) or, under `waive_humans`, a waiver.
+"""
 
 import os
 from collections.abc import Iterator
-from contextlib import suppress
 from io import BytesIO
 from typing import TYPE_CHECKING
 
@@ -10,12 +13,12 @@ from msgspec.structs import replace
 
 from gzhooks.audit.policy import check_agents_commit
 from gzhooks.audit.problems import CommitProblem, problems_in
-from gzhooks.change.claims import active, completed, full_state, rule_on
+from gzhooks.change.claims import active, check_files, completed, full_state
 from gzhooks.change.commits import NewVersions, ProjectCommit, intact_events
 from gzhooks.change.exceptions import (
     Excuse,
     answerable,
-    excuse,
+    find_exception,
     find_revert,
     waived_paths,
 )
@@ -30,149 +33,136 @@ if TYPE_CHECKING:
     from gzhooks.markers.index import AuditedPlan
 
 
-# MERGED audit.staged:
-# The checks for the commit that git is about to make.
-#
-# They read the index: pre-commit hides the rest.
-
-
 def check_staged(
-    step: ProjectCommit, *, is_agent: bool = False
+    commit: ProjectCommit, *, is_agent: bool = False
 ) -> Iterator[CommitProblem | Excuse]:
-    gate = step.project.config.gate
+    """The staged commit's problems, and any exception that lets it pass."""
+    gate = commit.project.config.gate
     if gate == "off":
         return
-    problems = list(check_agents_commit(step)) if is_agent else []
-    guarded = answerable(step)
-    found = excuse(step, guarded, find_revert(step)) if guarded else None
-    if found and is_agent and found.kind == "exempt-author":
-        problems.append(_under_an_exempt_name(found))
-    elif found:
-        yield found
+    problems = list(check_agents_commit(commit)) if is_agent else []
+    guarded = answerable(commit)
+    revert = find_revert(commit) if guarded else None
+    exception = find_exception(commit, guarded, revert) if guarded else None
+    if exception and is_agent and exception.kind == "exempt-author":
+        problems.append(_under_an_exempt_name(exception))
+    elif exception:
+        yield exception
     elif guarded:
-        problems += staged_problems(step, guarded)
+        problems += _file_problems(commit, guarded)
     for problem in problems:
-        if gate == "warn":
-            yield Excuse(None, "warning", problem.message, problem.paths)
-        else:
-            yield problem
+        yield problem.as_warning() if gate == "warn" else problem
 
 
-def _under_an_exempt_name(found: Excuse) -> CommitProblem:
+def _under_an_exempt_name(exception: Excuse) -> CommitProblem:
     """The problem of an agent's commit that the audit would take for a bot's."""
-    name = one_line(found.detail)
+    name = one_line(exception.detail)
     message = f"An agent may not commit as the exempt author {name}."
     hint = Hint("Do the work in a run, and commit it by itself, under your own name.")
-    return CommitProblem(None, "HUMAN_REQUIRED", message, hint, found.paths)
+    return CommitProblem(None, "HUMAN_REQUIRED", message, hint, exception.paths)
 
 
-def obpis_of(step: ProjectCommit, person: str) -> list[str]:
-    """The OBPIs whose events the commit adds, or whose files it changes.
-
-    Only this person's runs count for the files.
-    """
-    after = step.after
-    runs = active(step, full_state(after).unfinished) + completed(step)
-    mine = [run for run in runs if run.run.counts_for(person)]
-    files = [path for path in step.changes if not after.project.is_ledger(path)]
-    worked_on = {run.obpi_id for run in mine if any(map(run.covers, files))}
-    recorded = {entry.event.id for entry in intact_events(step.new_lines)}
-    # An aborted run's events come along with the next work, which is not that OBPI's.
-    return sorted(worked_on | (recorded & {run.obpi_id for run in runs}) or recorded)
-
-
-def staged_problems(step: ProjectCommit, guarded: NewVersions) -> list[CommitProblem]:
-    project = step.after.project
+def _file_problems(commit: ProjectCommit, guarded: NewVersions) -> list[CommitProblem]:
+    """The problems of the guarded files that the staged ledger's runs do not pass."""
     try:
-        problems = _check(step, guarded, full_state(step.after))
+        problems = _check(commit, guarded, full_state(commit.after))
     except GzError as error:
         return [CommitProblem(None, error.code, error.message, error.hint)]
-    unstaged = _permitting_unstaged_state(step, guarded) if problems else None
-    if unstaged is None:
-        return problems
+    unstaged = _unstaged_state(commit) if problems else None
+    try:
+        if unstaged is None or _check(commit, guarded, unstaged):
+            return problems
+    except (GzError, OSError):
+        return problems  # The commit is refused either way.
     paths = tuple(path for problem in problems for path in problem.paths)
     message = f"A run covers this, but its events are not staged: {listed(paths)}."
     advice = (
         "Stage the ledger. If git has discarded the events, "
-        f"first run `{step.program.repair_markers()}`."
+        f"first run `{commit.program.repair_markers()}`."
     )
-    covering = (
-        claim.run
-        for claim in active(step, unstaged.unfinished)
-        if any(map(claim.covers, guarded))
-    )
-    briefs = (
-        run.brief.path
-        for run in covering
-        if run.brief and not step.after.lookup(run.brief.path)
-    )
-    names = filter(None, (project.config.ledger, project.gzkit_ledger, *briefs))
-    present = (
-        step.folder + name for name in names if os.path.exists(project.path(name))
-    )
-    to_stage = list(present) or [step.folder + project.config.ledger]
-    command = NextCommand("git", "add", *to_stage)
-    return [
-        CommitProblem(None, "LEDGER_NOT_STAGED", message, Hint(advice, command), paths)
-    ]
+    add = NextCommand("git", "add", *_to_stage(commit, guarded, unstaged))
+    return [CommitProblem(None, "LEDGER_NOT_STAGED", message, Hint(advice, add), paths)]
+
+
+def _to_stage(
+    commit: ProjectCommit, guarded: NewVersions, state: LedgerState
+) -> list[str]:
+    """The ledger, and the unstaged briefs of the runs that cover these files."""
+    project = commit.after.project
+    names = [project.config.ledger, project.gzkit_ledger]
+    for run in active(commit, state.unfinished):
+        brief, covers_one = run.state.brief, any(map(run.covers, guarded))
+        if covers_one and brief and not commit.after.lookup(brief.path):
+            names.append(brief.path)
+    present = [name for name in names if name and os.path.exists(project.path(name))]
+    return [commit.folder + name for name in present or [project.config.ledger]]
 
 
 def _check(
-    step: ProjectCommit, guarded: NewVersions, state: LedgerState
+    commit: ProjectCommit, guarded: NewVersions, state: LedgerState
 ) -> list[CommitProblem]:
-    runs, plan = active(step, state.unfinished), _plan(step, state)
-    problems = problems_in(step, rule_on(step, guarded, runs), runs, plan)
+    """The problems of the guarded files, against the runs in this state."""
+    runs, plan = active(commit, state.unfinished), _plan(commit, state)
+    problems = problems_in(commit, check_files(commit, guarded, runs), runs, plan)
     # Finding the completed runs takes the parent's ledger too, so it waits until they
     # could matter.
-    if problems or step.project.config.gate == "planned":
-        runs += completed(step)
-        return problems_in(step, rule_on(step, guarded, runs), runs, plan)
+    if problems or commit.project.config.gate == "planned":
+        runs += completed(commit)
+        return problems_in(commit, check_files(commit, guarded, runs), runs, plan)
     return problems
 
 
-def _permitting_unstaged_state(
-    step: ProjectCommit, guarded: NewVersions
-) -> LedgerState | None:
-    state = unstaged_state(step)
-    with suppress(GzError, OSError):
-        return None if state is None or _check(step, guarded, state) else state
-    return None
+def _unstaged_state(commit: ProjectCommit) -> LedgerState | None:
+    """The state with the unstaged events, or None if that cannot be read.
 
-
-def unstaged_state(step: ProjectCommit) -> LedgerState | None:
-    """While pre-commit hides unstaged lines, their spare copies still show."""
+    While pre-commit hides unstaged lines, their spare copies still show.
+    """
     from gzhooks.ledger.spare_copies import Pending
 
-    project = step.after.project
+    project = commit.after.project
     spare = Source("spare copies", lambda: BytesIO(Pending(project).lines()))
-    with suppress(GzError, OSError):
+    try:
         return fold(project, (), [*sources(project), spare]).state
-    return None
+    except (GzError, OSError):
+        return None  # It only refines the advice of a refusal.
 
 
-def _plan(step: ProjectCommit, state: LedgerState) -> "AuditedPlan | None":
-    if step.project.config.gate != "planned":
+def _plan(commit: ProjectCommit, state: LedgerState) -> "AuditedPlan | None":
+    """The audited plan whose files `gate = "planned"` guards."""
+    if commit.project.config.gate != "planned":
         return None
     from gzhooks.markers.refresh import Briefs, current_plan
 
-    return current_plan(Briefs(step.after.project), state)
+    return current_plan(Briefs(commit.after.project), state)
 
 
-# MERGED audit.humans:
-# What differs when the commit is a human's: the advice, and `waive_humans`.
+def obpis_of(commit: ProjectCommit, person: str) -> list[str]:
+    """The OBPIs whose events the commit adds, or whose files it changes.
+
+    Only this person's runs count for the files.
+    """
+    after = commit.after
+    runs = active(commit, full_state(after).unfinished) + completed(commit)
+    mine = [run for run in runs if run.state.counts_for(person)]
+    files = [path for path in commit.changes if not after.project.is_ledger(path)]
+    worked_on = {run.obpi_id for run in mine if any(map(run.covers, files))}
+    recorded = {entry.event.id for entry in intact_events(commit.new_lines)}
+    # An aborted run's events come along with the next work, which is not that OBPI's.
+    not_aborted = recorded & {run.obpi_id for run in runs}
+    return sorted((worked_on | not_aborted) or recorded)
 
 
 def for_a_human(
-    step: ProjectCommit, problem: CommitProblem, actor: Actor
+    commit: ProjectCommit, problem: CommitProblem, actor: Actor
 ) -> CommitProblem:
-    """A human need not start or reopen a run first, as `gz done` does all of that."""
-    program = step.program
+    """The problem with a human's advice: `gz done`, which starts or reopens a run."""
+    program = commit.program
     if problem.code == "NOT_ATTESTED":
         advice = "To review, attest and commit it, run:"
         return replace(problem, hint=Hint(advice, program.done()))
     if problem.code != "NO_RUN":
         return problem
-    state = unstaged_state(step)
+    state = _unstaged_state(commit)
     for obpi in state.unfinished.values() if state else ():
         if obpi.active and obpi.active.is_at_work_for(actor):
             if obpi.active.followed:
@@ -189,31 +179,33 @@ def for_a_human(
     return replace(problem, hint=Hint(advice, program.done(message=title)))
 
 
-def is_waived(step: ProjectCommit, problem: CommitProblem) -> bool:
-    return problem.code == "NO_RUN" and step.project.config.waive_humans
+def is_waived(commit: ProjectCommit, problem: CommitProblem) -> bool:
+    """Whether a human's commit gets a bound waiver instead of this refusal."""
+    return problem.code == "NO_RUN" and commit.project.config.waive_humans
 
 
-def paths_to_waive(step: ProjectCommit) -> list[str]:
-    """The staged, guarded files that no run covers."""
-    config = step.project.config
-    guarded = answerable(step) if config.waive_humans and config.gate != "off" else {}
-    if not guarded or excuse(step, guarded, find_revert(step)):
+def paths_to_waive(commit: ProjectCommit) -> list[str]:
+    """The staged, guarded files that no run covers, if `waive_humans` is on."""
+    config = commit.project.config
+    guarded = answerable(commit) if config.waive_humans and config.gate != "off" else {}
+    if not guarded or find_exception(commit, guarded, find_revert(commit)):
         return []
-    waived = (each for each in staged_problems(step, guarded) if is_waived(step, each))
-    return [path.removeprefix(step.folder) for each in waived for path in each.paths]
+    problems = _file_problems(commit, guarded)
+    waived = (each for each in problems if is_waived(commit, each))
+    return [path.removeprefix(commit.folder) for each in waived for path in each.paths]
 
 
 def paths_to_waive_again(
     amended: ProjectCommit, staged: list[str], *, is_certain: bool
 ) -> list[str]:
-    """The same for a commit that takes HEAD's place: what HEAD waived, and `staged`.
+    """The paths to waive when amending HEAD: those that HEAD waived, and `staged`.
 
-    If it may be a new commit after all, no other edit of HEAD's may be covered.
+    If it is not certain to be an amendment, no other edit of HEAD's may be covered.
     """
     head = amended.objects.resolve("HEAD")
     if head is None or not amended.project.config.waive_humans:
         return []
-    old = amended.step_of(head)
+    old = amended.commit_at(head)
     in_head = answerable(old)
     own = [path for path in staged if is_certain or path not in in_head]
     paths = {*waived_paths(old, in_head), *own}

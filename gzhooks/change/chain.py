@@ -1,18 +1,23 @@
-"""Whether accounted edits lead from a path's old content to a given one.
+"""Whether attested edits lead from a file's old content to a given version of it.
 
-Take the versions of one path as places. A *link* leads from one version to another: an
-attested edit, or a commit with an exception. A chain begins at a *root*, which is what
-the path held at the start of the range. A version *stands* if a chain arrives at it,
-and no later link has replaced it.
+A *link* leads from one version of the file to another: an attested edit, or a commit
+with an exception. A *chain* of links begins at a *root*, the file's version at the
+start of the range. A version is *valid* if a chain ends there, and no later link has
+replaced it. With a root A and two attested edits:
 
-A rebase or a merge gives versions that no link names. So the *moves* that commits made
-are tried too: if the patch from a version that a chain has reached to a commit's is the
+    A --edit 1--> B --edit 2--> C
+
+C is valid. B is not, so a commit that goes back to it must be attested again.
+
+A rebase or a merge gives versions that no link names. So what commits did to the file
+is tried too: if the patch from a version that a chain has reached to a commit's is the
 patch of some link, that link is *carried* there.
 
 A change counts whole. So an attested edit that the tip's chain does not take is
 *dropped*, unless a later link was made without it.
 
-Only versions that the range holds are ever read, so every clone gets the same answer.
+Links are in the order of their commits, and a link's index is its *rank*. Only versions
+that the range holds are ever read, so every clone gets the same answer.
 """
 
 from collections import defaultdict
@@ -21,24 +26,25 @@ from typing import Literal
 
 from msgspec import Struct
 
-from gzhooks.git.versions import MODES, Delta, Version, blob_of
+from gzhooks.change.release_0_1 import with_any_mode
+from gzhooks.git.versions import Delta, Version
 
 PatchHashes = Callable[[list[Delta]], list[str | None]]
 
-# The ranks of arrivals that no link made. Chains begin at both, but only a root stands.
+# The ranks of chains with no link. Chains begin at both, but only a root is valid.
 _ROOT = -1
 _BEFORE_SET_UP = -2
 
 
 class ChainLink(Struct, frozen=True, kw_only=True):
-    """A link in a chain."""
+    """A step from one version of a file to another, which something vouches for."""
 
-    # What vouches for it: a run's edit, a blob that a run recorded with no mode,
-    # another tool's run, or an exception.
-    source: Literal["edit", "blob", "followed", "exception"]
+    # What vouches for it: a run's edit, a blob that 0.1.0 recorded, another tool's run,
+    # an exception, or that the path was not guarded at the time.
+    source: Literal["edit", "blob", "followed", "exception", "unguarded"]
     # The OBPI's id, or the kind of the exception.
     name: str
-    # The place in the range of the commit that brings it.
+    # The index in the range of the commit that brings it.
     position: int
     before: Version = None
     after: Version
@@ -55,56 +61,61 @@ class ChainLink(Struct, frozen=True, kw_only=True):
     completion: str | None = None
 
 
-class Move(Struct, frozen=True):
-    """A commit gave the path a version that none of its parents had."""
+class FileChange(Struct, frozen=True):
+    """A commit that gave the file a version which none of its parents had."""
 
     position: int
     commit: str | None
     parents: tuple[Version, ...]
     after: Version
     merged_by_git: bool = False
-    # The policy that judged the commit did not guard the path.
-    was_free: bool = False
+    # Whether the commit's policy guarded the path. None if no policy judged it.
+    was_guarded: bool | None = None
 
 
-class Arrival(Struct, frozen=True, eq=False):
-    """The end of one chain."""
+class Chain(Struct, frozen=True, eq=False):
+    """A chain of links from a root to `version`, as a list that points backwards."""
 
     version: Version
-    # The last link's index among the path's links, which are in order.
+    # The rank of the last link.
     rank: int = _ROOT
-    previous: "Arrival | None" = None
+    previous: "Chain | None" = None
     length: int = 0
     # The commit to which that link was carried, if it was.
     carried_to: str | None = None
     # It was carried without the edits that it follows.
     is_carried_alone: bool = False
 
-    def chain(self) -> Iterator["Arrival"]:
-        """This arrival and those before it, without the root."""
-        arrival = self
-        while arrival.previous:
-            yield arrival
-            arrival = arrival.previous
+    def then(
+        self, end: Version, rank: int, commit: str | None = None, alone: bool = False
+    ) -> "Chain":
+        """This chain with one more link."""
+        return Chain(end, rank, self, self.length + 1, commit, alone)
+
+    def prefixes(self) -> Iterator["Chain"]:
+        """This chain and each shorter one, down to that of its first link."""
+        chain = self
+        while chain.previous:
+            yield chain
+            chain = chain.previous
 
 
 class Chains:
-    """All the chains of one path."""
-
     def __init__(
         self,
         roots: list[Version],
         before_set_up: list[Version],
         links: list[ChainLink],
-        moves: list[Move],
+        changes: list[FileChange],
         tip: Version,
         patch_hashes: PatchHashes,
     ) -> None:
-        self.links, self._moves = links, moves
+        self.links, self._changes = links, changes
         self._roots, self._tip, self._patch_hashes = roots, tip, patch_hashes
-        self._arrivals: dict[Version, list[Arrival]] = {}
-        # By rank, where each link has led.
-        self._uses: dict[int, list[Arrival]] = defaultdict(list)
+        # By version, the chains that end there.
+        self._ending_at: dict[Version, list[Chain]] = {}
+        # By rank, the chains that end in each link.
+        self._uses: dict[int, list[Chain]] = defaultdict(list)
         # By version, the ranks of the links that wait for a chain to reach it.
         self._waiting: dict[Version, list[int]] = defaultdict(list)
         # By version, the rank of the last link that leads away from it: as the link was
@@ -113,12 +124,12 @@ class Chains:
         self._replaced_by_carrying: dict[Version, int] = {}
         self._last_overruling = self._find_last_overruling()
         self._follow_links(before_set_up)
-        if not self.tip_stands:
+        if not self.tip_is_valid:
             self._carry_links()
 
     @property
-    def tip_stands(self) -> bool:
-        return self.standing(self._tip) is not None
+    def tip_is_valid(self) -> bool:
+        return self.valid_chain(self._tip) is not None
 
     def carried(self, commit: str | None = None) -> list[tuple[str, str]]:
         """Each commit that a link was carried to, with the link's name.
@@ -126,27 +137,26 @@ class Chains:
         That is on the way to the tip's version, or else to this commit's.
         """
         if commit:
-            versions = [move.after for move in self._moves if move.commit == commit]
-            arrivals = [
-                self._arrivals[each][0] for each in filter(self.reaches, versions)
-            ]
+            versions = [each.after for each in self._changes if each.commit == commit]
+            reached = filter(self.reaches, versions)
+            chains = [self._ending_at[version][0] for version in reached]
         else:
-            arrivals = self.way_to_tip()
+            chains = self.chain_to_tip()
         return [
-            (arrival.carried_to, self.links[arrival.rank].name)
-            for arrival in arrivals
-            if arrival.carried_to
+            (chain.carried_to, self.links[chain.rank].name)
+            for chain in chains
+            if chain.carried_to
         ]
 
-    def way_to_tip(self) -> list[Arrival]:
-        """The chain that the tip's version stands on, from its end. It may be empty."""
-        end = self.standing(self._tip)
-        return list(end.chain()) if end else []
+    def chain_to_tip(self) -> list[Chain]:
+        """The prefixes of the tip's valid chain, or nothing if it has none."""
+        end = self.valid_chain(self._tip)
+        return list(end.prefixes()) if end else []
 
     def dropped(self) -> list[ChainLink]:
         """The attested edits that the tip lacks, and that nothing has replaced."""
-        way = self.way_to_tip()
-        used = {arrival.rank for arrival in way}
+        to_tip = self.chain_to_tip()
+        used = {chain.rank for chain in to_tip}
         unused = [
             rank
             for rank, link in enumerate(self.links)
@@ -157,20 +167,19 @@ class Chains:
         return [
             self.links[rank]
             for rank in unused
-            if rank > undone and not any(self._replaces(each, rank) for each in way)
+            if rank > undone and not any(self._replaces(each, rank) for each in to_tip)
         ]
 
-    def _replaces(self, arrival: Arrival, rank: int) -> bool:
-        """Whether this arrival's link accounts for an edit that the tip lacks."""
-        link, edit = self.links[arrival.rank], self.links[rank]
+    def _replaces(self, chain: Chain, rank: int) -> bool:
+        """Whether the chain's last link explains why the tip lacks this edit."""
+        link, edit = self.links[chain.rank], self.links[rank]
         if not set(link.patches).isdisjoint(edit.patches):
             return True
         # An exception covers all of its commit, including the runs that it completes.
-        is_later = arrival.rank > rank or (
-            link.source != "edit" and link.position == edit.position
-        )
-        if is_later and arrival.is_carried_alone:
-            return rank not in self._built_on(arrival.rank)
+        covers_its_commit = link.source != "edit" and link.position == edit.position
+        is_later = chain.rank > rank or covers_its_commit
+        if is_later and chain.is_carried_alone:
+            return rank not in self._built_on(chain.rank)
         return is_later
 
     def _built_on(self, rank: int) -> list[int]:
@@ -192,38 +201,41 @@ class Chains:
         return link.after in (link.before, first.before)
 
     def reaches(self, version: Version) -> bool:
-        return version in self._arrivals
+        """Whether any chain ends at the version, even one that has been replaced."""
+        return version in self._ending_at
 
-    def standing(self, version: Version) -> Arrival | None:
+    def valid_chain(self, version: Version) -> Chain | None:
         """The latest chain that ends at the version, unless it has been replaced."""
-        arrivals = filter(self._stands, self._arrivals.get(version, ()))
-        return max(arrivals, key=lambda arrival: arrival.rank, default=None)
+        chains = filter(self._is_valid, self._ending_at.get(version, ()))
+        return max(chains, key=lambda chain: chain.rank, default=None)
 
-    def _stands(self, arrival: Arrival) -> bool:
+    def _is_valid(self, chain: Chain) -> bool:
         replacements = [
             self._last_overruling,
-            self._replaced.get(arrival.version, _ROOT),
-            self._replaced_by_carrying.get(arrival.version, _ROOT),
+            self._replaced.get(chain.version, _ROOT),
+            self._replaced_by_carrying.get(chain.version, _ROOT),
         ]
-        if arrival.carried_to:
+        if chain.carried_to:
             # A carried link is also replaced by whatever replaced it at its origin.
-            origin = self.links[arrival.rank].after
+            origin = self.links[chain.rank].after
             replacements.append(self._replaced.get(origin, _ROOT))
-        return arrival.rank >= max(replacements)
+        return chain.rank >= max(replacements)
 
     def _find_last_overruling(self) -> int:
-        """The rank of the last link from anywhere, if the path has moved since.
+        """The rank of the last link from anywhere, if the file has changed since.
 
-        It replaced whatever was there. But without a later move, an earlier link's
+        It replaced whatever was there. But without a later change, an earlier link's
         version can only be here because a merge chose it.
         """
         for rank, link in reversed(list(enumerate(self.links))):
             if link.from_anywhere:
-                has_moved = self._moves and self._moves[-1].position > link.position
-                return rank if has_moved else _ROOT
+                changes = self._changes
+                has_changed = changes and changes[-1].position > link.position
+                return rank if has_changed else _ROOT
         return _ROOT
 
     def _follow_links(self, before_set_up: list[Version]) -> None:
+        """Make every chain that takes its links as they were recorded."""
         for rank, link in enumerate(self.links):
             if link.from_anywhere:
                 continue
@@ -232,112 +244,109 @@ class Chains:
             for version in {link.before, *link.needs}:
                 self._waiting[version].append(rank)
         for root in self._roots:
-            self._arrive(Arrival(root))
+            self._add(Chain(root))
         for version in before_set_up:
-            self._arrive(Arrival(version, _BEFORE_SET_UP))
+            self._add(Chain(version, _BEFORE_SET_UP))
         for rank, link in enumerate(self.links):
             if link.from_anywhere:
-                for version in _results(link):
-                    self._arrive(Arrival(version, rank, Arrival(None), 1))
+                for version in _ends_of(link):
+                    self._add(Chain(None).then(version, rank))
 
-    def _arrive(self, first: Arrival) -> None:
-        """Record the arrival, and follow every link that waited for its version."""
+    def _add(self, first: Chain) -> None:
+        """Record the chain, and extend it by every link that waited for its version."""
         pending = [first]
         while pending:
-            arrival = pending.pop()
-            self._arrivals.setdefault(arrival.version, []).append(arrival)
-            self._uses[arrival.rank].append(arrival)
-            for rank in self._waiting.pop(arrival.version, ()):
+            chain = pending.pop()
+            self._ending_at.setdefault(chain.version, []).append(chain)
+            self._uses[chain.rank].append(chain)
+            for rank in self._waiting.pop(chain.version, ()):
                 link = self.links[rank]
                 if all(map(self.reaches, (link.before, *link.needs))):
-                    start = self._arrivals[link.before][0]
-                    pending.append(Arrival(link.after, rank, start, start.length + 1))
+                    start = self._ending_at[link.before][0]
+                    pending.append(start.then(link.after, rank))
 
     def _carry_links(self) -> None:
+        """Extend the chains to each commit's version that a link's patch leads to."""
         ranks_by_patch = self._ranks_by_patch()
         wanted = {self._tip, *(link.before for link in self.links)}
         # For a version that no chain reaches, the nearest before it that one does.
         anchors: dict[Version, list[Version]] = {}
-        for move in self._moves:
-            if self.reaches(move.after) and move.after != self._tip:
+        for change in self._changes:
+            if self.reaches(change.after) and change.after != self._tip:
                 continue
             starts: list[Version] = []
-            for parent in move.parents:
+            for parent in change.parents:
                 starts += [parent] if self.reaches(parent) else anchors.get(parent, [])
-            anchors[move.after] = starts = list(dict.fromkeys(starts))
-            self._carry_through_merge(move)
-            self._carry(starts, move, ranks_by_patch)
-            if move.after in wanted and not self.standing(move.after):
+            anchors[change.after] = starts = list(dict.fromkeys(starts))
+            self._carry_through_merge(change)
+            self._carry(starts, change, ranks_by_patch)
+            if change.after in wanted and not self.valid_chain(change.after):
                 others = [root for root in self._roots if root not in starts]
-                self._carry(others, move, ranks_by_patch)
+                self._carry(others, change, ranks_by_patch)
 
     def _ranks_by_patch(self) -> dict[str, list[int]]:
-        """An exception recorded no hash, but the range holds both of its versions."""
+        """The ranks of the links, by each hash under which they can be carried."""
         ranks: dict[str, list[int]] = defaultdict(list)
-        exceptions = {}
+        # These recorded no hash, but the range holds both of their versions.
+        unhashed = {}
         for rank, link in enumerate(self.links):
             for patch in link.patches:
                 ranks[patch].append(rank)
-            if link.source == "exception":
-                exceptions[rank] = Delta(link.before, link.after)
-        hashes = self._patch_hashes(list(exceptions.values()))
-        for rank, found in zip(exceptions, hashes, strict=True):
+            if link.source in ("exception", "unguarded"):
+                unhashed[rank] = Delta(link.before, link.after)
+        hashes = self._patch_hashes(list(unhashed.values()))
+        for rank, found in zip(unhashed, hashes, strict=True):
             if found:
                 ranks[found].append(rank)
         return ranks
 
     def _carry(
-        self, starts: list[Version], move: Move, ranks_by_patch: dict[str, list[int]]
+        self, starts: list[Version], change: FileChange, by_patch: dict[str, list[int]]
     ) -> None:
-        if not ranks_by_patch:
+        """Carry each link whose patch leads from one of `starts` to this change."""
+        if not by_patch:
             return
-        hashes = self._patch_hashes([Delta(start, move.after) for start in starts])
+        hashes = self._patch_hashes([Delta(start, change.after) for start in starts])
         for version, patch in zip(starts, hashes, strict=True):
-            start = self.standing(version) or self._arrivals[version][0]
-            for rank in ranks_by_patch.get(patch or "", ()):
+            start = self.valid_chain(version) or self._ending_at[version][0]
+            for rank in by_patch.get(patch or "", ()):
                 if self._can_carry(rank, start):
                     # The link may be older than the one that it now follows.
                     self._replaced_by_carrying[version] = max(rank, start.rank + 1)
-                    length = start.length + 1
                     is_alone = patch != self.links[rank].whole_patch
-                    self._arrive(
-                        Arrival(move.after, rank, start, length, move.commit, is_alone)
-                    )
+                    self._add(start.then(change.after, rank, change.commit, is_alone))
 
-    def _can_carry(self, rank: int, start: Arrival) -> bool:
+    def _can_carry(self, rank: int, start: Chain) -> bool:
         link = self.links[rank]
         # From its own start a link leads to its own end. Any other result is the same
-        # patch in another place.
+        # patch, elsewhere in the file.
         if link.before == start.version or self._has_used(start, rank):
             return False
         return all(map(self.reaches, link.needs))
 
-    def _has_used(self, end: Arrival, rank: int) -> bool:
-        """A patch that was attested once may not be applied twice."""
+    def _has_used(self, end: Chain, rank: int) -> bool:
+        """Whether the chain already takes this link, which may not be applied twice."""
         uses = self._uses[rank]
         shortest = min((use.length for use in uses), default=end.length + 1)
-        for arrival in end.chain():
-            if arrival.length < shortest:
+        for chain in end.prefixes():
+            if chain.length < shortest:
                 break
-            if arrival.rank == rank:
+            if chain.rank == rank:
                 return True
         return False
 
-    def _carry_through_merge(self, move: Move) -> None:
-        """Another tool's run has no patch to compare, so git's own merge keeps it."""
-        if not move.merged_by_git:
+    def _carry_through_merge(self, change: FileChange) -> None:
+        """Carry another tool's run through git's own merge, as it has no patch."""
+        if not change.merged_by_git:
             return
-        for parent in move.parents:
-            for start in self._arrivals.get(parent, [])[:]:
+        for parent in change.parents:
+            for start in self._ending_at.get(parent, [])[:]:
                 if start.rank >= 0 and self.links[start.rank].source == "followed":
-                    length = start.length + 1
-                    self._arrive(
-                        Arrival(move.after, start.rank, start, length, move.commit)
-                    )
+                    self._add(start.then(change.after, start.rank, change.commit))
 
 
-def _results(link: ChainLink) -> list[Version]:
-    """The versions that the link leads to. A blob counts with any mode."""
+def _ends_of(link: ChainLink) -> list[Version]:
+    """The versions that the link leads to."""
     if link.source == "blob" and link.after:
-        return [f"{mode} {blob_of(link.after)}" for mode in MODES]
+        return with_any_mode(link.after)
     return [link.after]

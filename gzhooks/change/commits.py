@@ -1,8 +1,16 @@
-"""MERGED: write this module's docstring."""
+"""What a commit changes in each project: its files, and its ledger's lines.
+
+A repository can hold several projects, so `Projects` splits a commit into one
+`ProjectCommit` for each that it touches. That has the project before and after, with
+paths from the project's root, and the policy that judges the commit. The policy is a
+parent's or the trunk's, so a commit cannot loosen the rules for itself.
+
+Ledgers are compared as sets of lines, since a merge can reorder events and a new config
+can move them to other files.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from functools import cache, cached_property, lru_cache
 from itertools import accumulate, takewhile
 from typing import NamedTuple
@@ -20,157 +28,33 @@ from gzhooks.pipeline.followed import Row
 from gzhooks.pipeline.scope import compile_patterns
 from gzhooks.project.layout import Project, control_files, is_cache
 
-# MERGED change.lines:
-# How the ledger's lines differ between two trees, in whatever file and order.
-
-
 # The lines of a run are read again at each commit that adds to it.
 read_line = lru_cache(512)(check_line)
+_compile_patterns = lru_cache(16)(compile_patterns)
+_control_files = cache(control_files)
+
+# Paths from a project's root, each with its new version.
+NewVersions = dict[str, Version]
 
 
 class LineChanges(NamedTuple):
-    came: list[bytes]
-    went: set[bytes]
+    """How the ledger's lines differ between two trees, in whatever file and order."""
+
+    added: list[bytes]
+    removed: set[bytes]
     # The new blob of each ledger file that differs.
     files: dict[str, str]
 
 
 class EventChanges(NamedTuple):
-    """The same as events, by their hashes. An event can come in several spellings."""
+    """The same as events, by their hashes. One event can have several spellings."""
 
-    came: Counter[str]
-    went: set[str]
-
-
-def as_events(lines: LineChanges) -> EventChanges:
-    came = Counter(each.event.payload_hash for each in intact_events(lines.came))
-    went = {each.event.payload_hash for each in intact_events(lines.went)}
-    return EventChanges(came, went)
-
-
-def compare_ledgers(before: Snapshot, after: Snapshot, diff: Changes) -> LineChanges:
-    """`diff` is how the two trees differ."""
-    old_files, new_files = _differing_files(before, after, diff)
-    added: list[bytes] = []
-    removed: set[bytes] = set()
-    for name in old_files | new_files:
-        old = after.objects.blob(old_files[name]) if name in old_files else b""
-        new = after.objects.blob(new_files[name]) if name in new_files else b""
-        shared = _shared_lines(old, new)
-        added += new[shared:].split(b"\n")
-        removed.update(old[shared:].split(b"\n"))
-    came = [line for line in added if line and line not in removed]
-    return LineChanges(came, removed.difference(added, [b""]), new_files)
-
-
-def _differing_files(
-    before: Snapshot, after: Snapshot, diff: Changes
-) -> tuple[dict[str, str], dict[str, str]]:
-    """The blobs of the ledger files that differ, as each side has them."""
-    if before.project.ledgers != after.project.ledgers:
-        # Under another config, the same file need not be part of the other's ledger.
-        return before.ledger, after.ledger
-    old_files, new_files = {}, {}
-    for path in filter(after.holds_events, diff):
-        old, new = map(blob_of, diff[path])
-        if old:
-            old_files[path] = old
-        if new:
-            new_files[path] = new
-    return old_files, new_files
-
-
-def _shared_lines(old: bytes, new: bytes) -> int:
-    """The length of the whole lines with which both begin."""
-    view = memoryview(old)
-    # The first `known` bytes agree, and no more than `most` can.
-    known, most = 0, min(len(old), len(new))
-    if new.startswith(view[:most]):
-        known = most
-    while known < most:
-        middle = (known + most + 1) // 2
-        if new.startswith(view[known:middle], known):
-            known = middle
-        else:
-            most = middle - 1
-    return old.rfind(b"\n", 0, known) + 1
-
-
-def all_lines(snapshot: Snapshot) -> Iterator[tuple[str, int, bytes]]:
-    """Each line with its file and number."""
-    for name, oid in snapshot.ledger.items():
-        for number, line in enumerate(snapshot.objects.blob(oid).split(b"\n"), 1):
-            yield name, number, line
-
-
-def lines_holding(data: bytes, needle: bytes) -> Iterator[bytes]:
-    found = data.find(needle)
-    while found >= 0:
-        start = data.rfind(b"\n", 0, found) + 1
-        end = data.find(b"\n", found)
-        if end < 0:
-            end = len(data)
-        yield data[start:end]
-        found = data.find(needle, end)
-
-
-class LineSearch:
-    """`lines_holding`, for one version of a ledger file after another.
-
-    A run's commits come in a row, and each only adds to the file. So a search for the
-    same text reads only what is new.
-    """
-
-    def __init__(self) -> None:
-        self._needle, self._data = b"", b""
-        self._found: list[bytes] = []
-
-    def lines_holding(self, data: bytes, needle: bytes) -> list[bytes]:
-        is_whole = self._data.endswith(b"\n")
-        if not (needle == self._needle and is_whole and data.startswith(self._data)):
-            self._needle, self._data, self._found = needle, b"", []
-        self._found = [*self._found, *lines_holding(data[len(self._data) :], needle)]
-        self._data = data
-        return self._found
-
-
-def intact(lines: Iterable[bytes]) -> Iterator[Entry | Row]:
-    """A damaged or edited line is no event, so losing it loses nothing."""
-    for line in lines:
-        with suppress(Damage):
-            parsed = read_line(line)
-            if parsed:
-                yield parsed
-
-
-def intact_events(lines: Iterable[bytes]) -> list[Entry]:
-    return [parsed for parsed in intact(lines) if isinstance(parsed, Entry)]
-
-
-# MERGED change.steps:
-# A commit as each project in the repository sees it.
-
-
-# Paths from a project's root, each with its new version.
-NewVersions = dict[str, Version]
-
-_compile_patterns = lru_cache(16)(compile_patterns)
-_control_files = cache(control_files)
-
-
-@lru_cache(4096)
-def _is_covered(guarded: tuple[str, ...], path: str) -> bool:
-    """Whether the patterns cover the path, which is neither a cache nor a control file.
-
-    That is asked several times for each path of each commit.
-    """
-    if not _compile_patterns(guarded).covers(path):
-        return False
-    return not (is_cache(path) or path in _control_files())
+    added: Counter[str]
+    removed: set[str]
 
 
 class ProjectCommit:
-    """One step in a project's history: a commit, and the project on either side."""
+    """A commit as one project sees it: the project on either side, and the policy."""
 
     def __init__(
         self,
@@ -182,24 +66,25 @@ class ProjectCommit:
     ) -> None:
         """`trunk` has the policy that applies, if that is not the parent's."""
         self.objects, self.trials = projects.objects, projects.trials
-        self._projects, self.commit, self.folder = projects, commit, folder
+        self._projects, self.git_commit, self.folder = projects, commit, folder
+        self.id, self.parents, self.message = commit.id, commit.parents, commit.message
         self.after = projects.snapshot(commit.tree, folder)
         # A first commit is compared with an empty tree.
-        self.before = [
-            projects.snapshot(tree, folder) for tree in projects.parent_trees(commit)
-        ]
+        parent_trees = projects.parent_trees(commit)
+        self.before = [projects.snapshot(tree, folder) for tree in parent_trees]
         # How the commit differs from each of those, by path from the project's root.
         self.diffs = diffs
         first, *others = diffs
-        # What no parent had.
+        # The versions that no parent had.
         self.changes: NewVersions = {
             path: delta.after
             for path, delta in first.items()
             if all(path in other for other in others)
         }
         judges = [each for each in (trunk, *self.before) if each and each.is_set_up]
+        # False for the commit that sets the project up, which no policy precedes.
         self.is_judged = bool(judges)
-        # Has the config and the ADRs that judge the commit.
+        # The snapshot whose config and ADRs judge the commit.
         self.policy = next((each for each in judges if not each.fault), self.after)
         self.project: Project = self.policy.project
 
@@ -212,20 +97,21 @@ class ProjectCommit:
         """This project as another commit holds it."""
         return self._projects.snapshot(self.objects.tree_of(commit), self.folder)
 
-    def step_of(self, commit: str) -> "ProjectCommit":
-        """This project's step in another commit."""
-        return self._projects.step(self.objects.commit(commit), self.folder, None)
+    def commit_at(self, commit: str) -> "ProjectCommit":
+        """Another commit, as this project sees it."""
+        return self._projects.in_project(self.objects.commit(commit), self.folder, None)
 
     def is_guarded(self, path: str, by: Project | None = None) -> bool:
-        """`by` has a config to go by in place of the one that judges the commit."""
+        """Whether the policy guards the path, or else the config of `by`."""
         if not _is_covered((by or self.project).config.guarded, path):
             return False
         return not self._is_record(path)
 
     def _is_record(self, path: str) -> bool:
-        """A config that calls a source folder the ledger frees none of its source."""
+        """Whether the path is part of the ledger, on any side of the commit."""
         if path in self.project.ledgers:
             return True
+        # A config that calls a source folder the ledger must not free its source.
         if not (path.endswith(".jsonl") or path.startswith(".gzkit/")):
             return False
         sides = (self.policy, self.after, *self.before)
@@ -234,6 +120,10 @@ class ProjectCommit:
     def guarded(self) -> NewVersions:
         changes = self.changes.items()
         return {path: version for path, version in changes if self.is_guarded(path)}
+
+    def from_top(self, paths: Iterable[str]) -> tuple[str, ...]:
+        """These paths of the project, from the top of the repository."""
+        return tuple(self.folder + path for path in paths)
 
     def versions_before(self, path: str) -> list[Version]:
         """What each parent had at a path in `changes`."""
@@ -249,16 +139,19 @@ class ProjectCommit:
 
     @cached_property
     def event_changes(self) -> list[EventChanges]:
-        return [as_events(lines) for lines in self.ledger_changes]
+        return [
+            EventChanges(Counter(_hashes(lines.added)), set(_hashes(lines.removed)))
+            for lines in self.ledger_changes
+        ]
 
     @cached_property
     def new_lines(self) -> set[bytes]:
         """The ledger lines that no parent had."""
-        return set.intersection(*(set(each.came) for each in self.ledger_changes))
+        return set.intersection(*(set(each.added) for each in self.ledger_changes))
 
     @cached_property
     def removed_lines(self) -> set[bytes]:
-        return {line for each in self.ledger_changes for line in each.went}
+        return {line for each in self.ledger_changes for line in each.removed}
 
     @property
     def program(self) -> Program:
@@ -267,11 +160,11 @@ class ProjectCommit:
 
 
 class Projects:
-    """Finds the projects that commits touch, by their `.gzkit/` folders.
+    """Splits commits by project, finding those by their `.gzkit/` folders.
 
     Looking in every folder above every changed file would read large trees at each
-    commit. But a project was either there before these commits, which is asked once
-    for each folder, or one of the commits added a file in its `.gzkit/`.
+    commit. But a project was either there before these commits, which is asked once for
+    each folder, or one of the commits added a file in its `.gzkit/`.
     """
 
     def __init__(
@@ -290,30 +183,31 @@ class Projects:
     def parent_trees(self, commit: Commit) -> list[str | None]:
         return [self.objects.tree_of(oid) for oid in commit.parents] or [None]
 
-    def steps(self, commit: Commit) -> list[ProjectCommit]:
-        """One for each project that holds a changed file."""
-        return self._steps(commit, self._diffs(commit))
+    def steps(self, commit: Commit, diff: Changes | None = None) -> list[ProjectCommit]:
+        """The commit, once for each project that holds a changed file.
 
-    def steps_with(self, commit: Commit, diff: Changes) -> list[ProjectCommit]:
-        """The same for a commit that is not stored, and differs so from its parent."""
-        return self._steps(commit, [diff])
-
-    def _steps(self, commit: Commit, diffs: list[Changes]) -> list[ProjectCommit]:
+        For a commit that is not stored, `diff` is how it differs from its parent.
+        """
+        diffs = self._diffs(commit) if diff is None else [diff]
         roots = self._roots(diffs)
-        steps = (self._step(commit, root, roots, diffs, None) for root in roots)
-        return [step for step in steps if step.is_judged or step.after.is_set_up]
+        parts = (self._part(commit, root, roots, diffs, None) for root in roots)
+        return [part for part in parts if part.is_judged or part.after.is_set_up]
 
-    def step(self, commit: Commit, folder: str, base: str | None) -> ProjectCommit:
-        """The step of one project, even if the commit changes nothing in it.
+    steps_with = steps
+
+    def in_project(
+        self, commit: Commit, folder: str, base: str | None
+    ) -> ProjectCommit:
+        """The commit as one project sees it, even if it changes nothing there.
 
         The policy of `base` applies, if that has the project.
         """
         diffs = self._diffs(commit)
         trunk = self._set_up_at(base, folder)
-        return self._step(commit, folder, self._roots(diffs), diffs, trunk)
+        return self._part(commit, folder, self._roots(diffs), diffs, trunk)
 
     def walk(self, span: CommitRange, base: str | None) -> Iterator[ProjectCommit]:
-        """The steps of a whole range, oldest first.
+        """Each commit of a range, oldest first, once for each project that it touches.
 
         The policy of `base` applies to them all. If that lacks the project, the tip's
         own branch is the trunk, and each commit meets its policy as it then was.
@@ -327,34 +221,29 @@ class Projects:
         removed = set()
         for oid, commit in span.commits.items():
             diffs = [next(all_diffs) for _ in self.parent_trees(commit)]
-            merged_into = (
-                span.commits[merges[oid]].parents[0] if oid in merges else None
-            )
+            merged_into = None
+            if oid in merges:
+                merged_into = span.commits[merges[oid]].parents[0]
             roots = self._roots(diffs)
             for root in roots:
-                trunk = self._set_up_at(base, root) or self._set_up_at(
-                    merged_into, root
-                )
+                trunk = self._set_up_at(base, root)
+                trunk = trunk or self._set_up_at(merged_into, root)
                 # What was merged in may be another history, as with `git subtree`.
                 is_apart = merged_into or root in removed
                 if is_apart and not self._was_set_up(commit, root):
                     trunk = None
-                step = self._step(commit, root, roots, diffs, trunk)
-                if step.removes_project:
+                part = self._part(commit, root, roots, diffs, trunk)
+                if part.removes_project:
                     removed.add(root)
-                if step.is_judged or step.after.is_set_up:
-                    yield step
+                if part.is_judged or part.after.is_set_up:
+                    yield part
 
     def nested_in(self, snapshot: Snapshot) -> tuple[str, ...]:
         """The folders of the projects inside this one, from its root."""
-        inside = (
-            root.removeprefix(snapshot.folder)
-            for root, could_be in self._could_be_root.items()
-            if could_be and root.startswith(snapshot.folder)
-        )
-        return tuple(
-            each for each in inside if each and snapshot.lookup(each + ".gzkit/")
-        )
+        folder = snapshot.folder
+        roots = (root for root, could_be in self._could_be_root.items() if could_be)
+        below = (root.removeprefix(folder) for root in roots if _is_below(root, folder))
+        return tuple(each for each in below if snapshot.lookup(each + ".gzkit/"))
 
     def _set_up_at(self, commit: str | None, folder: str) -> Snapshot | None:
         """The project as this commit holds it, if it does."""
@@ -367,7 +256,7 @@ class Projects:
         parents = self.parent_trees(commit)
         return [self.objects.changes(tree, commit.tree) for tree in parents]
 
-    def _step(
+    def _part(
         self,
         commit: Commit,
         folder: str,
@@ -376,13 +265,8 @@ class Projects:
         trunk: Snapshot | None,
     ) -> ProjectCommit:
         # Only a project that a parent had can take files from the one around it.
-        nested = tuple(
-            other
-            for other in roots
-            if other != folder
-            and other.startswith(folder)
-            and self._was_set_up(commit, other)
-        )
+        below = (root for root in roots if _is_below(root, folder))
+        nested = tuple(root for root in below if self._was_set_up(commit, root))
         inside = [_within(diff, folder, nested) for diff in diffs]
         return ProjectCommit(self, commit, folder, inside, trunk)
 
@@ -409,7 +293,12 @@ class Projects:
         return sorted(folder for folder in above if self._could_be_root[folder])
 
 
+def _is_below(root: str, folder: str) -> bool:
+    return root != folder and root.startswith(folder)
+
+
 def _within(diff: Changes, folder: str, nested: tuple[str, ...]) -> Changes:
+    """The part of a diff that is in the folder and in no nested project."""
     if not folder and not nested:
         return diff
     return {
@@ -417,3 +306,119 @@ def _within(diff: Changes, folder: str, nested: tuple[str, ...]) -> Changes:
         for path, delta in diff.items()
         if path.startswith(folder) and not path.startswith(nested)
     }
+
+
+@lru_cache(4096)
+def _is_covered(guarded: tuple[str, ...], path: str) -> bool:
+    """Whether the patterns cover the path, which is neither cache nor control file.
+
+    It is cached, being asked several times for each path of each commit.
+    """
+    if not _compile_patterns(guarded).covers(path):
+        return False
+    return not (is_cache(path) or path in _control_files())
+
+
+def compare_ledgers(before: Snapshot, after: Snapshot, diff: Changes) -> LineChanges:
+    """The lines that `after` adds and removes. `diff` is how the two trees differ."""
+    old_files, new_files = _differing_files(before, after, diff)
+    added: list[bytes] = []
+    removed: set[bytes] = set()
+    for name in old_files | new_files:
+        old = after.objects.blob(old_files[name]) if name in old_files else b""
+        new = after.objects.blob(new_files[name]) if name in new_files else b""
+        shared = _common_start(old, new)
+        added += new[shared:].split(b"\n")
+        removed.update(old[shared:].split(b"\n"))
+    new_lines = [line for line in added if line and line not in removed]
+    return LineChanges(new_lines, removed.difference(added, [b""]), new_files)
+
+
+def _differing_files(
+    before: Snapshot, after: Snapshot, diff: Changes
+) -> tuple[dict[str, str], dict[str, str]]:
+    """The blobs of the ledger files that differ, as each side has them."""
+    if before.project.ledgers != after.project.ledgers:
+        # Under another config, the same file need not be part of the other's ledger.
+        return before.ledger, after.ledger
+    old_files, new_files = {}, {}
+    for path in filter(after.holds_events, diff):
+        old, new = map(blob_of, diff[path])
+        if old:
+            old_files[path] = old
+        if new:
+            new_files[path] = new
+    return old_files, new_files
+
+
+def _common_start(old: bytes, new: bytes) -> int:
+    """The length of the whole lines with which both begin, by binary search."""
+    view = memoryview(old)
+    # The first `known` bytes agree, and no more than `most` can.
+    known, most = 0, min(len(old), len(new))
+    if new.startswith(view[:most]):
+        known = most
+    while known < most:
+        middle = (known + most + 1) // 2
+        if new.startswith(view[known:middle], known):
+            known = middle
+        else:
+            most = middle - 1
+    return old.rfind(b"\n", 0, known) + 1
+
+
+def all_lines(snapshot: Snapshot) -> Iterator[tuple[str, int, bytes]]:
+    """Each line of the ledger, with its file and number."""
+    for name, oid in snapshot.ledger.items():
+        for number, line in enumerate(snapshot.objects.blob(oid).split(b"\n"), 1):
+            yield name, number, line
+
+
+def lines_holding(data: bytes, needle: bytes) -> Iterator[bytes]:
+    found = data.find(needle)
+    while found >= 0:
+        start = data.rfind(b"\n", 0, found) + 1
+        end = data.find(b"\n", found)
+        if end < 0:
+            end = len(data)
+        yield data[start:end]
+        found = data.find(needle, end)
+
+
+class LineSearch:
+    """`lines_holding`, for one version of a ledger file after another.
+
+    A run's commits come in a row, and each only appends to the file. So a search for
+    the same text reads only what is new.
+    """
+
+    def __init__(self) -> None:
+        self._needle, self._data = b"", b""
+        self._found: list[bytes] = []
+
+    def lines_holding(self, data: bytes, needle: bytes) -> list[bytes]:
+        is_whole = self._data.endswith(b"\n")
+        if not (needle == self._needle and is_whole and data.startswith(self._data)):
+            self._needle, self._data, self._found = needle, b"", []
+        self._found = [*self._found, *lines_holding(data[len(self._data) :], needle)]
+        self._data = data
+        return self._found
+
+
+def intact(lines: Iterable[bytes]) -> Iterator[Entry | Row]:
+    """The lines parsed, less any that is damaged or edited, and so is no event."""
+    for line in lines:
+        try:
+            parsed = read_line(line)
+        except Damage:
+            continue  # The ledger guard reports it.
+        if parsed:
+            yield parsed
+
+
+def intact_events(lines: Iterable[bytes]) -> list[Entry]:
+    return [parsed for parsed in intact(lines) if isinstance(parsed, Entry)]
+
+
+def _hashes(lines: Iterable[bytes]) -> list[str]:
+    return [entry.event.payload_hash for entry in intact_events(lines)]

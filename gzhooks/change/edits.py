@@ -1,4 +1,9 @@
-"""The edits that lead from what is accounted for to what a work tree holds."""
+"""The edits that a human is asked to attest: from valid content to the work tree's.
+
+Each begins where the file's chain ends (see chain.py), and not at `HEAD`. So it takes
+in committed work in progress, leaves out what an earlier run attested, and once
+attested is the very link that the audit needs.
+"""
 
 from functools import lru_cache
 from typing import NamedTuple
@@ -12,38 +17,9 @@ from gzhooks.git.versions import Changes, Delta, Selector, Version
 from gzhooks.pipeline.events import Edit
 
 
-@lru_cache(8)
-def account_since(
-    repository: Repository,
-    head: str | None,
-    bases: tuple[str, ...],
-    policy_base: str | None,
-    afresh: bool,
-) -> Account:
-    """The account of the project's commits from `bases` to `head`.
-
-    A command asks for the same one at each step, and those commits never change.
-    """
-    objects, trials = repository.objects, repository.trials
-    folder = repository.where.folder
-    span = read_range(objects, head, list(bases))
-    projects = Projects(objects, trials, (*span.boundary, *filter(None, [policy_base])))
-    account = Account(
-        projects, span, folder, policy_base, trusts_set_up=False, afresh=afresh
-    )
-    for step in projects.walk(span, policy_base):
-        if step.folder == folder:
-            account.tally.enter(step)
-    return account
-
-
-def unsettled(account: Account, selects: Selector) -> list[str]:
-    """The selected paths with committed work that nothing accounts for."""
-    paths = filter(selects, sorted(account.touched()))
-    return [path for path in paths if not account.is_settled(path)]
-
-
 class DraftEdit(NamedTuple):
+    """An edit's versions, before its patch is hashed."""
+
     own: Delta
     # From the merge base, if earlier attested edits lead from there to `own`.
     whole: Delta | None
@@ -54,41 +30,73 @@ class DraftEdit(NamedTuple):
         return Delta(self.whole.before, self.own.before) if self.whole else None
 
 
-def draft_edits(
-    account: Account, selects: Selector, uncommitted: Changes
-) -> dict[str, DraftEdit]:
-    """A path that is back at its accounted content has an edit that changes nothing.
+@lru_cache(8)
+def account_since(
+    repository: Repository,
+    head: str | None,
+    bases: tuple[str, ...],
+    policy_base: str | None,
+    afresh: bool,
+) -> Account:
+    """The project's history from `bases` to `head`.
 
-    That still tells the human, and the audit, of what was committed meanwhile.
+    It is cached: a command asks for the same one often, and commits never change.
+    """
+    objects, trials = repository.objects, repository.trials
+    folder = repository.where.folder
+    span = read_range(objects, head, list(bases))
+    projects = Projects(objects, trials, (*span.boundary, *filter(None, [policy_base])))
+    history = Account(
+        projects, span, folder, policy_base, trusts_set_up=False, afresh=afresh
+    )
+    for commit in projects.walk(span, policy_base):
+        if commit.folder == folder:
+            history.timeline.add(commit)
+    return history
+
+
+def unsettled(history: Account, selects: Selector) -> list[str]:
+    """The selected paths with committed work that would not pass the audit."""
+    paths = filter(selects, sorted(history.touched()))
+    return [path for path in paths if not history.passes(path)]
+
+
+def draft_edits(
+    history: Account, selects: Selector, uncommitted: Changes
+) -> dict[str, DraftEdit]:
+    """An edit for each path with work to attest, committed or not.
+
+    A path that is back at its valid content has an edit that changes nothing. That
+    still tells the human, and the audit, of what was committed meanwhile.
     """
     drafts = {}
-    for path in {*unsettled(account, selects), *uncommitted}:
-        in_head = account.whole.after.version(path)
+    for path in {*unsettled(history, selects), *uncommitted}:
+        in_head = history.whole.after.version(path)
         after = uncommitted[path].after if path in uncommitted else in_head
-        before, root = _accounted(account, path, in_head)
+        before, root = _last_valid(history, path, in_head)
         whole = Delta(root, after) if root != before else None
         drafts[path] = DraftEdit(Delta(before, after), whole)
     return drafts
 
 
-def _accounted(
-    account: Account, path: str, in_head: Version
+def _last_valid(
+    history: Account, path: str, in_head: Version
 ) -> tuple[Version, Version]:
-    """The latest version that stands, and the earliest that edits alone lead from."""
-    chains, held = account.chains(path), account.held(path)
-    arrival = chains.standing(in_head)
-    if arrival is None:
-        standing = filter(None, map(chains.standing, held))
-        arrival = max(standing, key=lambda each: each.rank, default=None)
-    if arrival is None:
-        return held[0], held[0]
-    earliest = arrival.version
-    for each in arrival.chain():
+    """The latest valid version, and the earliest from which edits alone lead to it."""
+    chains, versions = history.chains(path), history.versions(path)
+    chain = chains.valid_chain(in_head)
+    if chain is None:
+        valid = filter(None, map(chains.valid_chain, versions))
+        chain = max(valid, key=lambda each: each.rank, default=None)
+    if chain is None:
+        return versions[0], versions[0]
+    earliest = chain.version
+    for each in chain.prefixes():
         link = chains.links[each.rank]
         if link.source != "edit" or link.from_anywhere or each.previous is None:
-            return arrival.version, arrival.version
+            return chain.version, chain.version
         earliest = each.previous.version
-    return arrival.version, earliest if earliest in held else arrival.version
+    return chain.version, earliest if earliest in versions else chain.version
 
 
 def delta_of(edit: Edit) -> Delta:

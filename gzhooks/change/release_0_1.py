@@ -8,13 +8,13 @@ Only a completed one counts. One that is unfinished is verified again, like any 
 no `change` on record.
 """
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 from gzhooks.change.snapshots import Snapshot, digest, evidence_selector
 from gzhooks.git.repository import Repository
 from gzhooks.git.run import is_ancestor
-from gzhooks.git.versions import Version, blob_of, mode_of
+from gzhooks.git.versions import MODES, Version, blob_of, mode_of
 from gzhooks.pipeline.events import Edit, Evidence
 from gzhooks.pipeline.state import Run
 from gzhooks.project.layout import OUTSIDE_EVIDENCE
@@ -37,11 +37,23 @@ def as_edits(repository: Repository, run: Run) -> dict[str, Edit]:
     return edits
 
 
+def with_any_mode(version: str) -> list[Version]:
+    """The same blob with each mode, since such a run recorded none."""
+    return [f"{mode} {blob_of(version)}" for mode in MODES]
+
+
 class OldEvidence:
     """What such a run vouches for, in the commit that has this snapshot and parents."""
 
-    def __init__(self, run: Run, snapshot: Snapshot, parents: tuple[str, ...]) -> None:
+    def __init__(
+        self,
+        run: Run,
+        snapshot: Snapshot,
+        parents: tuple[str, ...],
+        earlier_runs: tuple[Run, ...],
+    ) -> None:
         self._run, self._snapshot, self._parents = run, snapshot, parents
+        self._earlier_runs = earlier_runs
         self._blobs = listed_blobs(run.attested)
         self._selects = evidence_selector(snapshot.project, run)
 
@@ -55,21 +67,25 @@ class OldEvidence:
         return bool(tree) and objects.lookup(tree, path) == blob_of(version)
 
     def vouches_for(
-        self, committed: Mapping[str, Version], attested_earlier: Collection[str]
+        self, committed: Mapping[str, Version]
     ) -> Iterator[tuple[str, Version]]:
-        """Each path with the version that the run vouches for.
+        """Each path that the run vouches for, with its version.
 
-        Beyond its list, those are of the `committed` files in its scope: its own, and
-        those that its OBPI attested before. 0.1.0 did not list a file that a rebase
-        had altered before the run was reopened.
+        Those are the files that it lists, and some of the `committed` ones in its
+        scope: the pipeline's own, and those that its OBPI attested before. 0.1.0 did
+        not list a file that a rebase had altered before the run was reopened.
         """
         for path, blob in self._blobs.items():
             yield path, blob and f"100644 {blob}"
+        attested_earlier = {
+            path for run in self._earlier_runs for path in listed_blobs(run.attested)
+        }
         brief = self._run.brief.path if self._run.brief else None
         for path, version in committed.items():
+            if path in self._blobs:
+                continue
             is_own = path == brief or path.startswith(OUTSIDE_EVIDENCE)
-            may_count = path not in self._blobs and (is_own or path in attested_earlier)
-            if may_count and self.attests(path, version):
+            if (is_own or path in attested_earlier) and self.attests(path, version):
                 yield path, version
 
     @cached_property

@@ -1,4 +1,8 @@
-"""MERGED: write this module's docstring."""
+"""A project's files as a tree in git holds them, and those that belong to a run.
+
+Commits are judged by what they hold, never by the work tree. A `Snapshot` reads the
+config and the ledger from git's objects, so it also works in a bare clone.
+"""
 
 import hashlib
 import os
@@ -28,17 +32,13 @@ from gzhooks.project.layout import (
     is_cache,
 )
 
-# MERGED change.snapshots:
-# One project, as a tree in git holds it.
-
-
-# Projects that were loaded, by their folder and the blobs that configure them. Each
-# comes with the reason why its config cannot be read, if there is one.
+# A cache of projects, by their folder and the blobs that configure them. Each comes
+# with the error that reading its config raised, if any.
 Loaded = dict[tuple[str | None, ...], tuple[Project, GzError | None]]
 
 
 class Snapshot:
-    """Its `folder` in the repository is empty, or ends in a slash."""
+    """One project in one tree. Its `folder` there is empty, or ends in a slash."""
 
     def __init__(
         self, objects: Objects, top: str | None, folder: str, loaded: Loaded
@@ -59,10 +59,15 @@ class Snapshot:
         except GzError as error:
             return load_project(root, lambda name: None), error
 
+    @property
+    def briefs_folder(self) -> str:
+        return f"{self.project.config.briefs}/".removeprefix("./")
+
     def version(self, path: str) -> Version:
         return self.objects.version(self.tree, path)
 
     def lookup(self, path: str) -> str | None:
+        """The object id of a file, or of a folder if the path ends in a slash."""
         return self.objects.lookup(self.tree, path)
 
     def read(self, path: str) -> bytes | None:
@@ -84,7 +89,7 @@ class Snapshot:
 
     @cached_property
     def ledger(self) -> dict[str, str]:
-        """The blob of each ledger file."""
+        """The blob id of each ledger file, by its path."""
         files = {name: self.lookup(name) for name in self.project.ledgers}
         if self.project.team:
             folder = self.project.config.ledger + "/"
@@ -106,10 +111,6 @@ def snapshot_at(repository: Repository, commit: str | None) -> Snapshot:
     """The repository's project, as this commit holds it."""
     top = repository.objects.tree_of(commit)
     return Snapshot(repository.objects, top, repository.where.folder, {})
-
-
-# MERGED change.selection:
-# The files that a run's evidence covers, and their digest.
 
 
 class OwnFiles(NamedTuple):
@@ -134,7 +135,7 @@ def own_files(project: Project, run: Run) -> OwnFiles:
 
 
 def evidence_selector(project: Project, run: Run) -> Selector:
-    """The files in scope, less the pipeline's own."""
+    """Selects the files that a run's evidence covers: its scope, less `own_files`."""
     scope = compile_scope(run.allowed_paths)
     # Most files of most scopes lie in a folder that is allowed whole, which is quick to
     # tell. That counts with 100,000 of them.

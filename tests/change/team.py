@@ -420,15 +420,15 @@ class Team(RuleBasedStateMachine):
 
     @rule()
     def the_hints_mend_the_branch(self):
-        self.mend(self.dev, TRUNK, f"{TRUNK}..")
+        self.repair(self.dev, TRUNK, f"{TRUNK}..")
         self.a_fresh_clone_agrees()
 
-    def mend(self, repo, base, span):
+    def repair(self, repo, base, span):
         self.rename_bad_lines(repo)
         problems = self.check_audit(repo, base, span)["problems"]
         hints = dict.fromkeys(each["hint"].splitlines()[-1] for each in problems)
         for hint in hints:
-            event("mended")
+            event("repaired")
             program, command, *flags = shlex.split(hint)
             assert (program, command) == ("gz", "done")
             assert self.done(repo, *flags) is None
@@ -452,7 +452,7 @@ class Team(RuleBasedStateMachine):
             self.oracle.see_commit(trunk)
         if is_up_to_date and how == "--no-ff":
             assert self.audit(trunk, "HEAD")["problems"] == []
-        self.mend(trunk, self.set_up_commit, "HEAD")
+        self.repair(trunk, self.set_up_commit, "HEAD")
         dev.git("fetch", "-q")
         if not lives_on:
             dev.git("reset", "-q", "--hard", TRUNK)

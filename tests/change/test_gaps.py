@@ -1,4 +1,4 @@
-"""What the audit must not pass, and that its hint mends each of them."""
+"""What the audit must not pass, and that its hint repairs each of them."""
 
 import pytest
 

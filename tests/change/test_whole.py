@@ -38,7 +38,7 @@ def test_an_edit_that_a_conflict_dropped_fails_until_a_human_has_seen_that(work,
     assert everywhere(work)[0] == []
     assert reported(work) == ([F], [G])
 
-    # That stands when the trunk changes the file again.
+    # That stays valid when the trunk changes the file again.
     on_main(work, {G: long(line0="g", line5="theirs", line30="more")})
     work.git("merge", "--no-edit", "main")
     assert everywhere(work)[0] == []
