@@ -134,6 +134,6 @@ def _no_run(
     typed_id = latest.obpi_id if len(active) > 1 else None
     hint = widening_hint(program.allow(patterns_for(paths, most=10), typed_id))
     # A followed run takes its scope from the brief that is staged.
-    if latest.run.followed:
+    if latest.state.followed:
         hint = widening_hint(NextCommand("git", "add", "BRIEF"), by_hand=True)
     return outside[0].upper() + outside[1:], hint
