@@ -1,18 +1,39 @@
-"""All that the layers below `hosts` know of coding agents.
+"""The coding agents that we know: how to tell that one is running, and its files.
 
-Each agent's folder under `hosts/` has an `agent.py` that defines `AGENT`. They are
-found by listing the folders, so no other file has to name a host.
+This is all that the layers below `hosts` know of them.
 """
 
 import os
 from collections.abc import Mapping
-from functools import cache
-from importlib import import_module
-from types import ModuleType
 from typing import NamedTuple
 
-# Any agent can name itself in this variable, whether or not it has a folder here.
+# Any agent can name itself in this variable, whether or not it is in the table.
 ANY_AGENT_VARIABLE = "AI_AGENT"
+
+CLAUDE_LOCAL_SETTINGS = ".claude/settings.local.json"
+CLAUDE_SHARED_SETTINGS = ".claude/settings.json"
+# A folder that Claude Code takes for a marketplace, whose one plugin is our server.
+CLAUDE_PLUGIN_FOLDER = ".claude/gzhooks"
+CLAUDE_PLUGIN_MANIFEST = f"{CLAUDE_PLUGIN_FOLDER}/.claude-plugin/marketplace.json"
+CLAUDE_PLUGIN_IGNORE_RULES = f"{CLAUDE_PLUGIN_FOLDER}/.gitignore"
+CLAUDE_SKILL_NAME = "gz-done"
+CLAUDE_SKILL = f".claude/skills/{CLAUDE_SKILL_NAME}/SKILL.md"
+CLAUDE_SKILL_IGNORE_RULES = f".claude/skills/{CLAUDE_SKILL_NAME}/.gitignore"
+
+CODEX_HOOKS = ".codex/hooks.json"
+CODEX_CONFIG = ".codex/config.toml"
+
+COPILOT_HOOKS = ".github/hooks/gzhooks.json"
+# One person's registration, in a folder that git is told to ignore.
+COPILOT_LOCAL_HOOKS = ".github/hooks/gzhooks-local/hooks.json"
+COPILOT_LOCAL_IGNORE_RULES = ".github/hooks/gzhooks-local/.gitignore"
+# Weakest first.
+COPILOT_SETTINGS = (
+    ".github/copilot/settings.json",
+    ".github/copilot/settings.local.json",
+)
+
+GEMINI_SETTINGS = ".gemini/settings.json"
 
 
 class ApprovalCommand(NamedTuple):
@@ -24,13 +45,15 @@ class ApprovalCommand(NamedTuple):
 
 
 class Agent(NamedTuple):
+    """One coding agent's variables, and its files in a project."""
+
     # How events name it.
     name: str
     # Set in the environment of every command that the agent runs.
     variable: str
-    session_variable: str | None
+    session_variable: str | None = None
     # The project's files that can switch the gate off for this agent.
-    control_files: tuple[str, ...]
+    control_files: tuple[str, ...] = ()
     # Those of its files that belong to one person's machine, which git must ignore.
     local_files: tuple[str, ...] = ()
     # Its files in a folder that tells git to ignore it, which need no rule of ours.
@@ -44,65 +67,113 @@ class Agent(NamedTuple):
     approval: ApprovalCommand | None = None
 
 
-def host_modules(name: str) -> list[ModuleType]:
-    """The module with this name from each host that has one, in order of folder."""
-    hosts = os.path.join(os.path.dirname(__file__), "hosts")
-    return [
-        import_module(f"gzhooks.hosts.{folder}.{name}")
-        for folder in sorted(os.listdir(hosts))
-        if os.path.isfile(os.path.join(hosts, folder, f"{name}.py"))
-    ]
+_CLAUDE_HOOK_KEYS = (
+    "hooks",
+    "disableAllHooks",
+    "env",
+    "enabledPlugins",
+    "extraKnownMarketplaces",
+)
+
+CLAUDE_APPROVAL = ApprovalCommand(f"/{CLAUDE_SKILL_NAME}", CLAUDE_SKILL)
+CLAUDE = Agent(
+    name="claude-code",
+    variable="CLAUDECODE",
+    session_variable="CLAUDE_CODE_SESSION_ID",
+    control_files=(
+        CLAUDE_LOCAL_SETTINGS,
+        CLAUDE_SHARED_SETTINGS,
+        CLAUDE_PLUGIN_MANIFEST,
+        CLAUDE_SKILL,
+    ),
+    local_files=(CLAUDE_LOCAL_SETTINGS,),
+    self_ignored_files=(
+        CLAUDE_PLUGIN_MANIFEST,
+        CLAUDE_PLUGIN_IGNORE_RULES,
+        CLAUDE_SKILL,
+        CLAUDE_SKILL_IGNORE_RULES,
+    ),
+    control_keys=dict.fromkeys(
+        (CLAUDE_LOCAL_SETTINGS, CLAUDE_SHARED_SETTINGS), _CLAUDE_HOOK_KEYS
+    ),
+    ide_sets_variable=True,
+    other_variables=("CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_ENTRYPOINT"),
+    approval=CLAUDE_APPROVAL,
+)
+GEMINI = Agent(
+    name="gemini",
+    variable="GEMINI_CLI",
+    control_files=(GEMINI_SETTINGS,),
+    control_keys={GEMINI_SETTINGS: ("hooks", "hooksConfig")},
+)
+# If the variables of several are set, the first is taken to be running.
+AGENTS = (
+    CLAUDE,
+    Agent("codex", "CODEX_THREAD_ID", "CODEX_SESSION_ID", (CODEX_HOOKS, CODEX_CONFIG)),
+    Agent(
+        name="copilot",
+        variable="COPILOT_CLI",
+        session_variable="COPILOT_AGENT_SESSION_ID",
+        control_files=(COPILOT_HOOKS, COPILOT_LOCAL_HOOKS, *COPILOT_SETTINGS),
+        self_ignored_files=(COPILOT_LOCAL_HOOKS, COPILOT_LOCAL_IGNORE_RULES),
+        control_keys=dict.fromkeys(COPILOT_SETTINGS, ("hooks", "disableAllHooks")),
+    ),
+    # The answer of a hook in this file outranks ours.
+    Agent("cursor", "CURSOR_AGENT", control_files=(".cursor/hooks.json",)),
+    GEMINI,
+    # It has no command hooks. It also sets `AGENT`, but that name may be anybody's.
+    Agent("opencode", "OPENCODE"),
+)
 
 
-@cache
 def known_agents() -> tuple[Agent, ...]:
-    return tuple(module.AGENT for module in host_modules("agent"))
+    return AGENTS
 
 
 def local_files() -> list[str]:
-    return [path for agent in known_agents() for path in agent.local_files]
+    """The agents' files that `.gitignore` must name."""
+    return [path for agent in AGENTS for path in agent.local_files]
 
 
 def is_local(path: str) -> bool:
     """Whether the file is an agent's, and stays on one person's machine."""
-    agents = known_agents()
-    return any(path in (*each.local_files, *each.self_ignored_files) for each in agents)
+    return any(path in (*each.local_files, *each.self_ignored_files) for each in AGENTS)
 
 
 def control_keys(path: str) -> tuple[str, ...]:
-    """Empty if all of the control file matters."""
-    agents = known_agents()
-    return tuple(key for agent in agents for key in agent.control_keys.get(path, ()))
+    """The keys that matter in a control file. Empty if all of it does."""
+    return tuple(key for agent in AGENTS for key in agent.control_keys.get(path, ()))
 
 
 def agent_variables() -> list[str]:
     """The variables that tell a command that an agent runs it."""
-    return [ANY_AGENT_VARIABLE, *(agent.variable for agent in known_agents())]
+    return [ANY_AGENT_VARIABLE, *(agent.variable for agent in AGENTS)]
 
 
 def running_agent() -> tuple[str | None, str | None]:
     """The name and the session of the agent that started this process, if one did."""
-    for agent in known_agents():
+    for agent in AGENTS:
         if os.environ.get(agent.variable) and not _is_a_persons_terminal(agent):
             return agent.name, _session(agent)
     name = os.environ.get(ANY_AGENT_VARIABLE)
     if not name:
         return None, None
     # A host may set only the common variable, and still give its session.
-    sessions = filter(None, map(_session, known_agents()))
+    sessions = filter(None, map(_session, AGENTS))
     return name, next(sessions, None)
 
 
 def running_agents_approval() -> ApprovalCommand | None:
+    """The running agent's own command for `gz done`, if it has one."""
     name, _ = running_agent()
-    approvals = (agent.approval for agent in known_agents() if agent.name == name)
+    approvals = (agent.approval for agent in AGENTS if agent.name == name)
     return next(approvals, None)
 
 
 def act_as_the_person() -> None:
-    """For a hook that a person called. git's hooks then take it for that person too."""
+    """Drop every agent's variables, so that we and git's hooks act for the person."""
     names = [ANY_AGENT_VARIABLE]
-    for agent in known_agents():
+    for agent in AGENTS:
         names += [agent.variable, agent.session_variable or "", *agent.other_variables]
     for name in filter(None, names):
         os.environ.pop(name, None)
@@ -120,7 +191,7 @@ def _is_a_persons_terminal(agent: Agent) -> bool:
 
 
 def _has_controlling_terminal() -> bool:
-    """git and hook managers redirect a hook's streams, so those cannot tell."""
+    """Whether the process has a terminal, wherever a hook's streams were redirected."""
     try:
         descriptor = os.open(os.ctermid(), os.O_RDONLY | os.O_NONBLOCK)
     except OSError:

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Claude Code, when a person types /gz-done: shows the review, and takes their word."""
+"""Claude Code, when a person types /gz-done: shows the review, for them to attest."""
 
 from gzhooks.hosts.claude.approve import main
 

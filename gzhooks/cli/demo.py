@@ -1,5 +1,6 @@
 """Show the whole pipeline in a scratch repository, with the real hook and commands."""
 
+import json
 import os
 import shlex
 import subprocess
@@ -12,8 +13,10 @@ import msgspec
 from gzhooks.agents import agent_variables
 from gzhooks.cli.console import Arguments, say, say_json
 from gzhooks.errors import GzError
-from gzhooks.install.setup import all_hosts
+from gzhooks.hosts.scripts import hook_command
+from gzhooks.install.claude import GATE
 from gzhooks.project.layout import CACHE, MARKERS
+from gzhooks.text import output_text
 
 _CHECK = """\
 import runpy
@@ -60,7 +63,7 @@ class _Sandbox:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
         )
-        output = done.stdout.decode(errors="replace").rstrip()
+        output = output_text(done.stdout).rstrip()
         if done.returncode != expect:
             message = (
                 f"In the demo, `{shown}` exited with {done.returncode}, not {expect}:\n"
@@ -89,12 +92,17 @@ class _Sandbox:
 
     def edit(self, path: str, text: str, *, refused: bool = False) -> None:
         """Do as an agent's host does: ask the hook, and write only if it passes."""
-        trials = (host.trial_write(str(self.root / path), text) for host in all_hosts())
-        trial = next(filter(None, trials))
+        write = {"file_path": str(self.root / path), "content": text}
+        call = {
+            "hook_event_name": GATE.event,
+            "tool_name": "Write",
+            "tool_input": write,
+        }
+        command = hook_command(GATE.script, shared=False)
         # The reason is on stderr. What the hook prints for the host is not shown.
-        hook = ["sh", "-c", f"exec >/dev/null; {trial.shell_command}"]
-        expect = trial.refused if refused else 0
-        self.run(f"(the agent writes {path})", hook, expect, trial.payload.decode())
+        hook = ["sh", "-c", f"exec >/dev/null; {command}"]
+        expect = GATE.exit_code if refused else 0
+        self.run(f"(the agent writes {path})", hook, expect, json.dumps(call))
         if not refused:
             self.say("    (the hook passes it)")
             (self.root / path).write_text(text)

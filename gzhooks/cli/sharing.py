@@ -37,7 +37,7 @@ def commit_hint(project: Project, names: list[str], subject: str, advice: str) -
 
 
 def _ledger_paths(project: Project) -> list[str]:
-    """Those that will hold our events once a run has started."""
+    """The ledger's paths that will hold our events once a run has started."""
     earlier = (name for name in project.ledgers if name not in project.closed_ledgers)
     present = filter(os.path.exists, map(project.path, earlier))
     return [*present, project.path(project.config.ledger)]
@@ -66,7 +66,7 @@ def _guarded_files(project: Project, names: list[str]) -> dict[Project, list[str
 def _commands_for_a_run(
     project: Project, paths: list[str], title: str
 ) -> tuple[str, str]:
-    """What starts a run for these files, and what finishes it. Any other is paused."""
+    """The commands that start and finish a run for these files, pausing any other."""
     program, person = project.program, current_person(project.root)
     markers = (run.marker for run in read_state(project.root).runs)
     at_work = [

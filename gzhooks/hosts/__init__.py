@@ -1,22 +1,55 @@
-"""The programs that call our hooks. Each has one folder here, and no rule of its own.
+"""What runs in a hook: a module for each host, and the hooks that they share.
 
-This module has what their `protocol` modules share. Those run before the screen, so it
-loads no library, and it stands here to save every call the import of one more module.
+An agent's module translates payloads and answers, and has no rule of its own. What they
+share is here, to save each call the import of one more module. All of them load before
+the gate's screen, so they import no library at the top.
 """
 
-from gzhooks.gate import ASK, Verdict
+from gzhooks.gate import ASK, Call, Verdict
 
 # A JSON object from a host, whose fields are yet to be checked.
 HostFields = dict[str, object]
 
+# Importing `typing` would cost more than the whole screen.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Protocol
 
-class Occasion:
+    class Host(Protocol):
+        """What an agent's module has. mypy checks each in `gate_process.load_host`.
+
+        The readers raise ValueError for what is no payload of this agent's.
+        """
+
+        # Its name for people.
+        TITLE: str
+
+        def other_sender(self, payload: HostFields) -> str | None:
+            """The name of the agent that sent this, if another runs our entries."""
+
+        def read_call(self, payload: HostFields) -> Call | None:
+            """What a tool is about to do. None if it changes nothing."""
+
+        def say(self, verdict: Verdict) -> int:
+            """Print the verdict in the agent's form, and return the exit code."""
+
+        def read_event(self, payload: HostFields) -> "HookEvent":
+            """Why a hook that only informs was called."""
+
+        def context_output(self, event: str, text: str) -> bytes:
+            """The answer that passes text to the model."""
+
+        def start_output(self, event: str, text: str, root: str) -> bytes:
+            """The same at a conversation's start, when a host may prepare `root`."""
+
+
+class HookEvent:
     """Why a hook that only informs was called: a start, or a tool that has run."""
 
-    def __init__(self, event: str, folder: str, session: str) -> None:
+    def __init__(self, name: str, folder: str, session: str) -> None:
         if not folder or "\0" in folder:
             raise ValueError("it has no usable cwd")
-        self.event = event
+        self.name = name
         self.folder = folder
         self.session = session
         # Where the conversation began, which counts if `folder` is in no project.
@@ -30,25 +63,28 @@ class Occasion:
         self.seconds: float | None = None
 
 
-def common_occasion(
-    payload: HostFields, after: tuple[str, ...], shell: str
-) -> Occasion:
-    """For the fields that most hosts share.
+def common_event(payload: HostFields, after: tuple[str, ...], shell: str) -> HookEvent:
+    """Read the fields that most hosts share.
 
     `after` are the host's events that follow a tool, and `shell` is its shell tool.
     """
-    occasion = Occasion(
+    event = HookEvent(
         text_field(payload, "hook_event_name"),
         text_field(payload, "cwd"),
         text_field(payload, "session_id"),
     )
-    occasion.is_after_tool = occasion.event in after
+    event.is_after_tool = event.name in after
     if payload.get("tool_name") == shell:
-        occasion.command = command_in(payload.get("tool_input"))
-    return occasion
+        event.command = command_in(payload.get("tool_input"))
+    return event
+
+
+def no_other_sender(payload: HostFields) -> None:
+    """The `other_sender` of an agent whose entries no other runs."""
 
 
 def command_in(arguments: object) -> str | None:
+    """The `command` among a tool's arguments, if it is there and is text."""
     command = arguments.get("command") if isinstance(arguments, dict) else None
     return command if isinstance(command, str) else None
 
@@ -70,7 +106,7 @@ def text_field(fields: HostFields, key: str, default: str = "") -> str:
 
 
 def folder_field(fields: HostFields, key: str) -> str:
-    """Empty if the field is absent or null."""
+    """The folder that a field names. Empty if it is absent or null."""
     folder = "" if fields.get(key) is None else text_field(fields, key)
     if "\0" in folder:
         raise ValueError(f"its {key} is no path")
@@ -91,7 +127,7 @@ def command_argument(arguments: HostFields) -> str:
 
 
 def reason_without_asking(verdict: Verdict) -> str:
-    """For a host that cannot put a question to the human, and so refuses instead."""
+    """The verdict's reason, for a host that cannot ask the human and so refuses."""
     from gzhooks.text import inert
 
     if verdict.action != ASK:
@@ -101,7 +137,7 @@ def reason_without_asking(verdict: Verdict) -> str:
 
 
 def nested_output(event: str, **fields: object) -> bytes:
-    """The form of answer that most hosts read."""
+    """An answer under `hookSpecificOutput`, which most hosts read."""
     return json_line({"hookSpecificOutput": {"hookEventName": event, **fields}})
 
 

@@ -1,91 +1,48 @@
-"""The gate's process, for any host, from its first byte of input to its exit.
-
-A host takes part through the `protocol` module in its folder, which has:
-
-    TITLE                      its name for people
-    read_call(payload)         the `Call`, or None for one that changes nothing
-    say(verdict)               prints the verdict in its form; returns the exit code
-    read_occasion(payload)     the `Occasion`, for a hook that only informs
-    context_output(event, text)    the answer that passes text to the model
-
-The two readers raise ValueError for what is no payload of this host's. If other hosts
-run its entries too, it also has `other_sender(payload)`, which names their folder.
-`prepare(root)` is optional too: it runs when a conversation starts, and gives more
-fields for that answer.
+"""A hook's process, for any agent, from its first byte of input to its exit.
 
 Every import here is paid for on every edit, so most wait until they are needed.
 """
 
 import gc
+import os
 import sys
 
 from gzhooks import shortcuts
 from gzhooks.gate import ADVISE, DENY, Verdict
 from gzhooks.gate.screen import certainly_not_ours
-from gzhooks.hosts import HostFields, as_object
+from gzhooks.hosts import HookEvent, HostFields, as_object
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from types import ModuleType
 
-PAYLOAD_LIMIT = 64 * 1024 * 1024
+    from gzhooks.hosts import Host
+
+_PAYLOAD_LIMIT = 64 * 1024 * 1024
 _TOO_LARGE = (
     "The call is over gzhooks' limit of 64 MiB. Write the file in smaller parts."
 )
+# A host runs all the hooks of one event within this time.
+_SAME_EVENT_SECONDS = 60
 
 
-def main(host: str) -> None:
-    """`host` is a folder's name. The argument `--host=NAME` chooses another."""
+def main(default_host: str) -> None:
+    """Run the gate on the payload in stdin, and exit."""
     # The process is too short for its garbage to matter.
     gc.disable()
-    shortcuts.exit_at_once(answer(_registered_protocol(host), read_input()))
+    shortcuts.exit_at_once(answer(_registered_host(default_host), read_input()))
 
 
-def _registered_protocol(host: str) -> "ModuleType":
-    for argument in sys.argv[1:]:
-        if argument.startswith("--host="):
-            host = argument.removeprefix("--host=")
-    try:
-        return _protocol_of(host)
-    except ModuleNotFoundError:
-        # A committed registration may be a newer version's. Some hosts would take any
-        # other exit code for a refusal of every call.
-        print(f"This gzhooks does not know {host!r}. Upgrade it.", file=sys.stderr)
-        shortcuts.exit_at_once(0)
-
-
-def _protocol_of(host: str) -> "ModuleType":
-    # `importlib` is not loaded yet, and `__import__` does the same.
-    return __import__(f"gzhooks.hosts.{host}.protocol", fromlist=["say"])
-
-
-def _senders_protocol(registered: "ModuleType", payload: HostFields) -> "ModuleType":
-    if not hasattr(registered, "other_sender"):
-        return registered
-    sender = registered.other_sender(payload)
-    return _protocol_of(sender) if sender else registered
-
-
-def read_input() -> bytes:
-    """The payload, cut off one byte past the limit."""
-    if None in (sys.stdin, sys.stdout, sys.stderr):
-        from gzhooks.streams import prepare_streams
-
-        prepare_streams()
-    return sys.stdin.buffer.read(PAYLOAD_LIMIT + 1)
-
-
-def answer(protocol: "ModuleType", data: bytes) -> int:
+def answer(host: "Host", data: bytes) -> int:
     """Print the host's answer to one payload, and return the exit code."""
-    if len(data) > PAYLOAD_LIMIT:
-        return int(protocol.say(Verdict(DENY, _TOO_LARGE)))
+    if len(data) > _PAYLOAD_LIMIT:
+        return host.say(Verdict(DENY, _TOO_LARGE))
     try:
         payload = as_object(shortcuts.parse_json(data), "it")
-        protocol = _senders_protocol(protocol, payload)
-        call = protocol.read_call(payload)
+        host = _sender(host, payload)
+        call = host.read_call(payload)
     except ValueError as error:
-        return reject_input("pipeline-gate", protocol.TITLE, error)
+        return reject_input("pipeline-gate", host.TITLE, error)
     if call is None or certainly_not_ours(call):
         return 0
 
@@ -99,43 +56,82 @@ def answer(protocol: "ModuleType", data: bytes) -> int:
     if verdict is None:
         # To pass is to say nothing, since an "allow" would skip the user's own prompts.
         return 0
-    if verdict.action == ADVISE and _was_just_given(verdict, protocol, payload):
+    if verdict.action == ADVISE and _was_just_given(verdict, host, payload):
         return 0
-    return int(protocol.say(verdict))
-
-
-def _was_just_given(
-    advice: Verdict, protocol: "ModuleType", payload: HostFields
-) -> bool:
-    from gzhooks.hosts.echoes import is_an_echo
-
-    try:
-        return is_an_echo(protocol.read_occasion(payload), payload, advice.reason)
-    except ValueError:
-        # The gate does without a folder or a session, but an echo cannot be told then.
-        return False
+    return host.say(verdict)
 
 
 def run_advisory_hook(
-    hook: str, host: str, output_for: "Callable[[ModuleType, HostFields], bytes]"
+    hook: str, default_host: str, output_for: "Callable[[Host, HostFields], bytes]"
 ) -> None:
-    """The same for a hook that refuses nothing.
+    """Run a hook that refuses nothing, and exit.
 
-    `output_for` is given the sender's protocol and the payload, and raises ValueError
-    for what is none.
+    `output_for` is given the sender and its payload, and raises ValueError for bad
+    input.
     """
     gc.disable()
-    protocol = _registered_protocol(host)
+    host = _registered_host(default_host)
     status = 0
     try:
         payload = as_object(shortcuts.parse_json(read_input()), "it")
-        protocol = _senders_protocol(protocol, payload)
-        sys.stdout.buffer.write(output_for(protocol, payload))
+        host = _sender(host, payload)
+        sys.stdout.buffer.write(output_for(host, payload))
     except ValueError as error:
-        status = reject_input(hook, protocol.TITLE, error)
+        status = reject_input(hook, host.TITLE, error)
     except Exception as error:
         status = _crashed(error)
     shortcuts.exit_at_once(status)
+
+
+def load_host(name: str) -> "Host":
+    """Import an agent's module. If we know no such agent, say so and exit."""
+    match name:
+        case "claude":
+            from gzhooks.hosts import claude
+
+            return claude
+        case "codex":
+            from gzhooks.hosts import codex
+
+            return codex
+        case "copilot":
+            from gzhooks.hosts import copilot
+
+            return copilot
+        case "cursor":
+            from gzhooks.hosts import cursor
+
+            return cursor
+        case "gemini":
+            from gzhooks.hosts import gemini
+
+            return gemini
+    # A committed registration may be a newer version's. Some hosts would take any other
+    # exit code for a refusal of every call.
+    print(f"This gzhooks does not know {name!r}. Upgrade it.", file=sys.stderr)
+    raise SystemExit(0)
+
+
+def _registered_host(name: str) -> "Host":
+    """The host that the argument `--host=NAME` names, or else the one given."""
+    for argument in sys.argv[1:]:
+        if argument.startswith("--host="):
+            name = argument.removeprefix("--host=")
+    return load_host(name)
+
+
+def _sender(registered: "Host", payload: HostFields) -> "Host":
+    other = registered.other_sender(payload)
+    return load_host(other) if other else registered
+
+
+def read_input() -> bytes:
+    """The payload, cut off one byte past the limit."""
+    if None in (sys.stdin, sys.stdout, sys.stderr):
+        from gzhooks.streams import prepare_streams
+
+        prepare_streams()
+    return sys.stdin.buffer.read(_PAYLOAD_LIMIT + 1)
 
 
 def _crashed(error: Exception) -> int:
@@ -146,8 +142,67 @@ def _crashed(error: Exception) -> int:
 
 
 def reject_input(hook: str, host_title: str, error: ValueError) -> int:
+    """Say that the input is no payload, and return the exit code."""
     from gzhooks.text import inert
 
     message = f"{hook}: the input is not a {host_title} hook payload in JSON ({error})."
     print(inert(message), file=sys.stderr)
     return 1
+
+
+def _was_just_given(advice: Verdict, host: "Host", payload: HostFields) -> bool:
+    try:
+        return is_duplicate(host.read_event(payload), payload, advice.reason)
+    except ValueError:
+        # The gate does without a folder or a session, but then we cannot tell.
+        return False
+
+
+def is_duplicate(event: HookEvent, payload: HostFields, text: str) -> bool:
+    """Whether another registration has just answered this payload with this text.
+
+    A hook that is registered twice gets the same payload twice. The first to have
+    something to tell the model leaves a file in the cache, and the other finds it.
+    Refusals never come here: each registration must refuse for itself.
+    """
+    from zlib import crc32
+
+    from gzhooks.markers.conversations import conversation_file, conversations_folder
+    from gzhooks.project.locate import find_root
+
+    root = find_root(os.path.realpath(event.folder))
+    # Without a session, as when it is run by hand, no host is calling.
+    if root is None or not event.session:
+        return False
+    checksum = crc32(ascii([payload, text]).encode())
+    path = f"{conversation_file(root, event.session)}-said-{checksum:08x}"
+    speaker = ascii(sys.orig_argv)
+    try:
+        conversations_folder(root)
+        first_speaker = _claim(path, speaker)
+    except OSError:
+        return False
+    if first_speaker is None:
+        return False
+    if "timestamp" in payload:
+        return True
+    # With no time stamp, the same payload can come again, as after each compaction.
+    # Whoever answered it first answers it again.
+    return first_speaker != speaker
+
+
+def _claim(path: str, speaker: str) -> str | None:
+    """Who claimed the file a moment ago, or None if it is now ours."""
+    import time
+
+    try:
+        with open(path, "x") as new:
+            new.write(speaker)
+        return None
+    except FileExistsError:
+        if time.time() - os.path.getmtime(path) < _SAME_EVENT_SECONDS:
+            with open(path) as recent:
+                return recent.read()
+    with open(path, "w") as stale:
+        stale.write(speaker)
+    return None

@@ -1,4 +1,4 @@
-"""The shell commands that run the programs in `hooks/`, as a host registers them."""
+"""How to run the programs in `hooks/`, and how a teammate can install them too."""
 
 import os
 import re
@@ -6,24 +6,36 @@ import shlex
 import sys
 import sysconfig
 
+import msgspec
+
 from gzhooks.errors import GzError
+from gzhooks.git.run import git_line
+from gzhooks.hints import NextCommand
 
 # This ends each of our commands, since gzkit has hooks with the same file names.
 SIGNATURE = " # gzhooks"
 
 
+class _DirectUrl(msgspec.Struct):
+    """What an installer records about a package that came from a URL (PEP 610)."""
+
+    url: str
+    vcs_info: dict[str, str] | None = None
+
+
 def hook_command(
     script: str, *arguments: str, shared: bool, if_missing: str = "exit 0"
 ) -> str:
-    """A `shared` command finds the script on PATH, so that it can be committed.
+    """The shell command that a host registers to run one of our scripts.
 
-    `if_missing` is the shell that it runs for a teammate who lacks gzhooks. Any other
-    command exits 1 once its script is gone. Python itself would exit 2, which hosts
-    take for a refusal of every call.
+    A `shared` command finds the script on PATH, so that it can be committed, and runs
+    `if_missing` for a teammate who lacks gzhooks. Any other command exits 1 once its
+    script is gone. Python itself would exit 2, which hosts take for a refusal of every
+    call.
     """
     if shared:
-        look = f"command -v {script} >/dev/null || {{ {if_missing}; }}"
-        return f"{look}; exec {shlex.join([script, *arguments])}{SIGNATURE}"
+        lookup = f"command -v {script} >/dev/null || {{ {if_missing}; }}"
+        return f"{lookup}; exec {shlex.join([script, *arguments])}{SIGNATURE}"
     run = shlex.join([*script_command(script), *arguments])
     return f"test -f {shlex.quote(script_path(script))} && exec {run}{SIGNATURE}"
 
@@ -49,3 +61,47 @@ def script_path(script: str) -> str:
             return path
     message = f"{script} is not installed beside {sys.executable}."
     raise GzError("NOT_INSTALLED", message, "Install gzhooks again.")
+
+
+def how_to_install() -> str:
+    """A sentence that says how to install gzhooks, fit to be committed."""
+    url = _shareable_url()
+    if url:
+        command = NextCommand("uv", "tool", "install", f"git+{url}")
+        return f"Install it with: {command} && gzhooks init"
+    return "Run uv tool install . in a clone of gzhooks, and then gzhooks init here."
+
+
+def is_on_the_users_path() -> bool:
+    """Whether the user can type `gzhooks` in their own shell."""
+    import shutil
+
+    folders = os.get_exec_path()
+    # pre-commit and prek put the environment that they built first on PATH.
+    if os.path.basename(sys.prefix).startswith(("py_env-", "python-")):
+        folders = folders[1:]
+    return shutil.which("gzhooks", path=os.pathsep.join(folders)) is not None
+
+
+def _shareable_url() -> str | None:
+    """The git URL that we were installed from, or that our folder was cloned from."""
+    # These are slow to import, and most hooks that load this module never get here.
+    from importlib import metadata
+    from urllib.parse import unquote, urlsplit
+
+    record = metadata.distribution("gzhooks").read_text("direct_url.json")
+    if not record:
+        return None
+    found = msgspec.json.decode(record, type=_DirectUrl)
+    source = urlsplit(found.url)
+    if not found.vcs_info:
+        folder = unquote(source.path)
+        if source.scheme != "file" or not os.path.exists(f"{folder}/.git"):
+            return None
+        origin = git_line(folder, "config", "remote.origin.url") or ""
+        # git reads `user@host:path` as short for an SSH URL.
+        source = urlsplit(re.sub(r"^([\w-]+@[\w.-]+):", r"ssh://\1/", origin))
+    if source.scheme == "https":
+        # What comes before the host may be a token.
+        return source._replace(netloc=source.netloc.rpartition("@")[2]).geturl()
+    return source.geturl() if source.scheme == "ssh" else None

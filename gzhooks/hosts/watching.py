@@ -1,4 +1,4 @@
-"""The watch as a hook: the payload of a tool that has run in, some context out.
+"""The hook after a tool, which tells the model of changes that no run covers.
 
 Most commands only read. For those, this imports next to nothing.
 """
@@ -11,33 +11,33 @@ from gzhooks.hosts.gate_process import run_advisory_hook
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from types import ModuleType
+    from gzhooks.hosts import Host
 
 
-def main(host: str) -> None:
-    run_advisory_hook("pipeline-watch", host, watch_output)
+def main(default_host: str) -> None:
+    run_advisory_hook("pipeline-watch", default_host, watch_output)
 
 
-def watch_output(protocol: "ModuleType", payload: HostFields) -> bytes:
-    """Empty if there is nothing to report. Raises ValueError for what is no payload."""
-    occasion = protocol.read_occasion(payload)
-    if not occasion.is_after_tool:
+def watch_output(host: "Host", payload: HostFields) -> bytes:
+    """The watch's report, or nothing. Raises ValueError for what is no payload."""
+    event = host.read_event(payload)
+    if not event.is_after_tool:
         return b""
-    if occasion.command is not None and changes_no_file(occasion.command):
+    if event.command is not None and changes_no_file(event.command):
         return b""
 
     from gzhooks.project.locate import find_root
     from gzhooks.text import inert
     from gzhooks.watch.look import look
 
-    folder = occasion.folder
+    folder = event.folder
     # A conversation that has left its project's folder still belongs to it.
     root = find_root(os.path.realpath(folder))
-    root = root or find_root(os.path.realpath(occasion.began_in))
+    root = root or find_root(os.path.realpath(event.began_in))
     if root is None:
         return b""
     try:
-        text = look(root, occasion.session, seconds=occasion.seconds, folder=folder)
+        text = look(root, event.session, seconds=event.seconds, folder=folder)
     except OSError as error:
         text = f"gzhooks cannot tell what that changed: {error}"
-    return bytes(protocol.context_output(occasion.event, inert(text))) if text else b""
+    return host.context_output(event.name, inert(text)) if text else b""

@@ -1,4 +1,9 @@
-"""MERGED: write this module's docstring."""
+"""Declares the resident server to Claude Code, makes entries call it, and tries it.
+
+The server is a plugin in a marketplace that is a folder of the project. Of the places
+where a server can be declared without changing a tracked file or the user's own
+settings, only this one also holds in a subfolder and in a linked worktree.
+"""
 
 import json
 import os
@@ -7,33 +12,29 @@ import statistics
 import subprocess
 import threading
 import time
-from typing import IO, Any
+from copy import deepcopy
+from typing import IO
 from zlib import crc32
 
 import msgspec
 from msgspec import Struct
 
-from gzhooks.disk import read_file
-from gzhooks.hosts.claude.agent import (
-    PLUGIN_FOLDER,
-    PLUGIN_IGNORE_RULES,
-    PLUGIN_MANIFEST,
+from gzhooks.agents import (
+    CLAUDE_PLUGIN_FOLDER,
+    CLAUDE_PLUGIN_IGNORE_RULES,
+    CLAUDE_PLUGIN_MANIFEST,
 )
+from gzhooks.disk import read_file
+from gzhooks.hosts import HostFields
 from gzhooks.hosts.scripts import script_command
+from gzhooks.install import Finding
+from gzhooks.install.hooks_file import GATE_SCRIPT, Settings
 from gzhooks.install.planned_files import PlannedFiles
-from gzhooks.install.setup import Finding
+from gzhooks.install.registration import PATIENCE_SECONDS, FoundEntry, sample_payload
 from gzhooks.project.layout import Project
 
-# MERGED hosts.claude.resident.plugin:
-# Declares the server to Claude Code, and makes a hook's entry call it.
-#
-# The server is a plugin in a marketplace that is a folder of the project. Of the places
-# where a server can be declared without changing a tracked file or the user's own
-# settings, only this one also holds in a subfolder and in a linked worktree.
-
-
-SCRIPT = "pipeline-resident.py"
-SERVER = "plugin:gzhooks:gate"
+_SCRIPT = "pipeline-resident.py"
+_SERVER = "plugin:gzhooks:gate"
 
 # If the server is absent, the tool's name is all that the host tells the model.
 _GATE_TOOL = (
@@ -46,108 +47,8 @@ _OUR_MARKETPLACE = r"(gzhooks@)?gzhooks-[0-9a-f]{8}"
 _FIELDS = ("hook_event_name", "tool_name", "cwd")
 _WATCH_FIELDS = ("session_id", "duration_ms")
 _TOOL_FIELDS = ("file_path", "notebook_path")
-
-
-def plan_files(files: PlannedFiles, *, wanted: bool) -> None:
-    manifest = _manifest(files.root) if wanted else None
-    files.write(PLUGIN_MANIFEST, manifest)
-    files.write(PLUGIN_IGNORE_RULES, b"*\n" if wanted else None)
-
-
-def _manifest(root: str) -> bytes:
-    program, *arguments = script_command(SCRIPT)
-    plugin = {
-        "name": "gzhooks",
-        "source": "./",
-        # The plugin has no manifest of its own.
-        "strict": False,
-        "mcpServers": {"gate": {"command": program, "args": arguments}},
-    }
-    marketplace = {
-        "name": _marketplace(root),
-        "owner": {"name": "gzhooks"},
-        "plugins": [plugin],
-    }
-    return json.dumps(marketplace, indent=2).encode() + b"\n"
-
-
-def _marketplace(root: str) -> str:
-    """The host remembers marketplaces by name, across all of a user's projects."""
-    return f"gzhooks-{crc32(os.fsencode(root)):08x}"
-
-
-def switches(root: str) -> dict[str, dict[str, object]]:
-    """The settings that switch the project's plugin on."""
-    name = _marketplace(root)
-    source = {"source": "directory", "path": os.path.join(root, PLUGIN_FOLDER)}
-    return {
-        "extraKnownMarketplaces": {name: {"source": source}},
-        "enabledPlugins": {f"gzhooks@{name}": True},
-    }
-
-
-def set_switches(settings: dict[str, Any], root: str, *, wanted: bool) -> None:
-    """Also removes those that were made for the project before it was moved."""
-    for key, ours in switches(root).items():
-        present = settings.get(key, {})
-        updated = {
-            name: value
-            for name, value in present.items()
-            if not re.fullmatch(_OUR_MARKETPLACE, name)
-        }
-        if wanted:
-            updated |= ours
-        if updated:
-            settings[key] = updated
-        elif present:
-            del settings[key]
-
-
-def is_call(entry: object) -> bool:
-    """Whether a hook's entry calls our server."""
-    return isinstance(entry, dict) and entry.get("server") == SERVER
-
-
-def make_call(entry: dict[str, Any], *, is_gate: bool, strict: bool) -> None:
-    """Turn an entry into a call of the server, keeping what the user added to it."""
-    was_strict = _is_strict(entry)
-    fields = _FIELDS if is_gate else _FIELDS + _WATCH_FIELDS
-    tool_fields = ("command", *_TOOL_FIELDS) if is_gate else ("command",)
-    payload: dict[str, object] = {name: f"${{{name}}}" for name in fields}
-    payload["tool_input"] = {name: f"${{tool_input.{name}}}" for name in tool_fields}
-
-    entry.pop("command", None)
-    entry.update(type="mcp_tool", server=SERVER, tool="watch", input=payload)
-    if is_gate:
-        # Otherwise every call would pass while the server is absent.
-        entry.update(tool=_GATE_TOOL, onFailure="block")
-        if strict or was_strict:
-            # The server ignores this. It is kept for `make_command`.
-            payload["strict"] = True
-
-
-def make_command(entry: dict[str, Any]) -> None:
-    """Undo `make_call`, but for the command itself."""
-    if not _is_strict(entry):
-        entry.pop("onFailure", None)
-    for key in ("server", "tool", "input"):
-        entry.pop(key, None)
-    entry["type"] = "command"
-
-
-def _is_strict(entry: dict[str, Any]) -> bool:
-    """Whether the user chose that a failure of the gate's process blocks the call."""
-    if not is_call(entry):
-        return entry.get("onFailure") == "block"
-    payload = entry.get("input")
-    return isinstance(payload, dict) and payload.get("strict") is True
-
-
-# MERGED hosts.claude.resident.diagnosis:
-# Checks that the server is declared, then starts it, calls it and times it.
-
-
-_PATIENCE_SECONDS = 30
+# The server's first call loads what later ones find ready, so the doctor makes several.
+_CALLS_TO_TIME = 9
 
 
 class _Server(Struct):
@@ -175,30 +76,131 @@ class _ServerReply(Struct):
     result: _ToolResult
 
 
-def probe_server(
-    project: Project,
-    home: str,
-    part: str,
-    payloads: list[dict[str, Any]],
-    *,
-    must_speak: bool,
-) -> Finding:
-    """Call the server that the folder `home` declares, once with each payload.
+def plan_files(files: PlannedFiles, *, wanted: bool) -> None:
+    manifest = _manifest(files.root) if wanted else None
+    files.write(CLAUDE_PLUGIN_MANIFEST, manifest)
+    files.write(CLAUDE_PLUGIN_IGNORE_RULES, b"*\n" if wanted else None)
 
-    `part` names what is tried. With `must_speak`, the first call must not pass.
-    """
+
+def _manifest(root: str) -> bytes:
+    program, *arguments = script_command(_SCRIPT)
+    plugin = {
+        "name": "gzhooks",
+        "source": "./",
+        # The plugin has no manifest of its own.
+        "strict": False,
+        "mcpServers": {"gate": {"command": program, "args": arguments}},
+    }
+    marketplace = {
+        "name": _marketplace(root),
+        "owner": {"name": "gzhooks"},
+        "plugins": [plugin],
+    }
+    return json.dumps(marketplace, indent=2).encode() + b"\n"
+
+
+def _marketplace(root: str) -> str:
+    """A name of this project's own: the host keeps one list for all projects."""
+    return f"gzhooks-{crc32(os.fsencode(root)):08x}"
+
+
+def switches(root: str) -> dict[str, dict[str, object]]:
+    """The settings that switch the project's plugin on."""
+    name = _marketplace(root)
+    source = {"source": "directory", "path": os.path.join(root, CLAUDE_PLUGIN_FOLDER)}
+    return {
+        "extraKnownMarketplaces": {name: {"source": source}},
+        "enabledPlugins": {f"gzhooks@{name}": True},
+    }
+
+
+def set_switches(settings: Settings, root: str, *, wanted: bool) -> None:
+    """Switch the plugin on or off, and drop switches from before a project's move."""
+    for key, ours in switches(root).items():
+        present = settings.get(key, {})
+        updated = {
+            name: value
+            for name, value in present.items()
+            if not re.fullmatch(_OUR_MARKETPLACE, name)
+        }
+        if wanted:
+            updated |= ours
+        if updated:
+            settings[key] = updated
+        elif present:
+            del settings[key]
+
+
+def is_call(entry: object) -> bool:
+    """Whether a hook's entry calls our server."""
+    return isinstance(entry, dict) and entry.get("server") == _SERVER
+
+
+def make_call(entry: Settings, *, is_gate: bool, strict: bool) -> None:
+    """Turn an entry into a call of the server, keeping what the user added to it."""
+    was_strict = _is_strict(entry)
+    fields = _FIELDS if is_gate else _FIELDS + _WATCH_FIELDS
+    tool_fields = ("command", *_TOOL_FIELDS) if is_gate else ("command",)
+    payload: dict[str, object] = {name: f"${{{name}}}" for name in fields}
+    payload["tool_input"] = {name: f"${{tool_input.{name}}}" for name in tool_fields}
+
+    entry.pop("command", None)
+    entry.update(type="mcp_tool", server=_SERVER, tool="watch", input=payload)
+    if is_gate:
+        # Otherwise every call would pass while the server is absent.
+        entry.update(tool=_GATE_TOOL, onFailure="block")
+        if strict or was_strict:
+            # The server ignores this. It is kept for `make_command`.
+            payload["strict"] = True
+
+
+def make_command(entry: Settings) -> None:
+    """Undo `make_call`, but for the command itself."""
+    if not _is_strict(entry):
+        entry.pop("onFailure", None)
+    for key in ("server", "tool", "input"):
+        entry.pop(key, None)
+    entry["type"] = "command"
+
+
+def _is_strict(entry: Settings) -> bool:
+    """Whether the user chose that a failure of the gate's process blocks the call."""
+    if not is_call(entry):
+        return entry.get("onFailure") == "block"
+    payload = entry.get("input")
+    return isinstance(payload, dict) and payload.get("strict") is True
+
+
+def flaw_of_call(entry: Settings, *, is_gate: bool) -> str | None:
+    """How a call of our server differs from the one that `gz init` would write."""
+    wanted = deepcopy(entry)
+    make_call(wanted, is_gate=is_gate, strict=False)
+    if entry.get("onFailure") != wanted.get("onFailure"):
+        return "lacks `onFailure: block`, so calls pass while its server is absent"
+    if entry.get("input") != wanted["input"]:
+        return "does not call its server as it should"
+    return None
+
+
+def try_server(found: FoundEntry, home: str) -> Finding:
+    """Start the server that the folder `home` declares, then call it and time it."""
+    project, hook = found.project, found.hook
+    part = "gate" if hook.script == GATE_SCRIPT else f"watch on {hook.event}"
     name = f"The resident {part}"
     try:
         command = _declared_command(home)
     except (ValueError, KeyError):
-        message = f"{name} has no server: {PLUGIN_MANIFEST} is missing or damaged."
+        message = (
+            f"{name} has no server: {CLAUDE_PLUGIN_MANIFEST} is missing or damaged."
+        )
         return Finding("hooks", "fault", message, project.program.init())
     try:
-        replies, seconds = _converse(project, command, payloads)
+        with sample_payload(found) as payload:
+            replies, seconds = _converse(project, command, payload)
     except (OSError, ValueError):
         replies, seconds = [], []
-    if not replies or (must_speak and not replies[0].result.content):
-        message = f"{name} does not work: {SCRIPT} does not answer as it should."
+    if not replies or (found.must_speak and not replies[0].result.content):
+        message = f"{name} does not work: {_SCRIPT} does not answer as it should."
         fix = f"Install gzhooks again, then run `{project.program.init()}`."
         return Finding("hooks", "fault", message, fix)
     milliseconds = statistics.median(seconds) * 1000
@@ -206,14 +208,14 @@ def probe_server(
 
 
 def _declared_command(home: str) -> list[str]:
-    data = read_file(home, PLUGIN_MANIFEST) or b""
+    data = read_file(home, CLAUDE_PLUGIN_MANIFEST) or b""
     (plugin,) = msgspec.json.decode(data, type=_Manifest).plugins
     server = plugin.mcp_servers["gate"]
     return [server.command, *server.args]
 
 
 def _converse(
-    project: Project, command: list[str], payloads: list[dict[str, Any]]
+    project: Project, command: list[str], payload: HostFields
 ) -> tuple[list[_ServerReply], list[float]]:
     """The replies to the calls, and how long each took."""
     replies, seconds = [], []
@@ -222,12 +224,12 @@ def _converse(
         command, cwd=project.root, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL
     ) as server:
         assert server.stdin and server.stdout
-        deadline = threading.Timer(_PATIENCE_SECONDS, server.kill)
+        deadline = threading.Timer(PATIENCE_SECONDS, server.kill)
         deadline.start()
         try:
             greeting = {"protocolVersion": "2025-06-18"}
             _ask(server.stdin, server.stdout, "initialize", greeting)
-            for payload in payloads:
+            for _ in range(_CALLS_TO_TIME):
                 call = {"name": "doctor", "arguments": payload}
                 started = time.perf_counter()
                 replies.append(_ask(server.stdin, server.stdout, "tools/call", call))

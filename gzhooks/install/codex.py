@@ -1,42 +1,43 @@
-"""MERGED: write this module's docstring."""
+"""How our hooks are registered with Codex, and whether it will run them.
+
+It runs a project's hooks only in a folder that the user trusts, and each of them only
+once the user has reviewed it. Both are recorded in the user's own config. Otherwise
+`codex exec` skips them in silence.
+"""
 
 import hashlib
 import os
 import re
 import tomllib
-from argparse import Namespace
 from collections.abc import Iterator
 
 import msgspec
 from msgspec import Struct, field
 
+from gzhooks.agents import CODEX_CONFIG, CODEX_HOOKS
 from gzhooks.disk import read_file
 from gzhooks.git.run import git_folder
 from gzhooks.git.worktrees import main_checkout
-from gzhooks.hosts.codex.agent import CONFIG_FILE, HOOKS_FILE
-from gzhooks.hosts.codex.protocol import TITLE
-from gzhooks.install.agent_setup import OptionalHost, reading
+from gzhooks.hosts.codex import TITLE
+from gzhooks.install import Finding
 from gzhooks.install.hooks_file import (
     GATE_SCRIPT,
-    RESUME_SCRIPT,
     WATCH_SCRIPT,
     AgentHook,
     HooksFormat,
     RegisteredEntry,
     Settings,
+    common_hooks,
 )
-from gzhooks.install.setup import Finding, SetupReport
+from gzhooks.install.registration import (
+    Registration,
+    SettingsFiles,
+    reading,
+)
 from gzhooks.ledger.spare_copies import copies_folder
 from gzhooks.project.layout import Project
 from gzhooks.project.locate import checkout_top
-from gzhooks.text import listed
-
-# MERGED hosts.codex.trust:
-# Whether Codex will run our hooks. `codex exec` skips them in silence if not.
-#
-# It runs a project's hooks only in a folder that the user trusts, and each of them only
-# once the user has reviewed it. Both are recorded in the user's own config.
-
+from gzhooks.text import file_text, listed
 
 # A review covers these too, whether or not the entry spells them out.
 _ENTRY_DEFAULTS = {"async": False, "timeout": 600}
@@ -61,16 +62,16 @@ class _CodexConfig(Struct):
     features: dict[str, object] = {}
 
 
-def check_trust(
-    project: Project, settings: Settings, entries: list[RegisteredEntry]
-) -> Iterator[Finding]:
+def _check_trust(project: Project, files: SettingsFiles) -> Iterator[Finding]:
+    (settings,) = files.values()
+    entries = REGISTRATION.format.registered(settings)
     home = os.environ.get("CODEX_HOME") or os.path.expanduser("~/.codex")
     users_file = os.path.join(home, "config.toml")
     user = _read_config(users_file)
-    projects_file = project.path(CONFIG_FILE)
+    projects_file = project.path(CODEX_CONFIG)
     # The project's config outranks the user's.
     for name, config in (
-        (CONFIG_FILE, _read_config(projects_file)),
+        (CODEX_CONFIG, _read_config(projects_file)),
         (users_file, user),
     ):
         if config.features.get("hooks") is False:
@@ -87,7 +88,7 @@ def check_trust(
         fix = "If you use Codex, start it here and trust the folder."
         yield Finding("codex", "warning", message, fix)
 
-    file = os.path.join(home_root, HOOKS_FILE)
+    file = os.path.join(home_root, CODEX_HOOKS)
     skipped = [ours.script for ours in entries if not _runs(user, file, settings, ours)]
     if skipped:
         message = f"Codex skips {listed(skipped)}: not reviewed, changed since, or off."
@@ -102,12 +103,12 @@ def check_trust(
 
 def _read_config(path: str) -> _CodexConfig:
     with reading(path):
-        text = (read_file("", path) or b"").decode("utf-8-sig")
+        text = file_text(read_file("", path) or b"")
         return msgspec.convert(tomllib.loads(text), _CodexConfig)
 
 
 def _is_trusted(user: _CodexConfig, *roots: str) -> bool:
-    """The nearest of a project's folder and its repository's decides."""
+    """Whether Codex trusts the project. The nearest folder that it knows decides."""
     for root in roots:
         for folder in (root, checkout_top(root)):
             if folder in user.projects:
@@ -118,6 +119,7 @@ def _is_trusted(user: _CodexConfig, *roots: str) -> bool:
 def _runs(
     user: _CodexConfig, file: str, settings: Settings, ours: RegisteredEntry
 ) -> bool:
+    """Whether the user has reviewed the entry as it is now, and left it on."""
     event = re.sub(r"(?<!^)(?=[A-Z])", "_", ours.event).lower()
     group_index = settings["hooks"][ours.event].index(ours.group)
     entry_index = ours.group["hooks"].index(ours.entry)
@@ -135,38 +137,31 @@ def _review_hash(event: str, ours: RegisteredEntry) -> str:
     return f"sha256:{digest.hexdigest()}"
 
 
-# MERGED hosts.codex.host:
-# Codex's part of `gz init`, `uninstall` and `doctor`.
+def _prepare(project: Project) -> None:
+    """Make the spare copies' folder, so that the sandbox can be opened to it."""
+    if os.path.exists(project.path(CODEX_HOOKS)):
+        os.makedirs(copies_folder(str(git_folder(project.root))), exist_ok=True)
 
 
-class Codex(OptionalHost):
-    name = "codex"
-    title = TITLE
-    file = HOOKS_FILE
-    format = HooksFormat(TITLE)
-    hooks = (
+def _check_unregistered(project: Project) -> Iterator[Finding]:
+    if os.path.isdir(project.path(os.path.dirname(CODEX_HOOKS))):
+        message = "The project has settings for Codex, whose edits meet no gate."
+        yield Finding("codex", "warning", message, REGISTRATION.opt_in(project))
+
+
+REGISTRATION: Registration = Registration(
+    name="codex",
+    file=CODEX_HOOKS,
+    format=HooksFormat(TITLE),
+    hooks=common_hooks(
         AgentHook(
             GATE_SCRIPT, "PreToolUse", "Bash|apply_patch", ("Bash", "apply_patch")
         ),
-        AgentHook(RESUME_SCRIPT, "SessionStart"),
         AgentHook(WATCH_SCRIPT, "PostToolUse", "^(Bash|mcp__.*)$", ("Bash",)),
-    )
-    shell_tool = "Bash"
-    trust_step = "Start `codex` here, trust the folder, and review each hook."
-
-    def activate(self, project: Project, options: Namespace) -> SetupReport:
-        """The sandbox can be opened to the spare copies once they have a folder."""
-        if os.path.exists(project.path(self.file)):
-            os.makedirs(copies_folder(str(git_folder(project.root))), exist_ok=True)
-        return SetupReport()
-
-    def check_host(self, project: Project, settings: Settings) -> Iterator[Finding]:
-        return check_trust(project, settings, self.format.registered(settings))
-
-    def check_unregistered(self, project: Project) -> Iterator[Finding]:
-        if os.path.isdir(project.path(os.path.dirname(self.file))):
-            message = "The project has settings for Codex, whose edits meet no gate."
-            yield Finding(self.name, "warning", message, self.opting_in(project))
-
-
-HOST = Codex()
+        shell="Bash",
+    ),
+    trust_step="Start `codex` here, trust the folder, and review each hook.",
+    check_trust=_check_trust,
+    prepare=_prepare,
+    check_unregistered=_check_unregistered,
+)

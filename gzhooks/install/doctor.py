@@ -1,17 +1,35 @@
-"""The checks of `gz doctor` that concern no host: config, ledger, markers and keys."""
+"""`gz doctor`: checks that the config, ledger, markers, keys and hooks all work."""
 
+import os
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
+from gzhooks.agents import local_files
 from gzhooks.errors import GzError
 from gzhooks.git.branches import TRUNK_SETTING, find_trunks
 from gzhooks.git.identity import git_settings
+from gzhooks.git.index import attributes_of, converts_to_crlf
 from gzhooks.git.objects import open_objects
-from gzhooks.git.run import project_files
+from gzhooks.git.run import (
+    git,
+    path_text,
+    project_files,
+    records,
+)
 from gzhooks.git.worktrees import find_whereabouts
-from gzhooks.hints import upgrade_hint
-from gzhooks.install.first_config import default_guarded_setting
-from gzhooks.install.setup import Finding
+from gzhooks.hints import NextCommand, upgrade_hint
+from gzhooks.install import Finding
+from gzhooks.install.first_config import (
+    default_guarded_setting,
+    is_joining,
+    sharing_authors,
+)
+from gzhooks.install.git_hooks import check_git_hooks
+from gzhooks.install.git_rules import is_ignored, plan_rules
+from gzhooks.install.init import REGISTRATIONS
+from gzhooks.install.planned_files import PlannedFiles
+from gzhooks.install.registration import check_registration
 from gzhooks.ledger.files import sources
 from gzhooks.ledger.spare_copies import Pending
 from gzhooks.ledger.stranded import describe, find_stranded, way_back
@@ -20,7 +38,16 @@ from gzhooks.markers.files import follows_from_a_switch
 from gzhooks.markers.repair import find_drift
 from gzhooks.pipeline.scope import compile_patterns
 from gzhooks.project.config import load_project
-from gzhooks.project.layout import CONFIG, Project
+from gzhooks.project.layout import (
+    CACHE,
+    CONFIG,
+    EVIDENCE,
+    LATEST_MARKER,
+    MARKERS,
+    Project,
+    evidence_path,
+)
+from gzhooks.project.sparse import require_whole_project
 from gzhooks.signing.own_key import Unsigned, choose_key, signers_on_trunks
 from gzhooks.signing.signers import Signers, read_signers
 from gzhooks.text import counted, listed, one_line
@@ -36,7 +63,33 @@ _CI_AND_BUILD_FILES = (
 )
 
 
-def check_config(project: Project) -> Iterator[Finding]:
+def examine(project: Project) -> Iterator[Finding]:
+    """Run every check. One that cannot finish is a fault, and the others go on."""
+    # The markers are checked before any hook is run, since that rebuilds them.
+    checks: list[tuple[str, Callable[[Project], Iterable[Finding]]]] = [
+        ("config", _check_config),
+        ("ledger", check_ledger),
+        ("markers", _check_markers),
+        ("signing", _check_signing),
+        *(
+            (each.settings_label, partial(check_registration, each))
+            for each in REGISTRATIONS
+        ),
+        ("git", _check_rules),
+        ("git", check_git_hooks),
+        ("git", _check_authors),
+    ]
+    for name, check in checks:
+        try:
+            yield from check(project)
+        except GzError as error:
+            yield Finding(name, "fault", error.message, error.hint.on_one_line())
+        except OSError as error:
+            fix = "Check the path and its permissions."
+            yield Finding(name, "fault", f"{error}.", fix)
+
+
+def _check_config(project: Project) -> Iterator[Finding]:
     # The project may have been salvaged from a broken config. If so, this raises.
     config = load_project(project.root).config
     if config.gate in ("off", "warn"):
@@ -109,7 +162,7 @@ def _events_in_gzkits_ledger(project: Project) -> Iterator[Finding]:
             yield Finding("ledger", "fault", message, project.program.repair_ledger())
 
 
-def check_markers(project: Project) -> Iterator[Finding]:
+def _check_markers(project: Project) -> Iterator[Finding]:
     active, drift = find_drift(project)
     drift = [each for each in drift if not follows_from_a_switch(project, each)]
     repair = project.program.repair_markers()
@@ -130,8 +183,8 @@ def check_markers(project: Project) -> Iterator[Finding]:
         yield Finding("markers", "ok", message)
 
 
-def check_signing(project: Project) -> Iterator[Finding]:
-    """Signing may need its owner's touch, so nothing is signed here."""
+def _check_signing(project: Project) -> Iterator[Finding]:
+    """Say which key would sign. Nothing is signed, since a key may need a touch."""
     signers, program = read_signers(project), project.program
     on_trunks = _trunks_signers(project)
     if not (signers.exists or on_trunks):
@@ -158,3 +211,78 @@ def _trunks_signers(project: Project) -> list[Signers]:
     except GzError:
         # Signing goes on without a missing trunk, and other checks report on git.
         return []
+
+
+def _check_rules(project: Project) -> Iterator[Finding]:
+    if os.path.exists(project.path(CONFIG)):
+        # Without the config, its own check has said so.
+        require_whole_project(project)
+    faults = list(_broken_rules(project))
+    for message, fix in faults:
+        yield Finding("git", "fault", message, fix)
+    if not faults:
+        message = "The markers are ignored. The ledger is stored as is, and merges."
+        yield Finding("git", "ok", message)
+
+
+def _broken_rules(project: Project) -> Iterator[tuple[str, NextCommand | str]]:
+    """Each fault in what git ignores, tracks or converts, with its fix."""
+    root, ledger = project.root, project.config.ledger
+    ledger_file = project.ledger_for("OBPI")
+    set_up = project.program.init()
+    if is_joining(root):
+        set_up = project.program.init("--upgrade")
+
+    local = (LATEST_MARKER, f"{ledger}.lock", *local_files())
+    exposed = [path for path in local if not is_ignored(root, path)]
+    if exposed:
+        yield f"git does not ignore {listed(exposed)}.", set_up
+
+    if is_ignored(root, ledger_file):
+        explain = NextCommand("git", "check-ignore", "-v", "--no-index", ledger_file)
+        fix = f"Remove the rule that `{explain}` names."
+        yield f"git ignores {ledger}, so events are not committed.", fix
+
+    caches = (CACHE, f"{MARKERS}*")
+    tracked = records(git(root, "ls-files", "-z", "--", *caches))
+    if tracked:
+        names = listed([path_text(path) for path in tracked])
+        untrack = NextCommand(
+            "git", "rm", "-r", "--cached", "--ignore-unmatch", *caches
+        )
+        yield f"git tracks {names}, which only copy the ledger.", untrack
+
+    yield from _attribute_faults(project, set_up)
+
+
+def _attribute_faults(
+    project: Project, set_up: NextCommand
+) -> Iterator[tuple[str, NextCommand | str]]:
+    """What git would do wrong with our files, each with its fix."""
+    ledger = project.ledger_for("OBPI")
+    planned = PlannedFiles(project.root)
+    plan_rules(planned, project, asked=True)
+    names = {
+        ledger: project.config.ledger,
+        evidence_path("0" * 64): EVIDENCE,
+        CONFIG: CONFIG,
+    }
+    for path, shown in names.items():
+        found = attributes_of(project.root, path)
+        fix: NextCommand | str = set_up
+        if not planned.changed:
+            show = NextCommand("git", "check-attr", "--all", path)
+            fix = f"Remove the rule that overrides ours. `{show}` shows its effect."
+        converting = {"filter", "working-tree-encoding"} & found.keys()
+        for name in sorted(name for name in converting if found[name] != "unset"):
+            yield f"git stores {shown} through {name}={found[name]}.", fix
+        if path != CONFIG and converts_to_crlf(project.root, found):
+            yield f"git converts the line endings of {shown}.", fix
+        if path == ledger and found.get("merge") != "union":
+            yield f"{shown} is not merge=union, so branches will conflict in it.", fix
+
+
+def _check_authors(project: Project) -> Iterator[Finding]:
+    message = sharing_authors(project)
+    if message:
+        yield Finding("git", "warning", message, project.program.init("--team"))

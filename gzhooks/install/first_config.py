@@ -1,4 +1,4 @@
-"""MERGED: write this module's docstring."""
+"""Plans a project's own files, with a first config that suits its repository."""
 
 import os
 import re
@@ -16,15 +16,13 @@ from gzhooks.install.git_rules import has_our_rules, plan_rules
 from gzhooks.install.planned_files import PlannedFiles
 from gzhooks.project.config import load_project
 from gzhooks.project.layout import CONFIG, GZKIT_MANIFEST, Config, Project
-from gzhooks.text import saved_like, with_plain_newlines
-
-# MERGED config.detect:
-# Works out a first config from what a repository holds.
-
+from gzhooks.text import file_bytes, file_text
 
 # The names under which Dependabot, Renovate and pre-commit.ci commit.
 _BOTS = ("dependabot[bot]", "renovate[bot]", "Renovate Bot", "pre-commit-ci[bot]")
 _RECENT_COMMITS = 20_000
+_COMMITS_FOR_AUTHORS = 200
+_LONGEST_LINE = 88
 
 _NODE_FORMATTERS = {
     "prettier": "prettier --write --ignore-unknown",
@@ -42,7 +40,72 @@ class _Package(msgspec.Struct):
     scripts: dict[str, str] = {}
 
 
+def plan_project(
+    planned: PlannedFiles, files: list[str], *, team: bool | None
+) -> Project:
+    """Plan whatever the project lacks. `files` are those that its repository has.
+
+    If `team` is None, a new project gets a ledger folder where there is a remote.
+    """
+    if planned.read(CONFIG) is None:
+        config = propose_config(planned.root, files)
+        beside_gzkit = planned.read(GZKIT_MANIFEST) is not None
+        planned.write(CONFIG, _render_config(config, beside_gzkit=beside_gzkit))
+        if team is None:
+            team = _has_remote(planned.root)
+    project = load_project(planned.root, planned.read)
+    if team:
+        with_folder = _with_ledger_folder(planned.read(CONFIG) or b"", project)
+        planned.write(CONFIG, with_folder, asked=True)
+        project = load_project(planned.root, planned.read)
+    elif team is False and project.team:
+        message = f"The ledger is a folder already: {project.config.ledger}/."
+        raise GzError("BAD_CONFIG", message, "Leave out --no-team.")
+    if not project.team and not os.path.exists(project.path(project.config.ledger)):
+        planned.write(project.config.ledger, b"")
+    plan_rules(planned, project, asked=bool(team))
+    return project
+
+
+def is_joining(root: str) -> bool:
+    """Whether the set-up is committed, and so is no longer one person's to change."""
+    is_committed = try_git(root, "cat-file", "-e", f"HEAD:./{CONFIG}") is not None
+    return is_committed and has_our_rules(root)
+
+
+def is_shared(root: str, name: str) -> bool:
+    """Whether git tracks the file, or would."""
+    return not is_local(name) or bool(try_git(root, "ls-files", literal(name)))
+
+
+def sharing_authors(project: Project) -> str | None:
+    """Why the project wants a ledger folder, if it does."""
+    if project.team or not _has_remote(project.root):
+        return None
+    log = try_git(
+        project.root, "log", "-z", f"-{_COMMITS_FOR_AUTHORS}", "--format=%aE%n%aN"
+    )
+    exempt = {author.lower() for author in project.config.exempt_authors}
+    people = set()
+    for record in records(log or b""):
+        email, name = path_text(record).lower().split("\n")
+        if not exempt & {email, name} and not name.endswith("[bot]"):
+            people.add(email)
+    if len(people) < 2:
+        return None
+    return (
+        f"{len(people)} authors share one ledger file, "
+        "and GitHub's merge ignores merge=union."
+    )
+
+
+def default_guarded_setting() -> str:
+    """The default of `guarded`, as one line of the config."""
+    return tomlkit.dumps({"guarded": list(Config().guarded)}).strip()
+
+
 def propose_config(root: str, files: list[str]) -> Config:
+    """A config with the formatters, checks and bots that the repository uses."""
     prepare: list[str] = []
     verify: list[str] = []
     for tools in (_python, _node, _compiled):
@@ -66,11 +129,12 @@ def _bots(root: str) -> tuple[str, ...]:
 
 def _text(root: str, *names: str) -> str:
     return "\n".join(
-        (read_file(root, name) or b"").decode("utf-8-sig", "replace") for name in names
+        file_text(read_file(root, name) or b"", any_bytes=True) for name in names
     )
 
 
 def _python(root: str, files: set[str]) -> tuple[list[str], list[str]]:
+    """The formatters and checks of a Python project."""
     requirements = (
         name for name in files if re.fullmatch(r"requirements[\w-]*\.txt", name)
     )
@@ -103,7 +167,7 @@ def _python(root: str, files: set[str]) -> tuple[list[str], list[str]]:
 
 
 def _venv_folder(root: str, command: str) -> str:
-    """The project's environment may not be active in the shell that verifies."""
+    """The virtualenv folder that has the program, as it may not be active later."""
     folders, program = (".venv/bin/", "venv/bin/"), command.split()[0]
     return next(
         (name for name in folders if os.path.exists(os.path.join(root, name, program))),
@@ -113,10 +177,10 @@ def _venv_folder(root: str, command: str) -> str:
 
 def _node(root: str, files: set[str]) -> tuple[list[str], list[str]]:
     scripts = {}
+    package = _text(root, "package.json").encode(errors="replace")
+    # An absent or broken file suggests no check, and `gz init` shows what it found.
     with suppress(ValueError):
-        scripts = msgspec.json.decode(
-            _text(root, "package.json"), type=_Package
-        ).scripts
+        scripts = msgspec.json.decode(package, type=_Package).scripts
     locks = {
         "pnpm-lock.yaml": "pnpm",
         "yarn.lock": "yarn",
@@ -156,81 +220,8 @@ def _compiled(root: str, files: set[str]) -> tuple[list[str], list[str]]:
     return formatters, checks
 
 
-# MERGED config.joining:
-# Whether `gz init` sets a project up or joins one, and who else works in it.
-
-
-_COMMITS_FOR_AUTHORS = 200
-
-
-def is_joining(root: str) -> bool:
-    """Whether the set-up is committed, and so is no longer one person's to change."""
-    is_committed = try_git(root, "cat-file", "-e", f"HEAD:./{CONFIG}") is not None
-    return is_committed and has_our_rules(root)
-
-
-def is_shared(root: str, name: str) -> bool:
-    """Whether git tracks the file, or would."""
-    return not is_local(name) or bool(try_git(root, "ls-files", literal(name)))
-
-
-def has_remote(root: str) -> bool:
+def _has_remote(root: str) -> bool:
     return bool(try_git(root, "remote"))
-
-
-def sharing_authors(project: Project) -> str | None:
-    """Why the project wants a ledger folder, if it does."""
-    if project.team or not has_remote(project.root):
-        return None
-    log = try_git(
-        project.root, "log", "-z", f"-{_COMMITS_FOR_AUTHORS}", "--format=%aE%n%aN"
-    )
-    exempt = {author.lower() for author in project.config.exempt_authors}
-    people = set()
-    for record in records(log or b""):
-        email, name = path_text(record).lower().split("\n")
-        if not exempt & {email, name} and not name.endswith("[bot]"):
-            people.add(email)
-    if len(people) < 2:
-        return None
-    return (
-        f"{len(people)} authors share one ledger file, "
-        "and GitHub's merge ignores merge=union."
-    )
-
-
-# MERGED config.scaffold:
-# The files that set a project up: its config, and git's ignore and merge rules.
-
-
-_LONGEST_LINE = 88
-
-
-def plan_project(
-    planned: PlannedFiles, files: list[str], *, team: bool | None
-) -> Project:
-    """Plan whatever the project lacks. `files` are those that its repository has.
-
-    If `team` is None, a new project gets a ledger folder where there is a remote.
-    """
-    if planned.read(CONFIG) is None:
-        config = propose_config(planned.root, files)
-        beside_gzkit = planned.read(GZKIT_MANIFEST) is not None
-        planned.write(CONFIG, _render_config(config, beside_gzkit=beside_gzkit))
-        if team is None:
-            team = has_remote(planned.root)
-    project = load_project(planned.root, planned.read)
-    if team:
-        with_folder = _with_ledger_folder(planned.read(CONFIG) or b"", project)
-        planned.write(CONFIG, with_folder, asked=True)
-        project = load_project(planned.root, planned.read)
-    elif team is False and project.team:
-        message = f"The ledger is a folder already: {project.config.ledger}/."
-        raise GzError("BAD_CONFIG", message, "Leave out --no-team.")
-    if not project.team and not os.path.exists(project.path(project.config.ledger)):
-        planned.write(project.config.ledger, b"")
-    plan_rules(planned, project, asked=bool(team))
-    return project
 
 
 def _render_config(config: Config, *, beside_gzkit: bool) -> bytes:
@@ -263,14 +254,13 @@ def _with_ledger_folder(data: bytes, project: Project) -> bytes:
         hint = f"Rename it to end in .jsonl, here and in {CONFIG}."
         raise GzError("BAD_CONFIG", message, hint)
     folder = ledger.removesuffix(".jsonl")
-    saved = data.decode()
-    document = tomlkit.parse(with_plain_newlines(saved))
+    document = tomlkit.parse(file_text(data))
     if "ledger" in document:
         document["ledger"] = folder
     else:
         note = "One file for each OBPI, so that branches merge anywhere."
         _add_setting(document, "ledger", folder, note)
-    return saved_like(saved, tomlkit.dumps(document)).encode()
+    return file_bytes(tomlkit.dumps(document), like=data)
 
 
 def _add_setting(
@@ -286,8 +276,3 @@ def _add_setting(
     if isinstance(item, Array) and len(f"{key} = {item.as_string()}") > _LONGEST_LINE:
         item.multiline(True)
     document.add(key, item)
-
-
-def default_guarded_setting() -> str:
-    """The default of `guarded`, as one line of the config."""
-    return tomlkit.dumps({"guarded": list(Config().guarded)}).strip()

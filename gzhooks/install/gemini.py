@@ -1,42 +1,42 @@
-"""MERGED: write this module's docstring."""
+"""How our hooks are registered with Gemini, and whether it will run them.
 
+It must trust the folder, and have hooks switched on. Its settings may have comments. No
+maintained library edits such JSON in place, and we need only to replace one key.
+"""
+
+import json
 import os
+import re
 from collections.abc import Iterator
 
 import msgspec
 from msgspec import Struct, field
 
+from gzhooks.agents import GEMINI, GEMINI_SETTINGS
 from gzhooks.errors import GzError
-from gzhooks.hosts.gemini.agent import AGENT, SETTINGS_FILE
-from gzhooks.hosts.gemini.protocol import SHELL_TOOL, TITLE
-from gzhooks.install.agent_setup import (
-    OptionalHost,
+from gzhooks.hosts.gemini import SHELL_TOOL, TITLE
+from gzhooks.install import Finding
+from gzhooks.install.hooks_file import (
+    GATE_SCRIPT,
+    JSON_STRING,
+    WATCH_SCRIPT,
+    AgentHook,
+    HooksFormat,
+    Settings,
+    common_hooks,
+    without_comments,
+)
+from gzhooks.install.planned_files import json_like
+from gzhooks.install.registration import (
+    Registration,
+    SettingsFiles,
     is_within,
     read_users_file,
     reading,
 )
-from gzhooks.install.hooks_file import (
-    GATE_SCRIPT,
-    RESUME_SCRIPT,
-    WATCH_SCRIPT,
-    AgentHook,
-    HooksFormat,
-    RegisteredEntry,
-    Settings,
-)
-from gzhooks.install.json_comments import CommentInTheWay, with_member, without_comments
-from gzhooks.install.setup import Finding
 from gzhooks.project.layout import Project
-from gzhooks.text import saved_like, with_plain_newlines
 
-# MERGED hosts.registration.comments:
-# JSON with `//` and `/* */` comments, which some hosts allow in their settings.
-#
-# No kept library edits such a file in place, and all that we need is to replace one key.
-
-
-# MERGED hosts.gemini.trust:
-# Whether Gemini will run our hooks: it must trust the folder, and have them on.
+_TOOLS = ("write_file", "replace", SHELL_TOOL)
 
 
 class _HooksConfig(Struct):
@@ -58,17 +58,21 @@ class _GeminiSettings(Struct, rename="camel"):
     security: _Security = field(default_factory=_Security)
 
 
-def check_trust(
-    project: Project, settings: Settings, entries: list[RegisteredEntry]
-) -> Iterator[Finding]:
+class _CommentInTheWay(ValueError):
+    """The value that would be replaced has a comment inside it."""
+
+
+def _check_trust(project: Project, files: SettingsFiles) -> Iterator[Finding]:
+    (settings,) = files.values()
+    entries = REGISTRATION.format.registered(settings)
     home = os.environ.get("GEMINI_CLI_HOME") or os.path.expanduser("~")
     users_file = os.path.join(home, ".gemini", "settings.json")
     user = read_users_file(users_file, _GeminiSettings)
-    with reading(SETTINGS_FILE):
+    with reading(GEMINI_SETTINGS):
         own = msgspec.convert(settings, _GeminiSettings)
 
     # The project's switch outranks the user's, but both lists count.
-    configs = {SETTINGS_FILE: own.hooks_config, users_file: user.hooks_config}
+    configs = {GEMINI_SETTINGS: own.hooks_config, users_file: user.hooks_config}
     setters = [name for name in configs if configs[name].enabled is not None]
     if setters and not configs[setters[0]].enabled:
         fix = f"Remove hooksConfig.enabled from {setters[0]}."
@@ -88,7 +92,7 @@ def check_trust(
 
 
 def _is_trusted(root: str, home: str) -> bool:
-    """Of the rules for the folder and for those above it, the longest decides."""
+    """Whether Gemini trusts the folder. The longest rule that covers it decides."""
     by_variable = os.environ.get("GEMINI_CLI_TRUST_WORKSPACE")
     if by_variable in ("true", "false"):
         return by_variable == "true"
@@ -101,11 +105,23 @@ def _is_trusted(root: str, home: str) -> bool:
     return False
 
 
-# MERGED hosts.gemini.host:
-# Gemini's part of `gz init`, `uninstall` and `doctor`.
+def _note_git_hooks(project: Project, files: SettingsFiles) -> Iterator[Finding]:
+    message = (
+        "Gemini never runs git hooks. The gate checks its commits instead, "
+        "and only an audit in CI checks its pushes."
+    )
+    yield Finding("gemini", "ok", message)
 
 
-_TOOLS = ("write_file", "replace", SHELL_TOOL)
+def _check_unregistered(project: Project) -> Iterator[Finding]:
+    signs = (GEMINI_SETTINGS, "GEMINI.md")
+    is_used = any(os.path.exists(project.path(sign)) for sign in signs)
+    if is_used or os.environ.get(GEMINI.variable):
+        message = (
+            "Gemini is used here, but its edits meet no gate, "
+            "and it never runs git hooks."
+        )
+        yield Finding("gemini", "warning", message, REGISTRATION.opt_in(project))
 
 
 class _SettingsWithComments(HooksFormat):
@@ -115,49 +131,77 @@ class _SettingsWithComments(HooksFormat):
         return super().decode(without_comments(text))
 
     def encode(self, name: str, saved: str, settings: Settings) -> str:
-        text = with_plain_newlines(saved)
-        if without_comments(text) == text:
+        if without_comments(saved) == saved:
             return super().encode(name, saved, settings)
-        if not without_comments(text).strip():
-            text += "\n{}\n"
+        if not without_comments(saved).strip():
+            saved += "\n{}\n"
         try:
-            return saved_like(saved, with_member(text, "hooks", settings.get("hooks")))
-        except CommentInTheWay:
+            return with_member(saved, "hooks", settings.get("hooks"))
+        except _CommentInTheWay:
             message = f"{name} has a comment inside `hooks`, which would be lost."
             hint = "Move it above `hooks`, then try again. Nothing was changed."
             raise GzError("BAD_SETTINGS", message, hint) from None
 
 
-class Gemini(OptionalHost):
-    name = "gemini"
-    title = TITLE
-    file = SETTINGS_FILE
-    format = _SettingsWithComments(TITLE)
-    hooks = (
+def with_member(text: str, key: str, value: object) -> str:
+    """The object's text with one top-level key set, or removed if `value` is None."""
+    plain = without_comments(text)
+    members = _members(plain)
+    written = "" if value is None else _written(plain, key, value)
+    if key not in members:
+        opening = plain.index("{") + 1
+        comma = "," if members else "\n"
+        return f"{text[:opening]}\n{_indent(plain)}{written}{comma}{text[opening:]}"
+
+    start, end = members[key]
+    if text[start:end] != plain[start:end]:
+        raise _CommentInTheWay
+    if value is not None:
+        return text[:start] + written + text[end:]
+    # One comma goes with it: the one after it or, for the last key, the one before.
+    comma_at = plain.find(",", end)
+    if comma_at < 0:
+        comma_at = plain.rfind(",", 0, start)
+    line_start = len(text[:start].rstrip(" \t").removesuffix("\n"))
+    ends_a_comment = text[line_start - 1] != plain[line_start - 1]
+    dropped = {comma_at, *range(start if ends_a_comment else line_start, end)}
+    return "".join(each for at, each in enumerate(text) if at not in dropped)
+
+
+def _members(plain: str) -> dict[str, tuple[int, int]]:
+    """Where each top-level key starts and its value ends, in a valid object."""
+    decoder = json.JSONDecoder()
+    next_key = re.compile(rf"\s*[{{,]\s*({JSON_STRING})\s*:\s*")
+    members = {}
+    found = next_key.match(plain)
+    while found:
+        _, end = decoder.raw_decode(plain, found.end())
+        members[json.loads(found[1])] = (found.start(1), end)
+        found = next_key.match(plain, end)
+    return members
+
+
+def _written(plain: str, key: str, value: object) -> str:
+    lines = json_like(f'{_indent(plain)}"', {key: value}).split("\n")
+    return "\n".join(lines[1:-2]).lstrip()
+
+
+def _indent(plain: str) -> str:
+    indented = re.search(r'^[ \t]+(?=")', plain, re.MULTILINE)
+    return indented[0] if indented else "  "
+
+
+REGISTRATION: Registration = Registration(
+    name="gemini",
+    file=GEMINI_SETTINGS,
+    format=_SettingsWithComments(TITLE),
+    hooks=common_hooks(
         AgentHook(GATE_SCRIPT, "BeforeTool", f"^({'|'.join(_TOOLS)})$", _TOOLS),
-        AgentHook(RESUME_SCRIPT, "SessionStart"),
         AgentHook(WATCH_SCRIPT, "AfterTool", f"^({SHELL_TOOL}|mcp_.*)$", (SHELL_TOOL,)),
-    )
-    shell_tool = SHELL_TOOL
-    trust_step = "Start `gemini` in this very folder, and trust it."
-
-    def check_host(self, project: Project, settings: Settings) -> Iterator[Finding]:
-        yield from check_trust(project, settings, self.format.registered(settings))
-        message = (
-            "Gemini never runs git hooks. The gate checks its commits instead, "
-            "and only an audit in CI checks its pushes."
-        )
-        yield Finding(self.name, "ok", message)
-
-    def check_unregistered(self, project: Project) -> Iterator[Finding]:
-        signs = (self.file, "GEMINI.md")
-        is_used = any(os.path.exists(project.path(sign)) for sign in signs)
-        if is_used or os.environ.get(AGENT.variable):
-            message = (
-                "Gemini is used here, but its edits meet no gate, "
-                "and it never runs git hooks."
-            )
-            yield Finding(self.name, "warning", message, self.opting_in(project))
-
-
-HOST = Gemini()
+        shell=SHELL_TOOL,
+    ),
+    trust_step="Start `gemini` in this very folder, and trust it.",
+    check_trust=_check_trust,
+    check_unregistered=_check_unregistered,
+    check_extras=_note_git_hooks,
+)

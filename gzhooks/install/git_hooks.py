@@ -1,34 +1,56 @@
-"""MERGED: write this module's docstring."""
+"""Sets up, removes and checks git's hooks.
 
+Each of git's stages reaches us through a hook manager, or a file of our own. A
+manager's files are committed, so they get as little as will do: whatever is there also
+reaches teammates who lack gzhooks. Every stage that no manager brings to us in this
+clone gets a file of our own in git's hooks folder.
+"""
+
+import os
 import shutil
+from collections.abc import Iterator
+from typing import NamedTuple
 
+from gzhooks import disk
+from gzhooks.errors import GzError
 from gzhooks.git.branches import remove_branch_ids
-from gzhooks.git.settings import Environment
-from gzhooks.hosts.git.catalog import MINIMUM_PRE_COMMIT, PROGRAM, STAGES
-from gzhooks.hosts.git.projects import has_other_projects
-from gzhooks.hosts.origin import origin_at
-from gzhooks.install import hooks_folder
+from gzhooks.git.hooks import command_for_hook
+from gzhooks.git.index import scratch_index
+from gzhooks.git.run import git, head_commit, run_as_the_user
+from gzhooks.git.settings import Environment, with_real_hooks
+from gzhooks.hints import NextCommand
+from gzhooks.hosts.git import (
+    HOOKS,
+    MINIMUM_PRE_COMMIT,
+    PROGRAM,
+    STAGES,
+    TRIAL_VARIABLE,
+    ids_at,
+)
+from gzhooks.install import Finding, hooks_folder
+from gzhooks.install.git_rules import has_other_projects
 from gzhooks.install.hooks_folder import HookFolder, calls_us
 from gzhooks.install.managers import Manager
-from gzhooks.install.managers.husky import Scripts
+from gzhooks.install.managers.husky import Husky
 from gzhooks.install.managers.lefthook import Lefthook
-from gzhooks.install.managers.pre_commit import Runner
+from gzhooks.install.managers.pre_commit import Runner, origin_at
 from gzhooks.install.planned_files import PlannedFiles
-from gzhooks.project.layout import Project
-from gzhooks.text import listed, one_line
+from gzhooks.project.layout import CACHE, CONFIG, Project
+from gzhooks.text import listed, one_line, output_text, without_colours
 
-# MERGED hosts.git.wiring:
-# How each of git's stages reaches us: through a hook manager, or a file of our own.
-#
-# A manager's files are committed, so they get as little as will do: whatever is there
-# also reaches teammates who lack gzhooks. Every stage that no manager brings to us in
-# this clone gets a file of our own in git's hooks folder.
+_OWN_FILE = "our own git hooks"
+_PROBE = f"{CACHE}/trial-of-gz-doctor"
 
 
-OWN_FILE = "our own git hooks"
+class _StageTrial(NamedTuple):
+    # How many times the stage reached us, and we then stopped it.
+    calls: int
+    output: str
 
 
-class Wiring:
+class _Routes:
+    """How each of git's stages reaches us in this clone."""
+
     def __init__(self, root: str, files: PlannedFiles | None = None) -> None:
         """With `files`, the managers read and write those, and not the disk."""
         self.hooks = HookFolder(root)
@@ -37,7 +59,7 @@ class Wiring:
         self._all = [
             self.runner,
             Lefthook(self.hooks, files),
-            Scripts(self.hooks, files),
+            Husky(self.hooks, files),
         ]
 
     @property
@@ -45,23 +67,23 @@ class Wiring:
         return [manager for manager in self._all if manager.is_present()]
 
     def manager_in_use(self) -> Manager | None:
-        """The one that git calls here, or else the one that the team has chosen."""
+        """The manager that git calls here, or else the one that the team has chosen."""
         managers = self.managers
         installed = [each for each in managers if any(map(each.is_installed, STAGES))]
-        wired = [each for each in managers if each.our_stages()]
+        calling_us = [each for each in managers if each.our_stages()]
         # Once husky or lefthook is installed, it is in pre-commit's way.
-        candidates = [*installed, *wired, *reversed(managers)]
+        candidates = [*installed, *calling_us, *reversed(managers)]
         return candidates[0] if candidates else None
 
     def route(self, stage: str) -> str | None:
         """What brings this stage to us, in words."""
         other = self.other_route(stage)
         if other is None and hooks_folder.runs(self.hooks, stage):
-            return OWN_FILE
+            return _OWN_FILE
         return other
 
     def other_route(self, stage: str) -> str | None:
-        """The same, leaving our own file aside."""
+        """What brings this stage to us, apart from our own file."""
         for manager in self.managers:
             if manager.is_installed(stage) and stage in manager.our_stages():
                 return manager.title
@@ -75,60 +97,59 @@ class Wiring:
         return [stage for stage in STAGES if not self.route(stage)]
 
     def without_other_hooks(self) -> Environment:
-        skips = (manager.without_other_hooks() for manager in self.managers)
-        return {name: value for each in skips for name, value in each.items()}
-
-
-# MERGED hosts.git.setup:
-# Switches the git hooks on and off: the files to write, and what to say.
+        variables: Environment = {}
+        for manager in self.managers:
+            variables |= manager.without_other_hooks()
+        return variables
 
 
 def plan_hooks(files: PlannedFiles, url: str | None, *, upgrade: bool) -> None:
     """Plan the hook manager's files. With a `url`, the runner installs us from it."""
-    wiring = Wiring(files.root, files)
-    manager = wiring.manager_in_use()
+    routes = _Routes(files.root, files)
+    manager = routes.manager_in_use()
     if url:
-        wiring.runner.plan_pinning(origin_at(url), move_rev=upgrade)
+        routes.runner.plan_pinning(origin_at(url), move_rev=upgrade)
     if manager:
         manager.plan_adding()
 
 
 def plan_removal(files: PlannedFiles) -> None:
-    wiring = Wiring(files.root, files)
-    if not has_other_projects(wiring.hooks.top, files.root):
-        for manager in wiring.managers:
+    routes = _Routes(files.root, files)
+    if not has_other_projects(routes.hooks.top, files.root):
+        for manager in routes.managers:
             manager.plan_removal()
 
 
 def switch_on(project: Project) -> list[str]:
-    """Once the managers' files are written, cover the stages that they leave."""
-    wiring = Wiring(project.root)
-    kept = hooks_folder.kept_files(wiring.hooks)
+    """Write our own file for each stage that no manager brings. Returns what to say."""
+    routes = _Routes(project.root)
+    kept = hooks_folder.kept_files(routes.hooks)
     for stage in STAGES:
-        if wiring.other_route(stage):
-            hooks_folder.remove(wiring.hooks, stage)
-        elif hooks_folder.can_install(wiring.hooks, stage):
-            hooks_folder.install(wiring.hooks, stage)
-    lines = _describe_kept(hooks_folder.kept_files(wiring.hooks) - kept)
-    return [*lines, *_summary(wiring), *_warnings(wiring, project)]
+        if routes.other_route(stage):
+            hooks_folder.remove(routes.hooks, stage)
+        elif hooks_folder.can_install(routes.hooks, stage):
+            hooks_folder.install(routes.hooks, stage)
+    lines = _describe_kept(hooks_folder.kept_files(routes.hooks) - kept)
+    return [*lines, *_summary(routes), *_warnings(routes, project)]
 
 
 def switch_off(root: str) -> list[str]:
-    wiring = Wiring(root)
-    if has_other_projects(wiring.hooks.top, root):
+    """Remove our own files from git's hooks folder. Returns what to say."""
+    routes = _Routes(root)
+    if has_other_projects(routes.hooks.top, root):
         return [
             "The git hooks stay, since another project in this repository uses them."
         ]
     removed, lines = [], []
     # husky may have pointed git elsewhere since our files were written.
-    for hooks in (wiring.hooks, wiring.hooks.default()):
+    for hooks in (routes.hooks, routes.hooks.default()):
         kept = hooks_folder.kept_files(hooks)
         removed += [stage for stage in STAGES if hooks_folder.remove(hooks, stage)]
         lines += _describe_kept(hooks_folder.kept_files(hooks) - kept)
     remove_branch_ids(root)
     if removed:
         lines.append(f"Removed our git hooks, for every worktree: {', '.join(removed)}")
-    left = [stage for stage in STAGES if wiring.route(stage)]
+    left = [stage for stage in STAGES if routes.route(stage)]
     if left:
         lines.append(
             f"Your own hooks still call us at {listed(left)}. Edit those by hand."
@@ -136,10 +157,19 @@ def switch_off(root: str) -> list[str]:
     return lines
 
 
-def how_to_wire(wiring: Wiring, project: Project) -> str:
-    """What to do about the stages that `gz init` could not wire."""
-    hooks, missing = wiring.hooks, wiring.missing_stages()
-    manager = wiring.manager_in_use()
+def missing_ids(project: Project) -> list[str]:
+    """The ids of our hooks that git does not run."""
+    try:
+        return ids_at(_Routes(project.root).missing_stages())
+    except GzError:
+        # With --no-git-hooks, a manager's unreadable config is no reason to fail.
+        return ids_at(STAGES)
+
+
+def _how_to_add_missing(routes: _Routes, project: Project) -> str:
+    """What to do about the stages that `gz init` could not set up."""
+    hooks, missing = routes.hooks, routes.missing_stages()
+    manager = routes.manager_in_use()
     if manager and manager.our_stages().issuperset(missing):
         return f"Have {manager.title} install its hooks in {one_line(hooks.path)}."
     planned = PlannedFiles(project.root)
@@ -156,8 +186,8 @@ def how_to_wire(wiring: Wiring, project: Project) -> str:
     return "\n".join([advice, *calls])
 
 
-def describe_outdated_runner(wiring: Wiring) -> str | None:
-    version = wiring.runner.is_present() and wiring.runner.outdated_version()
+def _describe_outdated_runner(routes: _Routes) -> str | None:
+    version = routes.runner.is_present() and routes.runner.outdated_version()
     if not version:
         return None
     needs = f"our entry in its config needs {MINIMUM_PRE_COMMIT} or later"
@@ -169,32 +199,152 @@ def _describe_kept(paths: set[str]) -> list[str]:
     return [f"{text} {one_line(path)}" for path in sorted(paths)]
 
 
-def _summary(wiring: Wiring) -> list[str]:
+def _summary(routes: _Routes) -> list[str]:
     by_route: dict[str, list[str]] = {}
     for stage in STAGES:
-        route = wiring.route(stage)
+        route = routes.route(stage)
         if route:
             by_route.setdefault(route, []).append(stage)
     return [f"Through {route}: {', '.join(by_route[route])}" for route in by_route]
 
 
-def _warnings(wiring: Wiring, project: Project) -> list[str]:
+def _warnings(routes: _Routes, project: Project) -> list[str]:
     lines = []
-    missing = wiring.missing_stages()
+    missing = routes.missing_stages()
     if missing:
-        advice = how_to_wire(wiring, project)
+        advice = _how_to_add_missing(routes, project)
         lines.append(f"WARNING: nothing calls us at {', '.join(missing)}. {advice}")
-    outdated = describe_outdated_runner(wiring)
+    outdated = _describe_outdated_runner(routes)
     if outdated:
         again = project.program.init("--upgrade")
         lines.append(f"WARNING: {outdated} Upgrade it, then run `{again}`.")
-    relies_on_path = wiring.route("pre-commit") not in (None, OWN_FILE)
-    if relies_on_path and not wiring.runner.installs_us() and not shutil.which(PROGRAM):
+    relies_on_path = routes.route("pre-commit") not in (None, _OWN_FILE)
+    if relies_on_path and not routes.runner.installs_us() and not shutil.which(PROGRAM):
         lines.append(
             f"WARNING: commits are not checked until {PROGRAM} is on your PATH."
         )
     return lines
 
 
-# MERGED hosts.git.host:
-# git's part of `gz init`, `uninstall` and `doctor`.
+def check_git_hooks(project: Project) -> Iterator[Finding]:
+    """Check that each stage reaches us, and then try it."""
+    routes = _Routes(project.root)
+    yield from _outdated_runner(routes)
+    yield from _missing_stages(project, routes)
+    yield from _skipping_variables()
+    calling_us = [stage for stage in STAGES if routes.route(stage)]
+    if routes.route("pre-push") == routes.runner.title:
+        # A runner starts no hook for a push of no refs, which is what the trial makes.
+        calling_us.remove("pre-push")
+    if calling_us:
+        yield from _judge_trial(project, _try_stages(routes, calling_us))
+
+
+def _outdated_runner(routes: _Routes) -> Iterator[Finding]:
+    message = _describe_outdated_runner(routes)
+    if message:
+        fix = "Upgrade pre-commit, and run `pre-commit install` again."
+        is_in_use = bool(routes.runner.our_stages())
+        yield Finding("git", "fault" if is_in_use else "warning", message, fix)
+
+
+def _missing_stages(project: Project, routes: _Routes) -> Iterator[Finding]:
+    missing = routes.missing_stages()
+    if not missing:
+        return
+    message = (
+        "Commits are not fully checked: "
+        f"these git hooks are not installed: {', '.join(missing)}."
+    )
+    fix: NextCommand | str = project.program.init()
+    if not all(hooks_folder.can_install(routes.hooks, stage) for stage in missing):
+        fix = _how_to_add_missing(routes, project)
+    yield Finding("git", "warning", message, fix)
+
+
+def _skipping_variables() -> Iterator[Finding]:
+    """Warn of variables that skip our checks. The trial sets these itself."""
+    for variable in ("SKIP", "PREK_SKIP", "LEFTHOOK_EXCLUDE"):
+        selectors = os.environ.get(variable, "").split(",")
+        # To prek, `FOLDER:ID` is a hook of the project in that folder.
+        named = {each.rpartition(":")[2].strip() for each in selectors}
+        for hook in HOOKS:
+            if hook.id in named:
+                message = f"{variable}={hook.id} is set here, which skips that check."
+                yield Finding("git", "warning", message, f"Unset {variable}.")
+
+
+def _judge_trial(project: Project, trials: dict[str, _StageTrial]) -> Iterator[Finding]:
+    for stage, (calls, _) in trials.items():
+        if calls > 1:
+            message = f"In a trial, git's {stage} hook called us {calls} times."
+            fix = f"Run `{project.program.init()}`, and remove any call that you added."
+            yield Finding("git", "warning", message, fix)
+    failed = [stage for stage in trials if not trials[stage].calls]
+    if not failed:
+        message = (
+            f"A trial commit was checked, and git reaches us at {', '.join(trials)}."
+        )
+        yield Finding("git", "ok", message)
+        return
+    said = " ".join(trials[failed[0]].output.split())[-400:]
+    message = (
+        f"In a trial, our checks could not stop git at {', '.join(failed)}. "
+        f"The hook said: {one_line(said) or 'nothing'}"
+    )
+    fix = (
+        f"Mend that, put {PROGRAM} on PATH, unset any variable that skips hooks, "
+        f"then run `{project.program.init('--upgrade')}`."
+    )
+    yield Finding("git", "fault", message, fix)
+
+
+def _try_stages(routes: _Routes, stages: list[str]) -> dict[str, _StageTrial]:
+    """Run the hooks as git does, on a commit that exists only in a scratch index.
+
+    The commit adds a file to the cache, which `ledger-guard` must refuse whatever the
+    config says. Every path is flagged as unchanged, so that no hook manager stashes or
+    formats the real files, and the managers are told to skip the user's own hooks.
+    """
+    with scratch_index(None) as index:
+        _stage_probe(routes, index)
+        scratch = os.path.dirname(index["GIT_INDEX_FILE"])
+        env = index | {"GIT_EDITOR": ":", "SKIP": "", "PREK_SKIP": ""}
+        env |= routes.without_other_hooks() | with_real_hooks()
+        return {stage: _try(routes, stage, scratch, env) for stage in stages}
+
+
+def _stage_probe(routes: _Routes, index: Environment) -> None:
+    top, folder = routes.hooks.top, os.fsdecode(routes.hooks.where.prefix)
+    git(top, "read-tree", head_commit(top) or "--empty", env=index)
+    # The set-up may not be committed yet.
+    config = disk.read_file(top, folder + CONFIG) or b""
+    blob = git(top, "hash-object", "-w", "--stdin", stdin=config).decode().strip()
+    for name in (CONFIG, _PROBE):
+        entry = ("--cacheinfo", "100644", blob, folder + name)
+        git(top, "update-index", "--add", *entry, env=index)
+    paths = git(top, "ls-files", "-z", env=index)
+    # In a sparse checkout, git clears the first flag of every file that is present.
+    for flag in ("--skip-worktree", "--assume-unchanged"):
+        git(top, "update-index", flag, "-z", "--stdin", stdin=paths, env=index)
+
+
+def _try(routes: _Routes, stage: str, scratch: str, env: Environment) -> _StageTrial:
+    message, trace = os.path.join(scratch, "message"), os.path.join(scratch, stage)
+    disk.replace(message, b"chore: try the hooks\n", durable=False)
+    arguments = {
+        "prepare-commit-msg": [message, "message"],
+        "commit-msg": [message],
+        "pre-push": ["origin", scratch],
+    }
+    command = command_for_hook(routes.hooks.where, stage, *arguments.get(stage, []))
+    done = run_as_the_user(
+        routes.hooks.top, *command, env=env | {TRIAL_VARIABLE: trace}
+    )
+    output = without_colours(output_text(done.stdout))
+    # Two scripts that share a stage are one call of us.
+    names = (disk.read_file(scratch, stage) or b"").split()
+    calls = max(map(names.count, names), default=0)
+    if stage == "pre-commit" and _PROBE not in output:
+        calls = 0
+    return _StageTrial(calls if done.returncode else 0, output)

@@ -1,24 +1,21 @@
-"""MERGED: write this module's docstring."""
+"""Our entries in an agent's JSON file of hooks, which keeps everything else there.
 
+The file holds `hooks`, which maps each event to a list of groups. A group has a
+`matcher` and its own `hooks`: the entries, each of which runs one command.
+"""
+
+import re
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from copy import deepcopy
 from typing import Any, NamedTuple
 
 import msgspec
 
 from gzhooks.errors import GzError
-from gzhooks.hosts.origin import how_to_install
-from gzhooks.hosts.scripts import hook_command, script_in
+from gzhooks.hosts.scripts import hook_command, how_to_install, script_in
 from gzhooks.install.planned_files import PlannedFiles, json_like
-from gzhooks.text import saved_like
-
-# MERGED hosts.registration.entries:
-# Our entries in a host's JSON file of hooks, which keeps everything else there.
-#
-# The file holds `hooks`, which maps each event to a list of groups. A group has a
-# `matcher` and its own `hooks`: the entries, each of which runs one command.
-
+from gzhooks.text import file_bytes, file_text
 
 # The user's settings or a part of them, whose shape is not ours to fix.
 Settings = dict[str, Any]
@@ -26,27 +23,56 @@ Settings = dict[str, Any]
 GATE_SCRIPT = "pipeline-gate.py"
 RESUME_SCRIPT = "pipeline-resume.py"
 WATCH_SCRIPT = "pipeline-watch.py"
+# The watch speaks only of a change, and the doctor makes none in the real project.
+GUARDS_A_STRAY_FILE = b'guarded = ["stray"]\n'
+
+
+_NOT_INSTALLED = "This project uses gzhooks, which is not on PATH."
+JSON_STRING = r'"(?:[^"\\]|\\.)*"'
+_COMMENT = r"//[^\r\n]*|/\*[\s\S]*?\*/"
 
 
 class AgentHook(NamedTuple):
+    """One hook to register with an agent, and how the doctor tries it."""
+
     script: str
     event: str
     matcher: str = ""
-    # What the matcher must match for the pipeline to work.
+    # What the matcher must match for the pipeline to work, and what else it should.
     subjects: tuple[str, ...] = ()
+    lesser_subjects: tuple[str, ...] = ()
     # The other keys that a new entry gets. The user may change them.
-    defaults: tuple[tuple[str, object], ...] = ()
+    defaults: Mapping[str, object] = {}
+    # The fields of a payload to which it has something to say.
+    sample: Mapping[str, object] = {}
+    # If the sample needs a scratch project, that one's config.
+    sample_config: bytes | None = None
+    # How its answer to the sample begins, and its exit code.
+    answer: bytes = b"{"
+    exit_code: int = 0
 
     @property
     def title(self) -> str:
-        """The watch may have an entry on each of two events."""
+        """Its name in a finding. The watch may have an entry on each of two events."""
         if self.script == WATCH_SCRIPT:
             return f"{self.script} on {self.event}"
         return self.script
 
 
+def common_hooks(
+    gate: AgentHook, watch: AgentHook, shell: str
+) -> tuple[AgentHook, ...]:
+    """The three hooks that every agent gets. `shell` is the name of its shell tool."""
+    sample = {"tool_name": shell}
+    return (
+        gate._replace(sample=sample),
+        AgentHook(RESUME_SCRIPT, "SessionStart"),
+        watch._replace(sample=sample, sample_config=GUARDS_A_STRAY_FILE),
+    )
+
+
 class RegisteredEntry(NamedTuple):
-    """An entry of ours, and where it stands. Changing it changes the settings."""
+    """An entry of ours, and where it is. Changing it changes the settings."""
 
     script: str
     event: str
@@ -59,7 +85,7 @@ class RegisteredEntry(NamedTuple):
 
     @property
     def is_alone(self) -> bool:
-        """Otherwise the matcher also serves the user's own entries, and is theirs."""
+        """True if our entry is the only one in its group, so the matcher is ours."""
         return self.group is self.entry or len(self.group["hooks"]) == 1
 
 
@@ -67,21 +93,23 @@ class HooksFormat:
     """The common form of the file. A host whose file differs has a subclass."""
 
     command_key = "command"
+    # What a file with no hooks holds.
+    blank = "{}"
     syntax = "UTF-8 JSON, without comments or trailing commas"
 
-    def __init__(self, host_title: str) -> None:
-        self._host_title = host_title
+    def __init__(self, title: str) -> None:
+        self.title = title
 
     def parse(self, name: str, data: bytes | None) -> Settings:
-        """Refuses a file that we could not write back whole."""
+        """The file's settings. Refuses a file that we could not write back whole."""
         try:
-            settings = self.decode((data or b"").decode("utf-8-sig"))
+            settings = self.decode(file_text(data or b""))
             events = settings.get("hooks", {})
             for groups in msgspec.convert(events, dict[str, list[Settings]]).values():
                 for group in groups:
                     msgspec.convert(group.get("hooks", []), list)
         except (ValueError, RecursionError) as error:
-            message = f"Cannot read {name} as {self._host_title} settings: {error}."
+            message = f"Cannot read {name} as {self.title} settings: {error}."
             hint = f"Fix it first: it must be {self.syntax}. Nothing was changed."
             raise GzError("BAD_SETTINGS", message, hint) from None
         return settings
@@ -91,7 +119,7 @@ class HooksFormat:
 
     def encode(self, name: str, saved: str, settings: Settings) -> str:
         """The settings as text, laid out like the file's `saved` text."""
-        return saved_like(saved, json_like(saved, settings))
+        return json_like(saved, settings)
 
     def plan_change(
         self,
@@ -101,13 +129,14 @@ class HooksFormat:
         *,
         asked: bool = False,
     ) -> None:
-        """Leaves the file's own layout alone unless its meaning changes."""
+        """Plan the file after `change`. It stays as typed if its meaning does."""
         before = self.parse(name, files.read(name))
         after = deepcopy(before)
         change(after)
         if after != before:
-            saved = (files.read(name) or b"").decode()
-            files.write(name, self.encode(name, saved, after).encode(), asked=asked)
+            saved = files.read(name) or b""
+            text = self.encode(name, file_text(saved), after)
+            files.write(name, file_bytes(text, like=saved), asked=asked)
 
     def registered(self, settings: Settings) -> list[RegisteredEntry]:
         found = []
@@ -123,13 +152,18 @@ class HooksFormat:
         return list(group.get("hooks", []))
 
     def script_of(self, entry: object, event: str) -> str | None:
+        """Which of our scripts an entry runs, if any."""
         command = entry.get(self.command_key) if isinstance(entry, dict) else None
         return script_in(command) if isinstance(command, str) else None
 
+    def timeout_of(self, entry: Settings) -> float:
+        """The seconds after which the agent gives up on an entry, if we know them."""
+        return float("inf")
+
     def entries_for(self, hook: AgentHook, settings: Settings) -> list[RegisteredEntry]:
-        place = (hook.script, hook.event)
+        wanted = (hook.script, hook.event)
         found = self.registered(settings)
-        return [ours for ours in found if (ours.script, ours.event) == place]
+        return [ours for ours in found if (ours.script, ours.event) == wanted]
 
     def ensure(self, hook: AgentHook, settings: Settings) -> list[RegisteredEntry]:
         """The hook's entries, with one added if there is none. Each needs a command."""
@@ -140,7 +174,7 @@ class HooksFormat:
         return entries
 
     def _add(self, hook: AgentHook, settings: Settings) -> RegisteredEntry:
-        entry: Settings = {"type": "command", **dict(hook.defaults)}
+        entry: Settings = {"type": "command", **hook.defaults}
         group = self.new_group(hook, entry)
         events = settings.setdefault("hooks", {})
         events.setdefault(hook.event, []).append(group)
@@ -164,20 +198,13 @@ class HooksFormat:
                 del settings["hooks"]
 
 
-# MERGED hosts.registration.commands:
-# The command of an entry that is committed, and so also runs for teammates.
-
-
-_NOT_INSTALLED = "This project uses gzhooks, which is not on PATH."
-
-
 def shared_command(
     hook: AgentHook, *arguments: str, present: str, strict: bool = False
 ) -> str:
-    """`present` is the entry's command so far.
+    """The command of an entry that is committed, and so also runs for teammates.
 
     Whoever lacks gzhooks hears of it once in a conversation, and is not hindered unless
-    the entry is `strict`.
+    the entry is `strict`. `present` is the entry's command so far.
     """
     notice = f"{_NOT_INSTALLED} {how_to_install()}"
     if_missing = "exit 0"
@@ -194,3 +221,12 @@ def shared_command(
     has_advice = all(_NOT_INSTALLED in command for command in (present, wanted))
     runs_the_same = present.rpartition("; exec ")[2] == wanted.rpartition("; exec ")[2]
     return present if has_advice and runs_the_same else wanted
+
+
+def without_comments(text: str) -> str:
+    """JSON with each `//` or `/* */` comment turned into as many spaces."""
+
+    def blanked(found: re.Match[str]) -> str:
+        return found[0] if found[0].startswith('"') else " " * len(found[0])
+
+    return re.sub(f"{JSON_STRING}|{_COMMENT}", blanked, text)

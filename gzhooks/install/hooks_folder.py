@@ -1,4 +1,14 @@
-"""MERGED: write this module's docstring."""
+"""git's hooks folder, and our own files in it.
+
+Each of those first runs the hook that was there. That hook moves to a folder beside
+git's, under its own name. So it still finds what lies above it, and links in that
+folder lead to what lay beside it.
+
+pre-commit and prek have a place for an earlier hook, `STAGE.legacy`. Where one of them
+has the stage, our file goes there, since installing them again would move it there
+anyway. lefthook moves a file to `STAGE.old` when it takes a stage over, and no longer
+runs it.
+"""
 
 import os
 import shlex
@@ -11,13 +21,21 @@ from gzhooks.git.hooks import with_checksum
 from gzhooks.git.identity import git_settings
 from gzhooks.git.run import git_line, path_text, records, try_git
 from gzhooks.git.worktrees import find_whereabouts
-from gzhooks.hosts.git.catalog import HOOKS, PROGRAM, STAGES, WAITING_SUFFIX
-from gzhooks.hosts.origin import how_to_install
-from gzhooks.hosts.scripts import script_path
+from gzhooks.hosts.git import (
+    HOOKS,
+    LEFTHOOK_SIGN,
+    OUR_SIGN,
+    PROGRAM,
+    STAGES,
+    WAITING_SUFFIX,
+)
+from gzhooks.hosts.scripts import how_to_install, script_path
 
-# MERGED hosts.git.shell:
-# The lines of shell that call `gzhooks-hook`, and do no harm where it is missing.
-
+# pre-commit and prek both call this command of theirs from git's hook.
+RUNNER_SIGN = b"hook-impl"
+# This is in the name of a user's hook that we could neither run nor put back.
+_KEPT = ".kept-by-gzhooks-"
+_LAST_LINE = b"# gzhooks keeps any lines after this one.\n"
 
 KEEP_REFS = """\
 # git lists the refs of a push once, so they are kept for each hook that needs them.
@@ -29,51 +47,54 @@ _PASS_ON_REFS = """\
 $gzhooks_refs
 END
 """
-
-
-def call_and_go_on(stage: str, *, program: str = PROGRAM) -> str:
-    """Lines that the user's own may follow. A push needs `KEEP_REFS` before them."""
-    if stage != "pre-push":
-        return f"{call(stage, program=program)} || exit\n"
-    return f"{call(stage, program=program, feed='list_refs')} || exit\n{_PASS_ON_REFS}"
-
-
-def call(stage: str, *, program: str = PROGRAM, flags: str = "", feed: str = "") -> str:
-    """One command, which passes on the script's arguments and fails if our hook does.
-
-    `program` and `flags` are shell words, and `feed` is a command to pipe from.
-    """
-    is_needed = f"command -v {program} >/dev/null"
-    if stage == "commit-msg":
-        # Most commits have no trailer waiting, and need not start Python again.
-        has_work = f'[ -e "$1{WAITING_SUFFIX}" ] || [ -n "${{GZHOOKS_TRIAL-}}" ]'
-        is_needed = f"{{ {has_work}; }} && {is_needed}"
-    arguments = flags if stage == "pre-commit" else '"$@"'
-    run = " ".join(filter(None, [feed and f"{feed} |", program, stage, arguments]))
-    # Only one stage speaks up, so that whoever lacks gzhooks gets one line.
-    if stage != "pre-commit":
-        return f"if {is_needed}; then {run}; fi"
-    notice = f"Not checked, as gzhooks is not on PATH. {how_to_install()}"
-    return f"if {is_needed}; then {run}; else echo {_quoted(notice)}; fi"
-
-
-def _quoted(text: str) -> str:
-    """Double quotes where they are safe, since the line may itself be put in single."""
-    if set(text).isdisjoint('"$`\\!'):
-        return f'"{text}"'
-    return shlex.quote(text)
-
-
-# MERGED hosts.git.folder:
-# What git runs at a stage: a file in its hooks folder, and commands in its config.
-
-
-# pre-commit and prek both call this command of theirs from git's hook.
-RUNNER_SIGN = b"hook-impl"
-LEFTHOOK_SIGN = b"call_lefthook"
+_HEAD = """\
+#!/bin/sh
+# Written by `gz init`. `gz uninstall` removes it, and puts back any earlier hook.
+ours={program}
+[ -x "$ours" ] || ours={name}
+"""
+_FIND_EARLIER = """
+# The hook that was here has moved. Links lead from there to what lies beside this file.
+moved="${{0%/*}}"/../{moved}
+for file in "${{0%/*}}"/* "${{0%/*}}"/.[!.]*; do
+  name=${{file##*/}}
+  case $name in *.sample|{stages}) continue ;; esac
+  [ -e "$file" ] && [ ! -e "$moved/$name" ] && [ ! -L "$moved/$name" ] || continue
+  if [ -L "$file" ]; then
+    cp -P "$file" "$moved"
+  else
+    ln -s ../{hooks}/"$name" "$moved"
+  fi
+done
+# The hook of another stage may be a link to the one that was here.
+if [ -L "$0" ] && [ -x "$moved/${{0##*/}}" ]; then exec "$moved/${{0##*/}}" "$@"; fi
+"""
+# `gz doctor` sets the variable, as it tries our hook alone.
+_RUN_EARLIER = """\
+if [ -x "$moved/{stage}" ] && [ -z "${{GZHOOKS_TRIAL-}}" ]; then
+  {feed}"$moved/{stage}" "$@" || exit
+fi
+"""
+_STAND_IN_FOR_LFS = """
+# Git LFS installs its hook at first use, unless a file such as this is in its way.
+if [ -z "${GZHOOKS_TRIAL-}" ] && command -v git-lfs >/dev/null &&
+  git config --local lfs.repositoryformatversion >/dev/null; then
+  list_refs | git lfs pre-push "$@" || exit
+fi
+"""
+_YIELD_TO_RUNNER = """
+# Once pre-commit or prek is installed, it runs the checks that its config names.
+entry='^[^#]*id *[:=] *.?(gzhooks|pipeline-gate)'
+if grep -Eqs "$entry" .pre-commit-config.y*ml prek.toml; then
+  case $0 in *.legacy) ours=true ;; esac
+  if git hook list pre-commit 2>/dev/null | grep -q prek-managed; then ours=true; fi
+fi
+"""
 
 
 class HookFolder:
+    """What git runs at a stage: a file in this folder, and commands in its config."""
+
     def __init__(self, root: str) -> None:
         self.where = find_whereabouts(root)
         # git runs hooks at the top of the work tree, and their managers keep configs
@@ -126,101 +147,6 @@ def calls_us(script: bytes) -> bool:
     return any(hook.program.encode() in line for line in lines for hook in HOOKS)
 
 
-def _lies_in(path: str, folder: str) -> bool:
-    return f"{path}/".startswith(os.path.realpath(folder) + "/")
-
-
-# MERGED hosts.git.chain_script:
-# The text of our own file for one of git's stages.
-
-
-SIGN = b"# Written by `gz init`."
-END = b"# gzhooks keeps any lines after this one.\n"
-
-_HEAD = """\
-#!/bin/sh
-# Written by `gz init`. `gz uninstall` removes it, and puts back any earlier hook.
-ours={program}
-[ -x "$ours" ] || ours={name}
-"""
-_FIND_EARLIER = """
-# The hook that was here has moved. Links lead from there to what lies beside this file.
-moved="${{0%/*}}"/../{moved}
-for file in "${{0%/*}}"/* "${{0%/*}}"/.[!.]*; do
-  name=${{file##*/}}
-  case $name in *.sample|{stages}) continue ;; esac
-  [ -e "$file" ] && [ ! -e "$moved/$name" ] && [ ! -L "$moved/$name" ] || continue
-  if [ -L "$file" ]; then
-    cp -P "$file" "$moved"
-  else
-    ln -s ../{hooks}/"$name" "$moved"
-  fi
-done
-# The hook of another stage may be a link to the one that was here.
-if [ -L "$0" ] && [ -x "$moved/${{0##*/}}" ]; then exec "$moved/${{0##*/}}" "$@"; fi
-"""
-# `gz doctor` sets the variable, as it tries our hook alone.
-_RUN_EARLIER = """\
-if [ -x "$moved/{stage}" ] && [ -z "${{GZHOOKS_TRIAL-}}" ]; then
-  {feed}"$moved/{stage}" "$@" || exit
-fi
-"""
-_STAND_IN_FOR_LFS = """
-# Git LFS installs its hook at first use, unless a file such as this is in its way.
-if [ -z "${GZHOOKS_TRIAL-}" ] && command -v git-lfs >/dev/null &&
-  git config --local lfs.repositoryformatversion >/dev/null; then
-  list_refs | git lfs pre-push "$@" || exit
-fi
-"""
-_YIELD_TO_RUNNER = """
-# Once pre-commit or prek is installed, it runs the checks that its config names.
-entry='^[^#]*id *[:=] *.?(gzhooks|pipeline-gate)'
-if grep -Eqs "$entry" .pre-commit-config.y*ml prek.toml; then
-  case $0 in *.legacy) ours=true ;; esac
-  if git hook list pre-commit 2>/dev/null | grep -q prek-managed; then ours=true; fi
-fi
-"""
-
-
-def script_for(stage: str, hooks_folder: str, moved_folder: str | None) -> bytes:
-    """`moved_folder` has the hook that was there before, if there was one."""
-    text = _HEAD.format(program=shlex.quote(script_path(PROGRAM)), name=PROGRAM)
-    if moved_folder:
-        text += _FIND_EARLIER.format(
-            moved=shlex.quote(os.path.basename(moved_folder)),
-            hooks=shlex.quote(os.path.basename(hooks_folder)),
-            stages="|".join(STAGES),
-        )
-    is_push = stage == "pre-push"
-    if is_push:
-        text += "\n" + KEEP_REFS
-    if moved_folder:
-        text += _RUN_EARLIER.format(stage=stage, feed="list_refs | " if is_push else "")
-    elif is_push:
-        text += _STAND_IN_FOR_LFS
-    if stage == "pre-commit":
-        text += _YIELD_TO_RUNNER
-    text += "\n" + call_and_go_on(stage, program='"$ours"')
-    script = os.fsencode(text) + END
-    return script if moved_folder else with_checksum(script)
-
-
-# MERGED hosts.git.chain:
-# Our own files in git's hooks folder. Each first runs the hook that was there.
-#
-# That hook moves to a folder beside git's, under its own name. So it still finds what
-# lies above it, and links in that folder lead to what lay beside it.
-#
-# pre-commit and prek have a place for an earlier hook, `STAGE.legacy`. Where one of them
-# has the stage, our file goes there, since installing them again would move it there
-# anyway. lefthook moves a file to `STAGE.old` when it takes a stage over, and no longer
-# runs it.
-
-
-# This is in the name of a user's hook that we could neither run nor put back.
-_KEPT = ".kept-by-gzhooks-"
-
-
 def install(hooks: HookFolder, stage: str) -> None:
     """Put our file first in line for this stage, or bring it up to date."""
     name = _live_name(hooks, stage)
@@ -234,12 +160,12 @@ def install(hooks: HookFolder, stage: str) -> None:
         os.rename(path, _earlier(hooks, stage))
     moved = _earlier_folder(hooks) if os.path.lexists(_earlier(hooks, stage)) else None
     added = _added_lines(hooks, name)
-    disk.replace(path, script_for(stage, hooks.path, moved) + added)
+    disk.replace(path, _script_for(stage, hooks.path, moved) + added)
     os.chmod(path, 0o755)
 
 
 def remove(hooks: HookFolder, stage: str) -> bool:
-    """Whether there was a file of ours to remove."""
+    """Remove our file, and put back the earlier hook. False if we had none."""
     names = _our_names(hooks, stage)
     for name in names:
         _give_back(hooks, stage, name)
@@ -249,35 +175,34 @@ def remove(hooks: HookFolder, stage: str) -> bool:
 
 
 def kept_files(hooks: HookFolder) -> set[str]:
+    """The user's hooks that we could neither run nor put back."""
     names = os.listdir(hooks.path) if os.path.isdir(hooks.path) else []
     return {os.path.join(hooks.path, name) for name in names if _KEPT in name}
 
 
 def runs(hooks: HookFolder, stage: str) -> bool:
+    """Whether git runs our own file at this stage."""
     name = _live_name(hooks, stage)
     return _is_ours(hooks, name) and bool(hooks.program(name))
 
 
 def can_install(hooks: HookFolder, stage: str) -> bool:
-    """lefthook would put its own file back at its next sync."""
+    """Whether our file may go here. lefthook would write over it at its next sync."""
     return hooks.is_private and LEFTHOOK_SIGN not in hooks.program(stage)
 
 
 def other_program(hooks: HookFolder, stage: str) -> bytes:
     """The hook that would run at this stage if our file were not there."""
     if runs(hooks, stage):
-        return disk.read_file(_earlier_folder(hooks), stage) or b""
+        return read_file(_earlier_folder(hooks), stage) or b""
     program = hooks.program(_live_name(hooks, stage))
-    return b"" if SIGN in program else program
-
-
-def is_displaced(hooks: HookFolder, stage: str) -> bool:
-    return _is_ours(hooks, f"{stage}.old")
+    return b"" if OUR_SIGN in program else program
 
 
 def _live_name(hooks: HookFolder, stage: str) -> str:
+    """The name that our file needs, to be run at this stage."""
     program = hooks.program(stage)
-    if RUNNER_SIGN in program and SIGN not in program:
+    if RUNNER_SIGN in program and OUR_SIGN not in program:
         return f"{stage}.legacy"
     return stage
 
@@ -288,14 +213,14 @@ def _our_names(hooks: HookFolder, stage: str) -> list[str]:
 
 
 def _is_ours(hooks: HookFolder, name: str) -> bool:
-    """A link is the user's, even once it leads to a file of ours."""
+    """Whether we wrote this file. A link is the user's, wherever it leads."""
     is_link = os.path.islink(os.path.join(hooks.path, name))
-    return not is_link and SIGN in (disk.read_file(hooks.path, name) or b"")
+    return not is_link and OUR_SIGN in (read_file(hooks.path, name) or b"")
 
 
 def _added_lines(hooks: HookFolder, name: str) -> bytes:
     """What someone has appended to our file."""
-    return (disk.read_file(hooks.path, name) or b"").partition(END)[2]
+    return (read_file(hooks.path, name) or b"").partition(_LAST_LINE)[2]
 
 
 def _earlier_folder(hooks: HookFolder) -> str:
@@ -311,12 +236,13 @@ def _kept_name(hooks: HookFolder, stage: str) -> str:
 
 
 def _keep_orphan(hooks: HookFolder, stage: str) -> None:
-    """If someone wrote over our file, nothing runs the hook from before it any more."""
+    """Set aside an earlier hook that nothing runs, as someone wrote over our file."""
     if os.path.lexists(_earlier(hooks, stage)):
         os.rename(_earlier(hooks, stage), _kept_name(hooks, stage))
 
 
 def _give_back(hooks: HookFolder, stage: str, name: str) -> None:
+    """Replace our file with the earlier hook, and keep any lines added to it."""
     path, added = os.path.join(hooks.path, name), _added_lines(hooks, name)
     has_earlier = os.path.lexists(_earlier(hooks, stage))
     if added.strip():
@@ -338,3 +264,67 @@ def _remove_folder_once_unused(hooks: HookFolder) -> None:
     # A moved hook may have written files beside itself, and those stay.
     with suppress(OSError):
         os.rmdir(folder)
+
+
+def _script_for(stage: str, hooks_folder: str, moved_folder: str | None) -> bytes:
+    """The text of our file. `moved_folder` has the earlier hook, if there was one."""
+    text = _HEAD.format(program=shlex.quote(script_path(PROGRAM)), name=PROGRAM)
+    if moved_folder:
+        text += _FIND_EARLIER.format(
+            moved=shlex.quote(os.path.basename(moved_folder)),
+            hooks=shlex.quote(os.path.basename(hooks_folder)),
+            stages="|".join(STAGES),
+        )
+    is_push = stage == "pre-push"
+    if is_push:
+        text += "\n" + KEEP_REFS
+    if moved_folder:
+        text += _RUN_EARLIER.format(stage=stage, feed="list_refs | " if is_push else "")
+    elif is_push:
+        text += _STAND_IN_FOR_LFS
+    if stage == "pre-commit":
+        text += _YIELD_TO_RUNNER
+    text += "\n" + call_and_go_on(stage, program='"$ours"')
+    script = os.fsencode(text) + _LAST_LINE
+    return script if moved_folder else with_checksum(script)
+
+
+def call_and_go_on(stage: str, *, program: str = PROGRAM) -> str:
+    """Shell that calls our hook, and that the user's own lines may follow.
+
+    A push needs `KEEP_REFS` before it.
+    """
+    if stage != "pre-push":
+        return f"{call(stage, program=program)} || exit\n"
+    return f"{call(stage, program=program, feed='list_refs')} || exit\n{_PASS_ON_REFS}"
+
+
+def call(stage: str, *, program: str = PROGRAM, flags: str = "", feed: str = "") -> str:
+    """A shell command that calls `gzhooks-hook`, and does no harm if that is missing.
+
+    It passes on the script's arguments, and fails if our hook does. `program` and
+    `flags` are shell words, and `feed` is a command to pipe from.
+    """
+    is_needed = f"command -v {program} >/dev/null"
+    if stage == "commit-msg":
+        # Most commits have no trailer waiting, and need not start Python again.
+        has_work = f'[ -e "$1{WAITING_SUFFIX}" ] || [ -n "${{GZHOOKS_TRIAL-}}" ]'
+        is_needed = f"{{ {has_work}; }} && {is_needed}"
+    arguments = flags if stage == "pre-commit" else '"$@"'
+    run = " ".join(filter(None, [feed and f"{feed} |", program, stage, arguments]))
+    # Only one stage speaks up, so that whoever lacks gzhooks gets one line.
+    if stage != "pre-commit":
+        return f"if {is_needed}; then {run}; fi"
+    notice = f"Not checked, as gzhooks is not on PATH. {how_to_install()}"
+    return f"if {is_needed}; then {run}; else echo {_quoted(notice)}; fi"
+
+
+def _quoted(text: str) -> str:
+    """One shell word, in double quotes if safe: the line may itself go in single."""
+    if set(text).isdisjoint('"$`\\!'):
+        return f'"{text}"'
+    return shlex.quote(text)
+
+
+def _lies_in(path: str, folder: str) -> bool:
+    return f"{path}/".startswith(os.path.realpath(folder) + "/")

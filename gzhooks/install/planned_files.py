@@ -1,4 +1,7 @@
-"""MERGED: write this module's docstring."""
+"""Changes to a project's files, gathered before any is made, and what they replace.
+
+So a refusal or a dry run leaves nothing behind.
+"""
 
 import difflib
 import hashlib
@@ -12,11 +15,8 @@ import msgspec
 
 from gzhooks import disk
 from gzhooks.git.worktrees import find_whereabouts
-
-# MERGED config.planned:
-# Changes to a project's files, gathered before any is made.
-#
-# So a refusal or a dry run leaves nothing behind.
+from gzhooks.install import SetupReport
+from gzhooks.text import output_text
 
 
 class PlannedFiles:
@@ -42,6 +42,7 @@ class PlannedFiles:
     def write(
         self, name: str, data: bytes | None, *, asked: bool = False, mode: int = 0
     ) -> None:
+        """Plan the file's content, or with None its removal."""
         if data == self.read(name) or (data is None and name in self.needed):
             return
         if not asked and self._is_off_limits(name):
@@ -63,37 +64,15 @@ class PlannedFiles:
             if name in self._modes:
                 os.chmod(path, self._modes[name])
 
-    def diff(self) -> str:
+    def dry_run(self, data: dict[str, object]) -> SetupReport:
+        """The report of a dry run: `data`, and the changes as a patch."""
         lines: list[str] = []
-        for name, data in self.changed.items():
-            old, new = _lines(disk.read_file(self.root, name)), _lines(data)
+        for name, content in self.changed.items():
+            old, new = _lines(disk.read_file(self.root, name)), _lines(content)
             patch = difflib.unified_diff(old, new, name, name, lineterm="")
             lines += list(patch) or [f"+++ {name} (empty)"]
-        return "\n".join(lines)
-
-
-def remove_with_empty_folders(path: str) -> None:
-    os.unlink(path)
-    with suppress(OSError):
-        os.removedirs(os.path.dirname(path))
-
-
-def json_like(original: str, value: object) -> str:
-    """The value as JSON, indented as the original is."""
-    indented = re.search(r"^[ \t]+(?=\S)", original, re.MULTILINE)
-    indent = indented[0] if indented else 2
-    return json.dumps(value, indent=indent, ensure_ascii=False) + "\n"
-
-
-def _lines(data: bytes | None) -> list[str]:
-    return (data or b"").decode(errors="replace").splitlines()
-
-
-# MERGED config.originals:
-# What each file held before `gz init` changed it, for `gz uninstall` to give back.
-#
-# Taking our part out again cannot always restore a file's layout, nor tell whether there
-# was a file at all. The record is kept in the worktree's git folder.
+        diff = "\n".join(lines)
+        return SetupReport([diff or "Nothing to change."], data | {"diff": diff})
 
 
 class _Original(msgspec.Struct):
@@ -103,6 +82,12 @@ class _Original(msgspec.Struct):
 
 
 class Originals:
+    """What each file held before `gz init`, for `gz uninstall` to give back.
+
+    Taking our part out again cannot always restore a file's layout, nor tell whether
+    there was a file at all. The record is kept in the worktree's git folder.
+    """
+
     def __init__(self, root: str) -> None:
         where = find_whereabouts(root)
         project = hashlib.sha256(where.prefix).hexdigest()[:12]
@@ -111,12 +96,13 @@ class Originals:
             where.git_folder, "gzhooks", f"originals-{project}.json"
         )
         self._files: dict[str, _Original] = {}
+        # Without a record, `gz uninstall` still takes our part out.
         with suppress(msgspec.DecodeError):
             saved = disk.read_file(root, self._path) or b""
             self._files = msgspec.json.decode(saved, type=dict[str, _Original])
 
     def note(self, planned: PlannedFiles) -> None:
-        """Call this before the plan is applied."""
+        """Record what the plan will replace. Call this before it is applied."""
         untouched = self.untouched()
         for name, data in planned.changed.items():
             content = untouched.get(name, disk.read_file(self._root, name))
@@ -133,8 +119,26 @@ class Originals:
         }
 
     def forget(self) -> None:
-        with suppress(FileNotFoundError):
+        if os.path.exists(self._path):
             remove_with_empty_folders(self._path)
+
+
+def remove_with_empty_folders(path: str) -> None:
+    os.unlink(path)
+    # This fails if the folder holds anything else.
+    with suppress(OSError):
+        os.removedirs(os.path.dirname(path))
+
+
+def json_like(original: str, value: object) -> str:
+    """The value as JSON, indented as the original is."""
+    indented = re.search(r"^[ \t]+(?=\S)", original, re.MULTILINE)
+    indent = indented[0] if indented else 2
+    return json.dumps(value, indent=indent, ensure_ascii=False) + "\n"
+
+
+def _lines(data: bytes | None) -> list[str]:
+    return output_text(data or b"").splitlines()
 
 
 def _hash(data: bytes | None) -> str:

@@ -2,7 +2,7 @@
 
 import sys
 
-from gzhooks.hosts.claude.agent import LOCAL_SETTINGS, SHARED_SETTINGS
+from gzhooks.agents import CLAUDE_LOCAL_SETTINGS, CLAUDE_SHARED_SETTINGS
 from gzhooks.install.claude import FORMAT, HOOKS
 from tests.gzkit.real import GzkitRepo
 from tests.gzkit.rows import FIRST, LEDGER
@@ -44,7 +44,10 @@ def test_its_state_repair_fails_if_the_markers_cannot_be_rebuilt(planned):
 
 
 def test_our_hooks_survive_gzkits_init_and_sync(planned):
-    for name, flags in ((LOCAL_SETTINGS, ()), (SHARED_SETTINGS, ("--shared",))):
+    for name, flags in (
+        (CLAUDE_LOCAL_SETTINGS, ()),
+        (CLAUDE_SHARED_SETTINGS, ("--shared",)),
+    ):
         planned.gz("init", "--no-git-hooks", *flags)
         before = FORMAT.registered(FORMAT.parse(name, (planned / name).read_bytes()))
         assert len(before) == len(HOOKS)

@@ -1,32 +1,64 @@
-"""The hook behind `/gz-done`, on UserPromptExpansion. It alone writes events.
+"""The hook behind `/gz-done`: `gz done` in two steps, since a hook cannot ask.
 
-The host expands a user-only skill only for a prompt that was typed: not for the model's
-Skill tool, a schedule, a subagent or another session. What is left to rule out here is
-a start from the model's shell, of this script or of another Claude Code.
+The first call shows a proposal, with a code that is derived from it. The second brings
+the code, and approves only a proposal that has the same one. Nothing else is kept. This
+is the only agent's hook that writes events.
+
+It runs on UserPromptExpansion. The host expands a user-only skill only for a prompt
+that was typed: not for the model's Skill tool, a schedule, a subagent or another
+session. What is left to rule out here is a start from the model's shell, of this script
+or of another Claude Code.
 """
 
+import hashlib
 import os
+import re
+import shlex
 import sys
+from contextlib import redirect_stderr
+from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
-from gzhooks.agents import ANY_AGENT_VARIABLE, act_as_the_person
-from gzhooks.hints import Hint
+from gzhooks.agents import (
+    ANY_AGENT_VARIABLE,
+    CLAUDE,
+    CLAUDE_APPROVAL,
+    act_as_the_person,
+)
+from gzhooks.done.proposal import Proposal, Seen, describe_commit, describe_signing
+from gzhooks.done.select import DoneRequest
+from gzhooks.done.steps import Finished, Step, Stopped, answer, open_for_done, propose
+from gzhooks.errors import GzError
+from gzhooks.git.display import PatchDisplay
+from gzhooks.hints import Hint, NextCommand
 from gzhooks.hosts import as_object, json_line
-from gzhooks.hosts.approving import Response, respond
-from gzhooks.hosts.claude import skill
-from gzhooks.hosts.claude.agent import AGENT, APPROVAL, SKILL_NAME
-from gzhooks.hosts.claude.protocol import TITLE, began_in, other_sender
+from gzhooks.hosts.claude import TITLE, began_in, other_sender, skill
 from gzhooks.hosts.gate_process import read_input, reject_input
+from gzhooks.paragraphs import Paragraph, as_text
+from gzhooks.pipeline.events import canonical
+from gzhooks.pipeline.state import position
+from gzhooks.project.config import load_project
 from gzhooks.project.layout import program_in
 from gzhooks.project.locate import find_root
+from gzhooks.review.render import describe_review
+from gzhooks.runs.checks import CheckWatcher
 from gzhooks.shortcuts import parse_json
-from gzhooks.text import inert
+from gzhooks.text import counted, inert, one_line, output_text
 
 _EVENT = "UserPromptExpansion"
 _ATTENDED = "CLAUDE_CODE_SESSION_ATTENDED"
 # The host sets this only for the model's commands, and what they start inherits it.
 _IN_THE_MODELS_SHELL = "CLAUDE_CODE_EXECPATH"
+_COMMAND = CLAUDE_APPROVAL.typed
+_USAGE = Hint(f"Its form is: {_COMMAND} [ID] [diff | all | CODE] [-m MESSAGE]")
+_CODE_LENGTH = 8
+# A mistyped code should be called one, and not be looked up as an id.
+_LIKE_A_CODE = rf"(?i)[0-9a-f]{{{_CODE_LENGTH}}}|(?=.*\d)[0-9a-f]{{4,}}"
+_MOST_PATCH_LINES = 300
+_MOST_PATCH_CHARACTERS = 30_000
+_MOST_REVIEW_LINES = 1_000
 
 
 class _Expansion(msgspec.Struct):
@@ -35,6 +67,20 @@ class _Expansion(msgspec.Struct):
     command_name: str
     command_args: str = ""
     command_source: str = ""
+
+
+class _TypedRequest(NamedTuple):
+    obpi: str | None = None
+    code: str | None = None
+    wants_diff: bool = False
+    take_all: bool = False
+    message: str | None = None
+
+
+class _Response(NamedTuple):
+    for_person: str
+    # Empty unless a run was completed.
+    for_model: str = ""
 
 
 def main() -> int:
@@ -46,21 +92,21 @@ def main() -> int:
         folder = os.path.realpath(typed.cwd)
     except ValueError as error:
         return reject_input("pipeline-approve", TITLE, error)
-    if (typed.hook_event_name, typed.command_name) != (_EVENT, SKILL_NAME):
+    if (typed.hook_event_name, typed.command_name) != (_EVENT, skill.NAME):
         return 0
     try:
         response = _respond(typed, folder)
     except OSError as error:
-        response = Response(f"{APPROVAL.typed} could not finish: {error}.")
+        response = _Response(f"{_COMMAND} could not finish: {error}.")
     except Exception as error:
         from gzhooks import crash
 
-        response = Response(crash.report(error))
+        response = _Response(crash.report(error))
     sys.stdout.buffer.write(json_line(_output(response)))
     return 0
 
 
-def _respond(typed: _Expansion, folder: str) -> Response:
+def _respond(typed: _Expansion, folder: str) -> _Response:
     # A conversation that has left its project's folder still belongs to it.
     root = find_root(folder) or find_root(os.path.realpath(began_in(folder)))
     program = program_in(root)
@@ -79,7 +125,12 @@ def _respond(typed: _Expansion, folder: str) -> Response:
     del os.environ[_ATTENDED]
     # Half a surrogate pair, which JSON allows, could go in no commit message.
     arguments = typed.command_args.encode(errors="replace").decode()
-    return respond(root, APPROVAL.typed, arguments, via=AGENT.name)
+    exchange = _Exchange()
+    try:
+        exchange.carry_out(root, _parse_request(arguments))
+    except GzError as error:
+        exchange.note_refusal(error)
+    return exchange.response()
 
 
 def _doubt_of_caller(typed: _Expansion) -> str | None:
@@ -93,16 +144,16 @@ def _doubt_of_caller(typed: _Expansion) -> str | None:
     if _IN_THE_MODELS_SHELL in environment:
         return f"this {TITLE} was started from an agent's shell"
     if typed.command_source != "projectSettings":
-        return f"a skill from outside the project has the name {SKILL_NAME}"
+        return f"a skill from outside the project has the name {skill.NAME}"
     return None
 
 
-def _refusal(reason: str, hint: Hint) -> Response:
-    return Response(f"Nothing was approved: {reason}.\n{hint}")
+def _refusal(reason: str, hint: Hint) -> _Response:
+    return _Response(f"Nothing was approved: {reason}.\n{hint}")
 
 
-def _output(response: Response) -> dict[str, object]:
-    """A blocked prompt never reaches the model, so it sees no review and no code."""
+def _output(response: _Response) -> dict[str, object]:
+    """The hook's answer. It blocks the prompt, so the model sees no review or code."""
     text = inert(response.for_person)
     if not response.for_model:
         details: dict[str, object] = {"suppressOriginalPrompt": True}
@@ -111,3 +162,187 @@ def _output(response: Response) -> dict[str, object]:
         details = {"additionalContext": response.for_model}
         output = {"systemMessage": text}
     return output | {"hookSpecificOutput": {"hookEventName": _EVENT, **details}}
+
+
+def _parse_request(arguments: str) -> _TypedRequest:
+    """Read what follows `/gz-done`. The message is the rest of the line."""
+    words, *rest = re.split(r"(?:^|\s)(?:-m|--message)(?:\s|$)", arguments, maxsplit=1)
+    request = _TypedRequest(message=_unquoted(rest[0].strip()) if rest else None)
+    if request.message == "":
+        raise _misuse("-m needs a message")
+    for word in words.split():
+        if word == "diff":
+            request = request._replace(wants_diff=True)
+        elif word in ("all", "--all"):
+            request = request._replace(take_all=True)
+        elif re.fullmatch(_LIKE_A_CODE, word) and not request.code:
+            request = request._replace(code=word.lower())
+        elif not word.startswith("-") and not request.obpi:
+            request = request._replace(obpi=word)
+        else:
+            raise _misuse(f"it does not take `{one_line(word)}`")
+    if request.code and (request.wants_diff or request.take_all):
+        raise _misuse("a code goes with neither `diff` nor `all`")
+    return request
+
+
+def _unquoted(message: str) -> str:
+    try:
+        words = shlex.split(message)
+    except ValueError:
+        return message
+    is_quoted = len(words) == 1 and message.startswith(("'", '"'))
+    return words[0].strip() if is_quoted else message
+
+
+def _misuse(fault: str) -> GzError:
+    return GzError("USAGE", f"{_COMMAND} did nothing, as {fault}.", _USAGE)
+
+
+class _Exchange:
+    """Gathers what one call has to say."""
+
+    def __init__(self) -> None:
+        self._said: list[Paragraph] = []
+        self._completed: str | None = None
+
+    def carry_out(self, root: str, typed: _TypedRequest) -> None:
+        project, tell = load_project(root), self._said.append
+        with (
+            # Nobody reads our stderr here. What a git hook says goes in the response.
+            open(os.devnull, "w") as nowhere,
+            redirect_stderr(nowhere),
+            open_for_done(project, tell, typed.obpi) as (session, obpi_id),
+        ):
+            request = DoneRequest(
+                obpi_id, typed.message, typed.take_all, via=CLAUDE.name
+            )
+            step = propose(session, request, CheckWatcher())
+            if isinstance(step, Proposal):
+                step = self._answer(step, typed)
+        if isinstance(step, Finished):
+            if step.recorded.events:
+                self._completed = step.recorded.obpi.id
+            self._said.append(f"{step.recorded.obpi.id} is completed.")
+        # To stop at the review is the first step's purpose, unless a hook refuses it.
+        elif isinstance(step, Stopped) and step.refusal.code == "COMMIT_FAILED":
+            self.note_refusal(step.refusal)
+
+    def note_refusal(self, error: GzError) -> None:
+        hint = _hint_for_here(error.hint)
+        if error.code == "UNKNOWN_OBPI":
+            # Any word that means nothing else is taken for an id.
+            hint = _USAGE
+        self._said += ["", error.message, hint]
+
+    def response(self) -> _Response:
+        text = as_text(self._said).strip()
+        if self._completed is None:
+            return _Response(text)
+        news = (
+            f"gzhooks: the user reviewed and approved {self._completed}. Its run is "
+            "complete and its work is committed, but not pushed. "
+            "Its files are closed, and more work needs a run."
+        )
+        return _Response(text, news)
+
+    def _answer(self, proposal: Proposal, typed: _TypedRequest) -> Step:
+        """Approve the proposal if the code is its own. Otherwise show it, and stop."""
+        # A hook that writes a file each time must not keep every code from fitting.
+        codes = [
+            _code_of(proposal, proposal.seen),
+            _code_of(proposal, proposal.seen_at_first),
+        ]
+        if typed.code in codes:
+            step = self._approve(proposal)
+            if not isinstance(step, Proposal):
+                return step
+            if self._completed:
+                self._said.append(Hint("More work needs your review:", _typed_here()))
+                return step
+            proposal = step
+        if typed.code:
+            self._said.append(
+                f"NOTHING WAS APPROVED: the code {typed.code} is stale or mistyped. "
+                "This is the work as it is now."
+            )
+        if typed.wants_diff:
+            self._said += _patch(proposal)
+        self._said += self._review(typed, proposal)
+        return answer(proposal, "stop", CheckWatcher())
+
+    def _approve(self, proposal: Proposal) -> Step:
+        try:
+            return answer(proposal, "approve", CheckWatcher())
+        finally:
+            # A later run's refusal does not undo the one that was approved.
+            run = proposal.work.session.current(proposal.obpi_id).run
+            if position(run) == "completed":
+                self._completed = proposal.obpi_id
+
+    def _review(self, typed: _TypedRequest, proposal: Proposal) -> list[Paragraph]:
+        obpi_id = proposal.obpi_id
+        lines = ["", f"Review of {obpi_id}", *describe_review(proposal.review)]
+        lines += ["", *describe_commit(proposal), ""]
+        if as_text(lines).count("\n") > _MOST_REVIEW_LINES:
+            advice = (
+                f"The review of {obpi_id} is too long for here. In a terminal, run:"
+            )
+            return [Hint(advice, proposal.work.project.program.done(obpi_id))]
+        named = [obpi_id] if typed.obpi else []
+        if not typed.wants_diff:
+            lines.append(f"To see the patch: {_typed_here(*named, 'diff')}")
+        if proposal.review.can_take_in:
+            lines.append(f"To take the other files in: {_typed_here(*named, 'all')}")
+        if not proposal.objection:
+            advice = (
+                f"To attest it as {one_line(proposal.attestor)} and commit it, type "
+                "this. `-m MESSAGE` may follow:"
+            )
+            code = _code_of(proposal, proposal.seen)
+            lines.append(Hint(advice, _typed_here(*named, code)))
+        return lines
+
+
+def _code_of(proposal: Proposal, seen: Seen) -> str:
+    """A short hash of what the proposal shows, and of what it rests on.
+
+    It leaves out the checks' times and output, which vary for one change, and the
+    commit's message, which may come with the code.
+    """
+    review = proposal.review
+    checks = [check.command for check in review.commands]
+    shown = replace(review, commands=(), last_lines=[])
+    who = [proposal.attestor, as_text(describe_signing(proposal.signer))]
+    facts = [proposal.obpi_id, seen, shown, checks, proposal.added_by_hook, who]
+    return hashlib.sha256(canonical(facts)).hexdigest()[:_CODE_LENGTH]
+
+
+def _patch(proposal: Proposal) -> list[Paragraph]:
+    """The proposal's patch, cut to what the host can show."""
+    display = PatchDisplay(proposal.work.repository, proposal.review.changes)
+    patch = output_text(display.text())
+    whole_lines = patch[:_MOST_PATCH_CHARACTERS].split("\n")[:-1]
+    kept = whole_lines[:_MOST_PATCH_LINES]
+    shown: list[Paragraph] = ["", *kept]
+    left = patch.count("\n") - len(kept)
+    if left:
+        more = counted(left, "more line")
+        advice = f"THE PATCH IS CUT, and has {more}. To see it all, run in a terminal:"
+        shown += [
+            "",
+            Hint(advice, proposal.work.project.program.diff(proposal.obpi_id)),
+        ]
+    return shown
+
+
+def _typed_here(*words: str) -> NextCommand:
+    return NextCommand(_COMMAND, *words)
+
+
+def _hint_for_here(hint: Hint) -> Hint:
+    """The hint with `/gz-done` in place of `gz done`, where that does the same."""
+    words = hint.command.words if hint.command else ()
+    if words[1:2] != ("done",) or "--base" in words:
+        return hint
+    return Hint(hint.advice, _typed_here(*words[2:]))

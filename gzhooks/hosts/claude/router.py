@@ -2,19 +2,21 @@
 
 import os
 import re
-from types import ModuleType
+from typing import TYPE_CHECKING
 
 from gzhooks.briefs.reader import brief_paths, read_brief
 from gzhooks.hints import Hint
 from gzhooks.hosts import HostFields
-from gzhooks.hosts.briefing import text_or_trouble
-from gzhooks.hosts.echoes import is_an_echo
-from gzhooks.hosts.gate_process import run_advisory_hook
+from gzhooks.hosts.gate_process import is_duplicate, run_advisory_hook
+from gzhooks.hosts.starting import text_or_trouble
 from gzhooks.ledger.fold import LedgerState, fold
 from gzhooks.pipeline import guidance, ids
 from gzhooks.project.config import load_project
 from gzhooks.project.layout import Project
 from gzhooks.project.locate import find_root
+
+if TYPE_CHECKING:
+    from gzhooks.hosts import Host
 
 _MENTION = r"\bOBPI-\d{1,9}\.\d{1,9}\.\d{1,9}-\d{1,9}(?:-[a-z0-9]{1,40}){0,20}"
 _MOST_MENTIONS = 10
@@ -24,16 +26,16 @@ def main() -> None:
     run_advisory_hook("pipeline-router", "claude", _router_output)
 
 
-def _router_output(protocol: ModuleType, payload: HostFields) -> bytes:
-    occasion = protocol.read_occasion(payload)
-    root = find_root(os.path.realpath(occasion.folder))
+def _router_output(host: "Host", payload: HostFields) -> bytes:
+    event = host.read_event(payload)
+    root = find_root(os.path.realpath(event.folder))
     mentions = _mentions(payload.get("tool_response"))
     if root is None or not mentions:
         return b""
     text = text_or_trouble(lambda: _routes(root, mentions))
-    if not text or is_an_echo(occasion, payload, text):
+    if not text or is_duplicate(event, payload, text):
         return b""
-    return bytes(protocol.context_output(occasion.event, text))
+    return host.context_output(event.name, text)
 
 
 def _routes(root: str, mentions: list[str]) -> str:
@@ -45,6 +47,7 @@ def _routes(root: str, mentions: list[str]) -> str:
 
 
 def _mentions(response: object) -> list[str]:
+    """The ids of the OBPIs that an approved plan names."""
     plan = response.get("plan") if isinstance(response, dict) else None
     if not isinstance(plan, str):
         return []
@@ -53,7 +56,7 @@ def _mentions(response: object) -> list[str]:
 
 
 def _route(project: Project, state: LedgerState, mention: str) -> Hint | None:
-    """None for finished work, which a plan names only as background."""
+    """The next command for an OBPI. None if it is finished, and so only background."""
     program = project.program
     for obpi in state.unfinished.values():
         if ids.same(mention, obpi.id):

@@ -6,18 +6,21 @@ It is never committed, so that a teammate without gzhooks is offered no dead com
 
 import os
 
+from gzhooks import disk
+from gzhooks.agents import CLAUDE_SKILL, CLAUDE_SKILL_IGNORE_RULES, CLAUDE_SKILL_NAME
 from gzhooks.disk import read_file
+from gzhooks.errors import GzError
 from gzhooks.git.worktrees import main_checkout
-from gzhooks.hosts.claude.agent import SKILL, SKILL_IGNORE_RULES, SKILL_NAME
-from gzhooks.install.planned_files import PlannedFiles
 from gzhooks.project.locate import climb
+from gzhooks.text import file_text
 
+NAME = CLAUDE_SKILL_NAME
 # Every version of our skill has this word.
 _OURS = b"gzhooks"
 _USER_ONLY = "disable-model-invocation"
 _TEXT = f"""\
 ---
-name: {SKILL_NAME}
+name: {NAME}
 description: Review the work, attest it and commit it (gzhooks)
 argument-hint: nothing at first, then the code; or diff, or all
 {_USER_ONLY}: true
@@ -25,7 +28,7 @@ argument-hint: nothing at first, then the code; or diff, or all
 
 # Approval
 
-The user typed `/{SKILL_NAME}`. A gzhooks hook handles that; you have no part in it.
+The user typed `/{NAME}`. A gzhooks hook handles that; you have no part in it.
 
 - If this turn has a note from gzhooks that a run is complete, tell the user so
   in one sentence.
@@ -35,32 +38,24 @@ The user typed `/{SKILL_NAME}`. A gzhooks hook handles that; you have no part in
 
 Then stop. Use no tool, and do not attest, commit or repair anything yourself.
 """.encode()
+FILES = {CLAUDE_SKILL: _TEXT, CLAUDE_SKILL_IGNORE_RULES: b"*\n"}
 
 
-def plan_files(files: PlannedFiles, *, wanted: bool) -> bool:
-    """False if the user has a skill of their own by that name, which then stays."""
-    if _OURS not in (files.read(SKILL) or _TEXT):
-        return False
-    files.write(SKILL, _TEXT if wanted else None)
-    files.write(SKILL_IGNORE_RULES, b"*\n" if wanted else None)
-    return True
+def is_users_own(content: bytes | None) -> bool:
+    """Whether this is a skill of the user's that has the same name."""
+    return _OURS not in (content or _TEXT)
 
 
 def bring_into_worktree(root: str) -> bool:
-    """Whether the skill had to be copied here.
+    """Copy the skill to a linked worktree that needs it. True if it was copied.
 
     The host lends a worktree the main checkout's skills only if it has none of its own.
     """
-    skills = os.path.dirname(os.path.dirname(os.path.join(root, SKILL)))
-    if not os.path.isdir(skills) or read_file(root, SKILL) is not None:
+    try:
+        return _copy_if_needed(root)
+    except (GzError, OSError):
+        # The briefing matters more, and `gz doctor` checks the skill.
         return False
-    main = main_checkout(root)
-    if main is None or _OURS not in (read_file(main, SKILL) or b""):
-        return False
-    files = PlannedFiles(root)
-    plan_files(files, wanted=True)
-    files.apply()
-    return True
 
 
 def flaw(*folders: str) -> str | None:
@@ -70,14 +65,14 @@ def flaw(*folders: str) -> str | None:
     """
     climbs = [climb(folder) for folder in folders]
     tops = {climbed[-1] for climbed in climbs}
-    places = {place for climbed in climbs for place in climbed}
-    places.update(filter(None, map(main_checkout, tops)))
-    copies = [read_file(place, SKILL) for place in places]
+    searched = {each for climbed in climbs for each in climbed}
+    searched.update(filter(None, map(main_checkout, tops)))
+    copies = [read_file(each, CLAUDE_SKILL) for each in searched]
     present = [copy for copy in copies if copy is not None]
     if not present:
-        return f"{SKILL} is missing"
+        return f"{CLAUDE_SKILL} is missing"
     if not all(map(_is_user_only, present)):
-        return f"{SKILL} lacks `{_USER_ONLY}: true`, so the model could call it"
+        return f"{CLAUDE_SKILL} lacks `{_USER_ONLY}: true`, so the model could call it"
     return None
 
 
@@ -86,7 +81,19 @@ def _is_user_only(data: bytes) -> bool:
     from gzhooks.briefs.markdown import MarkdownDocument
 
     try:
-        document = MarkdownDocument(data.decode("utf-8-sig"))
+        document = MarkdownDocument(file_text(data))
     except ValueError:
         return False
     return document.field(_USER_ONLY) == "true"
+
+
+def _copy_if_needed(root: str) -> bool:
+    skills = os.path.dirname(os.path.dirname(os.path.join(root, CLAUDE_SKILL)))
+    if not os.path.isdir(skills) or read_file(root, CLAUDE_SKILL) is not None:
+        return False
+    main = main_checkout(root)
+    if main is None or _OURS not in (read_file(main, CLAUDE_SKILL) or b""):
+        return False
+    for name, content in FILES.items():
+        disk.replace(os.path.join(root, name), content)
+    return True

@@ -6,44 +6,42 @@ import sys
 from importlib import import_module
 
 from gzhooks.errors import GzError
+from gzhooks.hosts.git import TRIAL_VARIABLE, tell
 from gzhooks.shortcuts import exit_at_once, import_msgspec
 from gzhooks.streams import prepare_streams
-from gzhooks.text import inert
-
-# `gz doctor` sets this to a file, in which each hook then notes that git reached it.
-TRIAL_VARIABLE = "GZHOOKS_TRIAL"
 
 # What `gzhooks-hook` runs for each of git's stages: a module here, and its function.
 _STAGES = {
-    "pre-commit": ("checks", "before_commit"),
-    "pre-merge-commit": ("checks", "guard_only"),
-    "prepare-commit-msg": ("trailer", "before_editor"),
-    "commit-msg": ("trailer", "after_editor"),
+    "pre-commit": ("commit", "before_commit"),
+    "pre-merge-commit": ("commit", "guard_only"),
+    "prepare-commit-msg": ("commit", "before_editor"),
+    "commit-msg": ("commit", "after_editor"),
     "pre-push": ("push", "main"),
 }
 # The same for the scripts in `hooks/`, each of which is one hook id.
 _SCRIPTS = {
-    "gate": ("checks", "gate_only"),
-    "guard": ("checks", "guard_only"),
-    "trailer": ("trailer", "at_once"),
+    "gate": ("commit", "gate_only"),
+    "guard": ("commit", "guard_only"),
+    "trailer": ("commit", "trailer_only"),
     "repair": ("repair", "main"),
     "push": ("push", "main"),
 }
 
 
 def main(script: str) -> None:
-    """One of the scripts in `hooks/`."""
+    """Run one of the scripts in `hooks/`, and exit."""
     _start()
     _answer_trial(script, runs_on=script in ("gate", "guard"))
     exit_at_once(run(script, sys.argv[1:]))
 
 
 def run(script: str, arguments: list[str]) -> int:
+    """Run what a script in `hooks/` does, and return its exit code."""
     return _run(*_SCRIPTS[script], arguments)
 
 
 def run_stage() -> None:
-    """The program `gzhooks-hook`."""
+    """Run the program `gzhooks-hook`, and exit."""
     _start()
     stage, *arguments = sys.argv[1:] or [""]
     if stage not in _STAGES:
@@ -54,7 +52,7 @@ def run_stage() -> None:
 
 
 def _answer_trial(name: str, *, runs_on: bool) -> None:
-    """Under `gz doctor`, note that git reached us, and then fail unless `runs_on`.
+    """In `gz doctor`'s trial commit, note that git reached us. Fail unless `runs_on`.
 
     Only the commit checks really run. Failing stops the hooks that come after.
     """
@@ -86,7 +84,3 @@ def _run(module: str, function: str, arguments: list[str]) -> int:
 
         tell(crash.report(error))
         return 3
-
-
-def tell(what: object) -> None:
-    print(inert(str(what)), file=sys.stderr)

@@ -1,4 +1,4 @@
-"""The `pipeline-audit` hook."""
+"""The `pipeline-audit` hook, which audits the commits that are being pushed."""
 
 import os
 import sys
@@ -19,13 +19,15 @@ from gzhooks.git.branches import (
 from gzhooks.git.identity import actor_with, git_settings
 from gzhooks.git.run import git_line, is_ancestor, try_git
 from gzhooks.hints import Hint, NextCommand
-from gzhooks.hosts.git.entry import tell
+from gzhooks.hosts.git import tell
 from gzhooks.text import one_line
 
 _PROJECTS_REMOTES = ("refs/remotes/origin/", "refs/remotes/upstream/")
 
 
 class _Update(NamedTuple):
+    """One ref that a push changes."""
+
     # None if the ref is deleted.
     tip: str | None
     # The commit that it replaces on the remote, and the ref that it goes to there.
@@ -93,7 +95,7 @@ def _audit(
 def _audit_for_trunk(
     update: _Update, remote: str | None, published: list[Trunk], *, is_agent: bool
 ) -> Audit:
-    """The same, and what a human must see first, even if a branch there has it."""
+    """Audit a push to a trunk, with what a human must see even if a branch has it."""
     report = _audit(update, remote, published, None)
     tip, before = update.tip, update.before
     if is_agent and before and not (tip and is_ancestor(".", before, tip)):

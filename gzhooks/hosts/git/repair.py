@@ -1,4 +1,4 @@
-"""The `state-repair` hook.
+"""The `state-repair` hook, which creates missing markers and reports conflicts.
 
 pre-commit may be hiding ledger lines, so this changes no marker that exists.
 """
@@ -7,22 +7,29 @@ import os
 
 from gzhooks import disk
 from gzhooks.errors import GzError
+from gzhooks.git.run import git, records
 from gzhooks.hints import Hint
-from gzhooks.hosts.git.entry import tell
-from gzhooks.hosts.git.projects import project_roots
+from gzhooks.hosts.git import tell
 from gzhooks.markers import files
 from gzhooks.markers.repair import find_drift
 from gzhooks.project.config import load_project
 
 
 def main(_arguments: list[str]) -> int:
-    """Always 0, since git has done its work and would take a failure for its own."""
+    """Repair each project. Returns 0, since git would take a failure for its own."""
     for root in project_roots(os.getcwd()):
         try:
             _repair(root)
         except (GzError, OSError) as error:
             tell(error)
     return 0
+
+
+def project_roots(top: str) -> list[str]:
+    """The projects of a repository: the folders whose `.gzkit/` git tracks."""
+    files = records(git(top, "ls-files", "-z", "--", ":(glob)**/.gzkit/**"))
+    folders = {os.fsdecode(b"/" + file).partition("/.gzkit/")[0] for file in files}
+    return [os.path.normpath(top + folder) for folder in sorted(folders)]
 
 
 def _repair(root: str) -> None:

@@ -1,4 +1,4 @@
-"""MERGED: write this module's docstring."""
+"""The hook managers: tools that run a team's git hooks from committed files."""
 
 import os
 from abc import ABC, abstractmethod
@@ -9,20 +9,15 @@ from gzhooks.install.git_rules import with_rules, without_rules
 from gzhooks.install.hooks_folder import HookFolder
 from gzhooks.install.planned_files import PlannedFiles
 
-# MERGED hosts.git.managers:
-# The tools that run a team's git hooks from files that are committed.
-
-
-# MERGED hosts.git.managers.manager:
-# What set-up and diagnosis ask of a hook manager.
-
-
 _ATTRIBUTES = ".gitattributes"
 _BARE_NEWLINES = "text eol=lf"
 
 
 class Manager(ABC):
-    """Its files lie at the top of the repository, wherever the project is."""
+    """What set-up and the doctor ask of a hook manager.
+
+    Its files lie at the top of the repository, wherever the project is.
+    """
 
     def __init__(self, hooks: HookFolder, files: PlannedFiles) -> None:
         self.hooks, self._files = hooks, files
@@ -66,7 +61,7 @@ class Manager(ABC):
         self._files.needed.add(self._from_root(name))
 
     def keep_bare_newlines(self, folder: str, names: list[str]) -> None:
-        """Under `core.autocrlf`, a teammate would get a script that cannot run."""
+        """Have git check these scripts out with LF, since with CRLF they cannot run."""
         paths = (os.path.join(folder, name) for name in names)
         if all(attributes_of(self.hooks.top, p).get("eol") == "lf" for p in paths):
             return

@@ -9,11 +9,11 @@ import re
 from functools import cached_property
 
 from gzhooks.git.run import records, try_git
-from gzhooks.hosts.git.catalog import STAGES
+from gzhooks.hosts.git import STAGES
 from gzhooks.install import hooks_folder
 from gzhooks.install.hooks_folder import calls_us
 from gzhooks.install.managers import Manager
-from gzhooks.text import saved_like, with_plain_newlines
+from gzhooks.text import file_bytes, file_text
 
 _BEGIN, _END = "# gzhooks: begin\n", "# gzhooks: end\n"
 _OUR_LINES = re.compile(f"^{_BEGIN}.*?^{_END}", re.MULTILINE | re.DOTALL)
@@ -22,14 +22,14 @@ _SHEBANG = "#!/bin/sh\n"
 _PREAMBLE = re.compile(r"(#!.*\n)?((.*\n)*?.*_/husky\.sh.*\n)?")
 
 
-class Scripts(Manager):
+class Husky(Manager):
     @property
     def title(self) -> str:
         return "husky" if self._is_husky_9 or self._folder == ".husky" else self._folder
 
     @property
     def _is_husky_9(self) -> bool:
-        """It points git at a folder `_`, whose files run their namesakes above."""
+        """Whether git is pointed at a folder `_`, which runs the scripts above it."""
         return os.path.basename(self.hooks.path) == "_"
 
     @cached_property
@@ -40,7 +40,7 @@ class Scripts(Manager):
         return os.path.dirname(folder) if self._is_husky_9 else folder
 
     def _folder_that_git_is_not_told_of(self) -> str:
-        """That is so in a clone before `npm install`."""
+        """The scripts' folder in a clone before `npm install`."""
         search = ("grep", "-lzF", _BEGIN.strip(), "--", ":(glob)**/pre-commit")
         found = records(try_git(self.hooks.top, *search) or b"")
         return os.path.dirname(os.fsdecode(found[0])) if found else ".husky"
@@ -56,28 +56,30 @@ class Scripts(Manager):
         return {stage for stage in STAGES if calls_us(self._script(stage) or b"")}
 
     def plan_adding(self) -> None:
-        wired = self.our_stages()
-        for stage in (stage for stage in STAGES if stage not in wired):
+        present = self.our_stages()
+        for stage in STAGES:
+            if stage in present:
+                continue
             name, script = self._name(stage), self._script(stage)
             if script is None:
                 self.write(name, (_SHEBANG + _lines(stage)).encode(), mode=0o755)
             elif self._can_edit(stage, script):
-                edited = _with_lines(with_plain_newlines(os.fsdecode(script)), stage)
-                self.write(name, os.fsencode(edited))
+                edited = _with_lines(file_text(script, any_bytes=True), stage)
+                self.write(name, file_bytes(edited, like=b""))
         self.keep_bare_newlines(self._folder, sorted(self.our_stages()))
 
     def plan_removal(self) -> None:
         for stage in STAGES:
-            saved = os.fsdecode(self._script(stage) or b"")
-            rest, count = _OUR_LINES.subn("", with_plain_newlines(saved))
+            saved = self._script(stage) or b""
+            rest, count = _OUR_LINES.subn("", file_text(saved, any_bytes=True))
             if count and rest in ("", _SHEBANG):
                 self.write(self._name(stage), None)
             elif count:
-                self.write(self._name(stage), os.fsencode(saved_like(saved, rest)))
+                self.write(self._name(stage), file_bytes(rest, like=saved))
         self.drop_newline_rules(self._folder)
 
     def _can_edit(self, stage: str, script: bytes) -> bool:
-        """A link may lead to one script for many stages, or to another tool's."""
+        """True for a shell script that is no link, whose target others may share."""
         if os.path.islink(os.path.join(self.hooks.top, self._name(stage))):
             return False
         first_line = script.partition(b"\n")[0]

@@ -18,14 +18,12 @@ from yaml.nodes import MappingNode, SequenceNode
 
 from gzhooks.errors import GzError
 from gzhooks.git.settings import Environment
-from gzhooks.hosts.git.catalog import STAGES
+from gzhooks.hosts.git import LEFTHOOK_JOBS, LEFTHOOK_SIGN, STAGES
 from gzhooks.install import hooks_folder
-from gzhooks.install.hooks_folder import LEFTHOOK_SIGN
 from gzhooks.install.managers import Manager, yaml_text
 from gzhooks.install.planned_files import json_like
-from gzhooks.text import saved_like, with_plain_newlines
+from gzhooks.text import file_bytes, file_text
 
-JOBS_FILE = ".lefthook/gzhooks.yml"
 _HEADING = b"# Written by `gz init`.\n"
 # lefthook reads the first of these that exists. Comments in JSON are beyond us.
 _CONFIGS = [
@@ -62,28 +60,32 @@ class Lefthook(Manager):
         return LEFTHOOK_SIGN in self.hooks.program(stage)
 
     def our_stages(self) -> set[str]:
-        if JOBS_FILE not in self._extends():
+        if LEFTHOOK_JOBS not in self._extends():
             return set()
-        return STAGES.keys() & self._load(JOBS_FILE).keys()
+        return STAGES.keys() & self._load(LEFTHOOK_JOBS).keys()
 
     def plan_adding(self) -> None:
         config = self._load(str(self._name))
         stages = [each for each in STAGES if each in config or self.is_installed(each)]
         if not stages:
             return
-        present = self._load(JOBS_FILE)
+        present = self._load(LEFTHOOK_JOBS)
         jobs = "".join(_job(stage) for stage in stages if stage not in present)
-        self.write(JOBS_FILE, (self.read(JOBS_FILE) or _HEADING) + jobs.encode())
-        folder, name = os.path.split(JOBS_FILE)
+        self.write(
+            LEFTHOOK_JOBS, (self.read(LEFTHOOK_JOBS) or _HEADING) + jobs.encode()
+        )
+        folder, name = os.path.split(LEFTHOOK_JOBS)
         self.keep_bare_newlines(folder, [name])
-        if JOBS_FILE not in self._extends():
-            self._plan_extends([*self._extends(), JOBS_FILE])
+        if LEFTHOOK_JOBS not in self._extends():
+            self._plan_extends([*self._extends(), LEFTHOOK_JOBS])
 
     def plan_removal(self) -> None:
-        self.write(JOBS_FILE, None)
-        self.drop_newline_rules(os.path.dirname(JOBS_FILE))
-        if JOBS_FILE in self._extends():
-            self._plan_extends([name for name in self._extends() if name != JOBS_FILE])
+        self.write(LEFTHOOK_JOBS, None)
+        self.drop_newline_rules(os.path.dirname(LEFTHOOK_JOBS))
+        if LEFTHOOK_JOBS in self._extends():
+            self._plan_extends(
+                [name for name in self._extends() if name != LEFTHOOK_JOBS]
+            )
 
     def without_other_hooks(self) -> Environment:
         config = self._merged_config() or self._load(str(self._name))
@@ -91,7 +93,7 @@ class Lefthook(Manager):
         return {"LEFTHOOK_EXCLUDE": ",".join(sorted(names - {"gzhooks"}))}
 
     def _merged_config(self) -> dict[str, object]:
-        """With the local, extended and remote files too. Empty if it cannot be had."""
+        """The config with all that it takes in. Empty if lefthook cannot give it."""
         top = self.hooks.top
         from_npm = f"{top}/node_modules/.bin/lefthook"
         program = shutil.which("lefthook") or shutil.which(from_npm)
@@ -107,12 +109,13 @@ class Lefthook(Manager):
         return extends if isinstance(extends, list) else []
 
     def _plan_extends(self, wanted: list[object]) -> None:
+        """Set the config's `extends`, and keep the rest as it was typed."""
         name = str(self._name)
-        saved = (self.read(name) or b"").decode()
+        saved = self.read(name) or b""
         config = self._load(name) | {"extends": wanted}
         if not wanted:
             del config["extends"]
-        text = with_plain_newlines(saved)
+        text = file_text(saved)
         if name.endswith(".json"):
             text = json_like(text, config)
         elif name.endswith(".toml"):
@@ -123,7 +126,7 @@ class Lefthook(Manager):
             message = f"Cannot change {name} and keep its layout."
             hint = f"By hand, make its `extends` the list {json.dumps(wanted)}."
             raise GzError("BAD_LEFTHOOK_CONFIG", message, hint)
-        self.write(name, saved_like(saved, text).encode())
+        self.write(name, file_bytes(text, like=saved))
 
     def _load(self, name: str) -> dict[str, object]:
         return _parse(name, self.read(name) or b"")
@@ -131,7 +134,7 @@ class Lefthook(Manager):
 
 def _parse(name: str, data: bytes) -> dict[str, object]:
     try:
-        text = data.decode("utf-8-sig")
+        text = file_text(data)
         if name.endswith(".toml"):
             return tomllib.loads(text)
         if name.endswith(".json"):
@@ -150,7 +153,7 @@ def _job(stage: str) -> str:
     if stage == "pre-push":
         # Unless a job has files of its own, lefthook skips it whenever the current
         # branch has nothing to push, even though another is being pushed.
-        settings = f"      use_stdin: true\n      files: echo {JOBS_FILE}\n"
+        settings = f"      use_stdin: true\n      files: echo {LEFTHOOK_JOBS}\n"
         script = ": {files}\n" + script
     indented = script.replace("\n", "\n        ")
     heading = f"{stage}:\n  commands:\n    gzhooks:\n"
@@ -168,7 +171,7 @@ def _job_names(hook: object) -> Iterator[str]:
 
 
 def _toml_extending(text: str, wanted: list[object]) -> str:
-    line = f"extends = {json.dumps([JOBS_FILE])}\n"
+    line = f"extends = {json.dumps([LEFTHOOK_JOBS])}\n"
     document = tomlkit.parse(text)
     if "extends" not in document:
         return line + text
@@ -192,7 +195,7 @@ def _yaml_extending(text: str, wanted: list[object]) -> str:
         return yaml_text.remove_key(text, top, "extends")
     if not isinstance(extends, SequenceNode):
         return text
-    if JOBS_FILE in wanted:
-        return yaml_text.append(text, extends, JOBS_FILE)
-    (ours, *_) = (item for item in extends.value if item.value == JOBS_FILE)
+    if LEFTHOOK_JOBS in wanted:
+        return yaml_text.append(text, extends, LEFTHOOK_JOBS)
+    (ours, *_) = (item for item in extends.value if item.value == LEFTHOOK_JOBS)
     return yaml_text.remove(text, extends, ours)

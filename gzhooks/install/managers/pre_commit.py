@@ -1,5 +1,10 @@
-"""MERGED: write this module's docstring."""
+"""pre-commit and prek, which read the same config. We call either one a runner.
 
+We add our entry to that config, and all else stays as it was typed. We never install
+either: that would begin to run the project's other hooks.
+"""
+
+import os
 import re
 import shlex
 import shutil
@@ -8,6 +13,7 @@ import tomllib
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
+from typing import NamedTuple
 
 import msgspec
 import tomlkit
@@ -16,25 +22,31 @@ from msgspec import Struct
 from yaml.nodes import Node, SequenceNode
 
 from gzhooks.errors import GzError
-from gzhooks.git.run import literal, try_git
+from gzhooks.git.run import literal, run_git, try_git
 from gzhooks.git.settings import Environment
-from gzhooks.hosts.git.catalog import BOTH_CHECKS, HOOKS, MINIMUM_PRE_COMMIT
-from gzhooks.hosts.origin import Origin
+from gzhooks.hosts.git import BOTH_CHECKS, HOOKS, MINIMUM_PRE_COMMIT
 from gzhooks.install import hooks_folder
 from gzhooks.install.hooks_folder import RUNNER_SIGN
 from gzhooks.install.managers import Manager, yaml_text
 from gzhooks.install.managers.yaml_text import child, compose, items
-from gzhooks.text import saved_like, with_plain_newlines
-
-# MERGED hosts.git.managers.runner_config:
-# Our entry in the config of pre-commit or prek. All else stays as it was typed.
-
+from gzhooks.text import file_bytes, file_text, one_line, output_text
 
 CONFIG_FILE = ".pre-commit-config.yaml"
+# prek reads the first of these that exists.
+_CONFIGS = ("prek.toml", CONFIG_FILE, ".pre-commit-config.yml")
+# With none of those, it looks for a table in one of these, which a new file would hide.
+_TABLES = {"pyproject.toml": b"[tool.prek", "Cargo.toml": b".metadata.prek"}
 _HOOKS_BY_ID = {hook.id: hook for hook in HOOKS}
 
 
-class ConfiguredHook(Struct):
+class Origin(NamedTuple):
+    """The repository from which a runner installs gzhooks."""
+
+    url: str
+    rev: str
+
+
+class _ConfiguredHook(Struct):
     id: str
     entry: str | None = None
     stages: list[str] | None = None
@@ -42,17 +54,17 @@ class ConfiguredHook(Struct):
 
 class _Repo(Struct):
     repo: str
-    hooks: list[ConfiguredHook] = []
+    hooks: list[_ConfiguredHook] = []
 
-    def is_ours(self, hook: ConfiguredHook) -> bool:
-        """A local hook of the user's may well share an id with one of ours."""
+    def is_ours(self, hook: _ConfiguredHook) -> bool:
+        """Whether the hook is ours. A local hook of the user's may share our id."""
         known = _HOOKS_BY_ID.get(hook.id)
         if known is None:
             return False
         return self.repo != "local" or known.program in (hook.entry or "")
 
 
-class RunnerSettings(Struct):
+class _RunnerSettings(Struct):
     repos: list[_Repo] | None = None
 
     @property
@@ -61,7 +73,7 @@ class RunnerSettings(Struct):
         return {hook.id: repo for repo, hook in self._hooks(ours=True)}
 
     @property
-    def others(self) -> list[ConfiguredHook]:
+    def others(self) -> list[_ConfiguredHook]:
         return [hook for _, hook in self._hooks(ours=False)]
 
     @property
@@ -72,162 +84,13 @@ class RunnerSettings(Struct):
             for stage in hook.stages or _HOOKS_BY_ID[hook.id].stages
         }
 
-    def _hooks(self, *, ours: bool) -> list[tuple[str, ConfiguredHook]]:
+    def _hooks(self, *, ours: bool) -> list[tuple[str, _ConfiguredHook]]:
         return [
             (repo.repo, hook)
             for repo in self.repos or ()
             for hook in repo.hooks
             if repo.is_ours(hook) == ours
         ]
-
-
-def entry(origin: Origin | None) -> dict[str, object]:
-    if origin:
-        hooks = [{"id": BOTH_CHECKS.id}]
-        return {"repo": origin.url, "rev": origin.rev, "hooks": hooks}
-    command = shlex.join(["sh", "-c", hooks_folder.call("pre-commit")])
-    hook = BOTH_CHECKS.definition("system") | {"entry": command}
-    # prek warns of this key in a config, at every commit.
-    del hook["minimum_pre_commit_version"]
-    return {"repo": "local", "hooks": [hook]}
-
-
-class RunnerConfig:
-    """One version of the file. Each change gives the next."""
-
-    def __init__(self, name: str, data: bytes | None) -> None:
-        self.name, self.data = name, data or b""
-        self._is_toml = name.endswith(".toml")
-        try:
-            self._saved = self.data.decode()
-        except UnicodeError as error:
-            raise self._unreadable(error) from None
-        self._text = with_plain_newlines(self._saved)
-        self.settings = self._parse(self._text)
-
-    def with_entry(self, origin: Origin | None) -> "RunnerConfig":
-        """Hooks of ours that are there already stay as the user has set them."""
-        if self.settings.ours:
-            return self
-        add = _toml_with_entry if self._is_toml else _yaml_with_entry
-        by_hand = (
-            f"Add this under `repos` yourself:\n{yaml_text.block([entry(origin)])}"
-        )
-        return self._edited(
-            lambda text: add(text, entry(origin)), {BOTH_CHECKS.id}, by_hand
-        )
-
-    def without_ours(self) -> "RunnerConfig":
-        """The file without any hook of ours."""
-        remove = _toml_without if self._is_toml else _yaml_without
-        unwanted = self._our_places()
-        return self._edited(lambda text: remove(text, unwanted), set())
-
-    def _our_places(self) -> list[tuple[int, int | None]]:
-        """Each repo's number and its hook's, or None for all of its hooks.
-
-        They go from last to first, so that a removal renumbers none that is to come.
-        """
-        places: list[tuple[int, int | None]] = []
-        for number, repo in enumerate(self.settings.repos or ()):
-            found = [
-                index for index, hook in enumerate(repo.hooks) if repo.is_ours(hook)
-            ]
-            if found and len(found) == len(repo.hooks):
-                places.append((number, None))
-            else:
-                places += [(number, index) for index in found]
-        return places[::-1]
-
-    def _edited(
-        self, change: Callable[[str], str], ours: set[str], hint: str = ""
-    ) -> "RunnerConfig":
-        """`ours` are the ids that should be in the file afterwards."""
-        # Anchors can tie the text together in ways that an edit does not foresee, so
-        # the result is checked.
-        with suppress(GzError, yaml.YAMLError):
-            text = change(self._text)
-            if text == self._text and ours == self.settings.ours.keys():
-                return self
-            edited = RunnerConfig(self.name, saved_like(self._saved, text).encode())
-            after = edited.settings
-            if after.others == self.settings.others and after.ours.keys() == ours:
-                return edited
-        message = f"Cannot change {self.name} and keep its layout."
-        raise GzError("BAD_PRE_COMMIT_CONFIG", message, hint or "Edit it by hand.")
-
-    def _parse(self, text: str) -> RunnerSettings:
-        load = tomllib.loads if self._is_toml else yaml.safe_load
-        try:
-            return msgspec.convert(load(text) or {}, RunnerSettings)
-        except (yaml.YAMLError, ValueError, RecursionError) as error:
-            raise self._unreadable(error) from None
-
-    def _unreadable(self, error: Exception) -> GzError:
-        message = f"Cannot read {self.name}: {' '.join(str(error).split())}."
-        runner = "prek" if self._is_toml else "pre-commit"
-        hint = (
-            f"Fix it first: it must be UTF-8 that `{runner} validate-config` accepts. "
-            "Nothing was changed."
-        )
-        return GzError("BAD_PRE_COMMIT_CONFIG", message, hint)
-
-
-def _yaml_with_entry(text: str, repo: dict[str, object]) -> str:
-    repos = child(compose(text), "repos")
-    if repos is not None:
-        return yaml_text.append(text, repos, repo)
-    if text and not text.endswith("\n"):
-        text += "\n"
-    return text + yaml_text.block({"repos": [repo]}) + "\n"
-
-
-def _yaml_without(text: str, places: list[tuple[int, int | None]]) -> str:
-    for number, index in places:
-        repos = child(compose(text), "repos")
-        if index is None:
-            text = _without_item(text, repos, number)
-        else:
-            text = _without_item(text, child(items(repos)[number], "hooks"), index)
-    return text
-
-
-def _without_item(text: str, sequence: Node | None, index: int) -> str:
-    if not isinstance(sequence, SequenceNode):
-        return text
-    return yaml_text.remove(text, sequence, sequence.value[index])
-
-
-def _toml_with_entry(text: str, repo: dict[str, object]) -> str:
-    document = tomlkit.parse(text)
-    repos = document.get("repos")
-    if isinstance(repos, tomlkit.items.Array):
-        repos.append(repo)
-        return tomlkit.dumps(document)
-    return f"{text}\n{tomlkit.dumps({'repos': [repo]})}"
-
-
-def _toml_without(text: str, places: list[tuple[int, int | None]]) -> str:
-    document = tomlkit.parse(text)
-    repos = document.get("repos", [])
-    for number, index in places:
-        if index is None:
-            del repos[number]
-        else:
-            del repos[number]["hooks"][index]
-    return tomlkit.dumps(document)
-
-
-# MERGED hosts.git.managers.runner:
-# pre-commit and prek, which read the same config.
-#
-# We never install either: that would begin to run the project's other hooks.
-
-
-# prek reads the first of these that exists.
-_CONFIGS = ("prek.toml", CONFIG_FILE, ".pre-commit-config.yml")
-# With none of those, it looks for a table in one of these, which a new file would hide.
-_TABLES = {"pyproject.toml": b"[tool.prek", "Cargo.toml": b".metadata.prek"}
 
 
 class Runner(Manager):
@@ -242,7 +105,7 @@ class Runner(Manager):
         return next(present, CONFIG_FILE)
 
     @property
-    def _config(self) -> RunnerConfig:
+    def _config(self) -> "RunnerConfig":
         return RunnerConfig(self.name, self.read(self.name))
 
     def is_present(self) -> bool:
@@ -284,6 +147,7 @@ class Runner(Manager):
         return {"SKIP": others, "PREK_SKIP": others}
 
     def installs_us(self) -> bool:
+        """Whether the runner installs its own gzhooks, and needs none on PATH."""
         return bool(set(self._config.settings.ours.values()) - {"local"})
 
     def outdated_version(self) -> str | None:
@@ -291,15 +155,17 @@ class Runner(Manager):
         if self.title != "pre-commit":
             return None
         command = ["pre-commit"]
-        python = re.search(rb"(?m)^INSTALL_PYTHON=(.+)", self._launcher("pre-commit"))
-        if python and shutil.which(shlex.split(python[1].decode())[0]):
-            command = [*shlex.split(python[1].decode()), "-m", "pre_commit"]
+        named = re.search(rb"(?m)^INSTALL_PYTHON=(.+)", self._launcher("pre-commit"))
+        python = shlex.split(os.fsdecode(named[1])) if named else []
+        if python and shutil.which(python[0]):
+            command = [*python, "-m", "pre_commit"]
+        # If it is not installed, it is not too old.
         with suppress(OSError):
             asked = [*command, "--version"]
             done = subprocess.run(
                 asked, cwd=self.hooks.top, input=b"", capture_output=True
             )
-            found = re.match(r"pre-commit (\d+\.\d+\.\d+)", done.stdout.decode())
+            found = re.match(r"pre-commit (\d+\.\d+\.\d+)", output_text(done.stdout))
             if found and _numbers(found[1]) < _numbers(MINIMUM_PRE_COMMIT):
                 return found[1]
         return None
@@ -312,3 +178,155 @@ class Runner(Manager):
 
 def _numbers(version: str) -> list[int]:
     return [int(part) for part in version.split(".")]
+
+
+def origin_at(url: str) -> Origin:
+    """The repository, pinned to the commit that its default branch has now."""
+    url = os.path.abspath(url) if os.path.isdir(url) else url.removeprefix("git+")
+    done = run_git(".", "ls-remote", "--", url, "HEAD")
+    if done.returncode or not done.stdout:
+        said = (
+            output_text(done.stderr).strip().partition("\n")[0] or "it has no commits"
+        )
+        message = f"Cannot read the git repository {one_line(url)}: {said}"
+        raise GzError(
+            "BAD_REPO", message, "Give --repo the URL that gzhooks is cloned from."
+        )
+    return Origin(url, done.stdout.split()[0].decode())
+
+
+def entry(origin: Origin | None) -> dict[str, object]:
+    """Our entry under `repos`. With no origin, it runs the gzhooks on PATH."""
+    if origin:
+        hooks = [{"id": BOTH_CHECKS.id}]
+        return {"repo": origin.url, "rev": origin.rev, "hooks": hooks}
+    command = shlex.join(["sh", "-c", hooks_folder.call("pre-commit")])
+    hook = BOTH_CHECKS.definition("system") | {"entry": command}
+    # prek warns of this key in a config, at every commit.
+    del hook["minimum_pre_commit_version"]
+    return {"repo": "local", "hooks": [hook]}
+
+
+class RunnerConfig:
+    """One version of the config file. Each change gives the next."""
+
+    def __init__(self, name: str, data: bytes | None) -> None:
+        self.name, self.data = name, data or b""
+        self._is_toml = name.endswith(".toml")
+        try:
+            self._text = file_text(self.data)
+        except UnicodeError as error:
+            raise self._unreadable(error) from None
+        self.settings = self._parse(self._text)
+
+    def with_entry(self, origin: Origin | None) -> "RunnerConfig":
+        """The file with our entry, unless it has hooks of ours already."""
+        if self.settings.ours:
+            return self
+        add = _toml_with_entry if self._is_toml else _yaml_with_entry
+        by_hand = (
+            f"Add this under `repos` yourself:\n{yaml_text.block([entry(origin)])}"
+        )
+        return self._edited(
+            lambda text: add(text, entry(origin)), {BOTH_CHECKS.id}, by_hand
+        )
+
+    def without_ours(self) -> "RunnerConfig":
+        """The file without any hook of ours."""
+        remove = _toml_without if self._is_toml else _yaml_without
+        unwanted = self._our_positions()
+        return self._edited(lambda text: remove(text, unwanted), set())
+
+    def _our_positions(self) -> list[tuple[int, int | None]]:
+        """Each repo's number and its hook's, or None for all of its hooks.
+
+        They go from last to first, so that a removal renumbers none that is to come.
+        """
+        positions: list[tuple[int, int | None]] = []
+        for number, repo in enumerate(self.settings.repos or ()):
+            found = [
+                index for index, hook in enumerate(repo.hooks) if repo.is_ours(hook)
+            ]
+            if found and len(found) == len(repo.hooks):
+                positions.append((number, None))
+            else:
+                positions += [(number, index) for index in found]
+        return positions[::-1]
+
+    def _edited(
+        self, change: Callable[[str], str], ours: set[str], hint: str = ""
+    ) -> "RunnerConfig":
+        """The file after `change`, which must leave just the ids `ours` of ours."""
+        # Anchors can tie the text together in ways that an edit does not foresee, so
+        # the result is checked.
+        with suppress(GzError, yaml.YAMLError):
+            text = change(self._text)
+            if text == self._text and ours == self.settings.ours.keys():
+                return self
+            edited = RunnerConfig(self.name, file_bytes(text, like=self.data))
+            after = edited.settings
+            if after.others == self.settings.others and after.ours.keys() == ours:
+                return edited
+        message = f"Cannot change {self.name} and keep its layout."
+        raise GzError("BAD_PRE_COMMIT_CONFIG", message, hint or "Edit it by hand.")
+
+    def _parse(self, text: str) -> _RunnerSettings:
+        load = tomllib.loads if self._is_toml else yaml.safe_load
+        try:
+            return msgspec.convert(load(text) or {}, _RunnerSettings)
+        except (yaml.YAMLError, ValueError, RecursionError) as error:
+            raise self._unreadable(error) from None
+
+    def _unreadable(self, error: Exception) -> GzError:
+        message = f"Cannot read {self.name}: {' '.join(str(error).split())}."
+        runner = "prek" if self._is_toml else "pre-commit"
+        hint = (
+            f"Fix it first: it must be UTF-8 that `{runner} validate-config` accepts. "
+            "Nothing was changed."
+        )
+        return GzError("BAD_PRE_COMMIT_CONFIG", message, hint)
+
+
+def _yaml_with_entry(text: str, repo: dict[str, object]) -> str:
+    repos = child(compose(text), "repos")
+    if repos is not None:
+        return yaml_text.append(text, repos, repo)
+    if text and not text.endswith("\n"):
+        text += "\n"
+    return text + yaml_text.block({"repos": [repo]}) + "\n"
+
+
+def _yaml_without(text: str, positions: list[tuple[int, int | None]]) -> str:
+    for number, index in positions:
+        repos = child(compose(text), "repos")
+        if index is None:
+            text = _without_item(text, repos, number)
+        else:
+            text = _without_item(text, child(items(repos)[number], "hooks"), index)
+    return text
+
+
+def _without_item(text: str, sequence: Node | None, index: int) -> str:
+    if not isinstance(sequence, SequenceNode):
+        return text
+    return yaml_text.remove(text, sequence, sequence.value[index])
+
+
+def _toml_with_entry(text: str, repo: dict[str, object]) -> str:
+    document = tomlkit.parse(text)
+    repos = document.get("repos")
+    if isinstance(repos, tomlkit.items.Array):
+        repos.append(repo)
+        return tomlkit.dumps(document)
+    return f"{text}\n{tomlkit.dumps({'repos': [repo]})}"
+
+
+def _toml_without(text: str, positions: list[tuple[int, int | None]]) -> str:
+    document = tomlkit.parse(text)
+    repos = document.get("repos", [])
+    for number, index in positions:
+        if index is None:
+            del repos[number]
+        else:
+            del repos[number]["hooks"][index]
+    return tomlkit.dumps(document)

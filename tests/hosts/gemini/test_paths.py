@@ -1,6 +1,6 @@
 import pytest
 
-from gzhooks.hosts.gemini import paths
+from gzhooks.hosts.gemini import edited_paths, written_path
 
 
 @pytest.mark.parametrize(
@@ -22,7 +22,7 @@ def test_where_a_new_file_lands(repo, given, landing):
     (repo / "@types").mkdir()
     (repo / "link").symlink_to("/")
 
-    assert paths.written(str(repo.root), given) == str(repo / landing)
+    assert written_path(str(repo.root), given) == str(repo / landing)
 
 
 @pytest.mark.parametrize(
@@ -41,6 +41,6 @@ def test_an_edit_of_a_missing_path_goes_to_a_file_that_ends_so(repo, given, foun
         repo.write(name, "")
     repo.write(".gitignore", "build/\n")
 
-    edited = paths.edited(str(repo.root), given)
+    edited = edited_paths(str(repo.root), given)
 
     assert sorted(edited) == [str(repo / name) for name in found]

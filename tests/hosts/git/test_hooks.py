@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from gzhooks.hosts.git import catalog
+from gzhooks.hosts import git
 from tests.audit.support import LEDGER, attested, audit, complete, configure
 from tests.support import AGENT, BIN, Repo
 
@@ -319,7 +319,7 @@ def test_a_warning_is_shown_though_the_hook_passes(hooked):
     assert "warning: Guarded" in hooked.run("git", "commit", "-am", "Work").text
 
 
-SINGLE_HOOKS = [hook.id for hook in catalog.SINGLE_HOOKS]
+SINGLE_HOOKS = [hook.id for hook in git.SINGLE_HOOKS]
 
 
 @pytest.fixture
@@ -330,7 +330,7 @@ def single_hooks(project, origin):
     config = {"files": "^src/", "repos": [{"repo": origin, "rev": rev, "hooks": hooks}]}
     project.write(CONFIG, json.dumps(config))
     project.gz("done", "-m", "List the hooks", stdin="y\n")
-    stages = {stage for hook in catalog.SINGLE_HOOKS for stage in hook.stages}
+    stages = {stage for hook in git.SINGLE_HOOKS for stage in hook.stages}
     project.run("pre-commit", "install", *(f"-t{stage}" for stage in stages))
     return project
 

@@ -1,4 +1,4 @@
-"""Copilot's payloads in, and its form of our answers out.
+"""Reads GitHub Copilot CLI's payloads, and writes our answers in its form.
 
 It has two dialects, and the spelling of the event in a registration picks one. We
 register `PreToolUse`, the dialect in which it also runs Claude Code's entries, so that
@@ -9,13 +9,14 @@ import sys
 
 from gzhooks.gate import ADVISE, Call, Verdict
 from gzhooks.hosts import (
+    HookEvent,
     HostFields,
-    Occasion,
     as_object,
     command_argument,
-    common_occasion,
+    common_event,
     folder_field,
     json_line,
+    no_other_sender,
     path_argument,
     text_field,
 )
@@ -30,6 +31,8 @@ _FROM_CAMEL_CASE = {
     "toolName": "tool_name",
     "toolArgs": "tool_input",
 }
+
+other_sender = no_other_sender
 
 
 def read_call(payload: HostFields) -> Call | None:
@@ -65,7 +68,7 @@ def _in_one_dialect(payload: HostFields) -> HostFields:
 
 
 def say(verdict: Verdict) -> int:
-    """Copilot refuses a call on any exit code but 0, and then may lose the reason."""
+    """Print the verdict. On any exit but 0, Copilot refuses and may lose the reason."""
     from gzhooks.text import inert
 
     reason = inert(verdict.reason)
@@ -79,13 +82,17 @@ def say(verdict: Verdict) -> int:
     return 0
 
 
-def read_occasion(payload: HostFields) -> Occasion:
+def read_event(payload: HostFields) -> HookEvent:
     after = ("PostToolUse", "PostToolUseFailure")
-    occasion = common_occasion(_in_one_dialect(payload), after, shell="Bash")
+    event = common_event(_in_one_dialect(payload), after, shell="Bash")
     # The other dialect does not name its event.
-    occasion.is_after_tool |= "toolResult" in payload
-    return occasion
+    event.is_after_tool |= "toolResult" in payload
+    return event
 
 
 def context_output(event: str, text: str) -> bytes:
     return json_line({"additionalContext": text})
+
+
+def start_output(event: str, text: str, root: str) -> bytes:
+    return context_output(event, text)

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from gzhooks.install.json_comments import with_member, without_comments
+from gzhooks.install.gemini import with_member
+from gzhooks.install.hooks_file import without_comments
 from tests.hosts.support import FILES, OPTIONAL_HOSTS, SENDERS, findings
 from tests.support import Repo
 

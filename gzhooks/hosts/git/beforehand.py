@@ -1,8 +1,8 @@
-"""git's hooks, for a commit or a push that an agent's command is about to make.
+"""Runs git's hooks for a commit or a push that an agent's command is about to make.
 
 This is for a host whose shell runs no git hook. The command has not run yet, so what it
-would stage is staged in a copy of the index, and the hook's own program judges that.
-A push is judged against the remote as it was last fetched. Where an earlier step could
+would stage is staged in a copy of the index, and the hook's own program judges that. A
+push is judged against the remote as it was last fetched. Where an earlier step could
 change either in some other way, the agent must first run that step by itself.
 """
 
@@ -27,11 +27,11 @@ from gzhooks.git.ranges import foresee_push
 from gzhooks.git.run import run_git
 from gzhooks.git.settings import Environment
 from gzhooks.git.worktrees import Whereabouts, find_whereabouts
-from gzhooks.hosts.git.catalog import PROGRAM
+from gzhooks.hosts.git import PROGRAM
 from gzhooks.hosts.scripts import script_command
 from gzhooks.project.config import salvage_project
 from gzhooks.project.locate import checkout_top, find_root
-from gzhooks.text import one_line
+from gzhooks.text import one_line, output_text
 
 _ADDING = (("git", "add"), ("git", "stage"))
 # Neither these nor the plain readers change the files or the index.
@@ -59,7 +59,7 @@ def run_hook_beforehand(act: CommitOrPush, agent: Agent) -> Verdict | None:
     if isinstance(act, Push):
         return _check_push(act, where, env)
     assert isinstance(act, MakeCommit)
-    obstacle = next(filter(_is_unforeseeable, act.earlier), None)
+    obstacle = next(filter(_may_change_the_commit, act.earlier), None)
     if obstacle and _refuses_commits(act.folder):
         return Verdict(DENY, _run_it_first(obstacle, "`git add` and `git commit`"))
     with scratch_index(where.index_file) as index, scratch_store(where.store) as store:
@@ -74,17 +74,17 @@ def _check_push(push: Push, where: Whereabouts, env: Environment) -> Verdict | N
     obstacle = next(filter(_may_move_a_branch, push.earlier), None)
     if obstacle:
         return Verdict(DENY, _run_it_first(obstacle, "`git push`"))
-    foreseen = None
+    planned = None
     if not _is_unknown(push.operands):
-        foreseen = foresee_push(push.folder, push.options, push.operands)
-    if foreseen is None:
+        planned = foresee_push(push.folder, push.options, push.operands)
+    if planned is None:
         advice = (
             "Name each branch, with no other option: `git push origin HEAD:BRANCH`."
         )
         return Verdict(
             DENY, f"{_NO_HOOKS} That cannot be done for this push.\n{advice}"
         )
-    remote, lines = foreseen
+    remote, lines = planned
     refusal = "The audit refuses this push"
     return _run_hook(where, ["pre-push", remote, remote], "".join(lines), env, refusal)
 
@@ -99,7 +99,7 @@ def _run_hook(
         input=os.fsencode(stdin),
         capture_output=True,
     )
-    said = done.stderr.decode(errors="replace").strip()
+    said = output_text(done.stderr).strip()
     if done.returncode:
         return Verdict(DENY, f"{refusal}, so none of the command was run.\n{said}")
     return Verdict(ADVISE, said) if said else None
@@ -111,7 +111,8 @@ def _may_move_a_branch(step: Invocation) -> bool:
     return name in _MOVING_BRANCHES or not is_harmless
 
 
-def _is_unforeseeable(step: Invocation) -> bool:
+def _may_change_the_commit(step: Invocation) -> bool:
+    """Whether a step may change files or the index in a way that we cannot copy."""
     if step.argv[:2] in _ADDING:
         return False
     is_new_branch = step.argv[1:-1] in (("checkout", "-b"), ("switch", "-c"))
@@ -138,7 +139,7 @@ def _run_it_first(step: Invocation, afterwards: str) -> str:
 
 
 def _committer(top: str, agent: Agent) -> Environment:
-    """What git, in the agent's shell, would give its hook."""
+    """The variables that git, in the agent's shell, would give its hook."""
     author = current_actor(top)
     given = {"GIT_AUTHOR_NAME": author.name, "GIT_AUTHOR_EMAIL": author.email}
     known = {name: value for name, value in given.items() if value}
@@ -146,6 +147,7 @@ def _committer(top: str, agent: Agent) -> Environment:
 
 
 def _stage(commit: MakeCommit, top: str, env: Environment) -> None:
+    """Stage, in the index that `env` names, what the command would commit."""
     for step in commit.earlier:
         if step.argv[:2] in _ADDING and _is_in_checkout(step.folder, top):
             _add(step.folder, step.argv[2:], env)
@@ -162,7 +164,7 @@ def _is_in_checkout(folder: str, top: str) -> bool:
 
 
 def _add(folder: str, arguments: tuple[str, ...], env: Environment) -> None:
-    """What only running the command could tell is taken to be everything."""
+    """Run `git add`. What only running the command could tell counts as everything."""
     given = split(list(arguments))
     if _is_unknown(arguments) or given.has(*_INTERACTIVE, "--pathspec-from-file"):
         run_git(folder, "add", "--all", env=env)

@@ -8,7 +8,7 @@ import sys
 import pytest
 import yaml
 
-from gzhooks.hosts.git.catalog import STAGES
+from gzhooks.hosts.git import STAGES
 from tests.support import BIN, CHECKOUT, Repo
 
 CONFIG = ".pre-commit-config.yaml"

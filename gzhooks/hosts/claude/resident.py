@@ -1,21 +1,29 @@
-"""Answers one message of the Model Context Protocol, as far as a hook needs it.
+"""The gate and the watch as a server that Claude Code starts, calls and ends.
 
-A hook's call is a `tools/call` whose arguments are shaped as the hook's payload. The
-host reads the text of the result as it reads a command hook's output. No tool is
-listed, so the model sees none.
+It speaks as much of the Model Context Protocol as a hook needs. A hook's call is a
+`tools/call` whose arguments are shaped as the hook's payload. The host reads the text
+of the result as it reads a command hook's output. No tool is listed, so the model sees
+none.
 """
+
+import gc
+import os
+import select
+import signal
+import sys
 
 import msgspec
 from msgspec import Raw, Struct
 
-from gzhooks import __version__
+import gzhooks
 from gzhooks.gate import DENY, Verdict
 from gzhooks.gate.judge import judge
-from gzhooks.hosts import json_line
-from gzhooks.hosts.claude import protocol
-from gzhooks.hosts.claude.protocol import AFTER_TOOL, read_call, verdict_output
+from gzhooks.hosts import claude, json_line
 from gzhooks.hosts.watching import watch_output
+from gzhooks.markers.stamps import stamp, unchanged
 
+_INPUT = 0
+_PIECE = 64 * 1024
 # These three are JSON-RPC's codes.
 _UNREADABLE = -32700
 _NO_SUCH_METHOD = -32601
@@ -42,8 +50,44 @@ _REQUEST = msgspec.json.Decoder(_Request)
 _TOOL_CALL = msgspec.json.Decoder(_ToolCall)
 
 
-def reply_to(line: bytes) -> bytes:
-    """One line, or nothing for a message that wants no reply."""
+def serve() -> None:
+    """Answer each line of the input, until the host is gone."""
+    # The host ends a server with SIGINT. There is nothing to save or to tidy up.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # Installing any version writes this file anew.
+    installed = {gzhooks.__file__: stamp(gzhooks.__file__)}
+    # What the imports made is here to stay, so collections need not go through it.
+    gc.freeze()
+
+    unfinished_line = bytearray()
+    while True:
+        select.select([_INPUT], [], [])
+        if not unfinished_line and not unchanged(installed):
+            # Later imports would mix new code with old. The waiting message is still
+            # in the pipe, where the new program finds it.
+            os.execv(sys.executable, sys.orig_argv)
+        data = os.read(_INPUT, _PIECE)
+        if not data:
+            return
+        unfinished_line += data
+        if b"\n" not in data:
+            continue
+        *lines, unfinished_line = unfinished_line.split(b"\n")
+        for line in lines:
+            _send(_reply_to(bytes(line)))
+
+
+def _send(reply: bytes) -> None:
+    try:
+        sys.stdout.buffer.write(reply)
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        # The host is gone. An orderly exit would only try to flush again.
+        os._exit(0)
+
+
+def _reply_to(line: bytes) -> bytes:
+    """The line that answers a message. Empty for one that wants no reply."""
     if not line.strip():
         return b""
     try:
@@ -62,6 +106,7 @@ def reply_to(line: bytes) -> bytes:
 
 
 def _result(request: _Request) -> dict[str, object] | None:
+    """The result of a request. None if its method is unknown."""
     match request.method:
         case "tools/call":
             output = _hook_output(_TOOL_CALL.decode(request.params).arguments)
@@ -73,7 +118,7 @@ def _result(request: _Request) -> dict[str, object] | None:
                 # The little that we use is the same in every version.
                 "protocolVersion": greeting.protocol_version,
                 "capabilities": {"tools": {}},
-                "serverInfo": {"name": "gzhooks", "version": __version__},
+                "serverInfo": {"name": "gzhooks", "version": gzhooks.__version__},
             }
         case "tools/list":
             return {"tools": []}
@@ -84,9 +129,9 @@ def _result(request: _Request) -> dict[str, object] | None:
 
 def _hook_output(payload: dict[str, object]) -> bytes:
     """What the hook's own process would print. Raises ValueError for bad input."""
-    if payload.get("hook_event_name") in AFTER_TOOL:
+    if payload.get("hook_event_name") in claude.AFTER_TOOL:
         return _watch_output(payload)
-    call = read_call(payload)
+    call = claude.read_call(payload)
     if call is None:
         return b""
     try:
@@ -94,12 +139,12 @@ def _hook_output(payload: dict[str, object]) -> bytes:
     except Exception as error:
         # The host would show the model none of an error's text, so this is a refusal.
         verdict = Verdict(DENY, _crash_report(error))
-    return verdict_output(verdict) if verdict else b""
+    return claude.verdict_output(verdict) if verdict else b""
 
 
 def _watch_output(payload: dict[str, object]) -> bytes:
     try:
-        return watch_output(protocol, payload)
+        return watch_output(claude, payload)
     except ValueError:
         raise
     except Exception as error:

@@ -1,21 +1,24 @@
-"""Codex's payloads in, and its forms of our answers out."""
+"""Reads Codex CLI's payloads, and writes our answers in its form."""
 
 import sys
 
 from gzhooks.gate import ADVISE, Call, Verdict
 from gzhooks.hosts import (
+    HookEvent,
     HostFields,
-    Occasion,
     as_object,
     command_argument,
-    common_occasion,
+    common_event,
     folder_field,
     nested_output,
+    no_other_sender,
     reason_without_asking,
     text_field,
 )
 
 TITLE = "Codex"
+
+other_sender = no_other_sender
 
 
 def read_call(payload: HostFields) -> Call | None:
@@ -35,7 +38,7 @@ def read_call(payload: HostFields) -> Call | None:
 
 
 def say(verdict: Verdict) -> int:
-    """Codex takes an "ask", or any key that it does not know, for a failed hook."""
+    """Print a denial or advice. An "ask", or an unknown key, would fail the hook."""
     reason = reason_without_asking(verdict)
     if verdict.action == ADVISE:
         output = context_output("PreToolUse", reason)
@@ -47,9 +50,13 @@ def say(verdict: Verdict) -> int:
     return 0
 
 
-def read_occasion(payload: HostFields) -> Occasion:
-    return common_occasion(payload, ("PostToolUse",), shell="Bash")
+def read_event(payload: HostFields) -> HookEvent:
+    return common_event(payload, ("PostToolUse",), shell="Bash")
 
 
 def context_output(event: str, text: str) -> bytes:
     return nested_output(event, additionalContext=text)
+
+
+def start_output(event: str, text: str, root: str) -> bytes:
+    return context_output(event, text)

@@ -6,9 +6,8 @@ from pre_commit.clientlib import load_config, load_manifest
 
 from gzhooks.errors import GzError
 from gzhooks.gate.shell.bypasses import HOOK_IDS
-from gzhooks.hosts.git.catalog import HOOKS
-from gzhooks.hosts.origin import Origin
-from gzhooks.install.managers.pre_commit import CONFIG_FILE, RunnerConfig, entry
+from gzhooks.hosts.git import HOOKS
+from gzhooks.install.managers.pre_commit import CONFIG_FILE, Origin, RunnerConfig, entry
 from tests.support import BIN, CHECKOUT
 
 ORIGIN = Origin("https://example.com/odd: #name, [x].git", "1234567")

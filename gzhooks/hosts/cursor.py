@@ -1,6 +1,7 @@
-"""Cursor's payloads in, and its forms of our answers out.
+"""Reads Cursor's payloads, and writes our answers in its form.
 
-These follow Cursor's documentation. They have not been tried against Cursor itself.
+It has no registration of its own, since it runs Claude Code's hooks. This follows
+Cursor's documentation, and has not been tried against Cursor itself.
 """
 
 import os
@@ -8,19 +9,22 @@ import sys
 
 from gzhooks.gate import ADVISE, Call, Verdict
 from gzhooks.hosts import (
+    HookEvent,
     HostFields,
-    Occasion,
     as_object,
     command_argument,
     command_in,
     folder_field,
     json_line,
+    no_other_sender,
     path_argument,
     reason_without_asking,
     text_field,
 )
 
 TITLE = "Cursor"
+
+other_sender = no_other_sender
 
 
 def read_call(payload: HostFields) -> Call | None:
@@ -43,7 +47,7 @@ def read_call(payload: HostFields) -> Call | None:
 
 
 def _folder(payload: HostFields) -> str:
-    """`cwd` may be absent or empty, and a window may have no folder open."""
+    """`cwd`, or else the window's first folder, or else our own."""
     match payload.get("workspace_roots"):
         case [str(workspace), *_] if "\0" not in workspace:
             return folder_field(payload, "cwd") or workspace
@@ -51,7 +55,7 @@ def _folder(payload: HostFields) -> str:
 
 
 def say(verdict: Verdict) -> int:
-    """Before a tool, Cursor ignores an "ask", and has no field for advice."""
+    """Print a denial. Before a tool, Cursor ignores an "ask" and takes no advice."""
     if verdict.action != ADVISE:
         reason = reason_without_asking(verdict)
         # Its command line shows the model only the user's message.
@@ -60,15 +64,19 @@ def say(verdict: Verdict) -> int:
     return 0
 
 
-def read_occasion(payload: HostFields) -> Occasion:
-    event = text_field(payload, "hook_event_name")
-    occasion = Occasion(event, _folder(payload), text_field(payload, "conversation_id"))
+def read_event(payload: HostFields) -> HookEvent:
+    name = text_field(payload, "hook_event_name")
+    event = HookEvent(name, _folder(payload), text_field(payload, "conversation_id"))
     # After a failure it takes no context, so the report waits for the next command.
-    occasion.is_after_tool = event.lower() == "posttooluse"
+    event.is_after_tool = name.lower() == "posttooluse"
     if payload.get("tool_name") == "Shell":
-        occasion.command = command_in(payload.get("tool_input"))
-    return occasion
+        event.command = command_in(payload.get("tool_input"))
+    return event
 
 
 def context_output(event: str, text: str) -> bytes:
     return json_line({"additional_context": text})
+
+
+def start_output(event: str, text: str, root: str) -> bytes:
+    return context_output(event, text)

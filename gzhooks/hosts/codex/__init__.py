@@ -1,1 +1,0 @@
-"""Codex CLI: its payloads, its answers, its hooks file and its trust."""

@@ -1,1 +1,0 @@
-"""GitHub Copilot CLI: its payloads, its answers, its hooks files and its trust."""

@@ -1,1 +1,0 @@
-"""Cursor. It has no registration of its own, since it runs Claude Code's hooks."""

@@ -1,1 +1,0 @@
-"""Gemini CLI: its payloads, its answers, its settings and its trust."""

@@ -1,0 +1,354 @@
+"""git's hooks around a commit: the two checks before it, and our trailers.
+
+The checks are `pipeline-gate` and `ledger-guard`. Starting Python and reading the
+commit is most of their cost, so they share both.
+
+Trailers are added, and a waiver is vetted, at prepare-commit-msg, which `--no-verify`
+does not skip. But git cancels a commit whose message is left empty, and a trailer would
+make it count as written. So for a message that is yet to be typed, the trailers wait in
+a file beside it until commit-msg, and are added only if something was typed.
+"""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from functools import cached_property
+
+import msgspec
+from msgspec.structs import replace
+
+from gzhooks import disk
+from gzhooks.agents import running_agent
+from gzhooks.audit.problems import CommitProblem
+from gzhooks.audit.staged import (
+    check_staged,
+    for_a_human,
+    is_waived,
+    obpis_of,
+    paths_to_waive,
+    paths_to_waive_again,
+)
+from gzhooks.change.commits import ProjectCommit, Projects
+from gzhooks.change.exceptions import answerable, tokens_for
+from gzhooks.disk import read_file
+from gzhooks.errors import GzError
+from gzhooks.git.identity import current_actor
+from gzhooks.git.objects import Commit, Objects, is_merging, open_objects
+from gzhooks.git.patches import Trials
+from gzhooks.git.run import git, git_folder, git_line
+from gzhooks.git.trailers import bound_waivers, waivers
+from gzhooks.git.worktrees import find_whereabouts, linked_name
+from gzhooks.hints import CONCLUDE_MERGE, Hint
+from gzhooks.hosts.git import (
+    LEFTHOOK_JOBS,
+    LEFTHOOK_SIGN,
+    OUR_SIGN,
+    STAGES,
+    WAITING_SUFFIX,
+    tell,
+)
+from gzhooks.pipeline.events import Actor
+from gzhooks.text import file_text, listed, one_line, output_text
+
+# `git commit --verbose` shows the diff below this line.
+_SCISSORS = re.compile(rb"^\S+ -{24} >8 -{24}\r?$", re.MULTILINE)
+
+
+class _Waiting(msgspec.Struct):
+    trailers: list[str]
+    # git also cancels a commit whose template is left as it was.
+    template: bytes
+
+
+class _Staged:
+    """The commit that git is about to make, as a hook can see it.
+
+    git runs hooks at the top, and names any temporary index in the environment.
+    """
+
+    def __init__(self, objects: Objects, trials: Trials) -> None:
+        self.objects, self._trials = objects, trials
+
+    def steps(self, *, amending: bool = False) -> list[ProjectCommit]:
+        """Its part in each project. With `amending`, the commit replaces HEAD."""
+        commit = self._commit
+        if amending and commit.parents:
+            head = self.objects.commit(commit.parents[0])
+            commit = commit._replace(parents=head.parents)
+        return Projects(self.objects, self._trials, commit.parents).steps(commit)
+
+    @cached_property
+    def _commit(self) -> Commit:
+        tree = git(".", "write-tree").decode().strip()
+        parents = filter(None, [self.objects.resolve("HEAD"), *self._merge_heads()])
+        author = map(os.environ.get, ("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL"))
+        # The message is not written yet. This much of it is known.
+        reverted = self.objects.resolve("REVERT_HEAD")
+        message = f"This reverts commit {reverted}." if reverted else ""
+        return Commit(
+            tree, tuple(parents), author=tuple(filter(None, author)), message=message
+        )
+
+    def _merge_heads(self) -> list[str]:
+        if self.objects.resolve("MERGE_HEAD"):
+            # No command lists all the heads of an octopus merge. git documents this one
+            # ref as a file, however it stores the others.
+            path = git_line(".", "rev-parse", "--git-path", "MERGE_HEAD")
+            return (read_file(".", str(path)) or b"").decode().split()
+        # A clean merge writes MERGE_HEAD only after pre-merge-commit, but names its
+        # heads in the environment.
+        names = (name for name in os.environ if name.startswith("GITHEAD_"))
+        return [name.removeprefix("GITHEAD_").lower() for name in names]
+
+
+@contextmanager
+def _open_staged() -> Iterator[_Staged]:
+    with open_objects(os.getcwd()) as objects, closing(Trials(objects)) as trials:
+        yield _Staged(objects, trials)
+
+
+def before_commit(arguments: list[str]) -> int:
+    """The pre-commit stage of `gzhooks-hook`."""
+    if "--beside-lefthook" in arguments:
+        _warn_of_replaced_hooks()
+    return _run("pipeline-gate", "ledger-guard")
+
+
+def gate_only(_arguments: list[str]) -> int:
+    return _run("pipeline-gate")
+
+
+def guard_only(_arguments: list[str]) -> int:
+    return _run("ledger-guard")
+
+
+def _run(*hook_ids: str) -> int:
+    """Run those of these checks that the user does not skip. Returns the exit code."""
+    # pre-commit reads SKIP itself, but git does not, and one hook may hold both checks.
+    skipped = f"{os.environ.get('SKIP', '')},{os.environ.get('PREK_SKIP', '')}"
+    skipped_ids = {name.strip() for name in skipped.split(",")}
+    by_id = {"pipeline-gate": _gate_refuses, "ledger-guard": _guard_refuses}
+    checks = [by_id[name] for name in hook_ids if name not in skipped_ids]
+    if not checks or "gzhooks" in skipped_ids:
+        return 0
+    with _open_staged() as staged:
+        refusals = [refuses(step) for step in staged.steps() for refuses in checks]
+    return int(any(refusals))
+
+
+def _guard_refuses(step: ProjectCommit) -> bool:
+    # The trailer's stages have no use for this.
+    from gzhooks.audit.ledger_guard import check_staged_ledger
+
+    problems = list(check_staged_ledger(step))
+    for problem in problems:
+        tell(problem)
+    return bool(problems)
+
+
+def _gate_refuses(step: ProjectCommit) -> bool:
+    refused = False
+    agent, _ = running_agent()
+    for finding in check_staged(step, is_agent=bool(agent)):
+        if isinstance(finding, CommitProblem):
+            refused |= _refuses(step, finding)
+        else:
+            tell(finding)
+    return refused
+
+
+def _refuses(step: ProjectCommit, problem: CommitProblem) -> bool:
+    """Tell whoever is committing of the problem. False if it is waived."""
+    actor = replace(current_actor("."), worktree=linked_name(git_folder(".")))
+    if actor.agent:
+        tell(problem)
+        return True
+    if is_waived(step, problem):
+        tell(
+            f"No run covers this, so the commit gets a waiver: {listed(problem.paths)}"
+        )
+        return False
+    told = for_a_human(step, problem, actor)
+    if told is not problem and is_merging(step.objects):
+        advice = (
+            "To waive it, add `--trailer 'OBPI-Waiver: the reason'` to this command.\n"
+            f"Or else run `{step.program.done()}` after it, to review and attest:"
+        )
+        told = replace(told, hint=Hint(advice, CONCLUDE_MERGE))
+    tell(told)
+    _say_how_to_install()
+    return True
+
+
+def _say_how_to_install() -> None:
+    """Say how to get `gzhooks`, if pre-commit has installed it for itself alone."""
+    from gzhooks.hosts.scripts import how_to_install, is_on_the_users_path
+
+    if os.environ.get("PRE_COMMIT") and not is_on_the_users_path():
+        tell(f"That needs gzhooks, which is not on your PATH. {how_to_install()}")
+
+
+def _warn_of_replaced_hooks() -> None:
+    """Name each stage that lefthook has taken from us, and has no job of ours for."""
+    hooks = find_whereabouts(".").hooks
+    replaced = [
+        stage
+        for stage in STAGES
+        if OUR_SIGN in (read_file(hooks, f"{stage}.old") or b"")
+        and LEFTHOOK_SIGN in (read_file(hooks, stage) or b"")
+    ]
+    jobs = file_text(read_file(".", LEFTHOOK_JOBS) or b"", any_bytes=True)
+    off = [stage for stage in replaced if not re.search(f"(?m)^{stage}:", jobs)]
+    if off:
+        tell(
+            f"WARNING: lefthook has replaced our {listed(off)} hook, so it is off. "
+            "To wire it through lefthook, run: gzhooks init --upgrade"
+        )
+
+
+def trailer_only(arguments: list[str]) -> int:
+    """The `pipeline-trailer` hook, which has no commit-msg stage to wait for."""
+    path = _message_file(arguments)
+    if path:
+        _add(path, _vet_and_choose(path, arguments[1:]))
+    return 0
+
+
+def before_editor(arguments: list[str]) -> int:
+    """The prepare-commit-msg stage of `gzhooks-hook`."""
+    path = _message_file(arguments)
+    if path is None:
+        return 0
+    # A commit that was cancelled may have left one.
+    with suppress(FileNotFoundError):
+        os.unlink(path + WAITING_SUFFIX)
+    trailers = _vet_and_choose(path, arguments[1:])
+    source = arguments[1] if arguments[1:] else ""
+    # git sets this when no editor will open.
+    has_editor = os.environ.get("GIT_EDITOR") != ":"
+    is_new = source in ("", "template") or (source == "message" and has_editor)
+    is_written = not is_new and bool(_read(path).strip())
+    if is_written:
+        _add(path, trailers)
+    else:
+        waiting = _Waiting(trailers, _typed(path) if source == "template" else b"")
+        disk.replace(path + WAITING_SUFFIX, msgspec.json.encode(waiting), durable=False)
+    return 0
+
+
+def after_editor(arguments: list[str]) -> int:
+    """The commit-msg stage of `gzhooks-hook`."""
+    path = _message_file(arguments)
+    saved = path and disk.read_file(".", path + WAITING_SUFFIX)
+    if not (path and saved):
+        return 0
+    os.unlink(path + WAITING_SUFFIX)
+    waiting = msgspec.json.decode(saved, type=_Waiting)
+    _vet(path, current_actor("."))
+    if _typed(path) not in (b"", waiting.template):
+        _add(path, waiting.trailers)
+    return 0
+
+
+def _typed(path: str) -> bytes:
+    """The lines that count when git asks whether a message is empty."""
+    message = _SCISSORS.split(_read(path))[0]
+    lines = git(".", "stripspace", "--strip-comments", stdin=message).splitlines()
+    counting = (line for line in lines if not line.startswith(b"Signed-off-by: "))
+    return b"\n".join(filter(None, counting))
+
+
+def _vet(path: str, actor: Actor) -> None:
+    """Refuse a waiver in an agent's message."""
+    if actor.agent and any(waivers(output_text(_read(path)))):
+        raise GzError(
+            "HUMAN_REQUIRED",
+            "Only a human can give an OBPI-Waiver, "
+            f"and this is running under {one_line(actor.agent)}.",
+            "Do the work in a run, or ask them to make the commit.",
+        )
+
+
+def _vet_and_choose(path: str, source: list[str]) -> list[str]:
+    """Vet the message, and return its trailers. `source` is where git got it."""
+    with _open_staged() as staged:
+        # A rebase or a cherry-pick replays a message that someone else wrote.
+        if staged.objects.resolve("CHERRY_PICK_HEAD"):
+            return []
+        actor = current_actor(".")
+        _vet(path, actor)
+        # A trailer is no reason to stop a commit. The other hooks report on the ledger.
+        with suppress(GzError):
+            return _trailers(staged, actor, source)
+    return []
+
+
+def _trailers(staged: _Staged, actor: Actor, source: list[str]) -> list[str]:
+    """The trailers that name the commit's runs, and waive what none covers."""
+    obpi_ids, tokens = [], []
+    to_waive: dict[str, list[str]] = {}
+    for step in staged.steps():
+        obpi_ids += obpis_of(step, actor.person)
+        paths = [] if actor.agent else paths_to_waive(step)
+        to_waive[step.folder] = paths
+        if paths:
+            tokens += tokens_for(step, answerable(step), paths)
+    if not actor.agent:
+        tokens += _tokens_if_amending(staged, to_waive, source)
+    waived = bound_waivers(list(dict.fromkeys(tokens)))
+    return [*(f"OBPI: {obpi_id}" for obpi_id in obpi_ids), *waived]
+
+
+def _tokens_if_amending(
+    staged: _Staged, to_waive: dict[str, list[str]], source: list[str]
+) -> list[str]:
+    """The waiver's tokens for the whole commit, if this one amends HEAD.
+
+    git does not tell a hook of `--amend`, but leaves two signs. The message is HEAD's,
+    unless there is `-m`. And the author's date is HEAD's, which is also so for two
+    commits in one second.
+    """
+    through_pre_commit = [
+        os.environ.get("PRE_COMMIT_COMMIT_MSG_SOURCE"),
+        os.environ.get("PRE_COMMIT_COMMIT_OBJECT_NAME"),
+    ]
+    is_certain = ["commit", "HEAD"] in (source, through_pre_commit)
+    heads_date = git_line(".", "log", "-1", "--date=raw", "--format=@%ad")
+    if not (is_certain or heads_date == os.environ.get("GIT_AUTHOR_DATE", "")):
+        return []
+    tokens = []
+    for step in staged.steps(amending=True):
+        own = to_waive.get(step.folder, [])
+        paths = paths_to_waive_again(step, own, is_certain=is_certain)
+        if paths:
+            tokens += tokens_for(step, answerable(step), paths)
+    return tokens
+
+
+def _message_file(arguments: list[str]) -> str | None:
+    if arguments:
+        return arguments[0]
+    # A `files:` or `exclude:` for the whole pre-commit config withholds the name.
+    if os.environ.get("PRE_COMMIT_COMMIT_MSG_SOURCE") == "merge":
+        return None  # A merge's message can be in either of two files.
+    return git_line(".", "rev-parse", "--git-path", "COMMIT_EDITMSG")
+
+
+def _read(path: str) -> bytes:
+    with open(path, "rb") as file:
+        return file.read()
+
+
+def _add(path: str, trailers: list[str]) -> None:
+    if not trailers:
+        return
+    added = (f"--trailer={trailer}" for trailer in trailers)
+    options = ("--no-divider", "--if-exists=addIfDifferent", "--if-missing=add")
+    message = _read(path) or b"\n"
+    result = git(".", "interpret-trailers", *options, *added, stdin=message)
+    if result.startswith(b"\nOBPI"):
+        # In a message yet to be typed, leave a line for the subject and a blank one.
+        result = b"\n" + result
+    with open(path, "wb") as file:
+        file.write(result)
