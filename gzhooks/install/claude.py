@@ -43,8 +43,8 @@ from gzhooks.install.hooks_file import (
 from gzhooks.install.planned_files import PlannedFiles
 from gzhooks.install.registration import (
     PATIENCE_SECONDS,
+    AgentRegistration,
     FoundEntry,
-    Registration,
     SettingsFiles,
     reinstall,
 )
@@ -443,7 +443,7 @@ def _check_skill(project: Project, files: SettingsFiles) -> Iterator[Finding]:
         yield Finding("hooks", "warning", message, project.program.init())
 
 
-REGISTRATION = Registration(
+REGISTRATION = AgentRegistration(
     name="claude",
     file=CLAUDE_SHARED_SETTINGS,
     format=FORMAT,

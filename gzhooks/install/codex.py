@@ -30,7 +30,7 @@ from gzhooks.install.hooks_file import (
     common_hooks,
 )
 from gzhooks.install.registration import (
-    Registration,
+    AgentRegistration,
     SettingsFiles,
     reading,
 )
@@ -149,7 +149,7 @@ def _check_unregistered(project: Project) -> Iterator[Finding]:
         yield Finding("codex", "warning", message, REGISTRATION.opt_in(project))
 
 
-REGISTRATION: Registration = Registration(
+REGISTRATION: AgentRegistration = AgentRegistration(
     name="codex",
     file=CODEX_HOOKS,
     format=HooksFormat(TITLE),

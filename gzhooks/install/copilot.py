@@ -33,7 +33,7 @@ from gzhooks.install.hooks_file import (
 )
 from gzhooks.install.planned_files import PlannedFiles, json_like
 from gzhooks.install.registration import (
-    Registration,
+    AgentRegistration,
     SettingsFiles,
     has_ours,
     is_within,
@@ -141,7 +141,7 @@ def _is_resident(local_settings: bytes | None) -> bool:
     )
 
 
-REGISTRATION: Registration = Registration(
+REGISTRATION: AgentRegistration = AgentRegistration(
     name="copilot",
     file=COPILOT_HOOKS,
     is_at_top=True,

@@ -28,7 +28,7 @@ from gzhooks.install.hooks_file import (
 )
 from gzhooks.install.planned_files import json_like
 from gzhooks.install.registration import (
-    Registration,
+    AgentRegistration,
     SettingsFiles,
     is_within,
     read_users_file,
@@ -191,7 +191,7 @@ def _indent(plain: str) -> str:
     return indented[0] if indented else "  "
 
 
-REGISTRATION: Registration = Registration(
+REGISTRATION: AgentRegistration = AgentRegistration(
     name="gemini",
     file=GEMINI_SETTINGS,
     format=_SettingsWithComments(TITLE),

@@ -1,6 +1,6 @@
 """Registers our hooks with an agent, removes them, and checks that they work.
 
-A `Registration` says all that differs between agents, and each has a module that
+An `AgentRegistration` says all that differs between agents, and each has a module that
 defines its own. The functions here work from that value alone.
 
 One agent is the default, which every project gets. A project opts into any other with
@@ -50,7 +50,7 @@ _TIMEOUT_FIX = "Raise or remove the entry's `timeout`, and check that the disk a
 
 # The files from which an agent loads hooks, weakest first, each with its settings.
 SettingsFiles = dict[str, Settings]
-_Check = Callable[[Project, SettingsFiles], Iterable[Finding]]
+_SettingsCheck = Callable[[Project, SettingsFiles], Iterable[Finding]]
 _UsersFile = TypeVar("_UsersFile")
 
 
@@ -68,7 +68,7 @@ class FoundEntry(NamedTuple):
         return self.hook.script != GATE_SCRIPT or self.project.config.gate != "off"
 
 
-class Registration(Struct, frozen=True, kw_only=True):
+class AgentRegistration(Struct, frozen=True, kw_only=True):
     """How our hooks are registered with one agent."""
 
     # How `--host` names it.
@@ -83,7 +83,7 @@ class Registration(Struct, frozen=True, kw_only=True):
     is_default: bool = False
     # What a person must do before the agent runs the hooks, and the check of that.
     trust_step: str = ""
-    check_trust: _Check = lambda project, files: ()
+    check_trust: _SettingsCheck = lambda project, files: ()
 
     # Extras for `gz init` and `gz uninstall`. `prepare` runs after files are written.
     plan_extras: Callable[[PlannedFiles, InitOptions], SetupReport] = (
@@ -96,11 +96,11 @@ class Registration(Struct, frozen=True, kw_only=True):
     # has nothing of ours, and always for the default agent.
     other_files: Callable[[Project], SettingsFiles] = lambda project: {}
     check_unregistered: Callable[[Project], Iterable[Finding]] = lambda project: ()
-    check_settings: _Check = lambda project, files: ()
+    check_settings: _SettingsCheck = lambda project, files: ()
     # A finding from this takes the place of running the entry's command.
     check_entry: Callable[[FoundEntry], Finding | None] = lambda found: None
     hook_environment: Callable[[Project], dict[str, str]] = lambda project: {}
-    check_extras: _Check = lambda project, files: ()
+    check_extras: _SettingsCheck = lambda project, files: ()
 
     @property
     def settings_label(self) -> str:
@@ -122,7 +122,7 @@ class Registration(Struct, frozen=True, kw_only=True):
 
 
 def plan_registration(
-    agent: Registration, files: PlannedFiles, options: InitOptions
+    agent: AgentRegistration, files: PlannedFiles, options: InitOptions
 ) -> SetupReport:
     """Plan the files that register our hooks, keeping all else that they hold."""
     file, asked = agent.file_in(files.root), agent.name in options.host
@@ -135,7 +135,7 @@ def plan_registration(
     return SetupReport(lines) + agent.plan_extras(files, options)
 
 
-def _register(agent: Registration, settings: Settings) -> None:
+def _register(agent: AgentRegistration, settings: Settings) -> None:
     for name, value in msgspec.json.decode(agent.format.blank).items():
         settings.setdefault(name, value)
     key, argument = agent.format.command_key, f"--host={agent.name}"
@@ -145,7 +145,7 @@ def _register(agent: Registration, settings: Settings) -> None:
             ours.entry[key] = shared_command(hook, argument, present=present)
 
 
-def plan_unregistration(agent: Registration, files: PlannedFiles) -> None:
+def plan_unregistration(agent: AgentRegistration, files: PlannedFiles) -> None:
     """Plan the same files without our hooks."""
     file = agent.file_in(files.root)
     # A file at the top serves each project of the repository.
@@ -164,7 +164,7 @@ def has_ours(data: bytes | None) -> bool:
     return f'{SIGNATURE}"'.encode() in (data or b"")
 
 
-def check_registration(agent: Registration, project: Project) -> Iterator[Finding]:
+def check_registration(agent: AgentRegistration, project: Project) -> Iterator[Finding]:
     """Check that each hook is registered and works, and that the agent will run it."""
     file = agent.file_in(project.root)
     data = read_file(project.root, file)
@@ -183,7 +183,7 @@ def check_registration(agent: Registration, project: Project) -> Iterator[Findin
 
 
 def _check_hook(
-    agent: Registration, project: Project, hook: AgentHook, files: SettingsFiles
+    agent: AgentRegistration, project: Project, hook: AgentHook, files: SettingsFiles
 ) -> Iterator[Finding]:
     label, update = agent.hooks_label, _update_command(agent, project, files)
     entries = [
@@ -206,7 +206,7 @@ def _check_hook(
 
 
 def _update_command(
-    agent: Registration, project: Project, files: SettingsFiles
+    agent: AgentRegistration, project: Project, files: SettingsFiles
 ) -> NextCommand:
     """The command that brings the agent's entries up to date."""
     if not agent.is_default:
@@ -216,7 +216,7 @@ def _update_command(
     return project.program.init("--upgrade") if is_committed else project.program.init()
 
 
-def _check_entry(agent: Registration, found: FoundEntry) -> Finding:
+def _check_entry(agent: AgentRegistration, found: FoundEntry) -> Finding:
     message = _describe_missed(found, found.hook.subjects)
     if message is None:
         return agent.check_entry(found) or _try_command(agent, found)
@@ -251,7 +251,7 @@ def _matches(matcher: str, subject: str) -> bool:
         return False
 
 
-def _try_command(agent: Registration, found: FoundEntry) -> Finding:
+def _try_command(agent: AgentRegistration, found: FoundEntry) -> Finding:
     """Run an entry's command as the agent would, on a call whose answer is known."""
     project, entry = found.project, found.ours.entry
     label, title = agent.hooks_label, found.hook.title

@@ -45,9 +45,9 @@ from gzhooks.install import Finding
 from gzhooks.install.hooks_file import (
     GATE_SCRIPT, WATCH_SCRIPT, AgentHook, HooksFormat, common_hooks
 )
-from gzhooks.install.registration import Registration
+from gzhooks.install.registration import AgentRegistration
 
-REGISTRATION = Registration(
+REGISTRATION = AgentRegistration(
     name="example",
     file="{HOOKS_FILE}",
     format=HooksFormat("Example"),

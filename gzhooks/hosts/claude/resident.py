@@ -30,7 +30,7 @@ _NO_SUCH_METHOD = -32601
 _BAD_PARAMETERS = -32602
 
 
-class _Request(Struct, gc=False):
+class _RpcRequest(Struct, gc=False):
     method: str
     # A notification has none, and gets no reply.
     id: int | str | None = None
@@ -46,7 +46,7 @@ class _ToolCall(Struct, gc=False):
     arguments: dict[str, object]
 
 
-_REQUEST = msgspec.json.Decoder(_Request)
+_REQUEST = msgspec.json.Decoder(_RpcRequest)
 _TOOL_CALL = msgspec.json.Decoder(_ToolCall)
 
 
@@ -105,7 +105,7 @@ def _reply_to(line: bytes) -> bytes:
     return json_line({"jsonrpc": "2.0", "id": request.id, "result": result})
 
 
-def _result(request: _Request) -> dict[str, object] | None:
+def _result(request: _RpcRequest) -> dict[str, object] | None:
     """The result of a request. None if its method is unknown."""
     match request.method:
         case "tools/call":

@@ -171,10 +171,10 @@ def _is_certainly_untouched(root: str, run: "ActiveRun") -> bool:
     """True if one `git status`, which is cheap, shows no change in the run's scope."""
     from gzhooks.watch.memory import Survey
 
-    survey = Survey(root, checkout_top(root) or root)
-    if run.base_commit is None or run.base_commit.encode() not in survey.position:
+    status = Survey(root, checkout_top(root) or root)
+    if run.base_commit is None or run.base_commit.encode() not in status.position:
         return False
-    return not any(map(run.scope.covers, survey.dirty()))
+    return not any(map(run.scope.covers, status.dirty()))
 
 
 def _ready(project: "Project", marker: "Marker", own: list["Marker"]) -> str:
