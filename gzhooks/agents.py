@@ -126,10 +126,6 @@ AGENTS = (
 )
 
 
-def known_agents() -> tuple[Agent, ...]:
-    return AGENTS
-
-
 def local_files() -> list[str]:
     """The agents' files that `.gitignore` must name."""
     return [path for agent in AGENTS for path in agent.local_files]

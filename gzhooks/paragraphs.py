@@ -63,3 +63,21 @@ def _aligned(columns: Columns) -> Iterator[str]:
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
         yield " " * columns.indent + "  ".join(map(str.ljust, row, widths)).rstrip()
+
+
+def duration(seconds: float) -> str:
+    if seconds < 60:
+        return f"{seconds:.1f} s"
+    minutes, rest = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    days, hours = divmod(hours, 24)
+    if days:
+        return f"{days} d {hours} h"
+    if hours:
+        return f"{hours} h {minutes} min"
+    return f"{minutes} min {rest} s"
+
+
+def moment(ts: str) -> str:
+    """An event's time, to the second."""
+    return ts[:19].replace("T", " ")

@@ -79,20 +79,3 @@ def quoted(word: str) -> str:
     if word and all(map(str.isalnum, set(word) - _PLAIN_PUNCTUATION)):
         return word
     return "'" + one_line(word).replace("'", "'\\''") + "'"
-
-
-_BOM = "\ufeff"
-
-
-def with_plain_newlines(saved: str) -> str:
-    """A file's text without a BOM, and with each line ending in a bare newline."""
-    return saved.removeprefix(_BOM).replace("\r\n", "\n").replace("\r", "\n")
-
-
-def saved_like(original: str, text: str) -> str:
-    """The text, with the original's BOM and line endings put back."""
-    if "\r\n" in original:
-        text = text.replace("\n", "\r\n")
-    elif "\r" in original:
-        text = text.replace("\n", "\r")
-    return _BOM + text if original.startswith(_BOM) else text

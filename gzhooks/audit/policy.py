@@ -9,7 +9,7 @@ from functools import cache
 
 from gzhooks.audit.problems import CommitProblem
 from gzhooks.change.commits import ProjectCommit
-from gzhooks.change.exceptions import Excuse, is_exception_adr
+from gzhooks.change.exceptions import CommitException, is_exception_adr
 from gzhooks.change.snapshots import Snapshot
 from gzhooks.hints import Hint, NextCommand
 from gzhooks.pipeline.scope import compile_patterns
@@ -50,17 +50,17 @@ def check_agents_commit(commit: ProjectCommit) -> Iterator[CommitProblem]:
     yield CommitProblem(None, "HUMAN_REQUIRED", message, Hint(advice, unstage), shown)
 
 
-def config_changes(commit: ProjectCommit) -> Iterator[Excuse]:
+def config_changes(commit: ProjectCommit) -> Iterator[CommitException]:
     """An exception for each way in which the commit changes the policy."""
     if commit.removes_project:
         detail = ".gzkit/ is removed or moved, which ends its checks there"
-        yield Excuse(commit.id, "config", commit.folder + detail)
+        yield CommitException(commit.id, "config", commit.folder + detail)
         return
     for path in commit.changes if commit.is_judged else ():
         how = _effect_of(path, commit.before[0], commit.after)
         if how:
             shown = commit.folder + path
-            yield Excuse(commit.id, "config", f"{shown} {how}", (shown,))
+            yield CommitException(commit.id, "config", f"{shown} {how}", (shown,))
     earlier = [parent.project.config for parent in commit.before if parent.is_set_up]
     config = commit.after.project.config
     if not earlier or config in earlier:
@@ -69,7 +69,7 @@ def config_changes(commit: ProjectCommit) -> Iterator[Excuse]:
         now, were = getattr(config, key), [getattr(each, key) for each in earlier]
         if now not in were:
             detail = f"{key} changes from {_shown(were[0])} to {_shown(now)}"
-            yield Excuse(commit.id, "config", detail)
+            yield CommitException(commit.id, "config", detail)
 
 
 def policy_files(

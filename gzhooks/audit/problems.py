@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from gzhooks.change.claims import FileResults, Refusal, RunInTree
 from gzhooks.change.commits import ProjectCommit
-from gzhooks.change.exceptions import Excuse
+from gzhooks.change.exceptions import CommitException
+from gzhooks.change.runs import FileResults, Refusal, RunInTree
 from gzhooks.hints import Hint, NextCommand, upgrade_hint
 from gzhooks.pipeline.scope import (
     outside_scopes,
@@ -34,8 +34,8 @@ class CommitProblem(Struct, frozen=True):
     hint: Hint
     paths: tuple[str, ...] = ()
 
-    def as_warning(self) -> Excuse:
-        return Excuse(self.commit, "warning", self.message, self.paths)
+    def as_warning(self) -> CommitException:
+        return CommitException(self.commit, "warning", self.message, self.paths)
 
     def __str__(self) -> str:
         label = f"{self.commit[:10]} " if self.commit else ""
@@ -63,14 +63,14 @@ def problems_in(
     ]
 
 
-def carried_exception(commit: str | None, names: dict[str, str]) -> Excuse:
+def carried_exception(commit: str | None, names: dict[str, str]) -> CommitException:
     """The exception that lists a commit's carried files.
 
     `names` has each path from the top, with the OBPI or exception that covers it.
     """
     paths, sources = tuple(sorted(names)), sorted(set(names.values()))
     detail = f"the same patch as in {listed(sources)}: {listed(paths)}"
-    return Excuse(commit, "carried", detail, paths)
+    return CommitException(commit, "carried", detail, paths)
 
 
 def _explain(

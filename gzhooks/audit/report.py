@@ -4,14 +4,14 @@ import os
 
 from msgspec import Struct
 
-from gzhooks.audit.history import Demands, open_audit
 from gzhooks.audit.problems import CommitProblem
+from gzhooks.audit.range import Demands, open_audit
 from gzhooks.audit.signatures import CheckedAttestation, Signatures
-from gzhooks.change.account import Account
-from gzhooks.change.claims import RunInTree
 from gzhooks.change.commits import intact_events
 from gzhooks.change.edits import delta_of
-from gzhooks.change.exceptions import Excuse
+from gzhooks.change.exceptions import CommitException
+from gzhooks.change.history import ProjectHistory
+from gzhooks.change.runs import RunInTree
 from gzhooks.change.snapshots import own_files
 from gzhooks.errors import GzError
 from gzhooks.git.objects import edited_tree
@@ -19,7 +19,7 @@ from gzhooks.git.versions import Delta, status_of
 from gzhooks.pipeline.events import Edit, Evidence
 from gzhooks.project.layout import is_cache
 from gzhooks.runs.check_output import last_line
-from gzhooks.signing.statement import Distrust
+from gzhooks.signing.statement import SignatureProblem
 
 
 class ReportedFile(Struct, frozen=True):
@@ -80,7 +80,7 @@ class RangeReport(Struct, frozen=True):
     runs: list[ReportedRun]
     # The changed files that neither an attestation nor an exception covers.
     unattested: list[ReportedFile]
-    exceptions: list[Excuse]
+    exceptions: list[CommitException]
     problems: list[CommitProblem]
 
 
@@ -102,7 +102,7 @@ def report_on(
     )
 
 
-def _runs_to_report(history: Account) -> list[RunInTree]:
+def _runs_to_report(history: ProjectHistory) -> list[RunInTree]:
     """The runs that the range completes, and then those that it leaves unfinished."""
     recorded = {entry.event.id for entry in intact_events(history.whole.new_lines)}
     in_progress = history.timeline.in_progress
@@ -115,7 +115,7 @@ def _runs_to_report(history: Account) -> list[RunInTree]:
 
 
 def _run(
-    history: Account, signatures: Signatures, run: RunInTree, with_output: bool
+    history: ProjectHistory, signatures: Signatures, run: RunInTree, with_output: bool
 ) -> ReportedRun:
     attestations = [_attestation(each) for each in _checked(signatures, run)]
     attestors = (each.attestor for each in attestations if each.attestor)
@@ -152,7 +152,7 @@ def _run(
     )
 
 
-def _dropped_files(history: Account, run: RunInTree) -> list[str]:
+def _dropped_files(history: ProjectHistory, run: RunInTree) -> list[str]:
     """The run's files that lack its edit at the tip, by their paths from the top."""
 
     def is_dropped(path: str) -> bool:
@@ -184,26 +184,32 @@ def _checked(signatures: Signatures, run: RunInTree) -> list[CheckedAttestation]
         return signatures.checked(run)
     except GzError as error:
         cause = error.message.removesuffix(".")
-        doubt = Distrust("UNKNOWN_SIGNER", f"it cannot be checked here ({cause})")
+        problem = SignatureProblem(
+            "UNKNOWN_SIGNER", f"it cannot be checked here ({cause})"
+        )
         unchecked = signatures.attestations(run)
-        return [CheckedAttestation(each, doubt) for each in unchecked]
+        return [CheckedAttestation(each, problem) for each in unchecked]
 
 
 def _attestation(checked: CheckedAttestation) -> ReportedAttestation:
-    evidence, doubt, use = checked.attestation.word, checked.doubt, checked.key_use
+    evidence, problem, use = (
+        checked.attestation.evidence,
+        checked.problem,
+        checked.key_use,
+    )
     return ReportedAttestation(
         attestor=evidence.attestor,
         second=checked.attestation.is_second,
         via=evidence.via,
         signer=evidence.signature.principal if evidence.signature else None,
         key=use.key.fingerprint if use else None,
-        trusted=doubt is None,
-        reason=doubt.reason if doubt else None,
-        touched=use.touched if use and doubt is None else None,
+        trusted=problem is None,
+        reason=problem.reason if problem else None,
+        touched=use.touched if use and problem is None else None,
     )
 
 
-def _attested_files(history: Account, run: RunInTree) -> list[ReportedFile]:
+def _attested_files(history: ProjectHistory, run: RunInTree) -> list[ReportedFile]:
     if run.state.followed:
         return _as_changed(history, list(filter(run.covers, history.differing)))
     if not run.edits:
@@ -213,7 +219,7 @@ def _attested_files(history: Account, run: RunInTree) -> list[ReportedFile]:
     return [_file(history, edit) for edit in run.edits.values()]
 
 
-def _unattested(history: Account, runs: list[RunInTree]) -> list[ReportedFile]:
+def _unattested(history: ProjectHistory, runs: list[RunInTree]) -> list[ReportedFile]:
     """The changed files, guarded or not, that nothing vouches for."""
     project = history.whole.after.project
     briefs = {run.brief for run in runs}
@@ -231,7 +237,7 @@ def _unattested(history: Account, runs: list[RunInTree]) -> list[ReportedFile]:
     return _as_changed(history, sorted(filter(is_unattested, history.differing)))
 
 
-def _as_changed(history: Account, paths: list[str]) -> list[ReportedFile]:
+def _as_changed(history: ProjectHistory, paths: list[str]) -> list[ReportedFile]:
     """These files as they change from the start of the range to its tip."""
     whole, start = history.whole, history.starts[0]
     deltas = [Delta(start.version(path), whole.after.version(path)) for path in paths]
@@ -242,7 +248,7 @@ def _as_changed(history: Account, paths: list[str]) -> list[ReportedFile]:
     ]
 
 
-def _file(history: Account, edit: Edit) -> ReportedFile:
+def _file(history: ProjectHistory, edit: Edit) -> ReportedFile:
     return ReportedFile(
         history.whole.folder + edit.path,
         status_of(delta_of(edit)),

@@ -13,10 +13,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from gzhooks.audit.problems import CommitProblem
-from gzhooks.change.account import Account
 from gzhooks.change.chain import ChainLink
-from gzhooks.change.claims import RunInTree, history_in
-from gzhooks.change.exceptions import Excuse
+from gzhooks.change.exceptions import CommitException
+from gzhooks.change.history import ProjectHistory
+from gzhooks.change.runs import RunInTree, history_in
 from gzhooks.git.identity import git_settings
 from gzhooks.git.versions import blob_of
 from gzhooks.hints import Hint
@@ -25,25 +25,25 @@ from gzhooks.pipeline.history import Attestation, attestations_of, completions
 from gzhooks.project.layout import SIGNERS
 from gzhooks.signing.signers import Signers, identify
 from gzhooks.signing.ssh import Keygen, KeyUse, read_key_use
-from gzhooks.signing.statement import NOT_SIGNED, Distrust, Trust
+from gzhooks.signing.statement import NOT_SIGNED, SignatureChecker, SignatureProblem
 from gzhooks.text import listed, one_line
 
 
 class CheckedAttestation(Struct, frozen=True):
     attestation: Attestation
     # None if its signature counts.
-    doubt: Distrust | None
+    problem: SignatureProblem | None
 
     @property
     def key_use(self) -> KeyUse | None:
-        signature = self.attestation.word.signature
+        signature = self.attestation.evidence.signature
         return read_key_use(signature.sshsig) if signature else None
 
 
 class Signatures:
     """The signatures of a range's runs. Each is verified once, when first needed."""
 
-    def __init__(self, history: Account, base: str | None) -> None:
+    def __init__(self, history: ProjectHistory, base: str | None) -> None:
         self._whole, self._base = history.whole, base
         self._entries: dict[str, tuple[Entry, ...]] = {}
         # By the hash of the event that attests the run.
@@ -72,19 +72,23 @@ class Signatures:
         """How many people signed the run, with this brief if one is given."""
         signed = []
         for each in self.checked(run):
-            signature, use = each.attestation.word.signature, each.key_use
-            if each.doubt or not (signature and use):
+            signature, use = each.attestation.evidence.signature, each.key_use
+            if each.problem or not (signature and use):
                 continue
             if brief in (None, signature.brief):
                 signed.append((signature.principal, use.key.fingerprint))
         return self._signers.count_people(signed)
 
-    def _doubt(self, attestation: Attestation, run: RunInTree) -> Distrust | None:
-        if attestation.word.signature is None:
+    def _doubt(
+        self, attestation: Attestation, run: RunInTree
+    ) -> SignatureProblem | None:
+        if attestation.evidence.signature is None:
             return NOT_SIGNED
         if not self._signers.exists:
-            return Distrust("UNKNOWN_SIGNER", f"the range has no base with {SIGNERS}")
-        return self._trust.doubt(attestation, run.edits.values())
+            return SignatureProblem(
+                "UNKNOWN_SIGNER", f"the range has no base with {SIGNERS}"
+            )
+        return self._trust.problem_with(attestation, run.edits.values())
 
     @cached_property
     def _signers(self) -> Signers:
@@ -92,16 +96,18 @@ class Signatures:
         return Signers(at_base.read(SIGNERS) if at_base else None)
 
     @cached_property
-    def _trust(self) -> Trust:
+    def _trust(self) -> SignatureChecker:
         top, folder = self._whole.objects.folder, self._whole.folder
         project = identify(top, folder, str(self._base), self._signers)
-        return Trust(Keygen(top, git_settings(top)), self._signers, project)
+        return SignatureChecker(Keygen(top, git_settings(top)), self._signers, project)
 
 
 class SignedChains:
     """Demands that `needed` people signed each edit to a guarded file."""
 
-    def __init__(self, history: Account, signatures: Signatures, needed: int) -> None:
+    def __init__(
+        self, history: ProjectHistory, signatures: Signatures, needed: int
+    ) -> None:
         self._history, self._whole = history, history.whole
         self._signatures, self._needed = signatures, needed
         self._runs = _first_completions(history)
@@ -188,10 +194,10 @@ class SignedChains:
         ]
         codes: list[str] = []
         for each in self._signatures.checked(run):
-            if each.doubt:
-                attestor = one_line(str(each.attestation.word.attestor))
-                lines.append(f"{attestor} attested it, but {each.doubt.reason}.")
-                codes.append(each.doubt.code)
+            if each.problem:
+                attestor = one_line(str(each.attestation.evidence.attestor))
+                lines.append(f"{attestor} attested it, but {each.problem.reason}.")
+                codes.append(each.problem.code)
         if not self._signatures.checked(run):
             lines.append("It was closed without a human.")
         if people >= self._needed:
@@ -215,7 +221,7 @@ class SignedChains:
         return CommitProblem(whole.id, "NOT_SIGNED", message, hint, tuple(paths))
 
 
-def _first_completions(history: Account) -> dict[str | None, RunInTree]:
+def _first_completions(history: ProjectHistory) -> dict[str | None, RunInTree]:
     """The range's runs by completion, less any that only completes a run once more.
 
     Anyone can add such an event, and it would use the run's signatures a second time.
@@ -235,7 +241,7 @@ def _first_completions(history: Account) -> dict[str | None, RunInTree]:
     return runs
 
 
-def signer_changes(history: Account) -> Iterator[Excuse]:
+def signer_changes(history: ProjectHistory) -> Iterator[CommitException]:
     """An exception for each line that the range adds to the signers file, or removes.
 
     The range is taken whole, since a merge can bring an old file back unseen.
@@ -253,4 +259,4 @@ def signer_changes(history: Account) -> Iterator[Excuse]:
     commit = changes[-1].commit if changes else whole.id
     path = whole.folder + SIGNERS
     for difference in [*added, *removed] or ["changes"]:
-        yield Excuse(commit, "signers", f"{path} {difference}", (path,))
+        yield CommitException(commit, "signers", f"{path} {difference}", (path,))

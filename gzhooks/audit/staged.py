@@ -13,15 +13,15 @@ from msgspec.structs import replace
 
 from gzhooks.audit.policy import check_agents_commit
 from gzhooks.audit.problems import CommitProblem, problems_in
-from gzhooks.change.claims import active, check_files, completed, full_state
 from gzhooks.change.commits import NewVersions, ProjectCommit, intact_events
 from gzhooks.change.exceptions import (
-    Excuse,
-    answerable,
+    CommitException,
+    changes_to_check,
     find_exception,
     find_revert,
     waived_paths,
 )
+from gzhooks.change.runs import active, check_files, completed, full_state
 from gzhooks.errors import GzError
 from gzhooks.hints import Hint, NextCommand
 from gzhooks.ledger.files import Source, sources
@@ -35,13 +35,13 @@ if TYPE_CHECKING:
 
 def check_staged(
     commit: ProjectCommit, *, is_agent: bool = False
-) -> Iterator[CommitProblem | Excuse]:
+) -> Iterator[CommitProblem | CommitException]:
     """The staged commit's problems, and any exception that lets it pass."""
     gate = commit.project.config.gate
     if gate == "off":
         return
     problems = list(check_agents_commit(commit)) if is_agent else []
-    guarded = answerable(commit)
+    guarded = changes_to_check(commit)
     revert = find_revert(commit) if guarded else None
     exception = find_exception(commit, guarded, revert) if guarded else None
     if exception and is_agent and exception.kind == "exempt-author":
@@ -54,7 +54,7 @@ def check_staged(
         yield problem.as_warning() if gate == "warn" else problem
 
 
-def _under_an_exempt_name(exception: Excuse) -> CommitProblem:
+def _under_an_exempt_name(exception: CommitException) -> CommitProblem:
     """The problem of an agent's commit that the audit would take for a bot's."""
     name = one_line(exception.detail)
     message = f"An agent may not commit as the exempt author {name}."
@@ -117,10 +117,10 @@ def _unstaged_state(commit: ProjectCommit) -> LedgerState | None:
 
     While pre-commit hides unstaged lines, their spare copies still show.
     """
-    from gzhooks.ledger.spare_copies import Pending
+    from gzhooks.ledger.spare_copies import SpareCopies
 
     project = commit.after.project
-    spare = Source("spare copies", lambda: BytesIO(Pending(project).lines()))
+    spare = Source("spare copies", lambda: BytesIO(SpareCopies(project).lines()))
     try:
         return fold(project, (), [*sources(project), spare]).state
     except (GzError, OSError):
@@ -187,7 +187,9 @@ def is_waived(commit: ProjectCommit, problem: CommitProblem) -> bool:
 def paths_to_waive(commit: ProjectCommit) -> list[str]:
     """The staged, guarded files that no run covers, if `waive_humans` is on."""
     config = commit.project.config
-    guarded = answerable(commit) if config.waive_humans and config.gate != "off" else {}
+    guarded = (
+        changes_to_check(commit) if config.waive_humans and config.gate != "off" else {}
+    )
     if not guarded or find_exception(commit, guarded, find_revert(commit)):
         return []
     problems = _file_problems(commit, guarded)
@@ -206,7 +208,7 @@ def paths_to_waive_again(
     if head is None or not amended.project.config.waive_humans:
         return []
     old = amended.commit_at(head)
-    in_head = answerable(old)
+    in_head = changes_to_check(old)
     own = [path for path in staged if is_certain or path not in in_head]
     paths = {*waived_paths(old, in_head), *own}
-    return [path for path in answerable(amended) if path in paths]
+    return [path for path in changes_to_check(amended) if path in paths]

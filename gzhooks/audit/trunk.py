@@ -9,8 +9,8 @@ from contextlib import closing
 
 from gzhooks.audit.policy import policy_files
 from gzhooks.audit.problems import CommitProblem
-from gzhooks.change.account import Account, walk_range
-from gzhooks.change.exceptions import Excuse
+from gzhooks.change.exceptions import CommitException
+from gzhooks.change.history import ProjectHistory, walk_range
 from gzhooks.change.snapshots import Snapshot
 from gzhooks.git.objects import open_objects
 from gzhooks.git.patches import Trials
@@ -22,7 +22,7 @@ from gzhooks.text import listed
 
 def check_trunk_push(
     folder: str, tip: str, excluded: list[str], push: NextCommand, *, is_agent: bool
-) -> Iterator[CommitProblem | Excuse]:
+) -> Iterator[CommitProblem | CommitException]:
     """The problems that refuse an agent's push, or the warnings for a human's.
 
     `push` is the command with which a human would make the same push.
@@ -40,7 +40,7 @@ def check_trunk_push(
                 yield problem if is_agent and gate != "warn" else problem.as_warning()
 
 
-def _unattested(history: Account) -> Iterator[CommitProblem]:
+def _unattested(history: ProjectHistory) -> Iterator[CommitProblem]:
     """The problem of the files that neither a run nor an exception vouches for."""
     whole, runs = history.whole, history.active_runs()
 
@@ -65,7 +65,9 @@ def _unattested(history: Account) -> Iterator[CommitProblem]:
     yield CommitProblem(None, "UNFINISHED", message, Hint(advice, done), shown)
 
 
-def _needing_a_human(history: Account, push: NextCommand) -> Iterator[CommitProblem]:
+def _needing_a_human(
+    history: ProjectHistory, push: NextCommand
+) -> Iterator[CommitProblem]:
     """The problems of what passes the audit, although no human was shown it."""
     whole, differing = history.whole, history.differing
     policy = policy_files(history.starts[0], whole.after, differing)
@@ -87,7 +89,7 @@ def _needing_a_human(history: Account, push: NextCommand) -> Iterator[CommitProb
             yield CommitProblem(None, "HUMAN_REQUIRED", message, hint, shown)
 
 
-def _trusted_as_set_up(history: Account) -> list[str]:
+def _trusted_as_set_up(history: ProjectHistory) -> list[str]:
     """The guarded files that change on the way from the trunk to the set-up.
 
     The audit trusts those. Whatever `gz init` itself writes has our name in it.
@@ -109,11 +111,11 @@ def _names_us(snapshot: Snapshot, path: str) -> bool:
     return b"gzhooks" in (snapshot.read(path) or b"")
 
 
-def _rests_on_an_exception(history: Account, path: str) -> bool:
+def _rests_on_an_exception(history: ProjectHistory, path: str) -> bool:
     return history.chains(path).tip_is_valid and not _is_attested(history, path)
 
 
-def _is_attested(history: Account, path: str) -> bool:
+def _is_attested(history: ProjectHistory, path: str) -> bool:
     """Whether the path's content at the tip is valid without any exception."""
     links = [link for link in history.chains(path).links if link.source != "exception"]
     return history.chains_along(path, links).tip_is_valid

@@ -7,8 +7,8 @@ module builds on those above it:
     release_0_1  what a run that 0.1.0 stored vouches for
     commits      what one commit changes in one project, and under which policy
     exceptions   whether the commit may pass with no run
-    claims       its runs, and whether they let each file pass: the commit check
+    runs         its runs, and whether they let each file pass: the commit check
     chain        whether attested edits lead to a given version of one file
-    account      all of that, over a range: the audit
+    history      all of that, over a range: the audit
     edits        what is left for a human to attest: the review
 """

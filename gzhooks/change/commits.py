@@ -183,7 +183,7 @@ class Projects:
     def parent_trees(self, commit: Commit) -> list[str | None]:
         return [self.objects.tree_of(oid) for oid in commit.parents] or [None]
 
-    def steps(self, commit: Commit, diff: Changes | None = None) -> list[ProjectCommit]:
+    def split(self, commit: Commit, diff: Changes | None = None) -> list[ProjectCommit]:
         """The commit, once for each project that holds a changed file.
 
         For a commit that is not stored, `diff` is how it differs from its parent.
@@ -192,8 +192,6 @@ class Projects:
         roots = self._roots(diffs)
         parts = (self._part(commit, root, roots, diffs, None) for root in roots)
         return [part for part in parts if part.is_judged or part.after.is_set_up]
-
-    steps_with = steps
 
     def in_project(
         self, commit: Commit, folder: str, base: str | None

@@ -8,8 +8,8 @@ attested is the very link that the audit needs.
 from functools import lru_cache
 from typing import NamedTuple
 
-from gzhooks.change.account import Account
 from gzhooks.change.commits import Projects
+from gzhooks.change.history import ProjectHistory
 from gzhooks.git.patches import Trials
 from gzhooks.git.ranges import read_range
 from gzhooks.git.repository import Repository
@@ -31,13 +31,12 @@ class DraftEdit(NamedTuple):
 
 
 @lru_cache(8)
-def account_since(
+def history_since(
     repository: Repository,
     head: str | None,
     bases: tuple[str, ...],
     policy_base: str | None,
-    afresh: bool,
-) -> Account:
+) -> ProjectHistory:
     """The project's history from `bases` to `head`.
 
     It is cached: a command asks for the same one often, and commits never change.
@@ -46,23 +45,21 @@ def account_since(
     folder = repository.where.folder
     span = read_range(objects, head, list(bases))
     projects = Projects(objects, trials, (*span.boundary, *filter(None, [policy_base])))
-    history = Account(
-        projects, span, folder, policy_base, trusts_set_up=False, afresh=afresh
-    )
+    history = ProjectHistory(projects, span, folder, policy_base, trusts_set_up=False)
     for commit in projects.walk(span, policy_base):
         if commit.folder == folder:
             history.timeline.add(commit)
     return history
 
 
-def unsettled(history: Account, selects: Selector) -> list[str]:
+def paths_to_attest(history: ProjectHistory, selects: Selector) -> list[str]:
     """The selected paths with committed work that would not pass the audit."""
     paths = filter(selects, sorted(history.touched()))
     return [path for path in paths if not history.passes(path)]
 
 
 def draft_edits(
-    history: Account, selects: Selector, uncommitted: Changes
+    history: ProjectHistory, selects: Selector, uncommitted: Changes
 ) -> dict[str, DraftEdit]:
     """An edit for each path with work to attest, committed or not.
 
@@ -70,7 +67,7 @@ def draft_edits(
     still tells the human, and the audit, of what was committed meanwhile.
     """
     drafts = {}
-    for path in {*unsettled(history, selects), *uncommitted}:
+    for path in {*paths_to_attest(history, selects), *uncommitted}:
         in_head = history.whole.after.version(path)
         after = uncommitted[path].after if path in uncommitted else in_head
         before, root = _last_valid(history, path, in_head)
@@ -80,7 +77,7 @@ def draft_edits(
 
 
 def _last_valid(
-    history: Account, path: str, in_head: Version
+    history: ProjectHistory, path: str, in_head: Version
 ) -> tuple[Version, Version]:
     """The latest valid version, and the earliest from which edits alone lead to it."""
     chains, versions = history.chains(path), history.versions(path)

@@ -1,6 +1,6 @@
 """The ways in which a guarded change can pass although no human attested it.
 
-What git merged by itself is no change at all (`answerable`). Of the rest, a commit has
+What git merged by itself is left out (`changes_to_check`). For the rest, a commit has
 an exception (`find_exception`) if it has a waiver, an exempt author, or is a revert.
 And an ADR in exception mode lets its runs close themselves (`allows_self_close`).
 
@@ -46,7 +46,7 @@ _MOST_TRIED = 20
 _Undone = tuple[Commit, str]
 
 
-class Excuse(Struct, frozen=True):
+class CommitException(Struct, frozen=True):
     """An exception: it passes, and the audit lists it for the reviewer."""
 
     commit: str | None
@@ -77,10 +77,10 @@ class Revert(NamedTuple):
     # The commit towards which the revert goes back.
     mainline: str
     # The guarded paths at which the commit is not what `git revert` makes.
-    departures: set[str]
+    differences: set[str]
 
 
-def answerable(commit: ProjectCommit) -> NewVersions:
+def changes_to_check(commit: ProjectCommit) -> NewVersions:
     """The commit's guarded changes, less the files that git merged without help."""
     guarded = commit.guarded() if commit.is_judged else {}
     if not guarded or len(commit.parents) != 2:
@@ -88,10 +88,10 @@ def answerable(commit: ProjectCommit) -> NewVersions:
     # git's merge reads each folder that both sides changed, such as the ledger's.
     if _applies_their_patches(commit, guarded):
         return {}
-    departures = commit.trials.departures_from_merge(commit.git_commit)
-    if departures is None:
+    differences = commit.trials.differences_from_merge(commit.git_commit)
+    if differences is None:
         return guarded
-    by_hand = (path for path in guarded if commit.folder + path in departures)
+    by_hand = (path for path in guarded if commit.folder + path in differences)
     return {path: guarded[path] for path in by_hand}
 
 
@@ -113,7 +113,7 @@ def _applies_their_patches(commit: ProjectCommit, guarded: NewVersions) -> bool:
 
 def find_exception(
     commit: ProjectCommit, guarded: NewVersions, revert: Revert | None
-) -> Excuse | None:
+) -> CommitException | None:
     """The commit's exception for these changes, if it has one.
 
     It covers them all, unless it is a bound waiver.
@@ -121,16 +121,18 @@ def find_exception(
     paths = commit.from_top(guarded)
     reason = waiver_reason(commit.message)
     if reason:
-        return Excuse(commit.id, "waiver", reason, paths)
+        return CommitException(commit.id, "waiver", reason, paths)
     exempt = {author.lower() for author in commit.project.config.exempt_authors}
     for name in commit.git_commit.author:
         if name.lower() in exempt:
-            return Excuse(commit.id, "exempt-author", name, paths)
-    if revert and revert.departures.isdisjoint(guarded):
-        return Excuse(commit.id, "revert", str(revert.reverted.id), paths)
+            return CommitException(commit.id, "exempt-author", name, paths)
+    if revert and revert.differences.isdisjoint(guarded):
+        return CommitException(commit.id, "revert", str(revert.reverted.id), paths)
     waived = commit.from_top(waived_paths(commit, guarded))
     if waived:
-        return Excuse(commit.id, "waiver", f"{BY_HAND}: {listed(waived)}", waived)
+        return CommitException(
+            commit.id, "waiver", f"{BY_HAND}: {listed(waived)}", waived
+        )
     return None
 
 
@@ -173,19 +175,19 @@ def find_revert(commit: ProjectCommit) -> Revert | None:
     """The first thing that the commit exactly reverts, or else the closest."""
     if len(commit.parents) != 1:
         return None
-    attempts, departures_from = [], commit.trials.departures_from_revert
+    attempts, differences_from = [], commit.trials.differences_from_revert
     for search in (_named_in_message, _holding_removed_runs, _changing_same_files):
         for reverted, mainline in search(commit):
-            paths = departures_from(commit.git_commit, reverted, mainline)
+            paths = differences_from(commit.git_commit, reverted, mainline)
             if paths is None:
                 return None
             inside = [path for path in paths if path.startswith(commit.folder)]
             relative = (path.removeprefix(commit.folder) for path in inside)
-            departures = set(filter(commit.is_guarded, relative))
-            if not departures:
-                return Revert(reverted, mainline, departures)
-            attempts.append(Revert(reverted, mainline, departures))
-    return min(attempts, key=lambda attempt: len(attempt.departures), default=None)
+            differences = set(filter(commit.is_guarded, relative))
+            if not differences:
+                return Revert(reverted, mainline, differences)
+            attempts.append(Revert(reverted, mainline, differences))
+    return min(attempts, key=lambda attempt: len(attempt.differences), default=None)
 
 
 def _named_in_message(commit: ProjectCommit) -> Iterator[_Undone]:
@@ -245,7 +247,7 @@ def _earlier_changes(
 
 def reverted_runs(commit: ProjectCommit, revert: Revert | None) -> set[bytes]:
     """The ledger lines that the commit takes away, if it exactly reverts whole runs."""
-    if revert is None or revert.departures or not commit.removed_lines:
+    if revert is None or revert.differences or not commit.removed_lines:
         return set()
     earlier = commit.snapshot_at(revert.mainline)
     later = commit.snapshot_at(str(revert.reverted.id))
@@ -272,7 +274,7 @@ def allows_self_close(snapshot: Snapshot, adr_id: str | None) -> bool:
     if adr_id is None:
         return False
     adrs = defaultdict(list)
-    for path in snapshot.files_under(snapshot.briefs_folder):
+    for path in snapshot.files_under(snapshot.project.briefs_folder):
         name = document_name(posixpath.basename(path), "ADR-")
         if name:
             adrs[name].append(path)
@@ -285,7 +287,7 @@ def is_exception_adr(snapshot: Snapshot, path: str) -> bool:
     from gzhooks.briefs.reader import adr_mode, document_name
 
     is_adr = document_name(posixpath.basename(path), "ADR-")
-    if not (is_adr and path.startswith(snapshot.briefs_folder)):
+    if not (is_adr and path.startswith(snapshot.project.briefs_folder)):
         return False
     try:
         return adr_mode(path, snapshot.read(path) or b"") == "exception"

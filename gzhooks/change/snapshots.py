@@ -59,10 +59,6 @@ class Snapshot:
         except GzError as error:
             return load_project(root, lambda name: None), error
 
-    @property
-    def briefs_folder(self) -> str:
-        return f"{self.project.config.briefs}/".removeprefix("./")
-
     def version(self, path: str) -> Version:
         return self.objects.version(self.tree, path)
 

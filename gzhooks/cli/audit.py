@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from gzhooks.audit.history import Demands, audit
+from gzhooks.audit.range import Demands, audit
 from gzhooks.audit.report import (
     RangeReport,
     ReportedAttestation,
@@ -17,12 +17,12 @@ from gzhooks.audit.report import (
     ReportedRun,
     report_on,
 )
-from gzhooks.change.exceptions import Excuse
+from gzhooks.change.exceptions import CommitException
 from gzhooks.cli.console import Arguments, answer
 from gzhooks.errors import GzError
 from gzhooks.git.objects import unknown_commit
-from gzhooks.git.run import git_folder, git_line
-from gzhooks.runs.log import duration
+from gzhooks.git.run import commit_named, git_folder, git_line
+from gzhooks.paragraphs import duration
 from gzhooks.text import counted, listed, one_line
 
 # GitHub takes 65,536 characters in a pull request's description.
@@ -85,8 +85,7 @@ def _resolve_range(args: Arguments) -> _Range:
 
 
 def _commit(name: str) -> str:
-    verify = ("rev-parse", "--verify", "--quiet", "--end-of-options")
-    found = git_line(".", *verify, name + "^{commit}")
+    found = commit_named(".", name)
     if found is None:
         raise unknown_commit(".", name)
     return found
@@ -203,7 +202,7 @@ def _row(name: str, status: str, added: int | None, removed: int | None) -> str:
     return f"| {' | '.join([name, status, *counts])} |"
 
 
-def _exception(exception: Excuse) -> str:
+def _exception(exception: CommitException) -> str:
     line = _bullet(exception.commit, exception.kind, exception.detail)
     if exception.paths and exception.paths[0] not in exception.detail:
         line += f", for {_code(listed(exception.paths))}"

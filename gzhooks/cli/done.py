@@ -8,9 +8,9 @@ from gzhooks.cli.log import show_patch
 from gzhooks.cli.runs import open_run, report
 from gzhooks.cli.sharing import commit_hint
 from gzhooks.cli.verify import ShowProgress
-from gzhooks.done.attest import Seconder, Signer, attest, find_signer
+from gzhooks.done.attest import SecondAttestor, Signer, attest, find_signer
+from gzhooks.done.job import DoneRequest
 from gzhooks.done.proposal import Proposal, describe_commit, describe_signing
-from gzhooks.done.select import DoneRequest
 from gzhooks.done.steps import Decision, Reword, Stopped, answer, open_for_done, propose
 from gzhooks.errors import GzError
 from gzhooks.git.display import edit_message, has_chosen_editor
@@ -152,21 +152,21 @@ def _attest_first(session: Session, obpi_id: str, args: Arguments) -> int:
 
 def _attest_second(session: Session, obpi_id: str, args: Arguments) -> int:
     """Add an attestation to a completed run, and name the others that lack one."""
-    seconder = Seconder(session, obpi_id, args.attestor)
-    recorded, edits = seconder.attest(args.change, args.text)
+    attestor = SecondAttestor(session, obpi_id, args.attestor)
+    recorded, edits = attestor.attest(args.change, args.text)
     lines: list[Paragraph] = [
         "Nothing was recorded, as you have attested this change.",
-        *_warn_if_unsigned(seconder.signer),
+        *_warn_if_unsigned(attestor.signer),
     ]
     if recorded.events:
         lines = [
             f"{one_line(args.attestor)} attests this change too:",
             *describe_edits(edits),
-            *_warn_if_unsigned(seconder.signer),
+            *_warn_if_unsigned(attestor.signer),
             _commit_hint(session, obpi_id),
         ]
     program = session.project.program
-    for change in seconder.changes_left():
+    for change in attestor.changes_left():
         advice = (
             "You have not attested another of its runs on this branch. "
             f"Read `{program.diff(obpi_id, change)}`, then run:"

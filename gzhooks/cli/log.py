@@ -9,25 +9,23 @@ from gzhooks.errors import GzError
 from gzhooks.git.display import PatchDisplay
 from gzhooks.git.versions import Changes, status_of
 from gzhooks.ledger.fold import fold, read_all
-from gzhooks.paragraphs import Columns, Paragraph, Phrase, Toned
+from gzhooks.paragraphs import Columns, Paragraph, Phrase, Toned, duration, moment
 from gzhooks.pipeline import ids
 from gzhooks.project.config import find_project
 from gzhooks.project.layout import Project
 from gzhooks.review.patch import change_of
 from gzhooks.runs.log import (
     RunLog,
-    duration,
-    envelopes,
     event_rows,
     logged,
-    moment,
     name_commits,
     reverted_runs_of,
     runs_of,
 )
-from gzhooks.runs.lookup import full_id
+from gzhooks.runs.lookup import by_slug, full_id
 from gzhooks.runs.select import locate
 from gzhooks.runs.session import Session
+from gzhooks.signing.statement import envelopes
 from gzhooks.text import output_text
 
 _BAR_WIDTH = 32
@@ -53,11 +51,8 @@ def _id_of_reverted(project: Project, typed: str, unknown: GzError) -> str:
     """Return the id of the reverted run that `typed` names, or raise `unknown`."""
     if unknown.code != "UNKNOWN_OBPI":
         raise unknown
-    known = sorted({log.obpi_id for log in reverted_runs_of(project, ())})
-    by_slug = [obpi_id for obpi_id in known if ids.has_slug(obpi_id, typed)]
-    found = ids.pick(typed, known)
-    if not found and by_slug:
-        found = ids.only(typed, by_slug)
+    known = {log.obpi_id for log in reverted_runs_of(project, ())}
+    found = ids.pick(typed, known) or by_slug(typed, known)
     if not found:
         raise unknown
     return found

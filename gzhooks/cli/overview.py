@@ -12,10 +12,9 @@ from gzhooks.markers.elsewhere import RunElsewhere
 from gzhooks.markers.files import is_idle, marker_paths
 from gzhooks.markers.index import Marker
 from gzhooks.markers.read import current_person
-from gzhooks.paragraphs import Columns, Paragraph, Phrase, Toned
+from gzhooks.paragraphs import Columns, Paragraph, Phrase, Toned, moment
 from gzhooks.pipeline.scope import describe
 from gzhooks.project.layout import Project
-from gzhooks.runs.log import moment
 from gzhooks.text import one_line
 
 _HEADER = ("OBPI", "STAGE", "OWNER", "UPDATED (UTC)", "SCOPE")

@@ -56,9 +56,7 @@ def _guarded_files(project: Project, names: list[str]) -> dict[Project, list[str
         from_top = (os.path.relpath(project.path(name), where.top) for name in names)
         changes = dict.fromkeys(from_top, Delta(None, None))
         commit = Commit(objects.commit(head).tree, (head,))
-        steps = Projects(objects, repository.trials, (head,)).steps_with(
-            commit, changes
-        )
+        steps = Projects(objects, repository.trials, (head,)).split(commit, changes)
     guarded = {step.project.root: list(step.guarded()) for step in steps}
     return {load_project(root): paths for root, paths in guarded.items() if paths}
 

@@ -6,7 +6,7 @@ from gzhooks.cli.console import Arguments, answer
 from gzhooks.cli.sharing import commit_hint
 from gzhooks.errors import GzError
 from gzhooks.git.identity import actor_with, git_settings
-from gzhooks.git.worktrees import find_whereabouts
+from gzhooks.git.worktrees import find_location
 from gzhooks.hints import Hint, NextCommand
 from gzhooks.paragraphs import Columns, Paragraph, Toned
 from gzhooks.project.config import find_project
@@ -56,7 +56,7 @@ def _signs_with(
     project: Project, settings: dict[str, str], keys: list[PublicKey]
 ) -> bool:
     """True if git's settings name one of these keys as the user's signing key."""
-    top = find_whereabouts(project.root).top
+    top = find_location(project.root).top
     try:
         own = own_key(top, settings)
     except GzError:

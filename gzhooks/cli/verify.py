@@ -6,17 +6,16 @@ import sys
 from gzhooks.cli.console import Arguments, note
 from gzhooks.cli.runs import id_to_type, open_run, report, report_start
 from gzhooks.hints import Hint, NextCommand
-from gzhooks.paragraphs import Paragraph, Toned
+from gzhooks.paragraphs import Paragraph, Toned, duration
 from gzhooks.pipeline.events import STAGES
 from gzhooks.pipeline.scope import patterns_for
 from gzhooks.review.facts import review
 from gzhooks.review.render import describe_review
 from gzhooks.runs.baseline import name_base
 from gzhooks.runs.checks import CheckResult, CheckWatcher
-from gzhooks.runs.log import duration
 from gzhooks.runs.session import Recorded, Session
 from gzhooks.runs.start import MOST_PATTERNS, reopen, start
-from gzhooks.runs.verify import VerifyOptions, look_with_base, verify
+from gzhooks.runs.verify import VerifyOptions, read_latest_work, verify
 from gzhooks.runs.work import Work
 from gzhooks.text import one_line
 
@@ -75,7 +74,7 @@ def stage_choices() -> dict[str, object]:
 def _verify(session: Session, obpi_id: str, again: NextCommand, args: Arguments) -> int:
     """Verify the run, and show its review. A failure's hint ends with `again`."""
     base = name_base(session, args.base)
-    work = look_with_base(session, obpi_id, base)
+    work = read_latest_work(session, obpi_id, base)
     options = VerifyOptions(ShowProgress(), again, args.timeout)
     recorded, work = verify(session, obpi_id, work, options, base)
     return _report_review(session, recorded, work, args.json)

@@ -27,7 +27,7 @@ from gzhooks.hints import Hint
 from gzhooks.pipeline.events import KINDS
 from gzhooks.processes import end_with_children
 from gzhooks.project.layout import program_in
-from gzhooks.project.locate import climb, is_checkout
+from gzhooks.project.locate import folders_upward, is_checkout
 from gzhooks.text import listed, one_line
 
 FILE = os.path.join(".pocket", "lifecycle-adapter.json")
@@ -84,7 +84,7 @@ class Adapter(msgspec.Struct, frozen=True):
 def find_root(start: str) -> str:
     """The nearest folder upwards with a registration or `.git`, or else `start`."""
     start = os.path.abspath(start)
-    for folder in climb(start):
+    for folder in folders_upward(start):
         if os.path.exists(os.path.join(folder, FILE)) or is_checkout(folder):
             return folder
     return start

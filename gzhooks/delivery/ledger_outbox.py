@@ -20,7 +20,7 @@ from gzhooks.errors import GzError
 from gzhooks.hints import Hint, NextCommand
 from gzhooks.ledger.fold import read_all
 from gzhooks.pipeline.events import Entry
-from gzhooks.pipeline.history import History, second_word
+from gzhooks.pipeline.history import History, second_attestation
 from gzhooks.project.layout import OUTBOX, Project
 
 # Not in the cache: deleting this sends everything again.
@@ -136,7 +136,7 @@ def _to_deliver(history: History) -> list[Entry]:
     return [
         entry
         for entry in history.entries
-        if entry.event.payload_hash in on_path or second_word(entry.event)
+        if entry.event.payload_hash in on_path or second_attestation(entry.event)
     ]
 
 

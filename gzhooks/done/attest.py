@@ -10,8 +10,8 @@ from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
-from gzhooks.change.claims import history_in
 from gzhooks.change.edits import delta_of
+from gzhooks.change.runs import history_in
 from gzhooks.change.snapshots import snapshot_at
 from gzhooks.errors import GzError
 from gzhooks.git.run import git_line, head_and_branch
@@ -42,14 +42,21 @@ from gzhooks.signing.own_key import (
 )
 from gzhooks.signing.signers import Signers, identify, read_signers
 from gzhooks.signing.ssh import Keygen, read_key_use
-from gzhooks.signing.statement import TIME_FORMAT, Trust, signed_bytes, statement
+from gzhooks.signing.statement import (
+    TIME_FORMAT,
+    SignatureChecker,
+    signed_bytes,
+    statement,
+)
 from gzhooks.text import listed
 
 
 class Signer:
     """Signs attestations with the actor's key."""
 
-    def __init__(self, session: Session, chosen: ListedKey, trust: Trust) -> None:
+    def __init__(
+        self, session: Session, chosen: ListedKey, trust: SignatureChecker
+    ) -> None:
         self._session, self._chosen, self._trust = session, chosen, trust
         self._key, self._principal = chosen.key, chosen.principal
 
@@ -66,16 +73,16 @@ class Signer:
         message = signed_bytes(statement(draft, signature, edits))
         sshsig = self._key.sign(self._trust.keygen, message)
         evidence = replace(
-            draft.word,
+            draft.evidence,
             verification=draft.verification.payload_hash,
             signature=replace(signature, sshsig=sshsig),
         )
         # An audit is too late to learn that the key has expired.
-        doubt = self._trust.doubt(replace(draft, word=evidence), edits)
-        if doubt:
+        problem = self._trust.problem_with(replace(draft, evidence=evidence), edits)
+        if problem:
             raise GzError(
                 "SIGNING_FAILED",
-                f"Nothing is attested, as no audit would accept it: {doubt.reason}.",
+                f"Nothing is attested, as no audit would accept it: {problem.reason}.",
                 f"Correct your line in {SIGNERS}, or name another key in git's "
                 f"{KEY_SETTING}.",
             )
@@ -83,14 +90,14 @@ class Signer:
 
     def has_signed(self, earlier: Attestation, run: Run, edits: list[Edit]) -> bool:
         """Whether signing again would add nothing to that attestation."""
-        signature = earlier.word.signature
+        signature = earlier.evidence.signature
         if signature is None or signature.principal != self._principal:
             return False
         use = read_key_use(signature.sshsig)
         if use is None or use.key.fingerprint != self._key.fingerprint:
             return False
         is_current = signature.brief == self._brief_of(run)
-        return is_current and self._trust.doubt(earlier, edits) is None
+        return is_current and self._trust.problem_with(earlier, edits) is None
 
     def _brief_of(self, run: Run) -> SignedBrief | None:
         """The brief's path and blob, which are signed since a run vouches for them."""
@@ -127,7 +134,7 @@ def find_signer(session: Session) -> Signer | Unsigned:
     if isinstance(chosen, Unsigned):
         return chosen
     project = identify(where.top, where.folder, "HEAD", chosen.signers)
-    trust = Trust(Keygen(where.top, settings), chosen.signers, project)
+    trust = SignatureChecker(Keygen(where.top, settings), chosen.signers, project)
     return Signer(session, chosen, trust)
 
 
@@ -194,7 +201,7 @@ def signed(work: Work, command: Attest, signer: Signer) -> Attest:
 # A second attestation
 
 
-class Seconder:
+class SecondAttestor:
     """A person who adds a second attestation to an OBPI's completed runs."""
 
     def __init__(self, session: Session, obpi_id: str, attestor: str) -> None:
@@ -257,7 +264,9 @@ class Seconder:
             return None
         if isinstance(signer, Unsigned):
             name = self._attestor.lower()
-            own = (each for each in earlier if str(each.word.attestor).lower() == name)
+            own = (
+                each for each in earlier if str(each.evidence.attestor).lower() == name
+            )
         else:
             edits = self._edits(run)
             own = (each for each in earlier if signer.has_signed(each, run, edits))

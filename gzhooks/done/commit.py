@@ -21,9 +21,9 @@ from gzhooks.errors import GzError
 from gzhooks.git.commit import (
     Accepted,
     CommitContents,
-    Made,
+    HookRefusal,
+    MadeCommit,
     NewCommit,
-    Objection,
 )
 from gzhooks.git.hooks import CHECKING_HOOKS, MESSAGE_HOOKS, installed_hooks, own_hooks
 from gzhooks.git.index import update_index
@@ -115,7 +115,7 @@ def _new_commit(work: Work, contents: CommitContents) -> NewCommit:
 class ContentTrial(NamedTuple):
     """What the pre-commit hook made of a commit."""
 
-    objection: Objection | None
+    objection: HookRefusal | None
     # The other files that it staged.
     added: dict[bytes, Version]
 
@@ -152,10 +152,10 @@ class CommitHooks:
         unseen = listed(list(filter(guarded.covers, added_paths(work, added))))
         if unseen and objection is None:
             text = f"It stages guarded files that the change does not hold: {unseen}"
-            objection = Objection("pre-commit", text)
+            objection = HookRefusal("pre-commit", text)
         return ContentTrial(objection, added)
 
-    def ask_about_message(self, message: str) -> str | Objection:
+    def ask_about_message(self, message: str) -> str | HookRefusal:
         """The message as the hooks leave it, or else their refusal."""
         hooks = self.to_ask.intersection(MESSAGE_HOOKS)
         return self._commit.try_message(message, hooks) if hooks else message
@@ -172,7 +172,7 @@ class CommitHooks:
             projects = Projects(repository.objects, repository.trials, commit.parents)
             return not any(
                 any(check_staged(step)) or any(check_staged_ledger(step))
-                for step in projects.steps_with(commit, changes)
+                for step in projects.split(commit, changes)
             )
         except GzError:
             return False
@@ -201,11 +201,11 @@ def _ask_hooks(
     after = work.read_again() if hooks.to_ask else work
     if after.uncommitted != work.uncommitted or after.tree.head != work.tree.head:
         message = "The work changed while git's hooks ran, so nothing is committed."
-        if isinstance(answer, Objection):
+        if isinstance(answer, HookRefusal):
             message += f"\n{_refusal(answer)}"
         hint = _rewritten_hint(after) or refused_commit_hint(work)
         raise GzError("STALE_ARTIFACT", message, hint)
-    if isinstance(answer, Objection):
+    if isinstance(answer, HookRefusal):
         raise GzError("COMMIT_FAILED", _refusal(answer), refused_commit_hint(work))
     return Accepted(answer, added)
 
@@ -334,7 +334,9 @@ def _complete_and_commit(work: Work) -> Recorded:
     return completed
 
 
-def _make(work: Work, commit: NewCommit, accepted: Accepted | None) -> Made | None:
+def _make(
+    work: Work, commit: NewCommit, accepted: Accepted | None
+) -> MadeCommit | None:
     """Make the commit that holds the work, unless `HEAD` holds all of it already."""
 
     def ask_hooks() -> Accepted:
@@ -346,7 +348,7 @@ def _make(work: Work, commit: NewCommit, accepted: Accepted | None) -> Made | No
     return made
 
 
-def _after_commit(work: Work, commit: NewCommit, made: Made) -> bool:
+def _after_commit(work: Work, commit: NewCommit, made: MadeCommit) -> bool:
     """Announce the commit, and run the post-commit hook. False if that moved `HEAD`."""
     _announce(work, made)
     commit.run_post_commit()
@@ -377,7 +379,7 @@ def refused_commit_hint(work: Work) -> Hint:
     return Hint(advice, again)
 
 
-def _refusal(objection: Objection) -> str:
+def _refusal(objection: HookRefusal) -> str:
     return f"{objection.summary}.\n{objection.output}".strip()
 
 
@@ -394,7 +396,7 @@ def _rewritten_hint(work: Work) -> Hint | None:
     return Hint(advice, work.project.program.done(work.obpi_id))
 
 
-def _announce(work: Work, made: Made) -> None:
+def _announce(work: Work, made: MadeCommit) -> None:
     subject = made.accepted.message.strip().partition("\n")[0]
     work.session.tell(f"Committed {made.commit[:10]} {one_line(subject)}")
     added = listed(added_paths(work, made.accepted.added))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from gzhooks import disk
-from gzhooks.git.commit import Objection
+from gzhooks.git.commit import HookRefusal
 from gzhooks.markers.cache import cache_folder
 from gzhooks.project.layout import CACHE, Project
 from gzhooks.runs.work import Work
@@ -18,7 +18,7 @@ _OF_ONE_COMMIT = r"(?im)^(?:OBPI[\w-]*:|Change-Id:|This reverts commit ).*\n?"
 
 
 # Runs git's hooks on a message. Returns it as they leave it, or else their refusal.
-AskHooks = Callable[[str], str | Objection]
+AskHooks = Callable[[str], str | HookRefusal]
 
 
 class TriedMessage(NamedTuple):
@@ -27,7 +27,7 @@ class TriedMessage(NamedTuple):
     # Without our trailer.
     text: str
     # With it, and as the hooks left it, or else their refusal.
-    answer: str | Objection
+    answer: str | HookRefusal
 
 
 def keep_message(project: Project, obpi_id: str, message: str) -> None:

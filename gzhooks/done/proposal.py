@@ -10,8 +10,8 @@ from msgspec import Struct
 from gzhooks.done import messages
 from gzhooks.done.attest import Signer, find_signer
 from gzhooks.done.commit import CommitHooks, ContentTrial, added_paths, hooks_for
-from gzhooks.done.select import Job
-from gzhooks.git.commit import Accepted, Objection
+from gzhooks.done.job import Job
+from gzhooks.git.commit import Accepted, HookRefusal
 from gzhooks.paragraphs import Paragraph, Toned
 from gzhooks.review.facts import Review, review, staged_versions_replaced
 from gzhooks.review.render import warning
@@ -45,7 +45,7 @@ class Proposal(Struct, frozen=True, kw_only=True):
     review: Review
     message: str
     # Why a hook would refuse the commit. While one does, it cannot be approved.
-    objection: Objection | None
+    objection: HookRefusal | None
     # Unguarded files that the pre-commit hook will put in the commit, unattested.
     added_by_hook: list[str]
     # If this replaces a proposal that went stale, what had moved.
@@ -99,7 +99,7 @@ def make_proposal(
     else:
         changed = listed(work.changed_since(before)) or "the brief"
         text = f"Each time that it runs, it changes {changed}."
-        trial = ContentTrial(Objection("pre-commit", text), {})
+        trial = ContentTrial(HookRefusal("pre-commit", text), {})
     return with_message(job, work, options, trial, seen_at_first)
 
 
@@ -122,7 +122,7 @@ def with_message(
         message, answer = messages.try_work_message(work, hooks.ask_about_message)
         if hooks.to_ask - {"pre-commit"}:
             job, work = _after_hooks(job, work, options)
-        if isinstance(answer, Objection):
+        if isinstance(answer, HookRefusal):
             objection = answer
         else:
             accepted = Accepted(answer, trial.added)

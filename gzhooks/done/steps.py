@@ -20,6 +20,14 @@ from msgspec.structs import replace
 from gzhooks.done import messages
 from gzhooks.done.attest import Signer, attest_command, signed
 from gzhooks.done.commit import catch_up, commit_run, refused_commit_hint
+from gzhooks.done.job import (
+    DoneRequest,
+    Job,
+    first_job,
+    next_job,
+    require_no_conflict,
+    require_no_merge,
+)
 from gzhooks.done.proposal import (
     Moved,
     Proposal,
@@ -27,14 +35,6 @@ from gzhooks.done.proposal import (
     make_proposal,
     seen_in,
     with_message,
-)
-from gzhooks.done.select import (
-    DoneRequest,
-    Job,
-    first_job,
-    next_job,
-    require_no_conflict,
-    require_no_merge,
 )
 from gzhooks.errors import GzError, Tell
 from gzhooks.git.commit import Accepted
@@ -50,7 +50,7 @@ from gzhooks.runs.session import Recorded, Session
 from gzhooks.runs.start import MOST_PATTERNS, allow
 from gzhooks.runs.verify import (
     VerifyOptions,
-    look_with_base,
+    read_latest_work,
     record_objection,
     verify,
     void_verification,
@@ -156,7 +156,7 @@ def _begin(session: Session, job: Job, watcher: CheckWatcher) -> Step:
         return _advance(session, job, watcher)
 
     # The checks may need the other files, so those are taken in before they run.
-    work = look_with_base(session, job.obpi_id, None)
+    work = read_latest_work(session, job.obpi_id, None)
     if work:
         require_no_conflict(work.tree)
         job = _take_in(session, job, review(work).can_take_in)
@@ -171,7 +171,7 @@ def _advance(session: Session, job: Job, watcher: CheckWatcher) -> Step:
     """Read the job's work, verify it if need be, and propose or commit it."""
     # A run that was opened for a gap has been given its base.
     base = None if job.obpi_id in job.opened else job.base
-    work = look_with_base(session, job.obpi_id, base)
+    work = read_latest_work(session, job.obpi_id, base)
     if work:
         require_no_conflict(work.tree)
     if work and (work.run.ending or _is_still_attested(work)):

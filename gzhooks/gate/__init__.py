@@ -8,7 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from gzhooks.gate.shell.effect import CommitOrPush
+    from gzhooks.gate.shell.effects import CommitOrPush
 
 # The git hooks that we use.
 GIT_STAGES = (

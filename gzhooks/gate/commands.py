@@ -14,7 +14,7 @@ from gzhooks.errors import GzError
 from gzhooks.gate import ADVISE, ASK, DENY, Call, Verdict
 from gzhooks.gate.refusals import refusal
 from gzhooks.gate.shell.bypasses import unhooking_file
-from gzhooks.gate.shell.effect import (
+from gzhooks.gate.shell.effects import (
     Act,
     Allow,
     CommitOrPush,
@@ -38,7 +38,7 @@ from gzhooks.markers.index import Index, Marker
 from gzhooks.markers.read import current_person
 from gzhooks.pipeline.scope import compile_scope
 from gzhooks.project.layout import Project, is_cache
-from gzhooks.project.locate import place
+from gzhooks.project.locate import root_and_path
 from gzhooks.shortcuts import real_path
 from gzhooks.text import listed
 
@@ -89,7 +89,7 @@ def _verdicts(effects: list[Effect], gates: Gates) -> Iterator[Verdict]:
     for effect in effects:
         folder, name = _target(effect)
         if folder not in projects:
-            projects[folder] = place(os.path.join(real_path(folder), ""))
+            projects[folder] = root_and_path(os.path.join(real_path(folder), ""))
         located = projects[folder]
         if located is None:
             continue

@@ -59,13 +59,13 @@ def _nothing_to_judge(command: str, powershell: bool) -> bool:
 def _certainly_unguarded(target: str) -> bool:
     """True only if the path is in no project, or a valid index has no rule for it."""
     from gzhooks.markers.stamps import read_sealed, unchanged
-    from gzhooks.project.locate import place
+    from gzhooks.project.locate import root_and_path
 
     if not os.path.isabs(target) or os.path.islink(target):
         return False
     if os.path.basename(target) in GIT_CONTROL_NAMES:
         return False
-    located = place(os.path.realpath(target))
+    located = root_and_path(os.path.realpath(target))
     if located is None:
         return True
     root, path = located

@@ -10,7 +10,7 @@ from gzhooks.markers.index import Index
 from gzhooks.markers.read import current_person, read_state, tracked_at_the_top
 from gzhooks.pipeline.scope import compile_patterns
 from gzhooks.project.layout import OUTBOX, control_files, is_cache
-from gzhooks.project.locate import place
+from gzhooks.project.locate import root_and_path
 from gzhooks.shortcuts import real_path
 
 
@@ -85,7 +85,7 @@ class Gate:
 
         A file that `guarded` names by more than `**` is never scratch.
         """
-        if not self.guarded.covers_only_as_anything(path):
+        if not self.guarded.covers_only_by_catch_all(path):
             return False
         if self._tracked is None:
             self._tracked = tracked_at_the_top(self.project.root)
@@ -111,7 +111,7 @@ class Gates(dict[str, Gate]):
 def judge_write(path: str, gates: Gates) -> Verdict | None:
     """The verdict of the project in which the write would land, if there is one."""
     landing = real_path(path)
-    located = place(landing)
+    located = root_and_path(landing)
     if landing != path:
         # Settings that are a link to some other file are still the settings.
         located = _linked_control_file(path) or located
@@ -126,7 +126,7 @@ def _linked_control_file(path: str) -> tuple[str, str] | None:
     if not os.path.islink(path):
         return None
     folder, name = os.path.split(path)
-    located = place(os.path.join(os.path.realpath(folder), name))
+    located = root_and_path(os.path.join(os.path.realpath(folder), name))
     if located and located[1] in control_files():
         return located
     return None

@@ -113,7 +113,7 @@ def rebase_origin(root: str) -> str | None:
     return original
 
 
-def is_held_by_a_branch(root: str, commit: str) -> bool:
+def is_on_a_branch(root: str, commit: str) -> bool:
     """True if a local or remote branch contains the commit."""
     search = ("--count=1", f"--contains={commit}", "refs/heads", "refs/remotes")
     return bool(try_git(root, "for-each-ref", *search))

@@ -58,7 +58,7 @@ class CommitContents(NamedTuple):
     unwritten: tuple[bytes, str] | None = None
 
 
-class Objection(NamedTuple):
+class HookRefusal(NamedTuple):
     """A hook's refusal."""
 
     hook: str
@@ -83,7 +83,7 @@ class Accepted(NamedTuple):
     added: dict[bytes, Version]
 
 
-class Made(NamedTuple):
+class MadeCommit(NamedTuple):
     """A commit's id, and what the hooks accepted for it."""
 
     commit: str
@@ -111,7 +111,7 @@ class NewCommit:
 
     # The trial
 
-    def try_content(self) -> tuple[Objection | None, dict[bytes, Version]]:
+    def try_content(self) -> tuple[HookRefusal | None, dict[bytes, Version]]:
         """Run the pre-commit hook. Gives its refusal, and the other files it staged.
 
         It may also change files, as formatters do. To stage another version of one of
@@ -128,11 +128,11 @@ class NewCommit:
                 altered.append(path_text(name))
         if altered and objection is None:
             text = f"It stages other content than the work tree has: {listed(altered)}"
-            objection = Objection("pre-commit", text)
+            objection = HookRefusal("pre-commit", text)
         added = staged.keys() - self._chosen
         return objection, {name: staged[name].after for name in sorted(added)}
 
-    def try_message(self, message: str, hooks: Collection[str]) -> Objection | str:
+    def try_message(self, message: str, hooks: Collection[str]) -> HookRefusal | str:
         """Run these hooks on the message. Gives it as they left it, or a refusal."""
         path = str(self._message_file)
         self._message_file.write_bytes(os.fsencode(f"{message}\n"))
@@ -144,7 +144,7 @@ class NewCommit:
                 if objection:
                     return objection
         edited = os.fsdecode(self._message_file.read_bytes())
-        return edited if edited.strip() else Objection(hook, "It leaves no message.")
+        return edited if edited.strip() else HookRefusal(hook, "It leaves no message.")
 
     def pretend(self) -> tuple[Commit, Changes]:
         """The commit as it would be, which `objects` can read, and what it changes."""
@@ -178,7 +178,7 @@ class NewCommit:
 
     def _run_hook(
         self, hook: str, index: Environment, *arguments: str
-    ) -> Objection | None:
+    ) -> HookRefusal | None:
         # `git commit` gives its hooks these.
         env = index | {"GIT_EDITOR": ":"}
         if self._author.name:
@@ -192,11 +192,11 @@ class NewCommit:
         ]
         command = command_for_hook(self._where, hook, *arguments)
         ended = run_in_foreground(self._where.top, command, env, other_work)
-        return Objection(hook, ended.output) if ended.has_failed else None
+        return HookRefusal(hook, ended.output) if ended.has_failed else None
 
     # The real commit
 
-    def make(self, ask_hooks: Callable[[], Accepted], hint: Hint) -> Made | None:
+    def make(self, ask_hooks: Callable[[], Accepted], hint: Hint) -> MadeCommit | None:
         """Make the commit, as the hooks accept it. None if there is nothing to commit.
 
         `ask_hooks` is called only if there is. `hint` goes with git's refusal. The
@@ -215,7 +215,7 @@ class NewCommit:
         message = _tidied(accepted.message)
         commit = self._commit_tree(tree, message, hint)
         self._move_head(commit, message, accepted.added, hint)
-        return Made(commit, accepted)
+        return MadeCommit(commit, accepted)
 
     def run_post_commit(self) -> None:
         """Do what `git commit` does once `HEAD` has moved."""

@@ -33,7 +33,7 @@ from gzhooks import disk
 from gzhooks.git.repository import Repository
 from gzhooks.git.run import start_as_the_user, try_git_lines
 from gzhooks.git.settings import Environment
-from gzhooks.git.worktrees import Whereabouts
+from gzhooks.git.worktrees import Location
 from gzhooks.processes import ENDING_SIGNALS, handled_by, terminal_input
 from gzhooks.text import listed, output_text, without_colours
 
@@ -96,7 +96,7 @@ def _events_in_settings(repository: Repository) -> set[str]:
 # Running a hook
 
 
-def command_for_hook(where: Whereabouts, hook: str, *arguments: str) -> list[str]:
+def command_for_hook(where: Location, hook: str, *arguments: str) -> list[str]:
     """git's arguments for running one hook, as a commit would."""
     if "hook" in try_git_lines(where.top, "--list-cmds=builtins"):
         return ["hook", "run", "--ignore-missing", hook, "--", *arguments]
@@ -106,7 +106,7 @@ def command_for_hook(where: Whereabouts, hook: str, *arguments: str) -> list[str
 
 
 @contextmanager
-def hook_folder(where: Whereabouts) -> Iterator[str]:
+def hook_folder(where: Location) -> Iterator[str]:
     """A folder for the scratch index that hooks use. It outlives an interruption.
 
     Any that is a day old is removed.

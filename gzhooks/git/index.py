@@ -10,7 +10,6 @@ from contextlib import contextmanager
 
 from gzhooks.git.run import (
     as_records,
-    c_quoted,
     git,
     git_line,
     literal,
@@ -21,7 +20,7 @@ from gzhooks.git.run import (
 )
 from gzhooks.git.settings import Environment
 from gzhooks.git.versions import Version, index_entry
-from gzhooks.git.worktrees import Whereabouts
+from gzhooks.git.worktrees import Location
 
 _UPDATE = ("update-index", "--add", "--remove", "--replace")
 # So many entries fit on a command line, whatever their paths.
@@ -29,7 +28,7 @@ _MOST_ARGUMENTS = 25
 
 
 def update_index(
-    where: Whereabouts,
+    where: Location,
     versions: dict[bytes, Version],
     from_disk: Collection[bytes],
     env: Environment | None,
@@ -73,18 +72,6 @@ def copy_index(index: str | None, folder: str) -> Environment:
     return {"GIT_INDEX_FILE": copy}
 
 
-@contextmanager
-def scratch_store(store: str) -> Iterator[Environment]:
-    """The environment in which git reads this object store, but writes elsewhere."""
-    import tempfile
-
-    with tempfile.TemporaryDirectory() as folder:
-        os.mkdir(os.path.join(folder, "info"))
-        with open(os.path.join(folder, "info", "alternates"), "wb") as file:
-            file.write(c_quoted(os.fsencode(os.path.abspath(store))) + b"\n")
-        yield {"GIT_OBJECT_DIRECTORY": folder}
-
-
 def left_out(top: str, *pathspecs: str) -> list[str]:
     """The tracked files that match, and that a sparse checkout leaves out."""
     entries = records(try_git(top, "ls-files", "-z", "-t", "--", *pathspecs) or b"")
@@ -94,7 +81,7 @@ def left_out(top: str, *pathspecs: str) -> list[str]:
     return [path_text(name) for name in flagged if not os.path.lexists(folder + name)]
 
 
-def holder_of_left_out(folders: list[str], name: str) -> str | None:
+def folder_with_left_out(folders: list[str], name: str) -> str | None:
     """The first folder in whose subfolder `name` a sparse checkout leaves files out.
 
     The last of the `folders` is the top of the work tree.

@@ -8,10 +8,11 @@ folders that change.
 """
 
 import hashlib
+import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from functools import cached_property, lru_cache
 from typing import IO, NamedTuple
 
@@ -360,3 +361,15 @@ def _read_changes(answer: IO[bytes]) -> Changes:
         if line.endswith(END_OF_ANSWER):
             return by_text(parse_raw_diff(b"".join(lines)))
     raise unreadable("a tree")
+
+
+@contextmanager
+def scratch_store(store: str) -> Iterator[Environment]:
+    """The environment in which git reads this object store, but writes elsewhere."""
+    import tempfile
+
+    with tempfile.TemporaryDirectory() as folder:
+        os.mkdir(os.path.join(folder, "info"))
+        with open(os.path.join(folder, "info", "alternates"), "wb") as file:
+            file.write(c_quoted(os.fsencode(os.path.abspath(store))) + b"\n")
+        yield {"GIT_OBJECT_DIRECTORY": folder}

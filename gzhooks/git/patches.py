@@ -18,13 +18,13 @@ from functools import cached_property
 from typing import NamedTuple
 
 from gzhooks import disk
-from gzhooks.git.index import scratch_store
 from gzhooks.git.objects import (
     Commit,
     Objects,
     encode_tree,
     object_id,
     open_objects,
+    scratch_store,
     with_header,
 )
 from gzhooks.git.run import (
@@ -115,7 +115,7 @@ class Trials:
                     return True
         return False
 
-    def departures_from_merge(self, merge: Commit) -> set[str] | None:
+    def differences_from_merge(self, merge: Commit) -> set[str] | None:
         """The paths at which a merge is not what git makes of its two parents.
 
         None before git 2.38, which cannot say.
@@ -123,7 +123,7 @@ class Trials:
         ours, theirs = merge.parents
         return self._differences(merge, ours, theirs)
 
-    def departures_from_revert(
+    def differences_from_revert(
         self, commit: Commit, reverted: Commit, mainline: str
     ) -> set[str] | None:
         """The paths at which a commit is not what git makes of reverting another.

@@ -3,7 +3,6 @@
 from functools import lru_cache
 from typing import NamedTuple
 
-from gzhooks.git.branches import foresee_push as foresee_push
 from gzhooks.git.objects import Commit, Objects, history_missing
 from gzhooks.git.run import (
     git_lines,

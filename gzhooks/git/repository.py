@@ -22,15 +22,14 @@ from gzhooks.git.branches import (
     find_head,
     find_trunks,
 )
-from gzhooks.git.index import scratch_store
-from gzhooks.git.objects import Objects, edited_tree, open_objects
+from gzhooks.git.objects import Objects, edited_tree, open_objects, scratch_store
 from gzhooks.git.patches import Trials
 from gzhooks.git.run import Batch, git_folder, git_lines, list_settings
 from gzhooks.git.settings import Environment
 from gzhooks.git.versions import SUBMODULE_MODE, Changes, Version, blob_of, mode_of
 from gzhooks.git.worktrees import (
-    Whereabouts,
-    find_whereabouts,
+    Location,
+    find_location,
     linked_name,
     linked_names,
 )
@@ -77,8 +76,8 @@ class Repository:
         return self.settings[key].lower() not in ("", "0", "false", "no", "off")
 
     @cached_property
-    def where(self) -> Whereabouts:
-        return find_whereabouts(self.root)
+    def where(self) -> Location:
+        return find_location(self.root)
 
     @cached_property
     def git_folder(self) -> str | None:
@@ -162,7 +161,7 @@ class Repository:
         return self.objects.changes(self.tree_at(old), self.tree_at(new))
 
 
-def create_clone_secret(where: Whereabouts) -> None:
+def create_clone_secret(where: Location) -> None:
     """Write the random part of `Repository.clone_id`, unless it is there."""
     path = os.path.join(where.common_folder, _CLONE_SECRET)
     if not os.path.exists(path):
@@ -179,7 +178,7 @@ class KeptFiles:
     refs of one project in one worktree.
     """
 
-    def __init__(self, where: Whereabouts, objects: Objects) -> None:
+    def __init__(self, where: Location, objects: Objects) -> None:
         self._where, self._objects = where, objects
         self._project_prefix = f"{_RUN_REFS}{_short_hash(where.folder)}/"
         self._worktree_prefix = self._prefix_for(linked_name(where.git_folder))

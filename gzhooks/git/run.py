@@ -291,7 +291,7 @@ def c_quoted(path: bytes) -> bytes:
 
 def path_text(path: bytes) -> str:
     """A path as events spell it: always valid text, whatever bytes name the file."""
-    return path.decode(errors="backslashreplace")
+    return output_text(path)
 
 
 def literal(path: str) -> str:

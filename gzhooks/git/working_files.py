@@ -19,7 +19,7 @@ from gzhooks.git.objects import object_id
 from gzhooks.git.run import as_records, git, path_text, records
 from gzhooks.git.settings import Environment
 from gzhooks.git.versions import Changes, Delta, Selector, Version, blob_of, version_of
-from gzhooks.git.worktrees import Whereabouts
+from gzhooks.git.worktrees import Location
 
 _STATUS = (
     "status",
@@ -102,7 +102,7 @@ class WorkTree(NamedTuple):
     Paths are from the project's root. One outside the project starts with `../`.
     """
 
-    where: Whereabouts
+    where: Location
     head: str | None
     branch: str | None
     # All that `git status` names.
@@ -154,7 +154,7 @@ class WorkTree(NamedTuple):
 
 
 def read_work_tree(
-    where: Whereabouts,
+    where: Location,
     hashes: Selector = lambda path: False,
     *,
     stores: Selector | None = None,
@@ -262,7 +262,7 @@ def _parse_status(record: bytes) -> Dirty:
     )
 
 
-def _list_index(where: Whereabouts) -> IndexListing:
+def _list_index(where: Location) -> IndexListing:
     stamp = _stamp(where.index_file)
     listing = b"\0" + git(where.top, "ls-files", "-z", "-v", "--stage")
     hidden: Hidden = {}
@@ -274,7 +274,7 @@ def _list_index(where: Whereabouts) -> IndexListing:
     return IndexListing(stamp, listing, hidden)
 
 
-def _overlooked(where: Whereabouts, hidden: Hidden) -> Hidden:
+def _overlooked(where: Location, hidden: Hidden) -> Hidden:
     """The flagged files that are on disk. git skips them, but the checks do not."""
     top = os.fsencode(where.top)
     # A sparse checkout leaves files out, and they count as they are staged.
@@ -284,7 +284,7 @@ def _overlooked(where: Whereabouts, hidden: Hidden) -> Hidden:
     return {flag: names for flag, names in overlooked.items() if names}
 
 
-def _status_with(where: Whereabouts, hidden: Hidden) -> StatusReport:
+def _status_with(where: Location, hidden: Hidden) -> StatusReport:
     """What `git status` would say if these files had no flag."""
     with scratch_index(where.index_file) as env:
         for flag, names in hidden.items():
@@ -320,7 +320,7 @@ def _is_large(file: bytes) -> bool:
     return size > _MOST_BYTES_HASHED
 
 
-def _version_by_stamp(where: Whereabouts, file: bytes) -> str:
+def _version_by_stamp(where: Location, file: bytes) -> str:
     """A stand-in for the file's version, which changes whenever the file is written."""
     return f"100644 {object_id(where.hash_name, 'blob', repr(_stamp(file)).encode())}"
 
@@ -337,7 +337,7 @@ def _can_be_added(file: bytes) -> bool:
 
 
 def _versions_as_added(
-    where: Whereabouts, to_store: list[Dirty], to_hash: list[Dirty], store: Environment
+    where: Location, to_store: list[Dirty], to_hash: list[Dirty], store: Environment
 ) -> dict[bytes, str]:
     """The versions that `git add` would give these files."""
     if not (to_store or to_hash):
@@ -354,7 +354,7 @@ def _versions_as_added(
 
 
 def _add(
-    where: Whereabouts, entries: list[Dirty], env: Environment, *options: str
+    where: Location, entries: list[Dirty], env: Environment, *options: str
 ) -> None:
     """Stage these files as they are on disk, in the scratch index of `env`."""
     # git goes by the staged version to keep a file's mode and its line endings.

@@ -18,7 +18,7 @@ _LISTED = re.compile(
 )
 
 
-class Whereabouts(NamedTuple):
+class Location(NamedTuple):
     """Where a project lies in its work tree, and where git keeps that tree's data."""
 
     top: str
@@ -53,12 +53,12 @@ class Whereabouts(NamedTuple):
         return "../" * self.prefix.count(b"/") + path_text(name)
 
 
-class Checkout(NamedTuple):
+class WorktreeEntry(NamedTuple):
     top: str
     branch: str | None
 
 
-def find_whereabouts(root: str) -> Whereabouts:
+def find_location(root: str) -> Location:
     output = git(
         root,
         "rev-parse",
@@ -73,19 +73,19 @@ def find_whereabouts(root: str) -> Whereabouts:
     )
     top, prefix, hash_name, *paths, _ = os.fsdecode(output).split(f"\n{_SEPARATOR}\n")
     absolute = (os.path.join(root, path) for path in paths)
-    return Whereabouts(top, os.fsencode(prefix), hash_name, *absolute)
+    return Location(top, os.fsencode(prefix), hash_name, *absolute)
 
 
-def list_checkouts(root: str) -> list[Checkout]:
+def list_worktrees(root: str) -> list[WorktreeEntry]:
     """The repository's worktrees, the main one first. Some may have been deleted."""
     listing = try_git(root, "worktree", "list", "--porcelain") or b""
     return [
-        Checkout(os.path.realpath(top), branch or None)
+        WorktreeEntry(os.path.realpath(top), branch or None)
         for top, branch in _LISTED.findall(os.fsdecode(listing))
     ]
 
 
-def main_checkout(root: str) -> str | None:
+def main_worktree(root: str) -> str | None:
     """The main worktree's folder, if `root` is the top of a linked worktree."""
     if not os.path.isfile(os.path.join(root, ".git")):
         return None

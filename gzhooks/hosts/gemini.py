@@ -25,7 +25,7 @@ from gzhooks.hosts import (
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from gzhooks.gate.shell.effect import CommitOrPush
+    from gzhooks.gate.shell.effects import CommitOrPush
 
 TITLE = "Gemini"
 SHELL_TOOL = "run_shell_command"

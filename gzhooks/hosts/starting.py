@@ -31,7 +31,7 @@ def main(default_host: str) -> None:
 
 def _start_output(host: "Host", payload: HostFields) -> bytes:
     # The router shares this module, and has no use for the watch.
-    from gzhooks.watch.look import begin
+    from gzhooks.watch.scan import begin
 
     event = host.read_event(payload)
     root = find_root(os.path.realpath(event.folder))

@@ -28,7 +28,7 @@ def watch_output(host: "Host", payload: HostFields) -> bytes:
 
     from gzhooks.project.locate import find_root
     from gzhooks.text import inert
-    from gzhooks.watch.look import look
+    from gzhooks.watch.scan import scan
 
     folder = event.folder
     # A conversation that has left its project's folder still belongs to it.
@@ -37,7 +37,7 @@ def watch_output(host: "Host", payload: HostFields) -> bytes:
     if root is None:
         return b""
     try:
-        text = look(root, event.session, seconds=event.seconds, folder=folder)
+        text = scan(root, event.session, seconds=event.seconds, folder=folder)
     except OSError as error:
         text = f"gzhooks cannot tell what that changed: {error}"
     return host.context_output(event.name, inert(text)) if text else b""

@@ -19,7 +19,7 @@ from gzhooks.agents import (
 )
 from gzhooks.disk import read_file
 from gzhooks.errors import GzError
-from gzhooks.git.worktrees import main_checkout
+from gzhooks.git.worktrees import main_worktree
 from gzhooks.hints import Hint, Program
 from gzhooks.hosts.claude import AFTER_TOOL, TITLE, skill
 from gzhooks.hosts.scripts import hook_command
@@ -290,7 +290,7 @@ def _is_resident_in(folder: str) -> bool:
 
 def _wants_resident(root: str, asked: bool | None, *, shared: bool) -> bool:
     """Whether to make the gate resident. If `asked` is None, it stays as it is."""
-    main = main_checkout(root)
+    main = main_worktree(root)
     inherited = main is not None and _is_resident_in(main)
     if asked is False and inherited:
         raise _inherited(root, str(main))
@@ -335,7 +335,7 @@ def _read_settings(project: Project) -> SettingsFiles:
     user = os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
     names = [os.path.join(user, "settings.json"), CLAUDE_SHARED_SETTINGS]
     # A linked worktree also gets the main checkout's local settings.
-    main = main_checkout(project.root)
+    main = main_worktree(project.root)
     if main:
         names.append(os.path.join(main, CLAUDE_LOCAL_SETTINGS))
     files: SettingsFiles = {}

@@ -17,7 +17,7 @@ from msgspec import Struct, field
 from gzhooks.agents import CODEX_CONFIG, CODEX_HOOKS
 from gzhooks.disk import read_file
 from gzhooks.git.run import git_folder
-from gzhooks.git.worktrees import main_checkout
+from gzhooks.git.worktrees import main_worktree
 from gzhooks.hosts.codex import TITLE
 from gzhooks.install import Finding
 from gzhooks.install.hooks_file import (
@@ -81,7 +81,7 @@ def _check_trust(project: Project, files: SettingsFiles) -> Iterator[Finding]:
             break
 
     # A linked worktree has the trust and the reviews of the main checkout.
-    home_root = main_checkout(project.root) or project.root
+    home_root = main_worktree(project.root) or project.root
     is_trusted = _is_trusted(user, project.root, home_root)
     if not is_trusted:
         message = "Codex does not trust this folder, so it runs none of our hooks."

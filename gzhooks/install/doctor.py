@@ -17,7 +17,7 @@ from gzhooks.git.run import (
     project_files,
     records,
 )
-from gzhooks.git.worktrees import find_whereabouts
+from gzhooks.git.worktrees import find_location
 from gzhooks.hints import NextCommand, upgrade_hint
 from gzhooks.install import Finding
 from gzhooks.install.first_config import (
@@ -31,7 +31,7 @@ from gzhooks.install.init import REGISTRATIONS
 from gzhooks.install.planned_files import PlannedFiles
 from gzhooks.install.registration import check_registration
 from gzhooks.ledger.files import sources
-from gzhooks.ledger.spare_copies import Pending
+from gzhooks.ledger.spare_copies import SpareCopies
 from gzhooks.ledger.stranded import describe, find_stranded, way_back
 from gzhooks.ledger.validate import validate
 from gzhooks.markers.files import follows_from_a_switch
@@ -135,12 +135,12 @@ def check_ledger(project: Project) -> Iterator[Finding]:
 
 
 def _stranded_events(project: Project) -> Iterator[Finding]:
-    pending = Pending(project)
+    spare_copies = SpareCopies(project)
     by_obpi = defaultdict(list)
-    for each in find_stranded(project, pending):
+    for each in find_stranded(project, spare_copies):
         by_obpi[each.event.id].append(each)
     for stranded in list(by_obpi.values())[:_MOST_PROBLEMS]:
-        fix = way_back(project, pending.place.head, stranded)
+        fix = way_back(project, spare_copies.location.head, stranded)
         yield Finding("ledger", "warning", describe(project, stranded), fix)
     others = list(by_obpi)[_MOST_PROBLEMS:]
     if others:
@@ -192,7 +192,7 @@ def _check_signing(project: Project) -> Iterator[Finding]:
     if signers.unreadable:
         fix = f"Delete them, and add their keys with `{program.add_signer()}`."
         yield Finding("signing", "warning", signers.describe_unreadable(), fix)
-    top = find_whereabouts(project.root).top
+    top = find_location(project.root).top
     signer = choose_key(top, git_settings(project.root), [signers, *on_trunks])
     if isinstance(signer, Unsigned):
         message = f"Your attestations are not signed: {signer.reason}"
@@ -204,7 +204,7 @@ def _check_signing(project: Project) -> Iterator[Finding]:
 
 def _trunks_signers(project: Project) -> list[Signers]:
     try:
-        where = find_whereabouts(project.root)
+        where = find_location(project.root)
         trunks = find_trunks(where.top, git_settings(project.root).get(TRUNK_SETTING))
         with open_objects(where.top) as objects:
             return list(signers_on_trunks(objects, where.folder, trunks))

@@ -20,7 +20,7 @@ from gzhooks.disk import read_file
 from gzhooks.git.hooks import with_checksum
 from gzhooks.git.identity import git_settings
 from gzhooks.git.run import git_line, path_text, records, try_git
-from gzhooks.git.worktrees import find_whereabouts
+from gzhooks.git.worktrees import find_location
 from gzhooks.hosts.git import (
     HOOKS,
     LEFTHOOK_SIGN,
@@ -96,7 +96,7 @@ class HookFolder:
     """What git runs at a stage: a file in this folder, and commands in its config."""
 
     def __init__(self, root: str) -> None:
-        self.where = find_whereabouts(root)
+        self.where = find_location(root)
         # git runs hooks at the top of the work tree, and their managers keep configs
         # there.
         self.top = os.path.realpath(self.where.top)

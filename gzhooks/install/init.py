@@ -14,7 +14,7 @@ from gzhooks.git.run import (
     project_files,
     records,
 )
-from gzhooks.git.worktrees import find_whereabouts
+from gzhooks.git.worktrees import find_location
 from gzhooks.hints import Hint, NextCommand
 from gzhooks.install import (
     InitOptions,
@@ -150,7 +150,7 @@ def _switch_on(project: Project, options: InitOptions) -> SetupReport:
     for agent in REGISTRATIONS:
         agent.prepare(project)
     # An agent's sandbox could not write this later.
-    create_clone_secret(find_whereabouts(project.root))
+    create_clone_secret(find_location(project.root))
     lines = [] if options.no_git_hooks else git_hooks.switch_on(project)
     return SetupReport(lines, {"missing_git_hooks": git_hooks.missing_ids(project)})
 

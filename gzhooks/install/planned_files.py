@@ -14,7 +14,7 @@ from contextlib import suppress
 import msgspec
 
 from gzhooks import disk
-from gzhooks.git.worktrees import find_whereabouts
+from gzhooks.git.worktrees import find_location
 from gzhooks.install import SetupReport
 from gzhooks.text import output_text
 
@@ -89,7 +89,7 @@ class Originals:
     """
 
     def __init__(self, root: str) -> None:
-        where = find_whereabouts(root)
+        where = find_location(root)
         project = hashlib.sha256(where.prefix).hexdigest()[:12]
         self._root = root
         self._path = os.path.join(

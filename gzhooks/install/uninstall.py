@@ -8,7 +8,7 @@ from gzhooks.agents import is_local
 from gzhooks.disk import read_file
 from gzhooks.errors import GzError
 from gzhooks.git.repository import Repository
-from gzhooks.git.worktrees import find_whereabouts, list_checkouts
+from gzhooks.git.worktrees import find_location, list_worktrees
 from gzhooks.hints import Hint, Program
 from gzhooks.install import SetupReport, git_hooks
 from gzhooks.install.git_rules import plan_rules_removal
@@ -73,8 +73,8 @@ def uninstall(project: Project, *, dry_run: bool) -> SetupReport:
 
 def _in_other_worktrees(project: Project) -> list[str]:
     """The project's roots in linked worktrees, which share the git hooks."""
-    folder = os.fsdecode(find_whereabouts(project.root).prefix)
-    checkouts = list_checkouts(project.root)
+    folder = os.fsdecode(find_location(project.root).prefix)
+    checkouts = list_worktrees(project.root)
     main, *linked = (os.path.normpath(f"{each.top}/{folder}") for each in checkouts)
     if main != project.root and os.path.isdir(f"{main}/.gzkit"):
         message = (

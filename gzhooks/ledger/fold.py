@@ -37,7 +37,7 @@ from gzhooks.pipeline.state import ENDINGS, Ending, Obpi, extend
 from gzhooks.project.layout import Project
 
 # The rows that can bear on a run.
-RELEVANT = KINDS | followed.KINDS
+RELEVANT = KINDS | followed.GZKIT_KINDS
 # A line's address is its piece's number and its index there, in one integer: there can
 # be a million.
 _LINES_PER_PIECE = 1 << 20
@@ -137,9 +137,9 @@ class _Scan:
         may_matter = [link.payload_hash or link.event in RELEVANT for link in links]
         for index in compress(count(), may_matter):
             address, link = first_address + index, links[index]
-            if link.event in followed.KINDS:
+            if link.event in followed.GZKIT_KINDS:
                 self.gzkit.append(address)
-                self.launched |= link.event == followed.LAUNCH
+                self.launched |= link.event == followed.GZKIT_LAUNCH
             elif link.payload_hash is None:
                 self.emitted.append(address)
             elif link.event in KINDS or self._is_newer(link, piece, index, data):
@@ -291,7 +291,7 @@ def _fold(project: Project, scan: _Scan, want: Collection[str] | None) -> Fold:
     # Without a launch, gzkit's rows only say which OBPIs are finished.
     asks_what_is_finished = project.gzkit_ledger or project.config.gate == "planned"
     gzkit_matters = scan.launched or asks_what_is_finished
-    record = followed.read(rows(scan.gzkit) if gzkit_matters else [])
+    record = followed.read_gzkit(rows(scan.gzkit) if gzkit_matters else [])
     trails = [*emitted_trails(rows(scan.emitted)).items(), *record.trails.items()]
     state = LedgerState(retired=frozenset(record.finished), renamed=record.renamed)
     needed = scan.irregular | {obpi_id for obpi_id, _ in trails}

@@ -34,7 +34,7 @@ class _SortedLines(Struct):
     conflicts: int = 0
 
 
-def mend_files(project: Project) -> list[str]:
+def repair_files(project: Project) -> list[str]:
     """Remove conflict markers, set damage aside, and move our rows out of gzkit's."""
     gzkits = project.closed_ledgers
     done = []

@@ -39,7 +39,7 @@ from gzhooks.git.branches import (
     BranchIds,
     Head,
     find_folder_and_head,
-    is_held_by_a_branch,
+    is_on_a_branch,
     rebase_origin,
 )
 from gzhooks.git.run import is_ancestor, path_text
@@ -55,7 +55,7 @@ from gzhooks.ledger.files import append
 from gzhooks.ledger.fold import Fold, fold
 from gzhooks.pipeline.events import Event, StageCompleted, encode
 from gzhooks.project.layout import Project
-from gzhooks.project.locate import climb
+from gzhooks.project.locate import folders_upward
 from gzhooks.text import counted, listed, output_text
 
 if TYPE_CHECKING:
@@ -166,7 +166,7 @@ def copies_folder(git_folder: str) -> str:
 
 def folder_in_worktree(root: str) -> str:
     """The project's folder, from the top of its work tree."""
-    return os.path.relpath(root, climb(root)[-1])
+    return os.path.relpath(root, folders_upward(root)[-1])
 
 
 def _read(path: str) -> list[SpareCopy]:
@@ -260,7 +260,7 @@ class HeadLocation:
             return True
         if commit not in self._continued:
             descends = is_ancestor(self._root, commit, now)
-            is_same = descends and not is_held_by_a_branch(self._root, now)
+            is_same = descends and not is_on_a_branch(self._root, now)
             self._continued[commit] = is_same
         return self._continued[commit]
 
@@ -279,14 +279,17 @@ class MissingEvents(Struct):
 
 
 def sort_missing(
-    project: Project, place: HeadLocation, copies: list[SpareCopy], in_ledger: set[str]
+    project: Project,
+    location: HeadLocation,
+    copies: list[SpareCopy],
+    in_ledger: set[str],
 ) -> MissingEvents:
     """Find out what has become of each copy's event, which the ledger lacks.
 
     `in_ledger` has the hashes of the ledger's events, for the copies' OBPIs.
     """
     missing = MissingEvents()
-    committed, stashed = _held_by_git(project, place, copies)
+    committed, stashed = _held_by_git(project, location, copies)
     available = set(in_ledger)
     for copy in sorted(copies, key=lambda copy: chain_fields(copy.line).revision):
         predecessor = chain_fields(copy.line).prev
@@ -294,7 +297,7 @@ def sort_missing(
             missing.committed.append(copy)
         elif copy.line in stashed:
             missing.stashed[copy] = stashed[copy.line]
-        elif not place.owns(copy):
+        elif not location.owns(copy):
             missing.elsewhere.append(copy)
         elif predecessor and predecessor not in available:
             missing.without_predecessor.append(copy)
@@ -307,7 +310,7 @@ def sort_missing(
 
 
 def _held_by_git(
-    project: Project, place: HeadLocation, copies: list[SpareCopy]
+    project: Project, location: HeadLocation, copies: list[SpareCopy]
 ) -> tuple[set[SpareCopy], dict[str, str]]:
     """The copies that count as committed, and the lines that stashes hold."""
     anywhere = _commits_adding(project, copies, "--all", "--reflog")
@@ -317,7 +320,7 @@ def _held_by_git(
     of_stashes = {*stashes, *dropped_stash_commits(project)}
     held = [copy for copy in copies if anywhere.get(copy.line, set()) - of_stashes]
     lasting = list(_NAMED_REFS)
-    if not place.head.is_rebasing:
+    if not location.head.is_rebasing:
         lasting.append("HEAD")
     on_a_ref = _commits_adding(
         project, [copy for copy in held if copy.needs_a_ref], *lasting
@@ -343,7 +346,7 @@ def _commits_adding(
     return dict(found)
 
 
-class Pending:
+class SpareCopies:
     """A project's spare copies, during one hold of the ledger's lock."""
 
     def __init__(
@@ -358,11 +361,11 @@ class Pending:
         self._files = _CopyFiles(project.root, folder) if folder else None
         self.copies = self._files.copies if self._files else []
         ids = repository.branch_ids if repository else BranchIds(project.root)
-        self.place = HeadLocation(project.root, self.copies, ids, head)
+        self.location = HeadLocation(project.root, self.copies, ids, head)
 
     @property
     def head(self) -> str | None:
-        return self.place.head.commit
+        return self.location.head.commit
 
     def keep(self, events: list[Event]) -> None:
         """Save a copy of each event that was just appended."""
@@ -383,7 +386,7 @@ class Pending:
 
     def keep_committed(self, event: Event, line: bytes) -> None:
         """Save a copy of a committed event if a rebase could still drop its commit."""
-        if not self.place.head.is_rebasing:
+        if not self.location.head.is_rebasing:
             return
         # A commit from before its predecessor cannot hold the event.
         bases = (copy.base for copy in self.copies if copy.payload_hash == event.prev)
@@ -399,15 +402,15 @@ class Pending:
 
     def completed(self) -> list[str]:
         """The OBPIs whose completion is recorded here, but not committed."""
-        ours = [copy for copy in self.copies if self.place.owns(copy)]
-        if ours and self.place.head.is_rebasing:
+        ours = [copy for copy in self.copies if self.location.owns(copy)]
+        if ours and self.location.head.is_rebasing:
             # Only a copy that one of the rebase's commits holds has an older base.
             ours = [copy for copy in ours if copy.base == self.head]
         return [copy.obpi_id for copy in ours if '"pipeline-completed"' in copy.line]
 
     def lines(self) -> bytes:
         """The copies that belong here, as the content of a ledger file."""
-        ours = [copy for copy in self.copies if self.place.owns(copy)]
+        ours = [copy for copy in self.copies if self.location.owns(copy)]
         return "".join(copy.line + "\n" for copy in ours).encode()
 
     def restore(self, tell: Tell) -> None:
@@ -424,11 +427,11 @@ class Pending:
         gone = [
             copy
             for copy in self.copies
-            if copy.payload_hash not in times and self.place.owns(copy)
+            if copy.payload_hash not in times and self.location.owns(copy)
         ]
 
         # Every branch is searched only for what has gone, since that can take a while.
-        missing = sort_missing(self._project, self.place, gone, set(times))
+        missing = sort_missing(self._project, self.location, gone, set(times))
         self._put_back(missing.lost, tell)
         self._tidy(present + missing.lost, missing.committed)
         return fold(self._project, want) if missing.lost else folded
@@ -439,7 +442,7 @@ class Pending:
         # The same command on two branches gives one hash, and each branch needs its
         # own copy. Only the time tells the two apart.
         is_that_line = chain_fields(copy.line).ts == times[copy.payload_hash]
-        return is_that_line or self.place.owns(copy)
+        return is_that_line or self.location.owns(copy)
 
     def _put_back(self, lost: list[SpareCopy], tell: Tell) -> None:
         lines = defaultdict(list)
@@ -460,7 +463,7 @@ class Pending:
         committed = {*gone_but_committed, *self._safe(in_history)}
         staying = [copy for copy in present if copy not in committed]
         # Uncommitted lines travel with a switch of branch, and so must copies.
-        adopted = self.place.adopt(staying)
+        adopted = self.location.adopt(staying)
         moved = dict(zip(staying, adopted, strict=True))
         for copy in set(staying) - set(in_history):
             moved[copy] = replace(moved[copy], base=self.head)
@@ -492,7 +495,7 @@ class Pending:
 
     def _safe(self, in_history: list[SpareCopy]) -> list[SpareCopy]:
         """The copies that would still be committed if a rebase were aborted now."""
-        if not (in_history and self.place.head.is_rebasing):
+        if not (in_history and self.location.head.is_rebasing):
             return in_history
         held = _commits_adding(self._project, in_history, *_NAMED_REFS)
         return [copy for copy in in_history if copy.line in held]
@@ -500,7 +503,7 @@ class Pending:
     def _add(self, new: list[SpareCopy]) -> None:
         lines = {copy.line for copy in new}
         others = [copy for copy in self.copies if copy.line not in lines]
-        self._save(others + self.place.adopt(new))
+        self._save(others + self.location.adopt(new))
 
     def _save(self, copies: list[SpareCopy]) -> None:
         if self._files and copies != self.copies:

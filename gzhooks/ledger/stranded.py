@@ -19,7 +19,7 @@ from msgspec.structs import replace
 from gzhooks.errors import GzError
 from gzhooks.git.branches import Head, branch_names
 from gzhooks.git.run import try_git
-from gzhooks.git.worktrees import list_checkouts
+from gzhooks.git.worktrees import list_worktrees
 from gzhooks.hints import Hint, NextCommand
 from gzhooks.ledger.committed import (
     added_lines,
@@ -33,7 +33,7 @@ from gzhooks.ledger.fold import fold
 from gzhooks.ledger.repair import predecessors_in_history
 from gzhooks.ledger.spare_copies import (
     ChainFields,
-    Pending,
+    SpareCopies,
     chain_fields,
     folder_in_worktree,
     sort_missing,
@@ -81,9 +81,9 @@ class Stranded(Struct, frozen=True):
     where: str = ""
 
 
-def find_stranded(project: Project, pending: Pending) -> list[Stranded]:
+def find_stranded(project: Project, spare_copies: SpareCopies) -> list[Stranded]:
     """Every stranded event, in order of OBPI and revision."""
-    copied = stranded_copies(project, pending)
+    copied = stranded_copies(project, spare_copies)
     known = {each.line for each in copied} | _given_up(project)
     abandoned = [each for each in _abandoned(project) if each.line not in known]
     found = copied + abandoned
@@ -99,14 +99,14 @@ def find_stranded(project: Project, pending: Pending) -> list[Stranded]:
     return sorted(intact, key=lambda each: (each.event.id, each.event.revision))
 
 
-def stranded_copies(project: Project, pending: Pending) -> list[Stranded]:
+def stranded_copies(project: Project, spare_copies: SpareCopies) -> list[Stranded]:
     """The stranded events that have a spare copy, which are quicker to find."""
-    if not pending.copies:
+    if not spare_copies.copies:
         return []
-    obpi_ids = {copy.obpi_id for copy in pending.copies}
+    obpi_ids = {copy.obpi_id for copy in spare_copies.copies}
     in_ledger = set(times_by_hash(fold(project, obpi_ids)))
-    gone = [copy for copy in pending.copies if copy.payload_hash not in in_ledger]
-    missing = sort_missing(project, pending.place, gone, in_ledger)
+    gone = [copy for copy in spare_copies.copies if copy.payload_hash not in in_ledger]
+    missing = sort_missing(project, spare_copies.location, gone, in_ledger)
 
     found = [_stranded(copy.line, "discarded") for copy in missing.lost]
     for copy, stash in missing.stashed.items():
@@ -115,7 +115,7 @@ def stranded_copies(project: Project, pending: Pending) -> list[Stranded]:
         found.append(_stranded(copy.line, "no predecessor"))
     branches = branch_names(project.root) if missing.elsewhere else []
     for copy in missing.elsewhere:
-        name = pending.place.branch_of(copy)
+        name = spare_copies.location.branch_of(copy)
         if name and name in branches:
             found.append(_stranded(copy.line, "other branch", name))
         elif copy.branch:
@@ -160,7 +160,7 @@ def _in_no_worktree(project: Project, hashes: set[str]) -> set[str]:
         return hashes
     hashes = hashes - _hashes_on_disk(project)
     folder = folder_in_worktree(project.root)
-    for checkout in list_checkouts(project.root):
+    for checkout in list_worktrees(project.root):
         root = os.path.normpath(os.path.join(checkout.top, folder))
         if hashes and root != project.root:
             # Another worktree may be on a disk that is not mounted.
@@ -251,7 +251,7 @@ def _ease(stranded: Stranded) -> int:
 
 
 def _is_checked_out(project: Project, branch: str) -> bool:
-    return any(each.branch == branch for each in list_checkouts(project.root))
+    return any(each.branch == branch for each in list_worktrees(project.root))
 
 
 def _when_git_is_ready(project: Project, head: Head, command: str) -> str:
@@ -264,8 +264,8 @@ def _when_git_is_ready(project: Project, head: Head, command: str) -> str:
 
 def claim(project: Project, typed_id: str) -> list[str]:
     """Put an OBPI's stranded events in this ledger, with predecessors that it lacks."""
-    pending = Pending(project)
-    obpi_id, stranded = _stranded_of(project, pending, typed_id)
+    spare_copies = SpareCopies(project)
+    obpi_id, stranded = _stranded_of(project, spare_copies, typed_id)
     by_hash = {each.event.payload_hash: each.line for each in stranded}
     present = {*times_by_hash(fold(project, [obpi_id])), *by_hash}
     needed = {each.event.prev for each in stranded if each.event.prev}
@@ -274,7 +274,7 @@ def claim(project: Project, typed_id: str) -> list[str]:
     lines = [*by_hash.values(), *(entry.line.decode() for entry in earlier)]
     lines.sort(key=lambda line: chain_fields(line).revision)
     done = append(project, obpi_id, [line.encode() + b"\n" for line in lines])
-    pending.keep_claimed(lines)
+    spare_copies.keep_claimed(lines)
     done.append(f"Claimed {counted(len(by_hash), 'event')} of {obpi_id}.")
     if earlier:
         count = counted(len(earlier), "earlier event")
@@ -284,19 +284,19 @@ def claim(project: Project, typed_id: str) -> list[str]:
 
 def give_up(project: Project, typed_id: str) -> list[str]:
     """Move an OBPI's stranded events to an ignored file, and stop reporting them."""
-    pending = Pending(project)
-    obpi_id, stranded = _stranded_of(project, pending, typed_id)
+    spare_copies = SpareCopies(project)
+    obpi_id, stranded = _stranded_of(project, spare_copies, typed_id)
     lines = [each.line for each in stranded]
     content = "".join(line + "\n" for line in lines).encode()
     saved = set_aside(project, f"{_GIVEN_UP}{obpi_id}.jsonl", content)
-    pending.forget(set(lines))
+    spare_copies.forget(set(lines))
     return [f"Saved {counted(len(lines), 'event')} of {obpi_id} in {saved}."]
 
 
 def _stranded_of(
-    project: Project, pending: Pending, typed_id: str
+    project: Project, spare_copies: SpareCopies, typed_id: str
 ) -> tuple[str, list[Stranded]]:
-    stranded = find_stranded(project, pending)
+    stranded = find_stranded(project, spare_copies)
     known = sorted({each.event.id for each in stranded})
     obpi_id = ids.pick(typed_id, known)
     if obpi_id:

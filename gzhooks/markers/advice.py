@@ -71,7 +71,7 @@ def _is_installed(root: str, file: str) -> bool:
     """True if the file is in this worktree or in the main one."""
     if os.path.exists(os.path.join(root, file)):
         return True
-    from gzhooks.git.worktrees import main_checkout
+    from gzhooks.git.worktrees import main_worktree
 
-    main = main_checkout(root)
+    main = main_worktree(root)
     return main is not None and os.path.exists(os.path.join(main, file))

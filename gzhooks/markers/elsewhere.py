@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from gzhooks.errors import GzError
-from gzhooks.git.worktrees import Checkout, list_checkouts
+from gzhooks.git.worktrees import WorktreeEntry, list_worktrees
 from gzhooks.markers.index import Marker
 from gzhooks.markers.read import read_state
 from gzhooks.project.layout import Project
@@ -18,7 +18,7 @@ from gzhooks.project.locate import checkout_top
 
 
 class RunElsewhere(NamedTuple):
-    checkout: Checkout
+    checkout: WorktreeEntry
     # The project's folder in that worktree.
     root: str
     marker: Marker
@@ -41,13 +41,13 @@ def runs_elsewhere(project: Project, here: list[Marker]) -> dict[str, RunElsewhe
     return found
 
 
-def other_roots(root: str) -> dict[str, Checkout]:
+def other_roots(root: str) -> dict[str, WorktreeEntry]:
     """The same project's folder in each other worktree that has it."""
     top = checkout_top(root)
     if top is None:
         return {}
     roots = {}
-    for checkout in list_checkouts(root):
+    for checkout in list_worktrees(root):
         other = os.path.normpath(os.path.join(checkout.top, os.path.relpath(root, top)))
         if other != root and os.path.isdir(os.path.join(other, ".gzkit")):
             roots[other] = checkout

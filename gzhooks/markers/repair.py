@@ -9,12 +9,12 @@ from gzhooks import disk
 from gzhooks.errors import Tell
 from gzhooks.ledger.fold import fold
 from gzhooks.ledger.repair import (
-    mend_files,
+    repair_files,
     restore_dropped,
     restore_edited,
     restore_evidence,
 )
-from gzhooks.ledger.spare_copies import Pending
+from gzhooks.ledger.spare_copies import SpareCopies
 from gzhooks.ledger.stranded import claim, give_up, stranded_copies, waiting_notices
 from gzhooks.ledger.validate import Validation, validate
 from gzhooks.markers import files
@@ -23,7 +23,7 @@ from gzhooks.markers.files import MarkerStatus
 from gzhooks.markers.index import Marker
 from gzhooks.markers.refresh import Briefs, refresh
 from gzhooks.markers.stamps import read_bytes
-from gzhooks.project.layout import MENDED, Project
+from gzhooks.project.layout import REPAIRED, Project
 
 
 def find_drift(project: Project) -> tuple[list[Marker], list[MarkerStatus]]:
@@ -40,9 +40,9 @@ def repair_markers(
 ) -> tuple[list[Marker], list[MarkerStatus]]:
     """Rebuild the markers and the cache, and return what `find_drift` found before."""
     with disk.locked(project.lock):
-        pending = Pending(project)
-        pending.restore(tell)
-        for notice in waiting_notices(project, stranded_copies(project, pending)):
+        spare_copies = SpareCopies(project)
+        spare_copies.restore(tell)
+        for notice in waiting_notices(project, stranded_copies(project, spare_copies)):
             tell(notice)
         active, drift = find_drift(project)
         for status in drift:
@@ -67,13 +67,13 @@ def keep_orphan(project: Project, path: str) -> None:
 def repair_ledger(project: Project) -> tuple[list[str], Validation]:
     """Repair the ledger's files. Returns what was done, and a new validation."""
     with disk.locked(project.lock):
-        done = mend_files(project)
-        save(project.root, os.path.basename(MENDED), b"")
+        done = repair_files(project)
+        save(project.root, os.path.basename(REPAIRED), b"")
         done += restore_dropped(project)
         done += restore_edited(project)
-        pending = Pending(project)
-        spare = pending.evidence_files()
-        pending.restore(done.append)
+        spare_copies = SpareCopies(project)
+        spare = spare_copies.evidence_files()
+        spare_copies.restore(done.append)
         done += restore_evidence(project, spare)
         refresh(project.root, holding_lock=True, from_scratch=True)
         return done, validate(project)
@@ -82,7 +82,7 @@ def repair_ledger(project: Project) -> tuple[list[str], Validation]:
 def claim_stranded(project: Project, typed_id: str) -> tuple[list[str], Validation]:
     """Take in an OBPI's stranded events. Returns as `repair_ledger` does."""
     with disk.locked(project.lock):
-        spare = Pending(project).evidence_files()
+        spare = SpareCopies(project).evidence_files()
         done = claim(project, typed_id)
         done += restore_evidence(project, spare)
         refresh(project.root, holding_lock=True, from_scratch=True)

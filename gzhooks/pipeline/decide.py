@@ -1,7 +1,7 @@
 """The rules: given the state and a command, the events to append, or a refusal.
 
-No events means that the command was a repeat, and `original` finds the event that it
-repeats. Any prefix of a command's events is a state from which the same command
+No events means that the command was a repeat, and `repeated_event` finds the event that
+it repeats. Any prefix of a command's events is a state from which the same command
 finishes, so a crash needs no recovery.
 """
 
@@ -59,7 +59,7 @@ def decide(at: Situation, command: do.Command) -> list[Event]:
     return _chain(at, drafts, obpi.head)
 
 
-def original(history: History, command: do.Command) -> Event | None:
+def repeated_event(history: History, command: do.Command) -> Event | None:
     """The event of the latest run that did what the command asks."""
     for entry in reversed(history.path):
         if _did(entry.event, command):

@@ -32,11 +32,11 @@ from gzhooks.pipeline.history import History
 from gzhooks.pipeline.state import ENDINGS, Driver, Run, evolve, replay
 
 # The kinds of gzkit's rows that can bear on a run.
-LAUNCH = "pipeline_launched"
+GZKIT_LAUNCH = "pipeline_launched"
 _RETIRING = ("obpi_parked", "obpi_withdrawn", "obpi_superseded")
-KINDS = frozenset(
+GZKIT_KINDS = frozenset(
     {
-        LAUNCH,
+        GZKIT_LAUNCH,
         *_RETIRING,
         "pipeline_stage_transition",
         "obpi_blocked_on_operator",
@@ -100,7 +100,7 @@ class Trail(Struct, frozen=True):
 _Named = tuple[str, Row]
 
 
-class Record(Struct, frozen=True):
+class GzkitRecord(Struct, frozen=True):
     """What gzkit's rows say, by OBPI id."""
 
     trails: dict[str, Trail]
@@ -211,11 +211,11 @@ def _emitted_event(row: Row) -> Event | None:
     return None
 
 
-def read(rows: list[Row]) -> Record:
+def read_gzkit(rows: list[Row]) -> GzkitRecord:
     """Fold gzkit's rows, which must be in file order."""
     named, renamed = _follow_renames(_unvoided(rows))
     named = _unrepudiated(named)
-    return Record(_gzkit_trails(named), _finished(named), renamed)
+    return GzkitRecord(_gzkit_trails(named), _finished(named), renamed)
 
 
 def _gzkit_trails(named: list[_Named]) -> dict[str, Trail]:
@@ -266,7 +266,7 @@ def _finished(named: list[_Named]) -> dict[str, Event]:
 
 
 def _launches(row: Row) -> bool:
-    return row.text("event") == LAUNCH and row.text("entry") != "audit"
+    return row.text("event") == GZKIT_LAUNCH and row.text("entry") != "audit"
 
 
 def _launch_event(row: Row) -> Started:

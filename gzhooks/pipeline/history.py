@@ -39,7 +39,7 @@ class History(Struct, frozen=True):
 class Attestation(Struct, frozen=True):
     """One human's attestation, and the verification that it is about."""
 
-    word: Evidence
+    evidence: Evidence
     verification: StageCompleted
     event_id: str = ""
     is_second: bool = False
@@ -175,14 +175,16 @@ class _Tree:
         return run
 
 
-def second_word(event: Event) -> Evidence | None:
+def second_attestation(event: Event) -> Evidence | None:
     """What the event attests, if it is a second attestation."""
     if isinstance(event, Resumed) and event.cause == "session":
         return event.evidence
     return None
 
 
-def seconds_of(run: Run, entries: Iterable[Entry]) -> Iterator[tuple[Event, Evidence]]:
+def second_attestations_of(
+    run: Run, entries: Iterable[Entry]
+) -> Iterator[tuple[Event, Evidence]]:
     """The event and the evidence of each second attestation of the run.
 
     `entries` are all of the OBPI's, since one may come long after its run, and two
@@ -190,7 +192,7 @@ def seconds_of(run: Run, entries: Iterable[Entry]) -> Iterator[tuple[Event, Evid
     """
     verified = run.verification.payload_hash if run.verification else ""
     for entry in entries:
-        evidence = second_word(entry.event)
+        evidence = second_attestation(entry.event)
         if evidence and evidence.verification == verified:
             yield entry.event, evidence
 
@@ -203,7 +205,7 @@ def attestations_of(run: Run, entries: Iterable[Entry]) -> list[Attestation]:
     found = []
     if first.evidence.attestation == "human":
         found.append(Attestation(first.evidence, verification, first.event_id))
-    for event, second in seconds_of(run, entries):
+    for event, second in second_attestations_of(run, entries):
         found.append(Attestation(second, verification, event.event_id, is_second=True))
     return found
 

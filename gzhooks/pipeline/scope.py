@@ -62,7 +62,7 @@ class Scope(Struct, frozen=True):
         glob = self.deciding(path)
         return glob is not None and not glob.excludes
 
-    def covers_only_as_anything(self, path: str) -> bool:
+    def covers_only_by_catch_all(self, path: str) -> bool:
         """True if `**` covers the path, and no later pattern names it."""
         return self.deciding(path) == Glob(excludes=False, prefix="")
 

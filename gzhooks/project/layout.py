@@ -15,7 +15,7 @@ CONFIG = ".gzkit/hooks.toml"
 SIGNERS = ".gzkit/signers"
 CACHE = ".gzkit/cache"
 # A repair rewrites this file, so that the watch does not take it for tampering.
-MENDED = f"{CACHE}/mended"
+REPAIRED = f"{CACHE}/mended"
 EVIDENCE = ".gzkit/evidence/"
 # Not `.gzkit/handoffs/`, whose files gzkit checks against a schema of its own.
 HANDOFFS = ".gzkit/pipeline-handoffs/"
@@ -99,6 +99,11 @@ class Project(Struct, frozen=True, array_like=True):
         _, extension = os.path.splitext(self.config.ledger)
         return not extension
 
+    @property
+    def briefs_folder(self) -> str:
+        """What the path of every brief begins with. Empty if that is the root."""
+        return f"{self.config.briefs}/".removeprefix("./")
+
     def ledger_for(self, obpi_id: str) -> str:
         """The file to which the OBPI's events are appended."""
         if self.team:
@@ -138,10 +143,10 @@ def control_files() -> tuple[str, ...]:
 
     The index keeps this list for the gate.
     """
-    from gzhooks.agents import known_agents
+    from gzhooks.agents import AGENTS
 
     files = [CONFIG, SIGNERS]
-    for agent in known_agents():
+    for agent in AGENTS:
         files += agent.control_files
     return tuple(files)
 

@@ -8,16 +8,16 @@ import os
 
 def find_root(folder: str) -> str | None:
     """The nearest folder upwards that holds `.gzkit/`. `folder` is a real path."""
-    folders = climb(folder)
+    folders = folders_upward(folder)
     for candidate in folders:
         if os.access(f"{candidate}/.gzkit/", os.F_OK):
             return candidate
     if not _may_be_sparse(folders[-1]):
         return None
     # A project that a sparse checkout hides must not pass for no project at all.
-    from gzhooks.git.index import holder_of_left_out
+    from gzhooks.git.index import folder_with_left_out
 
-    return holder_of_left_out(folders, ".gzkit")
+    return folder_with_left_out(folders, ".gzkit")
 
 
 def require_root() -> str:
@@ -35,7 +35,7 @@ def require_root() -> str:
     return root
 
 
-def place(path: str) -> tuple[str, str] | None:
+def root_and_path(path: str) -> tuple[str, str] | None:
     """The project root of a real path, and the path from there with forward slashes."""
     root = find_root(_parent(path))
     if root is None:
@@ -45,11 +45,11 @@ def place(path: str) -> tuple[str, str] | None:
 
 def checkout_top(folder: str) -> str | None:
     """The top of the git checkout that holds the folder, if one does."""
-    top = climb(folder)[-1]
+    top = folders_upward(folder)[-1]
     return top if is_checkout(top) else None
 
 
-def climb(folder: str) -> list[str]:
+def folders_upward(folder: str) -> list[str]:
     """The folder and those above it, up to the top of its checkout or of the disk.
 
     This looks for `.git` itself. In a worktree's hooks GIT_DIR is set, and git would

@@ -5,7 +5,7 @@ import posixpath
 from msgspec import Struct
 from msgspec.structs import replace
 
-from gzhooks.change.edits import delta_of, unsettled
+from gzhooks.change.edits import delta_of, paths_to_attest
 from gzhooks.change.release_0_1 import as_edits
 from gzhooks.errors import GzError
 from gzhooks.git.versions import Changes, blob_of, status_of
@@ -164,7 +164,7 @@ def staged_versions_replaced(work: Work) -> dict[str, str]:
 
 def other_obpis_briefs(work: Work) -> dict[str, str]:
     """The uncommitted briefs of other OBPIs that have events, each with its id."""
-    folder = f"{work.project.config.briefs}/".removeprefix("./")
+    folder = work.project.briefs_folder
     briefs = {}
     for path in work.tree.dirty:
         stem, extension = posixpath.splitext(posixpath.basename(path))
@@ -203,7 +203,7 @@ def _outside_scope(work: Work, guarded: Scope, paths: set[str]) -> list[str]:
 def _is_scratch(work: Work, guarded: Scope, path: str) -> bool:
     """Whether the file is untracked, and `HEAD` has nothing in its top folder."""
     entry = work.tree.dirty.get(path)
-    if entry is None or entry.staged or not guarded.covers_only_as_anything(path):
+    if entry is None or entry.staged or not guarded.covers_only_by_catch_all(path):
         return False
     top, slash, _ = path.partition("/")
     in_head = work.repository.tree_at(work.tree.head)
@@ -225,13 +225,13 @@ def _committed_outside(work: Work, edits: dict[str, Edit]) -> list[str]:
         is_shown = work.selects(path) or path in edits
         return not is_shown and not work.own_files.covers(path)
 
-    account = work.baselines[0].account(work.repository, work.tree.head)
-    return unsettled(account, is_outside)
+    history = work.baselines[0].history(work.repository, work.tree.head)
+    return paths_to_attest(history, is_outside)
 
 
 def _dropped(work: Work, edits: dict[str, Edit]) -> list[str]:
-    account = work.baselines[0].account(work.repository, work.tree.head)
-    return [path for path in edits if account.dropped_edits(path)]
+    history = work.baselines[0].history(work.repository, work.tree.head)
+    return [path for path in edits if history.dropped_edits(path)]
 
 
 def _agents_base(work: Work) -> AgentsBase | None:
@@ -263,8 +263,8 @@ def _hidden_by_base(work: Work) -> list[str]:
     hidden = set()
     for usual in baselines(work.session, without_base, tree.head, tree.branch):
         for commit in given.bases:
-            account = usual.account(work.repository, commit)
-            hidden.update(unsettled(account, usual.covers))
+            history = usual.history(work.repository, commit)
+            hidden.update(paths_to_attest(history, usual.covers))
     return sorted(path for path in hidden if not work.own_files.covers(path))
 
 

@@ -6,8 +6,8 @@ trunk, or else the commit at which the run began.
 
 from typing import NamedTuple
 
-from gzhooks.change.account import Account
-from gzhooks.change.edits import account_since
+from gzhooks.change.edits import history_since
+from gzhooks.change.history import ProjectHistory
 from gzhooks.errors import GzError
 from gzhooks.git.branches import nearest_trunk
 from gzhooks.git.objects import history_missing, unknown_commit
@@ -34,12 +34,9 @@ class Baseline(NamedTuple):
     def covers(self, path: str) -> bool:
         return not self.scopes or any(scope.covers(path) for scope in self.scopes)
 
-    def account(
-        self, repository: Repository, head: str | None, *, afresh: bool = False
-    ) -> Account:
+    def history(self, repository: Repository, head: str | None) -> ProjectHistory:
         """What the commits from here to `head` change, and what accounts for it."""
-        bases = tuple(self.bases)
-        return account_since(repository, head, bases, self.policy_base, afresh)
+        return history_since(repository, head, tuple(self.bases), self.policy_base)
 
 
 def name_base(session: Session, typed: str | None) -> ChangeBase | None:

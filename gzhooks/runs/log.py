@@ -9,8 +9,7 @@ from msgspec.structs import replace
 
 from gzhooks.change.release_0_1 import listed_blobs
 from gzhooks.ledger.committed import commits_holding, reverted_events
-from gzhooks.ledger.evidence import require_edits
-from gzhooks.paragraphs import Columns, Toned
+from gzhooks.paragraphs import Columns, Toned, moment
 from gzhooks.pipeline.events import (
     Aborted,
     Actor,
@@ -26,15 +25,12 @@ from gzhooks.pipeline.events import (
 )
 from gzhooks.pipeline.history import (
     History,
-    attestations_of,
-    completions,
-    second_word,
-    seconds_of,
+    second_attestation,
+    second_attestations_of,
 )
 from gzhooks.pipeline.scope import describe
 from gzhooks.pipeline.state import Run, evolve
 from gzhooks.project.layout import Project
-from gzhooks.signing.statement import JsonObject, envelope, statement
 from gzhooks.text import counted
 
 
@@ -63,10 +59,12 @@ class RunLog(Struct):
 
 def runs_of(history: History) -> list[RunLog]:
     """The logs of the OBPI's runs, oldest first."""
-    moves = [each.event for each in history.path if not second_word(each.event)]
+    moves = [each.event for each in history.path if not second_attestation(each.event)]
     own = _group(history.obpi.id, moves)
     for log, run in own:
-        log.events += [logged(event) for event, _ in seconds_of(run, history.entries)]
+        log.events += [
+            logged(event) for event, _ in second_attestations_of(run, history.entries)
+        ]
     followed = _group(history.obpi.id, list(history.followed))
     logs = sorted([*followed, *own], key=lambda pair: pair[0].started_at)
     for log, run in logs:
@@ -86,7 +84,7 @@ def reverted_runs_of(project: Project, present: Collection[str]) -> list[RunLog]
     groups: dict[tuple[str, str], list[Event]] = defaultdict(list)
     seen = set(present)
     for commit, event in reverted_events(project):
-        if event.payload_hash not in seen and not second_word(event):
+        if event.payload_hash not in seen and not second_attestation(event):
             seen.add(event.payload_hash)
             groups[commit, event.id].append(event)
     logs = []
@@ -234,40 +232,3 @@ def _files_in(evidence: Evidence) -> str:
 
 def _completed_in(commit: str) -> str:
     return f"completed in commit {commit[:10]}"
-
-
-def duration(seconds: float) -> str:
-    if seconds < 60:
-        return f"{seconds:.1f} s"
-    minutes, rest = divmod(round(seconds), 60)
-    hours, minutes = divmod(minutes, 60)
-    days, hours = divmod(hours, 24)
-    if days:
-        return f"{days} d {hours} h"
-    if hours:
-        return f"{hours} h {minutes} min"
-    return f"{minutes} min {rest} s"
-
-
-def moment(ts: str) -> str:
-    """An event's time, to the second."""
-    return ts[:19].replace("T", " ")
-
-
-def envelopes(project: Project, history: History) -> list[JsonObject]:
-    """The OBPI's signed attestations as DSSE envelopes, for other tools to check.
-
-    The oldest run comes first. An attestation that a reopening voided is left out.
-    """
-    runs = [run for _, run in completions(history)]
-    if history.obpi.active:
-        runs.append(history.obpi.active)
-    found = []
-    for run in runs:
-        for attestation in attestations_of(run, history.entries):
-            signature = attestation.word.signature
-            if signature:
-                edits = require_edits(project, attestation.verification.evidence)
-                payload = statement(attestation, signature, edits.values())
-                found.append(envelope(payload, signature))
-    return found

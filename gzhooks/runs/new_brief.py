@@ -180,7 +180,7 @@ def _taken_elsewhere(project: Project, repository: Repository) -> Iterator[str]:
     if os.path.isdir(os.path.join(where.common_folder, "worktrees")):
         for root in other_roots(project.root):
             yield from documents(replace(project, root=root), "OBPI-")
-    folder = where.folder + f"{project.config.briefs}/".removeprefix("./")
+    folder = where.folder + project.briefs_folder
     branches = ("--format=%(tree)", "refs/heads", "refs/remotes")
     trees = git(where.top, "for-each-ref", *branches).decode().split()
     # Branches share most briefs, so each is compared with the one before it.

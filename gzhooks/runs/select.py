@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from gzhooks.change.snapshots import evidence_selector
 from gzhooks.errors import GzError, Tell
 from gzhooks.git.working_files import read_work_tree
-from gzhooks.git.worktrees import find_whereabouts
+from gzhooks.git.worktrees import find_location
 from gzhooks.hints import Hint, NextCommand
 from gzhooks.ledger.fold import LedgerState, fold
 from gzhooks.markers.elsewhere import RunElsewhere, other_roots, runs_elsewhere
@@ -105,7 +105,7 @@ def _has_work_here(project: Project, obpi: Obpi | None) -> bool:
     if obpi is None or obpi.run is None:
         return False
     selects = evidence_selector(project, obpi.run)
-    tree = read_work_tree(find_whereabouts(project.root), selects)
+    tree = read_work_tree(find_location(project.root), selects)
     return bool(tree.uncommitted(selects))
 
 

@@ -22,11 +22,11 @@ from gzhooks.git.repository import Repository
 from gzhooks.git.worktrees import linked_name
 from gzhooks.ledger.files import append, as_if_appended
 from gzhooks.ledger.fold import LedgerState
-from gzhooks.ledger.spare_copies import Pending, copies_folder
+from gzhooks.ledger.spare_copies import SpareCopies, copies_folder
 from gzhooks.markers.conversations import is_news
 from gzhooks.markers.refresh import Briefs, refresh
 from gzhooks.pipeline.commands import Command, Situation
-from gzhooks.pipeline.decide import decide, original
+from gzhooks.pipeline.decide import decide, repeated_event
 from gzhooks.pipeline.events import Entry, Event, encode
 from gzhooks.pipeline.history import History, trace
 from gzhooks.pipeline.state import ENDINGS, Obpi, Run, extend
@@ -140,17 +140,17 @@ class Session:
         They decide on what the ledger shows under its lock, never on a cache.
         """
         with disk.locked(self.project.lock):
-            pending = self._fold(obpi_id)
-            situation = self._situation(obpi_id, pending.head)
+            spare_copies = self._fold(obpi_id)
+            situation = self._situation(obpi_id, spare_copies.head)
             events = decide(situation, command)
             if events:
                 self._append(obpi_id, [encode(event) for event in events])
                 with self._copy_warnings.on_failure(self.tell):
-                    pending.keep(events)
+                    spare_copies.keep(events)
             self._refresh_markers()
         history = self._folded.history(obpi_id)
         if not events:
-            earlier = original(history, command)
+            earlier = repeated_event(history, command)
             return Recorded(situation.obpi, [], earlier.event_id if earlier else None)
         # The situation's OBPI has the scope that a followed run takes from its brief.
         return self._recorded(replace(history, obpi=situation.obpi), events)
@@ -172,9 +172,9 @@ class Session:
     def record_committed(self, event: Event, line: bytes) -> Recorded:
         """Append an event that a commit already holds, as that commit spells it."""
         with disk.locked(self.project.lock):
-            pending = self._fold(event.id)
+            spare_copies = self._fold(event.id)
             with self._copy_warnings.on_failure(self.tell):
-                pending.keep_committed(event, line)
+                spare_copies.keep_committed(event, line)
             history = self._folded.history(event.id)
             known = {each.event.payload_hash for each in history.entries}
             if event.payload_hash in known:
@@ -186,7 +186,7 @@ class Session:
     def completed_but_uncommitted(self) -> list[str]:
         """The ids of the OBPIs whose completion no commit holds yet."""
         ended = self.state.ended
-        copies = Pending(self.project, self.repository)
+        copies = SpareCopies(self.project, self.repository)
         return [obpi_id for obpi_id in copies.completed() if obpi_id in ended]
 
     def drop_leftovers(self) -> None:
@@ -212,13 +212,13 @@ class Session:
                 self.repository.kept.release(history.obpi.id)
         return Recorded(history.obpi, events, events[-1].event_id)
 
-    def _fold(self, *obpi_ids: str) -> Pending:
+    def _fold(self, *obpi_ids: str) -> SpareCopies:
         """Fold the ledger, under the lock. Returns the spare copies, for that hold."""
-        pending = Pending(self.project, self.repository)
-        self._folded = pending.restore_and_fold(
+        spare_copies = SpareCopies(self.project, self.repository)
+        self._folded = spare_copies.restore_and_fold(
             self.tell, {*obpi_ids, *self._also_wanted}
         )
-        return pending
+        return spare_copies
 
     def _situation(self, obpi_id: str, head: str | None) -> Situation:
         briefs = Briefs(self.project)

@@ -6,7 +6,7 @@ This opens no session, so it loads little and records nothing.
 from gzhooks.change.snapshots import digest, evidence_selector
 from gzhooks.git.run import git_folder, path_text, records, try_git
 from gzhooks.git.working_files import read_work_tree
-from gzhooks.git.worktrees import find_whereabouts, linked_name
+from gzhooks.git.worktrees import find_location, linked_name
 from gzhooks.ledger.fold import fold
 from gzhooks.project.layout import Project
 
@@ -21,7 +21,7 @@ def has_unverified_changes(project: Project, obpi_id: str) -> bool:
     if run is None or run.holder.worktree != linked_name(git_folder(project.root)):
         return False
     selects = evidence_selector(project, run)
-    work = read_work_tree(find_whereabouts(project.root), selects)
+    work = read_work_tree(find_location(project.root), selects)
     if run.verified:
         return digest(work.blobs(selects)) != run.verified.digest
     if work.uncommitted(selects):

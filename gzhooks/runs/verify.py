@@ -54,7 +54,7 @@ class Verified(NamedTuple):
     work: Work
 
 
-def look_with_base(
+def read_latest_work(
     session: Session, obpi_id: str, base: ChangeBase | None
 ) -> Work | None:
     """The work of the OBPI's latest run with this base. None if aborted or absent."""
@@ -75,7 +75,7 @@ def verify(
 ) -> Verified:
     """Verify the run, unless its pass is still valid. This starts one if need be.
 
-    `work` is from `look_with_base`. Raises if verification fails.
+    `work` is from `read_latest_work`. Raises if verification fails.
     """
     begin = _begin_command(session, obpi_id, work, options, base)
     begun = session.record(obpi_id, begin)

@@ -15,8 +15,8 @@ from msgspec.structs import replace
 from gzhooks import disk
 from gzhooks.briefs.reader import Brief, brief_checks
 from gzhooks.briefs.verification import Verification
-from gzhooks.change.account import Account
 from gzhooks.change.edits import DraftEdit, draft_edits
+from gzhooks.change.history import ProjectHistory
 from gzhooks.change.snapshots import digest, evidence_selector, own_files
 from gzhooks.errors import GzError
 from gzhooks.git.repository import content_id
@@ -165,18 +165,19 @@ class Work:
     def change(self) -> dict[str, DraftEdit]:
         """The edits in scope that nothing accounts for yet, committed or not."""
         base = self.run.change_base
-        afresh = base is not None and base.afresh
         drafts: dict[str, DraftEdit] = {}
         for baseline in self.baselines:
-            account = baseline.account(self.repository, self.tree.head, afresh=afresh)
-            selects = self._change_selector(account, baseline)
+            history = baseline.history(self.repository, self.tree.head)
+            if base and base.afresh:
+                history = history.without_links()
+            selects = self._change_selector(history, baseline)
             uncommitted = {
                 path: delta for path, delta in self.uncommitted.items() if selects(path)
             }
-            drafts |= draft_edits(account, selects, uncommitted)
+            drafts |= draft_edits(history, selects, uncommitted)
         return drafts
 
-    def _change_selector(self, account: Account, baseline: Baseline) -> Selector:
+    def _change_selector(self, history: ProjectHistory, baseline: Baseline) -> Selector:
         """Selects the paths whose edits since this baseline belong to the change."""
         scope = compile_scope(self.run.allowed_paths)
 
@@ -187,7 +188,7 @@ class Work:
                 return True
             # We never commit these. But a commit of a guarded one must be seen.
             is_left_alone = path.startswith(OUTSIDE_EVIDENCE) and scope.covers(path)
-            return is_left_alone and account.whole.is_guarded(path)
+            return is_left_alone and history.whole.is_guarded(path)
 
         return selects
 

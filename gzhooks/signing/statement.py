@@ -11,9 +11,21 @@ from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
 from gzhooks.git.versions import SUBMODULE_MODE, blob_of, mode_of
-from gzhooks.pipeline.events import Check, Edit, ProjectIdentity, Signature, canonical
-from gzhooks.pipeline.history import Attestation
-from gzhooks.project.layout import SIGNERS
+from gzhooks.ledger.evidence import require_edits
+from gzhooks.pipeline.events import (
+    Check,
+    Edit,
+    ProjectIdentity,
+    Signature,
+    canonical,
+)
+from gzhooks.pipeline.history import (
+    Attestation,
+    History,
+    attestations_of,
+    completions,
+)
+from gzhooks.project.layout import SIGNERS, Project
 from gzhooks.signing.signers import Signers
 from gzhooks.signing.ssh import Keygen, read_key_use
 from gzhooks.text import one_line
@@ -26,7 +38,7 @@ _PREDICATE_TYPE = "urn:gzhooks:attestation:v1"
 JsonObject = dict[str, object]
 
 
-class Distrust(NamedTuple):
+class SignatureProblem(NamedTuple):
     """Why a signature does not count."""
 
     code: Literal["NOT_SIGNED", "UNKNOWN_SIGNER", "BAD_SIGNATURE"]
@@ -34,9 +46,9 @@ class Distrust(NamedTuple):
     reason: str
 
 
-NOT_SIGNED = Distrust("NOT_SIGNED", "it is not signed")
-_DAMAGED = Distrust("BAD_SIGNATURE", "its signature is damaged")
-_MISMATCH = Distrust(
+NOT_SIGNED = SignatureProblem("NOT_SIGNED", "it is not signed")
+_DAMAGED = SignatureProblem("BAD_SIGNATURE", "its signature is damaged")
+_MISMATCH = SignatureProblem(
     "BAD_SIGNATURE", "its signature is not for this record, which was edited or moved"
 )
 
@@ -45,7 +57,7 @@ def statement(
     attestation: Attestation, signature: Signature, edits: Iterable[Edit]
 ) -> bytes:
     """The in-toto Statement of an attestation, as canonical JSON."""
-    attested, verification = attestation.word, attestation.verification
+    attested, verification = attestation.evidence, attestation.verification
     ordered = sorted(edits, key=lambda edit: edit.path)
     project, brief = signature.project, signature.brief
     predicate = {
@@ -95,16 +107,18 @@ def envelope(payload: bytes, signature: Signature) -> JsonObject:
     }
 
 
-class Trust(NamedTuple):
+class SignatureChecker(NamedTuple):
     """Checks that signatures are for this project, by a key in this signers file."""
 
     keygen: Keygen
     signers: Signers
     project: ProjectIdentity
 
-    def doubt(self, attestation: Attestation, edits: Iterable[Edit]) -> Distrust | None:
+    def problem_with(
+        self, attestation: Attestation, edits: Iterable[Edit]
+    ) -> SignatureProblem | None:
         """Why the signature does not count, or None. Starts ssh-keygen at most once."""
-        signature = attestation.word.signature
+        signature = attestation.evidence.signature
         if signature is None:
             return NOT_SIGNED
         use, time = read_key_use(signature.sshsig), _time_of(signature)
@@ -114,9 +128,11 @@ class Trust(NamedTuple):
         entries = self.signers.entries_for(fingerprint, use.key.is_certificate)
         if not any(entry.admits(principal) for entry in entries):
             reason = f"{SIGNERS} does not list the key {fingerprint} for {principal}"
-            return Distrust("UNKNOWN_SIGNER", one_line(reason))
+            return SignatureProblem("UNKNOWN_SIGNER", one_line(reason))
         if signature.project != self.project:
-            return Distrust("BAD_SIGNATURE", "it was signed for another project")
+            return SignatureProblem(
+                "BAD_SIGNATURE", "it was signed for another project"
+            )
 
         message = signed_bytes(statement(attestation, signature, edits))
         said = self.keygen.rejection(
@@ -127,7 +143,9 @@ class Trust(NamedTuple):
         if "Signature verification failed" in said:
             return _MISMATCH
         reason = f"the signing program does not accept it as {principal}'s"
-        return Distrust("UNKNOWN_SIGNER", f"{reason} ({said})" if said else reason)
+        return SignatureProblem(
+            "UNKNOWN_SIGNER", f"{reason} ({said})" if said else reason
+        )
 
 
 def _edit(edit: Edit) -> JsonObject:
@@ -161,3 +179,22 @@ def _time_of(signature: Signature) -> datetime | None:
         return datetime.strptime(signature.signed_at, TIME_FORMAT).replace(tzinfo=UTC)
     except ValueError:
         return None
+
+
+def envelopes(project: Project, history: History) -> list[JsonObject]:
+    """The OBPI's signed attestations as DSSE envelopes, for other tools to check.
+
+    The oldest run comes first. An attestation that a reopening voided is left out.
+    """
+    runs = [run for _, run in completions(history)]
+    if history.obpi.active:
+        runs.append(history.obpi.active)
+    found = []
+    for run in runs:
+        for attestation in attestations_of(run, history.entries):
+            signature = attestation.evidence.signature
+            if signature:
+                edits = require_edits(project, attestation.verification.evidence)
+                payload = statement(attestation, signature, edits.values())
+                found.append(envelope(payload, signature))
+    return found

@@ -19,8 +19,8 @@ from gzhooks.markers.stamps import read_bytes, stamp
 from gzhooks.pipeline.scope import compile_scope
 from gzhooks.project.layout import (
     CONFIG,
-    MENDED,
     OUTSIDE_EVIDENCE,
+    REPAIRED,
     is_cache,
     is_evidence_file,
 )
@@ -29,7 +29,7 @@ from gzhooks.shortcuts import parse_json
 from gzhooks.watch.memory import (
     UNTRACKED,
     Memory,
-    Survey,
+    Status,
     is_in_head,
     is_staged_or_unmerged,
 )
@@ -50,7 +50,7 @@ class Violations(Struct):
 class Interval:
     """What happened between the last scan and this one."""
 
-    def __init__(self, status: Survey, memory: Memory) -> None:
+    def __init__(self, status: Status, memory: Memory) -> None:
         self.status = status
         self.memory = memory
         self.gate = Gate(status.root)
@@ -59,7 +59,7 @@ class Interval:
         self.dirty = status.dirty()
 
         watched = [path for path in self.dirty if self._is_watched(path)]
-        watched += [*self.gate.controls, MENDED]
+        watched += [*self.gate.controls, REPAIRED]
         self.stamps = {path: stamp(self.project.path(path)) for path in watched}
         paths = self.stamps.keys() | memory.stamps.keys()
         # Those that have become dirty or clean, or that have been written again.
@@ -303,7 +303,7 @@ def _altered_ledger_files(interval: Interval) -> list[str]:
 def _is_explained(interval: Interval, path: str) -> bool:
     """True if a repair of the ledger, or git, accounts for the change."""
     has_memory = interval.memory.position is not None
-    if has_memory and MENDED in interval.touched:
+    if has_memory and REPAIRED in interval.touched:
         return True
     return interval.is_gits_doing(path) or interval.is_only_revealed(path)
 

@@ -15,7 +15,7 @@ from gzhooks.pipeline.scope import patterns_for
 from gzhooks.project.layout import Project
 from gzhooks.text import listed, quoted
 from gzhooks.watch.changes import Interval, Violations, verified_by
-from gzhooks.watch.memory import UNTRACKED, Survey, is_in_head
+from gzhooks.watch.memory import UNTRACKED, Status, is_in_head
 
 if TYPE_CHECKING:
     from gzhooks.pipeline.events import Edit
@@ -157,7 +157,7 @@ def _unverified(
     from gzhooks.git.run import path_text
     from gzhooks.git.versions import blob_of
     from gzhooks.git.working_files import read_work_tree
-    from gzhooks.git.worktrees import find_whereabouts
+    from gzhooks.git.worktrees import find_location
     from gzhooks.ledger.evidence import edits_on_disk
     from gzhooks.ledger.fold import fold
 
@@ -170,7 +170,7 @@ def _unverified(
         return None
 
     path_by_name = {path_text(os.fsencode(path)): path for path in paths}
-    where = find_whereabouts(project.root)
+    where = find_location(project.root)
     selects = path_by_name.__contains__
     work = read_work_tree(where, selects)
     blobs, uncommitted = work.blobs(selects), work.uncommitted(selects)
@@ -195,7 +195,7 @@ class _Undo:
     tells the two apart. So the commands first save the files in an archive.
     """
 
-    def __init__(self, status: Survey, folder: str) -> None:
+    def __init__(self, status: Status, folder: str) -> None:
         self._status = status
         self._is_at_root = os.path.realpath(folder) == status.root
         self._arguments: dict[tuple[str, ...], list[str]] = defaultdict(list)

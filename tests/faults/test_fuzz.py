@@ -11,7 +11,7 @@ import pytest
 from gzhooks.briefs.reader import brief_checks, find_brief
 from gzhooks.gate.judge import judge
 from gzhooks.gate.screen import certainly_not_ours
-from gzhooks.hosts.claude import protocol
+from gzhooks.hosts import claude
 from gzhooks.hosts.gate_process import answer
 from gzhooks.pipeline.events import payload_hash
 from gzhooks.project.config import load_project
@@ -177,9 +177,9 @@ def test_hook_payloads(project, seed):
         )
         out, err = (io.TextIOWrapper(io.BytesIO()) for _ in range(2))
         with redirect_stdout(out), redirect_stderr(err):
-            code = answer(protocol, data)
+            code = answer(claude, data)
         assert code in (0, 1, 2), data
-        read = protocol.read_call(parse_json(data)) if code != 1 else None
+        read = claude.read_call(parse_json(data)) if code != 1 else None
         assert not (read and certainly_not_ours(read) and judge(read)), data
         codes.add(code)
     assert codes == {0, 1, 2}

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from gzhooks.gate.readonly import nothing_to_judge
-from gzhooks.hosts.git.catalog import HOOKS
+from gzhooks.hosts.git import HOOKS
 from tests.gate import command_table as table
 from tests.support import Repo, judge_command
 

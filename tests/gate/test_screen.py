@@ -6,7 +6,7 @@ import random
 import pytest
 
 from gzhooks.gate.screen import certainly_not_ours
-from gzhooks.hosts.claude.protocol import read_call
+from gzhooks.hosts.claude import read_call
 from gzhooks.shortcuts import parse_json
 from tests.chains import SCALE
 from tests.support import judge_write

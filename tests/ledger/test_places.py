@@ -6,7 +6,7 @@ import os
 import pytest
 
 from gzhooks.git.branches import remove_branch_ids
-from gzhooks.ledger.spare_copies import Pending
+from gzhooks.ledger.spare_copies import SpareCopies
 from gzhooks.pipeline.commands import Block
 from gzhooks.project.config import load_project
 from gzhooks.runs.session import Session
@@ -29,7 +29,7 @@ def branch_ids(repo):
 
 
 def hooks_see(repo):
-    return Pending(load_project(str(repo.root))).lines().count(b"\n")
+    return SpareCopies(load_project(str(repo.root))).lines().count(b"\n")
 
 
 def test_a_renamed_branch_is_the_same_and_its_old_name_is_not(work):

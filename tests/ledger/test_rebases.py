@@ -2,7 +2,7 @@
 
 import pytest
 
-from gzhooks.ledger.spare_copies import Pending
+from gzhooks.ledger.spare_copies import SpareCopies
 from gzhooks.project.config import load_project
 from tests.ledger.support import (
     RESTORED,
@@ -111,7 +111,7 @@ def test_a_run_that_is_completed_in_an_aborted_rebase_stays_completed(any_commit
     events = repo.events()
     assert events[-1]["event"] == "pipeline-completed"
     repair(repo)
-    assert Pending(load_project(str(repo.root))).completed() == []
+    assert SpareCopies(load_project(str(repo.root))).completed() == []
     repo.git("rebase", "--abort")
 
     assert RESTORED in repair(repo)
@@ -142,7 +142,7 @@ def test_an_event_that_is_discarded_in_a_rebase_comes_back_in_it(project, start)
     project.git("reset", "-q", "--hard")
     assert (
         event["payload_hash"].encode()
-        in Pending(load_project(str(project.root))).lines()
+        in SpareCopies(load_project(str(project.root))).lines()
     )
     assert RESTORED in repair(project)
 

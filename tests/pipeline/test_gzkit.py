@@ -17,7 +17,7 @@ REPUDIATION = row("obpi_completion_repudiated")
 
 
 def read(rows):
-    return followed.read([Row(each) for each in rows])
+    return followed.read_gzkit([Row(each) for each in rows])
 
 
 def positions(rows):

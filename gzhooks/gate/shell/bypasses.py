@@ -10,7 +10,8 @@ import re
 from collections.abc import Iterator
 
 from gzhooks.gate import GIT_CONTROL_NAMES, GIT_STAGES
-from gzhooks.gate.shell.effect import UNKNOWN, Effect, GiveAttestation, Shell, Unhook
+from gzhooks.gate.shell import UNKNOWN, Shell
+from gzhooks.gate.shell.effects import Effect, GiveAttestation, Unhook
 from gzhooks.gate.shell.options import Arguments, split
 
 APPROVAL_HOOK = "pipeline-approve.py"
@@ -43,9 +44,9 @@ def approval_hook(args: list[str], shell: Shell, stdin: str) -> Iterator[Effect]
 
 def multiplexer(args: list[str], shell: Shell, stdin: str) -> Iterator[Effect]:
     """To send an agent's approval command as keys attests."""
-    from gzhooks.agents import known_agents
+    from gzhooks.agents import AGENTS
 
-    commands = tuple(each.approval.typed for each in known_agents() if each.approval)
+    commands = tuple(each.approval.typed for each in AGENTS if each.approval)
     if any(arg.startswith(commands) for arg in args):
         yield from approval_hook(args, shell, stdin)
 

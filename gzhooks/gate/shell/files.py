@@ -6,8 +6,8 @@ To teach the gate another, add a function to `PROGRAMS`, and rows to the tests' 
 import os
 from collections.abc import Callable, Iterable, Iterator
 
-from gzhooks.gate.shell import bypasses
-from gzhooks.gate.shell.effect import UNKNOWN, Effect, Remove, Replace, Shell, Write
+from gzhooks.gate.shell import UNKNOWN, Shell, bypasses
+from gzhooks.gate.shell.effects import Effect, Remove, Replace, Write
 from gzhooks.gate.shell.options import Arguments, split
 from gzhooks.project.layout import control_files
 

@@ -8,15 +8,13 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 
-from gzhooks.gate.shell import bypasses, files
-from gzhooks.gate.shell.effect import (
-    UNKNOWN,
+from gzhooks.gate.shell import UNKNOWN, Shell, bypasses, files
+from gzhooks.gate.shell.effects import (
     Effect,
     MakeCommit,
     Push,
     RemoveTracked,
     Restore,
-    Shell,
     SkipHooks,
     Unhook,
     Waive,

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from gzhooks.gate.shell.effect import (
-    UNKNOWN,
+from gzhooks.gate.shell import UNKNOWN, Shell
+from gzhooks.gate.shell.effects import (
     Allow,
     Effect,
     Enter,
     GiveAttestation,
     NeedsAHuman,
-    Shell,
     Unhook,
 )
 from gzhooks.gate.shell.options import Arguments, split

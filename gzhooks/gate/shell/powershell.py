@@ -10,7 +10,8 @@ import os
 import re
 from collections.abc import Iterator
 
-from gzhooks.gate.shell.effect import UNKNOWN, Act, LimitReached, Shell, TooIntricate
+from gzhooks.gate.shell import UNKNOWN, LimitReached, Shell
+from gzhooks.gate.shell.effects import Act, TooIntricate
 from gzhooks.gate.shell.programs import TOOLS, unwrap
 
 # PowerShell takes typographic quotes for plain ones.

@@ -10,8 +10,8 @@ from functools import partial
 
 from msgspec import Struct
 
-from gzhooks.gate.shell import bypasses
-from gzhooks.gate.shell.effect import Effect, Remove, Shell, Write
+from gzhooks.gate.shell import Shell, bypasses
+from gzhooks.gate.shell.effects import Effect, Remove, Write
 from gzhooks.gate.shell.git import git
 from gzhooks.gate.shell.gz import gz
 from gzhooks.gate.shell.options import Arguments, split

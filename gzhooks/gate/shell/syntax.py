@@ -16,7 +16,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 from tree_sitter import Node, Parser
 
-from gzhooks.gate.shell.effect import LimitReached
+from gzhooks.gate.shell import LimitReached
 from gzhooks.shortcuts import load_bash_grammar
 
 _BASH = load_bash_grammar()

@@ -7,17 +7,16 @@ import os
 from collections.abc import Iterator
 from itertools import takewhile
 
-from gzhooks.gate.shell import bypasses, syntax, words
-from gzhooks.gate.shell.effect import (
+from gzhooks.gate.shell import (
     DEEPEST,
     UNKNOWN,
-    Act,
-    Effect,
     LimitReached,
     Shell,
-    TooIntricate,
-    Write,
+    bypasses,
+    syntax,
+    words,
 )
+from gzhooks.gate.shell.effects import Act, Effect, TooIntricate, Write
 from gzhooks.gate.shell.files import PROGRAMS
 from gzhooks.gate.shell.options import split
 from gzhooks.gate.shell.programs import TOOLS, is_wrapper, unwrap

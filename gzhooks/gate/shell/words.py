@@ -9,8 +9,7 @@ import os
 import re
 from fnmatch import fnmatchcase
 
-from gzhooks.gate.shell import syntax
-from gzhooks.gate.shell.effect import UNKNOWN, LimitReached, Shell
+from gzhooks.gate.shell import UNKNOWN, LimitReached, Shell, syntax
 from gzhooks.gate.shell.syntax import Piece, ShellCommand, Word
 from gzhooks.project.locate import checkout_top
 

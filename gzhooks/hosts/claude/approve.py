@@ -27,8 +27,8 @@ from gzhooks.agents import (
     CLAUDE_APPROVAL,
     act_as_the_person,
 )
+from gzhooks.done.job import DoneRequest
 from gzhooks.done.proposal import Proposal, Seen, describe_commit, describe_signing
-from gzhooks.done.select import DoneRequest
 from gzhooks.done.steps import Finished, Step, Stopped, answer, open_for_done, propose
 from gzhooks.errors import GzError
 from gzhooks.git.display import PatchDisplay

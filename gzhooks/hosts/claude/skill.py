@@ -10,8 +10,8 @@ from gzhooks import disk
 from gzhooks.agents import CLAUDE_SKILL, CLAUDE_SKILL_IGNORE_RULES, CLAUDE_SKILL_NAME
 from gzhooks.disk import read_file
 from gzhooks.errors import GzError
-from gzhooks.git.worktrees import main_checkout
-from gzhooks.project.locate import climb
+from gzhooks.git.worktrees import main_worktree
+from gzhooks.project.locate import folders_upward
 from gzhooks.text import file_text
 
 NAME = CLAUDE_SKILL_NAME
@@ -63,10 +63,10 @@ def flaw(*folders: str) -> str | None:
 
     The host looks from there up to the top, and then in the main checkout.
     """
-    climbs = [climb(folder) for folder in folders]
+    climbs = [folders_upward(folder) for folder in folders]
     tops = {climbed[-1] for climbed in climbs}
     searched = {each for climbed in climbs for each in climbed}
-    searched.update(filter(None, map(main_checkout, tops)))
+    searched.update(filter(None, map(main_worktree, tops)))
     copies = [read_file(each, CLAUDE_SKILL) for each in searched]
     present = [copy for copy in copies if copy is not None]
     if not present:
@@ -91,7 +91,7 @@ def _copy_if_needed(root: str) -> bool:
     skills = os.path.dirname(os.path.dirname(os.path.join(root, CLAUDE_SKILL)))
     if not os.path.isdir(skills) or read_file(root, CLAUDE_SKILL) is not None:
         return False
-    main = main_checkout(root)
+    main = main_worktree(root)
     if main is None or _OURS not in (read_file(main, CLAUDE_SKILL) or b""):
         return False
     for name, content in FILES.items():

@@ -13,20 +13,16 @@ from gzhooks.agents import Agent
 from gzhooks.errors import GzError
 from gzhooks.gate import ADVISE, DENY, Verdict
 from gzhooks.gate.readonly import changes_no_file
-from gzhooks.gate.shell.effect import (
-    UNKNOWN,
-    CommitOrPush,
-    Invocation,
-    MakeCommit,
-    Push,
-)
+from gzhooks.gate.shell import UNKNOWN, Invocation
+from gzhooks.gate.shell.effects import CommitOrPush, MakeCommit, Push
 from gzhooks.gate.shell.options import split
+from gzhooks.git.branches import foresee_push
 from gzhooks.git.identity import current_actor
-from gzhooks.git.index import scratch_index, scratch_store
-from gzhooks.git.ranges import foresee_push
+from gzhooks.git.index import scratch_index
+from gzhooks.git.objects import scratch_store
 from gzhooks.git.run import run_git
 from gzhooks.git.settings import Environment
-from gzhooks.git.worktrees import Whereabouts, find_whereabouts
+from gzhooks.git.worktrees import Location, find_location
 from gzhooks.hosts.git import PROGRAM
 from gzhooks.hosts.scripts import script_command
 from gzhooks.project.config import salvage_project
@@ -51,7 +47,7 @@ def run_hook_beforehand(act: CommitOrPush, agent: Agent) -> Verdict | None:
     if not os.path.isdir(act.folder):
         return None
     try:
-        where = find_whereabouts(act.folder)
+        where = find_location(act.folder)
     except GzError:
         # There is no repository yet, so there is no project to guard.
         return None
@@ -68,7 +64,7 @@ def run_hook_beforehand(act: CommitOrPush, agent: Agent) -> Verdict | None:
         return _run_hook(where, ["pre-commit"], "", index | store | env, refusal)
 
 
-def _check_push(push: Push, where: Whereabouts, env: Environment) -> Verdict | None:
+def _check_push(push: Push, where: Location, env: Environment) -> Verdict | None:
     if not _refuses_commits(push.folder):
         return None
     obstacle = next(filter(_may_move_a_branch, push.earlier), None)
@@ -90,7 +86,7 @@ def _check_push(push: Push, where: Whereabouts, env: Environment) -> Verdict | N
 
 
 def _run_hook(
-    where: Whereabouts, arguments: list[str], stdin: str, env: Environment, refusal: str
+    where: Location, arguments: list[str], stdin: str, env: Environment, refusal: str
 ) -> Verdict | None:
     done = subprocess.run(
         [*script_command(PROGRAM), *arguments],

@@ -30,7 +30,7 @@ from gzhooks.audit.staged import (
     paths_to_waive_again,
 )
 from gzhooks.change.commits import ProjectCommit, Projects
-from gzhooks.change.exceptions import answerable, tokens_for
+from gzhooks.change.exceptions import changes_to_check, tokens_for
 from gzhooks.disk import read_file
 from gzhooks.errors import GzError
 from gzhooks.git.identity import current_actor
@@ -38,7 +38,7 @@ from gzhooks.git.objects import Commit, Objects, is_merging, open_objects
 from gzhooks.git.patches import Trials
 from gzhooks.git.run import git, git_folder, git_line
 from gzhooks.git.trailers import bound_waivers, waivers
-from gzhooks.git.worktrees import find_whereabouts, linked_name
+from gzhooks.git.worktrees import find_location, linked_name
 from gzhooks.hints import CONCLUDE_MERGE, Hint
 from gzhooks.hosts.git import (
     LEFTHOOK_JOBS,
@@ -76,7 +76,7 @@ class _Staged:
         if amending and commit.parents:
             head = self.objects.commit(commit.parents[0])
             commit = commit._replace(parents=head.parents)
-        return Projects(self.objects, self._trials, commit.parents).steps(commit)
+        return Projects(self.objects, self._trials, commit.parents).split(commit)
 
     @cached_property
     def _commit(self) -> Commit:
@@ -191,7 +191,7 @@ def _say_how_to_install() -> None:
 
 def _warn_of_replaced_hooks() -> None:
     """Name each stage that lefthook has taken from us, and has no job of ours for."""
-    hooks = find_whereabouts(".").hooks
+    hooks = find_location(".").hooks
     replaced = [
         stage
         for stage in STAGES
@@ -293,7 +293,7 @@ def _trailers(staged: _Staged, actor: Actor, source: list[str]) -> list[str]:
         paths = [] if actor.agent else paths_to_waive(step)
         to_waive[step.folder] = paths
         if paths:
-            tokens += tokens_for(step, answerable(step), paths)
+            tokens += tokens_for(step, changes_to_check(step), paths)
     if not actor.agent:
         tokens += _tokens_if_amending(staged, to_waive, source)
     waived = bound_waivers(list(dict.fromkeys(tokens)))
@@ -322,7 +322,7 @@ def _tokens_if_amending(
         own = to_waive.get(step.folder, [])
         paths = paths_to_waive_again(step, own, is_certain=is_certain)
         if paths:
-            tokens += tokens_for(step, answerable(step), paths)
+            tokens += tokens_for(step, changes_to_check(step), paths)
     return tokens
 
 

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from gzhooks.gate import GIT_STAGES
-from gzhooks.hosts.git.catalog import STAGES
+from gzhooks.hosts.git import STAGES
 from tests.support import Repo, decision, judge_command, write_call
 
 HOOK = ".git/hooks/pre-commit"

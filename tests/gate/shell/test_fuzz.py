@@ -10,7 +10,7 @@ import time
 import pytest
 
 from gzhooks.gate.readonly import nothing_to_judge
-from gzhooks.gate.shell.effect import Act, TooIntricate, Write
+from gzhooks.gate.shell.effects import Act, TooIntricate, Write
 from gzhooks.gate.shell.walk import read_effects
 from tests.support import judge_command
 
@@ -343,7 +343,7 @@ def test_what_the_screen_passes_has_no_effect(tmp_path):
 def test_the_reader_gives_up_on_an_explosive_command_and_says_so(
     command, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("gzhooks.gate.shell.effect.PATIENCE_SECONDS", 0.2)
+    monkeypatch.setattr("gzhooks.gate.shell.PATIENCE_SECONDS", 0.2)
     for folder in "abc":
         (tmp_path / folder).mkdir()
     started = time.monotonic()
@@ -363,7 +363,7 @@ def test_the_reader_gives_up_on_an_explosive_command_and_says_so(
     ],
 )
 def test_a_long_command_is_read_to_its_end(before, tmp_path, monkeypatch):
-    monkeypatch.setattr("gzhooks.gate.shell.effect.PATIENCE_SECONDS", 30)
+    monkeypatch.setattr("gzhooks.gate.shell.PATIENCE_SECONDS", 30)
 
     assert list(read_effects(f"{before}touch a", str(tmp_path))) == [
         Write(str(tmp_path / "a"))

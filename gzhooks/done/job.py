@@ -16,8 +16,8 @@ from msgspec.structs import replace
 
 from gzhooks import disk
 from gzhooks.briefs.reader import brief_paths
-from gzhooks.change.account import Account
-from gzhooks.change.edits import unsettled
+from gzhooks.change.edits import paths_to_attest
+from gzhooks.change.history import ProjectHistory
 from gzhooks.errors import GzError
 from gzhooks.git.commit import MERGING
 from gzhooks.git.objects import is_merging
@@ -76,7 +76,7 @@ class _Gaps(NamedTuple):
     # Files that were changed by hand, which a completed run may cover.
     uncommitted: list[str]
     # Of the commits that can still be repaired. None if there are none.
-    account: Account | None = None
+    history: ProjectHistory | None = None
     # Where those start, unless that is the merge base with a trunk.
     base: ChangeBase | None = None
 
@@ -249,11 +249,11 @@ def _find_gaps(session: Session, job: Job, tree: WorkTree) -> _Gaps:
         if base is None:
             return _Gaps([], uncommitted)
         baseline = given_baseline(session, tree.head, base)
-    account = baseline.account(session.repository, tree.head)
+    history = baseline.history(session.repository, tree.head)
     if job.base:
-        committed = unsettled(account, partial(_is_checked, session, account))
-        return _Gaps(committed, [], account, base)
-    return _Gaps(_unsettled_with_no_run(session, account), uncommitted, account, base)
+        committed = paths_to_attest(history, partial(_is_checked, session, history))
+        return _Gaps(committed, [], history, base)
+    return _Gaps(_unsettled_with_no_run(session, history), uncommitted, history, base)
 
 
 def _pushed_base(session: Session, branch: str | None) -> ChangeBase | None:
@@ -264,14 +264,14 @@ def _pushed_base(session: Session, branch: str | None) -> ChangeBase | None:
     return None
 
 
-def _is_checked(session: Session, account: Account, path: str) -> bool:
+def _is_checked(session: Session, history: ProjectHistory, path: str) -> bool:
     """Whether the audit looks at the path, from this base or in a whole history."""
-    return account.is_checked(path) or account.whole.is_guarded(path, session.project)
+    return history.is_checked(path) or history.whole.is_guarded(path, session.project)
 
 
-def _unsettled_with_no_run(session: Session, account: Account) -> list[str]:
+def _unsettled_with_no_run(session: Session, history: ProjectHistory) -> list[str]:
     """The committed gaps, apart from work that an unfinished run will attest."""
-    gaps = unsettled(account, account.is_checked)
+    gaps = paths_to_attest(history, history.is_checked)
     for obpi in session.state.unfinished.values():
         for run in obpi.runs:
             scope = compile_scope(run.allowed_paths)
@@ -284,15 +284,15 @@ def _open_for_gaps(session: Session, job: Job, gaps: _Gaps) -> Job | None:
 
     A brief is written only once, and only for a `--base` with no id.
     """
-    if gaps.account is None:
+    if gaps.history is None:
         return None
-    obpi_id = _completed_run_for(session, job, gaps.account, gaps.paths)
+    obpi_id = _completed_run_for(session, job, gaps.history, gaps.paths)
     may_write = job.base and not (job.request.obpi_id or job.has_written_brief)
     if obpi_id is None and not (gaps.committed and may_write):
         return None
     _require_attestor(session, None)
     if obpi_id is None:
-        request = _brief_for_commits(gaps.account.base, gaps.committed)
+        request = _brief_for_commits(gaps.history.base, gaps.committed)
         brief, _ = write_brief(session.project, session.repository, request)
         obpi_id = brief.id
         job = replace(job, has_written_brief=True)
@@ -305,16 +305,16 @@ def _open_for_gaps(session: Session, job: Job, gaps: _Gaps) -> Job | None:
 
 
 def _completed_run_for(
-    session: Session, job: Job, account: Account, paths: list[str]
+    session: Session, job: Job, history: ProjectHistory, paths: list[str]
 ) -> str | None:
     """The id of the last completed run to attest one of the paths, or to cover one."""
     claims = [
         claim
-        for claim in reversed(account.tally.completed)
+        for claim in reversed(history.timeline.completed)
         if job.request.obpi_id in (None, claim.obpi_id)
         and claim.obpi_id not in job.opened
         and claim.obpi_id not in session.state.unfinished
-        and claim.run.attested
+        and claim.state.attested
         and any(map(claim.covers, paths))
     ]
     claims.sort(key=lambda claim: claim.listed_paths.isdisjoint(paths))
@@ -330,8 +330,8 @@ def _open_afresh(session: Session, own: str | None, base: ChangeBase) -> str:
     head = session.repository.objects.resolve("HEAD")
     paths = []
     if head:
-        account = given_baseline(session, head, base).account(session.repository, head)
-        paths = list(filter(partial(_is_checked, session, account), account.touched()))
+        history = given_baseline(session, head, base).history(session.repository, head)
+        paths = list(filter(partial(_is_checked, session, history), history.touched()))
     if not paths:
         message = f"No guarded file has changed since {base.commit[:10]}."
         raise GzError("NO_RUN", message, "Give an earlier commit to --base.")
@@ -346,10 +346,10 @@ def _brief_for_commits(start: str | None, paths: list[str]) -> BriefRequest:
 def _nothing_to_do(session: Session, gaps: _Gaps, tree: WorkTree) -> GzError:
     """The refusal for a `gz done` that finds no run, with the best way on."""
     program = session.project.program
-    if gaps.account and gaps.committed:
+    if gaps.history and gaps.committed:
         message = f"You have no active run, and none covers {listed(gaps.committed)}."
         advice = "To review and attest what was committed, in a new run:"
-        hint = Hint(advice, program.done(base=gaps.account.base))
+        hint = Hint(advice, program.done(base=gaps.history.base))
         return GzError("NO_RUN", message, hint)
     error = no_own_run(session, program.done)
     advised = _hint_to_commit(session, tree) or error.hint

@@ -17,9 +17,9 @@ from gzhooks.audit.ledger_guard import check_ledger
 from gzhooks.audit.policy import config_changes
 from gzhooks.audit.problems import CommitProblem, carried_exception, problems_in
 from gzhooks.audit.signatures import Signatures, SignedChains, signer_changes
-from gzhooks.change.account import Account, CommitResult, walk_range
 from gzhooks.change.commits import ProjectCommit
-from gzhooks.change.exceptions import Excuse
+from gzhooks.change.exceptions import CommitException
+from gzhooks.change.history import CommitResult, ProjectHistory, walk_range
 from gzhooks.errors import GzError
 from gzhooks.git.objects import open_objects
 from gzhooks.git.patches import Trials
@@ -28,13 +28,13 @@ from gzhooks.hints import Hint
 from gzhooks.text import counted, listed
 
 # What the audit found out about one project.
-_Project = tuple[Account, Signatures]
+_Project = tuple[ProjectHistory, Signatures]
 
 
 class Audit(Struct):
     commits: int
     problems: list[CommitProblem] = []
-    exceptions: list[Excuse] = []
+    exceptions: list[CommitException] = []
 
     def __str__(self) -> str:
         outcome = "no problems"
@@ -89,7 +89,7 @@ def open_audit(
 class _ProjectAudit:
     """Adds the findings about one project to the report."""
 
-    def __init__(self, history: Account, report: Audit) -> None:
+    def __init__(self, history: ProjectHistory, report: Audit) -> None:
         self._history, self._report = history, report
         # These wait for the end of the range, which may make up for them.
         self._refusals: list[CommitProblem] = []
@@ -140,7 +140,7 @@ class _ProjectAudit:
         later = [path for path in paths if not self._note_carried(path, commit)]
         if later:
             shown = history.whole.from_top(later)
-            exception = Excuse(commit, "attested-later", listed(shown), shown)
+            exception = CommitException(commit, "attested-later", listed(shown), shown)
             self._report.exceptions.append(exception)
 
     def _note_carried(self, path: str, commit: str | None = None) -> bool:
@@ -172,13 +172,13 @@ class _ProjectAudit:
                 self._report.problems.append(problem)
         return set(whole.from_top([*gaps, *dropped]))
 
-    def _self_closed(self) -> Iterator[Excuse]:
+    def _self_closed(self) -> Iterator[CommitException]:
         for run in self._history.timeline.completed:
             if run.is_self_closed and run.attested:
                 adr = run.state.start.parent_adr
                 detail = f"{run.obpi_id} had no human, as {adr} allows"
                 paths = self._history.whole.from_top(sorted(run.listed_paths))
-                yield Excuse(run.commit, "self-closed", detail, paths)
+                yield CommitException(run.commit, "self-closed", detail, paths)
 
     def _attesting_hint(self) -> Hint:
         whole = self._history.whole
@@ -192,7 +192,7 @@ class _ProjectAudit:
             )
         return Hint(advice, done)
 
-    def _conflicts(self) -> Iterator[Excuse]:
+    def _conflicts(self) -> Iterator[CommitException]:
         """An exception for each OBPI that is in conflict at the tip.
 
         It is no problem, since a push may take it to whoever will settle it.
@@ -206,7 +206,7 @@ class _ProjectAudit:
             if unfinished[obpi_id].sides:
                 command = whole.program.resolve(obpi_id)
                 detail = f"{obpi_id} is unsettled; run `{command}`"
-                yield Excuse(whole.id, "conflict", detail)
+                yield CommitException(whole.id, "conflict", detail)
 
 
 def _problems(commit: ProjectCommit, result: CommitResult) -> list[CommitProblem]:

@@ -76,7 +76,6 @@ class RunInTree:
         in_conflict: bool = False,
     ) -> None:
         self.obpi_id, self.state, self.in_conflict = obpi_id, state, in_conflict
-        self.run = state
         # The hash of our event that completes it, if this commit adds one.
         self.completion = completion
         self._earlier_runs = earlier_runs
@@ -163,7 +162,7 @@ def _scope_in_brief(
     """The path of the OBPI's brief in this tree, and its Allowed Paths."""
     from gzhooks.briefs.reader import brief_scope
 
-    for path in snapshot.files_under(snapshot.briefs_folder):
+    for path in snapshot.files_under(snapshot.project.briefs_folder):
         name = re.search(r"(?i)(?:^|/)(OBPI-[^/]*)\.md$", path)
         if name and ids.same(name[1], obpi_id):
             return path, brief_scope(path, snapshot.read(path) or b"")

@@ -4,20 +4,30 @@ That takes two passes. A `Timeline` is given the commits, oldest first. It appli
 commit check to each, and notes by path what the commit did, whether it was refused, and
 the links (see chain.py) that its exception and the runs that it completes give.
 
-An `Account` then takes the range as one commit, and makes a path's chains from those
-notes when asked. It finds the *gaps*, which are guarded files whose content at the tip
-no chain leads to, and the attested edits that the tip has *dropped*. A refused commit
+A `ProjectHistory` then takes the range as one commit, and makes a path's chains from
+those notes. It finds the *gaps*, which are guarded files whose content at the tip no
+chain leads to, and the attested edits that the tip has *dropped*. A refused commit
 cannot be taken back, so it also says whether a later attestation makes up for one.
 """
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from copy import copy
 from functools import cached_property, partial
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from gzhooks.change.chain import ChainLink, Chains, FileChange
-from gzhooks.change.claims import (
+from gzhooks.change.commits import NewVersions, ProjectCommit, Projects
+from gzhooks.change.exceptions import (
+    CommitException,
+    Revert,
+    changes_to_check,
+    find_exception,
+    find_revert,
+    reverted_runs,
+)
+from gzhooks.change.runs import (
     FileResults,
     RunInTree,
     UnfinishedRuns,
@@ -25,15 +35,6 @@ from gzhooks.change.claims import (
     check_files,
     completed,
     has_completion,
-)
-from gzhooks.change.commits import NewVersions, ProjectCommit, Projects
-from gzhooks.change.exceptions import (
-    Excuse,
-    Revert,
-    answerable,
-    find_exception,
-    find_revert,
-    reverted_runs,
 )
 from gzhooks.change.snapshots import Snapshot
 from gzhooks.errors import GzError
@@ -51,7 +52,7 @@ class CommitResult(NamedTuple):
 
     # The guarded changes that no exception covers.
     guarded: NewVersions
-    exception: Excuse | None = None
+    exception: CommitException | None = None
     files: FileResults = FileResults({}, {})
     # The runs that the files were checked against.
     runs: tuple[RunInTree, ...] = ()
@@ -61,21 +62,21 @@ class CommitResult(NamedTuple):
 
 def walk_range(
     objects: Objects, trials: Trials, span: CommitRange, base: str | None
-) -> Iterator[tuple["Account", ProjectCommit, CommitResult]]:
+) -> Iterator[tuple["ProjectHistory", ProjectCommit, CommitResult]]:
     """Check each commit, and give it with its project's history and its result.
 
     The histories are complete once the walk has ended.
     """
     projects = Projects(objects, trials, (*span.boundary, *filter(None, [base])))
-    histories: dict[str, Account] = {}
+    histories: dict[str, ProjectHistory] = {}
     for commit in projects.walk(span, base):
         folder = commit.folder
         if folder not in histories:
-            histories[folder] = Account(projects, span, folder, base)
+            histories[folder] = ProjectHistory(projects, span, folder, base)
         yield histories[folder], commit, histories[folder].timeline.add(commit)
 
 
-class Account:
+class ProjectHistory:
     """One project over a range. Ask it once its `timeline` has all the commits."""
 
     def __init__(
@@ -86,20 +87,23 @@ class Account:
         policy_base: str | None,
         *,
         trusts_set_up: bool = True,
-        afresh: bool = False,
     ) -> None:
         """`policy_base` is the commit whose policy applies, as in `Projects.walk`.
 
         If the range sets the project up, its chains begin at that commit. Without
         `trusts_set_up` they begin just before it, so that a review shows its work.
-        With `afresh` they take no link, so that a review shows all that differs.
         """
         self._projects, self._span, self._folder = projects, span, folder
         self._policy_base, self._trusts_set_up = policy_base, trusts_set_up
-        self._afresh = afresh
+        self._has_links = True
         self.timeline = Timeline(span)
-        self.tally = self.timeline
         self._chains: dict[str, Chains] = {}
+
+    def without_links(self) -> "ProjectHistory":
+        """The same history as if nothing in it were attested or had an exception."""
+        bare = copy(self)
+        bare._has_links, bare._chains = False, {}
+        return bare
 
     @cached_property
     def whole(self) -> ProjectCommit:
@@ -175,7 +179,7 @@ class Account:
     def chains(self, path: str) -> Chains:
         """The path's chains, from all of its links."""
         if path not in self._chains:
-            links = [] if self._afresh else self._links(path)
+            links = self._links(path) if self._has_links else []
             self._chains[path] = self.chains_along(path, links)
         return self._chains[path]
 
@@ -351,7 +355,7 @@ class Timeline:
         if not commit.is_judged and self.set_up is None:
             self.set_up = commit
         self.runs.follow(commit)
-        guarded = answerable(commit)
+        guarded = changes_to_check(commit)
         revert = find_revert(commit) if guarded or commit.removed_lines else None
         self._note_changes(commit, guarded)
         self._note_removals(commit, revert)
@@ -406,7 +410,7 @@ class Timeline:
                 self.taken_away |= removed - added.keys()
 
     def _note_exception(
-        self, commit: ProjectCommit, exception: Excuse, revert: Revert | None
+        self, commit: ProjectCommit, exception: CommitException, revert: Revert | None
     ) -> None:
         """Link each parent's version to the commit's, wherever the exception holds."""
         restored = None
