@@ -3,6 +3,10 @@
 import ast
 import re
 from collections import Counter
+from graphlib import TopologicalSorter
+
+import grimp
+import pytest
 
 from tests.support import CHECKOUT
 
@@ -11,28 +15,45 @@ SOURCES = {
     path.relative_to(PACKAGE).as_posix(): path.read_text()
     for path in PACKAGE.rglob("*.py")
 }
-
-
-# Other hosts run Claude Code's entries, so these modules name a second host.
+# Each of these has a line for every agent.
+LISTS_OF_AGENTS = {"agents.py", "hosts/gate_process.py", "install/init.py"}
 NAMING_OTHERS = {
     # The default of `guarded` has each one's instruction files.
-    "config/layout.py": {"claude", "copilot", "cursor", "gemini"},
-    "hosts/claude/protocol.py": {"codex", "copilot", "cursor", "gemini"},
-    "hosts/copilot/host.py": {"claude"},
-    "hosts/copilot/protocol.py": {"claude"},
-    "hosts/cursor/__init__.py": {"claude"},
+    "project/layout.py": {"claude", "copilot", "cursor", "gemini"},
+    # `gz init` has flags for Claude Code, and `gz demo` plays it.
+    "commands.py": {"claude"},
+    "cli/demo.py": {"claude"},
+    # Other agents run Claude Code's entries.
+    "hosts/claude/__init__.py": {"codex", "copilot", "cursor", "gemini"},
+    "hosts/copilot.py": {"claude"},
+    "hosts/cursor.py": {"claude"},
+    "install/copilot.py": {"claude"},
 }
 
 
-def test_only_its_own_folder_knows_an_agents_host():
-    agents = [path.parent.name for path in PACKAGE.glob("hosts/*/agent.py")]
-    assert "claude" in agents
-    for agent in agents:
-        for name, text in SOURCES.items():
-            # These two folders are part of the formats, whichever agent is at work.
-            text = text.replace(".claude/plans", "").replace('".claude/"', "")
-            if agent in text.lower() and agent not in NAMING_OTHERS.get(name, ()):
-                assert name.startswith(f"hosts/{agent}/"), (name, agent)
+@pytest.mark.parametrize("agent", ["claude", "codex", "copilot", "cursor", "gemini"])
+def test_only_its_own_modules_know_an_agent(agent):
+    for name, text in SOURCES.items():
+        # These two folders are part of the formats, whichever agent is at work.
+        text = text.replace(".claude/plans", "").replace('".claude/"', "")
+        may_name_it = name in LISTS_OF_AGENTS or agent in NAMING_OTHERS.get(name, ())
+        if agent in text.lower() and not may_name_it:
+            assert name.startswith((f"hosts/{agent}", f"install/{agent}")), name
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    graph = grimp.build_graph("gzhooks", cache_dir=None)
+    imports = {
+        name: graph.find_modules_directly_imported_by(name) for name in graph.modules
+    }
+    order = list(TopologicalSorter(imports).static_order())  # Raises for a circle.
+    assert len(order) == len(SOURCES)
+
+
+def test_only_one_module_says_how_a_files_bytes_are_decoded():
+    assert [name for name, text in SOURCES.items() if "utf-8-sig" in text] == [
+        "text.py"
+    ]
 
 
 def type_names(text):
@@ -58,3 +79,10 @@ def test_the_page_names_every_package():
     page = (CHECKOUT / "docs/architecture.md").read_text()
     for path in PACKAGE.glob("*/__init__.py"):
         assert f"`{path.parent.name}/`" in page
+
+
+def test_each_module_that_the_page_names_exists():
+    page = (CHECKOUT / "docs/architecture.md").read_text()
+    files = [*PACKAGE.rglob("*.py"), *CHECKOUT.glob("[thdb]*/**/*.py")]
+    for name in re.findall(r"`([a-z_0-9/-]+\.py)`", page):
+        assert any(file.as_posix().endswith(f"/{name}") for file in files), name

@@ -28,7 +28,7 @@ from gzhooks.hints import Hint
 from gzhooks.text import counted, listed
 
 # What the audit found out about one project.
-_Project = tuple[ProjectHistory, Signatures]
+_AuditedProject = tuple[ProjectHistory, Signatures]
 
 
 class Audit(Struct):
@@ -73,7 +73,7 @@ def audit(
 @contextmanager
 def open_audit(
     folder: str, tip: str, excluded: list[str], base: str | None, demands: Demands
-) -> Iterator[tuple[Audit, list[_Project]]]:
+) -> Iterator[tuple[Audit, list[_AuditedProject]]]:
     """The audit and its projects, which can be asked more while the context is open."""
     with open_objects(folder) as objects, closing(Trials(objects)) as trials:
         span = read_range(objects, tip, excluded)
@@ -109,7 +109,7 @@ class _ProjectAudit:
             else:
                 self._refusals.append(each)
 
-    def check_range(self, base: str | None, demands: Demands) -> _Project:
+    def check_range(self, base: str | None, demands: Demands) -> _AuditedProject:
         history, report = self._history, self._report
         for problem in self._refusals:
             self._report_refusal(problem)

@@ -41,7 +41,7 @@ PLAN_EVENTS: tuple[str, ...] = get_args(PlanEventType)
 PIPELINE_EVENTS = tuple(sorted(KINDS))
 EVENTS = PLAN_EVENTS + PIPELINE_EVENTS
 
-_Argument = Annotated[str, msgspec.Meta(pattern=r"^[^\x00]+\Z")]
+_ArgvWord = Annotated[str, msgspec.Meta(pattern=r"^[^\x00]+\Z")]
 
 
 _REPLY_LIMIT = 2**20
@@ -53,7 +53,7 @@ class Registration(msgspec.Struct, frozen=True, kw_only=True):
 
     schema: Literal[1]
     adapter_contract: int
-    argv: Annotated[tuple[_Argument, ...], msgspec.Meta(min_length=1)]
+    argv: Annotated[tuple[_ArgvWord, ...], msgspec.Meta(min_length=1)]
     events: tuple[str, ...]
     timeout_ms: Annotated[int, msgspec.Meta(ge=1, le=MAX_TIMEOUT_MS)] = (
         DEFAULT_TIMEOUT_MS

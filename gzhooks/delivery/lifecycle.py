@@ -52,7 +52,7 @@ class _Shape(Struct, frozen=True, forbid_unknown_fields=True):
     """
 
 
-class ArtifactRef(_Shape, frozen=True):
+class PlanArtifact(_Shape, frozen=True):
     root: Literal["spec", "plan"]
     kind: Text
     path: Text
@@ -66,7 +66,7 @@ class PlanEvent(_Shape, frozen=True):
     type: PlanEventType
     revision: Annotated[int, Meta(ge=1)]
     occurred_at: str
-    artifact_refs: Annotated[tuple[ArtifactRef, ...], Meta(min_length=1)]
+    artifact_refs: Annotated[tuple[PlanArtifact, ...], Meta(min_length=1)]
     payload_hash: _Hash
     proof_ref: str | None
     proof_hash: str | None
@@ -213,7 +213,7 @@ def event_id_of(plan_id: str, event_type: str, revision: int) -> str:
     return f"{plan_id}:{event_type}:r{revision}"
 
 
-def evidence_paths(refs: tuple[ArtifactRef, ...]) -> list[str]:
+def evidence_paths(refs: tuple[PlanArtifact, ...]) -> list[str]:
     return [
         ref.path for ref in refs if (ref.root, ref.kind) == ("plan", "phase-evidence")
     ]

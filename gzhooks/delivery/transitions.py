@@ -18,10 +18,10 @@ from gzhooks.delivery.adapters import PLAN_EVENTS, PlanEventType
 from gzhooks.delivery.attempts import PENDING, DeliveryStatus
 from gzhooks.delivery.lifecycle import (
     SHA256,
-    ArtifactRef,
     Base,
     PhaseBranch,
     Plan,
+    PlanArtifact,
     PlanDocument,
     PlanEvent,
     Stack,
@@ -73,7 +73,7 @@ class _Request(Struct, frozen=True):
     """A transition that is asked for, with its files already checked."""
 
     type: PlanEventType
-    refs: tuple[ArtifactRef, ...]
+    refs: tuple[PlanArtifact, ...]
     at: str
     phase: int | None = None
     plan_dir: str | None = None
@@ -144,7 +144,7 @@ def transition(
     )
 
 
-def check_artifact(ref: ArtifactRef, folder: str) -> ArtifactRef:
+def check_artifact(ref: PlanArtifact, folder: str) -> PlanArtifact:
     """The reference with its hash, if the file is in `folder` and is unchanged."""
     name = one_line(f"{ref.root}:{ref.path}")
     try:
@@ -165,7 +165,7 @@ def check_artifact(ref: ArtifactRef, folder: str) -> ArtifactRef:
     return replace(ref, sha256=digest)
 
 
-def _parse_artifact(text: str) -> ArtifactRef:
+def _parse_artifact(text: str) -> PlanArtifact:
     """Read one `--artifact`. A hash that is left off is empty."""
     parts = text.split(":")
     if len(parts) < 3:
@@ -199,12 +199,12 @@ def _parse_artifact(text: str) -> ArtifactRef:
         raise refusal(
             "BAD_ARTIFACT_HASH", f"{digest!r} is not 64 lowercase hex digits.", hint
         )
-    return ArtifactRef("spec" if root == "spec" else "plan", kind, path, digest, 1)
+    return PlanArtifact("spec" if root == "spec" else "plan", kind, path, digest, 1)
 
 
 def _checked_artifacts(
-    named: list[ArtifactRef], event_type: PlanEventType, spec: str, plan: str | None
-) -> tuple[ArtifactRef, ...]:
+    named: list[PlanArtifact], event_type: PlanEventType, spec: str, plan: str | None
+) -> tuple[PlanArtifact, ...]:
     """The artifacts with their hashes, each checked in its root's folder."""
     if event_type == "spec-approved":
         if any(ref.root != "spec" for ref in named):

@@ -27,6 +27,6 @@ def _verdicts(call: Call) -> Iterator[Verdict]:
     may_be_git_file = any(name in GIT_CONTROL_NAMES for name in names)
     if call.removed or call.command is not None or may_be_git_file:
         # A plain write, the most common call, does without these modules.
-        from gzhooks.gate.commands import judge_effects
+        from gzhooks.gate.shell_commands import judge_effects
 
         yield from judge_effects(call, gates)

@@ -32,7 +32,7 @@ def read_call(payload: HostFields) -> Call | None:
     if tool == "Bash":
         return Call(folder, command=command)
 
-    from gzhooks.gate.patch import patch_call
+    from gzhooks.gate.apply_patch import patch_call
 
     return patch_call(folder, command)
 

@@ -44,7 +44,7 @@ def read_call(payload: HostFields) -> Call | None:
         return None
     folder = folder_field(payload, "cwd")
     if tool in _FILE_TOOLS and isinstance(payload.get("tool_input"), str):
-        from gzhooks.gate.patch import patch_call
+        from gzhooks.gate.apply_patch import patch_call
 
         return patch_call(folder, text_field(payload, "tool_input"))
 

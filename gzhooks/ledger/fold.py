@@ -45,7 +45,7 @@ _LINES_PER_PIECE = 1 << 20
 _MOST_NEW_BYTES = 1024 * 1024
 
 
-class _ChainLink(msgspec.Struct, gc=False):
+class _RowHeader(msgspec.Struct, gc=False):
     """The fields of a row that place it in its OBPI's chain."""
 
     event: str = ""
@@ -55,8 +55,8 @@ class _ChainLink(msgspec.Struct, gc=False):
     payload_hash: str | None = None
 
 
-_LINKS = msgspec.json.Decoder(_ChainLink)
-_BLANK = _ChainLink()
+_LINKS = msgspec.json.Decoder(_RowHeader)
+_BLANK = _RowHeader()
 
 
 class _LedgerMoved(Exception):
@@ -78,7 +78,7 @@ class _Scan:
     def __init__(self, sources: Iterable[Source], program: Program) -> None:
         self.positions: dict[str, Position] = {}
         # Each OBPI's last event, and the OBPIs whose lines are no unbroken chain.
-        self.last: dict[str, _ChainLink] = {}
+        self.last: dict[str, _RowHeader] = {}
         self.irregular: set[str] = set()
         # The addresses of our events, by OBPI; of the `pipeline-*` rows that have no
         # hash; and of gzkit's rows.
@@ -103,7 +103,7 @@ class _Scan:
                 position, number = piece.end, number + len(links)
         self.positions[source.name] = position
 
-    def _links(self, piece: _Span, data: bytes) -> list[_ChainLink]:
+    def _links(self, piece: _Span, data: bytes) -> list[_RowHeader]:
         """The chain fields of each line in a piece."""
         try:
             links = _LINKS.decode_lines(data)
@@ -118,19 +118,19 @@ class _Scan:
         lines = data.removesuffix(b"\n").split(b"\n")
         return [self._link(piece, index, line) for index, line in enumerate(lines)]
 
-    def _link(self, piece: _Span, index: int, line: bytes) -> _ChainLink:
+    def _link(self, piece: _Span, index: int, line: bytes) -> _RowHeader:
         with self._naming_line(piece, index):
             row = decode_row(line)
             if row is None:
                 return _BLANK
             if not is_chained(row):
-                return _ChainLink(row.text("event"))
+                return _RowHeader(row.text("event"))
             event = decode_entry(row).event
-        return _ChainLink(
+        return _RowHeader(
             event.kind, event.id, event.revision, event.prev, event.payload_hash
         )
 
-    def _note(self, links: list[_ChainLink], piece: _Span, data: bytes) -> None:
+    def _note(self, links: list[_RowHeader], piece: _Span, data: bytes) -> None:
         """Remember the address of each line that can bear on a run."""
         first_address = len(self._pieces) * _LINES_PER_PIECE
         # Most lines are other tools', and this passes them faster than a loop would.
@@ -156,7 +156,7 @@ class _Scan:
                 self.chained.setdefault(link.id, []).append(address)
 
     def _is_newer(
-        self, link: _ChainLink, piece: _Span, index: int, data: bytes
+        self, link: _RowHeader, piece: _Span, index: int, data: bytes
     ) -> bool:
         """Whether the line is a newer version's event, and not another tool's row."""
         if not link.event.startswith(KIND_PREFIX):

@@ -174,7 +174,7 @@ class Adopt(Struct, frozen=True):
     terms: Started
 
 
-Command = (
+RunCommand = (
     Start | Reopen | BeginVerify | FinishVerify | ShowEvidence | Attest | Sync
     | AttestSecond | Block | Unblock | Abort | Resolve | Adopt
 )  # fmt: skip

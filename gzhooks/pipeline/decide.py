@@ -42,7 +42,7 @@ from gzhooks.pipeline.state import Run, evolve, position
 from gzhooks.text import listed
 
 
-def decide(at: Situation, command: do.Command) -> list[Event]:
+def decide(at: Situation, command: do.RunCommand) -> list[Event]:
     """The sealed events that carry out the command. Raises GzError to refuse it."""
     obpi = at.obpi
     require_understood(obpi, at.program)
@@ -59,7 +59,7 @@ def decide(at: Situation, command: do.Command) -> list[Event]:
     return _chain(at, drafts, obpi.head)
 
 
-def repeated_event(history: History, command: do.Command) -> Event | None:
+def repeated_event(history: History, command: do.RunCommand) -> Event | None:
     """The event of the latest run that did what the command asks."""
     for entry in reversed(history.path):
         if _did(entry.event, command):
@@ -69,7 +69,7 @@ def repeated_event(history: History, command: do.Command) -> Event | None:
     return None
 
 
-def _did(event: Event, command: do.Command) -> bool:
+def _did(event: Event, command: do.RunCommand) -> bool:
     match command, event:
         case do.Block(), Blocked():
             recorded = (event.blocker_reason, event.required_action)
@@ -123,7 +123,7 @@ def _take_over(at: Situation, run: Run) -> Started:
     )
 
 
-def _rule(at: Situation, command: do.Command) -> list[Event]:
+def _rule(at: Situation, command: do.RunCommand) -> list[Event]:
     """The drafts of the command's events."""
     match command:
         case do.Start():

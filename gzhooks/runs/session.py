@@ -25,7 +25,7 @@ from gzhooks.ledger.fold import LedgerState
 from gzhooks.ledger.spare_copies import SpareCopies, copies_folder
 from gzhooks.markers.conversations import is_news
 from gzhooks.markers.refresh import Briefs, refresh
-from gzhooks.pipeline.commands import Command, Situation
+from gzhooks.pipeline.commands import RunCommand, Situation
 from gzhooks.pipeline.decide import decide, repeated_event
 from gzhooks.pipeline.events import Entry, Event, encode
 from gzhooks.pipeline.history import History, trace
@@ -134,7 +134,7 @@ class Session:
     def is_folder(self, path: str) -> bool:
         return os.path.isdir(self.project.path(path))
 
-    def record(self, obpi_id: str, command: Command) -> Recorded:
+    def record(self, obpi_id: str, command: RunCommand) -> Recorded:
         """Append the events that the rules give for the command. Raises their refusal.
 
         They decide on what the ledger shows under its lock, never on a cache.
@@ -155,12 +155,12 @@ class Session:
         # The situation's OBPI has the scope that a followed run takes from its brief.
         return self._recorded(replace(history, obpi=situation.obpi), events)
 
-    def preview(self, obpi_id: str, command: Command) -> list[Event]:
+    def preview(self, obpi_id: str, command: RunCommand) -> list[Event]:
         """The events that `record` would append, going by the state as last read."""
         self.history(obpi_id)
         return decide(self._situation(obpi_id, None), command)
 
-    def ledger_after(self, obpi_id: str, command: Command) -> bytes:
+    def ledger_after(self, obpi_id: str, command: RunCommand) -> bytes:
         """What the OBPI's ledger file would hold after `preview`'s events."""
         lines = [encode(event) for event in self.preview(obpi_id, command)]
         with disk.locked(self.project.lock):

@@ -28,8 +28,8 @@ from gzhooks.project.locate import find_root
 from gzhooks.shortcuts import parse_json
 from gzhooks.watch.memory import (
     UNTRACKED,
+    GitStatus,
     Memory,
-    Status,
     is_in_head,
     is_staged_or_unmerged,
 )
@@ -50,7 +50,7 @@ class Violations(Struct):
 class Interval:
     """What happened between the last scan and this one."""
 
-    def __init__(self, status: Status, memory: Memory) -> None:
+    def __init__(self, status: GitStatus, memory: Memory) -> None:
         self.status = status
         self.memory = memory
         self.gate = Gate(status.root)

@@ -44,7 +44,7 @@ _SIGNS_OF_MERGING = (
 _KEPT_FOR_SECONDS = 30 * 24 * 3600
 
 
-class Status:
+class GitStatus:
     """One `git status` of a project. Its records are parsed only on request."""
 
     def __init__(self, root: str, top: str) -> None:

@@ -15,7 +15,7 @@ from gzhooks.pipeline.scope import patterns_for
 from gzhooks.project.layout import Project
 from gzhooks.text import listed, quoted
 from gzhooks.watch.changes import Interval, Violations, verified_by
-from gzhooks.watch.memory import UNTRACKED, Status, is_in_head
+from gzhooks.watch.memory import UNTRACKED, GitStatus, is_in_head
 
 if TYPE_CHECKING:
     from gzhooks.pipeline.events import Edit
@@ -195,7 +195,7 @@ class _Undo:
     tells the two apart. So the commands first save the files in an archive.
     """
 
-    def __init__(self, status: Status, folder: str) -> None:
+    def __init__(self, status: GitStatus, folder: str) -> None:
         self._status = status
         self._is_at_root = os.path.realpath(folder) == status.root
         self._arguments: dict[tuple[str, ...], list[str]] = defaultdict(list)

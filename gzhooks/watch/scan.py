@@ -9,7 +9,12 @@ import time
 from gzhooks import shortcuts
 from gzhooks.markers.stamps import stamp
 from gzhooks.project.locate import checkout_top
-from gzhooks.watch.memory import Memory, Status, forget_old_conversations, open_memory
+from gzhooks.watch.memory import (
+    GitStatus,
+    Memory,
+    forget_old_conversations,
+    open_memory,
+)
 
 # A program ends this long before the scan, at most, as the host first starts our hook.
 _DELAY_SECONDS = 1
@@ -25,7 +30,7 @@ def begin(root: str, session: str) -> None:
     forget_old_conversations(root)
     with open_memory(root, session) as memory:
         now = time.time_ns()
-        accept_all(Interval(Status(root, top), memory))
+        accept_all(Interval(GitStatus(root, top), memory))
         memory.looked_at_ns = now
 
 
@@ -40,7 +45,7 @@ def scan(root: str, session: str, *, seconds: float | None, folder: str) -> str:
     started_ns = time.time_ns() - int(((seconds or 0) + _DELAY_SECONDS) * 1e9)
     with open_memory(root, session) as memory:
         now = time.time_ns()
-        status = Status(root, top)
+        status = GitStatus(root, top)
         if _is_as_remembered(status, memory):
             return ""
         if memory.position is None:
@@ -52,7 +57,7 @@ def scan(root: str, session: str, *, seconds: float | None, folder: str) -> str:
     return text
 
 
-def _is_as_remembered(status: Status, memory: Memory) -> bool:
+def _is_as_remembered(status: GitStatus, memory: Memory) -> bool:
     """True if nothing that we watch has changed since the last scan."""
     if (status.position, status.checksum) != (memory.position, memory.checksum):
         return False
@@ -63,7 +68,7 @@ def _is_as_remembered(status: Status, memory: Memory) -> bool:
     )
 
 
-def _report(status: Status, memory: Memory, started_ns: int, folder: str) -> str:
+def _report(status: GitStatus, memory: Memory, started_ns: int, folder: str) -> str:
     """Bring the memory up to date, and return what to tell the agent, if anything."""
     shortcuts.import_msgspec()
     from gzhooks.watch.changes import Interval, find_violations

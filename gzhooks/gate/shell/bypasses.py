@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from gzhooks.gate import GIT_CONTROL_NAMES, GIT_STAGES
 from gzhooks.gate.shell import UNKNOWN, Shell
 from gzhooks.gate.shell.effects import Effect, GiveAttestation, Unhook
-from gzhooks.gate.shell.options import Arguments, split
+from gzhooks.gate.shell.options import SplitArguments, split
 
 APPROVAL_HOOK = "pipeline-approve.py"
 # These can send keys to the terminal in which the agent itself runs.
@@ -51,7 +51,7 @@ def multiplexer(args: list[str], shell: Shell, stdin: str) -> Iterator[Effect]:
         yield from approval_hook(args, shell, stdin)
 
 
-def skipping_setting(front: Arguments, environment: dict[str, str]) -> str | None:
+def skipping_setting(front: SplitArguments, environment: dict[str, str]) -> str | None:
     """What makes this one git command skip the hooks. `front` are git's own options."""
     for key, value in _given_settings(front, environment):
         name = _turns_hooks_off(key, value)
@@ -69,7 +69,7 @@ def skipping_setting(front: Arguments, environment: dict[str, str]) -> str | Non
     return None
 
 
-def unhooking_setting(given: Arguments) -> str | None:
+def unhooking_setting(given: SplitArguments) -> str | None:
     """What `git config` with these arguments changes that can turn the hooks off."""
     if given.has("--get", "--get-all", "--get-regexp"):
         return None
@@ -90,7 +90,7 @@ def unhooking_setting(given: Arguments) -> str | None:
 
 
 def _given_settings(
-    front: Arguments, environment: dict[str, str]
+    front: SplitArguments, environment: dict[str, str]
 ) -> Iterator[tuple[str, str]]:
     """Each key and value that git's options or its environment set."""
     for setting in front.values("-c"):

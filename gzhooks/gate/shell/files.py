@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from gzhooks.gate.shell import UNKNOWN, Shell, bypasses
 from gzhooks.gate.shell.effects import Effect, Remove, Replace, Write
-from gzhooks.gate.shell.options import Arguments, split
+from gzhooks.gate.shell.options import SplitArguments, split
 from gzhooks.project.layout import control_files
 
 _TARGET_OPTIONS = "-t --target-directory -S --suffix"
@@ -132,7 +132,9 @@ def _mkdir(args: list[str], shell: Shell) -> Iterable[Effect]:
     return ()
 
 
-def _pairs(given: Arguments, shell: Shell) -> Iterator[tuple[str | None, str | None]]:
+def _pairs(
+    given: SplitArguments, shell: Shell
+) -> Iterator[tuple[str | None, str | None]]:
     """Each source with the path where it lands, for cp and its kin.
 
     None is a path that cannot be known.
@@ -166,7 +168,7 @@ def write_each(words: list[str], shell: Shell) -> list[Effect]:
 
 
 def _edited(
-    given: Arguments, script_options: tuple[str, ...], shell: Shell
+    given: SplitArguments, script_options: tuple[str, ...], shell: Shell
 ) -> list[str]:
     """The files among the operands. Without these options, the first is the script."""
     words = given.operands if given.has(*script_options) else given.operands[1:]

@@ -19,7 +19,7 @@ from gzhooks.gate.shell.effects import (
     Unhook,
     Waive,
 )
-from gzhooks.gate.shell.options import Arguments, split
+from gzhooks.gate.shell.options import SplitArguments, split
 from gzhooks.project.locate import checkout_top
 from gzhooks.text import file_text
 
@@ -70,7 +70,7 @@ def git(args: list[str], shell: Shell, stdin: str) -> Iterator[Effect]:
 
 
 def _hooked(
-    command: str, front: Arguments, given: Arguments, shell: Shell, stdin: str
+    command: str, front: SplitArguments, given: SplitArguments, shell: Shell, stdin: str
 ) -> Iterator[Effect]:
     """The effects of a command that runs our hooks.
 
@@ -93,7 +93,7 @@ def _hooked(
         yield Push(shell.cwd, tuple(shell.started), options, tuple(given.operands))
 
 
-def _commit(given: Arguments, shell: Shell) -> MakeCommit:
+def _commit(given: SplitArguments, shell: Shell) -> MakeCommit:
     names_paths = bool(given.operands) and not given.has("-i", "--include")
     return MakeCommit(
         shell.cwd,
@@ -111,7 +111,7 @@ def _config(args: list[str], shell: Shell) -> Iterator[Effect]:
         yield Unhook(shell.cwd, f"`git config {changed}`")
 
 
-def _skipping_flag(command: str, given: Arguments) -> str | None:
+def _skipping_flag(command: str, given: SplitArguments) -> str | None:
     """The option that skips the hooks, as it was typed, or None."""
     # Git takes any unambiguous prefix, and the last such option wins.
     spellings = ["--no-verify", "--no-verif", "--no-veri"]
@@ -126,7 +126,7 @@ def _skipping_flag(command: str, given: Arguments) -> str | None:
     return flag
 
 
-def _message(given: Arguments, shell: Shell, stdin: str) -> str:
+def _message(given: SplitArguments, shell: Shell, stdin: str) -> str:
     """As much of the commit message as the command line and its files give."""
     paragraphs = given.values("-m", "--message")
     for trailer in given.values("--trailer"):
@@ -141,7 +141,7 @@ def _message(given: Arguments, shell: Shell, stdin: str) -> str:
 
 
 def _change_files(
-    command: str, front: Arguments, args: list[str], shell: Shell
+    command: str, front: SplitArguments, args: list[str], shell: Shell
 ) -> Iterator[Effect]:
     environment = shell.environment()
     if front.has("--work-tree") or "GIT_WORK_TREE" in environment:

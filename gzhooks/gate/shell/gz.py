@@ -11,7 +11,7 @@ from gzhooks.gate.shell.effects import (
     NeedsAHuman,
     Unhook,
 )
-from gzhooks.gate.shell.options import Arguments, split
+from gzhooks.gate.shell.options import SplitArguments, split
 from gzhooks.hints import LEDGER_DRAIN
 
 
@@ -52,7 +52,7 @@ def gz(args: list[str], shell: Shell, stdin: str) -> Iterator[Effect]:
             yield Enter(shell.cwd, operands[0], reopens)
 
 
-def _applies(when: Sequence[str], given: Arguments, operands: list[str]) -> bool:
+def _applies(when: Sequence[str], given: SplitArguments, operands: list[str]) -> bool:
     """True if `when` is empty, or names a given option or the first operand."""
     return not when or given.has(*when) or any(word in when for word in operands[:1])
 

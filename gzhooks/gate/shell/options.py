@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from msgspec import Struct
 
 
-class Arguments(Struct):
+class SplitArguments(Struct):
     # Each option's name and its value, which is empty for a flag.
     options: list[tuple[str, str]] = []
     operands: list[str] = []
@@ -23,7 +23,7 @@ class Arguments(Struct):
 
 def split(
     args: list[str], valued: str = "", *, attached: str = "", in_front: bool = False
-) -> Arguments:
+) -> SplitArguments:
     """Sort the arguments into options and operands.
 
     `valued` names the options that take a value, as in `-m text` or `-mtext`.
@@ -31,7 +31,7 @@ def split(
     `in_front`, the first operand ends the options, as for a program that runs another.
     """
     takes_value, takes_attached = valued.split(), attached.split()
-    found = Arguments()
+    found = SplitArguments()
     rest = iter(args)
     for arg in rest:
         if arg == "--":

@@ -14,7 +14,7 @@ from gzhooks.gate.shell import Shell, bypasses
 from gzhooks.gate.shell.effects import Effect, Remove, Write
 from gzhooks.gate.shell.git import git
 from gzhooks.gate.shell.gz import gz
-from gzhooks.gate.shell.options import Arguments, split
+from gzhooks.gate.shell.options import SplitArguments, split
 
 
 class _Wrapper(Struct):
@@ -98,7 +98,7 @@ def _wrapped(argv: list[str], shell: Shell) -> list[str]:
     return []
 
 
-def _inner_command(name: str, given: Arguments, shell: Shell) -> list[str]:
+def _inner_command(name: str, given: SplitArguments, shell: Shell) -> list[str]:
     wrapper = _WRAPPERS[name]
     if name == "command" and given.has("-v", "-V"):
         return []  # This only looks the command up.
@@ -117,7 +117,7 @@ def _inner_command(name: str, given: Arguments, shell: Shell) -> list[str]:
 
 def _apply_patch(args: list[str], shell: Shell, stdin: str) -> Iterator[Effect]:
     """The effects of the patch tool, which some hosts put on the shell's PATH too."""
-    from gzhooks.gate.patch import patch_call
+    from gzhooks.gate.apply_patch import patch_call
 
     call = patch_call(shell.cwd, args[0] if args else stdin)
     yield from map(Write, shell.paths(call.written))

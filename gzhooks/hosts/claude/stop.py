@@ -169,9 +169,9 @@ class _TurnEnd:
 
 def _is_certainly_untouched(root: str, run: "ActiveRun") -> bool:
     """True if one `git status`, which is cheap, shows no change in the run's scope."""
-    from gzhooks.watch.memory import Status
+    from gzhooks.watch.memory import GitStatus
 
-    status = Status(root, checkout_top(root) or root)
+    status = GitStatus(root, checkout_top(root) or root)
     if run.base_commit is None or run.base_commit.encode() not in status.position:
         return False
     return not any(map(run.scope.covers, status.dirty()))

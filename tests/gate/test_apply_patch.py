@@ -2,7 +2,7 @@
 
 import pytest
 
-from gzhooks.gate.patch import patch_call
+from gzhooks.gate.apply_patch import patch_call
 from tests.hosts.support import patch_adding, patch_of
 from tests.support import judge_command
 
