@@ -27,10 +27,7 @@ SET_ASIDE = ".gzkit/set-aside"
 
 
 class Source(NamedTuple):
-    """One file of the ledger: on disk, or a blob in git.
-
-    It may be opened more than once.
-    """
+    """One file of the ledger, on disk or in git. It may be opened more than once."""
 
     name: str
     open: Callable[[], BinaryIO]
@@ -51,20 +48,15 @@ def ledger_files(project: Project) -> list[str]:
     names = [name for name in project.ledgers if os.path.isfile(project.path(name))]
     if project.team:
         with suppress(FileNotFoundError):
-            inside = sorted(os.listdir(project.path(project.config.ledger)))
-            names += (
-                f"{project.config.ledger}/{name}"
-                for name in inside
-                if name.endswith(".jsonl")
-            )
+            for name in sorted(os.listdir(project.path(project.config.ledger))):
+                if name.endswith(".jsonl"):
+                    names.append(f"{project.config.ledger}/{name}")
     return names
 
 
 def sources(project: Project) -> list[Source]:
-    return [
-        Source(name, partial(_open, project.path(name)))
-        for name in ledger_files(project)
-    ]
+    names = ledger_files(project)
+    return [Source(name, partial(_open, project.path(name))) for name in names]
 
 
 def _open(path: str) -> BinaryIO:
@@ -108,7 +100,7 @@ def whole_part(tail: bytes) -> int:
         # Rows between bare carriage returns are damage to report, and not a torn line.
         return len(row)
     try:
-        msgspec.json.decode(trimmed(row), type=dict)
+        msgspec.json.decode(row.removeprefix(BOM_UTF8), type=dict)
     except (ValueError, RecursionError):
         return 0
     return len(row)
@@ -133,12 +125,9 @@ def _skip_to_newline(file: BinaryIO) -> bool:
 def append(project: Project, obpi_id: str, lines: list[bytes]) -> list[str]:
     """Add the lines in one synced write, and return any notices for the user."""
     if max(map(len, lines)) > LINE_LIMIT:
+        message = "The event is over the limit of 1 MiB for a ledger line."
         hint = "Shorten the text, or the brief's lists of paths and checks."
-        raise GzError(
-            "EVENT_TOO_LARGE",
-            "The event is over the limit of 1 MiB for a ledger line.",
-            hint,
-        )
+        raise GzError("EVENT_TOO_LARGE", message, hint)
     name = project.ledger_for(obpi_id)
     path = project.path(name)
     folder = os.path.dirname(path)
@@ -182,10 +171,7 @@ def _write(descriptor: int, data: bytes) -> None:
 def _cut_torn_tail(
     project: Project, name: str, file: FileIO
 ) -> tuple[bytes, list[str]]:
-    """Cut off a torn last line.
-
-    Returns what must precede a new line, and what to tell the user.
-    """
+    """Cut off a torn last line. Returns what must precede a new line, and notices."""
     size = file.seek(0, os.SEEK_END)
     file.seek(max(0, size - 1))
     if file.read(1) in (b"", b"\n"):

@@ -55,7 +55,7 @@ class _RowHeader(msgspec.Struct, gc=False):
     payload_hash: str | None = None
 
 
-_LINKS = msgspec.json.Decoder(_RowHeader)
+_HEADERS = msgspec.json.Decoder(_RowHeader)
 _BLANK = _RowHeader()
 
 
@@ -97,28 +97,29 @@ class _Scan:
         with source.open() as file:
             for data in pieces(file):
                 piece = _Span(source, position, position.after(data), number)
-                links = self._links(piece, data)
-                self._note(links, piece, data)
+                headers = self._headers(piece, data)
+                self._note(headers, piece, data)
                 self._pieces.append(piece)
-                position, number = piece.end, number + len(links)
+                position, number = piece.end, number + len(headers)
         self.positions[source.name] = position
 
-    def _links(self, piece: _Span, data: bytes) -> list[_RowHeader]:
-        """The chain fields of each line in a piece."""
+    def _headers(self, piece: _Span, data: bytes) -> list[_RowHeader]:
+        """The header of each line in a piece."""
         try:
-            links = _LINKS.decode_lines(data)
+            headers = _HEADERS.decode_lines(data)
         except (ValueError, RecursionError):
-            links = []
+            headers = []
         # `decode_lines` skips blank lines and takes two objects on one, so the count
         # must agree.
         # `replace` finds newlines five times as fast as `count` does.
         newlines = len(data) - len(data.replace(b"\n", b""))
-        if len(links) == newlines and data.endswith(b"\n") and len(data) <= LINE_LIMIT:
-            return links
+        is_plain = data.endswith(b"\n") and len(data) <= LINE_LIMIT
+        if is_plain and len(headers) == newlines:
+            return headers
         lines = data.removesuffix(b"\n").split(b"\n")
-        return [self._link(piece, index, line) for index, line in enumerate(lines)]
+        return [self._header(piece, index, line) for index, line in enumerate(lines)]
 
-    def _link(self, piece: _Span, index: int, line: bytes) -> _RowHeader:
+    def _header(self, piece: _Span, index: int, line: bytes) -> _RowHeader:
         with self._naming_line(piece, index):
             row = decode_row(line)
             if row is None:
@@ -130,39 +131,39 @@ class _Scan:
             event.kind, event.id, event.revision, event.prev, event.payload_hash
         )
 
-    def _note(self, links: list[_RowHeader], piece: _Span, data: bytes) -> None:
+    def _note(self, headers: list[_RowHeader], piece: _Span, data: bytes) -> None:
         """Remember the address of each line that can bear on a run."""
         first_address = len(self._pieces) * _LINES_PER_PIECE
         # Most lines are other tools', and this passes them faster than a loop would.
-        may_matter = [link.payload_hash or link.event in RELEVANT for link in links]
+        may_matter = [each.payload_hash or each.event in RELEVANT for each in headers]
         for index in compress(count(), may_matter):
-            address, link = first_address + index, links[index]
-            if link.event in followed.GZKIT_KINDS:
+            address, header = first_address + index, headers[index]
+            if header.event in followed.GZKIT_KINDS:
                 self.gzkit.append(address)
-                self.launched |= link.event == followed.GZKIT_LAUNCH
-            elif link.payload_hash is None:
+                self.launched |= header.event == followed.GZKIT_LAUNCH
+            elif header.payload_hash is None:
                 self.emitted.append(address)
-            elif link.event in KINDS or self._is_newer(link, piece, index, data):
-                before = self.last.get(link.id, _BLANK)
+            elif header.event in KINDS or self._is_newer(header, piece, index, data):
+                before = self.last.get(header.id, _BLANK)
                 if (
-                    link.prev != before.payload_hash
-                    or link.revision != before.revision + 1
+                    header.prev != before.payload_hash
+                    or header.revision != before.revision + 1
                 ):
-                    self.irregular.add(link.id)
-                if link.event == "pipeline-resumed" and before.event in ENDINGS:
+                    self.irregular.add(header.id)
+                if header.event == "pipeline-resumed" and before.event in ENDINGS:
                     # A second attestation follows the ending, and does not undo it.
-                    link.event = before.event
-                self.last[link.id] = link
-                self.chained.setdefault(link.id, []).append(address)
+                    header.event = before.event
+                self.last[header.id] = header
+                self.chained.setdefault(header.id, []).append(address)
 
     def _is_newer(
-        self, link: _RowHeader, piece: _Span, index: int, data: bytes
+        self, header: _RowHeader, piece: _Span, index: int, data: bytes
     ) -> bool:
         """Whether the line is a newer version's event, and not another tool's row."""
-        if not link.event.startswith(KIND_PREFIX):
+        if not header.event.startswith(KIND_PREFIX):
             return False
         line = data.split(b"\n")[index]
-        return self._link(piece, index, line).payload_hash is not None
+        return self._header(piece, index, line).payload_hash is not None
 
     def fetch(self, addresses: Iterable[int]) -> Iterator[tuple[str, int, Row]]:
         """The file name, line number and row at each address, in file order."""
@@ -190,9 +191,8 @@ class _Scan:
         try:
             yield
         except Damage as damage:
-            raise damaged(
-                piece.source.name, piece.first_line + index, damage, self._program
-            ) from None
+            number = piece.first_line + index
+            raise damaged(piece.source.name, number, damage, self._program) from None
 
 
 class Ended(Struct, frozen=True, array_like=True, gc=False):
@@ -250,9 +250,7 @@ class Fold(Struct):
     histories: dict[str, History]
 
     def history(self, obpi_id: str) -> History:
-        """The history of an OBPI that was asked for. It is empty if there are no
-        events.
-        """
+        """The history of an OBPI that was asked for: empty if it has no events."""
         return self.histories.get(obpi_id) or History(Obpi(obpi_id))
 
 
@@ -272,11 +270,8 @@ def fold(
             return _fold(project, scan, want)
         except (_LedgerMoved, FileNotFoundError):
             continue  # git replaced a file under us.
-    raise GzError(
-        "LEDGER_BUSY",
-        "The ledger keeps changing while it is read.",
-        "Let git finish, then try again.",
-    )
+    message = "The ledger keeps changing while it is read."
+    raise GzError("LEDGER_BUSY", message, "Let git finish, then try again.")
 
 
 def read_all(project: Project) -> dict[str, History]:
@@ -299,9 +294,8 @@ def _fold(project: Project, scan: _Scan, want: Collection[str] | None) -> Fold:
         if last.event not in ENDINGS or want is None or obpi_id in want:
             needed.add(obpi_id)
         else:
-            state.ended[obpi_id] = Ended(
-                last.payload_hash, last.revision, ENDINGS[last.event]
-            )
+            ending = ENDINGS[last.event]
+            state.ended[obpi_id] = Ended(last.payload_hash, last.revision, ending)
 
     histories = _histories(project, scan, needed, check_all=want is None)
     for obpi_id, trail in trails:
@@ -330,9 +324,8 @@ def _histories(
         try:
             check_hash(row)
         except Damage as damage:
-            edited.setdefault(
-                entry.event.id, damaged(name, number, damage, project.program)
-            )
+            error = damaged(name, number, damage, project.program)
+            edited.setdefault(entry.event.id, error)
     histories = {obpi_id: trace(obpi_id, found) for obpi_id, found in entries.items()}
     # A finished run opens nothing, and whether it was fetched depends on line order:
     # the answer must not.

@@ -3,6 +3,7 @@
 The caller holds the lock. Each public function returns what it did, for the user.
 """
 
+from codecs import BOM_UTF8
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
@@ -13,7 +14,7 @@ from msgspec import Struct
 from gzhooks import disk
 from gzhooks.ledger.committed import committed_versions, first_committed
 from gzhooks.ledger.evidence import files_cited_by, intact_listing
-from gzhooks.ledger.files import append, ledger_files, set_aside, trimmed, whole_part
+from gzhooks.ledger.files import append, ledger_files, set_aside, whole_part
 from gzhooks.ledger.fold import read_all
 from gzhooks.ledger.rows import CONFLICT_MARKERS, Damage
 from gzhooks.ledger.validate import check_line, intact_entry
@@ -43,24 +44,20 @@ def repair_files(project: Project) -> list[str]:
         with ExitStack() as stack:
             if name in gzkits:
                 stack.enter_context(disk.locked(project.path(name + ".lock")))
-            done += _rewrite(
-                project, name, _sort_lines(project.path(name), name in gzkits)
-            )
+            found = _sort_lines(project.path(name), name in gzkits)
+            done += _rewrite(project, name, found)
     return done
 
 
 def _rewrite(project: Project, name: str, found: _SortedLines) -> list[str]:
     done = []
     if found.conflicts:
-        done.append(
-            f"{name}: kept both sides of {counted(found.conflicts, 'conflict')}."
-        )
+        conflicts = counted(found.conflicts, "conflict")
+        done.append(f"{name}: kept both sides of {conflicts}.")
     if found.unreadable:
         saved = set_aside(project, name, b"".join(found.unreadable))
-        done.append(
-            f"{name}: saved {counted(len(found.unreadable), 'unreadable line')} "
-            f"in {saved}."
-        )
+        count = counted(len(found.unreadable), "unreadable line")
+        done.append(f"{name}: saved {count} in {saved}.")
     for obpi_id, lines in found.misplaced.items():
         done += append(project, obpi_id, lines)
         rows, target = counted(len(lines), "row"), project.ledger_for(obpi_id)
@@ -99,12 +96,12 @@ def _without_conflict_markers(
     in_conflict = False
     seen: set[bytes] = set()
     for line in lines:
-        bare = trimmed(line)
-        if bare.startswith(CONFLICT_MARKERS):
+        # git indents no marker. An indented one is damage, which is saved.
+        if line.removeprefix(BOM_UTF8).startswith(CONFLICT_MARKERS):
             if not in_conflict:
                 found.conflicts += 1
                 seen = set()
-            in_conflict = not bare.startswith(b">")
+            in_conflict = not line.startswith(b">")
         elif not in_conflict:
             yield line
         elif line not in seen:
@@ -208,18 +205,16 @@ def restore_edited(project: Project) -> list[str]:
 
 def restore_evidence(project: Project, spare: list[bytes]) -> list[str]:
     """Bring back the evidence files that events cite, from `spare` copies or git."""
-    entries = (
-        each for history in read_all(project).values() for each in history.entries
-    )
+    histories = read_all(project).values()
+    entries = (each for history in histories for each in history.entries)
     done = []
     for path in sorted(files_cited_by(entries)):
         present = disk.read_file(project.root, path)
         if intact_listing(path, present) is not None:
             continue
         copies = chain(spare, committed_versions(project, path))
-        listing = next(
-            filter(None, (intact_listing(path, each) for each in copies)), None
-        )
+        listings = (intact_listing(path, each) for each in copies)
+        listing = next(filter(None, listings), None)
         if listing is None:
             continue
         if present:

@@ -120,8 +120,7 @@ class _CopyFiles:
             return os.path.join(folder, f"pending-{key}{suffix}.jsonl")
 
         self._own = file_of(linked)
-        of_linked = glob(os.path.join(escape(folder), f"pending-{key}-*.jsonl"))
-        left_over = set(of_linked)
+        left_over = set(glob(os.path.join(escape(folder), f"pending-{key}-*.jsonl")))
         if left_over:
             left_over -= set(map(file_of, linked_names(os.path.dirname(folder))))
         # This is where 0.2.0 and 0.1.0 kept a linked worktree's.
@@ -171,10 +170,11 @@ def folder_in_worktree(root: str) -> str:
 
 def _read(path: str) -> list[SpareCopy]:
     copies = []
-    for line in (read_file("", path) or b"").splitlines():
-        # A damaged copy must not keep the others from being restored.
-        with suppress(ValueError):
-            copies.append(msgspec.json.decode(line, type=SpareCopy))
+    with suppress(FileNotFoundError), open(path, "rb") as file:
+        for line in file:
+            # A damaged copy must not keep the others from being restored.
+            with suppress(ValueError):
+                copies.append(msgspec.json.decode(line, type=SpareCopy))
     return copies
 
 
@@ -322,9 +322,8 @@ def _held_by_git(
     lasting = list(_NAMED_REFS)
     if not location.head.is_rebasing:
         lasting.append("HEAD")
-    on_a_ref = _commits_adding(
-        project, [copy for copy in held if copy.needs_a_ref], *lasting
-    )
+    needing_a_ref = [copy for copy in held if copy.needs_a_ref]
+    on_a_ref = _commits_adding(project, needing_a_ref, *lasting)
     committed = {copy for copy in held if copy.line in on_a_ref or not copy.needs_a_ref}
     if len(committed) == len(copies):
         return committed, {}

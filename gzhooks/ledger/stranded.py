@@ -192,12 +192,12 @@ def waiting_notices(project: Project, stranded: list[Stranded]) -> list[str]:
     """What to tell the user of the events that a repair could not put back."""
     notices = []
     for each in stranded:
-        said = f"Uncommitted events of {each.event.id} {_why(each)}."
+        notice = f"Uncommitted events of {each.event.id} {_why(each)}."
         if each.reason == "other branch":
-            notices.append(f"{said} Repair there.")
+            notices.append(f"{notice} Repair there.")
         elif each.reason != "stashed":
             claim = project.program.claim_events(each.event.id)
-            notices.append(str(Hint(f"{said} If they belong here, run:", claim)))
+            notices.append(str(Hint(f"{notice} If they belong here, run:", claim)))
     return list(dict.fromkeys(notices))
 
 
@@ -304,8 +304,5 @@ def _stranded_of(
     advice = "Nor has any other OBPI. To check the rest of the project, run:"
     if known:
         advice = f"These have some: {listed(known)}. To see where they are, run:"
-    raise GzError(
-        "NOTHING_STRANDED",
-        f"'{one_line(typed_id)}' has no stranded events.",
-        Hint(advice, project.program.doctor()),
-    )
+    message = f"'{one_line(typed_id)}' has no stranded events."
+    raise GzError("NOTHING_STRANDED", message, Hint(advice, project.program.doctor()))

@@ -160,9 +160,8 @@ def _evidence_problems(
             if intact_listing(path, read_file(project.root, path)) is None:
                 event, fix = entry.event, project.program.repair_ledger()
                 message = f"{event.event_id} cites {path}, which is gone or was altered"
-                yield LedgerProblem(
-                    "EVIDENCE_LOST", message, fix, *line_numbers[event.payload_hash]
-                )
+                file, line = line_numbers[event.payload_hash]
+                yield LedgerProblem("EVIDENCE_LOST", message, fix, file, line)
 
 
 def _follows(event: Event, before: int) -> bool:

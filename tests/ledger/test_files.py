@@ -75,6 +75,14 @@ def test_damage_is_an_error_with_file_line_and_remedy(project, line, cause):
     assert (project / LEDGER).read_bytes().count(FOREIGN) == 2
 
 
+def test_an_indented_conflict_marker_is_saved_and_not_dropped(project):
+    line = b"  ======= a note\n"
+    project.write(LEDGER, line + CLEAN)
+    project.gz("ledger", "repair")
+    (saved,) = (project / ".gzkit/set-aside").glob("*.jsonl.*")
+    assert saved.read_bytes() == line
+
+
 def test_bare_carriage_returns_are_not_taken_for_a_torn_line(project):
     project.write(LEDGER, CLEAN.replace(b"\n", b"\r"))
     assert f"{LEDGER}:1: " in project.gz("state", code=1).err
