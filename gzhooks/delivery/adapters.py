@@ -43,7 +43,6 @@ EVENTS = PLAN_EVENTS + PIPELINE_EVENTS
 
 _ArgvWord = Annotated[str, msgspec.Meta(pattern=r"^[^\x00]+\Z")]
 
-
 _REPLY_LIMIT = 2**20
 _POLL_SECONDS = 0.001
 
@@ -75,10 +74,9 @@ class Adapter(msgspec.Struct, frozen=True):
 
     def wants(self, event_type: str) -> bool:
         """True if the adapter asked for this type of event, and its contract has it."""
-        predates = (
-            self.registration.adapter_contract == 1 and event_type == "phase-closed"
-        )
-        return event_type in self.registration.events and not predates
+        if self.registration.adapter_contract == 1 and event_type == "phase-closed":
+            return False
+        return event_type in self.registration.events
 
 
 def find_root(start: str) -> str:
@@ -93,38 +91,30 @@ def find_root(start: str) -> str:
 def load(root: str) -> Adapter:
     """The registered adapter, whether it is trusted or not."""
     path = os.path.join(root, FILE)
-    again = Hint(
-        "Mend the file, or replace it:",
-        program_in(root).add_adapter("--replace"),
-    )
+    program = program_in(root)
+    again = Hint("Mend the file, or replace it:", program.add_adapter("--replace"))
     try:
         data = jsonfile.read(path)
         registration = jsonfile.decode(data, Registration)
         # The digest covers the adapter's own keys too, but not line endings or spacing.
         canonical = msgspec.json.encode(jsonfile.decode(data, object), order="sorted")
     except FileNotFoundError:
-        hint = Hint("To register one:", program_in(root).add_adapter())
-        raise GzError(
-            "ADAPTER_NOT_REGISTERED", f"No adapter is registered in {root}.", hint
-        ) from None
+        hint = Hint("To register one:", program.add_adapter())
+        message = f"No adapter is registered in {root}."
+        raise GzError("ADAPTER_NOT_REGISTERED", message, hint) from None
     except (OSError, jsonfile.Malformed) as error:
         fault = "INVALID" if isinstance(error, jsonfile.Misshapen) else "MALFORMED"
-        raise GzError(
-            f"ADAPTER_REGISTRATION_{fault}", f"{path}: {error}.", again
-        ) from None
-    if registration.adapter_contract not in (1, 2):
-        message = (
-            f"{path} asks for adapter contract {registration.adapter_contract}; "
-            "gzhooks has 1 and 2."
-        )
+        code = f"ADAPTER_REGISTRATION_{fault}"
+        raise GzError(code, f"{path}: {error}.", again) from None
+    contract = registration.adapter_contract
+    if contract not in (1, 2):
+        message = f"{path} asks for adapter contract {contract}; gzhooks has 1 and 2."
         raise GzError("ADAPTER_CONTRACT_MISMATCH", message, again)
     # A misspelt type must not pass for a wish to skip the real one.
     unknown = [name for name in registration.events if name not in EVENTS]
     if unknown:
-        message = (
-            f"{path} asks for {listed(unknown)}. "
-            f"The event types are {', '.join(EVENTS)}."
-        )
+        known = ", ".join(EVENTS)
+        message = f"{path} asks for {listed(unknown)}. The event types are {known}."
         raise GzError("ADAPTER_REGISTRATION_INVALID", message, again)
     return Adapter(root, registration, hashlib.sha256(canonical).hexdigest())
 
@@ -134,21 +124,15 @@ def usable(root: str, types: tuple[str, ...], *, trusted: bool) -> Adapter:
     adapter = load(root)
     if not any(map(adapter.wants, types)):
         message = f"The adapter asks for none of these events: {', '.join(types)}."
-        raise GzError(
-            "ADAPTER_NOT_SUBSCRIBED",
-            message,
-            f'Add those it should get to "events" in {FILE}.',
-        )
+        hint = f'Add those it should get to "events" in {FILE}.'
+        raise GzError("ADAPTER_NOT_SUBSCRIBED", message, hint)
     _require_program(root, adapter.registration.argv[0])
     if not (trusted or is_trusted(adapter)):
-        message = (
-            f"The registered adapter is new to you, or has changed: {adapter.command}"
-        )
-        hint = Hint(
-            "If that is safe to run (in CI, pass --trust instead):",
-            program_in(root).trust_adapter(),
-        )
-        raise GzError("ADAPTER_UNTRUSTED", message, hint)
+        command = adapter.command
+        message = f"The registered adapter is new to you, or has changed: {command}"
+        advice = "If that is safe to run (in CI, pass --trust instead):"
+        trust_it = Hint(advice, program_in(root).trust_adapter())
+        raise GzError("ADAPTER_UNTRUSTED", message, trust_it)
     return adapter
 
 
@@ -181,17 +165,13 @@ def add(root: str, registration: Registration, *, replace: bool) -> Adapter:
     """
     _require_program(root, registration.argv[0])
     path = os.path.join(root, FILE)
-    data = jsonfile.pretty(registration)
     if replace or not os.path.exists(path):
-        disk.replace(path, data)
+        disk.replace(path, jsonfile.pretty(registration))
     adapter = load(root)
     if adapter.registration != registration:
         message = f"{path} already holds another registration, for: {adapter.command}"
-        raise GzError(
-            "ADAPTER_EXISTS",
-            message,
-            "A project has one adapter. To change it, add --replace.",
-        )
+        hint = "A project has one adapter. To change it, add --replace."
+        raise GzError("ADAPTER_EXISTS", message, hint)
     trust(adapter)
     return adapter
 
@@ -214,9 +194,8 @@ def _trust_file(root: str) -> str:
     Each project has its own, so that two commands never rewrite the same one.
     """
     name = hashlib.sha256(os.fsencode(os.path.realpath(root))).hexdigest()
-    return os.path.join(
-        platformdirs.user_config_dir("gzhooks"), "trusted-adapters", name
-    )
+    folder = platformdirs.user_config_dir("gzhooks")
+    return os.path.join(folder, "trusted-adapters", name)
 
 
 def call(adapter: Adapter, event_id: str, event: bytes) -> Reply:

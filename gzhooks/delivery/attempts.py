@@ -1,18 +1,22 @@
-"""An event's delivery record, and how each attempt changes it. No I/O.
+"""An event's delivery record, how each attempt changes it, and when the next is due.
 
 A record starts as `PENDING`. `begun` counts an attempt, and `settled` takes the
-adapter's reply: the event is then delivered, due again later, or terminal.
+adapter's reply: the event is then delivered, due again later, or terminal. They do no
+I/O. A drain reads its `Clock`, and passes the time in.
 """
 
+import os
 import re
-from datetime import datetime, timedelta
+import time
+from datetime import UTC, datetime, timedelta
 from typing import Annotated, Literal
 
-from msgspec import UNSET, Meta, Struct, UnsetType
+from msgspec import UNSET, Meta, Struct, UnsetType, ValidationError, convert
 from msgspec.structs import replace
 
-from gzhooks.delivery import clock
+from gzhooks.errors import GzError
 
+_PIN = "POCKETTO_LIFECYCLE_NOW"
 _BACKOFF_SECONDS = (1, 5, 30, 120, 600)
 MAX_ATTEMPTS = len(_BACKOFF_SECONDS) + 1
 LONGEST_WAIT_SECONDS = 24 * 60 * 60
@@ -24,7 +28,8 @@ _ASKED_WAIT = re.compile(r"Retry-After: ([0-9]+)(?:\. |\.?\Z)")
 ReplyStatus = Literal["succeeded", "retryable", "reconciling", "terminal"]
 DeliveryStatus = Literal["pending", "claimed", ReplyStatus]
 Text = Annotated[str, Meta(min_length=1)]
-Proof = Annotated[str, Meta(max_length=4096)] | UnsetType | None
+Instant = Annotated[datetime, Meta(tz=True)]
+_Proof = Annotated[str, Meta(max_length=4096)] | UnsetType | None
 
 
 class Failure(Struct, frozen=True, forbid_unknown_fields=True):
@@ -47,8 +52,8 @@ class Reply(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True)
 
     event_id: str
     status: ReplyStatus
-    proof_ref: Proof = UNSET
-    proof_hash: Proof = UNSET
+    proof_ref: _Proof = UNSET
+    proof_hash: _Proof = UNSET
     error: Failure | None = None
     notices: Annotated[tuple[Notice, ...], Meta(max_length=10)] = ()
 
@@ -69,7 +74,7 @@ class Delivery(Struct, frozen=True, forbid_unknown_fields=True):
 
     def __post_init__(self) -> None:
         if isinstance(self.next_attempt_at, str):
-            clock.parse(self.next_attempt_at)
+            parse_time(self.next_attempt_at)
 
 
 PENDING = Delivery("pending", 0)
@@ -77,11 +82,8 @@ PENDING = Delivery("pending", 0)
 
 def failed(event_id: str, code: str, message: str, *, retryable: bool = True) -> Reply:
     """A reply that reports a failure."""
-    return Reply(
-        event_id,
-        "retryable" if retryable else "terminal",
-        error=Failure(code, retryable, message),
-    )
+    status: ReplyStatus = "retryable" if retryable else "terminal"
+    return Reply(event_id, status, error=Failure(code, retryable, message))
 
 
 def begun(delivery: Delivery) -> Delivery:
@@ -112,7 +114,7 @@ def settled(delivery: Delivery, reply: Reply, now: datetime) -> Delivery:
     if reply.status == "reconciling":
         return replace(delivery, error=failure if reply.error else None)
     delay = max(backoff(delivery.attempts), asked_wait(failure))
-    return replace(delivery, error=failure, next_attempt_at=clock.stamp(now + delay))
+    return replace(delivery, error=failure, next_attempt_at=stamp(now + delay))
 
 
 def backoff(attempts: int) -> timedelta:
@@ -137,25 +139,20 @@ def asked_wait(error: Failure | None) -> timedelta:
 def asked_wait_end(delivery: Delivery) -> datetime | None:
     """When the wait that the last attempt asked for is over, if it asked for one."""
     wait = asked_wait(delivery.error or None)
-    is_retrying = (
-        delivery.status == "retryable" and 0 < delivery.attempts < MAX_ATTEMPTS
-    )
-    if not (wait and is_retrying and delivery.next_attempt_at):
+    has_retry = delivery.status == "retryable" and 0 < delivery.attempts < MAX_ATTEMPTS
+    if not (wait and has_retry and delivery.next_attempt_at):
         return None
     # The event's own back-off may be the longer, and that holds up no other.
     delay = max(backoff(delivery.attempts), wait)
-    failed_at = clock.parse(delivery.next_attempt_at) - delay
+    failed_at = parse_time(delivery.next_attempt_at) - delay
     return failed_at + wait
 
 
 def exhausted(delivery: Delivery, last: str) -> Delivery:
     """The record made terminal after its last attempt, which `last` describes."""
     message = f"Gave up after {MAX_ATTEMPTS} attempts. {last}"
-    return _given_up(
-        replace(delivery, attempts=MAX_ATTEMPTS),
-        "MAX_ADAPTER_ATTEMPTS_EXCEEDED",
-        message,
-    )
+    delivery = replace(delivery, attempts=MAX_ATTEMPTS)
+    return _given_up(delivery, "MAX_ADAPTER_ATTEMPTS_EXCEEDED", message)
 
 
 def requeued(delivery: Delivery) -> Delivery:
@@ -171,9 +168,8 @@ def skipped(delivery: Delivery, why: str) -> Delivery:
 
     Pocketto has no status for this, and only `succeeded` lets later events by.
     """
-    return replace(
-        _cleared(delivery, "succeeded"), proof_ref=f"skipped:{why}", proof_hash=None
-    )
+    delivery = _cleared(delivery, "succeeded")
+    return replace(delivery, proof_ref=f"skipped:{why}", proof_hash=None)
 
 
 def _cleared(delivery: Delivery, status: DeliveryStatus) -> Delivery:
@@ -194,3 +190,52 @@ def _given_up(delivery: Delivery, code: str, message: str) -> Delivery:
 def _clipped(message: str) -> str:
     """The message cut to 256 UTF-16 units, the most that Pocketto accepts."""
     return message.encode("utf-16-le", "replace")[:512].decode("utf-16-le", "ignore")
+
+
+def stamp(moment: datetime) -> str:
+    """The time as JavaScript writes it: `2026-10-10T16:38:25.448Z`."""
+    text = moment.astimezone(UTC).isoformat(timespec="milliseconds")
+    return text.replace("+00:00", "Z")
+
+
+def parse_time(text: str) -> datetime:
+    """Read an RFC 3339 time that has a zone, or raise `ValueError`.
+
+    Its year must also leave room to add a delay.
+    """
+    try:
+        moment: datetime = convert(text, Instant)
+    except ValidationError as error:
+        # From `__post_init__`, msgspec would pass its own error on without the path to
+        # the value.
+        raise ValueError(str(error)) from None
+    if not 1970 <= moment.year < 9999:
+        raise ValueError("Timestamp is out of range")
+    return moment
+
+
+class Clock:
+    """Real time, or one that is pinned to test retries, and moves only by sleeping."""
+
+    def __init__(self) -> None:
+        pinned = os.environ.get(_PIN)
+        try:
+            self._pinned = parse_time(pinned) if pinned else None
+        except ValueError:
+            message = f"{_PIN} is {pinned!r}, which is not a time."
+            hint = "Unset it, or write it as 2026-10-10T16:38:25Z."
+            raise GzError("BAD_CLOCK", message, hint) from None
+
+    def now(self) -> datetime:
+        return self._pinned or datetime.now(UTC)
+
+    def after(self, seconds: float) -> datetime:
+        return self.now() + timedelta(seconds=seconds)
+
+    def sleep_until(self, moment: datetime) -> None:
+        if self._pinned:
+            self._pinned = max(self._pinned, moment)
+            return
+        # The machine may be suspended, or its clock set, so no one sleep is long.
+        while (left := (moment - self.now()).total_seconds()) > 0:
+            time.sleep(min(left, 60))

@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from typing import Literal
 
 import msgspec
-from msgspec import Struct
 from msgspec.structs import replace
 
 from gzhooks import disk
@@ -25,24 +24,10 @@ from gzhooks.project.layout import OUTBOX, Project
 
 # Not in the cache: deleting this sends everything again.
 DEFAULT_STATE = f"{OUTBOX}deliveries.jsonl"
-
-
-_Key = tuple[str, str]
-
 _LINE_START = b'{"schema":1,"event_id":'
 
-
-class _EventFile(Struct):
-    """A ledger row under a lifecycle event's keys, so that one adapter serves both."""
-
-    event_id: str
-    obpi_id: str
-    type: str
-    revision: int
-    occurred_at: str
-    payload_hash: str
-    event: msgspec.Raw
-    delivery: Delivery
+# By id and hash, since the two sides of a merge can share an id.
+_Records = dict[tuple[str, str], Delivery]
 
 
 class _Line(msgspec.Struct):
@@ -57,6 +42,7 @@ class LedgerOutbox:
 
     name = "pipeline"
     types = adapters.PIPELINE_EVENTS
+    terminal_advice = "Mend the cause and requeue it, or use --skip to do without it:"
 
     def __init__(self, project: Project, state: str | None) -> None:
         self._histories = read_all(project).values()
@@ -85,23 +71,28 @@ class LedgerOutbox:
 
     def save(self, queued: QueuedEvent, delivery: Delivery) -> None:
         if not self._compacted:
-            _compact(self.state)
+            # One line an event, and no torn line for the next to run into.
+            records = read_records(self.state).items()
+            lines = [_encode_line(*key, record) for key, record in records]
+            disk.replace(self.state, b"".join(lines))
             self._compacted = True
-        _append(self.state, (queued.event_id, queued.payload_hash), delivery)
+        # This is not synced, since a lost line only repeats a delivery.
+        with open(self.state, "ab") as file:
+            file.write(_encode_line(queued.event_id, queued.payload_hash, delivery))
 
     def render(self, queued: QueuedEvent, delivery: Delivery) -> bytes:
+        """The row under a lifecycle event's keys, so that one adapter serves both."""
         entry = self._entries[queued.payload_hash]
-        event, row = entry.event, msgspec.Raw(entry.line)
-        file = _EventFile(
-            event.event_id,
-            event.id,
-            event.kind,
-            event.revision,
-            event.ts,
-            event.payload_hash,
-            row,
-            delivery,
-        )
+        file = {
+            "event_id": entry.event.event_id,
+            "obpi_id": entry.event.id,
+            "type": entry.event.kind,
+            "revision": entry.event.revision,
+            "occurred_at": entry.event.ts,
+            "payload_hash": entry.event.payload_hash,
+            "event": msgspec.Raw(entry.line),
+            "delivery": delivery,
+        }
         return msgspec.json.encode(file) + b"\n"
 
     def precheck(self, queued: QueuedEvent) -> None:
@@ -110,13 +101,7 @@ class LedgerOutbox:
     def requeue_command(self, which: str) -> NextCommand:
         return self._program.drain(*self._state_flag, "--requeue", which)
 
-    def terminal_hint(self, queued: QueuedEvent) -> Hint:
-        command = self.requeue_command(queued.event_id)
-        return Hint(
-            "Mend the cause and requeue it, or use --skip to do without it:", command
-        )
-
-    def _stream(self, history: History, records: dict[_Key, Delivery]) -> Stream:
+    def _stream(self, history: History, records: _Records) -> Stream:
         if not history.obpi.sides:
             return Stream(_queued(_to_deliver(history), records))
         # No side is the truth yet, so one undelivered event stands for all that wait.
@@ -140,9 +125,7 @@ def _to_deliver(history: History) -> list[Entry]:
     ]
 
 
-def _queued(
-    entries: Sequence[Entry], records: dict[_Key, Delivery]
-) -> list[QueuedEvent]:
+def _queued(entries: Sequence[Entry], records: _Records) -> list[QueuedEvent]:
     """The entries with their delivery records, each after the one before it."""
     # By hash, not by counting: the event that settles a conflict may skip revisions.
     present = {None, *(entry.event.payload_hash for entry in entries)}
@@ -161,9 +144,9 @@ def _queued(
     return events
 
 
-def read_records(path: str) -> dict[_Key, Delivery]:
-    """The delivery records by id and hash, since a merge's sides can share an id."""
-    records: dict[_Key, Delivery] = {}
+def read_records(path: str) -> _Records:
+    """Each event's latest delivery record."""
+    records: _Records = {}
     if not os.path.exists(path):
         return records
     with open(path, "rb") as file:
@@ -184,22 +167,8 @@ def read_records(path: str) -> dict[_Key, Delivery]:
     return records
 
 
-def _compact(path: str) -> None:
-    """Rewrite the file with one line an event, and no torn line at its end."""
-    lines = [
-        _encode_line(key, delivery) for key, delivery in read_records(path).items()
-    ]
-    disk.replace(path, b"".join(lines))
-
-
-def _append(path: str, key: _Key, delivery: Delivery) -> None:
-    """Add a record without syncing, since a lost line only repeats a delivery."""
-    with open(path, "ab") as file:
-        file.write(_encode_line(key, delivery))
-
-
-def _encode_line(key: _Key, delivery: Delivery) -> bytes:
-    return msgspec.json.encode(_Line(1, *key, delivery)) + b"\n"
+def _encode_line(event_id: str, payload_hash: str, delivery: Delivery) -> bytes:
+    return msgspec.json.encode(_Line(1, event_id, payload_hash, delivery)) + b"\n"
 
 
 def _is_torn(raw: bytes) -> bool:

@@ -16,9 +16,10 @@ from msgspec import UNSET, Meta, Struct, UnsetType, inspect
 from msgspec.structs import replace
 
 from gzhooks import disk
-from gzhooks.delivery import clock, jsonfile
+from gzhooks.artifacts import resolve_inside
+from gzhooks.delivery import jsonfile
 from gzhooks.delivery.adapters import PlanEventType, find_root
-from gzhooks.delivery.attempts import PENDING, Delivery, Text
+from gzhooks.delivery.attempts import PENDING, Delivery, Text, parse_time
 from gzhooks.delivery.locks import guarded
 from gzhooks.errors import GzError
 from gzhooks.hints import Hint, NextCommand
@@ -117,9 +118,8 @@ class Store:
     def __init__(self, spec_dir: str) -> None:
         if not os.path.isdir(spec_dir):
             message = f"{one_line(spec_dir)} is not a directory."
-            raise refusal(
-                "BAD_SPEC_DIR", message, "Name the folder that holds the plan's spec."
-            )
+            hint = "Name the folder that holds the plan's spec."
+            raise refusal("BAD_SPEC_DIR", message, hint)
         self.folder = os.path.abspath(spec_dir)
         self.plan_id = os.path.basename(self.folder)
         if not re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", self.plan_id):
@@ -127,11 +127,8 @@ class Store:
                 "A plan takes its id from its folder, "
                 f"and {self.plan_id!r} is not a valid id."
             )
-            raise refusal(
-                "BAD_PLAN_ID",
-                message,
-                "Rename it with lowercase letters, digits and hyphens.",
-            )
+            hint = "Rename it with lowercase letters, digits and hyphens."
+            raise refusal("BAD_PLAN_ID", message, hint)
         self.root = find_root(self.folder)
         self.path = os.path.join(self.folder, "lifecycle.json")
         self.lock = os.path.join(self.folder, ".lifecycle.lock")
@@ -157,9 +154,8 @@ class Store:
                 f"{self.path} is for the plan {one_line(document.plan.plan_id)}, "
                 f"not {self.plan_id}."
             )
-            raise refusal(
-                "PLAN_MISMATCH", message, "Give the folder its old name back."
-            )
+            hint = "Give the folder its old name back."
+            raise refusal("PLAN_MISMATCH", message, hint)
         return document
 
     def load(self) -> PlanDocument:
@@ -169,11 +165,8 @@ class Store:
         command = self.command(
             "transition", "spec-approved", "--artifact", "spec:spec:FILE"
         )
-        raise refusal(
-            "NOT_FOUND",
-            f"{self.path} does not exist.",
-            Hint("To start one:", command),
-        )
+        hint = Hint("To start one:", command)
+        raise refusal("NOT_FOUND", f"{self.path} does not exist.", hint)
 
     def save(self, document: PlanDocument) -> None:
         data = jsonfile.pretty(document)
@@ -219,18 +212,35 @@ def evidence_paths(refs: tuple[PlanArtifact, ...]) -> list[str]:
     ]
 
 
+def check_artifact(ref: PlanArtifact, folder: str) -> PlanArtifact:
+    """The reference with its hash, if the file is in `folder` and is unchanged."""
+    name = one_line(f"{ref.root}:{ref.path}")
+    try:
+        with open(resolve_inside(folder, ref.path), "rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+    except GzError as error:
+        raise refusal(error.code, one_line(error.message), error.hint) from None
+    except OSError as error:
+        message = f"{name} cannot be read: {error.strerror}."
+        raise refusal("ARTIFACT_IO", message, "Mend that.") from None
+    if ref.sha256 not in ("", digest):
+        message = f"{name} has changed: its SHA-256 is {digest}, not {ref.sha256}."
+        hint = "Restore the file, or give the hash of what you mean."
+        raise refusal("ARTIFACT_STALE", message, hint)
+    return replace(ref, sha256=digest)
+
+
 def canonical_payload(event: PlanEvent, phase_key: str | None) -> bytes:
     """The bytes that an event's `payload_hash` covers."""
 
     def lf(text: str) -> str:
         return re.sub(r"\r\n?", "\n", text)
 
+    refs = [replace(ref, kind=lf(ref.kind)) for ref in event.artifact_refs]
     payload = {
         "plan_id": lf(event.plan_id),
         "type": event.type,
-        "artifact_refs": [
-            replace(ref, kind=lf(ref.kind)) for ref in event.artifact_refs
-        ],
+        "artifact_refs": refs,
         "proof_ref": event.proof_ref and lf(event.proof_ref),
         "proof_hash": event.proof_hash and lf(event.proof_hash),
     }
@@ -239,7 +249,7 @@ def canonical_payload(event: PlanEvent, phase_key: str | None) -> bytes:
     return msgspec.json.encode(payload, order="sorted")
 
 
-def payload_hash(event: PlanEvent, phase_key: str | None = None) -> str:
+def payload_hash(event: PlanEvent, phase_key: str | None) -> str:
     return hashlib.sha256(canonical_payload(event, phase_key)).hexdigest()
 
 
@@ -283,7 +293,7 @@ def _decode(data: bytes, path: str) -> PlanDocument:
 
 
 def _fault(event: PlanEvent, plan: Plan) -> tuple[str, str] | None:
-    """The code and the words for what is wrong with an event, if anything is."""
+    """The code and the message for what is wrong with an event, if anything is."""
     if is_too_large(event):
         return "EVENT_TOO_LARGE", "is larger than the limit of 64 KiB"
     if event.plan_id != plan.plan_id:
@@ -291,22 +301,14 @@ def _fault(event: PlanEvent, plan: Plan) -> tuple[str, str] | None:
     if event.event_id != event_id_of(event.plan_id, event.type, event.revision):
         return "BAD_EVENT_ID", "is not named <plan_id>:<type>:r<revision>"
     try:
-        clock.parse(event.occurred_at)
+        parse_time(event.occurred_at)
     except ValueError:
         return "BAD_TIMESTAMP", "has an occurred_at that is not a time"
-    if event.type == "phase-closed":
-        intact = _closed_phase(event, plan) is not None
-    else:
-        intact = payload_hash(event) == event.payload_hash
-    return None if intact else ("BAD_PAYLOAD_HASH", "does not match its payload_hash")
-
-
-def _closed_phase(event: PlanEvent, plan: Plan) -> str | None:
-    """Which phase a `phase-closed` event closed. Only its hash records that."""
-    keys = plan.state.phase_status
-    return next(
-        (key for key in keys if payload_hash(event, key) == event.payload_hash), None
-    )
+    # Only its hash records which phase a `phase-closed` event closed.
+    keys = plan.state.phase_status if event.type == "phase-closed" else [None]
+    if not any(payload_hash(event, key) == event.payload_hash for key in keys):
+        return "BAD_PAYLOAD_HASH", "does not match its payload_hash"
+    return None
 
 
 def _damaged(path: str, code: str, fault: object) -> GzError:

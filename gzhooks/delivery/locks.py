@@ -18,7 +18,7 @@ from typing import Annotated
 import msgspec
 
 from gzhooks.delivery import jsonfile
-from gzhooks.delivery.clock import Clock, Instant, stamp
+from gzhooks.delivery.attempts import Clock, Instant, stamp
 from gzhooks.errors import GzError
 
 PATIENCE_SECONDS = 10.0
@@ -88,15 +88,10 @@ def _try_guard(draft: str, guard: str) -> tuple[str, bool]:
     path, passed = guard, set()
     while not _linked(draft, path):
         owner = _guard_owner(path)
-        # The second read tells an owner that died holding the guard from one that let
-        # go and left.
-        if (
-            not owner
-            or owner in passed
-            or not _is_dead(owner.owner_pid)
-            or _guard_owner(path) != owner
-        ):
+        if not owner or owner in passed or not _is_dead(owner.owner_pid):
             return path, False
+        if _guard_owner(path) != owner:
+            return path, False  # It did not die holding the guard, but let go and left.
         passed.add(owner)
         # Deleting the file would race with a live successor, so all compete for the
         # same new name.
@@ -111,9 +106,8 @@ def _busy(path: str, code: str) -> GzError:
         "If neither gzhooks nor Pocketto is running, delete that file. "
         "Then run the command again."
     )
-    return GzError(
-        code, f"{path} is still held by {who} after {PATIENCE_SECONDS:g} seconds.", hint
-    )
+    message = f"{path} is still held by {who} after {PATIENCE_SECONDS:g} seconds."
+    return GzError(code, message, hint)
 
 
 def _linked(draft: str, path: str) -> bool:
@@ -158,9 +152,8 @@ class DrainClaim:
                 message = (
                     f"Another drain holds {self._path}, until {until} at the latest."
                 )
-                raise ClaimHeld(
-                    "CLAIM_HELD", message, "Run the command again when it has finished."
-                )
+                hint = "Run the command again when it has finished."
+                raise ClaimHeld("CLAIM_HELD", message, hint)
             self._write(_IDLE_SECONDS)
         return self
 
@@ -175,9 +168,8 @@ class DrainClaim:
                     "This drain stalled past its lease, "
                     f"and another has taken {self._path}."
                 )
-                raise GzError(
-                    "CLAIM_FAILED", message, "Nothing is lost. Run the command again."
-                )
+                hint = "Nothing is lost. Run the command again."
+                raise GzError("CLAIM_FAILED", message, hint)
             self._write(needed)
 
     def __exit__(self, *_: object) -> None:

@@ -19,9 +19,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from gzhooks.delivery import adapters, attempts
-from gzhooks.delivery.adapters import Adapter, call
-from gzhooks.delivery.attempts import Delivery, DeliveryStatus, Failure, Notice, Reply
-from gzhooks.delivery.clock import Clock, parse, stamp
+from gzhooks.delivery.adapters import Adapter
+from gzhooks.delivery.attempts import (
+    Clock,
+    Delivery,
+    DeliveryStatus,
+    Failure,
+    Notice,
+    Reply,
+)
 from gzhooks.delivery.locks import ClaimHeld, DrainClaim
 from gzhooks.errors import GzError
 from gzhooks.hints import Hint, NextCommand
@@ -36,7 +42,7 @@ _Reason = Literal[
     "conflict",
 ]
 
-# This stands for every terminal event that is not named. An event's id has colons.
+# This means every terminal event that is not named. An event's id has colons.
 ALL = "all"
 
 
@@ -71,6 +77,7 @@ class Outbox(Protocol):
     root: str  # The folder in which the adapter is registered.
     lock: str  # The path of the claim file.
     types: tuple[str, ...]  # The types of event that it can hold.
+    terminal_advice: str  # What to say before the command that requeues an event.
 
     def streams(self) -> list[Stream]:
         """Every stream, with its delivery records as they are on disk now."""
@@ -86,9 +93,6 @@ class Outbox(Protocol):
 
     def requeue_command(self, which: str) -> NextCommand:
         """The command that requeues `which`: an event's id, or `all`."""
-
-    def terminal_hint(self, queued: QueuedEvent) -> Hint:
-        """How to retry or skip this terminal event."""
 
 
 class Report(Struct, frozen=True, omit_defaults=True):
@@ -144,7 +148,7 @@ class _Pause:
     def until(self, now: datetime) -> str | None:
         """When the wait ends, or None if calls may go ahead."""
         if self._end and self._end > now:
-            return stamp(self._end)
+            return attempts.stamp(self._end)
         return None
 
     def _extend(self, end: datetime) -> None:
@@ -202,10 +206,9 @@ def _sweep(
     except GzError as error:
         send = partial(_deferred, "adapter-unavailable", error)
     else:
+        claim = DrainClaim(outbox.lock, outbox.name, first.event_id, clock)
         try:
-            claim = claims.enter_context(
-                DrainClaim(outbox.lock, outbox.name, first.event_id, clock)
-            )
+            claims.enter_context(claim)
         except ClaimHeld as error:
             send = partial(_deferred, "claim-held", error)
         else:
@@ -228,20 +231,16 @@ def _drain_stream(
     # The revision up to which every event has been delivered.
     delivered = 0
     for event in stream.events:
-        delivery = event.delivery
+        due = event.delivery.next_attempt_at
         if event.is_delivered:
             if event.after == delivered:
                 delivered = event.revision
-        elif delivery.status == "terminal":
-            yield replace(
-                _report(event),
-                reason="manual-resolution",
-                next_step=str(outbox.terminal_hint(event)),
-            )
+        elif event.delivery.status == "terminal":
+            yield replace(_terminal_report(outbox, event), reason="manual-resolution")
         elif event.after != delivered:
             yield _gap_report(stream, event, delivered)
             return
-        elif delivery.next_attempt_at and parse(delivery.next_attempt_at) > clock.now():
+        elif due and attempts.parse_time(due) > clock.now():
             yield replace(_report(event), reason="retry-backoff")
             return
         else:
@@ -268,9 +267,8 @@ def _send(
         why = "overtaken" if overtaken else "not-subscribed"
         return _save(outbox, event, attempts.skipped(delivery, why))
     if delivery.attempts >= attempts.MAX_ATTEMPTS:
-        return _save(
-            outbox, event, attempts.exhausted(delivery, "The last one was cut short.")
-        )
+        delivery = attempts.exhausted(delivery, "The last one was cut short.")
+        return _save(outbox, event, delivery)
     paused_until = pause.until(clock.now())
     if paused_until:
         return replace(
@@ -283,7 +281,7 @@ def _send(
         # out of attempts.
         outbox.save(event, delivery)
         claim.renew(adapter.timeout)
-        reply = call(adapter, event.event_id, outbox.render(event, delivery))
+        reply = adapters.call(adapter, event.event_id, outbox.render(event, delivery))
     claim.renew()
     now = clock.now()
     pause.add(reply, now)
@@ -293,10 +291,15 @@ def _send(
 
 def _save(outbox: Outbox, event: QueuedEvent, delivery: Delivery) -> Report:
     outbox.save(event, delivery)
-    report = _report(replace(event, delivery=delivery))
+    event = replace(event, delivery=delivery)
     if delivery.status == "terminal":
-        return replace(report, next_step=str(outbox.terminal_hint(event)))
-    return report
+        return _terminal_report(outbox, event)
+    return _report(event)
+
+
+def _terminal_report(outbox: Outbox, event: QueuedEvent) -> Report:
+    hint = Hint(outbox.terminal_advice, outbox.requeue_command(event.event_id))
+    return replace(_report(event), next_step=str(hint))
 
 
 def _report(event: QueuedEvent) -> Report:
@@ -333,15 +336,15 @@ def _gap_report(stream: Stream, event: QueuedEvent, delivered: int) -> Report:
     stuck = next((each for each in earlier if each.after == delivered), None)
     if stuck:
         missing = stuck.revision
-        step = f"Retry or skip {stuck.event_id}."
+        advice = f"Retry or skip {stuck.event_id}."
     else:
         missing = delivered + 1
-        step = f"Restore revision {missing} from git."
+        advice = f"Restore revision {missing} from git."
     return replace(
         _report(event),
         blocked_by_gap=True,
         missing_predecessor=missing,
-        next_step=step,
+        next_step=advice,
     )
 
 
@@ -352,7 +355,7 @@ def _wake_time(report: Report, clock: Clock) -> datetime | None:
     if report.reason == "claim-held":
         return clock.after(1)
     if report.next_attempt_at:
-        return parse(report.next_attempt_at)
+        return attempts.parse_time(report.next_attempt_at)
     # A reconciling event is always due, but asking again at once would only use up its
     # attempts.
     return clock.now() + attempts.backoff(report.attempts)
@@ -370,7 +373,7 @@ def requeue(
 ) -> list[Report]:
     """Give stuck events new attempts, or skip them so that later ones can pass.
 
-    Each list holds event ids or `ALL`, and no word may be in both. Nothing is saved
+    Each list holds event ids or `ALL`, and nothing may be in both. Nothing is saved
     unless every id is right.
     """
     named = [*retry, *skip]
@@ -381,18 +384,17 @@ def requeue(
         reports = []
         for event in events:
             if event.event_id in named and _is_stuck(event):
-                word = event.event_id
+                name = event.event_id
             elif ALL in named and event.delivery.status == "terminal":
-                word = ALL
+                name = ALL
             else:
                 continue
-            if word in skip:
+            if name in skip:
                 delivery = attempts.skipped(event.delivery, "by-request")
             else:
                 delivery = attempts.requeued(event.delivery)
             claim.renew()
-            outbox.save(event, delivery)
-            reports.append(_report(replace(event, delivery=delivery)))
+            reports.append(_save(outbox, event, delivery))
         return reports
 
 
@@ -407,7 +409,7 @@ def _is_stuck(event: QueuedEvent) -> bool:
 
 def _require_stuck(named: list[str], events: list[QueuedEvent]) -> None:
     stuck = {event.event_id for event in events if _is_stuck(event)}
-    wrong = [word for word in dict.fromkeys(named) if word != ALL and word not in stuck]
+    wrong = [name for name in dict.fromkeys(named) if name != ALL and name not in stuck]
     if not wrong:
         return
     if len(wrong) == 1:
@@ -428,9 +430,8 @@ def describe(report: Report) -> str:
     lines = [f"{one_line(report.event_id)}: {_headline(report)}"]
     if report.error:
         lines.append(one_line(f"{report.error.code}: {report.error.message}"))
-    lines += (
-        f"notice {notice.code}: {one_line(notice.message)}" for notice in report.notices
-    )
+    for notice in report.notices:
+        lines.append(f"notice {notice.code}: {one_line(notice.message)}")
     lines += report.next_step.split("\n") if report.next_step else ()
     return "\n  ".join(lines)
 
@@ -459,16 +460,11 @@ def _headline(report: Report) -> str:
         return one_line(report.proof_ref or "").replace(":", ", ", 1)
     if report.blocked_by_gap:
         return f"{report.status}, behind revision {report.missing_predecessor}"
-    if report.next_attempt_at and report.status != "retryable":
-        return (
-            f"{report.status}; "
-            f"the receiver asked for no calls until {report.next_attempt_at}"
-        )
-    if report.next_attempt_at:
-        return (
-            f"attempt {report.attempts} failed; "
-            f"the next is due at {report.next_attempt_at}"
-        )
+    due = report.next_attempt_at
+    if due and report.status != "retryable":
+        return f"{report.status}; the receiver asked for no calls until {due}"
+    if due:
+        return f"attempt {report.attempts} failed; the next is due at {due}"
     return report.status
 
 

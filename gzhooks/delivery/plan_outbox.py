@@ -8,11 +8,16 @@ from msgspec.structs import replace
 from gzhooks.delivery import jsonfile
 from gzhooks.delivery.adapters import PLAN_EVENTS
 from gzhooks.delivery.attempts import Delivery, Reply, failed
-from gzhooks.delivery.lifecycle import PlanDocument, PlanEvent, Store, refusal
+from gzhooks.delivery.lifecycle import (
+    PlanDocument,
+    PlanEvent,
+    Store,
+    check_artifact,
+    refusal,
+)
 from gzhooks.delivery.outbox import QueuedEvent, Report, Stream, drain
-from gzhooks.delivery.transitions import check_artifact
 from gzhooks.errors import GzError
-from gzhooks.hints import Hint, NextCommand
+from gzhooks.hints import NextCommand
 
 
 class Gap(Struct):
@@ -45,6 +50,7 @@ def drain_plan(
 
 class PlanOutbox:
     types = PLAN_EVENTS
+    terminal_advice = "Mend the cause and requeue it, or add --skip to do without it:"
 
     def __init__(self, store: Store) -> None:
         self.name, self.root, self.lock = store.plan_id, store.root, store.lock
@@ -65,40 +71,28 @@ class PlanOutbox:
             self._store.save(replace(document, events=tuple(events)))
 
     def render(self, queued: QueuedEvent, delivery: Delivery) -> bytes:
-        return jsonfile.pretty(
-            replace(_event(self._store.load(), queued), delivery=delivery)
-        )
+        event = _event(self._store.load(), queued)
+        return jsonfile.pretty(replace(event, delivery=delivery))
 
     def precheck(self, queued: QueuedEvent) -> Reply | None:
         """A failure if one of the event's artifacts has changed or cannot be read."""
         document = self._store.load()
-        folders = {
-            "spec": self._store.folder,
-            "plan": self._store.plan_folder(document),
-        }
+        plan_folder = self._store.plan_folder(document)
         try:
             for ref in _event(document, queued).artifact_refs:
                 # Pocketto does not always record the plan directory.
                 # Its adapter checks those files.
-                folder = folders[ref.root]
+                folder = self._store.folder if ref.root == "spec" else plan_folder
                 if folder:
                     check_artifact(ref, folder)
         except GzError as error:
-            if error.code == "LIFECYCLE_ARTIFACT_IO":
-                return failed(queued.event_id, "ARTIFACT_READ_FAILED", error.message)
-            return failed(
-                queued.event_id, "STALE_ARTIFACT", error.message, retryable=False
-            )
+            unreadable = error.code == "LIFECYCLE_ARTIFACT_IO"
+            code = "ARTIFACT_READ_FAILED" if unreadable else "STALE_ARTIFACT"
+            return failed(queued.event_id, code, error.message, retryable=unreadable)
         return None
 
     def requeue_command(self, which: str) -> NextCommand:
         return self._store.command("requeue", which)
-
-    def terminal_hint(self, queued: QueuedEvent) -> Hint:
-        command = self.requeue_command(queued.event_id)
-        return Hint(
-            "Mend the cause and requeue it, or add --skip to do without it:", command
-        )
 
 
 def _queued(event: PlanEvent) -> QueuedEvent:
@@ -119,8 +113,5 @@ def _event(document: PlanDocument, queued: QueuedEvent) -> PlanEvent:
         if (event.event_id, event.payload_hash) == wanted:
             return event
     message = f"{queued.event_id} left lifecycle.json during the drain."
-    raise refusal(
-        "EVENT_NOT_FOUND",
-        message,
-        "If the branch was switched, switch back and drain again.",
-    )
+    hint = "If the branch was switched, switch back and drain again."
+    raise refusal("EVENT_NOT_FOUND", message, hint)

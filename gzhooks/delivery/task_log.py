@@ -97,25 +97,15 @@ def repair(store: Store) -> Repaired:
         message = (
             f"{store.plan_id} has no plan directory yet, so there is no log to repair."
         )
-        raise refusal(
-            "PLAN_DIR_REQUIRED",
-            message,
-            "The first transition with --plan-dir records it.",
-        )
+        hint = "The first transition with --plan-dir records it."
+        raise refusal("PLAN_DIR_REQUIRED", message, hint)
     path = os.path.join(folder, LOG_FILE)
     try:
         changed = update_log(store, folder)
     except OSError as error:
-        hint = "Check its permissions and the free space, then run the command again."
-        raise refusal("REPAIR_FAILED", f"{path}: {error.strerror}.", hint) from None
-    return Repaired(
-        store.plan_id,
-        folder,
-        path,
-        document.plan.revision,
-        len(document.events),
-        changed,
-    )
+        raise _io_failure("REPAIR_FAILED", path, error) from None
+    revision, length = document.plan.revision, len(document.events)
+    return Repaired(store.plan_id, folder, path, revision, length, changed)
 
 
 def update_log(store: Store, folder: str) -> bool:
@@ -135,9 +125,8 @@ def update_log(store: Store, folder: str) -> bool:
             raise _unrecoverable(path, str(error)) from None
         named = _named_folders(log, folder, store.root)
         if not any(os.path.samefile(each, folder) for each in named):
-            raise _unrecoverable(
-                path, f"its header.plan_dir, {log.header.plan_dir}, is another folder"
-            )
+            why = f"its header.plan_dir, {log.header.plan_dir}, is another folder"
+            raise _unrecoverable(path, why)
         for phase in log.phases:
             mismatch = _task_mismatch(phase, folder)
             if mismatch:
@@ -197,35 +186,28 @@ def _updated(log: _Log, document: PlanDocument) -> _Log:
             return "REVIEW"
         return phase.status
 
-    return _Log(
-        replace(
-            log.header,
-            status=document.plan.state.status,
-            date_completed=closed_on if done else None,
-        ),
-        [replace(phase, status=status(phase)) for phase in log.phases],
+    header = replace(
+        log.header,
+        status=document.plan.state.status,
+        date_completed=closed_on if done else None,
     )
+    return _Log(header, [replace(phase, status=status(phase)) for phase in log.phases])
 
 
 def _patched(data: bytes, log: _Log) -> bytes:
     """The file with the lifecycle's fields from `log`, and all else as it was."""
+    whole, header, phases = _raw_parts(data)
+    owned = {"status": log.header.status, "date_completed": log.header.date_completed}
+    pairs = zip(phases, log.phases, strict=True)
+    patched = [{**old, "status": new.status} for old, new in pairs]
+    return jsonfile.pretty({**whole, "header": {**header, **owned}, "phases": patched})
+
+
+def _raw_parts(data: bytes) -> tuple[_Fields, _Fields, list[_Fields]]:
+    """The whole log, its header and its phases, each with every key that it has."""
     whole = jsonfile.decode(data, _Fields)
     header = msgspec.json.decode(whole["header"], type=_Fields)
-    phases = msgspec.json.decode(whole["phases"], type=list[_Fields])
-    return jsonfile.pretty(
-        {
-            **whole,
-            "header": {
-                **header,
-                "status": log.header.status,
-                "date_completed": log.header.date_completed,
-            },
-            "phases": [
-                {**old, "status": new.status}
-                for old, new in zip(phases, log.phases, strict=True)
-            ],
-        }
-    )
+    return whole, header, msgspec.json.decode(whole["phases"], type=list[_Fields])
 
 
 def _normal(path: str) -> str:
@@ -246,11 +228,8 @@ def migrate(store: Store, source: str | None) -> Migrated:
     No work on it may have begun, since history cannot be made up.
     """
     if source != "v3":
-        raise refusal(
-            "MIGRATION_SOURCE_UNSUPPORTED",
-            "Only v3 plans can be migrated.",
-            "Add --from v3.",
-        )
+        message = "Only v3 plans can be migrated."
+        raise refusal("MIGRATION_SOURCE_UNSUPPORTED", message, "Add --from v3.")
     fresh = new_document(store.plan_id, store.folder, _pristine_plan_folder(store))
     try:
         with store.guard():
@@ -259,16 +238,10 @@ def migrate(store: Store, source: str | None) -> Migrated:
                 store.save(fresh)
             elif not _is_stored(store, fresh):
                 message = f"{store.path} exists, and is not what migrating would write."
-                raise refusal(
-                    "ALREADY_EXISTS",
-                    message,
-                    "The plan has a lifecycle: carry on with it.",
-                )
+                hint = "The plan has a lifecycle: carry on with it."
+                raise refusal("ALREADY_EXISTS", message, hint)
     except OSError as error:
-        hint = "Check its permissions and the free space, then run the command again."
-        raise refusal(
-            "MIGRATION_PERSISTENCE", f"{store.path}: {error.strerror}.", hint
-        ) from None
+        raise _io_failure("MIGRATION_PERSISTENCE", store.path, error) from None
     return Migrated(
         store.plan_id,
         revision=0,
@@ -276,6 +249,11 @@ def migrate(store: Store, source: str | None) -> Migrated:
         created=created,
         idempotent=not created,
     )
+
+
+def _io_failure(code: str, path: str, error: OSError) -> GzError:
+    hint = "Check its permissions and the free space, then run the command again."
+    return refusal(code, f"{path}: {error.strerror}.", hint)
 
 
 def _is_stored(store: Store, fresh: PlanDocument) -> bool:
@@ -293,19 +271,16 @@ def _pristine_plan_folder(store: Store) -> str:
         data = jsonfile.read(path)
         log = jsonfile.decode(data, _Log)
     except FileNotFoundError:
-        raise refusal(
-            "V3_SNAPSHOT_NOT_FOUND", f"{path} does not exist.", hint
-        ) from None
+        message = f"{path} does not exist."
+        raise refusal("V3_SNAPSHOT_NOT_FOUND", message, hint) from None
     except OSError as error:
-        raise refusal(
-            "V3_SNAPSHOT_UNREADABLE", f"{path}: {error.strerror}.", hint
-        ) from None
+        message = f"{path}: {error.strerror}."
+        raise refusal("V3_SNAPSHOT_UNREADABLE", message, hint) from None
     except jsonfile.Misshapen as error:
         raise _not_pristine(path, str(error)) from None
     except jsonfile.Malformed as error:
-        raise refusal(
-            "V3_SNAPSHOT_INVALID", f"{path} is not JSON: {error}.", hint
-        ) from None
+        message = f"{path} is not JSON: {error}."
+        raise refusal("V3_SNAPSHOT_INVALID", message, hint) from None
     unknown = _unknown_keys(data)
     if unknown:
         raise _not_pristine(path, f"it has {listed(unknown)}")
@@ -321,22 +296,19 @@ def _pristine_plan_folder(store: Store) -> str:
     folders = _named_folders(log, store.folder, store.root)
     if folders:
         return folders[0]
-    raise _not_pristine(
-        path, f"its header.plan_dir, {log.header.plan_dir}, is not a directory"
-    )
+    why = f"its header.plan_dir, {log.header.plan_dir}, is not a directory"
+    raise _not_pristine(path, why)
 
 
 def _unknown_keys(data: bytes) -> list[str]:
-    whole = jsonfile.decode(data, _Fields)
-    objects: list[tuple[_Fields, type[Struct]]] = [(whole, _Log)]
-    objects.append((msgspec.json.decode(whole["header"], type=_Fields), _Header))
-    for phase in msgspec.json.decode(whole["phases"], type=list[_Fields]):
-        raw_tasks = phase.get("tasks", b"null")
-        tasks = msgspec.json.Decoder(list[_Fields] | None).decode(raw_tasks)
-        objects += [(phase, _Phase), *((task, _Task) for task in tasks or ())]
-    unknown: set[str] = set()
-    for fields, known in objects:
-        unknown |= fields.keys() - known.__struct_fields__
+    whole, header, phases = _raw_parts(data)
+    unknown = whole.keys() - _Log.__struct_fields__
+    unknown |= header.keys() - _Header.__struct_fields__
+    for phase in phases:
+        unknown |= phase.keys() - _Phase.__struct_fields__
+        tasks = phase.get("tasks", b"null")
+        for task in msgspec.json.Decoder(list[_Fields] | None).decode(tasks) or ():
+            unknown |= task.keys() - _Task.__struct_fields__
     return sorted(unknown)
 
 

@@ -12,10 +12,9 @@ from typing import cast
 from msgspec import Struct
 from msgspec.structs import replace
 
-from gzhooks.artifacts import sha256_inside
-from gzhooks.delivery import adapters, clock, task_log
+from gzhooks.delivery import adapters, task_log
 from gzhooks.delivery.adapters import PLAN_EVENTS, PlanEventType
-from gzhooks.delivery.attempts import PENDING, DeliveryStatus
+from gzhooks.delivery.attempts import PENDING, DeliveryStatus, stamp
 from gzhooks.delivery.lifecycle import (
     SHA256,
     Base,
@@ -26,6 +25,7 @@ from gzhooks.delivery.lifecycle import (
     PlanEvent,
     Stack,
     Store,
+    check_artifact,
     event_id_of,
     evidence_paths,
     is_too_large,
@@ -36,7 +36,6 @@ from gzhooks.delivery.lifecycle import (
 from gzhooks.errors import GzError
 from gzhooks.git import run as git
 from gzhooks.hints import Hint
-from gzhooks.text import one_line
 
 ARTIFACT_FORM = "ROOT:KIND:PATH[:SHA256]"
 
@@ -75,11 +74,10 @@ class _Request(Struct, frozen=True):
     type: PlanEventType
     refs: tuple[PlanArtifact, ...]
     at: str
-    phase: int | None = None
-    plan_dir: str | None = None
-    branch: str | None = None
-    # Given to make the plan stacked.
-    base: Base | None = None
+    phase: int | None
+    plan_dir: str | None
+    branch: str | None
+    base: Base | None  # Given only to make a plan stacked that is not yet.
 
 
 def transition(
@@ -93,17 +91,11 @@ def transition(
 ) -> Committed:
     """Commit an event of the type `name`, unless it is a repeat, and update the log."""
     if name not in PLAN_EVENTS:
-        raise refusal(
-            "UNKNOWN_TYPE",
-            f"{name!r} is not an event type.",
-            f"Use {', '.join(PLAN_EVENTS)}.",
-        )
+        hint = f"Use {', '.join(PLAN_EVENTS)}."
+        raise refusal("UNKNOWN_TYPE", f"{name!r} is not an event type.", hint)
     if not artifacts:
-        raise refusal(
-            "BAD_ARTIFACT",
-            "An event needs an artifact.",
-            f"Add --artifact {ARTIFACT_FORM}.",
-        )
+        hint = f"Add --artifact {ARTIFACT_FORM}."
+        raise refusal("BAD_ARTIFACT", "An event needs an artifact.", hint)
     event_type = cast(PlanEventType, name)
     named = [_parse_artifact(text) for text in artifacts]
     branch = None
@@ -118,7 +110,7 @@ def transition(
         request = _Request(
             event_type,
             _checked_artifacts(named, event_type, store.folder, folder),
-            at=clock.stamp(datetime.now(UTC)),
+            at=stamp(datetime.now(UTC)),
             phase=phase,
             plan_dir=folder and store.portable(folder),
             branch=branch,
@@ -132,73 +124,41 @@ def transition(
     registered = os.path.exists(os.path.join(store.root, adapters.FILE))
     reason = "adapter-registered" if registered else "no-adapter-registration"
     dispatch = Dispatch(attempted=False, deferred=True, reason=reason)
-    status = event.delivery.status
     return Committed(
         event.event_id,
         store.plan_id,
         name,
         event.revision,
-        status,
+        event.delivery.status,
         after.plan.plan_dir,
         dispatch,
     )
-
-
-def check_artifact(ref: PlanArtifact, folder: str) -> PlanArtifact:
-    """The reference with its hash, if the file is in `folder` and is unchanged."""
-    name = one_line(f"{ref.root}:{ref.path}")
-    try:
-        digest = sha256_inside(folder, ref.path)
-    except GzError as error:
-        raise refusal(error.code, one_line(error.message), error.hint) from None
-    except OSError as error:
-        raise refusal(
-            "ARTIFACT_IO", f"{name} cannot be read: {error.strerror}.", "Mend that."
-        ) from None
-    if ref.sha256 not in ("", digest):
-        message = f"{name} has changed: its SHA-256 is {digest}, not {ref.sha256}."
-        raise refusal(
-            "ARTIFACT_STALE",
-            message,
-            "Restore the file, or give the hash of what you mean.",
-        )
-    return replace(ref, sha256=digest)
 
 
 def _parse_artifact(text: str) -> PlanArtifact:
     """Read one `--artifact`. A hash that is left off is empty."""
     parts = text.split(":")
     if len(parts) < 3:
-        raise GzError(
-            "USAGE",
-            f"--artifact {text!r} is not {ARTIFACT_FORM}.",
-            "For example: spec:spec:design.md",
-        )
+        message = f"--artifact {text!r} is not {ARTIFACT_FORM}."
+        raise GzError("USAGE", message, "For example: spec:spec:design.md")
     root, kind, *rest = parts
     # Anything after a further colon is the hash, so a mistyped hash is never taken for
     # part of a path.
     digest = rest.pop() if len(rest) > 1 else ""
     path = ":".join(rest)
     if root not in ("spec", "plan"):
-        raise refusal(
-            "BAD_ARTIFACT_ROOT",
-            f"{root!r} is not a root.",
-            "The roots are spec and plan.",
-        )
+        message = f"{root!r} is not a root."
+        raise refusal("BAD_ARTIFACT_ROOT", message, "The roots are spec and plan.")
     if not kind:
-        raise refusal(
-            "BAD_ARTIFACT",
-            f"--artifact {text!r} has no kind.",
-            f"Write it as {ARTIFACT_FORM}.",
-        )
+        message = f"--artifact {text!r} has no kind."
+        raise refusal("BAD_ARTIFACT", message, f"Write it as {ARTIFACT_FORM}.")
     if digest and not re.match(SHA256, digest):
         hint = (
             "Leave it off to have it computed. "
             "After a path that has a colon, end with a colon."
         )
-        raise refusal(
-            "BAD_ARTIFACT_HASH", f"{digest!r} is not 64 lowercase hex digits.", hint
-        )
+        message = f"{digest!r} is not 64 lowercase hex digits."
+        raise refusal("BAD_ARTIFACT_HASH", message, hint)
     return PlanArtifact("spec" if root == "spec" else "plan", kind, path, digest, 1)
 
 
@@ -213,14 +173,12 @@ def _checked_artifacts(
         return tuple(check_artifact(ref, spec) for ref in named)
     if plan is None:
         message = f"{event_type} needs the plan directory, and none is recorded."
-        raise refusal(
-            "PLAN_DIR_REQUIRED", message, "Add --plan-dir DIR. It is remembered."
-        )
+        hint = "Add --plan-dir DIR. It is remembered."
+        raise refusal("PLAN_DIR_REQUIRED", message, hint)
     if not os.path.isdir(plan):
         message = f"The recorded plan directory, {plan!r}, is not there."
-        raise refusal(
-            "ARTIFACT_MISSING", message, "If it has moved, add --plan-dir DIR."
-        )
+        hint = "If it has moved, add --plan-dir DIR."
+        raise refusal("ARTIFACT_MISSING", message, hint)
     folders = {"spec": spec, "plan": plan}
     return tuple(check_artifact(ref, folders[ref.root]) for ref in named)
 
@@ -243,9 +201,8 @@ def _stack_base(store: Store, branch: str | None) -> Base:
         "--stacked records the current git branch and commit as the base of phase 1, "
         "and found none."
     )
-    raise refusal(
-        "BRANCH_REQUIRED", message, "Switch to the branch that the phases build on."
-    )
+    hint = "Switch to the branch that the phases build on."
+    raise refusal("BRANCH_REQUIRED", message, hint)
 
 
 def _update_log_after(store: Store, folder: str, event: PlanEvent) -> None:
@@ -268,37 +225,30 @@ def _apply(document: PlanDocument, request: _Request) -> tuple[PlanDocument, Pla
     event = _new_event(document.plan, request, key)
     repeats = [old for old in document.events if old.payload_hash == event.payload_hash]
     if repeats:
-        original = repeats[0]
         if request.phase is not None and key not in document.plan.state.phase_status:
-            message = (
-                "This evidence already completed another phase, "
-                f"in {original.event_id}."
-            )
+            earlier = repeats[0].event_id
+            message = f"This evidence already completed another phase, in {earlier}."
             raise refusal("BAD_STATE", message, f"Give {key} an artifact of its own.")
-        return document, original
+        return document, repeats[0]
     rivals = [old for old in document.events if old.revision >= event.revision]
     if rivals:
-        rival = rivals[0]
         message = (
             f"The next id is {event.event_id}, "
-            f"but {rival.event_id} exists with another payload."
+            f"but {rivals[0].event_id} exists with another payload."
         )
         hint = (
             "plan.revision is behind the events. "
             "Restore lifecycle.json from git, or mend that number."
         )
         raise refusal("INTEGRITY_CONFLICT", message, hint)
-    if request.base and not document.plan.phase_branches:
+    if request.base:
         stacked = replace(document.plan, phase_branches=Stack("stacked", request.base))
         document = replace(document, schema=2, plan=stacked)
     _require_legal(document, request.type, key)
     if is_too_large(event):
         message = "The event would be larger than the limit of 64 KiB."
-        raise refusal(
-            "EVENT_TOO_LARGE",
-            message,
-            "Name fewer artifacts, or one file that lists them.",
-        )
+        hint = "Name fewer artifacts, or one file that lists them."
+        raise refusal("EVENT_TOO_LARGE", message, hint)
     plan = replace(_evolve(document.plan, request, phase), revision=event.revision)
     return replace(document, plan=plan, events=(*document.events, event)), event
 
@@ -317,11 +267,8 @@ def _phase_number(request: _Request) -> int | None:
         "Add --phase N, or an artifact such as "
         "plan:phase-evidence:execution-plan/phase-1.md."
     )
-    raise refusal(
-        "PHASE_KEY_REQUIRED",
-        f"Nothing says which phase this {request.type} is for.",
-        hint,
-    )
+    message = f"Nothing says which phase this {request.type} is for."
+    raise refusal("PHASE_KEY_REQUIRED", message, hint)
 
 
 def _new_event(plan: Plan, request: _Request, key: str | None) -> PlanEvent:
@@ -346,9 +293,8 @@ def _require_legal(
 ) -> None:
     plan = document.plan
     if plan.state.status == "DONE":
-        raise refusal(
-            "BAD_STATE", f"{plan.plan_id} is closed.", "Further work needs a new plan."
-        )
+        message = f"{plan.plan_id} is closed."
+        raise refusal("BAD_STATE", message, "Further work needs a new plan.")
     if event_type == "spec-approved" and plan.state.approval == "APPROVED":
         message = f"{plan.plan_id} is already approved, with other artifacts."
         raise refusal("BAD_STATE", message, "A changed spec needs a new plan.")
@@ -356,23 +302,15 @@ def _require_legal(
         return
     if document.schema < 2:
         message = f"phase-closed needs schema 2, and {plan.plan_id} has schema 1."
-        raise refusal(
-            "SCHEMA_UNSUPPORTED",
-            message,
-            "Add --stacked, which raises the schema for good.",
-        )
+        hint = "Add --stacked, which raises the schema for good."
+        raise refusal("SCHEMA_UNSUPPORTED", message, hint)
     if plan.state.phase_status.get(key or "") != "COMPLETE":
-        raise refusal(
-            "BAD_STATE", f"{key} is not complete.", "Record its phase-complete first."
-        )
-    closings = (old for old in document.events if old.type == "phase-closed")
-    for old in closings:
-        if payload_hash(old, key) == old.payload_hash:
-            raise refusal(
-                "BAD_STATE",
-                f"{old.event_id} has closed {key}.",
-                "A phase closes only once.",
-            )
+        message = f"{key} is not complete."
+        raise refusal("BAD_STATE", message, "Record its phase-complete first.")
+    for old in document.events:
+        if old.type == "phase-closed" and payload_hash(old, key) == old.payload_hash:
+            message = f"{old.event_id} has closed {key}."
+            raise refusal("BAD_STATE", message, "A phase closes only once.")
 
 
 def _evolve(plan: Plan, request: _Request, phase: int | None) -> Plan:
@@ -382,9 +320,8 @@ def _evolve(plan: Plan, request: _Request, phase: int | None) -> Plan:
         case "spec-approved":
             state = replace(state, approval="APPROVED")
         case "phase-complete":
-            state = replace(
-                state, phase_status={**state.phase_status, f"phase-{phase}": "COMPLETE"}
-            )
+            statuses = {**state.phase_status, f"phase-{phase}": "COMPLETE"}
+            state = replace(state, phase_status=statuses)
             plan = replace(plan, branch=request.branch or plan.branch)
         case "plan-closed":
             state = replace(state, status="DONE")
@@ -403,6 +340,5 @@ def _with_branch(plan: Plan, phase: int) -> Plan:
     base = stack.root_base.branch
     if phase > 1:
         base = f"pocket/{plan.plan_id}/phase-{phase - 1}"
-    return replace(
-        plan, phases={**known, key: PhaseBranch(f"pocket/{plan.plan_id}/{key}", base)}
-    )
+    branch = PhaseBranch(f"pocket/{plan.plan_id}/{key}", base)
+    return replace(plan, phases={**known, key: branch})

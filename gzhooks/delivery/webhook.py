@@ -31,6 +31,8 @@ from gzhooks.delivery.attempts import (
 from gzhooks.processes import handled_by
 
 SECRET_VARIABLE = "GZHOOKS_WEBHOOK_SECRET"
+# The last three are what httpx raises for a host or a proxy that it cannot use.
+_NO_ANSWER = (OSError, httpx.HTTPError, httpx.InvalidURL, ValueError, ImportError)
 
 
 class _EventHeader(msgspec.Struct):
@@ -38,17 +40,6 @@ class _EventHeader(msgspec.Struct):
     type: str
     occurred_at: str
     payload_hash: Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{64}\Z")]
-
-
-class _CloudEvent(msgspec.Struct):
-    specversion: str
-    id: str
-    source: str
-    type: str
-    subject: str
-    time: str
-    datacontenttype: str
-    data: dict[str, msgspec.Raw]
 
 
 def send(
@@ -79,14 +70,7 @@ def send(
     body = _body(event_file, event, message_id, source)
     try:
         response = _post(url, body, _headers(key, message_id, body), timeout)
-    # The last three are what httpx raises for a host or a proxy that it cannot use.
-    except (
-        OSError,
-        httpx.HTTPError,
-        httpx.InvalidURL,
-        ValueError,
-        ImportError,
-    ) as error:
+    except _NO_ANSWER as error:
         cause = _system_error(error) or error
         timed_out = isinstance(cause, TimeoutError)
         code = "WEBHOOK_TIMEOUT" if timed_out else "WEBHOOK_UNREACHABLE"
@@ -102,9 +86,8 @@ def send(
     wait = _retry_after(response.headers)
     if retryable and wait:
         message = asking_to_wait(wait, message)
-    return failed(
-        event.event_id, f"WEBHOOK_HTTP_{status}", message, retryable=retryable
-    )
+    code = f"WEBHOOK_HTTP_{status}"
+    return failed(event.event_id, code, message, retryable=retryable)
 
 
 def _key(secret: str) -> bytes:
@@ -123,12 +106,8 @@ def _is_usable(url: str) -> bool:
     except ValueError:
         return False
     plain = url.isascii() and url.isprintable() and " " not in url
-    return (
-        plain
-        and located
-        and parts.scheme in ("http", "https")
-        and parts.username is None
-    )
+    is_http = parts.scheme in ("http", "https")
+    return plain and located and is_http and parts.username is None
 
 
 def _body(
@@ -136,16 +115,16 @@ def _body(
 ) -> bytes:
     data = jsonfile.decode(event_file, dict[str, msgspec.Raw])
     data.pop("delivery", None)  # It changes with each attempt, and the body must not.
-    cloud_event = _CloudEvent(
-        specversion="1.0",
-        id=message_id,
-        source=quote(source, safe="%/:?#@&=+", errors="replace"),
-        type=f"gzhooks.{event.type}",
-        subject=event.event_id,
-        time=event.occurred_at,
-        datacontenttype="application/json",
-        data=data,
-    )
+    cloud_event = {
+        "specversion": "1.0",
+        "id": message_id,
+        "source": quote(source, safe="%/:?#@&=+", errors="replace"),
+        "type": f"gzhooks.{event.type}",
+        "subject": event.event_id,
+        "time": event.occurred_at,
+        "datacontenttype": "application/json",
+        "data": data,
+    }
     return msgspec.json.format(msgspec.json.encode(cloud_event), indent=-1)
 
 
@@ -166,9 +145,9 @@ def _post(
 ) -> httpx.Response:
     """Send one request, and return the final answer with its body unread."""
 
-    def start_deadline(step: str, _details: object) -> None:
+    def start_deadline(traced: str, _details: object) -> None:
         # httpx times each read alone, so endless interim answers would never time out.
-        if step == "http11.receive_response_headers.started":
+        if traced == "http11.receive_response_headers.started":
             signal.setitimer(signal.ITIMER_REAL, timeout)
 
     def time_out(*_: object) -> NoReturn:

@@ -8,7 +8,7 @@ import pytest
 
 from gzhooks.delivery import attempts as delivery
 from gzhooks.delivery.adapters import read_reply
-from gzhooks.delivery.clock import Clock
+from gzhooks.delivery.attempts import Clock
 from tests.delivery.support import LONG, R1, REFUSE, SPEC, Scripted, capped, mutants
 from tests.support import CHECKOUT, eventually, is_running
 

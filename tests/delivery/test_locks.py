@@ -8,7 +8,7 @@ import uuid
 import pytest
 
 from gzhooks.delivery import locks
-from gzhooks.delivery.clock import Clock, parse
+from gzhooks.delivery.attempts import Clock, parse_time
 from tests.delivery.support import (
     PLAN,
     R1,
@@ -155,7 +155,7 @@ def test_a_transition_during_a_call_neither_waits_nor_is_lost(plan):
 def test_a_drain_that_lost_its_claim_records_nothing_more(plan, monkeypatch):
     # A drain looks at its claim again only when time has passed, so this clock races.
     seconds = itertools.count(0, 2)
-    monkeypatch.setattr(Clock, "now", lambda clock: parse(moment(next(seconds))))
+    monkeypatch.setattr(Clock, "now", lambda clock: parse_time(moment(next(seconds))))
     plan.finish()
     usurper = json.dumps({"owner_id": "another", "lease_expires_at": moment(10**9)})
     adapter = Scripted(plan.repo, {"run": f"open({CLAIM!r}, 'w').write({usurper!r})"})
