@@ -87,31 +87,34 @@ class RangeReport(Struct, frozen=True):
 def report_on(
     folder: str, tip: str, bases: list[str], signers: int, *, with_output: bool
 ) -> RangeReport:
-    """The report on a range, with the problems of `gz audit --require-complete`."""
-    reported, unattested = [], []
+    """The report on a range, with the findings of `gz audit --require-complete`."""
     demands = Demands(complete=True, signers=signers)
     with open_audit(folder, tip, bases, next(iter(bases), None), demands) as found:
         audit, projects = found
+        report = RangeReport(audit.commits, [], [], audit.exceptions, audit.problems)
         for history, signatures in projects:
-            runs = _runs_to_report(history)
+            runs = list(history.landed_runs.values())
+            try:
+                runs += _left_unfinished(history)
+            except GzError as error:
+                # The audit can pass even so, and then nothing else would tell of it.
+                why = f"Unfinished runs cannot be listed. {error.message}"
+                report.exceptions.append(CommitException(tip, "warning", why))
             for run in runs:
-                reported.append(_run(history, signatures, run, with_output))
-            unattested += _unattested(history, runs)
-    return RangeReport(
-        audit.commits, reported, unattested, audit.exceptions, audit.problems
-    )
+                report.runs.append(_run(history, signatures, run, with_output))
+            report.unattested.extend(_unattested(history, runs))
+    return report
 
 
-def _runs_to_report(history: ProjectHistory) -> list[RunInTree]:
-    """The runs that the range completes, and then those that it leaves unfinished."""
+def _left_unfinished(history: ProjectHistory) -> list[RunInTree]:
+    """The runs that the range works on, and that are still active at its tip."""
     recorded = {entry.event.id for entry in intact_events(history.whole.new_lines)}
     in_progress = history.timeline.in_progress
-    worked_on = (
+    return [
         run
         for run in history.active_runs()
         if run.obpi_id in recorded or any(map(run.covers, in_progress))
-    )
-    return [*history.landed_runs.values(), *worked_on]
+    ]
 
 
 def _run(
@@ -183,20 +186,15 @@ def _checked(signatures: Signatures, run: RunInTree) -> list[CheckedAttestation]
     try:
         return signatures.checked(run)
     except GzError as error:
-        cause = error.message.removesuffix(".")
-        problem = SignatureProblem(
-            "UNKNOWN_SIGNER", f"it cannot be checked here ({cause})"
-        )
+        reason = f"it cannot be checked here ({error.message.removesuffix('.')})"
+        problem = SignatureProblem("UNKNOWN_SIGNER", reason)
         unchecked = signatures.attestations(run)
         return [CheckedAttestation(each, problem) for each in unchecked]
 
 
 def _attestation(checked: CheckedAttestation) -> ReportedAttestation:
-    evidence, problem, use = (
-        checked.attestation.evidence,
-        checked.problem,
-        checked.key_use,
-    )
+    evidence, problem = checked.attestation.evidence, checked.problem
+    use = checked.key_use
     return ReportedAttestation(
         attestor=evidence.attestor,
         second=checked.attestation.is_second,

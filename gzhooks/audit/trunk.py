@@ -12,6 +12,7 @@ from gzhooks.audit.problems import CommitProblem
 from gzhooks.change.exceptions import CommitException
 from gzhooks.change.history import ProjectHistory, walk_range
 from gzhooks.change.snapshots import Snapshot
+from gzhooks.errors import GzError
 from gzhooks.git.objects import open_objects
 from gzhooks.git.patches import Trials
 from gzhooks.git.ranges import read_range
@@ -42,7 +43,11 @@ def check_trunk_push(
 
 def _unattested(history: ProjectHistory) -> Iterator[CommitProblem]:
     """The problem of the files that neither a run nor an exception vouches for."""
-    whole, runs = history.whole, history.active_runs()
+    whole = history.whole
+    try:
+        runs = history.active_runs()
+    except GzError:
+        runs = []  # That only refuses more, since no file can await a completion.
 
     def awaits_only_completion(path: str) -> bool:
         at_sync = (run for run in runs if run.covers(path) and not run.is_open)
@@ -73,7 +78,8 @@ def _needing_a_human(
     policy = policy_files(history.starts[0], whole.after, differing)
     unattested = [path for path in policy if not _is_attested(history, path)]
     guarded = filter(history.is_guarded, differing)
-    excepted = [path for path in guarded if _rests_on_an_exception(history, path)]
+    valid = (path for path in guarded if history.chains(path).tip_is_valid)
+    excepted = [path for path in valid if not _is_attested(history, path)]
     if not excepted and whole.removed_lines & history.timeline.reverted_lines:
         excepted = [whole.after.project.config.ledger]
     found = {
@@ -109,10 +115,6 @@ def _trusted_as_set_up(history: ProjectHistory) -> list[str]:
 
 def _names_us(snapshot: Snapshot, path: str) -> bool:
     return b"gzhooks" in (snapshot.read(path) or b"")
-
-
-def _rests_on_an_exception(history: ProjectHistory, path: str) -> bool:
-    return history.chains(path).tip_is_valid and not _is_attested(history, path)
 
 
 def _is_attested(history: ProjectHistory, path: str) -> bool:

@@ -34,7 +34,7 @@ from gzhooks.change.runs import (
     active,
     check_files,
     completed,
-    has_completion,
+    has_event,
 )
 from gzhooks.change.snapshots import Snapshot
 from gzhooks.errors import GzError
@@ -221,11 +221,11 @@ class ProjectHistory:
         )
 
     def active_runs(self) -> list[RunInTree]:
-        """The runs that are active at the tip, or none if its ledger cannot be read."""
-        try:
-            return active(self.whole, self.timeline.runs.unfinished(self.whole.after))
-        except GzError:
-            return []  # The audit reports a damaged ledger.
+        """The runs that are active at the tip.
+
+        Raises GzError if its ledger, or the brief of another tool's run, is unreadable.
+        """
+        return active(self.whole, self.timeline.runs.unfinished(self.whole.after))
 
     def with_dropped_edits(self) -> list[str]:
         """The paths for which `dropped_edits` finds any."""
@@ -464,7 +464,7 @@ class Timeline:
             return True
         self._linked.add(run.completion)
         bases = map(commit.snapshot_at, self._merge_bases)
-        return any(has_completion(base, run) for base in bases)
+        return any(has_event(base, run.obpi_id, run.completion) for base in bases)
 
     def _note_refusals(self, commit: ProjectCommit, result: CommitResult) -> None:
         gate, refused = commit.project.config.gate, result.files.refused

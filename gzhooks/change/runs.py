@@ -12,7 +12,7 @@ that could differ: for damage, another tool's rows, a gap, or a new config.
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple
 
@@ -78,10 +78,9 @@ class RunInTree:
         self.obpi_id, self.state, self.in_conflict = obpi_id, state, in_conflict
         # The hash of our event that completes it, if this commit adds one.
         self.completion = completion
+        self.commit, self.snapshot = commit.id, commit.after
+        self._parents, self._policy = commit.parents, commit.policy
         self._earlier_runs = earlier_runs
-        self.commit = commit.id
-        self.snapshot, self._parents = commit.after, commit.parents
-        self._policy = commit.policy
         self.brief = state.brief.path if state.brief else None
         self.allowed_paths = state.allowed_paths
         if state.followed:
@@ -255,7 +254,7 @@ def _completed_here(commit: ProjectCommit, obpi_id: str) -> Iterator[RunInTree]:
     history = trace(obpi_id, entries)
     if history.obpi.missing or not entries:
         everything = (line for _, _, line in all_lines(commit.after))
-        entries = _entries_of(obpi_id, list(intact(everything)))
+        entries = _entries_of(obpi_id, intact(everything))
         history = trace(obpi_id, entries)
     fresh = _first_seen_here(commit, entries)
     earlier: list[Run] = []
@@ -344,12 +343,10 @@ def history_in(snapshot: Snapshot, obpi_id: str) -> History:
     return trace(obpi_id, _entries_of(obpi_id, rows))
 
 
-def has_completion(snapshot: Snapshot, run: RunInTree) -> bool:
-    """Whether this ledger already has the event that completes the run."""
-    if run.completion is None:
-        return False
-    completion = run.completion.encode()
-    return any(completion in data for data in _ledgers_for(snapshot, run.obpi_id))
+def has_event(snapshot: Snapshot, obpi_id: str, payload_hash: str) -> bool:
+    """Whether this ledger has the OBPI's event with that hash."""
+    needle = payload_hash.encode()
+    return any(needle in data for data in _ledgers_for(snapshot, obpi_id))
 
 
 def _is_foreign(row: Entry | Row | None) -> bool:
@@ -390,5 +387,5 @@ def _ledgers_for(snapshot: Snapshot, obpi_id: str) -> Iterator[bytes]:
         yield snapshot.read(name) or b""
 
 
-def _entries_of(obpi_id: str, rows: list[Entry | Row]) -> list[Entry]:
+def _entries_of(obpi_id: str, rows: Iterable[Entry | Row]) -> list[Entry]:
     return [row for row in rows if isinstance(row, Entry) and row.event.id == obpi_id]

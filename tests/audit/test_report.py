@@ -1,10 +1,11 @@
 """`gz report`."""
 
+import json
 import re
 
 from markdown_it import MarkdownIt
 
-from tests.audit.support import complete
+from tests.audit.support import CONFIG, LEDGER, audit, complete
 from tests.support import CHECKOUT
 
 NASTY = "a|b `` <img src=x> [link](http://x) @someone #1 **b** \\| \x1b[2J`"
@@ -128,6 +129,38 @@ def test_unfinished_work_is_named_and_the_report_itself_does_not_fail(project):
             "guarded": True,
         }
     ]
+
+
+def test_it_says_when_earlier_damage_hides_the_unfinished_runs(project):
+    project.start()
+    started = (project / LEDGER).read_text()
+    project.write(LEDGER, "damage\n")
+    project.commit()
+    project.git("switch", "-qc", "pr")
+    project.write(LEDGER, "damage\n" + started)
+    project.commit()
+
+    text = project.gz("report", "main..").out
+
+    assert f"warning: `Unfinished runs cannot be listed. {LEDGER}:1: " in text
+    assert audit(project, "main..", "--require-complete") == ([], [])
+
+
+def test_it_says_when_an_unreadable_brief_hides_the_unfinished_runs(repo):
+    repo.write(".gzkit/manifest.json", "{}")
+    repo.write(CONFIG, 'gate = "always"\n')
+    base = repo.commit()
+    obpi_id = "OBPI-0.1.0-01-login"
+    brief = f"design/adr/obpis/{obpi_id}.md"
+    launch = {"event": "pipeline_launched", "id": obpi_id, "ts": "2026-01-01T00:00:00Z"}
+    repo.write(brief, b"# Login\0")
+    repo.write(LEDGER, json.dumps(launch) + "\n")
+    repo.commit()
+
+    text = repo.gz("report", f"{base}..").out
+
+    assert f"Unfinished runs cannot be listed. Cannot read {brief}: " in text
+    assert audit(repo, f"{base}..", "--require-complete") == ([], [])
 
 
 def test_users_text_stays_text(project):
