@@ -33,11 +33,9 @@ def check_ledger(
     yield from _cache_files(commit)
     if not commit.after.is_set_up:
         return  # Removing or moving the project is an exception, and no loss.
-    fault = commit.after.fault
-    if fault:
+    if commit.after.fault:
         # Without the config there is no telling which files are the ledger.
-        paths = (commit.folder + CONFIG,)
-        yield CommitProblem(commit.id, fault.code, fault.message, fault.hint, paths)
+        yield CommitProblem.of(commit.after.fault, commit.id, commit.from_top([CONFIG]))
         return
     yield from _damage(commit)
     yield from _lost_or_changed(commit, removed - reverted)
@@ -52,8 +50,8 @@ def _cache_files(commit: ProjectCommit) -> Iterator[CommitProblem]:
             "Markers and the cache are rebuilt from the ledger, and never committed: "
             f"{listed(paths)}."
         )
-        words = ("git", "--literal-pathspecs", "rm", "--cached", "--", *paths)
-        hint = Hint("Run:", NextCommand(*words))
+        remove = ("git", "--literal-pathspecs", "rm", "--cached", "--", *paths)
+        hint = Hint("Run:", NextCommand(*remove))
         yield CommitProblem(commit.id, "CACHE_COMMITTED", message, hint, paths)
 
 

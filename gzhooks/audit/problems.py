@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from msgspec import Struct
 
 from gzhooks.change.commits import ProjectCommit
 from gzhooks.change.exceptions import CommitException
 from gzhooks.change.runs import FileResults, Refusal, RunInTree
+from gzhooks.errors import GzError
 from gzhooks.hints import Hint, NextCommand, upgrade_hint
 from gzhooks.pipeline.scope import (
     outside_scopes,
@@ -33,6 +34,10 @@ class CommitProblem(Struct, frozen=True):
     message: str
     hint: Hint
     paths: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, error: GzError, commit: str | None, paths: tuple[str, ...]) -> Self:
+        return cls(commit, error.code, error.message, error.hint, paths)
 
     def as_warning(self) -> CommitException:
         return CommitException(self.commit, "warning", self.message, self.paths)
@@ -63,16 +68,6 @@ def problems_in(
     ]
 
 
-def carried_exception(commit: str | None, names: dict[str, str]) -> CommitException:
-    """The exception that lists a commit's carried files.
-
-    `names` has each path from the top, with the OBPI or exception that covers it.
-    """
-    paths, sources = tuple(sorted(names)), sorted(set(names.values()))
-    detail = f"the same patch as in {listed(sources)}: {listed(paths)}"
-    return CommitException(commit, "carried", detail, paths)
-
-
 def _explain(
     commit: ProjectCommit, refusal: Refusal, paths: list[str], runs: Sequence[RunInTree]
 ) -> CommitProblem:
@@ -81,9 +76,8 @@ def _explain(
     match code:
         case "CONFLICT":
             why = f"{obpi_id} covers this, but is in conflict"
-            hint = Hint(
-                "To see the sides and settle it, run:", program.resolve(obpi_id)
-            )
+            advice = "To see the sides and settle it, run:"
+            hint = Hint(advice, program.resolve(obpi_id))
         case "NEWER_VERSION":
             why = f"{obpi_id} covers this, but has an event from a newer version"
             hint = upgrade_hint(program)

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from gzhooks.audit.ledger_guard import check_ledger
 from gzhooks.audit.policy import config_changes
-from gzhooks.audit.problems import CommitProblem, carried_exception, problems_in
+from gzhooks.audit.problems import CommitProblem, problems_in
 from gzhooks.audit.signatures import Signatures, SignedChains, signer_changes
 from gzhooks.change.commits import ProjectCommit
 from gzhooks.change.exceptions import CommitException
@@ -37,9 +37,8 @@ class Audit(Struct):
     exceptions: list[CommitException] = []
 
     def __str__(self) -> str:
-        outcome = "no problems"
-        if self.problems:
-            outcome = counted(len(self.problems), "problem")
+        problems = len(self.problems)
+        outcome = counted(problems, "problem") if problems else "no problems"
         if self.exceptions:
             outcome += f", {counted(len(self.exceptions), 'exception')}"
         summary = f"Audited {counted(self.commits, 'commit')}: {outcome}."
@@ -93,7 +92,7 @@ class _ProjectAudit:
         self._history, self._report = history, report
         # These wait for the end of the range, which may make up for them.
         self._refusals: list[CommitProblem] = []
-        # By commit and path, the name of what was carried there.
+        # By commit and path from the top, the OBPI or exception that was carried there.
         self._carried: dict[str, dict[str, str]] = defaultdict(dict)
 
     def add_commit(self, commit: ProjectCommit, result: CommitResult) -> None:
@@ -103,7 +102,11 @@ class _ProjectAudit:
             exceptions.append(result.exception)
         for path, obpi_id in result.files.carried.items():
             self._carried[str(commit.id)][commit.folder + path] = obpi_id
-        for each in _problems(commit, result):
+        problems = problems_in(commit, result.files, result.runs)
+        if result.error:
+            paths = commit.from_top(result.guarded)
+            problems.append(CommitProblem.of(result.error, commit.id, paths))
+        for each in problems:
             if commit.project.config.gate == "warn":
                 exceptions.append(each.as_warning())
             else:
@@ -125,7 +128,9 @@ class _ProjectAudit:
             chains = SignedChains(history, signatures, demands.signers)
             report.problems += chains.problems(already_refused=gaps)
         for commit, names in self._carried.items():
-            report.exceptions.append(carried_exception(commit, names))
+            paths, sources = tuple(sorted(names)), sorted(set(names.values()))
+            detail = f"the same patch as in {listed(sources)}: {listed(paths)}"
+            report.exceptions.append(CommitException(commit, "carried", detail, paths))
         return history, signatures
 
     def _report_refusal(self, problem: CommitProblem) -> None:
@@ -201,17 +206,9 @@ class _ProjectAudit:
         try:
             unfinished = self._history.timeline.runs.unfinished(whole.after)
         except GzError:
-            return  # `check_ledger` reports damage.
+            return  # Damage is a problem only of the commits that it bears on.
         for obpi_id in sorted(unfinished):
             if unfinished[obpi_id].sides:
                 command = whole.program.resolve(obpi_id)
                 detail = f"{obpi_id} is unsettled; run `{command}`"
                 yield CommitException(whole.id, "conflict", detail)
-
-
-def _problems(commit: ProjectCommit, result: CommitResult) -> list[CommitProblem]:
-    error = result.error
-    if error is None:
-        return problems_in(commit, result.files, result.runs)
-    paths = commit.from_top(result.guarded)
-    return [CommitProblem(commit.id, error.code, error.message, error.hint, paths)]

@@ -63,7 +63,7 @@ class Signatures:
         key = run.state.attestation.payload_hash
         if key not in self._checked:
             self._checked[key] = [
-                CheckedAttestation(each, self._doubt(each, run))
+                CheckedAttestation(each, self._problem_with(each, run))
                 for each in self.attestations(run)
             ]
         return self._checked[key]
@@ -79,16 +79,15 @@ class Signatures:
                 signed.append((signature.principal, use.key.fingerprint))
         return self._signers.count_people(signed)
 
-    def _doubt(
+    def _problem_with(
         self, attestation: Attestation, run: RunInTree
     ) -> SignatureProblem | None:
         if attestation.evidence.signature is None:
             return NOT_SIGNED
         if not self._signers.exists:
-            return SignatureProblem(
-                "UNKNOWN_SIGNER", f"the range has no base with {SIGNERS}"
-            )
-        return self._trust.problem_with(attestation, run.edits.values())
+            reason = f"the range has no base with {SIGNERS}"
+            return SignatureProblem("UNKNOWN_SIGNER", reason)
+        return self._checker.problem_with(attestation, run.edits.values())
 
     @cached_property
     def _signers(self) -> Signers:
@@ -96,7 +95,7 @@ class Signatures:
         return Signers(at_base.read(SIGNERS) if at_base else None)
 
     @cached_property
-    def _trust(self) -> SignatureChecker:
+    def _checker(self) -> SignatureChecker:
         top, folder = self._whole.objects.folder, self._whole.folder
         project = identify(top, folder, str(self._base), self._signers)
         return SignatureChecker(Keygen(top, git_settings(top)), self._signers, project)
@@ -124,16 +123,15 @@ class SignedChains:
         paths = sorted({*self._whole.changes, *self._history.timeline.links})
         for path in filter(self._history.is_guarded, paths):
             links = self._history.chains(path).links
-            if self._is_all_signed(path, links):
-                continue
-            if self._whole.folder + path in already_refused:
+            from_top = self._whole.folder + path
+            if self._is_all_signed(path, links) or from_top in already_refused:
                 continue
             weak = self._weak_links(path, links)
             if weak and all(map(self._can_be_signed, weak)):
                 for completion in dict.fromkeys(link.completion for link in weak):
-                    short[completion].append(self._whole.folder + path)
+                    short[completion].append(from_top)
             else:
-                others.append(self._whole.folder + path)
+                others.append(from_top)
         for completion, paths in short.items():
             yield self._too_few(self._runs[completion], paths)
         if others:
@@ -187,18 +185,18 @@ class SignedChains:
             yield link
 
     def _too_few(self, run: RunInTree, paths: list[str]) -> CommitProblem:
-        people = self._signatures.people(run)
+        people, checked = self._signatures.people(run), self._signatures.checked(run)
         lines = [
             f"{run.obpi_id} has {people} of the {self._needed} signers "
             f"that it needs, for {listed(paths)}."
         ]
         codes: list[str] = []
-        for each in self._signatures.checked(run):
+        for each in checked:
             if each.problem:
                 attestor = one_line(str(each.attestation.evidence.attestor))
                 lines.append(f"{attestor} attested it, but {each.problem.reason}.")
                 codes.append(each.problem.code)
-        if not self._signatures.checked(run):
+        if not checked:
             lines.append("It was closed without a human.")
         if people >= self._needed:
             lines = [f"The brief of {run.obpi_id} is not as signed: {listed(paths)}."]

@@ -67,7 +67,7 @@ def _file_problems(commit: ProjectCommit, guarded: NewVersions) -> list[CommitPr
     try:
         problems = _check(commit, guarded, full_state(commit.after))
     except GzError as error:
-        return [CommitProblem(None, error.code, error.message, error.hint)]
+        return [CommitProblem.of(error, None, ())]
     unstaged = _unstaged_state(commit) if problems else None
     try:
         if unstaged is None or _check(commit, guarded, unstaged):
@@ -187,9 +187,9 @@ def is_waived(commit: ProjectCommit, problem: CommitProblem) -> bool:
 def paths_to_waive(commit: ProjectCommit) -> list[str]:
     """The staged, guarded files that no run covers, if `waive_humans` is on."""
     config = commit.project.config
-    guarded = (
-        changes_to_check(commit) if config.waive_humans and config.gate != "off" else {}
-    )
+    if not config.waive_humans or config.gate == "off":
+        return []
+    guarded = changes_to_check(commit)
     if not guarded or find_exception(commit, guarded, find_revert(commit)):
         return []
     problems = _file_problems(commit, guarded)

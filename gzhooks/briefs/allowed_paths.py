@@ -10,7 +10,7 @@ An entry lists its paths first, bare or in backticks, and may then describe them
 
 That gives two paths and one exclusion. `src/db.py` is only part of the description.
 
-A brief that gives no path allows every path, so in doubt the narrower reading wins.
+A brief that gives no path allows every path, so of two readings the narrower one wins.
 """
 
 import re
@@ -39,14 +39,14 @@ _CODE = re.compile(r"`+([^`]+)`+")
 _DESCRIPTION = re.compile(
     r"[\u2013\u2014\u2192]|(?:^|\s)(?:-{1,3}|->|#)(?:\s|$)|:(?:\s|$)|\.\s"
 )
-# What may stand before a bullet's first path: a label, or words that only introduce it.
+# What may come before a bullet's first path: a label, or words that only introduce it.
 _LEAD_IN = re.compile(
     r"[^`]{0,40}:\W*|(?:\W|\b(?:new|add|create|modify|edit|update|delete|remove|"
     r"only|all|any|everything|anything|the|files?|folder|directory|tests?|"
     r"in|under|below)\b)*",
     re.IGNORECASE,
 )
-# What may stand between two paths of one list, in backticks and without.
+# What may come between two paths of one list, in backticks and without.
 _JOIN = re.compile(r"\W*(?:(?:and|or|plus)\b.{0,20})?", re.IGNORECASE)
 _BARE_JOIN = re.compile(r"[,;] ?(?![^{]{0,200}\})| and ")
 # As in "`*.py` files under `src/`".
@@ -90,7 +90,7 @@ def _section_tokens(document: MarkdownDocument) -> list[Token]:
 
 
 def _entries(document: MarkdownDocument) -> Iterator[str]:
-    """The section's entries, less those that a line such as "Denied:" stands over."""
+    """The section's entries, less those that come under a line such as "Denied:"."""
     # The level of the denial that is in force, if one is.
     denied_at: int | None = None
     for line, level in _lines(_section_tokens(document)):

@@ -11,9 +11,8 @@ from markdown_it.token import Token
 _FRONT_MATTER = re.compile(
     r"\s*---[ \t]*\n(.*?\n)??(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL
 )
-# A paragraph that stands in for a heading: `**Allowed Paths**` or `Allowed Paths:`.
+# A paragraph that serves as a heading: `**Allowed Paths**` or `Allowed Paths:`.
 _LABEL = re.compile(r"\*\*[\w :()-]{1,60}\*\*:?|[\w ()-]{1,60}:")
-
 # Such a label ranks below every real heading.
 _LABEL_LEVEL = 7
 # A label with its paths on the same line, which is moved to a line of its own.
@@ -59,9 +58,8 @@ class MarkdownDocument:
         self._fields = {str(key).lower(): value for key, value in fields.items()}
         self.body = _INLINE_LABEL.sub(r"\n\1\n\n", body)
         # Inline markup stays as typed: `src/**` and `__init__.py` are not emphasis.
-        self.tokens = (
-            MarkdownIt("commonmark").enable("table").disable("inline").parse(self.body)
-        )
+        parser = MarkdownIt("commonmark").enable("table").disable("inline")
+        self.tokens = parser.parse(self.body)
 
     def field(self, key: str) -> str:
         """A front matter value, or "" if it is missing or is not text."""

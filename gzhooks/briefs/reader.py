@@ -54,11 +54,8 @@ def find_brief(project: Project, obpi_id: str) -> Brief | None:
     """The OBPI's brief, or None. Raises AMBIGUOUS_ID if it has several."""
     paths = brief_paths(project, obpi_id)
     if len(paths) > 1:
-        raise GzError(
-            "AMBIGUOUS_ID",
-            f"{obpi_id} has several briefs: {listed(paths)}.",
-            "Rename all but one.",
-        )
+        message = f"{obpi_id} has several briefs: {listed(paths)}."
+        raise GzError("AMBIGUOUS_ID", message, "Rename all but one.")
     return read_brief(project, paths[0]) if paths else None
 
 
@@ -207,11 +204,8 @@ def _opened(project: Project, path: str) -> Iterator[tuple["MarkdownDocument", b
     with open(resolve_inside(project.root, path), "rb") as file:
         data = file.read(_BRIEF_LIMIT + 1)
     if len(data) > _BRIEF_LIMIT:
-        raise GzError(
-            "BRIEF_TOO_LARGE",
-            f"{path} is over the limit of 2 MiB.",
-            "Move pasted output elsewhere.",
-        )
+        message = f"{path} is over the limit of 2 MiB."
+        raise GzError("BRIEF_TOO_LARGE", message, "Move pasted output elsewhere.")
     with _parsed(path, data) as document:
         yield document, data
 
@@ -226,11 +220,8 @@ def _parsed(path: str, data: bytes) -> Iterator["MarkdownDocument"]:
             raise ValueError("it holds NUL bytes, as UTF-16 does")
         yield MarkdownDocument(file_text(data))
     except ValueError as error:
-        raise GzError(
-            "BAD_BRIEF",
-            f"Cannot read {path}: {error}.",
-            "Fix it, and save it as UTF-8.",
-        ) from None
+        message = f"Cannot read {path}: {error}."
+        raise GzError("BAD_BRIEF", message, "Fix it, and save it as UTF-8.") from None
 
 
 def receipt_paths(project: Project) -> list[str]:

@@ -101,6 +101,8 @@ class Chain(Struct, frozen=True, eq=False):
 
 
 class Chains:
+    """Every chain of one file, and which of them are valid."""
+
     def __init__(
         self,
         roots: list[Version],
@@ -249,8 +251,9 @@ class Chains:
             self._add(Chain(version, _BEFORE_SET_UP))
         for rank, link in enumerate(self.links):
             if link.from_anywhere:
-                for version in _ends_of(link):
-                    self._add(Chain(None).then(version, rank))
+                has_no_mode = link.source == "blob" and link.after
+                for end in with_any_mode(link.after) if has_no_mode else [link.after]:
+                    self._add(Chain(None).then(end, rank))
 
     def _add(self, first: Chain) -> None:
         """Record the chain, and extend it by every link that waited for its version."""
@@ -343,10 +346,3 @@ class Chains:
             for start in self._ending_at.get(parent, [])[:]:
                 if start.rank >= 0 and self.links[start.rank].source == "followed":
                     self._add(start.then(change.after, start.rank, change.commit))
-
-
-def _ends_of(link: ChainLink) -> list[Version]:
-    """The versions that the link leads to."""
-    if link.source == "blob" and link.after:
-        return with_any_mode(link.after)
-    return [link.after]

@@ -11,14 +11,14 @@ can move them to other files.
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, partial
 from itertools import accumulate, takewhile
 from typing import NamedTuple
 
-from gzhooks.change.snapshots import Loaded, Snapshot
+from gzhooks.change.snapshots import Snapshot
 from gzhooks.git.objects import Commit, Objects, TreePair
 from gzhooks.git.patches import Trials
-from gzhooks.git.ranges import CommitRange, merged_by
+from gzhooks.git.ranges import CommitRange, commits_that_change, merged_by
 from gzhooks.git.versions import Changes, Version, blob_of
 from gzhooks.hints import Program
 from gzhooks.ledger.rows import Damage
@@ -44,13 +44,6 @@ class LineChanges(NamedTuple):
     removed: set[bytes]
     # The new blob of each ledger file that differs.
     files: dict[str, str]
-
-
-class EventChanges(NamedTuple):
-    """The same as events, by their hashes. One event can have several spellings."""
-
-    added: Counter[str]
-    removed: set[str]
 
 
 class ProjectCommit:
@@ -101,6 +94,11 @@ class ProjectCommit:
         """Another commit, as this project sees it."""
         return self._projects.in_project(self.objects.commit(commit), self.folder, None)
 
+    def earlier_changes(self, paths: list[str], most: int = -1) -> list[str]:
+        """The first parent's commits that change one of the paths, newest first."""
+        from_top = [self.folder + path for path in paths]
+        return commits_that_change(self.objects, self.parents[0], from_top, most)
+
     def is_guarded(self, path: str, by: Project | None = None) -> bool:
         """Whether the policy guards the path, or else the config of `by`."""
         if not _is_covered((by or self.project).config.guarded, path):
@@ -138,9 +136,10 @@ class ProjectCommit:
         ]
 
     @cached_property
-    def event_changes(self) -> list[EventChanges]:
+    def event_changes(self) -> list[tuple[Counter[str], set[str]]]:
+        """`ledger_changes` by hashes, since one event can have several spellings."""
         return [
-            EventChanges(Counter(_hashes(lines.added)), set(_hashes(lines.removed)))
+            (Counter(_hashes(lines.added)), set(_hashes(lines.removed)))
             for lines in self.ledger_changes
         ]
 
@@ -174,11 +173,7 @@ class Projects:
         self.objects, self.trials = objects, trials
         self._earlier_trees = [objects.commit(oid).tree for oid in earlier]
         self._could_be_root: dict[str, bool] = {}
-        self._loaded: Loaded = {}
-        self.snapshot = lru_cache(64)(self._snapshot)
-
-    def _snapshot(self, tree: str | None, folder: str) -> Snapshot:
-        return Snapshot(self.objects, tree, folder, self._loaded)
+        self.snapshot = lru_cache(64)(partial(Snapshot, objects, loaded={}))
 
     def parent_trees(self, commit: Commit) -> list[str | None]:
         return [self.objects.tree_of(oid) for oid in commit.parents] or [None]

@@ -30,7 +30,7 @@ from gzhooks.change.commits import (
 from gzhooks.change.snapshots import Snapshot
 from gzhooks.errors import GzError
 from gzhooks.git.objects import Commit
-from gzhooks.git.ranges import commits_that_change, nearest_merge_bases
+from gzhooks.git.ranges import nearest_merge_bases
 from gzhooks.git.run import is_ancestor, try_git
 from gzhooks.git.trailers import BY_HAND, waived_tokens, waiver_reason
 from gzhooks.git.versions import Delta
@@ -129,11 +129,9 @@ def find_exception(
     if revert and revert.differences.isdisjoint(guarded):
         return CommitException(commit.id, "revert", str(revert.reverted.id), paths)
     waived = commit.from_top(waived_paths(commit, guarded))
-    if waived:
-        return CommitException(
-            commit.id, "waiver", f"{BY_HAND}: {listed(waived)}", waived
-        )
-    return None
+    if not waived:
+        return None
+    return CommitException(commit.id, "waiver", f"{BY_HAND}: {listed(waived)}", waived)
 
 
 def tokens_for(
@@ -148,13 +146,13 @@ def tokens_for(
 
 def waived_paths(commit: ProjectCommit, guarded: NewVersions) -> list[str]:
     """The paths that the commit's bound waivers cover, if the policy allows any."""
-    claimed = waived_tokens(commit.message)
-    if not (claimed and commit.project.config.waive_humans):
+    in_message = waived_tokens(commit.message)
+    if not (in_message and commit.project.config.waive_humans):
         return []
     tokens = _tokens(commit, guarded)
-    if _hash(tokens) in claimed:
+    if _hash(tokens) in in_message:
         return list(guarded)
-    return [path for path in guarded if tokens[path] in claimed]
+    return [path for path in guarded if tokens[path] in in_message]
 
 
 def _tokens(commit: ProjectCommit, guarded: NewVersions) -> dict[str, str]:
@@ -214,7 +212,7 @@ def _holding_removed_runs(commit: ProjectCommit) -> Iterator[_Undone]:
         return
     files = [path for path in commit.changes if commit.before[0].holds_events(path)]
     missing, last = set(commit.removed_lines), None
-    for oid in _earlier_changes(commit, files):
+    for oid in commit.earlier_changes(files):
         earlier = commit.commit_at(oid)
         added = missing.intersection(earlier.ledger_changes[0].added)
         if added:
@@ -231,18 +229,10 @@ def _changing_same_files(commit: ProjectCommit) -> Iterator[_Undone]:
     # A commit with new events is a run's work, whatever its title.
     if not guarded or "revert" not in commit.message.lower() or commit.new_lines:
         return
-    for oid in _earlier_changes(commit, [min(guarded)], _MOST_TRIED):
+    for oid in commit.earlier_changes([min(guarded)], _MOST_TRIED):
         earlier = commit.commit_at(oid)
         if set(filter(commit.is_guarded, earlier.diffs[0])) == guarded.keys():
             yield from ((earlier.git_commit, each) for each in earlier.parents[:1])
-
-
-def _earlier_changes(
-    commit: ProjectCommit, paths: list[str], most: int = -1
-) -> list[str]:
-    """The ancestors that change one of the paths, newest first."""
-    from_top = [commit.folder + path for path in paths]
-    return commits_that_change(commit.objects, commit.parents[0], from_top, most)
 
 
 def reverted_runs(commit: ProjectCommit, revert: Revert | None) -> set[bytes]:

@@ -37,7 +37,7 @@ def as_edits(repository: Repository, run: Run) -> dict[str, Edit]:
     return edits
 
 
-def with_any_mode(version: str) -> list[Version]:
+def with_any_mode(version: Version) -> list[Version]:
     """The same blob with each mode, since such a run recorded none."""
     return [f"{mode} {blob_of(version)}" for mode in MODES]
 

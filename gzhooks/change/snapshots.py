@@ -34,14 +34,14 @@ from gzhooks.project.layout import (
 
 # A cache of projects, by their folder and the blobs that configure them. Each comes
 # with the error that reading its config raised, if any.
-Loaded = dict[tuple[str | None, ...], tuple[Project, GzError | None]]
+_Loaded = dict[tuple[str | None, ...], tuple[Project, GzError | None]]
 
 
 class Snapshot:
     """One project in one tree. Its `folder` there is empty, or ends in a slash."""
 
     def __init__(
-        self, objects: Objects, top: str | None, folder: str, loaded: Loaded
+        self, objects: Objects, top: str | None, folder: str, loaded: _Loaded
     ) -> None:
         self.objects, self.folder = objects, folder
         self.tree = objects.lookup(top, folder)
