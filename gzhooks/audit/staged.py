@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from gzhooks.audit.policy import check_agents_commit
-from gzhooks.audit.problems import CommitProblem, problems_in
+from gzhooks.audit.problems import CommitProblem, check_agents_commit, problems_in
 from gzhooks.change.commits import NewVersions, ProjectCommit, intact_events
 from gzhooks.change.exceptions import (
     CommitException,
