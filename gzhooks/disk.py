@@ -64,10 +64,7 @@ def sync_folder(folder: str) -> None:
 
 @contextmanager
 def locked(path: str, patience: float = _LOCK_PATIENCE_SECONDS) -> Iterator[None]:
-    """Hold the lock on `path`.
-
-    The file is never removed: that would let two holders in.
-    """
+    """Hold the lock on `path`. The file stays: removing it would admit two holders."""
     os.makedirs(os.path.dirname(path), exist_ok=True)
     with open(path, "ab") as file:
         deadline = time.monotonic() + patience

@@ -97,10 +97,9 @@ def _with_rebase(root: str, commit: str | None, name: str | None) -> Head:
     rebasing = _REBASING.search(os.fsdecode(output))
     if rebasing is None:
         return Head(commit, None)
-    # A branch's name holds no space, so this is "detached HEAD" and a commit.
-    if " " in rebasing[1]:
-        return Head(commit, None, is_rebasing=True)
-    return Head(commit, rebasing[1], is_rebasing=True)
+    # A branch's name holds no space, unlike "detached HEAD" and a commit.
+    name = None if " " in rebasing[1] else rebasing[1]
+    return Head(commit, name, is_rebasing=True)
 
 
 def rebase_origin(root: str) -> str | None:
@@ -183,9 +182,7 @@ class BranchIds:
     def _only_id(self, name: str) -> str:
         """The branch's id, or an empty one if it has none or several."""
         ids = self._ids.get(name, set())
-        if len(ids) != 1:
-            return ""
-        return next(iter(ids))
+        return next(iter(ids)) if len(ids) == 1 else ""
 
     def _branches_with(self, branch_id: str) -> list[str]:
         """The branches that have this id, or one that extends it."""

@@ -8,11 +8,14 @@ from the disk or the index again, and look at every other file too.
 
 The real index gets the commit's files before `HEAD` moves. So it never falls behind,
 wherever the command is killed.
+
+`edit_message` opens the message in the editor that `git commit` would use.
 """
 
 import os
 import re
 import stat
+import subprocess
 import tempfile
 from collections.abc import Callable, Collection
 from pathlib import Path
@@ -29,7 +32,7 @@ from gzhooks.git.hooks import (
 from gzhooks.git.index import copy_index, update_index
 from gzhooks.git.objects import Commit, edited_tree, is_merging
 from gzhooks.git.repository import Repository
-from gzhooks.git.run import as_records, git, git_id, head_commit, path_text
+from gzhooks.git.run import as_records, git, git_id, git_line, head_commit, path_text
 from gzhooks.git.settings import Environment
 from gzhooks.git.versions import (
     RAW_DIFF,
@@ -42,9 +45,10 @@ from gzhooks.git.versions import (
 from gzhooks.git.working_files import WorkTree
 from gzhooks.hints import Hint
 from gzhooks.pipeline.events import Actor
-from gzhooks.text import listed
+from gzhooks.text import file_bytes, file_text, listed, output_text
 
 MERGING = "git is in the middle of a merge, a cherry-pick or a revert."
+_EDITOR_VARIABLES = ("GIT_EDITOR", "VISUAL", "EDITOR")
 
 
 class CommitContents(NamedTuple):
@@ -59,8 +63,6 @@ class CommitContents(NamedTuple):
 
 
 class HookRefusal(NamedTuple):
-    """A hook's refusal."""
-
     hook: str
     # Empty if the hook wrote to the terminal itself.
     output: str
@@ -84,8 +86,6 @@ class Accepted(NamedTuple):
 
 
 class MadeCommit(NamedTuple):
-    """A commit's id, and what the hooks accepted for it."""
-
     commit: str
     accepted: Accepted
 
@@ -119,18 +119,18 @@ class NewCommit:
         """
         with hook_folder(self._where) as scratch:
             index = self._trial_index(scratch)
-            objection = self._run_hook("pre-commit", index)
+            refusal = self._run_hook("pre-commit", index)
             staged = self._staged(index)
         altered = []
         for name, version in self._contents.versions.items():
             in_index = staged[name].after if name in staged else self._in_parent(name)
             if in_index != version:
                 altered.append(path_text(name))
-        if altered and objection is None:
+        if altered and refusal is None:
             text = f"It stages other content than the work tree has: {listed(altered)}"
-            objection = HookRefusal("pre-commit", text)
+            refusal = HookRefusal("pre-commit", text)
         added = staged.keys() - self._chosen
-        return objection, {name: staged[name].after for name in sorted(added)}
+        return refusal, {name: staged[name].after for name in sorted(added)}
 
     def try_message(self, message: str, hooks: Collection[str]) -> HookRefusal | str:
         """Run these hooks on the message. Gives it as they left it, or a refusal."""
@@ -140,9 +140,9 @@ class NewCommit:
         with hook_folder(self._where) as scratch:
             index = self._trial_index(scratch)
             for hook in filter(hooks.__contains__, MESSAGE_HOOKS):
-                objection = self._run_hook(hook, index, *arguments[hook])
-                if objection:
-                    return objection
+                refusal = self._run_hook(hook, index, *arguments[hook])
+                if refusal:
+                    return refusal
         edited = os.fsdecode(self._message_file.read_bytes())
         return edited if edited.strip() else HookRefusal(hook, "It leaves no message.")
 
@@ -186,13 +186,13 @@ class NewCommit:
         if self._author.email:
             env["GIT_AUTHOR_EMAIL"] = self._author.email
         other_work = [
-            entry.name
+            os.fsdecode(entry.name)
             for entry in self._tree.dirty.values()
             if (entry.in_head or entry.staged) and entry.name not in self._chosen
         ]
         command = command_for_hook(self._where, hook, *arguments)
-        ended = run_in_foreground(self._where.top, command, env, other_work)
-        return HookRefusal(hook, ended.output) if ended.has_failed else None
+        done = run_in_foreground(self._where.top, command, env, other_work)
+        return HookRefusal(hook, done.stdout) if done.returncode else None
 
     # The real commit
 
@@ -202,16 +202,15 @@ class NewCommit:
         `ask_hooks` is called only if there is. `hint` goes with git's refusal. The
         caller then calls `run_post_commit`.
         """
-        objects = self._objects
-        if is_merging(objects):
+        if is_merging(self._objects):
             raise GzError("COMMIT_FAILED", MERGING, hint)
         versions = self._versions(self._store)
         if all(version == self._in_parent(name) for name, version in versions.items()):
             self._stage_for_real({})
             return None
         accepted = ask_hooks()
-        before = objects.tree_of(self._parent)
-        tree = edited_tree(objects, before, versions | accepted.added, store=True)
+        before = self._objects.tree_of(self._parent)
+        tree = edited_tree(self._objects, before, versions | accepted.added, store=True)
         message = _tidied(accepted.message)
         commit = self._commit_tree(tree, message, hint)
         self._move_head(commit, message, accepted.added, hint)
@@ -226,7 +225,7 @@ class NewCommit:
             # `git merge --squash --autostash` put work aside until this commit. The
             # first command makes it an ordinary stash, where it stays on a conflict.
             git(top, "merge", "--quit")
-            run_in_foreground(top, ["stash", "pop", "--quiet"], {}, [])
+            run_in_foreground(top, ["stash", "pop", "--quiet"], {})
 
     def _commit_tree(self, tree: str, message: str, hint: Hint) -> str:
         """Write the commit, signed if the user's settings say so. Gives its id."""
@@ -246,12 +245,9 @@ class NewCommit:
     ) -> None:
         """Stage the commit and move `HEAD` to it, unless `HEAD` has moved meanwhile."""
         # The signing program may have waited for a passphrase.
-        was_detached = self._tree.branch is None
-        now = self._repository.head()
+        now, branch = self._repository.head(), self._tree.branch
         is_detached = now.branch is None or now.is_rebasing
-        is_same_branch = (
-            is_detached if was_detached else now.branch == self._tree.branch
-        )
+        is_same_branch = now.branch == branch if branch else is_detached
         if now.commit != self._parent or not is_same_branch:
             message = "HEAD has moved meanwhile, so nothing is committed."
             raise GzError("COMMIT_FAILED", message, hint)
@@ -274,9 +270,9 @@ class NewCommit:
     def _run_or_raise(
         self, command: list[str], hint: Hint, answer: IO[bytes] | None = None
     ) -> None:
-        ended = run_in_foreground(self._where.top, command, {}, [], answer)
-        if ended.has_failed:
-            said = f":\n{ended.output}" if ended.output else "."
+        done = run_in_foreground(self._where.top, command, {}, answer=answer)
+        if done.returncode:
+            said = f":\n{done.stdout}" if done.stdout else "."
             raise GzError("COMMIT_FAILED", f"git did not commit{said}", hint)
 
     def _stage_for_real(self, added: dict[bytes, Version]) -> None:
@@ -341,13 +337,36 @@ class NewCommit:
         return self._objects.store_file(name)
 
     def _read(self, name: bytes) -> bytes:
-        if os.path.islink(self._path(name)):
-            return os.readlink(self._path(name))
-        with open(self._path(name), "rb") as file:
-            return file.read()
+        path = self._path(name)
+        return os.readlink(bytes(path)) if os.path.islink(path) else path.read_bytes()
 
-    def _path(self, name: bytes) -> bytes:
-        return os.path.join(os.fsencode(self._where.top), name)
+    def _path(self, name: bytes) -> Path:
+        return Path(self._where.top, os.fsdecode(name))
+
+
+# The message
+
+
+def has_chosen_editor(settings: dict[str, str]) -> bool:
+    """True if the user has named an editor, so that git would not fall back on vi."""
+    return "core.editor" in settings or any(map(os.environ.get, _EDITOR_VARIABLES))
+
+
+def edit_message(root: str, message: str) -> str:
+    """Open a commit message in git's editor, and return it as it is saved."""
+    editor = git_line(root, "var", "GIT_EDITOR") or "vi"
+    with tempfile.TemporaryDirectory() as folder:
+        # Editors know this name, and treat the file as a commit message.
+        path = Path(folder, "COMMIT_EDITMSG")
+        path.write_bytes(file_bytes(f"{message}\n", like=b""))
+        # As in git, the editor is a shell command that may have options of its own.
+        done = subprocess.run(["sh", "-c", f'{editor} "$@"', editor, path], cwd=root)
+        if done.returncode:
+            said = f"The editor exited with {done.returncode}, so nothing has changed."
+            raise GzError("EDITOR_FAILED", said, "Check git's core.editor.")
+        edited = file_text(path.read_bytes(), any_bytes=True).strip()
+    # The message is kept as UTF-8, so any other byte is spelled out.
+    return output_text(file_bytes(edited, like=b""))
 
 
 def _tidied(message: str) -> str:

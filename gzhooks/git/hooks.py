@@ -18,15 +18,15 @@ import re
 import select
 import shutil
 import signal
-import subprocess
 import sys
 import tempfile
-import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, NamedTuple
+from subprocess import CompletedProcess, Popen
+from threading import Event, Thread
+from typing import IO
 from zlib import crc32
 
 from gzhooks import disk
@@ -50,14 +50,6 @@ _FOLDER_PREFIX = "commit-"
 _DAY_SECONDS = 24 * 60 * 60
 _PATIENCE_SECONDS = 10
 _TICK_SECONDS = 0.05
-
-
-class GitExit(NamedTuple):
-    """How git ended."""
-
-    has_failed: bool
-    # Empty if it went straight to the terminal.
-    output: str
 
 
 def installed_hooks(repository: Repository) -> set[str]:
@@ -129,14 +121,15 @@ def run_in_foreground(
     top: str,
     arguments: list[str],
     env: Environment,
-    other_work: list[bytes],
+    other_work: Iterable[str] = (),
     answer: IO[bytes] | None = None,
-) -> GitExit:
+) -> CompletedProcess[str]:
     """Run git under the user's own settings, and wait for it.
 
-    `other_work` names the changed files that a hook might hide. `answer` takes git's
-    standard output. After a signal this raises KeyboardInterrupt, once the hook has
-    cleaned up.
+    Its `stdout` is all that it said, or empty if that went straight to the terminal.
+    `answer` takes git's standard output instead. `other_work` names the changed files
+    that a hook might hide. After a signal this raises KeyboardInterrupt, once the hook
+    has cleaned up.
     """
     git = _Foreground(top, env)
     with (
@@ -144,15 +137,15 @@ def run_in_foreground(
         tempfile.TemporaryDirectory() as copies,
     ):
         # A hook could not hide a file that cannot be read.
-        other_work = [name for name in other_work if not _is_unreadable(top, name)]
-        for name in other_work:
-            _copy(Path(top, os.fsdecode(name)), Path(copies, os.fsdecode(name)))
-        ended = git.run(arguments, answer)
+        names = [name for name in other_work if not _is_unreadable(Path(top, name))]
+        for name in names:
+            _copy(Path(top, name), Path(copies, name))
+        done = git.run(arguments, answer)
         if git.signals and git.hook_has_ended:
-            _put_back_hidden(top, env, other_work, copies)
+            _put_back_hidden(top, env, names, copies)
     if git.signals:
         raise KeyboardInterrupt
-    return ended
+    return done
 
 
 class _Foreground:
@@ -160,7 +153,7 @@ class _Foreground:
 
     def __init__(self, top: str, env: Environment) -> None:
         self._top, self._env = top, env
-        self._process: subprocess.Popen[bytes] | None = None
+        self._process: Popen[bytes] | None = None
         self.signals: list[int] = []
         self.hook_has_ended = False
 
@@ -169,7 +162,9 @@ class _Foreground:
         if self._process:
             self._process.send_signal(number)
 
-    def run(self, arguments: list[str], answer: IO[bytes] | None) -> GitExit:
+    def run(
+        self, arguments: list[str], answer: IO[bytes] | None
+    ) -> CompletedProcess[str]:
         # git and its hooks inherit one end of this pipe, so it closes with the last.
         reading, writing = os.pipe()
         with open(reading, "rb") as pipe, _output() as output:
@@ -181,15 +176,15 @@ class _Foreground:
                     stdin=terminal_input(),
                     stdout=answer or output or sys.stderr,
                     stderr=output or sys.stderr,
-                    inherited=writing,
+                    pass_fds=[writing],
                 )
             self._process = process
             if self.signals:
                 process.send_signal(self.signals[0])
-            has_failed = process.wait() != 0
+            process.wait()
             if self.signals:
                 self.hook_has_ended = self._wait_until_closed(pipe)
-            return GitExit(has_failed, _text_of(output))
+            return CompletedProcess(arguments, process.returncode, _text_of(output))
 
     def _wait_until_closed(self, pipe: IO[bytes]) -> bool:
         """Wait for the hook to end. False if we gave up: a job of its may live on."""
@@ -211,11 +206,9 @@ def _output() -> Iterator[IO[bytes] | None]:
     if sys.stderr.isatty():
         yield None
         return
-    has_ended = threading.Event()
+    has_ended = Event()
     with tempfile.TemporaryFile("a+b") as file:
-        copier = threading.Thread(
-            target=_copy_to_stderr, args=(file.fileno(), has_ended)
-        )
+        copier = Thread(target=_copy_to_stderr, args=(file.fileno(), has_ended))
         copier.start()
         try:
             yield file
@@ -224,7 +217,7 @@ def _output() -> Iterator[IO[bytes] | None]:
             copier.join()
 
 
-def _copy_to_stderr(descriptor: int, has_ended: threading.Event) -> None:
+def _copy_to_stderr(descriptor: int, has_ended: Event) -> None:
     position, is_last = 0, False
     # A reader that has gone must not stop the hook.
     with suppress(OSError):
@@ -243,9 +236,7 @@ def _text_of(output: IO[bytes] | None) -> str:
     return without_colours(output_text(output.read())).strip()
 
 
-def _put_back_hidden(
-    top: str, env: Environment, names: list[bytes], copies: str
-) -> None:
+def _put_back_hidden(top: str, env: Environment, names: list[str], copies: str) -> None:
     """Restore these files from their copies, if a hook had hidden them when it died.
 
     We know that it had if any of them has lost all its edits. A hook runner hides every
@@ -254,25 +245,21 @@ def _put_back_hidden(
     # Only an interrupted hook needs this, and it is slow to load.
     from gzhooks.git.working_files import read_status
 
-    changed = {}
-    for name in names:
-        file, copy = Path(top, os.fsdecode(name)), Path(copies, os.fsdecode(name))
-        if not _is_same(file, copy):
-            changed[name] = copy, file
+    changed = [
+        name for name in names if not _is_same(Path(top, name), Path(copies, name))
+    ]
     if not changed:
         return
     status = read_status(top, env).dirty
-    with_edits = {entry.name for entry in status if not entry.is_as_staged}
-    if changed.keys() <= with_edits:
+    with_edits = {os.fsdecode(each.name) for each in status if not each.is_as_staged}
+    if with_edits.issuperset(changed):
         return
-    for copy, file in changed.values():
-        _copy(copy, file)
-    paths = listed([os.fsdecode(name) for name in changed])
-    _say(f"Put back the work that git's hook had hidden: {paths}")
+    for name in changed:
+        _copy(Path(copies, name), Path(top, name))
+    _say(f"Put back the work that git's hook had hidden: {listed(changed)}")
 
 
-def _is_unreadable(top: str, name: bytes) -> bool:
-    path = os.path.join(top, os.fsdecode(name))
+def _is_unreadable(path: Path) -> bool:
     return os.path.isfile(path) and not os.access(path, os.R_OK)
 
 

@@ -43,13 +43,16 @@ def config_files(root: str) -> list[str]:
     named = map(os.environ.get, ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM"))
     files += filter(None, named)
     top = git_line(root, "rev-parse", "--show-toplevel") or root
-    for origin, key, value in _git_config(root):
+    listing = try_git(root, "config", "--list", "--show-origin", "-z") or b""
+    items = list(map(os.fsdecode, records(listing)))
+    for origin, setting in zip(items[::2], items[1::2], strict=True):
         if not origin.startswith("file:"):
             continue
+        key, _, value = setting.partition("\n")
         file = os.path.join(top, origin.removeprefix("file:"))
         files.append(file)
         if key.startswith("include") and key.endswith(".path"):
-            included = os.path.expanduser(os.fsdecode(value))
+            included = os.path.expanduser(value)
             files.append(os.path.join(os.path.dirname(file), included))
         if key.startswith("includeif.onbranch:"):
             # A switch of branch changes the one file or, in a reftable, the other.
@@ -58,13 +61,3 @@ def config_files(root: str) -> list[str]:
     worktree_config = git_line(root, "rev-parse", "--git-path", "config.worktree")
     files.append(worktree_config or ".git/config")
     return list(dict.fromkeys(files))
-
-
-def _git_config(root: str) -> list[tuple[str, str, bytes]]:
-    """Each setting's origin, key and value."""
-    items = records(try_git(root, "config", "--list", "--show-origin", "-z") or b"")
-    settings = []
-    for origin, setting in zip(items[::2], items[1::2], strict=True):
-        key, _, value = setting.partition(b"\n")
-        settings.append((os.fsdecode(origin), os.fsdecode(key), value))
-    return settings

@@ -5,12 +5,13 @@ Outside a project the gate may ask what a sparse checkout leaves out, so `tempfi
 """
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
 from gzhooks.git.run import (
     as_records,
     git,
+    git_id,
     git_line,
     literal,
     path_text,
@@ -19,17 +20,18 @@ from gzhooks.git.run import (
     try_git,
 )
 from gzhooks.git.settings import Environment
-from gzhooks.git.versions import Version, index_entry
+from gzhooks.git.versions import Version
 from gzhooks.git.worktrees import Location
 
 _UPDATE = ("update-index", "--add", "--remove", "--replace")
+_BY_ID = ("-z", "--index-info")
 # So many entries fit on a command line, whatever their paths.
 _MOST_ARGUMENTS = 25
 
 
 def update_index(
     where: Location,
-    versions: dict[bytes, Version],
+    versions: Mapping[bytes, Version],
     from_disk: Collection[bytes],
     env: Environment | None,
     *options: str,
@@ -45,12 +47,24 @@ def update_index(
     else:
         # Deletions come first, since a new file may replace a folder.
         names = sorted(versions, key=lambda name: (bool(versions[name]), name))
-        length = where.id_length
-        entries = b"".join(index_entry(name, versions[name], length) for name in names)
-        git(where.top, *_UPDATE, "-z", "--index-info", stdin=entries, env=env)
+        removal = "0 " + "0" * where.id_length
+        entries = [(name, versions[name] or removal) for name in names]
+        git(where.top, *_UPDATE, *_BY_ID, stdin=_index_info(entries), env=env)
     if arguments or from_disk:
         update = (*_UPDATE, *options, *arguments, "-z", "--stdin")
         git(where.top, *update, stdin=as_records(sorted(from_disk)), env=env)
+
+
+def write_tree(top: str, versions: dict[bytes, str], store: Environment) -> str:
+    """Store a tree of just these files, by way of a scratch index. Gives its id."""
+    with scratch_index(None) as index:
+        env = index | store
+        git(top, "update-index", *_BY_ID, stdin=_index_info(versions.items()), env=env)
+        return git_id(top, "write-tree", env=env)
+
+
+def _index_info(entries: Iterable[tuple[bytes, str]]) -> bytes:
+    return as_records([version.encode() + b"\t" + name for name, version in entries])
 
 
 @contextmanager

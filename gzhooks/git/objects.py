@@ -3,8 +3,9 @@
 `git cat-file` hands over commits, trees and blobs, and `git diff-tree` compares trees.
 `git mktree` and `git hash-object` store them. Each starts when it is first needed.
 
-`edited_tree` makes a tree from another with no index, so its cost grows only with the
-folders that change.
+Two things are built on that. `read_range` reads a range of commits, and finds where it
+left other branches. `edited_tree` makes a tree from another with no index, so its cost
+grows only with the folders that change.
 """
 
 import hashlib
@@ -24,8 +25,10 @@ from gzhooks.git.run import (
     c_quoted,
     git_lines,
     is_shallow,
+    literal,
     path_text,
     start_git,
+    try_git_lines,
     unreadable,
 )
 from gzhooks.git.settings import Environment
@@ -36,7 +39,6 @@ from gzhooks.git.versions import (
     Changes,
     Version,
     blob_of,
-    by_text,
     parse_raw_diff,
 )
 from gzhooks.hints import Hint, NextCommand
@@ -46,6 +48,8 @@ _DIFF_TREES = ("diff-tree", "--stdin", "-r", *RAW_DIFF)
 _KINDS = {FOLDER_MODE: b"tree", SUBMODULE_MODE: b"commit"}
 # For so few comparisons, another process costs more than it saves.
 _FEW_PAIRS = 16
+# Up to so many are read one by one, which is quicker than starting `git rev-list`.
+_FEW_COMMITS = 20
 # Two trees to compare. None is the empty tree.
 TreePair = tuple[str | None, str | None]
 
@@ -61,6 +65,15 @@ class Commit(NamedTuple):
     message: str = ""
 
 
+class CommitRange(NamedTuple):
+    # By id, each after its parents.
+    commits: dict[str, Commit]
+    # The parents that lie outside the range.
+    boundary: tuple[str, ...]
+    # The newest of those. A whole history has none, and a branch usually has one.
+    merge_bases: tuple[str, ...]
+
+
 class Objects:
     """The objects of the repository at `folder`: a work tree's top, or a bare one."""
 
@@ -69,7 +82,8 @@ class Objects:
     ) -> None:
         """Start no process yet. `hash_name` is the object format, if it is known."""
         self.folder, self.env = folder, env or {}
-        self._hash_name = hash_name
+        if hash_name:
+            self.hash_name = hash_name
         self._pretended: dict[str, bytes] = {}
         self._reader = Batch(folder, "cat-file", "--batch", env=self.env)
         self._differ = Batch(folder, *_DIFF_TREES, env=self.env)
@@ -77,8 +91,7 @@ class Objects:
         self._tree_writer = Batch(folder, *make_trees, env=self.env)
         store_files = ("hash-object", "-w", "--stdin-paths")
         self._file_writer = Batch(folder, *store_files, env=self.env)
-        # Neighbouring commits share nearly everything.
-        # Blobs can be large, so few are kept.
+        # Neighbouring commits share nearly everything. Few blobs are kept, being large.
         self.blob = lru_cache(8)(self._require)
         self.commit = lru_cache(None)(self._commit)
         self.entries = lru_cache(32)(self._entries)
@@ -135,8 +148,6 @@ class Objects:
 
     @cached_property
     def hash_name(self) -> str:
-        if self._hash_name:
-            return self._hash_name
         return git_lines(self.folder, "rev-parse", "--show-object-format")[0]
 
     @cached_property
@@ -236,6 +247,18 @@ def open_objects(
     return closing(Objects(folder, env, hash_name))
 
 
+@contextmanager
+def scratch_store(store: str) -> Iterator[Environment]:
+    """The environment in which git reads this object store, but writes elsewhere."""
+    import tempfile
+
+    with tempfile.TemporaryDirectory() as folder:
+        os.mkdir(os.path.join(folder, "info"))
+        with open(os.path.join(folder, "info", "alternates"), "wb") as file:
+            file.write(c_quoted(os.fsencode(os.path.abspath(store))) + b"\n")
+        yield {"GIT_OBJECT_DIRECTORY": folder}
+
+
 def is_merging(objects: Objects) -> bool:
     """Whether a commit would conclude a merge, a cherry-pick or a revert."""
     return any(map(objects.resolve, ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")))
@@ -254,11 +277,135 @@ def history_missing(what: str) -> GzError:
         "check out with `fetch-depth: 0`):"
     )
     message = f"This clone lacks history that the check needs: {what}."
-    return GzError(
-        "HISTORY_MISSING",
-        message,
-        Hint(advice, NextCommand("git", "fetch", "--unshallow")),
-    )
+    hint = Hint(advice, NextCommand("git", "fetch", "--unshallow"))
+    return GzError("HISTORY_MISSING", message, hint)
+
+
+def _stored(answer: IO[bytes], what: str) -> str:
+    """The id with which git answers a request to store `what`."""
+    oid = answer.readline().decode().strip()
+    if not oid:
+        hint = "Check the free space, and the permissions of git's folder."
+        raise GzError("GIT_FAILED", f"git could not store {what}.", hint)
+    return oid
+
+
+@lru_cache(16)
+def _canonical_mode(digits: bytes) -> str:
+    """A mode as git reads it: 100644 for the 100664 that its early versions stored."""
+    if digits.startswith(b"100"):
+        return "100755" if int(digits, 8) & 0o100 else "100644"
+    return digits.decode().zfill(6)
+
+
+def _read_changes(answer: IO[bytes]) -> Changes:
+    """Read one answer of `git diff-tree --stdin`."""
+    # git first repeats the two ids, unless it could not read one of the trees.
+    if answer.readline() in (b"", END_OF_ANSWER):
+        raise unreadable("a tree")
+    lines = []
+    for line in answer:
+        lines.append(line)
+        if line.endswith(END_OF_ANSWER):
+            deltas = parse_raw_diff(b"".join(lines))
+            return {path_text(name): delta for name, delta in deltas.items()}
+    raise unreadable("a tree")
+
+
+# Ranges of commits
+
+
+def read_range(objects: Objects, tip: str | None, excluded: list[str]) -> CommitRange:
+    """The commits that lead to `tip`, less those that `excluded` reach."""
+    if tip is None:
+        return CommitRange({}, (), ())
+    if tip in excluded:
+        return CommitRange({}, (tip,), (tip,))
+    few = _short_line(objects, tip, excluded[0]) if len(excluded) == 1 else None
+    if few:
+        return CommitRange(few, (excluded[0],), (excluded[0],))
+    options = ("--parents", "--topo-order", "--reverse")
+    revisions = (tip, "--not", *excluded, "--")
+    commits = {}
+    for line in git_lines(objects.folder, "rev-list", *options, *revisions):
+        oid, *parents = line.split()
+        commits[oid] = objects.commit(oid)
+        # git shows the oldest commit of a shallow clone as having no parents.
+        if commits[oid].parents != tuple(parents):
+            raise history_missing(f"what came before {oid[:10]}")
+    if not commits:
+        return CommitRange({}, (tip,), (tip,))
+    all_parents = {parent for each in commits.values() for parent in each.parents}
+    boundary = newest = sorted(all_parents - commits.keys())
+    if len(boundary) > 1:
+        independent = ("merge-base", "--independent", *boundary)
+        newest = sorted(git_lines(objects.folder, *independent))
+    return CommitRange(commits, tuple(boundary), tuple(newest))
+
+
+def merged_by(span: CommitRange) -> dict[str, str]:
+    """For each commit off the tip's own branch, the merge that took it in."""
+    own_line = []
+    oid = next(reversed(span.commits), None)
+    while oid in span.commits:
+        own_line.append(oid)
+        oid = next(iter(span.commits[oid].parents), None)
+    unassigned = span.commits.keys() - own_line
+    merges = {}
+    for merge in reversed(own_line):
+        pending = list(span.commits[merge].parents[1:])
+        while pending:
+            oid = pending.pop()
+            if oid in unassigned:
+                unassigned.remove(oid)
+                merges[oid] = merge
+                pending += span.commits[oid].parents
+    return merges
+
+
+def nearest_merge_bases(objects: Objects, tip: str, others: list[str]) -> list[str]:
+    """The newest commits that `tip` shares with any of the others."""
+    if tip in others:
+        return [tip]
+    return list(_merge_base(objects, "--all", tip, *others))
+
+
+def common_ancestor(objects: Objects, commits: list[str]) -> str | None:
+    """The newest commit that all of them reach."""
+    if len(set(commits)) == 1:
+        return commits[0]
+    return next(iter(_merge_base(objects, "--octopus", *sorted(set(commits)))), None)
+
+
+def commits_that_change(
+    objects: Objects, tip: str, paths: list[str], most: int = -1
+) -> list[str]:
+    """The first-parent commits of `tip` that change any of the paths, newest first."""
+    options = ("--first-parent", f"--max-count={most}", tip)
+    return git_lines(objects.folder, "rev-list", *options, "--", *map(literal, paths))
+
+
+def _short_line(objects: Objects, tip: str, base: str) -> dict[str, Commit] | None:
+    """The commits from `base` to `tip`, if they are a few and none is a merge."""
+    line, oid = {}, tip
+    for _ in range(_FEW_COMMITS):
+        commit = objects.find_commit(oid)
+        if commit is None or len(commit.parents) != 1:
+            return None
+        line[oid] = commit
+        (oid,) = commit.parents
+        if oid == base:
+            return dict(reversed(line.items()))
+    return None
+
+
+@lru_cache(8)
+def _merge_base(objects: Objects, *arguments: str) -> tuple[str, ...]:
+    """What `git merge-base` prints. It is cached, as a commit's history is fixed."""
+    return tuple(try_git_lines(objects.folder, "merge-base", *arguments))
+
+
+# Making objects
 
 
 def object_id(hash_name: str, kind: str, data: bytes) -> str:
@@ -331,45 +478,3 @@ def _edited_entries(
             entries[folder] = f"{FOLDER_MODE} {make(inner)}"
             entries.pop(folder.rstrip(b"/"), None)
     return entries
-
-
-def _stored(answer: IO[bytes], what: str) -> str:
-    """The id with which git answers a request to store `what`."""
-    oid = answer.readline().decode().strip()
-    if not oid:
-        hint = "Check the free space, and the permissions of git's folder."
-        raise GzError("GIT_FAILED", f"git could not store {what}.", hint)
-    return oid
-
-
-@lru_cache(16)
-def _canonical_mode(digits: bytes) -> str:
-    """A mode as git reads it: 100644 for the 100664 that its early versions stored."""
-    if digits.startswith(b"100"):
-        return "100755" if int(digits, 8) & 0o100 else "100644"
-    return digits.decode().zfill(6)
-
-
-def _read_changes(answer: IO[bytes]) -> Changes:
-    """Read one answer of `git diff-tree --stdin`."""
-    # git first repeats the two ids, unless it could not read one of the trees.
-    if answer.readline() in (b"", END_OF_ANSWER):
-        raise unreadable("a tree")
-    lines = []
-    for line in answer:
-        lines.append(line)
-        if line.endswith(END_OF_ANSWER):
-            return by_text(parse_raw_diff(b"".join(lines)))
-    raise unreadable("a tree")
-
-
-@contextmanager
-def scratch_store(store: str) -> Iterator[Environment]:
-    """The environment in which git reads this object store, but writes elsewhere."""
-    import tempfile
-
-    with tempfile.TemporaryDirectory() as folder:
-        os.mkdir(os.path.join(folder, "info"))
-        with open(os.path.join(folder, "info", "alternates"), "wb") as file:
-            file.write(c_quoted(os.fsencode(os.path.abspath(store))) + b"\n")
-        yield {"GIT_OBJECT_DIRECTORY": folder}

@@ -1,7 +1,7 @@
 """Asks git what it would make of some objects: their patch, their merge, or a revert.
 
-Finding out means writing objects, so that is done in a scratch store. The repository is
-left as it was, and may be read-only.
+Finding out means writing objects, so `Trials` does that in a scratch store. The
+repository is left as it was, and may be read-only. `PatchDisplay` is for the user.
 
 The hash of one file's patch stays the same across a clean rebase. It is the SHA-256 of
 the lines of a unified diff with three lines of context, exactly as they are. File
@@ -12,10 +12,11 @@ mode changes, or the file comes or goes, a first line says so.
 import hashlib
 import os
 import zlib
+from collections import Counter
 from collections.abc import Collection, Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TextIO
 
 from gzhooks import disk
 from gzhooks.git.objects import (
@@ -34,10 +35,12 @@ from gzhooks.git.run import (
     git,
     git_id,
     run_git,
+    start_as_the_user,
     unreadable,
 )
 from gzhooks.git.settings import Environment
-from gzhooks.git.versions import FILE_MODES, Delta, Version, blob_of, mode_of
+from gzhooks.git.versions import FILE_MODES, Changes, Delta, Version, blob_of, mode_of
+from gzhooks.git.worktrees import Location
 
 _HUNK_START = b"@@\n"
 # Each of these overrules a setting or an attribute.
@@ -53,6 +56,14 @@ _PLAIN_PATCH = (
     "--no-renames",
     "--no-prefix",
 )
+# No setting may show something else instead of a file's own lines.
+_OWN_LINES = (
+    "--no-ext-diff",
+    "--no-textconv",
+    "--no-relative",
+    "--ignore-submodules=none",
+)
+_UNSTYLED = ("--no-color", "--src-prefix=a/", "--dst-prefix=b/", "--submodule=short")
 _NOBODY = {
     f"GIT_{role}_{field}": "gzhooks"
     for role in ("AUTHOR", "COMMITTER")
@@ -83,23 +94,21 @@ class Trials:
         return [summary.hash for summary in self.patch_summaries(deltas)]
 
     def patch_summaries(self, deltas: list[Delta]) -> list[PatchSummary]:
-        patchable = {
-            number: delta
-            for number, delta in enumerate(deltas)
-            if delta.before != delta.after and is_text(self._objects, delta)
-        }
-        patches = {number: _Patch(delta) for number, delta in patchable.items()}
-        if patchable:
-            for number, line in self._lines(patchable):
-                patches[number].add(line)
+        patchable = {n: each for n, each in enumerate(deltas) if self._is_hashed(each)}
+        digests = {n: hashlib.sha256(_mode_line(each)) for n, each in patchable.items()}
+        marks: Counter[tuple[int, bytes]] = Counter()
+        for number, line in self._lines(patchable):
+            digests[number].update(line)
+            marks[number, line[:1]] += 1
         summaries = [PatchSummary()] * len(deltas)
-        for number, patch in patches.items():
-            summaries[number] = patch.summary()
+        for number, digest in digests.items():
+            added, removed = marks[number, b"+"], marks[number, b"-"]
+            summaries[number] = PatchSummary(digest.hexdigest(), added, removed)
         return summaries
 
     def has_patch(self, delta: Delta, hashes: Collection[str]) -> bool:
         """Whether some hunks in a row of the delta's patch have one of these hashes."""
-        if delta.before == delta.after or not is_text(self._objects, delta):
+        if not self._is_hashed(delta):
             return False
         hunks: list[list[bytes]] = []
         for _, line in self._lines({0: delta}):
@@ -136,8 +145,13 @@ class Trials:
         theirs = self._as_child_of(reverted, mainline)
         return self._differences(commit, ours, theirs)
 
+    def _is_hashed(self, delta: Delta) -> bool:
+        return delta.before != delta.after and _is_text(self._objects, delta)
+
     def _lines(self, deltas: dict[int, Delta]) -> Iterator[tuple[int, bytes]]:
         """Each line of each delta's hunks, with the delta's number."""
+        if not deltas:
+            return
         # git diffs only trees in bulk, so the versions go in two, named by number.
         old = self._flat_tree({n: delta.before for n, delta in deltas.items()})
         new = self._flat_tree({n: delta.after for n, delta in deltas.items()})
@@ -196,9 +210,8 @@ class Trials:
         import tempfile
 
         folder = self._stack.enter_context(tempfile.TemporaryDirectory())
-        _make_empty_repository(
-            folder, self._git_path("config"), self._objects.hash_name
-        )
+        config = self._git_path("config")
+        _make_empty_repository(folder, config, self._objects.hash_name)
         return self._scratch.env | {
             "GIT_DIR": folder,
             "GIT_COMMON_DIR": folder,
@@ -211,10 +224,9 @@ class Trials:
 
     @cached_property
     def _scratch(self) -> Objects:
-        folder = self._objects.folder
         store = self._store or self._git_path("objects")
         env = self._stack.enter_context(scratch_store(store))
-        return self._stack.enter_context(open_objects(folder, env))
+        return self._stack.enter_context(open_objects(self._objects.folder, env))
 
     def _git_path(self, name: str) -> str:
         folder = self._objects.folder
@@ -228,7 +240,63 @@ class Trials:
         return self._stack.enter_context(closing(differ))
 
 
-def is_text(objects: Objects, delta: Delta) -> bool:
+class PatchDisplay:
+    """Has git show some edits as a patch: in the user's pager and style, or plainly."""
+
+    def __init__(self, where: Location, objects: Objects, changes: Changes) -> None:
+        """Store both sides as trees. `changes` has paths from the project's root."""
+        self._where, self._objects = where, objects
+        is_all_text = all(_is_text(objects, delta) for delta in changes.values())
+        old = self._tree({path: delta.before for path, delta in changes.items()})
+        new = self._tree({path: delta.after for path, delta in changes.items()})
+        # `--text` overrules the attributes that are kept outside the work tree.
+        self._sides = ["--text", old, new, "--"] if is_all_text else [old, new, "--"]
+
+    def page(self, terminal: TextIO, *options: str) -> None:
+        """Show the patch under the user's settings, so that git starts their pager."""
+        command = ("diff", *_OWN_LINES, *options, *self._sides)
+        with self._empty_work_tree() as (folder, env):
+            process = start_as_the_user(folder, *command, env=env, stdout=terminal)
+            while process.returncode is None:
+                # In a pager, Ctrl-C is the pager's to deal with.
+                with suppress(KeyboardInterrupt):
+                    process.wait()
+
+    def text(self, *options: str) -> bytes:
+        """The patch in the form that `git apply` takes, whatever the user's style."""
+        command = ("diff", *_OWN_LINES, *options, *_UNSTYLED, *self._sides)
+        with self._empty_work_tree() as (folder, env):
+            return git(folder, *command, env=env)
+
+    @contextmanager
+    def _empty_work_tree(self) -> Iterator[tuple[str, Environment]]:
+        """A folder and variables with which git sees no `.gitattributes`.
+
+        One of those could call a text file binary, and so hide its lines.
+        """
+        import tempfile
+
+        with tempfile.TemporaryDirectory() as folder:
+            variables = {
+                "GIT_DIR": self._where.git_folder,
+                "GIT_WORK_TREE": folder,
+                "GIT_INDEX_FILE": os.path.join(folder, "index"),
+            }
+            yield folder, self._objects.env | variables
+
+    def _tree(self, versions: dict[str, Version]) -> str:
+        # git's hooks load this module, and show no patch.
+        from gzhooks.git.index import write_tree
+
+        files = {
+            self._where.prefix + path.encode(): version
+            for path, version in versions.items()
+            if version
+        }
+        return write_tree(self._where.top, files, self._objects.env)
+
+
+def _is_text(objects: Objects, delta: Delta) -> bool:
     """Whether each version is absent, or a regular file with no NUL in it."""
     return all(
         mode_of(version) in FILE_MODES
@@ -236,22 +304,6 @@ def is_text(objects: Objects, delta: Delta) -> bool:
         for version in delta
         if version
     )
-
-
-class _Patch:
-    """Hashes and counts one patch, line by line."""
-
-    def __init__(self, delta: Delta) -> None:
-        self._digest = hashlib.sha256(_mode_line(delta))
-        self._added = self._removed = 0
-
-    def add(self, line: bytes) -> None:
-        self._digest.update(line)
-        self._added += line.startswith(b"+")
-        self._removed += line.startswith(b"-")
-
-    def summary(self) -> PatchSummary:
-        return PatchSummary(self._digest.hexdigest(), self._added, self._removed)
 
 
 def _mode_line(delta: Delta) -> bytes:

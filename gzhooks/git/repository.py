@@ -1,7 +1,7 @@
 """The repository that holds a project, as one command uses it.
 
 `Repository` gathers the rest of this package behind one object. Beside it are the refs
-that keep a run's files from garbage collection, and the id of a work tree's content.
+that keep a run's files from garbage collection.
 """
 
 import hashlib
@@ -22,17 +22,12 @@ from gzhooks.git.branches import (
     find_head,
     find_trunks,
 )
-from gzhooks.git.objects import Objects, edited_tree, open_objects, scratch_store
-from gzhooks.git.patches import Trials
+from gzhooks.git.objects import Objects, open_objects, scratch_store
+from gzhooks.git.patches import PatchDisplay, Trials
 from gzhooks.git.run import Batch, git_folder, git_lines, list_settings
 from gzhooks.git.settings import Environment
 from gzhooks.git.versions import SUBMODULE_MODE, Changes, Version, blob_of, mode_of
-from gzhooks.git.worktrees import (
-    Location,
-    find_location,
-    linked_name,
-    linked_names,
-)
+from gzhooks.git.worktrees import Location, find_location, linked_name, linked_names
 
 if TYPE_CHECKING:
     from gzhooks.git.working_files import WorkTree
@@ -160,6 +155,9 @@ class Repository:
         """How the project's files differ between two commits."""
         return self.objects.changes(self.tree_at(old), self.tree_at(new))
 
+    def display(self, changes: Changes) -> PatchDisplay:
+        return PatchDisplay(self.where, self.objects, changes)
+
 
 def create_clone_secret(where: Location) -> None:
     """Write the random part of `Repository.clone_id`, unless it is there."""
@@ -244,50 +242,7 @@ def _short_hash(name: str) -> str:
     return hashlib.sha256(name.encode()).hexdigest()[:12]
 
 
-def content_id(
-    repository: Repository, tree: "WorkTree", without: Iterable[str] = ()
-) -> str:
-    """The id of the tree that committing every changed, unignored file would give.
+def content_id(repository: Repository, tree: "WorkTree", without: Iterable[str]) -> str:
+    from gzhooks.git import working_files
 
-    So a commit leaves it as it is, and any edit changes it. `without` are paths to
-    leave out, of which a folder's ends in a slash. The tree is not stored.
-    """
-    objects, where = repository.objects, repository.where
-    edits: dict[bytes, Version] = {}
-    for path, version in tree.on_disk.items():
-        entry = tree.dirty[path]
-        if version and entry.has_changes_inside:
-            version = f"{SUBMODULE_MODE} {_nested_content_id(where.top, entry.name)}"
-        edits[entry.name] = version
-    for entry in tree.dirty.values():
-        if entry.status == "repository":
-            nested = _untracked_content_id(where.top, entry.name) or objects.empty_tree
-            edits[entry.name.rstrip(b"/")] = f"{SUBMODULE_MODE} {nested}"
-    for path in without:
-        edits[where.prefix + os.fsencode(path)] = None
-    return edited_tree(objects, objects.tree_of(tree.head), edits)
-
-
-def _nested_content_id(top: str, name: bytes) -> str:
-    """The `content_id` of a submodule, or of another repository inside this one."""
-    # git's hooks load this module, and never read the work tree.
-    from gzhooks.git.working_files import read_work_tree
-
-    with Repository(os.path.join(top, os.fsdecode(name))) as nested:
-        tree = read_work_tree(
-            nested.where, lambda path: True, stores=lambda path: False
-        )
-        return content_id(nested, tree)
-
-
-def _untracked_content_id(top: str, name: bytes) -> str | None:
-    """The `content_id` of an untracked repository inside this one.
-
-    None for a linked worktree, which is other work, and for one that git refuses.
-    """
-    if not os.path.isdir(os.path.join(top, os.fsdecode(name), ".git")):
-        return None
-    try:
-        return _nested_content_id(top, name)
-    except GzError:
-        return None
+    return working_files.content_id(repository.objects, tree, without)

@@ -9,7 +9,7 @@ import os
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import IO
+from typing import IO, Any
 
 from gzhooks.errors import GzError
 from gzhooks.git.settings import PINNED, Environment, pinned_environment
@@ -69,16 +69,8 @@ def run_git(
     root: str, *arguments: str, stdin: bytes = b"", env: Environment | None = None
 ) -> subprocess.CompletedProcess[bytes]:
     """Run git to its end, for a caller that reads the exit code itself."""
-    with _needing_git():
-        process = subprocess.Popen(
-            ["git", *PINNED, *arguments],
-            cwd=root,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            env=pinned_environment(env),
-        )
-    with process:
+    pipe = subprocess.PIPE
+    with start_git(root, *arguments, stdin=pipe, stderr=pipe, env=env) as process:
         try:
             output = process.communicate(stdin)
         except KeyboardInterrupt:
@@ -93,6 +85,7 @@ def start_git(
     root: str,
     *arguments: str,
     stdin: int | IO[bytes] = subprocess.DEVNULL,
+    stderr: int = subprocess.DEVNULL,
     env: Environment | None = None,
 ) -> subprocess.Popen[bytes]:
     """Start git with its output in a pipe, to be read piece by piece."""
@@ -102,9 +95,18 @@ def start_git(
             cwd=root,
             stdin=stdin,
             stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
+            stderr=stderr,
             env=pinned_environment(env),
         )
+
+
+def start_as_the_user(
+    root: str, *arguments: str, env: Environment, **streams: Any
+) -> subprocess.Popen[bytes]:
+    """Start git under the user's own settings. The `streams` are `Popen`'s."""
+    command = ["git", *arguments]
+    with _needing_git():
+        return subprocess.Popen(command, cwd=root, env=os.environ | env, **streams)
 
 
 def run_as_the_user(
@@ -124,45 +126,8 @@ def run_as_the_user(
             env=os.environ | env,
         )
         output.seek(0)
-        return subprocess.CompletedProcess(
-            done.args, done.returncode, output.read(), b""
-        )
-
-
-def start_as_the_user(
-    root: str,
-    *arguments: str,
-    env: Environment,
-    stdin: int,
-    stdout: IO[bytes] | IO[str],
-    stderr: IO[bytes] | IO[str],
-    inherited: int,
-) -> subprocess.Popen[bytes]:
-    """Start git under the user's own settings. It also gets the `inherited` file."""
-    with _needing_git():
-        return subprocess.Popen(
-            ["git", *arguments],
-            cwd=root,
-            stdin=stdin,
-            stdout=stdout,
-            stderr=stderr,
-            env=os.environ | env,
-            pass_fds=[inherited],
-        )
-
-
-def run_at_the_terminal(
-    root: str, *arguments: str, terminal: IO[str], env: Environment
-) -> None:
-    """Run git under the user's own settings, so that it may start their pager."""
-    with _needing_git():
-        process = subprocess.Popen(
-            ["git", *arguments], cwd=root, stdout=terminal, env=os.environ | env
-        )
-    while process.returncode is None:
-        # In a pager, Ctrl-C is the pager's to deal with.
-        with suppress(KeyboardInterrupt):
-            process.wait()
+        done.stdout = output.read()
+    return done
 
 
 class Batch:

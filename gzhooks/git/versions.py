@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from gzhooks.git.run import path_text
-
 # A mode and a blob id, as in "100644 e69de29…", or None if the path is absent.
 Version = str | None
 # Says whether a path is wanted.
@@ -58,14 +56,3 @@ def parse_raw_diff(output: bytes) -> dict[bytes, Delta]:
         old_mode, new_mode, old, new, _ = details.removeprefix(b":").split()
         deltas[path] = Delta(version_of(old_mode, old), version_of(new_mode, new))
     return deltas
-
-
-def by_text(deltas: dict[bytes, Delta]) -> Changes:
-    """The same deltas, with each path as text."""
-    return {path_text(path): delta for path, delta in deltas.items()}
-
-
-def index_entry(path: bytes, version: Version, id_length: int) -> bytes:
-    """A record for `git update-index -z --index-info`."""
-    removal = "0 " + "0" * id_length
-    return b"%s\t%s\0" % ((version or removal).encode(), path)

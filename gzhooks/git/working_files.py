@@ -9,17 +9,26 @@ import os
 import re
 import stat
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import filterfalse
 from typing import Literal, NamedTuple
 
+from gzhooks.errors import GzError
 from gzhooks.git.index import scratch_index, update_index
-from gzhooks.git.objects import object_id
+from gzhooks.git.objects import Objects, edited_tree, object_id, open_objects
 from gzhooks.git.run import as_records, git, path_text, records
 from gzhooks.git.settings import Environment
-from gzhooks.git.versions import Changes, Delta, Selector, Version, blob_of, version_of
-from gzhooks.git.worktrees import Location
+from gzhooks.git.versions import (
+    SUBMODULE_MODE,
+    Changes,
+    Delta,
+    Selector,
+    Version,
+    blob_of,
+    version_of,
+)
+from gzhooks.git.worktrees import Location, find_location
 
 _STATUS = (
     "status",
@@ -209,6 +218,49 @@ def read_work_tree(
     return WorkTree(where, report.head, report.branch, dirty, on_disk, listing, hashed)
 
 
+def content_id(objects: Objects, tree: WorkTree, without: Iterable[str] = ()) -> str:
+    """The id of the tree that committing every changed, unignored file would give.
+
+    So a commit leaves it as it is, and any edit changes it. `without` are paths to
+    leave out, of which a folder's ends in a slash. The tree is not stored.
+    """
+    top = tree.where.top
+    edits: dict[bytes, Version] = {}
+    for path, version in tree.on_disk.items():
+        entry = tree.dirty[path]
+        if version and entry.has_changes_inside:
+            version = f"{SUBMODULE_MODE} {_nested_content_id(top, entry.name)}"
+        edits[entry.name] = version
+    for entry in tree.dirty.values():
+        if entry.status == "repository":
+            nested = _untracked_content_id(top, entry.name) or objects.empty_tree
+            edits[entry.name.rstrip(b"/")] = f"{SUBMODULE_MODE} {nested}"
+    for path in without:
+        edits[tree.where.prefix + os.fsencode(path)] = None
+    return edited_tree(objects, objects.tree_of(tree.head), edits)
+
+
+def _nested_content_id(top: str, name: bytes) -> str:
+    """The `content_id` of a submodule, or of another repository inside this one."""
+    where = find_location(os.path.join(top, os.fsdecode(name)))
+    tree = read_work_tree(where, lambda path: True, stores=lambda path: False)
+    with open_objects(where.top, hash_name=where.hash_name) as objects:
+        return content_id(objects, tree)
+
+
+def _untracked_content_id(top: str, name: bytes) -> str | None:
+    """The `content_id` of an untracked repository inside this one.
+
+    None for a linked worktree, which is other work, and for one that git refuses.
+    """
+    if not os.path.isdir(os.path.join(top, os.fsdecode(name), ".git")):
+        return None
+    try:
+        return _nested_content_id(top, name)
+    except GzError:
+        return None
+
+
 def read_status(top: str, env: Environment | None = None) -> StatusReport:
     """Ask `git status` for the paths that differ among HEAD, the index and the disk."""
     headers = {}
@@ -358,7 +410,5 @@ def _add(
 ) -> None:
     """Stage these files as they are on disk, in the scratch index of `env`."""
     # git goes by the staged version to keep a file's mode and its line endings.
-    staged: dict[bytes, Version] = {
-        each.name: each.staged for each in entries if each.staged
-    }
+    staged = {each.name: each.staged for each in entries if each.staged}
     update_index(where, staged, [each.name for each in entries], env, *options)

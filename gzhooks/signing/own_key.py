@@ -17,11 +17,10 @@ from gzhooks.git.objects import Objects
 from gzhooks.hints import Hint, NextCommand
 from gzhooks.project.layout import SIGNERS
 from gzhooks.signing.signers import SignerEntry, Signers
-from gzhooks.signing.ssh import Keygen, PublicKey, SigningFailed, read_key
+from gzhooks.signing.ssh import Keygen, SigningFailed, read_key
 from gzhooks.text import file_text, one_line, output_text
 
 KEY_SETTING = "gzhooks.signingkey"
-_NAME_A_KEY = NextCommand("git", "config", KEY_SETTING, "KEY_FILE")
 
 
 class OwnKey(NamedTuple):
@@ -102,18 +101,16 @@ def own_key(top: str, settings: dict[str, str]) -> OwnKey | None:
 
     path = os.path.join(top, os.path.expanduser(named))
     try:
-        public = _public_key_in(path)
+        with open(path, "rb") as file:
+            text = file_text(file.readline(), any_bytes=True)
     except OSError as error:
-        raise _absent_key_error(
-            f"Cannot read {one_line(named)}: {error.strerror}."
-        ) from None
+        raise _absent(f"Cannot read {one_line(named)}: {error.strerror}.") from None
+    public = read_key(text.partition("\n")[0])
     if public:
         return OwnKey(public.fingerprint, public.is_certificate, path, False)
     fingerprint = Keygen(top, settings).fingerprint_of(path)
     if fingerprint is None:
-        raise _absent_key_error(
-            f"{one_line(named)} is not an SSH key, or lacks its .pub file."
-        )
+        raise _absent(f"{one_line(named)} is not an SSH key, or lacks its .pub file.")
     return OwnKey(fingerprint, False, path, False)
 
 
@@ -140,12 +137,6 @@ def _principal(entries: list[SignerEntry], email: str) -> str:
     return next((name for entry in entries for name in entry.names), email)
 
 
-def _public_key_in(path: str) -> PublicKey | None:
-    with open(path, "rb") as file:
-        text = file_text(file.readline(), any_bytes=True)
-    return read_key(text.partition("\n")[0])
-
-
 def _default_key(top: str, settings: dict[str, str]) -> str | None:
     """The key that `gpg.ssh.defaultKeyCommand` prints first, if that is set."""
     command = settings.get("gpg.ssh.defaultkeycommand")
@@ -159,15 +150,14 @@ def _default_key(top: str, settings: dict[str, str]) -> str | None:
         output = b""
     first_line = output_text(output).partition("\n")[0]
     if read_key(first_line.removeprefix("key::")) is None:
-        raise _absent_key_error(
-            f"gpg.ssh.defaultKeyCommand gave none: {one_line(command)}"
-        )
+        raise _absent(f"gpg.ssh.defaultKeyCommand gave none: {one_line(command)}")
     return first_line
 
 
-def _absent_key_error(cause: str) -> GzError:
+def _absent(cause: str) -> GzError:
     message = f"Your signing key is absent, so you cannot attest. {cause}"
-    return GzError("SIGNING_FAILED", message, Hint("To name your key:", _NAME_A_KEY))
+    command = NextCommand("git", "config", KEY_SETTING, "KEY_FILE")
+    return GzError("SIGNING_FAILED", message, Hint("To name your key:", command))
 
 
 def _signing_error(key: OwnKey, said: str) -> GzError:

@@ -22,16 +22,11 @@ from gzhooks.hints import Hint
 from gzhooks.pipeline.events import ProjectIdentity
 from gzhooks.project.layout import SIGNERS, Project
 from gzhooks.signing.ssh import KEY_PATTERN, PublicKey, read_key
-from gzhooks.text import (
-    file_bytes,
-    file_text,
-    listed,
-    one_line,
-)
+from gzhooks.text import file_bytes, file_text, listed, one_line
 
-_WORD = r'(?:"[^"]*"|[^\s"])+'
+_FIELD = r'(?:"[^"]*"|[^\s"])+'
 _ENTRY = re.compile(
-    rf"(?P<principals>{_WORD})\s+(?:(?P<options>{_WORD})\s+)??(?P<key>{KEY_PATTERN})"
+    rf"(?P<principals>{_FIELD})\s+(?:(?P<options>{_FIELD})\s+)??(?P<key>{KEY_PATTERN})"
 )
 _PATTERN_MARKS = set("*?!")
 
@@ -160,9 +155,8 @@ def add_keys(project: Project, keys: list[PublicKey], email: str) -> list[Public
     """List these keys under the email. Returns those that were not there yet."""
     if not (re.fullmatch(_PRINCIPAL, email) and email.isprintable()):
         message = f"{one_line(email)} cannot name a signer."
-        raise GzError(
-            "BAD_SIGNER", message, "Give one email address, with no wildcard."
-        )
+        hint = "Give one email address, with no wildcard."
+        raise GzError("BAD_SIGNER", message, hint)
     signers = read_signers(project)
     new = [key for key in keys if not _is_listed(project, signers, key, email)]
     text = signers.text or _HEADING
@@ -201,8 +195,7 @@ def _read_entry(number: int, line: str) -> SignerEntry | None:
     if found is None or key is None:
         return None
     principals = tuple(found["principals"].strip('"').split(","))
-    options = found["options"] or ""
-    return SignerEntry(number, principals, options, key)
+    return SignerEntry(number, principals, found["options"] or "", key)
 
 
 def _matches(pattern: str, principal: str) -> bool:
@@ -216,13 +209,11 @@ def _is_listed(project: Project, signers: Signers, key: PublicKey, email: str) -
     """True if the key is listed for this email. Raises if it is someone else's."""
     entries = signers.entries_for(key.fingerprint, is_certificate=False)
     if entries and not any(entry.admits(email) for entry in entries):
-        message = (
-            f"That key is someone else's in {SIGNERS}: {one_line(str(entries[0]))}"
-        )
+        owner = one_line(str(entries[0]))
+        message = f"That key is someone else's in {SIGNERS}: {owner}"
         remove = project.program.remove_signer(key.fingerprint)
-        raise GzError(
-            "BAD_SIGNER", message, Hint("To take it from them first:", remove)
-        )
+        hint = Hint("To take it from them first:", remove)
+        raise GzError("BAD_SIGNER", message, hint)
     return bool(entries)
 
 

@@ -12,19 +12,8 @@ from typing import Literal, NamedTuple
 
 from gzhooks.git.versions import SUBMODULE_MODE, blob_of, mode_of
 from gzhooks.ledger.evidence import require_edits
-from gzhooks.pipeline.events import (
-    Check,
-    Edit,
-    ProjectIdentity,
-    Signature,
-    canonical,
-)
-from gzhooks.pipeline.history import (
-    Attestation,
-    History,
-    attestations_of,
-    completions,
-)
+from gzhooks.pipeline.events import Check, Edit, ProjectIdentity, Signature, canonical
+from gzhooks.pipeline.history import Attestation, History, attestations_of, completions
 from gzhooks.project.layout import SIGNERS, Project
 from gzhooks.signing.signers import Signers
 from gzhooks.signing.ssh import Keygen, read_key_use
@@ -48,6 +37,7 @@ class SignatureProblem(NamedTuple):
 
 NOT_SIGNED = SignatureProblem("NOT_SIGNED", "it is not signed")
 _DAMAGED = SignatureProblem("BAD_SIGNATURE", "its signature is damaged")
+_OTHER_PROJECT = SignatureProblem("BAD_SIGNATURE", "it was signed for another project")
 _MISMATCH = SignatureProblem(
     "BAD_SIGNATURE", "its signature is not for this record, which was edited or moved"
 )
@@ -93,18 +83,23 @@ def signed_bytes(payload: bytes) -> bytes:
     return b"DSSEv1 %d %b %d %b" % (len(kind), kind, len(payload), payload)
 
 
-def envelope(payload: bytes, signature: Signature) -> JsonObject:
-    """The DSSE envelope in which other tools take a signed statement."""
-    use = read_key_use(signature.sshsig)
-    signed = {
-        "keyid": use.key.fingerprint if use else "",
-        "sig": base64.b64encode(signature.sshsig.encode()).decode(),
-    }
-    return {
-        "payloadType": _PAYLOAD_TYPE,
-        "payload": base64.b64encode(payload).decode(),
-        "signatures": [signed],
-    }
+def envelopes(project: Project, history: History) -> list[JsonObject]:
+    """The OBPI's signed attestations as DSSE envelopes, for other tools to check.
+
+    The oldest run comes first. An attestation that a reopening voided is left out.
+    """
+    runs = [run for _, run in completions(history)]
+    if history.obpi.active:
+        runs.append(history.obpi.active)
+    found = []
+    for run in runs:
+        for attestation in attestations_of(run, history.entries):
+            signature = attestation.evidence.signature
+            if signature:
+                edits = require_edits(project, attestation.verification.evidence)
+                payload = statement(attestation, signature, edits.values())
+                found.append(_envelope(payload, signature))
+    return found
 
 
 class SignatureChecker(NamedTuple):
@@ -130,9 +125,7 @@ class SignatureChecker(NamedTuple):
             reason = f"{SIGNERS} does not list the key {fingerprint} for {principal}"
             return SignatureProblem("UNKNOWN_SIGNER", one_line(reason))
         if signature.project != self.project:
-            return SignatureProblem(
-                "BAD_SIGNATURE", "it was signed for another project"
-            )
+            return _OTHER_PROJECT
 
         message = signed_bytes(statement(attestation, signature, edits))
         said = self.keygen.rejection(
@@ -143,9 +136,23 @@ class SignatureChecker(NamedTuple):
         if "Signature verification failed" in said:
             return _MISMATCH
         reason = f"the signing program does not accept it as {principal}'s"
-        return SignatureProblem(
-            "UNKNOWN_SIGNER", f"{reason} ({said})" if said else reason
-        )
+        if said:
+            reason += f" ({said})"
+        return SignatureProblem("UNKNOWN_SIGNER", reason)
+
+
+def _envelope(payload: bytes, signature: Signature) -> JsonObject:
+    """The DSSE envelope in which other tools take a signed statement."""
+    use = read_key_use(signature.sshsig)
+    signed = {
+        "keyid": use.key.fingerprint if use else "",
+        "sig": base64.b64encode(signature.sshsig.encode()).decode(),
+    }
+    return {
+        "payloadType": _PAYLOAD_TYPE,
+        "payload": base64.b64encode(payload).decode(),
+        "signatures": [signed],
+    }
 
 
 def _edit(edit: Edit) -> JsonObject:
@@ -179,22 +186,3 @@ def _time_of(signature: Signature) -> datetime | None:
         return datetime.strptime(signature.signed_at, TIME_FORMAT).replace(tzinfo=UTC)
     except ValueError:
         return None
-
-
-def envelopes(project: Project, history: History) -> list[JsonObject]:
-    """The OBPI's signed attestations as DSSE envelopes, for other tools to check.
-
-    The oldest run comes first. An attestation that a reopening voided is left out.
-    """
-    runs = [run for _, run in completions(history)]
-    if history.obpi.active:
-        runs.append(history.obpi.active)
-    found = []
-    for run in runs:
-        for attestation in attestations_of(run, history.entries):
-            signature = attestation.evidence.signature
-            if signature:
-                edits = require_edits(project, attestation.verification.evidence)
-                payload = statement(attestation, signature, edits.values())
-                found.append(envelope(payload, signature))
-    return found

@@ -1,6 +1,6 @@
 """The editor that the user has chosen for git."""
 
-from gzhooks.git.display import edit_message
+from gzhooks.git.commit import edit_message
 
 
 def test_a_message_saved_in_any_encoding_comes_back_as_valid_text(repo, monkeypatch):
