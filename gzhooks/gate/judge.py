@@ -1,4 +1,4 @@
-"""Judges a whole call: `writes` takes each written path, and `commands` the rest."""
+"""Judges a whole call: `writes` takes each written path, `shell_commands` the rest."""
 
 import os
 from collections.abc import Iterator

@@ -31,12 +31,12 @@ def not_by_hand(project: Project, path: str) -> str:
 
 
 def control_file(path: str) -> str:
+    what = f"{path} controls the pipeline gate"
     if path == SIGNERS:
-        return f"{path} says who may sign, so a human decides on changes to it."
-    if path.startswith(OUTBOX):
+        what = f"{path} says who may sign"
+    elif path.startswith(OUTBOX):
         what = f"{one_line(path)} says which events were delivered"
-        return f"{what}, so a human decides on changes to it."
-    return f"{path} controls the pipeline gate, so a human decides on changes to it."
+    return f"{what}, so a human decides on changes to it."
 
 
 def fault(project: Project, error: Exception | None) -> str:
@@ -100,11 +100,7 @@ def uncovered(index: Index, path: str, person: str) -> str:
 
 def widenable(index: Index, person: str) -> list[Marker]:
     """The person's runs, but for any that needs an upgrade and so cannot be widened."""
-    return [
-        run.marker
-        for run in index.runs
-        if run.marker.counts_for(person) and not run.marker.gzhooks.needs_upgrade
-    ]
+    return [each for each in index.markers_of(person) if not each.gzhooks.needs_upgrade]
 
 
 def widening(index: Index, paths: list[str], own: list[Marker]) -> Hint:

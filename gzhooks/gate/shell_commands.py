@@ -9,35 +9,20 @@ that, so it is asked last, and about nothing that would pass anyway.
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from gzhooks.errors import GzError
 from gzhooks.gate import ADVISE, ASK, DENY, Call, Verdict
 from gzhooks.gate.refusals import refusal
+from gzhooks.gate.shell import effects
 from gzhooks.gate.shell.bypasses import unhooking_file
-from gzhooks.gate.shell.effects import (
-    Act,
-    Allow,
-    CommitOrPush,
-    Effect,
-    Enter,
-    FileEffect,
-    GiveAttestation,
-    NeedsAHuman,
-    Remove,
-    RemoveTracked,
-    Restore,
-    SkipHooks,
-    TooIntricate,
-    Unhook,
-    Waive,
-    Write,
-)
+from gzhooks.gate.shell.effects import Act, Effect, Enter, FileEffect, Remove, Restore
 from gzhooks.gate.writes import Gate, Gates
 from gzhooks.markers.advice import asking_for_approval, id_to_type, next_hint
-from gzhooks.markers.index import Index, Marker
+from gzhooks.markers.index import Index
 from gzhooks.markers.read import current_person
 from gzhooks.pipeline.scope import compile_scope
-from gzhooks.project.layout import Project, is_cache
+from gzhooks.project.layout import is_cache
 from gzhooks.project.locate import root_and_path
 from gzhooks.shortcuts import real_path
 from gzhooks.text import listed
@@ -58,10 +43,10 @@ _Refused = dict[FileEffect, str]
 def judge_effects(call: Call, gates: Gates) -> Iterator[Verdict]:
     """The verdicts on all that a call would do, other than its plain writes."""
     # All are read first, so that a slow ledger cannot use up the shell reader's time.
-    effects = _effects_of(call)
-    yield from _verdicts(effects, gates)
+    found = _effects_of(call)
+    yield from _verdicts(found, gates)
     if call.run_git_hook:
-        hooked = (each for each in effects if isinstance(each, CommitOrPush))
+        hooked = (each for each in found if isinstance(each, effects.CommitOrPush))
         yield from filter(None, map(call.run_git_hook, hooked))
 
 
@@ -81,12 +66,12 @@ def _effects_of(call: Call) -> list[Effect]:
     return found
 
 
-def _verdicts(effects: list[Effect], gates: Gates) -> Iterator[Verdict]:
+def _verdicts(found: list[Effect], gates: Gates) -> Iterator[Verdict]:
     # For each folder, its project's root and the prefix of its files from there.
     projects: dict[str, tuple[str, str] | None] = {}
     # By project. These wait, so that git is asked about them all at once.
     refused_in: dict[str, _Refused] = defaultdict(dict)
-    for effect in effects:
+    for effect in found:
         folder, name = _target(effect)
         if folder not in projects:
             projects[folder] = root_and_path(os.path.join(real_path(folder), ""))
@@ -113,7 +98,7 @@ def _target(effect: Effect) -> tuple[str, str]:
     """The folder that the effect is in, and the name of the entry that it changes."""
     if isinstance(effect, Act):
         return effect.folder, ""
-    if isinstance(effect, Write) and os.path.islink(effect.path):
+    if isinstance(effect, effects.Write) and os.path.islink(effect.path):
         return os.path.split(os.path.realpath(effect.path))
     return os.path.split(effect.path.rstrip(os.sep))
 
@@ -123,18 +108,18 @@ def _judge_act(act: Act, gate: Gate) -> Verdict | None:
         return None
     program, index = gate.project.program, gate.index
     match act:
-        case SkipHooks(by=by):
+        case effects.SkipHooks(by=by):
             what = f"{by} would skip the commit checks, which an agent may not do."
             advice = (
                 "Leave it out, and fix what the checks report. "
                 "To see where the work stands, run:"
             )
             return Verdict(DENY, refusal(what, advice, program.state()))
-        case Waive():
+        case effects.Waive():
             what = "Only a human may waive the pipeline with an OBPI-Waiver trailer."
             advice = "Leave it out, and do the work in a run. To see or start one, run:"
             return Verdict(DENY, refusal(what, advice, program.state()))
-        case GiveAttestation():
+        case effects.GiveAttestation():
             what = (
                 "An attestation is a human's word on the evidence, "
                 "so an agent may not give it."
@@ -142,20 +127,20 @@ def _judge_act(act: Act, gate: Gate) -> Verdict | None:
             advice = "Stop here, and ask the user to run this in their own terminal:"
             advice = asking_for_approval(gate.project, None) or advice
             return Verdict(DENY, refusal(what, advice, program.done()))
-        case NeedsAHuman(what=what):
+        case effects.NeedsAHuman(what=what):
             return Verdict(ASK, f"{what}, so a human decides on it.")
-        case Unhook(by=by):
+        case effects.Unhook(by=by):
             what = f"{by} can turn the pipeline's hooks off, so a human decides on it."
             return Verdict(ASK, what)
-        case TooIntricate():
+        case effects.TooIntricate():
             return Verdict(ASK, _TOO_INTRICATE)
-        case Allow(patterns=patterns):
+        case effects.Allow(patterns=patterns):
             if patterns and _covers_every_path(gate.project.root, patterns):
                 return Verdict(ASK, _EVERY_PATH)
-        case Enter():
+        case effects.Enter():
             if index and _would_cover_every_path(act, index):
                 return Verdict(ASK, _EVERY_PATH)
-        case CommitOrPush():
+        case effects.CommitOrPush():
             if index and index.runs:
                 return _remind_of_runs(index)
     return None
@@ -175,15 +160,13 @@ def _would_cover_every_path(act: Enter, index: Index) -> bool:
     from gzhooks.briefs.reader import find_brief
 
     project = index.project
-    try:
+    # If the id or the brief is bad then gz will refuse too, and say why.
+    with suppress(GzError, OSError):
         for obpi_id in _meant_by(act, index):
-            brief = None
             if _takes_scope_from_brief(act, obpi_id, index):
                 brief = find_brief(project, obpi_id)
-            if brief and _covers_every_path(project.root, brief.allowed_paths):
-                return True
-    except (GzError, OSError):
-        return False  # gz will refuse too, and say why.
+                if brief and _covers_every_path(project.root, brief.allowed_paths):
+                    return True
     return False
 
 
@@ -196,7 +179,7 @@ def _meant_by(act: Enter, index: Index) -> list[str]:
     if act.obpi:
         return [full_id(project, fold(project).state, act.obpi)]
     person = current_person(project.root)
-    own = [run.marker.obpi_id for run in index.runs if run.marker.counts_for(person)]
+    own = [marker.obpi_id for marker in index.markers_of(person)]
     if own or not act.reopens:
         return own
     last = last_completed(project, person, to_amend=True)
@@ -213,20 +196,15 @@ def _takes_scope_from_brief(act: Enter, obpi_id: str, index: Index) -> bool:
 
 
 def _remind_of_runs(index: Index) -> Verdict | None:
-    person = current_person(index.project.root)
-    own = [run.marker for run in index.runs if run.marker.counts_for(person)]
-    if not own:
-        return None
-    reminders = (_reminder(marker, own, index.project) for marker in own)
-    return Verdict(ADVISE, "\n".join(reminders))
-
-
-def _reminder(marker: Marker, own: list[Marker], project: Project) -> str:
-    where = f"{marker.obpi_id} is unfinished: it is at {marker.current_stage}"
-    if marker.blockers:
-        where += f", and blocked: {listed(marker.blockers, 3)}"
-    hint = next_hint(marker, project, id_to_type(marker, own))
-    return f"{where}. A commit does not complete it. {hint}"
+    own = index.markers_of(current_person(index.project.root))
+    lines = []
+    for marker in own:
+        where = f"{marker.obpi_id} is unfinished: it is at {marker.current_stage}"
+        if marker.blockers:
+            where += f", and blocked: {listed(marker.blockers, 3)}"
+        hint = next_hint(marker, index.project, id_to_type(marker, own))
+        lines.append(f"{where}. A commit does not complete it. {hint}")
+    return Verdict(ADVISE, "\n".join(lines)) if own else None
 
 
 def _exceptions(refused: _Refused, gate: Gate) -> set[FileEffect]:
@@ -269,7 +247,7 @@ def _never_committed(refused: _Refused, root: str) -> set[FileEffect]:
     """The uses of `git rm` that undo a stray new file, once it is staged."""
     from gzhooks.git.run import records, run_git
 
-    removed = [effect for effect in refused if isinstance(effect, RemoveTracked)]
+    removed = [each for each in refused if isinstance(each, effects.RemoveTracked)]
     if not removed:
         return set()
     options = ("--cached", "--ita-visible-in-index", "--no-renames", "--diff-filter=A")

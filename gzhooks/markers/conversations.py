@@ -28,7 +28,7 @@ def conversations_folder(root: str) -> str:
 
 
 def is_news(root: str, session: str, topic: str) -> bool:
-    """True the first time that a conversation meets the topic, or if in doubt."""
+    """True the first time that a conversation meets the topic, or on any error."""
     try:
         conversations_folder(root)
         with open(f"{conversation_file(root, session)}-{topic}", "x"):

@@ -127,11 +127,10 @@ def compare(
         wanted[LATEST_MARKER] = markers[-1]
     statuses = []
     for path in sorted({*wanted, *marker_paths(project)}):
-        present = read_bytes(project.path(path))
         if path in wanted:
-            status = _wanted_status(project, path, present, wanted[path], known)
+            status = _wanted_status(project, path, wanted[path], known)
         else:
-            status = _unwanted_status(project, path, present, known)
+            status = _unwanted_status(project, path, known)
         if status:
             statuses.append(status)
     return statuses
@@ -182,13 +181,10 @@ def decode_marker(data: bytes) -> MarkerOnDisk:
 
 
 def _wanted_status(
-    project: Project,
-    path: str,
-    present: bytes | None,
-    marker: Marker,
-    known: Collection[str],
+    project: Project, path: str, marker: Marker, known: Collection[str]
 ) -> MarkerStatus | None:
     """The status of a file that belongs to an active run."""
+    present = read_bytes(project.path(path))
     found = _parse(present)
     if found and _is_drivers_own(found, marker):
         return MarkerStatus(path, "ok", present)
@@ -208,9 +204,10 @@ def _wanted_status(
 
 
 def _unwanted_status(
-    project: Project, path: str, present: bytes | None, known: Collection[str]
+    project: Project, path: str, known: Collection[str]
 ) -> MarkerStatus | None:
     """The status of a file that belongs to no active run."""
+    present = read_bytes(project.path(path))
     found = _parse(present)
     # gzkit also writes a marker for an audit, which is no run and none of our business.
     if present is None or (found and found.entry == "audit"):

@@ -107,6 +107,10 @@ class Index(Struct, frozen=True):
     runs: tuple[ActiveRun, ...]
     plan: AuditedPlan | None = None
 
+    def markers_of(self, person: str) -> list[Marker]:
+        """The markers of the runs that count for this person."""
+        return [run.marker for run in self.runs if run.marker.counts_for(person)]
+
 
 _DECODER = msgspec.json.Decoder(Index)
 

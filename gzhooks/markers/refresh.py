@@ -157,6 +157,7 @@ def current_plan(briefs: Briefs, state: LedgerState) -> AuditedPlan | None:
     briefs.stamp(PLANS)
     for path in receipt_paths(briefs.project):
         briefs.stamp(path)
+    # Listed again, since their order by time may have changed before the stamps.
     paths = receipt_paths(briefs.project)
     receipt = read_receipt(briefs.project, paths[0]) if paths else None
     if receipt is None or receipt.verdict.upper() != "PASS":

@@ -26,12 +26,11 @@ from gzhooks.pipeline.events import (
 )
 from gzhooks.pipeline.history import History
 from gzhooks.pipeline.refusals import (
+    STALE,
     refuse,
     require_active,
-    require_as_shown,
     require_ended,
     require_human,
-    require_passed_here,
     require_room,
     require_transition,
     require_unblocked,
@@ -304,7 +303,10 @@ def _close_ceremony(
     require_unblocked(at.obpi, run, at.program)
     if run.attested:
         return [StageEntered(stage="sync")]
-    require_passed_here(at, verified, content)
+    if staleness := content.staleness(verified):
+        message = f"The checks of {at.obpi.id} no longer count: {STALE[staleness]}."
+        verify = at.program.verify(at.obpi.id)
+        refuse(at, "STALE_ARTIFACT", message, "To run them again:", verify)
     evidence = replace(attestation, digest=verified.digest, change=verified.change)
     closed = StageCompleted(stage="ceremony", outcome="passed", evidence=evidence)
     return [closed, StageEntered(stage="sync")]
@@ -330,8 +332,12 @@ def _show_evidence(at: Situation, content: do.Content) -> list[Event]:
 
 def _attest(at: Situation, command: do.Attest) -> list[Event]:
     require_human(at.actor, at.obpi.id, at.program)
-    if command.verification:
-        require_as_shown(at, command.verification)
+    latest = at.obpi.run.verification if at.obpi.run else None
+    shown = command.verification
+    if shown and (latest is None or latest.payload_hash != shown):
+        message = f"{at.obpi.id} was reopened or verified again meanwhile."
+        done = at.program.done(at.obpi.id)
+        refuse(at, "STALE_ARTIFACT", message, "To look again:", done)
     if position(at.obpi.run) in ("sync", "completed"):
         return _show_evidence(at, command.content)
     unsigned = Evidence(

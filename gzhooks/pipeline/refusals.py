@@ -91,23 +91,6 @@ def require_verified(at: Situation, run: Run, content: Content) -> Evidence:
     return run.verified
 
 
-def require_passed_here(at: Situation, verified: Evidence, content: Content) -> None:
-    staleness = content.staleness(verified)
-    if staleness:
-        message = f"The checks of {at.obpi.id} no longer count: {STALE[staleness]}."
-        verify = at.program.verify(at.obpi.id)
-        refuse(at, "STALE_ARTIFACT", message, "To run them again:", verify)
-
-
-def require_as_shown(at: Situation, verification: str) -> None:
-    """Refuse if the run's verification is no longer the one with this hash."""
-    latest = at.obpi.run.verification if at.obpi.run else None
-    if latest is None or latest.payload_hash != verification:
-        message = f"{at.obpi.id} was reopened or verified again meanwhile."
-        done = at.program.done(at.obpi.id)
-        refuse(at, "STALE_ARTIFACT", message, "To look again:", done)
-
-
 def require_ended(obpi: Obpi, program: Program) -> None:
     """Refuse a second attestation of a run that is still active."""
     if obpi.active:

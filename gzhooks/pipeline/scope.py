@@ -32,9 +32,7 @@ class Glob(Struct, frozen=True):
     parts: tuple[str, ...] = ()
 
     def matches(self, path: str) -> bool:
-        """True if the glob names the path, or a folder above it."""
-        if not path.startswith(self.prefix) or self.needle not in path:
-            return False
+        """True if it names the path, which starts with `prefix`, or a folder above."""
         if not self.parts:
             rest = path[len(self.prefix) :]
             return not self.prefix or not rest or rest.startswith("/")

@@ -19,10 +19,7 @@ from msgspec import Struct
 # Marks the text in a word that only running the command would tell.
 # No real argument holds a NUL.
 UNKNOWN = "\0"
-
-
 PATIENCE_SECONDS = 2.0
-DEEPEST = 40
 _LONGEST_VALUE = 4096  # Or `a=$a$a`, repeated, would fill the memory.
 
 
@@ -86,11 +83,8 @@ class Shell(Struct):
         self.exported.add(name)
 
     def environment(self) -> dict[str, str]:
-        return {
-            name: value
-            for name, value in self.variables.items()
-            if name in self.exported
-        }
+        variables = self.variables.items()
+        return {name: value for name, value in variables if name in self.exported}
 
     def path(self, word: str) -> str | None:
         """The absolute path that a word names, if it can be known.

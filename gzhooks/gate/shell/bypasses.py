@@ -69,8 +69,9 @@ def skipping_setting(front: SplitArguments, environment: dict[str, str]) -> str 
     return None
 
 
-def unhooking_setting(given: SplitArguments) -> str | None:
+def unhooking_setting(args: list[str]) -> str | None:
     """What `git config` with these arguments changes that can turn the hooks off."""
+    given = split(args, "-f -t --file --type --default --comment --value")
     if given.has("--get", "--get-all", "--get-regexp"):
         return None
     words = given.operands

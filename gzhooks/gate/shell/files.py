@@ -1,10 +1,11 @@
 """The programs that change files, and which of their arguments they change.
 
-To teach the gate another, add a function to `PROGRAMS`, and rows to the tests' table.
+To teach the gate another, add it to `PROGRAMS`, and add rows to the tests' table.
 """
 
 import os
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 from gzhooks.gate.shell import UNKNOWN, Shell, bypasses
 from gzhooks.gate.shell.effects import Effect, Remove, Replace, Write
@@ -14,22 +15,14 @@ from gzhooks.project.layout import control_files
 _TARGET_OPTIONS = "-t --target-directory -S --suffix"
 
 
-def _tee(args: list[str], shell: Shell) -> Iterable[Effect]:
-    return write_each(split(args).operands, shell)
+def _write_operands(valued: str, args: list[str], shell: Shell) -> Iterable[Effect]:
+    """For a program that writes each operand. `valued` is as for `split`."""
+    return _write_each(split(args, valued).operands, shell)
 
 
-def _touch(args: list[str], shell: Shell) -> Iterable[Effect]:
-    given = split(args, "-d -r -t --date --reference --time")
-    return write_each(given.operands, shell)
-
-
-def _truncate(args: list[str], shell: Shell) -> Iterable[Effect]:
-    return write_each(split(args, "-r -s --reference --size").operands, shell)
-
-
-def _sort(args: list[str], shell: Shell) -> Iterable[Effect]:
-    given = split(args, "-o -k -t -S -T --output --key --field-separator")
-    return write_each(given.values("-o", "--output"), shell)
+def write_output(valued: str, args: list[str], shell: Shell) -> Iterable[Effect]:
+    """For a program that writes the file that `-o` or `--output` names."""
+    return _write_each(split(args, valued).values("-o", "--output"), shell)
 
 
 def _uniq(args: list[str], shell: Shell) -> Iterable[Effect]:
@@ -37,12 +30,12 @@ def _uniq(args: list[str], shell: Shell) -> Iterable[Effect]:
     match given.operands:
         # An unknown word may hold options, and then the second operand is the input.
         case [source, output] if source != UNKNOWN and output != "-":
-            return write_each([output], shell)
+            return _write_each([output], shell)
     return ()
 
 
 def _tree(args: list[str], shell: Shell) -> Iterable[Effect]:
-    return write_each(split(args, "-o -H -I -L -P -T").values("-o"), shell)
+    return _write_each(split(args, "-o -H -I -L -P -T").values("-o"), shell)
 
 
 def _dd(args: list[str], shell: Shell) -> Iterable[Effect]:
@@ -163,7 +156,7 @@ def _below(path: str, name: str) -> str:
     return os.path.join(path, name) if name else path
 
 
-def write_each(words: list[str], shell: Shell) -> list[Effect]:
+def _write_each(words: list[str], shell: Shell) -> list[Effect]:
     return [Write(path) for path in shell.paths(words) if not shell.is_folder(path)]
 
 
@@ -231,11 +224,11 @@ PROGRAMS: dict[str, Callable[[list[str], Shell], Iterable[Effect]]] = {
     "perl": _perl,
     "rm": _rm,
     "sed": _sed,
-    "sort": _sort,
-    "tee": _tee,
-    "touch": _touch,
+    "sort": partial(write_output, "-o -k -t -S -T --output --key --field-separator"),
+    "tee": partial(_write_operands, ""),
+    "touch": partial(_write_operands, "-d -r -t --date --reference --time"),
     "tree": _tree,
-    "truncate": _truncate,
+    "truncate": partial(_write_operands, "-r -s --reference --size"),
     "uniq": _uniq,
     "unlink": _rm,
 }

@@ -8,22 +8,14 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 
-from gzhooks.gate.shell import UNKNOWN, Shell, bypasses, files
-from gzhooks.gate.shell.effects import (
-    Effect,
-    MakeCommit,
-    Push,
-    RemoveTracked,
-    Restore,
-    SkipHooks,
-    Unhook,
-    Waive,
-)
+from gzhooks.gate.shell import UNKNOWN, Shell, bypasses, effects, files
+from gzhooks.gate.shell.effects import Effect, MakeCommit, Restore
 from gzhooks.gate.shell.options import SplitArguments, split
 from gzhooks.project.locate import checkout_top
 from gzhooks.text import file_text
 
 _LONGEST_MESSAGE = 1_000_000
+_LITERAL_PATHSPECS = "GIT_LITERAL_PATHSPECS"
 # The commands that run our hooks, each with its options whose value might look like an
 # option.
 _HOOKED = {
@@ -50,19 +42,27 @@ def git(args: list[str], shell: Shell, stdin: str) -> Iterator[Effect]:
         shell.change_folder(folder)
     if shell.cwd == UNKNOWN or "--help" in args:
         return
+    if front.has("--literal-pathspecs"):
+        shell.export(_LITERAL_PATHSPECS, "1")
+    has_own_tree = front.has("--work-tree") or "GIT_WORK_TREE" in shell.environment()
     match front.operands:
         case ["mv", *rest] if not split(rest).has("-n", "--dry-run"):
             yield from files.move(rest, shell)
-        case ["checkout" | "restore" | "rm" as command, *rest]:
-            yield from _change_files(command, front, rest, shell)
+        case ["checkout" | "restore" | "rm", *_] if has_own_tree:
+            pass  # The paths do not start from our folder.
+        case ["checkout", *rest]:
+            yield from _checkout(rest, shell)
+        case ["restore", *rest]:
+            yield from _restore(rest, shell)
+        case ["rm", *rest]:
+            yield from _rm(rest, shell)
         case ["archive", *rest]:
-            outputs = split(rest, "-o --output").values("-o", "--output")
-            yield from files.write_each(outputs, shell)
+            yield from files.write_output("-o --output", rest, shell)
         case [command, *rest] if command in _DIFFING:
-            outputs = split(rest, "--output").values("--output")
-            yield from files.write_each(outputs, shell)
+            yield from files.write_output("--output", rest, shell)
         case ["config", *rest]:
-            yield from _config(rest, shell)
+            if key := bypasses.unhooking_setting(rest):
+                yield effects.Unhook(shell.cwd, f"`git config {key}`")
         case [command, *rest] if command in _HOOKED:
             given = split(rest, _HOOKED[command], attached="-S -u")
             yield from _hooked(command, front, given, shell, stdin)
@@ -83,14 +83,15 @@ def _hooked(
     skipped_by = _skipping_flag(command, given)
     skipped_by = skipped_by or bypasses.skipping_setting(front, shell.environment())
     if skipped_by:
-        yield SkipHooks(shell.cwd, skipped_by)
+        yield effects.SkipHooks(shell.cwd, skipped_by)
     if waivers(_message(given, shell, stdin)):
-        yield Waive(shell.cwd)
+        yield effects.Waive(shell.cwd)
     if command == "commit" or (command == "merge" and given.has("--continue")):
         yield _commit(given, shell)
     elif command == "push":
         options = tuple(name for name, _ in given.options)
-        yield Push(shell.cwd, tuple(shell.started), options, tuple(given.operands))
+        operands = tuple(given.operands)
+        yield effects.Push(shell.cwd, tuple(shell.started), options, operands)
 
 
 def _commit(given: SplitArguments, shell: Shell) -> MakeCommit:
@@ -102,13 +103,6 @@ def _commit(given: SplitArguments, shell: Shell) -> MakeCommit:
         pathspecs=tuple(given.operands),
         only_pathspecs=names_paths or given.has("-o", "--only"),
     )
-
-
-def _config(args: list[str], shell: Shell) -> Iterator[Effect]:
-    given = split(args, "-f -t --file --type --default --comment --value")
-    changed = bypasses.unhooking_setting(given)
-    if changed:
-        yield Unhook(shell.cwd, f"`git config {changed}`")
 
 
 def _skipping_flag(command: str, given: SplitArguments) -> str | None:
@@ -140,19 +134,7 @@ def _message(given: SplitArguments, shell: Shell, stdin: str) -> str:
     return "\n".join(paragraphs)
 
 
-def _change_files(
-    command: str, front: SplitArguments, args: list[str], shell: Shell
-) -> Iterator[Effect]:
-    environment = shell.environment()
-    if front.has("--work-tree") or "GIT_WORK_TREE" in environment:
-        return  # The paths do not start from our folder.
-    by_variable = environment.get("GIT_LITERAL_PATHSPECS") in ("1", "true")
-    literal = by_variable or front.has("--literal-pathspecs")
-    change = {"checkout": _checkout, "restore": _restore, "rm": _rm}[command]
-    yield from change(args, shell, literal=literal)
-
-
-def _checkout(args: list[str], shell: Shell, *, literal: bool) -> Iterator[Effect]:
+def _checkout(args: list[str], shell: Shell) -> Iterator[Effect]:
     given = split(args, "-b -B --orphan --conflict --pathspec-from-file")
     if len(given.operands) < 2:
         return
@@ -161,28 +143,25 @@ def _checkout(args: list[str], shell: Shell, *, literal: bool) -> Iterator[Effec
         source = "@{-1}"
     if _is_other_source(source) and _starts_with_source(args, source, words, shell):
         removes = given.has("--no-overlay")
-        yield from _restored(source, words, shell, literal=literal, removes=removes)
+        yield from _restored(source, words, shell, removes=removes)
 
 
-def _restore(args: list[str], shell: Shell, *, literal: bool) -> Iterator[Effect]:
+def _restore(args: list[str], shell: Shell) -> Iterator[Effect]:
     given = split(args, "-s --source --conflict --pathspec-from-file")
     if given.has("-S", "--staged") and not given.has("-W", "--worktree"):
         return
     sources = given.values("-s", "--source")
     if sources and _is_other_source(sources[-1]):
         removes = not given.has("--overlay")
-        words = given.operands
-        yield from _restored(
-            sources[-1], words, shell, literal=literal, removes=removes
-        )
+        yield from _restored(sources[-1], given.operands, shell, removes=removes)
 
 
-def _rm(args: list[str], shell: Shell, *, literal: bool) -> Iterator[Effect]:
+def _rm(args: list[str], shell: Shell) -> Iterator[Effect]:
     given = split(args)
-    pathspecs = _pathspecs(given.operands, shell, literal)
+    pathspecs = _pathspecs(given.operands, shell)
     if pathspecs and not given.has("--cached", "-n", "--dry-run"):
         for name in files.ls_files(shell.cwd, "--", *pathspecs) or ():
-            yield RemoveTracked(os.path.join(shell.cwd, name))
+            yield effects.RemoveTracked(os.path.join(shell.cwd, name))
 
 
 def _is_other_source(source: str) -> bool:
@@ -204,13 +183,14 @@ def _starts_with_source(
     return tree_of(first, shell.cwd) is not None
 
 
-def _pathspecs(words: list[str], shell: Shell, literal: bool) -> list[str]:
+def _pathspecs(words: list[str], shell: Shell) -> list[str]:
+    literal = shell.environment().get(_LITERAL_PATHSPECS) in ("1", "true")
     prefix = ":(literal)" if literal else ""
     return [prefix + word for word in words if shell.path(word)]
 
 
 def _restored(
-    source: str, words: list[str], shell: Shell, *, literal: bool, removes: bool
+    source: str, words: list[str], shell: Shell, *, removes: bool
 ) -> list[Restore]:
     """The files that are restored. With `removes`, also those that the source lacks.
 
@@ -218,7 +198,7 @@ def _restored(
     """
     paths = shell.paths(words)
     if not all(map(os.path.isfile, paths)):
-        pathspecs = _pathspecs(words, shell, literal)
+        pathspecs = _pathspecs(words, shell)
         differing = _differing(source, pathspecs, shell.cwd, removes=removes)
         if differing is None:
             # An earlier part of the command, such as a fetch, may make the source.

@@ -28,37 +28,17 @@ _MOST_HEREDOCS = 100
 
 # Nodes that only group others, and are opened up.
 _GROUPINGS = {
-    "program",
-    "list",
-    "pipeline",
-    "redirected_statement",
-    "negated_command",
-    "ERROR",
-    "command",
-    "command_name",
-    "declaration_command",
-    "unset_command",
-    "concatenation",
-    "variable_assignment",
-    "variable_assignments",
-    "file_redirect",
-    "heredoc_redirect",
-    "herestring_redirect",
-    "elif_clause",
-    "else_clause",
-    "case_item",
-    "do_group",
+    *("program", "list", "pipeline", "redirected_statement", "ERROR"),
+    *("command", "negated_command", "declaration_command", "unset_command"),
+    *("command_name", "concatenation", "variable_assignment", "variable_assignments"),
+    *("file_redirect", "heredoc_redirect", "herestring_redirect"),
+    *("elif_clause", "else_clause", "case_item", "do_group"),
 }
 # Nodes that hold commands of their own, and are kept whole.
 _BLOCKS = {
-    "subshell",
-    "compound_statement",
-    "function_definition",
-    "if_statement",
-    "case_statement",
-    "while_statement",
-    "for_statement",
-    "c_style_for_statement",
+    *("subshell", "compound_statement", "function_definition"),
+    *("if_statement", "case_statement"),
+    *("while_statement", "for_statement", "c_style_for_statement"),
 }
 _PIPES = {"|", "|&"}
 # Tokens that end a command.
@@ -117,11 +97,7 @@ class ShellCommand(Struct):
     piped_from: "ShellCommand | None" = None
 
     def outputs(self) -> list[tuple[str, Word]]:
-        return [
-            (operator, word)
-            for operator, word in self.redirects
-            if operator in _OUTPUTS
-        ]
+        return [(kind, word) for kind, word in self.redirects if kind in _OUTPUTS]
 
 
 def parse(script: str, deadline: float) -> Piece:

@@ -7,21 +7,14 @@ import os
 from collections.abc import Iterator
 from itertools import takewhile
 
-from gzhooks.gate.shell import (
-    DEEPEST,
-    UNKNOWN,
-    LimitReached,
-    Shell,
-    bypasses,
-    syntax,
-    words,
-)
+from gzhooks.gate.shell import UNKNOWN, LimitReached, Shell, bypasses, syntax, words
 from gzhooks.gate.shell.effects import Act, Effect, TooIntricate, Write
 from gzhooks.gate.shell.files import PROGRAMS
 from gzhooks.gate.shell.options import split
 from gzhooks.gate.shell.programs import TOOLS, is_wrapper, unwrap
 from gzhooks.gate.shell.syntax import Piece, ShellCommand, Word
 
+_DEEPEST = 40
 _SHELLS = {"sh", "bash", "dash", "ksh", "zsh"}
 _DECLARATIONS = {"export", "declare", "typeset", "local", "readonly"}
 _BUILTINS = {"cd", "pushd", "popd", "read", "unset"}
@@ -47,7 +40,7 @@ def _script(script: str, shell: Shell, depth: int) -> Iterator[Effect]:
 
 def _run(commands: list[ShellCommand], outer: Shell, depth: int) -> Iterator[Effect]:
     """Follow each command in the shell's order: substitutions, redirects, the rest."""
-    if depth > DEEPEST:
+    if depth > _DEEPEST:
         raise LimitReached
     for command in commands:
         outer.check_time()
@@ -157,19 +150,14 @@ def _builtin(name: str, args: list[str], shell: Shell) -> None:
         shell.variables |= dict.fromkeys(operands, UNKNOWN)
     elif name == "popd":
         shell.cwd = shell.pushed.pop() if shell.pushed else UNKNOWN
-    elif name == "pushd":
-        shell.pushed.append(shell.cwd)
-        _cd(operands, shell)
     else:
-        _cd(operands, shell)
-
-
-def _cd(operands: list[str], shell: Shell) -> None:
-    folder = operands[0] if operands else shell.value("HOME")
-    if folder == "-":
-        folder = shell.value("OLDPWD")
-    shell.variables["OLDPWD"] = shell.cwd
-    shell.change_folder(folder)
+        if name == "pushd":
+            shell.pushed.append(shell.cwd)
+        folder = operands[0] if operands else shell.value("HOME")
+        if folder == "-":
+            folder = shell.value("OLDPWD")
+        shell.variables["OLDPWD"] = shell.cwd
+        shell.change_folder(folder)
 
 
 def _declare(builtin: str, given: list[Word], shell: Shell) -> None:
