@@ -4,12 +4,15 @@ The parser, help, completion and the shell gate all read it. To add a command, a
 row here and its handler in `gzhooks.cli`. If a hint gives the command, its name is a
 constant in `gzhooks.hints`, which the gate loads without this table.
 
-The classes are plain and argparse is not imported, because the gate loads this module
-for each shell command that runs `gz`.
+The gate loads this module for each shell command that runs `gz`, so it imports neither
+argparse nor a higher layer. Choices and defaults that come from one are in `KEYWORDS`,
+in the handler's module.
 """
 
 from collections.abc import Sequence
 from typing import Any, Literal
+
+from msgspec import Struct
 
 from gzhooks import hints
 
@@ -31,15 +34,8 @@ class Argument:
     The action `yes_or_no` makes a pair such as `--team` and `--no-team`.
     """
 
-    def __init__(
-        self, *names: str, nonblank: bool = False, more: str = "", **keywords: Any
-    ) -> None:
+    def __init__(self, *names: str, **keywords: Any) -> None:
         self.names = names
-        # The value is stripped, and must not be empty.
-        self.nonblank = nonblank
-        # Names a function beside the handler that returns more keywords: those that
-        # depend on a higher layer.
-        self.more = more
         self.keywords = keywords
 
     @property
@@ -48,51 +44,46 @@ class Argument:
         return action in ("store", "append") and "nargs" not in self.keywords
 
 
-class ForHuman:
+class ForHuman(Struct):
     """Makes the gate ask the human before an agent runs the command."""
 
-    def __init__(self, reason: str, when: Sequence[str] = ()) -> None:
-        self.reason = reason
-        # The options or first operands that make it so. With none, it always is.
-        self.when = when
+    reason: str
+    # The options or first operands that make it so. With none, it always is.
+    when: Sequence[str] = ()
 
 
-class Command:
+class Command(Struct):
     """One row of the table."""
 
-    def __init__(
-        self,
-        name: str,
-        handler: str,
-        *,
-        summary: str,
-        description: str,
-        arguments: Sequence[Argument | tuple[Argument, ...]] = (),
-        usage: str | None = None,
-        takes_rest: bool = False,
-        has_own_parser: bool = False,
-        this_worktree_only: bool = False,
-        effect: GateEffect | None = None,
-        for_human: ForHuman | None = None,
-    ) -> None:
-        self.name = name
-        self.words = name.split()
-        # `module.function` in `gzhooks.cli`, which is imported only to run it.
-        self.module, _, self.function = handler.partition(".")
-        # For the list of commands, and for the command's own `--help`.
-        self.summary = summary
-        self.description = description
-        # The options in a tuple exclude each other.
-        self.arguments = arguments
-        self.usage = usage
-        # All that follows `--` goes to the handler unparsed.
-        self.takes_rest = takes_rest
-        # The handler's module has a `build_parser`, and the handler gets the raw words.
-        self.has_own_parser = has_own_parser
-        # An id is not looked for in other worktrees.
-        self.this_worktree_only = this_worktree_only
-        self.effect = effect
-        self.for_human = for_human
+    name: str
+    # `module.function` in `gzhooks.cli`, which is imported only to run it.
+    handler: str
+    # For the list of commands, and for the command's own `--help`.
+    summary: str
+    description: str
+    # The options in a tuple exclude each other.
+    arguments: Sequence[Argument | tuple[Argument, ...]] = ()
+    usage: str | None = None
+    # All that follows `--` goes to the handler unparsed.
+    takes_rest: bool = False
+    # The handler's module has a `build_parser`, and the handler gets the raw words.
+    has_own_parser: bool = False
+    # An id is not looked for in other worktrees.
+    this_worktree_only: bool = False
+    effect: GateEffect | None = None
+    for_human: ForHuman | None = None
+
+    @property
+    def words(self) -> list[str]:
+        return self.name.split()
+
+    @property
+    def module(self) -> str:
+        return self.handler.partition(".")[0]
+
+    @property
+    def function(self) -> str:
+        return self.handler.partition(".")[2]
 
     def options_with_a_value(self) -> list[str]:
         names: list[str] = []
@@ -111,13 +102,22 @@ def find_command(words: list[str]) -> Command | None:
     return None
 
 
+def _nonblank(text: str) -> str:
+    """Return an argument's value, stripped. argparse reports one that is empty."""
+    if text.strip():
+        return text.strip()
+    from argparse import ArgumentTypeError
+
+    raise ArgumentTypeError("it cannot be empty")
+
+
 def _flag(name: str, text: str) -> Argument:
     return Argument(name, action="store_true", help=text)
 
 
 def _text(name: str, text: str, **keywords: Any) -> Argument:
     """Return an argument whose value must not be blank."""
-    return Argument(name, nonblank=True, help=text, **keywords)
+    return Argument(name, type=_nonblank, help=text, **keywords)
 
 
 def _repeatable(*names: str, **keywords: Any) -> Argument:
@@ -162,7 +162,7 @@ _BRIEF = [
         metavar="GLOB",
         help="the paths that it may change, from the project root; quote globs",
     ),
-    _repeatable("--verify", nonblank=True, metavar="CMD", help="a check of its own"),
+    _repeatable("--verify", type=_nonblank, metavar="CMD", help="a check of its own"),
     Argument("--id", help="an id such as OBPI-0.2.0-01, in place of the next number"),
     Argument("--parent", metavar="ADR", help="the id of the ADR that it belongs to"),
 ]
@@ -209,7 +209,7 @@ GROUPS = {
         ),
         Command(
             hints.VERIFY,
-            "verify.cmd_verify",
+            "runs.cmd_verify",
             summary="Run the checks, once the work is finished",
             description="Run the formatters and the checks, and name changed files "
             "outside the scope.",
@@ -229,7 +229,7 @@ GROUPS = {
                 _repeatable(
                     "-m",
                     "--message",
-                    nonblank=True,
+                    type=_nonblank,
                     help="the commit message; with no run, "
                     "make one of your changed files",
                 ),
@@ -259,7 +259,7 @@ GROUPS = {
         ),
         Command(
             hints.DIFF,
-            "log.cmd_diff",
+            "done.cmd_diff",
             summary="Show a run's change as a patch",
             description="Show a run's change as a patch. For a completed run, show "
             "what was attested.",
@@ -267,7 +267,7 @@ GROUPS = {
         ),
         Command(
             hints.LOG,
-            "log.cmd_log",
+            "ledger.cmd_log",
             summary="Show who did what, when and why",
             description=_ABOUT_LOG,
             arguments=_LOG,
@@ -398,7 +398,7 @@ GROUPS = {
         ),
         Command(
             "obpi export",
-            "log.cmd_export",
+            "ledger.cmd_export",
             summary="Print an OBPI's signed attestations for other tools",
             description="Print each signed attestation of an OBPI as a DSSE envelope, "
             "one a line.",
@@ -430,7 +430,6 @@ GROUPS = {
                 ),
                 _repeatable(
                     "--host",
-                    more="host_choices",
                     help="also register the hooks with this agent; may be repeated",
                 ),
                 _flag("--shared", "register the hooks in .claude/settings.json"),
@@ -497,7 +496,7 @@ GROUPS = {
         ),
         Command(
             hints.OBPI_PIPELINE,
-            "verify.cmd_pipeline",
+            "runs.cmd_pipeline",
             summary="Start, resume or advance a run",
             description="Start a run or say where it stands; with --from, take it to a "
             "stage.",
@@ -506,7 +505,6 @@ GROUPS = {
                 Argument(
                     "--from",
                     dest="stage",
-                    more="stage_choices",
                     help="reopen or record a new scope; run the checks; "
                     "show the evidence; complete",
                 ),
@@ -561,7 +559,7 @@ GROUPS = {
         ),
         Command(
             "obpi log",
-            "log.cmd_log",
+            "ledger.cmd_log",
             summary="Show who did what, when and why",
             description=_ABOUT_LOG,
             arguments=_LOG,
@@ -630,7 +628,7 @@ GROUPS = {
             description="Deliver pipeline events to the registered adapter, in order "
             "for each OBPI.",
             arguments=[
-                Argument("--state", metavar="FILE", more="state_help"),
+                Argument("--state", metavar="FILE"),
                 _flag("--wait", "stay through the back-off"),
                 _flag("--trust", "run an untrusted adapter this once, for CI"),
                 _repeatable(
@@ -664,10 +662,8 @@ GROUPS = {
             "trust it, or show it.",
             arguments=[
                 Argument("action", choices=["add", "trust", "list"]),
-                Argument(
-                    "--event", action="append", metavar="TYPE", more="event_choices"
-                ),
-                Argument("--timeout-ms", type=int, metavar="N", more="timeout_help"),
+                Argument("--event", action="append", metavar="TYPE"),
+                Argument("--timeout-ms", type=int, metavar="N"),
                 _flag("--replace", "overwrite another registration"),
             ],
             usage="%(prog)s add [OPTIONS] -- COMMAND...\n       %(prog)s trust | list",

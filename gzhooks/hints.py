@@ -141,9 +141,7 @@ class Program:
         self, *allow: str, title: str = "What the work is", obpi_id: str | None = None
     ) -> NextCommand:
         """Return the command that writes a brief and starts its run."""
-        if obpi_id:
-            return self.command(START, title, "--id", obpi_id, "--allow", *allow)
-        return self.command(START, title, "--allow", *allow)
+        return self.command(START, title, *_option("--id", obpi_id), "--allow", *allow)
 
     def new_brief(self, obpi_id: str) -> NextCommand:
         return self.command(OBPI_NEW, "TITLE", "--id", obpi_id, "--allow", "GLOB")
@@ -153,9 +151,7 @@ class Program:
         return self.command(OBPI_PIPELINE, obpi_id)
 
     def allow(self, patterns: list[str], obpi_id: str | None = None) -> NextCommand:
-        if obpi_id:
-            return self.command(ALLOW, "--id", obpi_id, *patterns)
-        return self.command(ALLOW, *patterns)
+        return self.command(ALLOW, *_option("--id", obpi_id), *patterns)
 
     def reopen(self, obpi_id: str | None = None) -> NextCommand:
         return self.for_run(REOPEN, obpi_id)
@@ -182,30 +178,19 @@ class Program:
         take_all: bool = False,
         afresh: bool = False,
     ) -> NextCommand:
-        flags = []
-        if base:
-            flags += ["--base", base]
+        flags = _option("--base", base)
         if afresh:
             flags.append("--afresh")
         if take_all:
             flags.append("--all")
-        if message:
-            flags += ["-m", message]
-        return self.for_run(DONE, obpi_id, *flags)
+        return self.for_run(DONE, obpi_id, *flags, *_option("-m", message))
 
     def diff(self, obpi_id: str, change: str | None = None) -> NextCommand:
         return self.for_run(DIFF, obpi_id, *_change_option(change))
 
     def attest_second(self, obpi_id: str, change: str | None = None) -> NextCommand:
-        flags = (
-            "--second",
-            *_change_option(change),
-            "--attestor",
-            "NAME",
-            "--text",
-            "TEXT",
-        )
-        return self.command(OBPI_ATTEST, obpi_id, *flags)
+        flags = [*_change_option(change), "--attestor", "NAME", "--text", "TEXT"]
+        return self.command(OBPI_ATTEST, obpi_id, "--second", *flags)
 
     def add_signer(self) -> NextCommand:
         return self.command(SIGNERS_ADD, "KEY.pub")
@@ -226,9 +211,7 @@ class Program:
         return self.for_run(ABORT, obpi_id)
 
     def resolve(self, obpi_id: str, keep: str | None = None) -> NextCommand:
-        if keep:
-            return self.command(OBPI_RESOLVE, obpi_id, "--keep", keep)
-        return self.command(OBPI_RESOLVE, obpi_id)
+        return self.command(OBPI_RESOLVE, obpi_id, *_option("--keep", keep))
 
     def add_adapter(self, *flags: str) -> NextCommand:
         return self.command(ADAPTER, "add", *flags, "--", "COMMAND")
@@ -243,9 +226,14 @@ class Program:
         return self.command(LIFECYCLE, action, spec_dir, *words)
 
 
-def _change_option(change: str | None) -> tuple[str, ...]:
+def _option(flag: str, value: str | None) -> list[str]:
+    """Return the option and its value, or nothing if it has none."""
+    return [flag, value] if value else []
+
+
+def _change_option(change: str | None) -> list[str]:
     """Return the option that picks one of an OBPI's completed runs."""
-    return ("--change", change[:12]) if change else ()
+    return _option("--change", change and change[:12])
 
 
 class _ProgramInFull(Program):

@@ -79,5 +79,5 @@ def duration(seconds: float) -> str:
 
 
 def moment(ts: str) -> str:
-    """An event's time, to the second."""
+    """Return an event's time, to the second."""
     return ts[:19].replace("T", " ")

@@ -7,7 +7,6 @@ page, nor mention a person, nor link to anything.
 import os
 import re
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 from gzhooks.audit.range import Demands, audit
 from gzhooks.audit.report import (
@@ -36,21 +35,13 @@ _KEYS = {
 }
 
 
-class _Range(NamedTuple):
-    # The top of the work tree, or the bare repository.
-    folder: str
-    tip: str
-    # One commit, or none for a whole history.
-    bases: list[str]
-
-
 def cmd_audit(args: Arguments) -> int:
     signers = _signers_demanded(args)
     demands = Demands(args.require_complete or signers > 0, signers)
     folder, tip, bases = _resolve_range(args)
     base = next(iter(bases), None)
     report = audit(folder, tip, bases, base=base, demands=demands)
-    return answer(args.json, report, str(report), 1 if report.problems else 0)
+    return answer(args.json, report, str(report), status=1 if report.problems else 0)
 
 
 def cmd_report(args: Arguments) -> int:
@@ -72,16 +63,17 @@ def _signers_demanded(args: Arguments) -> int:
     return int(args.signers or 1)
 
 
-def _resolve_range(args: Arguments) -> _Range:
-    typed = args.range
-    if "..." in typed:
+def _resolve_range(args: Arguments) -> tuple[str, str, list[str]]:
+    """Return the repository's top, the range's tip, and its base if it has one."""
+    if "..." in args.range:
         args.parser.error("a range has two dots, as in main..HEAD")
     if git_folder(".") is None:
         message = f"{os.getcwd()} is not in a git repository."
         raise GzError("NO_REPOSITORY", message, "Run this in a clone.")
-    *bases, tip = (_commit(name or "HEAD") for name in typed.split("..", 1))
+    *bases, tip = (_commit(name or "HEAD") for name in args.range.split("..", 1))
+    # A bare repository has no top level.
     top = git_line(".", "rev-parse", "--show-toplevel") or os.getcwd()
-    return _Range(top, tip, bases)
+    return top, tip, bases
 
 
 def _commit(name: str) -> str:
@@ -94,17 +86,16 @@ def _commit(name: str) -> str:
 def _as_markdown(report: RangeReport) -> str:
     blocks = ["## Pipeline report", _summary(report)]
     if report.problems:
-        lines = (
+        lines = [
             _bullet(each.commit, each.code, each.message) for each in report.problems
-        )
-        blocks += ["### Problems", _bullet_list(lines)]
-    if report.unattested:
-        blocks += [
-            "### Attested by nobody",
-            _files(report.unattested, say_guarded=True),
         ]
+        blocks += ["### Problems", _join_first("\n", lines)]
+    if report.unattested:
+        table = _files(report.unattested, say_guarded=True)
+        blocks += ["### Attested by nobody", table]
     if report.exceptions:
-        blocks += ["### Exceptions", _bullet_list(map(_exception, report.exceptions))]
+        lines = [_exception(each) for each in report.exceptions]
+        blocks += ["### Exceptions", _join_first("\n", lines)]
     for run in report.runs:
         blocks += _describe_run(run)
     return "\n\n".join(blocks)
@@ -129,16 +120,14 @@ def _describe_run(run: ReportedRun) -> Iterator[str]:
     if any(each.signer is not None for each in run.attestations):
         facts += map(_signature, run.attestations[:_MOST_ROWS])
     if run.widened:
-        patterns = ", ".join(map(_code, run.widened[:_MOST_ROWS]))
-        facts.append(f"**The scope was widened:** {patterns}{_more(run.widened)}")
+        patterns = _join_first(", ", map(_code, run.widened))
+        facts.append(f"**The scope was widened:** {patterns}")
     if run.left_out:
         files = counted(run.left_out, "other changed file")
         facts.append(f"**Left out:** {files}, which the checks could see")
     if run.dropped:
-        paths = ", ".join(map(_code, run.dropped[:_MOST_ROWS]))
-        facts.append(
-            f"**Attested, but not in these commits:** {paths}{_more(run.dropped)}"
-        )
+        paths = _join_first(", ", map(_code, run.dropped))
+        facts.append(f"**Attested, but not in these commits:** {paths}")
     if run.checks and run.checked_this_content is False:
         facts.append("**The checks ran on other content** than that commit holds")
     for check in run.checks:
@@ -213,14 +202,11 @@ def _bullet(commit: str | None, kind: str, text: str) -> str:
     return f"- {(commit or '')[:10]} {kind}: {_code(text)}"
 
 
-def _bullet_list(bullets: Iterable[str]) -> str:
-    lines = list(bullets)
-    return "\n".join(lines[:_MOST_ROWS]) + _more(lines)
-
-
-def _more(items: list[str]) -> str:
-    """Return the words that count the items which a list leaves out, if any."""
-    return f" and {len(items) - _MOST_ROWS:,} more" if len(items) > _MOST_ROWS else ""
+def _join_first(separator: str, texts: Iterable[str]) -> str:
+    """Join as many of the texts as a list may show, and count the rest."""
+    items = list(texts)
+    more = f" and {len(items) - _MOST_ROWS:,} more" if len(items) > _MOST_ROWS else ""
+    return separator.join(items[:_MOST_ROWS]) + more
 
 
 def _code(text: str) -> str:

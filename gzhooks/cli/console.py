@@ -5,11 +5,12 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from importlib import import_module
-from typing import Any, NoReturn, TextIO
+from types import ModuleType
+from typing import NoReturn, TextIO
 
 import msgspec
 
-from gzhooks.commands import Argument, Command
+from gzhooks.commands import Command
 from gzhooks.errors import GzError
 from gzhooks.hints import Hint, NextCommand, Program
 from gzhooks.paragraphs import Paragraph, Toned, as_text
@@ -36,18 +37,8 @@ class Arguments(argparse.Namespace):
     rest: tuple[str, ...]
 
 
-class _Parser(argparse.ArgumentParser):
-    """A parser that takes `--json`, and raises its errors so that they can be JSON."""
-
-    def __init__(self, command: Command) -> None:
-        super().__init__(
-            prog=f"{program()} {command.name}",
-            usage=command.usage,
-            description=command.description,
-            allow_abbrev=False,
-        )
-        self.register("action", "yes_or_no", argparse.BooleanOptionalAction)
-        self.add_argument("--json", action="store_true", help="answer in JSON")
+class Parser(argparse.ArgumentParser):
+    """A parser that raises its errors, so that they can be shown as JSON."""
 
     def error(self, message: str) -> NoReturn:
         raise usage_error(self, message)
@@ -100,7 +91,7 @@ def _io_error(error: OSError) -> GzError:
 
 def call_handler(command: Command, argv: list[str]) -> int:
     """Run the command's handler on the arguments that follow its words."""
-    handler: Callable[[object], int] = _beside_handler(command, command.function)
+    handler: Callable[[object], int] = getattr(_module_of(command), command.function)
     return handler(argv if command.has_own_parser else parse(command, argv))
 
 
@@ -112,39 +103,33 @@ def parse(command: Command, argv: list[str]) -> Arguments:
     return parser.parse_args(argv[:end], args)
 
 
-def build_parser(command: Command) -> argparse.ArgumentParser:
+def build_parser(command: Command) -> Parser:
+    module = _module_of(command)
     if command.has_own_parser:
-        own: argparse.ArgumentParser = _beside_handler(command, "build_parser")()
+        own: Parser = module.build_parser()
         return own
-    parser = _Parser(command)
+    parser = Parser(
+        prog=f"{program()} {command.name}",
+        usage=command.usage,
+        description=command.description,
+        allow_abbrev=False,
+    )
+    parser.register("action", "yes_or_no", argparse.BooleanOptionalAction)
+    parser.add_argument("--json", action="store_true", help="answer in JSON")
+    more_keywords = getattr(module, "KEYWORDS", {})
     for entry in command.arguments:
-        if isinstance(entry, Argument):
-            parser.add_argument(*entry.names, **_keywords(command, entry))
-            continue
-        group = parser.add_mutually_exclusive_group()
-        for option in entry:
-            group.add_argument(*option.names, **_keywords(command, option))
+        if isinstance(entry, tuple):
+            add, arguments = parser.add_mutually_exclusive_group().add_argument, entry
+        else:
+            add, arguments = parser.add_argument, (entry,)
+        for argument in arguments:
+            more = more_keywords.get(argument.names[0], {})
+            add(*argument.names, **argument.keywords, **more)
     return parser
 
 
-def _keywords(command: Command, argument: Argument) -> dict[str, Any]:
-    keywords = dict(argument.keywords)
-    if argument.nonblank:
-        keywords["type"] = _nonblank
-    if argument.more:
-        keywords |= _beside_handler(command, argument.more)()
-    return keywords
-
-
-def _nonblank(text: str) -> str:
-    if not text.strip():
-        raise argparse.ArgumentTypeError("it cannot be empty")
-    return text.strip()
-
-
-def _beside_handler(command: Command, name: str) -> Any:
-    """Import the module of the command's handler, and return its function `name`."""
-    return getattr(import_module(f"gzhooks.cli.{command.module}"), name)
+def _module_of(command: Command) -> ModuleType:
+    return import_module(f"gzhooks.cli.{command.module}")
 
 
 def usage_error(
@@ -202,14 +187,10 @@ def _json_value(value: object) -> str:
     raise NotImplementedError(f"{type(value).__name__} has no form in JSON")
 
 
-def answer(
-    as_json: bool, data: object, text: str | Sequence[Paragraph], status: int = 0
-) -> int:
+def answer(as_json: bool, data: object, *text: Paragraph, status: int = 0) -> int:
     """Write `data` as JSON, or else `text`, and return `status`."""
     if as_json:
         say_json(data)
-    elif isinstance(text, str):
-        say(text)
     else:
         say(*text)
     return status

@@ -2,8 +2,6 @@
 
 import os
 
-from msgspec import Struct
-
 from gzhooks.cli.console import Arguments, answer, note
 from gzhooks.delivery import adapters
 from gzhooks.delivery.adapters import (
@@ -20,26 +18,25 @@ from gzhooks.project.config import find_project
 from gzhooks.project.layout import program_in
 from gzhooks.text import listed
 
-
-class _Listed(Struct):
-    path: str
-    argv: tuple[str, ...]
-    events: tuple[str, ...]
-    timeout_ms: int
-    adapter_contract: int
-    trusted: bool
+# The rest of these options' keywords, which the table of commands cannot import.
+KEYWORDS = {
+    "--event": {
+        "choices": EVENTS,
+        "help": f"repeatable; default: all of {', '.join(EVENTS)}",
+    },
+    "--timeout-ms": {"help": f"default: {DEFAULT_TIMEOUT_MS}"},
+    "--state": {"help": f"what has been delivered; default: {DEFAULT_STATE}"},
+}
 
 
 def cmd_adapter(args: Arguments) -> int:
-    command = args.rest
-    has_options = command or args.event or args.timeout_ms or args.replace
+    has_options = args.rest or args.event or args.timeout_ms or args.replace
     if args.action != "add" and has_options:
         args.parser.error(f"{args.action} takes no command and none of add's options")
     root = adapters.find_root(os.getcwd())
     is_registered = os.path.exists(os.path.join(root, adapters.FILE))
     if args.action == "add":
-        wanted = _registration(args, command)
-        adapter = adapters.add(root, wanted, replace=args.replace)
+        adapter = adapters.add(root, _registration(args), replace=args.replace)
     elif args.action == "list" and not is_registered:
         hint = Hint("To register one:", program_in(root).add_adapter())
         text = f"No adapter is registered. {hint}"
@@ -51,7 +48,8 @@ def cmd_adapter(args: Arguments) -> int:
     return _show(adapter, args.json)
 
 
-def _registration(args: Arguments, command: tuple[str, ...]) -> Registration:
+def _registration(args: Arguments) -> Registration:
+    command = args.rest
     if not command or "" in command:
         args.parser.error("put the adapter's command after --, with no empty word")
     timeout_ms = DEFAULT_TIMEOUT_MS if args.timeout_ms is None else args.timeout_ms
@@ -66,14 +64,14 @@ def _registration(args: Arguments, command: tuple[str, ...]) -> Registration:
 def _show(adapter: Adapter, as_json: bool) -> int:
     known, trusted = adapter.registration, adapters.is_trusted(adapter)
     path = os.path.join(adapter.root, adapters.FILE)
-    listed = _Listed(
-        path,
-        known.argv,
-        known.events,
-        known.timeout_ms,
-        known.adapter_contract,
-        trusted,
-    )
+    data = {
+        "path": path,
+        "argv": known.argv,
+        "events": known.events,
+        "timeout_ms": known.timeout_ms,
+        "adapter_contract": known.adapter_contract,
+        "trusted": trusted,
+    }
     events = "all" if set(known.events) == set(EVENTS) else ", ".join(known.events)
     trust = "yes"
     if not trusted:
@@ -85,31 +83,17 @@ def _show(adapter: Adapter, as_json: bool) -> int:
         f"  time-out  {adapter.timeout:g} s\n"
         f"  trusted   {trust}"
     )
-    return answer(as_json, {"adapters": [listed]}, text)
-
-
-def event_choices() -> dict[str, object]:
-    """Complete `adapter --event` in the table of commands."""
-    return {
-        "choices": EVENTS,
-        "help": f"repeatable; default: all of {', '.join(EVENTS)}",
-    }
-
-
-def timeout_help() -> dict[str, object]:
-    """Complete `adapter --timeout-ms` in the table of commands."""
-    return {"help": f"default: {DEFAULT_TIMEOUT_MS}"}
+    return answer(as_json, {"adapters": [data]}, text)
 
 
 def cmd_drain(args: Arguments) -> int:
     # An empty value names nothing, so that a CI job can pass on an optional input.
-    retry = [word for word in args.requeue if word]
-    skip = [word for word in args.skip if word]
+    retry = [typed for typed in args.requeue if typed]
+    skip = [typed for typed in args.skip if typed]
     in_both = sorted(set(retry) & set(skip))
     if in_both:
-        args.parser.error(
-            f"give {listed(in_both)} to --requeue or to --skip, not to both"
-        )
+        names = listed(in_both)
+        args.parser.error(f"give {names} to --requeue or to --skip, not to both")
 
     outbox = LedgerOutbox(find_project(), args.state)
     if retry or skip:
@@ -119,14 +103,5 @@ def cmd_drain(args: Arguments) -> int:
         outbox, trust=args.trust, wait=args.wait, progress=lambda r: note(describe(r))
     )
     stuck = any(report.needs_a_person for report in reports)
-    return answer(
-        args.json,
-        {"state": outbox.state, "deliveries": reports},
-        summary(outbox, reports),
-        int(stuck),
-    )
-
-
-def state_help() -> dict[str, object]:
-    """Complete `ledger drain --state` in the table of commands."""
-    return {"help": f"what has been delivered; default: {DEFAULT_STATE}"}
+    data = {"state": outbox.state, "deliveries": reports}
+    return answer(args.json, data, summary(outbox, reports), status=int(stuck))

@@ -1,4 +1,4 @@
-"""Show the whole pipeline in a scratch repository, with the real hook and commands."""
+"""`gz demo`: the whole pipeline in a scratch repository, with the real hook."""
 
 import json
 import os
@@ -7,8 +7,6 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-
-import msgspec
 
 from gzhooks.agents import agent_variables
 from gzhooks.cli.console import Arguments, say, say_json
@@ -26,18 +24,12 @@ if greet("world") != "Hello, world!":
 """
 
 
-class _ShownCommand(msgspec.Struct):
-    command: str
-    exit_code: int
-    output: str
-
-
 class _Sandbox:
     """A scratch repository, away from the user's git config and from any agent."""
 
     def __init__(self, folder: Path, quiet: bool) -> None:
         self.root = folder / "demo"
-        self.steps: list[_ShownCommand] = []
+        self.steps: list[dict[str, object]] = []
         self._quiet = quiet
         gitconfig = folder / "gitconfig"
         gitconfig.write_text("[user]\nname = Demo\nemail = demo@example.com\n")
@@ -63,18 +55,12 @@ class _Sandbox:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
         )
-        output = output_text(done.stdout).rstrip()
-        if done.returncode != expect:
-            message = (
-                f"In the demo, `{shown}` exited with {done.returncode}, not {expect}:\n"
-                f"{output}"
-            )
-            raise GzError(
-                "DEMO_FAILED",
-                message,
-                "Install gzhooks again; if it recurs, please report it.",
-            )
-        self.steps.append(_ShownCommand(shown, done.returncode, output))
+        status, output = done.returncode, output_text(done.stdout).rstrip()
+        if status != expect:
+            failure = f"In the demo, `{shown}` exited with {status}, not {expect}:"
+            hint = "Install gzhooks again; if it recurs, please report it."
+            raise GzError("DEMO_FAILED", f"{failure}\n{output}", hint)
+        self.steps.append({"command": shown, "exit_code": status, "output": output})
         indented = [f"    {line}".rstrip() for line in output.splitlines()]
         self.say("\n".join([f"$ {shown}", *indented]))
         return output
@@ -83,12 +69,8 @@ class _Sandbox:
         return self.run(line, ["sh", "-c", line], 0)
 
     def gz(self, *words: str, expect: int = 0, stdin: str = "") -> None:
-        self.run(
-            shlex.join(["gz", *words]),
-            [sys.executable, "-m", "gzhooks", *words],
-            expect,
-            stdin,
-        )
+        argv = [sys.executable, "-m", "gzhooks", *words]
+        self.run(shlex.join(["gz", *words]), argv, expect, stdin)
 
     def edit(self, path: str, text: str, *, refused: bool = False) -> None:
         """Do as an agent's host does: ask the hook, and write only if it passes."""
@@ -131,14 +113,8 @@ def _gate_and_markers(sandbox: _Sandbox) -> None:
     sandbox.edit("src/greet.py", draft, refused=True)
 
     sandbox.say("\n# A run opens its own scope, and nothing else.")
-    sandbox.gz(
-        "start",
-        "Greet",
-        "--allow",
-        "src/greet.py",
-        "--verify",
-        f"{shlex.quote(sys.executable)} tests/check.py",
-    )
+    check = f"{shlex.quote(sys.executable)} tests/check.py"
+    sandbox.gz("start", "Greet", "--allow", "src/greet.py", "--verify", check)
     sandbox.edit("src/greet.py", draft)
     sandbox.edit("tests/check.py", "", refused=True)
 
@@ -150,11 +126,8 @@ def _gate_and_markers(sandbox: _Sandbox) -> None:
     sandbox.shell(f"rm -r {MARKERS}*.json {CACHE}")
     sandbox.gz("state", "--repair")
     if sandbox.shell(checksum) != before:
-        raise GzError(
-            "DEMO_FAILED",
-            "The rebuilt markers differ from the deleted ones.",
-            "Please report it.",
-        )
+        message = "The rebuilt markers differ from the deleted ones."
+        raise GzError("DEMO_FAILED", message, "Please report it.")
 
 
 def _verify_and_attest(sandbox: _Sandbox) -> None:

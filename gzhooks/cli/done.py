@@ -1,27 +1,28 @@
-"""`gz done` and `gz obpi attest`: a human reviews a change and attests it."""
+"""`gz done`, `gz diff` and `gz obpi attest`: a human reviews a change and attests."""
 
 import sys
 import termios
+from typing import TextIO
 
-from gzhooks.cli.console import Arguments, note, say
-from gzhooks.cli.log import show_patch
-from gzhooks.cli.runs import open_run, report
+from gzhooks.cli.console import Arguments, note, say, say_json, takes_colour
+from gzhooks.cli.runs import ShowProgress, open_run, report
 from gzhooks.cli.sharing import commit_hint
-from gzhooks.cli.verify import ShowProgress
 from gzhooks.done.attest import SecondAttestor, Signer, attest, find_signer
 from gzhooks.done.job import DoneRequest
 from gzhooks.done.proposal import Proposal, describe_commit, describe_signing
 from gzhooks.done.steps import Decision, Reword, Stopped, answer, open_for_done, propose
 from gzhooks.errors import GzError
-from gzhooks.git.display import edit_message, has_chosen_editor
+from gzhooks.git.display import PatchDisplay, edit_message, has_chosen_editor
+from gzhooks.git.versions import Changes, status_of
 from gzhooks.hints import Hint
 from gzhooks.paragraphs import Paragraph, Toned
 from gzhooks.pipeline.refusals import require_human
 from gzhooks.project.config import find_project
+from gzhooks.review.patch import change_of
 from gzhooks.review.render import describe_edits, describe_review
 from gzhooks.runs.session import Session
 from gzhooks.signing.own_key import Unsigned
-from gzhooks.text import one_line
+from gzhooks.text import one_line, output_text
 
 _KEYS = {
     "y": "attest",
@@ -43,79 +44,71 @@ def cmd_done(args: Arguments) -> int:
 
 def _review(session: Session, request: DoneRequest, *, as_json: bool) -> int:
     """Put proposals to the human until the run is committed, or they stop."""
-    question, progress = _Question(session, as_json=as_json), ShowProgress()
+    # With `--json`, standard output is kept for the answer.
+    show, stream = (note, sys.stderr) if as_json else (say, sys.stdout)
+    progress, last_review = ShowProgress(), None
     step = propose(session, request, progress)
     while isinstance(step, Proposal):
-        step = answer(step, question.ask(step), progress)
+        if step.moved and sys.stdin.isatty():
+            # Whatever was typed ahead was meant for the last proposal.
+            termios.tcflush(sys.stdin, termios.TCIFLUSH)
+        if step.moved or step.review != last_review:
+            title = Toned(f"Review of {step.obpi_id}", "name")
+            show("", title, *describe_review(step.review))
+        last_review = step.review
+        show("", *describe_commit(step))
+        step = answer(step, _ask(session, step, stream), progress)
     if isinstance(step, Stopped):
         raise step.refusal
     return report(session, step.recorded, as_json)
 
 
-class _Question:
-    """Puts one proposal after another to the human."""
+def _ask(session: Session, proposal: Proposal, stream: TextIO) -> Decision:
+    """Read keys until one decides. The diff, if asked for, goes to `stream`."""
+    objection = proposal.objection
+    while True:
+        key = _read_key(proposal)
+        if key == "d":
+            _show_patch(session, proposal.review.changes, stream)
+        elif key == "a" and not proposal.review.can_take_in:
+            note("There is no other file that a change could hold.")
+        elif key == "a":
+            return "take in"
+        elif key == "e" or (key == "y" and objection and objection.is_to_message):
+            message = _edit(session, proposal.message)
+            if message:
+                return Reword(message)
+        else:
+            return "approve" if key == "y" else "stop"
 
-    def __init__(self, session: Session, *, as_json: bool) -> None:
-        self._session = session
-        # With `--json`, standard output is kept for the answer.
-        self._show = note if as_json else say
-        self._stream = sys.stderr if as_json else sys.stdout
-        self._last: Proposal | None = None
 
-    def ask(self, proposal: Proposal) -> Decision:
-        """Show what is new in the proposal, and read the reply."""
-        if proposal.moved and sys.stdin.isatty():
-            # Whatever was typed ahead was meant for the last proposal.
-            termios.tcflush(sys.stdin, termios.TCIFLUSH)
-        is_new = self._last is None or self._last.review != proposal.review
-        if is_new or proposal.moved:
-            title = Toned(f"Review of {proposal.obpi_id}", "name")
-            self._show("", title, *describe_review(proposal.review))
-        self._last = proposal
-        self._show("", *describe_commit(proposal))
-        objection = proposal.objection
-        while True:
-            key = self._read_key(proposal)
-            if key == "d":
-                show_patch(self._session, proposal.review.changes, self._stream)
-            elif key == "a" and not proposal.review.can_take_in:
-                note("There is no other file that a change could hold.")
-            elif key == "a":
-                return "take in"
-            elif key == "e" or (key == "y" and objection and objection.is_to_message):
-                message = self._edit(proposal.message)
-                if message:
-                    return Reword(message)
-            else:
-                return "approve" if key == "y" else "stop"
+def _read_key(proposal: Proposal) -> str:
+    keys = dict(_KEYS)
+    question = f"Attest {proposal.obpi_id} as {proposal.attestor}, and commit it?"
+    if proposal.objection:
+        del keys["y"]
+        question = "It cannot be committed as it is. What now?"
+    if not proposal.review.can_take_in:
+        del keys["a"]
+    legend: list[str | Toned] = []
+    for key, meaning in keys.items():
+        legend += [Toned(key, "command"), f" {meaning}, "]
+    note("", [*legend, Toned("n", "command"), " stop"])
+    reply = _read_line(f"{one_line(question)} [{'/'.join(keys)}/N]").lower()
+    return "y" if reply == "yes" else reply
 
-    def _read_key(self, proposal: Proposal) -> str:
-        keys = dict(_KEYS)
-        question = f"Attest {proposal.obpi_id} as {proposal.attestor}, and commit it?"
-        if proposal.objection:
-            del keys["y"]
-            question = "It cannot be committed as it is. What now?"
-        if not proposal.review.can_take_in:
-            del keys["a"]
-        legend: list[str | Toned] = []
-        for key, meaning in keys.items():
-            legend += [Toned(key, "command"), f" {meaning}, "]
-        note("", [*legend, Toned("n", "command"), " stop"])
-        reply = _read_line(f"{one_line(question)} [{'/'.join(keys)}/N]").lower()
-        return "y" if reply == "yes" else reply
 
-    def _edit(self, message: str) -> str:
-        """Let the human edit the message. Empty if they change their mind."""
-        settings = self._session.repository.settings
-        if sys.stdin.isatty() and has_chosen_editor(settings):
-            try:
-                return edit_message(self._session.project.root, message)
-            except GzError as error:
-                note(error.message)
-                return ""
-        subject = _read_line("New subject:")
-        _, newline, body = message.partition("\n")
-        return subject and subject + newline + body
+def _edit(session: Session, message: str) -> str:
+    """Let the human edit the message. Empty if they change their mind."""
+    if sys.stdin.isatty() and has_chosen_editor(session.repository.settings):
+        try:
+            return edit_message(session.project.root, message)
+        except GzError as error:
+            note(error.message)
+            return ""
+    subject = _read_line("New subject:")
+    _, newline, body = message.partition("\n")
+    return subject and subject + newline + body
 
 
 def _read_line(prompt: str) -> str:
@@ -124,6 +117,40 @@ def _read_line(prompt: str) -> str:
     if not sys.stdin.isatty():
         note(reply)  # No terminal has shown it.
     return reply
+
+
+def cmd_diff(args: Arguments) -> int:
+    with open_run(args, or_last=True) as (session, obpi_id):
+        options = ["--stat"] if args.stat else []
+        changes = change_of(session, obpi_id, args.change)
+        if args.json:
+            display = PatchDisplay(session.repository, changes)
+            patch = output_text(display.text(*options))
+            changed = {path: status_of(changes[path]) for path in sorted(changes)}
+            say_json({"obpi_id": obpi_id, "changed": changed, "patch": patch})
+            return 0
+        if not session.current(obpi_id).active:
+            note(f"{obpi_id} has ended.")
+        if not changes:
+            note(f"{obpi_id} changes no file.")
+        _show_patch(session, changes, sys.stdout, *options)
+        return 0
+
+
+def _show_patch(
+    session: Session, changes: Changes, stream: TextIO, *options: str
+) -> None:
+    """Show a change as a patch: in git's pager on a terminal, and plainly elsewhere."""
+    display = PatchDisplay(session.repository, changes)
+    stream.flush()
+    if not stream.isatty():
+        # These are the files' own bytes, so that the patch can be applied.
+        stream.buffer.write(display.text(*options))
+        stream.flush()
+    elif takes_colour(stream):
+        display.page(stream, *options)
+    else:
+        display.page(stream, *options, "--no-color")
 
 
 def cmd_attest(args: Arguments) -> int:
@@ -154,18 +181,18 @@ def _attest_second(session: Session, obpi_id: str, args: Arguments) -> int:
     """Add an attestation to a completed run, and name the others that lack one."""
     attestor = SecondAttestor(session, obpi_id, args.attestor)
     recorded, edits = attestor.attest(args.change, args.text)
-    lines: list[Paragraph] = [
-        "Nothing was recorded, as you have attested this change.",
-        *_warn_if_unsigned(attestor.signer),
-    ]
+    project, program = session.project, session.project.program
+    warning = _warn_if_unsigned(attestor.signer)
+    lines = ["Nothing was recorded, as you have attested this change.", *warning]
     if recorded.events:
+        ledger = project.ledger_for(obpi_id)
+        advice = "To share it, commit the ledger, and then push:"
         lines = [
             f"{one_line(args.attestor)} attests this change too:",
             *describe_edits(edits),
-            *_warn_if_unsigned(attestor.signer),
-            _commit_hint(session, obpi_id),
+            *warning,
+            commit_hint(project, [ledger], f"Attest {obpi_id}", advice),
         ]
-    program = session.project.program
     for change in attestor.changes_left():
         advice = (
             "You have not attested another of its runs on this branch. "
@@ -178,10 +205,3 @@ def _attest_second(session: Session, obpi_id: str, args: Arguments) -> int:
 def _warn_if_unsigned(signer: Signer | Unsigned) -> list[Paragraph]:
     """Say why an attestation is unsigned. One that is signed has said so already."""
     return describe_signing(signer) if isinstance(signer, Unsigned) else []
-
-
-def _commit_hint(session: Session, obpi_id: str) -> str:
-    project = session.project
-    ledger = project.ledger_for(obpi_id)
-    advice = "To share it, commit the ledger, and then push:"
-    return commit_hint(project, [ledger], f"Attest {obpi_id}", advice)

@@ -1,13 +1,22 @@
-"""Record a plan's lifecycle events in Pocketto's format, and deliver them."""
+"""`gz lifecycle`: record a plan's events in Pocketto's format, and deliver them.
+
+Its arguments, JSON and error codes are Pocketto's too, so it has a parser of its own.
+"""
 
 import argparse
 from collections.abc import Callable
-from typing import Any, NoReturn
-
-from msgspec import Struct
+from typing import Any
 
 from gzhooks import __version__
-from gzhooks.cli.console import note, program, run_command, say, say_json, usage_error
+from gzhooks.cli.console import (
+    Parser,
+    note,
+    program,
+    run_command,
+    say,
+    say_json,
+    usage_error,
+)
 from gzhooks.commands import COMMANDS
 from gzhooks.delivery.adapters import PLAN_EVENTS
 from gzhooks.delivery.lifecycle import Store
@@ -35,16 +44,7 @@ _FLAG_ERRORS = ("UNKNOWN_FLAG", "MISSING_VALUE", "BAD_CONTRACT")
 _Answer = tuple[object, str]
 
 
-class _Envelope(Struct, rename={"cli_version": "cliVersion"}):
-    ok: bool
-    command: str
-    cli_version: str
-    contract: int
-    data: object
-    error: object
-
-
-class _LifecycleParser(argparse.ArgumentParser):
+class _LifecycleParser(Parser):
     """Raises each usage error with Pocketto's code, by which argument was at fault."""
 
     def __init__(self, **options: Any) -> None:
@@ -61,11 +61,8 @@ class _LifecycleParser(argparse.ArgumentParser):
                 code = "MISSING_VALUE"
             raise usage_error(self, str(error), code) from None
 
-    def error(self, message: str) -> NoReturn:
-        raise usage_error(self, message)
-
     def add_number(self, flag: str, code: str, **options: Any) -> None:
-        """A flag whose value, if it is no number, is refused with `code`."""
+        """Add a flag that takes a number, and refuses anything else with `code`."""
 
         def number(text: str) -> int:
             try:
@@ -89,8 +86,7 @@ def _run(argv: list[str], as_json: bool) -> int:
     args = _parse(argv)
     data, text = args.run(Store(args.spec_dir), args)
     if as_json:
-        command = f"lifecycle {args.command}"
-        say_json(_Envelope(True, command, __version__, CONTRACT, data, None), indent=0)
+        _say_envelope(f"lifecycle {args.command}", data=data)
     else:
         say(text)
     return 0
@@ -99,11 +95,8 @@ def _run(argv: list[str], as_json: bool) -> int:
 def _transition(store: Store, args: argparse.Namespace) -> _Answer:
     is_phase_event = args.type.startswith("phase-")
     if args.phase is not None and (args.phase < 1 or not is_phase_event):
-        raise GzError(
-            "USAGE",
-            "--phase takes a number from 1, for a phase event.",
-            "Mend it or leave it off.",
-        )
+        message = "--phase takes a number from 1, for a phase event."
+        raise GzError("USAGE", message, "Mend it or leave it off.")
     done = transition(
         store,
         args.type,
@@ -149,7 +142,7 @@ def _migrate(store: Store, args: argparse.Namespace) -> _Answer:
     return done, f"{store.path} {verb}."
 
 
-def build_parser() -> argparse.ArgumentParser:
+def build_parser() -> Parser:
     description = COMMANDS["lifecycle"].description
     parser = _LifecycleParser(prog=f"{program()} lifecycle", description=description)
     parser.set_defaults(json=False, contract=CONTRACT)
@@ -196,19 +189,13 @@ def build_parser() -> argparse.ArgumentParser:
     command("repair", _repair, "Bring log.json into step with the lifecycle")
     sub = command("migrate", _migrate, "Give a pristine Pocketto 3 plan a lifecycle")
     sub.add_argument("--from", dest="source", metavar="v3")
+    # These go before or after the subcommand, whose default must not overwrite them.
+    unset = argparse.SUPPRESS
     for each in (parser, *commands.choices.values()):
         each.add_argument(
-            "--json",
-            action="store_true",
-            default=argparse.SUPPRESS,
-            help="answer in JSON",
+            "--json", action="store_true", default=unset, help="answer in JSON"
         )
-        each.add_number(
-            "--contract",
-            "BAD_CONTRACT",
-            default=argparse.SUPPRESS,
-            help="must be 3",
-        )
+        each.add_number("--contract", "BAD_CONTRACT", default=unset, help="must be 3")
     return parser
 
 
@@ -222,11 +209,8 @@ def _parse(argv: list[str]) -> argparse.Namespace:
         message = (
             f"Contract {args.contract} was asked for, and this is contract {CONTRACT}."
         )
-        raise GzError(
-            "CONTRACT_MISMATCH",
-            message,
-            f"Pass --contract {CONTRACT}, or leave it off.",
-        )
+        hint = f"Pass --contract {CONTRACT}, or leave it off."
+        raise GzError("CONTRACT_MISMATCH", message, hint)
     return args
 
 
@@ -246,6 +230,17 @@ def _fail(error: GzError, as_json: bool) -> int:
             "lifecycle_committed": True,
             "dispatch_deferred": True,
         }
-    command = "cli" if error.code in _FLAG_ERRORS else "lifecycle"
-    say_json(_Envelope(False, command, __version__, CONTRACT, None, body), indent=0)
+    _say_envelope("cli" if error.code in _FLAG_ERRORS else "lifecycle", error=body)
     return 1
+
+
+def _say_envelope(command: str, data: object = None, error: object = None) -> None:
+    envelope = {
+        "ok": error is None,
+        "command": command,
+        "cliVersion": __version__,
+        "contract": CONTRACT,
+        "data": data,
+        "error": error,
+    }
+    say_json(envelope, indent=0)

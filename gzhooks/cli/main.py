@@ -57,9 +57,8 @@ def main(argv: list[str] | None = None) -> int:
         argv = sys.argv[1:]
         _collect_garbage_seldom()
     prepare_streams()
-    return run_command(
-        partial(_dispatch, argv), partial(fail, as_json="--json" in argv)
-    )
+    show_error = partial(fail, as_json="--json" in argv)
+    return run_command(partial(_dispatch, argv), show_error)
 
 
 def _collect_garbage_seldom() -> None:

@@ -1,44 +1,55 @@
-"""The commands that start, steer and end a run.
+"""The commands that start, verify, steer and end a run.
 
 `open_run` and `report` serve every command that moves a run: one finds the run, and the
 other says where it is afterwards.
 """
 
 import os
+import shutil
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 
 from gzhooks.cli.console import Arguments, answer, note
 from gzhooks.git.repository import Repository
-from gzhooks.hints import REOPEN, Hint
+from gzhooks.hints import REOPEN, Hint, NextCommand, Program
 from gzhooks.markers.advice import next_hint
 from gzhooks.markers.files import marker_for
-from gzhooks.paragraphs import Paragraph, Toned
+from gzhooks.paragraphs import Paragraph, Toned, duration
 from gzhooks.pipeline import guidance
 from gzhooks.pipeline.commands import Block, Resolve, Unblock
-from gzhooks.pipeline.events import Started
+from gzhooks.pipeline.events import STAGES, Started
 from gzhooks.pipeline.history import History
-from gzhooks.pipeline.scope import describe
+from gzhooks.pipeline.scope import describe, patterns_for
 from gzhooks.pipeline.state import Obpi, Run, position
 from gzhooks.project.config import find_project
 from gzhooks.project.locate import require_root
+from gzhooks.review.facts import review
+from gzhooks.review.render import describe_review
 from gzhooks.runs.abort import abort, find_handoff
 from gzhooks.runs.baseline import name_base
+from gzhooks.runs.checks import CheckResult, CheckWatcher
 from gzhooks.runs.log import event_rows, logged
 from gzhooks.runs.lookup import full_id, last_completed
 from gzhooks.runs.new_brief import BriefRequest, write_brief
 from gzhooks.runs.select import no_own_run, own_run, session_at_run
 from gzhooks.runs.session import Recorded, Session
-from gzhooks.runs.start import allow, reopen, resume, start_new
+from gzhooks.runs.start import MOST_PATTERNS, allow, reopen, resume, start, start_new
+from gzhooks.runs.verify import VerifyOptions, read_latest_work, verify
+from gzhooks.runs.work import Work
 from gzhooks.text import one_line
+
+# The rest of this option's keywords, which the table of commands cannot import.
+KEYWORDS = {"--from": {"choices": STAGES}}
+_CLEAR_LINE = "\r\x1b[K"
 
 
 def cmd_start(args: Arguments) -> int:
-    with _open_session() as session:
+    with Session(find_project(), note) as session:
         base = name_base(session, args.base)
         started = start_new(session, _brief_request(args), base)
-        return report_start(session, started, args.json)
+        return _report_start(session, started, args.json)
 
 
 def cmd_new(args: Arguments) -> int:
@@ -54,7 +65,7 @@ def cmd_new(args: Arguments) -> int:
     }
     path = brief.ref.path
     said = f"Wrote {path}" if created else f"{path} already says this."
-    return answer(args.json, data, [said, hint])
+    return answer(args.json, data, said, hint)
 
 
 def _brief_request(args: Arguments) -> BriefRequest:
@@ -81,10 +92,61 @@ def _from_root(root: str, typed: str) -> str:
     return typed
 
 
+def cmd_verify(args: Arguments) -> int:
+    if args.timeout is not None and not args.timeout > 0:
+        args.parser.error("--timeout is above 0")
+    with open_run(args) as (session, obpi_id):
+        again = session.project.program.verify(_id_to_type(session, obpi_id))
+        return _verify(session, obpi_id, again, args)
+
+
+def cmd_pipeline(args: Arguments) -> int:
+    if args.commit and args.stage != "sync":
+        args.parser.error("--commit goes with --from=sync")
+    if args.timeout is not None and not (args.stage == "verify" and args.timeout > 0):
+        args.parser.error("--timeout goes with --from=verify, and is above 0")
+    if args.base and args.stage in ("ceremony", "sync"):
+        args.parser.error("--base goes with a start, --from=implement or --from=verify")
+    with open_run(args) as (session, obpi_id):
+        return _advance(session, obpi_id, args)
+
+
+def _advance(session: Session, obpi_id: str, args: Arguments) -> int:
+    # No other command here needs these.
+    from gzhooks.done.attest import show_evidence
+    from gzhooks.done.commit import sync
+
+    match args.stage:
+        case "verify":
+            again = session.project.program.verify(obpi_id)
+            return _verify(session, obpi_id, again, args)
+        case "ceremony":
+            recorded, work = show_evidence(session, obpi_id)
+            return _report_review(session, recorded, work, args.json)
+        case "sync":
+            recorded = sync(session, obpi_id, commit=args.commit)
+            lines = []
+            if recorded.events and not args.commit:
+                lines.append("Commit the ledger, which now records it.")
+            return report(session, recorded, args.json, lines)
+    begin = reopen if args.stage == "implement" else start
+    base = name_base(session, args.base)
+    return _report_start(session, begin(session, obpi_id, base), args.json)
+
+
+def _verify(session: Session, obpi_id: str, again: NextCommand, args: Arguments) -> int:
+    """Verify the run, and show its review. A failure's hint ends with `again`."""
+    base = name_base(session, args.base)
+    work = read_latest_work(session, obpi_id, base)
+    options = VerifyOptions(ShowProgress(), again, args.timeout)
+    recorded, work = verify(session, obpi_id, work, options, base)
+    return _report_review(session, recorded, work, args.json)
+
+
 def cmd_reopen(args: Arguments) -> int:
     with open_run(args, or_last=True) as (session, obpi_id):
         base = name_base(session, args.base)
-        return report_start(session, reopen(session, obpi_id, base), args.json)
+        return _report_start(session, reopen(session, obpi_id, base), args.json)
 
 
 def cmd_pause(args: Arguments) -> int:
@@ -95,7 +157,7 @@ def cmd_pause(args: Arguments) -> int:
 
 def cmd_resume(args: Arguments) -> int:
     with open_run(args, paused=True) as (session, obpi_id):
-        return report_start(session, resume(session, obpi_id), args.json)
+        return _report_start(session, resume(session, obpi_id), args.json)
 
 
 def cmd_unblock(args: Arguments) -> int:
@@ -140,10 +202,6 @@ def _describe_sides(history: History) -> list[Paragraph]:
     return lines
 
 
-def _open_session() -> Session:
-    return Session(find_project(), note)
-
-
 @contextmanager
 def open_run(
     args: Arguments, *before_id: str, paused: bool = False, or_last: bool = False
@@ -153,7 +211,7 @@ def open_run(
     A hint that asks for an id puts `before_id` between the command and the id. With
     `or_last`, an actor who has no run means the one that they completed last.
     """
-    with _open_session() as session:
+    with Session(find_project(), note) as session:
         if args.command.this_worktree_only:
             yield session, full_id(session.project, session.state, args.id)
             return
@@ -181,7 +239,9 @@ def report(
 ) -> int:
     """Show `lines`, the run's stage and the next command. JSON gains `extra`."""
     obpi, program = recorded.obpi, session.project.program
-    stage = _stage(obpi)
+    is_aborted = obpi.run and obpi.run.ending == "aborted"
+    stage = "aborted" if is_aborted else position(obpi.run)
+    marker = marker_for(obpi, program) if obpi.active else None
     next_command = None
     if stage != "completed":
         next_command = guidance.next_command(obpi, program.in_full)
@@ -190,7 +250,7 @@ def report(
         "stage": stage,
         "event_id": recorded.event_id,
         "appended": [event.event_id for event in recorded.events],
-        "marker": marker_for(obpi, program) if obpi.active else None,
+        "marker": marker,
         "next_command": next_command,
         **extra,
     }
@@ -199,41 +259,32 @@ def report(
     if recorded.event_id and not recorded.events:
         headline.append(f" Already recorded as {recorded.event_id}.")
     text: list[Paragraph] = [*lines, headline]
-    if obpi.active:
-        text += _describe_active(session, obpi, obpi.active)
+    if obpi.active and marker:
+        text += _describe_active(obpi, obpi.active, program)
+        text.append(next_hint(marker, session.project, _id_to_type(session, obpi.id)))
     elif next_command:
         text.append(Hint("To start it again:", program.resume(obpi.id)))
-    return answer(as_json, data, text)
+    return answer(as_json, data, *text)
 
 
-def _stage(obpi: Obpi) -> str:
-    if obpi.run and obpi.run.ending == "aborted":
-        return "aborted"
-    return position(obpi.run)
-
-
-def id_to_type(session: Session, obpi_id: str) -> str | None:
+def _id_to_type(session: Session, obpi_id: str) -> str | None:
     """Return the id for a hint, or None if it is the reader's only run and is here."""
     is_here = session.project.root == require_root()
     own = [obpi.id for obpi in session.own_obpis()]
     return None if is_here and own == [obpi_id] else obpi_id
 
 
-def _describe_active(session: Session, obpi: Obpi, run: Run) -> list[Paragraph]:
-    program = session.project.program
+def _describe_active(obpi: Obpi, run: Run, program: Program) -> list[Paragraph]:
     lines: list[Paragraph] = [f"Scope: {describe(run.allowed_paths)}"]
     for blocker in run.blockers:
         lines.append(Toned(f"Blocked: {one_line(blocker.reason)}", "warning"))
     action = guidance.human_action(obpi, program)
     if action and not run.awaits_attestation:
         lines.append(f"Needs: {one_line(action)}")
-    marker = marker_for(obpi, program)
-    assert marker
-    typed_id = id_to_type(session, obpi.id)
-    return [*lines, next_hint(marker, session.project, typed_id)]
+    return lines
 
 
-def report_start(session: Session, recorded: Recorded, as_json: bool) -> int:
+def _report_start(session: Session, recorded: Recorded, as_json: bool) -> int:
     """Report on a run that was started or resumed, with its brief and handoff."""
     run = recorded.obpi.run
     lines, brief, handoff = [], None, None
@@ -245,3 +296,50 @@ def report_start(session: Session, recorded: Recorded, as_json: bool) -> int:
     if handoff:
         lines.append(f"Read the handoff: {handoff}")
     return report(session, recorded, as_json, lines, brief=brief, handoff=handoff)
+
+
+def _report_review(
+    session: Session, recorded: Recorded, work: Work | None, as_json: bool
+) -> int:
+    obpi, evidence, allow = recorded.obpi, None, None
+    lines: list[Paragraph] = []
+    if work and obpi.active:
+        evidence = review(work)
+        lines = [*describe_review(evidence), ""]
+    if evidence and evidence.can_take_in:
+        patterns = patterns_for(evidence.can_take_in, MOST_PATTERNS)
+        allow = session.project.program.allow(patterns, _id_to_type(session, obpi.id))
+        advice = "If the other files belong to this work, run this, and verify again:"
+        lines += [Hint(advice, allow), ""]
+    return report(
+        session, recorded, as_json, lines, evidence=evidence, allow_command=allow
+    )
+
+
+class ShowProgress(CheckWatcher):
+    """Shows the checks of a verification on stderr as they run."""
+
+    def started(self, command: str) -> None:
+        note(Toned(f"$ {one_line(command)}", "faint"))
+
+    def running(self, seconds: float, last_line: str) -> None:
+        _show_status(f"  {duration(seconds)}  {one_line(last_line)}")
+
+    def ended(self, result: CheckResult | None) -> None:
+        _show_status("")
+        if result:
+            took = duration(result.check.milliseconds / 1000)
+            note(["  ", _verdict(result), Toned(f" after {took}", "faint")])
+
+
+def _verdict(result: CheckResult) -> Toned:
+    if result.timed_out:
+        return Toned("timed out", "bad")
+    return Toned("FAILED", "bad") if result.check.exit_code else Toned("ok", "good")
+
+
+def _show_status(status: str) -> None:
+    """On a terminal, write over the last status. Elsewhere, write nothing."""
+    if sys.stderr.isatty():
+        width = shutil.get_terminal_size().columns - 1
+        print(_CLEAR_LINE + status[:width], end="", file=sys.stderr, flush=True)

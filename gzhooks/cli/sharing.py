@@ -15,7 +15,7 @@ from gzhooks.project.locate import find_root
 
 
 def commit_hint(project: Project, names: list[str], subject: str, advice: str) -> str:
-    """The advice, and a command line that commits these files and no others.
+    """Return the advice, and a command line that commits these files and no others.
 
     Guarded ones get a run of their own. If there are others too, git commits them all
     before the review, since a config and the hooks that it goes with cannot be parted.
@@ -37,16 +37,16 @@ def commit_hint(project: Project, names: list[str], subject: str, advice: str) -
 
 
 def _ledger_paths(project: Project) -> list[str]:
-    """The ledger's paths that will hold our events once a run has started."""
+    """Return the ledger's paths that will hold our events once a run has started."""
     earlier = (name for name in project.ledgers if name not in project.closed_ledgers)
     present = filter(os.path.exists, map(project.path, earlier))
     return [*present, project.path(project.config.ledger)]
 
 
 def _guarded_files(project: Project, names: list[str]) -> dict[Project, list[str]]:
-    """The files that the commit check guards, by their project and from its root.
+    """Group the guarded files by their project, which may be one around this one.
 
-    That may be a project around this one.
+    Each path is from the root of its project.
     """
     with Repository(project.root) as repository:
         objects, where = repository.objects, repository.where
@@ -56,15 +56,15 @@ def _guarded_files(project: Project, names: list[str]) -> dict[Project, list[str
         from_top = (os.path.relpath(project.path(name), where.top) for name in names)
         changes = dict.fromkeys(from_top, Delta(None, None))
         commit = Commit(objects.commit(head).tree, (head,))
-        steps = Projects(objects, repository.trials, (head,)).split(commit, changes)
-    guarded = {step.project.root: list(step.guarded()) for step in steps}
+        parts = Projects(objects, repository.trials, (head,)).split(commit, changes)
+    guarded = {part.project.root: list(part.guarded()) for part in parts}
     return {load_project(root): paths for root, paths in guarded.items() if paths}
 
 
 def _commands_for_a_run(
     project: Project, paths: list[str], title: str
 ) -> tuple[str, str]:
-    """The commands that start and finish a run for these files, pausing any other."""
+    """Return the commands that start and finish a run for the files, pausing others."""
     program, person = project.program, current_person(project.root)
     markers = (run.marker for run in read_state(project.root).runs)
     at_work = [
@@ -80,7 +80,7 @@ def _commands_for_a_run(
 
 
 def _typed_in(project: Project, commands: list[NextCommand]) -> str:
-    """The commands as one, which runs them in the project wherever the reader is."""
+    """Join the commands, so that they run in the project wherever the reader is."""
     line = " && ".join(map(str, commands))
     if find_root(os.path.realpath(".")) == project.root:
         return line

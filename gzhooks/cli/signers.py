@@ -49,7 +49,7 @@ def cmd_add(args: Arguments) -> int:
     if added:
         lines += ["", _commit_hint(project, f"Let {email} sign")]
     entries = [each for each in read_signers(project).entries if each.key in added]
-    return answer(args.json, {"added": list(map(_as_data, entries))}, lines)
+    return answer(args.json, {"added": list(map(_as_data, entries))}, *lines)
 
 
 def _signs_with(
@@ -80,7 +80,7 @@ def cmd_list(args: Arguments) -> int:
         "signers": list(map(_as_data, signers.entries)),
         "unreadable_lines": signers.unreadable,
     }
-    return answer(args.json, data, lines)
+    return answer(args.json, data, *lines)
 
 
 def cmd_remove(args: Arguments) -> int:
@@ -92,7 +92,7 @@ def cmd_remove(args: Arguments) -> int:
         "",
         _commit_hint(project, "Remove a signer"),
     ]
-    return answer(args.json, {"removed": list(map(_as_data, removed))}, lines)
+    return answer(args.json, {"removed": list(map(_as_data, removed))}, *lines)
 
 
 def _as_data(entry: SignerEntry) -> dict[str, object]:

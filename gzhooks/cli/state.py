@@ -1,20 +1,21 @@
 """`gz state`: show the active runs, and check or rebuild their markers.
 
-Plain `gz state`, `--short` and `--json` have speed budgets, so each mode imports what
-only it needs.
+`--short` and `--json` have speed budgets, so each mode imports what only it needs.
 """
 
 import os
 
 from gzhooks.cli.console import Arguments, answer, note, say, say_json
 from gzhooks.errors import GzError
-from gzhooks.hints import Hint
+from gzhooks.hints import Hint, NextCommand, Program, gzkit_command
 from gzhooks.markers.elsewhere import RunElsewhere, runs_elsewhere
 from gzhooks.markers.index import Marker
 from gzhooks.markers.read import current_person, read_state
+from gzhooks.paragraphs import Columns, Paragraph, Phrase, Toned, moment
+from gzhooks.pipeline.scope import describe
 from gzhooks.project.layout import Project, program_in
 from gzhooks.project.locate import find_root, require_root
-from gzhooks.text import inert
+from gzhooks.text import inert, one_line
 
 _AGREE = "The markers agree with the ledger."
 _FOUND = {
@@ -29,6 +30,8 @@ _REPAIRED = {
     "finished": "Removed {}, which belonged to no active run",
     "orphan": "Moved {} to .gzkit/cache/orphans/: the ledger knows nothing of it",
 }
+_HEADER = ("OBPI", "STAGE", "OWNER", "UPDATED (UTC)", "SCOPE")
+_ELSEWHERE = ("OBPI", "STAGE", "BRANCH", "WORKTREE")
 
 
 def cmd_state(args: Arguments) -> int:
@@ -63,7 +66,7 @@ def _check(project: Project, as_json: bool) -> int:
     if drift and not as_json:
         lines = [_FOUND[each.state].format(each.path) for each in drift]
         hint = Hint("To rebuild the markers:", project.program.repair_markers())
-        say("\n".join([*lines, str(hint)]))
+        say(*lines, str(hint))
     else:
         found = [{"path": each.path, "state": each.state} for each in drift]
         _show(project, markers, as_json, [_AGREE], {"drift": found})
@@ -100,11 +103,9 @@ def _show(
         away = {obpi_id: _location(run) for obpi_id, run in elsewhere.items()}
         say_json({"pipeline": here, "elsewhere": away, **data})
         return
-    from gzhooks.cli.overview import overview
-
     if lines:
         say(*lines, "")
-    say(*overview(project, markers, list(elsewhere.values())))
+    say(*_overview(project, markers, elsewhere))
 
 
 def _location(run: RunElsewhere) -> dict[str, str | None]:
@@ -116,6 +117,127 @@ def _location(run: RunElsewhere) -> dict[str, str | None]:
     }
 
 
+def _overview(
+    project: Project, markers: list[Marker], elsewhere: dict[str, RunElsewhere]
+) -> list[Paragraph]:
+    """Return the active runs as a table, with remarks and the next command."""
+    from gzhooks.gate.refusals import stray_marker
+    from gzhooks.markers.advice import id_to_type, most_urgent, next_hint
+    from gzhooks.markers.files import marker_paths
+
+    program = project.program
+    start = Hint("To start one:", program.start("PATH"))
+    if not markers and not elsewhere:
+        lines: list[Paragraph] = ["No active run."]
+        if marker_paths(project):
+            adopt = "`--adopt` records a marker from before the ledger as a run."
+            lines.append(f"{stray_marker(project)} {adopt}")
+        return [*lines, start]
+
+    person = current_person(project.root)
+    here = [marker for marker in markers if marker.obpi_id not in elsewhere]
+    lines = []
+    if here:
+        lines += [Columns([_row(marker, person) for marker in here], _HEADER), ""]
+    if elsewhere:
+        rows = [_row_elsewhere(run) for run in elsewhere.values()]
+        title = Toned("In other worktrees:", "heading")
+        lines += [title, Columns(rows, _ELSEWHERE), ""]
+    everywhere = [run.marker for run in elsewhere.values()] + here
+    for marker in everywhere:
+        for remark in _remarks(project, marker, person):
+            lines.append([Toned(marker.obpi_id, "name"), f" {one_line(remark)}"])
+    # Anyone can settle a conflict.
+    own = [
+        each for each in everywhere if each.counts_for(person) or each.gzhooks.conflict
+    ]
+    if not own:
+        return [*lines, "You have no active run.", start]
+    urgent = most_urgent(own)
+    if urgent.gzhooks.next_step == "sync" and project.config.single_commit:
+        return [*lines, Hint("To commit it:", program.done(urgent.obpi_id))]
+    typed_id = id_to_type(urgent, own) if urgent in here else urgent.obpi_id
+    return [*lines, next_hint(urgent, project, typed_id)]
+
+
+def _row(marker: Marker, person: str) -> list[Phrase]:
+    return [
+        Toned(marker.obpi_id, "name"),
+        _stage(marker),
+        _owner(marker, person),
+        Toned(moment(marker.updated_at), "faint"),
+        describe(marker.gzhooks.allowed_paths),
+    ]
+
+
+def _row_elsewhere(run: RunElsewhere) -> list[Phrase]:
+    return [
+        Toned(run.marker.obpi_id, "name"),
+        _stage(run.marker),
+        run.checkout.branch or "(detached)",
+        os.path.relpath(run.checkout.top),
+    ]
+
+
+def _stage(marker: Marker) -> Phrase:
+    if marker.gzhooks.needs_upgrade:
+        return Toned("closed", "bad")
+    if marker.gzhooks.conflict:
+        return Toned("conflict", "bad")
+    if marker.blockers:
+        return Toned(f"{marker.current_stage}, blocked", "warning")
+    if marker.awaits_attestation:
+        return Toned(marker.current_stage, "good")
+    return marker.current_stage
+
+
+def _owner(marker: Marker, person: str) -> str:
+    if marker.driven_by_gzkit:
+        return "gzkit"
+    if marker.followed:
+        return "another tool"
+    if marker.gzhooks.holder == person:
+        return "you"
+    return marker.gzhooks.holder or "anyone"
+
+
+def _remarks(project: Project, marker: Marker, person: str) -> list[str]:
+    """Return what the reader should know of a run, each to follow its id."""
+    from gzhooks.markers.files import is_idle
+
+    program, details = project.program, marker.gzhooks
+    if details.needs_upgrade:
+        return ["has an event from a newer version of gzhooks. Upgrade to work on it."]
+    remarks = [f"is blocked: {reason}" for reason in marker.blockers]
+    if marker.blockers and marker.required_human_action:
+        remarks.append(f"needs: {marker.required_human_action}")
+    if details.conflict:
+        heads = ", ".join(head[:12] for head in details.conflict)
+        remarks.append(f"is in conflict: two branches advanced it ({heads}).")
+    elif not marker.counts_for(person):
+        take_up = program.resume(marker.obpi_id)
+        remarks.append(f"is {details.holder}'s. To take it up: {take_up}")
+    if details.missing:
+        repair = program.repair_ledger()
+        remarks.append(f"has lost an earlier event. To restore it: {repair}")
+    if is_idle(project, marker.updated_at):
+        resume, abort = _resume(marker, program), program.abort(marker.obpi_id)
+        remarks.append(
+            "is idle for over 24 hours, and gets no marker. "
+            f"Resume it ({resume}) or end it ({abort})."
+        )
+    return remarks
+
+
+def _resume(marker: Marker, program: Program) -> NextCommand:
+    """Return the command that gives an idle run a new event."""
+    if marker.driven_by_gzkit:
+        return gzkit_command("obpi", "pipeline", marker.obpi_id)
+    if marker.followed:
+        return program.reopen(marker.obpi_id)
+    return program.resume(marker.obpi_id)
+
+
 def _show_status_line(as_json: bool) -> int:
     """Show the most urgent run in one line, for a status line or a prompt.
 
@@ -123,7 +245,7 @@ def _show_status_line(as_json: bool) -> int:
     """
     root = find_root(os.path.realpath("."))
     if root is None:
-        return answer(as_json, {"line": ""}, "") if as_json else 0
+        return answer(as_json, {"line": ""}) if as_json else 0
     try:
         line = _status_line(root)
     except GzError:
