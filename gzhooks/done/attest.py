@@ -55,9 +55,9 @@ class Signer:
     """Signs attestations with the actor's key."""
 
     def __init__(
-        self, session: Session, chosen: ListedKey, trust: SignatureChecker
+        self, session: Session, chosen: ListedKey, checker: SignatureChecker
     ) -> None:
-        self._session, self._chosen, self._trust = session, chosen, trust
+        self._session, self._chosen, self._checker = session, chosen, checker
         self._key, self._principal = chosen.key, chosen.principal
 
     def __str__(self) -> str:
@@ -68,17 +68,17 @@ class Signer:
         self._require_true_patches(draft.verification.id, edits)
         now = datetime.now(UTC).strftime(TIME_FORMAT)
         brief = self._brief_of(run)
-        signature = Signature(self._trust.project, self._principal, now, brief)
+        signature = Signature(self._checker.project, self._principal, now, brief)
         self._session.tell(f"Signing as {self}")
         message = signed_bytes(statement(draft, signature, edits))
-        sshsig = self._key.sign(self._trust.keygen, message)
+        sshsig = self._key.sign(self._checker.keygen, message)
         evidence = replace(
             draft.evidence,
             verification=draft.verification.payload_hash,
             signature=replace(signature, sshsig=sshsig),
         )
         # An audit is too late to learn that the key has expired.
-        problem = self._trust.problem_with(replace(draft, evidence=evidence), edits)
+        problem = self._checker.problem_with(replace(draft, evidence=evidence), edits)
         if problem:
             raise GzError(
                 "SIGNING_FAILED",
@@ -97,7 +97,7 @@ class Signer:
         if use is None or use.key.fingerprint != self._key.fingerprint:
             return False
         is_current = signature.brief == self._brief_of(run)
-        return is_current and self._trust.problem_with(earlier, edits) is None
+        return is_current and self._checker.problem_with(earlier, edits) is None
 
     def _brief_of(self, run: Run) -> SignedBrief | None:
         """The brief's path and blob, which are signed since a run vouches for them."""
@@ -134,8 +134,8 @@ def find_signer(session: Session) -> Signer | Unsigned:
     if isinstance(chosen, Unsigned):
         return chosen
     project = identify(where.top, where.folder, "HEAD", chosen.signers)
-    trust = SignatureChecker(Keygen(where.top, settings), chosen.signers, project)
-    return Signer(session, chosen, trust)
+    checker = SignatureChecker(Keygen(where.top, settings), chosen.signers, project)
+    return Signer(session, chosen, checker)
 
 
 def _signers_files(session: Session) -> Iterator[Signers]:
@@ -193,9 +193,13 @@ def signed(work: Work, command: Attest, signer: Signer) -> Attest:
     verification = work.run.verification
     if not (drafts and verification):
         return command  # It is a repeat, and will record no attestation.
-    edits = list(require_edits(work.project, verification.evidence).values())
+    edits = _edits(work.session, verification.evidence)
     evidence = signer.sign(Attestation(drafts[0], verification), work.run, edits)
     return replace(command, signed=evidence)
+
+
+def _edits(session: Session, evidence: Evidence) -> list[Edit]:
+    return list(require_edits(session.project, evidence).values())
 
 
 # A second attestation
@@ -218,7 +222,7 @@ class SecondAttestor:
         attested = run.attested
         if not (attested and attested.change and run.verification):
             raise self._refusal(f"{obpi_id} was completed with no edits on record.")
-        edits = self._edits(run)
+        edits = _edits(session, attested)
         earlier = self._earlier_attestation(run)
         if earlier:
             return Recorded(session.current(obpi_id), [], earlier.event_id), edits
@@ -268,13 +272,9 @@ class SecondAttestor:
                 each for each in earlier if str(each.evidence.attestor).lower() == name
             )
         else:
-            edits = self._edits(run)
+            edits = _edits(self._session, run.attested or Evidence())
             own = (each for each in earlier if signer.has_signed(each, run, edits))
         return next(own, None)
-
-    def _edits(self, run: Run) -> list[Edit]:
-        attested = run.attested or Evidence()
-        return list(require_edits(self._session.project, attested).values())
 
     def _merged_completions(self) -> set[str]:
         """The completions that the trunk has. On the trunk itself, that is all."""

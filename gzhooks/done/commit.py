@@ -10,13 +10,14 @@ committed, and no hook changes what they attested.
 """
 
 import os
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Iterable, Iterator
 from functools import cached_property, partial
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from gzhooks import disk
 from gzhooks.change.commits import Projects, intact_events, lines_holding
-from gzhooks.done import messages
 from gzhooks.errors import GzError
 from gzhooks.git.commit import (
     Accepted,
@@ -31,16 +32,23 @@ from gzhooks.git.run import git
 from gzhooks.git.versions import Version
 from gzhooks.hints import Hint
 from gzhooks.ledger.evidence import files_cited_by
+from gzhooks.markers.cache import cache_folder
 from gzhooks.pipeline.commands import Content, Sync
 from gzhooks.pipeline.events import Completed
 from gzhooks.pipeline.scope import compile_patterns, compile_scope
 from gzhooks.pipeline.state import position
-from gzhooks.project.layout import is_evidence_file
+from gzhooks.project.layout import CACHE, Project, is_evidence_file
 from gzhooks.review.facts import briefs_with_events_here, other_obpis_briefs
 from gzhooks.runs.session import Recorded, Session
 from gzhooks.runs.start import can_be_taken_in
 from gzhooks.runs.work import Work, read_work
-from gzhooks.text import listed, one_line
+from gzhooks.text import listed, one_line, output_text
+
+_OUR_TRAILER = "OBPI: {}"
+_TRAILER = r"[\w-]+: .+"
+# These lines say something of one commit that would be false of another.
+_OF_ONE_COMMIT = r"(?im)^(?:OBPI[\w-]*:|Change-Id:|This reverts commit ).*\n?"
+
 
 # What goes in the commits
 
@@ -109,6 +117,73 @@ def _new_commit(work: Work, contents: CommitContents) -> NewCommit:
     return NewCommit(work.repository, work.tree, contents, work.session.actor)
 
 
+# The message
+
+
+def keep_message(project: Project, obpi_id: str, message: str) -> None:
+    """Save what a human typed until a commit has it, whatever fails meanwhile."""
+    cache_folder(project.root)  # So that git ignores it.
+    disk.replace(project.path(_kept_at(obpi_id)), message.encode())
+
+
+def _forget_message(project: Project, obpi_id: str) -> None:
+    path = project.path(_kept_at(obpi_id))
+    if os.path.exists(path):
+        os.unlink(path)
+
+
+def work_message(work: Work) -> str:
+    """The message for the work's commit: what a human typed, or the brief's title."""
+    title = work.brief.title if work.has_brief else work.obpi_id
+    return _typed(work) or one_line(title)
+
+
+def without_trailer(message: str, obpi_id: str) -> str:
+    trailer = _OUR_TRAILER.format(obpi_id)
+    return "\n".join(line for line in message.split("\n") if line != trailer).strip()
+
+
+def _kept_at(obpi_id: str) -> str:
+    return f"{CACHE}/messages/{obpi_id}"
+
+
+def _with_trailer(message: str, obpi_id: str) -> str:
+    trailer = _OUR_TRAILER.format(obpi_id)
+    _, blank_line, last = message.rpartition("\n\n")
+    lines = last.split("\n")
+    if trailer in lines:
+        return message
+    # git takes only the last paragraph for trailers, so ours joins any that are there.
+    if blank_line and all(re.fullmatch(_TRAILER, line) for line in lines):
+        return f"{message}\n{trailer}"
+    return f"{message}\n\n{trailer}"
+
+
+def _typed(work: Work) -> str:
+    """The message that `keep_message` saved, with its line endings as typed."""
+    saved = disk.read_file(work.project.root, _kept_at(work.obpi_id))
+    return output_text(saved or b"")
+
+
+def _fallbacks(work: Work) -> Iterator[str]:
+    """Other messages to try: a conventional one, and then the last commit's.
+
+    That one has whatever this repository demands, such as a ticket's number.
+    """
+    yield f"chore: complete {work.obpi_id}"
+    objects = work.repository.objects
+    head = objects.resolve("HEAD")
+    if head is None:
+        return
+    last = objects.commit(head)
+    while len(last.parents) > 1:
+        last = objects.commit(last.parents[0])
+    message = re.sub(_OF_ONE_COMMIT, "", last.message).strip()
+    subject = message.partition("\n")[0]
+    if subject:
+        yield from dict.fromkeys([f"{subject} (complete)", subject, message])
+
+
 # Asking git's hooks
 
 
@@ -155,10 +230,32 @@ class CommitHooks:
             objection = HookRefusal("pre-commit", text)
         return ContentTrial(objection, added)
 
-    def ask_about_message(self, message: str) -> str | HookRefusal:
-        """The message as the hooks leave it, or else their refusal."""
+    def find_message(
+        self, suggested: str | None = None
+    ) -> tuple[str, str | HookRefusal]:
+        """Find a message that the hooks accept, from `suggested` or the work's own.
+
+        Returns it, and what they made of it with our trailer. If they accept none,
+        that is the first and their refusal of it.
+        """
+        work = self._work
+        first = suggested or work_message(work)
+        # If the commit has no file of the change, and nobody typed one, any will do.
+        any_will_do = suggested or not (work.uncommitted or _typed(work))
+        first_answer = self._ask_about_message(first)
+        if any_will_do and isinstance(first_answer, HookRefusal):
+            for message in _fallbacks(work):
+                subject = one_line(message.partition("\n")[0])
+                work.session.tell(f"Trying another message for that commit: {subject}")
+                answer = self._ask_about_message(message)
+                if isinstance(answer, str):
+                    return message, answer
+        return first, first_answer
+
+    def _ask_about_message(self, message: str) -> str | HookRefusal:
+        whole = _with_trailer(message, self._work.obpi_id)
         hooks = self.to_ask.intersection(MESSAGE_HOOKS)
-        return self._commit.try_message(message, hooks) if hooks else message
+        return self._commit.try_message(whole, hooks) if hooks else whole
 
     def _passes_our_checks(self) -> bool:
         """Whether our own hooks would accept the commit."""
@@ -171,8 +268,8 @@ class CommitHooks:
             commit, changes = self._commit.pretend()
             projects = Projects(repository.objects, repository.trials, commit.parents)
             return not any(
-                any(check_staged(step)) or any(check_staged_ledger(step))
-                for step in projects.split(commit, changes)
+                any(check_staged(part)) or any(check_staged_ledger(part))
+                for part in projects.split(commit, changes)
             )
         except GzError:
             return False
@@ -189,15 +286,11 @@ def added_paths(work: Work, added: dict[bytes, Version]) -> list[str]:
     return sorted(path for path in paths if not work.own_files.covers(path))
 
 
-def _ask_hooks(
-    work: Work,
-    commit: NewCommit,
-    try_message: Callable[[Work, messages.AskHooks], messages.TriedMessage],
-) -> Accepted:
+def _ask_hooks(work: Work, commit: NewCommit, suggested: str | None = None) -> Accepted:
     """Ask the hooks about a commit that needs no question. Raises if they object."""
     hooks = CommitHooks(work, commit)
     objection, added = hooks.ask_about_content()
-    answer = objection or try_message(work, hooks.ask_about_message).answer
+    answer = objection or hooks.find_message(suggested)[1]
     after = work.read_again() if hooks.to_ask else work
     if after.uncommitted != work.uncommitted or after.tree.head != work.tree.head:
         message = "The work changed while git's hooks ran, so nothing is committed."
@@ -251,7 +344,7 @@ def catch_up(session: Session, obpi_id: str) -> Recorded | None:
     for line in lines_holding(committed or b"", obpi.head.encode()):
         for entry in intact_events([line]):
             if isinstance(entry.event, Completed) and entry.event.prev == obpi.head:
-                messages.forget_message(session.project, obpi_id)
+                _forget_message(session.project, obpi_id)
                 recorded = session.record_committed(entry.event, line)
                 name = repository.where.name_of(ledger)
                 update_index(repository.where, {}, [name], None)
@@ -267,9 +360,7 @@ def _in_one_commit(
     ledger = work.project.ledger_for(obpi_id)
     name = work.tree.where.name_of(ledger)
     before_completion = _new_commit(work, contents)
-    accepted = accepted or _ask_hooks(
-        work, before_completion, messages.try_work_message
-    )
+    accepted = accepted or _ask_hooks(work, before_completion)
     mode, blob = before_completion.mode_on_disk(name), _completed_ledger(work, ledger)
     others = tuple(each for each in contents.from_disk if each != name)
     completing = contents._replace(from_disk=others, unwritten=(name, f"{mode} {blob}"))
@@ -326,7 +417,7 @@ def _complete_and_commit(work: Work) -> Recorded:
     """Record the completion, and commit the ledger that holds it."""
     completed = _complete(work)
     commit = _new_commit(work, CommitContents({}, _records(work)))
-    ask_hooks = partial(_ask_hooks, work, commit, messages.try_completion_message)
+    ask_hooks = partial(_ask_hooks, work, commit, f"Complete {work.obpi_id}")
     again = work.project.program.sync(work.obpi_id)
     made = commit.make(ask_hooks, Hint("Fix that, then run:", again))
     if made:
@@ -340,21 +431,26 @@ def _make(
     """Make the commit that holds the work, unless `HEAD` holds all of it already."""
 
     def ask_hooks() -> Accepted:
-        return accepted or _ask_hooks(work, commit, messages.try_work_message)
+        return accepted or _ask_hooks(work, commit)
 
     made = commit.make(ask_hooks, refused_commit_hint(work))
-    messages.forget_message(work.project, work.obpi_id)
+    _forget_message(work.project, work.obpi_id)
     _announce_left_out(work)
     return made
 
 
 def _after_commit(work: Work, commit: NewCommit, made: MadeCommit) -> bool:
     """Announce the commit, and run the post-commit hook. False if that moved `HEAD`."""
-    _announce(work, made)
+    tell = work.session.tell
+    subject = made.accepted.message.strip().partition("\n")[0]
+    tell(f"Committed {made.commit[:10]} {one_line(subject)}")
+    added = listed(added_paths(work, made.accepted.added))
+    if added:
+        tell(f"A git hook added files that nobody attested: {added}")
     commit.run_post_commit()
     if work.repository.objects.resolve("HEAD") == made.commit:
         return True
-    work.session.tell("A git hook then moved HEAD. Nobody attested what that changed.")
+    tell("A git hook then moved HEAD. Nobody attested what that changed.")
     return False
 
 
@@ -394,14 +490,6 @@ def _rewritten_hint(work: Work) -> Hint | None:
         "To verify and attest the new content, a human must run:"
     )
     return Hint(advice, work.project.program.done(work.obpi_id))
-
-
-def _announce(work: Work, made: MadeCommit) -> None:
-    subject = made.accepted.message.strip().partition("\n")[0]
-    work.session.tell(f"Committed {made.commit[:10]} {one_line(subject)}")
-    added = listed(added_paths(work, made.accepted.added))
-    if added:
-        work.session.tell(f"A git hook added files that nobody attested: {added}")
 
 
 def _announce_left_out(work: Work) -> None:

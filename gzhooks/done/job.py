@@ -96,20 +96,20 @@ def first_job(session: Session, request: DoneRequest) -> Job:
         base = replace(base, afresh=True)
         return Job(request, _open_afresh(session, obpi_id, base), base)
 
-    if request.message and not request.obpi_id and not _is_at_work(session, obpi_id):
-        by_hand = _start_for_changed_files(session, request, base)
-        if by_hand:
-            return by_hand
+    if request.message and not request.obpi_id:
+        run = session.current(obpi_id).run if obpi_id else None
+        if run is None or not run.is_at_work_for(session.actor):
+            by_hand = _start_for_changed_files(session, request, base)
+            if by_hand:
+                return by_hand
 
     obpi_id = obpi_id or next(iter(session.completed_but_uncommitted()), None)
     if obpi_id:
         obpi = session.current(obpi_id)
         if obpi.active and not obpi.sides:
             require_unblocked(obpi, obpi.active, session.project.program)
-        was_completed = position(obpi.run) == "completed"
-        return Job(
-            request, obpi_id, base, repairs_gaps=was_completed or base is not None
-        )
+        repairs_gaps = position(obpi.run) == "completed" or base is not None
+        return Job(request, obpi_id, base, repairs_gaps=repairs_gaps)
 
     tree = _read_tree(session)
     behind = _completed_but_unstaged(session, tree)
@@ -176,11 +176,6 @@ def _read_tree(session: Session) -> WorkTree:
     tree = read_work_tree(session.repository.where)
     require_no_conflict(tree)
     return tree
-
-
-def _is_at_work(session: Session, obpi_id: str | None) -> bool:
-    run = session.current(obpi_id).run if obpi_id else None
-    return run is not None and run.is_at_work_for(session.actor)
 
 
 def _completed_but_unstaged(session: Session, tree: WorkTree) -> str | None:
@@ -253,7 +248,7 @@ def _find_gaps(session: Session, job: Job, tree: WorkTree) -> _Gaps:
     if job.base:
         committed = paths_to_attest(history, partial(_is_checked, session, history))
         return _Gaps(committed, [], history, base)
-    return _Gaps(_unsettled_with_no_run(session, history), uncommitted, history, base)
+    return _Gaps(_gaps_with_no_run(session, history), uncommitted, history, base)
 
 
 def _pushed_base(session: Session, branch: str | None) -> ChangeBase | None:
@@ -269,7 +264,7 @@ def _is_checked(session: Session, history: ProjectHistory, path: str) -> bool:
     return history.is_checked(path) or history.whole.is_guarded(path, session.project)
 
 
-def _unsettled_with_no_run(session: Session, history: ProjectHistory) -> list[str]:
+def _gaps_with_no_run(session: Session, history: ProjectHistory) -> list[str]:
     """The committed gaps, apart from work that an unfinished run will attest."""
     gaps = paths_to_attest(history, history.is_checked)
     for obpi in session.state.unfinished.values():
@@ -308,18 +303,20 @@ def _completed_run_for(
     session: Session, job: Job, history: ProjectHistory, paths: list[str]
 ) -> str | None:
     """The id of the last completed run to attest one of the paths, or to cover one."""
-    claims = [
-        claim
-        for claim in reversed(history.timeline.completed)
-        if job.request.obpi_id in (None, claim.obpi_id)
-        and claim.obpi_id not in job.opened
-        and claim.obpi_id not in session.state.unfinished
-        and claim.state.attested
-        and any(map(claim.covers, paths))
+    runs = [
+        run
+        for run in reversed(history.timeline.completed)
+        if job.request.obpi_id in (None, run.obpi_id)
+        and run.obpi_id not in job.opened
+        and run.obpi_id not in session.state.unfinished
+        and run.state.attested
+        and any(map(run.covers, paths))
     ]
-    claims.sort(key=lambda claim: claim.listed_paths.isdisjoint(paths))
-    with_brief = (each for each in claims if brief_paths(session.project, each.obpi_id))
-    return next((claim.obpi_id for claim in with_brief), None)
+    runs.sort(key=lambda run: run.listed_paths.isdisjoint(paths))
+    for run in runs:
+        if brief_paths(session.project, run.obpi_id):
+            return run.obpi_id
+    return None
 
 
 def _open_afresh(session: Session, own: str | None, base: ChangeBase) -> str:

@@ -12,14 +12,24 @@ is a new proposal. One `gz done` may also go on to another run: see `job.py`.
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from gzhooks.done import messages
-from gzhooks.done.attest import Signer, attest_command, signed
-from gzhooks.done.commit import catch_up, commit_run, refused_commit_hint
+from gzhooks.done.attest import Signer, attest_command, find_signer, signed
+from gzhooks.done.commit import (
+    CommitHooks,
+    ContentTrial,
+    added_paths,
+    catch_up,
+    commit_run,
+    hooks_for,
+    keep_message,
+    refused_commit_hint,
+    without_trailer,
+    work_message,
+)
 from gzhooks.done.job import (
     DoneRequest,
     Job,
@@ -28,22 +38,16 @@ from gzhooks.done.job import (
     require_no_conflict,
     require_no_merge,
 )
-from gzhooks.done.proposal import (
-    Moved,
-    Proposal,
-    confirm,
-    make_proposal,
-    seen_in,
-    with_message,
-)
 from gzhooks.errors import GzError, Tell
-from gzhooks.git.commit import Accepted
+from gzhooks.git.commit import Accepted, HookRefusal
 from gzhooks.hints import Hint
+from gzhooks.paragraphs import Paragraph, Toned
 from gzhooks.pipeline.refusals import require_unblocked
 from gzhooks.pipeline.scope import patterns_for
 from gzhooks.processes import interrupted_by
 from gzhooks.project.layout import Project
-from gzhooks.review.facts import review
+from gzhooks.review.facts import Review, review, staged_versions_replaced
+from gzhooks.review.render import warning
 from gzhooks.runs.checks import CheckWatcher
 from gzhooks.runs.select import session_at_run
 from gzhooks.runs.session import Recorded, Session
@@ -56,7 +60,63 @@ from gzhooks.runs.verify import (
     void_verification,
 )
 from gzhooks.runs.work import Work
-from gzhooks.text import listed
+from gzhooks.signing.own_key import Unsigned
+from gzhooks.text import listed, one_line
+
+# A hook runner may stop at the first hook that changes a file.
+_MOST_ROUNDS = 4
+
+
+class Seen(Struct, frozen=True):
+    """All that a proposal rests on. If any of it changes, the proposal is stale."""
+
+    branch: str | None
+    head: str | None
+    # The hash of the brief, if it can be read.
+    brief: str | None
+    # One id for every file but the pipeline's own, in scope or not.
+    files: str
+    # The staged versions that the commit would replace.
+    staged: dict[str, str]
+
+
+class Proposal(Struct, frozen=True, kw_only=True):
+    """All that is put to the human, as a value."""
+
+    attestor: str
+    signer: Signer | Unsigned
+    review: Review
+    message: str
+    # Why a hook would refuse the commit. While one does, it cannot be approved.
+    objection: HookRefusal | None
+    # Unguarded files that the pre-commit hook will put in the commit, unattested.
+    added_by_hook: list[str]
+    # If this replaces a proposal that went stale, what had moved.
+    moved: list[str] = []
+
+    seen: Seen
+    # The same from before the checks and the hooks ran, which may write files. A host
+    # that asks in two steps compares it with what the first step left.
+    seen_at_first: Seen
+    # The hash of the run's last event.
+    last_event: str | None
+    job: Job
+    work: Work
+    trial: ContentTrial
+    # None while a hook objects.
+    accepted: Accepted | None
+
+    @property
+    def obpi_id(self) -> str:
+        return self.job.obpi_id
+
+
+class _Moved(NamedTuple):
+    """Why a proposal is stale."""
+
+    what: list[str]
+    # Those of them that are untracked files outside the scope, as a log may be.
+    untracked: list[str]
 
 
 class Reword(Struct, frozen=True):
@@ -113,12 +173,12 @@ def answer(proposal: Proposal, reply: Decision, watcher: CheckWatcher) -> Step:
     """Act on the human's reply, if the proposal is still valid."""
     session, job = proposal.work.session, proposal.job
     if isinstance(reply, Reword):
-        messages.keep_message(session.project, job.obpi_id, reply.message)
+        keep_message(session.project, job.obpi_id, reply.message)
     if reply == "stop" or (reply == "approve" and proposal.objection):
         return Stopped(_stop(proposal, was_shown=True))
 
-    work = confirm(proposal)
-    if isinstance(work, Moved):
+    work = _confirm(proposal)
+    if isinstance(work, _Moved):
         return _ask_again(proposal, work, watcher)
     if reply == "approve":
         return _approve(proposal, work, watcher)
@@ -126,7 +186,7 @@ def answer(proposal: Proposal, reply: Decision, watcher: CheckWatcher) -> Step:
         job = _take_in(session, job, proposal.review.can_take_in)
         return _advance(session, job, watcher)
     options = _verify_options(session, job, watcher)
-    return with_message(job, work, options, proposal.trial, proposal.seen_at_first)
+    return _with_message(job, work, options, proposal.trial, proposal.seen_at_first)
 
 
 def _approve(proposal: Proposal, work: Work, watcher: CheckWatcher) -> Step:
@@ -136,8 +196,8 @@ def _approve(proposal: Proposal, work: Work, watcher: CheckWatcher) -> Step:
     if isinstance(proposal.signer, Signer):
         attestation = signed(work, attestation, proposal.signer)
         # The key may have waited for its owner.
-        afterwards = confirm(proposal)
-        if isinstance(afterwards, Moved):
+        afterwards = _confirm(proposal)
+        if isinstance(afterwards, _Moved):
             return _ask_again(proposal, afterwards, watcher)
     attested = work.session.record(job.obpi_id, attestation)
     work = work.with_run(attested.obpi.runs[0])
@@ -151,7 +211,7 @@ def _begin(session: Session, job: Job, watcher: CheckWatcher) -> Step:
     run = session.current(job.obpi_id).run
     is_completed = run is not None and run.ending == "completed"
     if job.request.message and not is_completed:
-        messages.keep_message(session.project, job.obpi_id, job.request.message)
+        keep_message(session.project, job.obpi_id, job.request.message)
     if not job.request.take_all or is_completed:
         return _advance(session, job, watcher)
 
@@ -180,7 +240,7 @@ def _advance(session: Session, job: Job, watcher: CheckWatcher) -> Step:
     if work and work.run.attested and _is_brief_edited(work):
         voided = void_verification(work)
         job, work = job.with_events(voided.events), work.with_run(voided.obpi.runs[0])
-    seen_at_first = seen_in(work) if work else None
+    seen_at_first = _seen_in(work) if work else None
     options = _verify_options(session, job, watcher)
     recorded, work = verify(session, job.obpi_id, work, options, base)
     job = job.with_events(recorded.events)
@@ -188,7 +248,7 @@ def _advance(session: Session, job: Job, watcher: CheckWatcher) -> Step:
         return _commit(job, work, None, watcher)
     # Nobody should read a review only to hear that the run is blocked.
     require_unblocked(recorded.obpi, work.run, session.project.program)
-    proposal = make_proposal(job, work, options, seen_at_first or seen_in(work))
+    proposal = _make_proposal(job, work, options, seen_at_first or _seen_in(work))
     objection = proposal.objection
     # Only the files that are left out could still satisfy such a hook.
     if objection and not (objection.is_to_message or proposal.review.can_take_in):
@@ -229,26 +289,23 @@ def _take_in(session: Session, job: Job, paths: list[str]) -> Job:
     return job.with_events(allow(session, job.obpi_id, patterns, take_up=False).events)
 
 
-def _ask_again(stale: Proposal, moved: Moved, watcher: CheckWatcher) -> Step:
+def _ask_again(stale: Proposal, moved: _Moved, watcher: CheckWatcher) -> Step:
     """Start over for the same run, as a new `gz done` would, even on another branch."""
     session, job = stale.work.session, stale.job
+    changed = f"Changed while you were reading: {listed(moved.what)}."
     session.start_over()
     run = session.current(job.obpi_id).run
     if run is None or run.ending == "aborted":
-        message = f"{_changed(moved.what)} {job.obpi_id} has no active run here now."
+        message = f"{changed} {job.obpi_id} has no active run here now."
         hint = Hint("To see where things stand:", session.project.program.state())
         raise GzError("STALE_ARTIFACT", message, hint)
     require_no_merge(session, job.request)
-    session.tell(f"{_changed(moved.what)} Your answer does not count.")
+    session.tell(f"{changed} Your answer does not count.")
     if moved.untracked:
         names = listed(moved.untracked)
         session.tell(f"If a program keeps writing to {names}, have git ignore that.")
     step = _advance(session, job, watcher)
     return replace(step, moved=moved.what) if isinstance(step, Proposal) else step
-
-
-def _changed(what: list[str]) -> str:
-    return f"Changed while you were reading: {listed(what)}."
 
 
 def _commit(
@@ -280,7 +337,151 @@ def _stop(proposal: Proposal, *, was_shown: bool) -> GzError:
     if objection.is_to_message:
         done = program.done(obpi_id, message="MESSAGE")
         return GzError("COMMIT_FAILED", message, Hint("To give another message:", done))
-    work = confirm(proposal)
+    work = _confirm(proposal)
     if isinstance(work, Work):
         record_objection(work, objection.summary)
     return GzError("COMMIT_FAILED", message, refused_commit_hint(proposal.work))
+
+
+# Making a proposal. The checks and git's hooks run first, so that nobody attests what
+# cannot be committed.
+
+
+def _make_proposal(
+    job: Job, work: Work, options: VerifyOptions, seen_at_first: Seen
+) -> Proposal:
+    """Make the proposal for verified work, once the pre-commit hook leaves it as it is.
+
+    A hook that formats files makes a new change, which is verified in turn.
+    """
+    for _ in range(_MOST_ROUNDS):
+        hooks = hooks_for(work)
+        trial = hooks.ask_about_content()
+        if "pre-commit" not in hooks.to_ask:
+            return _with_message(job, work, options, trial, seen_at_first, hooks)
+        before = work
+        job, work = _after_hooks(job, work, options)
+        then, now = _seen_in(before), _seen_in(work)
+        is_same_commit = work.uncommitted == before.uncommitted
+        is_same_commit &= (then.head, then.brief) == (now.head, now.brief)
+        # A runner refuses whenever a hook has changed a file, so it is asked again.
+        if then == now or (is_same_commit and not trial.objection):
+            break
+    else:
+        changed = listed(work.changed_since(before)) or "the brief"
+        text = f"Each time that it runs, it changes {changed}."
+        trial = ContentTrial(HookRefusal("pre-commit", text), {})
+    return _with_message(job, work, options, trial, seen_at_first)
+
+
+def _with_message(
+    job: Job,
+    work: Work,
+    options: VerifyOptions,
+    trial: ContentTrial,
+    seen_at_first: Seen,
+    hooks: CommitHooks | None = None,
+) -> Proposal:
+    """Make the proposal for work that the pre-commit hook has seen, with its message.
+
+    `hooks` are those for this very work, if the caller has them.
+    """
+    session = work.session
+    message, objection, accepted = work_message(work), trial.objection, None
+    if objection is None:
+        hooks = hooks or hooks_for(work)
+        message, outcome = hooks.find_message()
+        if hooks.to_ask - {"pre-commit"}:
+            job, work = _after_hooks(job, work, options)
+        if isinstance(outcome, HookRefusal):
+            objection = outcome
+        else:
+            accepted = Accepted(outcome, trial.added)
+    return Proposal(
+        attestor=str(session.actor.name),
+        signer=find_signer(session),
+        review=review(work),
+        message=message,
+        objection=objection,
+        added_by_hook=added_paths(work, trial.added),
+        seen=_seen_in(work),
+        seen_at_first=seen_at_first,
+        last_event=session.current(job.obpi_id).head,
+        job=job,
+        work=work,
+        trial=trial,
+        accepted=accepted,
+    )
+
+
+def _after_hooks(job: Job, before: Work, options: VerifyOptions) -> tuple[Job, Work]:
+    """Read the work as the hooks left it, and verify it again if they changed it."""
+    work = before.read_again()
+    if _seen_in(work) == _seen_in(before):
+        return job, work
+    changed = listed(work.changed_since(before))
+    if changed:
+        work.session.tell(f"A git hook changed {changed}, so the checks run again.")
+    recorded, work = verify(work.session, job.obpi_id, work, options)
+    return job.with_events(recorded.events), work
+
+
+def _confirm(proposal: Proposal) -> Work | _Moved:
+    """Read the work again. Returns it if the proposal is valid, or else what moved."""
+    before, session = proposal.work, proposal.work.session
+    work = before.read_again()
+    session.reload(proposal.obpi_id)
+    then, now = proposal.seen, _seen_in(work)
+    differences = {
+        "the branch": then.branch != now.branch,
+        "HEAD": then.head != now.head,
+        "the brief": then.brief != now.brief,
+        "what is staged": then.staged != now.staged,
+        "the run": proposal.last_event != session.current(proposal.obpi_id).head,
+    }
+    moved = [name for name, differs in differences.items() if differs]
+    if then.files != now.files:
+        moved += work.changed_since(before) or ["other files"]
+    untracked = [path for path in moved if before.other_files.get(path) == "added"]
+    return _Moved(moved, untracked) if moved else work
+
+
+def _seen_in(work: Work) -> Seen:
+    tree, staged = work.tree, staged_versions_replaced(work)
+    return Seen(tree.branch, tree.head, work.brief_hash, work.content_id, staged)
+
+
+# For a person to read
+
+
+def describe_commit(proposal: Proposal) -> list[Paragraph]:
+    """What approving would commit, and where, or why it cannot."""
+    message = proposal.message
+    if proposal.accepted:
+        # The hooks may have rewritten it.
+        message = without_trailer(proposal.accepted.message, proposal.obpi_id)
+    subject, *body = message.split("\n")
+    branch = one_line(proposal.seen.branch or "none, as HEAD is detached")
+    lines: list[Paragraph] = [
+        [Toned("Branch: ", "heading"), branch],
+        [Toned("Commit message: ", "heading"), subject],
+    ]
+    lines += [f"  | {line}" for line in body]
+    objection = proposal.objection
+    if objection:
+        what = "MESSAGE" if objection.is_to_message else "COMMIT"
+        label = f"THE {objection.hook} HOOK REFUSES THE {what}:"
+        lines.append(Toned(label, "bad"))
+        output = objection.output or "See what it said above."
+        lines += [f"  | {line}" for line in output.splitlines()]
+    elif proposal.added_by_hook:
+        added = listed(proposal.added_by_hook, 50)
+        lines.append(warning("A GIT HOOK WILL ALSO COMMIT, NOT ATTESTED", added))
+    return [*lines, *describe_signing(proposal.signer)]
+
+
+def describe_signing(signer: Signer | Unsigned) -> list[Paragraph]:
+    """Whose key will sign, or why none will."""
+    if isinstance(signer, Signer):
+        return [[Toned("You sign as: ", "heading"), str(signer)]]
+    return [warning("NOT SIGNED", signer.reason)] if signer.reason else []

@@ -17,8 +17,7 @@ from gzhooks.pipeline.events import Check, Edit, Evidence, StageEntered, Started
 from gzhooks.pipeline.history import completions
 from gzhooks.pipeline.scope import Scope, compile_patterns, compile_scope
 from gzhooks.runs.baseline import baselines
-from gzhooks.runs.check_output import last_line
-from gzhooks.runs.checks import Checks, verifications
+from gzhooks.runs.checks import Checks, last_line, verifications
 from gzhooks.runs.start import can_be_taken_in
 from gzhooks.runs.work import Work
 
@@ -116,7 +115,13 @@ def review(work: Work) -> Review:
     others = {
         path: status for path, status in work.other_files.items() if path not in briefs
     }
-    committed = _committed_outside(work, edits)
+
+    def is_outside(path: str) -> bool:
+        is_shown = work.selects(path) or path in edits
+        return not is_shown and not work.own_files.covers(path)
+
+    history = work.baselines[0].history(work.repository, work.tree.head)
+    committed = paths_to_attest(history, is_outside)
     guarded = compile_patterns(project.config.guarded)
     brief = run.brief.path if run.brief else None
     return Review(
@@ -133,7 +138,7 @@ def review(work: Work) -> Review:
         edits=list(edits.values()),
         changed={path: each for path, each in statuses.items() if each != "restored"},
         restored=[path for path, each in statuses.items() if each == "restored"],
-        dropped=_dropped(work, edits),
+        dropped=[path for path in edits if history.dropped_edits(path)],
         overlooked=_overlooked(work),
         replaces_staged=staged_versions_replaced(work),
         guarded_brief=brief if brief and guarded.covers(brief) else None,
@@ -220,20 +225,6 @@ def _last_run_of(work: Work, command: str) -> CheckNotRun:
     return CheckNotRun(command)
 
 
-def _committed_outside(work: Work, edits: dict[str, Edit]) -> list[str]:
-    def is_outside(path: str) -> bool:
-        is_shown = work.selects(path) or path in edits
-        return not is_shown and not work.own_files.covers(path)
-
-    history = work.baselines[0].history(work.repository, work.tree.head)
-    return paths_to_attest(history, is_outside)
-
-
-def _dropped(work: Work, edits: dict[str, Edit]) -> list[str]:
-    history = work.baselines[0].history(work.repository, work.tree.head)
-    return [path for path in edits if history.dropped_edits(path)]
-
-
 def _agents_base(work: Work) -> AgentsBase | None:
     """The run's base, if an agent gave it and it may hide commits."""
     base = work.run.change_base
@@ -269,12 +260,12 @@ def _hidden_by_base(work: Work) -> list[str]:
 
 
 def _overlooked(work: Work) -> list[str]:
-    flagged = work.tree.listing.flagged
-    entries = {path: work.tree.dirty[path] for path in work.uncommitted}
+    """The files in the change that git was told to take as unchanged."""
+    flagged, dirty = work.tree.listing.flagged, work.tree.dirty
     return [
         path
-        for path, entry in entries.items()
-        if entry.name in flagged and not entry.is_as_staged
+        for path in work.uncommitted
+        if dirty[path].name in flagged and not dirty[path].is_as_staged
     ]
 
 

@@ -71,20 +71,18 @@ def showable_change(
     session: Session, completion: str, run: Run
 ) -> tuple[Changes, list[str]]:
     """What a completed run attested, and the paths for which this clone cannot tell."""
-    edits = _attested_edits(session, run)
+    if run.attested and run.attested.change:
+        edits = require_edits(session.project, run.attested)
+    else:
+        edits = as_edits(session.repository, run)
     changes = {path: delta_of(edit) for path, edit in edits.items()}
     objects = session.repository.objects
     absent = [path for path in changes if not is_here(objects, changes[path])]
     for path in absent:
         del changes[path]
-    changes |= _as_committed(session, completion, [edits[path] for path in absent])
+    if absent:
+        changes |= _as_committed(session, completion, [edits[path] for path in absent])
     return changes, [path for path in absent if path not in changes]
-
-
-def _attested_edits(session: Session, run: Run) -> dict[str, Edit]:
-    if run.attested and run.attested.change:
-        return require_edits(session.project, run.attested)
-    return as_edits(session.repository, run)
 
 
 def is_here(objects: Objects, delta: Delta) -> bool:
@@ -98,9 +96,7 @@ def is_here(objects: Objects, delta: Delta) -> bool:
 
 def _as_committed(session: Session, completion: str, edits: list[Edit]) -> Changes:
     """The edits as the completing commit has them, where the patch is the same."""
-    commit = None
-    if edits:
-        commit = commits_holding(session.project, {completion}).get(completion)
+    commit = commits_holding(session.project, {completion}).get(completion)
     if commit is None:
         return {}
     parent = next(iter(session.repository.objects.commit(commit).parents), None)

@@ -3,6 +3,8 @@
 A marker is no evidence, so an adopted run must still be verified.
 """
 
+from typing import Final
+
 from msgspec.structs import replace
 
 from gzhooks.briefs.reader import Brief, find_brief
@@ -25,28 +27,24 @@ def adopt(project: Project, tell: Tell) -> list[str]:
     orphans = _read_orphans(project)
     if not orphans:
         return []
-    with Session(project, tell) as session:
-        return _adopt_each(session, orphans)
-
-
-def _adopt_each(session: Session, orphans: dict[str, bytes]) -> list[str]:
-    project, tell = session.project, session.tell
     adopted: list[str] = []
-    for path, data in orphans.items():
-        try:
-            marker, brief = _identify(project, data)
-        except GzError as error:
-            again = f"Then run `{project.program.adopt_markers()}`."
-            tell(one_line(f"Not adopted: {path}: {error.message} {error.hint} {again}"))
-            continue
-        obpi_id = brief.id if brief else marker.obpi_id
-        if any(ids.same(obpi_id, other) for other in adopted):
-            continue
-        objection = _objection(session, path, obpi_id, marker, brief)
-        if objection:
-            tell(one_line(f"Not adopted: {objection}"))
-        elif _record(session, obpi_id, marker, brief):
-            adopted.append(obpi_id)
+    with Session(project, tell) as session:
+        for path, data in orphans.items():
+            try:
+                marker, brief = _identify(project, data)
+            except GzError as error:
+                why = f"{path}: {error.message} {error.hint}"
+                again = project.program.adopt_markers()
+                tell(one_line(f"Not adopted: {why} Then run `{again}`."))
+                continue
+            obpi_id = brief.id if brief else marker.obpi_id
+            if any(ids.same(obpi_id, other) for other in adopted):
+                continue
+            objection = _objection(session, path, obpi_id, marker, brief)
+            if objection:
+                tell(one_line(f"Not adopted: {objection}"))
+            elif _record(session, obpi_id, marker, brief):
+                adopted.append(obpi_id)
     return adopted
 
 
@@ -104,36 +102,27 @@ def _record(
     session: Session, obpi_id: str, marker: MarkerOnDisk, brief: Brief | None
 ) -> bool:
     """Record the marker's run. Returns False if the OBPI has one already."""
-    project = session.project
-    if not session.record(obpi_id, Adopt(_terms(session, marker, brief))).events:
-        return False
-    if brief is None:
-        folder = project.config.briefs
-        session.tell(
-            f"{obpi_id} has no brief under {folder}/, so its scope is every path."
-        )
     stage = marker.current_stage
-    if stage is not None and stage not in STAGES:
-        session.tell(f"{obpi_id} is adopted at implement: {stage!r} is not a stage.")
-    return True
-
-
-def _terms(session: Session, marker: MarkerOnDisk, brief: Brief | None) -> Started:
-    """The run's terms: the marker's, and the brief's where the marker has none."""
+    # At `verify`, gzkit's blockers are the commands that failed.
+    source: Final = "verification" if stage == "verify" else "operator"
+    action = marker.required_human_action
+    # The terms are the marker's, and the brief's where the marker has none.
     terms = terms_of(session, brief) if brief else Started()
-    stage = marker.current_stage
-    return replace(
+    terms = replace(
         terms,
         parent_adr=marker.parent_adr or terms.parent_adr,
         lane=(marker.lane or terms.lane).lower(),
         entry_point=stage if stage in ("verify", "ceremony", "sync") else "full",
         receipt_state=marker.receipt_state or terms.receipt_state,
-        blockers=tuple(_blocker(marker, reason) for reason in marker.blockers or ()),
+        blockers=tuple(Blocker(why, action, source) for why in marker.blockers or ()),
     )
-
-
-def _blocker(marker: MarkerOnDisk, reason: str) -> Blocker:
-    # At `verify`, gzkit's blockers are the commands that failed.
-    if marker.current_stage == "verify":
-        return Blocker(reason, marker.required_human_action, "verification")
-    return Blocker(reason, marker.required_human_action, "operator")
+    if not session.record(obpi_id, Adopt(terms)).events:
+        return False
+    if brief is None:
+        folder = session.project.config.briefs
+        session.tell(
+            f"{obpi_id} has no brief under {folder}/, so its scope is every path."
+        )
+    if stage is not None and stage not in STAGES:
+        session.tell(f"{obpi_id} is adopted at implement: {stage!r} is not a stage.")
+    return True

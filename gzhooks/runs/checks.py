@@ -1,6 +1,10 @@
-"""The commands that verify a run: which they are, and how one is run."""
+"""The commands that verify a run: which they are, how one is run, and its output.
+
+Output may hold secrets, so it is kept only in the cache, up to a size and an age.
+"""
 
 import hashlib
+import os
 import re
 import shutil
 import subprocess
@@ -8,20 +12,17 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from msgspec import Struct
 
 from gzhooks.briefs.verification import Verification
-from gzhooks.change.snapshots import snapshot_at
+from gzhooks.markers.cache import cache_folder
 from gzhooks.pipeline.events import Check, Resumed, StageCompleted
 from gzhooks.pipeline.history import History
-from gzhooks.pipeline.scope import compile_scope
 from gzhooks.processes import end_with_children
-from gzhooks.project.layout import CONFIG
-from gzhooks.runs.check_output import keep_output, tail
-from gzhooks.runs.session import Session
-from gzhooks.text import listed
+from gzhooks.project.layout import CACHE, CONFIG, Project
+from gzhooks.text import listed, output_text, without_colours
 
 # The exit codes that timeout(1) and the shell report.
 _TIMED_OUT = 124
@@ -29,9 +30,15 @@ NOT_FOUND = 127
 
 _GRACE_SECONDS = 2
 _TICK_SECONDS = 0.2
-_PLACEHOLDER = re.compile(r"(?<!\$)\{changed(?::([^{}]*))?\}")
-# This keeps the arguments of one call far below any system's limit.
-_MOST_FILES = 500
+
+_FOLDER = f"{CACHE}/output"
+# Of a longer output, the end is kept.
+MOST_BYTES_OF_ONE = 5 * 1024 * 1024
+MOST_BYTES_IN_ALL = 50 * 1024 * 1024
+MOST_SECONDS = 14 * 24 * 3600
+
+_TAIL_BYTES = 4096
+_TAIL_LINES = 25
 
 
 class Checks(NamedTuple):
@@ -75,17 +82,19 @@ class CheckWatcher:
 
 
 def checks_for(
-    session: Session, head: str | None, of_brief: Verification, history: History
+    project: Project,
+    in_head: Project,
+    of_brief: Verification,
+    history: History,
+    person: str,
 ) -> Checks:
     """The run's checks. An uncommitted config can add one, but drop none."""
-    project = session.project
-    committed = snapshot_at(session.repository, head).project
-    of_config = (*project.config.verify, *committed.config.verify)
+    of_config = (*project.config.verify, *in_head.config.verify)
     wanted = {*project.config.verify, *of_brief.commands}
-    kept = [each for each in committed.config.verify if each not in wanted]
+    kept = [each for each in in_head.config.verify if each not in wanted]
     untrusted = []
-    if not _has_worked_on(history, session.actor.person):
-        known = {*of_config, *_commands_run_by(history, session.actor.person)}
+    if not _has_worked_on(history, person):
+        known = {*of_config, *_commands_run_by(history, person)}
         untrusted = [each for each in of_brief.commands if each not in known]
     every = dict.fromkeys([*of_config, *of_brief.commands])
     return Checks(tuple(every), tuple(kept), tuple(untrusted), of_brief.not_run)
@@ -124,27 +133,11 @@ def verifications(history: History) -> Iterator[StageCompleted]:
             yield entry.event
 
 
-def takes_files(command: str) -> bool:
-    """Whether a formatter's command has `{changed}`."""
-    return bool(_PLACEHOLDER.search(command))
-
-
-def with_files(command: str, changed: list[str]) -> Iterator[list[str]]:
-    """Fill in `{changed}`: yield a script and its arguments for each batch of files.
-
-    The files are the script's arguments, so that no name is ever read as shell.
-    """
-    found = _PLACEHOLDER.search(command)
-    assert found
-    wanted = compile_scope((found[1] or "").split())
-    files = [f"./{path}" for path in changed if wanted.covers(path)]
-    script = command.replace(found[0], '"$@"')
-    for start in range(0, len(files), _MOST_FILES):
-        yield [script, "prepare", *files[start : start + _MOST_FILES]]
+# Running one
 
 
 def run_check(
-    root: str, command: str, limit: float, watcher: CheckWatcher, argv: list[str]
+    root: str, command: str, argv: list[str], limit: float, watcher: CheckWatcher
 ) -> CheckResult:
     """Run the script and arguments in `argv`, and record them as `command`.
 
@@ -189,7 +182,7 @@ def _run(
         output.seek(0)
         sha256 = hashlib.file_digest(output, "sha256").hexdigest()
         check = Check(command, exit_code, milliseconds, sha256)
-        log = keep_output(root, output, sha256)
+        log = _keep_output(root, output, sha256)
         return CheckResult(check, timed_out, tail(output), log)
 
 
@@ -197,3 +190,64 @@ def _shell() -> list[str]:
     """bash if there is one, since without pipefail `pytest | tail` always passes."""
     bash = shutil.which("bash")
     return [bash, "-o", "pipefail"] if bash else ["sh"]
+
+
+# The output
+
+
+def _keep_output(root: str, output: IO[bytes], sha256: str) -> str | None:
+    """Save the output, and drop any past a limit. Returns its path, if it is saved."""
+    path = f"{_FOLDER}/{sha256}.log"
+    try:
+        cache_folder(root)
+        os.makedirs(os.path.join(root, _FOLDER), exist_ok=True)
+        with open(os.path.join(root, path), "wb") as log:
+            log.write(_end_of(output, MOST_BYTES_OF_ONE))
+    except OSError:
+        return None
+    drop_old_output(root)
+    return path
+
+
+def drop_old_output(root: str) -> None:
+    """Remove the logs that are too old, and the oldest while all are too large."""
+    # Another command may be removing the same files.
+    with suppress(FileNotFoundError):
+        logs = {log.path: log.stat() for log in os.scandir(os.path.join(root, _FOLDER))}
+        total = 0
+        for path in sorted(logs, key=lambda path: logs[path].st_mtime, reverse=True):
+            total += logs[path].st_size
+            is_old = time.time() - logs[path].st_mtime > MOST_SECONDS
+            if is_old or total > MOST_BYTES_IN_ALL:
+                os.unlink(path)
+
+
+def drop_all_output(root: str) -> None:
+    with suppress(FileNotFoundError):
+        shutil.rmtree(os.path.join(root, _FOLDER))
+
+
+def last_line(root: str, check: Check) -> str:
+    """The last line of a check's output. Empty if this clone does not have it."""
+    if not re.fullmatch(r"[0-9a-f]{64}", check.output_sha256):
+        return ""
+    path = os.path.join(root, _FOLDER, f"{check.output_sha256}.log")
+    # The line only adorns a review, so an unreadable file counts as a missing one.
+    with suppress(OSError), open(path, "rb") as output:
+        line = tail(output).strip().rpartition("\n")[2]
+        # Test runners draw a rule around their summary.
+        return line.strip("= ") or line
+    return ""
+
+
+def tail(output: IO[bytes]) -> str:
+    """The output's last lines, without colours."""
+    text = output_text(_end_of(output, _TAIL_BYTES))
+    lines = text.strip("\r\n").splitlines()[-_TAIL_LINES:]
+    return without_colours("\n".join(lines))
+
+
+def _end_of(output: IO[bytes], length: int) -> bytes:
+    # A seek would move where a running check writes.
+    size = os.fstat(output.fileno()).st_size
+    return os.pread(output.fileno(), length, max(0, size - length))

@@ -23,11 +23,7 @@ from gzhooks.pipeline.events import (
     StageEntered,
     Started,
 )
-from gzhooks.pipeline.history import (
-    History,
-    second_attestation,
-    second_attestations_of,
-)
+from gzhooks.pipeline.history import History, second_attestation, second_attestations_of
 from gzhooks.pipeline.scope import describe
 from gzhooks.pipeline.state import Run, evolve
 from gzhooks.project.layout import Project

@@ -13,13 +13,7 @@ from msgspec.structs import replace
 from gzhooks import disk
 from gzhooks.briefs.allowed_paths import allowed_paths
 from gzhooks.briefs.markdown import MarkdownDocument, as_markdown
-from gzhooks.briefs.reader import (
-    Brief,
-    brief_checks,
-    documents,
-    find_brief,
-    read_brief,
-)
+from gzhooks.briefs.reader import Brief, brief_checks, documents, find_brief, read_brief
 from gzhooks.errors import GzError
 from gzhooks.git.index import newline_for
 from gzhooks.git.repository import Repository

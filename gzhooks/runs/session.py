@@ -33,7 +33,6 @@ from gzhooks.pipeline.state import ENDINGS, Obpi, Run, extend
 from gzhooks.project.config import load_project
 from gzhooks.project.layout import Project
 from gzhooks.project.sparse import require_whole_project
-from gzhooks.runs.check_output import drop_old_output
 from gzhooks.text import one_line
 
 _MAY_NOT_WRITE = (errno.EROFS, errno.EACCES, errno.EPERM)
@@ -55,7 +54,7 @@ class Recorded(Struct, frozen=True):
 class Session:
     """The project, its repository, the actor and the state, loaded once for a command.
 
-    The state is that of the last hold of the ledger's lock. A use case prepares its
+    The state is that of the last hold of the ledger's lock. A caller prepares its
     command from it, and `record` then decides on a fresh fold.
     """
 
@@ -87,9 +86,7 @@ class Session:
         if "core.sparsecheckout" in settings:
             require_whole_project(project)
         self.actor = replace(actor_with(settings), worktree=linked_name(folder))
-        self._copy_warnings = _CopyWarnings(
-            project.root, copies_folder(folder or ""), self.actor.session
-        )
+        self._has_noted_read_only = False
         self.reload()
 
     @property
@@ -145,7 +142,7 @@ class Session:
             events = decide(situation, command)
             if events:
                 self._append(obpi_id, [encode(event) for event in events])
-                with self._copy_warnings.on_failure(self.tell):
+                with self._keeping_spare_copy():
                     spare_copies.keep(events)
             self._refresh_markers()
         history = self._folded.history(obpi_id)
@@ -173,7 +170,7 @@ class Session:
         """Append an event that a commit already holds, as that commit spells it."""
         with disk.locked(self.project.lock):
             spare_copies = self._fold(event.id)
-            with self._copy_warnings.on_failure(self.tell):
+            with self._keeping_spare_copy():
                 spare_copies.keep_committed(event, line)
             history = self._folded.history(event.id)
             known = {each.event.payload_hash for each in history.entries}
@@ -188,13 +185,6 @@ class Session:
         ended = self.state.ended
         copies = SpareCopies(self.project, self.repository)
         return [obpi_id for obpi_id in copies.completed() if obpi_id in ended]
-
-    def drop_leftovers(self) -> None:
-        """Drop old output, and the files kept for runs that ended somewhere else."""
-        drop_old_output(self.project.root)
-        # Outside a repository, or in a sandbox, there are no refs that we can change.
-        with suppress(GzError):
-            self.repository.kept.release_all_but(self.state.unfinished)
 
     def _refresh_markers(self) -> None:
         # The events are safe by now, and the next read does whatever fails here.
@@ -236,45 +226,38 @@ class Session:
         for notice in append(self.project, obpi_id, lines):
             self.tell(notice)
 
-
-class _CopyWarnings:
-    """Tells the user when an event is recorded, but its spare copy cannot be kept."""
-
-    def __init__(self, root: str, folder: str, conversation: str | None) -> None:
-        self._root = root
-        self._folder = folder
-        self._conversation = conversation
-        self._has_noted_read_only = False
-
     @contextmanager
-    def on_failure(self, tell: Tell) -> Iterator[None]:
+    def _keeping_spare_copy(self) -> Iterator[None]:
+        """Turn a failure to keep an event's spare copy into a warning."""
         try:
             yield
         except OSError as error:
-            if error.errno not in _MAY_NOT_WRITE:
-                tell(
+            if error.errno in _MAY_NOT_WRITE:
+                self._note_read_only()
+            else:
+                self.tell(
                     f"The event is recorded, but its spare copy is not ({error}). "
                     "Commit the ledger soon."
                 )
-            elif self._is_first_refusal():
-                tell(
-                    "Note: events go in the ledger as usual, but get no spare copy, "
-                    "since git's folder is read-only here. Until they are committed, "
-                    "`git reset --hard` would lose them. To keep copies, the user can "
-                    f"let the sandbox write in {one_line(self._folder)}"
-                )
 
-    def _is_first_refusal(self) -> bool:
-        """True once for an agent's conversation, or else once for the command.
+    def _note_read_only(self) -> None:
+        """Say it once for an agent's conversation, or else once for the command.
 
         An agent's sandbox refuses the copy of every event, and one note is enough.
         """
         if self._has_noted_read_only:
-            return False
+            return
         self._has_noted_read_only = True
-        if not self._conversation:
-            return True
-        return is_news(self._root, self._conversation, "no-copies")
+        conversation = self.actor.session
+        if conversation and not is_news(self.project.root, conversation, "no-copies"):
+            return
+        folder = copies_folder(self.repository.git_folder or "")
+        self.tell(
+            "Note: events go in the ledger as usual, but get no spare copy, "
+            "since git's folder is read-only here. Until they are committed, "
+            "`git reset --hard` would lose them. To keep copies, the user can "
+            f"let the sandbox write in {one_line(folder)}"
+        )
 
 
 def _extended(history: History, events: list[Event]) -> History:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 
 from gzhooks import disk
 from gzhooks.briefs.allowed_paths import with_patterns
@@ -15,6 +16,7 @@ from gzhooks.pipeline.events import ChangeBase, Started
 from gzhooks.pipeline.scope import compile_scope, misrooted
 from gzhooks.pipeline.state import Run
 from gzhooks.project.layout import OUTSIDE_EVIDENCE, Project
+from gzhooks.runs.checks import drop_old_output
 from gzhooks.runs.lookup import require_brief
 from gzhooks.runs.new_brief import BriefRequest, read_patterns, write_brief
 from gzhooks.runs.session import Recorded, Session
@@ -39,7 +41,11 @@ def start(session: Session, obpi_id: str, base: ChangeBase | None = None) -> Rec
     renew = obpi.run is not None and is_idle(project, obpi.run.updated_at)
     recorded = session.record(obpi_id, Start(terms, renew))
     _warn(session, obpi.active, recorded, requested)
-    session.drop_leftovers()
+    drop_old_output(project.root)
+    # Let go of the files kept for runs that ended somewhere else. Outside a repository,
+    # or in a sandbox, there are no refs that we can change.
+    with suppress(GzError):
+        session.repository.kept.release_all_but(session.state.unfinished)
     return recorded
 
 
@@ -146,7 +152,12 @@ def allow(
     if new:
         _write_widened(project, brief, original, new)
     try:
-        return _record_wider_scope(session, obpi_id, take_up=take_up)
+        obpi = session.current(obpi_id)
+        run = obpi.active
+        if run and run.followed and run.stage in ("implement", "verify"):
+            # Its scope is whatever its brief says, and an event would take it over.
+            return Recorded(obpi, [], None)
+        return reopen(session, obpi_id, take_up=take_up)
     except GzError:
         if new:
             disk.replace(project.path(brief.ref.path), original)
@@ -192,12 +203,3 @@ def _write_widened(
         hint = Hint(advice, project.program.reopen(brief.id))
         raise GzError("BAD_BRIEF", message, hint)
     disk.replace(project.path(path), file_bytes(widened, like=original))
-
-
-def _record_wider_scope(session: Session, obpi_id: str, *, take_up: bool) -> Recorded:
-    obpi = session.current(obpi_id)
-    run = obpi.active
-    if run and run.followed and run.stage in ("implement", "verify"):
-        # Its scope is whatever its brief says, and an event would take the run over.
-        return Recorded(obpi, [], None)
-    return reopen(session, obpi_id, take_up=take_up)

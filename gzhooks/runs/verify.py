@@ -1,6 +1,7 @@
 """Verifies a run: runs its checks with no lock held, and records what they saw."""
 
 import os
+import re
 import signal
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from gzhooks.hints import Hint, NextCommand
 from gzhooks.ledger.evidence import cited_file, with_edits
 from gzhooks.pipeline.commands import BeginVerify, Content, FinishVerify
 from gzhooks.pipeline.events import ChangeBase, Check, Evidence
+from gzhooks.pipeline.scope import compile_scope
 from gzhooks.processes import interrupted_by
 from gzhooks.project.layout import CONFIG
 from gzhooks.runs.checks import (
@@ -22,15 +24,17 @@ from gzhooks.runs.checks import (
     CheckWatcher,
     describe_kept,
     run_check,
-    takes_files,
     verifications,
-    with_files,
 )
 from gzhooks.runs.lookup import require_brief
 from gzhooks.runs.session import Recorded, Session
 from gzhooks.runs.terms import terms_of
 from gzhooks.runs.work import Work, read_work
 from gzhooks.text import listed, one_line
+
+_PLACEHOLDER = re.compile(r"(?<!\$)\{changed(?::([^{}]*))?\}")
+# This keeps the arguments of one call far below any system's limit.
+_MOST_FILES = 500
 
 
 class VerifyOptions(NamedTuple):
@@ -46,12 +50,6 @@ class VerifyOptions(NamedTuple):
 
     def commands(self, work: Work) -> tuple[str, ...]:
         return work.checks.every if self.runs_untrusted else work.checks.trusted
-
-
-class Verified(NamedTuple):
-    recorded: Recorded
-    # As the checks left it.
-    work: Work
 
 
 def read_latest_work(
@@ -72,10 +70,11 @@ def verify(
     work: Work | None,
     options: VerifyOptions,
     base: ChangeBase | None = None,
-) -> Verified:
+) -> tuple[Recorded, Work]:
     """Verify the run, unless its pass is still valid. This starts one if need be.
 
-    `work` is from `read_latest_work`. Raises if verification fails.
+    `work` is from `read_latest_work`, and is returned as the checks left it. Raises if
+    verification fails.
     """
     begin = _begin_command(session, obpi_id, work, options, base)
     begun = session.record(obpi_id, begin)
@@ -83,7 +82,7 @@ def verify(
     assert run
     work = work.with_run(run) if work else read_work(session, obpi_id, run)
     if run.ending or run.stage != "verify":
-        return Verified(begun, work)
+        return begun, work
 
     attempt = _Attempt(work, options)
     failure = attempt.run()
@@ -95,7 +94,7 @@ def verify(
     assert run
     if run.stage == "verify":
         raise _failure(work, run.blockers[-1].reason, attempt.last, options.again)
-    return Verified(finished.with_earlier(begun.events), work.with_run(run))
+    return finished.with_earlier(begun.events), work.with_run(run)
 
 
 def void_verification(work: Work) -> Recorded:
@@ -137,7 +136,7 @@ def _begin_command(
 class _Attempt:
     """One attempt to verify a run: its formatters, then its checks.
 
-    Each step returns the reason why verification fails, or None.
+    Each part returns the reason why verification fails, or None.
     """
 
     def __init__(self, work: Work, options: VerifyOptions) -> None:
@@ -157,10 +156,7 @@ class _Attempt:
         """Run the config's `prepare` commands."""
         before, failure = self.work, None
         for command in before.project.config.prepare:
-            calls = [[command]]
-            if takes_files(command):
-                calls = list(with_files(command, self._files_to_format()))
-            failure = self._run_all([(command, argv) for argv in calls])
+            failure = self._run_all([(command, argv) for argv in self._calls(command)])
             if failure:
                 break
         changed = self.work.changed_since(before)
@@ -172,14 +168,26 @@ class _Attempt:
             )
         return failure
 
-    def _files_to_format(self) -> list[str]:
-        """The change's regular files. Formatting a link would change its target."""
-        return [
-            path
+    def _calls(self, command: str) -> list[list[str]]:
+        """A formatter's script and arguments, for each batch of `{changed}` files.
+
+        The files are the script's arguments, so that no name is ever read as shell.
+        """
+        found = _PLACEHOLDER.search(command)
+        if found is None:
+            return [[command]]
+        wanted = compile_scope((found[1] or "").split())
+        # Formatting a link would change its target.
+        files = [
+            f"./{path}"
             for path, draft in sorted(self.work.change.items())
             if mode_of(draft.own.after) in FILE_MODES
             and os.path.isfile(self.work.project.path(path))
+            and wanted.covers(path)
         ]
+        script = command.replace(found[0], '"$@"')
+        starts = range(0, len(files), _MOST_FILES)
+        return [[script, "prepare", *files[at : at + _MOST_FILES]] for at in starts]
 
     def _dirty_submodules(self) -> str | None:
         """Fail if a submodule has uncommitted changes, which cannot be attested."""
@@ -247,7 +255,7 @@ class _Attempt:
         """Run each command's script up to the first failure, and read the work."""
         root, watcher, failure = self.work.project.root, self._options.watcher, None
         for command, argv in calls:
-            self.last = run_check(root, command, self._limit, watcher, argv)
+            self.last = run_check(root, command, argv, self._limit, watcher)
             self.checks += (self.last.check,)
             if self.last.timed_out:
                 failure = f"{command}: timed out"

@@ -17,7 +17,7 @@ from gzhooks.briefs.reader import Brief, brief_checks
 from gzhooks.briefs.verification import Verification
 from gzhooks.change.edits import DraftEdit, draft_edits
 from gzhooks.change.history import ProjectHistory
-from gzhooks.change.snapshots import digest, evidence_selector, own_files
+from gzhooks.change.snapshots import digest, evidence_selector, own_files, snapshot_at
 from gzhooks.errors import GzError
 from gzhooks.git.repository import content_id
 from gzhooks.git.versions import Changes, Selector, Version
@@ -39,15 +39,6 @@ class _ReadBrief(NamedTuple):
     verification: Verification
 
 
-class _Reading(NamedTuple):
-    """All that is read from the disk for a `Work`."""
-
-    tree: WorkTree
-    # This stands for all that a check could see: every file but our own.
-    content_id: str
-    brief: _ReadBrief | GzError
-
-
 def read_work(
     session: Session, obpi_id: str, run: Run, earlier: "Work | None" = None
 ) -> "Work":
@@ -64,9 +55,8 @@ def read_work(
         earlier=earlier.tree if earlier else None,
     )
     content = content_id(repository, tree, without=(*own.files, *own.folders))
-    known = earlier.reading.brief if earlier else None
-    read = _read_brief(session.project, obpi_id, known)
-    return Work(session, obpi_id, run, _Reading(tree, content, read))
+    read = _read_brief(session.project, obpi_id, earlier._brief if earlier else None)
+    return Work(session, obpi_id, run, tree, content, read)
 
 
 def _read_brief(
@@ -89,12 +79,19 @@ class Work:
     """The run, the files as they were seen, and all that follows from those."""
 
     def __init__(
-        self, session: Session, obpi_id: str, run: Run, reading: _Reading
+        self,
+        session: Session,
+        obpi_id: str,
+        run: Run,
+        tree: WorkTree,
+        content_id: str,
+        brief: _ReadBrief | GzError,
     ) -> None:
         self.session, self.obpi_id, self.run = session, obpi_id, run
-        self.reading = reading
         self.project, self.repository = session.project, session.repository
-        self.tree, self.content_id = reading.tree, reading.content_id
+        self.tree, self._brief = tree, brief
+        # This stands for all that a check could see: every file but our own.
+        self.content_id = content_id
         self.own_files = own_files(self.project, run)
         # Selects the files in scope.
         self.selects = evidence_selector(self.project, run)
@@ -106,12 +103,14 @@ class Work:
         """The same files, for the run after more events. A new scope reads again."""
         if (run.allowed_paths, run.brief) != (self.run.allowed_paths, self.run.brief):
             return read_work(self.session, self.obpi_id, run, self)
-        return Work(self.session, self.obpi_id, run, self.reading)
+        return self._with(run, self.tree)
 
     def committed(self, commit: str, names: Collection[bytes]) -> "Work":
         """The same work, once this commit holds these files as they were."""
-        reading = self.reading._replace(tree=self.tree.after_commit(commit, names))
-        return Work(self.session, self.obpi_id, self.run, reading)
+        return self._with(self.run, self.tree.after_commit(commit, names))
+
+    def _with(self, run: Run, tree: WorkTree) -> "Work":
+        return Work(self.session, self.obpi_id, run, tree, self.content_id, self._brief)
 
     # The files
 
@@ -197,7 +196,7 @@ class Work:
     @property
     def has_brief(self) -> bool:
         """Whether `brief` and `checks` can be read. Otherwise they raise."""
-        return isinstance(self.reading.brief, _ReadBrief)
+        return isinstance(self._brief, _ReadBrief)
 
     @property
     def brief(self) -> Brief:
@@ -211,12 +210,14 @@ class Work:
     def checks(self) -> Checks:
         history = self.session.history(self.obpi_id)
         of_brief = self._require_brief().verification
-        return checks_for(self.session, self.tree.head, of_brief, history)
+        in_head = snapshot_at(self.repository, self.tree.head).project
+        person = self.session.actor.person
+        return checks_for(self.project, in_head, of_brief, history, person)
 
     def _require_brief(self) -> _ReadBrief:
-        if isinstance(self.reading.brief, GzError):
-            raise self.reading.brief
-        return self.reading.brief
+        if isinstance(self._brief, GzError):
+            raise self._brief
+        return self._brief
 
     # How it compares with the verification
 

@@ -6,8 +6,7 @@ from contextlib import ExitStack
 import pytest
 
 from gzhooks.done.job import DoneRequest
-from gzhooks.done.proposal import Proposal
-from gzhooks.done.steps import Finished, Reword, Stopped, answer, propose
+from gzhooks.done.steps import Finished, Proposal, Reword, Stopped, answer, propose
 from gzhooks.project.config import load_project
 from gzhooks.runs.checks import CheckWatcher
 from gzhooks.runs.session import Session

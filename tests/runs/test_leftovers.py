@@ -5,12 +5,7 @@ import time
 
 import pytest
 
-from gzhooks.runs.check_output import (
-    MOST_BYTES_IN_ALL,
-    MOST_BYTES_OF_ONE,
-    MOST_SECONDS,
-    tail,
-)
+from gzhooks.runs.checks import MOST_BYTES_IN_ALL, MOST_BYTES_OF_ONE, MOST_SECONDS, tail
 
 SECRET = "src/.env"
 
