@@ -12,17 +12,20 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import IO, NamedTuple
+from typing import IO, TYPE_CHECKING, NamedTuple
 
 from msgspec import Struct
 
-from gzhooks.briefs.verification import Verification
 from gzhooks.markers.cache import cache_folder
 from gzhooks.pipeline.events import Check, Resumed, StageCompleted
 from gzhooks.pipeline.history import History
 from gzhooks.processes import end_with_children
 from gzhooks.project.layout import CACHE, CONFIG, Project
 from gzhooks.text import listed, output_text, without_colours
+
+# It loads the parsers of a brief, which `gz audit` and `gz uninstall` do not need.
+if TYPE_CHECKING:
+    from gzhooks.briefs.verification import Verification
 
 # The exit codes that timeout(1) and the shell report.
 _TIMED_OUT = 124
@@ -84,7 +87,7 @@ class CheckWatcher:
 def checks_for(
     project: Project,
     in_head: Project,
-    of_brief: Verification,
+    of_brief: "Verification",
     history: History,
     person: str,
 ) -> Checks:
