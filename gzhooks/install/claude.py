@@ -26,6 +26,7 @@ from gzhooks.hosts.scripts import hook_command
 from gzhooks.install import (
     Finding,
     InitOptions,
+    PlannedFiles,
     SetupReport,
     claude_plugin,
 )
@@ -38,15 +39,12 @@ from gzhooks.install.hooks_file import (
     AgentHook,
     HooksFormat,
     Settings,
-    shared_command,
 )
-from gzhooks.install.planned_files import PlannedFiles
 from gzhooks.install.registration import (
     PATIENCE_SECONDS,
     AgentRegistration,
     FoundEntry,
     SettingsFiles,
-    reinstall,
 )
 from gzhooks.project.layout import Project, program_in
 
@@ -107,7 +105,7 @@ _APPROVE = AgentHook(
         "onFailure": "block",
         "statusMessage": "Checking the work",
     },
-    # The doctor is not the host, so it is refused.
+    # The doctor is not Claude Code, so it is refused.
     sample={"command_name": skill.NAME},
     answer=b'{"decision":"block"',
 )
@@ -163,7 +161,7 @@ class _Events(Struct, rename="pascal"):
 
 
 class _ClaudeSettings(Struct, rename="camel"):
-    """The parts of the settings where one wrong value makes the host drop all hooks."""
+    """The parts of the settings where one wrong value drops all their hooks."""
 
     hooks: _Events = field(default_factory=_Events)
     disable_all_hooks: bool = False
@@ -194,25 +192,18 @@ FORMAT = _SettingsWithPlugins(TITLE)
 
 def _plan_install(files: PlannedFiles, options: InitOptions) -> SetupReport:
     """Register the hooks in one of the two files: in both, each would run twice."""
+    root, strict = files.root, options.strict
     committed = FORMAT.parse(CLAUDE_SHARED_SETTINGS, files.read(CLAUDE_SHARED_SETTINGS))
     shared = options.shared or bool(FORMAT.registered(committed))
-    resident = _wants_resident(files.root, options.resident, shared=shared)
-    was_resident = _is_resident_in(files.root)
-    if shared:
-        chosen, other = CLAUDE_SHARED_SETTINGS, CLAUDE_LOCAL_SETTINGS
-    else:
-        chosen, other = CLAUDE_LOCAL_SETTINGS, CLAUDE_SHARED_SETTINGS
+    resident = _wants_resident(root, options.resident, shared=shared)
+    was_resident = _is_resident_in(root)
+    chosen = CLAUDE_SHARED_SETTINGS if shared else CLAUDE_LOCAL_SETTINGS
+    other = CLAUDE_LOCAL_SETTINGS if shared else CLAUDE_SHARED_SETTINGS
 
-    add_hooks = partial(
-        register,
-        root=files.root,
-        shared=shared,
-        strict=options.strict,
-        resident=resident,
-    )
-    asked = options.shared or options.strict or resident != was_resident
-    FORMAT.plan_change(files, chosen, add_hooks, asked=asked)
-    FORMAT.plan_change(files, other, partial(_unregister, root=files.root))
+    add = partial(register, root=root, shared=shared, strict=strict, resident=resident)
+    asked = options.shared or strict or resident != was_resident
+    FORMAT.plan_change(files, chosen, add, asked=asked)
+    FORMAT.plan_change(files, other, partial(_unregister, root=root))
     claude_plugin.plan_files(files, wanted=resident)
 
     lines = [f"Claude Code hooks: {chosen}"]
@@ -228,9 +219,8 @@ def _plan_install(files: PlannedFiles, options: InitOptions) -> SetupReport:
 
 
 def _plan_removal(files: PlannedFiles) -> None:
-    remove_hooks = partial(_unregister, root=files.root)
     for name in (CLAUDE_LOCAL_SETTINGS, CLAUDE_SHARED_SETTINGS):
-        FORMAT.plan_change(files, name, remove_hooks)
+        FORMAT.plan_change(files, name, partial(_unregister, root=files.root))
     claude_plugin.plan_files(files, wanted=False)
     _plan_skill(files, wanted=False)
 
@@ -265,9 +255,8 @@ def _make_command(
     if strict and hook is GATE:
         entry["onFailure"] = "block"
     if shared:
-        present = str(entry.get("command", ""))
         blocks = entry.get("onFailure") == "block"
-        entry["command"] = shared_command(hook, present=present, strict=blocks)
+        FORMAT.set_shared_command(hook, entry, strict=blocks)
     else:
         entry["command"] = hook_command(hook.script, shared=False)
 
@@ -278,9 +267,8 @@ def _unregister(settings: Settings, root: str) -> None:
 
 
 def is_resident(settings: Settings) -> bool:
-    return any(
-        claude_plugin.is_call(ours.entry) for ours in FORMAT.registered(settings)
-    )
+    entries = FORMAT.registered(settings)
+    return any(claude_plugin.is_call(ours.entry) for ours in entries)
 
 
 def _is_resident_in(folder: str) -> bool:
@@ -293,41 +281,30 @@ def _wants_resident(root: str, asked: bool | None, *, shared: bool) -> bool:
     main = main_worktree(root)
     inherited = main is not None and _is_resident_in(main)
     if asked is False and inherited:
-        raise _inherited(root, str(main))
-    obstacle = _obstacle(root, shared=shared)
-    if asked and obstacle:
-        raise obstacle
+        message = (
+            "Nothing was changed: this is a linked worktree, "
+            "and it has the resident gate of the main checkout."
+        )
+        there = Program(program_in(root).name, os.path.relpath(str(main)))
+        hint = Hint("To turn it off there first, run:", there.init("--no-resident"))
+        raise GzError("LINKED_WORKTREE", message, hint)
     if asked is None:
-        return not obstacle and (inherited or _is_resident_in(root))
+        is_possible = not shared and not is_shared(root, CLAUDE_LOCAL_SETTINGS)
+        return is_possible and (inherited or _is_resident_in(root))
+    if asked and shared:
+        why = f"the gate in {CLAUDE_SHARED_SETTINGS} would still start for every call"
+        raise _not_resident(why, "take the gzhooks entries out of that file")
+    if asked and is_shared(root, CLAUDE_LOCAL_SETTINGS):
+        harm = "teammates' calls would all be refused"
+        why = f"git tracks {CLAUDE_LOCAL_SETTINGS}, so {harm}"
+        raise _not_resident(why, "stop tracking that file")
     return asked
 
 
-def _obstacle(root: str, *, shared: bool) -> GzError | None:
-    """Why the gate cannot be resident, if it cannot."""
-    if shared:
-        why = f"the gate in {CLAUDE_SHARED_SETTINGS} would still start for every call"
-        remedy = "take the gzhooks entries out of that file"
-    elif is_shared(root, CLAUDE_LOCAL_SETTINGS):
-        why = (
-            f"git tracks {CLAUDE_LOCAL_SETTINGS}, "
-            "so teammates' calls would all be refused"
-        )
-        remedy = "stop tracking that file"
-    else:
-        return None
+def _not_resident(why: str, remedy: str) -> GzError:
     message = f"The gate cannot be resident here: {why}."
     hint = f"Leave out --resident, or {remedy}. Nothing was changed."
     return GzError("RESIDENT_BUT_SHARED", message, hint)
-
-
-def _inherited(root: str, main: str) -> GzError:
-    message = (
-        "Nothing was changed: this is a linked worktree, "
-        "and it has the resident gate of the main checkout."
-    )
-    there = Program(program_in(root).name, os.path.relpath(main))
-    hint = Hint("To turn it off there first, run:", there.init("--no-resident"))
-    return GzError("LINKED_WORKTREE", message, hint)
 
 
 def _read_settings(project: Project) -> SettingsFiles:
@@ -349,88 +326,61 @@ def _read_settings(project: Project) -> SettingsFiles:
 
 
 def _check_settings(project: Project, files: SettingsFiles) -> Iterator[Finding]:
-    findings = [*_invalid_files(project, files), *_disabled(files)]
-    yield from findings or [
-        Finding("settings", "ok", "They are valid, and hooks are enabled.")
-    ]
+    sound = Finding("settings", "ok", "They are valid, and hooks are enabled.")
+    yield from list(_settings_flaws(project, files)) or [sound]
     for name, settings in files.items():
-        if is_resident(settings):
-            yield from _check_plugin(project, name, settings)
-            if FORMAT.registered(files[CLAUDE_SHARED_SETTINGS]):
-                message = (
-                    f"The gate is resident, but {CLAUDE_SHARED_SETTINGS} starts it too."
-                )
-                yield Finding("hooks", "warning", message, project.program.init())
+        if not is_resident(settings):
+            continue
+        yield from claude_plugin.check_switches(project, name, settings)
+        if FORMAT.registered(files[CLAUDE_SHARED_SETTINGS]):
+            both = f"The gate is resident, but {CLAUDE_SHARED_SETTINGS} starts it too."
+            yield Finding("hooks", "warning", both, project.program.init())
 
 
-def _invalid_files(project: Project, files: SettingsFiles) -> Iterator[Finding]:
-    for name, settings in files.items():
+def _settings_flaws(project: Project, files: SettingsFiles) -> Iterator[Finding]:
+    """What makes Claude Code pass over a file's hooks, or over all hooks."""
+    effect = "Claude Code then runs none of that file's hooks."
+    for name in files:
+        fix = f"Correct {name}."
         try:
-            msgspec.convert(
-                FORMAT.parse(name, read_file(project.root, name)), _ClaudeSettings
-            )
+            settings = FORMAT.parse(name, read_file(project.root, name))
+            msgspec.convert(settings, _ClaudeSettings)
         except GzError as error:
-            yield _invalid(name, error.message, drops_ours=True)
+            yield Finding("settings", "fault", f"{error.message} {effect}", fix)
         except msgspec.ValidationError as error:
-            drops_ours = bool(FORMAT.registered(settings))
-            yield _invalid(name, f"{name}: {error}.", drops_ours=drops_ours)
-
-
-def _invalid(name: str, cause: str, *, drops_ours: bool) -> Finding:
-    message = f"{cause} Claude Code then runs none of that file's hooks."
-    fix = f"Correct {name}."
-    return Finding("settings", "fault" if drops_ours else "warning", message, fix)
-
-
-def _disabled(files: SettingsFiles) -> list[Finding]:
-    """A fault if hooks are off. The strongest file that has the switch decides."""
+            message = f"{name}: {error}. {effect}"
+            has_ours = bool(FORMAT.registered(settings))
+            yield Finding("settings", "fault" if has_ours else "warning", message, fix)
+    # The strongest file that has the switch decides.
     setters = [name for name in files if "disableAllHooks" in files[name]]
     if setters and files[setters[-1]]["disableAllHooks"] is True:
         fix = f"Remove it from {setters[-1]}."
-        return [Finding("settings", "fault", "disableAllHooks is true.", fix)]
-    return []
-
-
-def _root_of(project: Project, settings_file: str) -> str:
-    """The folder that a settings file belongs to, which may be the main checkout."""
-    return os.path.dirname(os.path.dirname(project.path(settings_file)))
-
-
-def _check_plugin(project: Project, name: str, settings: Settings) -> Iterator[Finding]:
-    for key, wanted in claude_plugin.switches(_root_of(project, name)).items():
-        if not wanted.items() <= settings.get(key, {}).items():
-            message = (
-                f"{key} in {name} does not switch on this folder's resident gate, "
-                "so Claude Code may refuse every call."
-            )
-            yield Finding("hooks", "fault", message, project.program.init())
+        yield Finding("settings", "fault", "disableAllHooks is true.", fix)
 
 
 def _check_entry(found: FoundEntry) -> Finding | None:
     """An entry's flaw, or how its server answers. None for a sound command."""
-    project, hook, entry = found.project, found.hook, found.ours.entry
-    flaw = _flaw(entry)
+    flaw, program = _flaw(found), found.project.program
     if flaw:
-        return Finding("hooks", "fault", f"{hook.title} {flaw}.", reinstall(project))
-    if not claude_plugin.is_call(entry):
-        return None
-    flaw = claude_plugin.flaw_of_call(entry, is_gate=hook is GATE)
-    if flaw:
-        return Finding(
-            "hooks", "fault", f"{hook.title} {flaw}.", project.program.init()
-        )
-    return claude_plugin.try_server(found, _root_of(project, found.file))
+        fix = f"{program.uninstall()} && {program.init()}"
+        return Finding("hooks", "fault", f"{found.hook.title} {flaw}.", fix)
+    if claude_plugin.is_call(found.ours.entry):
+        return claude_plugin.check_call(found)
+    return None
 
 
-def _flaw(entry: Settings) -> str | None:
-    shape = _McpEntry if claude_plugin.is_call(entry) else _CommandEntry
+def _flaw(found: FoundEntry) -> str | None:
+    shape = _McpEntry if claude_plugin.is_call(found.ours.entry) else _CommandEntry
     try:
-        typed = msgspec.convert(entry, shape)
+        entry = msgspec.convert(found.ours.entry, shape)
     except msgspec.ValidationError as error:
         return f"has an invalid entry: {error}"
-    if typed.condition:
+    missed = found.matcher_flaw(found.hook.subjects)
+    if missed:
+        return missed
+    if entry.condition:
         return "has an `if`, so it misses calls"
-    if isinstance(typed, _CommandEntry) and typed.background:
+    if isinstance(entry, _CommandEntry) and entry.background:
         return "is async, so its answer comes too late"
     return None
 

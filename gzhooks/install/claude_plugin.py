@@ -12,8 +12,8 @@ import statistics
 import subprocess
 import threading
 import time
+from collections.abc import Iterator
 from copy import deepcopy
-from typing import IO
 from zlib import crc32
 
 import msgspec
@@ -27,23 +27,22 @@ from gzhooks.agents import (
 from gzhooks.disk import read_file
 from gzhooks.hosts import HostFields
 from gzhooks.hosts.scripts import script_command
-from gzhooks.install import Finding
+from gzhooks.install import Finding, PlannedFiles
 from gzhooks.install.hooks_file import GATE_SCRIPT, Settings
-from gzhooks.install.planned_files import PlannedFiles
 from gzhooks.install.registration import PATIENCE_SECONDS, FoundEntry, sample_payload
 from gzhooks.project.layout import Project
 
 _SCRIPT = "pipeline-resident.py"
 _SERVER = "plugin:gzhooks:gate"
 
-# If the server is absent, the tool's name is all that the host tells the model.
+# If the server is absent, the tool's name is all that Claude Code tells the model.
 _GATE_TOOL = (
     "gate. If this keeps failing, ask the user to run `gzhooks doctor`. "
     "Its server is left out in a folder that is not trusted, and by "
     "--strict-mcp-config; `gzhooks init --no-resident` does without it"
 )
 _OUR_MARKETPLACE = r"(gzhooks@)?gzhooks-[0-9a-f]{8}"
-# The host fills these in from the hook's payload. An absent field arrives empty.
+# Claude Code fills these in from the hook's payload. An absent field arrives empty.
 _FIELDS = ("hook_event_name", "tool_name", "cwd")
 _WATCH_FIELDS = ("session_id", "duration_ms")
 _TOOL_FIELDS = ("file_path", "notebook_path")
@@ -77,8 +76,7 @@ class _ServerReply(Struct):
 
 
 def plan_files(files: PlannedFiles, *, wanted: bool) -> None:
-    manifest = _manifest(files.root) if wanted else None
-    files.write(CLAUDE_PLUGIN_MANIFEST, manifest)
+    files.write(CLAUDE_PLUGIN_MANIFEST, _manifest(files.root) if wanted else None)
     files.write(CLAUDE_PLUGIN_IGNORE_RULES, b"*\n" if wanted else None)
 
 
@@ -100,11 +98,11 @@ def _manifest(root: str) -> bytes:
 
 
 def _marketplace(root: str) -> str:
-    """A name of this project's own: the host keeps one list for all projects."""
+    """A name of this project's own: Claude Code keeps one list for all projects."""
     return f"gzhooks-{crc32(os.fsencode(root)):08x}"
 
 
-def switches(root: str) -> dict[str, dict[str, object]]:
+def _switches(root: str) -> dict[str, dict[str, object]]:
     """The settings that switch the project's plugin on."""
     name = _marketplace(root)
     source = {"source": "directory", "path": os.path.join(root, CLAUDE_PLUGIN_FOLDER)}
@@ -116,7 +114,7 @@ def switches(root: str) -> dict[str, dict[str, object]]:
 
 def set_switches(settings: Settings, root: str, *, wanted: bool) -> None:
     """Switch the plugin on or off, and drop switches from before a project's move."""
-    for key, ours in switches(root).items():
+    for key, ours in _switches(root).items():
         present = settings.get(key, {})
         updated = {
             name: value
@@ -171,68 +169,74 @@ def _is_strict(entry: Settings) -> bool:
     return isinstance(payload, dict) and payload.get("strict") is True
 
 
-def flaw_of_call(entry: Settings, *, is_gate: bool) -> str | None:
-    """How a call of our server differs from the one that `gz init` would write."""
+def check_switches(
+    project: Project, file: str, settings: Settings
+) -> Iterator[Finding]:
+    for key, wanted in _switches(_root_of(project, file)).items():
+        if not wanted.items() <= settings.get(key, {}).items():
+            message = (
+                f"{key} in {file} does not switch on this folder's resident gate, "
+                "so Claude Code may refuse every call."
+            )
+            yield Finding("hooks", "fault", message, project.program.init())
+
+
+def _root_of(project: Project, settings_file: str) -> str:
+    """The folder that a settings file belongs to, which may be the main checkout."""
+    return os.path.dirname(os.path.dirname(project.path(settings_file)))
+
+
+def check_call(found: FoundEntry) -> Finding:
+    """Check that an entry is as `gz init` writes it, and then time its server."""
+    project, hook, entry = found.project, found.hook, found.ours.entry
+    is_gate, init = hook.script == GATE_SCRIPT, project.program.init()
     wanted = deepcopy(entry)
     make_call(wanted, is_gate=is_gate, strict=False)
     if entry.get("onFailure") != wanted.get("onFailure"):
-        return "lacks `onFailure: block`, so calls pass while its server is absent"
+        flaw = "lacks `onFailure: block`, so calls pass while its server is absent"
+        return Finding("hooks", "fault", f"{hook.title} {flaw}.", init)
     if entry.get("input") != wanted["input"]:
-        return "does not call its server as it should"
-    return None
+        flaw = "does not call its server as it should"
+        return Finding("hooks", "fault", f"{hook.title} {flaw}.", init)
 
-
-def try_server(found: FoundEntry, home: str) -> Finding:
-    """Start the server that the folder `home` declares, then call it and time it."""
-    project, hook = found.project, found.hook
-    part = "gate" if hook.script == GATE_SCRIPT else f"watch on {hook.event}"
-    name = f"The resident {part}"
+    name = "The resident gate" if is_gate else f"The resident watch on {hook.event}"
     try:
-        command = _declared_command(home)
+        data = read_file(_root_of(project, found.file), CLAUDE_PLUGIN_MANIFEST) or b""
+        (plugin,) = msgspec.json.decode(data, type=_Manifest).plugins
+        server = plugin.mcp_servers["gate"]
     except (ValueError, KeyError):
-        message = (
-            f"{name} has no server: {CLAUDE_PLUGIN_MANIFEST} is missing or damaged."
-        )
-        return Finding("hooks", "fault", message, project.program.init())
-    try:
-        with sample_payload(found) as payload:
-            replies, seconds = _converse(project, command, payload)
-    except (OSError, ValueError):
-        replies, seconds = [], []
+        flaw = f"has no server: {CLAUDE_PLUGIN_MANIFEST} is missing or damaged"
+        return Finding("hooks", "fault", f"{name} {flaw}.", init)
+    with sample_payload(found) as payload:
+        try:
+            replies, seconds = _converse(project, server, payload)
+        except (OSError, ValueError):
+            replies, seconds = [], []
     if not replies or (found.must_speak and not replies[0].result.content):
         message = f"{name} does not work: {_SCRIPT} does not answer as it should."
-        fix = f"Install gzhooks again, then run `{project.program.init()}`."
+        fix = f"Install gzhooks again, then run `{init}`."
         return Finding("hooks", "fault", message, fix)
     milliseconds = statistics.median(seconds) * 1000
     return Finding("hooks", "ok", f"{name} answers in {milliseconds:.2f} ms.")
 
 
-def _declared_command(home: str) -> list[str]:
-    data = read_file(home, CLAUDE_PLUGIN_MANIFEST) or b""
-    (plugin,) = msgspec.json.decode(data, type=_Manifest).plugins
-    server = plugin.mcp_servers["gate"]
-    return [server.command, *server.args]
-
-
 def _converse(
-    project: Project, command: list[str], payload: HostFields
+    project: Project, declared: _Server, payload: HostFields
 ) -> tuple[list[_ServerReply], list[float]]:
-    """The replies to the calls, and how long each took."""
+    """Start the server and call it. Returns the replies, and how long each took."""
     replies, seconds = [], []
-    pipe = subprocess.PIPE
+    command, pipe = [declared.command, *declared.args], subprocess.PIPE
     with subprocess.Popen(
         command, cwd=project.root, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL
     ) as server:
-        assert server.stdin and server.stdout
         deadline = threading.Timer(PATIENCE_SECONDS, server.kill)
         deadline.start()
         try:
-            greeting = {"protocolVersion": "2025-06-18"}
-            _ask(server.stdin, server.stdout, "initialize", greeting)
+            _ask(server, "initialize", {"protocolVersion": "2025-06-18"})
+            call = {"name": "doctor", "arguments": payload}
             for _ in range(_CALLS_TO_TIME):
-                call = {"name": "doctor", "arguments": payload}
                 started = time.perf_counter()
-                replies.append(_ask(server.stdin, server.stdout, "tools/call", call))
+                replies.append(_ask(server, "tools/call", call))
                 seconds.append(time.perf_counter() - started)
         finally:
             deadline.cancel()
@@ -240,10 +244,9 @@ def _converse(
     return replies, seconds
 
 
-def _ask(
-    to_server: IO[bytes], from_server: IO[bytes], method: str, params: object
-) -> _ServerReply:
+def _ask(server: subprocess.Popen[bytes], method: str, params: object) -> _ServerReply:
+    assert server.stdin and server.stdout
     request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
-    to_server.write(msgspec.json.encode(request) + b"\n")
-    to_server.flush()
-    return msgspec.json.decode(from_server.readline(), type=_ServerReply)
+    server.stdin.write(msgspec.json.encode(request) + b"\n")
+    server.stdin.flush()
+    return msgspec.json.decode(server.stdout.readline(), type=_ServerReply)

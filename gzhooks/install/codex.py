@@ -29,16 +29,13 @@ from gzhooks.install.hooks_file import (
     Settings,
     common_hooks,
 )
-from gzhooks.install.registration import (
-    AgentRegistration,
-    SettingsFiles,
-    reading,
-)
+from gzhooks.install.registration import AgentRegistration, SettingsFiles, reading
 from gzhooks.ledger.spare_copies import copies_folder
 from gzhooks.project.layout import Project
 from gzhooks.project.locate import checkout_top
 from gzhooks.text import file_text, listed
 
+_TOOLS = ("Bash", "apply_patch")
 # A review covers these too, whether or not the entry spells them out.
 _ENTRY_DEFAULTS = {"async": False, "timeout": 600}
 
@@ -64,16 +61,12 @@ class _CodexConfig(Struct):
 
 def _check_trust(project: Project, files: SettingsFiles) -> Iterator[Finding]:
     (settings,) = files.values()
-    entries = REGISTRATION.format.registered(settings)
     home = os.environ.get("CODEX_HOME") or os.path.expanduser("~/.codex")
     users_file = os.path.join(home, "config.toml")
     user = _read_config(users_file)
-    projects_file = project.path(CODEX_CONFIG)
+    own = _read_config(project.path(CODEX_CONFIG))
     # The project's config outranks the user's.
-    for name, config in (
-        (CODEX_CONFIG, _read_config(projects_file)),
-        (users_file, user),
-    ):
+    for name, config in ((CODEX_CONFIG, own), (users_file, user)):
         if config.features.get("hooks") is False:
             fix = f"Remove `hooks = false` from [features] in {name}."
             yield Finding("codex", "fault", "Codex's hooks are switched off.", fix)
@@ -89,6 +82,7 @@ def _check_trust(project: Project, files: SettingsFiles) -> Iterator[Finding]:
         yield Finding("codex", "warning", message, fix)
 
     file = os.path.join(home_root, CODEX_HOOKS)
+    entries = REGISTRATION.format.registered(settings)
     skipped = [ours.script for ours in entries if not _runs(user, file, settings, ours)]
     if skipped:
         message = f"Codex skips {listed(skipped)}: not reviewed, changed since, or off."
@@ -96,9 +90,8 @@ def _check_trust(project: Project, files: SettingsFiles) -> Iterator[Finding]:
         # Somebody who has never trusted the folder may not use Codex at all.
         yield Finding("codex", "fault" if is_trusted else "warning", message, fix)
     elif is_trusted:
-        yield Finding(
-            "codex", "ok", "The folder is trusted, and each hook is reviewed."
-        )
+        message = "The folder is trusted, and each hook is reviewed."
+        yield Finding("codex", "ok", message)
 
 
 def _read_config(path: str) -> _CodexConfig:
@@ -126,15 +119,11 @@ def _runs(
     state = user.hooks.state.get(f"{file}:{event}:{group_index}:{entry_index}")
     if state is None or not state.enabled:
         return False
-    return state.trusted_hash == _review_hash(event, ours)
-
-
-def _review_hash(event: str, ours: RegisteredEntry) -> str:
     reviewed: Settings = {"event_name": event, "hooks": [_ENTRY_DEFAULTS | ours.entry]}
     if "matcher" in ours.group:
         reviewed["matcher"] = ours.matcher
     digest = hashlib.sha256(msgspec.json.encode(reviewed, order="sorted"))
-    return f"sha256:{digest.hexdigest()}"
+    return state.trusted_hash == f"sha256:{digest.hexdigest()}"
 
 
 def _prepare(project: Project) -> None:
@@ -154,9 +143,7 @@ REGISTRATION: AgentRegistration = AgentRegistration(
     file=CODEX_HOOKS,
     format=HooksFormat(TITLE),
     hooks=common_hooks(
-        AgentHook(
-            GATE_SCRIPT, "PreToolUse", "Bash|apply_patch", ("Bash", "apply_patch")
-        ),
+        AgentHook(GATE_SCRIPT, "PreToolUse", "|".join(_TOOLS), _TOOLS),
         AgentHook(WATCH_SCRIPT, "PostToolUse", "^(Bash|mcp__.*)$", ("Bash",)),
         shell="Bash",
     ),

@@ -22,7 +22,15 @@ from gzhooks.agents import (
 from gzhooks.disk import read_file
 from gzhooks.hosts.copilot import TITLE
 from gzhooks.hosts.scripts import hook_command
-from gzhooks.install import Finding, InitOptions, SetupReport, claude
+from gzhooks.install import (
+    Finding,
+    InitOptions,
+    PlannedFiles,
+    SetupReport,
+    claude,
+    is_within,
+    json_like,
+)
 from gzhooks.install.hooks_file import (
     GATE_SCRIPT,
     WATCH_SCRIPT,
@@ -31,16 +39,16 @@ from gzhooks.install.hooks_file import (
     Settings,
     common_hooks,
 )
-from gzhooks.install.planned_files import PlannedFiles, json_like
 from gzhooks.install.registration import (
     AgentRegistration,
     SettingsFiles,
     has_ours,
-    is_within,
     read_users_file,
     way_to_top,
 )
 from gzhooks.project.layout import Project
+
+_TOOLS = ("Edit", "Write", "Bash")
 
 
 class _CopilotSettings(Struct, rename="camel"):
@@ -115,9 +123,9 @@ def _local_file(project: Project) -> SettingsFiles:
     """The local registration, if there is one and Copilot would load it."""
     would_load = os.path.isdir(_home()) and way_to_top(project.root) == "."
     data = read_file(project.root, COPILOT_LOCAL_HOOKS) if would_load else None
-    return (
-        {COPILOT_LOCAL_HOOKS: _FORMAT.parse(COPILOT_LOCAL_HOOKS, data)} if data else {}
-    )
+    if not data:
+        return {}
+    return {COPILOT_LOCAL_HOOKS: _FORMAT.parse(COPILOT_LOCAL_HOOKS, data)}
 
 
 def _check_unregistered(project: Project) -> Iterator[Finding]:
@@ -136,9 +144,8 @@ def _check_unregistered(project: Project) -> Iterator[Finding]:
 
 
 def _is_resident(local_settings: bytes | None) -> bool:
-    return claude.is_resident(
-        claude.FORMAT.parse(CLAUDE_LOCAL_SETTINGS, local_settings)
-    )
+    settings = claude.FORMAT.parse(CLAUDE_LOCAL_SETTINGS, local_settings)
+    return claude.is_resident(settings)
 
 
 REGISTRATION: AgentRegistration = AgentRegistration(
@@ -147,9 +154,7 @@ REGISTRATION: AgentRegistration = AgentRegistration(
     is_at_top=True,
     format=_FORMAT,
     hooks=common_hooks(
-        AgentHook(
-            GATE_SCRIPT, "PreToolUse", "Edit|Write|Bash", ("Edit", "Write", "Bash")
-        ),
+        AgentHook(GATE_SCRIPT, "PreToolUse", "|".join(_TOOLS), _TOOLS),
         AgentHook(WATCH_SCRIPT, "PostToolUse", "Bash", ("Bash",)),
         shell="Bash",
     ),

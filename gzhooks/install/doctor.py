@@ -5,30 +5,26 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
+import tomlkit
+
 from gzhooks.agents import local_files
 from gzhooks.errors import GzError
 from gzhooks.git.branches import TRUNK_SETTING, find_trunks
 from gzhooks.git.identity import git_settings
 from gzhooks.git.index import attributes_of, converts_to_crlf
 from gzhooks.git.objects import open_objects
-from gzhooks.git.run import (
-    git,
-    path_text,
-    project_files,
-    records,
-)
+from gzhooks.git.run import git, path_text, project_files, records
 from gzhooks.git.worktrees import find_location
 from gzhooks.hints import NextCommand, upgrade_hint
-from gzhooks.install import Finding
+from gzhooks.install import Finding, PlannedFiles
 from gzhooks.install.first_config import (
-    default_guarded_setting,
+    is_ignored,
     is_joining,
+    plan_rules,
     sharing_authors,
 )
 from gzhooks.install.git_hooks import check_git_hooks
-from gzhooks.install.git_rules import is_ignored, plan_rules
 from gzhooks.install.init import REGISTRATIONS
-from gzhooks.install.planned_files import PlannedFiles
 from gzhooks.install.registration import check_registration
 from gzhooks.ledger.files import sources
 from gzhooks.ledger.spare_copies import SpareCopies
@@ -44,6 +40,7 @@ from gzhooks.project.layout import (
     EVIDENCE,
     LATEST_MARKER,
     MARKERS,
+    Config,
     Project,
     evidence_path,
 )
@@ -61,6 +58,8 @@ _CI_AND_BUILD_FILES = (
     "**/{Cargo.toml,Gemfile,Rakefile,composer.json,go.mod,mix.exs,package.json}",
     "**/{*.csproj,*.gradle,*.gradle.kts,*.sln,Package.swift,pom.xml}",
 )
+# A message, and its fix.
+_RuleFault = tuple[str, NextCommand | str]
 
 
 def examine(project: Project) -> Iterator[Finding]:
@@ -71,14 +70,11 @@ def examine(project: Project) -> Iterator[Finding]:
         ("ledger", check_ledger),
         ("markers", _check_markers),
         ("signing", _check_signing),
-        *(
-            (each.settings_label, partial(check_registration, each))
-            for each in REGISTRATIONS
-        ),
-        ("git", _check_rules),
-        ("git", check_git_hooks),
-        ("git", _check_authors),
     ]
+    for agent in REGISTRATIONS:
+        name = "settings" if agent.is_default else agent.name
+        checks.append((name, partial(check_registration, agent)))
+    checks += [("git", _check_rules), ("git", check_git_hooks), ("git", _check_authors)]
     for name, check in checks:
         try:
             yield from check(project)
@@ -98,7 +94,8 @@ def _check_config(project: Project) -> Iterator[Finding]:
     guarded = f"guarded ({config.describe_guarded()})"
     scope, files = compile_patterns(config.guarded), project_files(project.root)
     covered = sum(map(scope.covers, files))
-    fix = f"In {CONFIG}, set {default_guarded_setting()}"
+    default = tomlkit.dumps({"guarded": list(Config().guarded)}).strip()
+    fix = f"In {CONFIG}, set {default}"
     if not covered:
         yield Finding("config", "fault", f"{guarded} covers no file.", fix)
         return
@@ -225,13 +222,12 @@ def _check_rules(project: Project) -> Iterator[Finding]:
         yield Finding("git", "ok", message)
 
 
-def _broken_rules(project: Project) -> Iterator[tuple[str, NextCommand | str]]:
-    """Each fault in what git ignores, tracks or converts, with its fix."""
+def _broken_rules(project: Project) -> Iterator[_RuleFault]:
+    """Each fault in what git ignores, tracks or converts."""
     root, ledger = project.root, project.config.ledger
     ledger_file = project.ledger_for("OBPI")
-    set_up = project.program.init()
-    if is_joining(root):
-        set_up = project.program.init("--upgrade")
+    flags = ["--upgrade"] if is_joining(root) else []
+    set_up = project.program.init(*flags)
 
     local = (LATEST_MARKER, f"{ledger}.lock", *local_files())
     exposed = [path for path in local if not is_ignored(root, path)]
@@ -247,18 +243,13 @@ def _broken_rules(project: Project) -> Iterator[tuple[str, NextCommand | str]]:
     tracked = records(git(root, "ls-files", "-z", "--", *caches))
     if tracked:
         names = listed([path_text(path) for path in tracked])
-        untrack = NextCommand(
-            "git", "rm", "-r", "--cached", "--ignore-unmatch", *caches
-        )
-        yield f"git tracks {names}, which only copy the ledger.", untrack
+        untrack = ("git", "rm", "-r", "--cached", "--ignore-unmatch", *caches)
+        yield f"git tracks {names}, which only copy the ledger.", NextCommand(*untrack)
 
     yield from _attribute_faults(project, set_up)
 
 
-def _attribute_faults(
-    project: Project, set_up: NextCommand
-) -> Iterator[tuple[str, NextCommand | str]]:
-    """What git would do wrong with our files, each with its fix."""
+def _attribute_faults(project: Project, set_up: NextCommand) -> Iterator[_RuleFault]:
     ledger = project.ledger_for("OBPI")
     planned = PlannedFiles(project.root)
     plan_rules(planned, project, asked=True)

@@ -1,21 +1,37 @@
-"""Plans a project's own files, with a first config that suits its repository."""
+"""A project's own files: its config, its ledger, and git's rules for them.
 
+The first config suits the repository, with the formatters, checks and bots that it
+uses. Our ignore rules and attributes go under a heading, by which they are removed.
+"""
+
+import json
 import os
 import re
 from contextlib import suppress
+from functools import partial
 
 import msgspec
 import tomlkit
 from tomlkit.items import Array
 
-from gzhooks.agents import is_local
+from gzhooks.agents import is_local, local_files
 from gzhooks.disk import read_file
 from gzhooks.errors import GzError
+from gzhooks.git.index import newline_for
 from gzhooks.git.run import literal, path_text, records, try_git
-from gzhooks.install.git_rules import has_our_rules, plan_rules
-from gzhooks.install.planned_files import PlannedFiles
+from gzhooks.hosts.git.repair import project_roots
+from gzhooks.install import PlannedFiles
 from gzhooks.project.config import load_project
-from gzhooks.project.layout import CONFIG, GZKIT_MANIFEST, Config, Project
+from gzhooks.project.layout import (
+    CACHE,
+    CONFIG,
+    EVIDENCE,
+    GZKIT_MANIFEST,
+    HANDOFFS,
+    MARKERS,
+    Config,
+    Project,
+)
 from gzhooks.text import file_bytes, file_text
 
 # The names under which Dependabot, Renovate and pre-commit.ci commit.
@@ -24,6 +40,14 @@ _RECENT_COMMITS = 20_000
 _COMMITS_FOR_AUTHORS = 200
 _LONGEST_LINE = 88
 
+_PYTEST_FILES = ("pytest.ini", "conftest.py", "tests/conftest.py")
+_NODE_LOCKS = {
+    "pnpm-lock.yaml": "pnpm",
+    "yarn.lock": "yarn",
+    "bun.lock": "bun",
+    "bun.lockb": "bun",
+}
+_NODE_RUNNERS = {"npm": "npx --no --", "pnpm": "pnpm exec", "bun": "bunx"}
 _NODE_FORMATTERS = {
     "prettier": "prettier --write --ignore-unknown",
     "biome": "biome format --write --no-errors-on-unmatched",
@@ -34,6 +58,14 @@ _NEVER_PASSES = re.compile(r"no test specified|--watch(?:All)?\b(?![-\w]|[= ]fal
 _WATCHES_OUTSIDE_CI = re.compile(
     r"\bvitest\b(?! +(?:--)?run\b)|\b(?:react-scripts|react-app-rewired|craco) +test\b"
 )
+
+# git prefers the file that is nearest to a path. So a rule here outlasts whatever is
+# later added at the top, as by `git lfs track`.
+_OWN_ATTRIBUTES = ".gzkit/.gitattributes"
+_AS_IS = "-text -filter -ident -working-tree-encoding"
+# GitHub and GitLab fold such files in a diff.
+_GENERATED = "linguist-generated=true gitlab-generated"
+_HEADING = "# gzhooks"
 
 
 class _Package(msgspec.Struct):
@@ -54,7 +86,7 @@ def plan_project(
         if team is None:
             team = _has_remote(planned.root)
     project = load_project(planned.root, planned.read)
-    if team:
+    if team and not project.team:
         with_folder = _with_ledger_folder(planned.read(CONFIG) or b"", project)
         planned.write(CONFIG, with_folder, asked=True)
         project = load_project(planned.root, planned.read)
@@ -70,7 +102,7 @@ def plan_project(
 def is_joining(root: str) -> bool:
     """Whether the set-up is committed, and so is no longer one person's to change."""
     is_committed = try_git(root, "cat-file", "-e", f"HEAD:./{CONFIG}") is not None
-    return is_committed and has_our_rules(root)
+    return is_committed and _has_our_rules(root)
 
 
 def is_shared(root: str, name: str) -> bool:
@@ -82,9 +114,8 @@ def sharing_authors(project: Project) -> str | None:
     """Why the project wants a ledger folder, if it does."""
     if project.team or not _has_remote(project.root):
         return None
-    log = try_git(
-        project.root, "log", "-z", f"-{_COMMITS_FOR_AUTHORS}", "--format=%aE%n%aN"
-    )
+    recent = f"-{_COMMITS_FOR_AUTHORS}"
+    log = try_git(project.root, "log", "-z", recent, "--format=%aE%n%aN")
     exempt = {author.lower() for author in project.config.exempt_authors}
     people = set()
     for record in records(log or b""):
@@ -99,19 +130,20 @@ def sharing_authors(project: Project) -> str | None:
     )
 
 
-def default_guarded_setting() -> str:
-    """The default of `guarded`, as one line of the config."""
-    return tomlkit.dumps({"guarded": list(Config().guarded)}).strip()
-
-
 def propose_config(root: str, files: list[str]) -> Config:
     """A config with the formatters, checks and bots that the repository uses."""
     prepare: list[str] = []
     verify: list[str] = []
-    for tools in (_python, _node, _compiled):
+    for tools in (_python, _node):
         formatters, checks = tools(root, set(files))
         prepare += formatters
         verify += checks
+    if "Cargo.toml" in files:
+        # rustfmt gets no entry, as it also formats each module that a file declares.
+        verify.append("cargo test")
+    if "go.mod" in files:
+        prepare.append("gofmt -w {changed:*.go}")
+        verify.append("go test ./...")
     if not verify and re.search(r"^test\s*:", _text(root, "Makefile"), re.MULTILINE):
         verify.append("make test")
     return Config(
@@ -135,44 +167,32 @@ def _text(root: str, *names: str) -> str:
 
 def _python(root: str, files: set[str]) -> tuple[list[str], list[str]]:
     """The formatters and checks of a Python project."""
-    requirements = (
-        name for name in files if re.fullmatch(r"requirements[\w-]*\.txt", name)
-    )
+    requirements = filter(re.compile(r"requirements[\w-]*\.txt").fullmatch, files)
     declared = _text(root, "pyproject.toml", "setup.cfg", "tox.ini", *requirements)
     hooks = _text(root, ".pre-commit-config.yaml")
-    run = next(
-        (f"{tool} run " for tool in ("uv", "poetry", "pdm") if f"{tool}.lock" in files),
-        "",
-    )
-    ruff = "[tool.ruff" in declared or bool(files & {"ruff.toml", ".ruff.toml"})
-    formatters = {
-        "ruff format --force-exclude {changed:*.py *.pyi}": ruff
-        and ("[tool.ruff.format" in declared or "ruff-format" in hooks),
-        "black {changed:*.py *.pyi}": "[tool.black" in declared,
-    }
-    checks = {
-        "ruff check .": ruff,
-        "pytest": "pytest" in declared
-        or bool(files & {"pytest.ini", "conftest.py", "tests/conftest.py"}),
-    }
-
-    def commands(wanted: dict[str, bool]) -> list[str]:
-        return [
-            (run or _venv_folder(root, command)) + command
-            for command in wanted
-            if wanted[command]
-        ]
-
-    return commands(formatters), commands(checks)
+    uses_ruff = "[tool.ruff" in declared or files & {"ruff.toml", ".ruff.toml"}
+    formatters, checks = [], []
+    if uses_ruff and ("[tool.ruff.format" in declared or "ruff-format" in hooks):
+        formatters.append("ruff format --force-exclude {changed:*.py *.pyi}")
+    if "[tool.black" in declared:
+        formatters.append("black {changed:*.py *.pyi}")
+    if uses_ruff:
+        checks.append("ruff check .")
+    if "pytest" in declared or not files.isdisjoint(_PYTEST_FILES):
+        checks.append("pytest")
+    in_environment = partial(_in_environment, root, files)
+    return list(map(in_environment, formatters)), list(map(in_environment, checks))
 
 
-def _venv_folder(root: str, command: str) -> str:
-    """The virtualenv folder that has the program, as it may not be active later."""
-    folders, program = (".venv/bin/", "venv/bin/"), command.split()[0]
-    return next(
-        (name for name in folders if os.path.exists(os.path.join(root, name, program))),
-        "",
-    )
+def _in_environment(root: str, files: set[str], command: str) -> str:
+    """The command as run from the project's virtualenv, which may not be active."""
+    for tool in ("uv", "poetry", "pdm"):
+        if f"{tool}.lock" in files:
+            return f"{tool} run {command}"
+    for folder in (".venv/bin/", "venv/bin/"):
+        if os.path.exists(os.path.join(root, folder, command.split()[0])):
+            return folder + command
+    return command
 
 
 def _node(root: str, files: set[str]) -> tuple[list[str], list[str]]:
@@ -181,13 +201,8 @@ def _node(root: str, files: set[str]) -> tuple[list[str], list[str]]:
     # An absent or broken file suggests no check, and `gz init` shows what it found.
     with suppress(ValueError):
         scripts = msgspec.json.decode(package, type=_Package).scripts
-    locks = {
-        "pnpm-lock.yaml": "pnpm",
-        "yarn.lock": "yarn",
-        "bun.lock": "bun",
-        "bun.lockb": "bun",
-    }
-    manager = next((tool for lock, tool in locks.items() if lock in files), "npm")
+    managers = (tool for lock, tool in _NODE_LOCKS.items() if lock in files)
+    manager = next(managers, "npm")
 
     checks = []
     for name in ("lint", "typecheck", "test"):
@@ -198,25 +213,12 @@ def _node(root: str, files: set[str]) -> tuple[list[str], list[str]]:
         checks.append(f"{setting}{manager} run {name}")
 
     # The `format` script itself would rewrite the whole repository.
-    run = {"npm": "npx --no --", "pnpm": "pnpm exec", "bun": "bunx"}.get(
-        manager, manager
-    )
+    run = _NODE_RUNNERS.get(manager, manager)
     formatters = [
         f"{run} {command} {{changed}}"
         for tool, command in _NODE_FORMATTERS.items()
         if tool in scripts.get("format", "")
     ]
-    return formatters, checks
-
-
-def _compiled(root: str, files: set[str]) -> tuple[list[str], list[str]]:
-    formatters, checks = [], []
-    if "Cargo.toml" in files:
-        # rustfmt gets no entry, as it also formats each module that a file declares.
-        checks.append("cargo test")
-    if "go.mod" in files:
-        formatters.append("gofmt -w {changed:*.go}")
-        checks.append("go test ./...")
     return formatters, checks
 
 
@@ -247,8 +249,6 @@ def _render_config(config: Config, *, beside_gzkit: bool) -> bytes:
 def _with_ledger_folder(data: bytes, project: Project) -> bytes:
     """The config, with `ledger` changed from a file to the folder of the same name."""
     ledger = project.config.ledger
-    if project.team:
-        return data
     if not ledger.endswith(".jsonl"):
         message = f"{ledger} would no longer be read once the ledger is a folder."
         hint = f"Rename it to end in .jsonl, here and in {CONFIG}."
@@ -276,3 +276,94 @@ def _add_setting(
     if isinstance(item, Array) and len(f"{key} = {item.as_string()}") > _LONGEST_LINE:
         item.multiline(True)
     document.add(key, item)
+
+
+def plan_rules(planned: PlannedFiles, project: Project, *, asked: bool) -> None:
+    for name, rules in _rules(project).items():
+        data = planned.read(name) or b""
+        newline = b"\r\n" if b"\r\n" in data else b"\n"
+        if not data and name != _OWN_ATTRIBUTES:
+            newline = newline_for(planned.root, name).encode()
+        planned.write(name, with_rules(data, rules, newline), asked=asked)
+
+
+def plan_rules_removal(planned: PlannedFiles, project: Project) -> None:
+    """Take our rules out. The attributes in `.gzkit/` stay with the ledger."""
+    for name in (".gitignore", ".gitattributes"):
+        # A ledger that has since become a folder has left its rules behind too.
+        rules = "|".join([r"/\.gzkit/.*", *map(re.escape, _rules(project)[name])])
+        data = planned.read(name)
+        if data:
+            planned.write(name, without_rules(data, rules) or None)
+
+
+def _has_our_rules(root: str) -> bool:
+    """Whether the project is set up: `gz uninstall` leaves the config, not these."""
+    rules = read_file(root, ".gitignore") or b""
+    return _HEADING.encode() in rules.splitlines() or MARKERS.encode() in rules
+
+
+def has_other_projects(top: str, root: str) -> bool:
+    """Whether a project of this repository besides `root` is still set up."""
+    return any(_has_our_rules(other) for other in project_roots(top) if other != root)
+
+
+def is_ignored(root: str, path: str) -> bool:
+    """Whether an ignore rule matches the path, even if git tracks it."""
+    question = ("check-ignore", "--quiet", "--no-index", "--", path)
+    return try_git(root, *question) is not None
+
+
+def would_be_ignored(root: str, path: str) -> bool:
+    """Whether `git add` would refuse the file: it is ignored, and not tracked."""
+    return try_git(root, "check-ignore", path) is not None
+
+
+def _rules(project: Project) -> dict[str, list[str]]:
+    """The lines that each of git's files needs."""
+    ignored = [f"{CACHE}/", f"{MARKERS}*.json", *local_files()]
+    ignored.append(f"{project.config.ledger}.lock")
+    if project.gzkit_ledger:
+        ignored.append(f"{project.gzkit_ledger}.lock")
+    ledger = project.ledger_for("*")
+    top = [_rule(ledger, "merge=union")]
+    files = (_OWN_ATTRIBUTES, CONFIG, f"{EVIDENCE}*.jsonl", f"{HANDOFFS}*")
+    own = [_rule(name.removeprefix(".gzkit/"), _AS_IS) for name in files]
+    own.append(_rule(f"{EVIDENCE}*.jsonl".removeprefix(".gzkit/"), _GENERATED))
+    if ledger.startswith(".gzkit/"):
+        inside = ledger.removeprefix(".gzkit/")
+        own += [_rule(inside, f"{_AS_IS} merge=union"), _rule(inside, _GENERATED)]
+    else:
+        top += [_rule(ledger, _AS_IS), _rule(ledger, _GENERATED)]
+    return {
+        ".gitignore": [f"/{path}" for path in dict.fromkeys(ignored)],
+        ".gitattributes": top,
+        _OWN_ATTRIBUTES: own,
+    }
+
+
+def _rule(path: str, attributes: str) -> str:
+    pattern = f"/{path}"
+    if " " in pattern:
+        # git reads a pattern in double quotes as JSON reads a string.
+        pattern = json.dumps(pattern, ensure_ascii=False)
+    return f"{pattern} {attributes}"
+
+
+def with_rules(data: bytes, rules: list[str], newline: bytes) -> bytes:
+    """One of git's files, with the rules that it lacks."""
+    present = {line.strip().lstrip(b"/") for line in data.splitlines()}
+    missing = [rule for rule in rules if rule.encode().lstrip(b"/") not in present]
+    if not missing:
+        return data
+    if data and not data.endswith(b"\n"):
+        data += newline
+    if data:
+        data += newline
+    return data + b"".join(line.encode() + newline for line in [_HEADING, *missing])
+
+
+def without_rules(data: bytes, pattern: str) -> bytes:
+    """The file without our headings, and the rules under them that match."""
+    block = rf"(?m)(?:^\r?\n)?^{_HEADING}\r?\n(?:(?:{pattern})\r?$\n?)+"
+    return re.sub(block.encode(), b"", data)

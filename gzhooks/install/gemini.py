@@ -15,7 +15,7 @@ from msgspec import Struct, field
 from gzhooks.agents import GEMINI, GEMINI_SETTINGS
 from gzhooks.errors import GzError
 from gzhooks.hosts.gemini import SHELL_TOOL, TITLE
-from gzhooks.install import Finding
+from gzhooks.install import Finding, is_within
 from gzhooks.install.hooks_file import (
     GATE_SCRIPT,
     JSON_STRING,
@@ -26,11 +26,9 @@ from gzhooks.install.hooks_file import (
     common_hooks,
     without_comments,
 )
-from gzhooks.install.planned_files import json_like
 from gzhooks.install.registration import (
     AgentRegistration,
     SettingsFiles,
-    is_within,
     read_users_file,
     reading,
 )
@@ -147,11 +145,13 @@ def with_member(text: str, key: str, value: object) -> str:
     """The object's text with one top-level key set, or removed if `value` is None."""
     plain = without_comments(text)
     members = _members(plain)
-    written = "" if value is None else _written(plain, key, value)
+    indented = re.search(r'^[ \t]+(?=")', plain, re.MULTILINE)
+    indent = indented[0] if indented else "  "
+    written = "" if value is None else _member_text(key, value, indent)
     if key not in members:
         opening = plain.index("{") + 1
         comma = "," if members else "\n"
-        return f"{text[:opening]}\n{_indent(plain)}{written}{comma}{text[opening:]}"
+        return f"{text[:opening]}\n{indent}{written}{comma}{text[opening:]}"
 
     start, end = members[key]
     if text[start:end] != plain[start:end]:
@@ -181,14 +181,10 @@ def _members(plain: str) -> dict[str, tuple[int, int]]:
     return members
 
 
-def _written(plain: str, key: str, value: object) -> str:
-    lines = json_like(f'{_indent(plain)}"', {key: value}).split("\n")
-    return "\n".join(lines[1:-2]).lstrip()
-
-
-def _indent(plain: str) -> str:
-    indented = re.search(r'^[ \t]+(?=")', plain, re.MULTILINE)
-    return indented[0] if indented else "  "
+def _member_text(key: str, value: object, indent: str) -> str:
+    """`"key": value`, laid out for the top level of an object."""
+    whole = json.dumps({key: value}, indent=indent, ensure_ascii=False)
+    return whole[1:-1].strip()
 
 
 REGISTRATION: AgentRegistration = AgentRegistration(

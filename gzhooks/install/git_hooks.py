@@ -19,22 +19,14 @@ from gzhooks.git.index import scratch_index
 from gzhooks.git.run import git, head_commit, run_as_the_user
 from gzhooks.git.settings import Environment, with_real_hooks
 from gzhooks.hints import NextCommand
-from gzhooks.hosts.git import (
-    HOOKS,
-    MINIMUM_PRE_COMMIT,
-    PROGRAM,
-    STAGES,
-    TRIAL_VARIABLE,
-    ids_at,
-)
-from gzhooks.install import Finding, hooks_folder
-from gzhooks.install.git_rules import has_other_projects
+from gzhooks.hosts.git import HOOKS, PROGRAM, STAGES, TRIAL_VARIABLE, ids_at
+from gzhooks.install import Finding, PlannedFiles
+from gzhooks.install.first_config import has_other_projects
 from gzhooks.install.hooks_folder import HookFolder, calls_us
 from gzhooks.install.managers import Manager
 from gzhooks.install.managers.husky import Husky
 from gzhooks.install.managers.lefthook import Lefthook
 from gzhooks.install.managers.pre_commit import Runner, origin_at
-from gzhooks.install.planned_files import PlannedFiles
 from gzhooks.project.layout import CACHE, CONFIG, Project
 from gzhooks.text import listed, one_line, output_text, without_colours
 
@@ -56,11 +48,7 @@ class _Routes:
         self.hooks = HookFolder(root)
         files = files or PlannedFiles(root)
         self.runner = Runner(self.hooks, files)
-        self._all = [
-            self.runner,
-            Lefthook(self.hooks, files),
-            Husky(self.hooks, files),
-        ]
+        self._all = self.runner, Lefthook(self.hooks, files), Husky(self.hooks, files)
 
     @property
     def managers(self) -> list[Manager]:
@@ -78,7 +66,7 @@ class _Routes:
     def route(self, stage: str) -> str | None:
         """What brings this stage to us, in words."""
         other = self.other_route(stage)
-        if other is None and hooks_folder.runs(self.hooks, stage):
+        if other is None and self.hooks.runs_ours(stage):
             return _OWN_FILE
         return other
 
@@ -87,20 +75,11 @@ class _Routes:
         for manager in self.managers:
             if manager.is_installed(stage) and stage in manager.our_stages():
                 return manager.title
-        theirs = (
-            hooks_folder.other_program(self.hooks, stage),
-            self.hooks.configured(stage),
-        )
+        theirs = (self.hooks.other_program(stage), self.hooks.configured(stage))
         return "your own git hooks" if any(map(calls_us, theirs)) else None
 
     def missing_stages(self) -> list[str]:
         return [stage for stage in STAGES if not self.route(stage)]
-
-    def without_other_hooks(self) -> Environment:
-        variables: Environment = {}
-        for manager in self.managers:
-            variables |= manager.without_other_hooks()
-        return variables
 
 
 def plan_hooks(files: PlannedFiles, url: str | None, *, upgrade: bool) -> None:
@@ -123,13 +102,13 @@ def plan_removal(files: PlannedFiles) -> None:
 def switch_on(project: Project) -> list[str]:
     """Write our own file for each stage that no manager brings. Returns what to say."""
     routes = _Routes(project.root)
-    kept = hooks_folder.kept_files(routes.hooks)
+    kept = routes.hooks.kept_files()
     for stage in STAGES:
         if routes.other_route(stage):
-            hooks_folder.remove(routes.hooks, stage)
-        elif hooks_folder.can_install(routes.hooks, stage):
-            hooks_folder.install(routes.hooks, stage)
-    lines = _describe_kept(hooks_folder.kept_files(routes.hooks) - kept)
+            routes.hooks.remove(stage)
+        elif routes.hooks.can_install(stage):
+            routes.hooks.install(stage)
+    lines = _describe_kept(routes.hooks.kept_files() - kept)
     return [*lines, *_summary(routes), *_warnings(routes, project)]
 
 
@@ -143,9 +122,9 @@ def switch_off(root: str) -> list[str]:
     removed, lines = [], []
     # husky may have pointed git elsewhere since our files were written.
     for hooks in (routes.hooks, routes.hooks.default()):
-        kept = hooks_folder.kept_files(hooks)
-        removed += [stage for stage in STAGES if hooks_folder.remove(hooks, stage)]
-        lines += _describe_kept(hooks_folder.kept_files(hooks) - kept)
+        kept = hooks.kept_files()
+        removed += [stage for stage in STAGES if hooks.remove(stage)]
+        lines += _describe_kept(hooks.kept_files() - kept)
     remove_branch_ids(root)
     if removed:
         lines.append(f"Removed our git hooks, for every worktree: {', '.join(removed)}")
@@ -168,30 +147,20 @@ def missing_ids(project: Project) -> list[str]:
 
 def _how_to_add_missing(routes: _Routes, project: Project) -> str:
     """What to do about the stages that `gz init` could not set up."""
-    hooks, missing = routes.hooks, routes.missing_stages()
+    folder, missing = one_line(routes.hooks.path), routes.missing_stages()
     manager = routes.manager_in_use()
     if manager and manager.our_stages().issuperset(missing):
-        return f"Have {manager.title} install its hooks in {one_line(hooks.path)}."
+        return f"Have {manager.title} install its hooks in {folder}."
     planned = PlannedFiles(project.root)
     plan_hooks(planned, None, upgrade=False)
     if planned.changed:
         upgrade = project.program.init("--upgrade")
         return f"To add them to the shared files, run `{upgrade}`."
     calls = [f'  {stage + ":":<20}{PROGRAM} {stage} "$@" || exit' for stage in missing]
-    advice = (
-        f"Add each line to the hook of that name that runs from {one_line(hooks.path)}:"
-    )
+    advice = f"Add each line to the hook of that name that runs from {folder}:"
     if "pre-push" in missing:
         calls.append("At pre-push it reads git's list of refs from standard input.")
     return "\n".join([advice, *calls])
-
-
-def _describe_outdated_runner(routes: _Routes) -> str | None:
-    version = routes.runner.is_present() and routes.runner.outdated_version()
-    if not version:
-        return None
-    needs = f"our entry in its config needs {MINIMUM_PRE_COMMIT} or later"
-    return f"pre-commit is {version}, and {needs}."
 
 
 def _describe_kept(paths: set[str]) -> list[str]:
@@ -214,7 +183,7 @@ def _warnings(routes: _Routes, project: Project) -> list[str]:
     if missing:
         advice = _how_to_add_missing(routes, project)
         lines.append(f"WARNING: nothing calls us at {', '.join(missing)}. {advice}")
-    outdated = _describe_outdated_runner(routes)
+    outdated = routes.runner.describe_outdated()
     if outdated:
         again = project.program.init("--upgrade")
         lines.append(f"WARNING: {outdated} Upgrade it, then run `{again}`.")
@@ -229,7 +198,11 @@ def _warnings(routes: _Routes, project: Project) -> list[str]:
 def check_git_hooks(project: Project) -> Iterator[Finding]:
     """Check that each stage reaches us, and then try it."""
     routes = _Routes(project.root)
-    yield from _outdated_runner(routes)
+    outdated = routes.runner.describe_outdated()
+    if outdated:
+        fix = "Upgrade pre-commit, and run `pre-commit install` again."
+        is_in_use = bool(routes.runner.our_stages())
+        yield Finding("git", "fault" if is_in_use else "warning", outdated, fix)
     yield from _missing_stages(project, routes)
     yield from _skipping_variables()
     calling_us = [stage for stage in STAGES if routes.route(stage)]
@@ -238,14 +211,6 @@ def check_git_hooks(project: Project) -> Iterator[Finding]:
         calling_us.remove("pre-push")
     if calling_us:
         yield from _judge_trial(project, _try_stages(routes, calling_us))
-
-
-def _outdated_runner(routes: _Routes) -> Iterator[Finding]:
-    message = _describe_outdated_runner(routes)
-    if message:
-        fix = "Upgrade pre-commit, and run `pre-commit install` again."
-        is_in_use = bool(routes.runner.our_stages())
-        yield Finding("git", "fault" if is_in_use else "warning", message, fix)
 
 
 def _missing_stages(project: Project, routes: _Routes) -> Iterator[Finding]:
@@ -257,7 +222,7 @@ def _missing_stages(project: Project, routes: _Routes) -> Iterator[Finding]:
         f"these git hooks are not installed: {', '.join(missing)}."
     )
     fix: NextCommand | str = project.program.init()
-    if not all(hooks_folder.can_install(routes.hooks, stage) for stage in missing):
+    if not all(routes.hooks.can_install(stage) for stage in missing):
         fix = _how_to_add_missing(routes, project)
     yield Finding("git", "warning", message, fix)
 
@@ -282,9 +247,8 @@ def _judge_trial(project: Project, trials: dict[str, _StageTrial]) -> Iterator[F
             yield Finding("git", "warning", message, fix)
     failed = [stage for stage in trials if not trials[stage].calls]
     if not failed:
-        message = (
-            f"A trial commit was checked, and git reaches us at {', '.join(trials)}."
-        )
+        stages = ", ".join(trials)
+        message = f"A trial commit was checked, and git reaches us at {stages}."
         yield Finding("git", "ok", message)
         return
     said = " ".join(trials[failed[0]].output.split())[-400:]
@@ -307,15 +271,17 @@ def _try_stages(routes: _Routes, stages: list[str]) -> dict[str, _StageTrial]:
     formats the real files, and the managers are told to skip the user's own hooks.
     """
     with scratch_index(None) as index:
-        _stage_probe(routes, index)
+        _stage_probe(routes.hooks, index)
         scratch = os.path.dirname(index["GIT_INDEX_FILE"])
         env = index | {"GIT_EDITOR": ":", "SKIP": "", "PREK_SKIP": ""}
-        env |= routes.without_other_hooks() | with_real_hooks()
-        return {stage: _try(routes, stage, scratch, env) for stage in stages}
+        for manager in routes.managers:
+            env |= manager.without_other_hooks()
+        env |= with_real_hooks()
+        return {stage: _try(routes.hooks, stage, scratch, env) for stage in stages}
 
 
-def _stage_probe(routes: _Routes, index: Environment) -> None:
-    top, folder = routes.hooks.top, os.fsdecode(routes.hooks.where.prefix)
+def _stage_probe(hooks: HookFolder, index: Environment) -> None:
+    top, folder = hooks.top, os.fsdecode(hooks.where.prefix)
     git(top, "read-tree", head_commit(top) or "--empty", env=index)
     # The set-up may not be committed yet.
     config = disk.read_file(top, folder + CONFIG) or b""
@@ -329,7 +295,7 @@ def _stage_probe(routes: _Routes, index: Environment) -> None:
         git(top, "update-index", flag, "-z", "--stdin", stdin=paths, env=index)
 
 
-def _try(routes: _Routes, stage: str, scratch: str, env: Environment) -> _StageTrial:
+def _try(hooks: HookFolder, stage: str, scratch: str, env: Environment) -> _StageTrial:
     message, trace = os.path.join(scratch, "message"), os.path.join(scratch, stage)
     disk.replace(message, b"chore: try the hooks\n", durable=False)
     arguments = {
@@ -337,10 +303,8 @@ def _try(routes: _Routes, stage: str, scratch: str, env: Environment) -> _StageT
         "commit-msg": [message],
         "pre-push": ["origin", scratch],
     }
-    command = command_for_hook(routes.hooks.where, stage, *arguments.get(stage, []))
-    done = run_as_the_user(
-        routes.hooks.top, *command, env=env | {TRIAL_VARIABLE: trace}
-    )
+    command = command_for_hook(hooks.where, stage, *arguments.get(stage, []))
+    done = run_as_the_user(hooks.top, *command, env=env | {TRIAL_VARIABLE: trace})
     output = without_colours(output_text(done.stdout))
     # Two scripts that share a stage are one call of us.
     names = (disk.read_file(scratch, stage) or b"").split()

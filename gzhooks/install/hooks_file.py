@@ -14,7 +14,7 @@ import msgspec
 
 from gzhooks.errors import GzError
 from gzhooks.hosts.scripts import hook_command, how_to_install, script_in
-from gzhooks.install.planned_files import PlannedFiles, json_like
+from gzhooks.install import PlannedFiles, json_like
 from gzhooks.text import file_bytes, file_text
 
 # The user's settings or a part of them, whose shape is not ours to fix.
@@ -25,7 +25,6 @@ RESUME_SCRIPT = "pipeline-resume.py"
 WATCH_SCRIPT = "pipeline-watch.py"
 # The watch speaks only of a change, and the doctor makes none in the real project.
 GUARDS_A_STRAY_FILE = b'guarded = ["stray"]\n'
-
 
 _NOT_INSTALLED = "This project uses gzhooks, which is not on PATH."
 JSON_STRING = r'"(?:[^"\\]|\\.)*"'
@@ -47,8 +46,8 @@ class AgentHook(NamedTuple):
     sample: Mapping[str, object] = {}
     # If the sample needs a scratch project, that one's config.
     sample_config: bytes | None = None
-    # How its answer to the sample begins, and its exit code.
-    answer: bytes = b"{"
+    # How its answer to the sample begins, if that is fixed, and its exit code.
+    answer: bytes = b""
     exit_code: int = 0
 
     @property
@@ -90,7 +89,7 @@ class RegisteredEntry(NamedTuple):
 
 
 class HooksFormat:
-    """The common form of the file. A host whose file differs has a subclass."""
+    """The common form of the file. An agent whose file differs has a subclass."""
 
     command_key = "command"
     # What a file with no hooks holds.
@@ -130,11 +129,11 @@ class HooksFormat:
         asked: bool = False,
     ) -> None:
         """Plan the file after `change`. It stays as typed if its meaning does."""
-        before = self.parse(name, files.read(name))
+        saved = files.read(name) or b""
+        before = self.parse(name, saved)
         after = deepcopy(before)
         change(after)
         if after != before:
-            saved = files.read(name) or b""
             text = self.encode(name, file_text(saved), after)
             files.write(name, file_bytes(text, like=saved), asked=asked)
 
@@ -167,18 +166,16 @@ class HooksFormat:
 
     def ensure(self, hook: AgentHook, settings: Settings) -> list[RegisteredEntry]:
         """The hook's entries, with one added if there is none. Each needs a command."""
-        entries = self.entries_for(hook, settings) or [self._add(hook, settings)]
+        entries = self.entries_for(hook, settings)
+        if not entries:
+            entry: Settings = {"type": "command", **hook.defaults}
+            group = self.new_group(hook, entry)
+            settings.setdefault("hooks", {}).setdefault(hook.event, []).append(group)
+            entries = [RegisteredEntry(hook.script, hook.event, group, entry)]
         for ours in entries:
             if ours.is_alone and hook.matcher:
                 ours.group["matcher"] = hook.matcher
         return entries
-
-    def _add(self, hook: AgentHook, settings: Settings) -> RegisteredEntry:
-        entry: Settings = {"type": "command", **hook.defaults}
-        group = self.new_group(hook, entry)
-        events = settings.setdefault("hooks", {})
-        events.setdefault(hook.event, []).append(group)
-        return RegisteredEntry(hook.script, hook.event, group, entry)
 
     def new_group(self, hook: AgentHook, entry: Settings) -> Settings:
         matcher = {"matcher": hook.matcher} if hook.matcher else {}
@@ -197,30 +194,34 @@ class HooksFormat:
             if not events:
                 del settings["hooks"]
 
+    def set_shared_command(
+        self, hook: AgentHook, entry: Settings, *arguments: str, strict: bool = False
+    ) -> None:
+        """Give an entry the command that is committed, and so runs for teammates."""
+        if_missing = _if_missing(hook, strict=strict)
+        new = hook_command(hook.script, *arguments, shared=True, if_missing=if_missing)
+        old = str(entry.get(self.command_key, ""))
+        # The advice on installing differs from one teammate's gzhooks to the next.
+        has_advice = _NOT_INSTALLED in old and _NOT_INSTALLED in new
+        runs_the_same = old.rpartition("; exec ")[2] == new.rpartition("; exec ")[2]
+        entry[self.command_key] = old if has_advice and runs_the_same else new
 
-def shared_command(
-    hook: AgentHook, *arguments: str, present: str, strict: bool = False
-) -> str:
-    """The command of an entry that is committed, and so also runs for teammates.
 
-    Whoever lacks gzhooks hears of it once in a conversation, and is not hindered unless
-    the entry is `strict`. `present` is the entry's command so far.
+def _if_missing(hook: AgentHook, *, strict: bool) -> str:
+    """The shell that a committed entry runs for whoever lacks gzhooks.
+
+    They hear of it once in a conversation, and only a `strict` entry hinders them.
     """
     notice = f"{_NOT_INSTALLED} {how_to_install()}"
-    if_missing = "exit 0"
     if strict:
-        # With exit 2, one host reads only stderr and another only stdout.
+        # With exit 2, one agent reads only stderr and another only stdout.
         reason = {"permissionDecision": "deny", "permissionDecisionReason": notice}
         refusal = shlex.quote(msgspec.json.encode(reason).decode())
-        if_missing = f"echo {refusal}; echo {shlex.quote(notice)} >&2; exit 2"
-    elif hook.script == RESUME_SCRIPT:
+        return f"echo {refusal}; echo {shlex.quote(notice)} >&2; exit 2"
+    if hook.script == RESUME_SCRIPT:
         answer = msgspec.json.encode({"systemMessage": notice}).decode()
-        if_missing = f"echo {shlex.quote(answer)}; exit 0"
-    wanted = hook_command(hook.script, *arguments, shared=True, if_missing=if_missing)
-    # The advice on installing differs from one teammate's gzhooks to the next.
-    has_advice = all(_NOT_INSTALLED in command for command in (present, wanted))
-    runs_the_same = present.rpartition("; exec ")[2] == wanted.rpartition("; exec ")[2]
-    return present if has_advice and runs_the_same else wanted
+        return f"echo {shlex.quote(answer)}; exit 0"
+    return "exit 0"
 
 
 def without_comments(text: str) -> str:

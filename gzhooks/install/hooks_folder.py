@@ -4,8 +4,8 @@ Each of those first runs the hook that was there. That hook moves to a folder be
 git's, under its own name. So it still finds what lies above it, and links in that
 folder lead to what lay beside it.
 
-pre-commit and prek have a place for an earlier hook, `STAGE.legacy`. Where one of them
-has the stage, our file goes there, since installing them again would move it there
+pre-commit and prek keep an earlier hook as `STAGE.legacy`, and run it. Where one of
+them has the stage, our file goes there, since installing them again would move it there
 anyway. lefthook moves a file to `STAGE.old` when it takes a stage over, and no longer
 runs it.
 """
@@ -30,6 +30,7 @@ from gzhooks.hosts.git import (
     WAITING_SUFFIX,
 )
 from gzhooks.hosts.scripts import how_to_install, script_path
+from gzhooks.install import is_within
 
 # pre-commit and prek both call this command of theirs from git's hook.
 RUNNER_SIGN = b"hook-impl"
@@ -95,12 +96,12 @@ fi
 class HookFolder:
     """What git runs at a stage: a file in this folder, and commands in its config."""
 
-    def __init__(self, root: str) -> None:
+    def __init__(self, root: str, path: str | None = None) -> None:
         self.where = find_location(root)
-        # git runs hooks at the top of the work tree, and their managers keep configs
-        # there.
+        # git runs hooks at the top of the work tree, where managers keep their configs.
         self.top = os.path.realpath(self.where.top)
-        self.path = os.path.realpath(self.where.hooks)
+        self.path = os.path.realpath(path or self.where.hooks)
+        self._earlier_folder = f"{self.path}-before-gzhooks"
 
     @cached_property
     def _common_folder(self) -> str:
@@ -110,17 +111,15 @@ class HookFolder:
     @property
     def is_private(self) -> bool:
         """Whether it is this repository's alone, and never committed."""
-        return _lies_in(self.path, self._common_folder)
+        return is_within(self.path, self._common_folder)
 
     def default(self) -> "HookFolder":
         """The folder that git would use without `core.hooksPath`."""
-        folder = HookFolder(self.top)
-        folder.path = os.path.realpath(os.path.join(self._common_folder, "hooks"))
-        return folder
+        return HookFolder(self.top, os.path.join(self._common_folder, "hooks"))
 
     @property
     def is_in_the_work_tree(self) -> bool:
-        return not self.is_private and _lies_in(self.path, self.top)
+        return not self.is_private and is_within(self.path, self.top)
 
     def program(self, name: str) -> bytes:
         """The file's content, if git would run it."""
@@ -140,130 +139,111 @@ class HookFolder:
     def _settings(self) -> dict[str, str]:
         return git_settings(self.top)
 
+    def install(self, stage: str) -> None:
+        """Put our file first in line for this stage, or bring it up to date."""
+        name = self._live_name(stage)
+        path = os.path.join(self.path, name)
+        for other in self._our_names(stage):
+            if other != name:
+                self._give_back(stage, other)
+        if os.path.lexists(path) and not self._is_ours(name):
+            self._keep_orphan(stage)
+            os.makedirs(self._earlier_folder, exist_ok=True)
+            os.rename(path, self._earlier(stage))
+        moved = self._earlier_folder if os.path.lexists(self._earlier(stage)) else None
+        added = self._added_lines(name)
+        disk.replace(path, _script_for(stage, self.path, moved) + added)
+        os.chmod(path, 0o755)
+
+    def remove(self, stage: str) -> bool:
+        """Remove our file, and put back the earlier hook. False if we had none."""
+        names = self._our_names(stage)
+        for name in names:
+            self._give_back(stage, name)
+        self._keep_orphan(stage)
+        self._remove_folder_once_unused()
+        return bool(names)
+
+    def kept_files(self) -> set[str]:
+        """The user's hooks that we could neither run nor put back."""
+        names = os.listdir(self.path) if os.path.isdir(self.path) else []
+        return {os.path.join(self.path, name) for name in names if _KEPT in name}
+
+    def runs_ours(self, stage: str) -> bool:
+        """Whether git runs our own file at this stage."""
+        name = self._live_name(stage)
+        return self._is_ours(name) and bool(self.program(name))
+
+    def can_install(self, stage: str) -> bool:
+        """Whether our file may go here. lefthook's next sync would write over it."""
+        return self.is_private and LEFTHOOK_SIGN not in self.program(stage)
+
+    def other_program(self, stage: str) -> bytes:
+        """The hook that would run at this stage if our file were not there."""
+        if self.runs_ours(stage):
+            return read_file(self._earlier_folder, stage) or b""
+        program = self.program(self._live_name(stage))
+        return b"" if OUR_SIGN in program else program
+
+    def _live_name(self, stage: str) -> str:
+        """The name that our file needs, to be run at this stage."""
+        program = self.program(stage)
+        if RUNNER_SIGN in program and OUR_SIGN not in program:
+            return f"{stage}.legacy"
+        return stage
+
+    def _our_names(self, stage: str) -> list[str]:
+        names = (stage, f"{stage}.legacy", f"{stage}.old")
+        return [name for name in names if self._is_ours(name)]
+
+    def _is_ours(self, name: str) -> bool:
+        """Whether we wrote this file. A link is the user's, wherever it leads."""
+        is_link = os.path.islink(os.path.join(self.path, name))
+        return not is_link and OUR_SIGN in (read_file(self.path, name) or b"")
+
+    def _added_lines(self, name: str) -> bytes:
+        """What someone has appended to our file."""
+        return (read_file(self.path, name) or b"").partition(_LAST_LINE)[2]
+
+    def _earlier(self, stage: str) -> str:
+        return os.path.join(self._earlier_folder, stage)
+
+    def _kept_name(self, stage: str) -> str:
+        return os.path.join(self.path, stage + _KEPT + os.urandom(3).hex())
+
+    def _keep_orphan(self, stage: str) -> None:
+        """Set aside an earlier hook that nothing runs, as our file was overwritten."""
+        if os.path.lexists(self._earlier(stage)):
+            os.rename(self._earlier(stage), self._kept_name(stage))
+
+    def _give_back(self, stage: str, name: str) -> None:
+        """Replace our file with the earlier hook, and keep any lines added to it."""
+        path, added = os.path.join(self.path, name), self._added_lines(name)
+        has_earlier = os.path.lexists(self._earlier(stage))
+        if added.strip():
+            target = self._kept_name(stage) if has_earlier else path
+            disk.replace(target, b"#!/bin/sh\n" + added)
+        if has_earlier:
+            os.replace(self._earlier(stage), path)
+        elif not added.strip():
+            os.unlink(path)
+
+    def _remove_folder_once_unused(self) -> None:
+        folder = self._earlier_folder
+        if not os.path.isdir(folder) or STAGES.keys() & os.listdir(folder):
+            return
+        for entry in os.scandir(folder):
+            if entry.is_symlink():
+                os.unlink(entry.path)
+        # A moved hook may have written files beside itself, and those stay.
+        with suppress(OSError):
+            os.rmdir(folder)
+
 
 def calls_us(script: bytes) -> bool:
     """Whether a line that is no comment names one of our programs."""
     lines = (line for line in script.splitlines() if not line.lstrip().startswith(b"#"))
     return any(hook.program.encode() in line for line in lines for hook in HOOKS)
-
-
-def install(hooks: HookFolder, stage: str) -> None:
-    """Put our file first in line for this stage, or bring it up to date."""
-    name = _live_name(hooks, stage)
-    path = os.path.join(hooks.path, name)
-    for other in _our_names(hooks, stage):
-        if other != name:
-            _give_back(hooks, stage, other)
-    if os.path.lexists(path) and not _is_ours(hooks, name):
-        _keep_orphan(hooks, stage)
-        os.makedirs(_earlier_folder(hooks), exist_ok=True)
-        os.rename(path, _earlier(hooks, stage))
-    moved = _earlier_folder(hooks) if os.path.lexists(_earlier(hooks, stage)) else None
-    added = _added_lines(hooks, name)
-    disk.replace(path, _script_for(stage, hooks.path, moved) + added)
-    os.chmod(path, 0o755)
-
-
-def remove(hooks: HookFolder, stage: str) -> bool:
-    """Remove our file, and put back the earlier hook. False if we had none."""
-    names = _our_names(hooks, stage)
-    for name in names:
-        _give_back(hooks, stage, name)
-    _keep_orphan(hooks, stage)
-    _remove_folder_once_unused(hooks)
-    return bool(names)
-
-
-def kept_files(hooks: HookFolder) -> set[str]:
-    """The user's hooks that we could neither run nor put back."""
-    names = os.listdir(hooks.path) if os.path.isdir(hooks.path) else []
-    return {os.path.join(hooks.path, name) for name in names if _KEPT in name}
-
-
-def runs(hooks: HookFolder, stage: str) -> bool:
-    """Whether git runs our own file at this stage."""
-    name = _live_name(hooks, stage)
-    return _is_ours(hooks, name) and bool(hooks.program(name))
-
-
-def can_install(hooks: HookFolder, stage: str) -> bool:
-    """Whether our file may go here. lefthook would write over it at its next sync."""
-    return hooks.is_private and LEFTHOOK_SIGN not in hooks.program(stage)
-
-
-def other_program(hooks: HookFolder, stage: str) -> bytes:
-    """The hook that would run at this stage if our file were not there."""
-    if runs(hooks, stage):
-        return read_file(_earlier_folder(hooks), stage) or b""
-    program = hooks.program(_live_name(hooks, stage))
-    return b"" if OUR_SIGN in program else program
-
-
-def _live_name(hooks: HookFolder, stage: str) -> str:
-    """The name that our file needs, to be run at this stage."""
-    program = hooks.program(stage)
-    if RUNNER_SIGN in program and OUR_SIGN not in program:
-        return f"{stage}.legacy"
-    return stage
-
-
-def _our_names(hooks: HookFolder, stage: str) -> list[str]:
-    names = (stage, f"{stage}.legacy", f"{stage}.old")
-    return [name for name in names if _is_ours(hooks, name)]
-
-
-def _is_ours(hooks: HookFolder, name: str) -> bool:
-    """Whether we wrote this file. A link is the user's, wherever it leads."""
-    is_link = os.path.islink(os.path.join(hooks.path, name))
-    return not is_link and OUR_SIGN in (read_file(hooks.path, name) or b"")
-
-
-def _added_lines(hooks: HookFolder, name: str) -> bytes:
-    """What someone has appended to our file."""
-    return (read_file(hooks.path, name) or b"").partition(_LAST_LINE)[2]
-
-
-def _earlier_folder(hooks: HookFolder) -> str:
-    return f"{hooks.path}-before-gzhooks"
-
-
-def _earlier(hooks: HookFolder, stage: str) -> str:
-    return os.path.join(_earlier_folder(hooks), stage)
-
-
-def _kept_name(hooks: HookFolder, stage: str) -> str:
-    return os.path.join(hooks.path, stage + _KEPT + os.urandom(3).hex())
-
-
-def _keep_orphan(hooks: HookFolder, stage: str) -> None:
-    """Set aside an earlier hook that nothing runs, as someone wrote over our file."""
-    if os.path.lexists(_earlier(hooks, stage)):
-        os.rename(_earlier(hooks, stage), _kept_name(hooks, stage))
-
-
-def _give_back(hooks: HookFolder, stage: str, name: str) -> None:
-    """Replace our file with the earlier hook, and keep any lines added to it."""
-    path, added = os.path.join(hooks.path, name), _added_lines(hooks, name)
-    has_earlier = os.path.lexists(_earlier(hooks, stage))
-    if added.strip():
-        target = _kept_name(hooks, stage) if has_earlier else path
-        disk.replace(target, b"#!/bin/sh\n" + added)
-    if has_earlier:
-        os.replace(_earlier(hooks, stage), path)
-    elif not added.strip():
-        os.unlink(path)
-
-
-def _remove_folder_once_unused(hooks: HookFolder) -> None:
-    folder = _earlier_folder(hooks)
-    if not os.path.isdir(folder) or not STAGES.keys().isdisjoint(os.listdir(folder)):
-        return
-    for entry in os.scandir(folder):
-        if entry.is_symlink():
-            os.unlink(entry.path)
-    # A moved hook may have written files beside itself, and those stay.
-    with suppress(OSError):
-        os.rmdir(folder)
 
 
 def _script_for(stage: str, hooks_folder: str, moved_folder: str | None) -> bytes:
@@ -324,7 +304,3 @@ def _quoted(text: str) -> str:
     if set(text).isdisjoint('"$`\\!'):
         return f'"{text}"'
     return shlex.quote(text)
-
-
-def _lies_in(path: str, folder: str) -> bool:
-    return f"{path}/".startswith(os.path.realpath(folder) + "/")

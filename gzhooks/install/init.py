@@ -6,18 +6,13 @@ from typing import NamedTuple
 
 from gzhooks.errors import GzError
 from gzhooks.git.repository import Repository, create_clone_secret
-from gzhooks.git.run import (
-    git,
-    git_folder,
-    git_line,
-    path_text,
-    project_files,
-    records,
-)
+from gzhooks.git.run import git, git_folder, git_line, path_text, project_files, records
 from gzhooks.git.worktrees import find_location
 from gzhooks.hints import Hint, NextCommand
 from gzhooks.install import (
     InitOptions,
+    Originals,
+    PlannedFiles,
     SetupReport,
     claude,
     codex,
@@ -26,11 +21,11 @@ from gzhooks.install import (
     gemini,
     git_hooks,
 )
-from gzhooks.install.first_config import is_joining, is_shared, sharing_authors
-from gzhooks.install.git_rules import would_be_ignored
-from gzhooks.install.planned_files import (
-    Originals,
-    PlannedFiles,
+from gzhooks.install.first_config import (
+    is_joining,
+    is_shared,
+    sharing_authors,
+    would_be_ignored,
 )
 from gzhooks.install.registration import plan_registration
 from gzhooks.ledger.fold import fold
@@ -38,12 +33,7 @@ from gzhooks.markers.read import read_state
 from gzhooks.paragraphs import Paragraph
 from gzhooks.pipeline.scope import compile_patterns
 from gzhooks.project.config import salvage_project
-from gzhooks.project.layout import (
-    CONFIG,
-    LEDGER_BESIDE_GZKIT,
-    OWN_LEDGER,
-    Project,
-)
+from gzhooks.project.layout import CONFIG, LEDGER_BESIDE_GZKIT, OWN_LEDGER, Project
 from gzhooks.project.locate import find_root
 from gzhooks.project.sparse import require_whole_project
 from gzhooks.runs.adopt import adopt
@@ -131,14 +121,11 @@ def _require_tracked_files_present(root: str) -> None:
     require_whole_project(salvage_project(root), ".gitignore", ".gitattributes")
     ledgers = (OWN_LEDGER, LEDGER_BESIDE_GZKIT)
     deleted = records(git(root, "ls-files", "-z", "--deleted", "--", CONFIG, *ledgers))
-    if deleted:
-        names = [
-            os.path.relpath(os.path.join(root, path_text(each))) for each in deleted
-        ]
+    names = [os.path.relpath(os.path.join(root, path_text(each))) for each in deleted]
+    if names:
+        message = f"git tracks {listed(names)}, which is gone."
         hint = Hint("To get it back, run:", NextCommand("git", "restore", *names))
-        raise GzError(
-            "FILE_MISSING", f"git tracks {listed(names)}, which is gone.", hint
-        )
+        raise GzError("FILE_MISSING", message, hint)
 
 
 def _switch_on(project: Project, options: InitOptions) -> SetupReport:
@@ -183,9 +170,8 @@ def _summary(project: Project, covered: int) -> list[str]:
 def _advice(project: Project, withheld: set[str], team: bool | None) -> list[str]:
     hints = []
     if withheld:
-        advice = (
-            f"This version would also change {listed(sorted(withheld))}. To let it:"
-        )
+        names = listed(sorted(withheld))
+        advice = f"This version would also change {names}. To let it:"
         hints.append(Hint(advice, project.program.init("--upgrade")))
     reason = sharing_authors(project)
     if reason and team is None:

@@ -29,18 +29,16 @@ from gzhooks.git.run import git
 from gzhooks.hints import NextCommand
 from gzhooks.hosts import HostFields
 from gzhooks.hosts.scripts import SIGNATURE
-from gzhooks.install import Finding, InitOptions, SetupReport
-from gzhooks.install.git_rules import has_other_projects, would_be_ignored
+from gzhooks.install import Finding, InitOptions, PlannedFiles, SetupReport
+from gzhooks.install.first_config import has_other_projects, would_be_ignored
 from gzhooks.install.hooks_file import (
     GATE_SCRIPT,
     AgentHook,
     HooksFormat,
     RegisteredEntry,
     Settings,
-    shared_command,
     without_comments,
 )
-from gzhooks.install.planned_files import PlannedFiles
 from gzhooks.project.layout import CONFIG, Project
 from gzhooks.project.locate import checkout_top
 from gzhooks.text import file_text, listed, one_line, output_text, quoted
@@ -51,6 +49,7 @@ _TIMEOUT_FIX = "Raise or remove the entry's `timeout`, and check that the disk a
 # The files from which an agent loads hooks, weakest first, each with its settings.
 SettingsFiles = dict[str, Settings]
 _SettingsCheck = Callable[[Project, SettingsFiles], Iterable[Finding]]
+_PlanExtras = Callable[[PlannedFiles, InitOptions], SetupReport]
 _UsersFile = TypeVar("_UsersFile")
 
 
@@ -66,6 +65,11 @@ class FoundEntry(NamedTuple):
     def must_speak(self) -> bool:
         """Whether the hook should have an answer to its sample."""
         return self.hook.script != GATE_SCRIPT or self.project.config.gate != "off"
+
+    def matcher_flaw(self, subjects: tuple[str, ...]) -> str | None:
+        """Which of these names its matcher misses, in words."""
+        missed = [name for name in subjects if not _matches(self.ours.matcher, name)]
+        return f"has a matcher that misses {listed(missed)}" if missed else None
 
 
 class AgentRegistration(Struct, frozen=True, kw_only=True):
@@ -86,29 +90,22 @@ class AgentRegistration(Struct, frozen=True, kw_only=True):
     check_trust: _SettingsCheck = lambda project, files: ()
 
     # Extras for `gz init` and `gz uninstall`. `prepare` runs after files are written.
-    plan_extras: Callable[[PlannedFiles, InitOptions], SetupReport] = (
-        lambda files, options: SetupReport()
-    )
+    plan_extras: _PlanExtras = lambda files, options: SetupReport()
     remove_extras: Callable[[PlannedFiles], None] = lambda files: None
     prepare: Callable[[Project], None] = lambda project: None
 
-    # Extras for `gz doctor`, in the order of their use. The first is asked if `file`
-    # has nothing of ours, and always for the default agent.
+    # Extras for `gz doctor`, in the order of their use. `other_files` is asked if
+    # `file` has nothing of ours, and always for the default agent.
     other_files: Callable[[Project], SettingsFiles] = lambda project: {}
     check_unregistered: Callable[[Project], Iterable[Finding]] = lambda project: ()
     check_settings: _SettingsCheck = lambda project, files: ()
-    # A finding from this takes the place of running the entry's command.
+    # A finding from this replaces the common checks of the entry.
     check_entry: Callable[[FoundEntry], Finding | None] = lambda found: None
     hook_environment: Callable[[Project], dict[str, str]] = lambda project: {}
     check_extras: _SettingsCheck = lambda project, files: ()
 
     @property
-    def settings_label(self) -> str:
-        """How the doctor labels a file that it cannot read."""
-        return "settings" if self.is_default else self.name
-
-    @property
-    def hooks_label(self) -> str:
+    def label(self) -> str:
         """How the doctor labels a finding on an entry."""
         return "hooks" if self.is_default else self.name
 
@@ -138,11 +135,9 @@ def plan_registration(
 def _register(agent: AgentRegistration, settings: Settings) -> None:
     for name, value in msgspec.json.decode(agent.format.blank).items():
         settings.setdefault(name, value)
-    key, argument = agent.format.command_key, f"--host={agent.name}"
     for hook in agent.hooks:
         for ours in agent.format.ensure(hook, settings):
-            present = str(ours.entry.get(key, ""))
-            ours.entry[key] = shared_command(hook, argument, present=present)
+            agent.format.set_shared_command(hook, ours.entry, f"--host={agent.name}")
 
 
 def plan_unregistration(agent: AgentRegistration, files: PlannedFiles) -> None:
@@ -185,7 +180,13 @@ def check_registration(agent: AgentRegistration, project: Project) -> Iterator[F
 def _check_hook(
     agent: AgentRegistration, project: Project, hook: AgentHook, files: SettingsFiles
 ) -> Iterator[Finding]:
-    label, update = agent.hooks_label, _update_command(agent, project, files)
+    if not agent.is_default:
+        update = agent.opt_in(project)
+    elif agent.format.registered(files[agent.file]):
+        # A committed set-up is brought up to date only on request.
+        update = project.program.init("--upgrade")
+    else:
+        update = project.program.init()
     entries = [
         FoundEntry(project, hook, ours, file)
         for file, settings in files.items()
@@ -193,52 +194,15 @@ def _check_hook(
     ]
     if not entries:
         message = f"{hook.script} is not registered for {hook.event}."
-        yield Finding(label, "fault", message, update)
+        yield Finding(agent.label, "fault", message, update)
     for found in entries:
-        finding = _check_entry(agent, found)
+        finding = agent.check_entry(found) or _check_entry(agent, found, update)
         yield finding
-        missed = _describe_missed(found, hook.lesser_subjects)
-        if missed and finding.status == "ok":
+        flaw = found.matcher_flaw(hook.lesser_subjects)
+        if flaw and finding.status == "ok":
             by_hand = f"Add it to the matcher in {found.file}."
-            yield Finding(
-                label, "warning", missed, update if found.ours.is_alone else by_hand
-            )
-
-
-def _update_command(
-    agent: AgentRegistration, project: Project, files: SettingsFiles
-) -> NextCommand:
-    """The command that brings the agent's entries up to date."""
-    if not agent.is_default:
-        return agent.opt_in(project)
-    # A committed set-up is brought up to date only on request.
-    is_committed = agent.format.registered(files[agent.file])
-    return project.program.init("--upgrade") if is_committed else project.program.init()
-
-
-def _check_entry(agent: AgentRegistration, found: FoundEntry) -> Finding:
-    message = _describe_missed(found, found.hook.subjects)
-    if message is None:
-        return agent.check_entry(found) or _try_command(agent, found)
-    if agent.is_default:
-        fix = reinstall(found.project)
-    elif found.ours.is_alone:
-        fix = str(agent.opt_in(found.project))
-    else:
-        fix = f"Add that to the matcher in {agent.file}."
-    return Finding(agent.hooks_label, "fault", message, fix)
-
-
-def reinstall(project: Project) -> str:
-    """The commands that write our entries anew."""
-    return f"{project.program.uninstall()} && {project.program.init()}"
-
-
-def _describe_missed(found: FoundEntry, subjects: tuple[str, ...]) -> str | None:
-    missed = [name for name in subjects if not _matches(found.ours.matcher, name)]
-    if not missed:
-        return None
-    return f"{found.hook.title} has a matcher that misses {listed(missed)}."
+            fix = update if found.ours.is_alone else by_hand
+            yield Finding(agent.label, "warning", f"{hook.title} {flaw}.", fix)
 
 
 def _matches(matcher: str, subject: str) -> bool:
@@ -251,10 +215,18 @@ def _matches(matcher: str, subject: str) -> bool:
         return False
 
 
-def _try_command(agent: AgentRegistration, found: FoundEntry) -> Finding:
-    """Run an entry's command as the agent would, on a call whose answer is known."""
+def _check_entry(
+    agent: AgentRegistration, found: FoundEntry, update: NextCommand
+) -> Finding:
+    """Check an entry's matcher, then run its command as the agent would."""
     project, entry = found.project, found.ours.entry
-    label, title = agent.hooks_label, found.hook.title
+    label, title = agent.label, found.hook.title
+    flaw = found.matcher_flaw(found.hook.subjects)
+    if flaw:
+        by_hand = f"Add that to the matcher in {agent.file}."
+        fix = str(update) if found.ours.is_alone else by_hand
+        return Finding(label, "fault", f"{title} {flaw}.", fix)
+
     patience = min(agent.format.timeout_of(entry), PATIENCE_SECONDS)
     with sample_payload(found) as payload:
         started = time.perf_counter()
@@ -270,8 +242,7 @@ def _try_command(agent: AgentRegistration, found: FoundEntry) -> Finding:
             )
         except subprocess.TimeoutExpired:
             message = f"{title} gave no answer in {patience:g} s."
-            fix = _TIMEOUT_FIX
-            return Finding(label, "fault", message, fix)
+            return Finding(label, "fault", message, _TIMEOUT_FIX)
         milliseconds = (time.perf_counter() - started) * 1000
     if _is_right(found, done.returncode, done.stdout):
         return Finding(label, "ok", f"{title} answers in {milliseconds:.0f} ms.")
@@ -292,12 +263,13 @@ def _is_right(found: FoundEntry, exit_code: int, output: bytes) -> bool:
     """Whether this is what the hook should answer to its sample."""
     if not found.must_speak:
         return exit_code == 0
-    hook, for_person = found.hook, b'"systemMessage"'
-    # Where gzhooks is not on PATH, a committed entry has only a message for the person.
-    if for_person in output and for_person not in hook.answer:
+    if exit_code != found.hook.exit_code:
         return False
     # An agent ignores an answer that a stray line comes before.
-    return exit_code == hook.exit_code and output.startswith(hook.answer)
+    if found.hook.answer:
+        return output.startswith(found.hook.answer)
+    # Where gzhooks is not on PATH, a committed entry has only a message for the person.
+    return output.startswith(b"{") and b'"systemMessage"' not in output
 
 
 @contextmanager
@@ -339,9 +311,3 @@ def reading(name: str) -> Iterator[None]:
     except ValueError as error:
         message = f"Cannot read {name}: {error}."
         raise GzError("BAD_SETTINGS", message, "Correct it.") from None
-
-
-def is_within(root: str, folder: str) -> bool:
-    """Whether the real path `root` lies in a folder that an agent has recorded."""
-    real = os.path.realpath(folder)
-    return os.path.commonpath([root, real]) == real

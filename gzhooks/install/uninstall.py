@@ -10,20 +10,18 @@ from gzhooks.errors import GzError
 from gzhooks.git.repository import Repository
 from gzhooks.git.worktrees import find_location, list_worktrees
 from gzhooks.hints import Hint, Program
-from gzhooks.install import SetupReport, git_hooks
-from gzhooks.install.git_rules import plan_rules_removal
-from gzhooks.install.init import REGISTRATIONS
-from gzhooks.install.planned_files import (
+from gzhooks.install import (
     Originals,
     PlannedFiles,
+    SetupReport,
+    git_hooks,
     remove_with_empty_folders,
 )
+from gzhooks.install.first_config import plan_rules_removal
+from gzhooks.install.init import REGISTRATIONS
 from gzhooks.install.registration import plan_unregistration
 from gzhooks.project.config import salvage_project
-from gzhooks.project.layout import (
-    MARKERS,
-    Project,
-)
+from gzhooks.project.layout import MARKERS, Project
 from gzhooks.project.sparse import require_whole_project
 from gzhooks.runs.check_output import drop_all_output
 from gzhooks.text import listed
@@ -82,14 +80,10 @@ def _in_other_worktrees(project: Project) -> list[str]:
             "and it shares its hooks with the main checkout."
         )
         command = Program(project.program.name, os.path.relpath(main)).uninstall()
-        raise GzError(
-            "LINKED_WORKTREE", message, Hint("To remove them from both:", command)
-        )
-    return [
-        root
-        for root in linked
-        if root != project.root and os.path.isdir(f"{root}/.gzkit")
-    ]
+        hint = Hint("To remove them from both:", command)
+        raise GzError("LINKED_WORKTREE", message, hint)
+    others = [root for root in linked if root != project.root]
+    return [root for root in others if os.path.isdir(f"{root}/.gzkit")]
 
 
 def _plan(planned: PlannedFiles) -> PlannedFiles:

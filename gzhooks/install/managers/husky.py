@@ -10,8 +10,7 @@ from functools import cached_property
 
 from gzhooks.git.run import records, try_git
 from gzhooks.hosts.git import STAGES
-from gzhooks.install import hooks_folder
-from gzhooks.install.hooks_folder import calls_us
+from gzhooks.install.hooks_folder import KEEP_REFS, call_and_go_on, calls_us
 from gzhooks.install.managers import Manager
 from gzhooks.text import file_bytes, file_text
 
@@ -34,13 +33,10 @@ class Husky(Manager):
 
     @cached_property
     def _folder(self) -> str:
-        if not self.hooks.is_in_the_work_tree:
-            return self._folder_that_git_is_not_told_of()
-        folder = os.path.relpath(self.hooks.path, self.hooks.top)
-        return os.path.dirname(folder) if self._is_husky_9 else folder
-
-    def _folder_that_git_is_not_told_of(self) -> str:
-        """The scripts' folder in a clone before `npm install`."""
+        if self.hooks.is_in_the_work_tree:
+            folder = os.path.relpath(self.hooks.path, self.hooks.top)
+            return os.path.dirname(folder) if self._is_husky_9 else folder
+        # In a clone before `npm install`, git has not been told of the folder.
         search = ("grep", "-lzF", _BEGIN.strip(), "--", ":(glob)**/pre-commit")
         found = records(try_git(self.hooks.top, *search) or b"")
         return os.path.dirname(os.fsdecode(found[0])) if found else ".husky"
@@ -94,8 +90,8 @@ class Husky(Manager):
 
 
 def _lines(stage: str) -> str:
-    keep = hooks_folder.KEEP_REFS if stage == "pre-push" else ""
-    return _BEGIN + keep + hooks_folder.call_and_go_on(stage) + _END
+    keep = KEEP_REFS if stage == "pre-push" else ""
+    return _BEGIN + keep + call_and_go_on(stage) + _END
 
 
 def _with_lines(script: str, stage: str) -> str:

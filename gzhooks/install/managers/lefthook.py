@@ -19,9 +19,8 @@ from yaml.nodes import MappingNode, SequenceNode
 from gzhooks.errors import GzError
 from gzhooks.git.settings import Environment
 from gzhooks.hosts.git import LEFTHOOK_JOBS, LEFTHOOK_SIGN, STAGES
-from gzhooks.install import hooks_folder
+from gzhooks.install import hooks_folder, json_like
 from gzhooks.install.managers import Manager, yaml_text
-from gzhooks.install.planned_files import json_like
 from gzhooks.text import file_bytes, file_text
 
 _HEADING = b"# Written by `gz init`.\n"
@@ -45,16 +44,14 @@ END
 
 
 class Lefthook(Manager):
-    @property
-    def title(self) -> str:
-        return "lefthook"
+    title = "lefthook"
 
     @cached_property
-    def _name(self) -> str | None:
-        return next((name for name in _CONFIGS if self.read(name) is not None), None)
+    def _name(self) -> str:
+        return next((name for name in _CONFIGS if self.read(name) is not None), "")
 
     def is_present(self) -> bool:
-        return self._name is not None
+        return bool(self._name)
 
     def is_installed(self, stage: str) -> bool:
         return LEFTHOOK_SIGN in self.hooks.program(stage)
@@ -65,15 +62,14 @@ class Lefthook(Manager):
         return STAGES.keys() & self._load(LEFTHOOK_JOBS).keys()
 
     def plan_adding(self) -> None:
-        config = self._load(str(self._name))
+        config = self._load(self._name)
         stages = [each for each in STAGES if each in config or self.is_installed(each)]
         if not stages:
             return
         present = self._load(LEFTHOOK_JOBS)
         jobs = "".join(_job(stage) for stage in stages if stage not in present)
-        self.write(
-            LEFTHOOK_JOBS, (self.read(LEFTHOOK_JOBS) or _HEADING) + jobs.encode()
-        )
+        saved = self.read(LEFTHOOK_JOBS) or _HEADING
+        self.write(LEFTHOOK_JOBS, saved + jobs.encode())
         folder, name = os.path.split(LEFTHOOK_JOBS)
         self.keep_bare_newlines(folder, [name])
         if LEFTHOOK_JOBS not in self._extends():
@@ -82,13 +78,12 @@ class Lefthook(Manager):
     def plan_removal(self) -> None:
         self.write(LEFTHOOK_JOBS, None)
         self.drop_newline_rules(os.path.dirname(LEFTHOOK_JOBS))
-        if LEFTHOOK_JOBS in self._extends():
-            self._plan_extends(
-                [name for name in self._extends() if name != LEFTHOOK_JOBS]
-            )
+        extends = self._extends()
+        if LEFTHOOK_JOBS in extends:
+            self._plan_extends([name for name in extends if name != LEFTHOOK_JOBS])
 
     def without_other_hooks(self) -> Environment:
-        config = self._merged_config() or self._load(str(self._name))
+        config = self._merged_config() or self._load(self._name)
         names = {name for stage in STAGES for name in _job_names(config.get(stage))}
         return {"LEFTHOOK_EXCLUDE": ",".join(sorted(names - {"gzhooks"}))}
 
@@ -103,14 +98,14 @@ class Lefthook(Manager):
         return {} if done.returncode else _parse("lefthook dump", done.stdout)
 
     def _extends(self) -> list[object]:
-        extends = self._load(str(self._name)).get("extends")
+        extends = self._load(self._name).get("extends")
         if isinstance(extends, str):
             return [extends]
         return extends if isinstance(extends, list) else []
 
     def _plan_extends(self, wanted: list[object]) -> None:
         """Set the config's `extends`, and keep the rest as it was typed."""
-        name = str(self._name)
+        name = self._name
         saved = self.read(name) or b""
         config = self._load(name) | {"extends": wanted}
         if not wanted:

@@ -19,7 +19,7 @@ import msgspec
 import tomlkit
 import yaml
 from msgspec import Struct
-from yaml.nodes import Node, SequenceNode
+from yaml.nodes import SequenceNode
 
 from gzhooks.errors import GzError
 from gzhooks.git.run import literal, run_git, try_git
@@ -67,31 +67,6 @@ class _Repo(Struct):
 class _RunnerSettings(Struct):
     repos: list[_Repo] | None = None
 
-    @property
-    def ours(self) -> dict[str, str]:
-        """The ids of our hooks, each with the `repo:` that it comes from."""
-        return {hook.id: repo for repo, hook in self._hooks(ours=True)}
-
-    @property
-    def others(self) -> list[_ConfiguredHook]:
-        return [hook for _, hook in self._hooks(ours=False)]
-
-    @property
-    def our_stages(self) -> set[str]:
-        return {
-            stage
-            for _, hook in self._hooks(ours=True)
-            for stage in hook.stages or _HOOKS_BY_ID[hook.id].stages
-        }
-
-    def _hooks(self, *, ours: bool) -> list[tuple[str, _ConfiguredHook]]:
-        return [
-            (repo.repo, hook)
-            for repo in self.repos or ()
-            for hook in repo.hooks
-            if repo.is_ours(hook) == ours
-        ]
-
 
 class Runner(Manager):
     @property
@@ -117,10 +92,10 @@ class Runner(Manager):
         return bool(launcher) and (not chosen or chosen[1] == self.name.encode())
 
     def our_stages(self) -> set[str]:
-        return self._config.settings.our_stages
+        return self._config.our_stages
 
     def plan_adding(self) -> None:
-        if not self.outdated_version():
+        if not self.describe_outdated():
             self.write(self.name, self._config.with_entry(None).data)
 
     def plan_pinning(self, origin: Origin, *, move_rev: bool) -> None:
@@ -131,7 +106,7 @@ class Runner(Manager):
                 hint = "Leave out --repo, or add the hook `gzhooks` there by hand."
                 raise GzError("BAD_PRE_COMMIT_CONFIG", message, hint)
         config = self._config
-        if move_rev or set(config.settings.ours.values()) - {origin.url}:
+        if move_rev or set(config.ours.values()) - {origin.url}:
             config = config.without_ours()
         self.write(self.name, config.with_entry(origin).data, asked=True)
 
@@ -143,32 +118,35 @@ class Runner(Manager):
             self.never_delete(self.name)
 
     def without_other_hooks(self) -> Environment:
-        others = ",".join(hook.id for hook in self._config.settings.others)
+        others = ",".join(hook.id for hook in self._config.others)
         return {"SKIP": others, "PREK_SKIP": others}
 
     def installs_us(self) -> bool:
         """Whether the runner installs its own gzhooks, and needs none on PATH."""
-        return bool(set(self._config.settings.ours.values()) - {"local"})
+        return bool(set(self._config.ours.values()) - {"local"})
 
-    def outdated_version(self) -> str | None:
-        """The version of the pre-commit that would read our entry, if it is too old."""
-        if self.title != "pre-commit":
+    def describe_outdated(self) -> str | None:
+        """That the pre-commit which would read our entry is too old, if it is."""
+        if not self.is_present() or self.title != "pre-commit":
             return None
         command = ["pre-commit"]
         named = re.search(rb"(?m)^INSTALL_PYTHON=(.+)", self._launcher("pre-commit"))
         python = shlex.split(os.fsdecode(named[1])) if named else []
         if python and shutil.which(python[0]):
             command = [*python, "-m", "pre_commit"]
-        # If it is not installed, it is not too old.
-        with suppress(OSError):
-            asked = [*command, "--version"]
+        command.append("--version")
+        try:
             done = subprocess.run(
-                asked, cwd=self.hooks.top, input=b"", capture_output=True
+                command, cwd=self.hooks.top, input=b"", capture_output=True
             )
-            found = re.match(r"pre-commit (\d+\.\d+\.\d+)", output_text(done.stdout))
-            if found and _numbers(found[1]) < _numbers(MINIMUM_PRE_COMMIT):
-                return found[1]
-        return None
+        except OSError:
+            # If it is not installed, it is not too old.
+            return None
+        found = re.match(r"pre-commit (\d+\.\d+\.\d+)", output_text(done.stdout))
+        if not found or _numbers(found[1]) >= _numbers(MINIMUM_PRE_COMMIT):
+            return None
+        needs = f"our entry in its config needs {MINIMUM_PRE_COMMIT} or later"
+        return f"pre-commit is {found[1]}, and {needs}."
 
     def _launcher(self, stage: str) -> bytes:
         """What git runs to start it."""
@@ -185,13 +163,11 @@ def origin_at(url: str) -> Origin:
     url = os.path.abspath(url) if os.path.isdir(url) else url.removeprefix("git+")
     done = run_git(".", "ls-remote", "--", url, "HEAD")
     if done.returncode or not done.stdout:
-        said = (
-            output_text(done.stderr).strip().partition("\n")[0] or "it has no commits"
-        )
-        message = f"Cannot read the git repository {one_line(url)}: {said}"
-        raise GzError(
-            "BAD_REPO", message, "Give --repo the URL that gzhooks is cloned from."
-        )
+        said = output_text(done.stderr).strip().partition("\n")[0]
+        why = said or "it has no commits"
+        message = f"Cannot read the git repository {one_line(url)}: {why}"
+        hint = "Give --repo the URL that gzhooks is cloned from."
+        raise GzError("BAD_REPO", message, hint)
     return Origin(url, done.stdout.split()[0].decode())
 
 
@@ -213,29 +189,34 @@ class RunnerConfig:
     def __init__(self, name: str, data: bytes | None) -> None:
         self.name, self.data = name, data or b""
         self._is_toml = name.endswith(".toml")
-        try:
-            self._text = file_text(self.data)
-        except UnicodeError as error:
-            raise self._unreadable(error) from None
-        self.settings = self._parse(self._text)
+        self._repos = self._parse()
+        # The ids of our hooks, each with the `repo:` that it comes from.
+        self.ours: dict[str, str] = {}
+        self.our_stages: set[str] = set()
+        self.others: list[_ConfiguredHook] = []
+        for repo in self._repos:
+            for hook in repo.hooks:
+                if repo.is_ours(hook):
+                    self.ours[hook.id] = repo.repo
+                    self.our_stages.update(hook.stages or _HOOKS_BY_ID[hook.id].stages)
+                else:
+                    self.others.append(hook)
 
     def with_entry(self, origin: Origin | None) -> "RunnerConfig":
         """The file with our entry, unless it has hooks of ours already."""
-        if self.settings.ours:
+        if self.ours:
             return self
         add = _toml_with_entry if self._is_toml else _yaml_with_entry
-        by_hand = (
-            f"Add this under `repos` yourself:\n{yaml_text.block([entry(origin)])}"
-        )
-        return self._edited(
-            lambda text: add(text, entry(origin)), {BOTH_CHECKS.id}, by_hand
-        )
+        repo = entry(origin)
+        by_hand = f"Add this under `repos` yourself:\n{yaml_text.block([repo])}"
+        return self._edited(lambda text: add(text, repo), {BOTH_CHECKS.id}, by_hand)
 
     def without_ours(self) -> "RunnerConfig":
         """The file without any hook of ours."""
         remove = _toml_without if self._is_toml else _yaml_without
         unwanted = self._our_positions()
-        return self._edited(lambda text: remove(text, unwanted), set())
+        by_hand = "Edit it by hand."
+        return self._edited(lambda text: remove(text, unwanted), set(), by_hand)
 
     def _our_positions(self) -> list[tuple[int, int | None]]:
         """Each repo's number and its hook's, or None for all of its hooks.
@@ -243,10 +224,8 @@ class RunnerConfig:
         They go from last to first, so that a removal renumbers none that is to come.
         """
         positions: list[tuple[int, int | None]] = []
-        for number, repo in enumerate(self.settings.repos or ()):
-            found = [
-                index for index, hook in enumerate(repo.hooks) if repo.is_ours(hook)
-            ]
+        for number, repo in enumerate(self._repos):
+            found = [at for at, hook in enumerate(repo.hooks) if repo.is_ours(hook)]
             if found and len(found) == len(repo.hooks):
                 positions.append((number, None))
             else:
@@ -254,37 +233,35 @@ class RunnerConfig:
         return positions[::-1]
 
     def _edited(
-        self, change: Callable[[str], str], ours: set[str], hint: str = ""
+        self, change: Callable[[str], str], ours: set[str], hint: str
     ) -> "RunnerConfig":
         """The file after `change`, which must leave just the ids `ours` of ours."""
         # Anchors can tie the text together in ways that an edit does not foresee, so
         # the result is checked.
         with suppress(GzError, yaml.YAMLError):
-            text = change(self._text)
-            if text == self._text and ours == self.settings.ours.keys():
+            before = file_text(self.data)
+            text = change(before)
+            if text == before and ours == self.ours.keys():
                 return self
             edited = RunnerConfig(self.name, file_bytes(text, like=self.data))
-            after = edited.settings
-            if after.others == self.settings.others and after.ours.keys() == ours:
+            if edited.others == self.others and edited.ours.keys() == ours:
                 return edited
         message = f"Cannot change {self.name} and keep its layout."
-        raise GzError("BAD_PRE_COMMIT_CONFIG", message, hint or "Edit it by hand.")
+        raise GzError("BAD_PRE_COMMIT_CONFIG", message, hint)
 
-    def _parse(self, text: str) -> _RunnerSettings:
+    def _parse(self) -> list[_Repo]:
         load = tomllib.loads if self._is_toml else yaml.safe_load
         try:
-            return msgspec.convert(load(text) or {}, _RunnerSettings)
+            settings = load(file_text(self.data)) or {}
+            return msgspec.convert(settings, _RunnerSettings).repos or []
         except (yaml.YAMLError, ValueError, RecursionError) as error:
-            raise self._unreadable(error) from None
-
-    def _unreadable(self, error: Exception) -> GzError:
-        message = f"Cannot read {self.name}: {' '.join(str(error).split())}."
+            message = f"Cannot read {self.name}: {' '.join(str(error).split())}."
         runner = "prek" if self._is_toml else "pre-commit"
         hint = (
             f"Fix it first: it must be UTF-8 that `{runner} validate-config` accepts. "
             "Nothing was changed."
         )
-        return GzError("BAD_PRE_COMMIT_CONFIG", message, hint)
+        raise GzError("BAD_PRE_COMMIT_CONFIG", message, hint)
 
 
 def _yaml_with_entry(text: str, repo: dict[str, object]) -> str:
@@ -298,18 +275,12 @@ def _yaml_with_entry(text: str, repo: dict[str, object]) -> str:
 
 def _yaml_without(text: str, positions: list[tuple[int, int | None]]) -> str:
     for number, index in positions:
-        repos = child(compose(text), "repos")
-        if index is None:
-            text = _without_item(text, repos, number)
-        else:
-            text = _without_item(text, child(items(repos)[number], "hooks"), index)
+        sequence, position = child(compose(text), "repos"), number
+        if index is not None:
+            sequence, position = child(items(sequence)[number], "hooks"), index
+        if isinstance(sequence, SequenceNode):
+            text = yaml_text.remove(text, sequence, sequence.value[position])
     return text
-
-
-def _without_item(text: str, sequence: Node | None, index: int) -> str:
-    if not isinstance(sequence, SequenceNode):
-        return text
-    return yaml_text.remove(text, sequence, sequence.value[index])
 
 
 def _toml_with_entry(text: str, repo: dict[str, object]) -> str:

@@ -67,7 +67,9 @@ def append(text: str, sequence: Node, item: object) -> str:
     if sequence.flow_style:
         return f"{text[:end]}, {_flow(item)}{text[end:]}"
     end = _line_end(text, end)
-    return f"{text[:end]}\n{_bullet(item, _dash_column(text, sequence))}{text[end:]}"
+    dash = text.rfind("-", 0, sequence.value[-1].start_mark.index)
+    column = dash - text.rfind("\n", 0, dash) - 1
+    return f"{text[:end]}\n{_bullet(item, column)}{text[end:]}"
 
 
 def remove(text: str, sequence: SequenceNode, item: Node) -> str:
@@ -120,11 +122,6 @@ def _flow(value: object) -> str:
 
 def _indented(text: str, columns: int) -> str:
     return text.replace("\n", "\n" + " " * columns)
-
-
-def _dash_column(text: str, sequence: SequenceNode) -> int:
-    dash = text.rfind("-", 0, sequence.value[-1].start_mark.index)
-    return dash - text.rfind("\n", 0, dash) - 1
 
 
 def _end(node: Node) -> int:
