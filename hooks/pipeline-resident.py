@@ -1,6 +1,10 @@
 #!/usr/bin/env python3
 """Claude Code, as an MCP server: the gate and the watch, with no start-up."""
 
-from gzhooks.hosts.claude.resident import serve
+from gzhooks.shortcuts import import_msgspec
+
+import_msgspec()
+
+from gzhooks.hosts.claude.resident import serve  # noqa: E402
 
 serve()

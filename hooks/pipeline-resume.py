@@ -1,6 +1,10 @@
 #!/usr/bin/env python3
-"""When an agent's conversation starts: tells the model where the active runs stand."""
+"""When an agent's conversation starts: tells the model of the active runs."""
 
-from gzhooks.hosts.starting import main
+from gzhooks.shortcuts import import_msgspec
+
+import_msgspec()
+
+from gzhooks.hosts.starting import main  # noqa: E402
 
 main("claude")

@@ -1,0 +1,17 @@
+"""What a hook's process must not spend its time loading."""
+
+import sys
+
+import pytest
+
+from tests.support import BIN
+
+
+@pytest.mark.parametrize("hook", ["resume", "router", "approve", "resident"])
+def test_msgspec_comes_without_typing_extensions(repo, hook):
+    argv = (sys.executable, "-v", BIN / f"pipeline-{hook}.py")
+    # The server answers bad input and goes on. The others refuse it.
+    said = repo.run(*argv, stdin="?\n", code=0 if hook == "resident" else 1).err
+
+    assert "import 'msgspec'" in said
+    assert "import 'typing_extensions'" not in said
