@@ -1,6 +1,7 @@
 """A hook's process, for any agent, from its first byte of input to its exit.
 
-Every import here is paid for on every edit, so most wait until they are needed.
+The two hooks around a tool are here: the gate before it, and the watch after it. Every
+import is paid for on every edit, so most wait until they are needed.
 """
 
 import gc
@@ -59,6 +60,38 @@ def answer(host: "Host", data: bytes) -> int:
     if verdict.action == ADVISE and _was_just_given(verdict, host, payload):
         return 0
     return host.say(verdict)
+
+
+def watch(default_host: str) -> None:
+    """Tell the model of changes that no run covers, and exit."""
+    run_advisory_hook("pipeline-watch", default_host, watch_output)
+
+
+def watch_output(host: "Host", payload: HostFields) -> bytes:
+    """The watch's report, or nothing. Raises ValueError for what is no payload."""
+    from gzhooks.gate.readonly import changes_no_file
+
+    event = host.read_event(payload)
+    if not event.is_after_tool:
+        return b""
+    # Most commands only read. For those, this imports next to nothing.
+    if event.command is not None and changes_no_file(event.command):
+        return b""
+
+    from gzhooks.project.locate import find_root
+    from gzhooks.text import inert
+    from gzhooks.watch import scan
+
+    # A conversation that has left its project's folder still belongs to it.
+    root = find_root(os.path.realpath(event.folder))
+    root = root or find_root(os.path.realpath(event.began_in))
+    if root is None:
+        return b""
+    try:
+        text = scan(root, event.session, seconds=event.seconds, folder=event.folder)
+    except OSError as error:
+        text = f"gzhooks cannot tell what that changed: {error}"
+    return host.context_output(event.name, inert(text)) if text else b""
 
 
 def run_advisory_hook(
@@ -179,7 +212,7 @@ def is_duplicate(event: HookEvent, payload: HostFields, text: str) -> bool:
     speaker = ascii(sys.orig_argv)
     try:
         conversations_folder(root)
-        first_speaker = _claim(path, speaker)
+        first_speaker = _earlier_speaker(path, speaker)
     except OSError:
         return False
     if first_speaker is None:
@@ -191,8 +224,8 @@ def is_duplicate(event: HookEvent, payload: HostFields, text: str) -> bool:
     return first_speaker != speaker
 
 
-def _claim(path: str, speaker: str) -> str | None:
-    """Who claimed the file a moment ago, or None if it is now ours."""
+def _earlier_speaker(path: str, speaker: str) -> str | None:
+    """Who wrote the file a moment ago. If nobody did, write it and return None."""
     import time
 
     try:

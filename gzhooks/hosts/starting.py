@@ -31,7 +31,7 @@ def main(default_host: str) -> None:
 
 def _start_output(host: "Host", payload: HostFields) -> bytes:
     # The router shares this module, and has no use for the watch.
-    from gzhooks.watch.scan import begin
+    from gzhooks.watch import begin
 
     event = host.read_event(payload)
     root = find_root(os.path.realpath(event.folder))
@@ -40,13 +40,13 @@ def _start_output(host: "Host", payload: HostFields) -> bytes:
     # If the watch cannot work here, it says so itself after the first command.
     with suppress(OSError):
         begin(root, event.session)
-    text = text_or_trouble(lambda: _briefing(root))
+    text = text_or_error(lambda: _briefing(root))
     if is_duplicate(event, payload, text):
         return b""
     return host.start_output(event.name, text, root)
 
 
-def text_or_trouble(compose: Callable[[], str]) -> str:
+def text_or_error(compose: Callable[[], str]) -> str:
     """The composed text, or the error as text: only exit 0 reaches the model."""
     try:
         return inert(compose())
@@ -99,11 +99,10 @@ def _own_run(marker: Marker, own: list[Marker], project: Project) -> str:
     }
     lines += [f"{name}: {_clip(value)}" for name, value in facts.items() if value]
     typed_id = id_to_type(marker, own)
-    in_prompt = marker.awaits_attestation and approval_command(project, typed_id)
-    if in_prompt:
-        lines.append(f"They can also type {in_prompt} here, so ask them for that.")
     if not marker.awaits_attestation:
         lines.append(next_hint(marker, project, typed_id).on_one_line())
+    elif in_prompt := approval_command(project, typed_id):
+        lines.append(f"They can also type {in_prompt} here, so ask them for that.")
     return "\n".join(lines)
 
 

@@ -90,7 +90,7 @@ class Interval:
         return self.stamps[path] != self.memory.stamps[path]
 
     def is_gits_doing(self, path: str) -> bool:
-        """True if a merge, a checkout or a stash accounts for the file as it is."""
+        """True if a merge, a checkout or a stash explains the file as it is."""
         letters = self.dirty.get(path)
         if letters is None:
             return self.has_moved
@@ -137,7 +137,8 @@ def find_violations(interval: Interval) -> Violations:
     """The changes to report. They go into the memory, so each is found only once."""
     controls = _changed_controls(interval)
     ledger_files = _altered_ledger_files(interval)
-    files = _closed_files(interval)
+    closed = (path for path in interval.touched if _is_closed(interval, path))
+    files = [path for path in closed if _is_agents_doing(interval, path)]
     if interval.project.config.gate == "off":
         # The change that switches the gate off is still reported.
         return Violations(controls if interval.memory.was_gate_on else [], [], [])
@@ -170,16 +171,8 @@ def verified_by(interval: Interval, path: str) -> Marker | None:
     return covering[-1]
 
 
-def _closed_files(interval: Interval) -> list[str]:
-    """The files that the agent changed, and that no run opens or one has verified."""
-    return [
-        path
-        for path in interval.touched
-        if _is_closed(interval, path) and _is_agents_doing(interval, path)
-    ]
-
-
 def _is_closed(interval: Interval, path: str) -> bool:
+    """True if no run opens the file, or one has verified it."""
     project = interval.project
     # Our own commands write briefs and the files in `.gzkit/`.
     if path.startswith((".gzkit/", project.config.briefs + "/")):
@@ -237,29 +230,27 @@ def _was_written_since_verifying(interval: Interval, path: str, marker: Marker) 
 
 def _changed_controls(interval: Interval) -> list[str]:
     """The control files that the agent changed. Remembers each one's fingerprint."""
+    touched = [path for path in interval.touched if path in interval.gate.controls]
+    if not touched:
+        return []
+    from gzhooks.agents import control_keys, is_local
+
     remembered = interval.memory.controls
     changed = []
-    for path in interval.touched:
-        if path not in interval.gate.controls:
-            continue
+    for path in touched:
         before = remembered.get(path)
-        now = remembered[path] = _control_fingerprint(interval.project.path(path), path)
+        now = _control_fingerprint(interval.project.path(path), control_keys(path))
+        remembered[path] = now
         if before:
             # What the file held before is no news, if it is put back.
             interval.memory.known.add((path, before))
         elif not _was_just_written(interval, path):
             continue
-        if _came_from_git(interval, path):
+        if not is_local(path) and interval.is_gits_doing(path):
             continue
         if (path, now) not in interval.memory.known:
             changed.append(path)
     return changed
-
-
-def _came_from_git(interval: Interval, control_file: str) -> bool:
-    from gzhooks.agents import is_local
-
-    return not is_local(control_file) and interval.is_gits_doing(control_file)
 
 
 def _was_just_written(interval: Interval, path: str) -> bool:
@@ -268,15 +259,12 @@ def _was_just_written(interval: Interval, path: str) -> bool:
     return bool(interval.stamps.get(path)) and interval.was_written_since(path, since)
 
 
-def _control_fingerprint(full_path: str, path: str) -> str:
+def _control_fingerprint(full_path: str, keys: tuple[str, ...]) -> str:
     """A fingerprint of the part of a control file that matters to the gate.
 
     A host keeps other things in its settings, and writes them itself.
     """
-    from gzhooks.agents import control_keys
-
     data = read_bytes(full_path)
-    keys = control_keys(path)
     settings = parse_json(data or b"{}") if keys else None
     if isinstance(settings, dict):
         data = ascii([settings.get(key) for key in keys]).encode()
@@ -301,7 +289,7 @@ def _altered_ledger_files(interval: Interval) -> list[str]:
 
 
 def _is_explained(interval: Interval, path: str) -> bool:
-    """True if a repair of the ledger, or git, accounts for the change."""
+    """True if a repair of the ledger, or git, explains the change."""
     has_memory = interval.memory.position is not None
     if has_memory and REPAIRED in interval.touched:
         return True
@@ -324,11 +312,8 @@ def _is_intact(interval: Interval, path: str, data: bytes | None) -> bool:
     added = data[length:].splitlines()
     are_events = all(b'"payload_hash"' in line for line in added if line.strip())
     # The gate has checked the hash of each new event, in order to read the runs.
-    return are_events and not (added and _is_damaged(interval))
-
-
-def _is_damaged(interval: Interval) -> bool:
-    return getattr(interval.gate.fault, "code", None) == "LEDGER_DAMAGED"
+    is_damaged = getattr(interval.gate.fault, "code", None) == "LEDGER_DAMAGED"
+    return are_events and not (added and is_damaged)
 
 
 def _earlier_extent(interval: Interval, path: str) -> tuple[int, int]:

@@ -15,7 +15,7 @@ from gzhooks.pipeline.scope import patterns_for
 from gzhooks.project.layout import Project
 from gzhooks.text import listed, quoted
 from gzhooks.watch.changes import Interval, Violations, verified_by
-from gzhooks.watch.memory import UNTRACKED, GitStatus, is_in_head
+from gzhooks.watch.memory import UNTRACKED, is_in_head
 
 if TYPE_CHECKING:
     from gzhooks.pipeline.events import Edit
@@ -33,117 +33,103 @@ _IN_ORDER = (_STAGE, _FROM_STAGING, _FROM_HEAD, _REMOVE_STAGED, _REMOVE_UNTRACKE
 _LONGEST_COMMAND = 1000
 
 
-class Reporter:
-    """Reports to an agent in `folder`, whose program began at `started_ns`."""
+def report(interval: Interval, found: Violations, started_ns: int, folder: str) -> str:
+    """What to tell an agent in `folder`, whose program began at `started_ns`."""
+    paragraphs = []
+    if found.controls:
+        paragraphs.append(_about_controls(found.controls))
+    if found.ledger_files:
+        paragraphs.append(_about_ledger(interval.project, found.ledger_files))
 
-    def __init__(self, interval: Interval, started_ns: int, folder: str) -> None:
-        self._interval = interval
-        self._project = interval.project
-        self._started_ns = started_ns
-        self._folder = folder
+    verified: dict[Marker, list[str]] = defaultdict(list)
+    # By the runs that cover them, since the way to keep a change depends on those.
+    closed: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    for path in found.files:
+        marker = verified_by(interval, path)
+        if marker:
+            verified[marker].append(path)
+        else:
+            closed[_covering(interval, path)].append(path)
+    for marker, paths in verified.items():
+        undo = _Undo(interval, started_ns, folder)
+        paragraphs.append(_about_verified(interval, marker, paths, undo))
+    for paths in closed.values():
+        undo = _Undo(interval, started_ns, folder)
+        paragraphs.append(_about_closed(interval, paths, undo))
 
-    def report(self, found: Violations) -> str:
-        paragraphs = []
-        if found.controls:
-            paragraphs.append(self._about_controls(found.controls))
-        if found.ledger_files:
-            paragraphs.append(self._about_ledger(found.ledger_files))
+    text = "\n\n".join(filter(None, paragraphs))
+    return f"gzhooks: {text}\n\n{_NOT_YOURS}" if text else ""
 
-        verified: dict[Marker, list[str]] = defaultdict(list)
-        # By the runs that cover them, since the way to keep a change depends on those.
-        closed: dict[tuple[str, ...], list[str]] = defaultdict(list)
-        for path in found.files:
-            marker = verified_by(self._interval, path)
-            if marker:
-                verified[marker].append(path)
-            else:
-                closed[self._covering(path)].append(path)
-        paragraphs += [self._about_verified(*each) for each in verified.items()]
-        paragraphs += [self._about_closed(*each) for each in closed.items()]
 
-        text = "\n\n".join(filter(None, paragraphs))
-        return f"gzhooks: {text}\n\n{_NOT_YOURS}" if text else ""
+def _covering(interval: Interval, path: str) -> tuple[str, ...]:
+    return tuple(run.marker.obpi_id for run in interval.runs if run.scope.covers(path))
 
-    def _covering(self, path: str) -> tuple[str, ...]:
-        runs = self._interval.runs
-        return tuple(run.marker.obpi_id for run in runs if run.scope.covers(path))
 
-    def _about_controls(self, paths: list[str]) -> str:
-        return (
-            f"Files that control the pipeline gate have changed: {listed(paths)}\n"
-            "A human decides on such changes. Unless the user asked for this one or "
-            "approved it, put back what was there, and tell them."
-        )
+def _about_controls(paths: list[str]) -> str:
+    return (
+        f"Files that control the pipeline gate have changed: {listed(paths)}\n"
+        "A human decides on such changes. Unless the user asked for this one or "
+        "approved it, put back what was there, and tell them."
+    )
 
-    def _about_ledger(self, paths: list[str]) -> str:
-        program = self._project.program
-        what = (
-            f"The pipeline's ledger, which only {program} commands may write, "
-            f"has been altered: {listed(paths)}"
-        )
-        advice = "To put back what was lost, and set aside what is damaged, run:"
-        return f"{what}\n{Hint(advice, program.repair_ledger())}"
 
-    def _about_verified(self, marker: Marker, paths: list[str]) -> str:
-        undo = _Undo(self._interval.status, self._folder)
-        differing = _unverified(self._project, marker.obpi_id, paths)
-        if differing is not None:
-            paths = list(differing)
-        if not paths:
-            return ""
-        for path in paths:
-            if differing is None or not self._may_restore(path):
-                undo.by_hand(path)
-            elif (edit := differing[path]) is None:
-                undo.to_head(path, self._interval.dirty[path])
-            elif edit.after:
-                undo.to_version(path, edit.after)
-            else:
-                undo.by_hand(path)  # The run was verified without this file.
-        what = (
-            f"Files have changed since {marker.obpi_id} was verified: "
-            f"{listed(paths, _MOST_LISTED)}"
-        )
-        advice = "To keep the change, reopen the run. It must then be verified again:"
-        keep = Hint(advice, refusals.reopening(self._project, marker))
-        return f"{what}\n{keep}\n{undo.advice()}"
+def _about_ledger(project: Project, paths: list[str]) -> str:
+    advice = "To put back what was lost, and set aside what is damaged, run:"
+    return (
+        f"The pipeline's ledger, which only {project.program} commands may write, "
+        f"has been altered: {listed(paths)}\n"
+        f"{Hint(advice, project.program.repair_ledger())}"
+    )
 
-    def _about_closed(self, covering: tuple[str, ...], paths: list[str]) -> str:
-        undo = _Undo(self._interval.status, self._folder)
-        memory = self._interval.memory
-        for path in paths:
-            was_clean = path not in memory.stamps
-            if self._may_restore(path) and (was_clean or path in memory.strays):
-                undo.to_head(path, self._interval.dirty[path])
-                memory.strays.add(path)
-            else:
-                undo.by_hand(path)
-                memory.strays.discard(path)
-        what = (
-            "Guarded files have changed, and no run of yours opens them: "
-            f"{listed(paths, _MOST_LISTED)}"
-        )
-        return f"{what}\n{self._how_to_keep(covering, paths)}\n{undo.advice()}"
 
-    def _how_to_keep(self, covering: tuple[str, ...], paths: list[str]) -> str:
-        gate = self._interval.gate
-        if covering or gate.index is None or gate.index.plan:
-            # Something else is in the way, and the gate's refusal explains it.
-            return str(gate.refusal(paths[0]))
-        own = refusals.widenable(gate.index, gate.person())
-        if own:
-            return str(refusals.widening(gate.index, paths, own))
-        start = self._project.program.start(*patterns_for(paths, most=10))
-        return str(Hint("To keep the change, name the work and its paths:", start))
+def _about_verified(
+    interval: Interval, marker: Marker, paths: list[str], undo: "_Undo"
+) -> str:
+    differing = _unverified(interval.project, marker.obpi_id, paths)
+    if differing is not None:
+        paths = list(differing)
+    if not paths:
+        return ""
+    for path in paths:
+        if differing is None or not undo.may_restore(path):
+            undo.by_hand.append(path)
+        elif (edit := differing[path]) is None:
+            undo.to_head(path)
+        elif edit.after:
+            undo.to_version(path, edit.after)
+        else:
+            undo.by_hand.append(path)  # The run was verified without this file.
+    what = f"Files have changed since {marker.obpi_id} was verified"
+    advice = "To keep the change, reopen the run. It must then be verified again:"
+    keep = Hint(advice, refusals.reopening(interval.project, marker))
+    return f"{what}: {listed(paths, _MOST_LISTED)}\n{keep}\n{undo.advice()}"
 
-    def _may_restore(self, path: str) -> bool:
-        """True if git can put the file back without losing other work.
 
-        An older change may be the user's own, and a moved HEAD may lack work.
-        """
-        if self._interval.has_moved:
-            return False
-        return self._interval.was_written_since(path, self._started_ns)
+def _about_closed(interval: Interval, paths: list[str], undo: "_Undo") -> str:
+    memory = interval.memory
+    for path in paths:
+        was_clean = path not in memory.stamps
+        if undo.may_restore(path) and (was_clean or path in memory.strays):
+            undo.to_head(path)
+            memory.strays.add(path)
+        else:
+            undo.by_hand.append(path)
+            memory.strays.discard(path)
+    what = "Guarded files have changed, and no run of yours opens them"
+    keep = _how_to_keep(interval, paths)
+    return f"{what}: {listed(paths, _MOST_LISTED)}\n{keep}\n{undo.advice()}"
+
+
+def _how_to_keep(interval: Interval, paths: list[str]) -> str:
+    gate = interval.gate
+    if _covering(interval, paths[0]) or gate.index is None or gate.index.plan:
+        # Something else is in the way, and the gate's refusal explains it.
+        return str(gate.refusal(paths[0]))
+    own = refusals.widenable(gate.index, gate.person())
+    if own:
+        return str(refusals.widening(gate.index, paths, own))
+    start = interval.project.program.start(*patterns_for(paths, most=10))
+    return str(Hint("To keep the change, name the work and its paths:", start))
 
 
 def _unverified(
@@ -195,14 +181,27 @@ class _Undo:
     tells the two apart. So the commands first save the files in an archive.
     """
 
-    def __init__(self, status: GitStatus, folder: str) -> None:
-        self._status = status
-        self._is_at_root = os.path.realpath(folder) == status.root
+    def __init__(self, interval: Interval, started_ns: int, folder: str) -> None:
+        self._interval = interval
+        self._started_ns = started_ns
+        self._root = interval.status.root
+        self._is_at_root = os.path.realpath(folder) == self._root
         self._arguments: dict[tuple[str, ...], list[str]] = defaultdict(list)
         self._restored: list[str] = []
-        self._by_hand: list[str] = []
+        # These are left to the reader, since git would also discard other work.
+        self.by_hand: list[str] = []
 
-    def to_head(self, path: str, letters: str) -> None:
+    def may_restore(self, path: str) -> bool:
+        """True if git can put the file back without losing other work.
+
+        An older change may be the user's own, and a moved HEAD may lack work.
+        """
+        if self._interval.has_moved:
+            return False
+        return self._interval.was_written_since(path, self._started_ns)
+
+    def to_head(self, path: str) -> None:
+        letters = self._interval.dirty[path]
         command: tuple[str, ...] = _REMOVE_STAGED
         if is_in_head(letters):
             command = _FROM_HEAD
@@ -215,30 +214,26 @@ class _Undo:
         """Restore the file to a mode and the id of a blob that the repository has."""
         mode, blob = version.split()
         # This option takes its path from the top, wherever git runs.
-        from_top = self._status.prefix + path
+        from_top = self._interval.status.prefix + path
         self._arguments[_STAGE] += ["--cacheinfo", f"{mode},{blob},{from_top}"]
         self._arguments[_FROM_STAGING].append(path)
         self._restored.append(path)
-
-    def by_hand(self, path: str) -> None:
-        """Leave the file to the reader, since git would also discard other work."""
-        self._by_hand.append(path)
 
     def advice(self) -> str:
         lines = []
         if self._restored:
             commands = " && ".join([*self._saving(), *self._restoring()])
             lines += ["To undo the change, keeping a copy, run:", f"  {commands}"]
-        if self._by_hand:
+        if self.by_hand:
             lines.append(
-                f"Do not restore {listed(self._by_hand)} with git, which could discard "
+                f"Do not restore {listed(self.by_hand)} with git, which could discard "
                 "other uncommitted work. To undo the change there, reverse only what "
                 "you did, or ask the user."
             )
         return "\n".join(lines)
 
     def _saving(self) -> Iterator[str]:
-        root = self._status.root
+        root = self._root
         present = [path for path in self._restored if os.path.lexists(f"{root}/{path}")]
         if not present:
             return
@@ -254,7 +249,7 @@ class _Undo:
             arguments = self._arguments[command]
             if not arguments:
                 continue
-            git = ["git"] if self._is_at_root else ["git", "-C", self._status.root]
+            git = ["git"] if self._is_at_root else ["git", "-C", self._root]
             if command != _STAGE and any(map(_looks_like_a_pattern, arguments)):
                 git.append("--literal-pathspecs")
             yield self._command_line([*git, *command], arguments)
@@ -270,7 +265,7 @@ class _Undo:
     def _list_file(self, arguments: list[str]) -> str:
         """Write the arguments to a file for xargs, and return its path."""
         data = b"".join(os.fsencode(argument) + b"\0" for argument in arguments)
-        path = os.path.join(self._status.root, CONVERSATIONS, f"undo-{crc32(data):08x}")
+        path = os.path.join(self._root, CONVERSATIONS, f"undo-{crc32(data):08x}")
         with open(path, "wb") as file:
             file.write(data)
         return path

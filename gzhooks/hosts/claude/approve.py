@@ -77,12 +77,6 @@ class _TypedRequest(NamedTuple):
     message: str | None = None
 
 
-class _Response(NamedTuple):
-    for_person: str
-    # Empty unless a run was completed.
-    for_model: str = ""
-
-
 def main() -> int:
     try:
         payload = as_object(parse_json(read_input()), "it")
@@ -95,25 +89,25 @@ def main() -> int:
     if (typed.hook_event_name, typed.command_name) != (_EVENT, skill.NAME):
         return 0
     try:
-        response = _respond(typed, folder)
+        output = _respond(typed, folder)
     except OSError as error:
-        response = _Response(f"{_COMMAND} could not finish: {error}.")
+        output = _block(f"{_COMMAND} could not finish: {error}.")
     except Exception as error:
         from gzhooks import crash
 
-        response = _Response(crash.report(error))
-    sys.stdout.buffer.write(json_line(_output(response)))
+        output = _block(crash.report(error))
+    sys.stdout.buffer.write(output)
     return 0
 
 
-def _respond(typed: _Expansion, folder: str) -> _Response:
+def _respond(typed: _Expansion, folder: str) -> bytes:
     # A conversation that has left its project's folder still belongs to it.
     root = find_root(folder) or find_root(os.path.realpath(began_in(folder)))
     program = program_in(root)
     in_terminal = Hint("A human must run, in their own terminal:", program.done())
-    doubt = _doubt_of_caller(typed)
-    if doubt:
-        return _refusal(doubt, in_terminal)
+    objection = _objection_to_caller(typed)
+    if objection:
+        return _refusal(objection, in_terminal)
     if root is None:
         return _refusal(f"{folder} is in no project", Hint("Run:", program.init()))
     flaw = skill.flaw(folder, began_in(folder))
@@ -130,38 +124,32 @@ def _respond(typed: _Expansion, folder: str) -> _Response:
         exchange.carry_out(root, _parse_request(arguments))
     except GzError as error:
         exchange.note_refusal(error)
-    return exchange.response()
+    return exchange.output()
 
 
-def _doubt_of_caller(typed: _Expansion) -> str | None:
+def _objection_to_caller(typed: _Expansion) -> str | None:
     """Why this may not be the host's own call, for a person who typed the command."""
-    environment = os.environ
-    is_a_hook = environment.get(ANY_AGENT_VARIABLE, "").endswith("_harness")
-    if not is_a_hook or environment.get("CLAUDE_PID") != str(os.getppid()):
+    is_a_hook = os.environ.get(ANY_AGENT_VARIABLE, "").endswith("_harness")
+    if not is_a_hook or os.environ.get("CLAUDE_PID") != str(os.getppid()):
         return f"this script was not started by {TITLE} itself"
-    if environment.get(_ATTENDED) != "1":
+    if os.environ.get(_ATTENDED) != "1":
         return "no person attends this conversation, as under `claude -p`"
-    if _IN_THE_MODELS_SHELL in environment:
+    if _IN_THE_MODELS_SHELL in os.environ:
         return f"this {TITLE} was started from an agent's shell"
     if typed.command_source != "projectSettings":
         return f"a skill from outside the project has the name {skill.NAME}"
     return None
 
 
-def _refusal(reason: str, hint: Hint) -> _Response:
-    return _Response(f"Nothing was approved: {reason}.\n{hint}")
+def _refusal(reason: str, hint: Hint) -> bytes:
+    return _block(f"Nothing was approved: {reason}.\n{hint}")
 
 
-def _output(response: _Response) -> dict[str, object]:
-    """The hook's answer. It blocks the prompt, so the model sees no review or code."""
-    text = inert(response.for_person)
-    if not response.for_model:
-        details: dict[str, object] = {"suppressOriginalPrompt": True}
-        output: dict[str, object] = {"decision": "block", "reason": text}
-    else:
-        details = {"additionalContext": response.for_model}
-        output = {"systemMessage": text}
-    return output | {"hookSpecificOutput": {"hookEventName": _EVENT, **details}}
+def _block(text: str) -> bytes:
+    """The answer that blocks the prompt, so that the model sees no review or code."""
+    output = {"decision": "block", "reason": inert(text)}
+    details = {"hookEventName": _EVENT, "suppressOriginalPrompt": True}
+    return json_line({**output, "hookSpecificOutput": details})
 
 
 def _parse_request(arguments: str) -> _TypedRequest:
@@ -235,25 +223,23 @@ class _Exchange:
             hint = _USAGE
         self._said += ["", error.message, hint]
 
-    def response(self) -> _Response:
+    def output(self) -> bytes:
         text = as_text(self._said).strip()
         if self._completed is None:
-            return _Response(text)
+            return _block(text)
         news = (
             f"gzhooks: the user reviewed and approved {self._completed}. Its run is "
             "complete and its work is committed, but not pushed. "
             "Its files are closed, and more work needs a run."
         )
-        return _Response(text, news)
+        details = {"hookEventName": _EVENT, "additionalContext": news}
+        return json_line({"systemMessage": inert(text), "hookSpecificOutput": details})
 
     def _answer(self, proposal: Proposal, typed: _TypedRequest) -> Step:
         """Approve the proposal if the code is its own. Otherwise show it, and stop."""
         # A hook that writes a file each time must not keep every code from fitting.
-        codes = [
-            _code_of(proposal, proposal.seen),
-            _code_of(proposal, proposal.seen_at_first),
-        ]
-        if typed.code in codes:
+        views = (proposal.seen, proposal.seen_at_first)
+        if typed.code in [_code_of(proposal, seen) for seen in views]:
             step = self._approve(proposal)
             if not isinstance(step, Proposal):
                 return step
@@ -268,7 +254,7 @@ class _Exchange:
             )
         if typed.wants_diff:
             self._said += _patch(proposal)
-        self._said += self._review(typed, proposal)
+        self._said += _review(proposal, typed)
         return answer(proposal, "stop", CheckWatcher())
 
     def _approve(self, proposal: Proposal) -> Step:
@@ -280,28 +266,28 @@ class _Exchange:
             if position(run) == "completed":
                 self._completed = proposal.obpi_id
 
-    def _review(self, typed: _TypedRequest, proposal: Proposal) -> list[Paragraph]:
-        obpi_id = proposal.obpi_id
-        lines = ["", f"Review of {obpi_id}", *describe_review(proposal.review)]
-        lines += ["", *describe_commit(proposal), ""]
-        if as_text(lines).count("\n") > _MOST_REVIEW_LINES:
-            advice = (
-                f"The review of {obpi_id} is too long for here. In a terminal, run:"
-            )
-            return [Hint(advice, proposal.work.project.program.done(obpi_id))]
-        named = [obpi_id] if typed.obpi else []
-        if not typed.wants_diff:
-            lines.append(f"To see the patch: {_typed_here(*named, 'diff')}")
-        if proposal.review.can_take_in:
-            lines.append(f"To take the other files in: {_typed_here(*named, 'all')}")
-        if not proposal.objection:
-            advice = (
-                f"To attest it as {one_line(proposal.attestor)} and commit it, type "
-                "this. `-m MESSAGE` may follow:"
-            )
-            code = _code_of(proposal, proposal.seen)
-            lines.append(Hint(advice, _typed_here(*named, code)))
-        return lines
+
+def _review(proposal: Proposal, typed: _TypedRequest) -> list[Paragraph]:
+    """The review, and what the person can type next."""
+    obpi_id = proposal.obpi_id
+    lines = ["", f"Review of {obpi_id}", *describe_review(proposal.review)]
+    lines += ["", *describe_commit(proposal), ""]
+    if as_text(lines).count("\n") > _MOST_REVIEW_LINES:
+        advice = f"The review of {obpi_id} is too long for here. In a terminal, run:"
+        return [Hint(advice, proposal.work.project.program.done(obpi_id))]
+    named = [obpi_id] if typed.obpi else []
+    if not typed.wants_diff:
+        lines.append(f"To see the patch: {_typed_here(*named, 'diff')}")
+    if proposal.review.can_take_in:
+        lines.append(f"To take the other files in: {_typed_here(*named, 'all')}")
+    if not proposal.objection:
+        advice = (
+            f"To attest it as {one_line(proposal.attestor)} and commit it, type "
+            "this. `-m MESSAGE` may follow:"
+        )
+        code = _code_of(proposal, proposal.seen)
+        lines.append(Hint(advice, _typed_here(*named, code)))
+    return lines
 
 
 def _code_of(proposal: Proposal, seen: Seen) -> str:
@@ -329,10 +315,8 @@ def _patch(proposal: Proposal) -> list[Paragraph]:
     if left:
         more = counted(left, "more line")
         advice = f"THE PATCH IS CUT, and has {more}. To see it all, run in a terminal:"
-        shown += [
-            "",
-            Hint(advice, proposal.work.project.program.diff(proposal.obpi_id)),
-        ]
+        diff = proposal.work.project.program.diff(proposal.obpi_id)
+        shown += ["", Hint(advice, diff)]
     return shown
 
 

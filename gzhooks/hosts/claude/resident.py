@@ -19,11 +19,11 @@ import gzhooks
 from gzhooks.gate import DENY, Verdict
 from gzhooks.gate.judge import judge
 from gzhooks.hosts import claude, json_line
-from gzhooks.hosts.watching import watch_output
+from gzhooks.hosts.gate_process import watch_output
 from gzhooks.markers.stamps import stamp, unchanged
 
 _INPUT = 0
-_PIECE = 64 * 1024
+_CHUNK_BYTES = 64 * 1024
 # These three are JSON-RPC's codes.
 _UNREADABLE = -32700
 _NO_SUCH_METHOD = -32601
@@ -66,7 +66,7 @@ def serve() -> None:
             # Later imports would mix new code with old. The waiting message is still
             # in the pipe, where the new program finds it.
             os.execv(sys.executable, sys.orig_argv)
-        data = os.read(_INPUT, _PIECE)
+        data = os.read(_INPUT, _CHUNK_BYTES)
         if not data:
             return
         unfinished_line += data

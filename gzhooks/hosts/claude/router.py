@@ -8,7 +8,7 @@ from gzhooks.briefs.reader import brief_paths, read_brief
 from gzhooks.hints import Hint
 from gzhooks.hosts import HostFields
 from gzhooks.hosts.gate_process import is_duplicate, run_advisory_hook
-from gzhooks.hosts.starting import text_or_trouble
+from gzhooks.hosts.starting import text_or_error
 from gzhooks.ledger.fold import LedgerState, fold
 from gzhooks.pipeline import guidance, ids
 from gzhooks.project.config import load_project
@@ -32,7 +32,7 @@ def _router_output(host: "Host", payload: HostFields) -> bytes:
     mentions = _mentions(payload.get("tool_response"))
     if root is None or not mentions:
         return b""
-    text = text_or_trouble(lambda: _routes(root, mentions))
+    text = text_or_error(lambda: _routes(root, mentions))
     if not text or is_duplicate(event, payload, text):
         return b""
     return host.context_output(event.name, text)

@@ -51,11 +51,19 @@ def bring_into_worktree(root: str) -> bool:
 
     The host lends a worktree the main checkout's skills only if it has none of its own.
     """
+    skills = os.path.dirname(os.path.dirname(os.path.join(root, CLAUDE_SKILL)))
     try:
-        return _copy_if_needed(root)
+        if not os.path.isdir(skills) or read_file(root, CLAUDE_SKILL) is not None:
+            return False
+        main = main_worktree(root)
+        if main is None or _OURS not in (read_file(main, CLAUDE_SKILL) or b""):
+            return False
+        for name, content in FILES.items():
+            disk.replace(os.path.join(root, name), content)
     except (GzError, OSError):
         # The briefing matters more, and `gz doctor` checks the skill.
         return False
+    return True
 
 
 def flaw(*folders: str) -> str | None:
@@ -85,15 +93,3 @@ def _is_user_only(data: bytes) -> bool:
     except ValueError:
         return False
     return document.field(_USER_ONLY) == "true"
-
-
-def _copy_if_needed(root: str) -> bool:
-    skills = os.path.dirname(os.path.dirname(os.path.join(root, CLAUDE_SKILL)))
-    if not os.path.isdir(skills) or read_file(root, CLAUDE_SKILL) is not None:
-        return False
-    main = main_worktree(root)
-    if main is None or _OURS not in (read_file(main, CLAUDE_SKILL) or b""):
-        return False
-    for name, content in FILES.items():
-        disk.replace(os.path.join(root, name), content)
-    return True

@@ -82,7 +82,11 @@ class _TurnEnd:
         own = [marker for marker in markers if marker.counts_for(person)]
         if may_return and self._stops <= _MOST_RETURNS:
             for run in index.runs:
-                if run.marker in own and self._is_unverified(project, run):
+                if run.marker not in own or not self._may_be_unverified(project, run):
+                    continue
+                from gzhooks.runs.unverified import has_unverified_changes
+
+                if has_unverified_changes(project, run.marker.obpi_id):
                     return self._send_back(project, run.marker, own)
         notices = [
             _ready(project, marker, own)
@@ -90,13 +94,6 @@ class _TurnEnd:
             if marker.awaits_attestation and self._is_news(str(marker.gzhooks.head))
         ]
         return _for_person("\n".join(notices))
-
-    def _is_unverified(self, project: "Project", run: "ActiveRun") -> bool:
-        if not self._may_be_unverified(project, run):
-            return False
-        from gzhooks.runs.unverified import has_unverified_changes
-
-        return has_unverified_changes(project, run.marker.obpi_id)
 
     def _may_be_unverified(self, project: "Project", run: "ActiveRun") -> bool:
         """False if something cheap shows that the run has nothing to verify."""
@@ -120,20 +117,18 @@ class _TurnEnd:
         from gzhooks.text import inert, listed
 
         self._stops += 1
-        stops = self._stops
         # A count that cannot be kept would hold the agent for ever.
         if not self._remember():
             return b""
         what = f"gzhooks: {marker.obpi_id} has changes that have not passed its checks"
         if marker.blockers:
             what += f" ({listed(marker.blockers, 3)})"
-        if stops > _MOST_RETURNS:
-            return _for_person(
-                f"{what}. The agent was sent back {_MOST_RETURNS} times."
-            )
+        if self._stops > _MOST_RETURNS:
+            what += f". The agent was sent back {_MOST_RETURNS} times."
+            return _for_person(what)
         program, typed_id = project.program, id_to_type(marker, own)
         advice = (
-            f"{what}. This is reminder {stops} of {_MOST_RETURNS}.\n"
+            f"{what}. This is reminder {self._stops} of {_MOST_RETURNS}.\n"
             f"If you need the user first, run `{program.pause(marker.obpi_id)}`. "
             "Otherwise fix what fails, and before you stop, run:"
         )
@@ -181,9 +176,8 @@ def _ready(project: "Project", marker: "Marker", own: list["Marker"]) -> str:
     """The notice that a run is ready for review."""
     from gzhooks.markers.advice import approval_command, id_to_type
 
-    typed_id = id_to_type(marker, own)
     how = f"Run `{project.program.done(marker.obpi_id)}` in your own terminal."
-    in_prompt = approval_command(project, typed_id)
+    in_prompt = approval_command(project, id_to_type(marker, own))
     if in_prompt:
         how = f"Type {in_prompt}"
     return f"gzhooks: {marker.obpi_id} is ready for your review. {how}"

@@ -38,6 +38,10 @@ _HARMLESS = {
 # Of those, these can change what a push sends.
 _MOVING_BRANCHES = {"git branch", "git commit", "git config", "git tag"}
 _NO_HOOKS = "git's hooks do not run in this shell, so their checks are made beforehand."
+_UNCLEAR_PUSH = (
+    f"{_NO_HOOKS} That cannot be done for this push.\n"
+    "Name each branch, with no other option: `git push origin HEAD:BRANCH`."
+)
 # With these, the arguments alone do not say what `git add` takes.
 _INTERACTIVE = ("-e", "-i", "-p", "--edit", "--interactive", "--patch")
 
@@ -74,12 +78,7 @@ def _check_push(push: Push, where: Location, env: Environment) -> Verdict | None
     if not _is_unknown(push.operands):
         planned = foresee_push(push.folder, push.options, push.operands)
     if planned is None:
-        advice = (
-            "Name each branch, with no other option: `git push origin HEAD:BRANCH`."
-        )
-        return Verdict(
-            DENY, f"{_NO_HOOKS} That cannot be done for this push.\n{advice}"
-        )
+        return Verdict(DENY, _UNCLEAR_PUSH)
     remote, lines = planned
     refusal = "The audit refuses this push"
     return _run_hook(where, ["pre-push", remote, remote], "".join(lines), env, refusal)
@@ -102,18 +101,18 @@ def _run_hook(
 
 
 def _may_move_a_branch(step: Invocation) -> bool:
-    name = _name(step)
-    is_harmless = name in _HARMLESS or changes_no_file(name) or step.argv[:2] in _ADDING
-    return name in _MOVING_BRANCHES or not is_harmless
+    return _name(step) in _MOVING_BRANCHES or not _is_foreseeable(step)
 
 
 def _may_change_the_commit(step: Invocation) -> bool:
-    """Whether a step may change files or the index in a way that we cannot copy."""
-    if step.argv[:2] in _ADDING:
-        return False
     is_new_branch = step.argv[1:-1] in (("checkout", "-b"), ("switch", "-c"))
+    return not (is_new_branch or _is_foreseeable(step))
+
+
+def _is_foreseeable(step: Invocation) -> bool:
+    """Whether it changes no file, and the index only in a way that we can copy."""
     name = _name(step)
-    return not (is_new_branch or name in _HARMLESS or changes_no_file(name))
+    return step.argv[:2] in _ADDING or name in _HARMLESS or changes_no_file(name)
 
 
 def _name(step: Invocation) -> str:

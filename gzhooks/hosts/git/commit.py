@@ -75,7 +75,7 @@ class _Staged:
     def __init__(self, objects: Objects, trials: Trials) -> None:
         self.objects, self._trials = objects, trials
 
-    def steps(self, *, amending: bool = False) -> list[ProjectCommit]:
+    def parts(self, *, amending: bool = False) -> list[ProjectCommit]:
         """Its part in each project. With `amending`, the commit replaces HEAD."""
         commit = self._commit
         if amending and commit.parents:
@@ -138,47 +138,46 @@ def _run(*hook_ids: str) -> int:
     if not checks or "gzhooks" in skipped_ids:
         return 0
     with _open_staged() as staged:
-        refusals = [refuses(step) for step in staged.steps() for refuses in checks]
+        refusals = [refuses(part) for part in staged.parts() for refuses in checks]
     return int(any(refusals))
 
 
-def _guard_refuses(step: ProjectCommit) -> bool:
+def _guard_refuses(part: ProjectCommit) -> bool:
     # The trailer's stages have no use for this.
     from gzhooks.audit.ledger_guard import check_staged_ledger
 
-    problems = list(check_staged_ledger(step))
+    problems = list(check_staged_ledger(part))
     for problem in problems:
         tell(problem)
     return bool(problems)
 
 
-def _gate_refuses(step: ProjectCommit) -> bool:
+def _gate_refuses(part: ProjectCommit) -> bool:
     refused = False
     agent, _ = running_agent()
-    for finding in check_staged(step, is_agent=bool(agent)):
+    for finding in check_staged(part, is_agent=bool(agent)):
         if isinstance(finding, CommitProblem):
-            refused |= _refuses(step, finding)
+            refused |= _refuses(part, finding)
         else:
             tell(finding)
     return refused
 
 
-def _refuses(step: ProjectCommit, problem: CommitProblem) -> bool:
+def _refuses(part: ProjectCommit, problem: CommitProblem) -> bool:
     """Tell whoever is committing of the problem. False if it is waived."""
     actor = replace(current_actor("."), worktree=linked_name(git_folder(".")))
     if actor.agent:
         tell(problem)
         return True
-    if is_waived(step, problem):
-        tell(
-            f"No run covers this, so the commit gets a waiver: {listed(problem.paths)}"
-        )
+    if is_waived(part, problem):
+        paths = listed(problem.paths)
+        tell(f"No run covers this, so the commit gets a waiver: {paths}")
         return False
-    told = for_a_human(step, problem, actor)
-    if told is not problem and is_merging(step.objects):
+    told = for_a_human(part, problem, actor)
+    if told is not problem and is_merging(part.objects):
         advice = (
             "To waive it, add `--trailer 'OBPI-Waiver: the reason'` to this command.\n"
-            f"Or else run `{step.program.done()}` after it, to review and attest:"
+            f"Or else run `{part.program.done()}` after it, to review and attest:"
         )
         told = replace(told, hint=Hint(advice, CONCLUDE_MERGE))
     tell(told)
@@ -279,7 +278,7 @@ def before_editor(arguments: list[str]) -> int:
 def after_editor(arguments: list[str]) -> int:
     """The commit-msg stage of `gzhooks-hook`."""
     path = _message_file(arguments)
-    saved = path and disk.read_file(".", path + WAITING_SUFFIX)
+    saved = path and read_file(".", path + WAITING_SUFFIX)
     if not (path and saved):
         return 0
     os.unlink(path + WAITING_SUFFIX)
@@ -327,12 +326,12 @@ def _trailers(staged: _Staged, actor: Actor, source: list[str]) -> list[str]:
     """The trailers that name the commit's runs, and waive what none covers."""
     obpi_ids, tokens = [], []
     to_waive: dict[str, list[str]] = {}
-    for step in staged.steps():
-        obpi_ids += obpis_of(step, actor.person)
-        paths = [] if actor.agent else paths_to_waive(step)
-        to_waive[step.folder] = paths
+    for part in staged.parts():
+        obpi_ids += obpis_of(part, actor.person)
+        paths = [] if actor.agent else paths_to_waive(part)
+        to_waive[part.folder] = paths
         if paths:
-            tokens += tokens_for(step, changes_to_check(step), paths)
+            tokens += tokens_for(part, changes_to_check(part), paths)
     if not actor.agent:
         tokens += _tokens_if_amending(staged, to_waive, source)
     waived = bound_waivers(list(dict.fromkeys(tokens)))
@@ -357,11 +356,11 @@ def _tokens_if_amending(
     if not (is_certain or heads_date == os.environ.get("GIT_AUTHOR_DATE", "")):
         return []
     tokens = []
-    for step in staged.steps(amending=True):
-        own = to_waive.get(step.folder, [])
-        paths = paths_to_waive_again(step, own, is_certain=is_certain)
+    for part in staged.parts(amending=True):
+        own = to_waive.get(part.folder, [])
+        paths = paths_to_waive_again(part, own, is_certain=is_certain)
         if paths:
-            tokens += tokens_for(step, changes_to_check(step), paths)
+            tokens += tokens_for(part, changes_to_check(part), paths)
     return tokens
 
 

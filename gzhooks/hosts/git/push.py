@@ -41,10 +41,9 @@ class _Update(NamedTuple):
 
     def replaced(self) -> list[str]:
         """The commit that it replaces, if this clone has that."""
-        is_here = (
-            self.before and try_git(".", "cat-file", "-e", self.before) is not None
-        )
-        return [str(self.before)] if is_here else []
+        if self.before and try_git(".", "cat-file", "-e", self.before) is not None:
+            return [self.before]
+        return []
 
 
 def main(arguments: list[str]) -> int:
@@ -103,9 +102,8 @@ def _audit_for_trunk(
     elif tip:
         excluded = [*update.replaced(), *_already_merged(update, published)]
         push = NextCommand("git", "push", _typed(remote), f"{tip[:12]}:{update.ref}")
-        for found in check_trunk_push(
-            os.getcwd(), tip, excluded, push, is_agent=is_agent
-        ):
+        findings = check_trunk_push(os.getcwd(), tip, excluded, push, is_agent=is_agent)
+        for found in findings:
             if isinstance(found, CommitProblem):
                 report.problems.append(found)
             else:
@@ -153,7 +151,7 @@ def _pushed(arguments: list[str]) -> tuple[str | None, list[_Update]]:
     updates = []
     for line in sys.stdin:
         *_, local, remote_ref, theirs = line.split()
-        # An id of zeros stands for no commit.
+        # An id of zeros means no commit.
         tip, before = (each if each.strip("0") else None for each in (local, theirs))
         updates.append(_Update(tip, before, remote_ref))
     remote = arguments[0] if arguments else "*"

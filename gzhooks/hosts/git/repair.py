@@ -27,8 +27,8 @@ def main(_arguments: list[str]) -> int:
 
 def project_roots(top: str) -> list[str]:
     """The projects of a repository: the folders whose `.gzkit/` git tracks."""
-    files = records(git(top, "ls-files", "-z", "--", ":(glob)**/.gzkit/**"))
-    folders = {os.fsdecode(b"/" + file).partition("/.gzkit/")[0] for file in files}
+    tracked = records(git(top, "ls-files", "-z", "--", ":(glob)**/.gzkit/**"))
+    folders = {os.fsdecode(b"/" + file).partition("/.gzkit/")[0] for file in tracked}
     return [os.path.normpath(top + folder) for folder in sorted(folders)]
 
 
