@@ -144,7 +144,7 @@ def test_the_memory_of_a_full_fallback(project_of, budget):
     project.forget()
     # Not ru_maxrss, which a child inherits from this process.
     program = (
-        "import os; from gzhooks.markers.index import read_state; "
+        "import os; from gzhooks.markers.read import read_state; "
         "assert read_state(os.getcwd()).runs;"
         "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
     )

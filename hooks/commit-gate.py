@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 """git, pre-commit: refuses changes that no run covers. Its id is `pipeline-gate`."""
 
-from gzhooks.hosts.git.entry import main
+from gzhooks.cli.git_hook import main
 
 main("gate")

@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 """git, pre-push: audits the commits that are being pushed."""
 
-from gzhooks.hosts.git.entry import main
+from gzhooks.cli.git_hook import main
 
 main("push")

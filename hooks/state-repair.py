@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 """git, after a checkout, merge or rewrite: creates markers, and reports conflicts."""
 
-from gzhooks.hosts.git.entry import main
+from gzhooks.cli.git_hook import main
 
 main("repair")

@@ -30,9 +30,8 @@ from gzhooks.change.exceptions import CommitException
 from gzhooks.change.history import CommitResult, ProjectHistory, walk_range
 from gzhooks.change.snapshots import Snapshot
 from gzhooks.errors import GzError
-from gzhooks.git.objects import open_objects
+from gzhooks.git.objects import open_objects, read_range
 from gzhooks.git.patches import Trials
-from gzhooks.git.ranges import read_range
 from gzhooks.git.versions import FILE_MODES, mode_of
 from gzhooks.hints import Hint, NextCommand
 from gzhooks.text import counted, listed

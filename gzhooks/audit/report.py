@@ -18,7 +18,7 @@ from gzhooks.git.objects import edited_tree
 from gzhooks.git.versions import Delta, status_of
 from gzhooks.pipeline.events import Edit, Evidence
 from gzhooks.project.layout import is_cache
-from gzhooks.runs.check_output import last_line
+from gzhooks.runs.checks import last_line
 from gzhooks.signing.statement import SignatureProblem
 
 

@@ -16,9 +16,15 @@ from itertools import accumulate, takewhile
 from typing import NamedTuple
 
 from gzhooks.change.snapshots import Snapshot
-from gzhooks.git.objects import Commit, Objects, TreePair
+from gzhooks.git.objects import (
+    Commit,
+    CommitRange,
+    Objects,
+    TreePair,
+    commits_that_change,
+    merged_by,
+)
 from gzhooks.git.patches import Trials
-from gzhooks.git.ranges import CommitRange, commits_that_change, merged_by
 from gzhooks.git.versions import Changes, Version, blob_of
 from gzhooks.hints import Program
 from gzhooks.ledger.rows import Damage

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from gzhooks.change.commits import Projects
 from gzhooks.change.history import ProjectHistory
+from gzhooks.git.objects import read_range
 from gzhooks.git.patches import Trials
-from gzhooks.git.ranges import read_range
 from gzhooks.git.repository import Repository
 from gzhooks.git.versions import Changes, Delta, Selector, Version
 from gzhooks.pipeline.events import Edit

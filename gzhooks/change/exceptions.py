@@ -29,8 +29,7 @@ from gzhooks.change.commits import (
 )
 from gzhooks.change.snapshots import Snapshot
 from gzhooks.errors import GzError
-from gzhooks.git.objects import Commit
-from gzhooks.git.ranges import nearest_merge_bases
+from gzhooks.git.objects import Commit, nearest_merge_bases
 from gzhooks.git.run import is_ancestor, try_git
 from gzhooks.git.trailers import BY_HAND, waived_tokens, waiver_reason
 from gzhooks.git.versions import Delta

@@ -38,9 +38,8 @@ from gzhooks.change.runs import (
 )
 from gzhooks.change.snapshots import Snapshot
 from gzhooks.errors import GzError
-from gzhooks.git.objects import Commit, Objects
+from gzhooks.git.objects import Commit, CommitRange, Objects, commits_that_change
 from gzhooks.git.patches import Trials
-from gzhooks.git.ranges import CommitRange, commits_that_change
 from gzhooks.git.versions import Delta, Version, blob_of
 
 # How far back a file's history is searched for an edit that a branch dropped.

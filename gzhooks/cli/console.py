@@ -14,8 +14,8 @@ from gzhooks.commands import Command
 from gzhooks.errors import GzError
 from gzhooks.hints import Hint, NextCommand, Program
 from gzhooks.paragraphs import Paragraph, Toned, as_text
+from gzhooks.project import find_root
 from gzhooks.project.layout import program_in
-from gzhooks.project.locate import find_root
 from gzhooks.streams import drop_unwritten_output
 from gzhooks.text import inert
 

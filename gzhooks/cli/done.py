@@ -9,14 +9,23 @@ from gzhooks.cli.runs import ShowProgress, open_run, report
 from gzhooks.cli.sharing import commit_hint
 from gzhooks.done.attest import SecondAttestor, Signer, attest, find_signer
 from gzhooks.done.job import DoneRequest
-from gzhooks.done.proposal import Proposal, describe_commit, describe_signing
-from gzhooks.done.steps import Decision, Reword, Stopped, answer, open_for_done, propose
+from gzhooks.done.steps import (
+    Decision,
+    Proposal,
+    Reword,
+    Stopped,
+    answer,
+    describe_commit,
+    describe_signing,
+    open_for_done,
+    propose,
+)
 from gzhooks.errors import GzError
-from gzhooks.git.display import PatchDisplay, edit_message, has_chosen_editor
+from gzhooks.git.commit import edit_message, has_chosen_editor
 from gzhooks.git.versions import Changes, status_of
 from gzhooks.hints import Hint
 from gzhooks.paragraphs import Paragraph, Toned
-from gzhooks.pipeline.refusals import require_human
+from gzhooks.pipeline.decide import require_human
 from gzhooks.project.config import find_project
 from gzhooks.review.patch import change_of
 from gzhooks.review.render import describe_edits, describe_review
@@ -124,7 +133,7 @@ def cmd_diff(args: Arguments) -> int:
         options = ["--stat"] if args.stat else []
         changes = change_of(session, obpi_id, args.change)
         if args.json:
-            display = PatchDisplay(session.repository, changes)
+            display = session.repository.display(changes)
             patch = output_text(display.text(*options))
             changed = {path: status_of(changes[path]) for path in sorted(changes)}
             say_json({"obpi_id": obpi_id, "changed": changed, "patch": patch})
@@ -141,7 +150,7 @@ def _show_patch(
     session: Session, changes: Changes, stream: TextIO, *options: str
 ) -> None:
     """Show a change as a patch: in git's pager on a terminal, and plainly elsewhere."""
-    display = PatchDisplay(session.repository, changes)
+    display = session.repository.display(changes)
     stream.flush()
     if not stream.isatty():
         # These are the files' own bytes, so that the patch can be applied.

@@ -12,8 +12,8 @@ from gzhooks.install.doctor import examine
 from gzhooks.install.init import REGISTRATIONS, init
 from gzhooks.install.uninstall import uninstall
 from gzhooks.paragraphs import Paragraph, Tone, Toned
+from gzhooks.project import require_root
 from gzhooks.project.config import salvage_project
-from gzhooks.project.locate import require_root
 from gzhooks.text import counted
 
 # The rest of this option's keywords, which the table of commands cannot import.

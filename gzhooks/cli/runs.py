@@ -23,8 +23,8 @@ from gzhooks.pipeline.events import STAGES, Started
 from gzhooks.pipeline.history import History
 from gzhooks.pipeline.scope import describe, patterns_for
 from gzhooks.pipeline.state import Obpi, Run, position
+from gzhooks.project import require_root
 from gzhooks.project.config import find_project
-from gzhooks.project.locate import require_root
 from gzhooks.review.facts import review
 from gzhooks.review.render import describe_review
 from gzhooks.runs.abort import abort, find_handoff

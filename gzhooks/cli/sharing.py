@@ -9,9 +9,9 @@ from gzhooks.git.versions import Delta
 from gzhooks.hints import NextCommand
 from gzhooks.markers.read import current_person, read_state
 from gzhooks.pipeline.scope import pattern_for
+from gzhooks.project import find_root
 from gzhooks.project.config import load_project
 from gzhooks.project.layout import Project
-from gzhooks.project.locate import find_root
 
 
 def commit_hint(project: Project, names: list[str], subject: str, advice: str) -> str:

@@ -13,8 +13,8 @@ from gzhooks.markers.index import Marker
 from gzhooks.markers.read import current_person, read_state
 from gzhooks.paragraphs import Columns, Paragraph, Phrase, Toned, moment
 from gzhooks.pipeline.scope import describe
+from gzhooks.project import find_root, require_root
 from gzhooks.project.layout import Project, program_in
-from gzhooks.project.locate import find_root, require_root
 from gzhooks.text import inert, one_line
 
 _AGREE = "The markers agree with the ledger."
@@ -121,9 +121,10 @@ def _overview(
     project: Project, markers: list[Marker], elsewhere: dict[str, RunElsewhere]
 ) -> list[Paragraph]:
     """Return the active runs as a table, with remarks and the next command."""
-    from gzhooks.gate.refusals import stray_marker
-    from gzhooks.markers.advice import id_to_type, most_urgent, next_hint
+    from gzhooks.gate.writes import stray_marker
+    from gzhooks.markers.advice import most_urgent, next_hint
     from gzhooks.markers.files import marker_paths
+    from gzhooks.markers.index import id_to_type
 
     program = project.program
     start = Hint("To start one:", program.start("PATH"))

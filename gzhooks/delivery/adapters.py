@@ -26,8 +26,8 @@ from gzhooks.errors import GzError
 from gzhooks.hints import Hint
 from gzhooks.pipeline.events import KINDS
 from gzhooks.processes import end_with_children
+from gzhooks.project import folders_upward, is_checkout
 from gzhooks.project.layout import program_in
-from gzhooks.project.locate import folders_upward, is_checkout
 from gzhooks.text import listed, one_line
 
 FILE = os.path.join(".pocket", "lifecycle-adapter.json")

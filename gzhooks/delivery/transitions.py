@@ -100,7 +100,7 @@ def transition(
     named = [_parse_artifact(text) for text in artifacts]
     branch = None
     if stacked or event_type == "phase-complete":
-        branch = git.branch(store.folder)
+        branch = git.current_branch(store.folder)
     with store.guard():
         before = store.find() or new_document(
             store.plan_id, store.portable(store.folder)

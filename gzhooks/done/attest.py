@@ -18,6 +18,7 @@ from gzhooks.git.run import git_line, head_and_branch
 from gzhooks.hints import Hint
 from gzhooks.ledger.evidence import require_edits
 from gzhooks.pipeline.commands import Attest, AttestSecond, Content, ShowEvidence
+from gzhooks.pipeline.decide import require_ended, require_human
 from gzhooks.pipeline.events import (
     Edit,
     Evidence,
@@ -26,7 +27,6 @@ from gzhooks.pipeline.events import (
     StageCompleted,
 )
 from gzhooks.pipeline.history import Attestation, attestations_of, completions
-from gzhooks.pipeline.refusals import require_ended, require_human
 from gzhooks.pipeline.state import Run
 from gzhooks.project.layout import SIGNERS
 from gzhooks.review.patch import completed_run, is_here, showable_change

@@ -24,8 +24,8 @@ from gzhooks.git.objects import is_merging
 from gzhooks.git.working_files import WorkTree, read_work_tree
 from gzhooks.hints import CONCLUDE_MERGE, Hint, NextCommand
 from gzhooks.ledger.spare_copies import chain_fields
+from gzhooks.pipeline.decide import require_human, require_unblocked
 from gzhooks.pipeline.events import ChangeBase, Event
-from gzhooks.pipeline.refusals import require_human, require_unblocked
 from gzhooks.pipeline.scope import compile_scope, patterns_for
 from gzhooks.pipeline.state import position
 from gzhooks.project.layout import OUTSIDE_EVIDENCE

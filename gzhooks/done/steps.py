@@ -42,7 +42,7 @@ from gzhooks.errors import GzError, Tell
 from gzhooks.git.commit import Accepted, HookRefusal
 from gzhooks.hints import Hint
 from gzhooks.paragraphs import Paragraph, Toned
-from gzhooks.pipeline.refusals import require_unblocked
+from gzhooks.pipeline.decide import require_unblocked
 from gzhooks.pipeline.scope import patterns_for
 from gzhooks.processes import interrupted_by
 from gzhooks.project.layout import Project

@@ -59,7 +59,7 @@ def _nothing_to_judge(command: str, powershell: bool) -> bool:
 def _certainly_unguarded(target: str) -> bool:
     """True only if the path is in no project, or a valid index has no rule for it."""
     from gzhooks.markers.stamps import read_sealed, unchanged
-    from gzhooks.project.locate import root_and_path
+    from gzhooks.project import root_and_path
 
     if not os.path.isabs(target) or os.path.islink(target):
         return False

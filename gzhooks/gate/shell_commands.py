@@ -13,17 +13,16 @@ from contextlib import suppress
 
 from gzhooks.errors import GzError
 from gzhooks.gate import ADVISE, ASK, DENY, Call, Verdict
-from gzhooks.gate.refusals import refusal
 from gzhooks.gate.shell import effects
 from gzhooks.gate.shell.bypasses import unhooking_file
 from gzhooks.gate.shell.effects import Act, Effect, Enter, FileEffect, Remove, Restore
-from gzhooks.gate.writes import Gate, Gates
-from gzhooks.markers.advice import asking_for_approval, id_to_type, next_hint
-from gzhooks.markers.index import Index
+from gzhooks.gate.writes import Gate, Gates, with_hint
+from gzhooks.markers.advice import asking_for_approval, next_hint
+from gzhooks.markers.index import Index, id_to_type
 from gzhooks.markers.read import current_person
 from gzhooks.pipeline.scope import compile_scope
+from gzhooks.project import root_and_path
 from gzhooks.project.layout import is_cache
-from gzhooks.project.locate import root_and_path
 from gzhooks.shortcuts import real_path
 from gzhooks.text import listed
 
@@ -114,11 +113,11 @@ def _judge_act(act: Act, gate: Gate) -> Verdict | None:
                 "Leave it out, and fix what the checks report. "
                 "To see where the work stands, run:"
             )
-            return Verdict(DENY, refusal(what, advice, program.state()))
+            return Verdict(DENY, with_hint(what, advice, program.state()))
         case effects.Waive():
             what = "Only a human may waive the pipeline with an OBPI-Waiver trailer."
             advice = "Leave it out, and do the work in a run. To see or start one, run:"
-            return Verdict(DENY, refusal(what, advice, program.state()))
+            return Verdict(DENY, with_hint(what, advice, program.state()))
         case effects.GiveAttestation():
             what = (
                 "An attestation is a human's word on the evidence, "
@@ -126,7 +125,7 @@ def _judge_act(act: Act, gate: Gate) -> Verdict | None:
             )
             advice = "Stop here, and ask the user to run this in their own terminal:"
             advice = asking_for_approval(gate.project, None) or advice
-            return Verdict(DENY, refusal(what, advice, program.done()))
+            return Verdict(DENY, with_hint(what, advice, program.done()))
         case effects.NeedsAHuman(what=what):
             return Verdict(ASK, f"{what}, so a human decides on it.")
         case effects.Unhook(by=by):

@@ -1,17 +1,33 @@
-"""Judges a write to one path, by the table in `Gate.judge`.
+"""Judges a write to one path, by the table in `Gate.judge`, and words the refusal.
 
 The table needs only the index, so the most common call reads no ledger and no brief.
+A refusal says what happened, why, and last the command to type.
 """
 
 import os
 
-from gzhooks.gate import ADVISE, ASK, DENY, Verdict, refusals
-from gzhooks.markers.index import Index
+from gzhooks.gate import ADVISE, ASK, DENY, Verdict
+from gzhooks.hints import Hint, NextCommand, gzkit_command, upgrade_hint
+from gzhooks.markers.index import Index, Marker, id_to_type
 from gzhooks.markers.read import current_person, read_state, tracked_at_the_top
-from gzhooks.pipeline.scope import compile_patterns
-from gzhooks.project.layout import OUTBOX, control_files, is_cache
-from gzhooks.project.locate import root_and_path
+from gzhooks.pipeline.scope import (
+    compile_patterns,
+    outside_scopes,
+    pattern_for,
+    patterns_for,
+    widening_hint,
+)
+from gzhooks.project import root_and_path
+from gzhooks.project.layout import (
+    LATEST_MARKER,
+    OUTBOX,
+    SIGNERS,
+    Project,
+    control_files,
+    is_cache,
+)
 from gzhooks.shortcuts import real_path
+from gzhooks.text import one_line
 
 
 class Gate:
@@ -41,15 +57,15 @@ class Gate:
         if project.config.gate == "off":
             return None
         if project.is_ledger(path) or is_cache(path):
-            return Verdict(DENY, refusals.not_by_hand(project, path))
+            return Verdict(DENY, _not_by_hand(project, path))
         if path in self.controls or path.startswith(OUTBOX):
-            return Verdict(ASK, refusals.control_file(path))
+            return Verdict(ASK, _control_file(path))
         if not self.guarded.covers(path):
             return None
         try:
             reason = self.refusal(path)
         except Exception as error:
-            reason = refusals.fault(project, error)
+            reason = _fault(project, error)
         if reason is None:
             return None
         return Verdict(ADVISE if project.config.gate == "warn" else DENY, reason)
@@ -60,7 +76,7 @@ class Gate:
         if index is None:
             if self.is_scratch(path):
                 return None
-            return refusals.fault(self.project, self.fault)
+            return _fault(self.project, self.fault)
         person = self.person()
         covering = [
             run.marker
@@ -72,13 +88,13 @@ class Gate:
             in_conflict = any(marker.gzhooks.conflict for marker in covering)
             if is_open and not in_conflict:
                 return None
-            return refusals.closed(self.project, path, covering)
+            return _closed(self.project, path, covering)
         planned = index.plan is not None and index.plan.scope.covers(path)
         if self.project.config.gate == "planned" and not planned:
             return None
         if self.is_scratch(path):
             return None
-        return refusals.uncovered(index, path, person)
+        return _uncovered(index, path, person)
 
     def is_scratch(self, path: str) -> bool:
         """True if the file is at the root and untracked, or its top folder is.
@@ -130,3 +146,144 @@ def _linked_control_file(path: str) -> tuple[str, str] | None:
     if located and located[1] in control_files():
         return located
     return None
+
+
+def with_hint(what: str, advice: str, command: NextCommand) -> str:
+    return f"{what}\n{Hint(advice, command)}"
+
+
+def _not_by_hand(project: Project, path: str) -> str:
+    """The refusal for a write to the ledger or to one of its caches."""
+    program, shown = project.program, one_line(path)
+    if project.is_ledger(path):
+        what = f"{shown} is the pipeline's ledger, which only {program} commands write."
+        advice = "To see where the work stands and what comes next, run:"
+        return with_hint(what, advice, program.state())
+    what = f"{shown} is a cache of the ledger, and editing it changes nothing."
+    return with_hint(what, "To rebuild it, run:", program.repair_markers())
+
+
+def _control_file(path: str) -> str:
+    what = f"{path} controls the pipeline gate"
+    if path == SIGNERS:
+        what = f"{path} says who may sign"
+    elif path.startswith(OUTBOX):
+        what = f"{one_line(path)} says which events were delivered"
+    return f"{what}, so a human decides on changes to it."
+
+
+def _fault(project: Project, error: Exception | None) -> str:
+    """The refusal for any guarded path while the runs cannot be read."""
+    from gzhooks.errors import GzError
+
+    if isinstance(error, GzError | OSError | None):
+        cause = str(error)
+    else:
+        from gzhooks import crash
+
+        cause = crash.report(error)
+    what = f"Guarded files stay closed until this is fixed: {cause}"
+    if isinstance(error, GzError) and error.hint.command:
+        return what
+    return with_hint(what, "To check, run:", project.program.doctor())
+
+
+def _closed(project: Project, path: str, covering: list[Marker]) -> str:
+    """The refusal for a path that the person's runs cover, but do not open."""
+    shown = one_line(path)
+    for marker in covering:
+        belongs = f"{shown} belongs to {marker.obpi_id}"
+        if marker.gzhooks.needs_upgrade:
+            what = f"{belongs}, which has an event from a newer version of gzhooks."
+            return f"{what}\n{upgrade_hint(project.program)}"
+        if marker.gzhooks.conflict:
+            what = f"{belongs}, which is in conflict."
+            resolve = project.program.resolve(marker.obpi_id)
+            return with_hint(what, "To see the sides and settle it, run:", resolve)
+    marker = covering[-1]
+    return with_hint(
+        f"{shown} belongs to {marker.obpi_id}, "
+        f"which has reached {marker.current_stage}.",
+        "To change it, reopen the run. It must then be verified and attested again:",
+        reopening(project, marker),
+    )
+
+
+def _uncovered(index: Index, path: str, person: str) -> str:
+    """The refusal for a path that none of the person's runs covers."""
+    program, shown = index.project.program, one_line(path)
+    for run in index.runs:
+        if run.scope.covers(path):
+            return _teammates_run(index.project, path, run.marker)
+
+    started = [run.marker.obpi_id for run in index.runs]
+    if index.plan and index.plan.obpi_id not in started:
+        what = (
+            f"{shown} belongs to {index.plan.obpi_id}, whose plan passed its audit, "
+            "but no run has started."
+        )
+        return with_hint(what, "To start it, run:", program.enter(index.plan.obpi_id))
+
+    own = widenable(index, person)
+    if own:
+        scopes = [(marker.obpi_id, marker.gzhooks.allowed_paths) for marker in own]
+        return f"{shown} is {outside_scopes(scopes)}.\n{widening(index, [path], own)}"
+    return _no_run(index, path)
+
+
+def widenable(index: Index, person: str) -> list[Marker]:
+    """The person's runs, but for any that needs an upgrade and so cannot be widened."""
+    return [each for each in index.markers_of(person) if not each.gzhooks.needs_upgrade]
+
+
+def widening(index: Index, paths: list[str], own: list[Marker]) -> Hint:
+    """How to add the paths to the scope of the person's current run."""
+    # Of the runs that are not paused, the one that was updated last is at work.
+    marker = max(reversed(own), key=lambda each: not each.blockers)
+    if marker.driven_by_gzkit:
+        return widening_hint(reopening(index.project, marker), by_hand=True)
+    patterns = patterns_for(paths, most=10)
+    return widening_hint(index.project.program.allow(patterns, id_to_type(marker, own)))
+
+
+def _teammates_run(project: Project, path: str, marker: Marker) -> str:
+    """The refusal for a path that only someone else's run covers."""
+    if marker.gzhooks.needs_upgrade:
+        return _closed(project, path, [marker])
+    what = (
+        f"{one_line(path)} belongs to {marker.obpi_id}, "
+        f"a run of {one_line(marker.gzhooks.holder)}'s, which does not open your gate."
+    )
+    return with_hint(
+        what, "To take it up, run:", project.program.resume(marker.obpi_id)
+    )
+
+
+def _no_run(index: Index, path: str) -> str:
+    project, program = index.project, index.project.program
+    what = f"{one_line(path)} is guarded, and you have no active run."
+    if not index.runs and os.path.exists(project.path(LATEST_MARKER)):
+        what += f"\n{stray_marker(project)}"
+    advice = (
+        f"To amend the work that you finished last, run `{program.reopen()}`; "
+        f"to start a brief, `{program.enter('ID')}`.\n"
+        "Otherwise name the work and its paths:"
+    )
+    name = path.rpartition("/")[2]
+    start = program.start(pattern_for(path), title=f"Change {name}")
+    return with_hint(what, advice, start)
+
+
+def stray_marker(project: Project) -> str:
+    return (
+        "A marker names a run that the ledger lacks. "
+        "If you stashed it, `git stash pop` brings it back; "
+        f"if git discarded its events, `{project.program.repair_markers()}` does."
+    )
+
+
+def reopening(project: Project, marker: Marker) -> NextCommand:
+    """The command that reopens the run, for whichever tool drives it."""
+    if marker.driven_by_gzkit:
+        return gzkit_command("obpi", "pipeline", marker.obpi_id)
+    return project.program.reopen(marker.obpi_id)

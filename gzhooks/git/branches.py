@@ -15,8 +15,8 @@ from typing import NamedTuple
 from gzhooks.errors import GzError
 from gzhooks.git.run import (
     GitSettings,
-    branch,
     commit_named,
+    current_branch,
     git,
     git_folder,
     git_line,
@@ -269,7 +269,7 @@ def foresee_push(
     The remote is not asked. None for a push that only git could work out, such as one
     of all branches.
     """
-    settings, current = dict(list_settings(folder)), branch(folder)
+    settings, current = dict(list_settings(folder)), current_branch(folder)
     remote, *refspecs = operands or [_default_remote(settings, current)]
     if not _PLAIN_OPTIONS.union(_FORCING, _DELETING).issuperset(options):
         return None

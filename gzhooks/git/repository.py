@@ -10,7 +10,7 @@ import re
 from collections.abc import Collection, Iterable
 from contextlib import ExitStack, closing, suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from gzhooks import disk
 from gzhooks.errors import GzError
@@ -28,10 +28,6 @@ from gzhooks.git.run import Batch, git_folder, git_lines, list_settings
 from gzhooks.git.settings import Environment
 from gzhooks.git.versions import SUBMODULE_MODE, Changes, Version, blob_of, mode_of
 from gzhooks.git.worktrees import Location, find_location, linked_name, linked_names
-
-if TYPE_CHECKING:
-    from gzhooks.git.working_files import WorkTree
-
 
 _OUR_REFS = "refs/gzhooks/"
 _RUN_REFS = f"{_OUR_REFS}runs/"
@@ -240,9 +236,3 @@ class KeptFiles:
 def _short_hash(name: str) -> str:
     """A part of a ref's name for this name, which may hold what a ref cannot."""
     return hashlib.sha256(name.encode()).hexdigest()[:12]
-
-
-def content_id(repository: Repository, tree: "WorkTree", without: Iterable[str]) -> str:
-    from gzhooks.git import working_files
-
-    return working_files.content_id(repository.objects, tree, without)

@@ -181,7 +181,7 @@ def head_commit(root: str) -> str | None:
     return git_line(root, "rev-parse", "--verify", "--quiet", "HEAD")
 
 
-def branch(root: str) -> str | None:
+def current_branch(root: str) -> str | None:
     return git_line(root, "symbolic-ref", "--quiet", "--short", "HEAD")
 
 
@@ -190,7 +190,7 @@ def head_and_branch(root: str) -> tuple[str | None, str | None]:
     question = ("rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--")
     lines = try_git_lines(root, *question)
     if not lines:
-        return None, branch(root)
+        return None, current_branch(root)
     commit, name, *_ = lines
     return commit, None if name == "HEAD" else name.removeprefix("refs/heads/")
 

@@ -78,7 +78,7 @@ def watch_output(host: "Host", payload: HostFields) -> bytes:
     if event.command is not None and changes_no_file(event.command):
         return b""
 
-    from gzhooks.project.locate import find_root
+    from gzhooks.project import find_root
     from gzhooks.text import inert
     from gzhooks.watch import scan
 
@@ -201,7 +201,7 @@ def is_duplicate(event: HookEvent, payload: HostFields, text: str) -> bool:
     from zlib import crc32
 
     from gzhooks.markers.conversations import conversation_file, conversations_folder
-    from gzhooks.project.locate import find_root
+    from gzhooks.project import find_root
 
     root = find_root(os.path.realpath(event.folder))
     # Without a session, as when it is run by hand, no host is calling.

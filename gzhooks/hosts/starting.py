@@ -9,12 +9,12 @@ from gzhooks.errors import GzError
 from gzhooks.hints import Program
 from gzhooks.hosts import HostFields
 from gzhooks.hosts.gate_process import is_duplicate, run_advisory_hook
-from gzhooks.markers.advice import approval_command, id_to_type, next_hint
-from gzhooks.markers.index import Marker
+from gzhooks.markers.advice import approval_command, next_hint
+from gzhooks.markers.index import Marker, id_to_type
 from gzhooks.markers.read import current_person, read_state
 from gzhooks.pipeline.scope import describe
+from gzhooks.project import find_root
 from gzhooks.project.layout import Project
-from gzhooks.project.locate import find_root
 from gzhooks.text import counted, inert, listed, one_line
 
 if TYPE_CHECKING:

@@ -30,7 +30,6 @@ from gzhooks.install import (
     SetupReport,
     claude_plugin,
 )
-from gzhooks.install.first_config import is_shared
 from gzhooks.install.hooks_file import (
     GATE_SCRIPT,
     GUARDS_A_STRAY_FILE,
@@ -40,6 +39,7 @@ from gzhooks.install.hooks_file import (
     HooksFormat,
     Settings,
 )
+from gzhooks.install.own_files import is_shared
 from gzhooks.install.registration import (
     PATIENCE_SECONDS,
     AgentRegistration,

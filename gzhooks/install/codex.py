@@ -31,8 +31,8 @@ from gzhooks.install.hooks_file import (
 )
 from gzhooks.install.registration import AgentRegistration, SettingsFiles, reading
 from gzhooks.ledger.spare_copies import copies_folder
+from gzhooks.project import checkout_top
 from gzhooks.project.layout import Project
-from gzhooks.project.locate import checkout_top
 from gzhooks.text import file_text, listed
 
 _TOOLS = ("Bash", "apply_patch")

@@ -17,14 +17,14 @@ from gzhooks.git.run import git, path_text, project_files, records
 from gzhooks.git.worktrees import find_location
 from gzhooks.hints import NextCommand, upgrade_hint
 from gzhooks.install import Finding, PlannedFiles
-from gzhooks.install.first_config import (
+from gzhooks.install.git_hooks import check_git_hooks
+from gzhooks.install.init import REGISTRATIONS
+from gzhooks.install.own_files import (
     is_ignored,
     is_joining,
     plan_rules,
     sharing_authors,
 )
-from gzhooks.install.git_hooks import check_git_hooks
-from gzhooks.install.init import REGISTRATIONS
 from gzhooks.install.registration import check_registration
 from gzhooks.ledger.files import sources
 from gzhooks.ledger.spare_copies import SpareCopies
@@ -33,7 +33,7 @@ from gzhooks.ledger.validate import validate
 from gzhooks.markers.files import follows_from_a_switch
 from gzhooks.markers.repair import find_drift
 from gzhooks.pipeline.scope import compile_patterns
-from gzhooks.project.config import load_project
+from gzhooks.project.config import load_project, require_whole_project
 from gzhooks.project.layout import (
     CACHE,
     CONFIG,
@@ -44,7 +44,6 @@ from gzhooks.project.layout import (
     Project,
     evidence_path,
 )
-from gzhooks.project.sparse import require_whole_project
 from gzhooks.signing.own_key import Unsigned, choose_key, signers_on_trunks
 from gzhooks.signing.signers import Signers, read_signers
 from gzhooks.text import counted, listed, one_line

@@ -21,12 +21,12 @@ from gzhooks.git.settings import Environment, with_real_hooks
 from gzhooks.hints import NextCommand
 from gzhooks.hosts.git import HOOKS, PROGRAM, STAGES, TRIAL_VARIABLE, ids_at
 from gzhooks.install import Finding, PlannedFiles
-from gzhooks.install.first_config import has_other_projects
 from gzhooks.install.hooks_folder import HookFolder, calls_us
 from gzhooks.install.managers import Manager
 from gzhooks.install.managers.husky import Husky
 from gzhooks.install.managers.lefthook import Lefthook
 from gzhooks.install.managers.pre_commit import Runner, origin_at
+from gzhooks.install.own_files import has_other_projects
 from gzhooks.project.layout import CACHE, CONFIG, Project
 from gzhooks.text import listed, one_line, output_text, without_colours
 
@@ -134,6 +134,11 @@ def switch_off(root: str) -> list[str]:
             f"Your own hooks still call us at {listed(left)}. Edit those by hand."
         )
     return lines
+
+
+def missing_stages(root: str) -> list[str]:
+    """The stages at which git does not reach us, by any route."""
+    return _Routes(root).missing_stages()
 
 
 def missing_ids(project: Project) -> list[str]:

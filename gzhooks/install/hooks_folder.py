@@ -23,8 +23,6 @@ from gzhooks.git.run import git_line, path_text, records, try_git
 from gzhooks.git.worktrees import find_location
 from gzhooks.hosts.git import (
     HOOKS,
-    LEFTHOOK_SIGN,
-    OUR_SIGN,
     PROGRAM,
     STAGES,
     WAITING_SUFFIX,
@@ -34,6 +32,8 @@ from gzhooks.install import is_within
 
 # pre-commit and prek both call this command of theirs from git's hook.
 RUNNER_SIGN = b"hook-impl"
+LEFTHOOK_SIGN = b"call_lefthook"
+_OUR_SIGN = b"# Written by `gz init`."
 # This is in the name of a user's hook that we could neither run nor put back.
 _KEPT = ".kept-by-gzhooks-"
 _LAST_LINE = b"# gzhooks keeps any lines after this one.\n"
@@ -174,6 +174,10 @@ class HookFolder:
         name = self._live_name(stage)
         return self._is_ours(name) and bool(self.program(name))
 
+    def was_put_aside(self, stage: str) -> bool:
+        """Whether lefthook has renamed our file for the stage, to install its own."""
+        return self._is_ours(f"{stage}.old")
+
     def can_install(self, stage: str) -> bool:
         """Whether our file may go here. lefthook's next sync would write over it."""
         return self.is_private and LEFTHOOK_SIGN not in self.program(stage)
@@ -183,12 +187,12 @@ class HookFolder:
         if self.runs_ours(stage):
             return read_file(self._earlier_folder, stage) or b""
         program = self.program(self._live_name(stage))
-        return b"" if OUR_SIGN in program else program
+        return b"" if _OUR_SIGN in program else program
 
     def _live_name(self, stage: str) -> str:
         """The name that our file needs, to be run at this stage."""
         program = self.program(stage)
-        if RUNNER_SIGN in program and OUR_SIGN not in program:
+        if RUNNER_SIGN in program and _OUR_SIGN not in program:
             return f"{stage}.legacy"
         return stage
 
@@ -199,7 +203,7 @@ class HookFolder:
     def _is_ours(self, name: str) -> bool:
         """Whether we wrote this file. A link is the user's, wherever it leads."""
         is_link = os.path.islink(os.path.join(self.path, name))
-        return not is_link and OUR_SIGN in (read_file(self.path, name) or b"")
+        return not is_link and _OUR_SIGN in (read_file(self.path, name) or b"")
 
     def _added_lines(self, name: str) -> bytes:
         """What someone has appended to our file."""

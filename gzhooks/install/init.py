@@ -17,11 +17,11 @@ from gzhooks.install import (
     claude,
     codex,
     copilot,
-    first_config,
     gemini,
     git_hooks,
+    own_files,
 )
-from gzhooks.install.first_config import (
+from gzhooks.install.own_files import (
     is_joining,
     is_shared,
     sharing_authors,
@@ -32,10 +32,9 @@ from gzhooks.ledger.fold import fold
 from gzhooks.markers.read import read_state
 from gzhooks.paragraphs import Paragraph
 from gzhooks.pipeline.scope import compile_patterns
-from gzhooks.project.config import salvage_project
+from gzhooks.project import find_root
+from gzhooks.project.config import require_whole_project, salvage_project
 from gzhooks.project.layout import CONFIG, LEDGER_BESIDE_GZKIT, OWN_LEDGER, Project
-from gzhooks.project.locate import find_root
-from gzhooks.project.sparse import require_whole_project
 from gzhooks.runs.adopt import adopt
 from gzhooks.text import counted, listed
 
@@ -62,7 +61,7 @@ def init(options: InitOptions, tell: Callable[[Paragraph], None]) -> InitResult:
     joining = is_joining(root) and not options.upgrade
     planned = PlannedFiles(root, lambda name: joining and is_shared(root, name))
     files = project_files(root)
-    project = first_config.plan_project(planned, files, team=options.team)
+    project = own_files.plan_project(planned, files, team=options.team)
     hooks = SetupReport()
     for agent in REGISTRATIONS:
         hooks += plan_registration(agent, planned, options)

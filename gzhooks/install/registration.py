@@ -30,7 +30,6 @@ from gzhooks.hints import NextCommand
 from gzhooks.hosts import HostFields
 from gzhooks.hosts.scripts import SIGNATURE
 from gzhooks.install import Finding, InitOptions, PlannedFiles, SetupReport
-from gzhooks.install.first_config import has_other_projects, would_be_ignored
 from gzhooks.install.hooks_file import (
     GATE_SCRIPT,
     AgentHook,
@@ -39,8 +38,9 @@ from gzhooks.install.hooks_file import (
     Settings,
     without_comments,
 )
+from gzhooks.install.own_files import has_other_projects, would_be_ignored
+from gzhooks.project import checkout_top
 from gzhooks.project.layout import CONFIG, Project
-from gzhooks.project.locate import checkout_top
 from gzhooks.text import file_text, listed, one_line, output_text, quoted
 
 PATIENCE_SECONDS = 30

@@ -17,13 +17,12 @@ from gzhooks.install import (
     git_hooks,
     remove_with_empty_folders,
 )
-from gzhooks.install.first_config import plan_rules_removal
 from gzhooks.install.init import REGISTRATIONS
+from gzhooks.install.own_files import plan_rules_removal
 from gzhooks.install.registration import plan_unregistration
-from gzhooks.project.config import salvage_project
+from gzhooks.project.config import require_whole_project, salvage_project
 from gzhooks.project.layout import MARKERS, Project
-from gzhooks.project.sparse import require_whole_project
-from gzhooks.runs.check_output import drop_all_output
+from gzhooks.runs.checks import drop_all_output
 from gzhooks.text import listed
 
 

@@ -54,8 +54,8 @@ from gzhooks.ledger.evidence import cited_file
 from gzhooks.ledger.files import append
 from gzhooks.ledger.fold import Fold, fold
 from gzhooks.pipeline.events import Event, StageCompleted, encode
+from gzhooks.project import folders_upward
 from gzhooks.project.layout import Project
-from gzhooks.project.locate import folders_upward
 from gzhooks.text import counted, listed, output_text
 
 if TYPE_CHECKING:

@@ -7,11 +7,6 @@ from gzhooks.markers.index import Marker
 from gzhooks.project.layout import Project
 
 
-def id_to_type(marker: Marker, own: list[Marker]) -> str | None:
-    """The id that a command needs, or None if the run is the reader's only one."""
-    return None if own == [marker] else marker.obpi_id
-
-
 def most_urgent(markers: list[Marker]) -> Marker:
     """The run to point the reader to. Of equals, the last in the list wins."""
     return max(reversed(markers), key=_urgency)
@@ -58,7 +53,7 @@ def asking_for_approval(project: Project, typed_id: str | None) -> str | None:
 
 def approval_command(project: Project, typed_id: str | None) -> NextCommand | None:
     """What the user can type to approve in this agent, if that is installed."""
-    # The gate loads this module for each refusal, and seldom gets here.
+    # The gate loads this module for each command it parses, and seldom gets here.
     from gzhooks.agents import running_agents_approval
 
     approval = running_agents_approval()

@@ -13,8 +13,8 @@ from gzhooks.errors import GzError
 from gzhooks.git.worktrees import WorktreeEntry, list_worktrees
 from gzhooks.markers.index import Marker
 from gzhooks.markers.read import read_state
+from gzhooks.project import checkout_top
 from gzhooks.project.layout import Project
-from gzhooks.project.locate import checkout_top
 
 
 class RunElsewhere(NamedTuple):

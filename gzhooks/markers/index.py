@@ -129,3 +129,8 @@ def load_index(root: str) -> Index | None:
         if crc32(read_bytes(path) or b"") != expected:
             return None
     return index
+
+
+def id_to_type(marker: Marker, own: list[Marker]) -> str | None:
+    """The id that a command needs, or None if the run is the reader's only one."""
+    return None if own == [marker] else marker.obpi_id

@@ -12,6 +12,11 @@ from gzhooks.pipeline.state import Obpi
 
 # Why a pass is stale: it ran in another clone or on other content, or lacks a check.
 Staleness = Literal["clone", "content", "checks"]
+STALE: dict[Staleness, str] = {
+    "content": "they ran on other content",
+    "clone": "they ran in another clone",
+    "checks": "there is now one that has not run",
+}
 
 
 class Situation(Struct, frozen=True):

@@ -3,20 +3,29 @@
 No events means that the command was a repeat, and `repeated_event` finds the event that
 it repeats. Any prefix of a command's events is a state from which the same command
 finishes, so a crash needs no recovery.
+
+Each command has a function that `_rule` picks. The checks that several of them share
+come last, and each refusal ends with the command to type.
 """
+
+from typing import NoReturn
 
 from msgspec.structs import replace
 
+from gzhooks.errors import GzError
+from gzhooks.hints import Hint, NextCommand, Program, upgrade_hint
 from gzhooks.pipeline import commands as do
-from gzhooks.pipeline.commands import Situation
+from gzhooks.pipeline.commands import STALE, Content, Situation
 from gzhooks.pipeline.events import (
     Aborted,
+    Actor,
     Blocked,
     Blocker,
     ChangeBase,
     Completed,
     Event,
     Evidence,
+    Mode,
     Resumed,
     StageCompleted,
     StageEntered,
@@ -24,32 +33,22 @@ from gzhooks.pipeline.events import (
     Started,
     seal,
 )
+from gzhooks.pipeline.guidance import next_command
 from gzhooks.pipeline.history import History
-from gzhooks.pipeline.refusals import (
-    STALE,
-    refuse,
-    require_active,
-    require_ended,
-    require_human,
-    require_room,
-    require_transition,
-    require_unblocked,
-    require_understood,
-    require_verified,
-)
-from gzhooks.pipeline.state import Run, evolve, position
-from gzhooks.text import listed
+from gzhooks.pipeline.scope import overlap
+from gzhooks.pipeline.state import TRANSITIONS, Obpi, Run, evolve, position
+from gzhooks.text import listed, one_line
 
 
 def decide(at: Situation, command: do.RunCommand) -> list[Event]:
     """The sealed events that carry out the command. Raises GzError to refuse it."""
     obpi = at.obpi
-    require_understood(obpi, at.program)
+    _require_understood(obpi, at.program)
     if isinstance(command, do.Resolve):
         return _resolve(at, command)
     if obpi.sides:
         message = f"Two branches advanced {obpi.id} differently."
-        refuse(at, "CONFLICT", message, "To settle that, run:")
+        _refuse(at, "CONFLICT", message, "To settle that, run:")
     drafts = _rule(at, command)
     run = obpi.active
     moves_run = bool(drafts) or isinstance(command, do.Reopen | do.BeginVerify)
@@ -160,8 +159,8 @@ def _begin(at: Situation, terms: Started) -> Started:
             "Fix the plan and audit it again, or delete its receipt in .claude/plans/, "
             "then run:"
         )
-        refuse(at, "PLAN_AUDIT_FAILED", message, advice)
-    require_room(at, terms.execution_mode, terms.allowed_paths)
+        _refuse(at, "PLAN_AUDIT_FAILED", message, advice)
+    _require_room(at, terms.execution_mode, terms.allowed_paths)
     return replace(terms, base_commit=terms.base_commit or at.head_commit)
 
 
@@ -174,7 +173,7 @@ def _is_holder(at: Situation, run: Run) -> bool:
 def _take_up(at: Situation, run: Run) -> Resumed:
     """The event that makes the actor the run's holder."""
     if not _is_holder(at, run) and not run.blockers:
-        require_room(at, run.mode, run.allowed_paths)
+        _require_room(at, run.mode, run.allowed_paths)
     return Resumed(resume_stage=run.stage, previous_session=run.holder.session)
 
 
@@ -191,14 +190,14 @@ def _start(at: Situation, command: do.Start) -> list[Event]:
         if run.followed or (_is_holder(at, run) and same_session and not command.renew):
             return []
         return [_take_up(at, run)]
-    require_transition(at, "start")
+    _require_transition(at, "start")
     if command.terms is None:
-        refuse(at, "NO_BRIEF", f"{at.obpi.id} has no brief.", "Restore it, then run:")
+        _refuse(at, "NO_BRIEF", f"{at.obpi.id} has no brief.", "Restore it, then run:")
     return [_begin(at, command.terms)]
 
 
 def _reopen(at: Situation, command: do.Reopen) -> list[Event]:
-    require_transition(at, "reopen")
+    _require_transition(at, "reopen")
     run, terms = at.obpi.active, command.terms
     if run is None:
         return [_begin(at, replace(terms, entry_point="implement"))]
@@ -208,7 +207,7 @@ def _reopen(at: Situation, command: do.Reopen) -> list[Event]:
     base = _new_base(run, terms)
     if base or (run.stage, run.allowed_paths) != ("implement", terms.allowed_paths):
         if run.mode == "exception" or (run.blockers and not run.holds):
-            require_room(at, run.mode, terms.allowed_paths)
+            _require_room(at, run.mode, terms.allowed_paths)
         events.append(
             StageEntered(
                 stage="implement",
@@ -229,14 +228,14 @@ def _begin_verify(at: Situation, command: do.BeginVerify) -> list[Event]:
     still_verified = _is_still_verified(at.obpi.run, command)
     if still_verified and position(at.obpi.run) != "verify":
         return []
-    require_transition(at, "verify")
+    _require_transition(at, "verify")
     run = at.obpi.active
     if run is None:
         started = _begin(at, replace(command.terms, entry_point="verify"))
         return [started, StageEntered(stage="verify")]
     require_unblocked(at.obpi, run, at.program)
     if run.blockers:
-        require_room(at, run.mode, run.allowed_paths)
+        _require_room(at, run.mode, run.allowed_paths)
     if still_verified:
         return [StageEntered(stage="ceremony")]
     base = _new_base(run, command.terms)
@@ -258,14 +257,14 @@ def _is_still_verified(run: Run | None, command: do.BeginVerify) -> bool:
 
 
 def _finish_verify(at: Situation, command: do.FinishVerify) -> list[Event]:
-    run, evidence = require_active(at, "record its checks"), command.evidence
+    run, evidence = _require_active(at, "record its checks"), command.evidence
     last = run.verification
     repeated = last and _result(last.evidence) == _result(evidence)
     if repeated and run.stage in ("ceremony", "sync") and not command.failure:
         return []
     if run.stage != "verify" or run.allowed_paths != command.allowed_paths:
         message = f"{at.obpi.id} was moved while its checks ran, so they do not count."
-        refuse(at, "BAD_STAGE", message, "It now needs:")
+        _refuse(at, "BAD_STAGE", message, "It now needs:")
     if command.failure:
         failed = StageCompleted(stage="verify", outcome="failed", evidence=evidence)
         blocked = Blocked("verify", command.failure, cause="verification")
@@ -273,7 +272,7 @@ def _finish_verify(at: Situation, command: do.FinishVerify) -> list[Event]:
             return [failed, blocked]
         already_blocked = run.blockers != run.holds
         return [] if already_blocked else [blocked]
-    require_transition(at, "pass")
+    _require_transition(at, "pass")
     require_unblocked(at.obpi, run, at.program)
     outcome: StageOutcome = "passed" if evidence.commands else "skipped"
     return [
@@ -289,15 +288,15 @@ def _result(evidence: Evidence) -> object:
 
 
 def _close_ceremony(
-    at: Situation, content: do.Content, attestation: Evidence | None
+    at: Situation, content: Content, attestation: Evidence | None
 ) -> list[Event]:
     """The events that record the attestation and enter `sync`.
 
     Without an attestation, this only checks that the run is ready for one.
     """
-    require_transition(at, "attest")
-    run = require_active(at, "attest")
-    verified = require_verified(at, run, content)
+    _require_transition(at, "attest")
+    run = _require_active(at, "attest")
+    verified = _require_verified(at, run, content)
     if attestation is None:
         return []
     require_unblocked(at.obpi, run, at.program)
@@ -306,22 +305,22 @@ def _close_ceremony(
     if staleness := content.staleness(verified):
         message = f"The checks of {at.obpi.id} no longer count: {STALE[staleness]}."
         verify = at.program.verify(at.obpi.id)
-        refuse(at, "STALE_ARTIFACT", message, "To run them again:", verify)
+        _refuse(at, "STALE_ARTIFACT", message, "To run them again:", verify)
     evidence = replace(attestation, digest=verified.digest, change=verified.change)
     closed = StageCompleted(stage="ceremony", outcome="passed", evidence=evidence)
     return [closed, StageEntered(stage="sync")]
 
 
-def _show_evidence(at: Situation, content: do.Content) -> list[Event]:
+def _show_evidence(at: Situation, content: Content) -> list[Event]:
     if position(at.obpi.run) == "completed":
         return []
-    run = require_active(at, "show evidence")
+    run = _require_active(at, "show evidence")
     if run.stage == "sync":
-        require_verified(at, run, content)
+        _require_verified(at, run, content)
         return []
     if run.stage != "ceremony":
         message = f"{at.obpi.id} is at {run.stage}: it has no evidence yet."
-        refuse(at, "BAD_STAGE", message, "Run:")
+        _refuse(at, "BAD_STAGE", message, "Run:")
     self_close = None
     if run.mode == "exception" and content.may_self_close:
         self_close = Evidence(
@@ -337,7 +336,7 @@ def _attest(at: Situation, command: do.Attest) -> list[Event]:
     if shown and (latest is None or latest.payload_hash != shown):
         message = f"{at.obpi.id} was reopened or verified again meanwhile."
         done = at.program.done(at.obpi.id)
-        refuse(at, "STALE_ARTIFACT", message, "To look again:", done)
+        _refuse(at, "STALE_ARTIFACT", message, "To look again:", done)
     if position(at.obpi.run) in ("sync", "completed"):
         return _show_evidence(at, command.content)
     unsigned = Evidence(
@@ -361,18 +360,18 @@ def _attest_second(at: Situation, attestation: Evidence) -> list[Event]:
 def _sync(at: Situation, command: do.Sync) -> list[Event]:
     if position(at.obpi.run) == "completed":
         return []
-    run = require_active(at, "sync")
+    run = _require_active(at, "sync")
     closes_itself = run.mode == "exception" and command.content.may_self_close
     if run.stage == "ceremony" and closes_itself:
         events = _show_evidence(at, command.content)
     elif run.stage in ("ceremony", "sync") and run.verified and not run.attested:
         message = f"{at.obpi.id} has not been attested."
         advice = "A human must run, in their own terminal:"
-        refuse(at, "NOT_ATTESTED", message, advice, at.program.done(at.obpi.id))
+        _refuse(at, "NOT_ATTESTED", message, advice, at.program.done(at.obpi.id))
     else:
-        require_transition(at, "sync")
+        _require_transition(at, "sync")
         events = []
-    require_verified(at, run, command.content)
+    _require_verified(at, run, command.content)
     require_unblocked(at.obpi, run, at.program)
     if command.uncommitted is None:
         return events
@@ -380,26 +379,26 @@ def _sync(at: Situation, command: do.Sync) -> list[Event]:
         files = listed(command.uncommitted)
         message = f"HEAD does not hold the attested content of {files}."
         advice = "To commit it and complete the run:"
-        refuse(at, "NOT_COMMITTED", message, advice, at.program.sync(at.obpi.id))
+        _refuse(at, "NOT_COMMITTED", message, advice, at.program.sync(at.obpi.id))
     return [*events, Completed(sync_commit=command.commit)]
 
 
 def _block(at: Situation, command: do.Block) -> list[Event]:
-    run = require_active(at, "be blocked")
+    run = _require_active(at, "be blocked")
     if Blocker(command.reason, command.action) in run.blockers:
         return []
     return [Blocked(run.stage, command.reason, command.action)]
 
 
 def _unblock(at: Situation, command: do.Unblock) -> list[Event]:
-    run = require_active(at, "be unblocked")
+    run = _require_active(at, "be unblocked")
     events: list[Event] = []
     if command.take_up and not _is_holder(at, run):
         events.append(_take_up(at, run))
     if not run.blockers:
         return events
     if command.take_up or run.holder.person in ("", at.actor.person):
-        require_room(at, run.mode, run.allowed_paths)
+        _require_room(at, run.mode, run.allowed_paths)
     unblocked = Resumed(run.stage, "unblocked", previous_session=run.holder.session)
     return [*events, unblocked]
 
@@ -407,8 +406,8 @@ def _unblock(at: Situation, command: do.Unblock) -> list[Event]:
 def _abort(at: Situation, command: do.Abort) -> list[Event]:
     if at.obpi.run and at.obpi.run.ending == "aborted":
         return []
-    require_transition(at, "abort")
-    stage = require_active(at, "abort").stage
+    _require_transition(at, "abort")
+    stage = _require_active(at, "abort").stage
     return [Aborted(stage, command.reason, handoff_created=command.handoff)]
 
 
@@ -424,9 +423,141 @@ def _resolve(at: Situation, command: do.Resolve) -> list[Event]:
         heads = listed([side.head[:12] for side in sides])
         message = f"Choose one side of {at.obpi.id} to keep: {heads}."
         example = at.program.resolve(at.obpi.id, keep=sides[0].head[:12])
-        refuse(at, "CHOOSE_SIDE", message, "For example:", example)
+        _refuse(at, "CHOOSE_SIDE", message, "For example:", example)
     (side,) = kept
     stage = side.run.stage if side.run else "implement"
     resolution = Resumed(resume_stage=stage, cause="resolved", discards=side.discards)
     on_kept_side = replace(at, obpi=replace(at.obpi, run=side.run))
     return _chain(on_kept_side, [resolution], side.head)
+
+
+def _refuse(
+    at: Situation,
+    code: str,
+    message: str,
+    advice: str,
+    command: NextCommand | None = None,
+) -> NoReturn:
+    """Raise a refusal whose hint ends with `command`, or else the run's next one."""
+    command = command or next_command(at.obpi, at.program)
+    raise GzError(code, message, Hint(advice, command))
+
+
+def _refuse_position(at: Situation, action: str) -> NoReturn:
+    """Refuse an action that is not allowed from the run's position."""
+    obpi = at.obpi
+    if obpi.active:
+        message = f"{obpi.id} is at {obpi.active.stage}, so it cannot {action} now."
+        _refuse(at, "BAD_STAGE", message, "Its next step is:")
+    if position(obpi.run) == "completed":
+        message = f"{obpi.id} is completed."
+        _refuse(at, "ALREADY_COMPLETED", message, "To work on it again, run:")
+    _refuse(at, "NO_RUN", f"{obpi.id} has no active run.", "To start one, run:")
+
+
+def _require_transition(at: Situation, action: str) -> None:
+    allowed_from, _ = TRANSITIONS[action]
+    if position(at.obpi.run) not in allowed_from:
+        _refuse_position(at, action)
+
+
+def _require_active(at: Situation, action: str) -> Run:
+    if at.obpi.active is None:
+        _refuse_position(at, action)
+    return at.obpi.active
+
+
+def _require_understood(obpi: Obpi, program: Program) -> None:
+    """Refuse if the run holds an event whose meaning we do not know."""
+    if obpi.needs_upgrade:
+        message = f"{obpi.id} has an event from a newer version of gzhooks."
+        raise GzError("NEWER_VERSION", message, upgrade_hint(program))
+
+
+def require_human(actor: Actor, obpi_id: str | None, program: Program) -> None:
+    if actor.agent:
+        agent = one_line(actor.agent)
+        what = obpi_id or "a change"
+        message = f"Only a human can attest {what}, and this is running under {agent}."
+        hint = Hint("Ask them to run, in their own terminal:", program.done(obpi_id))
+        raise GzError("HUMAN_REQUIRED", message, hint)
+
+
+def require_unblocked(obpi: Obpi, run: Run, program: Program) -> None:
+    if run.holds:
+        reasons = "; ".join(one_line(blocker.reason) for blocker in run.holds)
+        hint = Hint("Once that is settled, run:", next_command(obpi, program))
+        raise GzError("BLOCKED", f"{obpi.id} is blocked: {reasons}", hint)
+
+
+def _require_verified(at: Situation, run: Run, content: Content) -> Evidence:
+    """The run's evidence. Refuses unless it is for the files in scope as they are."""
+    verify = at.program.verify(at.obpi.id)
+    if not (run.verified and run.verified.change):
+        message = f"{at.obpi.id} has no verified change on record."
+        _refuse(at, "NOT_VERIFIED", message, "Run:", verify)
+    if not content.matches(run.verified):
+        files = listed(content.differs) or "files in scope"
+        message = f"Changed since {at.obpi.id} was verified: {files}."
+        advice = "Undo the change, or verify again:"
+        _refuse(at, "STALE_ARTIFACT", message, advice, verify)
+    return run.verified
+
+
+def require_ended(obpi: Obpi, program: Program) -> None:
+    """Refuse a second attestation of a run that is still active."""
+    if obpi.active:
+        message = (
+            f"{obpi.id} is at {obpi.active.stage}, "
+            "and only a completed run takes a second attestation."
+        )
+        hint = Hint("Its next step is:", next_command(obpi, program))
+        raise GzError("BAD_STAGE", message, hint)
+
+
+def _require_room(at: Situation, mode: Mode, allowed_paths: tuple[str, ...]) -> None:
+    """Refuse if another of the actor's runs is in the way of this one.
+
+    In each worktree, one person has one unblocked run. In exception mode they can have
+    several, if their scopes do not overlap.
+    """
+    for other in at.others:
+        run = other.active
+        # A run that can be neither paused nor ended must not stop other work.
+        if run is None or other.sides or other.needs_upgrade:
+            continue
+        if run.holder.person not in ("", at.actor.person):
+            continue
+        # A new worktree inherits the runs that were committed in another.
+        if run.holder.worktree != at.actor.worktree:
+            continue
+        if mode == run.mode == "exception":
+            _require_apart(at, allowed_paths, other, run)
+        elif not run.blockers:
+            message = (
+                f"{other.id} is still active, at {run.stage}, "
+                "and one person has one unblocked run."
+            )
+            advice = f"Pause it ({at.program.pause(other.id)}), or end it"
+            _refuse_for_other_run(at, other, "RUN_ACTIVE", message, advice)
+
+
+def _require_apart(
+    at: Situation, allowed_paths: tuple[str, ...], other: Obpi, run: Run
+) -> None:
+    pair = overlap(allowed_paths, run.allowed_paths, at.is_folder)
+    if pair:
+        ours, theirs = map(one_line, pair)
+        message = (
+            f"{ours} in {at.obpi.id} overlaps {theirs} in {other.id}, which is active."
+        )
+        advice = "Narrow the Allowed Paths, or end that run"
+        _refuse_for_other_run(at, other, "SCOPE_OVERLAP", message, advice)
+
+
+def _refuse_for_other_run(
+    at: Situation, other: Obpi, code: str, message: str, advice: str
+) -> NoReturn:
+    abort = at.program.abort(other.id)
+    advice = f"{advice} ({abort}). To finish it instead, run:"
+    _refuse(at, code, message, advice, next_command(other, at.program))

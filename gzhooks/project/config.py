@@ -1,4 +1,7 @@
-"""Reads `.gzkit/hooks.toml`, over the defaults of a standalone or a gzkit project."""
+"""Loads a project, and refuses one whose files a sparse checkout leaves out.
+
+Its config is `.gzkit/hooks.toml`, over the defaults of a standalone or a gzkit project.
+"""
 
 import os
 import posixpath
@@ -13,6 +16,8 @@ from msgspec.structs import asdict, replace
 
 from gzhooks.disk import read_file
 from gzhooks.errors import GzError
+from gzhooks.hints import Hint, NextCommand
+from gzhooks.project import checkout_top, require_root
 from gzhooks.project.layout import (
     CONFIG,
     GZKIT_CONFIG,
@@ -22,8 +27,7 @@ from gzhooks.project.layout import (
     Config,
     Project,
 )
-from gzhooks.project.locate import require_root
-from gzhooks.text import file_text
+from gzhooks.text import file_text, listed
 
 # Gives a project file's bytes, or None if it is absent: from the disk, or a commit.
 _Reader = Callable[[str], bytes | None]
@@ -57,8 +61,6 @@ def load_project(root: str, read: _Reader | None = None) -> Project:
     project = _load(root, partial(read_file, root))
     own = (project.path(CONFIG), project.path(project.config.ledger))
     if not all(map(os.path.exists, own)):
-        from gzhooks.project.sparse import require_whole_project
-
         # The hint is then complete, as the committed config says where the briefs are.
         require_whole_project(_as_committed(root) or project)
     return project
@@ -80,6 +82,42 @@ def salvage_project(root: str) -> Project:
         guarded = msgspec.convert(table["guarded"], tuple[str, ...])
     config = replace(project.config, gate="always", guarded=guarded)
     return replace(project, config=config)
+
+
+def require_whole_project(project: Project, *more: str) -> None:
+    """Refuse if a sparse checkout leaves out any of the project's own files.
+
+    Without its config or its ledger, a project would look like a new one, or like none.
+    The briefs count, since they hold the checks. So do any `more` files.
+    """
+    from gzhooks.git.index import left_out
+    from gzhooks.git.run import git_line, literal
+
+    top = checkout_top(project.root)
+    if top is None:
+        return
+    own = (".gzkit", project.config.ledger, project.config.briefs, *more)
+    paths = [posixpath.relpath(project.path(name), top) for name in own]
+    paths = [path for path in paths if path != "."]
+    hidden = left_out(top, *map(literal, paths))
+    if not hidden:
+        return
+    needed: list[str] = []
+    for path in paths:
+        if _lies_in(path, needed):
+            continue
+        if any(_lies_in(file, [path]) for file in hidden):
+            needed.append(path)
+    if git_line(top, "config", "--type=bool", "core.sparseCheckoutCone") == "true":
+        patterns = [posixpath.dirname(p) if p in hidden else p for p in needed]
+    else:
+        # A folder's name alone would not overrule a pattern that leaves out its files.
+        patterns = [f"/{path}" if path in hidden else f"/{path}/**" for path in needed]
+    files = listed(hidden)
+    message = f"This sparse checkout leaves out files that gzhooks needs: {files}."
+    # The paths must start at the top, wherever the reader is.
+    command = NextCommand("git", "-C", top, "sparse-checkout", "add", *patterns)
+    raise GzError("SPARSE_CHECKOUT", message, Hint("Run:", command))
 
 
 def _load(root: str, read: _Reader) -> Project:
@@ -167,3 +205,7 @@ def _inside(path: str, key: str) -> str:
         hint = "Give a path relative to the project root."
         raise GzError("BAD_CONFIG", f"{CONFIG}: {problem}", hint)
     return normal
+
+
+def _lies_in(path: str, folders: list[str]) -> bool:
+    return any(f"{path}/".startswith(f"{folder}/") for folder in folders)

@@ -6,8 +6,8 @@ from math import ceil
 from gzhooks.change.edits import delta_of
 from gzhooks.git.versions import mode_of, status_of
 from gzhooks.paragraphs import Columns, Paragraph, Phrase, Tone, Toned, duration, moment
+from gzhooks.pipeline.commands import STALE
 from gzhooks.pipeline.events import Edit
-from gzhooks.pipeline.refusals import STALE
 from gzhooks.review.facts import AgentsBase, CheckNotRun, Review
 from gzhooks.runs.checks import describe_kept
 from gzhooks.text import counted, listed, one_line

@@ -10,8 +10,12 @@ from gzhooks.change.edits import history_since
 from gzhooks.change.history import ProjectHistory
 from gzhooks.errors import GzError
 from gzhooks.git.branches import nearest_trunk
-from gzhooks.git.objects import history_missing, unknown_commit
-from gzhooks.git.ranges import common_ancestor, nearest_merge_bases
+from gzhooks.git.objects import (
+    common_ancestor,
+    history_missing,
+    nearest_merge_bases,
+    unknown_commit,
+)
 from gzhooks.git.repository import Repository
 from gzhooks.git.run import git_line, head_and_branch, is_shallow
 from gzhooks.hints import Hint

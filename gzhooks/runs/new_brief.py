@@ -22,8 +22,8 @@ from gzhooks.hints import Hint
 from gzhooks.ledger.fold import LedgerState, fold
 from gzhooks.markers.elsewhere import other_roots
 from gzhooks.pipeline import ids
+from gzhooks.project.config import require_whole_project
 from gzhooks.project.layout import Project
-from gzhooks.project.sparse import require_whole_project
 from gzhooks.text import one_line
 
 _LONGEST_SLUG = 48

@@ -30,9 +30,8 @@ from gzhooks.pipeline.decide import decide, repeated_event
 from gzhooks.pipeline.events import Entry, Event, encode
 from gzhooks.pipeline.history import History, trace
 from gzhooks.pipeline.state import ENDINGS, Obpi, Run, extend
-from gzhooks.project.config import load_project
+from gzhooks.project.config import load_project, require_whole_project
 from gzhooks.project.layout import Project
-from gzhooks.project.sparse import require_whole_project
 from gzhooks.text import one_line
 
 _MAY_NOT_WRITE = (errno.EROFS, errno.EACCES, errno.EPERM)

@@ -19,9 +19,8 @@ from gzhooks.change.edits import DraftEdit, draft_edits
 from gzhooks.change.history import ProjectHistory
 from gzhooks.change.snapshots import digest, evidence_selector, own_files, snapshot_at
 from gzhooks.errors import GzError
-from gzhooks.git.repository import content_id
 from gzhooks.git.versions import Changes, Selector, Version
-from gzhooks.git.working_files import Status, WorkTree, read_work_tree
+from gzhooks.git.working_files import Status, WorkTree, content_id, read_work_tree
 from gzhooks.ledger.evidence import cited_file, edits_on_disk
 from gzhooks.pipeline.commands import Content
 from gzhooks.pipeline.scope import compile_scope
@@ -54,7 +53,7 @@ def read_work(
         store=repository.store,
         earlier=earlier.tree if earlier else None,
     )
-    content = content_id(repository, tree, without=(*own.files, *own.folders))
+    content = content_id(repository.objects, tree, without=(*own.files, *own.folders))
     read = _read_brief(session.project, obpi_id, earlier._brief if earlier else None)
     return Work(session, obpi_id, run, tree, content, read)
 

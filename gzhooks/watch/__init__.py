@@ -14,7 +14,7 @@ import time
 
 from gzhooks import shortcuts
 from gzhooks.markers.stamps import stamp
-from gzhooks.project.locate import checkout_top
+from gzhooks.project import checkout_top
 from gzhooks.watch.memory import (
     GitStatus,
     Memory,

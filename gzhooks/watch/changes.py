@@ -17,6 +17,7 @@ from gzhooks.git.settings import spawn_git
 from gzhooks.markers.index import Marker
 from gzhooks.markers.stamps import read_bytes, stamp
 from gzhooks.pipeline.scope import compile_scope
+from gzhooks.project import find_root
 from gzhooks.project.layout import (
     CONFIG,
     OUTSIDE_EVIDENCE,
@@ -24,7 +25,6 @@ from gzhooks.project.layout import (
     is_cache,
     is_evidence_file,
 )
-from gzhooks.project.locate import find_root
 from gzhooks.shortcuts import parse_json
 from gzhooks.watch.memory import (
     UNTRACKED,

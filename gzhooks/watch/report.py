@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 from zlib import crc32
 
-from gzhooks.gate import refusals
+from gzhooks.gate import writes
 from gzhooks.hints import Hint, NextCommand
 from gzhooks.markers.conversations import CONVERSATIONS
 from gzhooks.markers.index import Marker
@@ -101,7 +101,7 @@ def _about_verified(
             undo.by_hand.append(path)  # The run was verified without this file.
     what = f"Files have changed since {marker.obpi_id} was verified"
     advice = "To keep the change, reopen the run. It must then be verified again:"
-    keep = Hint(advice, refusals.reopening(interval.project, marker))
+    keep = Hint(advice, writes.reopening(interval.project, marker))
     return f"{what}: {listed(paths, _MOST_LISTED)}\n{keep}\n{undo.advice()}"
 
 
@@ -125,9 +125,9 @@ def _how_to_keep(interval: Interval, paths: list[str]) -> str:
     if _covering(interval, paths[0]) or gate.index is None or gate.index.plan:
         # Something else is in the way, and the gate's refusal explains it.
         return str(gate.refusal(paths[0]))
-    own = refusals.widenable(gate.index, gate.person())
+    own = writes.widenable(gate.index, gate.person())
     if own:
-        return str(refusals.widening(gate.index, paths, own))
+        return str(writes.widening(gate.index, paths, own))
     start = interval.project.program.start(*patterns_for(paths, most=10))
     return str(Hint("To keep the change, name the work and its paths:", start))
 

@@ -7,7 +7,7 @@ from unittest.mock import patch
 
 import tomlkit
 
-from gzhooks.hosts.git import entry
+from gzhooks.cli import git_hook
 from tests.support import AGENT, Result, expect
 
 CONFIG = ".gzkit/hooks.toml"
@@ -24,7 +24,7 @@ def _hook(name, repo, code, add, env):
         redirect_stderr(io.StringIO()) as said,
         patch.dict(os.environ, env or {}),
     ):
-        status = entry.run(name, [])
+        status = git_hook.run(name, [])
     return expect(Result(status, "", said.getvalue()), code).err
 
 

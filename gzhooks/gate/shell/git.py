@@ -11,7 +11,7 @@ from contextlib import suppress
 from gzhooks.gate.shell import UNKNOWN, Shell, bypasses, effects, files
 from gzhooks.gate.shell.effects import Effect, MakeCommit, Restore
 from gzhooks.gate.shell.options import SplitArguments, split
-from gzhooks.project.locate import checkout_top
+from gzhooks.project import checkout_top
 from gzhooks.text import file_text
 
 _LONGEST_MESSAGE = 1_000_000

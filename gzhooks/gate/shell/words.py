@@ -11,7 +11,7 @@ from fnmatch import fnmatchcase
 
 from gzhooks.gate.shell import UNKNOWN, LimitReached, Shell, syntax
 from gzhooks.gate.shell.syntax import Piece, ShellCommand, Word
-from gzhooks.project.locate import checkout_top
+from gzhooks.project import checkout_top
 
 _MOST_BRACES = 64
 

@@ -28,10 +28,19 @@ from gzhooks.agents import (
     act_as_the_person,
 )
 from gzhooks.done.job import DoneRequest
-from gzhooks.done.proposal import Proposal, Seen, describe_commit, describe_signing
-from gzhooks.done.steps import Finished, Step, Stopped, answer, open_for_done, propose
+from gzhooks.done.steps import (
+    Finished,
+    Proposal,
+    Seen,
+    Step,
+    Stopped,
+    answer,
+    describe_commit,
+    describe_signing,
+    open_for_done,
+    propose,
+)
 from gzhooks.errors import GzError
-from gzhooks.git.display import PatchDisplay
 from gzhooks.hints import Hint, NextCommand
 from gzhooks.hosts import as_object, json_line
 from gzhooks.hosts.claude import TITLE, began_in, other_sender, skill
@@ -39,9 +48,9 @@ from gzhooks.hosts.gate_process import read_input, reject_input
 from gzhooks.paragraphs import Paragraph, as_text
 from gzhooks.pipeline.events import canonical
 from gzhooks.pipeline.state import position
+from gzhooks.project import find_root
 from gzhooks.project.config import load_project
 from gzhooks.project.layout import program_in
-from gzhooks.project.locate import find_root
 from gzhooks.review.render import describe_review
 from gzhooks.runs.checks import CheckWatcher
 from gzhooks.shortcuts import parse_json
@@ -306,7 +315,7 @@ def _code_of(proposal: Proposal, seen: Seen) -> str:
 
 def _patch(proposal: Proposal) -> list[Paragraph]:
     """The proposal's patch, cut to what the host can show."""
-    display = PatchDisplay(proposal.work.repository, proposal.review.changes)
+    display = proposal.work.repository.display(proposal.review.changes)
     patch = output_text(display.text())
     whole_lines = patch[:_MOST_PATCH_CHARACTERS].split("\n")[:-1]
     kept = whole_lines[:_MOST_PATCH_LINES]

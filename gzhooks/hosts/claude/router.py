@@ -11,9 +11,9 @@ from gzhooks.hosts.gate_process import is_duplicate, run_advisory_hook
 from gzhooks.hosts.starting import text_or_error
 from gzhooks.ledger.fold import LedgerState, fold
 from gzhooks.pipeline import guidance, ids
+from gzhooks.project import find_root
 from gzhooks.project.config import load_project
 from gzhooks.project.layout import Project
-from gzhooks.project.locate import find_root
 
 if TYPE_CHECKING:
     from gzhooks.hosts import Host

@@ -11,7 +11,7 @@ from gzhooks.agents import CLAUDE_SKILL, CLAUDE_SKILL_IGNORE_RULES, CLAUDE_SKILL
 from gzhooks.disk import read_file
 from gzhooks.errors import GzError
 from gzhooks.git.worktrees import main_worktree
-from gzhooks.project.locate import folders_upward
+from gzhooks.project import folders_upward
 from gzhooks.text import file_text
 
 NAME = CLAUDE_SKILL_NAME

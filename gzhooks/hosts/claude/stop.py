@@ -14,7 +14,7 @@ from gzhooks.hosts import HostFields, claude, json_line, text_field
 from gzhooks.hosts.gate_process import run_advisory_hook
 from gzhooks.markers.conversations import conversation_file
 from gzhooks.markers.stamps import read_bytes, seal, unseal
-from gzhooks.project.locate import checkout_top, find_root
+from gzhooks.project import checkout_top, find_root
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -113,7 +113,7 @@ class _TurnEnd:
     ) -> bytes:
         """Remind the agent to verify or, after too many reminders, tell the person."""
         from gzhooks.hints import Hint
-        from gzhooks.markers.advice import id_to_type
+        from gzhooks.markers.index import id_to_type
         from gzhooks.text import inert, listed
 
         self._stops += 1
@@ -174,7 +174,8 @@ def _is_certainly_untouched(root: str, run: "ActiveRun") -> bool:
 
 def _ready(project: "Project", marker: "Marker", own: list["Marker"]) -> str:
     """The notice that a run is ready for review."""
-    from gzhooks.markers.advice import approval_command, id_to_type
+    from gzhooks.markers.advice import approval_command
+    from gzhooks.markers.index import id_to_type
 
     how = f"Run `{project.program.done(marker.obpi_id)}` in your own terminal."
     in_prompt = approval_command(project, id_to_type(marker, own))

@@ -7,7 +7,6 @@ import sys
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from gzhooks.git.run import path_text, records, try_git
 from gzhooks.text import inert
 
 PROGRAM = "gzhooks-hook"
@@ -17,14 +16,6 @@ MINIMUM_PRE_COMMIT = "3.2.0"
 WAITING_SUFFIX = ".gzhooks"
 # `gz doctor` sets this to a file, in which each hook then notes that git reached it.
 TRIAL_VARIABLE = "GZHOOKS_TRIAL"
-
-# By these words we know whose file is in git's hooks folder.
-OUR_SIGN = b"# Written by `gz init`."
-LEFTHOOK_SIGN = b"call_lefthook"
-# pre-commit and prek both call this command of theirs from git's hook.
-RUNNER_SIGN = b"hook-impl"
-
-LEFTHOOK_JOBS = ".lefthook/gzhooks.yml"
 
 # The stages that `gz init` sets up, with the ids of what `gzhooks-hook` does there.
 STAGES = {
@@ -118,21 +109,6 @@ def ids_at(stages: Iterable[str]) -> list[str]:
     """The ids of the single hooks that run at these stages."""
     ids = {name for stage in stages for name in STAGES[stage]}
     return [hook.id for hook in SINGLE_HOOKS if hook.id in ids]
-
-
-def calls_us(script: bytes) -> bool:
-    """Whether a line that is no comment names one of our programs."""
-    lines = (line for line in script.splitlines() if not line.lstrip().startswith(b"#"))
-    return any(hook.program.encode() in line for line in lines for hook in HOOKS)
-
-
-def configured_commands(top: str, settings: dict[str, str], stage: str) -> bytes:
-    """The stage's commands in git's config, which it runs from version 2.54 on."""
-    if not any(key.startswith("hook.") for key in settings):
-        return b""
-    names = records(try_git(top, "hook", "list", "-z", stage) or b"")
-    keys = (f"hook.{path_text(name)}.command" for name in names)
-    return "\n".join(settings.get(key, "") for key in keys).encode()
 
 
 def tell(what: object) -> None:

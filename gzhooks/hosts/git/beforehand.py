@@ -25,8 +25,8 @@ from gzhooks.git.settings import Environment
 from gzhooks.git.worktrees import Location, find_location
 from gzhooks.hosts.git import PROGRAM
 from gzhooks.hosts.scripts import script_command
+from gzhooks.project import checkout_top, find_root
 from gzhooks.project.config import salvage_project
-from gzhooks.project.locate import checkout_top, find_root
 from gzhooks.text import one_line, output_text
 
 _ADDING = (("git", "add"), ("git", "stage"))

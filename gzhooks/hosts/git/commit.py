@@ -33,31 +33,22 @@ from gzhooks.change.commits import ProjectCommit, Projects
 from gzhooks.change.exceptions import changes_to_check, tokens_for
 from gzhooks.disk import read_file
 from gzhooks.errors import GzError
-from gzhooks.git.identity import current_actor, git_settings
+from gzhooks.git.identity import current_actor
 from gzhooks.git.objects import Commit, Objects, is_merging, open_objects
 from gzhooks.git.patches import Trials
 from gzhooks.git.run import git, git_folder, git_line
 from gzhooks.git.trailers import bound_waivers, waivers
-from gzhooks.git.worktrees import find_location, linked_name
+from gzhooks.git.worktrees import linked_name
 from gzhooks.hints import CONCLUDE_MERGE, Hint
 from gzhooks.hosts.git import (
-    HOOKS,
-    LEFTHOOK_JOBS,
-    LEFTHOOK_SIGN,
-    OUR_SIGN,
-    RUNNER_SIGN,
-    STAGES,
     WAITING_SUFFIX,
-    calls_us,
-    configured_commands,
     tell,
 )
 from gzhooks.pipeline.events import Actor
-from gzhooks.text import file_text, listed, one_line, output_text
+from gzhooks.text import listed, one_line, output_text
 
 # `git commit --verbose` shows the diff below this line.
 _SCISSORS = re.compile(rb"^\S+ -{24} >8 -{24}\r?$", re.MULTILINE)
-_RUNNER_CONFIGS = ("prek.toml", ".pre-commit-config.yaml", ".pre-commit-config.yml")
 
 
 class _Waiting(msgspec.Struct):
@@ -113,10 +104,8 @@ def _open_staged() -> Iterator[_Staged]:
         yield _Staged(objects, trials)
 
 
-def before_commit(arguments: list[str]) -> int:
+def before_commit(_arguments: list[str]) -> int:
     """The pre-commit stage of `gzhooks-hook`."""
-    if "--beside-lefthook" in arguments:
-        _warn_of_replaced_hooks()
     return _run("pipeline-gate", "ledger-guard")
 
 
@@ -191,58 +180,6 @@ def _say_how_to_install() -> None:
 
     if os.environ.get("PRE_COMMIT") and not is_on_the_users_path():
         tell(f"That needs gzhooks, which is not on your PATH. {how_to_install()}")
-
-
-def _warn_of_replaced_hooks() -> None:
-    """Name each stage where lefthook put our file aside, and nothing else calls us."""
-    hooks = find_location(".").hooks
-    off = []
-    for stage in STAGES:
-        aside = os.path.join(hooks, f"{stage}.old")
-        # A link is the user's, wherever it leads.
-        is_ours = not os.path.islink(aside) and OUR_SIGN in (
-            read_file(".", aside) or b""
-        )
-        if is_ours and not _reaches_us(hooks, stage):
-            off.append(stage)
-    if off:
-        tell(
-            f"WARNING: lefthook has replaced our {listed(off)} hook, so it is off. "
-            "To wire it through lefthook, run: gzhooks init --upgrade"
-        )
-
-
-def _reaches_us(hooks: str, stage: str) -> bool:
-    """Whether git calls us at this stage, by any route.
-
-    A manager's config is only searched. `gz doctor` parses it.
-    """
-    in_config = configured_commands(".", git_settings("."), stage)
-    called = _executable(hooks, stage) + b"\n" + in_config
-    if calls_us(called):
-        return True
-    if LEFTHOOK_SIGN in called and _has_line(LEFTHOOK_JOBS, f"['\"]?{stage}['\"]?:"):
-        return True
-    if RUNNER_SIGN not in called:
-        return False
-    # pre-commit and prek run the hook that was there before them, and then their own.
-    if calls_us(_executable(hooks, f"{stage}.legacy")):
-        return True
-    ids = "|".join(hook.id for hook in HOOKS if stage in hook.stages)
-    entry = rf"[^#]*\bid\W*[:=]\W*({ids})\b"
-    return bool(ids) and any(_has_line(name, entry) for name in _RUNNER_CONFIGS)
-
-
-def _executable(hooks: str, name: str) -> bytes:
-    """The hook's content, if git would run it."""
-    if not os.access(os.path.join(hooks, name), os.X_OK):
-        return b""
-    return read_file(hooks, name) or b""
-
-
-def _has_line(path: str, pattern: str) -> bool:
-    text = file_text(read_file(".", path) or b"", any_bytes=True)
-    return any(re.match(pattern, line) for line in text.splitlines())
 
 
 def trailer_only(arguments: list[str]) -> int:

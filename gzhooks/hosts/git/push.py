@@ -6,8 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from gzhooks.audit.problems import CommitProblem
-from gzhooks.audit.range import Audit, Demands, audit
-from gzhooks.audit.trunk import check_trunk_push
+from gzhooks.audit.range import Audit, Demands, audit, check_trunk_push
 from gzhooks.errors import GzError
 from gzhooks.git.branches import (
     TRUNK_SETTING,

@@ -6,8 +6,8 @@ from abc import ABC, abstractmethod
 from gzhooks.git.index import attributes_of
 from gzhooks.git.settings import Environment
 from gzhooks.install import PlannedFiles
-from gzhooks.install.first_config import with_rules, without_rules
 from gzhooks.install.hooks_folder import HookFolder
+from gzhooks.install.own_files import with_rules, without_rules
 
 _ATTRIBUTES = ".gitattributes"
 _BARE_NEWLINES = "text eol=lf"

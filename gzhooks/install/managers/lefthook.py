@@ -18,11 +18,13 @@ from yaml.nodes import MappingNode, SequenceNode
 
 from gzhooks.errors import GzError
 from gzhooks.git.settings import Environment
-from gzhooks.hosts.git import LEFTHOOK_JOBS, LEFTHOOK_SIGN, STAGES
+from gzhooks.hosts.git import STAGES
 from gzhooks.install import hooks_folder, json_like
+from gzhooks.install.hooks_folder import LEFTHOOK_SIGN
 from gzhooks.install.managers import Manager, yaml_text
 from gzhooks.text import file_bytes, file_text
 
+_OUR_JOBS = ".lefthook/gzhooks.yml"
 _HEADING = b"# Written by `gz init`.\n"
 # lefthook reads the first of these that exists. Comments in JSON are beyond us.
 _CONFIGS = [
@@ -57,30 +59,30 @@ class Lefthook(Manager):
         return LEFTHOOK_SIGN in self.hooks.program(stage)
 
     def our_stages(self) -> set[str]:
-        if LEFTHOOK_JOBS not in self._extends():
+        if _OUR_JOBS not in self._extends():
             return set()
-        return STAGES.keys() & self._load(LEFTHOOK_JOBS).keys()
+        return STAGES.keys() & self._load(_OUR_JOBS).keys()
 
     def plan_adding(self) -> None:
         config = self._load(self._name)
         stages = [each for each in STAGES if each in config or self.is_installed(each)]
         if not stages:
             return
-        present = self._load(LEFTHOOK_JOBS)
+        present = self._load(_OUR_JOBS)
         jobs = "".join(_job(stage) for stage in stages if stage not in present)
-        saved = self.read(LEFTHOOK_JOBS) or _HEADING
-        self.write(LEFTHOOK_JOBS, saved + jobs.encode())
-        folder, name = os.path.split(LEFTHOOK_JOBS)
+        saved = self.read(_OUR_JOBS) or _HEADING
+        self.write(_OUR_JOBS, saved + jobs.encode())
+        folder, name = os.path.split(_OUR_JOBS)
         self.keep_bare_newlines(folder, [name])
-        if LEFTHOOK_JOBS not in self._extends():
-            self._plan_extends([*self._extends(), LEFTHOOK_JOBS])
+        if _OUR_JOBS not in self._extends():
+            self._plan_extends([*self._extends(), _OUR_JOBS])
 
     def plan_removal(self) -> None:
-        self.write(LEFTHOOK_JOBS, None)
-        self.drop_newline_rules(os.path.dirname(LEFTHOOK_JOBS))
+        self.write(_OUR_JOBS, None)
+        self.drop_newline_rules(os.path.dirname(_OUR_JOBS))
         extends = self._extends()
-        if LEFTHOOK_JOBS in extends:
-            self._plan_extends([name for name in extends if name != LEFTHOOK_JOBS])
+        if _OUR_JOBS in extends:
+            self._plan_extends([name for name in extends if name != _OUR_JOBS])
 
     def without_other_hooks(self) -> Environment:
         config = self._merged_config() or self._load(self._name)
@@ -148,7 +150,7 @@ def _job(stage: str) -> str:
     if stage == "pre-push":
         # Unless a job has files of its own, lefthook skips it whenever the current
         # branch has nothing to push, even though another is being pushed.
-        settings = f"      use_stdin: true\n      files: echo {LEFTHOOK_JOBS}\n"
+        settings = f"      use_stdin: true\n      files: echo {_OUR_JOBS}\n"
         script = ": {files}\n" + script
     indented = script.replace("\n", "\n        ")
     heading = f"{stage}:\n  commands:\n    gzhooks:\n"
@@ -166,7 +168,7 @@ def _job_names(hook: object) -> Iterator[str]:
 
 
 def _toml_extending(text: str, wanted: list[object]) -> str:
-    line = f"extends = {json.dumps([LEFTHOOK_JOBS])}\n"
+    line = f"extends = {json.dumps([_OUR_JOBS])}\n"
     document = tomlkit.parse(text)
     if "extends" not in document:
         return line + text
@@ -190,7 +192,7 @@ def _yaml_extending(text: str, wanted: list[object]) -> str:
         return yaml_text.remove_key(text, top, "extends")
     if not isinstance(extends, SequenceNode):
         return text
-    if LEFTHOOK_JOBS in wanted:
-        return yaml_text.append(text, extends, LEFTHOOK_JOBS)
-    (ours, *_) = (item for item in extends.value if item.value == LEFTHOOK_JOBS)
+    if _OUR_JOBS in wanted:
+        return yaml_text.append(text, extends, _OUR_JOBS)
+    (ours, *_) = (item for item in extends.value if item.value == _OUR_JOBS)
     return yaml_text.remove(text, extends, ours)

@@ -144,7 +144,7 @@ def test_after_an_upgrade_the_next_call_is_answered_by_the_new_code(
     with connected(project.root, command) as server:
         assert "is guarded" in server.output(write_call(project / "src/app.py"))
 
-        rewrite(installation / "gzhooks/gate/refusals.py", "is guarded", "is newer")
+        rewrite(installation / "gzhooks/gate/writes.py", "is guarded", "is newer")
         os.utime(installation / "gzhooks/__init__.py")
 
         assert "is newer" in server.output(write_call(project / "src/app.py"))

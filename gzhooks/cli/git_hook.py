@@ -1,4 +1,7 @@
-"""A git hook's process: imports that hook alone, and turns errors into exit codes."""
+"""The entry points of git's hooks: `gzhooks-hook`, and the scripts in `hooks/`.
+
+Each imports its hook alone, and turns errors into exit codes.
+"""
 
 import gc
 import os
@@ -7,11 +10,12 @@ from importlib import import_module
 
 from gzhooks.errors import GzError
 from gzhooks.hosts.git import STAGES, TRIAL_VARIABLE, tell
-from gzhooks.shortcuts import exit_at_once, import_msgspec
+from gzhooks.shortcuts import exit_at_once
 from gzhooks.streams import prepare_streams
+from gzhooks.text import listed
 
-# A module here and its function: for each stage of `gzhooks-hook`, and then for each
-# script in `hooks/`, which is one hook id.
+# A module of `hosts/git` and its function: for each stage of `gzhooks-hook`, and then
+# for each script in `hooks/`, which is one hook id.
 _HOOKS = {
     "pre-commit": ("commit", "before_commit"),
     "pre-merge-commit": ("commit", "guard_only"),
@@ -48,6 +52,8 @@ def run(name: str, arguments: list[str]) -> int:
     """Run the hook for a stage or a script, and return its exit code."""
     module, function = _HOOKS[name]
     try:
+        if name == "pre-commit" and "--beside-lefthook" in arguments:
+            _warn_of_replaced_hooks()
         hook = getattr(import_module(f"gzhooks.hosts.git.{module}"), function)
         return int(hook(arguments))
     except (GzError, OSError) as error:
@@ -58,6 +64,24 @@ def run(name: str, arguments: list[str]) -> int:
 
         tell(crash.report(error))
         return 3
+
+
+def _warn_of_replaced_hooks() -> None:
+    from gzhooks.install.hooks_folder import HookFolder
+
+    hooks = HookFolder(".")
+    put_aside = [stage for stage in STAGES if hooks.was_put_aside(stage)]
+    if not put_aside:
+        return
+    # This loads the hook managers' parsers, which a commit seldom needs.
+    from gzhooks.install.git_hooks import missing_stages
+
+    off = [stage for stage in missing_stages(".") if stage in put_aside]
+    if off:
+        tell(
+            f"WARNING: lefthook has replaced our {listed(off)} hook, so it is off. "
+            "To wire it through lefthook, run: gzhooks init --upgrade"
+        )
 
 
 def _answer_trial(name: str) -> None:
@@ -76,4 +100,3 @@ def _start() -> None:
     # The process is short, and collecting its garbage would only slow it.
     gc.disable()
     prepare_streams()
-    import_msgspec()
