@@ -8,7 +8,7 @@ These are plain classes because the gate loads this module on every guarded writ
 
 from gzhooks.text import quoted
 
-# The names of the commands that hints give. Their rows in `gzhooks.commands` take them
+# The names of the commands that hints give. Their rows in `cli_grammar.py` take them
 # from here, because loading that table would add 1.4% to each refused write.
 START = "start"
 VERIFY = "verify"

@@ -21,7 +21,7 @@ NAMING_OTHERS = {
     # The default of `guarded` has each one's instruction files.
     "project/layout.py": {"claude", "copilot", "cursor", "gemini"},
     # `gz init` has flags for Claude Code, and `gz demo` plays it.
-    "commands.py": {"claude"},
+    "cli_grammar.py": {"claude"},
     "cli/demo.py": {"claude"},
     # Other agents run Claude Code's entries.
     "hosts/claude/__init__.py": {"codex", "copilot", "cursor", "gemini"},

@@ -8,7 +8,7 @@ import argcomplete
 from argcomplete.completers import BaseCompleter, FilesCompleter
 
 from gzhooks.cli.console import Arguments, build_parser, is_gz_ours, say_json
-from gzhooks.commands import COMMANDS, Command, find_command
+from gzhooks.cli_grammar import COMMANDS, Command, find_command
 from gzhooks.errors import GzError
 
 # Any other argument is free text, for which there is nothing to offer.
@@ -69,7 +69,7 @@ def _run_ids(prefix: str) -> dict[str, str]:
     """Map each matching id to its stage. Ended runs count if no active one matches."""
     # `gz completion` runs as each shell starts, and needs none of these.
     from gzhooks.ledger.fold import fold
-    from gzhooks.markers.elsewhere import runs_elsewhere
+    from gzhooks.markers.other_worktrees import runs_elsewhere
     from gzhooks.markers.read import read_state
     from gzhooks.project.config import find_project
 

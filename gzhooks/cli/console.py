@@ -10,7 +10,7 @@ from typing import NoReturn, TextIO
 
 import msgspec
 
-from gzhooks.commands import Command
+from gzhooks.cli_grammar import Command
 from gzhooks.errors import GzError
 from gzhooks.hints import Hint, NextCommand, Program
 from gzhooks.paragraphs import Paragraph, Toned, as_text

@@ -17,7 +17,7 @@ from gzhooks.cli.console import (
     say_json,
     usage_error,
 )
-from gzhooks.commands import COMMANDS
+from gzhooks.cli_grammar import COMMANDS
 from gzhooks.delivery.adapters import PLAN_EVENTS
 from gzhooks.delivery.lifecycle import Store
 from gzhooks.delivery.outbox import ALL, describe, requeue, summary

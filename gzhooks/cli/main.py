@@ -19,7 +19,7 @@ from gzhooks.cli.console import (
     run_command,
     say,
 )
-from gzhooks.commands import COMMANDS, GROUPS, find_command
+from gzhooks.cli_grammar import COMMANDS, GROUPS, find_command
 from gzhooks.hints import Hint
 from gzhooks.paragraphs import Columns, Paragraph, Toned
 from gzhooks.streams import prepare_streams

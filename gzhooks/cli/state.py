@@ -8,8 +8,8 @@ import os
 from gzhooks.cli.console import Arguments, answer, note, say, say_json
 from gzhooks.errors import GzError
 from gzhooks.hints import Hint, NextCommand, Program, gzkit_command
-from gzhooks.markers.elsewhere import RunElsewhere, runs_elsewhere
 from gzhooks.markers.index import Marker
+from gzhooks.markers.other_worktrees import RunElsewhere, runs_elsewhere
 from gzhooks.markers.read import current_person, read_state
 from gzhooks.paragraphs import Columns, Paragraph, Phrase, Toned, moment
 from gzhooks.pipeline.scope import describe

@@ -31,9 +31,9 @@ from gzhooks.git.hooks import (
 )
 from gzhooks.git.index import copy_index, update_index
 from gzhooks.git.objects import Commit, edited_tree, is_merging
+from gzhooks.git.pinned_config import Environment
 from gzhooks.git.repository import Repository
 from gzhooks.git.run import as_records, git, git_id, git_line, head_commit, path_text
-from gzhooks.git.settings import Environment
 from gzhooks.git.versions import (
     RAW_DIFF,
     Changes,

@@ -30,9 +30,9 @@ from typing import IO
 from zlib import crc32
 
 from gzhooks import disk
+from gzhooks.git.pinned_config import Environment
 from gzhooks.git.repository import Repository
 from gzhooks.git.run import start_as_the_user, try_git_lines
-from gzhooks.git.settings import Environment
 from gzhooks.git.worktrees import Location
 from gzhooks.processes import ENDING_SIGNALS, handled_by, terminal_input
 from gzhooks.text import listed, output_text, without_colours

@@ -8,6 +8,7 @@ import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
+from gzhooks.git.pinned_config import Environment
 from gzhooks.git.run import (
     as_records,
     git,
@@ -19,7 +20,6 @@ from gzhooks.git.run import (
     run_as_the_user,
     try_git,
 )
-from gzhooks.git.settings import Environment
 from gzhooks.git.versions import Version
 from gzhooks.git.worktrees import Location
 

@@ -18,6 +18,7 @@ from functools import cached_property, lru_cache
 from typing import IO, NamedTuple
 
 from gzhooks.errors import GzError
+from gzhooks.git.pinned_config import Environment
 from gzhooks.git.run import (
     END_OF_ANSWER,
     Batch,
@@ -31,7 +32,6 @@ from gzhooks.git.run import (
     try_git_lines,
     unreadable,
 )
-from gzhooks.git.settings import Environment
 from gzhooks.git.versions import (
     FOLDER_MODE,
     RAW_DIFF,

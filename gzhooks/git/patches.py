@@ -28,6 +28,7 @@ from gzhooks.git.objects import (
     scratch_store,
     with_header,
 )
+from gzhooks.git.pinned_config import Environment
 from gzhooks.git.run import (
     END_OF_ANSWER,
     Batch,
@@ -38,7 +39,6 @@ from gzhooks.git.run import (
     start_as_the_user,
     unreadable,
 )
-from gzhooks.git.settings import Environment
 from gzhooks.git.versions import FILE_MODES, Changes, Delta, Version, blob_of, mode_of
 from gzhooks.git.worktrees import Location
 

@@ -24,8 +24,8 @@ from gzhooks.git.branches import (
 )
 from gzhooks.git.objects import Objects, open_objects, scratch_store
 from gzhooks.git.patches import PatchDisplay, Trials
+from gzhooks.git.pinned_config import Environment
 from gzhooks.git.run import Batch, git_folder, git_lines, list_settings
-from gzhooks.git.settings import Environment
 from gzhooks.git.versions import SUBMODULE_MODE, Changes, Version, blob_of, mode_of
 from gzhooks.git.worktrees import Location, find_location, linked_name, linked_names
 

@@ -1,6 +1,6 @@
 """Starts git, and reads what it prints.
 
-git runs under the pinned settings of `git.settings`, unless a function says that it
+git runs under the settings of `pinned_config.py`, unless a function says that it
 uses the user's own. The paths that git prints are relative to the folder that it runs
 in. The gate loads this module, so it imports little.
 """
@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from typing import IO, Any
 
 from gzhooks.errors import GzError
-from gzhooks.git.settings import PINNED, Environment, pinned_environment
+from gzhooks.git.pinned_config import PINNED, Environment, pinned_environment
 from gzhooks.hints import Hint, NextCommand
 from gzhooks.text import output_text
 

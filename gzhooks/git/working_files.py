@@ -17,8 +17,8 @@ from typing import Literal, NamedTuple
 from gzhooks.errors import GzError
 from gzhooks.git.index import scratch_index, update_index
 from gzhooks.git.objects import Objects, edited_tree, object_id, open_objects
+from gzhooks.git.pinned_config import Environment
 from gzhooks.git.run import as_records, git, path_text, records
-from gzhooks.git.settings import Environment
 from gzhooks.git.versions import (
     SUBMODULE_MODE,
     Changes,

@@ -148,6 +148,6 @@ def _search(folder: str, path: str) -> list[str]:
 def _run_git_hook(act: "CommitOrPush") -> Verdict | None:
     """Run git's hook now, since Gemini's shell always switches them off."""
     from gzhooks.agents import GEMINI
-    from gzhooks.hosts.git.beforehand import run_hook_beforehand
+    from gzhooks.hosts.git.before_command import run_hook_beforehand
 
     return run_hook_beforehand(act, GEMINI)

@@ -16,8 +16,8 @@ from gzhooks.errors import GzError
 from gzhooks.git.branches import remove_branch_ids
 from gzhooks.git.hooks import command_for_hook
 from gzhooks.git.index import scratch_index
+from gzhooks.git.pinned_config import Environment, with_real_hooks
 from gzhooks.git.run import git, head_commit, run_as_the_user
-from gzhooks.git.settings import Environment, with_real_hooks
 from gzhooks.hints import NextCommand
 from gzhooks.hosts.git import HOOKS, PROGRAM, STAGES, TRIAL_VARIABLE, ids_at
 from gzhooks.install import Finding, PlannedFiles

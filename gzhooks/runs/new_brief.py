@@ -20,7 +20,7 @@ from gzhooks.git.repository import Repository
 from gzhooks.git.run import git
 from gzhooks.hints import Hint
 from gzhooks.ledger.fold import LedgerState, fold
-from gzhooks.markers.elsewhere import other_roots
+from gzhooks.markers.other_worktrees import other_roots
 from gzhooks.pipeline import ids
 from gzhooks.project.config import require_whole_project
 from gzhooks.project.layout import Project

@@ -9,8 +9,8 @@ from gzhooks.git.working_files import read_work_tree
 from gzhooks.git.worktrees import find_location
 from gzhooks.hints import Hint, NextCommand
 from gzhooks.ledger.fold import LedgerState, fold
-from gzhooks.markers.elsewhere import RunElsewhere, other_roots, runs_elsewhere
 from gzhooks.markers.files import markers_for
+from gzhooks.markers.other_worktrees import RunElsewhere, other_roots, runs_elsewhere
 from gzhooks.pipeline import ids
 from gzhooks.pipeline.state import Obpi
 from gzhooks.project.config import load_project

@@ -13,7 +13,7 @@ from zlib import crc32
 from msgspec import Struct
 
 from gzhooks.gate.writes import Gate
-from gzhooks.git.settings import spawn_git
+from gzhooks.git.pinned_config import spawn_git
 from gzhooks.markers.index import Marker
 from gzhooks.markers.stamps import read_bytes, stamp
 from gzhooks.pipeline.scope import compile_scope

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from zlib import crc32
 
-from gzhooks.git.settings import spawn_git
+from gzhooks.git.pinned_config import spawn_git
 from gzhooks.markers.conversations import conversation_file, conversations_folder
 from gzhooks.markers.stamps import Stamp, read_bytes, seal, unseal
 

@@ -4,7 +4,7 @@ from unittest.mock import patch
 
 import pytest
 
-from gzhooks.commands import COMMANDS
+from gzhooks.cli_grammar import COMMANDS
 from tests.support import CHECKOUT, write_call
 
 

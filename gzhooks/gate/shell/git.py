@@ -8,7 +8,7 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 
-from gzhooks.gate.shell import UNKNOWN, Shell, bypasses, effects, files
+from gzhooks.gate.shell import UNKNOWN, Shell, bypasses, effects, file_programs
 from gzhooks.gate.shell.effects import Effect, MakeCommit, Restore
 from gzhooks.gate.shell.options import SplitArguments, split
 from gzhooks.project import checkout_top
@@ -47,7 +47,7 @@ def git(args: list[str], shell: Shell, stdin: str) -> Iterator[Effect]:
     has_own_tree = front.has("--work-tree") or "GIT_WORK_TREE" in shell.environment()
     match front.operands:
         case ["mv", *rest] if not split(rest).has("-n", "--dry-run"):
-            yield from files.move(rest, shell)
+            yield from file_programs.move(rest, shell)
         case ["checkout" | "restore" | "rm", *_] if has_own_tree:
             pass  # The paths do not start from our folder.
         case ["checkout", *rest]:
@@ -57,9 +57,9 @@ def git(args: list[str], shell: Shell, stdin: str) -> Iterator[Effect]:
         case ["rm", *rest]:
             yield from _rm(rest, shell)
         case ["archive", *rest]:
-            yield from files.write_output("-o --output", rest, shell)
+            yield from file_programs.write_output("-o --output", rest, shell)
         case [command, *rest] if command in _DIFFING:
-            yield from files.write_output("--output", rest, shell)
+            yield from file_programs.write_output("--output", rest, shell)
         case ["config", *rest]:
             if key := bypasses.unhooking_setting(rest):
                 yield effects.Unhook(shell.cwd, f"`git config {key}`")
@@ -160,7 +160,7 @@ def _rm(args: list[str], shell: Shell) -> Iterator[Effect]:
     given = split(args)
     pathspecs = _pathspecs(given.operands, shell)
     if pathspecs and not given.has("--cached", "-n", "--dry-run"):
-        for name in files.ls_files(shell.cwd, "--", *pathspecs) or ():
+        for name in file_programs.ls_files(shell.cwd, "--", *pathspecs) or ():
             yield effects.RemoveTracked(os.path.join(shell.cwd, name))
 
 

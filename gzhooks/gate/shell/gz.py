@@ -18,7 +18,7 @@ from gzhooks.hints import LEDGER_DRAIN
 def gz(args: list[str], shell: Shell, stdin: str) -> Iterator[Effect]:
     """Yield the effects that the table of commands gives for this command line."""
     # Most shell commands run no `gz`, and need not pay for the table.
-    from gzhooks.commands import COMMANDS, find_command
+    from gzhooks.cli_grammar import COMMANDS, find_command
 
     words = split(args).operands
     command = find_command(words)

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 
 from gzhooks.gate.shell import UNKNOWN, LimitReached, Shell
 from gzhooks.gate.shell.effects import Act, TooIntricate
-from gzhooks.gate.shell.programs import TOOLS, unwrap
+from gzhooks.gate.shell.wrappers import TOOLS, unwrap
 
 # PowerShell takes typographic quotes for plain ones.
 _PLAIN_QUOTES = str.maketrans(

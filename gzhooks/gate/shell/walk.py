@@ -9,10 +9,10 @@ from itertools import takewhile
 
 from gzhooks.gate.shell import UNKNOWN, LimitReached, Shell, bypasses, syntax, words
 from gzhooks.gate.shell.effects import Act, Effect, TooIntricate, Write
-from gzhooks.gate.shell.files import PROGRAMS
+from gzhooks.gate.shell.file_programs import PROGRAMS
 from gzhooks.gate.shell.options import split
-from gzhooks.gate.shell.programs import TOOLS, is_wrapper, unwrap
 from gzhooks.gate.shell.syntax import Piece, ShellCommand, Word
+from gzhooks.gate.shell.wrappers import TOOLS, is_wrapper, unwrap
 
 _DEEPEST = 40
 _SHELLS = {"sh", "bash", "dash", "ksh", "zsh"}

@@ -4,7 +4,7 @@ import os
 from abc import ABC, abstractmethod
 
 from gzhooks.git.index import attributes_of
-from gzhooks.git.settings import Environment
+from gzhooks.git.pinned_config import Environment
 from gzhooks.install import PlannedFiles
 from gzhooks.install.hooks_folder import HookFolder
 from gzhooks.install.own_files import with_rules, without_rules

@@ -17,7 +17,7 @@ import yaml
 from yaml.nodes import MappingNode, SequenceNode
 
 from gzhooks.errors import GzError
-from gzhooks.git.settings import Environment
+from gzhooks.git.pinned_config import Environment
 from gzhooks.hosts.git import STAGES
 from gzhooks.install import hooks_folder, json_like
 from gzhooks.install.hooks_folder import LEFTHOOK_SIGN

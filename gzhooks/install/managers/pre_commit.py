@@ -22,8 +22,8 @@ from msgspec import Struct
 from yaml.nodes import SequenceNode
 
 from gzhooks.errors import GzError
+from gzhooks.git.pinned_config import Environment
 from gzhooks.git.run import literal, run_git, try_git
-from gzhooks.git.settings import Environment
 from gzhooks.hosts.git import BOTH_CHECKS, HOOKS, MINIMUM_PRE_COMMIT
 from gzhooks.install import hooks_folder
 from gzhooks.install.hooks_folder import RUNNER_SIGN

@@ -6,7 +6,7 @@ from importlib import import_module
 import pytest
 
 from gzhooks.cli.console import build_parser, parse
-from gzhooks.commands import COMMANDS, find_command
+from gzhooks.cli_grammar import COMMANDS, find_command
 from gzhooks.hints import Program
 from tests.support import judge_command
 

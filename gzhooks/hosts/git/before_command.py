@@ -20,8 +20,8 @@ from gzhooks.git.branches import foresee_push
 from gzhooks.git.identity import current_actor
 from gzhooks.git.index import scratch_index
 from gzhooks.git.objects import scratch_store
+from gzhooks.git.pinned_config import Environment
 from gzhooks.git.run import run_git
-from gzhooks.git.settings import Environment
 from gzhooks.git.worktrees import Location, find_location
 from gzhooks.hosts.git import PROGRAM
 from gzhooks.hosts.scripts import script_command
