@@ -51,7 +51,7 @@ def inert(text: str) -> str:
 
 
 def one_line(text: str) -> str:
-    """Like `inert`, for a value that must not be able to pose as a line of ours."""
+    """The text with line breaks spelled out too, so it cannot pose as our lines."""
     if text.isprintable():
         return text
     return inert(text.translate(_ONE_LINE))

@@ -38,7 +38,7 @@ def from_markdown(text: str) -> str:
 
 class MarkdownDocument:
     def __init__(self, text: str) -> None:
-        """Raises ValueError if it is too long, or its front matter is not YAML."""
+        """Parse the text. Raises ValueError if too long, or for bad front matter."""
         text = text.replace("\r\n", "\n").replace("\r", "\n")
         if text.count("\n") > _MOST_LINES:
             raise ValueError(f"it is over the limit of {_MOST_LINES:,} lines")

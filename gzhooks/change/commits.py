@@ -63,7 +63,7 @@ class ProjectCommit:
         diffs: list[Changes],
         trunk: Snapshot | None = None,
     ) -> None:
-        """`trunk` has the policy that applies, if that is not the parent's."""
+        """Take a project's part of a commit, under `trunk`'s or its parent's policy."""
         self.objects, self.trials = projects.objects, projects.trials
         self._projects, self.git_commit, self.folder = projects, commit, folder
         self.id, self.parents, self.message = commit.id, commit.parents, commit.message
@@ -143,7 +143,7 @@ class ProjectCommit:
 
     @cached_property
     def event_changes(self) -> list[tuple[Counter[str], set[str]]]:
-        """`ledger_changes` by hashes, since one event can have several spellings."""
+        """The hashes of the events that it adds and removes, however spelled."""
         return [
             (Counter(_hashes(lines.added)), set(_hashes(lines.removed)))
             for lines in self.ledger_changes
@@ -175,7 +175,7 @@ class Projects:
     def __init__(
         self, objects: Objects, trials: Trials, earlier: tuple[str, ...]
     ) -> None:
-        """`earlier` are the commits that those to come are built on."""
+        """Prepare to read the commits that are built on the `earlier` ones."""
         self.objects, self.trials = objects, trials
         self._earlier_trees = [objects.commit(oid).tree for oid in earlier]
         self._could_be_root: dict[str, bool] = {}
@@ -385,7 +385,7 @@ def lines_holding(data: bytes, needle: bytes) -> Iterator[bytes]:
 
 
 class LineSearch:
-    """`lines_holding`, for one version of a ledger file after another.
+    """Finds the lines that hold a text, in one version of a ledger file after another.
 
     A run's commits come in a row, and each only appends to the file. So a search for
     the same text reads only what is new.

@@ -87,7 +87,7 @@ class ProjectHistory:
         *,
         trusts_set_up: bool = True,
     ) -> None:
-        """`policy_base` is the commit whose policy applies, as in `Projects.walk`.
+        """Begin an empty history, under the policy of the commit `policy_base`.
 
         If the range sets the project up, its chains begin at that commit. Without
         `trusts_set_up` they begin just before it, so that a review shows its work.

@@ -77,7 +77,7 @@ def scratch_index(index: str | None) -> Iterator[Environment]:
 
 
 def copy_index(index: str | None, folder: str) -> Environment:
-    """Like `scratch_index`, but in a folder that the caller removes."""
+    """Copy the index into a folder, and return the environment that uses the copy."""
     import shutil
 
     copy = os.path.join(folder, "index")

@@ -215,7 +215,7 @@ class Objects:
         )
 
     def _names(self, tree: str | None) -> dict[str, str]:
-        """`entries`, with the names as text."""
+        """A tree's entries, by their names as text."""
         entries = self.entries(tree).items()
         return {path_text(name): version for name, version in entries}
 

@@ -44,7 +44,7 @@ class _Routes:
     """How each of git's stages reaches us in this clone."""
 
     def __init__(self, root: str, files: PlannedFiles | None = None) -> None:
-        """With `files`, the managers read and write those, and not the disk."""
+        """Find the hook managers. They read and write `files`, or else the disk."""
         self.hooks = HookFolder(root)
         files = files or PlannedFiles(root)
         self.runner = Runner(self.hooks, files)

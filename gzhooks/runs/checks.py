@@ -78,10 +78,10 @@ class CheckWatcher:
         """A command is about to run."""
 
     def running(self, seconds: float, last_line: str) -> None:
-        """It is still running. This is called a few times a second."""
+        """Hear that the check is still running, a few times a second."""
 
     def ended(self, result: CheckResult | None) -> None:
-        """It has ended. There is no result if we were interrupted."""
+        """Hear that the check has ended. It has no result if we were interrupted."""
 
 
 def checks_for(

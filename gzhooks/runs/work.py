@@ -241,7 +241,7 @@ class Work:
         )
 
     def content_to_attest(self) -> Content:
-        """`content`, with the checks that an attestation would vouch for."""
+        """The work's content, with the checks that an attestation would vouch for."""
         # Only a run that awaits one needs its brief.
         if not (self.run.stage == "ceremony" and self.run.verified):
             return self.content()

@@ -16,12 +16,12 @@ _TARGET_OPTIONS = "-t --target-directory -S --suffix"
 
 
 def _write_operands(valued: str, args: list[str], shell: Shell) -> Iterable[Effect]:
-    """For a program that writes each operand. `valued` is as for `split`."""
+    """A write to each operand. `valued` lists the options that take a value."""
     return _write_each(split(args, valued).operands, shell)
 
 
 def write_output(valued: str, args: list[str], shell: Shell) -> Iterable[Effect]:
-    """For a program that writes the file that `-o` or `--output` names."""
+    """A write to the file that `-o` or `--output` names."""
     return _write_each(split(args, valued).values("-o", "--output"), shell)
 
 
@@ -183,7 +183,7 @@ def _every_file(folder: str, shell: Shell) -> Iterator[str]:
 
 
 def _unignored_files(folder: str, shell: Shell) -> list[str]:
-    """As `_every_file`, without what git ignores: clearing caches is not work."""
+    """A folder's files, without what git ignores: clearing caches is not work."""
     # Git ignores some control files, or their folders, but they are no build output.
     kept = [f"--exclude=!**/{path}" for path in _control_files_and_folders()]
     listed = ls_files(folder, "--cached", "--others", "--exclude-standard", *kept)

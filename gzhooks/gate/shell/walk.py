@@ -187,7 +187,7 @@ def _assign(assignments: list[Word], shell: Shell) -> list[str]:
 
 
 def _command_words(given: list[Word], shell: Shell) -> list[str]:
-    """As `words.arguments`, but `$(which HOOK)` becomes the approval hook."""
+    """Expand a command's words, reading `$(which HOOK)` as the approval hook."""
     fields = []
     for word in given:
         expanded = words.fields(word, shell)

@@ -126,7 +126,7 @@ class Runner(Manager):
         return bool(set(self._config.ours.values()) - {"local"})
 
     def describe_outdated(self) -> str | None:
-        """That the pre-commit which would read our entry is too old, if it is."""
+        """A warning if the installed pre-commit is too old for our entry, else None."""
         if not self.is_present() or self.title != "pre-commit":
             return None
         command = ["pre-commit"]
