@@ -12,12 +12,12 @@ from gzhooks.shortcuts import parse_json
 # Importing `typing` would cost more than the whole screen.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import TypedDict
+    from typing import NamedTuple, TypedDict
 
     from gzhooks.markers.stamps import Stamp
 
-    # The index's structs as plain JSON. A test holds their keys to the structs' fields.
-    class GlobJson(TypedDict):
+    # The index's structs as plain JSON. A test holds these to the structs' fields.
+    class GlobJson(NamedTuple):
         excludes: bool
         prefix: str
         needle: str
@@ -80,11 +80,10 @@ def _certainly_unguarded(target: str) -> bool:
 
 def _may_cover(scope: "ScopeJson", path: str) -> bool:
     """What `Scope.covers` gives, or True where only matching a wildcard could tell."""
-    for glob in reversed(scope["globs"]):
-        prefix, needle, parts = glob["prefix"], glob["needle"], glob["parts"]
+    for excludes, prefix, needle, parts in reversed(scope["globs"]):
         if not path.startswith(prefix) or needle not in path:
             continue
-        if not glob["excludes"]:
+        if not excludes:
             return True
         is_that_path = not parts and f"{path}/".startswith(f"{prefix}/")
         has_that_ending = parts == ["**", f"*{needle}"] and path.endswith(needle)
