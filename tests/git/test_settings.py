@@ -28,7 +28,7 @@ def test_only_the_modules_that_pin_its_settings_start_git():
         for path, text in sources.items()
         if re.search("subprocess|posix_spawn", text) and re.search(r'\[\s*"git",', text)
     ]
-    assert sorted(starters) == ["gzhooks/git/run.py", "gzhooks/git/pinned_config.py"]
+    assert sorted(starters) == ["gzhooks/git/pinned_config.py", "gzhooks/git/run.py"]
 
 
 def test_the_patch_hash_is_the_documented_one_under_any_settings(work, home):

@@ -363,7 +363,7 @@ def test_git_lfs_still_uploads(repo, tmp_path, lfs_first):
     set_up(repo)
     repo.git("lfs", "track", "*.jsonl")
     repo.write("data.jsonl", "{}\n")
-    repo.start()
+    repo.start("Data", "data.jsonl", ".gitattributes")
     repo.commit()
 
     repo.git("push", (tmp_path / "remote").as_uri(), "main")
