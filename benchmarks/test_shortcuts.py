@@ -13,7 +13,7 @@ from benchmarks.test_gate import process
 from gzhooks import shortcuts
 from tests.support import BIN, judge_write, write_call
 
-pytestmark = [pytest.mark.full, pytest.mark.usefixtures("one_core")]
+pytestmark = pytest.mark.usefixtures("one_core")
 
 # Without its shortcut, a path should take 5% longer. Under 1%, the run fails.
 PAYS = {"at_least": 1.05, "noise": 1.04}

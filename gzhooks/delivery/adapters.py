@@ -281,9 +281,10 @@ def _wait_for_output(
     process: subprocess.Popen[bytes], stdout: int, timeout: float
 ) -> bytes | None:
     """The output once it is complete or over the limit, or None if time runs out."""
-    deadline = time.monotonic() + timeout
-    while time.monotonic() < deadline:
-        time.sleep(_POLL_SECONDS)
+    started = time.monotonic()
+    while (elapsed := time.monotonic() - started) < timeout:
+        # The pauses grow, so that they add little to a quick adapter's time.
+        time.sleep(min(elapsed / 20, _POLL_SECONDS))
         if process.poll() is None and os.fstat(stdout).st_size <= _REPLY_LIMIT:
             continue
         # The reply may still be on its way through a child: `exec > >(tee log)`.
