@@ -288,20 +288,25 @@ def _wants_resident(root: str, asked: bool | None, *, shared: bool) -> bool:
         there = Program(program_in(root).name, os.path.relpath(str(main)))
         hint = Hint("To turn it off there first, run:", there.init("--no-resident"))
         raise GzError("LINKED_WORKTREE", message, hint)
+    obstacle = _obstacle(root, shared=shared)
+    if asked and obstacle:
+        raise obstacle
     if asked is None:
-        is_possible = not shared and not is_shared(root, CLAUDE_LOCAL_SETTINGS)
-        return is_possible and (inherited or _is_resident_in(root))
-    if asked and shared:
-        why = f"the gate in {CLAUDE_SHARED_SETTINGS} would still start for every call"
-        raise _not_resident(why, "take the gzhooks entries out of that file")
-    if asked and is_shared(root, CLAUDE_LOCAL_SETTINGS):
-        harm = "teammates' calls would all be refused"
-        why = f"git tracks {CLAUDE_LOCAL_SETTINGS}, so {harm}"
-        raise _not_resident(why, "stop tracking that file")
+        return not obstacle and (inherited or _is_resident_in(root))
     return asked
 
 
-def _not_resident(why: str, remedy: str) -> GzError:
+def _obstacle(root: str, *, shared: bool) -> GzError | None:
+    """Why the gate cannot be resident, if it cannot."""
+    if shared:
+        why = f"the gate in {CLAUDE_SHARED_SETTINGS} would still start for every call"
+        remedy = "take the gzhooks entries out of that file"
+    elif is_shared(root, CLAUDE_LOCAL_SETTINGS):
+        harm = "teammates' calls would all be refused"
+        why = f"git tracks {CLAUDE_LOCAL_SETTINGS}, so {harm}"
+        remedy = "stop tracking that file"
+    else:
+        return None
     message = f"The gate cannot be resident here: {why}."
     hint = f"Leave out --resident, or {remedy}. Nothing was changed."
     return GzError("RESIDENT_BUT_SHARED", message, hint)
