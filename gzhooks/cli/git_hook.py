@@ -9,7 +9,7 @@ import sys
 from importlib import import_module
 
 from gzhooks.errors import GzError
-from gzhooks.hosts.git import STAGES, TRIAL_VARIABLE, tell
+from gzhooks.hosts.git import STAGES, TRIAL_VARIABLE, is_our_file, tell
 from gzhooks.shortcuts import exit_at_once
 from gzhooks.streams import prepare_streams
 from gzhooks.text import listed
@@ -67,13 +67,14 @@ def run(name: str, arguments: list[str]) -> int:
 
 
 def _warn_of_replaced_hooks() -> None:
-    from gzhooks.install.hooks_folder import HookFolder
+    """Name each stage that is off because lefthook renamed our file."""
+    from gzhooks.git.worktrees import find_location
 
-    hooks = HookFolder(".")
-    put_aside = [stage for stage in STAGES if hooks.was_put_aside(stage)]
+    hooks = find_location(".").hooks
+    put_aside = [stage for stage in STAGES if is_our_file(hooks, f"{stage}.old")]
     if not put_aside:
         return
-    # This loads the hook managers' parsers, which a commit seldom needs.
+    # This loads the installer and its parsers, which a commit seldom needs.
     from gzhooks.install.git_hooks import missing_stages
 
     off = [stage for stage in missing_stages(".") if stage in put_aside]

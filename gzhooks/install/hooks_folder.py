@@ -23,9 +23,11 @@ from gzhooks.git.run import git_line, path_text, records, try_git
 from gzhooks.git.worktrees import find_location
 from gzhooks.hosts.git import (
     HOOKS,
+    OUR_SIGN,
     PROGRAM,
     STAGES,
     WAITING_SUFFIX,
+    is_our_file,
 )
 from gzhooks.hosts.scripts import how_to_install, script_path
 from gzhooks.install import is_within
@@ -33,7 +35,6 @@ from gzhooks.install import is_within
 # pre-commit and prek both call this command of theirs from git's hook.
 RUNNER_SIGN = b"hook-impl"
 LEFTHOOK_SIGN = b"call_lefthook"
-_OUR_SIGN = b"# Written by `gz init`."
 # This is in the name of a user's hook that we could neither run nor put back.
 _KEPT = ".kept-by-gzhooks-"
 _LAST_LINE = b"# gzhooks keeps any lines after this one.\n"
@@ -146,7 +147,7 @@ class HookFolder:
         for other in self._our_names(stage):
             if other != name:
                 self._give_back(stage, other)
-        if os.path.lexists(path) and not self._is_ours(name):
+        if os.path.lexists(path) and not is_our_file(self.path, name):
             self._keep_orphan(stage)
             os.makedirs(self._earlier_folder, exist_ok=True)
             os.rename(path, self._earlier(stage))
@@ -172,11 +173,7 @@ class HookFolder:
     def runs_ours(self, stage: str) -> bool:
         """Whether git runs our own file at this stage."""
         name = self._live_name(stage)
-        return self._is_ours(name) and bool(self.program(name))
-
-    def was_put_aside(self, stage: str) -> bool:
-        """Whether lefthook has renamed our file for the stage, to install its own."""
-        return self._is_ours(f"{stage}.old")
+        return is_our_file(self.path, name) and bool(self.program(name))
 
     def can_install(self, stage: str) -> bool:
         """Whether our file may go here. lefthook's next sync would write over it."""
@@ -187,23 +184,18 @@ class HookFolder:
         if self.runs_ours(stage):
             return read_file(self._earlier_folder, stage) or b""
         program = self.program(self._live_name(stage))
-        return b"" if _OUR_SIGN in program else program
+        return b"" if OUR_SIGN in program else program
 
     def _live_name(self, stage: str) -> str:
         """The name that our file needs, to be run at this stage."""
         program = self.program(stage)
-        if RUNNER_SIGN in program and _OUR_SIGN not in program:
+        if RUNNER_SIGN in program and OUR_SIGN not in program:
             return f"{stage}.legacy"
         return stage
 
     def _our_names(self, stage: str) -> list[str]:
         names = (stage, f"{stage}.legacy", f"{stage}.old")
-        return [name for name in names if self._is_ours(name)]
-
-    def _is_ours(self, name: str) -> bool:
-        """Whether we wrote this file. A link is the user's, wherever it leads."""
-        is_link = os.path.islink(os.path.join(self.path, name))
-        return not is_link and _OUR_SIGN in (read_file(self.path, name) or b"")
+        return [name for name in names if is_our_file(self.path, name)]
 
     def _added_lines(self, name: str) -> bytes:
         """What someone has appended to our file."""

@@ -15,3 +15,11 @@ def test_msgspec_comes_without_typing_extensions(repo, hook):
 
     assert "import 'msgspec'" in said
     assert "import 'typing_extensions'" not in said
+
+
+def test_a_commit_beside_lefthook_does_not_load_the_installer(repo):
+    argv = (sys.executable, "-v", BIN / "gzhooks-hook", "pre-commit")
+    said = repo.run(*argv, "--beside-lefthook").err
+
+    assert "import 'gzhooks.hosts.git.commit'" in said
+    assert "import 'gzhooks.install'" not in said

@@ -3,10 +3,12 @@
 A test keeps `.pre-commit-hooks.yaml` equal to `HOOKS`.
 """
 
+import os
 import sys
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from gzhooks.disk import read_file
 from gzhooks.text import inert
 
 PROGRAM = "gzhooks-hook"
@@ -16,6 +18,8 @@ MINIMUM_PRE_COMMIT = "3.2.0"
 WAITING_SUFFIX = ".gzhooks"
 # `gz doctor` sets this to a file, in which each hook then notes that git reached it.
 TRIAL_VARIABLE = "GZHOOKS_TRIAL"
+# By these words we know our own file in git's hooks folder.
+OUR_SIGN = b"# Written by `gz init`."
 
 # The stages that `gz init` sets up, with the ids of what `gzhooks-hook` does there.
 STAGES = {
@@ -109,6 +113,12 @@ def ids_at(stages: Iterable[str]) -> list[str]:
     """The ids of the single hooks that run at these stages."""
     ids = {name for stage in stages for name in STAGES[stage]}
     return [hook.id for hook in SINGLE_HOOKS if hook.id in ids]
+
+
+def is_our_file(folder: str, name: str) -> bool:
+    """Whether we wrote this hook. A link is the user's, wherever it leads."""
+    is_link = os.path.islink(os.path.join(folder, name))
+    return not is_link and OUR_SIGN in (read_file(folder, name) or b"")
 
 
 def tell(what: object) -> None:

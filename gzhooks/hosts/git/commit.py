@@ -40,10 +40,7 @@ from gzhooks.git.run import git, git_folder, git_line
 from gzhooks.git.trailers import bound_waivers, waivers
 from gzhooks.git.worktrees import linked_name
 from gzhooks.hints import CONCLUDE_MERGE, Hint
-from gzhooks.hosts.git import (
-    WAITING_SUFFIX,
-    tell,
-)
+from gzhooks.hosts.git import WAITING_SUFFIX, tell
 from gzhooks.pipeline.events import Actor
 from gzhooks.text import listed, one_line, output_text
 
