@@ -20,6 +20,7 @@ _UNHASHED = ("payload_hash", "ts", "timestamp", "actor")
 Stage = Literal["implement", "verify", "ceremony", "sync"]
 Mode = Literal["normal", "exception"]
 StageOutcome = Literal["passed", "failed", "skipped"]
+Level = Literal["warning", "note"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
 
 
@@ -49,13 +50,36 @@ class ArtifactRef(Struct, frozen=True):
     revision: int = 1
 
 
-class Check(Struct, frozen=True):
+class Counts(Struct, frozen=True):
+    """How many tests a check ran, by its own summary."""
+
+    # Those that passed or failed.
+    ran: int
+    # Those that were skipped, deselected, pending or expected to fail.
+    skipped: int
+
+
+class Check(Struct, frozen=True, omit_defaults=True):
     """One verification command and how it ended."""
 
     command: str
     exit_code: int
     milliseconds: int
     output_sha256: str
+    tests: Counts | None = None
+
+
+class Flag(Struct, frozen=True, omit_defaults=True):
+    """Something in a change that its reviewer should look at."""
+
+    kind: str
+    level: Level
+    path: str | None
+    # For what was removed, the line that it had.
+    line: int | None
+    message: str
+    # A few lines of the diff. The ledger never has them.
+    diff: tuple[str, ...] = ()
 
 
 class Edit(Struct, frozen=True, omit_defaults=True, gc=False):

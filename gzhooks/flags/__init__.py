@@ -1,0 +1,1 @@
+"""Finds what a reviewer should look at in a change, from its files' text alone."""
