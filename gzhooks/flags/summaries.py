@@ -15,7 +15,7 @@ from gzhooks.text import without_colours
 _NEVER = "(?!)"
 
 
-class _Runner(NamedTuple):
+class _TestRunner(NamedTuple):
     """How a test runner reports. All but `sign` are patterns, where %d is a number."""
 
     # Plain text that is in its output. Without it, the patterns are not even compiled.
@@ -34,7 +34,7 @@ class _Runner(NamedTuple):
 
 
 _RUNNERS = {
-    "pytest": _Runner(
+    "pytest": _TestRunner(
         sign=" in ",
         summary=r"(?:=+ )?(?:no tests ran|%d (?:x?passed|x?failed|skipped|deselected"
         r"|errors?|warnings?)(?:, %d [a-z ]{1,40}){0,20}) in %d\.%d ?s",
@@ -42,7 +42,7 @@ _RUNNERS = {
         failures_heading="=+ (?:FAILURES|ERRORS) =",
         failed_summary=r"(?:=+ )?(?:\d.* )?%d (?:failed|error).* in ",
     ),
-    "unittest": _Runner(
+    "unittest": _TestRunner(
         sign="Ran ",
         summary=r"Ran %d tests? in %d\.%ds$|(?:OK|FAILED|NO TESTS RAN) \(.{1,200}\)$",
         ran="Ran %d",
@@ -51,25 +51,27 @@ _RUNNERS = {
         failures_heading="(?:={70}|Stdout:|Stderr:)$",
         failed_summary="Ran .*\nFAILED",
     ),
-    "jest": _Runner(sign="Tests:  ", summary="Tests: {7}.{0,200}%d total$"),
-    "vitest": _Runner(sign="  Tests  ", summary=r" +Tests  (?:no tests|%d .{1,200})$"),
-    "mocha": _Runner(
+    "jest": _TestRunner(sign="Tests:  ", summary="Tests: {7}.{0,200}%d total$"),
+    "vitest": _TestRunner(
+        sign="  Tests  ", summary=r" +Tests  (?:no tests|%d .{1,200})$"
+    ),
+    "mocha": _TestRunner(
         sign=" passing (",
         summary=r"  %d (?:passing \(\w+\)|failing|pending)$",
         ran="%d (?:passing|failing)",
         extra_failure=r' +(?:%d\) )?"(?:before|after) (?:all|each)" hook.*:$',
     ),
-    "node --test": _Runner(
+    "node --test": _TestRunner(
         sign=" duration_ms ",
         summary=r"[#\N{INFORMATION SOURCE}] (?:pass|fail|cancelled|skipped|todo) %d$",
         ran="(?:pass|fail|cancelled) %d",
         skipped="(?:skipped|todo) %d",
         extra_failure=r"(?:not ok %d -|✖) \S+\.[cm]?[jt]s(?:$| \()",
     ),
-    "playwright": _Runner(
+    "playwright": _TestRunner(
         sign=" worker", summary=r"  %d (?:passed \([\w.]+\)|failed|flaky|skipped)$"
     ),
-    "bun": _Runner(
+    "bun": _TestRunner(
         sign="bun test v",
         summary=" +%d (?:pass|fail|skip|todo|filtered out)$"
         "|error: regex .* matched 0 tests.*|The following filters did not match",
@@ -77,14 +79,14 @@ _RUNNERS = {
         skipped=r"%d (?:skip|todo|filtered out|tests?\))",
         extra_failure=r"\(fail\) .*\(unnamed\)",
     ),
-    "go test -v": _Runner(
+    "go test -v": _TestRunner(
         sign="=== RUN ",
         summary="=== RUN | *--- SKIP: ",
         ran="RUN",
         skipped="SKIP",
         ran_includes_skipped=True,
     ),
-    "go test -json": _Runner(
+    "go test -json": _TestRunner(
         sign='"Action":"',
         summary=r'{(?:"Time":"[^"\n]*",)?"Action":"(?:run"|skip",.*"Test":'
         r'|output",.*"testing: warning: no tests to run)',
@@ -92,20 +94,20 @@ _RUNNERS = {
         skipped='"skip",',
         ran_includes_skipped=True,
     ),
-    "cargo test": _Runner(
+    "cargo test": _TestRunner(
         sign="test result: ",
         summary=r"test result: (?:ok|FAILED)\. %d passed; .{1,200}",
         skipped="%d (?:ignored|filtered out)",
         failures_heading="failures:$",
         failed_summary="test result: FAILED",
     ),
-    "cargo nextest": _Runner(
+    "cargo nextest": _TestRunner(
         sign=" Summary [",
         summary=r" +Summary \[[ \d.]+s\] [\d/]+ tests? run: .{1,200}",
         failures_heading=" +Starting %d tests? across ",
         failed_summary=r" +Summary .*\d (?:failed|timed out)",
     ),
-    "maven": _Runner(
+    "maven": _TestRunner(
         sign="[INFO] ",
         # The line for one class goes on, with the time that it took.
         summary=r"(?:\[\w+\] )?(?:Tests are skipped\.|Tests run: %d, Failures: %d, "
@@ -115,38 +117,38 @@ _RUNNERS = {
         ran_includes_skipped=True,
         extra_failure=r"\[ERROR\] (?:[\w.]*\.)?[A-Z]\w* +(?:-- )?Time elapsed",
     ),
-    "junit console": _Runner(
+    "junit console": _TestRunner(
         sign=" tests successful ",
         summary=r"\[ +%d tests \w+ +\]$",
         ran="%d tests (?:successful|failed)",
         skipped="%d tests (?:skipped|aborted)",
     ),
-    "minitest, test-unit": _Runner(
+    "minitest, test-unit": _TestRunner(
         sign=" assertions, ",
         summary="%d (?:runs|tests), %d assertions, .{1,200}",
         ran="%d (?:runs|tests)",
         skipped="%d (?:skips|pendings|omissions)",
         ran_includes_skipped=True,
     ),
-    "rspec": _Runner(
+    "rspec": _TestRunner(
         sign=" example",
         summary="%d examples?, %d failures?(?:, %d pending)?",
         ran="%d example",
         ran_includes_skipped=True,
     ),
-    "dotnet test": _Runner(
+    "dotnet test": _TestRunner(
         sign="Test run for ",
         summary=r"\w+! +- Failed: .{1,80}, Total:| +(?:Passed|Failed|Skipped): %d$",
         ran="(?:Passed|Failed): +%d",
         skipped="Skipped: +%d",
     ),
-    "dotnet test, on Microsoft.Testing.Platform": _Runner(
+    "dotnet test, on Microsoft.Testing.Platform": _TestRunner(
         sign="Test run summary: ",
         summary="  (?:failed|succeeded|skipped): %d$",
         ran="(?:failed|succeeded): %d",
         skipped="skipped: %d",
     ),
-    "any that found no tests": _Runner(
+    "any that found no tests": _TestRunner(
         sign="o test",
         summary=r"(?:Error: |\[INFO\] )?No tests? (?:found|files found|matches|to run"
         "|is available)|testing: warning: no tests to run",
@@ -178,7 +180,7 @@ def read_counts(output: str) -> Counts | None:
     return Counts(sum(each.ran for each in found), sum(each.skipped for each in found))
 
 
-def _known_lines(text: str, runners: list[_Runner]) -> str:
+def _known_lines(text: str, runners: list[_TestRunner]) -> str:
     """The lines that mean something to these runners, without their prefixes.
 
     This is the only search of the whole output, which may be megabytes long.
@@ -189,7 +191,7 @@ def _known_lines(text: str, runners: list[_Runner]) -> str:
     return _matching("|".join(patterns), f"\n{text}", prefix=_PREFIX)
 
 
-def _without_quoted_output(lines: str, runner: _Runner) -> str:
+def _without_quoted_output(lines: str, runner: _TestRunner) -> str:
     """The lines, less those from the first failure to the last failed summary.
 
     A failed test's output may hold whole runs, so no earlier summary is surely real.
@@ -203,7 +205,7 @@ def _without_quoted_output(lines: str, runner: _Runner) -> str:
     return lines[: heading.start()] + lines[end:]
 
 
-def _counts(summary: str, runner: _Runner, extra_failures: int) -> Counts:
+def _counts(summary: str, runner: _TestRunner, extra_failures: int) -> Counts:
     ran = _add_up(runner.ran, summary) - extra_failures
     skipped = _add_up(runner.skipped, summary)
     if runner.ran_includes_skipped:
