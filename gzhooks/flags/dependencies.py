@@ -37,7 +37,7 @@ def dependencies(path: str, text: str | None) -> object:
 
 
 def dependency_flags(files: list[ChangedFile]) -> Iterator[Flag]:
-    """Yield a note for each lock file that changed, and each manifest's dependencies."""
+    """Yield a note for each changed lock file, and each change of dependencies."""
     for file in files:
         if is_lock_file(file.path):
             if file.before != file.after:
@@ -108,8 +108,12 @@ def _keys(syntax: str, tables: str) -> _ManifestReader:
     name = r"[^.]+" if syntax == "toml" else ".+"
 
     def read(text: str) -> Iterator[tuple[str, str]]:
-        for key, values in _leaves(text, syntax):
-            if found := re.fullmatch(rf"(?:{tables})\.({name})(.*)", key):
+        leaves = dict(_leaves(text, syntax))
+        for key, values in leaves.items():
+            # A package in the same repository has the project's own version.
+            is_own_version = key.removesuffix(".version") + ".path" in leaves
+            found = re.fullmatch(rf"(?:{tables})\.({name})(.*)", key)
+            if found and not is_own_version:
                 yield found[1], f"{found[2].removesuffix('.version')} {values}"
 
     return read
@@ -144,7 +148,7 @@ def _xml(text: str) -> Iterator[tuple[str, str]]:
         children = {_tag(child.tag): (child.text or "").strip() for child in element}
         return children | element.attrib
 
-    properties = {}
+    properties: dict[str, str] = {}
     for element in root.iter():
         if _tag(element.tag) in ("properties", "PropertyGroup"):
             properties |= fields(element)

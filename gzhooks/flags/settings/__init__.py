@@ -1,84 +1,28 @@
 """Finds where CI, a tool's config or our own now runs or demands less.
 
-`documents.py` parses each side of a file. `jobs.py` lists the checks that it runs, and
-`tools.py` the settings that it gives. Both are read into terms, such as a filter or a
-threshold, and `terms.py` says when those have become weaker.
+`kinds.py` knows the files, and `documents.py` parses them. `jobs.py` lists the checks
+that a file runs, with the help of `commands.py`, and `tools.py` reads tools' settings.
+Both come down to the terms of `terms.py`, such as a filter or a threshold. `pairing.py`
+finds what became of each check, and `change.py` puts it all together as warnings.
 
-This module only knows the files' names, so a change with none of them loads no parser.
+A change with no such file loads only the first of those.
 """
 
-import re
 from collections.abc import Iterator
-from typing import Literal
-
-from msgspec import Struct
 
 from gzhooks.flags.files import ChangedFile
+from gzhooks.flags.settings.kinds import kind_of
 from gzhooks.pipeline.events import Flag
-
-_YAML = r"\.ya?ml"
-_SCRIPT = r"\.[cm]?[jt]s"
-_VARIANT = r"(?:[.-][\w-]+){0,3}"
-
-
-class SettingsKind(Struct, frozen=True):
-    """A kind of file that can hold settings."""
-
-    # What its path ends with, as a regular expression.
-    path: str
-    syntax: Literal["yaml", "toml", "ini", "json", "script"]
-    # Whose settings it holds. None if it has a section for each tool.
-    owner: str | None = None
-
-    @property
-    def is_ci(self) -> bool:
-        return self.owner in ("github", "gitlab", "other-ci")
-
-
-_KINDS = (
-    SettingsKind(
-        rf"\.(?:github|gitea|forgejo)/workflows/[^/]+{_YAML}", "yaml", "github"
-    ),
-    SettingsKind(rf"action{_YAML}", "yaml", "github"),
-    SettingsKind(rf"[^/]*\.gitlab-ci{_YAML}", "yaml", "gitlab"),
-    SettingsKind(rf"\.gitlab(?:/ci|-ci)/.+{_YAML}", "yaml", "gitlab"),
-    SettingsKind(rf"\.?(?:appveyor|travis|drone|cirrus){_YAML}", "yaml", "other-ci"),
-    SettingsKind(
-        rf"\.?(?:azure|bitbucket)-pipelines{_VARIANT}{_YAML}", "yaml", "other-ci"
-    ),
-    SettingsKind(
-        rf"\.(?:circleci|buildkite|woodpecker)/[^/]+{_YAML}", "yaml", "other-ci"
-    ),
-    SettingsKind(rf"\.pre-commit-config{_YAML}", "yaml", "pre-commit"),
-    SettingsKind(r"\.gzkit/hooks\.toml", "toml", "gzhooks"),
-    SettingsKind(r"pyproject\.toml|\.?pytest\.toml", "toml"),
-    SettingsKind(r"setup\.cfg|tox\.ini|\.?pytest\.ini|\.?mypy\.ini|\.flake8", "ini"),
-    SettingsKind(r"package\.json", "json"),
-    SettingsKind(rf"vite\.config{_SCRIPT}", "script"),
-    SettingsKind(rf"vitest{_VARIANT}\.config{_VARIANT}{_SCRIPT}", "script"),
-    SettingsKind(rf"jest{_VARIANT}\.config{_VARIANT}{_SCRIPT}", "script", "jest"),
-    SettingsKind(rf"jest{_VARIANT}\.json", "json", "jest"),
-    SettingsKind(r"\.coveragerc", "ini", "coverage"),
-    SettingsKind(rf"\.?codecov{_YAML}", "yaml", "codecov"),
-    SettingsKind(r"\.?ruff\.toml", "toml", "ruff"),
-    SettingsKind(r"pyrightconfig\.json", "json", "pyright"),
-    SettingsKind(rf"tsconfig{_VARIANT}\.json", "json", "tsc"),
-    SettingsKind(rf"(?:eslint\.config|\.eslintrc){_SCRIPT}", "script", "eslint"),
-    SettingsKind(r"\.eslintrc(?:\.json)?", "json", "eslint"),
-    SettingsKind(rf"\.eslintrc{_YAML}", "yaml", "eslint"),
-    SettingsKind(rf"\.golangci{_YAML}", "yaml", "golangci-lint"),
-)
-_ANY_KIND = "(?:^|/)(?:{})$".format("|".join(f"({kind.path})" for kind in _KINDS))
 
 
 def holds_settings(path: str) -> bool:
     """True if a file at this path can hold CI, test, coverage or lint settings."""
-    return _kind_of(path) is not None
+    return kind_of(path) is not None
 
 
 def check_settings(path: str, text: str | None) -> object:
     """A value that changes only when the file's check settings do. None for none."""
-    kind = _kind_of(path)
+    kind = kind_of(path)
     if kind is None or text is None:
         return None
     if kind.owner:
@@ -95,32 +39,27 @@ def check_settings(path: str, text: str | None) -> object:
 
 def settings_flags(files: list[ChangedFile]) -> Iterator[Flag]:
     """Yield a warning for each weakened check, and a note for other changes to CI."""
-    ours = [f for f in files if holds_settings(f.path) or holds_settings(f.old_path)]
+    kinds = {file: kind_of(file.path) or kind_of(file.old_path) for file in files}
+    ours = {file: kind for file, kind in kinds.items() if kind}
     if not ours:
         return
 
-    from gzhooks.flags.settings.compare import SettingsChange
+    from gzhooks.flags.settings.change import SettingsChange
 
     change = SettingsChange(files)
     for file in ours:
         try:
-            change.add(file, _kind_of(file.old_path), _kind_of(file.path))
+            change.read(file)
         except ValueError as error:
             yield file.not_read(str(error))
 
-    warnings = list(change.warnings())
+    warnings = change.warnings()
     yield from warnings
 
     warned = {warning.path for warning in warnings}
-    for file in ours:
-        kind = _kind_of(file.path) or _kind_of(file.old_path)
-        if kind and kind.is_ci and file.path not in warned:
+    for file, kind in ours.items():
+        if kind.is_ci and file.path not in warned:
             yield file.note("ci-changed", f"This CI file {_what_happened(file)}")
-
-
-def _kind_of(path: str) -> SettingsKind | None:
-    found = re.search(_ANY_KIND, path)
-    return _KINDS[found.lastindex - 1] if found and found.lastindex else None
 
 
 def _what_happened(file: ChangedFile) -> str:
@@ -128,4 +67,4 @@ def _what_happened(file: ChangedFile) -> str:
         return "is new"
     if file.after is None:
         return "is deleted"
-    return "is renamed" if file.before == file.after else "changed"
+    return "changed" if file.old_path == file.path else "is renamed"

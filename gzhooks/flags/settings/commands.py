@@ -28,18 +28,19 @@ ANY, UNKNOWN = "any", ""
 _TOOLS_BY_PURPOSE = {
     "test": (
         "pytest, py.test, unittest, nosetests, jest, vitest, mocha, ava, karma, rspec, "
-        "phpunit, ctest, gotestsum, go test, cargo test, cargo nextest, cargo llvm-cov, "
-        "cargo tarpaulin, cargo miri, cross test, dotnet test, deno test, bun test, "
-        "node --test, playwright test, cypress run, swift test, mix test, bazel test"
+        "phpunit, ctest, gotestsum, go test, cargo test, cargo nextest, cargo miri, "
+        "cargo llvm-cov, cargo tarpaulin, cross test, dotnet test, deno test, "
+        "bun test, node --test, playwright test, cypress run, swift test, mix test, "
+        "bazel test"
     ),
     "types": "mypy, pyright, basedpyright, ty check, pyrefly, tsc, vue-tsc, tsgo",
     "lint": (
         "ruff format, ruff check, ruff, flake8, pylint, black, isort, eslint, oxlint, "
-        "biome, prettier, oxfmt, stylelint, rubocop, golangci-lint, staticcheck, go vet, "
-        "gofmt, cargo clippy, cargo fmt, cargo check, dotnet format, deno lint, "
-        "shellcheck, actionlint, codespell"
+        "biome, prettier, oxfmt, stylelint, rubocop, golangci-lint, staticcheck, "
+        "go vet, gofmt, cargo clippy, cargo fmt, cargo check, dotnet format, "
+        "deno lint, shellcheck, actionlint, codespell"
     ),
-    "audit": "bandit, pip-audit, govulncheck, gosec, cargo audit, cargo deny, npm audit",
+    "audit": "bandit, pip-audit, govulncheck, gosec, cargo audit, cargo deny",
     "coverage": "coverage report, diff-cover",
     ANY: "tox, nox, pre-commit run, prek run",
 }
@@ -50,18 +51,22 @@ _TOOLS = {
 }
 # A task, a script, a step or a job is a check if its name has one of these words.
 _NAMES_BY_PURPOSE = {
-    "types": r"type-?checks?|types|typing|mypy|pyright|tsc",
-    "lint": r"\w*lint(s|er|ing)?|clippy|rubocop|ruff|flake8|fmt|format(ting)?|style",
+    "types": r"type[- ]?checks?|types|typing|mypy|pyright|ty|tsc",
+    "lint": r"\w*lint(s|er|ing)?|clippy|rubocop|ruff|flake8|prettier|fmt|format(ting)?",
     "test": r"\w*(?<!la)tests?|testing|specs?|e2e|smoke|integration",
     "coverage": r"cov|coverage",
     "audit": r"audit|codeql",
-    ANY: r"checks?|verify|validate|ci|pre-commit",
+    ANY: r"checks?|verify|validate|ci|pre-commit(?!-ci)|prek",
 }
-# Unless it has one of these.
+# Work that is not checking, and the steps and scripts that only serve a check.
 _CHORES = (
-    r"install|set ?up|prepare|generate|upload|download|publish|release|deploy|docs?|"
-    r"pages|clean(up)?|cache|report|summary|comment|notify|badge|label(er)?|stale|bot|"
-    r"triage|watch|fix|write|update|debug|ui|dev|out|start|stop|create|bench(mark)?s?"
+    r"publish|releases?|deploy|docs?|documentation|pages|clean(up)?|comment|notify|badge"
+    r"|label(s|er)?|stale|bot|triage|bench(mark)?s?|artifacts?|bump|sync|review"
+    r"|changes|changelog|lock"
+)
+_ERRANDS = (
+    r"install|set ?up|init|prepare|generate|upload|download|cache|report|summary|watch"
+    r"|fix|write|update|debug|ui|dev|out|start|stop|create|autobuild|detect|compute"
 )
 
 _TASK_RUNNERS = re.compile(
@@ -85,6 +90,7 @@ _OPTIONS: tuple[tuple[Measure, str, str], ...] = (
     (FILTER, "mocha|playwright test|npm.*", "-g= --grep="),
     (FILTER, "rspec", "-e= --example= -t= --tag="),
     (FILTER, "dotnet test|phpunit|swift test|deno test", "--filter="),
+    (FILTER, "cargo test", "--test="),
     (FILTER, "cargo nextest|ctest", "-E= -R="),
     (FILTER, "gradle.*|mvn.*", "--tests= -Dtest="),
     (RULE_OFF, "ruff.*|flake8|pylint", "--(extend-)?ignore= --disable="),
@@ -130,6 +136,11 @@ class CheckCommand(Struct, frozen=True):
     def __str__(self) -> str:
         return " ".join([self.tool, *self.arguments])
 
+    @property
+    def is_known_tool(self) -> bool:
+        """False for a task, a script or an action, which only its name explains."""
+        return self.tool in _TOOLS
+
     def terms(self, subject: str) -> list[Term]:
         """The terms that the command line sets."""
         found = [Term(MAY_FAIL, subject, self.mask, self.mask)] if self.mask else []
@@ -166,7 +177,7 @@ class CheckCommand(Struct, frozen=True):
         return None
 
     def _is_target(self, word: str, previous: str) -> bool:
-        if self.tool not in _TOOLS and "--" not in self.arguments:
+        if not self.is_known_tool and "--" not in self.arguments:
             return False  # A task runner's other words are other tasks.
         if self.purpose == ANY or word in ("run", "check", "ci", "discover"):
             return False
@@ -186,7 +197,7 @@ class CheckCommand(Struct, frozen=True):
 
 def purpose_of(name: str) -> str:
     """What a task, a step or a job of this name checks. UNKNOWN if it is no check."""
-    if is_chore(name):
+    if is_chore(name) or _has_word(name, _ERRANDS):
         return UNKNOWN
     for purpose, words in _NAMES_BY_PURPOSE.items():
         if _has_word(name, words):
@@ -195,7 +206,7 @@ def purpose_of(name: str) -> str:
 
 
 def is_chore(name: str) -> bool:
-    """True if the name is that of a release, a set-up or other work than checking."""
+    """True if the name is that of a release, a bot or other work than checking."""
     return _has_word(name, _CHORES)
 
 
@@ -235,11 +246,12 @@ def split(line: str) -> list[str]:
 
 def _lines(script: str) -> list[str]:
     script = re.sub(r"[\\`]\n", " ", script)
-    # An expression of the CI system is one word.
-    script = re.sub(
-        r"\$\{\{[^{}]*\}\}", lambda m: re.sub(r"[^\w$.{}]", "", m[0]), script
-    )
+    script = re.sub(r"\$\{\{[^{}]*\}\}", _as_one_word, script)
     return script.split("\n")
+
+
+def _as_one_word(expression: re.Match[str]) -> str:
+    return re.sub(r"[^\w$.{}-]", "", expression[0])
 
 
 def _simple_commands(line: str) -> Iterator[tuple[list[str], str]]:

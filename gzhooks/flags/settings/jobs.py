@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+import shlex
 from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import islice, product
@@ -20,6 +21,7 @@ from gzhooks.flags.settings.commands import (
     split,
 )
 from gzhooks.flags.settings.documents import (
+    COMPUTED,
     Setting,
     Settings,
     leaves,
@@ -29,6 +31,7 @@ from gzhooks.flags.settings.documents import (
     tables,
 )
 from gzhooks.flags.settings.terms import (
+    BRANCHES,
     CONDITION,
     DISABLED,
     EXCLUSION,
@@ -47,14 +50,29 @@ _TRUNK = re.compile(r"main|master|trunk|dev(elop(ment)?)?|next|\*+")
 # Conditions that hold for every ordinary change.
 _USUALLY_TRUE = re.compile(
     r"true|always\(\)|success\(\)( \|\| failure\(\))?|! ?cancelled\(\)"
-    r"|github\.repository(_owner)? == '[^']*'|.*(skip.ci|ci.skip|cache-hit).*"
+    r"|.*github\.repository(_owner)? == '[^']*'|.*(skip.ci|ci.skip|cache-hit).*"
 )
 _THRESHOLD_NAME = re.compile(r"(?i)(?!.*(version|warn|max)).*cov(erage)?(\b|_).*")
+# A single digit is more often a switch.
+_PERCENTAGE = re.compile(r"[1-9]\d(\.\d+)?|100|0")
+_OPTION_VARIABLES = {"PYTEST_ADDOPTS": "pytest", "RUSTFLAGS": "cargo"}
+_COMMAND_INPUTS = ("run", "command", "args", "arguments")
 _COMMAND_KEYS = re.compile(
     r"(^|\.)(\w*script|run|commands?|bash|pwsh|powershell|ps|sh|cmd)$"
 )
 # The top-level lists that make a matrix in AppVeyor and Travis.
 _DIMENSIONS = "image os arch platform python node_js go rvm jdk rust php"
+_TOX_SYNTAX = (
+    (r"\\\n", " "),
+    (r"\{env_?python\}", "python"),
+    (r"\{posargs\}|\bposargs\b(?!:)", ""),
+    (r"\{(\w+)\}", r"$\1"),
+    (r"\{posargs:([^{}]*)\}", r"\1"),
+    (r"(?m)^[\w!,-]+: ", ""),  # For which environments the command is.
+    (r"(?m)^- ?(\w.*)", r"\1 || true"),
+)
+# Only its callers know when a reusable workflow or an action runs.
+_WHEN_CALLED = Term(TRIGGER, "", "", COMPUTED)
 
 
 class CheckJob(Struct, frozen=True):
@@ -66,6 +84,8 @@ class CheckJob(Struct, frozen=True):
     terms: tuple[Term, ...] = ()
     # The values of each run of its matrix. None if the file does not tell.
     variants: tuple[tuple[str, ...], ...] | None = None
+    # False for a release, a bot, or a workflow that only runs when someone starts it.
+    is_for_checks: bool = True
 
 
 class JobCheck(Struct, frozen=True):
@@ -77,41 +97,52 @@ class JobCheck(Struct, frozen=True):
 
 
 def checks_in(document: Settings, path: str, owner: str | None) -> list[JobCheck]:
-    """The checks that the file runs, and other commands that may hold one."""
+    """The checks that the file runs, and other commands that may hold one.
+
+    Raises ValueError with a reason for the reader.
+    """
     name = posixpath.basename(path)
     read = _READERS.get(owner or name)
-    return list(read(document, name)) if read else []
+    try:
+        return list(read(document, name)) if read else []
+    except RecursionError:
+        raise ValueError("its jobs extend each other in a circle") from None
 
 
 def _github(workflow: Settings, name: str) -> Iterator[JobCheck]:
     if "runs" in workflow:
-        action = CheckJob("this action", "runs")
+        action = CheckJob("this action", "runs", (_WHEN_CALLED,))
         for step in tables(table(workflow, "runs").get("steps")):
             yield from _github_step(action, step)
         return
 
     titles = [name.rpartition(".")[0], string(workflow.get("name"))]
-    if _is_only_a_chore(titles):
-        return
-    shared = [*_github_triggers(workflow.get("on")), *_thresholds(workflow, "env")]
+    triggers = list(_github_triggers(workflow.get("on")))
+    is_for_checks = bool(triggers) and not _is_only_a_chore(titles)
+    shared = [*triggers, *_variables(table(workflow, "env"), "this workflow")]
     for key, value in table(workflow, "jobs").items():
         body = table(value)
         names = [key, string(body.get("name"))]
-        if _is_only_a_chore(names):
-            continue
         subject = f"the job {key}"
-        terms = (*shared, *_github_terms(body, subject))
-        job = CheckJob(subject, key, terms, _github_variants(body))
+        job = CheckJob(
+            subject,
+            key,
+            terms=(*shared, *_github_terms(body, subject)),
+            variants=_github_variants(body),
+            is_for_checks=is_for_checks and not _is_only_a_chore(names),
+        )
         steps = tables(body.get("steps")) or [{"uses": string(body.get("uses"))}]
         checks = [check for step in steps for check in _github_step(job, step)]
-        yield from _or_the_job_itself(job, checks, [*names, *titles])
+        is_build = any(re.search(r"(?i)\bbuild", name) for name in names)
+        is_named_so = is_build or any(map(purpose_of, names))
+        yield from _or_the_job_itself(job, checks, is_check=is_named_so)
 
 
 def _github_triggers(on: "Setting | None") -> Iterator[Term]:
     subject = "this workflow"
     events = on if isinstance(on, dict) else dict.fromkeys(strings(on), "")
     if "workflow_call" in events and not events.keys() & _GITHUB_EVENTS:
-        yield Term(TRIGGER, subject, "on", "$caller")
+        yield _WHEN_CALLED
     for event, value in events.items():
         event = event.removesuffix("_target")
         filters = table(value)
@@ -120,41 +151,61 @@ def _github_triggers(on: "Setting | None") -> Iterator[Term]:
         if event not in _GITHUB_EVENTS or is_for_tags:
             continue
         yield Term(TRIGGER, subject, event, event)
-        if not branches or any(map(_TRUNK.fullmatch, branches)):
-            yield Term(TRIGGER, subject, "branches", f"{event} for the main branch")
         # Where both are given, pull requests are what keeps a change out.
         if event == "pull_request" or "pull_request" not in events:
             yield from _terms(PATHS, subject, filters, "paths")
             yield from _terms(PATHS_IGNORED, subject, filters, "paths-ignore")
+            if branches and not any(map(_TRUNK.fullmatch, branches)):
+                yield Term(BRANCHES, subject, "branches", ", ".join(branches))
 
 
 def _github_step(job: CheckJob, step: Settings) -> Iterator[JobCheck]:
-    options = table(step, "with")
-    script = string(step.get("run") or options.get("run") or options.get("command"))
+    action = string(step.get("uses")).partition("@")[0]
+    inputs = table(step, "with")
+    script = string(step.get("run")) or _script_of_action(action, inputs)
     commands = list(commands_in(script))
-    if action := string(step.get("uses")).partition("@")[0]:
-        arguments = tuple(split(string(options.get("args"))))
-        purpose = purpose_of(action.removeprefix("./.github/"))
-        if purpose or action.startswith("./") or "/workflows/" in action:
-            commands.append(CheckCommand(action, purpose, arguments))
+    # GitHub's own actions only prepare a job, but any other may run a check.
+    if action and not commands and not action.startswith("actions/"):
+        arguments = tuple(split(string(inputs.get("args"))))
+        commands.append(CheckCommand(action, purpose_of(action), arguments))
     for command in _or_by_name(commands, string(step.get("name")), script):
         subject = _subject(command, job)
         terms = [*_github_terms(step, subject), *_thresholds_in(script, subject)]
         yield _check(job, command, terms)
 
 
+def _script_of_action(action: str, inputs: Settings) -> str:
+    """The command line that an action is given to run, if any."""
+    tool = re.search(r"/(cargo|gradle)", action)
+    words = [string(inputs.get(key)) for key in _COMMAND_INPUTS]
+    return " ".join([tool[1] if tool and any(words) else "", *words]).strip()
+
+
 def _github_terms(body: Settings, subject: str) -> Iterator[Term]:
     """Yield the terms that a job and a step set alike."""
     yield from _switch(MAY_FAIL, subject, body, "continue-on-error")
-    yield from _thresholds(body, "env", subject)
+    yield from _variables(table(body, "env"), subject)
     condition = " ".join(re.sub(r"\$\{\{|\}\}", "", string(body.get("if"))).split())
-    # Only a plain chain of `&&` can be taken apart.
-    is_chain = "||" not in condition and "!(" not in condition
-    for part in condition.split(" && ") if is_chain else [condition]:
+    for part in _conjuncts(condition):
         if part.lower() in ("false", "0"):
             yield Term(DISABLED, subject, "if:", "if: false")
         elif part and not _USUALLY_TRUE.fullmatch(part):
             yield Term(CONDITION, subject, "if:", part)
+
+
+def _conjuncts(condition: str) -> list[str]:
+    """The parts of the condition that must all hold."""
+    parts = [""]
+    depth = 0
+    for token in re.split(r"(&&|\|\||[()])", condition):
+        depth += {"(": 1, ")": -1}.get(token, 0)
+        if token == "||" and not depth:
+            return [condition]
+        if token == "&&" and not depth:
+            parts.append("")
+        else:
+            parts[-1] += token
+    return [part.strip() for part in parts]
 
 
 def _github_variants(job: Settings) -> tuple[tuple[str, ...], ...] | None:
@@ -163,8 +214,14 @@ def _github_variants(job: Settings) -> tuple[tuple[str, ...], ...] | None:
         return None
     if any(isinstance(value, str) for value in matrix.values()):
         return None
-    hosts = [host for host in strings(job.get("runs-on")) if "$" not in host]
-    return tuple((*row, *hosts) for row in _matrix_rows(matrix))
+    given = [
+        value
+        for key, values in leaves(job)
+        if re.fullmatch(r"runs-on.*|steps\.with\.\w+-version", key)
+        for value in values
+    ]
+    fixed = [value for value in given if "$" not in value]
+    return tuple((*row, *fixed) for row in _matrix_rows(matrix))
 
 
 def _matrix_rows(matrix: Settings) -> list[tuple[str, ...]]:
@@ -209,12 +266,12 @@ def _gitlab(pipeline: Settings, _name: str) -> Iterator[JobCheck]:
                     lines += strings(item)
         return lines
 
-    shared = list(_thresholds(pipeline, "variables"))
+    shared = list(_variables(table(pipeline, "variables"), "this pipeline"))
     for key in pipeline:
         body = extended(key)
         names = [key, string(body.get("stage"))]
         is_job = body.keys() & {"script", "extends", "trigger"} and key[:1] != "."
-        if not is_job or _is_only_a_chore(names):
+        if not is_job:
             continue
         subject = f"the job {key}"
         script = "\n".join(script_of(body.get("script")))
@@ -225,59 +282,68 @@ def _gitlab(pipeline: Settings, _name: str) -> Iterator[JobCheck]:
         ]
         matrices = tables(table(body, "parallel").get("matrix")) or [{}]
         rows = tuple(row for matrix in matrices for row in _matrix_rows(matrix))
-        job = CheckJob(subject, key, tuple(terms), rows)
+        job = CheckJob(subject, key, tuple(terms), rows, not _is_only_a_chore(names))
         checks = [_check(job, command) for command in commands_in(script)]
-        if not script or not does_nothing(script):
-            yield from _or_the_job_itself(job, checks, names)
+        is_check = not script or not does_nothing(script)
+        yield from _or_the_job_itself(job, checks, is_check=is_check)
 
 
 def _gitlab_terms(job: Settings, subject: str) -> Iterator[Term]:
-    yield from _thresholds(job, "variables", subject)
+    yield from _variables(table(job, "variables"), subject)
     rules = tables(job.get("rules"))
     for body in (job, *rules):
         yield from _switch(MAY_FAIL, subject, body, "allow_failure")
         yield from _terms(PATHS, subject, body, "changes")
     yield from _terms(PATHS, subject, table(job, "only"), "changes")
 
-    stops = [body for body in (job, *rules) if body.get("when") in ("manual", "never")]
-    for body in stops:
-        if condition := string(body.get("if")):
-            yield Term(CONDITION, subject, "if:", f"not {condition}")
-        elif body is job or stops[1:] == rules or stops == rules:
-            yield Term(DISABLED, subject, "when:", f"when: {body['when']}")
-    starts = [string(rule.get("if")) for rule in rules if rule not in stops]
+    stops = ("manual", "never")
+    starts = [string(rule.get("if")) for rule in rules if rule.get("when") not in stops]
+    if job.get("when") in stops or (rules and not starts):
+        when = job.get("when") or rules[0]["when"]
+        yield Term(DISABLED, subject, "when:", f"when: {when}")
+        return
     if starts and all(starts):
         yield Term(CONDITION, subject, "if:", " or ".join(starts))
+    for rule in rules:
+        if rule.get("when") in stops and "if" in rule:
+            yield Term(CONDITION, subject, "if:", f"not {string(rule['if'])}")
     for key, words in (("only", "it is for"), ("except", "it is not for")):
-        if refs := strings(
-            table(job, key).get("refs") if table(job, key) else job.get(key)
-        ):
-            yield Term(CONDITION, subject, f"{key}:", f"{words} {', '.join(refs)}")
+        refs = job.get(key)
+        if names := strings(refs.get("refs") if isinstance(refs, dict) else refs):
+            yield Term(CONDITION, subject, f"{key}:", f"{words} {', '.join(names)}")
 
 
 def _other_ci(pipeline: Settings, _name: str) -> Iterator[JobCheck]:
     """Yield the checks of any CI system's YAML, with the whole file as one job."""
     subject = "this pipeline"
-    terms = []
+    terms: list[Term] = []
     commands: list[CheckCommand] = []
     for key, values in leaves(pipeline):
         if _COMMAND_KEYS.search(key):
             commands += commands_in("\n".join(values))
-        found = re.search("allow_failures?|continueOnError|soft_fail", key)
-        for value in values if found else []:
-            if found and value != "false":
-                terms.append(Term(MAY_FAIL, subject, found[0], f"{found[0]}: {value}"))
-
-    matrix = {key: pipeline[key] for key in _DIMENSIONS.split() if key in pipeline}
-    listed_rows = table(pipeline, "matrix") or table(pipeline, "jobs")
-    matrix["exclude"] = listed_rows.get("exclude", [])
-    extras = tables(listed_rows.get("include"))
-    extras += tables(table(pipeline, "environment").get("matrix"))
-    rows = [*_matrix_rows(matrix), *(tuple(strings(extra)) for extra in extras)]
-    job = CheckJob(subject, "", tuple(terms), tuple(rows))
+        elif found := re.search("allow_failures?|continueOnError|soft_fail", key):
+            terms += _switch(MAY_FAIL, subject, {found[0]: list(values)}, found[0])
+    job = CheckJob(subject, "", tuple(terms), _other_variants(pipeline))
     checks = [_check(job, command) for command in commands]
-    if pipeline:
-        yield from _or_the_job_itself(job, checks, ["ci"])
+    yield from _or_the_job_itself(job, checks, is_check=bool(pipeline))
+
+
+def _other_variants(pipeline: Settings) -> tuple[tuple[str, ...], ...]:
+    """The runs of a matrix as Travis, AppVeyor, Azure or CircleCI writes it."""
+    dimensions = {key: pipeline[key] for key in _DIMENSIONS.split() if key in pipeline}
+    matrix = table(pipeline, "matrix") or table(pipeline, "jobs")
+    rows = _matrix_rows({**dimensions, "exclude": matrix.get("exclude", [])})
+    more: list[Setting] = [
+        *tables(matrix.get("include")),
+        *tables(table(pipeline, "environment").get("matrix")),
+        *table(pipeline, "strategy", "matrix").values(),
+    ]
+    for workflow in table(pipeline, "workflows").values():
+        jobs = table(workflow).get("jobs")
+        for job in jobs if isinstance(jobs, list) else []:
+            more.append([*job] if isinstance(job, dict) else job)
+    rows += [tuple(strings(row)) for row in more]
+    return tuple(filter(None, rows))
 
 
 def _pre_commit(config: Settings, _name: str) -> Iterator[JobCheck]:
@@ -293,11 +359,16 @@ def _pre_commit(config: Settings, _name: str) -> Iterator[JobCheck]:
             if entry and does_nothing(entry):
                 continue
             known = [each for each in commands_in(entry or key) if each.purpose]
-            command = known[0] if known else CheckCommand(key, "lint")
+            command = known[0] if known else CheckCommand(key, _hook_purpose(key))
             arguments = (*command.arguments, *strings(hook.get("args")))
             command = replace(command, arguments=arguments)
             job = CheckJob(subject, key, tuple(terms))
             yield JobCheck(job, command, (*terms, *command.terms(subject)))
+
+
+def _hook_purpose(key: str) -> str:
+    purpose = purpose_of(key)
+    return purpose if purpose in ("test", "types") else "lint"
 
 
 def _hook_files(body: Settings, subject: str) -> Iterator[Term]:
@@ -311,33 +382,42 @@ def _hook_files(body: Settings, subject: str) -> Iterator[Term]:
 def _package_scripts(package: Settings, _name: str) -> Iterator[JobCheck]:
     for key, value in table(package, "scripts").items():
         script = string(value)
-        job = CheckJob(f"the script {key}", key)
-        is_check = purpose_of(key) and not re.search(r"--(write|fix|watch)\b", script)
-        for command in _or_by_name(list(commands_in(script)), key, script):
-            yield _check(
-                job, command if is_check else replace(command, purpose=UNKNOWN)
-            )
+        only_helps = re.search(r"--(write|fix|watch)(?![\w=])", script)
+        is_for_checks = purpose_of(key) not in (UNKNOWN, "coverage") and not only_helps
+        job = CheckJob(f"the script {key}", key, is_for_checks=is_for_checks)
+        commands = _or_by_name(list(commands_in(script)), key, script)
+        checks = [_check(job, command) for command in commands]
+        yield from _or_the_job_itself(job, checks, is_check=False)
 
 
 def _tox(config: Settings, _name: str) -> Iterator[JobCheck]:
-    for key, value in config.items():
+    config = table(config, "tool", "tox") or config
+    bodies = {key: config[key] for key in config if re.match("testenv|env_run", key)}
+    for key, value in (bodies | table(config, "env")).items():
         body = table(value)
-        if key.startswith("testenv") and not is_chore(key):
-            subject = f"tox's {key}"
-            terms = _switch(MAY_FAIL, subject, body, "ignore_outcome")
-            job = CheckJob(subject, key, tuple(terms))
-            script = re.sub(r"\{posargs[^{}]*\}", "", string(body.get("commands")))
-            # A leading `-` is how tox ignores a command's failure.
-            script = re.sub(r"(?m)^- ?(\w.*[^\\\n])$", r"\1 || true", script)
-            script = re.sub(r"\{env_?python\}", "python", script)
-            yield from (_check(job, command) for command in commands_in(script))
+        subject = f"tox's {key}"
+        terms = tuple(_switch(MAY_FAIL, subject, body, "ignore_outcome"))
+        job = CheckJob(subject, key, terms, is_for_checks=not is_chore(key))
+        script = _tox_script(body.get("commands", ""))
+        yield from (_check(job, command) for command in commands_in(script))
+
+
+def _tox_script(commands: Setting) -> str:
+    """The commands of a tox environment, from INI or TOML, as a shell script."""
+    if isinstance(commands, list):
+        commands = "\n".join(shlex.join(strings(words)) for words in commands)
+    script = string(commands)
+    for pattern, replacement in _TOX_SYNTAX:
+        script = re.sub(pattern, replacement, script)
+    return script
 
 
 def _verify(config: Settings, _name: str) -> Iterator[JobCheck]:
+    job = CheckJob("verify", "verify")
+    yield from _or_the_job_itself(job, [], is_check=False)
     entries = config.get("verify")
     for entry in entries if isinstance(entries, list) else []:
         script = string(entry) or string(table(entry).get("run"))
-        job = CheckJob("verify", "verify")
         commands = [each for each in commands_in(script) if each.purpose]
         if not commands and not does_nothing(script):
             # Whatever is listed here is a check, and nothing else can stand in for it.
@@ -356,7 +436,8 @@ def _check(
 
 
 def _subject(command: CheckCommand, job: CheckJob) -> str:
-    return f"{command.tool} in {job.subject}"
+    kind = "the step " if command.tool.startswith('"') else ""
+    return f"{kind}{command.tool} in {job.subject}"
 
 
 def _or_by_name(
@@ -373,23 +454,19 @@ def _or_by_name(
 
 
 def _or_the_job_itself(
-    job: CheckJob, checks: list[JobCheck], names: list[str]
+    job: CheckJob, checks: list[JobCheck], *, is_check: bool
 ) -> list[JobCheck]:
-    """The checks, with one for the whole job if only its names show that it checks."""
+    """The checks, with one that stands for the whole job if none of them is known."""
     if any(check.command.purpose for check in checks):
         return checks
-    is_build = any(re.search(r"(?i)\bbuild", name) for name in names[:2])
-    if is_build or any(map(purpose_of, names[:2])):
-        return [*checks, _check(job, CheckCommand("", ANY))]
-    return checks
+    return [*checks, _check(job, CheckCommand("", ANY if is_check else UNKNOWN))]
 
 
 def _is_only_a_chore(names: list[str]) -> bool:
-    words = re.split(r"[\W_]+", " ".join(names))
-    checks = [word for word in words if purpose_of(word) in ("test", "lint", "types")]
-    return (
-        any(map(is_chore, names)) and not checks and "ci" not in map(str.lower, words)
-    )
+    """True for `release` or `deploy-docs`, but not for `test-and-release`."""
+    words = re.split(r"[\W_]+", " ".join(names).lower())
+    checks = any(purpose_of(word) in ("test", "lint", "types") for word in words)
+    return any(map(is_chore, names)) and not checks and "ci" not in words
 
 
 def _terms(measure: Measure, subject: str, body: Settings, key: str) -> Iterator[Term]:
@@ -406,18 +483,20 @@ def _switch(measure: Measure, subject: str, body: Settings, key: str) -> Iterato
         yield Term(measure, subject, key, f"{key}: {value}")
 
 
-def _thresholds(body: Settings, key: str, subject: str = "CI") -> Iterator[Term]:
-    """Yield the variables that are named like a least coverage."""
-    for name, value in table(body, key).items():
-        is_percentage = re.fullmatch(r"[1-9]\d(\.\d+)?|100", string(value))
-        if _THRESHOLD_NAME.fullmatch(name) and (is_percentage or value == "0"):
-            yield Term(MINIMUM, subject, name, string(value))
+def _variables(variables: Settings, subject: str) -> Iterator[Term]:
+    """Yield the terms of variables that hold options, or a least coverage."""
+    for name, setting in variables.items():
+        value = string(setting)
+        if tool := _OPTION_VARIABLES.get(name):
+            yield from CheckCommand(tool, ANY, tuple(split(value))).terms(subject)
+        elif _THRESHOLD_NAME.fullmatch(name) and _PERCENTAGE.fullmatch(value):
+            yield Term(MINIMUM, subject, name, value)
 
 
 def _thresholds_in(script: str, subject: str) -> Iterator[Term]:
     """Yield the least coverage that a script assigns, or compares with."""
     found = re.findall(r"""\b(\w+)["}]*(?:=| < | -lt )["']?([\d.]+)""", script)
-    return _thresholds({"found": dict(found)}, "found", subject)
+    return _variables(dict(found), subject)
 
 
 _READERS: dict[str, Callable[[Settings, str], Iterator[JobCheck]]] = {
@@ -426,6 +505,8 @@ _READERS: dict[str, Callable[[Settings, str], Iterator[JobCheck]]] = {
     "other-ci": _other_ci,
     "pre-commit": _pre_commit,
     "package.json": _package_scripts,
+    "tox": _tox,
     "tox.ini": _tox,
+    "pyproject.toml": _tox,
     "gzhooks": _verify,
 }

@@ -5,21 +5,26 @@ whether a command line or a config gives it. Its `Measure` says which way is wea
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from msgspec import Struct
 
+from gzhooks.flags.files import ChangedFile
 from gzhooks.flags.settings.documents import COMPUTED
 from gzhooks.pipeline.scope import Glob, compile_patterns
 from gzhooks.text import listed
 
-# To leave these out takes nothing from a check.
+# To leave out a folder or a file with one of these names takes nothing from a check.
 _NOT_SOURCE = re.compile(
-    r"(?<![a-z])(node_modules|dist|build|out|target|coverage|v?env|site-packages|vendor"
-    r"|git|tox|nox|eggs?|cache|pycache|next|te?mp|worktrees?|generated|fixtures?"
-    r"|snap(shot)?s?|docs?|mdx?|rst|readme|changelog|licen[sc]e|lock|d\.ts)(?![a-z])",
+    r"node_modules|dist|build|out|target|coverage|v?env|site-packages|vendor|git|hg|tox"
+    r"|nox|egg(s|-info)?|(\w+_|py)?cache|next|te?mp|worktrees?|generated|docs?|mdx?|rst"
+    r"|readme|changelog|licen[sc]e|gitignore|lock|d\.ts|.*\.(mdx?|rst|lock|snap)",
     re.IGNORECASE,
 )
+_TESTS = re.compile(r"(?<![a-z])(test|spec)s?(?![a-z])")
+_TEST_DATA = re.compile(r"fixture|cassette|snapshot|testdata|node_modules")
+# Coverage is not wanted of these either.
+_NOT_MEASURED = re.compile(r"test|spec|config|bench|example|script|mock|types")
 # One file, one test, or one folder among the tests.
 _PART_OF_THE_TESTS = re.compile(r"^[^*]*(\.\w+$|::)|(^|/)_*(test|spec)s?_*/\w")
 _LEVELS = {"off": 0, "0": 0, "warn": 1, "1": 1, "planned": 2, "error": 2, "2": 2}
@@ -43,32 +48,59 @@ class Loss(Struct, frozen=True):
     was: str = ""
 
     @property
+    def measure(self) -> "Measure":
+        return self.terms[0].measure
+
+    @property
     def predicate(self) -> str:
         """What is to be said of the terms' subject."""
         first = self.terms[0]
         values = listed(list(dict.fromkeys(term.value for term in self.terms)), 5)
-        measure = first.measure
+        measure = self.measure
         words = measure.gone if self.is_gone and measure.gone else measure.words
         return words.format(name=first.name, value=values, was=self.was)
 
 
-_Comparison = Callable[[list[Term], list[Term]], Iterator[Loss]]
+_LossFinder = Callable[[list[Term], list[Term]], Iterator[Loss]]
 
 
-class Measure(Struct, frozen=True):
+class Measure(Struct, frozen=True, eq=False):
     """One way in which a check can run or demand less."""
 
-    compare: _Comparison
+    compare: _LossFinder
     words: str
     # The words for a term that is gone, if they differ.
     gone: str = ""
 
 
-def losses(old: list[Term], new: list[Term]) -> Iterator[Loss]:
+class Weakening(Struct, frozen=True):
+    """A loss, and where to look for it."""
+
+    file: ChangedFile
+    loss: Loss
+    # The key of the job that it is in.
+    job: str = ""
+
+
+def stated(
+    subject: str,
+    words: str,
+    name: str = "",
+    values: Sequence[str] = (),
+    *,
+    is_gone: bool = True,
+) -> Loss:
+    """A loss that was found by other means than comparing terms."""
+    measure = Measure(_added, words)
+    terms = [Term(measure, subject, name, value) for value in values or [""]]
+    return Loss(terms, is_gone)
+
+
+def losses(old: Sequence[Term], new: Sequence[Term]) -> Iterator[Loss]:
     """Yield each way in which the new terms are weaker than the old."""
-    for measure in dict.fromkeys(term.measure for term in old + new):
-        before = [term for term in old if term.measure == measure]
-        after = [term for term in new if term.measure == measure]
+    for measure in dict.fromkeys(term.measure for term in (*old, *new)):
+        before = [term for term in old if term.measure is measure]
+        after = [term for term in new if term.measure is measure]
         if before != after:
             yield from measure.compare(before, after)
 
@@ -111,7 +143,9 @@ def _filtered(old: list[Term], new: list[Term]) -> Iterator[Loss]:
     choices = [set(re.split(r"\|| or |,", value)) for value in _values(old)]
     for term in new:
         offered = set(re.split(r"\|| or |,", term.value))
-        if COMPUTED != term.value[:1] and not any(each <= offered for each in choices):
+        if not term.value.startswith(COMPUTED) and not any(
+            each <= offered for each in choices
+        ):
             yield Loss([term])
 
 
@@ -125,11 +159,15 @@ def _excluded(old: list[Term], new: list[Term]) -> Iterator[Loss]:
         term
         for term in _outside(new, old)
         if _last_word(term.value) not in moved
-        and not _NOT_SOURCE.search(term.value)
+        and _may_hold_source(term.value)
         and not _has_computed([term])
     ]
     if added:
         yield Loss(added)
+
+
+def _unmeasured(old: list[Term], new: list[Term]) -> Iterator[Loss]:
+    return _excluded(old, [t for t in new if not _NOT_MEASURED.search(t.value)])
 
 
 def _narrowed(old: list[Term], new: list[Term]) -> Iterator[Loss]:
@@ -150,17 +188,20 @@ def _narrowed_tests(old: list[Term], new: list[Term]) -> Iterator[Loss]:
 
 
 def _lowered(old: list[Term], new: list[Term], sign: int = 1) -> Iterator[Loss]:
+    """A number that is lower or gone. With a `sign` of -1, one that is higher."""
     old_names = {term.name for term in old}
     renamed = [term for term in new if term.name not in old_names]
     for term in old:
         was = _number(term)
         heirs = [each for each in new if each.name == term.name] or renamed
         numbers = [_number(each) for each in heirs]
-        if not heirs and was is not None and (was or sign < 0):
-            yield Loss([term], is_gone=True)
-        elif heirs and was is not None:
-            if all(now is not None and sign * now < sign * was for now in numbers):
-                yield Loss(heirs[:1], was=term.value)
+        if was is None or None in numbers:
+            continue
+        if not heirs:
+            if was or sign < 0:
+                yield Loss([term], is_gone=True)
+        elif all(sign * (now or 0) < sign * was for now in numbers):
+            yield Loss(heirs[:1], was=term.value)
 
 
 def _raised(old: list[Term], new: list[Term]) -> Iterator[Loss]:
@@ -168,10 +209,10 @@ def _raised(old: list[Term], new: list[Term]) -> Iterator[Loss]:
 
 
 def _turned_down(old: list[Term], new: list[Term]) -> Iterator[Loss]:
-    """A level that is lower than it was, or that is off where none was given."""
+    """A level that is lower than it was."""
     for term in new:
         levels = [_LEVELS.get(each.value, 3) for each in old if each.name == term.name]
-        if _LEVELS.get(term.value, 3) < min(levels, default=1):
+        if _LEVELS.get(term.value, 3) < min(levels, default=0):
             yield Loss([term])
 
 
@@ -188,10 +229,19 @@ def _outside(terms: list[Term], others: list[Term]) -> list[Term]:
     return [term for term in terms if not covers(patterns, term.value)]
 
 
+def _may_hold_source(pattern: str) -> bool:
+    if _TEST_DATA.search(pattern):
+        return False
+    names = [name.strip("*.\\^$_{}") for name in re.split("[/,]", pattern)]
+    if _TESTS.search(pattern) and not pattern.endswith(".md"):
+        return True
+    return not any(map(_NOT_SOURCE.fullmatch, names))
+
+
 def _last_word(pattern: str) -> str:
     """The name of the file or folder, without an extension or wildcards."""
     name = pattern.rstrip("/*$").rpartition("/")[2]
-    return re.sub(r"\.\w+$|\W", "", name)
+    return re.sub(r"\.\w+$|[\W_]", "", name)
 
 
 def _number(term: Term) -> float | None:
@@ -203,7 +253,7 @@ def _number(term: Term) -> float | None:
 FILTER = Measure(_filtered, "now runs only tests that match {name} {value}")
 SUBSET = Measure(_added, "now runs less, with {value}")
 EXCLUSION = Measure(_excluded, "now leaves out {value}")
-UNMEASURED = Measure(_excluded, "now leaves {value} out of its coverage")
+UNMEASURED = Measure(_unmeasured, "now leaves {value} out of its coverage")
 TARGET = Measure(_narrowed_tests, "now checks only {value}", "no longer checks {value}")
 
 # What is demanded of them.
@@ -211,6 +261,7 @@ STRICTNESS = Measure(_dropped, "no longer has {value}")
 LENIENCE = Measure(_added, "now demands less, with {value}")
 RULE_ON = Measure(_dropped, "no longer checks for {value}")
 RULE_OFF = Measure(_excluded, "now ignores {value}")
+PRESET = Measure(lambda _old, _new: iter(()), "")  # Only ever counts as a gain.
 LEVEL = Measure(_turned_down, "now has {name} set to {value}")
 MINIMUM = Measure(
     _lowered,
@@ -228,6 +279,7 @@ MAY_FAIL = Measure(_more, "may now fail unnoticed, with {value}")
 DISABLED = Measure(_added, "is now switched off, with {value}")
 CONDITION = Measure(_more, "now runs only if {value}")
 TRIGGER = Measure(_dropped, "no longer runs on {value}")
+BRANCHES = Measure(_more, "now runs only for the branches {value}")
 PATHS = Measure(
     _narrowed,
     "now runs only for changes to {value}",

@@ -1,7 +1,7 @@
 """Reads the terms in the config of a test runner, a linter, or gzhooks itself."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from gzhooks.flags.settings.commands import CheckCommand, split
 from gzhooks.flags.settings.documents import Settings, leaves, string, strings, table
@@ -11,6 +11,7 @@ from gzhooks.flags.settings.terms import (
     LENIENCE,
     LEVEL,
     MINIMUM,
+    PRESET,
     RULE_OFF,
     RULE_ON,
     STRICTNESS,
@@ -21,6 +22,7 @@ from gzhooks.flags.settings.terms import (
     Term,
     example_of,
     losses,
+    stated,
 )
 from gzhooks.pipeline.scope import compile_patterns
 from gzhooks.project.layout import DEFAULT_GUARDED
@@ -35,23 +37,18 @@ _SECTIONS = {
     "testenv": "tox",
     "test": "vitest",
 }
-_STRICT_TSC = (
-    r"strict\w*|noImplicit\w+|noUnused\w+|noUncheckedIndexedAccess"
-    r"|exactOptionalPropertyTypes|checkJs"
-)
-_STRICT_MYPY = (
-    r"strict\w*|disallow_\w+|check_untyped_defs|warn_(return_any|unreachable)"
-)
+# These are on under `strict`, so to set one to false is to turn it off.
+_STRICT_TSC = r"strict\w*|noImplicitAny|noImplicitThis"
+_STRICTER_TSC = r"noImplicit\w+|noUnused\w+|noUnchecked\w+|exactOptional\w+|checkJs"
+_STRICT_MYPY = r"strict\w*|disallow_\w+|check_untyped_defs|warn_return_any"
 
-# For each tool, what its dotted keys end with. A row that ends with a value is a switch.
+# What each tool's dotted keys end with. A row with ` = ` is for one value of a key.
 _KEYS: dict[str, tuple[tuple[Measure, str], ...]] = {
     "pytest": (
         (TARGET, "testpaths|python_(files|classes|functions)"),
         (EXCLUSION, "norecursedirs"),
-        (
-            STRICTNESS,
-            "(xfail_strict|strict_xfail|strict) = true|filterwarnings = error",
-        ),
+        (STRICTNESS, "(xfail_strict|strict_xfail|strict) = true"),
+        (STRICTNESS, "filterwarnings = error"),
     ),
     "coverage": (
         (MINIMUM, "fail_under"),
@@ -82,7 +79,7 @@ _KEYS: dict[str, tuple[tuple[Measure, str], ...]] = {
         (EXCLUSION, "(extend-)?exclude"),
     ),
     "flake8": (
-        (RULE_ON, "(extend.)?select"),
+        (PRESET, "(extend.)?select"),
         (RULE_OFF, "(extend.)?ignore"),
         (EXCLUSION, "(extend.)?exclude"),
     ),
@@ -96,27 +93,31 @@ _KEYS: dict[str, tuple[tuple[Measure, str], ...]] = {
     ),
     "pyright": (
         (STRICTNESS, "typeCheckingMode = strict"),
-        (LENIENCE, r"typeCheckingMode = off|report\w+ = (false|none)"),
+        (LENIENCE, "typeCheckingMode = off"),
+        (RULE_OFF, r"report\w+ = (false|none)"),
         (EXCLUSION, "exclude|ignore"),
         (TARGET, "include"),
     ),
+    "ty": ((RULE_OFF, r"rules\.[^.]+ = ignore"), (EXCLUSION, "exclude")),
     "tsc": (
-        (STRICTNESS, f"({_STRICT_TSC}) = true"),
+        (STRICTNESS, f"({_STRICT_TSC}|{_STRICTER_TSC}) = true"),
         (LENIENCE, f"({_STRICT_TSC}) = false|noCheck = true"),
     ),
-    "eslint": ((LEVEL, r"rules\.[^.]+"), (EXCLUSION, "ignorePatterns")),
+    "eslint": (
+        (RULE_OFF, r"rules\.[^.]+ = (off|0)"),
+        (LEVEL, r"rules\.[^.]+"),
+        (PRESET, "extends|plugins"),
+        (EXCLUSION, "ignorePatterns"),
+    ),
     "golangci-lint": ((RULE_ON, r"linters\.enable"), (RULE_OFF, r"linters\.disable")),
 }
 # Tools that do the same work, so that one can take over from another.
-RIVALS = (
+_RIVALS = (
     {"jest", "vitest"},
     {"ruff", "flake8", "pylint"},
     {"mypy", "pyright", "ty"},
 )
 TEST_RUNNERS = ("pytest", "jest", "vitest")
-
-_UNGUARDED = Measure(losses, "no longer guards {value}")
-_EXEMPT = Measure(losses, "now lets the commits of {value} pass with no run")
 
 
 def sections(document: Settings, owner: str | None) -> dict[str, Settings]:
@@ -131,6 +132,16 @@ def sections(document: Settings, owner: str | None) -> dict[str, Settings]:
     return found
 
 
+def rivals_of(tool: str) -> set[str]:
+    """The tool, and those that do the same work."""
+    return next((rivals for rivals in _RIVALS if tool in rivals), {tool})
+
+
+def inherits(settings: Settings) -> bool:
+    """True if the config builds on another, which may hold what this one lacks."""
+    return any(re.match(r"extends?$|references|\.\.\.", key) for key in settings)
+
+
 def terms_of(tool: str, settings: Settings) -> Iterator[Term]:
     """Yield the terms in one tool's settings."""
     for key, values in leaves(settings):
@@ -139,36 +150,71 @@ def terms_of(tool: str, settings: Settings) -> Iterator[Term]:
             words = split(" ".join(values)) if len(values) == 1 else values
             yield from CheckCommand(tool, "test", tuple(words)).terms(tool)
         for measure, pattern in _KEYS.get(tool, ()):
-            matches = re.compile(rf"(?:^|\.)(?:{pattern})$").search
-            if " = " in pattern:
-                yield from _switches(measure, tool, key, values, matches)
-            elif matches(key):
-                for value in _items(values, measure):
-                    yield Term(measure, tool, name, value)
-                break
+            fits = re.compile(rf"(?:^|\.)(?:{pattern})$").search
+            if " = " not in pattern:
+                items = _items(values, measure) if fits(key) else []
+                yield from (Term(measure, tool, name, item) for item in items)
+                continue
+            for value in "\n".join(values).lower().split("\n"):
+                if fits(f"{key} = {value}"):
+                    words_for_it = name if measure is RULE_OFF else f"{name} = {value}"
+                    yield Term(measure, tool, name, words_for_it)
 
 
-def own_losses(old: Settings, new: Settings) -> Iterator[Loss]:
-    """Yield each way in which our own config demands less, apart from its checks."""
+def tool_losses(old: list[Term], new: list[Term]) -> Iterator[Loss]:
+    """Yield what a tool's settings lost, unless they traded it for something else."""
+    added = set(new) - set(old)
+    # Exceptions come with new rules, and `strict` stands in for its parts.
+    is_trade = any(term.measure in (RULE_ON, PRESET, STRICTNESS) for term in added)
+    switched_off = {term.name for term in added if term.measure in (LENIENCE, RULE_OFF)}
+    was_measured = any(term.measure in (UNMEASURED, MINIMUM) for term in old)
+    for loss in losses(old, new):
+        # A test runner's config may only now begin to measure coverage.
+        is_runner = loss.terms[0].subject in TEST_RUNNERS
+        if loss.measure is UNMEASURED and is_runner and not was_measured:
+            continue
+        if loss.measure in (RULE_ON, RULE_OFF, STRICTNESS) and is_trade:
+            continue
+        is_said_twice = loss.measure in (STRICTNESS, LEVEL) and all(
+            term.name in switched_off for term in loss.terms
+        )
+        if not is_said_twice:
+            yield loss
+
+
+def own_losses(old: Settings, new: Settings | None) -> Iterator[Loss]:
+    """Yield each way in which our own config demands less, but for its checks."""
+    if new is None:
+        yield stated("the config of gzhooks", "is gone")
+        return
     yield from losses(_own_terms(old), _own_terms(new))
 
     known = strings(old.get("exempt_authors"))
     authors = [name for name in strings(new.get("exempt_authors")) if name not in known]
     if authors:
-        yield Loss(
-            [Term(_EXEMPT, "gzhooks", "exempt_authors", name) for name in authors]
-        )
+        words = "now lets the commits of {value} pass with no run"
+        yield stated("gzhooks", words, "exempt_authors", authors, is_gone=False)
 
     was, now = _guarded(old), _guarded(new)
+    freed = _freed(was, now)
+    if "**" in freed and now:
+        yield stated(
+            "gzhooks", "now guards only {value}", "guarded", now, is_gone=False
+        )
+    elif freed:
+        words = "no longer guards {value}"
+        yield stated("gzhooks", words, "guarded", freed, is_gone=freed[0] in was)
+
+
+def _freed(was: list[str], now: list[str]) -> list[str]:
+    """The patterns, old or new, that name a path which was guarded, and no longer is."""
     before, after = compile_patterns(was), compile_patterns(now)
     freed = []
     for pattern in was + now:
         paths = map(example_of, compile_patterns([pattern]).globs)
         if any(before.covers(path) and not after.covers(path) for path in paths):
-            words = "everything" if pattern == "**" else pattern.lstrip("!")
-            freed.append(Term(_UNGUARDED, "gzhooks", "guarded", words))
-    if freed:
-        yield Loss(freed[:1] if freed[0].value == "everything" else freed)
+            freed.append(pattern.lstrip("!"))
+    return freed
 
 
 def _own_terms(config: Settings) -> list[Term]:
@@ -182,24 +228,11 @@ def _guarded(config: Settings) -> list[str]:
     return strings(config["guarded"]) if "guarded" in config else list(DEFAULT_GUARDED)
 
 
-def _switches(
-    measure: Measure,
-    tool: str,
-    key: str,
-    values: list[str],
-    matches: Callable[[str], object],
-) -> Iterator[Term]:
-    name = key.rpartition(".")[2]
-    for value in "\n".join(values).lower().split("\n"):
-        if matches(f"{key} = {value}"):
-            yield Term(measure, tool, name, f"{name} = {value}")
-
-
 def _items(values: list[str], measure: Measure) -> list[str]:
     """The items of a list, which INI gives as one string."""
     if measure in (FILTER, LEVEL):
         return values[:1]
-    items = []
+    items: list[str] = []
     for value in values:
         # A comma inside braces belongs to a glob.
         is_whole = "{" in value or value.startswith("$")
