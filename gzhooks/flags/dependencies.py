@@ -84,7 +84,7 @@ def _difference(old: dict[str, list[str]], new: dict[str, list[str]]) -> str:
 def _requirements(text: str) -> Iterator[tuple[str, str]]:
     for line in text.replace("\\\n", " ").split("\n"):
         line = re.sub(r"(^|\s)#.*", "", line).strip()
-        if found := re.fullmatch(r"(\w[\w.-]*)(?![\w.+-]*:)(.*)", line):
+        if found := re.fullmatch(r"(\w[\w.-]*+)(?![\w.+-]*:)(.*)", line):
             name = re.sub(r"[-_.]+", "-", found[1]).lower()
             yield name, "".join(found[2].split())
         elif line:

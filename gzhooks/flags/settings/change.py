@@ -25,7 +25,6 @@ from gzhooks.flags.settings.terms import (
     Measure,
     Term,
     Weakening,
-    covers,
 )
 from gzhooks.flags.settings.tools import (
     TEST_RUNNERS,
@@ -37,6 +36,7 @@ from gzhooks.flags.settings.tools import (
     tool_losses,
 )
 from gzhooks.pipeline.events import Flag
+from gzhooks.pipeline.scope import compile_patterns
 from gzhooks.text import listed
 
 _MANIFESTS = ("package.json", "pyproject.toml")
@@ -172,8 +172,8 @@ class SettingsChange:
     def _follows_files(self, term: Term, *, is_gone: bool) -> bool:
         """True if the term left with deleted files, or leaves out only a new file."""
         if is_gone and term.measure in (TARGET, PATHS):
-            patterns = [term.value, f"**/{term.value}"]
-            return any(covers(patterns, path) for path in self._deleted)
+            scope = compile_patterns([f"**/{term.value}"])
+            return any(map(scope.covers, self._deleted))
         if term.measure in (EXCLUSION, UNMEASURED):
             ending = "/" + term.value.lstrip("*./")
             return any(f"/{path}".endswith(ending) for path in self._added)

@@ -49,6 +49,7 @@ _TOOLS = {
     for purpose, tools in _TOOLS_BY_PURPOSE.items()
     for tool in tools.split(", ")
 }
+_PROGRAMS = {tool.split()[0] for tool in _TOOLS}
 # A task, a script, a step or a job is a check if its name has one of these words.
 _NAMES_BY_PURPOSE = {
     "types": r"type[- ]?checks?|types|typing|mypy|pyright|ty|tsc",
@@ -80,6 +81,9 @@ _LAUNCHERS = re.compile(
     r"|if|then|else|do|!|\{|\w+=.*"
 )
 _DO_NOTHING = {"echo", "printf", "true", ":", "exit", "cd", "set", "export", "sleep"}
+_MASK = re.compile(r"\|\| (true|:|echo)|(\|\||;) (true|exit 0)$")
+# A longer word is data, and would make the patterns here slow.
+_LONGEST_WORD = 1000
 _SCRIPT_FILE = r"\./.*|.*\.(sh|ps1|bat|cmd|py|[cm]?[jt]s|rb)"
 
 # Each row has the tools that it is for, and their options. `=` stands for a value.
@@ -212,25 +216,16 @@ def is_chore(name: str) -> bool:
 
 def commands_in(script: str) -> Iterator[CheckCommand]:
     """Yield the script's checks, and any other task or script that may hold one."""
-    reads_status = re.search(r"\$\?|PIPESTATUS", script)
-    ignores_errors = "set +e" in script and not reads_status
-    for line in _lines(script):
-        if re.match(r"exit 0\b", line):
-            return
-        for words, rest in _simple_commands(line):
-            masked = re.search(r"\|\| (true|:|echo)|(\|\||;) (true|exit 0)$", rest)
-            mask = masked[0] if masked and "exit 1" not in rest else ""
-            yield from _checks(words, mask or ("set +e" if ignores_errors else ""))
+    for words, mask in _commands_that_run(script):
+        yield from _checks(words, mask)
 
 
-def does_nothing(script: str) -> bool:
-    """True if the script at most prints something."""
-    for line in _lines(script):
-        if re.match(r"exit 0\b", line):
-            break
-        if any(words[0] not in _DO_NOTHING for words, _ in _simple_commands(line)):
-            return False
-    return True
+def first_command(script: str) -> CheckCommand | None:
+    """The first command, whatever its program. None if the script at most prints."""
+    for (program, *arguments), mask in _commands_that_run(script):
+        if program not in _DO_NOTHING:
+            return CheckCommand(program, UNKNOWN, tuple(arguments), mask)
+    return None
 
 
 def split(line: str) -> list[str]:
@@ -239,15 +234,24 @@ def split(line: str) -> list[str]:
     lexer.whitespace_split = True
     lexer.escape = ""  # On Windows a backslash separates folders.
     try:
-        return list(lexer)
+        words = list(lexer)
     except ValueError:
-        return line.split()  # A quote that another line closes.
+        words = line.split()  # A quote that another line closes.
+    return [word[:_LONGEST_WORD] for word in words]
 
 
-def _lines(script: str) -> list[str]:
+def _commands_that_run(script: str) -> Iterator[tuple[list[str], str]]:
+    """Yield each command's words, with what hides its failure, if anything does."""
+    reads_status = re.search(r"\$\?|PIPESTATUS", script)
+    default_mask = "set +e" if "set +e" in script and not reads_status else ""
     script = re.sub(r"[\\`]\n", " ", script)
     script = re.sub(r"\$\{\{[^{}]*\}\}", _as_one_word, script)
-    return script.split("\n")
+    for line in dict.fromkeys(script.split("\n")):
+        if re.match(r"exit 0\b", line):
+            return
+        for words, rest in _simple_commands(line):
+            mask = _MASK.search(rest)
+            yield words, mask[0] if mask and "exit 1" not in rest else default_mask
 
 
 def _as_one_word(expression: re.Match[str]) -> str:
@@ -266,12 +270,14 @@ def _simple_commands(line: str) -> Iterator[tuple[list[str], str]]:
 
 def _checks(words: list[str], mask: str) -> Iterator[CheckCommand]:
     """Yield the tool that a command runs, or else its tasks or its script."""
-    names = [re.sub(r".*[/\\]|\.(exe|bat|cmd)$|@[\w.]+$", "", word) for word in words]
+    names = [re.sub(r"^.*[/\\]|\.(exe|bat|cmd)$|@[\w.]+$", "", word) for word in words]
     starts_others = _LAUNCHERS.fullmatch(names[0]) or _TASK_RUNNERS.fullmatch(names[0])
     for at, name in enumerate(names if starts_others else names[:1]):
         if name in _DO_NOTHING or name in ("install", "add", "--version"):
             return
         if at and words[at - 1] in ("--with", "--group", "--extra", "--filter"):
+            continue
+        if name not in _PROGRAMS:
             continue
         # `cargo +nightly test` is `cargo test`.
         rest = [word for word in words[at + 1 :] if not word.startswith("+")]

@@ -145,7 +145,8 @@ def _load_ini(text: str) -> object:
         strict=False, allow_no_value=True, inline_comment_prefixes="#"
     )
     try:
-        parser.read_string(text)
+        # Its time grows with the square of a run of blanks.
+        parser.read_string(re.sub(r"[^\S\n]{100,}", " ", text))
     # The second is for an indented line under a key with no value.
     except (configparser.Error, AttributeError) as error:
         raise ValueError from error

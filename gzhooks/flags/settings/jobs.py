@@ -15,7 +15,7 @@ from gzhooks.flags.settings.commands import (
     UNKNOWN,
     CheckCommand,
     commands_in,
-    does_nothing,
+    first_command,
     is_chore,
     purpose_of,
     split,
@@ -44,6 +44,7 @@ from gzhooks.flags.settings.terms import (
     Term,
 )
 
+_MOST_CHECKS = 1000
 _MOST_VARIANTS = 1024
 _GITHUB_EVENTS = ("pull_request", "push", "merge_group", "schedule")
 _TRUNK = re.compile(r"main|master|trunk|dev(elop(ment)?)?|next|\*+")
@@ -52,7 +53,7 @@ _USUALLY_TRUE = re.compile(
     r"true|always\(\)|success\(\)( \|\| failure\(\))?|! ?cancelled\(\)"
     r"|.*github\.repository(_owner)? == '[^']*'|.*(skip.ci|ci.skip|cache-hit).*"
 )
-_THRESHOLD_NAME = re.compile(r"(?i)(?!.*(version|warn|max)).*cov(erage)?(\b|_).*")
+_THRESHOLD_NAME = re.compile(r"(?i)(?!.*(version|warn|max)).{0,40}cov(erage)?(_.*)?")
 # A single digit is more often a switch.
 _PERCENTAGE = re.compile(r"[1-9]\d(\.\d+)?|100|0")
 _OPTION_VARIABLES = {"PYTEST_ADDOPTS": "pytest", "RUSTFLAGS": "cargo"}
@@ -104,9 +105,12 @@ def checks_in(document: Settings, path: str, owner: str | None) -> list[JobCheck
     name = posixpath.basename(path)
     read = _READERS.get(owner or name)
     try:
-        return list(read(document, name)) if read else []
+        checks = list(islice(read(document, name), _MOST_CHECKS)) if read else []
     except RecursionError:
         raise ValueError("its jobs extend each other in a circle") from None
+    if len(checks) == _MOST_CHECKS:
+        raise ValueError("it has too many commands to compare")
+    return checks
 
 
 def _github(workflow: Settings, name: str) -> Iterator[JobCheck]:
@@ -151,6 +155,11 @@ def _github_triggers(on: "Setting | None") -> Iterator[Term]:
         if event not in _GITHUB_EVENTS or is_for_tags:
             continue
         yield Term(TRIGGER, subject, event, event)
+        types = strings(filters.get("types"))
+        is_for_commits = not types or "opened" in types or "synchronize" in types
+        if event == "pull_request" and not is_for_commits:
+            words = f"a pull request is {' or '.join(types)}"
+            yield Term(CONDITION, subject, "types", words)
         # Where both are given, pull requests are what keeps a change out.
         if event == "pull_request" or "pull_request" not in events:
             yield from _terms(PATHS, subject, filters, "paths")
@@ -284,7 +293,7 @@ def _gitlab(pipeline: Settings, _name: str) -> Iterator[JobCheck]:
         rows = tuple(row for matrix in matrices for row in _matrix_rows(matrix))
         job = CheckJob(subject, key, tuple(terms), rows, not _is_only_a_chore(names))
         checks = [_check(job, command) for command in commands_in(script)]
-        is_check = not script or not does_nothing(script)
+        is_check = not script or first_command(script) is not None
         yield from _or_the_job_itself(job, checks, is_check=is_check)
 
 
@@ -356,7 +365,7 @@ def _pre_commit(config: Settings, _name: str) -> Iterator[JobCheck]:
             if strings(hook.get("stages", config.get("default_stages"))) == ["manual"]:
                 terms.append(Term(DISABLED, subject, "manual", "stages: [manual]"))
             entry = string(hook.get("entry"))
-            if entry and does_nothing(entry):
+            if entry and not first_command(entry):
                 continue
             known = [each for each in commands_in(entry or key) if each.purpose]
             command = known[0] if known else CheckCommand(key, _hook_purpose(key))
@@ -419,10 +428,9 @@ def _verify(config: Settings, _name: str) -> Iterator[JobCheck]:
     for entry in entries if isinstance(entries, list) else []:
         script = string(entry) or string(table(entry).get("run"))
         commands = [each for each in commands_in(script) if each.purpose]
-        if not commands and not does_nothing(script):
+        if not commands and (command := first_command(script)):
             # Whatever is listed here is a check, and nothing else can stand in for it.
-            program, *arguments = split(script)
-            commands = [CheckCommand(program, script, tuple(arguments))]
+            commands = [replace(command, purpose=str(command))]
         for command in commands:
             paths = _terms(PATHS, _subject(command, job), table(entry), "paths")
             yield _check(job, command, list(paths))
@@ -445,12 +453,14 @@ def _or_by_name(
 ) -> list[CheckCommand]:
     """The commands, or one that stands for a step that only its name shows to check."""
     purpose = purpose_of(name)
-    if any(command.purpose for command in commands) or does_nothing(script):
+    if purpose in (UNKNOWN, ANY) or any(command.purpose for command in commands):
         return commands
-    if purpose in (UNKNOWN, ANY):
+    first = first_command(script)
+    if first is None:
         return commands
-    masked = re.search(r"\|\| true\s*$", script) and "\n" not in script.strip()
-    return [CheckCommand(f'"{name}"', purpose, mask="|| true" if masked else "")]
+    # In a longer script, the first command may only prepare the check.
+    mask = "" if "\n" in script.strip() else first.mask
+    return [CheckCommand(f'"{name}"', purpose, mask=mask)]
 
 
 def _or_the_job_itself(

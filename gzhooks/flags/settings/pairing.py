@@ -190,7 +190,7 @@ def _lost_by_heirs(
     if None not in matrices.values() and (loss := _lost_variants(old.job, variants)):
         yield Weakening(old.file, loss, old.job.key)
 
-    is_split = len({(heir.place, heir.command) for heir in heirs}) > 1 or any(
+    is_split = len(set(map(_manner, heirs))) > 1 or any(
         helper.command.purpose == old.command.purpose for helper in helpers
     )
     has_grown = len(variants) > len(old.job.variants or ())
@@ -209,8 +209,15 @@ def _lost_by_heirs(
     yield from min(outcomes, key=len)
 
 
+def _manner(check: FileCheck) -> Hashable:
+    """How the check runs, whichever job it is in."""
+    return check.command, tuple((term.measure, term.value) for term in check.terms)
+
+
 def _is_fair(loss: Loss, old: FileCheck, heir: FileCheck) -> bool:
-    """True unless the loss is only that another tool or trigger has other terms."""
+    """True unless it comes of another tool, a new trigger or a lifted condition."""
+    if loss.measure is PATHS and heir.count_of(CONDITION) < old.count_of(CONDITION):
+        return False
     if loss.measure in (CONDITION, PATHS):
         return heir.count_of(TRIGGER) <= old.count_of(TRIGGER)
     is_same_tool = heir.command.tool.split(" ")[0] == old.command.tool.split(" ")[0]

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from gzhooks.flags.files import ChangedFile
 from gzhooks.flags.settings.documents import COMPUTED
-from gzhooks.pipeline.scope import Glob, compile_patterns
+from gzhooks.pipeline.scope import Glob, Scope, compile_patterns
 from gzhooks.text import listed
 
 # To leave out a folder or a file with one of these names takes nothing from a check.
@@ -111,11 +111,8 @@ def example_of(glob: Glob) -> str:
     return re.sub(r"[*?]+", "_", path)
 
 
-def covers(patterns: list[str], pattern: str) -> bool:
-    """True if the patterns match whatever this one does, to judge by examples."""
-    if pattern in patterns:
-        return True
-    scope = compile_patterns(patterns)
+def _covers(scope: Scope, pattern: str) -> bool:
+    """True if the scope has whatever the pattern matches, to judge by examples."""
     globs = compile_patterns([pattern]).globs
     return all(scope.covers(example_of(glob)) for glob in globs)
 
@@ -225,8 +222,9 @@ def _has_computed(terms: list[Term]) -> bool:
 
 
 def _outside(terms: list[Term], others: list[Term]) -> list[Term]:
-    patterns = _values(others)
-    return [term for term in terms if not covers(patterns, term.value)]
+    known = set(_values(others))
+    scope = compile_patterns(_values(others))
+    return [t for t in terms if t.value not in known and not _covers(scope, t.value)]
 
 
 def _may_hold_source(pattern: str) -> bool:

@@ -198,16 +198,15 @@ def own_losses(old: Settings, new: Settings | None) -> Iterator[Loss]:
     was, now = _guarded(old), _guarded(new)
     freed = _freed(was, now)
     if "**" in freed and now:
-        yield stated(
-            "gzhooks", "now guards only {value}", "guarded", now, is_gone=False
-        )
+        words = "now guards only {value}"
+        yield stated("gzhooks", words, "guarded", now, is_gone=False)
     elif freed:
         words = "no longer guards {value}"
         yield stated("gzhooks", words, "guarded", freed, is_gone=freed[0] in was)
 
 
 def _freed(was: list[str], now: list[str]) -> list[str]:
-    """The patterns, old or new, that name a path which was guarded, and no longer is."""
+    """The patterns, old or new, that name a path which is no longer guarded."""
     before, after = compile_patterns(was), compile_patterns(now)
     freed = []
     for pattern in was + now:
