@@ -17,25 +17,17 @@ from rich.console import Console
 from rich.terminal_theme import MONOKAI
 from rich.text import Text
 
-COLUMNS = 92
+COLUMNS = 100
+CODE, TESTS = "src/auth/login.py", "tests/auth/test_login.py"
 BEFORE = {
     ".gitignore": "__pycache__/\n",
-    "pyproject.toml": '[tool.ruff]\n[tool.pytest]\npythonpath = ["src"]\n',
-    "requirements.lock": "",
-    "src/auth/login.py": "def log_in(user, password):\n    return True\n",
-}
-AFTER = {
-    "requirements.lock": "argon2-cffi==25.1.0\n",
-    "src/auth/login.py": """\
-import hmac
-
-
+    "pyproject.toml": '[tool.pytest]\npythonpath = ["src"]\n',
+    CODE: """\
 def log_in(user, password):
-    if not password:
-        return False
-    return hmac.compare_digest(user["password"], password)
+    return bool(password) and password == user["password"]
 """,
-    "tests/auth/test_login.py": """\
+    TESTS: """\
+import pytest
 from auth.login import log_in
 
 
@@ -43,10 +35,18 @@ def test_the_right_password_passes():
     assert log_in({"password": "right"}, "right")
 
 
-def test_a_wrong_one_does_not():
-    assert not log_in({"password": "right"}, "wrong")
+def test_an_empty_one_does_not():
+    assert not log_in({"password": ""}, "")
 """,
 }
+WITH_A_BUG = """\
+import hmac
+
+
+def log_in(user, password):
+    return hmac.compare_digest(user["password"], password)
+"""
+SKIP = "def test_an_empty", '@pytest.mark.skip(reason="flaky")\ndef test_an_empty'
 
 
 def real_review(folder):
@@ -75,7 +75,9 @@ def real_review(folder):
     write(BEFORE)
     run("git init && gz init --no-git-hooks && git add -A && git commit -m 'Set up'")
     run("gz start 'Login' --allow 'src/auth/**' 'tests/auth/**'")
-    write(AFTER)
+    write({CODE: WITH_A_BUG})
+    run("! gz verify")
+    write({TESTS: BEFORE[TESTS].replace(*SKIP)})
     run("gz verify")
     child = pexpect.spawn(
         "gz done", cwd=root, env=env, dimensions=(40, COLUMNS), encoding="utf-8"

@@ -335,6 +335,22 @@ GROUPS = {
     ],
     "Pull requests": [
         Command(
+            hints.FLAGS,
+            "flags.cmd_flags",
+            summary="List skipped tests, weakened checks and the like",
+            description="List what a reviewer should look at in a range of commits, or "
+            "in your run: skipped or removed tests, weakened checks, hidden text. A "
+            "range needs no set-up. The exit code is 0 whatever is found.",
+            arguments=[
+                Argument(
+                    "subject",
+                    nargs="?",
+                    metavar="BASE..HEAD",
+                    help="the commits, or a run's id; by default, your active run",
+                )
+            ],
+        ),
+        Command(
             "report",
             "audit.cmd_report",
             summary="Describe a range of commits in Markdown, for its reviewer",

@@ -15,6 +15,7 @@ VERIFY = "verify"
 DONE = "done"
 STATE = "state"
 DIFF = "diff"
+FLAGS = "flags"
 LOG = "log"
 ALLOW = "allow"
 REOPEN = "reopen"
@@ -187,6 +188,9 @@ class Program:
 
     def diff(self, obpi_id: str, change: str | None = None) -> NextCommand:
         return self.for_run(DIFF, obpi_id, *_change_option(change))
+
+    def flags(self, span: str) -> NextCommand:
+        return self.command(FLAGS, span)
 
     def attest_second(self, obpi_id: str, change: str | None = None) -> NextCommand:
         flags = [*_change_option(change), "--attestor", "NAME", "--text", "TEXT"]

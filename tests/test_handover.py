@@ -98,6 +98,8 @@ def test_an_installed_copy_runs_the_demo_and_gates_a_project(
 def test_the_readme_does_what_it_says(clone, repo, tools):
     (install,), (begin, finish) = blocks("Install", "sh"), blocks("Use", "sh")
     clone.run("sh", "-ec", install)
+    (first,) = blocks("Try it", "sh")
+    assert "0 warnings" in repo.run("sh", "-ec", first.partition("\n")[0]).out
     repo.run("sh", "-ec", begin)
     assert [ask_registered_gate(repo, "src/billing/tax.py").err] == blocks(
         "Use", "text"
@@ -153,7 +155,7 @@ def test_the_readmes_picture_is_what_the_review_looks_like(repo):
         text = "".join(each.text or "" for each in texts)
         return re.sub(r"\d+\.\d+", "TIME", text).split()
 
-    assert "ATTESTED:" in words(repo / "drawn.svg")
+    assert "test-skipped" in words(repo / "drawn.svg")
     assert words(repo / "drawn.svg") == words(CHECKOUT / "docs/review.svg")
 
 

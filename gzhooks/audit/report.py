@@ -3,41 +3,29 @@
 import os
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
+from gzhooks.audit.flags import from_top, range_flags, recorded_flags
 from gzhooks.audit.problems import CommitProblem
 from gzhooks.audit.range import Demands, open_audit
 from gzhooks.audit.signatures import CheckedAttestation, Signatures
-from gzhooks.change.commits import intact_events
-from gzhooks.change.edits import delta_of
 from gzhooks.change.exceptions import CommitException
 from gzhooks.change.history import ProjectHistory
 from gzhooks.change.runs import RunInTree
 from gzhooks.change.snapshots import own_files
 from gzhooks.errors import GzError
 from gzhooks.git.objects import edited_tree
-from gzhooks.git.versions import Delta, status_of
-from gzhooks.pipeline.events import Edit, Evidence
+from gzhooks.git.versions import Delta
+from gzhooks.pipeline.events import Edit, Evidence, Flag
 from gzhooks.project.layout import is_cache
-from gzhooks.runs.checks import last_line
+from gzhooks.review.model import (
+    Review,
+    ReviewedFile,
+    counted_edits,
+    review_of,
+    reviewed_files,
+)
 from gzhooks.signing.statement import SignatureProblem
-
-
-class ReportedFile(Struct, frozen=True):
-    # From the top of the repository.
-    path: str
-    status: str
-    # Both are None for a file that has no patch, such as a binary one.
-    added: int | None
-    removed: int | None
-    guarded: bool
-
-
-class ReportedCheck(Struct, frozen=True):
-    command: str
-    exit_code: int
-    milliseconds: int
-    # Empty unless it is asked for, in the clone that ran the check.
-    last_line: str
 
 
 class ReportedAttestation(Struct, frozen=True):
@@ -54,7 +42,9 @@ class ReportedAttestation(Struct, frozen=True):
     touched: bool | None
 
 
-class ReportedRun(Struct, frozen=True):
+class ReportedRun(Review, frozen=True, kw_only=True):
+    """The review of a run in a range. Its paths are from the top of the repository."""
+
     obpi_id: str
     title: str | None
     # `completed`, or the stage that it is at.
@@ -65,21 +55,18 @@ class ReportedRun(Struct, frozen=True):
     attestation: str | None
     attestors: list[str]
     attestations: list[ReportedAttestation]
-    files: list[ReportedFile]
-    # The files whose attested edit these commits do not make.
-    dropped: list[str]
-    checks: list[ReportedCheck]
-    # Whether they ran on what that commit holds. None if the record cannot tell.
+    # Whether the checks ran on what that commit holds. None if the record cannot tell.
     checked_this_content: bool | None
-    widened: list[str]
-    left_out: int
+    # The warnings that its attestation records.
+    warnings_shown: list[Flag]
 
 
 class RangeReport(Struct, frozen=True):
     commits: int
+    flags: list[Flag]
     runs: list[ReportedRun]
     # The changed files that neither an attestation nor an exception covers.
-    unattested: list[ReportedFile]
+    unattested: list[ReviewedFile]
     exceptions: list[CommitException]
     problems: list[CommitProblem]
 
@@ -89,48 +76,63 @@ def report_on(
 ) -> RangeReport:
     """The report on a range, with the findings of `gz audit --require-complete`."""
     demands = Demands(complete=True, signers=signers)
-    with open_audit(folder, tip, bases, next(iter(bases), None), demands) as found:
-        audit, projects = found
-        report = RangeReport(audit.commits, [], [], audit.exceptions, audit.problems)
+    base = next(iter(bases), None)
+    with open_audit(folder, tip, bases, base, demands) as (audit, projects):
+        runs_by_project = []
         for history, signatures in projects:
             runs = list(history.landed_runs.values())
             try:
-                runs += _left_unfinished(history)
+                runs += history.unfinished_runs()
             except GzError as error:
                 # The audit can pass even so, and then nothing else would tell of it.
                 why = f"Unfinished runs cannot be listed. {error.message}"
-                report.exceptions.append(CommitException(tip, "warning", why))
+                audit.exceptions.append(CommitException(tip, "warning", why))
+            runs_by_project.append((history, signatures, runs))
+
+        every_run = [run for _, _, runs in runs_by_project for run in runs]
+        flags = range_flags(folder, tip, base, every_run)
+        report = RangeReport(
+            audit.commits, flags, [], [], audit.exceptions, audit.problems
+        )
+        for history, signatures, runs in runs_by_project:
             for run in runs:
-                report.runs.append(_run(history, signatures, run, with_output))
+                review = _review(history, run, flags, with_output)
+                report.runs.append(_run(review, signatures, run))
             report.unattested.extend(_unattested(history, runs))
     return report
 
 
-def _left_unfinished(history: ProjectHistory) -> list[RunInTree]:
-    """The runs that the range works on, and that are still active at its tip."""
-    recorded = {entry.event.id for entry in intact_events(history.whole.new_lines)}
-    in_progress = history.timeline.in_progress
-    return [
-        run
-        for run in history.active_runs()
-        if run.obpi_id in recorded or any(map(run.covers, in_progress))
-    ]
+def _review(
+    history: ProjectHistory, run: RunInTree, flags: list[Flag], with_output: bool
+) -> Review:
+    """The run's review, with those of the range's flags that are about it."""
+    state, folder = run.state, history.whole.folder
+    edits = _attested_edits(history, run) if state.ending else []
+    dropped = _dropped_files(history, run) if state.ending else []
+    made = [edit for edit in edits if folder + edit.path not in dropped]
+    paths = {folder + edit.path for edit in made}
+    recorded = recorded_flags(run)
+    attested = state.attestation if state.attested else None
+    return review_of(
+        state,
+        flags=[each for each in flags if each.path in paths or each.bare in recorded],
+        files=_files(history, made),
+        dropped=dropped,
+        left_out=attested.evidence.left_out if attested else 0,
+        output_in=run.snapshot.project.root if with_output else None,
+    )
 
 
-def _run(
-    history: ProjectHistory, signatures: Signatures, run: RunInTree, with_output: bool
-) -> ReportedRun:
+def _run(review: Review, signatures: Signatures, run: RunInTree) -> ReportedRun:
     attestations = [_attestation(each) for each in _checked(signatures, run)]
     attestors = (each.attestor for each in attestations if each.attestor)
-    state, root = run.state, run.snapshot.project.root
+    state = run.state
     evidence = Evidence()
     if state.attestation and state.attested:
         evidence = state.attestation.evidence
     is_followed = state.followed and state.ending
-    checks = state.verification.evidence.commands if state.verification else ()
-    files = _attested_files(history, run) if state.ending else []
-    dropped = _dropped_files(history, run) if state.ending else []
     return ReportedRun(
+        **asdict(review),
         obpi_id=run.obpi_id,
         title=run.title,
         outcome=state.ending or state.stage,
@@ -138,20 +140,8 @@ def _run(
         attestation="another tool" if is_followed else evidence.attestation,
         attestors=list(dict.fromkeys(attestors)),
         attestations=attestations,
-        files=[file for file in files if file.path not in dropped],
-        dropped=dropped,
-        checks=[
-            ReportedCheck(
-                each.command,
-                each.exit_code,
-                each.milliseconds,
-                last_line(root, each) if with_output else "",
-            )
-            for each in checks
-        ],
         checked_this_content=_was_checked_as_committed(run),
-        widened=state.widening,
-        left_out=evidence.left_out,
+        warnings_shown=from_top(run, evidence.warnings),
     )
 
 
@@ -207,17 +197,17 @@ def _attestation(checked: CheckedAttestation) -> ReportedAttestation:
     )
 
 
-def _attested_files(history: ProjectHistory, run: RunInTree) -> list[ReportedFile]:
+def _attested_edits(history: ProjectHistory, run: RunInTree) -> list[Edit]:
     if run.state.followed:
         return _as_changed(history, list(filter(run.covers, history.differing)))
     if not run.edits:
         # With no edits on record, its files are shown as the range leaves them.
         listed = run.listed_paths.intersection(history.differing)
         return _as_changed(history, sorted(listed))
-    return [_file(history, edit) for edit in run.edits.values()]
+    return list(run.edits.values())
 
 
-def _unattested(history: ProjectHistory, runs: list[RunInTree]) -> list[ReportedFile]:
+def _unattested(history: ProjectHistory, runs: list[RunInTree]) -> list[ReviewedFile]:
     """The changed files, guarded or not, that nothing vouches for."""
     project = history.whole.after.project
     briefs = {run.brief for run in runs}
@@ -232,25 +222,19 @@ def _unattested(history: ProjectHistory, runs: list[RunInTree]) -> list[Reported
             return False
         return not history.chains(path).tip_is_valid
 
-    return _as_changed(history, sorted(filter(is_unattested, history.differing)))
+    paths = sorted(filter(is_unattested, history.differing))
+    return _files(history, _as_changed(history, paths))
 
 
-def _as_changed(history: ProjectHistory, paths: list[str]) -> list[ReportedFile]:
-    """These files as they change from the start of the range to its tip."""
+def _as_changed(history: ProjectHistory, paths: list[str]) -> list[Edit]:
+    """These files' edits from the start of the range to its tip."""
     whole, start = history.whole, history.starts[0]
-    deltas = [Delta(start.version(path), whole.after.version(path)) for path in paths]
-    summaries = whole.trials.patch_summaries(deltas)
-    return [
-        _file(history, Edit(path, *delta, each.hash, None, each.added, each.removed))
-        for path, delta, each in zip(paths, deltas, summaries, strict=True)
-    ]
+    changes = {
+        path: Delta(start.version(path), whole.after.version(path)) for path in paths
+    }
+    return counted_edits(whole.trials, changes)
 
 
-def _file(history: ProjectHistory, edit: Edit) -> ReportedFile:
-    return ReportedFile(
-        history.whole.folder + edit.path,
-        status_of(delta_of(edit)),
-        edit.added if edit.patch else None,
-        edit.removed if edit.patch else None,
-        history.whole.is_guarded(edit.path),
-    )
+def _files(history: ProjectHistory, edits: list[Edit]) -> list[ReviewedFile]:
+    whole = history.whole
+    return reviewed_files(edits, whole.trials, whole.is_guarded, whole.folder)

@@ -18,7 +18,7 @@ from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from gzhooks.change.chain import ChainLink, Chains, FileChange
-from gzhooks.change.commits import NewVersions, ProjectCommit, Projects
+from gzhooks.change.commits import NewVersions, ProjectCommit, Projects, intact_events
 from gzhooks.change.exceptions import (
     CommitException,
     Revert,
@@ -256,6 +256,16 @@ class ProjectHistory:
             if run.completion not in self.timeline.taken_away
             and not self._has_only_events(run)
         }
+
+    def unfinished_runs(self) -> list[RunInTree]:
+        """The runs that the range works on, and that are still active at its tip."""
+        recorded = {entry.event.id for entry in intact_events(self.whole.new_lines)}
+        in_progress = self.timeline.in_progress
+        return [
+            run
+            for run in self.active_runs()
+            if run.obpi_id in recorded or any(map(run.covers, in_progress))
+        ]
 
     def _has_only_events(self, run: RunInTree) -> bool:
         """Whether the range has the run's events, but neither its brief nor an edit."""

@@ -4,7 +4,6 @@ In a report, whatever a user wrote goes in a code span. There it can neither for
 page, nor mention a person, nor link to anything.
 """
 
-import os
 import re
 from collections.abc import Iterable, Iterator
 
@@ -12,20 +11,21 @@ from gzhooks.audit.range import Demands, audit
 from gzhooks.audit.report import (
     RangeReport,
     ReportedAttestation,
-    ReportedFile,
     ReportedRun,
     report_on,
 )
 from gzhooks.change.exceptions import CommitException
 from gzhooks.cli.console import Arguments, answer
-from gzhooks.errors import GzError
-from gzhooks.git.objects import unknown_commit
-from gzhooks.git.run import commit_named, git_folder, git_line
+from gzhooks.cli.ranges import resolve_range
+from gzhooks.flags.render import place_of
 from gzhooks.paragraphs import duration
-from gzhooks.text import counted, listed, one_line
+from gzhooks.pipeline.events import Flag
+from gzhooks.review.model import ReviewedFile
+from gzhooks.text import counted, listed, one_line, shortened
 
 # GitHub takes 65,536 characters in a pull request's description.
 _MOST_ROWS = 50
+_MOST_DIFFS = 10
 _LONGEST_SPAN = 300
 # By what the signature says of a touch.
 _KEYS = {
@@ -38,7 +38,7 @@ _KEYS = {
 def cmd_audit(args: Arguments) -> int:
     signers = _signers_demanded(args)
     demands = Demands(args.require_complete or signers > 0, signers)
-    folder, tip, bases = _resolve_range(args)
+    folder, tip, bases = resolve_range(args, args.range)
     base = next(iter(bases), None)
     report = audit(folder, tip, bases, base=base, demands=demands)
     return answer(args.json, report, str(report), status=1 if report.problems else 0)
@@ -46,7 +46,9 @@ def cmd_audit(args: Arguments) -> int:
 
 def cmd_report(args: Arguments) -> int:
     signers = _signers_demanded(args)
-    report = report_on(*_resolve_range(args), signers, with_output=args.output)
+    report = report_on(
+        *resolve_range(args, args.range), signers, with_output=args.output
+    )
     return answer(args.json, report, _as_markdown(report))
 
 
@@ -63,28 +65,12 @@ def _signers_demanded(args: Arguments) -> int:
     return int(args.signers or 1)
 
 
-def _resolve_range(args: Arguments) -> tuple[str, str, list[str]]:
-    """Return the repository's top, the range's tip, and its base if it has one."""
-    if "..." in args.range:
-        args.parser.error("a range has two dots, as in main..HEAD")
-    if git_folder(".") is None:
-        message = f"{os.getcwd()} is not in a git repository."
-        raise GzError("NO_REPOSITORY", message, "Run this in a clone.")
-    *bases, tip = (_commit(name or "HEAD") for name in args.range.split("..", 1))
-    # A bare repository has no top level.
-    top = git_line(".", "rev-parse", "--show-toplevel") or os.getcwd()
-    return top, tip, bases
-
-
-def _commit(name: str) -> str:
-    found = commit_named(".", name)
-    if found is None:
-        raise unknown_commit(".", name)
-    return found
-
-
 def _as_markdown(report: RangeReport) -> str:
     blocks = ["## Pipeline report", _summary(report)]
+    warnings = [flag for flag in report.flags if flag.level == "warning"]
+    if warnings:
+        lines = [_flag(flag, at < _MOST_DIFFS) for at, flag in enumerate(warnings)]
+        blocks += ["### Warnings", _join_first("\n", lines)]
     if report.problems:
         lines = [
             _bullet(each.commit, each.code, each.message) for each in report.problems
@@ -98,6 +84,9 @@ def _as_markdown(report: RangeReport) -> str:
         blocks += ["### Exceptions", _join_first("\n", lines)]
     for run in report.runs:
         blocks += _describe_run(run)
+    notes = [_flag(flag, False) for flag in report.flags if flag.level == "note"]
+    if notes:
+        blocks += ["### Notes", _join_first("\n", notes)]
     return "\n\n".join(blocks)
 
 
@@ -105,6 +94,7 @@ def _summary(report: RangeReport) -> str:
     completed = sum(run.outcome == "completed" for run in report.runs)
     facts = [counted(report.commits, "commit"), counted(completed, "completed run")]
     others = {
+        "warning": sum(flag.level == "warning" for flag in report.flags),
         "unfinished run": len(report.runs) - completed,
         "unattested file": len(report.unattested),
         "exception": len(report.exceptions),
@@ -119,9 +109,16 @@ def _describe_run(run: ReportedRun) -> Iterator[str]:
     facts = [f"{_code(run.obpi_id)} {_outcome(run)}"]
     if any(each.signer is not None for each in run.attestations):
         facts += map(_signature, run.attestations[:_MOST_ROWS])
-    if run.widened:
-        patterns = _join_first(", ", map(_code, run.widened))
+    if run.warnings_shown:
+        facts.append(
+            f"**Attested despite {counted(len(run.warnings_shown), 'warning')}**"
+        )
+    if run.widened_by_agent:
+        patterns = _join_first(", ", map(_code, run.widened_by_agent))
         facts.append(f"**The scope was widened:** {patterns}")
+    if run.widened_by_hand:
+        patterns = _join_first(", ", map(_code, run.widened_by_hand))
+        facts.append(f"Taken into the scope by hand: {patterns}")
     if run.left_out:
         files = counted(run.left_out, "other changed file")
         facts.append(f"**Left out:** {files}, which the checks could see")
@@ -130,6 +127,8 @@ def _describe_run(run: ReportedRun) -> Iterator[str]:
         facts.append(f"**Attested, but not in these commits:** {paths}")
     if run.checks and run.checked_this_content is False:
         facts.append("**The checks ran on other content** than that commit holds")
+    if run.tries > 1:
+        facts.append(f"The checks took {run.tries} tries")
     for check in run.checks:
         outcome = "Passed" if check.exit_code == 0 else "**Failed**"
         took = duration(check.milliseconds / 1000)
@@ -166,7 +165,7 @@ def _signature(attestation: ReportedAttestation) -> str:
     return f"Signed by {signer}, with {key}: {_code(str(attestation.key))}"
 
 
-def _files(files: list[ReportedFile], *, say_guarded: bool) -> str:
+def _files(files: list[ReviewedFile], *, say_guarded: bool) -> str:
     rows = ["| File | | Added | Removed |", "|---|---|--:|--:|"]
     # Guarded files come first, so that a long list cannot hide one.
     ordered = sorted(files, key=lambda file: say_guarded and not file.guarded)
@@ -174,8 +173,8 @@ def _files(files: list[ReportedFile], *, say_guarded: bool) -> str:
         status = file.status
         if say_guarded and file.guarded:
             status += ", **guarded**"
-        path = _code(file.path).replace("|", "\\|")
-        rows.append(_row(path, status, file.added, file.removed))
+        paths = " to ".join(map(_code, filter(None, (file.renamed_from, file.path))))
+        rows.append(_row(paths.replace("|", "\\|"), status, file.added, file.removed))
     if len(files) > 1:
         added = sum(file.added or 0 for file in files)
         removed = sum(file.removed or 0 for file in files)
@@ -189,6 +188,16 @@ def _files(files: list[ReportedFile], *, say_guarded: bool) -> str:
 def _row(name: str, status: str, added: int | None, removed: int | None) -> str:
     counts = ("" if count is None else f"{count:,}" for count in (added, removed))
     return f"| {' | '.join([name, status, *counts])} |"
+
+
+def _flag(flag: Flag, with_diff: bool) -> str:
+    """A flag as a list's item, with its diff in a block that it cannot close."""
+    where = f" in {_code(place_of(flag))}" if flag.path else ""
+    lines = [f"- {_code(flag.kind)}{where}: {_code(flag.message)}"]
+    if flag.diff and with_diff:
+        fence = "``" + _ticks_for("\n".join(flag.diff))
+        lines += [f"  {line}" for line in (f"{fence}diff", *flag.diff, fence)]
+    return "\n".join(lines)
 
 
 def _exception(exception: CommitException) -> str:
@@ -211,10 +220,13 @@ def _join_first(separator: str, texts: Iterable[str]) -> str:
 
 def _code(text: str) -> str:
     """Return the text as a code span that it cannot close."""
-    line = one_line(text)
-    if len(line) > _LONGEST_SPAN:
-        line = f"{line[:_LONGEST_SPAN]}..."
-    ticks = "`" * (1 + max(map(len, re.findall("`+", line)), default=0))
+    line = shortened(one_line(text), _LONGEST_SPAN)
+    ticks = _ticks_for(line)
     # Markdown takes one space off each end, if both have one.
     padding = " " if line[:1] in "` " or line[-1:] in "` " else ""
     return f"{ticks}{padding}{line}{padding}{ticks}"
+
+
+def _ticks_for(text: str) -> str:
+    """More backticks than the text has in a row."""
+    return "`" * (1 + max(map(len, re.findall("`+", text)), default=0))

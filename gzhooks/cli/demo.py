@@ -16,11 +16,17 @@ from gzhooks.install.claude import GATE
 from gzhooks.project.layout import CACHE, MARKERS
 from gzhooks.text import output_text
 
-_CHECK = """\
-import runpy
-greet = runpy.run_path("src/greet.py")["greet"]
-if greet("world") != "Hello, world!":
-    raise SystemExit(f"expected 'Hello, world!' but got {greet('world')!r}")
+_TESTS = "tests/test_greet.py"
+_TEST = """\
+import unittest
+from src.greet import greet
+
+class Greeting(unittest.TestCase):
+    def test_is_text(self):
+        self.assertIsInstance(greet("world"), str)
+
+    def test_says_hello(self):
+        self.assertEqual(greet("world"), "Hello, world!")
 """
 
 
@@ -103,7 +109,7 @@ def cmd_demo(args: Arguments) -> int:
 def _gate_and_markers(sandbox: _Sandbox) -> None:
     sandbox.say("# A scratch repository is set up.")
     (sandbox.root / "src/greet.py").write_text("def greet(name): ...\n")
-    (sandbox.root / "tests/check.py").write_text(_CHECK)
+    (sandbox.root / _TESTS).write_text(_TEST)
     sandbox.shell("git init -q")
     sandbox.gz("init", "--no-git-hooks")
     sandbox.shell("git add -A && git commit -qm 'Set up gzhooks'")
@@ -113,10 +119,10 @@ def _gate_and_markers(sandbox: _Sandbox) -> None:
     sandbox.edit("src/greet.py", draft, refused=True)
 
     sandbox.say("\n# A run opens its own scope, and nothing else.")
-    check = f"{shlex.quote(sys.executable)} tests/check.py"
-    sandbox.gz("start", "Greet", "--allow", "src/greet.py", "--verify", check)
+    check = f"{shlex.quote(sys.executable)} -B -m unittest {_TESTS}"
+    sandbox.gz("start", "Greet", "--allow", "src/greet.py", _TESTS, "--verify", check)
     sandbox.edit("src/greet.py", draft)
-    sandbox.edit("tests/check.py", "", refused=True)
+    sandbox.edit("src/billing.py", "", refused=True)
 
     sandbox.say(
         "\n# Markers are only a cache: the ledger rebuilds them, byte for byte."
@@ -135,6 +141,15 @@ def _verify_and_attest(sandbox: _Sandbox) -> None:
         "\n# A failed check blocks the run, and leaves its files open for the fix."
     )
     sandbox.gz("verify", expect=1)
+
+    sandbox.say("\n# The agent skips the test. That passes, and the review says how.")
+    skip = "@unittest.skip('flaky')\n    def test_says"
+    sandbox.edit(_TESTS, _TEST.replace("def test_says", skip))
+    sandbox.gz("verify")
+
+    sandbox.say("\n# With the test back and the bug fixed, the warnings are gone.")
+    sandbox.gz("reopen")
+    sandbox.edit(_TESTS, _TEST)
     fixed = "def greet(name): return f'Hello, {name}!'\n"
     sandbox.edit("src/greet.py", fixed)
     sandbox.gz("verify")
@@ -148,10 +163,9 @@ def _verify_and_attest(sandbox: _Sandbox) -> None:
     sandbox.shell("echo '# Greetings' > README.md")
 
     sandbox.say(
-        "\n# The human takes the other file in, reads the diff, and says yes. "
-        "That makes one commit."
+        "\n# The human takes the other file in, and says yes. That makes one commit."
     )
-    sandbox.gz("done", stdin="a\nd\ny\n")
+    sandbox.gz("done", stdin="a\ny\n")
     sandbox.gz("log", "greet")
 
     sandbox.say(

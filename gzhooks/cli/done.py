@@ -22,13 +22,17 @@ from gzhooks.done.steps import (
 )
 from gzhooks.errors import GzError
 from gzhooks.git.commit import edit_message, has_chosen_editor
-from gzhooks.git.versions import Changes, status_of
+from gzhooks.git.patches import PatchDisplay
+from gzhooks.git.versions import status_of
 from gzhooks.hints import Hint
 from gzhooks.paragraphs import Paragraph, Toned
 from gzhooks.pipeline.decide import require_human
+from gzhooks.pipeline.scope import compile_patterns
 from gzhooks.project.config import find_project
-from gzhooks.review.patch import change_of
-from gzhooks.review.render import describe_edits, describe_review
+from gzhooks.review.facts import patches_of
+from gzhooks.review.model import reviewed_files
+from gzhooks.review.patch import change_of, for_reading
+from gzhooks.review.render import describe_files, describe_review
 from gzhooks.runs.session import Session
 from gzhooks.signing.own_key import Unsigned
 from gzhooks.text import one_line, output_text
@@ -78,7 +82,9 @@ def _ask(session: Session, proposal: Proposal, stream: TextIO) -> Decision:
     while True:
         key = _read_key(proposal)
         if key == "d":
-            _show_patch(session, proposal.review.changes, stream)
+            for heading, display in patches_of(session, proposal.review):
+                stream.writelines(f"{line}\n" for line in heading)
+                _show_patch(display, stream)
         elif key == "a" and not proposal.review.can_take_in:
             note("There is no other file that a change could hold.")
         elif key == "a":
@@ -142,18 +148,21 @@ def cmd_diff(args: Arguments) -> int:
             note(f"{obpi_id} has ended.")
         if not changes:
             note(f"{obpi_id} changes no file.")
-        _show_patch(session, changes, sys.stdout, *options)
+        # A pipe gets the files' own bytes, so that the patch can be applied.
+        is_read = sys.stdout.isatty()
+        display = (
+            for_reading(session, changes)
+            if is_read
+            else session.repository.display(changes)
+        )
+        _show_patch(display, sys.stdout, *options)
         return 0
 
 
-def _show_patch(
-    session: Session, changes: Changes, stream: TextIO, *options: str
-) -> None:
+def _show_patch(display: PatchDisplay, stream: TextIO, *options: str) -> None:
     """Show a change as a patch: in git's pager on a terminal, and plainly elsewhere."""
-    display = session.repository.display(changes)
     stream.flush()
     if not stream.isatty():
-        # These are the files' own bytes, so that the patch can be applied.
         stream.buffer.write(display.text(*options))
         stream.flush()
     elif takes_colour(stream):
@@ -195,10 +204,12 @@ def _attest_second(session: Session, obpi_id: str, args: Arguments) -> int:
     lines = ["Nothing was recorded, as you have attested this change.", *warning]
     if recorded.events:
         ledger = project.ledger_for(obpi_id)
+        guarded = compile_patterns(project.config.guarded)
+        files = reviewed_files(edits, session.repository.trials, guarded.covers)
         advice = "To share it, commit the ledger, and then push:"
         lines = [
             f"{one_line(args.attestor)} attests this change too:",
-            *describe_edits(edits),
+            *describe_files(files),
             *warning,
             commit_hint(project, [ledger], f"Attest {obpi_id}", advice),
         ]

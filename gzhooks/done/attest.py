@@ -14,14 +14,17 @@ from gzhooks.change.edits import delta_of
 from gzhooks.change.runs import history_in
 from gzhooks.change.snapshots import snapshot_at
 from gzhooks.errors import GzError
+from gzhooks.flags.render import describe_warnings
 from gzhooks.git.run import git_line, head_and_branch
 from gzhooks.hints import Hint
 from gzhooks.ledger.evidence import require_edits
+from gzhooks.paragraphs import as_text
 from gzhooks.pipeline.commands import Attest, AttestSecond, Content, ShowEvidence
 from gzhooks.pipeline.decide import require_ended, require_human
 from gzhooks.pipeline.events import (
     Edit,
     Evidence,
+    Flag,
     Signature,
     SignedBrief,
     StageCompleted,
@@ -31,6 +34,7 @@ from gzhooks.pipeline.state import Run
 from gzhooks.project.layout import SIGNERS
 from gzhooks.review.patch import completed_run, is_here, showable_change
 from gzhooks.runs.baseline import trunk_baseline
+from gzhooks.runs.inspection import Inspection
 from gzhooks.runs.session import Recorded, Session
 from gzhooks.runs.work import Work, read_work
 from gzhooks.signing.own_key import (
@@ -154,12 +158,19 @@ def _signers_files(session: Session) -> Iterator[Signers]:
 def attest(
     session: Session, obpi_id: str, attestor: str, text: str, signer: Signer | Unsigned
 ) -> Recorded:
-    """Attest a run as it was verified, for `gz obpi attest`, which shows no review."""
+    """Attest a run as it was verified, for `gz obpi attest`.
+
+    That shows no review. But it does show the warnings, which the attestation records.
+    """
     run = session.current(obpi_id).active
     if run is None:
         return session.record(obpi_id, Attest(Content(""), attestor, text))
     work = read_work(session, obpi_id, run)
-    command = attest_command(work, attestor, text)
+    flags = Inspection(work).flags if run.awaits_attestation else []
+    warnings = [flag for flag in flags if flag.level == "warning"]
+    if warnings:
+        session.tell(as_text(describe_warnings(warnings)))
+    command = attest_command(work, attestor, text, warnings)
     if isinstance(signer, Signer):
         command = signed(work, command, signer)
         # The key may have waited for its owner, while an agent went on working.
@@ -178,12 +189,19 @@ def show_evidence(session: Session, obpi_id: str) -> tuple[Recorded, Work | None
 
 
 def attest_command(
-    work: Work, attestor: str, text: str, via: str | None = None
+    work: Work, attestor: str, text: str, warnings: list[Flag], via: str | None = None
 ) -> Attest:
-    """The command that attests this work's verification."""
+    """The command that attests this work's verification, shown with these warnings."""
     verification = work.run.verification
-    shown = verification.payload_hash if verification else None
-    return Attest(work.content_to_attest(), attestor, text, shown, via, work.brief_hash)
+    return Attest(
+        work.content_to_attest(),
+        attestor,
+        text,
+        verification=verification.payload_hash if verification else None,
+        via=via,
+        brief=work.brief_hash,
+        warnings=tuple(flag.bare for flag in warnings),
+    )
 
 
 def signed(work: Work, command: Attest, signer: Signer) -> Attest:

@@ -46,7 +46,7 @@ from gzhooks.pipeline.decide import require_unblocked
 from gzhooks.pipeline.scope import patterns_for
 from gzhooks.processes import interrupted_by
 from gzhooks.project.layout import Project
-from gzhooks.review.facts import Review, review, staged_versions_replaced
+from gzhooks.review.facts import WorkReview, review, staged_versions_replaced
 from gzhooks.review.render import warning
 from gzhooks.runs.checks import CheckWatcher
 from gzhooks.runs.select import session_at_run
@@ -85,7 +85,7 @@ class Proposal(Struct, frozen=True, kw_only=True):
 
     attestor: str
     signer: Signer | Unsigned
-    review: Review
+    review: WorkReview
     message: str
     # Why a hook would refuse the commit. While one does, it cannot be approved.
     objection: HookRefusal | None
@@ -192,7 +192,8 @@ def answer(proposal: Proposal, reply: Decision, watcher: CheckWatcher) -> Step:
 def _approve(proposal: Proposal, work: Work, watcher: CheckWatcher) -> Step:
     """Attest the work, signed if there is a key, and commit it."""
     job, text = proposal.job, "Reviewed the evidence."
-    attestation = attest_command(work, proposal.attestor, text, job.request.via)
+    warnings, via = proposal.review.warnings, job.request.via
+    attestation = attest_command(work, proposal.attestor, text, warnings, via)
     if isinstance(proposal.signer, Signer):
         attestation = signed(work, attestation, proposal.signer)
         # The key may have waited for its owner.

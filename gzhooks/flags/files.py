@@ -5,6 +5,7 @@ from collections import Counter
 from difflib import SequenceMatcher
 from functools import cached_property
 
+from gzhooks.flags.characters import visible
 from gzhooks.pipeline.events import Flag
 from gzhooks.text import one_line, shortened
 
@@ -75,12 +76,13 @@ class ChangedFile:
             start = max(start, last - _MOST_DIFF_LINES // 2)
         shown = rows[max(0, start - _LINES_BEFORE) :][:_MOST_DIFF_LINES]
         texts = [text.expandtabs(4) for _, _, text in shown]
-        # One unchanged line is enough to end with.
-        while len(texts) > 2 and texts[-1][0] == texts[-2][0] == " ":
+        # One unchanged line is enough to end with, and a blank one says nothing.
+        while texts[-1][0] == " " == texts[-2][0]:
             texts.pop()
-        while not texts[-1].removeprefix(" ").strip():
-            texts.pop()
-        return tuple(shortened(one_line(text), _LONGEST_LINE) for text in texts)
+        texts = [text for text in texts if text.strip()]
+        return tuple(
+            shortened(one_line(visible(text)), _LONGEST_LINE) for text in texts
+        )
 
     @cached_property
     def _diff(self) -> list[tuple[int, int, str]]:
@@ -114,4 +116,4 @@ def _not_among(lines: list[str], others: list[str]) -> dict[int, str]:
 
 
 def _one_sentence(message: str) -> str:
-    return shortened(one_line(message), _LONGEST_MESSAGE)
+    return shortened(one_line(visible(message)), _LONGEST_MESSAGE)

@@ -63,6 +63,7 @@ _OWN_LINES = (
     "--no-relative",
     "--ignore-submodules=none",
 )
+_RENAMES = ("--find-renames", "-l1000", "--diff-filter=R", "--name-status")
 _UNSTYLED = ("--no-color", "--src-prefix=a/", "--dst-prefix=b/", "--submodule=short")
 _NOBODY = {
     f"GIT_{role}_{field}": "gzhooks"
@@ -97,7 +98,7 @@ class Trials:
         patchable = {n: each for n, each in enumerate(deltas) if self._is_hashed(each)}
         digests = {n: hashlib.sha256(_mode_line(each)) for n, each in patchable.items()}
         marks: Counter[tuple[int, bytes]] = Counter()
-        for number, line in self._lines(patchable):
+        for number, line in self._hashed_lines(patchable):
             digests[number].update(line)
             marks[number, line[:1]] += 1
         summaries = [PatchSummary()] * len(deltas)
@@ -111,7 +112,7 @@ class Trials:
         if not self._is_hashed(delta):
             return False
         hunks: list[list[bytes]] = []
-        for _, line in self._lines({0: delta}):
+        for _, line in self._hashed_lines({0: delta}):
             if line == _HUNK_START:
                 hunks.append([])
             hunks[-1].append(line)
@@ -123,6 +124,28 @@ class Trials:
                 if digest.hexdigest() in hashes:
                     return True
         return False
+
+    def hunks(self, deltas: list[Delta]) -> list[list[bytes]]:
+        """The lines of each delta's patch, without its header. Only text has any."""
+        found: list[list[bytes]] = [[] for _ in deltas]
+        patchable = {n: each for n, each in enumerate(deltas) if self._is_hashed(each)}
+        for number, line in self._lines(patchable):
+            found[number].append(line)
+        return found
+
+    def renames(self, changes: Changes) -> dict[str, str]:
+        """The old path of each added file that git takes for a deleted one, renamed."""
+        paths = list(changes)
+        deleted = self._one_sided(dict(enumerate(changes.values())))
+        swapped = (Delta(after, before) for before, after in changes.values())
+        added = self._one_sided(dict(enumerate(swapped))) if deleted else {}
+        if not added:
+            return {}
+        trees = (self._flat_tree(side).decode() for side in (deleted, added))
+        diff = ("diff-tree", *_RENAMES, *trees)
+        fields = git(self._objects.folder, *diff, env=self._scratch.env).split()
+        pairs = zip(fields[1::3], fields[2::3], strict=True)
+        return {paths[int(new)]: paths[int(old)] for old, new in pairs}
 
     def differences_from_merge(self, merge: Commit) -> set[str] | None:
         """The paths at which a merge is not what git makes of its two parents.
@@ -148,6 +171,21 @@ class Trials:
     def _is_hashed(self, delta: Delta) -> bool:
         return delta.before != delta.after and _is_text(self._objects, delta)
 
+    def _one_sided(self, deltas: dict[int, Delta]) -> dict[int, Version]:
+        """The first version of each file that has no second, if this clone has it."""
+        return {
+            number: first
+            for number, (first, second) in deltas.items()
+            if second is None
+            and mode_of(first) in FILE_MODES
+            and self._objects.has(str(blob_of(first)))
+        }
+
+    def _hashed_lines(self, deltas: dict[int, Delta]) -> Iterator[tuple[int, bytes]]:
+        """The lines of the hunks as they are hashed, which is without line numbers."""
+        for number, line in self._lines(deltas):
+            yield number, _HUNK_START if line.startswith(b"@@") else line
+
     def _lines(self, deltas: dict[int, Delta]) -> Iterator[tuple[int, bytes]]:
         """Each line of each delta's hunks, with the delta's number."""
         if not deltas:
@@ -162,10 +200,8 @@ class Trials:
             # A file's own lines all have a mark before them, so none passes for these.
             if line.startswith(b"diff --git "):
                 number, in_hunk = int(line.split()[-1]), False
-            elif line.startswith(b"@@"):
+            elif in_hunk or line.startswith(b"@@"):
                 in_hunk = True
-                yield number, _HUNK_START
-            elif in_hunk:
                 yield number, line
         raise unreadable("a file's content")
 

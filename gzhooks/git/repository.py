@@ -25,7 +25,7 @@ from gzhooks.git.branches import (
 from gzhooks.git.objects import Objects, open_objects, scratch_store
 from gzhooks.git.patches import PatchDisplay, Trials
 from gzhooks.git.pinned_config import Environment
-from gzhooks.git.run import Batch, git_folder, git_lines, list_settings
+from gzhooks.git.run import Batch, git_folder, git_id, git_lines, list_settings
 from gzhooks.git.versions import SUBMODULE_MODE, Changes, Version, blob_of, mode_of
 from gzhooks.git.worktrees import Location, find_location, linked_name, linked_names
 
@@ -150,6 +150,11 @@ class Repository:
     def between(self, old: str | None, new: str | None) -> Changes:
         """How the project's files differ between two commits."""
         return self.objects.changes(self.tree_at(old), self.tree_at(new))
+
+    def store_blob(self, data: bytes) -> str:
+        """Store these very bytes, with no filter. Gives the blob's id."""
+        store = ("hash-object", "-w", "--stdin")
+        return git_id(self.where.top, *store, stdin=data, env=self.store)
 
     def display(self, changes: Changes) -> PatchDisplay:
         return PatchDisplay(self.where, self.objects, changes)

@@ -38,6 +38,7 @@ _STATUS = (
     "--no-ahead-behind",
     "--no-renames",
     "--untracked-files=all",
+    "--ignored=matching",
     "--ignore-submodules=none",
 )
 # In a listing, the tag and the path of each file that a flag hides from git.
@@ -80,6 +81,7 @@ class StatusReport(NamedTuple):
     head: str | None
     branch: str | None
     dirty: list[Dirty]
+    ignored: list[bytes]
 
 
 class IndexListing(NamedTuple):
@@ -120,6 +122,8 @@ class WorkTree(NamedTuple):
     on_disk: dict[str, Version]
     listing: IndexListing
     hashed: dict[str, _Hashed]
+    # What an ignore rule names, from the top. git does not look inside such a folder.
+    ignored: list[bytes]
 
     def uncommitted(self, selects: Selector) -> Changes:
         """The project's selected files that differ from `HEAD`."""
@@ -215,7 +219,8 @@ def read_work_tree(
     for entry in (*to_store, *to_hash):
         on_disk[where.path_of(entry.name)] = versions.get(entry.name)
     on_disk = dict(sorted(on_disk.items()))
-    return WorkTree(where, report.head, report.branch, dirty, on_disk, listing, hashed)
+    head, branch, _, ignored = report
+    return WorkTree(where, head, branch, dirty, on_disk, listing, hashed, ignored)
 
 
 def content_id(objects: Objects, tree: WorkTree, without: Iterable[str] = ()) -> str:
@@ -264,11 +269,15 @@ def _untracked_content_id(top: str, name: bytes) -> str | None:
 def read_status(top: str, env: Environment | None = None) -> StatusReport:
     """Ask `git status` for the paths that differ among HEAD, the index and the disk."""
     headers = {}
+    ignored = []
     dirty: dict[bytes, Dirty] = {}
     for record in records(git(top, *_STATUS, env=env)):
         if record.startswith(b"#"):
             _, key, value = os.fsdecode(record).split(" ", 2)
             headers[key] = value
+            continue
+        if record.startswith(b"!"):
+            ignored.append(record[2:])
             continue
         entry = _parse_status(record)
         if entry.name in dirty:
@@ -284,6 +293,7 @@ def read_status(top: str, env: Environment | None = None) -> StatusReport:
         head=None if head == "(initial)" else head,
         branch=None if branch == "(detached)" else branch,
         dirty=list(dirty.values()),
+        ignored=ignored,
     )
 
 

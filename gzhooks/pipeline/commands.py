@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from gzhooks.hints import Program
-from gzhooks.pipeline.events import Actor, Evidence, Started
+from gzhooks.pipeline.events import Actor, Evidence, Flag, Started
 from gzhooks.pipeline.state import Obpi
 
 # Why a pass is stale: it ran in another clone or on other content, or lacks a check.
@@ -90,6 +90,8 @@ class Reopen(Struct, frozen=True):
     terms: Started
     # If the run is another person's, it becomes the actor's too.
     take_up: bool = True
+    # The patterns that this very command adds. The brief may have gained others.
+    adds: tuple[str, ...] = ()
 
 
 class BeginVerify(Struct, frozen=True):
@@ -126,6 +128,8 @@ class Attest(Struct, frozen=True):
     via: str | None = None
     # The hash of the brief.
     brief: str | None = None
+    # The warnings that the attestor was shown.
+    warnings: tuple[Flag, ...] = ()
     # The attestation as it was signed beforehand, if the attestor signs.
     signed: Evidence | None = None
 

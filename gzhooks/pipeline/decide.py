@@ -214,6 +214,7 @@ def _reopen(at: Situation, command: do.Reopen) -> list[Event]:
                 allowed_paths=terms.allowed_paths,
                 brief=terms.brief,
                 change_base=base,
+                by_hand=() if at.actor.agent else command.adds,
             )
         )
     return events
@@ -346,6 +347,7 @@ def _attest(at: Situation, command: do.Attest) -> list[Event]:
         left_out=command.content.left_out,
         via=command.via,
         brief=command.brief,
+        warnings=command.warnings,
     )
     return _close_ceremony(at, command.content, command.signed or unsigned)
 

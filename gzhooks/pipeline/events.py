@@ -81,6 +81,21 @@ class Flag(Struct, frozen=True, omit_defaults=True):
     # A few lines of the diff. The ledger never has them.
     diff: tuple[str, ...] = ()
 
+    @property
+    def bare(self) -> "Flag":
+        """The flag as the ledger has it."""
+        return replace(self, diff=())
+
+
+class Tried(Struct, frozen=True):
+    """Hashes by which a later verification can tell that only tests have changed."""
+
+    # Of the change to all files but tests, check settings and docs.
+    code: str
+    # By path, two hashes of a changed test or settings file: of all of it, and of what
+    # was done to the part that it had before the change. The second may be empty.
+    tests: dict[str, tuple[str, str]]
+
 
 class Edit(Struct, frozen=True, omit_defaults=True, gc=False):
     """What a change does to one path.
@@ -148,6 +163,12 @@ class Evidence(Struct, frozen=True, omit_defaults=True):
     content: str | None = None
     # A hash by which the clone where they ran can tell, and nobody else.
     clone: str | None = None
+    # Recorded if a check failed, in this verification or an earlier one of the run.
+    tried: Tried | None = None
+    # The flags that no diff could show, as they come from how the checks went.
+    flags: tuple[Flag, ...] = ()
+    # All the warnings that the attestor was shown.
+    warnings: tuple[Flag, ...] = ()
     # How many other uncommitted files the attestation leaves out.
     left_out: int = 0
     # The hash of the brief as it was attested.
@@ -157,6 +178,10 @@ class Evidence(Struct, frozen=True, omit_defaults=True):
     # For a signed or a second attestation, the hash of the verification's event.
     verification: str | None = None
     signature: Signature | None = None
+
+    @property
+    def failed_check(self) -> Check | None:
+        return next((check for check in self.commands if check.exit_code), None)
 
 
 class ChangeBase(Struct, frozen=True):
@@ -230,6 +255,8 @@ class StageEntered(Event, frozen=True, tag="pipeline-stage-entered"):
     allowed_paths: tuple[str, ...] | None = None
     brief: ArtifactRef | None = None
     change_base: ChangeBase | None = None
+    # Those of the patterns that a human has just added.
+    by_hand: tuple[str, ...] = ()
 
 
 class StageCompleted(Event, frozen=True, tag="pipeline-stage-completed"):

@@ -70,6 +70,10 @@ class Run(Struct, frozen=True, kw_only=True):
     # It has an event from a newer version, so we vouch for nothing in it.
     needs_upgrade: bool = False
     change_base: ChangeBase | None = None
+    # The patterns that a human added to its scope.
+    allowed_by_hand: tuple[str, ...] = ()
+    # How many of its verifications had a check that failed.
+    failures: int = 0
 
     @property
     def followed(self) -> bool:
@@ -275,12 +279,17 @@ def _apply(run: Run, event: Event) -> Run:
             run = replace(run, verification=None, attestation=None, blockers=run.holds)
             if event.allowed_paths is not None:
                 run = replace(run, allowed_paths=event.allowed_paths, brief=event.brief)
+            if event.by_hand:
+                by_hand = (*run.allowed_by_hand, *event.by_hand)
+                run = replace(run, allowed_by_hand=by_hand)
             if event.change_base:
                 run = replace(run, change_base=event.change_base)
             return replace(run, stage=event.stage)
         case StageEntered():
             return replace(run, stage=event.stage)
         case StageCompleted(stage="verify"):
+            if event.evidence.failed_check:
+                run = replace(run, failures=run.failures + 1)
             return replace(
                 run, verification=event, attestation=None, blockers=run.holds
             )

@@ -34,15 +34,18 @@ LATEST_MARKER = f"{MARKERS}.json"
 # ledger's format: the list cannot grow with the hosts.
 OUTSIDE_EVIDENCE = (".gzkit/", ".claude/")
 
+# The files that instruct agents.
+INSTRUCTIONS = (
+    "**/{AGENTS,AGENTS.override,CLAUDE,CLAUDE.local,GEMINI,SKILL}.md",
+    ".github/{agents,copilot-instructions.md,instructions,prompts}",
+    "{.agents,.clinerules,.cursor,.windsurf}/",
+)
 DEFAULT_GUARDED = (
     "**",
     "!*.{md,markdown}",
     # A folder with such a name is no Markdown.
     "**/*.{md,markdown}/?*",
-    # These instruct agents.
-    "**/{AGENTS,AGENTS.override,CLAUDE,CLAUDE.local,GEMINI,SKILL}.md",
-    ".github/{agents,copilot-instructions.md,instructions,prompts}",
-    "{.agents,.clinerules,.cursor,.windsurf}/",
+    *INSTRUCTIONS,
     *(f"!{folder}" for folder in OUTSIDE_EVIDENCE),
 )
 

@@ -1,13 +1,15 @@
 """The facts that a human is shown before they attest. JSON has them as `evidence`."""
 
 import posixpath
+from collections.abc import Iterator
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from gzhooks.change.edits import delta_of, paths_to_attest
 from gzhooks.change.release_0_1 import as_edits
 from gzhooks.errors import GzError
+from gzhooks.git.patches import PatchDisplay
 from gzhooks.git.versions import Changes, blob_of, status_of
 from gzhooks.git.working_files import Status
 from gzhooks.ledger.evidence import edits_on_disk
@@ -16,8 +18,12 @@ from gzhooks.pipeline.commands import Staleness
 from gzhooks.pipeline.events import Check, Edit, Evidence, StageEntered, Started
 from gzhooks.pipeline.history import completions
 from gzhooks.pipeline.scope import Scope, compile_patterns, compile_scope
+from gzhooks.review.model import Review, review_of, reviewed_files
+from gzhooks.review.patch import for_reading, short_patch
 from gzhooks.runs.baseline import baselines
-from gzhooks.runs.checks import Checks, last_line, verifications
+from gzhooks.runs.checks import Checks, verifications
+from gzhooks.runs.inspection import Inspection
+from gzhooks.runs.session import Session
 from gzhooks.runs.start import can_be_taken_in
 from gzhooks.runs.work import Work
 
@@ -42,11 +48,13 @@ class AgentsBase(Struct, frozen=True):
     hides: list[str] | None
 
 
-class Review(Struct, frozen=True, kw_only=True):
+class WorkReview(Review, frozen=True, kw_only=True):
+    """The review of a run that is in the work tree."""
+
     outcome: str
     digest: str | None
+    # The `checks` as the ledger has them, and the last line of each one's output.
     commands: tuple[Check, ...]
-    # The last line of each one's output, if the cache still has it.
     last_lines: list[str]
     # Why their pass is stale, if it is.
     stale: Staleness | None
@@ -65,8 +73,10 @@ class Review(Struct, frozen=True, kw_only=True):
     changed: dict[str, str]
     # Files that a commit changed, and that are back at their accounted content.
     restored: list[str]
-    # Files that lack an edit which a completed run on this branch attested.
-    dropped: list[str]
+    # The lines of the whole diff, if they are few.
+    patch: list[str] | None
+    # The source files that a filter makes git store differently.
+    filtered: list[str]
     # Files in the change that git was told to overlook.
     overlooked: list[str]
     # Files whose staged version the commit will replace, each with that blob's id.
@@ -80,10 +90,10 @@ class Review(Struct, frozen=True, kw_only=True):
     other_files: dict[str, Status]
     # Files that the same commits change, and that nothing accounts for.
     committed_outside: list[str]
+    committed_edits: list[Edit]
     # The guarded files among those two, less scratch files.
     outside_scope: list[str]
     agents_base: AgentsBase | None
-    widened: list[str]
     # Files that the OBPI's last completed run attested, and that commits before this
     # run changed.
     changed_since_attested: list[str]
@@ -94,12 +104,16 @@ class Review(Struct, frozen=True, kw_only=True):
         return {edit.path: delta_of(edit) for edit in self.edits}
 
     @property
+    def committed_changes(self) -> Changes:
+        return {edit.path: delta_of(edit) for edit in self.committed_edits}
+
+    @property
     def can_take_in(self) -> list[str]:
         """The changed files outside the scope that a wider one would cover."""
         return can_be_taken_in(sorted({*self.other_files, *self.committed_outside}))
 
 
-def review(work: Work) -> Review:
+def review(work: Work) -> WorkReview:
     """Gather the facts of the work's review."""
     project, run = work.project, work.run
     evidence = run.verified or Evidence()
@@ -115,20 +129,26 @@ def review(work: Work) -> Review:
     others = {
         path: status for path, status in work.other_files.items() if path not in briefs
     }
-
-    def is_outside(path: str) -> bool:
-        is_shown = work.selects(path) or path in edits
-        return not is_shown and not work.own_files.covers(path)
-
+    inspection = Inspection(work)
+    committed = inspection.committed_outside
     history = work.baselines[0].history(work.repository, work.tree.head)
-    committed = paths_to_attest(history, is_outside)
     guarded = compile_patterns(project.config.guarded)
     brief = run.brief.path if run.brief else None
-    return Review(
+    trials = work.repository.trials
+    common = review_of(
+        run,
+        flags=inspection.flags,
+        files=reviewed_files(edits.values(), trials, guarded.covers),
+        dropped=[path for path in edits if history.dropped_edits(path)],
+        left_out=len(work.other_files),
+        output_in=project.root,
+    )
+    return WorkReview(
+        **asdict(common),
         outcome=run.verification.outcome if run.verification else "skipped",
         digest=evidence.digest,
         commands=evidence.commands,
-        last_lines=[last_line(project.root, check) for check in evidence.commands],
+        last_lines=[check.last_line for check in common.checks],
         stale=stale,
         others_moved=stale == "content" and content.matches(evidence),
         kept_checks=checks.kept,
@@ -138,19 +158,30 @@ def review(work: Work) -> Review:
         edits=list(edits.values()),
         changed={path: each for path, each in statuses.items() if each != "restored"},
         restored=[path for path, each in statuses.items() if each == "restored"],
-        dropped=[path for path in edits if history.dropped_edits(path)],
+        patch=short_patch(work.repository, common.files, edits),
+        filtered=list(inspection.filtered),
         overlooked=_overlooked(work),
         replaces_staged=staged_versions_replaced(work),
         guarded_brief=brief if brief and guarded.covers(brief) else None,
         other_briefs=briefs,
         other_files=others,
-        committed_outside=committed,
+        committed_outside=list(committed),
+        committed_edits=[Edit(path, *delta) for path, delta in committed.items()],
         outside_scope=_outside_scope(work, guarded, {*others, *committed}),
         agents_base=_agents_base(work),
-        widened=run.widening,
         changed_since_attested=_changed_since_attested(work, edits),
         attestation=run.attestation.evidence if run.attestation else None,
     )
+
+
+def patches_of(
+    session: Session, review: WorkReview
+) -> Iterator[tuple[list[str], PatchDisplay]]:
+    """The diff of the change, and of what was committed beside it, under a heading."""
+    yield [], for_reading(session, review.changes, review.filtered)
+    if review.committed_edits:
+        heading = ["", "ALSO COMMITTED, outside the scope and NOT ATTESTED:"]
+        yield heading, for_reading(session, review.committed_changes)
 
 
 def staged_versions_replaced(work: Work) -> dict[str, str]:

@@ -1,19 +1,94 @@
-"""Finds a run's change as pairs of versions, which git can show as a patch."""
+"""Finds a run's change as pairs of versions, and makes its patch fit to be read."""
 
+from collections.abc import Iterable
+
+from gzhooks import disk
 from gzhooks.change.edits import delta_of
 from gzhooks.change.release_0_1 import as_edits
 from gzhooks.errors import GzError
+from gzhooks.flags.characters import visible
 from gzhooks.git.objects import Objects
-from gzhooks.git.versions import SUBMODULE_MODE, Changes, Delta, blob_of, mode_of
+from gzhooks.git.patches import PatchDisplay
+from gzhooks.git.repository import Repository
+from gzhooks.git.versions import (
+    FILE_MODES,
+    SUBMODULE_MODE,
+    Changes,
+    Delta,
+    Version,
+    blob_of,
+    mode_of,
+)
 from gzhooks.hints import Hint
 from gzhooks.ledger.committed import commits_holding
 from gzhooks.ledger.evidence import require_edits
 from gzhooks.pipeline.events import Edit
 from gzhooks.pipeline.history import completions
 from gzhooks.pipeline.state import Run
+from gzhooks.review.model import ReviewedFile
 from gzhooks.runs.session import Session
 from gzhooks.runs.work import read_work
-from gzhooks.text import listed, one_line
+from gzhooks.text import file_bytes, file_text, listed, one_line, output_text
+
+_MOST_LINES_UNASKED = 80
+_MOST_CHARACTERS_UNASKED = 16_000
+
+
+def short_patch(
+    repository: Repository, files: list[ReviewedFile], edits: dict[str, Edit]
+) -> list[str] | None:
+    """The lines of the files' diff, if it is short enough to be shown unasked."""
+    with_text = [file for file in files if file.added or file.removed]
+    least = sum((file.added or 0) + (file.removed or 0) for file in with_text)
+    if not 0 < least <= _MOST_LINES_UNASKED:
+        return None
+    deltas = [
+        Delta(edits[file.renamed_from or file.path].before, edits[file.path].after)
+        for file in with_text
+    ]
+    if not all(is_here(repository.objects, delta) for delta in deltas):
+        return None
+    lines = []
+    for file, hunks in zip(with_text, repository.trials.hunks(deltas), strict=True):
+        lines.append(f"diff {one_line(file.path)}")
+        lines += [visible(output_text(line.rstrip(b"\r\n"))) for line in hunks]
+    is_short = len(lines) - len(with_text) <= _MOST_LINES_UNASKED
+    return (
+        lines if is_short and len("".join(lines)) <= _MOST_CHARACTERS_UNASKED else None
+    )
+
+
+def for_reading(
+    session: Session, changes: Changes, filtered: Iterable[str] = ()
+) -> PatchDisplay:
+    """The patch for a person's eyes, in which no character is hidden.
+
+    Each `filtered` file comes a second time, as it is on disk.
+    """
+    repository = session.repository
+    shown = dict(changes)
+    for path in filtered:
+        data = disk.read_file(session.project.root, path) or b""
+        shown[f"{path} (on disk)"] = Delta(
+            None, f"100644 {repository.store_blob(data)}"
+        )
+    for path, delta in shown.items():
+        shown[path] = Delta(*(_made_visible(repository, version) for version in delta))
+    return repository.display(shown)
+
+
+def _made_visible(repository: Repository, version: Version) -> Version:
+    """The version, or a stand-in for it in which hidden characters are spelled out."""
+    if mode_of(version) not in FILE_MODES:
+        return version
+    data = repository.objects.blob(str(blob_of(version)))
+    if b"\0" in data:
+        return version
+    text = file_text(data, any_bytes=True)
+    spelled = visible(text)
+    if spelled == text:
+        return version
+    return f"{mode_of(version)} {repository.store_blob(file_bytes(spelled, like=data))}"
 
 
 def change_of(session: Session, obpi_id: str, change: str | None) -> Changes:

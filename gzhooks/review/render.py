@@ -1,56 +1,59 @@
 """Puts a review into paragraphs for a person to read."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from math import ceil
 
-from gzhooks.change.edits import delta_of
-from gzhooks.git.versions import mode_of, status_of
+from gzhooks.flags.render import describe_notes, describe_warnings, diff_line
+from gzhooks.git.versions import status_of
 from gzhooks.paragraphs import Columns, Paragraph, Phrase, Tone, Toned, duration, moment
 from gzhooks.pipeline.commands import STALE
-from gzhooks.pipeline.events import Edit
-from gzhooks.review.facts import AgentsBase, CheckNotRun, Review
+from gzhooks.review.facts import AgentsBase, CheckNotRun, WorkReview
+from gzhooks.review.model import ReviewedFile
 from gzhooks.runs.checks import describe_kept
-from gzhooks.text import counted, listed, one_line
+from gzhooks.text import counted, listed, one_line, shortened
 
 _BAR_WIDTH = 20
 _LONGEST_OUTPUT = 100
 _TONES: dict[str, Tone] = {"added": "good", "deleted": "bad"}
 
 
-def describe_review(review: Review) -> list[Paragraph]:
-    parts = (_checks, _checks_not_run, _changes, _others, _remarks)
-    sections = [describe(review) for describe in parts]
+def describe_review(review: WorkReview) -> list[Paragraph]:
+    sections: list[Sequence[Paragraph]] = [
+        describe_warnings(review.warnings),
+        _checks(review),
+        _checks_not_run(review),
+        describe_files(review.files),
+        [diff_line(line, indent=2) for line in review.patch or ()],
+        _others(review),
+        describe_notes(review.flags),
+        _remarks(review),
+    ]
     lines: list[Paragraph] = []
     for section in filter(None, sections):
         lines += ["", *section]
     return lines
 
 
-def describe_edits(edits: list[Edit]) -> list[Paragraph]:
-    """The diffstat of a change that was attested earlier."""
-    statuses = {edit.path: status_of(delta_of(edit)) for edit in edits}
-    return _diffstat(statuses, edits)
-
-
 def warning(label: str, text: str) -> Phrase:
     return [Toned(f"{label}: ", "warning"), text]
 
 
-def _checks(review: Review) -> list[Paragraph]:
-    if not review.commands:
+def _checks(review: WorkReview) -> list[Paragraph]:
+    if not review.checks:
         why = "neither the config nor the brief has verification commands."
         if review.checks_not_run:
             why = "the config has none that ran here."
         return [warning("NO CHECKS RAN", why)]
-    heading: Phrase = Toned("Checks that passed:", "heading")
+    tries = "at the first try" if review.tries == 1 else f"after {review.tries} tries"
+    heading: Phrase = Toned(f"Checks that passed, {tries}:", "heading")
     verdict = Toned("ok", "good")
     if review.stale:
         heading = warning("THESE CHECKS NO LONGER COUNT", f"{STALE[review.stale]}.")
         verdict = Toned("stale", "warning")
     rows: list[list[Phrase]] = []
-    for check, last_line in zip(review.commands, review.last_lines, strict=True):
+    for check in review.checks:
         took = Toned(duration(check.milliseconds / 1000), "faint")
-        output = Toned(_shortened(last_line), "faint")
+        output = Toned(shortened(check.last_line, _LONGEST_OUTPUT), "faint")
         rows.append([verdict, took, check.command, output])
     lines: list[Paragraph] = [heading, Columns(rows, indent=2)]
     if review.kept_checks:
@@ -58,7 +61,7 @@ def _checks(review: Review) -> list[Paragraph]:
     return lines
 
 
-def _checks_not_run(review: Review) -> list[Paragraph]:
+def _checks_not_run(review: WorkReview) -> list[Paragraph]:
     if not review.checks_not_run:
         return []
     rows = [[check.command, _last_run(check)] for check in review.checks_not_run]
@@ -75,29 +78,20 @@ def _last_run(check: CheckNotRun) -> Phrase:
     return [outcome, f" for {check.ran_by} at {moment(check.ran_at)} UTC{where}"]
 
 
-def _shortened(text: str) -> str:
-    return text if len(text) <= _LONGEST_OUTPUT else f"{text[:_LONGEST_OUTPUT]}..."
-
-
-def _changes(review: Review) -> list[Paragraph]:
-    statuses = review.changed | dict.fromkeys(review.restored, "restored")
-    return _diffstat(statuses, review.edits)
-
-
-def _diffstat(statuses: Mapping[str, str], edits: list[Edit]) -> list[Paragraph]:
-    if not statuses:
+def describe_files(files: list[ReviewedFile]) -> list[Paragraph]:
+    """A diffstat."""
+    if not files:
         text = "NO FILE IN SCOPE CHANGED, other than by work that is accounted for."
         return [Toned(text, "warning")]
-    by_path = {edit.path: edit for edit in edits}
-    largest = max((edit.added + edit.removed for edit in edits), default=0)
+    largest = max((file.added or 0) + (file.removed or 0) for file in files)
     rows: list[list[Phrase]] = []
-    for path, status in statuses.items():
-        edit = by_path.get(path, Edit(path, None, None))
-        counts = _counts(edit.added, edit.removed) if edit.patch else []
-        rows.append([_status(status), path, counts, _bar(edit, largest)])
+    for file in files:
+        path = f"{file.renamed_from} => {file.path}" if file.renamed_from else file.path
+        counts = [] if file.added is None else _counts(file.added, file.removed or 0)
+        rows.append([_status(file.status), path, counts, _bar(file, largest)])
     heading = Toned(f"{counted(len(rows), 'file')} changed in scope:", "heading")
-    added = sum(edit.added for edit in edits)
-    removed = sum(edit.removed for edit in edits)
+    added = sum(file.added or 0 for file in files)
+    removed = sum(file.removed or 0 for file in files)
     totals = [" ", *_counts(added, removed)] if largest else []
     return [[heading, *totals], Columns(rows, indent=2)]
 
@@ -110,29 +104,30 @@ def _counts(added: int, removed: int) -> list[str | Toned]:
     return [Toned(f"+{added:,}", "good"), " ", Toned(f"-{removed:,}", "bad")]
 
 
-def _bar(edit: Edit, largest: int) -> list[str | Toned]:
-    """The edit's bar, as `git diff --stat` draws it, and what lines cannot show."""
+def _bar(file: ReviewedFile, largest: int) -> list[str | Toned]:
+    """The file's bar, as `git diff --stat` draws it, and what lines cannot show."""
     scale = min(1, _BAR_WIDTH / max(1, largest))
-    pluses, minuses = (ceil(count * scale) for count in (edit.added, edit.removed))
-    notes = [_mode_note(edit)]
-    if edit.before != edit.after and edit.patch is None:
+    pluses, minuses = (ceil((each or 0) * scale) for each in (file.added, file.removed))
+    notes = [_mode_note(file)]
+    if file.added is None and file.status != "restored":
         notes.append("(not text)")
     gap = " " if pluses or minuses else ""
     remark = Toned((gap + " ".join(filter(None, notes))).rstrip(), "warning")
     return [Toned("+" * pluses, "good"), Toned("-" * minuses, "bad"), remark]
 
 
-def _mode_note(edit: Edit) -> str:
+def _mode_note(file: ReviewedFile) -> str:
     """A note of the file's new mode. Empty if it stays, or is a new file's usual."""
-    old, new = mode_of(edit.before), mode_of(edit.after)
+    old, new = file.old_mode, file.new_mode
     if new is None or new == (old or "100644"):
         return ""
     return f"(mode {old} to {new})" if old else f"(mode {new})"
 
 
-def _others(review: Review) -> list[Paragraph]:
+def _others(review: WorkReview) -> list[Paragraph]:
     rows = [[_status(status), path] for path, status in review.other_files.items()]
-    rows += [["committed", path] for path in review.committed_outside]
+    for path, delta in review.committed_changes.items():
+        rows.append([_status(status_of(delta)), f"{path} (committed)"])
     if not rows:
         return []
     files = counted(len(rows), "other file")
@@ -140,18 +135,22 @@ def _others(review: Review) -> list[Paragraph]:
     return [heading, Columns(rows, indent=2)]
 
 
-def _remarks(review: Review) -> list[Paragraph]:
+def _remarks(review: WorkReview) -> list[Paragraph]:
     warnings = {
         "NOT RUN, as these lines of the brief look like output": review.lines_not_run,
         "AN ATTESTED EDIT WAS DROPPED, and this attests that": review.dropped,
         "CHANGED SINCE THE LAST ATTESTATION": review.changed_since_attested,
         "PART OF THE CHANGE, though git was told to overlook them": review.overlooked,
         "CHANGED OUTSIDE THE SCOPE, and not attested": review.outside_scope,
-        "THE SCOPE WAS WIDENED during the run": review.widened,
+        "THE SCOPE WAS WIDENED during the run": review.widened_by_agent,
     }
     lines: list[Paragraph] = [
         warning(label, listed(items, 50)) for label, items in warnings.items() if items
     ]
+    if review.widened_by_hand:
+        lines.append(
+            f"Taken into the scope by hand: {listed(review.widened_by_hand, 50)}"
+        )
     if review.agents_base:
         lines.append(_agents_base(review.agents_base))
     if review.replaces_staged:

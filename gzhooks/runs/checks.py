@@ -16,8 +16,9 @@ from typing import IO, TYPE_CHECKING, NamedTuple
 
 from msgspec import Struct
 
+from gzhooks.flags.summaries import read_counts
 from gzhooks.markers.cache import cache_folder
-from gzhooks.pipeline.events import Check, Resumed, StageCompleted
+from gzhooks.pipeline.events import Check, Counts, Resumed, StageCompleted
 from gzhooks.pipeline.history import History
 from gzhooks.processes import end_with_children
 from gzhooks.project.layout import CACHE, CONFIG, Project
@@ -184,7 +185,7 @@ def _run(
         exit_code = _TIMED_OUT if timed_out else process.wait()
         output.seek(0)
         sha256 = hashlib.file_digest(output, "sha256").hexdigest()
-        check = Check(command, exit_code, milliseconds, sha256)
+        check = Check(command, exit_code, milliseconds, sha256, _count_tests(output))
         log = _keep_output(root, output, sha256)
         return CheckResult(check, timed_out, tail(output), log)
 
@@ -196,6 +197,13 @@ def _shell() -> list[str]:
 
 
 # The output
+
+
+def _count_tests(output: IO[bytes]) -> Counts | None:
+    """The counts in the output's summaries. None if it is too long to read whole."""
+    if os.fstat(output.fileno()).st_size > MOST_BYTES_OF_ONE:
+        return None
+    return read_counts(output_text(_end_of(output, MOST_BYTES_OF_ONE)))
 
 
 def _keep_output(root: str, output: IO[bytes], sha256: str) -> str | None:

@@ -81,12 +81,14 @@ def reopen(
     base: ChangeBase | None = None,
     *,
     take_up: bool = True,
+    adds: tuple[str, ...] = (),
 ) -> Recorded:
     """Take the run back to `implement` with its brief's scope, or start a new one."""
     project, obpi = session.project, session.current(obpi_id)
     brief = require_brief(project, obpi_id)
     requested = requested_terms(project, brief, obpi.run, base)
-    recorded = session.record(obpi_id, Reopen(granted(session, requested), take_up))
+    command = Reopen(granted(session, requested), take_up, adds)
+    recorded = session.record(obpi_id, command)
     _warn(session, obpi.active, recorded, requested)
     return recorded
 
@@ -157,7 +159,7 @@ def allow(
         if run and run.followed and run.stage in ("implement", "verify"):
             # Its scope is whatever its brief says, and an event would take it over.
             return Recorded(obpi, [], None)
-        return reopen(session, obpi_id, take_up=take_up)
+        return reopen(session, obpi_id, take_up=take_up, adds=new)
     except GzError:
         if new:
             disk.replace(project.path(brief.ref.path), original)

@@ -29,6 +29,7 @@ from gzhooks.runs.checks import (
 from gzhooks.runs.lookup import require_brief
 from gzhooks.runs.session import Recorded, Session
 from gzhooks.runs.terms import terms_of
+from gzhooks.runs.tries import with_tries
 from gzhooks.runs.work import Work, read_work
 from gzhooks.text import listed, one_line
 
@@ -278,7 +279,7 @@ def _evidence(work: Work, checks: tuple[Check, ...], *, passed: bool) -> Evidenc
         clone=content.clone,
     )
     if not passed:
-        return evidence
+        return with_tries(work, evidence)
     edits = with_patches(repository.trials, work.change)
     evidence, listing = with_edits(evidence, edits)
     file = cited_file(evidence)
@@ -287,7 +288,7 @@ def _evidence(work: Work, checks: tuple[Check, ...], *, passed: bool) -> Evidenc
     if repository.can_store:
         versions = [version for edit in edits for version in (edit.before, edit.after)]
         repository.kept.keep(work.obpi_id, versions)
-    return evidence
+    return with_tries(work, evidence)
 
 
 def _failure(

@@ -12,7 +12,14 @@ from typing import Literal, NamedTuple
 
 from gzhooks.git.versions import SUBMODULE_MODE, blob_of, mode_of
 from gzhooks.ledger.evidence import require_edits
-from gzhooks.pipeline.events import Check, Edit, ProjectIdentity, Signature, canonical
+from gzhooks.pipeline.events import (
+    Check,
+    Edit,
+    Flag,
+    ProjectIdentity,
+    Signature,
+    canonical,
+)
 from gzhooks.pipeline.history import Attestation, History, attestations_of, completions
 from gzhooks.project.layout import SIGNERS, Project
 from gzhooks.signing.signers import Signers
@@ -64,6 +71,9 @@ def statement(
         "second": attestation.is_second,
         "time": signature.signed_at,
     }
+    # Without the key, the statement is the one that earlier releases signed.
+    if attested.warnings:
+        predicate["warnings"] = [_warning(flag) for flag in attested.warnings]
     # A change that only deletes leaves no file, and a statement must have a subject.
     change = {"name": verification.id, "digest": {"sha256": attested.change}}
     files = [_subject(project.folder, edit) for edit in ordered if edit.after]
@@ -173,6 +183,15 @@ def _check(check: Check) -> JsonObject:
         "command": check.command,
         "exitCode": check.exit_code,
         "outputSha256": check.output_sha256,
+    }
+
+
+def _warning(flag: Flag) -> JsonObject:
+    return {
+        "kind": flag.kind,
+        "path": flag.path,
+        "line": flag.line,
+        "message": flag.message,
     }
 
 

@@ -45,7 +45,7 @@ def test_it_gives_each_run_and_what_nobody_attested(either, tmp_path):
 ### `Log in`
 
 - `{obpi_id}` is completed in {made[:10]}, attested by `Dev One`
-- **The scope was widened:** `logo.png`
+- Taken into the scope by hand: `logo.png`
 - **Left out:** 1 other changed file, which the checks could see
 - **The checks ran on other content** than that commit holds
 - Passed `echo 3 passed` in 0 s: `3 passed`
@@ -127,6 +127,9 @@ def test_unfinished_work_is_named_and_the_report_itself_does_not_fail(project):
             "added": 1,
             "removed": 1,
             "guarded": True,
+            "renamed_from": None,
+            "old_mode": "100644",
+            "new_mode": "100644",
         }
     ]
 

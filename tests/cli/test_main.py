@@ -64,6 +64,8 @@ def test_the_demo_runs_a_cycle_with_refusals_on_the_way(repo):
     steps = repo.spawn("demo", "--json", env={"CLAUDECODE": "1"}).json["steps"]
     assert [step["exit_code"] for step in steps if step["exit_code"]] == [2, 2, 1, 2]
     assert not any("obpi" in step["command"] for step in steps)
+    reviews = [step["output"] for step in steps if step["command"] == "gz verify"]
+    assert ["WARNING test-skipped" in each for each in reviews] == [False, True, False]
     assert "The ledger is valid" in steps[-1]["output"]
     assert repo.git("status", "--short") == ""
 

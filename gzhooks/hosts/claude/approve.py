@@ -51,6 +51,7 @@ from gzhooks.pipeline.state import position
 from gzhooks.project import find_root
 from gzhooks.project.config import load_project
 from gzhooks.project.layout import program_in
+from gzhooks.review.facts import patches_of
 from gzhooks.review.render import describe_review
 from gzhooks.runs.checks import CheckWatcher
 from gzhooks.shortcuts import parse_json
@@ -307,7 +308,7 @@ def _code_of(proposal: Proposal, seen: Seen) -> str:
     """
     review = proposal.review
     checks = [check.command for check in review.commands]
-    shown = replace(review, commands=(), last_lines=[])
+    shown = replace(review, checks=[], commands=(), last_lines=[])
     who = [proposal.attestor, as_text(describe_signing(proposal.signer))]
     facts = [proposal.obpi_id, seen, shown, checks, proposal.added_by_hook, who]
     return hashlib.sha256(canonical(facts)).hexdigest()[:_CODE_LENGTH]
@@ -315,8 +316,9 @@ def _code_of(proposal: Proposal, seen: Seen) -> str:
 
 def _patch(proposal: Proposal) -> list[Paragraph]:
     """The proposal's patch, cut to what the host can show."""
-    display = proposal.work.repository.display(proposal.review.changes)
-    patch = output_text(display.text())
+    patch = ""
+    for heading, display in patches_of(proposal.work.session, proposal.review):
+        patch += "".join(f"{line}\n" for line in heading) + output_text(display.text())
     whole_lines = patch[:_MOST_PATCH_CHARACTERS].split("\n")[:-1]
     kept = whole_lines[:_MOST_PATCH_LINES]
     shown: list[Paragraph] = ["", *kept]

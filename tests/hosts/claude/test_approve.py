@@ -101,7 +101,7 @@ def test_all_shows_the_wider_review_with_a_code_of_its_own(work):
 
     wider = shown(work, "all")
 
-    assert "THE SCOPE WAS WIDENED during the run: uv.lock" in wider
+    assert "Taken into the scope by hand: uv.lock" in wider
     assert "NOTHING WAS APPROVED" in shown(work, next_words(narrow))
     typed(work, f'{next_words(wider)} -m It\'s a $(fix) -m "now"')
     assert work.subjects("main..HEAD") == ['It\'s a $(fix) -m "now"']
@@ -110,7 +110,7 @@ def test_all_shows_the_wider_review_with_a_code_of_its_own(work):
 
 def test_diff_shows_the_patch_and_cuts_a_long_one(work):
     work.write("src/app.py", "x = '\x1b[8m'\n")
-    assert "\n-x = 1\n+x = '\\x1b[8m'\n" in shown(work, "diff")
+    assert "\n-x = 1\n+x = '<U+001B>[8m'\n" in shown(work, "diff")
 
     for text in ("line\n" * 2_000, "a" * 100_000 + "\n"):
         work.write("src/app.py", text)

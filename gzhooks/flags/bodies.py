@@ -1,0 +1,282 @@
+"""Reads what is inside one test: its assertions, its skips and its words."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tree_sitter import Node
+
+from gzhooks.flags.languages import Language
+from gzhooks.flags.syntax import (
+    CONDITIONS,
+    EXITS,
+    HANDLERS,
+    LISTS,
+    Parsed,
+    ancestors,
+    branches_around,
+    condition_of,
+    has_else,
+    is_lambda,
+    line_of,
+)
+
+# The weight of a skip that has no condition. No sum of conditions reaches it.
+ALWAYS = 1000
+
+_TRIES = {"try_statement", "try_expression", "begin"}
+# The links of a chain such as `expect(a).not.toBe(b)`, apart from its calls.
+_LINKS = {
+    *("attribute", "member_expression", "selector_expression", "field_expression"),
+    *("navigation_expression", "member_access_expression"),
+}
+
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+|[^\W\d_]+")
+_STRING = re.compile("|".join(rf"{q}(\\.|[^\\{q}])*{q}" for q in "\"'`"))
+_BARE_EXIT = re.compile(r"(return|next)(@\w+)?( *(None|Ok\(\(\)\)|done\(\)))? *;?")
+_EXPECTS_FAILURE = re.compile(r"xfail|expectedFailure|should_panic|\.fail")
+_CATCHES_FAILURES = re.compile(
+    r"except *:|catch *(\(\w+(: *\w+)?\))? *\{"
+    r"|\w+ *\(?(\w+: *)?[\w.:]*(Assertion|Exception\b(?<=\WException)|Throwable)"
+)
+_SUPPRESSES_FAILURES = re.compile(r"with [\w.]*suppress\((Assertion|(Base)?Exception)")
+_FAILS_AGAIN = re.compile(r"\b(raise|throw|[aA]ssert\w*[ .(]|expect|fail|done)")
+# These two are matched against an assertion without its spaces.
+_CANNOT_FAIL = re.compile(
+    r"^(self\.)?assert(\.?true|\.istrue|\.ok)?!?\(?(t,)?(true|1)(,|\)|$)"
+    r"|(or|\|\|)true\)?$"
+    r"|[t(](?P<value>true|\d+)(==|,|\)\.to\w+\()(?P=value)\)*$",
+    re.IGNORECASE,
+)
+_GUARD = re.compile(r"require\.NoError\(|\w+\.Fatal.* \w*[eE]rr\w*!=nil$")
+
+
+class Skip(NamedTuple):
+    """Something that can keep a test from running to its end."""
+
+    line: int
+    # What has become of the test, such as "skipped".
+    how: str
+    # It grows with each further condition under which the test does not run.
+    weight: int
+
+
+class Assertion(NamedTuple):
+    """An assertion, or one case of a table-driven test."""
+
+    line: int
+    # Without spaces, so that formatting changes nothing.
+    text: str
+    is_case: bool = False
+    # It only checks that setting up gave no error, and goes when that step does.
+    is_guard: bool = False
+
+
+def read_skip(language: Language, node: Node, text: str, conditions: str) -> Skip:
+    """The skip that a node with this text makes, under these conditions."""
+    how = "cut short" if node.type in EXITS else "skipped"
+    if _EXPECTS_FAILURE.search(text):
+        how = "expected to fail"
+    if not conditions and (node.type in EXITS or re.search(language.always, text)):
+        return Skip(line_of(node), how, ALWAYS)
+    code = without_strings(conditions or text)
+    weight = 1 + len(re.findall(r"\|\|| or ", code))
+    return Skip(line_of(node), f"{how} in some cases", weight)
+
+
+def in_some_cases(line: int) -> Skip:
+    """The skip of one condition."""
+    return Skip(line, "skipped in some cases", 1)
+
+
+def conditions_on(source: Parsed, node: Node, top: Node) -> str:
+    """The text of each condition between the node and `top`."""
+    conditions = map(condition_of, branches_around(node, top))
+    return " ".join(map(source.text, conditions))
+
+
+def is_bare_exit(source: Parsed, node: Node) -> bool:
+    return node.type in EXITS and bool(_BARE_EXIT.fullmatch(source.text(node)))
+
+
+def without_strings(code: str) -> str:
+    return _STRING.sub('""', code)
+
+
+def words_of(text: str) -> set[str]:
+    """The words of a name or a literal, so that `getUser` is like `get_user`."""
+    return {word.lower() for word in _WORD.findall(text)}
+
+
+class Body:
+    """What a function or a test's call holds, with the marks before it."""
+
+    def __init__(
+        self, source: Parsed, language: Language, top: Node, marks: list[Node]
+    ) -> None:
+        self._source, self._language, self._top = source, language, top
+        self._found: dict[Node, Assertion] = {}
+        self._exits: list[Node] = []
+        self._failing_branches: set[Node] = set()
+        self.skips: list[Skip] = []
+        # The last name of each callee, with the line where it is first called.
+        self.calls: dict[str, int] = {}
+        # The words of its names, and of its strings and numbers.
+        self.names: set[str] = set()
+        self.literals: set[str] = set()
+
+        for mark in marks:
+            self._read_table(mark, source.text(mark))
+        for part in (*marks, top):
+            for node in self._reachable(part):
+                self._read(node)
+        self.assertions = sorted(self._found.values())
+
+    @property
+    def shortcuts(self) -> list[Skip]:
+        """The ways in which a test could end without asserting, but for its skips."""
+        return [*self._early_exits(), *self._conditions_around_all()]
+
+    def _early_exits(self) -> Iterator[Skip]:
+        """Each `return` that comes before an assertion, and follows from none."""
+        starts = [node.start_byte for node in self._found]
+        for node in self._exits:
+            branch = next(iter(branches_around(node, self._top)), None)
+            # In `expect(a).toBeDefined(); if (!a) return`, it is never reached.
+            first = branch and (branch.prev_named_sibling or branch)
+            before = range((first or node).start_byte, node.start_byte)
+            follows_one = any(start in before for start in starts)
+            is_early = any(start >= node.end_byte for start in starts)
+            if is_early and not follows_one and self._leaves_the_test(node):
+                yield self._skip(node)
+
+    def _conditions_around_all(self) -> Iterator[Skip]:
+        """Each `if` with no `else` that holds every one of the assertions."""
+        around = [set(branches_around(node, self._top)) for node in self._found]
+        for branch in set.intersection(*around) if around else ():
+            # In `if got != want { t.Error() }`, the condition is the assertion.
+            is_asserted = branch in self._failing_branches
+            if branch.type in CONDITIONS and not (has_else(branch) or is_asserted):
+                yield in_some_cases(line_of(branch))
+
+    def _leaves_the_test(self, node: Node) -> bool:
+        """Whether a `return` leaves the test or a subtest, not some other function."""
+        language, is_in_lambda = self._language, False
+        for each in ancestors(node, self._top):
+            if each.type in language.functions or (is_in_lambda and is_lambda(each)):
+                return False
+            if is_in_lambda and each.type in language.calls:
+                return bool(re.search(language.subtest, self._source.callee(each)))
+            is_in_lambda = is_in_lambda or is_lambda(each)
+        return not is_in_lambda or self._top.type in language.calls
+
+    def _reachable(self, top: Node) -> Iterator[Node]:
+        """The nodes from `top` down, less those in which no assertion could fail."""
+        pending = [top]
+        while pending:
+            node = pending.pop()
+            is_dead = self._is_never_true(node) or self._swallows_failures(node)
+            if not (is_dead or _is_prose(node)):
+                yield node
+                pending += reversed(node.named_children)
+
+    def _is_never_true(self, node: Node) -> bool:
+        if node.type not in CONDITIONS or "unless" in node.type or has_else(node):
+            return False
+        condition = self._source.text(condition_of(node))
+        return condition.strip("()").lower() in ("false", "0")
+
+    def _swallows_failures(self, node: Node) -> bool:
+        if node.type == "with_statement":
+            return bool(_SUPPRESSES_FAILURES.match(self._source.text(node)))
+        if node.type not in _TRIES:
+            return False
+        handlers = [each for each in node.children if each.type in HANDLERS]
+        return any(
+            _CATCHES_FAILURES.match(text) and not _FAILS_AGAIN.search(text)
+            for text in map(self._source.text, handlers)
+        )
+
+    def _read(self, node: Node) -> None:
+        kind, text = node.type, self._source.text
+        if kind in self._language.calls and node != self._top:
+            self._read_call(node)
+        if kind == "assert_statement":
+            asserted = node.named_children[0]
+            self._add(node, f"assert{_squeezed(text(asserted))}")
+        elif is_bare_exit(self._source, node):
+            self._exits.append(node)
+        elif kind == "composite_literal":
+            self._read_table(node, text(node.children[0]))
+        elif node.named_child_count == 0:
+            is_name = "identifier" in kind or kind == "constant"
+            (self.names if is_name else self.literals).update(words_of(text(node)))
+
+    def _read_call(self, node: Node) -> None:
+        language, source = self._language, self._source
+        if node.type == "identifier" and not _stands_alone(node):
+            return
+        # Of a chain, only the last links tell what is called.
+        untyped = re.sub(r"(::)?<[^()]*>$", "", source.callee(node))
+        callee = re.split(r"[^\w.:!?]", untyped)[-1]
+        self.calls.setdefault(re.split(r"[.:]", callee)[-1], line_of(node))
+        if re.search(language.skip_call, callee):
+            self.skips.append(self._skip(node))
+        elif re.search(language.failure, callee):
+            # What is asserted is the condition, whatever the message says.
+            branches = branches_around(node, self._top)
+            self._failing_branches.update(branches)
+            asserted = condition_of(branches[0]) if branches else node
+            self._add(node, f"{callee} {_squeezed(source.text(asserted))}", asserted)
+        elif re.search(language.assertion, callee):
+            chain = self._whole_chain(node)
+            self._add(chain, _squeezed(source.text(chain)))
+
+    def _add(self, node: Node, text: str, at: Node | None = None) -> None:
+        if not _CANNOT_FAIL.search(text):
+            line, is_guard = line_of(at or node), bool(_GUARD.match(text))
+            self._found[node] = Assertion(line, text.split()[-1], is_guard=is_guard)
+
+    def _read_table(self, node: Node, heading: str) -> None:
+        """Take each row of a table as a case. A mark with no list in it is one row."""
+        if not re.search(self._language.table, heading):
+            return
+        lists = [each for each in self._reachable(node) if each.type in LISTS]
+        table = max(lists, key=lambda each: each.descendant_count, default=None)
+        for row in table.named_children if table else [node]:
+            if "comment" not in row.type:
+                text = _squeezed(self._source.text(row))
+                self._found[row] = Assertion(line_of(row), text, is_case=True)
+
+    def _skip(self, node: Node) -> Skip:
+        conditions = conditions_on(self._source, node, self._top)
+        return read_skip(self._language, node, self._source.text(node), conditions)
+
+    def _whole_chain(self, call: Node) -> Node:
+        """The chain of calls and members that this call is a link of."""
+        node = call
+        for parent in ancestors(call, self._top):
+            is_link = parent.type in _LINKS or parent.type in self._language.calls
+            if not (is_link and parent.children[0] == node):
+                break
+            node = parent
+        return node
+
+
+def _is_prose(node: Node) -> bool:
+    """Whether the node is a comment or a docstring."""
+    if node.type == "expression_statement":
+        return node.children[0].type == "string"
+    return "comment" in node.type
+
+
+def _stands_alone(name: Node) -> bool:
+    """Whether a bare name in Ruby starts a statement, and so may be a call."""
+    parent = name.parent
+    if parent is None or parent.type in ("body_statement", "block_body", "then"):
+        return True
+    return parent.children[0] == name and parent.child_by_field_name("method") != name
+
+
+def _squeezed(text: str) -> str:
+    return re.sub(r"\s+|,\s*(?=[)\]}])", "", text).replace("'", '"')
