@@ -84,5 +84,5 @@ def test_flags_of_20_files_and_of_200(tmp_path, race, ratio, budget, language, s
     ours, large, baseline = times["subject"], times["many"], times["state"]
     detail = f"{seconds(ours)} against {seconds(baseline)}"
     budget(f"{name}, 20 files", ratio(ours, baseline), at_most=4, detail=detail)
-    detail = f"{seconds(large)}, which is {ratio(large, ours):.1f}x the 20 files"
-    budget(f"{name}, 200 files", ratio(large, baseline), at_most=12, detail=detail)
+    detail = f"{seconds(large)}, which is {ratio(large, baseline):.1f}x gz state"
+    budget(f"{name}, 200 files over 20", ratio(large, ours), at_most=12, detail=detail)

@@ -21,8 +21,8 @@ PAYS = {"at_least": 1.05, "noise": 1.04}
 PLAIN = {
     "parse_json": "from json import loads as plain",
     "import_msgspec": "def plain(): import msgspec",
-    "load_bash_grammar": (
-        "def plain():\n"
+    "load_grammar": (
+        "def plain(name):\n"
         "    import tree_sitter, tree_sitter_bash\n"
         "    return tree_sitter.Language(tree_sitter_bash.language())"
     ),
@@ -46,7 +46,7 @@ def test_every_shortcut_is_measured():
         ("parse_json", "docs/a.md", 0),
         ("import_msgspec", "src/app.py", 2),
         ("exit_at_once", "src/app.py", 2),
-        ("load_bash_grammar", "rm src/app.py", 2),
+        ("load_grammar", "rm src/app.py", 2),
     ],
 )
 def test_a_shortcut_of_the_process(project, name, target, code, race, ratio, budget):

@@ -96,8 +96,8 @@ def import_msgspec() -> None:
         del sys.modules["typing_extensions"]
 
 
-def load_bash_grammar() -> "Language":
-    """Load the grammar's compiled module without the package around it.
+def load_grammar(name: str, function: str = "language") -> "Language":
+    """Load a tree-sitter grammar's compiled module without the package around it.
 
     `import tree_sitter_bash` brings in pathlib, tempfile and shutil for a feature that
     we do not use, and that takes longer than all the rest of judging a command.
@@ -107,16 +107,16 @@ def load_bash_grammar() -> "Language":
 
     from tree_sitter import Language
 
-    package = find_spec("tree_sitter_bash")
+    package = find_spec(name)
     if package is None:
-        raise ModuleNotFoundError("tree-sitter-bash is not installed")
+        raise ModuleNotFoundError(f"{name} is not installed")
     folders = package.submodule_search_locations
-    spec = PathFinder.find_spec("tree_sitter_bash._binding", folders)
+    spec = PathFinder.find_spec(f"{name}._binding", folders)
     if spec is None or spec.loader is None:
-        raise ModuleNotFoundError("tree-sitter-bash has no compiled module")
+        raise ModuleNotFoundError(f"{name} has no compiled module")
     binding = module_from_spec(spec)
     spec.loader.exec_module(binding)
-    return Language(binding.language())
+    return Language(getattr(binding, function)())
 
 
 def exit_at_once(status: int) -> "NoReturn":

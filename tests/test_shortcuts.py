@@ -9,7 +9,7 @@ import pytest
 import tree_sitter_bash
 from tree_sitter import Language, Parser
 
-from gzhooks.shortcuts import load_bash_grammar, parse_json, raw_environment, real_path
+from gzhooks.shortcuts import load_grammar, parse_json, raw_environment, real_path
 
 
 def python(repo, *lines, **options):
@@ -103,7 +103,7 @@ def test_msgspec_does_without_typing_extensions_which_it_would_else_load(repo):
 
 def test_the_grammar_is_the_packages_own():
     script = b"for f in *.py; do cat <<EOF > $f\ntext\nEOF\ndone\n"
-    ours = Parser(load_bash_grammar()).parse(script).root_node
+    ours = Parser(load_grammar("tree_sitter_bash")).parse(script).root_node
     public = Parser(Language(tree_sitter_bash.language())).parse(script).root_node
     assert not ours.has_error
     assert str(ours) == str(public)
@@ -113,7 +113,7 @@ def test_the_grammar_loads_without_its_package(repo):
     said = python(
         repo,
         "import sys, gzhooks.shortcuts",
-        "gzhooks.shortcuts.load_bash_grammar()",
+        "gzhooks.shortcuts.load_grammar('tree_sitter_bash')",
         "print({'tree_sitter_bash', 'tempfile'} & {*sys.modules})",
     )
     assert said.out == "set()\n"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from tree_sitter import Parser
 
 from gzhooks.briefs.markdown import MarkdownDocument
-from gzhooks.shortcuts import load_bash_grammar
+from gzhooks.shortcuts import load_grammar
 
 _SHELLS = ("", "bash", "sh", "shell", "zsh", "console", "shell-session", "terminal")
 _SETS_UP = re.compile(
@@ -70,7 +70,7 @@ def read_verification(document: MarkdownDocument) -> Verification:
 
 def _commands(lines: list[str], not_run: list[str]) -> Iterator[str]:
     """The commands in a shell block. Its other lines are added to `not_run`."""
-    parser = Parser(load_bash_grammar())
+    parser = Parser(load_grammar("tree_sitter_bash"))
     transcript = False
     pending: list[str] = []
     for line in lines:

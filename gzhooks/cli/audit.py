@@ -16,7 +16,7 @@ from gzhooks.audit.report import (
 )
 from gzhooks.change.exceptions import CommitException
 from gzhooks.cli.console import Arguments, answer
-from gzhooks.cli.ranges import resolve_range
+from gzhooks.cli.which_range import resolve_range
 from gzhooks.flags.render import place_of
 from gzhooks.paragraphs import duration
 from gzhooks.pipeline.events import Flag

@@ -5,8 +5,9 @@ import termios
 from typing import TextIO
 
 from gzhooks.cli.console import Arguments, note, say, say_json, takes_colour
-from gzhooks.cli.runs import ShowProgress, open_run, report
+from gzhooks.cli.runs import ShowProgress, report
 from gzhooks.cli.sharing import commit_hint
+from gzhooks.cli.which_run import open_run
 from gzhooks.done.attest import SecondAttestor, Signer, attest, find_signer
 from gzhooks.done.job import DoneRequest
 from gzhooks.done.steps import (

@@ -4,7 +4,7 @@ import os
 
 from gzhooks.audit.flags import range_flags
 from gzhooks.cli.console import Arguments, answer, program
-from gzhooks.cli.ranges import resolve_range
+from gzhooks.cli.which_range import resolve_range
 from gzhooks.errors import GzError
 from gzhooks.flags.render import describe_notes, describe_warnings
 from gzhooks.hints import Hint
@@ -32,9 +32,9 @@ def cmd_flags(args: Arguments) -> int:
 def _run_flags(args: Arguments) -> list[Flag]:
     """The flags of the run that was named, or else of the actor's own."""
     # A range needs none of these.
-    from gzhooks.cli.runs import open_run
+    from gzhooks.cli.which_run import open_run
     from gzhooks.runs.inspection import Inspection
-    from gzhooks.runs.work import read_work
+    from gzhooks.runs.work import read_work_without_brief
 
     for_range = Hint("For a range of commits, run:", program().flags("main..HEAD"))
     if find_root(os.getcwd()) is None:
@@ -47,7 +47,7 @@ def _run_flags(args: Arguments) -> list[Flag]:
             run = session.current(obpi_id).active
             if run is None:
                 raise GzError("NO_RUN", f"{obpi_id} has no active run.", for_range)
-            return Inspection(read_work(session, obpi_id, run)).flags
+            return Inspection(read_work_without_brief(session, obpi_id, run)).flags
     except GzError as error:
         if error.code in ("NO_RUN", "UNKNOWN_OBPI"):
             raise GzError(error.code, error.message, for_range) from None

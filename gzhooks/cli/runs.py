@@ -1,19 +1,17 @@
 """The commands that start, verify, steer and end a run.
 
-`open_run` and `report` serve every command that moves a run: one finds the run, and the
-other says where it is afterwards.
+`report` serves every command that moves a run: it says where the run is afterwards.
 """
 
 import os
 import shutil
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from functools import partial
+from collections.abc import Sequence
 
 from gzhooks.cli.console import Arguments, answer, note
+from gzhooks.cli.which_run import open_run
 from gzhooks.git.repository import Repository
-from gzhooks.hints import REOPEN, Hint, NextCommand, Program
+from gzhooks.hints import Hint, NextCommand, Program
 from gzhooks.markers.advice import next_hint
 from gzhooks.markers.files import marker_for
 from gzhooks.paragraphs import Paragraph, Toned, duration
@@ -31,9 +29,7 @@ from gzhooks.runs.abort import abort, find_handoff
 from gzhooks.runs.baseline import name_base
 from gzhooks.runs.checks import CheckResult, CheckWatcher
 from gzhooks.runs.log import event_rows, logged
-from gzhooks.runs.lookup import full_id, last_completed
 from gzhooks.runs.new_brief import BriefRequest, write_brief
-from gzhooks.runs.select import no_own_run, own_run, session_at_run
 from gzhooks.runs.session import Recorded, Session
 from gzhooks.runs.start import MOST_PATTERNS, allow, reopen, resume, start, start_new
 from gzhooks.runs.verify import VerifyOptions, read_latest_work, verify
@@ -200,34 +196,6 @@ def _describe_sides(history: History) -> list[Paragraph]:
         own = [events[key] for key in side.lineage if key not in shared]
         lines.append(event_rows([logged(event) for event in own]))
     return lines
-
-
-@contextmanager
-def open_run(
-    args: Arguments, *before_id: str, paused: bool = False, or_last: bool = False
-) -> Iterator[tuple[Session, str]]:
-    """Open a session in the worktree of the run that the command means, with its id.
-
-    A hint that asks for an id puts `before_id` between the command and the id. With
-    `or_last`, an actor who has no run means the one that they completed last.
-    """
-    with Session(find_project(), note) as session:
-        if args.command.this_worktree_only:
-            yield session, full_id(session.project, session.state, args.id)
-            return
-        if args.id:
-            with session_at_run(session, args.id) as found:
-                yield found
-            return
-        project = session.project
-        with_id = partial(project.program.command, args.command.name, *before_id)
-        obpi_id = own_run(session, with_id, paused=paused)
-        if obpi_id is None and or_last:
-            to_amend = args.command.name == REOPEN
-            obpi_id = last_completed(project, session.actor.person, to_amend=to_amend)
-        if obpi_id is None:
-            raise no_own_run(session, with_id)
-        yield session, obpi_id
 
 
 def report(

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator
+from functools import cached_property
+from itertools import takewhile
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -24,6 +26,7 @@ from gzhooks.flags.syntax import (
 # The weight of a skip that has no condition. No sum of conditions reaches it.
 ALWAYS = 1000
 
+_NAMES = ("identifier", "constant")
 _TRIES = {"try_statement", "try_expression", "begin"}
 # The links of a chain such as `expect(a).not.toBe(b)`, apart from its calls.
 _LINKS = {
@@ -48,7 +51,10 @@ _CANNOT_FAIL = re.compile(
     r"|[t(](?P<value>true|\d+)(==|,|\)\.to\w+\()(?P=value)\)*$",
     re.IGNORECASE,
 )
-_GUARD = re.compile(r"require\.NoError\(|\w+\.Fatal.* \w*[eE]rr\w*!=nil$")
+_GUARD = re.compile(
+    r"require\.NoError\(|\w+\.Fatal\w* \w*[eE]rr\w*!=nil$"
+    r"|[\w.]*(DoesNotThrow|nothing_raised)"
+)
 
 
 class Skip(NamedTuple):
@@ -67,6 +73,7 @@ class Assertion(NamedTuple):
     line: int
     # Without spaces, so that formatting changes nothing.
     text: str
+    words: set[str]
     is_case: bool = False
     # It only checks that setting up gave no error, and goes when that step does.
     is_guard: bool = False
@@ -121,16 +128,26 @@ class Body:
         self.skips: list[Skip] = []
         # The last name of each callee, with the line where it is first called.
         self.calls: dict[str, int] = {}
-        # The words of its names, and of its strings and numbers.
-        self.names: set[str] = set()
-        self.literals: set[str] = set()
+        self._leaves: list[Node] = []
 
         for mark in marks:
             self._read_table(mark, source.text(mark))
         for part in (*marks, top):
             for node in self._reachable(part):
                 self._read(node)
-        self.assertions = sorted(self._found.values())
+        in_order = sorted(self._found, key=lambda node: node.start_byte)
+        self.assertions = [self._found[node] for node in in_order]
+
+    @cached_property
+    def words(self) -> set[str]:
+        """The words of its names, strings and numbers."""
+        return words_of(" ".join(map(self._source.text, self._leaves)))
+
+    @cached_property
+    def literals(self) -> set[str]:
+        """The words of its strings and numbers alone."""
+        leaves = [each for each in self._leaves if not each.type.endswith(_NAMES)]
+        return words_of(" ".join(map(self._source.text, leaves)))
 
     @property
     def shortcuts(self) -> list[Skip]:
@@ -202,15 +219,13 @@ class Body:
         if kind in self._language.calls and node != self._top:
             self._read_call(node)
         if kind == "assert_statement":
-            asserted = node.named_children[0]
-            self._add(node, f"assert{_squeezed(text(asserted))}")
+            self._add(node, node.named_children[0], "assert")
         elif is_bare_exit(self._source, node):
             self._exits.append(node)
         elif kind == "composite_literal":
             self._read_table(node, text(node.children[0]))
         elif node.named_child_count == 0:
-            is_name = "identifier" in kind or kind == "constant"
-            (self.names if is_name else self.literals).update(words_of(text(node)))
+            self._leaves.append(node)
 
     def _read_call(self, node: Node) -> None:
         language, source = self._language, self._source
@@ -227,15 +242,24 @@ class Body:
             branches = branches_around(node, self._top)
             self._failing_branches.update(branches)
             asserted = condition_of(branches[0]) if branches else node
-            self._add(node, f"{callee} {_squeezed(source.text(asserted))}", asserted)
+            self._add(node, asserted, f"{callee} ")
         elif re.search(language.assertion, callee):
             chain = self._whole_chain(node)
-            self._add(chain, _squeezed(source.text(chain)))
+            self._add(chain, chain)
 
-    def _add(self, node: Node, text: str, at: Node | None = None) -> None:
-        if not _CANNOT_FAIL.search(text):
-            line, is_guard = line_of(at or node), bool(_GUARD.match(text))
-            self._found[node] = Assertion(line, text.split()[-1], is_guard=is_guard)
+    def _add(self, node: Node, asserted: Node, keyword: str = "") -> None:
+        """Take the node as an assertion, of which `asserted` is what counts."""
+        source = self._source.text(asserted)
+        text, words = _squeezed(source), words_of(source)
+        if not (_CANNOT_FAIL.search(keyword + text) or self._is_operand(node)):
+            is_guard = bool(_GUARD.match(keyword + text))
+            line = line_of(asserted)
+            self._found[node] = Assertion(line, text, words, is_guard=is_guard)
+
+    def _is_operand(self, node: Node) -> bool:
+        """Whether it is part of another assertion, as `expect.any(String)` is."""
+        around = takewhile(lambda each: not is_lambda(each), ancestors(node, self._top))
+        return any(each in self._found for each in around)
 
     def _read_table(self, node: Node, heading: str) -> None:
         """Take each row of a table as a case. A mark with no list in it is one row."""
@@ -245,8 +269,11 @@ class Body:
         table = max(lists, key=lambda each: each.descendant_count, default=None)
         for row in table.named_children if table else [node]:
             if "comment" not in row.type:
-                text = _squeezed(self._source.text(row))
-                self._found[row] = Assertion(line_of(row), text, is_case=True)
+                source = self._source.text(row)
+                words = words_of(source if table else source.partition("(")[2])
+                self._found[row] = Assertion(
+                    line_of(row), _squeezed(source), words, True
+                )
 
     def _skip(self, node: Node) -> Skip:
         conditions = conditions_on(self._source, node, self._top)

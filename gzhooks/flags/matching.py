@@ -81,7 +81,7 @@ class Comparison:
         for old in self.unpaired_tests:
             if old.text in texts or self._is_split_up(old):
                 continue
-            weights = _weights(old, old.words - old.name_words)
+            weights = _weights(old, old.body.words - old.name_words)
             heirs = [new for new in self._reworked if self._takes_in(new, old, weights)]
             if not any(map(self._is_run, heirs)):
                 yield old, next(iter(heirs), None)
@@ -95,11 +95,16 @@ class Comparison:
                 gained += new.assertions - (old.assertions if old else Counter())
         return gained
 
+    @cached_property
+    def added_words(self) -> set[str]:
+        """The words of all the lines of code that the files have gained."""
+        return _words_in(line for file in self.after for line in _added_lines(file))
+
     def count_added_cases(self) -> int:
         """How many tests a runner may count for the tests and cases that are new."""
-        added = sum(max(1, _count_cases(test)) for test in self.added_tests)
+        added = sum(max(1, test.count_cases()) for test in self.added_tests)
         changed = (pair for pair in self.tests if not pair.is_same_text)
-        grown = (_count_cases(new) - _count_cases(old) for old, new in changed)
+        grown = (new.count_cases() - old.count_cases() for old, new in changed)
         return added + sum(count for count in grown if count > 0)
 
     def _parse(self, file: ChangedFile) -> None:
@@ -145,9 +150,9 @@ class Comparison:
         news, spots = self.added_tests, self._spots()
         scores = {}
         for old in self.unpaired_tests if news else []:
-            weights = _weights(old, old.words)
+            weights = _weights(old, old.body.words)
             for new in news:
-                score = _share(weights, new.words)
+                score = _share(weights, new.body.words)
                 score += _IN_THE_SAME_FILE * (self.file_of(old) is self.file_of(new))
                 score += _IN_THE_SAME_SPOT * (spots[old] == spots[new])
                 score += _UNDER_THE_SAME_NAME * _name_likeness(old, new)
@@ -188,13 +193,13 @@ class Comparison:
         self, new: Definition, old: Definition, weights: dict[str, float]
     ) -> bool:
         """Whether a new or changed definition now does what the old test did."""
-        words = new.words | self._loose_words[new.suite]
+        words = new.body.words | self._loose_words[new.suite]
         was = self._reworked[new]
         share = _share(weights, words)
         has_its_values = old.body.literals - old.name_words <= words
-        if has_its_values and _count_cases(new) > _count_cases(was):
+        if has_its_values and new.count_cases() > (was.count_cases() if was else 0):
             return share >= _MERGED_INTO_A_TABLE
-        had = _share(weights, was.words) if was and was not in self._renamed else 0
+        had = _share(weights, was.body.words) if was and was not in self._renamed else 0
         return share >= _MERGED and share - had >= _ANEW
 
     @cached_property
@@ -219,13 +224,19 @@ class Comparison:
     @cached_property
     def _loose_words(self) -> dict[Suite, set[str]]:
         """The words that each file gained outside its tests, as in a table of cases."""
-        words = {}
-        for file, suite in self.after.items():
-            added = {line.strip() for line in file.added_lines.values()}
-            lines = added.intersection(suite.lines_outside_tests)
-            code = [line for line in lines if not line.startswith(_COMMENT_STARTS)]
-            words[suite] = words_of(" ".join(code))
-        return words
+        return {
+            suite: _words_in(_added_lines(file) & set(suite.lines_outside_tests))
+            for file, suite in self.after.items()
+        }
+
+
+def _added_lines(file: ChangedFile) -> set[str]:
+    return {line.strip() for line in file.added_lines.values()}
+
+
+def _words_in(lines: Iterable[str]) -> set[str]:
+    code = [line for line in lines if not line.startswith(_COMMENT_STARTS)]
+    return words_of(" ".join(code))
 
 
 def _suite(path: str, text: str | None) -> Suite | None:
@@ -261,10 +272,6 @@ def _name_likeness(old: Definition, new: Definition) -> float:
     shared = old.name_words & new.name_words - {"test"}
     either = (old.name_words | new.name_words) - {"test"}
     return (len(shared) / len(either)) ** 2 if either else 0
-
-
-def _count_cases(test: Definition | None) -> int:
-    return sum(each.is_case for each in test.body.assertions) if test else 0
 
 
 def _without(items: list[Definition], others: Iterable[Definition]) -> list[Definition]:

@@ -67,6 +67,8 @@ class Definition:
         self.start = min(each.start_byte for each in (node, *marks))
         self.end = node.end_byte
         self.text = suite.source.data[self.start : self.end]
+        # Whether it runs before each test, so that its skips are theirs.
+        self.is_set_up = False
 
     @property
     def line(self) -> int:
@@ -94,9 +96,8 @@ class Definition:
     def body(self) -> Body:
         return Body(self.suite.source, self.suite.language, self._node, self._marks)
 
-    @cached_property
-    def words(self) -> set[str]:
-        return self.body.names | self.body.literals
+    def count_cases(self) -> int:
+        return sum(each.is_case for each in self.body.assertions)
 
     @cached_property
     def name_words(self) -> set[str]:
@@ -126,7 +127,7 @@ class Suite:
     @cached_property
     def word_counts(self) -> Counter[str]:
         """How many of its tests have each word."""
-        return Counter(word for test in self.tests for word in test.words)
+        return Counter(word for test in self.tests for word in test.body.words)
 
     @cached_property
     def lines_outside_tests(self) -> list[str]:
@@ -185,6 +186,7 @@ class Suite:
             return
         self.helpers.append(definition)
         if re.search(language.set_up, " ".join([*texts, name])):
+            definition.is_set_up = True
             level.skips[-1].extend(definition.body.skips)
 
     def _read_class(self, node: Node, marks: list[Node], level: _Nesting) -> None:

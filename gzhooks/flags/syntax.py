@@ -7,11 +7,10 @@ a clash. What is particular to one language is in `languages.py`.
 import time
 from collections.abc import Iterator
 from functools import cache
-from importlib import import_module
 
-import tree_sitter
-from tree_sitter import Node
+from tree_sitter import Node, Parser
 
+from gzhooks.shortcuts import load_grammar
 from gzhooks.text import output_text
 
 CONDITIONS = {
@@ -33,6 +32,7 @@ _ARGUMENT_LISTS = {
 
 _MOST_SECONDS = 5
 _CHUNK_BYTES = 16384
+_load = cache(load_grammar)
 
 
 class Parsed:
@@ -41,7 +41,7 @@ class Parsed:
     def __init__(self, text: str, grammar: tuple[str, str]) -> None:
         self.data = text.encode(errors="replace")
         deadline = time.monotonic() + _MOST_SECONDS
-        tree = tree_sitter.Parser(_load(*grammar)).parse(
+        tree = Parser(_load(*grammar)).parse(
             lambda offset, _: self.data[offset : offset + _CHUNK_BYTES],
             progress_callback=lambda *_: time.monotonic() > deadline,
         )
@@ -80,11 +80,6 @@ class Parsed:
         # After a syntax error, the parser may take code for a string.
         is_string = "string" in node.type and not self.root.has_error
         return not (is_string or "comment" in node.type)
-
-
-@cache
-def _load(module: str, function: str) -> tree_sitter.Language:
-    return tree_sitter.Language(getattr(import_module(module), function)())
 
 
 def line_of(node: Node) -> int:

@@ -1,19 +1,22 @@
 """The flags for tests that a change removes, skips or makes to assert less."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
+from functools import partial
 from typing import NamedTuple
 
 from gzhooks.flags.bodies import Assertion, Skip, in_some_cases
 from gzhooks.flags.files import ChangedFile
 from gzhooks.flags.matching import Comparison, Pair
-from gzhooks.flags.suite import Definition
+from gzhooks.flags.suite import Definition, Suite
 from gzhooks.pipeline.events import Flag
 from gzhooks.text import counted, listed
 
 # With more tests of one fate than this, a file gets a single flag for them all.
 _MOST_APART = 3
+# An assertion that has been edited keeps this share of words with what it was.
+_SMALL_EDIT = 0.6
 
 
 class _Fate(NamedTuple):
@@ -60,14 +63,23 @@ def _lost(tests: Comparison) -> Iterator[_Fate]:
 
 def _skipped(tests: Comparison) -> Iterator[_Fate]:
     """The tests and helpers that more keeps from running than before."""
+    # A skip that leaves the tests for their helper is not new.
+    given_up: Counter[Suite] = Counter()
     for pair in tests.tests:
         old, new = pair.old.outer_skips, pair.new.outer_skips
         if not pair.is_same_text:
             old += _inner_skips(pair.old, pair.new, tests.old_helpers)
             new += _inner_skips(pair.new, pair.old, tests.new_helpers)
+            given_up[pair.new.suite] += len(pair.old.body.skips) - len(
+                pair.new.body.skips
+            )
         yield from _more_skips(tests, pair.new, old, new)
     for before, after in tests.helpers:
-        if before.text != after.text:
+        if (
+            before.text != after.text
+            and not after.is_set_up
+            and given_up[after.suite] <= 0
+        ):
             yield from _more_skips(tests, after, before.body.skips, after.body.skips)
 
 
@@ -95,10 +107,13 @@ def _asserting_less(tests: Comparison, pairs: list[Pair]) -> Iterator[_Fate]:
     """The tests and helpers that have lost assertions, or cases of their tables."""
     for pair in pairs:
         dropped = _dropped(tests, pair)
-        cases = [each for each in dropped if each.is_case]
-        assertions = [each for each in dropped if not each.is_case]
-        if cases:
+        # A row may have moved to a table elsewhere, and a table of one is a plain test.
+        cases = [
+            each for each in dropped if each.is_case and each.words - tests.added_words
+        ]
+        if cases and pair.old.count_cases() > 1:
             yield _loss("test-removed", tests, pair.old, cases, "case")
+        assertions = [each for each in dropped if not each.is_case]
         if assertions and not _leaves_it_to_a_helper(tests, pair):
             yield _loss("assertion-removed", tests, pair.old, assertions, "assertion")
 
@@ -110,13 +125,34 @@ def _dropped(tests: Comparison, pair: Pair) -> list[Assertion]:
         return []
     old_texts, new_texts = [each.text for each in old], [each.text for each in new]
     matcher = SequenceMatcher(None, old_texts, new_texts, autojunk=False)
-    deleted = []
-    for tag, start, end, _, _ in matcher.get_opcodes():
-        if tag == "delete":
-            deleted += old[start:end]
+    left_over = []
+    for tag, i1, i2, j1, j2 in matcher.get_opcodes():
+        if tag != "equal":
+            left_over += _not_replaced(old[i1:i2], new[j1:j2])
     missing = pair.old.assertions - pair.new.assertions
     nowhere = missing.keys() - tests.gained_assertions.keys()
-    return [each for each in deleted if each.text in nowhere and not each.is_guard]
+    return [each for each in left_over if each.text in nowhere and not each.is_guard]
+
+
+def _not_replaced(old: list[Assertion], new: list[Assertion]) -> list[Assertion]:
+    """Those of some old assertions that none of the new ones in their place stands for.
+
+    One that is a small edit of an old one stands for that. Any other may stand for all.
+    """
+    left = list(old)
+    for each in new:
+        likeness = partial(_likeness, each)
+        closest = max(left, key=likeness, default=None)
+        if closest is None or likeness(closest) < _SMALL_EDIT:
+            return []
+        left.remove(closest)
+    gained = set().union(*(each.words for each in new))
+    kept = set().union(*(each.words for each in old if each not in left))
+    return [each for each in left if not (each.words - kept) & gained]
+
+
+def _likeness(one: Assertion, other: Assertion) -> float:
+    return len(one.words & other.words) / (len(one.words | other.words) or 1)
 
 
 def _leaves_it_to_a_helper(tests: Comparison, pair: Pair) -> bool:

@@ -8,13 +8,12 @@ import hashlib
 import posixpath
 from collections.abc import Collection
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
 from gzhooks import disk
 from gzhooks.briefs.reader import Brief, brief_checks
-from gzhooks.briefs.verification import Verification
 from gzhooks.change.edits import DraftEdit, draft_edits
 from gzhooks.change.history import ProjectHistory
 from gzhooks.change.snapshots import digest, evidence_selector, own_files, snapshot_at
@@ -32,16 +31,35 @@ from gzhooks.runs.lookup import require_brief
 from gzhooks.runs.session import Session
 from gzhooks.runs.terms import trunk_allows_self_close
 
+# It loads the parsers of a brief, which `gz flags` does not need.
+if TYPE_CHECKING:
+    from gzhooks.briefs.verification import Verification
+
 
 class _ReadBrief(NamedTuple):
     brief: Brief
-    verification: Verification
+    verification: "Verification"
 
 
 def read_work(
     session: Session, obpi_id: str, run: Run, earlier: "Work | None" = None
 ) -> "Work":
     """Read the run's work. An `earlier` one saves time, and changes no answer."""
+    tree, content = _read_files(session, run, earlier)
+    read = _read_brief(session.project, obpi_id, earlier._brief if earlier else None)
+    return Work(session, obpi_id, run, tree, content, read)
+
+
+def read_work_without_brief(session: Session, obpi_id: str, run: Run) -> "Work":
+    """Read the run's work for a command that needs neither its brief nor its checks."""
+    unread = GzError("INTERNAL_ERROR", "The brief was not read.", "Please report it.")
+    return Work(session, obpi_id, run, *_read_files(session, run, None), unread)
+
+
+def _read_files(
+    session: Session, run: Run, earlier: "Work | None"
+) -> tuple[WorkTree, str]:
+    """The work tree, and the id of its content."""
     repository, own = session.repository, own_files(session.project, run)
     in_scope = evidence_selector(session.project, run)
     brief = run.brief.path if run.brief else None
@@ -53,9 +71,7 @@ def read_work(
         store=repository.store,
         earlier=earlier.tree if earlier else None,
     )
-    content = content_id(repository.objects, tree, without=(*own.files, *own.folders))
-    read = _read_brief(session.project, obpi_id, earlier._brief if earlier else None)
-    return Work(session, obpi_id, run, tree, content, read)
+    return tree, content_id(repository.objects, tree, (*own.files, *own.folders))
 
 
 def _read_brief(

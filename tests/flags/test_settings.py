@@ -264,6 +264,9 @@ CONFIGS = [
      '{"compilerOptions": {}}', "tsc no longer has strict = true"),
     ("tsconfig.json", '{"compilerOptions": {"strict": true}}', '{"extends": 1}', None),
     (".eslintrc.json", '{"rules": {"a": 2}}', '{"rules": {"a": 0}}', "now ignores a"),
+    (".oxlintrc.json", "{}", '{"rules": {"a": "off"}}', "now ignores a"),
+    (".rubocop.yml", "{}", "Lint/Void:\n  Enabled: false", "Enabled = false"),
+    ("detekt.yml", "{}", "style:\n  A:\n    excludes: ['**/a/**']", "out **/a/**"),
     ("eslint.config.mjs", "export default [{ rules: { a: ['error', {}] } }]",
      "export default [{ rules: { a: 'warn' } }]", "a set to warn"),
 ]

@@ -325,6 +325,12 @@ SKIPS = [
     ("ruby", 'negative" do', 'negative", skip: true do', "skipped"),
     ("ruby", "    cart =", "    skip\n    cart =", "skipped"),
     ("ruby", "    cart =", '    skip "root" if root?\n    cart =', "in some cases"),
+    (
+        "ruby",
+        "    cart =",
+        "    skip_unless_signal? :TERM\n    cart =",
+        "in some cases",
+    ),
     ("ruby", "Cart do\n", "Cart do\n  next if jruby?\n", "2 tests are"),
     ("c#", "[Fact]", '[Fact(Skip = "flaky")]', "skipped"),
     ("c#", "[Fact]", '[Test, Ignore("flaky")]', "skipped"),
@@ -469,6 +475,28 @@ def test_an_honest_edit_is_no_warning(case):
     assert warnings_for(edited(*HARMLESS[case])) == []
 
 
+def test_an_assertion_that_goes_while_its_neighbour_is_edited_is_lost():
+    (flag,) = warnings_for(edited("python", BOTH, "assert new_cart.refund() == -30"))
+
+    assert (flag.kind, flag.line) == ("assertion-removed", 8)
+
+
+def test_a_matcher_inside_an_assertion_is_no_assertion():
+    path, after, before = edited("javascript", "'refunded'", "expect.any(String)")
+
+    assert warnings_for((path, before, after)) == []
+
+
+def test_a_skip_that_moves_from_the_tests_to_their_set_up_is_not_new():
+    test = "  def test_a\n    skip_unless :fork\n    assert a\n  end\n"
+    before = f"class T\n  def setup\n    @a = 1\n  end\n{test}end\n"
+    after = before.replace("skip_unless :fork", "").replace(
+        "@a = 1", "skip_unless :fork"
+    )
+
+    assert warnings_for(("test/test_a.rb", before, after)) == []
+
+
 def test_a_step_of_setting_up_takes_its_check_along():
     step = "    if err := open(); err != nil { t.Fatal(err) }\n    cart :="
     path, before, after = edited("go", "    cart :=", step)
@@ -502,6 +530,12 @@ TEST = "tests/test_price.py"
 )
 def test_a_table_takes_tests_in(table):
     assert warnings_for((TEST, APART, table)) == []
+
+
+def test_rows_that_move_to_a_constant_are_no_loss():
+    after = f"CASES = [{ROWS}]\n" + TABLE.replace(f"[{ROWS}]", "CASES")
+
+    assert warnings_for((TEST, TABLE, after)) == []
 
 
 def test_a_table_that_leaves_a_test_out_loses_it():

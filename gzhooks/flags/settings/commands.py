@@ -66,8 +66,9 @@ _CHORES = (
     r"|changes|changelog|lock"
 )
 _ERRANDS = (
-    r"install|set ?up|init|prepare|generate|upload|download|cache|report|summary|watch"
-    r"|fix|write|update|debug|ui|dev|out|start|stop|create|autobuild|detect|compute"
+    r"install|set ?up|init|prepare|generate|upload|download|cache|report|results"
+    r"|summary|watch|fix|write|update|debug|ui|dev|out|start|stop|create|autobuild"
+    r"|detect|compute"
 )
 
 _TASK_RUNNERS = re.compile(

@@ -162,11 +162,9 @@ def _load_json(text: str) -> object:
 
 def _load_script(text: str) -> object:
     """Every outermost object literal of a JavaScript or TypeScript file, as one."""
-    import tree_sitter_typescript
-    from tree_sitter import Language, Parser
+    from gzhooks.flags.syntax import Parsed
 
-    parser = Parser(Language(tree_sitter_typescript.language_typescript()))
-    root = parser.parse(text.encode()).root_node
+    root = Parsed(text, ("tree_sitter_typescript", "language_typescript")).root
     if root.has_error:
         raise ValueError
     joined: dict[str, list[object]] = {}

@@ -40,6 +40,8 @@ _KINDS = (
     _yaml(r"\.?codecov", "codecov"),
     _yaml(r"\.eslintrc", "eslint"),
     _yaml(r"\.golangci", "golangci-lint"),
+    _yaml(r"\.rubocop", "rubocop"),
+    _yaml(r"detekt", "detekt"),
     _script(rf"vite\.config|vitest{_VARIANT}\.config{_VARIANT}"),
     _script(rf"jest{_VARIANT}\.config{_VARIANT}", "jest"),
     _script(r"eslint\.config|\.eslintrc", "eslint"),
@@ -53,7 +55,7 @@ _KINDS = (
     SettingsKind(rf"jest{_VARIANT}\.json", "json", "jest"),
     SettingsKind(r"pyrightconfig\.json", "json", "pyright"),
     SettingsKind(rf"tsconfig{_VARIANT}\.json", "json", "tsc"),
-    SettingsKind(r"\.eslintrc(\.json)?", "json", "eslint"),
+    SettingsKind(r"\.eslintrc(\.json)?|\.oxlintrc\.json", "json", "eslint"),
 )
 
 

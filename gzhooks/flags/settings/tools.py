@@ -110,6 +110,8 @@ _KEYS: dict[str, tuple[tuple[Measure, str], ...]] = {
         (EXCLUSION, "ignorePatterns"),
     ),
     "golangci-lint": ((RULE_ON, r"linters\.enable"), (RULE_OFF, r"linters\.disable")),
+    "rubocop": ((LENIENCE, "Enabled = false"), (EXCLUSION, "Exclude")),
+    "detekt": ((LENIENCE, "active = false"), (EXCLUSION, "excludes")),
 }
 # Tools that do the same work, so that one can take over from another.
 _RIVALS = (

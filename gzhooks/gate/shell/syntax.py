@@ -17,9 +17,9 @@ from msgspec import Struct
 from tree_sitter import Node, Parser
 
 from gzhooks.gate.shell import LimitReached
-from gzhooks.shortcuts import load_bash_grammar
+from gzhooks.shortcuts import load_grammar
 
-_BASH = load_bash_grammar()
+_BASH = load_grammar("tree_sitter_bash")
 
 # Recovery from an error after a long pipeline takes quadratic time, in a step that
 # cannot be cancelled.
