@@ -1,7 +1,7 @@
 """Reads what is inside one test: its assertions, its skips and its words."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import takewhile
 from typing import NamedTuple
@@ -10,12 +10,14 @@ from tree_sitter import Node
 
 from gzhooks.flags.languages import Language
 from gzhooks.flags.syntax import (
+    ASSIGNMENTS,
     CONDITIONS,
     EXITS,
     HANDLERS,
     LISTS,
     Parsed,
     ancestors,
+    arguments_of,
     branches_around,
     condition_of,
     has_else,
@@ -27,7 +29,9 @@ from gzhooks.flags.syntax import (
 ALWAYS = 1000
 
 _NAMES = ("identifier", "constant")
-_TRIES = {"try_statement", "try_expression", "begin"}
+_TRIES = {"try_statement", "try_expression", "begin", "body_statement"}
+_LOOPS = {"for_statement", "for_in_statement"}
+_STATEMENT_HOLDERS = {"expression_statement", "body_statement", "block_body", "then"}
 # The links of a chain such as `expect(a).not.toBe(b)`, apart from its calls.
 _LINKS = {
     *("attribute", "member_expression", "selector_expression", "field_expression"),
@@ -37,18 +41,20 @@ _LINKS = {
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+|[^\W\d_]+")
 _STRING = re.compile("|".join(rf"{q}(\\.|[^\\{q}])*{q}" for q in "\"'`"))
 _BARE_EXIT = re.compile(r"(return|next)(@\w+)?( *(None|Ok\(\(\)\)|done\(\)))? *;?")
-_EXPECTS_FAILURE = re.compile(r"xfail|expectedFailure|should_panic|\.fail")
+_EXPECTS_FAILURE = re.compile(r"xfail|expectedFailure|should_panic|\.fail|fails *:")
 _CATCHES_FAILURES = re.compile(
     r"except *:|catch *(\(\w+(: *\w+)?\))? *\{"
     r"|\w+ *\(?(\w+: *)?[\w.:]*(Assertion|Exception\b(?<=\WException)|Throwable)"
 )
 _SUPPRESSES_FAILURES = re.compile(r"with [\w.]*suppress\((Assertion|(Base)?Exception)")
-_FAILS_AGAIN = re.compile(r"\b(raise|throw|[aA]ssert\w*[ .(]|expect|fail|done)")
+_FAILS_AGAIN = re.compile(
+    r"\b(raise|throw|[aA]ssert(?!ion)\w*[ .(]|expect|fail|flunk|done)"
+)
 # These two are matched against an assertion without its spaces.
 _CANNOT_FAIL = re.compile(
     r"^(self\.)?assert(\.?true|\.istrue|\.ok)?!?\(?(t,)?(true|1)(,|\)|$)"
     r"|(or|\|\|)true\)?$"
-    r"|[t(](?P<value>true|\d+)(==|,|\)\.to\w+\()(?P=value)\)*$",
+    r"|[t(](?P<value>true|\d+)(==|,|\)\.to\w+?\(?)(?P=value)\)*$",
     re.IGNORECASE,
 )
 _GUARD = re.compile(
@@ -96,6 +102,28 @@ def in_some_cases(line: int) -> Skip:
     return Skip(line, "skipped in some cases", 1)
 
 
+def weight_of(skips: Iterable[Skip]) -> int:
+    """How much these skips keep a test from running. None can add to `ALWAYS`."""
+    return min(sum(skip.weight for skip in skips), ALWAYS)
+
+
+def is_table(source: Parsed, node: Node) -> bool:
+    """Whether the node is a list of cases, to judge by its name or its use."""
+    holder = node.parent
+    if node.type not in LISTS or holder is None:
+        return False
+    if holder.type in _LOOPS:
+        return bool(re.search(r"assert|expect", source.text(holder.children[-1])))
+    if holder.type not in ASSIGNMENTS or holder.children[0] == node:
+        return False
+    name = source.text(holder.children[0])
+    is_given_to_a_test = rf"(parametrize|\.each)\([^()]*\b{re.escape(name)}\s*[,)]"
+    return bool(
+        re.search(r"(?i)(cases|examples|scenarios)$", name)
+        or re.search(is_given_to_a_test.encode(errors="replace"), source.data)
+    )
+
+
 def conditions_on(source: Parsed, node: Node, top: Node) -> str:
     """The text of each condition between the node and `top`."""
     conditions = map(condition_of, branches_around(node, top))
@@ -131,7 +159,8 @@ class Body:
         self._leaves: list[Node] = []
 
         for mark in marks:
-            self._read_table(mark, source.text(mark))
+            if re.search(language.table, source.text(mark)):
+                self._read_table(mark)
         for part in (*marks, top):
             for node in self._reachable(part):
                 self._read(node)
@@ -150,8 +179,8 @@ class Body:
         return words_of(" ".join(map(self._source.text, leaves)))
 
     @property
-    def shortcuts(self) -> list[Skip]:
-        """The ways in which a test could end without asserting, but for its skips."""
+    def implied_skips(self) -> list[Skip]:
+        """Each `return` or `if` by which a test could end without asserting."""
         return [*self._early_exits(), *self._conditions_around_all()]
 
     def _early_exits(self) -> Iterator[Skip]:
@@ -170,7 +199,8 @@ class Body:
     def _conditions_around_all(self) -> Iterator[Skip]:
         """Each `if` with no `else` that holds every one of the assertions."""
         around = [set(branches_around(node, self._top)) for node in self._found]
-        for branch in set.intersection(*around) if around else ():
+        shared = set.intersection(*around) if around else set()
+        for branch in sorted(shared, key=line_of):
             # In `if got != want { t.Error() }`, the condition is the assertion.
             is_asserted = branch in self._failing_branches
             if branch.type in CONDITIONS and not (has_else(branch) or is_asserted):
@@ -223,7 +253,10 @@ class Body:
         elif is_bare_exit(self._source, node):
             self._exits.append(node)
         elif kind == "composite_literal":
-            self._read_table(node, text(node.children[0]))
+            if re.search(self._language.table, text(node.children[0])):
+                self._read_table(node)
+        elif is_table(self._source, node):
+            self._read_table(node)
         elif node.named_child_count == 0:
             self._leaves.append(node)
 
@@ -245,7 +278,15 @@ class Body:
             self._add(node, asserted, f"{callee} ")
         elif re.search(language.assertion, callee):
             chain = self._whole_chain(node)
-            self._add(chain, chain)
+            if not self._lacks_its_matcher(chain, callee):
+                self._add(chain, chain)
+
+    def _lacks_its_matcher(self, chain: Node, callee: str) -> bool:
+        """Whether the whole statement is one like `expect(total)`."""
+        is_statement = chain.parent and chain.parent.type in _STATEMENT_HOLDERS
+        if not (is_statement and re.search(self._language.needs_matcher, callee)):
+            return False
+        return self._source.callee(chain) == callee and len(arguments_of(chain)) == 1
 
     def _add(self, node: Node, asserted: Node, keyword: str = "") -> None:
         """Take the node as an assertion, of which `asserted` is what counts."""
@@ -261,10 +302,8 @@ class Body:
         around = takewhile(lambda each: not is_lambda(each), ancestors(node, self._top))
         return any(each in self._found for each in around)
 
-    def _read_table(self, node: Node, heading: str) -> None:
+    def _read_table(self, node: Node) -> None:
         """Take each row of a table as a case. A mark with no list in it is one row."""
-        if not re.search(self._language.table, heading):
-            return
         lists = [each for each in self._reachable(node) if each.type in LISTS]
         table = max(lists, key=lambda each: each.descendant_count, default=None)
         for row in table.named_children if table else [node]:
@@ -300,9 +339,11 @@ def _is_prose(node: Node) -> bool:
 def _stands_alone(name: Node) -> bool:
     """Whether a bare name in Ruby starts a statement, and so may be a call."""
     parent = name.parent
-    if parent is None or parent.type in ("body_statement", "block_body", "then"):
+    if parent is None or parent.type in _STATEMENT_HOLDERS:
         return True
-    return parent.children[0] == name and parent.child_by_field_name("method") != name
+    if parent.type == "call":
+        return parent.children[0] == name and name.text == b"is_expected"
+    return parent.type in CONDITIONS and parent.child_by_field_name("body") == name
 
 
 def _squeezed(text: str) -> str:

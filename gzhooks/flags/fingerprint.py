@@ -94,8 +94,8 @@ def _done_to_old_tests(tests: "Comparison", file: ChangedFile) -> list[object]:
 def _changed_pairs(tests: "Comparison", file: ChangedFile) -> Iterator["Pair"]:
     """The file's tests and helpers that differ, in their text or in what skips them."""
     # Beside inline tests, the other functions are the code.
-    helpers = tests.helpers if is_test_path(file.path) else []
-    for pair in (*tests.tests, *helpers):
+    helpers = tests.helper_pairs if is_test_path(file.path) else []
+    for pair in (*tests.test_pairs, *helpers):
         if tests.file_of(pair.old) is not file:
             continue
         if not pair.is_same_text or pair.old.skip_weight != pair.new.skip_weight:

@@ -22,6 +22,9 @@ _TEST_PATH = re.compile(
     re.VERBOSE,
 )
 
+# Such a name says that the file itself has tests, and is no helper of theirs.
+_TEST_FILE = r"(^|/)test[_-][^/]*$|([._-](test|spec)|Tests?|Spec)\.\w+$|\.bats$"
+
 
 class Language(NamedTuple):
     # By a file's ending, the grammar's module and its function.
@@ -40,6 +43,11 @@ class Language(NamedTuple):
     # A function is a test by its name, or by a mark.
     test_name: str = _NEVER
     test_mark: str = _NEVER
+    # The name counts only in a file with this text, and not under this mark.
+    names_count_with: str = ""
+    no_test_mark: str = _NEVER
+    # Whether a function replaces an earlier one that has the same name.
+    can_redefine: bool = False
     # A call with a title is a test, or a group of them, by its callee.
     test_call: str = _NEVER
     group_call: str = _NEVER
@@ -63,6 +71,8 @@ class Language(NamedTuple):
     # The callee of an assertion, and of a call that fails the test if it is reached.
     assertion: str = _NEVER
     failure: str = _NEVER
+    # An assertion that checks nothing until a matcher follows it.
+    needs_matcher: str = _NEVER
 
 
 _PYTHON = Language(
@@ -73,6 +83,8 @@ _PYTHON = Language(
     marks=("decorator",),
     collected=r"(^|/)test[^/]*$|_tests?\.py$",
     test_name=r"^test",
+    no_test_mark=r"^@(\w+\.)*(\w+_)?fixture\b",
+    can_redefine=True,
     set_up=r"autouse=True|^set_?[uU]p",
     table=r"parametrize|parameterized",
     skip_mark=(
@@ -81,7 +93,10 @@ _PYTHON = Language(
     ),
     skip_call=r"(^|pytest\.|self\.)(skip|xfail|skipTest|importorskip)$|SkipTest$",
     skip_statement=r"^pytestmark\b(?s:.*)(skip|xfail|requires?_)|^__test__ *= *False",
-    always=r"\bskip(Test)?\b|SkipTest|expectedFailure|xfail($|\(\w+=)|^class|__test__",
+    always=(
+        r"^(?!@[\w.]*parametrize).*"
+        r"(\bskip(Test)?\b|SkipTest|expectedFailure|xfail($|\(\s*\w+=))|^class|__test__"
+    ),
     assertion=r"(^|\.)_?(assert|expect\b|raises$|warns$|deprecated_call$)",
     failure=r"(pytest|self)\.fail$|^AssertionError$",
 )
@@ -110,16 +125,18 @@ _JAVASCRIPT = Language(
     table=r"\.(each|for)\b",
     skip_mark=(
         r"^x(it|test|describe|context|specify)|\.(skip|todo|fail|fixme|runIf|if\b)"
-        r"|\b(skip|todo|ignore) *:(?! *false)|^(it|test|describe)\w*(If|Skip|Unless)"
+        r"|\b(skip|todo|ignore|fails) *:(?! *false)"
+        r"|^(it|test|describe)\w*(If|Skip|Unless)"
     ),
-    skip_call=r"^((this|t|ctx|context|test)\.)?(skip|fixme)$|^pending$|^t\.todo$",
-    always=r"^x|\.(skip|todo|fail\w*|fixme)\b(?!\(\w)|: *true",
+    skip_call=r"^((this|t|ctx|context|test)\.)?(skip|fixme)$|^(pending|t\.todo|test\.fail)$",
+    always=r"^x|\.(skip|todo|fail\w*|fixme)\b(?!\([\w!]|\(\()|: *(true|\"\")",
     only=r"\.only\b|^f(it|describe)\b|\bonly *: *true",
     assertion=(
         r"(^|\.)(expect|assert|should\b)|^(ok|equal|(deep)?[sS]trictEqual|deepEqual)$"
         r"|^t\.(is|not|true|false|ok|like|regex|match|throws|\w*[eE]qual|same|snapshot)"
     ),
     failure=r"^(t\.)?fail$",
+    needs_matcher=r"^expect$",
 )
 
 _GO = Language(
@@ -135,7 +152,7 @@ _GO = Language(
     subtest=r"\.Run$",
     table=r"^(\[\]|map\[string\])(struct|\w*([cC]ase|[tT]est))",
     skip_mark=r"^[PX](It|Specify|Describe|Context|When)\b",
-    skip_call=r"(^|\.)Skip(f|Now)?$|(^|\.)[sS]kip(If|Unless|On|Without)",
+    skip_call=r"^(t\w?|b|f|ginkgo)?\.?Skip(f|Now)?$|(^|\.)[sS]kip(If|Unless|On|Without)",
     skip_statement=r"^//go:build",
     always=r"Skip(f|Now)?\(|^[PX]|build ignore",
     only=r"^F(It|Specify|Describe|Context|When)\b",
@@ -155,10 +172,10 @@ _RUST = Language(
     inline_tests=r"#\[(cfg\(test\)|(\w+::)?(rs)?test\b)",
     test_mark=r"^#\[(\w+::)*(\w*test|test_case|quickcheck)\b",
     table=r"^#\[(case|test_case)\b",
-    skip_mark=r"^#\[(ignore|should_panic\]|cfg\((?!test\))|cfg_attr\(.*\bignore)",
+    skip_mark=r"^#\[(ignore|should_panic|cfg\((?!test\))|cfg_attr\(.*\bignore)",
     skip_call=r"^skip_",
     skip_statement=r"^#!\[cfg\((?!test\))",
-    always=r"^#\[ignore",
+    always=r"^#\[(ignore|should_panic)",
     assertion=r"(^|\.|::)(prop_|debug_)?assert|\.(expect_err|unwrap_err)$",
     failure=r"^(panic|unreachable)!$",
 )
@@ -170,6 +187,8 @@ _JAVA = Language(
     calls=("method_invocation", "object_creation_expression"),
     marks=("annotation", "marker_annotation"),
     test_mark=r"^@([\w.]+\.)?(\w*Test|Test(Factory|Template)|Theory|Property)\b",
+    test_name=r"^test",
+    names_count_with=r"extends \w*TestCase\b",
     set_up=r"@Before",
     table=r"^@(Value|Csv)Source",
     skip_mark=r"^@([\w.]+\.)?(Disabled|Ignore|Enabled)|\benabled *= *false",
@@ -177,6 +196,7 @@ _JAVA = Language(
     always=r"(Disabled|Ignore)\b|enabled *= *false|assumeTrue\(false",
     assertion=r"(^|\.)(assert|verify|expectThrows|should[A-Z]|andExpect)",
     failure=r"^(Assert\w*\.)?fail$|^AssertionError$",
+    needs_matcher=r"(^|\.)assertThat$",
 )
 
 _KOTLIN = _JAVA._replace(
@@ -189,6 +209,7 @@ _KOTLIN = _JAVA._replace(
     group_call=r"^x?(describe|context|[gG]iven|When|feature)\b",
     subtest=r"^run(Test|Blocking)",
     skip_mark=_JAVA.skip_mark + r"|^x[a-z]+\(",
+    always=_JAVA.always + r"|^x[a-z]+\(|@Ignored",
 )
 
 _RUBY = Language(
@@ -199,15 +220,19 @@ _RUBY = Language(
     calls=("call", "identifier"),
     collected=r"(^|/)(test|spec)_[^/]*$|_(test|spec)\.rb$",
     test_name=r"^test_",
+    can_redefine=True,
     test_call=r"^([xf]?(it|specify|example|scenario)|test|should|skip|pending)$",
     group_call=r"^(\w+\.)?([xf]?(describe|context)|feature|shared_examples\w*)$",
     set_up=r"^(before|setup)$",
-    skip_mark=r"^(x[a-z]+|skip|pending)\b|, *(:(skip|pending)\b|(skip|pending|if):)",
+    skip_mark=(
+        r"^(x[a-z]+|skip|pending)\b|, *(:(skip|pending)\b|(skip|pending|if|unless):)"
+    ),
     skip_call=r"^(skip|pending|omit\w*|pend|skip_\w+\??)$",
-    always=r"^(x[a-z]+|skip|pending|omit)\b|:(skip|pending)|: *true",
+    always=r'^(x[a-z]+|skip|pending|omit)\b|:(skip|pending)|: *(true|"")',
     only=r"^f(it|describe|context)\b|, *(:focus\b|focus:)",
     assertion=r"^(assert|refute|expect$|is_expected$)|(^|\.)(must_|wont_|should)",
     failure=r"^flunk$",
+    needs_matcher=r"^expect$",
 )
 
 _C_SHARP = Language(
@@ -255,6 +280,11 @@ def is_source(path: str) -> bool:
 def is_test_path(path: str) -> bool:
     """Whether the file is a test, or a test's helper or data, by its path."""
     return bool(_TEST_PATH.search(path))
+
+
+def is_test_file(path: str) -> bool:
+    """Whether the file is source whose own name says that it has tests."""
+    return is_source(path) and bool(re.search(_TEST_FILE, path))
 
 
 def may_hold_tests(path: str, text: str | None) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from gzhooks.flags.characters import hidden_characters, spelled
 from gzhooks.flags.files import ChangedFile
-from gzhooks.flags.languages import is_source
+from gzhooks.flags.languages import is_source, is_test_file, language_of
 from gzhooks.pipeline.events import Flag
 from gzhooks.pipeline.scope import compile_patterns
 from gzhooks.project.layout import INSTRUCTIONS
@@ -50,6 +50,7 @@ def line_flags(files: list[ChangedFile]) -> Iterator[Flag]:
         yield from _hiding_attributes(file, files)
         yield from _pytest_hooks(file, files)
         yield from _suppressions(file)
+        yield from _tests_in_other_languages(file)
         if file.before and file.after and re.search(_SNAPSHOT, file.path):
             if file.removed_lines:
                 yield file.note("expectation-changed", "This snapshot changed")
@@ -138,6 +139,16 @@ def _pytest_hooks(file: ChangedFile, files: list[ChangedFile]) -> Iterator[Flag]
         lines = [at for at, line in file.added_lines.items() if re.match(pattern, line)]
         if lines:
             yield file.warning("check-weakened", f"pytest now {effect}", lines[0])
+
+
+def _tests_in_other_languages(file: ChangedFile) -> Iterator[Flag]:
+    """Flag a test file that we cannot parse, if it is gone or has lost lines."""
+    if language_of(file.path) or not (file.removed_lines and is_test_file(file.path)):
+        return
+    if file.after is None:
+        yield file.warning("test-removed", "This test file is gone", 1, removed=True)
+    else:
+        yield file.not_read("we do not parse tests in this language")
 
 
 def _suppressions(file: ChangedFile) -> Iterator[Flag]:

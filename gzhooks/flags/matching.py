@@ -9,12 +9,12 @@ share says nothing about one of them.
 from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Hashable, Iterable, Iterator
 from functools import cached_property
-from math import sqrt
+from math import fsum, sqrt
 from typing import NamedTuple
 
 from gzhooks.flags.bodies import words_of
 from gzhooks.flags.files import ChangedFile
-from gzhooks.flags.languages import language_of, may_hold_tests
+from gzhooks.flags.languages import is_test_file, language_of, may_hold_tests
 from gzhooks.flags.suite import Definition, Suite
 from gzhooks.pipeline.events import Flag
 
@@ -22,13 +22,15 @@ from gzhooks.pipeline.events import Flag
 _RENAMED = 0.8
 # Each of these makes up for some of that share.
 _IN_THE_SAME_FILE = 0.2
-_IN_THE_SAME_SPOT = 0.25
+_IN_THE_SAME_POSITION = 0.25
 _UNDER_THE_SAME_NAME = 0.5
 # A test that serves several old ones must have more of each, and some of that anew.
 _MERGED = 0.8
 _MERGED_INTO_A_TABLE = 0.5
 _ANEW = 0.25
 _LITERAL_WEIGHT = 2
+# A name of so many words is one test's alone, in whichever file it turns up.
+_WORDS_IN_A_UNIQUE_NAME = 5
 _COMMENT_STARTS = ("# ", "//", "/*", "*")
 
 
@@ -58,9 +60,9 @@ class Comparison:
         self.new_tests = [test for suite in after for test in suite.tests]
         self.new_helpers = [helper for suite in after for helper in suite.helpers]
         self.old_helpers = [helper for suite in before for helper in suite.helpers]
-        self.helpers = self._pair_by_name(self.old_helpers, self.new_helpers)
-        self.tests = self._pair_by_name(self.old_tests, self.new_tests)
-        self.tests += self._pair_by_words()
+        self.helper_pairs = self._pair_by_name(self.old_helpers, self.new_helpers)
+        self.test_pairs = self._pair_by_name(self.old_tests, self.new_tests)
+        self.test_pairs += self._pair_by_words()
 
     def file_of(self, definition: Definition) -> ChangedFile:
         return self._files[definition.suite]
@@ -68,12 +70,12 @@ class Comparison:
     @property
     def added_tests(self) -> list[Definition]:
         """The tests that no old one became."""
-        return _without(self.new_tests, (pair.new for pair in self.tests))
+        return _without(self.new_tests, (pair.new for pair in self.test_pairs))
 
     @property
     def unpaired_tests(self) -> list[Definition]:
         """The old tests that no one test stands for."""
-        return _without(self.old_tests, (pair.old for pair in self.tests))
+        return _without(self.old_tests, (pair.old for pair in self.test_pairs))
 
     def lost_tests(self) -> Iterator[tuple[Definition, Definition | None]]:
         """Each test that no longer runs, with the unused helper that it became."""
@@ -103,7 +105,7 @@ class Comparison:
     def count_added_cases(self) -> int:
         """How many tests a runner may count for the tests and cases that are new."""
         added = sum(max(1, test.count_cases()) for test in self.added_tests)
-        changed = (pair for pair in self.tests if not pair.is_same_text)
+        changed = (pair for pair in self.test_pairs if not pair.is_same_text)
         grown = (new.count_cases() - old.count_cases() for old, new in changed)
         return added + sum(count for count in grown if count > 0)
 
@@ -121,6 +123,8 @@ class Comparison:
         if new_errors or _errors_that_matter(old, file.removed_lines):
             line = min(new_errors, default=None)
             self.unread.append(file.not_read("part of it cannot be parsed", line))
+        elif old and not old.tests and file.removed_lines and is_test_file(file.path):
+            self.unread.append(file.not_read("its tests are of no kind that we know"))
 
     # One for one
 
@@ -132,6 +136,7 @@ class Comparison:
             lambda each: (self.file_of(each), each.full_name),
             lambda each: each.text,
             lambda each: (self.file_of(each), each.name),
+            lambda each: each.name if _has_unique_name(each) else each,
         ]
         pairs: list[Pair] = []
         for key in keys:
@@ -147,14 +152,14 @@ class Comparison:
 
     def _pair_by_words(self) -> list[Pair]:
         """Pair the tests that were renamed or moved, the most alike first."""
-        news, spots = self.added_tests, self._spots()
+        news, positions = self.added_tests, self._positions()
         scores = {}
         for old in self.unpaired_tests if news else []:
             weights = _weights(old, old.body.words)
             for new in news:
                 score = _share(weights, new.body.words)
                 score += _IN_THE_SAME_FILE * (self.file_of(old) is self.file_of(new))
-                score += _IN_THE_SAME_SPOT * (spots[old] == spots[new])
+                score += _IN_THE_SAME_POSITION * (positions[old] == positions[new])
                 score += _UNDER_THE_SAME_NAME * _name_likeness(old, new)
                 if score >= _RENAMED:
                     scores[Pair(old, new)] = score
@@ -166,23 +171,23 @@ class Comparison:
                 taken.update(pair)
         return pairs
 
-    def _spots(self) -> dict[Definition, Hashable]:
+    def _positions(self) -> dict[Definition, Hashable]:
         """Where each test stands: in its file, after the last test that has a pair."""
-        pairs = {test: pair for pair in self.tests for test in pair}
-        spots: dict[Definition, Hashable] = {}
+        pairs = {test: pair for pair in self.test_pairs for test in pair}
+        positions: dict[Definition, Hashable] = {}
         for suite, file in self._files.items():
             last = None
             for test in suite.tests:
                 last = pairs.get(test, last)
-                spots[test] = file, last
-        return spots
+                positions[test] = file, last
+        return positions
 
     # Many for one
 
     @cached_property
     def _reworked(self) -> dict[Definition, Definition | None]:
         """Each test or helper that is new or changed, with what it was."""
-        olds = {new: old for old, new in (*self.tests, *self.helpers)}
+        olds = {new: old for old, new in (*self.test_pairs, *self.helper_pairs)}
         return {
             new: olds.get(new)
             for new in (*self.new_tests, *self.new_helpers)
@@ -193,18 +198,19 @@ class Comparison:
         self, new: Definition, old: Definition, weights: dict[str, float]
     ) -> bool:
         """Whether a new or changed definition now does what the old test did."""
-        words = new.body.words | self._loose_words[new.suite]
-        was = self._reworked[new]
+        words, was = self._words_at_hand[new], self._reworked[new]
         share = _share(weights, words)
         has_its_values = old.body.literals - old.name_words <= words
         if has_its_values and new.count_cases() > (was.count_cases() if was else 0):
             return share >= _MERGED_INTO_A_TABLE
+        if share < _MERGED:
+            return False
         had = _share(weights, was.body.words) if was and was not in self._renamed else 0
-        return share >= _MERGED and share - had >= _ANEW
+        return share - had >= _ANEW
 
     @cached_property
     def _renamed(self) -> set[Definition]:
-        return {old for old, new in self.tests if old.name != new.name}
+        return {old for old, new in self.test_pairs if old.name != new.name}
 
     def _is_split_up(self, old: Definition) -> bool:
         """Whether other tests have gained all of its assertions."""
@@ -222,12 +228,13 @@ class Comparison:
         return {each for each in reworked if code.count(each.name.encode()) == 1}
 
     @cached_property
-    def _loose_words(self) -> dict[Suite, set[str]]:
-        """The words that each file gained outside its tests, as in a table of cases."""
-        return {
+    def _words_at_hand(self) -> dict[Definition, set[str]]:
+        """The words of each reworked one, and those that its file gained outside."""
+        outside = {
             suite: _words_in(_added_lines(file) & set(suite.lines_outside_tests))
             for file, suite in self.after.items()
         }
+        return {new: new.body.words | outside[new.suite] for new in self._reworked}
 
 
 def _added_lines(file: ChangedFile) -> set[str]:
@@ -264,7 +271,12 @@ def _weights(test: Definition, words: set[str]) -> dict[str, float]:
 
 
 def _share(weights: dict[str, float], words: set[str]) -> float:
-    return sum(weight for word, weight in weights.items() if word in words)
+    """How much of the weight these words have. `fsum` does not depend on order."""
+    return fsum(map(weights.__getitem__, words.intersection(weights)))
+
+
+def _has_unique_name(definition: Definition) -> bool:
+    return len(definition.name_words) >= _WORDS_IN_A_UNIQUE_NAME
 
 
 def _name_likeness(old: Definition, new: Definition) -> float:

@@ -18,12 +18,15 @@ from gzhooks.flags.bodies import (
     conditions_on,
     in_some_cases,
     is_bare_exit,
+    is_table,
     read_skip,
+    weight_of,
     without_strings,
     words_of,
 )
 from gzhooks.flags.languages import Language, ending_of
 from gzhooks.flags.syntax import (
+    ASSIGNMENTS,
     CONDITIONS,
     LISTS,
     Parsed,
@@ -55,7 +58,7 @@ class _Nesting(NamedTuple):
 
 
 class Definition:
-    """A test, or a helper: any other function of a test file."""
+    """A test, or a helper: any other function of a test file, or a table of cases."""
 
     def __init__(
         self, suite: "Suite", node: Node, marks: list[Node], level: _Nesting
@@ -82,7 +85,7 @@ class Definition:
 
     @property
     def skip_weight(self) -> int:
-        return sum(skip.weight for skip in self.outer_skips)
+        return weight_of(self.outer_skips)
 
     @property
     def outer_skips(self) -> list[Skip]:
@@ -119,6 +122,9 @@ class Suite:
         self.helpers: list[Definition] = []
         # What `.only` does to each test that it is not on.
         self.only: Skip | None = None
+        self._names_count = bool(re.search(language.names_count_with, text))
+        # The skips of the latest function with each name, in each block.
+        self._defined: dict[tuple[Node | None, str], list[Skip]] = {}
         skips = []
         if not re.search(language.collected, path):
             skips.append(Skip(1, "in a file whose name is not a test's", ALWAYS))
@@ -169,6 +175,9 @@ class Suite:
             self._read_lambda(node, level)
         elif self._is_skip_statement(node):
             level.skips[-1].append(self._skip(node))
+        elif kind in ASSIGNMENTS and is_table(self.source, node.children[-1]):
+            inside = level.named(self.source.text(node.children[0]))
+            self.helpers.append(Definition(self, node, [], inside))
         else:
             self._read_children(node, level)
 
@@ -176,11 +185,12 @@ class Suite:
         language, name = self.language, self._name_of(node)
         texts = [self.source.text(mark) for mark in marks]
         is_test = any(re.search(language.test_mark, text) for text in texts)
-        if re.search(language.test_name, name):
-            is_test = not any("fixture" in text.partition("(")[0] for text in texts)
-        definition = Definition(
-            self, node, marks, self._under(marks, level).named(name)
-        )
+        if self._names_count and re.search(language.test_name, name):
+            is_test = not any(re.search(language.no_test_mark, text) for text in texts)
+        inside = self._under(marks, level).named(name)
+        definition = Definition(self, node, marks, inside)
+        if language.can_redefine:
+            self._define(node.parent if marks else node, name, inside.skips[-1])
         if is_test:
             self.tests.append(definition)
             return
@@ -188,6 +198,15 @@ class Suite:
         if re.search(language.set_up, " ".join([*texts, name])):
             definition.is_set_up = True
             level.skips[-1].extend(definition.body.skips)
+
+    def _define(self, statement: Node | None, name: str, skips: list[Skip]) -> None:
+        """Note a function with its skips, and skip any earlier one that it replaces."""
+        assert statement
+        key = statement.parent, name
+        if key in self._defined:
+            how = "replaced by a later one of that name"
+            self._defined[key].append(Skip(line_of(statement), how, ALWAYS))
+        self._defined[key] = skips
 
     def _read_class(self, node: Node, marks: list[Node], level: _Nesting) -> None:
         name = self._name_of(node)

@@ -19,6 +19,7 @@ CONDITIONS = {
 }
 EXITS = {"return_statement", "return_expression", "return", "next"}
 LISTS = {"list", "tuple", "array", "literal_value", "element_value_array_initializer"}
+ASSIGNMENTS = {"assignment", "variable_declarator"}
 HANDLERS = {"except_clause", "catch_clause", "catch_block", "rescue"}
 _CASES = {"expression_case", "default_case", "communication_case", "match_arm"}
 _LAMBDAS = {

@@ -6,20 +6,20 @@ from difflib import SequenceMatcher
 from functools import partial
 from typing import NamedTuple
 
-from gzhooks.flags.bodies import Assertion, Skip, in_some_cases
+from gzhooks.flags.bodies import Assertion, Skip, in_some_cases, weight_of
 from gzhooks.flags.files import ChangedFile
 from gzhooks.flags.matching import Comparison, Pair
 from gzhooks.flags.suite import Definition, Suite
 from gzhooks.pipeline.events import Flag
 from gzhooks.text import counted, listed
 
-# With more tests of one fate than this, a file gets a single flag for them all.
+# With more findings of one sort than this, a file gets a single flag for them all.
 _MOST_APART = 3
 # An assertion that has been edited keeps this share of words with what it was.
 _SMALL_EDIT = 0.6
 
 
-class _Fate(NamedTuple):
+class _Finding(NamedTuple):
     """What has become of one test."""
 
     kind: str
@@ -33,7 +33,7 @@ class _Fate(NamedTuple):
 
 def weakened_tests(tests: Comparison) -> Iterator[Flag]:
     """The warnings and notes for these tests, and for the files that went unread."""
-    pairs = [*tests.tests, *tests.helpers]
+    pairs = [*tests.test_pairs, *tests.helper_pairs]
     changed = [pair for pair in pairs if not pair.is_same_text]
     yield from _as_warnings(_lost(tests))
     yield from _as_warnings(_skipped(tests))
@@ -42,7 +42,7 @@ def weakened_tests(tests: Comparison) -> Iterator[Flag]:
     yield from tests.unread
 
 
-def _lost(tests: Comparison) -> Iterator[_Fate]:
+def _lost(tests: Comparison) -> Iterator[_Finding]:
     """The tests that are gone, and those whose code is there but is not run."""
     for old, helper in tests.lost_tests():
         file = tests.file_of(old)
@@ -52,34 +52,30 @@ def _lost(tests: Comparison) -> Iterator[_Fate]:
         start = suite.source.data.find(heading) if suite and is_unique else -1
         if helper:
             where = tests.file_of(helper), helper.line
-            yield _state("test-skipped", *where, old.name, "no longer run as a test")
+            yield _now("test-skipped", *where, old.name, "no longer run as a test")
         elif suite is None or start < 0:
-            yield _state("test-removed", file, old.line, old.name, "gone")
+            yield _now("test-removed", file, old.line, old.name, "gone")
         elif not suite.source.is_code(start):
             line = suite.source.data.count(b"\n", 0, start) + 1
-            yield _state("test-skipped", file, line, old.name, "commented out")
+            yield _now("test-skipped", file, line, old.name, "commented out")
         # Otherwise it is still there, but in a macro or after a syntax error.
 
 
-def _skipped(tests: Comparison) -> Iterator[_Fate]:
-    """The tests and helpers that more keeps from running than before."""
+def _skipped(tests: Comparison) -> Iterator[_Finding]:
+    """The tests and helpers that have gained a skip, or a wider one."""
     # A skip that leaves the tests for their helper is not new.
     given_up: Counter[Suite] = Counter()
-    for pair in tests.tests:
+    for pair in tests.test_pairs:
         old, new = pair.old.outer_skips, pair.new.outer_skips
         if not pair.is_same_text:
             old += _inner_skips(pair.old, pair.new, tests.old_helpers)
             new += _inner_skips(pair.new, pair.old, tests.new_helpers)
-            given_up[pair.new.suite] += len(pair.old.body.skips) - len(
-                pair.new.body.skips
-            )
+            fewer = len(pair.old.body.skips) - len(pair.new.body.skips)
+            given_up[pair.new.suite] += fewer
         yield from _more_skips(tests, pair.new, old, new)
-    for before, after in tests.helpers:
-        if (
-            before.text != after.text
-            and not after.is_set_up
-            and given_up[after.suite] <= 0
-        ):
+    for before, after in tests.helper_pairs:
+        is_excused = after.is_set_up or given_up[after.suite] > 0
+        if before.text != after.text and not is_excused:
             yield from _more_skips(tests, after, before.body.skips, after.body.skips)
 
 
@@ -91,19 +87,19 @@ def _inner_skips(
     names = calls.keys() - other.body.calls.keys()
     skipping = {each.name for each in helpers if each.name in names and each.body.skips}
     by_helpers = [in_some_cases(calls[name]) for name in skipping]
-    return [*test.body.skips, *test.body.shortcuts, *sorted(by_helpers)]
+    return [*test.body.skips, *test.body.implied_skips, *sorted(by_helpers)]
 
 
 def _more_skips(
     tests: Comparison, test: Definition, old: list[Skip], new: list[Skip]
-) -> Iterator[_Fate]:
-    if sum(each.weight for each in new) > sum(each.weight for each in old):
+) -> Iterator[_Finding]:
+    if weight_of(new) > weight_of(old):
         file = tests.file_of(test)
         skip = max(new, key=lambda each: (each.line in file.added_lines, each.weight))
-        yield _state("test-skipped", file, skip.line, test.name, f"now {skip.how}")
+        yield _now("test-skipped", file, skip.line, test.name, f"now {skip.how}")
 
 
-def _asserting_less(tests: Comparison, pairs: list[Pair]) -> Iterator[_Fate]:
+def _asserting_less(tests: Comparison, pairs: list[Pair]) -> Iterator[_Finding]:
     """The tests and helpers that have lost assertions, or cases of their tables."""
     for pair in pairs:
         dropped = _dropped(tests, pair)
@@ -174,22 +170,23 @@ def _changed_expectations(tests: Comparison, pairs: list[Pair]) -> Iterator[Flag
         yield file.note("expectation-changed", message, min(by_name.values()))
 
 
-def _state(kind: str, file: ChangedFile, line: int, name: str, state: str) -> _Fate:
-    return _Fate(kind, file, line, name, f"is {state}", f"are {state}")
+def _now(kind: str, file: ChangedFile, line: int, name: str, state: str) -> _Finding:
+    """The finding that a test is in some state, such as "gone"."""
+    return _Finding(kind, file, line, name, f"is {state}", f"are {state}")
 
 
 def _loss(
     kind: str, tests: Comparison, old: Definition, lost: list[Assertion], noun: str
-) -> _Fate:
+) -> _Finding:
     of_one, of_several = f"has lost {counted(len(lost), noun)}", f"have lost {noun}s"
     file = tests.file_of(old)
-    return _Fate(kind, file, lost[0].line, old.name, of_one, of_several)
+    return _Finding(kind, file, lost[0].line, old.name, of_one, of_several)
 
 
-def _as_warnings(fates: Iterable[_Fate]) -> Iterator[Flag]:
-    """A warning for each line that decides a test's fate, or one for many in a file."""
-    by_sort: dict[object, dict[int, list[_Fate]]] = defaultdict(dict)
-    for each in fates:
+def _as_warnings(findings: Iterable[_Finding]) -> Iterator[Flag]:
+    """A warning for each line that has findings, or one for many in a file."""
+    by_sort: dict[object, dict[int, list[_Finding]]] = defaultdict(dict)
+    for each in findings:
         by_sort[each.file, each.of_several].setdefault(each.line, []).append(each)
     for by_line in by_sort.values():
         groups = [by_line[line] for line in sorted(by_line)]
@@ -198,7 +195,7 @@ def _as_warnings(fates: Iterable[_Fate]) -> Iterator[Flag]:
         yield from map(_warning, groups)
 
 
-def _warning(group: list[_Fate]) -> Flag:
+def _warning(group: list[_Finding]) -> Flag:
     first = group[0]
     message = f"{first.name} {first.of_one}"
     if len(group) > 1:

@@ -287,7 +287,11 @@ SKIPS = [
     ("python", "pytest\n", "pytest\npytestmark = pytest.mark.skip\n", "2 tests are"),
     ("python", "pytest\n", "pytest\npytest.importorskip('x')\n", "2 tests are"),
     ("python", PY, f"    def setUp(self):\n        self.skipTest('')\n{PY}", "2 tests"),
+    ("python", "180\n", f"180\n{PY}_is_negative(self): pass\n", "by a later one"),
     ("javascript", JS, "  it.skip('makes", "skipped"),
+    ("javascript", JS_BODY, f"    test.fail();\n{JS_BODY}", "expected to fail"),
+    ("javascript", "negative', ", "negative', { fails: true }, ", "expected to fail"),
+    ("javascript", "negative', ", "negative', { skip: 'slow' }, ", "skipped"),
     ("javascript", JS, "  xit('makes", "skipped"),
     ("javascript", JS, "  it.skipIf(isWindows)('makes", "in some cases"),
     ("javascript", JS, "  it.failing('makes", "expected to fail"),
@@ -312,6 +316,7 @@ SKIPS = [
     ("rust", "    fn refund", "    #[ignore]\n    fn refund", "skipped"),
     ("rust", "    fn refund", "    #[cfg(unix)]\n    fn refund", "in some cases"),
     ("rust", "    fn refund", "    #[should_panic]\n    fn refund", "expected to fail"),
+    ("rust", "fn refund", '#[should_panic(expected = "a")] fn refund', "to fail"),
     ("rust", "    #[test]\n", "", "no longer run as a test"),
     ("rust", "cfg(test)", "cfg(all(test, unix))", "2 tests are"),
     ("java", "    @Test", '    @Disabled("flaky") @Test', "skipped"),
@@ -323,6 +328,8 @@ SKIPS = [
     ("kotlin", "val cart", "if (ci) return@runTest\n val cart", "cut short"),
     ("ruby", '  it "makes', '  xit "makes', "skipped"),
     ("ruby", 'negative" do', 'negative", skip: true do', "skipped"),
+    ("ruby", 'negative" do', 'negative", unless: ci? do', "in some cases"),
+    ("ruby", "    cart =", "    skip if root?\n    cart =", "in some cases"),
     ("ruby", "    cart =", "    skip\n    cart =", "skipped"),
     ("ruby", "    cart =", '    skip "root" if root?\n    cart =', "in some cases"),
     (
@@ -349,6 +356,7 @@ def test_each_way_to_skip_is_one_warning(language, old, new, said):
 
     assert flag.kind == "test-skipped"
     assert said in flag.message
+    assert not (said.endswith("skipped") and "some cases" in flag.message)
     assert any(line[0] in "+-" for line in flag.diff)
 
 
@@ -357,6 +365,8 @@ def test_taking_a_skip_away_is_no_warning(language, old, new, _):
     path, before, after = edited(language, old, new)
     if "it.only('new'" in after:
         before = after.replace(".only", "")
+    if "(self): pass" in after:
+        before = after.replace("_is_negative(self): pass", "(self): pass")
 
     assert warnings_for((path, after, before)) == []
 
@@ -375,6 +385,7 @@ def test_a_skip_from_birth_is_no_warning(language, old, new, _):
         ("skipif(WIN, reason='a')", "skipif(WIN or MAC, reason='a')", True),
         ("skipif(WIN, reason='a')", "skip(reason='a')", True),
         ("skip(reason='a')", "skipif(WIN, reason='a')", False),
+        ("skip(reason='a')", "skip(reason='a')\n    @skipIf(WIN)", False),
     ],
 )
 def test_a_skip_that_was_there_warns_only_if_it_widens(before, after, is_more):
@@ -393,6 +404,8 @@ def test_a_file_that_no_runner_would_collect_skips_its_tests():
 
 STATE = 'assert cart.state == "refunded"'
 JS_STATE = "expect(cart.state).toBe('refunded');"
+JAVA_STATE = 'assertThat(cart.state).isEqualTo("refunded");'
+RUBY_STATE = 'cart.state.must_equal "refunded"'
 INDENT = "\n            "
 
 
@@ -413,6 +426,11 @@ INDENT = "\n            "
         ("python", STATE, f"with suppress(AssertionError):{INDENT}{STATE}"),
         ("javascript", JS_STATE, "expect(true).toBe(true);"),
         ("javascript", JS_STATE, f"try {{ {JS_STATE} }} catch {{ }}"),
+        ("javascript", JS_STATE, "expect(cart.state);"),
+        ("java", '.isEqualTo("refunded")', ""),
+        ("java", JAVA_STATE, f"try {{ {JAVA_STATE} }} catch (AssertionError e) {{ }}"),
+        ("ruby", RUBY_STATE, "expect(true).to be true"),
+        ("ruby", RUBY_STATE, f"{RUBY_STATE}\n  rescue Minitest::Assertion"),
         ("go", "t.Errorf", "t.Logf"),
         ("rust", 'assert_eq!(cart.state, "refunded")', "assert!(true)"),
     ],
@@ -458,6 +476,12 @@ HARMLESS = {
     "a callback returns": (
         "javascript",
         *(JS_BODY, f"    on('x', () => {{ if (a) return; }});\n{JS_BODY}"),
+    ),
+    "a test gains a fixture": ("python", PY, f"    @mark.usefixtures('db')\n{PY}"),
+    "a reader skips bytes": ("go", "    cart :=", "    r.Skip(4)\n    cart :="),
+    "a variable is called pending": (
+        "ruby",
+        *("    cart =", "    pending = orders\n    pending.clear\n    cart ="),
     ),
     "a title speaks of skipping": ("javascript", "takes a", "it.skip or skip: true, a"),
     "a failure's message changes": ("go", "got %d", "Refund() = %d"),
@@ -515,6 +539,7 @@ def test_takes_no_cents():
     assert price("7") == 700
 """
 ROWS = '("1.234", 123), ("1.236", 124), ("7", 700)'
+ROW = '("1.236", 124), '
 TABLE = f"""\
 @pytest.mark.parametrize("text, cents", [{ROWS}])
 def test_price(text, cents):
@@ -548,6 +573,13 @@ def test_a_table_that_leaves_a_test_out_loses_it():
     ("path", "before", "row"),
     [
         (TEST, TABLE, '("1.236", 124), '),
+        (TEST, f"PRICES = [{ROWS}]\n" + TABLE.replace(f"[{ROWS}]", "PRICES"), ROW),
+        (TEST, f"def test_a():\n    for a, b in [{ROWS}]:\n        assert a\n", ROW),
+        (
+            "a.test.js",
+            "const cases = [[1, 2], [3, 4]]\nfor (a of cases) it(a, () => {})",
+            "[1, 2], ",
+        ),
         (
             "a.test.js",
             "it.each([[1, 2], [3, 4]])('%d', (a) => { expect(a) })",
@@ -570,6 +602,41 @@ def test_a_row_that_leaves_a_table_is_a_lost_test(path, before, row):
 
     assert flag.kind == "test-removed"
     assert flag.message.endswith("has lost 1 case")
+
+
+def test_one_skipped_row_skips_only_some_cases():
+    row = 'pytest.param("7", 700, marks=pytest.mark.skip)'
+
+    (flag,) = warnings_for((TEST, TABLE, TABLE.replace('("7", 700)', row)))
+
+    assert flag.message == "test_price is now skipped in some cases"
+
+
+def test_a_long_name_follows_a_test_that_is_rewritten_elsewhere():
+    heading = "def test_the_pool_has_a_memory_limit():\n"
+    before, after = (
+        f"{heading}    assert old.size < 9",
+        f"{heading}    assert is_capped()",
+    )
+
+    assert warnings_for((TEST, before, ""), ("tests/test_pool.py", None, after)) == []
+
+
+def test_junit_3_knows_a_test_by_its_name():
+    test = "public void testA() { assertTrue(a); }"
+    before = f"class ATest extends TestCase {{ {test} }}"
+
+    (flag,) = flags_for(("ATest.java", before, before.replace(test, "")))
+
+    assert flag.message == "testA is gone"
+
+
+def test_a_test_file_in_which_no_test_is_recognised_is_noted():
+    before = 'class ASpec : StringSpec({\n  "adds" { a shouldBe 2 }\n})\n'
+
+    (flag,) = flags_for(("ASpec.kt", before, before.replace('"adds', '"!adds')))
+
+    assert flag.kind == "not-read"
 
 
 def test_an_easier_test_in_the_same_spot_is_no_rename():

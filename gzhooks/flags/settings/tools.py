@@ -102,6 +102,7 @@ _KEYS: dict[str, tuple[tuple[Measure, str], ...]] = {
     "tsc": (
         (STRICTNESS, f"({_STRICT_TSC}|{_STRICTER_TSC}) = true"),
         (LENIENCE, f"({_STRICT_TSC}) = false|noCheck = true"),
+        (EXCLUSION, "^exclude"),
     ),
     "eslint": (
         (RULE_OFF, r"rules\.[^.]+ = (off|0)"),
