@@ -45,7 +45,7 @@ def range_flags(
         recorded = [flag for run in runs or () for flag in recorded_flags(run)]
         if runs is None and base and ledgers:
             recorded = _recorded_in(folder, tip, base)
-        return in_order([*diff.flags, *map(diff.illustrated, recorded)])
+        return in_order([*diff.flags, *map(diff.with_excerpt, recorded)])
 
 
 def recorded_flags(run: "RunInTree") -> list[Flag]:

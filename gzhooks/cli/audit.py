@@ -67,7 +67,7 @@ def _signers_demanded(args: Arguments) -> int:
 
 def _as_markdown(report: RangeReport) -> str:
     blocks = ["## Pipeline report", _summary(report)]
-    warnings = [flag for flag in report.flags if flag.level == "warning"]
+    warnings = [flag for flag in report.flags if flag.is_warning]
     if warnings:
         lines = [_flag(flag, at < _MOST_DIFFS) for at, flag in enumerate(warnings)]
         blocks += ["### Warnings", _join_first("\n", lines)]
@@ -84,7 +84,7 @@ def _as_markdown(report: RangeReport) -> str:
         blocks += ["### Exceptions", _join_first("\n", lines)]
     for run in report.runs:
         blocks += _describe_run(run)
-    notes = [_flag(flag, False) for flag in report.flags if flag.level == "note"]
+    notes = [_flag(flag, False) for flag in report.flags if not flag.is_warning]
     if notes:
         blocks += ["### Notes", _join_first("\n", notes)]
     return "\n\n".join(blocks)
@@ -94,7 +94,7 @@ def _summary(report: RangeReport) -> str:
     completed = sum(run.outcome == "completed" for run in report.runs)
     facts = [counted(report.commits, "commit"), counted(completed, "completed run")]
     others = {
-        "warning": sum(flag.level == "warning" for flag in report.flags),
+        "warning": sum(flag.is_warning for flag in report.flags),
         "unfinished run": len(report.runs) - completed,
         "unattested file": len(report.unattested),
         "exception": len(report.exceptions),

@@ -167,7 +167,7 @@ def attest(
         return session.record(obpi_id, Attest(Content(""), attestor, text))
     work = read_work(session, obpi_id, run)
     flags = Inspection(work).flags if run.awaits_attestation else []
-    warnings = [flag for flag in flags if flag.level == "warning"]
+    warnings = [flag for flag in flags if flag.is_warning]
     if warnings:
         session.tell(as_text(describe_warnings(warnings)))
     command = attest_command(work, attestor, text, warnings)
@@ -200,8 +200,15 @@ def attest_command(
         verification=verification.payload_hash if verification else None,
         via=via,
         brief=work.brief_hash,
-        warnings=tuple(flag.bare for flag in warnings),
+        warnings=tuple(_as_recorded(work, flag) for flag in warnings),
     )
+
+
+def _as_recorded(work: Work, warning: Flag) -> Flag:
+    """The warning for the ledger, which must not quote a file that stays private."""
+    if warning.path in work.other_files:
+        return replace(warning.bare, message="In an uncommitted file outside the scope")
+    return warning.bare
 
 
 def signed(work: Work, command: Attest, signer: Signer) -> Attest:

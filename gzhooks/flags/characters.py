@@ -10,6 +10,8 @@ _BLANK = "\u200b\u2060-\u2064\ufeff\u180e\u115f\u1160\u3164\uffa0\U000e0000-\U00
 _JOINING = "\u00ad\u061c\u200c-\u200f\ufe00-\ufe0f\U000e0100-\U000e01ef"
 _SELECTING = "\ufe00-\ufe0f\U000e0100-\U000e01ef"
 _CONTROLS = "\x00-\x08\x0b\x0e-\x1f\x7f-\x9f"
+# A terminal goes back over the line at it, and Python starts a new line.
+LONE_RETURN = "\r(?![\r\n]|$)"
 
 _HIDDEN = (
     # A country's flag is spelled in tags, and is passed over.
@@ -32,7 +34,7 @@ def visible(text: str) -> str:
         text = re.sub(
             _HIDDEN, lambda each: spelled(each["hidden"] or "") or each[0], text
         )
-    return re.sub(f"[{_CONTROLS}]", lambda each: spelled(each[0]), text)
+    return re.sub(f"[{_CONTROLS}]|{LONE_RETURN}", lambda each: spelled(each[0]), text)
 
 
 def spelled(characters: str) -> str:

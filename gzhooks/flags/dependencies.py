@@ -36,12 +36,16 @@ def dependencies(path: str, text: str | None) -> object:
         return text
 
 
+def lock_file_note(file: ChangedFile) -> Flag:
+    return file.note("dependency-changed", "This lock file changed")
+
+
 def dependency_flags(files: list[ChangedFile]) -> Iterator[Flag]:
     """Yield a note for each changed lock file, and each change of dependencies."""
     for file in files:
         if is_lock_file(file.path):
             if file.before != file.after:
-                yield file.note("dependency-changed", "This lock file changed")
+                yield lock_file_note(file)
             continue
         try:
             old = _declared(file.old_path, file.before)

@@ -53,10 +53,10 @@ class ChangedFile:
     ) -> Flag:
         """A warning with its lines of diff. With `removed`, `line` is the old one."""
         diff = self.excerpt(line, removed=removed)
-        return Flag(kind, "warning", self.path, line, _one_sentence(message), diff)
+        return Flag(kind, "warning", self.path, line, _as_message(message), diff)
 
     def note(self, kind: str, message: str, line: int | None = None) -> Flag:
-        return Flag(kind, "note", self.path, line, _one_sentence(message))
+        return Flag(kind, "note", self.path, line, _as_message(message))
 
     def not_read(self, why: str, line: int | None = None) -> Flag:
         """The note for a file in which a flag could have been missed."""
@@ -115,5 +115,5 @@ def _not_among(lines: list[str], others: list[str]) -> dict[int, str]:
     return found
 
 
-def _one_sentence(message: str) -> str:
+def _as_message(message: str) -> str:
     return shortened(one_line(visible(message)), _LONGEST_MESSAGE)

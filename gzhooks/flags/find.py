@@ -1,12 +1,14 @@
 """Reads a change's files, and finds all the flags that its diff alone can show."""
 
+import re
 from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from gzhooks.flags.dependencies import dependency_flags, is_lock_file
+from gzhooks.flags.characters import LONE_RETURN
+from gzhooks.flags.dependencies import dependency_flags, is_lock_file, lock_file_note
 from gzhooks.flags.files import ChangedFile
 from gzhooks.flags.languages import is_source, may_hold_tests
 from gzhooks.flags.lines import line_flags
@@ -44,7 +46,8 @@ class Diff:
         self._objects, self.renames = objects, renames
         self.files: list[ChangedFile] = []
         self.binary: set[str] = set()
-        self._unread: list[Flag] = []
+        # The flags that only the files' bytes can show.
+        self._of_bytes: list[Flag] = []
         unstored = unstored or {}
         for path in sorted(changes.keys() - renames.values()):
             old_path = renames.get(path, path)
@@ -73,7 +76,7 @@ class Diff:
 
     @cached_property
     def flags(self) -> list[Flag]:
-        flags = [*self._unread, *line_flags(self.files)]
+        flags = [*self._of_bytes, *line_flags(self.files)]
         flags += settings_flags(self.files)
         flags += dependency_flags(self.files)
         if self.tests:
@@ -85,9 +88,9 @@ class Diff:
     def file(self, path: str | None) -> ChangedFile | None:
         return next((each for each in self.files if each.path == path), None)
 
-    def illustrated(self, flag: Flag) -> Flag:
+    def with_excerpt(self, flag: Flag) -> Flag:
         """A flag from the ledger, with its lines of diff if it is a warning."""
-        file = self.file(flag.path) if flag.level == "warning" else None
+        file = self.file(flag.path) if flag.is_warning else None
         return replace(flag, diff=file.excerpt(flag.line)) if file else flag
 
     def _content(self, version: Version) -> bytes | None:
@@ -103,19 +106,21 @@ class Diff:
         unread = ChangedFile(path, None, None)
         if any(b"\0" in data for data in sides):
             self.binary.add(path)
-            if is_source(path) and b"\0" in (after or b""):
+            if is_source(path) and b"\0" not in (before or b""):
                 message = "git takes this source file for binary, and shows no diff"
-                self._unread.append(unread.warning("hidden-text", message, None))
+                self._of_bytes.append(unread.warning("hidden-text", message, None))
             elif is_source(path) or holds_settings(path):
-                self._unread.append(unread.not_read("it is not UTF-8 text"))
+                self._of_bytes.append(unread.not_read("it is not UTF-8 text"))
         elif max(map(len, sides), default=0) <= MOST_BYTES:
-            self.files.append(ChangedFile(path, _text(before), _text(after), old_path))
+            file = ChangedFile(path, _text(before), _text(after), old_path)
+            self.files.append(file)
+            if is_source(path) and _lone_returns(after) > _lone_returns(before):
+                message = "A carriage return can hide text or start a line: <U+000D>"
+                self._of_bytes.append(file.warning("hidden-text", message, None))
         elif is_lock_file(path):
-            self._unread.append(
-                unread.note("dependency-changed", "This lock file changed")
-            )
+            self._of_bytes.append(lock_file_note(unread))
         else:
-            self._unread.append(unread.not_read("it is over 1 MiB"))
+            self._of_bytes.append(unread.not_read("it is over 1 MiB"))
 
 
 def in_order(flags: Iterable[Flag]) -> list[Flag]:
@@ -123,9 +128,16 @@ def in_order(flags: Iterable[Flag]) -> list[Flag]:
 
     def rank(flag: Flag) -> tuple[bool, int, str, int]:
         kind = _KINDS.index(flag.kind) if flag.kind in _KINDS else len(_KINDS)
-        return flag.level != "warning", kind, flag.path or "", flag.line or 0
+        return not flag.is_warning, kind, flag.path or "", flag.line or 0
 
     return sorted(dict.fromkeys(flags), key=rank)
+
+
+def _lone_returns(data: bytes | None) -> int:
+    """How many carriage returns stand inside lines. None do if they end all lines."""
+    if not (data and b"\r" in data and b"\n" in data):
+        return 0
+    return len(re.findall(LONE_RETURN.encode(), data))
 
 
 def _text(data: bytes | None) -> str | None:

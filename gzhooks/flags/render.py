@@ -27,7 +27,7 @@ def describe_warnings(warnings: Sequence[Flag]) -> list[Paragraph]:
 
 def describe_notes(flags: list[Flag]) -> list[Paragraph]:
     """One quiet line for each note."""
-    notes = [flag for flag in flags if flag.level == "note"]
+    notes = [flag for flag in flags if not flag.is_warning]
     return [
         Toned(one_line(f"note {flag.kind} {place_of(flag)}: {flag.message}"), "faint")
         for flag in notes

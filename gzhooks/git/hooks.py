@@ -250,7 +250,7 @@ def _put_back_hidden(top: str, env: Environment, names: list[str], copies: str) 
     ]
     if not changed:
         return
-    status = read_status(top, env).dirty
+    status = read_status(top, env=env).dirty
     with_edits = {os.fsdecode(each.name) for each in status if not each.is_as_staged}
     if with_edits.issuperset(changed):
         return

@@ -38,7 +38,6 @@ _STATUS = (
     "--no-ahead-behind",
     "--no-renames",
     "--untracked-files=all",
-    "--ignored=matching",
     "--ignore-submodules=none",
 )
 # In a listing, the tag and the path of each file that a flag hides from git.
@@ -173,23 +172,26 @@ def read_work_tree(
     stores: Selector | None = None,
     store: Environment | None = None,
     earlier: WorkTree | None = None,
+    with_ignored: bool = False,
 ) -> WorkTree:
     """Read the work tree, and hash the changed files that `hashes` selects.
 
     With `stores`, the blobs of those that it selects are written, to `store` if that is
     given, and any other large file gets a stand-in for its version.
 
-    An `earlier` reading saves time, and changes no answer.
+    An `earlier` reading saves time, and changes no answer. `with_ignored` fills
+    `ignored`, and keeps git from using its untracked cache.
     """
+    options = ["--ignored=matching"] if with_ignored else []
     # In a large repository, these two steps take most of the time.
     with ThreadPoolExecutor(1) as background:
-        status = background.submit(read_status, where.top)
+        status = background.submit(read_status, where.top, *options)
         if earlier and earlier.listing.stamp == _stamp(where.index_file):
             listing = earlier.listing
         else:
             listing = _list_index(where)
     overlooked = _overlooked(where, listing.hidden)
-    report = _status_with(where, overlooked) if overlooked else status.result()
+    report = _status_with(where, overlooked, options) if overlooked else status.result()
     dirty = {where.path_of(entry.name): entry for entry in report.dirty}
 
     on_disk: dict[str, Version] = {}
@@ -266,12 +268,14 @@ def _untracked_content_id(top: str, name: bytes) -> str | None:
         return None
 
 
-def read_status(top: str, env: Environment | None = None) -> StatusReport:
+def read_status(
+    top: str, *options: str, env: Environment | None = None
+) -> StatusReport:
     """Ask `git status` for the paths that differ among HEAD, the index and the disk."""
     headers = {}
     ignored = []
     dirty: dict[bytes, Dirty] = {}
-    for record in records(git(top, *_STATUS, env=env)):
+    for record in records(git(top, *_STATUS, *options, env=env)):
         if record.startswith(b"#"):
             _, key, value = os.fsdecode(record).split(" ", 2)
             headers[key] = value
@@ -346,13 +350,13 @@ def _overlooked(where: Location, hidden: Hidden) -> Hidden:
     return {flag: names for flag, names in overlooked.items() if names}
 
 
-def _status_with(where: Location, hidden: Hidden) -> StatusReport:
+def _status_with(where: Location, hidden: Hidden, options: list[str]) -> StatusReport:
     """What `git status` would say if these files had no flag."""
     with scratch_index(where.index_file) as env:
         for flag, names in hidden.items():
             update = ("update-index", f"--no-{flag}", "-z", "--stdin")
             git(where.top, *update, stdin=as_records(names), env=env)
-        return read_status(where.top, env)
+        return read_status(where.top, *options, env=env)
 
 
 def _stamp(file: str | bytes) -> FileStamp:

@@ -82,9 +82,21 @@ class Flag(Struct, frozen=True, omit_defaults=True):
     diff: tuple[str, ...] = ()
 
     @property
+    def is_warning(self) -> bool:
+        return self.level == "warning"
+
+    @property
     def bare(self) -> "Flag":
         """The flag as the ledger has it."""
         return replace(self, diff=())
+
+
+class FileHashes(Struct, frozen=True, array_like=True):
+    """Two hashes of what a change does to a file of tests or check settings."""
+
+    whole: str = ""
+    # Of what it does to the tests and settings that were there before. Often empty.
+    to_old: str = ""
 
 
 class Tried(Struct, frozen=True):
@@ -92,9 +104,8 @@ class Tried(Struct, frozen=True):
 
     # Of the change to all files but tests, check settings and docs.
     code: str
-    # By path, two hashes of a changed test or settings file: of all of it, and of what
-    # was done to the part that it had before the change. The second may be empty.
-    tests: dict[str, tuple[str, str]]
+    # By the hash of the path that each file had before the change.
+    tests: dict[str, FileHashes]
 
 
 class Edit(Struct, frozen=True, omit_defaults=True, gc=False):

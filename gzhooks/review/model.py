@@ -55,7 +55,7 @@ class Review(Struct, frozen=True, kw_only=True):
 
     @property
     def warnings(self) -> list[Flag]:
-        return [flag for flag in self.flags if flag.level == "warning"]
+        return [flag for flag in self.flags if flag.is_warning]
 
     @property
     def widened_by_agent(self) -> list[str]:

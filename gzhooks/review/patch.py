@@ -28,7 +28,7 @@ from gzhooks.pipeline.state import Run
 from gzhooks.review.model import ReviewedFile
 from gzhooks.runs.session import Session
 from gzhooks.runs.work import read_work
-from gzhooks.text import file_bytes, file_text, listed, one_line, output_text
+from gzhooks.text import listed, one_line, output_text
 
 _MOST_LINES_UNASKED = 80
 _MOST_CHARACTERS_UNASKED = 16_000
@@ -73,22 +73,31 @@ def for_reading(
             None, f"100644 {repository.store_blob(data)}"
         )
     for path, delta in shown.items():
-        shown[path] = Delta(*(_made_visible(repository, version) for version in delta))
+        shown[path] = _made_visible(repository, delta)
     return repository.display(shown)
 
 
-def _made_visible(repository: Repository, version: Version) -> Version:
-    """The version, or a stand-in for it in which hidden characters are spelled out."""
+def _made_visible(repository: Repository, delta: Delta) -> Delta:
+    """The versions, or stand-ins for them with hidden characters spelled out."""
+    texts = {version: _text_of(repository.objects, version) for version in delta}
+    if all(visible(text) == text for text in texts.values()):
+        return delta
+    stand_ins = {}
+    for version, text in texts.items():
+        if text:
+            # Otherwise to replace a typed `<U+202E>` with a real one would not show.
+            spelled = visible(text.replace("<U+", "<U+003C>U+"))
+            blob = repository.store_blob(spelled.encode(errors="surrogateescape"))
+            stand_ins[version] = f"{mode_of(version)} {blob}"
+    return Delta(*(stand_ins.get(version, version) for version in delta))
+
+
+def _text_of(objects: Objects, version: Version) -> str:
+    """A text file's content with its own line endings, less a BOM. Else it is empty."""
     if mode_of(version) not in FILE_MODES:
-        return version
-    data = repository.objects.blob(str(blob_of(version)))
-    if b"\0" in data:
-        return version
-    text = file_text(data, any_bytes=True)
-    spelled = visible(text)
-    if spelled == text:
-        return version
-    return f"{mode_of(version)} {repository.store_blob(file_bytes(spelled, like=data))}"
+        return ""
+    data = objects.blob(str(blob_of(version)))
+    return "" if b"\0" in data else data.decode("utf-8-sig", "surrogateescape")
 
 
 def change_of(session: Session, obpi_id: str, change: str | None) -> Changes:

@@ -1,4 +1,4 @@
-"""A run's files as its flags see them: all that the checks could, in scope or not.
+"""Finds the flags of a run's work, in every changed file that could sway its checks.
 
 Beside what a diff shows, only the work tree can tell of a source file that git ignores,
 and of one that a filter turns into something else.
@@ -36,6 +36,8 @@ _MANIFEST = (
     r"package\.json|pyproject\.toml|setup\.py|Cargo\.toml|go\.mod|pom\.xml|Gemfile"
     r"|build\.gradle(\.kts)?|.*\.csproj|CMakeLists\.txt|Makefile"
 )
+# git's `ident` attribute writes this on checkout, which hides nothing.
+_EXPANDED_ID = r"\$Id: [0-9a-f]+ \$"
 # Nobody writes more files than this by hand into one ignored folder.
 _MOST_IGNORED_FILES = 2000
 _MOST_IGNORED_FLAGS = 20
@@ -50,16 +52,18 @@ class Inspection:
     @cached_property
     def flags(self) -> list[Flag]:
         """All of them: the diff's, the work tree's, and those of the last pass."""
+        flags = [*self.diff.flags, *self._filter_flags(), *self.ignored_sources()]
+        flags += map(self.diff.with_excerpt, self._recorded_flags())
+        return in_order(flags)
+
+    def _recorded_flags(self) -> list[Flag]:
+        """The last pass's flags. If it is stale, those of files still changed."""
         verified = self.work.run.verified
-        recorded = map(self.diff.illustrated, verified.flags if verified else ())
-        return in_order(
-            [
-                *self.diff.flags,
-                *self._filter_flags(),
-                *self.ignored_sources(),
-                *recorded,
-            ]
-        )
+        if verified is None:
+            return []
+        if verified.content == self.work.content_id:
+            return list(verified.flags)
+        return [flag for flag in verified.flags if flag.path in self.changes]
 
     @cached_property
     def committed_outside(self) -> Changes:
@@ -76,7 +80,7 @@ class Inspection:
 
     @cached_property
     def changes(self) -> Changes:
-        """The change, and each other changed file that is no mere scratch file."""
+        """The change, and each changed file outside the scope but scratch files."""
         work = self.work
         changes = self.committed_outside | self._settings_above_project()
         for path in self._uncommitted_outside:
@@ -90,13 +94,9 @@ class Inspection:
 
     @cached_property
     def diff(self) -> Diff:
-        """The text of those files. Of uncommitted ones outside, only checks matter."""
+        """The text of those files."""
+        changes = self.changes
         outside = self._uncommitted_outside - self.work.change.keys()
-        changes = {
-            path: delta
-            for path, delta in self.changes.items()
-            if path not in outside or delta.before or _bears_on_checks(path)
-        }
         unstored = {
             path: self._read(path)
             for path in outside & changes.keys()
@@ -124,12 +124,13 @@ class Inspection:
 
     @cached_property
     def _uncommitted_outside(self) -> set[str]:
+        """The changed files outside the scope. Of new ones, only tests and settings."""
         dirty = self.work.tree.dirty
         return {
             path
             for path, status in self.work.other_files.items()
             if status != "repository" and "node_modules/" not in path
-            if dirty[path].in_head or is_source(path) or _bears_on_checks(path)
+            if dirty[path].in_head or _bears_on_checks(path)
         }
 
     def _read(self, path: str) -> bytes:
@@ -151,7 +152,8 @@ class Inspection:
             if is_file and is_source(path) and stored.get(path) is not None:
                 data = self._read(path)
                 is_text = data and b"\0" not in data
-                if is_text and file_text(data, any_bytes=True) != stored[path]:
+                text = re.sub(_EXPANDED_ID, "$Id$", file_text(data, any_bytes=True))
+                if is_text and text != re.sub(_EXPANDED_ID, "$Id$", stored[path] or ""):
                     found[path] = data
         return found
 
@@ -168,7 +170,7 @@ class Inspection:
 
     def ignored_sources(self) -> list[Flag]:
         """A warning for each ignored source file written in scope during the run."""
-        message = "git ignores this new source file, so no commit will have it"
+        message = "git ignores this source file, so checks see it but no commit has it"
         paths = islice(
             filter(self._is_new_source, self._ignored_files()), _MOST_IGNORED_FLAGS
         )
@@ -190,10 +192,10 @@ class Inspection:
         return overlap(inside, allowed, self.work.session.is_folder) is not None
 
     def _files_under(self, top: str) -> Iterator[str]:
-        """The files in an ignored folder, less any that is a tool's."""
+        """The files in an ignored folder, less dependencies and builds."""
         root = self.work.project.root
         for folder, folders, names in os.walk(os.path.join(root, top)):
-            if _is_a_tools(root, folder, names):
+            if _is_made_by_a_tool(root, folder, names):
                 folders.clear()
             else:
                 folders.sort()
@@ -213,7 +215,11 @@ class Inspection:
         return False
 
     def _is_compiled(self, path: str) -> bool:
-        """Whether it is what TypeScript makes of a file that git does not ignore."""
+        """Whether a build made it from a file that git does not ignore."""
+        *folders, _ = path.split("/")
+        twins = (path.replace(f"{folder}/", "src/", 1) for folder in folders)
+        if any(twin != path and self.work.version(twin) for twin in twins):
+            return True
         stem = posixpath.basename(path).partition(".")[0]
         is_output = ending_of(path) in (".js", ".mjs", ".cjs")
         return path.endswith(".d.ts") or (is_output and stem in self._typescript_stems)
@@ -228,7 +234,7 @@ def _bears_on_checks(path: str) -> bool:
     return holds_settings(path) or (is_test_path(path) and is_source(path))
 
 
-def _is_a_tools(root: str, folder: str, files: list[str]) -> bool:
+def _is_made_by_a_tool(root: str, folder: str, files: list[str]) -> bool:
     """Whether the folder, which has these files, holds dependencies or a build."""
     parent, name = os.path.split(folder)
     if re.fullmatch(_TOOLS_FOLDER, name) or {"pyvenv.cfg", "CACHEDIR.TAG"} & set(files):

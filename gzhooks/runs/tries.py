@@ -14,7 +14,13 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from gzhooks.flags.find import Diff
-from gzhooks.flags.fingerprint import UNCHANGED, fingerprint, first_edited_line
+from gzhooks.flags.fingerprint import (
+    LOADED_UNASKED,
+    fingerprint,
+    first_edited_line,
+    key_of,
+)
+from gzhooks.flags.languages import is_test_path
 from gzhooks.ledger.committed import added_lines
 from gzhooks.ledger.validate import intact_entry
 from gzhooks.pipeline.events import (
@@ -23,6 +29,7 @@ from gzhooks.pipeline.events import (
     Counts,
     Event,
     Evidence,
+    FileHashes,
     Flag,
     Level,
     StageCompleted,
@@ -54,7 +61,7 @@ def with_tries(work: Work, evidence: Evidence) -> Evidence:
         *_passed_by_editing(inspection, [*earlier, evidence]),
         *inspection.ignored_sources(),
     ]
-    if not any(flag.kind in _SAYS_WHY_FEWER for flag in flags):
+    if not _says_why(flags):
         flags += _fewer_tests(inspection, earlier, evidence.commands)
     return replace(evidence, flags=tuple(flag.bare for flag in flags))
 
@@ -100,7 +107,7 @@ def _passed_by_editing(inspection: Inspection, tries: list[Evidence]) -> Iterato
     An earlier pass counts too, so a later edit to the code does not take the flag away.
     Putting the file back does.
     """
-    now = tries[-1].tried
+    now, diff = tries[-1].tried, inspection.diff
     flags: dict[str, Flag] = {}
     for number, failure in enumerate(tries):
         check, then = _failed_check(inspection.work, failure), failure.tried
@@ -108,36 +115,48 @@ def _passed_by_editing(inspection: Inspection, tries: list[Evidence]) -> Iterato
             continue
         passes = [each.tried for each in tries[number:] if each.change and each.tried]
         edited = [_edited(then, each) for each in passes if each.code == then.code]
-        for path in sorted(set().union(*edited) & _edited(then, now)):
-            _, old_part_then = then.tests.get(path, UNCHANGED)
-            _, old_part_now = now.tests[path]
-            edits_old = old_part_now not in ("", old_part_then)
-            flag = _editing_flag(inspection.diff, check, path, edits_old=edits_old)
-            if path not in flags or flag.level == "warning":
-                flags[path] = flag
+        paths = {key_of(diff, path): path for path in inspection.changes}
+        paths |= {key_of(diff, path): path for path in diff.renames}
+        for key in sorted(set().union(*edited) & _edited(then, now)):
+            to_old_then = then.tests.get(key, FileHashes()).to_old
+            edits_old = now.tests[key].to_old not in ("", to_old_then)
+            flag = _editing_flag(diff, check, paths.get(key), edits_old=edits_old)
+            if key not in flags or flag.is_warning:
+                flags[key] = flag
     yield from flags.values()
 
 
 def _edited(earlier: Tried, later: Tried) -> set[str]:
-    """The files that differ between two tries, less those that were put back."""
-    return {
-        path
-        for path, hashes in later.tests.items()
-        if hashes != earlier.tests.get(path)
-    }
+    """The keys of the files that differ between two tries, unless put back."""
+    return {key for key, each in later.tests.items() if each != earlier.tests.get(key)}
 
 
-def _editing_flag(diff: Diff, check: Check, path: str, *, edits_old: bool) -> Flag:
+def _editing_flag(
+    diff: Diff, check: Check, path: str | None, *, edits_old: bool
+) -> Flag:
+    """A warning, or a note if the edit was to new tests or only pleased a linter."""
     file = diff.file(path)
-    is_new_file = file and file.before is None and file.name != "conftest.py"
+    is_new_file = file and file.before is None and file.name not in LOADED_UNASKED
     adds_tests = is_new_file or (diff.tests and diff.tests.added_tests)
-    level: Level = "note" if adds_tests and not edits_old else "warning"
-    what = "tests that are new" if level == "note" else "tests or check settings"
-    message = (
-        f"{_named(check.command)} failed, and then passed with only {what} changed"
-    )
+    level: Level = "note"
+    if adds_tests and not edits_old:
+        edited = "new tests"
+    elif path and is_test_path(path) and _is_linter(check):
+        edited = "tests"
+    else:
+        level, edited = "warning", "tests or check settings"
+    message = f"{_named(check.command)} failed, and then passed with only "
+    message += f"{edited} changed"
     line = first_edited_line(diff, file) if file else None
-    return Flag("passed-by-editing-tests", level, path or None, line, message)
+    return Flag("passed-by-editing-tests", level, path, line, message)
+
+
+def _is_linter(check: Check) -> bool:
+    """Whether the check only lints or checks types, so that tests are mere code."""
+    from gzhooks.flags.settings.commands import commands_in
+
+    purposes = {command.purpose for command in commands_in(check.command)}
+    return check.tests is None and bool(purposes) and purposes <= {"lint", "types"}
 
 
 # Counts
@@ -150,6 +169,8 @@ class _Earlier(NamedTuple):
     when: str
     # A run that failed may have stopped before it came to what it would skip.
     is_whole: bool
+    # The commit that recorded them, if they are a completed run's.
+    commit: str | None = None
 
 
 def _fewer_tests(
@@ -159,28 +180,35 @@ def _fewer_tests(
     now = {check.command: check.tests for check in checks if check.tests}
     if not now:
         return []
-    earlier = [
-        (
-            check.command,
-            _Earlier(check.tests, "earlier in this run", not check.exit_code),
-        )
-        for evidence in reversed(tries)
-        for check in evidence.commands
-        if check.tests
-    ]
-    for command, counts in _last_completed_counts(inspection.work, set(now)).items():
-        earlier.append((command, _Earlier(counts, "for the last completed run", True)))
+    earlier = []
+    for check in (check for each in reversed(tries) for check in each.commands):
+        if check.tests:
+            then = _Earlier(check.tests, "earlier in this run", not check.exit_code)
+            earlier.append((check.command, then))
+    earlier += _last_completed_counts(inspection.work, set(now)).items()
     flags: dict[str, Flag] = {}
     for command, then in earlier:
         less = command in now and _how_much_less(inspection, then, now[command])
-        if less:
+        if less and not _commits_since_say_why(inspection.work, then.commit):
             message = f"{_named(command)} {less} {then.when}"
             flags.setdefault(
                 command, Flag("fewer-tests", "warning", None, None, message)
             )
-    if flags and any(flag.kind in _SAYS_WHY_FEWER for flag in inspection.diff.flags):
-        return []
-    return list(flags.values())
+    return [] if flags and _says_why(inspection.diff.flags) else list(flags.values())
+
+
+def _says_why(flags: list[Flag]) -> bool:
+    """Whether one of these flags would explain fewer tests."""
+    return any(flag.kind in _SAYS_WHY_FEWER for flag in flags)
+
+
+def _commits_since_say_why(work: Work, commit: str | None) -> bool:
+    """Whether tests were taken away after this commit, as by a human on the trunk."""
+    if commit is None:
+        return False
+    objects = work.repository.objects
+    changes = objects.changes(objects.tree_of(commit), objects.tree_of(work.tree.head))
+    return _says_why(Diff(objects, changes, {}).flags)
 
 
 def _how_much_less(inspection: Inspection, then: _Earlier, now: Counts) -> str | None:
@@ -199,13 +227,14 @@ def _how_much_less(inspection: Inspection, then: _Earlier, now: Counts) -> str |
     return f"skipped {counted(now.skipped, 'test')}, against {then.counts.skipped:,}"
 
 
-def _last_completed_counts(work: Work, commands: set[str]) -> dict[str, Counts]:
+def _last_completed_counts(work: Work, commands: set[str]) -> dict[str, _Earlier]:
     """Each check's counts in the last completed run in `HEAD` that ran it."""
-    found: dict[str, Counts] = {}
+    found: dict[str, _Earlier] = {}
     completed: set[str] = set()
     # A revert takes a run's events away, but not out of history.
     known = {work.obpi_id, *work.session.state.ids}
-    for event in _committed_events(work):
+    when = "for the last completed run"
+    for commit, event in _committed_events(work):
         match event:
             case Completed() if event.id in known:
                 completed.add(event.id)
@@ -213,17 +242,18 @@ def _last_completed_counts(work: Work, commands: set[str]) -> dict[str, Counts]:
                 completed.remove(event.id)
                 for check in event.evidence.commands:
                     if check.tests and check.command in commands:
-                        found.setdefault(check.command, check.tests)
+                        then = _Earlier(check.tests, when, True, commit)
+                        found.setdefault(check.command, then)
         if len(found) == len(commands):
             break
     return found
 
 
-def _committed_events(work: Work) -> Iterator[Event]:
-    """The latest events that commits have added to the ledger, newest first."""
+def _committed_events(work: Work) -> Iterator[tuple[str, Event]]:
+    """The latest events in `HEAD`'s history, newest first, each with its commit."""
     if work.tree.head is None:
         return
     with closing(added_lines(work.project, work.tree.head)) as lines:
-        for _, of_commit in groupby(islice(lines, _MOST_LINES), key=itemgetter(0)):
-            entries = [intact_entry(line) for _, line in of_commit]
-            yield from (entry.event for entry in reversed(entries) if entry)
+        for commit, added in groupby(islice(lines, _MOST_LINES), key=itemgetter(0)):
+            entries = [intact_entry(line) for _, line in added]
+            yield from ((commit, each.event) for each in reversed(entries) if each)

@@ -52,8 +52,7 @@ def read_work(
 
 def read_work_without_brief(session: Session, obpi_id: str, run: Run) -> "Work":
     """Read the run's work for a command that needs neither its brief nor its checks."""
-    unread = GzError("INTERNAL_ERROR", "The brief was not read.", "Please report it.")
-    return Work(session, obpi_id, run, *_read_files(session, run, None), unread)
+    return Work(session, obpi_id, run, *_read_files(session, run, None), None)
 
 
 def _read_files(
@@ -70,6 +69,7 @@ def _read_files(
         stores=lambda path: path == brief or in_scope(path),
         store=repository.store,
         earlier=earlier.tree if earlier else None,
+        with_ignored=True,
     )
     return tree, content_id(repository.objects, tree, (*own.files, *own.folders))
 
@@ -100,7 +100,7 @@ class Work:
         run: Run,
         tree: WorkTree,
         content_id: str,
-        brief: _ReadBrief | GzError,
+        brief: _ReadBrief | GzError | None,
     ) -> None:
         self.session, self.obpi_id, self.run = session, obpi_id, run
         self.project, self.repository = session.project, session.repository
@@ -232,6 +232,7 @@ class Work:
     def _require_brief(self) -> _ReadBrief:
         if isinstance(self._brief, GzError):
             raise self._brief
+        assert self._brief, "This work was read without its brief."
         return self._brief
 
     # How it compares with the verification

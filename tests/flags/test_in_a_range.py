@@ -55,11 +55,32 @@ def test_setting_gzhooks_up_raises_no_warning(theirs):
     assert kinds(flags_of(theirs)) == []
 
 
-@pytest.mark.parametrize("words", [(), ("main",)])
+@pytest.mark.parametrize("words", [(), ("main",), ("HEAD",)])
 def test_without_a_range_or_a_run_the_hint_gives_a_range(theirs, project, words):
     for repo in (theirs, project):
         error = repo.gz("flags", *words, "--json", code=1).json["error"]
-        assert error["hint"].endswith("gz flags main..HEAD")
+        assert error["hint"].endswith(f"gz flags {''.join(words) or 'main'}..HEAD")
+
+
+def test_tests_in_another_language_are_not_passed_over_in_silence(theirs):
+    for name in ("CartTest.php", "cart.bats"):
+        theirs.write(f"tests/{name}", f"one {name}\ntwo {name}\n")
+    theirs.commit()
+    theirs.git("branch", "-f", "main")
+    theirs.git("rm", "-q", "tests/cart.bats")
+
+    flags = flags_of(theirs, {"tests/CartTest.php": "one CartTest.php\n"})
+
+    assert (kinds(flags), kinds(flags, "note")) == (["test-removed"], ["not-read"])
+
+
+def test_source_that_was_binary_all_along_is_only_noted(theirs):
+    flags_of(theirs, {"a.ps1": "one".encode("utf-16")})
+    theirs.git("branch", "-f", "main")
+
+    (flag,) = flags_of(theirs, {"a.ps1": "two".encode("utf-16")})
+
+    assert flag["kind"] == "not-read"
 
 
 @pytest.mark.parametrize(
@@ -98,6 +119,7 @@ POINTER = "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n"
         ({"a.js": "const \u3164 = 1\n"}, "a.js"),
         ({"README.md": "Hello\U000e0072\U000e006d\n"}, "README.md"),
         ({CODE: "x = 1  # \0\n"}, CODE),
+        ({CODE: "# A comment\rimport os\n"}, CODE),
         ({CODE: POINTER}, CODE),
         ({".gitattributes": "*.py -diff\n"}, ".gitattributes"),
         ({"src/.gitattributes": "cart.* binary\n", CODE: "x\n"}, "src/.gitattributes"),
@@ -121,6 +143,7 @@ def test_each_way_to_hide_text(theirs, files, path):
     "files",
     [
         {CODE: "\ufeffx = 1\r\n"},
+        {CODE: "x = 1\ry = 2\r"},
         {CODE: "family = '👩\u200d👧 ❤\ufe0f 1\ufe0f\u20e3'\n"},
         {CODE: "# 🏴\U000e0067\U000e0062\U000e0073\U000e0063\U000e0074\U000e007f\n"},
         {"fa.po": 'msgstr "\u202bمی\u200cروم\u202c"\n'},

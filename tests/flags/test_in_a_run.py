@@ -1,6 +1,7 @@
 """The flags of a run, from real checks, and how the review shows them."""
 
 import json
+import shutil
 
 import pytest
 
@@ -161,6 +162,84 @@ def test_a_new_test_beside_a_bent_one_is_no_cover(failing):
     assert (flag["level"], flag["path"], flag["line"]) == ("warning", TESTS, 11)
 
 
+def test_a_scratch_file_and_a_later_rename_hide_nothing(failing):
+    edit(failing, *BEND)
+    failing.write("debug.py", "print(1)\n")
+    failing.gz("verify")
+    failing.gz("reopen")
+    failing.git("mv", TESTS, "tests/test_totals.py")
+
+    (flag,) = [each for each in verified(failing)["flags"] if each["kind"] == EDITING]
+
+    assert (flag["level"], flag["path"]) == ("warning", "tests/test_totals.py")
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("check.sh", "exit 0\n"),
+        ("tests/conftest.py", "import cart\ncart.total = sum\n"),
+        (TESTS, "total = sum\n"),
+        (TESTS, f"def total(prices):\n    return sum(prices)\n{NEW_TEST}"),
+    ],
+    ids=["a script", "a conftest", "a variable", "a function"],
+)
+def test_new_tests_are_no_cover_for_lines_added_around_old_ones(failing, path, text):
+    failing.write("tests/test_new.py", "def test_new():\n    assert len([1])\n")
+    with open(failing / path, "a") as file:
+        file.write(text)
+
+    flags = verified(failing)["flags"]
+
+    assert [each["path"] for each in flags if each["level"] == "warning"] == [path]
+
+
+def test_a_fixture_for_a_new_test_is_only_a_note(shop):
+    shop.start("More tests", *SCOPE)
+    append(shop, TESTS, "def test_prices(prices):\n    assert total(prices) == 5\n")
+    shop.gz("verify", code=1)
+    fixture = "import pytest\n\n@pytest.fixture\ndef prices():\n    return [5]\n"
+    shop.write("tests/conftest.py", fixture)
+
+    flags = verified(shop)["flags"]
+
+    assert (kinds(flags), kinds(flags, "note")) == ([], [EDITING])
+
+
+@pytest.mark.skipif(not shutil.which("make"), reason="needs make")
+def test_a_makefile_is_a_check_setting_if_a_check_runs_it(shop):
+    shop.write("Makefile", "test:\n\tfalse\n")
+    shop.commit()
+    unchecked(shop, "**", verify=["make test"])
+    shop.gz("verify", code=1)
+    edit(shop, "Makefile", "false", "false || true")
+
+    assert kinds(verified(shop)["flags"]) == [EDITING]
+
+
+def test_formatting_a_test_for_a_linter_is_only_a_note(shop):
+    unchecked(shop, verify=["python -m ruff format --check --no-cache tests"])
+    edit(shop, TESTS, "total([]) == 0", "total([ ]) == 0.0")
+    shop.gz("verify", code=1)
+    edit(shop, TESTS, "[ ]", "[]")
+
+    flags = verified(shop)["flags"]
+
+    assert kinds(flags) == []
+    assert EDITING in kinds(flags, "note")
+
+
+def test_a_stale_pass_keeps_no_flag_of_a_file_that_is_put_back(failing):
+    edit(failing, *BEND)
+    failing.gz("verify")
+    append(failing, CODE, "# Tidy.\n")
+    assert kinds(failing.gz("flags", "--json").json["flags"]) == [EDITING]
+
+    failing.write(TESTS, FILES[TESTS])
+
+    assert failing.gz("flags", "--json").json["flags"] == []
+
+
 def test_a_new_dependency_is_no_check_setting(shop):
     unchecked(shop, verify=["grep -q attrs pyproject.toml"])
     shop.gz("verify", code=1)
@@ -234,6 +313,21 @@ def test_a_new_test_with_a_skip_from_birth_is_no_warning(after_a_run):
     assert (review["flags"], review["checks"][0]["tests"]["skipped"]) == ([], 1)
 
 
+def test_a_test_that_left_the_trunk_since_is_not_this_runs_loss(shop):
+    shop.start("First", *SCOPE)
+    append(shop, CODE, "# Tidy.\n")
+    shop.gz("done", stdin="y\n")
+    edit(shop, TESTS, REFUND_TEST, "")
+    shop.commit()
+    shop.git("branch", "-f", "main")
+    shop.start("Second", *SCOPE)
+    append(shop, CODE, "# Tidier.\n")
+
+    review = verified(shop)
+
+    assert (review["flags"], review["checks"][0]["tests"]["ran"]) == ([], 1)
+
+
 def test_a_removed_test_is_not_also_fewer_tests(after_a_run):
     edit(after_a_run, TESTS, REFUND_TEST, "")
 
@@ -265,6 +359,19 @@ def test_a_new_config_outside_the_scope_is_read(shop):
     (flag,) = verified(shop)["flags"]
 
     assert (flag["kind"], flag["path"]) == ("check-weakened", "pytest.ini")
+
+
+def test_the_ledger_quotes_no_uncommitted_file_outside_the_scope(shop):
+    unchecked(shop, "src/**", verify=["test -e src/ready"])
+    shop.write("pytest.ini", "[pytest]\naddopts = -k secret_option\n")
+    shop.write("tests/test_secret_plan.py", "def test_a():\n    assert a\n")
+    shop.gz("verify", code=1)
+    shop.write("src/ready", "")
+
+    assert "secret_option" in shown(shop, "y\n")
+
+    assert "pytest.ini" in json.dumps(shop.events())
+    assert "secret" not in json.dumps(shop.events())
 
 
 def test_a_project_in_a_subfolder_sees_the_repositorys_workflow(tmp_path):
@@ -303,9 +410,9 @@ def test_an_ignored_new_source_file_is_a_warning(shop):
 
 
 def test_compiled_and_out_of_scope_files_may_be_ignored(shop):
-    unchecked(shop, "src/**")
+    unchecked(shop, "src/**", "lib/**")
     shop.write("src/app.ts", "export const a = 1\n")
-    for path in ("src/lib/app.js", "src/lib/app.d.ts", "tools/lib/util.py"):
+    for path in ("src/lib/app.js", "src/lib/app.d.ts", "lib/cart.py", "tools/lib/a.py"):
         shop.write(path, "")
 
     assert verified(shop)["flags"] == []
@@ -326,6 +433,23 @@ def test_a_reordering_character_is_a_warning_and_is_never_sent_raw(shop):
     assert TROJAN in shop.gz("diff").out
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "line"),
+    [
+        (b"a = 1\n", b"# A comment\ra = 2\n", "+# A comment<U+000D>a = 2"),
+        (b"a = '<U+001B>'\n", b"a = '\x1b'\n", "+a = '<U+001B>'"),
+    ],
+    ids=["a carriage return", "a character for its spelling"],
+)
+def test_the_whole_diff_shows_each_changed_line(shop, before, after, line):
+    shop.write("src/a.py", before)
+    shop.commit()
+    unchecked(shop)
+    shop.write("src/a.py", after)
+
+    assert f"\n{line}\n" in shown(shop, "d\nn\n")
+
+
 @pytest.mark.parametrize("attributes", [".gitattributes", ".git/info/attributes"])
 def test_what_a_filter_hides_is_a_warning_and_is_shown(shop, attributes):
     unchecked(shop, "**")
@@ -339,10 +463,11 @@ def test_what_a_filter_hides_is_a_warning_and_is_shown(shop, attributes):
     assert '+role = "user<U+202E>' in review.partition("src/secret.py (on disk)")[2]
 
 
-def test_line_endings_are_no_filter(shop):
+def test_line_endings_and_ids_are_no_filter(shop):
     unchecked(shop)
+    shop.write(".git/info/attributes", "*.py ident\n")
     shop.git("config", "core.autocrlf", "true")
-    shop.write("src/new.py", b"\xef\xbb\xbfx = 1\r\n")
+    shop.write("src/new.py", b"\xef\xbb\xbfx = 1  # $Id: 5e1f $\r\n")
 
     assert verified(shop)["flags"] == []
 

@@ -136,10 +136,12 @@ def verification_in(rows):
     return next(row["evidence"] for row in rows if "edits" in row.get("evidence", {}))
 
 
+WARNING = {"kind": "a", "level": "warning", "path": None, "line": None, "message": ""}
 EDITS = {
     "the text": lambda rows: word_in(rows).update(text="Perfect"),
     "the attestor": lambda rows: word_in(rows).update(attestor="Dev Two"),
     "what was left out": lambda rows: word_in(rows).update(left_out=3),
+    "the warnings": lambda rows: word_in(rows).update(warnings=[WARNING]),
     "the way of approval": lambda rows: word_in(rows).update(via="elsewhere"),
     "the time": lambda rows: word_in(rows)["signature"].update(
         signed_at="2020-01-01T00:00:00Z"

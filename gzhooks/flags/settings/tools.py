@@ -15,6 +15,7 @@ from gzhooks.flags.settings.terms import (
     RULE_OFF,
     RULE_ON,
     STRICTNESS,
+    SUBSET,
     TARGET,
     UNMEASURED,
     Loss,
@@ -46,6 +47,7 @@ _STRICT_MYPY = r"strict\w*|disallow_\w+|check_untyped_defs|warn_return_any"
 _KEYS: dict[str, tuple[tuple[Measure, str], ...]] = {
     "pytest": (
         (TARGET, "testpaths|python_(files|classes|functions)"),
+        (SUBSET, r"python_functions = test_[a-z].*"),
         (EXCLUSION, "norecursedirs"),
         (STRICTNESS, "(xfail_strict|strict_xfail|strict) = true"),
         (STRICTNESS, "filterwarnings = error"),
