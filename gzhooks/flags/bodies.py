@@ -71,6 +71,8 @@ class Skip(NamedTuple):
     how: str
     # It grows with each further condition under which the test does not run.
     weight: int
+    # The title of the subtest that it is in, if it is in one.
+    subtest: str | None = None
 
 
 class Assertion(NamedTuple):
@@ -156,6 +158,8 @@ class Body:
         self.skips: list[Skip] = []
         # The last name of each callee, with the line where it is first called.
         self.calls: dict[str, int] = {}
+        # The title of each call that is a subtest.
+        self.subtests: dict[Node, str] = {}
         self._leaves: list[Node] = []
 
         for mark in marks:
@@ -268,7 +272,9 @@ class Body:
         untyped = re.sub(r"(::)?<[^()]*>$", "", source.callee(node))
         callee = re.split(r"[^\w.:!?]", untyped)[-1]
         self.calls.setdefault(re.split(r"[.:]", callee)[-1], line_of(node))
-        if re.search(language.skip_call, callee):
+        if re.search(language.subtest, callee) and len(arguments_of(node)) > 1:
+            self.subtests[node] = source.text(arguments_of(node)[0])
+        elif re.search(language.skip_call, callee):
             self.skips.append(self._skip(node))
         elif re.search(language.failure, callee):
             # What is asserted is the condition, whatever the message says.
@@ -316,7 +322,9 @@ class Body:
 
     def _skip(self, node: Node) -> Skip:
         conditions = conditions_on(self._source, node, self._top)
-        return read_skip(self._language, node, self._source.text(node), conditions)
+        skip = read_skip(self._language, node, self._source.text(node), conditions)
+        titles = filter(None, map(self.subtests.get, ancestors(node, self._top)))
+        return skip._replace(subtest=next(titles, None))
 
     def _whole_chain(self, call: Node) -> Node:
         """The chain of calls and members that this call is a link of."""

@@ -87,7 +87,11 @@ def _inner_skips(
     names = calls.keys() - other.body.calls.keys()
     skipping = {each.name for each in helpers if each.name in names and each.body.skips}
     by_helpers = [in_some_cases(calls[name]) for name in skipping]
-    return [*test.body.skips, *test.body.implied_skips, *sorted(by_helpers)]
+    skips = [*test.body.skips, *test.body.implied_skips, *sorted(by_helpers)]
+    # A subtest that is new may have a skip from birth. One that is renamed may not.
+    titles, others = set(test.body.subtests.values()), set(other.body.subtests.values())
+    added = titles - others if others <= titles else set()
+    return [skip for skip in skips if skip.subtest not in added]
 
 
 def _more_skips(

@@ -478,6 +478,10 @@ HARMLESS = {
         *(JS_BODY, f"    on('x', () => {{ if (a) return; }});\n{JS_BODY}"),
     ),
     "a test gains a fixture": ("python", PY, f"    @mark.usefixtures('db')\n{PY}"),
+    "a new subtest has a skip from birth": (
+        "go",
+        *("    cart :=", '    t.Run("new", func(t *T) { t.Skip() })\n    cart :='),
+    ),
     "a reader skips bytes": ("go", "    cart :=", "    r.Skip(4)\n    cart :="),
     "a variable is called pending": (
         "ruby",
@@ -519,6 +523,17 @@ def test_a_skip_that_moves_from_the_tests_to_their_set_up_is_not_new():
     )
 
     assert warnings_for(("test/test_a.rb", before, after)) == []
+
+
+@pytest.mark.parametrize("title", ['"a"', '"renamed"'])
+def test_a_subtest_that_was_there_may_not_gain_a_skip(title):
+    subtest = '    t.Run("a", func(t *T) { check(t) })\n    cart :='
+    path, _, before = edited("go", "    cart :=", subtest)
+    after = before.replace("check(t)", "t.Skip(); check(t)").replace('"a"', title)
+
+    (flag,) = warnings_for((path, before, after))
+
+    assert flag.kind == "test-skipped"
 
 
 def test_a_step_of_setting_up_takes_its_check_along():
