@@ -268,6 +268,8 @@ CONFIGS = [
     ("tsconfig.json", "{}", '{"exclude": ["node_modules", "dist"]}', None),
     ("pytest.ini", "[pytest]", "[pytest]\npython_functions = test_one*", "runs less"),
     ("pytest.ini", "[pytest]", "[pytest]\npython_functions = test_*", None),
+    ("vitest.config.ts", "export default {test: {coverage: {exclude: [...config]}}}",
+     "export default {test: {coverage: {exclude: [...config, 'a.ts']}}}", "a.ts out"),
     (".oxlintrc.json", "{}", '{"rules": {"a": "off"}}', "now ignores a"),
     (".rubocop.yml", "{}", "Lint/Void:\n  Enabled: false", "Enabled = false"),
     ("detekt.yml", "{}", "style:\n  A:\n    excludes: ['**/a/**']", "out **/a/**"),

@@ -164,7 +164,10 @@ def _excluded(old: list[Term], new: list[Term]) -> Iterator[Loss]:
 
 
 def _unmeasured(old: list[Term], new: list[Term]) -> Iterator[Loss]:
-    return _excluded(old, [t for t in new if not _NOT_MEASURED.search(t.value)])
+    """Added exclusions from coverage, apart from those that nobody wants measured."""
+    for loss in _excluded(old, new):
+        if added := [t for t in loss.terms if not _NOT_MEASURED.search(t.value)]:
+            yield Loss(added)
 
 
 def _narrowed(old: list[Term], new: list[Term]) -> Iterator[Loss]:
