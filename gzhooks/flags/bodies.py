@@ -111,8 +111,8 @@ def weight_of(skips: Iterable[Skip]) -> int:
 
 def is_table(source: Parsed, node: Node) -> bool:
     """Whether the node is a list of cases, to judge by its name or its use."""
-    holder = node.parent
-    if node.type not in LISTS or holder is None:
+    holder = node.parent if node.type in LISTS else None
+    if holder is None:
         return False
     if holder.type in _LOOPS:
         return bool(re.search(r"assert|expect", source.text(holder.children[-1])))

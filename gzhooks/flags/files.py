@@ -11,6 +11,8 @@ from gzhooks.text import one_line, shortened
 
 _LINES_BEFORE = 1
 _MOST_DIFF_LINES = 6
+# To align more changed lines takes seconds, so they are shown without context.
+_MOST_LINES_ALIGNED = 1000
 _LONGEST_LINE = 160
 _LONGEST_MESSAGE = 300
 
@@ -88,6 +90,10 @@ class ChangedFile:
     def _diff(self) -> list[tuple[int, int, str]]:
         """Every line of the diff, with the old and the new number that it is at."""
         old, new = self.old_lines, self.new_lines
+        if len(self.added_lines) + len(self.removed_lines) > _MOST_LINES_ALIGNED:
+            removed = [(at, 0, f"-{text}") for at, text in self.removed_lines.items()]
+            added = [(0, at, f"+{text}") for at, text in self.added_lines.items()]
+            return removed + added
         rows = []
         for tag, i1, i2, j1, j2 in SequenceMatcher(None, old, new).get_opcodes():
             if tag == "equal":

@@ -62,11 +62,12 @@ def _hidden_characters(file: ChangedFile) -> Iterator[Flag]:
     """Warn if the file has gained an invisible or a reordering character."""
     if not file.after or file.after.isascii():
         return
+    is_prose = not is_source(file.path)
     added = {
         number: list(hidden_characters(line))
         for number, line in file.added_lines.items()
         # Arabic and Hebrew prose has good use for them.
-        if is_source(file.path) or not re.search(_RIGHT_TO_LEFT, line)
+        if not (is_prose and re.search(_RIGHT_TO_LEFT, line))
     }
     gained = Counter(each for found in added.values() for each in found)
     gained -= Counter(hidden_characters("\n".join(file.removed_lines.values())))

@@ -672,6 +672,15 @@ def test_many_lost_tests_are_one_warning():
     assert flag.message == "40 tests are gone: test_0, test_1, test_2 and 37 more"
 
 
+def test_a_warning_in_a_file_that_changed_throughout_has_its_own_line():
+    before = "".join(f"def test_{n}():\n    assert f({n})\n" for n in range(600))
+    after = before.replace("f(", "g(").replace("def test_300", "@skip\ndef test_300")
+
+    (flag,) = warnings_for((TEST, before, after))
+
+    assert flag.diff[1] == "+@skip"
+
+
 def test_a_helper_that_asserts_less_is_a_warning():
     helper = "def check(cart):\n    assert cart.paid\n    assert cart.sent\n"
 
