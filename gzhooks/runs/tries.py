@@ -107,16 +107,19 @@ def _passed_by_editing(inspection: Inspection, tries: list[Evidence]) -> Iterato
     An earlier pass counts too, so a later edit to the code does not take the flag away.
     Putting the file back does.
     """
-    now, diff = tries[-1].tried, inspection.diff
+    now = tries[-1].tried
+    if now is None:
+        return  # No check has failed, so the files need not be read.
+    diff = inspection.diff
+    # A renamed file's two paths have one key, and the new path is the one to show.
+    paths = {key_of(diff, path): path for path in (*inspection.changes, *diff.renames)}
     flags: dict[str, Flag] = {}
     for number, failure in enumerate(tries):
         check, then = _failed_check(inspection.work, failure), failure.tried
-        if not (check and then and now):
+        if not (check and then):
             continue
         passes = [each.tried for each in tries[number:] if each.change and each.tried]
         edited = [_edited(then, each) for each in passes if each.code == then.code]
-        paths = {key_of(diff, path): path for path in inspection.changes}
-        paths |= {key_of(diff, path): path for path in diff.renames}
         for key in sorted(set().union(*edited) & _edited(then, now)):
             to_old_then = then.tests.get(key, FileHashes()).to_old
             edits_old = now.tests[key].to_old not in ("", to_old_then)

@@ -138,6 +138,7 @@ COMMANDS = [
     ("pytest", "pytest tests/", None),
     ("pytest", "pytest --junitxml tests/out.xml", None),
     ("pytest", "pytest --ignore node_modules", None),
+    ("pytest", "pytest -kfast", "match -k fast"),
     ("pytest", "pytest || { echo failed; exit 1; }", None),
     ("pytest", "set +e\npytest\nexit $?", None),
     ("pytest", "pytest -m slow\npytest -m 'not slow'", None),

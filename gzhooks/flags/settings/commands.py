@@ -169,6 +169,8 @@ class CheckCommand(Struct, frozen=True):
         if not word.startswith("-"):
             return None
         name, _, value = word.partition("=")
+        if self.tool == "pytest" and re.match(r"-[km][^=]", word):
+            name, value = word[:2], word[2:]
         for measure, tools, options in _OPTIONS:
             if not re.fullmatch(tools, self.tool):
                 continue
