@@ -396,7 +396,7 @@ def json_schema() -> dict[str, object]:
     """The JSON Schema of our rows, in which the whole envelope is required."""
     schema = msgspec.json.schema(AnyEvent)
     for definition in schema["$defs"].values():
-        if "payload_hash" in definition["properties"]:
+        if "payload_hash" in definition.get("properties", ()):
             definition["required"] += Event.__struct_fields__
             for name in Event.__struct_fields__:
                 definition["properties"][name].pop("default")

@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import jsonschema
 import pytest
 
 from tests.audit.support import configure
@@ -101,6 +102,19 @@ def test_the_ledger_has_counts_but_no_output_and_no_diff(failing):
     assert counts == [{"ran": 2, "skipped": 0}, {"ran": 1, "skipped": 1}]
     for text in ("1 passed", "total([", "mark.skip"):
         assert text not in json.dumps(evidence)
+
+
+def test_the_printed_schema_takes_the_rows_of_a_gamed_run(failing):
+    edit(failing, *SKIP)
+    shown(failing, "y\n")
+
+    schema = failing.gz("ledger", "schema").json
+
+    rows = failing.events()
+    recorded = {key for row in rows for key in row.get("evidence", ())}
+    assert recorded >= {"tried", "flags", "warnings"}
+    for row in rows:
+        jsonschema.validate(row, schema)
 
 
 # How the checks came to pass
