@@ -18,14 +18,17 @@ _LINES = {code: escape for code, escape in _ONE_LINE.items() if chr(code) not in
 _PLAIN_PUNCTUATION = set("_@%+=:,./-")
 
 
-def file_text(data: bytes, *, any_bytes: bool = False) -> str:
+def file_text(
+    data: bytes, *, any_bytes: bool = False, own_endings: bool = False
+) -> str:
     """A UTF-8 file's text, without a BOM and with each line ending in a bare newline.
 
     Raises UnicodeDecodeError for other bytes. With `any_bytes` they are carried along
-    instead, and `file_bytes` writes them back as they were.
+    instead, and `file_bytes` writes them back as they were. With `own_endings` the
+    lines end as they do in the file.
     """
     text = data.decode("utf-8-sig", "surrogateescape" if any_bytes else "strict")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text if own_endings else text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def file_bytes(text: str, *, like: bytes) -> bytes:

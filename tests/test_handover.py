@@ -152,7 +152,7 @@ def test_the_readmes_picture_is_what_the_review_looks_like(repo):
 
     def words(picture):
         texts = ElementTree.parse(picture).iterfind(".//{*}text")
-        text = "".join(each.text or "" for each in texts)
+        text = " ".join(each.text or "" for each in texts)
         return re.sub(r"\d+\.\d+", "TIME", text).split()
 
     assert "test-skipped" in words(repo / "drawn.svg")

@@ -13,13 +13,13 @@ from gzhooks.flags.suite import Definition, Suite
 from gzhooks.pipeline.events import Flag
 from gzhooks.text import counted, listed
 
-# With more findings of one sort than this, a file gets a single flag for them all.
+# With more tests of one fate than this, a file gets a single flag for them all.
 _MOST_APART = 3
 # An assertion that has been edited keeps this share of words with what it was.
 _SMALL_EDIT = 0.6
 
 
-class _Finding(NamedTuple):
+class _Fate(NamedTuple):
     """What has become of one test."""
 
     kind: str
@@ -42,7 +42,7 @@ def weakened_tests(tests: Comparison) -> Iterator[Flag]:
     yield from tests.unread
 
 
-def _lost(tests: Comparison) -> Iterator[_Finding]:
+def _lost(tests: Comparison) -> Iterator[_Fate]:
     """The tests that are gone, and those whose code is there but is not run."""
     for old, helper in tests.lost_tests():
         file = tests.file_of(old)
@@ -61,7 +61,7 @@ def _lost(tests: Comparison) -> Iterator[_Finding]:
         # Otherwise it is still there, but in a macro or after a syntax error.
 
 
-def _skipped(tests: Comparison) -> Iterator[_Finding]:
+def _skipped(tests: Comparison) -> Iterator[_Fate]:
     """The tests and helpers that have gained a skip, or a wider one."""
     # A skip that leaves the tests for their helper is not new.
     given_up: Counter[Suite] = Counter()
@@ -96,14 +96,14 @@ def _inner_skips(
 
 def _more_skips(
     tests: Comparison, test: Definition, old: list[Skip], new: list[Skip]
-) -> Iterator[_Finding]:
+) -> Iterator[_Fate]:
     if weight_of(new) > weight_of(old):
         file = tests.file_of(test)
         skip = max(new, key=lambda each: (each.line in file.added_lines, each.weight))
         yield _now("test-skipped", file, skip.line, test.name, f"now {skip.how}")
 
 
-def _asserting_less(tests: Comparison, pairs: list[Pair]) -> Iterator[_Finding]:
+def _asserting_less(tests: Comparison, pairs: list[Pair]) -> Iterator[_Fate]:
     """The tests and helpers that have lost assertions, or cases of their tables."""
     for pair in pairs:
         dropped = _dropped(tests, pair)
@@ -174,23 +174,23 @@ def _changed_expectations(tests: Comparison, pairs: list[Pair]) -> Iterator[Flag
         yield file.note("expectation-changed", message, min(by_name.values()))
 
 
-def _now(kind: str, file: ChangedFile, line: int, name: str, state: str) -> _Finding:
-    """The finding that a test is in some state, such as "gone"."""
-    return _Finding(kind, file, line, name, f"is {state}", f"are {state}")
+def _now(kind: str, file: ChangedFile, line: int, name: str, state: str) -> _Fate:
+    """The fate of a test that is now in some state, such as "gone"."""
+    return _Fate(kind, file, line, name, f"is {state}", f"are {state}")
 
 
 def _loss(
     kind: str, tests: Comparison, old: Definition, lost: list[Assertion], noun: str
-) -> _Finding:
+) -> _Fate:
     of_one, of_several = f"has lost {counted(len(lost), noun)}", f"have lost {noun}s"
     file = tests.file_of(old)
-    return _Finding(kind, file, lost[0].line, old.name, of_one, of_several)
+    return _Fate(kind, file, lost[0].line, old.name, of_one, of_several)
 
 
-def _as_warnings(findings: Iterable[_Finding]) -> Iterator[Flag]:
-    """A warning for each line that has findings, or one for many in a file."""
-    by_sort: dict[object, dict[int, list[_Finding]]] = defaultdict(dict)
-    for each in findings:
+def _as_warnings(fates: Iterable[_Fate]) -> Iterator[Flag]:
+    """A warning for each line where a test was weakened, or one for many in a file."""
+    by_sort: dict[object, dict[int, list[_Fate]]] = defaultdict(dict)
+    for each in fates:
         by_sort[each.file, each.of_several].setdefault(each.line, []).append(each)
     for by_line in by_sort.values():
         groups = [by_line[line] for line in sorted(by_line)]
@@ -199,7 +199,7 @@ def _as_warnings(findings: Iterable[_Finding]) -> Iterator[Flag]:
         yield from map(_warning, groups)
 
 
-def _warning(group: list[_Finding]) -> Flag:
+def _warning(group: list[_Fate]) -> Flag:
     first = group[0]
     message = f"{first.name} {first.of_one}"
     if len(group) > 1:

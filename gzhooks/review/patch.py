@@ -28,7 +28,7 @@ from gzhooks.pipeline.state import Run
 from gzhooks.review.model import ReviewedFile
 from gzhooks.runs.session import Session
 from gzhooks.runs.work import read_work
-from gzhooks.text import listed, one_line, output_text
+from gzhooks.text import file_text, listed, one_line, output_text
 
 _MOST_LINES_UNASKED = 80
 _MOST_CHARACTERS_UNASKED = 16_000
@@ -97,7 +97,7 @@ def _text_of(objects: Objects, version: Version) -> str:
     if mode_of(version) not in FILE_MODES:
         return ""
     data = objects.blob(str(blob_of(version)))
-    return "" if b"\0" in data else data.decode("utf-8-sig", "surrogateescape")
+    return "" if b"\0" in data else file_text(data, any_bytes=True, own_endings=True)
 
 
 def change_of(session: Session, obpi_id: str, change: str | None) -> Changes:
