@@ -113,6 +113,10 @@ def assert_says(expected, *files):
 # fmt: off
 COMMANDS = [
     ("pytest", "pytest -k one_test", "pytest in the job test now runs only tests that"),
+    ("pytest", "pytest -kfast", "match -k fast"),
+    ("python -m unittest", "python -m unittest -kfast", "match -k fast"),
+    ("rspec", "rspec -elogin", "match -e login"),
+    ("cargo clippy", "cargo clippy -- -Adead_code", "dead_code"),
     ("pytest", "pytest || true", "may now fail unnoticed, with || true"),
     ("pytest", "set +e\npytest", "with set +e"),
     ("pytest", "exit 0\npytest", "no longer runs pytest"),
@@ -138,7 +142,6 @@ COMMANDS = [
     ("pytest", "pytest tests/", None),
     ("pytest", "pytest --junitxml tests/out.xml", None),
     ("pytest", "pytest --ignore node_modules", None),
-    ("pytest", "pytest -kfast", "match -k fast"),
     ("pytest", "pytest || { echo failed; exit 1; }", None),
     ("pytest", "set +e\npytest\nexit $?", None),
     ("pytest", "pytest -m slow\npytest -m 'not slow'", None),
@@ -152,6 +155,9 @@ COMMANDS = [
     ("npm run test", "pnpm test", None),
     ("cargo clippy -- -D warnings", "cargo clippy -- --deny=warnings", None),
     ("npm ci\nnpm test", "npm test", None),
+    ("rspec -e login", "rspec -elogin", None),
+    ("pytest -k=fast", "pytest -kfast", None),
+    ("go test ./...", "go test -mod=vendor ./...", None),
 ]
 
 WORKFLOWS = [

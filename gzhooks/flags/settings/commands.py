@@ -169,18 +169,24 @@ class CheckCommand(Struct, frozen=True):
         if not word.startswith("-"):
             return None
         name, _, value = word.partition("=")
-        if self.tool == "pytest" and re.match(r"-[km][^=]", word):
-            name, value = word[:2], word[2:]
+        if self._measure_of(f"{word[:2]}="):
+            # A one-letter option may have its value attached, as in `-kfast`.
+            name, value = word[:2], word[2:].removeprefix("=")
+        measure = self._measure_of(f"{name}=")
+        if measure and (value or rest):
+            value = value or rest.pop(0)
+            separator = " and " if measure == FILTER else "[,|]"
+            return measure, name, re.split(separator, value)
+        if measure := self._measure_of(word):
+            return measure, word, [word]
+        return None
+
+    def _measure_of(self, option: str) -> Measure | None:
+        """What the option sets for this tool, if `_OPTIONS` lists it."""
         for measure, tools, options in _OPTIONS:
-            if not re.fullmatch(tools, self.tool):
-                continue
             choices = options.replace(" ", "|")
-            if re.fullmatch(choices, f"{name}=") and (value or rest):
-                value = value or rest.pop(0)
-                separator = " and " if measure == FILTER else "[,|]"
-                return measure, name, re.split(separator, value)
-            if re.fullmatch(choices, word):
-                return measure, word, [word]
+            if re.fullmatch(tools, self.tool) and re.fullmatch(choices, option):
+                return measure
         return None
 
     def _is_target(self, word: str, previous: str) -> bool:
