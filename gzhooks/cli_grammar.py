@@ -19,6 +19,7 @@ from gzhooks import hints
 # What a command does that the shell gate has a rule for.
 GateEffect = Literal[
     "attests",
+    "rejects",
     "removes the hooks",
     "writes a brief",
     "widens a scope",
@@ -221,9 +222,10 @@ GROUPS = {
             "done.cmd_done",
             summary="Review, attest and commit the work (for a human)",
             description="For a human: verify if need be, review the change, attest it, "
-            "and commit. At the question, y attests and commits, d shows "
-            "the diff, a takes the other changed files in, and e edits the "
-            "message. Anything else stops.",
+            "and commit. At the question, y attests and commits, r sends it back "
+            "with comments, d shows the diff, s what is new since you sent it back, "
+            "a takes the other changed files in, and e edits the message. Anything "
+            "else stops.",
             arguments=[
                 _ID_OR_ACTIVE,
                 _repeatable(
@@ -239,8 +241,39 @@ GROUPS = {
                     "--afresh",
                     "with --base: attest all that differs, even what is accounted for",
                 ),
+                _text(
+                    "--despite",
+                    "attest although checks fail; the reason is committed, "
+                    "and the audit lists it",
+                    metavar="REASON",
+                ),
             ],
             effect="attests",
+        ),
+        Command(
+            hints.REJECT,
+            "reject.cmd_reject",
+            summary="Send the work back with comments (for a human)",
+            description="For a human: send the work back to the agent, and reopen its "
+            "run. Your words go in the ledger, and are committed with it.",
+            arguments=[
+                _ID_OR_ACTIVE,
+                _repeatable(
+                    "-m",
+                    "--message",
+                    type=_nonblank,
+                    metavar="REASON",
+                    help="what should change",
+                ),
+                _repeatable(
+                    "--at",
+                    type=_nonblank,
+                    nargs=2,
+                    metavar=("PATH:LINE", "TEXT"),
+                    help="a comment on a line, on PATH:FIRST-LAST, or on a whole PATH",
+                ),
+            ],
+            effect="rejects",
         ),
         Command(
             hints.STATE,
@@ -263,7 +296,14 @@ GROUPS = {
             summary="Show a run's change as a patch",
             description="Show a run's change as a patch. For a completed run, show "
             "what was attested.",
-            arguments=[_ID_OR_LAST, _flag("--stat", "show only a diffstat"), _CHANGE],
+            arguments=[
+                _ID_OR_LAST,
+                _flag("--stat", "show only a diffstat"),
+                (
+                    _CHANGE,
+                    _flag("--since-review", "only what is new since it was sent back"),
+                ),
+            ],
         ),
         Command(
             hints.LOG,

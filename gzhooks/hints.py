@@ -13,6 +13,7 @@ from gzhooks.text import quoted
 START = "start"
 VERIFY = "verify"
 DONE = "done"
+REJECT = "reject"
 STATE = "state"
 DIFF = "diff"
 FLAGS = "flags"
@@ -178,13 +179,17 @@ class Program:
         message: str | None = None,
         take_all: bool = False,
         afresh: bool = False,
+        despite: str | None = None,
     ) -> NextCommand:
-        flags = _option("--base", base)
+        flags = [*_option("--base", base), *_option("--despite", despite)]
         if afresh:
             flags.append("--afresh")
         if take_all:
             flags.append("--all")
         return self.for_run(DONE, obpi_id, *flags, *_option("-m", message))
+
+    def reject(self, obpi_id: str | None = None) -> NextCommand:
+        return self.for_run(REJECT, obpi_id, "-m", "REASON")
 
     def diff(self, obpi_id: str, change: str | None = None) -> NextCommand:
         return self.for_run(DIFF, obpi_id, *_change_option(change))

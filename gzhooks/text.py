@@ -1,7 +1,8 @@
 """Turns bytes into text, and makes users' text safe to show.
 
 Bytes become text in three ways, and no others: `file_text` for what a file holds,
-`os.fsdecode` for a path, and `output_text` for what a program printed.
+`os.fsdecode` for a path, and `output_text` for what a program printed. `typed_text`
+puts the first and the last together.
 """
 
 from codecs import BOM_UTF8
@@ -44,6 +45,11 @@ def file_bytes(text: str, *, like: bytes) -> bytes:
 def output_text(output: bytes) -> str:
     """What a program printed, with each byte that is not UTF-8 spelled as `\\xff`."""
     return output.decode(errors="backslashreplace")
+
+
+def typed_text(data: bytes) -> str:
+    """What a person saved in an editor, with any byte that is not UTF-8 spelled out."""
+    return output_text(file_bytes(file_text(data, any_bytes=True), like=b""))
 
 
 def inert(text: str) -> str:

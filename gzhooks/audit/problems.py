@@ -227,7 +227,7 @@ def _agents_files() -> set[str]:
     return set(control_files()) - {CONFIG, SIGNERS}
 
 
-def _shown(value: bool | str | tuple[str, ...]) -> str:
+def _shown(value: bool | str | tuple[object, ...]) -> str:
     if isinstance(value, bool):
         return str(value).lower()
-    return value if isinstance(value, str) else f"[{listed(value)}]"
+    return value if isinstance(value, str) else f"[{listed(list(map(str, value)))}]"

@@ -129,6 +129,7 @@ class _ProjectAudit:
         reverted = history.timeline.reverted_lines
         report.problems += check_ledger(history.whole, removed, reverted)
         report.exceptions += self._self_closed()
+        report.exceptions += self._overridden()
         report.exceptions += self._conflicts()
         report.exceptions += signer_changes(history)
         gaps = self._require_complete() if demands.complete else set()
@@ -193,6 +194,16 @@ class _ProjectAudit:
                 detail = f"{run.obpi_id} had no human, as {adr} allows"
                 paths = self._history.whole.from_top(sorted(run.listed_paths))
                 yield CommitException(run.commit, "self-closed", detail, paths)
+
+    def _overridden(self) -> Iterator[CommitException]:
+        for run in self._history.timeline.completed:
+            if run.state.despite and run.attested:
+                failed = listed(run.attested.failed_commands)
+                detail = (
+                    f"{run.obpi_id}, because: {run.state.despite} (failed: {failed})"
+                )
+                paths = self._history.whole.from_top(sorted(run.listed_paths))
+                yield CommitException(run.commit, "checks-overridden", detail, paths)
 
     def _attesting_hint(self) -> Hint:
         whole = self._history.whole

@@ -3,7 +3,7 @@
 import os
 
 from msgspec import Struct
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from gzhooks.audit.flags import from_top, range_flags, recorded_flags
 from gzhooks.audit.problems import CommitProblem
@@ -25,6 +25,7 @@ from gzhooks.review.model import (
     review_of,
     reviewed_files,
 )
+from gzhooks.review.rejections import Rejection, rejections_of
 from gzhooks.signing.statement import SignatureProblem
 
 
@@ -120,7 +121,16 @@ def _review(
         dropped=dropped,
         left_out=attested.evidence.left_out if attested else 0,
         output_in=run.snapshot.project.root if with_output else None,
+        rejections=[_from_top(each, folder) for each in rejections_of(state)],
     )
+
+
+def _from_top(rejection: Rejection, folder: str) -> Rejection:
+    comments = [
+        replace(each, path=folder + each.path, place=folder + each.place)
+        for each in rejection.comments
+    ]
+    return replace(rejection, comments=comments)
 
 
 def _run(review: Review, signatures: Signatures, run: RunInTree) -> ReportedRun:

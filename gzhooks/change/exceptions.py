@@ -54,6 +54,7 @@ class CommitException(Struct, frozen=True):
         "exempt-author",
         "waiver",
         "self-closed",
+        "checks-overridden",
         "carried",
         "attested-later",
         "warning",

@@ -21,6 +21,7 @@ from gzhooks.flags.render import place_of
 from gzhooks.paragraphs import duration
 from gzhooks.pipeline.events import Flag
 from gzhooks.review.model import ReviewedFile
+from gzhooks.review.rejections import Rejection
 from gzhooks.text import counted, listed, one_line, shortened
 
 # GitHub takes 65,536 characters in a pull request's description.
@@ -113,6 +114,9 @@ def _describe_run(run: ReportedRun) -> Iterator[str]:
         facts.append(
             f"**Attested despite {counted(len(run.warnings_shown), 'warning')}**"
         )
+    if run.despite:
+        facts.append(f"**Attested although checks failed:** {_code(run.despite)}")
+    facts += map(_rejection, run.rejections[-_MOST_ROWS:])
     if run.widened_by_agent:
         patterns = _join_first(", ", map(_code, run.widened_by_agent))
         facts.append(f"**The scope was widened:** {patterns}")
@@ -132,13 +136,24 @@ def _describe_run(run: ReportedRun) -> Iterator[str]:
     for check in run.checks:
         outcome = "Passed" if check.exit_code == 0 else "**Failed**"
         took = duration(check.milliseconds / 1000)
+        earlier = ", earlier and on the same files" if check.reused else ""
         output = f": {_code(check.last_line)}" if check.last_line else ""
-        facts.append(f"{outcome} {_code(check.command)} in {took}{output}")
+        facts.append(f"{outcome} {_code(check.command)} in {took}{earlier}{output}")
     if run.outcome == "completed" and not run.checks:
         facts.append("**No check is on record**")
     yield "\n".join(f"- {fact}" for fact in facts)
     if run.files:
         yield _files(run.files, say_guarded=False)
+
+
+def _rejection(rejection: Rejection) -> str:
+    """A round of review, with a list of its comments."""
+    reason = f": {_code(rejection.reason)}" if rejection.reason else ""
+    lines = [f"Sent back by {_code(rejection.by)}, in round {rejection.round}{reason}"]
+    lines += [
+        f"  - {_code(each.place)}: {_code(each.text)}" for each in rejection.comments
+    ]
+    return _join_first("\n", lines)
 
 
 def _outcome(run: ReportedRun) -> str:

@@ -173,6 +173,28 @@ def _write(paragraphs: Sequence[Paragraph], stream: TextIO) -> None:
         draw(paragraphs, stream)
 
 
+class Replies:
+    """Asks questions on stderr, and reads the answers from a terminal or a pipe."""
+
+    def __init__(self) -> None:
+        self._read_ahead: list[str] = []
+
+    def ask(self, prompt: str) -> str:
+        """The next line, which is empty if there is none."""
+        print(f"{prompt} ", end="", file=sys.stderr, flush=True)
+        reply = (
+            self._read_ahead.pop() if self._read_ahead else sys.stdin.readline().strip()
+        )
+        if not sys.stdin.isatty():
+            note(reply)  # No terminal has shown it.
+        return reply
+
+    def peek(self) -> str:
+        """The line that the next question will get."""
+        self._read_ahead = self._read_ahead or [sys.stdin.readline().strip()]
+        return self._read_ahead[0]
+
+
 def say_json(data: object, indent: int = 2) -> None:
     encoded = msgspec.json.encode(data, enc_hook=_json_value)
     if indent:

@@ -4,22 +4,27 @@ import sys
 import termios
 from typing import TextIO
 
-from gzhooks.cli.console import Arguments, note, say, say_json, takes_colour
+from gzhooks.cli.console import Arguments, Replies, note, say, say_json, takes_colour
+from gzhooks.cli.reject import ask_for_rejection, report_rejection
 from gzhooks.cli.runs import ShowProgress, report
 from gzhooks.cli.sharing import commit_hint
 from gzhooks.cli.which_run import open_run
 from gzhooks.done.attest import SecondAttestor, Signer, attest, find_signer
+from gzhooks.done.draft import Draft, forget_draft
 from gzhooks.done.job import DoneRequest
 from gzhooks.done.steps import (
     Decision,
+    KnownFailure,
     Proposal,
     Reword,
+    SentBack,
     Stopped,
     answer,
     describe_commit,
     describe_signing,
     open_for_done,
     propose,
+    run_again,
 )
 from gzhooks.errors import GzError
 from gzhooks.git.commit import edit_message, has_chosen_editor
@@ -32,15 +37,22 @@ from gzhooks.pipeline.scope import compile_patterns
 from gzhooks.project.config import find_project
 from gzhooks.review.facts import patches_of
 from gzhooks.review.model import reviewed_files
-from gzhooks.review.patch import change_of, for_reading
+from gzhooks.review.patch import (
+    change_of,
+    change_since_rejection,
+    completed_run,
+    for_reading,
+)
 from gzhooks.review.render import describe_files, describe_review
 from gzhooks.runs.session import Session
 from gzhooks.signing.own_key import Unsigned
-from gzhooks.text import one_line, output_text
+from gzhooks.text import listed, one_line, output_text
 
 _KEYS = {
     "y": "attest",
+    "r": "send it back",
     "d": "see the diff",
+    "s": "see what is new",
     "a": "take the other files in",
     "e": "edit the message",
 }
@@ -52,17 +64,23 @@ def cmd_done(args: Arguments) -> int:
     # As in git, each -m is a paragraph.
     message = "\n\n".join(args.message) or None
     with open_for_done(find_project(), note, args.id) as (session, obpi_id):
-        request = DoneRequest(obpi_id, message, args.all, args.base, args.afresh)
+        request = DoneRequest(
+            obpi_id, message, args.all, args.base, args.afresh, args.despite
+        )
         return _review(session, request, as_json=args.json)
 
 
 def _review(session: Session, request: DoneRequest, *, as_json: bool) -> int:
-    """Put proposals to the human until the run is committed, or they stop."""
+    """Put proposals to the human until the run is committed, sent back or left."""
     # With `--json`, standard output is kept for the answer.
     show, stream = (note, sys.stderr) if as_json else (say, sys.stdout)
-    progress, last_review = ShowProgress(), None
+    progress, replies, last_review = ShowProgress(), Replies(), None
     step = propose(session, request, progress)
-    while isinstance(step, Proposal):
+    while isinstance(step, Proposal | KnownFailure):
+        if isinstance(step, KnownFailure):
+            _offer_to_run_again(step.refusal, replies)
+            step = run_again(step, progress)
+            continue
         if step.moved and sys.stdin.isatty():
             # Whatever was typed ahead was meant for the last proposal.
             termios.tcflush(sys.stdin, termios.TCIFLUSH)
@@ -71,50 +89,94 @@ def _review(session: Session, request: DoneRequest, *, as_json: bool) -> int:
             show("", title, *describe_review(step.review))
         last_review = step.review
         show("", *describe_commit(step))
-        step = answer(step, _ask(session, step, stream), progress)
+        step = answer(step, _ask(step, stream, replies), progress)
     if isinstance(step, Stopped):
         raise step.refusal
+    if isinstance(step, SentBack):
+        # A reason from a pipe does not come from the draft, whose words stay unsent.
+        if sys.stdin.isatty():
+            forget_draft(session.project, step.recorded.obpi.id)
+        return report_rejection(session, step.recorded, as_json)
     return report(session, step.recorded, as_json)
 
 
-def _ask(session: Session, proposal: Proposal, stream: TextIO) -> Decision:
+def _offer_to_run_again(failure: GzError, replies: Replies) -> None:
+    """Show the failure, and raise it unless the checks are to run again."""
+    if not sys.stdin.isatty():
+        # What a script pipes in is its answer to the review, so it wants one.
+        if replies.peek().lower() in ("", "n", "no"):
+            raise failure
+        note(
+            failure.message,
+            "The checks run again, as an answer to the review is waiting.",
+        )
+        return
+    headline, newline, rest = failure.message.partition("\n")
+    note([Toned(headline, "bad"), newline + rest], "")
+    if replies.ask("Run the checks again? [y/N]").lower() not in ("y", "yes"):
+        raise GzError(failure.code, "The checks were not run again.", failure.hint)
+
+
+def _ask(proposal: Proposal, stream: TextIO, replies: Replies) -> Decision:
     """Read keys until one decides. The diff, if asked for, goes to `stream`."""
-    objection = proposal.objection
+    session, review, objection = (
+        proposal.work.session,
+        proposal.review,
+        proposal.objection,
+    )
     while True:
-        key = _read_key(proposal)
-        if key == "d":
-            for heading, display in patches_of(session, proposal.review):
+        key = _read_key(proposal, replies)
+        if key in ("d", "s"):
+            for heading, display in patches_of(session, review, only_new=key == "s"):
                 stream.writelines(f"{line}\n" for line in heading)
                 _show_patch(display, stream)
-        elif key == "a" and not proposal.review.can_take_in:
+        elif key == "r":
+            rejection = ask_for_rejection(proposal, replies)
+            if rejection:
+                return rejection
+        elif key == "a" and not review.can_take_in:
             note("There is no other file that a change could hold.")
         elif key == "a":
             return "take in"
         elif key == "e" or (key == "y" and objection and objection.is_to_message):
-            message = _edit(session, proposal.message)
+            message = _edit(session, proposal.message, replies)
             if message:
                 return Reword(message)
         else:
             return "approve" if key == "y" else "stop"
 
 
-def _read_key(proposal: Proposal) -> str:
-    keys = dict(_KEYS)
-    question = f"Attest {proposal.obpi_id} as {proposal.attestor}, and commit it?"
+def _read_key(proposal: Proposal, replies: Replies) -> str:
+    keys, review = dict(_KEYS), proposal.review
+    despite = ", despite the failure" if review.despite else ""
+    question = (
+        f"Attest {proposal.obpi_id} as {proposal.attestor}{despite}, and commit it?"
+    )
     if proposal.objection:
         del keys["y"]
         question = "It cannot be committed as it is. What now?"
-    if not proposal.review.can_take_in:
+    if not review.can_take_in:
         del keys["a"]
+    if review.changes_since is not None:
+        keys["d"] = "see the whole diff"
+    if not review.changes_since:
+        del keys["s"]
+    if Draft(proposal.work, review).read().words:
+        note(
+            "",
+            Toned(
+                "You have typed comments that are not sent. r opens them.", "warning"
+            ),
+        )
     legend: list[str | Toned] = []
     for key, meaning in keys.items():
         legend += [Toned(key, "command"), f" {meaning}, "]
     note("", [*legend, Toned("n", "command"), " stop"])
-    reply = _read_line(f"{one_line(question)} [{'/'.join(keys)}/N]").lower()
+    reply = replies.ask(f"{one_line(question)} [{'/'.join(keys)}/N]").lower()
     return "y" if reply == "yes" else reply
 
 
-def _edit(session: Session, message: str) -> str:
+def _edit(session: Session, message: str, replies: Replies) -> str:
     """Let the human edit the message. Empty if they change their mind."""
     if sys.stdin.isatty() and has_chosen_editor(session.repository.settings):
         try:
@@ -122,23 +184,18 @@ def _edit(session: Session, message: str) -> str:
         except GzError as error:
             note(error.message)
             return ""
-    subject = _read_line("New subject:")
+    subject = replies.ask("New subject:")
     _, newline, body = message.partition("\n")
     return subject and subject + newline + body
-
-
-def _read_line(prompt: str) -> str:
-    print(f"{prompt} ", end="", file=sys.stderr, flush=True)
-    reply = sys.stdin.readline().strip()
-    if not sys.stdin.isatty():
-        note(reply)  # No terminal has shown it.
-    return reply
 
 
 def cmd_diff(args: Arguments) -> int:
     with open_run(args, or_last=True) as (session, obpi_id):
         options = ["--stat"] if args.stat else []
-        changes = change_of(session, obpi_id, args.change)
+        if args.since_review:
+            changes = change_since_rejection(session, obpi_id)
+        else:
+            changes = change_of(session, obpi_id, args.change)
         if args.json:
             display = session.repository.display(changes)
             patch = output_text(display.text(*options))
@@ -148,7 +205,8 @@ def cmd_diff(args: Arguments) -> int:
         if not session.current(obpi_id).active:
             note(f"{obpi_id} has ended.")
         if not changes:
-            note(f"{obpi_id} changes no file.")
+            since = " since it was sent back" if args.since_review else ""
+            note(f"{obpi_id} changes no file{since}.")
         # A pipe gets the files' own bytes, so that the patch can be applied.
         is_read = sys.stdout.isatty()
         display = (
@@ -211,6 +269,7 @@ def _attest_second(session: Session, obpi_id: str, args: Arguments) -> int:
         lines = [
             f"{one_line(args.attestor)} attests this change too:",
             *describe_files(files),
+            *_override_of(session, obpi_id, args.change),
             *warning,
             commit_hint(project, [ledger], f"Attest {obpi_id}", advice),
         ]
@@ -221,6 +280,16 @@ def _attest_second(session: Session, obpi_id: str, args: Arguments) -> int:
         )
         lines.append(Hint(advice, program.attest_second(obpi_id, change)))
     return report(session, recorded, args.json, [*lines, ""])
+
+
+def _override_of(session: Session, obpi_id: str, change: str | None) -> list[Paragraph]:
+    """Say that a completed run's checks failed, if its first attestor overrode them."""
+    _, run = completed_run(session, obpi_id, change)
+    if not (run.despite and run.verified):
+        return []
+    failed = listed(run.verified.failed_commands)
+    text = f"FAILED, and overridden ({one_line(run.despite)}): {failed}"
+    return [Toned(text, "warning")]
 
 
 def _warn_if_unsigned(signer: Signer | Unsigned) -> list[Paragraph]:

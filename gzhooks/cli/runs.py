@@ -10,6 +10,7 @@ from collections.abc import Sequence
 
 from gzhooks.cli.console import Arguments, answer, note
 from gzhooks.cli.which_run import open_run
+from gzhooks.errors import GzError
 from gzhooks.git.repository import Repository
 from gzhooks.hints import Hint, NextCommand, Program
 from gzhooks.markers.advice import next_hint
@@ -24,15 +25,18 @@ from gzhooks.pipeline.state import Obpi, Run, position
 from gzhooks.project import require_root
 from gzhooks.project.config import find_project
 from gzhooks.review.facts import review
+from gzhooks.review.rejections import describe_rejections, rejections_of
 from gzhooks.review.render import describe_review
 from gzhooks.runs.abort import abort, find_handoff
+from gzhooks.runs.attempt import VerifyOptions
 from gzhooks.runs.baseline import name_base
 from gzhooks.runs.checks import CheckResult, CheckWatcher
 from gzhooks.runs.log import event_rows, logged
+from gzhooks.runs.lookup import path_from_root
 from gzhooks.runs.new_brief import BriefRequest, write_brief
 from gzhooks.runs.session import Recorded, Session
 from gzhooks.runs.start import MOST_PATTERNS, allow, reopen, resume, start, start_new
-from gzhooks.runs.verify import VerifyOptions, read_latest_work, verify
+from gzhooks.runs.verify import read_latest_work, verify
 from gzhooks.runs.work import Work
 from gzhooks.text import one_line
 
@@ -69,23 +73,10 @@ def _brief_request(args: Arguments) -> BriefRequest:
 
 
 def cmd_allow(args: Arguments) -> int:
-    root = require_root()
-    patterns = [_from_root(root, typed) for typed in args.paths]
+    root, here = require_root(), os.path.realpath(".")
+    patterns = [path_from_root(root, typed, here) for typed in args.paths]
     with open_run(args, *args.paths, "--id") as (session, obpi_id):
         return report(session, allow(session, obpi_id, patterns), args.json)
-
-
-def _from_root(root: str, typed: str) -> str:
-    """Return the path from the root, if it was typed from the current folder.
-
-    A shell completes names from there, and it may be a subfolder.
-    """
-    is_upwards = typed.startswith("../")
-    is_at_root = os.path.lexists(os.path.join(root, typed))
-    is_only_here = os.path.lexists(typed) and not is_at_root
-    if is_upwards or is_only_here:
-        return os.path.relpath(os.path.join(os.path.realpath("."), typed), root)
-    return typed
 
 
 def cmd_verify(args: Arguments) -> int:
@@ -135,7 +126,13 @@ def _verify(session: Session, obpi_id: str, again: NextCommand, args: Arguments)
     base = name_base(session, args.base)
     work = read_latest_work(session, obpi_id, base)
     options = VerifyOptions(ShowProgress(), again, args.timeout)
-    recorded, work = verify(session, obpi_id, work, options, base)
+    try:
+        recorded, work = verify(session, obpi_id, work, options, base)
+    except GzError:
+        # With no review to show them, the agent would not learn of these.
+        if work and work.run.rejections and not work.run.ending:
+            note(*_comments_on(session, work.run))
+        raise
     return _report_review(session, recorded, work, args.json)
 
 
@@ -255,7 +252,8 @@ def _describe_active(obpi: Obpi, run: Run, program: Program) -> list[Paragraph]:
 def _report_start(session: Session, recorded: Recorded, as_json: bool) -> int:
     """Report on a run that was started or resumed, with its brief and handoff."""
     run = recorded.obpi.run
-    lines, brief, handoff = [], None, None
+    lines: list[Paragraph] = []
+    brief = handoff = None
     if run and run.brief:
         brief = run.brief.path
         lines.append(f"Brief: {brief}")
@@ -263,7 +261,14 @@ def _report_start(session: Session, recorded: Recorded, as_json: bool) -> int:
         handoff = find_handoff(session.project, recorded.obpi.id)
     if handoff:
         lines.append(f"Read the handoff: {handoff}")
+    if run and run.is_sent_back:
+        lines += _comments_on(session, run)
     return report(session, recorded, as_json, lines, brief=brief, handoff=handoff)
+
+
+def _comments_on(session: Session, run: Run) -> list[Paragraph]:
+    rejections = rejections_of(run, session.repository.objects)
+    return ["", *describe_rejections(rejections), ""]
 
 
 def _report_review(
@@ -274,6 +279,12 @@ def _report_review(
     if work and obpi.active:
         evidence = review(work)
         lines = [*describe_review(evidence), ""]
+    if evidence and evidence.rejections:
+        reopen_run = session.project.program.reopen(_id_to_type(session, obpi.id))
+        lines += [
+            Hint("If what the reviewer asked for needs more work:", reopen_run),
+            "",
+        ]
     if evidence and evidence.can_take_in:
         patterns = patterns_for(evidence.can_take_in, MOST_PATTERNS)
         allow = session.project.program.allow(patterns, _id_to_type(session, obpi.id))

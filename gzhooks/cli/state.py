@@ -17,6 +17,10 @@ from gzhooks.project import find_root, require_root
 from gzhooks.project.layout import Project, program_in
 from gzhooks.text import inert, one_line
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from gzhooks.review.rejections import Rejection
+
 _AGREE = "The markers agree with the ledger."
 _FOUND = {
     "missing": "{} is missing.",
@@ -101,11 +105,24 @@ def _show(
     if as_json:
         here = {marker.obpi_id: marker for marker in markers}
         away = {obpi_id: _location(run) for obpi_id, run in elsewhere.items()}
-        say_json({"pipeline": here, "elsewhere": away, **data})
+        sent_back = _rejections(project, markers)
+        say_json({"pipeline": here, "elsewhere": away, "rejections": sent_back, **data})
         return
     if lines:
         say(*lines, "")
     say(*_overview(project, markers, elsewhere))
+
+
+def _rejections(
+    project: Project, markers: list[Marker]
+) -> dict[str, "list[Rejection]"]:
+    """The reviewers' words on each of these runs that is sent back, by its id."""
+    ids = [marker.obpi_id for marker in markers if marker.gzhooks.sent_back]
+    if not ids:
+        return {}
+    from gzhooks.review.rejections import read_rejections
+
+    return {obpi_id: read_rejections(project, obpi_id) for obpi_id in ids}
 
 
 def _location(run: RunElsewhere) -> dict[str, str | None]:
@@ -148,6 +165,11 @@ def _overview(
     for marker in everywhere:
         for remark in _remarks(project, marker, person):
             lines.append([Toned(marker.obpi_id, "name"), f" {one_line(remark)}"])
+    for obpi_id, rejections in _rejections(project, here).items():
+        from gzhooks.review.rejections import describe_rejections
+
+        lines.append([Toned(obpi_id, "name"), " was reviewed, and needs changes."])
+        lines += [*describe_rejections(rejections), ""]
     # Anyone can settle a conflict.
     own = [
         each for each in everywhere if each.counts_for(person) or each.gzhooks.conflict
@@ -187,6 +209,8 @@ def _stage(marker: Marker) -> Phrase:
         return Toned("conflict", "bad")
     if marker.blockers:
         return Toned(f"{marker.current_stage}, blocked", "warning")
+    if marker.gzhooks.sent_back:
+        return Toned(f"{marker.current_stage}, sent back", "warning")
     if marker.awaits_attestation:
         return Toned(marker.current_stage, "good")
     return marker.current_stage
@@ -283,4 +307,6 @@ def _describe_stage(marker: Marker) -> str:
         return "conflict"
     if marker.blockers:
         return f"{stage}, blocked"
+    if marker.gzhooks.sent_back:
+        return f"{stage}, sent back"
     return f"{stage}, ready for review" if marker.awaits_attestation else stage

@@ -189,7 +189,7 @@ def show_evidence(session: Session, obpi_id: str) -> tuple[Recorded, Work | None
 
 
 def attest_command(
-    work: Work, attestor: str, text: str, warnings: list[Flag], via: str | None = None
+    work: Work, attestor: str, text: str, warnings: list[Flag]
 ) -> Attest:
     """The command that attests this work's verification, shown with these warnings."""
     verification = work.run.verification
@@ -198,7 +198,6 @@ def attest_command(
         attestor,
         text,
         verification=verification.payload_hash if verification else None,
-        via=via,
         brief=work.brief_hash,
         warnings=tuple(_as_recorded(work, flag) for flag in warnings),
     )

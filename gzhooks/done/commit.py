@@ -18,6 +18,7 @@ from typing import NamedTuple
 
 from gzhooks import disk
 from gzhooks.change.commits import Projects, intact_events, lines_holding
+from gzhooks.done.draft import forget_draft
 from gzhooks.errors import GzError
 from gzhooks.git.commit import (
     Accepted,
@@ -126,7 +127,9 @@ def keep_message(project: Project, obpi_id: str, message: str) -> None:
     disk.replace(project.path(_kept_at(obpi_id)), message.encode())
 
 
-def _forget_message(project: Project, obpi_id: str) -> None:
+def _forget_typed(project: Project, obpi_id: str) -> None:
+    """Remove the saved message and any unsent comments, once the work is committed."""
+    forget_draft(project, obpi_id)
     path = project.path(_kept_at(obpi_id))
     if os.path.exists(path):
         os.unlink(path)
@@ -344,7 +347,7 @@ def catch_up(session: Session, obpi_id: str) -> Recorded | None:
     for line in lines_holding(committed or b"", obpi.head.encode()):
         for entry in intact_events([line]):
             if isinstance(entry.event, Completed) and entry.event.prev == obpi.head:
-                _forget_message(session.project, obpi_id)
+                _forget_typed(session.project, obpi_id)
                 recorded = session.record_committed(entry.event, line)
                 name = repository.where.name_of(ledger)
                 update_index(repository.where, {}, [name], None)
@@ -434,7 +437,7 @@ def _make(
         return accepted or _ask_hooks(work, commit)
 
     made = commit.make(ask_hooks, refused_commit_hint(work))
-    _forget_message(work.project, work.obpi_id)
+    _forget_typed(work.project, work.obpi_id)
     _announce_left_out(work)
     return made
 
@@ -461,7 +464,7 @@ def refused_commit_hint(work: Work) -> Hint:
     """What to do after git or a hook has refused the run's commit."""
     program = work.project.program
     again = program.done(work.obpi_id)
-    if work.session.actor.agent or work.run.mode == "exception":
+    if work.session.actor.agent or (work.run.closes_itself and not work.run.despite):
         again = program.sync(work.obpi_id)
     advice = "Fix that, then run:"
     left_out = can_be_taken_in(work.other_files)

@@ -47,6 +47,10 @@ class DoneRequest(Struct, frozen=True):
     base: str | None = None
     # Attest all that differs from the base, even what is accounted for.
     afresh: bool = False
+    # Why to attest although checks fail.
+    despite: str | None = None
+    # Run the checks even if they have just failed on this very content.
+    again: bool = False
     # The host in whose conversation the human is asked, if not in a terminal.
     via: str | None = None
 

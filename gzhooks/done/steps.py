@@ -7,6 +7,9 @@
 `propose` verifies if need be, and returns a proposal. `answer` acts on it only if it is
 still valid. If it is stale, or the answer changes what would be committed, the result
 is a new proposal. One `gz done` may also go on to another run: see `job.py`.
+
+If the checks have just failed on the same content, `propose` runs nothing and returns
+that failure. `run_again` goes on from there.
 """
 
 import signal
@@ -42,18 +45,21 @@ from gzhooks.errors import GzError, Tell
 from gzhooks.git.commit import Accepted, HookRefusal
 from gzhooks.hints import Hint
 from gzhooks.paragraphs import Paragraph, Toned
+from gzhooks.pipeline.commands import Reject
 from gzhooks.pipeline.decide import require_unblocked
 from gzhooks.pipeline.scope import patterns_for
 from gzhooks.processes import interrupted_by
 from gzhooks.project.layout import Project
 from gzhooks.review.facts import WorkReview, review, staged_versions_replaced
 from gzhooks.review.render import warning
+from gzhooks.runs.attempt import VerifyOptions
 from gzhooks.runs.checks import CheckWatcher
+from gzhooks.runs.reject import reject
 from gzhooks.runs.select import session_at_run
 from gzhooks.runs.session import Recorded, Session
 from gzhooks.runs.start import MOST_PATTERNS, allow
 from gzhooks.runs.verify import (
-    VerifyOptions,
+    known_failure,
     read_latest_work,
     record_objection,
     verify,
@@ -123,7 +129,7 @@ class Reword(Struct, frozen=True):
     message: str
 
 
-Decision = Literal["approve", "take in", "stop"] | Reword
+Decision = Literal["approve", "take in", "stop"] | Reword | Reject
 
 
 class Finished(Struct, frozen=True):
@@ -139,7 +145,21 @@ class Stopped(Struct, frozen=True):
     refusal: GzError
 
 
-Step = Proposal | Finished | Stopped
+class SentBack(Struct, frozen=True):
+    """The human has rejected the work, and its run is open again."""
+
+    recorded: Recorded
+
+
+class KnownFailure(Struct, frozen=True):
+    """The checks have just failed on this very content, so none was run."""
+
+    refusal: GzError
+    session: Session
+    job: Job
+
+
+Step = Proposal | Finished | Stopped | SentBack | KnownFailure
 
 
 @contextmanager
@@ -169,6 +189,12 @@ def propose(session: Session, request: DoneRequest, watcher: CheckWatcher) -> St
     return _begin(session, first_job(session, request), watcher)
 
 
+def run_again(failure: KnownFailure, watcher: CheckWatcher) -> Step:
+    """Go on as `propose` would have, had the checks not failed before."""
+    job = replace(failure.job, request=replace(failure.job.request, again=True))
+    return _begin(failure.session, job, watcher)
+
+
 def answer(proposal: Proposal, reply: Decision, watcher: CheckWatcher) -> Step:
     """Act on the human's reply, if the proposal is still valid."""
     session, job = proposal.work.session, proposal.job
@@ -182,6 +208,9 @@ def answer(proposal: Proposal, reply: Decision, watcher: CheckWatcher) -> Step:
         return _ask_again(proposal, work, watcher)
     if reply == "approve":
         return _approve(proposal, work, watcher)
+    if isinstance(reply, Reject):
+        recorded = reject(work, replace(reply, via=job.request.via))
+        return SentBack(recorded.with_earlier(job.events))
     if reply == "take in":
         job = _take_in(session, job, proposal.review.can_take_in)
         return _advance(session, job, watcher)
@@ -192,8 +221,11 @@ def answer(proposal: Proposal, reply: Decision, watcher: CheckWatcher) -> Step:
 def _approve(proposal: Proposal, work: Work, watcher: CheckWatcher) -> Step:
     """Attest the work, signed if there is a key, and commit it."""
     job, text = proposal.job, "Reviewed the evidence."
-    warnings, via = proposal.review.warnings, job.request.via
-    attestation = attest_command(work, proposal.attestor, text, warnings, via)
+    attestation = replace(
+        attest_command(work, proposal.attestor, text, proposal.review.warnings),
+        via=job.request.via,
+        despite=proposal.review.despite,
+    )
     if isinstance(proposal.signer, Signer):
         attestation = signed(work, attestation, proposal.signer)
         # The key may have waited for its owner.
@@ -243,9 +275,13 @@ def _advance(session: Session, job: Job, watcher: CheckWatcher) -> Step:
         job, work = job.with_events(voided.events), work.with_run(voided.obpi.runs[0])
     seen_at_first = _seen_in(work) if work else None
     options = _verify_options(session, job, watcher)
+    if work and not (options.overrides or job.request.again):
+        refusal = known_failure(work, options)
+        if refusal:
+            return KnownFailure(refusal, session, job)
     recorded, work = verify(session, job.obpi_id, work, options, base)
     job = job.with_events(recorded.events)
-    if work.run.stage != "ceremony":
+    if work.run.stage == "sync" or work.run.ending:
         return _commit(job, work, None, watcher)
     # Nobody should read a review only to hear that the run is blocked.
     require_unblocked(recorded.obpi, work.run, session.project.program)
@@ -278,8 +314,14 @@ def _is_brief_edited(work: Work) -> bool:
 
 
 def _verify_options(session: Session, job: Job, watcher: CheckWatcher) -> VerifyOptions:
-    again = session.project.program.done(job.obpi_id)
-    return VerifyOptions(watcher, again, runs_untrusted=False)
+    program, despite = session.project.program, job.request.despite
+    return VerifyOptions(
+        watcher,
+        again=program.done(job.obpi_id, despite=despite),
+        runs_untrusted=False,
+        overrides=despite is not None,
+        to_override=program.done(job.obpi_id, despite="REASON"),
+    )
 
 
 def _take_in(session: Session, job: Job, paths: list[str]) -> Job:
@@ -328,10 +370,14 @@ def _stop(proposal: Proposal, *, was_shown: bool) -> GzError:
     obpi_id, objection = proposal.obpi_id, proposal.objection
     program = proposal.work.project.program
     if objection is None:
-        hint = Hint("When you are ready:", program.done(obpi_id))
+        advice = (
+            f"To send it back with your comments, run `{program.reject(obpi_id)}`.\n"
+            "To attest it when you are ready:"
+        )
+        hint = Hint(advice, program.done(obpi_id, despite=proposal.review.despite))
         # To a script whose one `y` came too late, this code says why.
         code = "STALE_ARTIFACT" if proposal.moved else "NOT_ATTESTED"
-        return GzError(code, f"{obpi_id} stays at ceremony.", hint)
+        return GzError(code, f"{obpi_id} stays at {proposal.work.run.stage}.", hint)
     message = f"{objection.summary}, so {obpi_id} is not attested."
     if objection.output and not was_shown:
         message += f"\n{objection.output}"
@@ -401,7 +447,7 @@ def _with_message(
     return Proposal(
         attestor=str(session.actor.name),
         signer=find_signer(session),
-        review=review(work),
+        review=review(work, job.request.despite),
         message=message,
         objection=objection,
         added_by_hook=added_paths(work, trial.added),

@@ -126,6 +126,10 @@ def _judge_act(act: Act, gate: Gate) -> Verdict | None:
             advice = "Stop here, and ask the user to run this in their own terminal:"
             advice = asking_for_approval(gate.project, None) or advice
             return Verdict(DENY, with_hint(what, advice, program.done()))
+        case effects.GiveRejection():
+            what = "A rejection is a human's word, so an agent may not give it."
+            advice = "To go back to work on the run, reopen it:"
+            return Verdict(DENY, with_hint(what, advice, program.reopen()))
         case effects.NeedsAHuman(what=what):
             return Verdict(ASK, f"{what}, so a human decides on it.")
         case effects.Unhook(by=by):

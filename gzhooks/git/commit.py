@@ -45,7 +45,7 @@ from gzhooks.git.versions import (
 from gzhooks.git.working_files import WorkTree
 from gzhooks.hints import Hint
 from gzhooks.pipeline.events import Actor
-from gzhooks.text import file_bytes, file_text, listed, output_text
+from gzhooks.text import file_bytes, listed, typed_text
 
 MERGING = "git is in the middle of a merge, a cherry-pick or a revert."
 _EDITOR_VARIABLES = ("GIT_EDITOR", "VISUAL", "EDITOR")
@@ -354,19 +354,22 @@ def has_chosen_editor(settings: dict[str, str]) -> bool:
 
 def edit_message(root: str, message: str) -> str:
     """Open a commit message in git's editor, and return it as it is saved."""
-    editor = git_line(root, "var", "GIT_EDITOR") or "vi"
     with tempfile.TemporaryDirectory() as folder:
         # Editors know this name, and treat the file as a commit message.
         path = Path(folder, "COMMIT_EDITMSG")
         path.write_bytes(file_bytes(f"{message}\n", like=b""))
-        # As in git, the editor is a shell command that may have options of its own.
-        done = subprocess.run(["sh", "-c", f'{editor} "$@"', editor, path], cwd=root)
-        if done.returncode:
-            said = f"The editor exited with {done.returncode}, so nothing has changed."
-            raise GzError("EDITOR_FAILED", said, "Check git's core.editor.")
-        edited = file_text(path.read_bytes(), any_bytes=True).strip()
-    # The message is kept as UTF-8, so any other byte is spelled out.
-    return output_text(file_bytes(edited, like=b""))
+        run_editor(root, str(path))
+        return typed_text(path.read_bytes()).strip()
+
+
+def run_editor(root: str, path: str) -> None:
+    """Open a file in git's editor, and wait for that. Raises if it fails."""
+    editor = git_line(root, "var", "GIT_EDITOR") or "vi"
+    # As in git, the editor is a shell command that may have options of its own.
+    done = subprocess.run(["sh", "-c", f'{editor} "$@"', editor, path], cwd=root)
+    if done.returncode:
+        said = f"The editor exited with {done.returncode}, so nothing has changed."
+        raise GzError("EDITOR_FAILED", said, "Check git's core.editor.")
 
 
 def _tidied(message: str) -> str:

@@ -39,6 +39,7 @@ from gzhooks.git.versions import (
     Changes,
     Version,
     blob_of,
+    mode_of,
     parse_raw_diff,
 )
 from gzhooks.hints import Hint, NextCommand
@@ -115,6 +116,12 @@ class Objects:
 
     def has(self, oid: str) -> bool:
         return "\n" not in oid and self._read(oid)[0] is not None
+
+    def has_version(self, version: Version) -> bool:
+        """Whether this clone has its blob. An absent path and a submodule need none."""
+        if version is None or mode_of(version) == SUBMODULE_MODE:
+            return True
+        return self.has(str(blob_of(version)))
 
     def tree_of(self, commit: str | None) -> str | None:
         return self.commit(commit).tree if commit else None

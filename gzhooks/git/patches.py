@@ -11,11 +11,13 @@ mode changes, or the file comes or goes, a first line says so.
 
 import hashlib
 import os
+import re
 import zlib
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cached_property
+from itertools import groupby
 from typing import NamedTuple, TextIO
 
 from gzhooks import disk
@@ -80,6 +82,28 @@ class PatchSummary(NamedTuple):
     removed: int = 0
 
 
+class ChangedLines(NamedTuple):
+    """Some lines in a row that a patch replaces, by their numbers on each side.
+
+    One side may be empty. It then starts at the line that follows the block.
+    """
+
+    old: range
+    new: range
+
+
+class HunkLine(NamedTuple):
+    """A line of a patch, and the numbers that it has, or would have, on each side."""
+
+    text: bytes
+    old: int
+    new: int
+
+    @property
+    def mark(self) -> bytes:
+        return self.text[:1]
+
+
 class Trials:
     """Tries out patches, merges and reverts. Nothing is set up until the first."""
 
@@ -132,6 +156,40 @@ class Trials:
         for number, line in self._lines(patchable):
             found[number].append(line)
         return found
+
+    def blocks(self, delta: Delta) -> list[ChangedLines] | None:
+        """The lines in which two versions differ. None unless both are text."""
+        if not _is_text(self._objects, delta):
+            return None
+        (hunks,) = self.hunks([delta])
+        lines = (line for line in numbered(hunks) if line.mark != b"\\")
+        blocks = []
+        for differs, group in groupby(lines, lambda line: line.mark in b"+-"):
+            if differs:
+                changed = list(group)
+                marks = [line.mark for line in changed]
+                _, old, new = changed[0]
+                removed = range(old, old + marks.count(b"-"))
+                blocks.append(
+                    ChangedLines(removed, range(new, new + marks.count(b"+")))
+                )
+        return blocks
+
+    def merged_text(
+        self, base: Version, ours: Version, theirs: Version
+    ) -> bytes | None:
+        """What git makes of merging two edits to a text file. None for a conflict."""
+        import tempfile
+
+        sides = {"ours": ours, "base": base, "theirs": theirs}
+        if not all(mode_of(version) in FILE_MODES for version in sides.values()):
+            return None
+        with tempfile.TemporaryDirectory() as folder:
+            for name, version in sides.items():
+                data = self._objects.blob(str(blob_of(version)))
+                disk.replace(os.path.join(folder, name), data, durable=False)
+            done = run_git(folder, "merge-file", "--stdout", *sides)
+        return None if done.returncode else done.stdout
 
     def renames(self, changes: Changes) -> dict[str, str]:
         """The old path of each added file that git takes for a deleted one, renamed."""
@@ -330,6 +388,20 @@ class PatchDisplay:
             if version
         }
         return write_tree(self._where.top, files, self._objects.env)
+
+
+def numbered(hunks: list[bytes]) -> Iterator[HunkLine]:
+    """A file's hunks, line by line. A header has the numbers of its first line."""
+    old = new = 0
+    for text in hunks:
+        header = re.match(rb"@@ -(\d+)(,0)?\S* \+(\d+)(,0)?", text)
+        if header:
+            # For a side with no lines, git gives the number of the line before.
+            old = int(header[1]) + bool(header[2])
+            new = int(header[3]) + bool(header[4])
+        yield HunkLine(text, old, new)
+        old += text[:1] in b" -"
+        new += text[:1] in b" +"
 
 
 def _is_text(objects: Objects, delta: Delta) -> bool:

@@ -98,6 +98,13 @@ def _own_run(marker: Marker, own: list[Marker], project: Project) -> str:
         "Waiting for a human": marker.required_human_action,
     }
     lines += [f"{name}: {_clip(value)}" for name, value in facts.items() if value]
+    if marker.gzhooks.sent_back:
+        # Few conversations begin with such a run, and the rest need not load these.
+        from gzhooks.review.rejections import describe_for_model, read_rejections
+
+        lines.append(
+            describe_for_model(read_rejections(project, marker.obpi_id), project)
+        )
     typed_id = id_to_type(marker, own)
     if not marker.awaits_attestation:
         lines.append(next_hint(marker, project, typed_id).on_one_line())

@@ -105,6 +105,11 @@ def _check_config(project: Project) -> Iterator[Finding]:
     if left_open and config.gate != "planned":
         message = f"An agent needs no run to change {listed(left_open, 5)}."
         yield Finding("config", "warning", message, fix)
+    for check in config.paths_checks:
+        if not any(map(compile_patterns(check.paths).covers, files)):
+            message = one_line(f"This check's paths match no file: {check}")
+            fix = f"Correct them in {CONFIG}. Patterns start at the project's root."
+            yield Finding("config", "warning", message, fix)
 
 
 def check_ledger(project: Project) -> Iterator[Finding]:

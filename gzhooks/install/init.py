@@ -156,8 +156,8 @@ def _summary(project: Project, covered: int) -> list[str]:
         lines.append(f"Bots that need no run: {listed(config.exempt_authors)}")
     if config.prepare:
         lines.append(f"Formatters: {listed(config.prepare)}")
-    checks = listed(config.verify) or f"none yet; add them to `verify` in {CONFIG}"
-    lines.append(f"Checks: {checks}")
+    checks = listed(list(map(str, config.verify)))
+    lines.append(f"Checks: {checks or f'none yet; add them to `verify` in {CONFIG}'}")
     if would_be_ignored(project.root, project.ledger_for("OBPI")):
         lines.append(
             f"WARNING: git ignores {config.ledger}, so it would never be committed. "

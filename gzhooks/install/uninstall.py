@@ -6,6 +6,7 @@ from pathlib import Path
 
 from gzhooks.agents import is_local
 from gzhooks.disk import read_file
+from gzhooks.done.draft import drop_all_drafts
 from gzhooks.errors import GzError
 from gzhooks.git.repository import Repository
 from gzhooks.git.worktrees import find_location, list_worktrees
@@ -50,6 +51,7 @@ def uninstall(project: Project, *, dry_run: bool) -> SetupReport:
     _remove_caches(project)
     for root in (project.root, *elsewhere):
         drop_all_output(root)
+        drop_all_drafts(root)
     with Repository(project.root) as repository:
         repository.kept.release_all()
     Originals(project.root).forget()

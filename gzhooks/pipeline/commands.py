@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from gzhooks.hints import Program
-from gzhooks.pipeline.events import Actor, Evidence, Flag, Started
+from gzhooks.pipeline.events import Actor, Comment, Evidence, Flag, Started
 from gzhooks.pipeline.state import Obpi
 
 # Why a pass is stale: it ran in another clone or on other content, or lacks a check.
@@ -132,6 +132,16 @@ class Attest(Struct, frozen=True):
     warnings: tuple[Flag, ...] = ()
     # The attestation as it was signed beforehand, if the attestor signs.
     signed: Evidence | None = None
+    # Why the attestor overrides the checks that failed, if any did.
+    despite: str | None = None
+
+
+class Reject(Struct, frozen=True):
+    """Record that a human sends the work back, and take the run to `implement`."""
+
+    reason: str
+    comments: tuple[Comment, ...] = ()
+    via: str | None = None
 
 
 class AttestSecond(Struct, frozen=True):
@@ -185,5 +195,5 @@ class Adopt(Struct, frozen=True):
 
 RunCommand = (
     Start | Reopen | BeginVerify | FinishVerify | ShowEvidence | Attest | Sync
-    | AttestSecond | Block | Unblock | Abort | Resolve | Adopt
+    | Reject | AttestSecond | Block | Unblock | Abort | Resolve | Adopt
 )  # fmt: skip

@@ -78,6 +78,7 @@ def _did(event: Event, command: do.RunCommand) -> bool:
             | (do.Reopen(), StageEntered(stage="implement"))
             | (do.BeginVerify() | do.FinishVerify(), StageEntered(stage="ceremony"))
             | (do.ShowEvidence() | do.Attest(), StageEntered())
+            | (do.Reject(), StageCompleted(is_rejection=True))
             | (do.Sync(), Completed())
             | (do.Unblock(), Resumed(cause="unblocked"))
             | (do.Abort(), Aborted())
@@ -136,6 +137,8 @@ def _rule(at: Situation, command: do.RunCommand) -> list[Event]:
             return _show_evidence(at, command.content)
         case do.Attest():
             return _attest(at, command)
+        case do.Reject():
+            return _reject(at, command)
         case do.AttestSecond():
             return _attest_second(at, command.evidence)
         case do.Sync():
@@ -284,7 +287,9 @@ def _finish_verify(at: Situation, command: do.FinishVerify) -> list[Event]:
 
 def _result(evidence: Evidence) -> object:
     """What a repeat of the verification would share with it: not times or output."""
-    outcomes = [(check.command, check.exit_code) for check in evidence.commands]
+    outcomes = [
+        (each.command, each.exit_code, each.inputs) for each in evidence.commands
+    ]
     return evidence.digest, evidence.change, evidence.clone, outcomes
 
 
@@ -295,9 +300,11 @@ def _close_ceremony(
 
     Without an attestation, this only checks that the run is ready for one.
     """
-    _require_transition(at, "attest")
     run = _require_active(at, "attest")
-    verified = _require_verified(at, run, content)
+    overrides = bool(attestation and attestation.despite)
+    enters_ceremony = overrides and run.stage == "verify"
+    _require_transition(at, "override" if enters_ceremony else "attest")
+    verified = _require_verified(at, run, content, or_failed=overrides)
     if attestation is None:
         return []
     require_unblocked(at.obpi, run, at.program)
@@ -309,7 +316,8 @@ def _close_ceremony(
         _refuse(at, "STALE_ARTIFACT", message, "To run them again:", verify)
     evidence = replace(attestation, digest=verified.digest, change=verified.change)
     closed = StageCompleted(stage="ceremony", outcome="passed", evidence=evidence)
-    return [closed, StageEntered(stage="sync")]
+    events: list[Event] = [StageEntered(stage="ceremony")] if enters_ceremony else []
+    return [*events, closed, StageEntered(stage="sync")]
 
 
 def _show_evidence(at: Situation, content: Content) -> list[Event]:
@@ -323,7 +331,7 @@ def _show_evidence(at: Situation, content: Content) -> list[Event]:
         message = f"{at.obpi.id} is at {run.stage}: it has no evidence yet."
         _refuse(at, "BAD_STAGE", message, "Run:")
     self_close = None
-    if run.mode == "exception" and content.may_self_close:
+    if run.closes_itself and content.may_self_close:
         self_close = Evidence(
             attestation="self-close-exception", left_out=content.left_out
         )
@@ -348,8 +356,36 @@ def _attest(at: Situation, command: do.Attest) -> list[Event]:
         via=command.via,
         brief=command.brief,
         warnings=command.warnings,
+        despite=command.despite if latest and latest.outcome == "failed" else None,
     )
     return _close_ceremony(at, command.content, command.signed or unsigned)
+
+
+def _reject(at: Situation, command: do.Reject) -> list[Event]:
+    require_reviewer(at.actor, at.obpi.id, at.program)
+    _require_transition(at, "reject")
+    run = _require_active(at, "reject")
+    if run.blockers and not run.holds and _is_holder(at, run):
+        _require_room(at, run.mode, run.allowed_paths)
+    words = Evidence(
+        attestor=at.actor.name or at.actor.email or "Someone",
+        text=command.reason or None,
+        comments=command.comments,
+        via=command.via,
+    )
+    evidence = words
+    if run.verification and run.reviewable and run.reviewable.change:
+        evidence = replace(words, verification=run.verification.payload_hash)
+    last = run.rejections[-1].evidence if run.rejections else Evidence()
+    events: list[Event] = []
+    if evidence not in (last, replace(last, verification=None)):
+        rejection = StageCompleted(
+            stage="ceremony", outcome="failed", evidence=evidence
+        )
+        events.append(rejection)
+    if run.stage != "implement":
+        events.append(StageEntered(stage="implement"))
+    return events
 
 
 def _attest_second(at: Situation, attestation: Evidence) -> list[Event]:
@@ -363,7 +399,7 @@ def _sync(at: Situation, command: do.Sync) -> list[Event]:
     if position(at.obpi.run) == "completed":
         return []
     run = _require_active(at, "sync")
-    closes_itself = run.mode == "exception" and command.content.may_self_close
+    closes_itself = run.closes_itself and command.content.may_self_close
     if run.stage == "ceremony" and closes_itself:
         events = _show_evidence(at, command.content)
     elif run.stage in ("ceremony", "sync") and run.verified and not run.attested:
@@ -485,6 +521,17 @@ def require_human(actor: Actor, obpi_id: str | None, program: Program) -> None:
         raise GzError("HUMAN_REQUIRED", message, hint)
 
 
+def require_reviewer(actor: Actor, obpi_id: str | None, program: Program) -> None:
+    """Refuse an agent that would send work back, since the words count as a human's."""
+    if actor.agent:
+        agent = one_line(actor.agent)
+        message = f"Only a human can send work back, and this is running under {agent}."
+        hint = Hint(
+            "To go back to work on the run, reopen it:", program.reopen(obpi_id)
+        )
+        raise GzError("HUMAN_REQUIRED", message, hint)
+
+
 def require_unblocked(obpi: Obpi, run: Run, program: Program) -> None:
     if run.holds:
         reasons = "; ".join(one_line(blocker.reason) for blocker in run.holds)
@@ -492,18 +539,21 @@ def require_unblocked(obpi: Obpi, run: Run, program: Program) -> None:
         raise GzError("BLOCKED", f"{obpi.id} is blocked: {reasons}", hint)
 
 
-def _require_verified(at: Situation, run: Run, content: Content) -> Evidence:
+def _require_verified(
+    at: Situation, run: Run, content: Content, *, or_failed: bool = False
+) -> Evidence:
     """The run's evidence. Refuses unless it is for the files in scope as they are."""
     verify = at.program.verify(at.obpi.id)
-    if not (run.verified and run.verified.change):
+    evidence = run.reviewable if or_failed else run.verified
+    if not (evidence and evidence.change):
         message = f"{at.obpi.id} has no verified change on record."
         _refuse(at, "NOT_VERIFIED", message, "Run:", verify)
-    if not content.matches(run.verified):
+    if not content.matches(evidence):
         files = listed(content.differs) or "files in scope"
         message = f"Changed since {at.obpi.id} was verified: {files}."
         advice = "Undo the change, or verify again:"
         _refuse(at, "STALE_ARTIFACT", message, advice, verify)
-    return run.verified
+    return evidence
 
 
 def require_ended(obpi: Obpi, program: Program) -> None:

@@ -67,6 +67,36 @@ class Check(Struct, frozen=True, omit_defaults=True):
     milliseconds: int
     output_sha256: str
     tests: Counts | None = None
+    # A hash of the clone and of the files that the result stands for. There is none if
+    # they changed while it ran.
+    inputs: str | None = None
+    # The result is an earlier verification's, which had the same inputs.
+    reused: bool = False
+
+
+class Comment(Struct, frozen=True, omit_defaults=True):
+    """What a reviewer said of a file, or of some of its lines.
+
+    It quotes none of them, since a line may be rejected for holding a secret.
+    """
+
+    path: str
+    text: str
+    # None for the file as a whole.
+    line: int | None = None
+    last_line: int | None = None
+    # The file's mode and blob id at the time. None if the change deletes it.
+    version: str | None = None
+    # If the change removes the lines, the version that has them.
+    removed_from: str | None = None
+
+    @property
+    def place(self) -> str:
+        """The path and the lines, for a person to read."""
+        place = f"{self.path}:{self.line}" if self.line else self.path
+        if self.last_line:
+            place += f"-{self.last_line}"
+        return f"{place} (removed)" if self.removed_from else place
 
 
 class Flag(Struct, frozen=True, omit_defaults=True):
@@ -184,15 +214,21 @@ class Evidence(Struct, frozen=True, omit_defaults=True):
     left_out: int = 0
     # The hash of the brief as it was attested.
     brief: str | None = None
-    # The host in whose conversation the person approved, if not in a terminal.
+    # The host in whose conversation the person answered, if not in a terminal.
     via: str | None = None
-    # For a signed or a second attestation, the hash of the verification's event.
+    # For a signed or a second attestation, or a rejection, the hash of the
+    # verification's event.
     verification: str | None = None
     signature: Signature | None = None
+    # Why the attestor overrides the checks that failed.
+    despite: str | None = None
+    # A rejection's comments. Its reason is `text`.
+    comments: tuple[Comment, ...] = ()
 
     @property
-    def failed_check(self) -> Check | None:
-        return next((check for check in self.commands if check.exit_code), None)
+    def failed_commands(self) -> list[str]:
+        failed = (check.command for check in self.commands if check.exit_code)
+        return list(dict.fromkeys(failed))
 
 
 class ChangeBase(Struct, frozen=True):
@@ -271,11 +307,15 @@ class StageEntered(Event, frozen=True, tag="pipeline-stage-entered"):
 
 
 class StageCompleted(Event, frozen=True, tag="pipeline-stage-completed"):
-    """Verification ran, or the ceremony was held."""
+    """Verification ran, or the ceremony was held. A failed ceremony is a rejection."""
 
     stage: Stage
     outcome: StageOutcome
     evidence: Evidence = msgspec.field(default_factory=Evidence)
+
+    @property
+    def is_rejection(self) -> bool:
+        return (self.stage, self.outcome) == ("ceremony", "failed")
 
 
 class Blocked(Event, frozen=True, tag="pipeline-blocked"):

@@ -175,6 +175,13 @@ class _Tree:
         return run
 
 
+def verifications(history: History) -> Iterator[StageCompleted]:
+    """The OBPI's verifications, passed or failed, newest first."""
+    for entry in reversed(history.path):
+        if isinstance(entry.event, StageCompleted) and entry.event.stage == "verify":
+            yield entry.event
+
+
 def second_attestation(event: Event) -> Evidence | None:
     """What the event attests, if it is a second attestation."""
     if isinstance(event, Resumed) and event.cause == "session":

@@ -65,6 +65,13 @@ class Scope(Struct, frozen=True):
         """True if `**` covers the path, and no later pattern names it."""
         return self.deciding(path) == Glob(excludes=False, prefix="")
 
+    def may_reach(self, folder: str) -> bool:
+        """False if it covers nothing in the folder, whose path ends in a slash."""
+        prefixes = (glob.prefix for glob in self.globs if not glob.excludes)
+        return any(
+            folder.startswith(each) or each.startswith(folder) for each in prefixes
+        )
+
     def deciding(self, path: str) -> Glob | None:
         """The last glob that matches the path."""
         for glob in reversed(self.globs):

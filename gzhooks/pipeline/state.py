@@ -44,7 +44,9 @@ TRANSITIONS: dict[str, tuple[tuple[str, ...], str]] = {
     "start": (("idle",), "implement"),
     "verify": (("idle", *STAGES), "verify"),
     "pass": (("verify",), "ceremony"),
+    "override": (("verify",), "ceremony"),
     "attest": (("ceremony",), "sync"),
+    "reject": (STAGES, "implement"),
     "sync": (("sync",), "completed"),
     "reopen": (("idle", *STAGES, "completed"), "implement"),
     "abort": (STAGES, "idle"),
@@ -74,6 +76,11 @@ class Run(Struct, frozen=True, kw_only=True):
     allowed_by_hand: tuple[str, ...] = ()
     # How many of its verifications had a check that failed.
     failures: int = 0
+    # Each time that a human sent it back, oldest first.
+    rejections: tuple[StageCompleted, ...] = ()
+    # The last verification that a human sent back, and who that was.
+    rejected: StageCompleted | None = None
+    rejected_by: str = ""
 
     @property
     def followed(self) -> bool:
@@ -92,12 +99,33 @@ class Run(Struct, frozen=True, kw_only=True):
         return self.start.execution_mode
 
     @property
-    def verified(self) -> Evidence | None:
-        """The evidence of the verification that counts, unless it failed."""
+    def closes_itself(self) -> bool:
+        """True if the run needs no attestation. Once it is sent back, it does."""
+        return self.mode == "exception" and not self.rejections
+
+    @property
+    def reviewable(self) -> Evidence | None:
+        """The evidence of the verification that counts, if a human could attest it.
+
+        One that failed has its edits on record only if a human asked to override it.
+        """
         found = self.verification
-        if found is None or found.outcome == "failed" or self.needs_upgrade:
+        if found is None or self.needs_upgrade or not found.evidence.digest:
             return None
-        return found.evidence if found.evidence.digest else None
+        if found.outcome == "failed" and found.evidence.change is None:
+            return None
+        return found.evidence
+
+    @property
+    def despite(self) -> str | None:
+        """Why a human attested the run although checks failed, if one did."""
+        return self.attestation.evidence.despite if self.attestation else None
+
+    @property
+    def verified(self) -> Evidence | None:
+        """The `reviewable` evidence, unless it failed and no human overrode that."""
+        has_failed = self.verification and self.verification.outcome == "failed"
+        return None if has_failed and not self.despite else self.reviewable
 
     @property
     def attested(self) -> Evidence | None:
@@ -118,7 +146,13 @@ class Run(Struct, frozen=True, kw_only=True):
         """True if all that the run lacks is a human's attestation."""
         if self.ending or self.holds or not self.verified:
             return False
-        return self.stage == "ceremony" and self.mode == "normal"
+        return self.stage == "ceremony" and not self.closes_itself
+
+    @property
+    def is_sent_back(self) -> bool:
+        """True if a human has sent the run back, and its files are still open."""
+        is_at_work = self.stage in ("implement", "verify") and not self.ending
+        return is_at_work and bool(self.rejections)
 
     @property
     def holds(self) -> tuple[Blocker, ...]:
@@ -288,13 +322,22 @@ def _apply(run: Run, event: Event) -> Run:
         case StageEntered():
             return replace(run, stage=event.stage)
         case StageCompleted(stage="verify"):
-            if event.evidence.failed_check:
+            if any(
+                each.exit_code and not each.reused for each in event.evidence.commands
+            ):
                 run = replace(run, failures=run.failures + 1)
             return replace(
                 run, verification=event, attestation=None, blockers=run.holds
             )
         case StageCompleted(stage="ceremony", outcome="passed"):
-            return replace(run, attestation=event)
+            # An override clears the blocker that the failed checks added.
+            return replace(run, attestation=event, blockers=run.holds)
+        # Another tool's row has no words of a reviewer's.
+        case StageCompleted(is_rejection=True) if event.evidence.attestor:
+            if event.evidence.verification:
+                who = event.actor.person
+                run = replace(run, rejected=run.verification, rejected_by=who)
+            return replace(run, rejections=(*run.rejections, event))
         case Blocked():
             blocker = Blocker(event.blocker_reason, event.required_action, event.cause)
             return replace(run, blockers=(*run.blockers, blocker))

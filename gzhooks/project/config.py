@@ -160,6 +160,8 @@ def _read_config(data: bytes | None, defaults: Config) -> Config:
         config = msgspec.convert(asdict(defaults) | table, Config)
     except (ValueError, RecursionError) as error:
         hint = f"Fix the file: it is UTF-8 TOML, and its keys are {', '.join(keys)}."
+        if "$.verify" in str(error):
+            hint += ' A check is "COMMAND" or { run = "COMMAND", paths = ["PATTERN"] }.'
         if table.keys() - keys:
             hint += " If a newer version of gzhooks added the key, upgrade instead."
         raise GzError("BAD_CONFIG", f"{CONFIG}: {error}.", hint) from None
@@ -167,6 +169,13 @@ def _read_config(data: bytes | None, defaults: Config) -> Config:
     if not config.verify_timeout > 0:
         message = f"{CONFIG}: verify_timeout is not above 0."
         raise GzError("BAD_CONFIG", message, "Give it in seconds.")
+    for check in config.paths_checks:
+        if all(path.startswith("!") or not path.strip() for path in check.paths):
+            message = (
+                f"{CONFIG}: `paths` names nothing, so this would never run: {check.run}"
+            )
+            hint = 'Name its paths. To leave some out of all, put "**" first.'
+            raise GzError("BAD_CONFIG", message, hint)
     return config
 
 

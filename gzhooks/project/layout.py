@@ -16,6 +16,8 @@ SIGNERS = ".gzkit/signers"
 CACHE = ".gzkit/cache"
 # A repair rewrites this file, so that the watch does not take it for tampering.
 REPAIRED = f"{CACHE}/mended"
+# Comments that a reviewer has typed, and not yet sent.
+DRAFTS = f"{CACHE}/comments/"
 EVIDENCE = ".gzkit/evidence/"
 # Not `.gzkit/handoffs/`, whose files gzkit checks against a schema of its own.
 HANDOFFS = ".gzkit/pipeline-handoffs/"
@@ -50,6 +52,16 @@ DEFAULT_GUARDED = (
 )
 
 
+class PathsCheck(Struct, frozen=True, forbid_unknown_fields=True):
+    """An entry of `verify` that runs only for a change to some paths."""
+
+    run: str
+    paths: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return f"{self.run} (for {', '.join(self.paths)})"
+
+
 class Config(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     """The keys of `.gzkit/hooks.toml`, with a standalone project's defaults."""
 
@@ -57,13 +69,17 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True
     guarded: tuple[str, ...] = DEFAULT_GUARDED
     briefs: str = "docs/design/adr"
     prepare: tuple[str, ...] = ()
-    verify: tuple[str, ...] = ()
+    verify: tuple[str | PathsCheck, ...] = ()
     verify_timeout: float = 1800
     exempt_authors: tuple[str, ...] = ()
     ledger: str = OWN_LEDGER
     single_commit: bool = False
     waive_humans: bool = False
     verify_on_stop: bool = False
+
+    @property
+    def paths_checks(self) -> list[PathsCheck]:
+        return [entry for entry in self.verify if isinstance(entry, PathsCheck)]
 
     def describe_guarded(self) -> str:
         """What is guarded, for a person or a model to read."""

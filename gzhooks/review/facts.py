@@ -16,13 +16,22 @@ from gzhooks.ledger.evidence import edits_on_disk
 from gzhooks.pipeline import ids
 from gzhooks.pipeline.commands import Staleness
 from gzhooks.pipeline.events import Check, Edit, Evidence, StageEntered, Started
-from gzhooks.pipeline.history import completions
+from gzhooks.pipeline.history import completions, verifications
 from gzhooks.pipeline.scope import Scope, compile_patterns, compile_scope
-from gzhooks.review.model import Review, review_of, reviewed_files
+from gzhooks.review.model import (
+    Review,
+    ReviewedFile,
+    counted_edits,
+    review_of,
+    reviewed_files,
+)
 from gzhooks.review.patch import for_reading, short_patch
+from gzhooks.review.rejections import Rejection, rejections_of
+from gzhooks.review.since import comment_statuses, since_rejection
 from gzhooks.runs.baseline import baselines
-from gzhooks.runs.checks import Checks, verifications
+from gzhooks.runs.checks import recall
 from gzhooks.runs.inspection import Inspection
+from gzhooks.runs.required import Checks
 from gzhooks.runs.session import Session
 from gzhooks.runs.start import can_be_taken_in
 from gzhooks.runs.work import Work
@@ -48,6 +57,17 @@ class AgentsBase(Struct, frozen=True):
     hides: list[str] | None
 
 
+class SinceReview(Struct, frozen=True):
+    """What has changed since this reviewer sent the run back."""
+
+    edits: list[Edit]
+    files: list[ReviewedFile]
+    # The lines of its diff, if they are few.
+    patch: list[str] | None
+    # Why that cannot be told, in which case the rest is empty.
+    cannot_tell: str | None
+
+
 class WorkReview(Review, frozen=True, kw_only=True):
     """The review of a run that is in the work tree."""
 
@@ -56,6 +76,8 @@ class WorkReview(Review, frozen=True, kw_only=True):
     # The `checks` as the ledger has them, and the last line of each one's output.
     commands: tuple[Check, ...]
     last_lines: list[str]
+    # The end of the output of each that failed, by its command.
+    failures: dict[str, str]
     # Why their pass is stale, if it is.
     stale: Staleness | None
     # Whether the reason is a file outside the scope.
@@ -63,6 +85,8 @@ class WorkReview(Review, frozen=True, kw_only=True):
     # Checks that ran only since the committed config has them.
     kept_checks: tuple[str, ...]
     checks_not_run: list[CheckNotRun]
+    # Checks for paths or files that the change does not touch.
+    checks_not_applied: tuple[str, ...]
     # Lines of the brief's Verification that were taken for pasted output.
     lines_not_run: list[str]
 
@@ -75,6 +99,8 @@ class WorkReview(Review, frozen=True, kw_only=True):
     restored: list[str]
     # The lines of the whole diff, if they are few.
     patch: list[str] | None
+    # None unless the person who is now acting has sent the run back.
+    since: SinceReview | None
     # The source files that a filter makes git store differently.
     filtered: list[str]
     # Files in the change that git was told to overlook.
@@ -104,6 +130,13 @@ class WorkReview(Review, frozen=True, kw_only=True):
         return {edit.path: delta_of(edit) for edit in self.edits}
 
     @property
+    def changes_since(self) -> Changes | None:
+        """What is new since the run was sent back, if that is known."""
+        if self.since is None or self.since.cannot_tell:
+            return None
+        return {edit.path: delta_of(edit) for edit in self.since.edits}
+
+    @property
     def committed_changes(self) -> Changes:
         return {edit.path: delta_of(edit) for edit in self.committed_edits}
 
@@ -113,18 +146,18 @@ class WorkReview(Review, frozen=True, kw_only=True):
         return can_be_taken_in(sorted({*self.other_files, *self.committed_outside}))
 
 
-def review(work: Work) -> WorkReview:
-    """Gather the facts of the work's review."""
+def review(work: Work, despite: str | None = None) -> WorkReview:
+    """Gather the facts of the work's review, for a human who may override `despite`."""
     project, run = work.project, work.run
-    evidence = run.verified or Evidence()
+    evidence = run.reviewable or Evidence()
     edits = edits_on_disk(project, evidence) or {}
     statuses = {path: status_of(delta_of(edit)) for path, edit in edits.items()}
     # Evidence can be shown without the brief, which only verification needs.
-    checks = work.checks if work.has_brief else Checks((), (), (), [])
+    checks = work.checks if work.has_brief else Checks()
     ran_here = {check.command for check in evidence.commands}
     not_run = [command for command in checks.every if command not in ran_here]
     content = work.content(checks.trusted)
-    stale = content.staleness(evidence) if run.verified else None
+    stale = content.staleness(evidence) if run.reviewable else None
     briefs = briefs_with_events_here(work)
     others = {
         path: status for path, status in work.other_files.items() if path not in briefs
@@ -135,6 +168,7 @@ def review(work: Work) -> WorkReview:
     guarded = compile_patterns(project.config.guarded)
     brief = run.brief.path if run.brief else None
     trials = work.repository.trials
+    rejections, since = _rejections_and_since(work, edits)
     common = review_of(
         run,
         flags=inspection.flags,
@@ -142,23 +176,30 @@ def review(work: Work) -> WorkReview:
         dropped=[path for path in edits if history.dropped_edits(path)],
         left_out=len(work.other_files),
         output_in=project.root,
+        rejections=rejections,
     )
+    if evidence.failed_commands:
+        common = replace(common, despite=run.despite or despite)
+    failed = (check for check in evidence.commands if check.exit_code)
     return WorkReview(
         **asdict(common),
         outcome=run.verification.outcome if run.verification else "skipped",
         digest=evidence.digest,
         commands=evidence.commands,
         last_lines=[check.last_line for check in common.checks],
+        failures={check.command: recall(project.root, check).tail for check in failed},
         stale=stale,
         others_moved=stale == "content" and content.matches(evidence),
         kept_checks=checks.kept,
         checks_not_run=[_last_run_of(work, command) for command in not_run],
+        checks_not_applied=checks.not_applied,
         lines_not_run=checks.lines_not_run,
         change=evidence.change,
         edits=list(edits.values()),
         changed={path: each for path, each in statuses.items() if each != "restored"},
         restored=[path for path, each in statuses.items() if each == "restored"],
         patch=short_patch(work.repository, common.files, edits),
+        since=since,
         filtered=list(inspection.filtered),
         overlooked=_overlooked(work),
         replaces_staged=staged_versions_replaced(work),
@@ -174,10 +215,37 @@ def review(work: Work) -> WorkReview:
     )
 
 
+def _rejections_and_since(
+    work: Work, edits: dict[str, Edit]
+) -> tuple[list[Rejection], SinceReview | None]:
+    """The run's rejections with each comment's status, and what is new since."""
+    run, repository = work.run, work.repository
+    if not run.rejections:
+        return [], None
+    since = since_rejection(
+        work, {path: delta_of(edit) for path, edit in edits.items()}
+    )
+    rejections = rejections_of(run, repository.objects, comment_statuses(work, since))
+    # Anyone else has not seen what was sent back, so all of it is new to them.
+    if run.rejected and run.rejected_by != work.session.actor.person:
+        return rejections, None
+    new = counted_edits(repository.trials, since.changes)
+    guarded = compile_patterns(work.project.config.guarded)
+    files = reviewed_files(new, repository.trials, guarded.covers)
+    patch = short_patch(repository, files, {edit.path: edit for edit in new})
+    return rejections, SinceReview(new, files, patch, since.cannot_tell)
+
+
 def patches_of(
-    session: Session, review: WorkReview
+    session: Session, review: WorkReview, *, only_new: bool = False
 ) -> Iterator[tuple[list[str], PatchDisplay]]:
-    """The diff of the change, and of what was committed beside it, under a heading."""
+    """The diff of the change, and of what was committed beside it, under a heading.
+
+    With `only_new`, it is the diff since the run was sent back, if that is known.
+    """
+    if only_new and review.changes_since is not None:
+        yield [], for_reading(session, review.changes_since, review.filtered)
+        return
     yield [], for_reading(session, review.changes, review.filtered)
     if review.committed_edits:
         heading = ["", "ALSO COMMITTED, outside the scope and NOT ATTESTED:"]

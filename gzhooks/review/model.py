@@ -13,6 +13,7 @@ from gzhooks.git.patches import Trials
 from gzhooks.git.versions import Changes, Delta, mode_of, status_of
 from gzhooks.pipeline.events import Counts, Edit, Flag
 from gzhooks.pipeline.state import Run
+from gzhooks.review.rejections import Rejection
 from gzhooks.runs.checks import last_line
 
 
@@ -23,6 +24,8 @@ class ReviewedCheck(Struct, frozen=True):
     tests: Counts | None
     # Empty unless it is asked for, in the clone that ran the check.
     last_line: str
+    # It did not run again, as the files that it depends on were unchanged.
+    reused: bool
 
 
 class ReviewedFile(Struct, frozen=True):
@@ -44,6 +47,10 @@ class Review(Struct, frozen=True, kw_only=True):
     checks: list[ReviewedCheck]
     # How many verifications it took: this one, and each that a check failed before.
     tries: int
+    # Why a human overrides the checks that failed, if any did.
+    despite: str | None
+    # Each time that a human sent the run back, oldest first.
+    rejections: list[Rejection]
     files: list[ReviewedFile]
     # Files that lack an edit which was attested.
     dropped: list[str]
@@ -70,17 +77,20 @@ def review_of(
     dropped: list[str],
     left_out: int,
     output_in: str | None,
+    rejections: list[Rejection],
 ) -> Review:
     """The run's review. It quotes checks' output if given the project's root."""
     checks = []
     for check in run.verification.evidence.commands if run.verification else ():
         line = last_line(output_in, check) if output_in else ""
         facts = check.command, check.exit_code, check.milliseconds, check.tests
-        checks.append(ReviewedCheck(*facts, line))
+        checks.append(ReviewedCheck(*facts, line, check.reused))
     return Review(
         flags=flags,
         checks=checks,
-        tries=run.failures + bool(run.verified),
+        tries=run.failures + bool(run.verified and not run.despite),
+        despite=run.despite,
+        rejections=rejections,
         files=files,
         dropped=dropped,
         widened=run.widening,

@@ -12,7 +12,6 @@ from gzhooks.git.patches import PatchDisplay
 from gzhooks.git.repository import Repository
 from gzhooks.git.versions import (
     FILE_MODES,
-    SUBMODULE_MODE,
     Changes,
     Delta,
     Version,
@@ -26,6 +25,7 @@ from gzhooks.pipeline.events import Edit
 from gzhooks.pipeline.history import completions
 from gzhooks.pipeline.state import Run
 from gzhooks.review.model import ReviewedFile
+from gzhooks.review.since import since_rejection
 from gzhooks.runs.session import Session
 from gzhooks.runs.work import read_work
 from gzhooks.text import file_text, listed, one_line, output_text
@@ -126,6 +126,21 @@ def change_of(session: Session, obpi_id: str, change: str | None) -> Changes:
     return changes
 
 
+def change_since_rejection(session: Session, obpi_id: str) -> Changes:
+    """What has changed since the run was sent back, or all of it if none can tell."""
+    run = session.current(obpi_id).active
+    if run is None or not run.rejections:
+        message = f"{obpi_id} has no active run that was sent back."
+        hint = Hint("To see its whole change:", session.project.program.diff(obpi_id))
+        raise GzError("NOT_SENT_BACK", message, hint)
+    work = read_work(session, obpi_id, run)
+    whole = {path: draft.own for path, draft in work.change.items()}
+    since = since_rejection(work, whole)
+    if since.cannot_tell:
+        session.tell(f"This is the whole change, as {since.cannot_tell}.")
+    return whole if since.cannot_tell else since.changes
+
+
 def completed_run(
     session: Session, obpi_id: str, change: str | None
 ) -> tuple[str, Run]:
@@ -171,11 +186,7 @@ def showable_change(
 
 def is_here(objects: Objects, delta: Delta) -> bool:
     """Whether this clone has both versions."""
-    return all(
-        mode_of(version) == SUBMODULE_MODE or objects.has(str(blob_of(version)))
-        for version in delta
-        if version
-    )
+    return all(map(objects.has_version, delta))
 
 
 def _as_committed(session: Session, completion: str, edits: list[Edit]) -> Changes:

@@ -9,7 +9,8 @@ from gzhooks.paragraphs import Columns, Paragraph, Phrase, Tone, Toned, duration
 from gzhooks.pipeline.commands import STALE
 from gzhooks.review.facts import AgentsBase, CheckNotRun, WorkReview
 from gzhooks.review.model import ReviewedFile
-from gzhooks.runs.checks import describe_kept
+from gzhooks.review.rejections import describe_rejections
+from gzhooks.runs.required import describe_kept
 from gzhooks.text import counted, listed, one_line, shortened
 
 _BAR_WIDTH = 20
@@ -21,9 +22,10 @@ def describe_review(review: WorkReview) -> list[Paragraph]:
     sections: list[Sequence[Paragraph]] = [
         describe_warnings(review.warnings),
         _checks(review),
+        _failures(review),
         _checks_not_run(review),
-        describe_files(review.files),
-        [diff_line(line, indent=2) for line in review.patch or ()],
+        describe_rejections(review.rejections),
+        *_change(review),
         _others(review),
         describe_notes(review.flags),
         _remarks(review),
@@ -39,25 +41,51 @@ def warning(label: str, text: str) -> Phrase:
 
 
 def _checks(review: WorkReview) -> list[Paragraph]:
+    lines = _checks_that_ran(review)
+    if review.kept_checks:
+        lines.append(describe_kept(review.kept_checks))
+    if review.checks_not_applied:
+        commands = listed(review.checks_not_applied, 50)
+        lines.append(Toned(f"Did not apply to this change: {commands}", "faint"))
+    return lines
+
+
+def _checks_that_ran(review: WorkReview) -> list[Paragraph]:
     if not review.checks:
         why = "neither the config nor the brief has verification commands."
         if review.checks_not_run:
             why = "the config has none that ran here."
+        elif review.checks_not_applied:
+            why = "none is for the files that changed."
         return [warning("NO CHECKS RAN", why)]
     tries = "at the first try" if review.tries == 1 else f"after {review.tries} tries"
     heading: Phrase = Toned(f"Checks that passed, {tries}:", "heading")
-    verdict = Toned("ok", "good")
+    passed = Toned("ok", "good")
     if review.stale:
         heading = warning("THESE CHECKS NO LONGER COUNT", f"{STALE[review.stale]}.")
-        verdict = Toned("stale", "warning")
+        passed = Toned("stale", "warning")
+    elif review.failures:
+        heading = Toned("NOT ALL CHECKS PASSED:", "bad")
     rows: list[list[Phrase]] = []
     for check in review.checks:
-        took = Toned(duration(check.milliseconds / 1000), "faint")
+        verdict = Toned("FAILED", "bad") if check.exit_code else passed
+        took = duration(check.milliseconds / 1000) + (
+            ", earlier" if check.reused else ""
+        )
         output = Toned(shortened(check.last_line, _LONGEST_OUTPUT), "faint")
-        rows.append([verdict, took, check.command, output])
-    lines: list[Paragraph] = [heading, Columns(rows, indent=2)]
-    if review.kept_checks:
-        lines.append(describe_kept(review.kept_checks))
+        rows.append([verdict, Toned(took, "faint"), check.command, output])
+    return [heading, Columns(rows, indent=2)]
+
+
+def _failures(review: WorkReview) -> list[Paragraph]:
+    """The output of the checks that failed, and why they are overridden."""
+    lines: list[Paragraph] = []
+    for command, output in review.failures.items():
+        lines.append(Toned(f"FAILED: {one_line(command)}", "bad"))
+        lines += [f"  | {one_line(line.expandtabs(4))}" for line in output.splitlines()]
+    if review.despite:
+        label = "OVERRIDDEN, with this reason on record and in the audit"
+        lines.append(warning(label, one_line(review.despite)))
     return lines
 
 
@@ -78,7 +106,35 @@ def _last_run(check: CheckNotRun) -> Phrase:
     return [outcome, f" for {check.ran_by} at {moment(check.ran_at)} UTC{where}"]
 
 
-def describe_files(files: list[ReviewedFile]) -> list[Paragraph]:
+def _change(review: WorkReview) -> list[list[Paragraph]]:
+    """The diffstat and a short diff: of what is new to the reviewer, or else of all."""
+    since = review.since
+    if since is None or since.cannot_tell:
+        sections = [describe_files(review.files), _patch(review.patch)]
+        if since:
+            why = f"{since.cannot_tell}. This is the whole change."
+            sections.insert(0, [warning("CANNOT TELL WHAT IS NEW", why)])
+        return sections
+    new = [Toned("NOTHING HAS CHANGED since it was sent back.", "warning")]
+    whole = [
+        Toned(
+            f"You attest the whole change, of {counted(len(review.files), 'file')}: ",
+            "heading",
+        ),
+        *_totals(review.files),
+        f" in {listed([file.path for file in review.files])}" if review.files else "",
+    ]
+    stat = describe_files(since.files, "since it was sent back") if since.files else new
+    return [[*stat], _patch(since.patch), [whole]]
+
+
+def _patch(lines: list[str] | None) -> list[Paragraph]:
+    return [diff_line(line, indent=2) for line in lines or ()]
+
+
+def describe_files(
+    files: list[ReviewedFile], which: str = "in scope"
+) -> list[Paragraph]:
     """A diffstat."""
     if not files:
         text = "NO FILE IN SCOPE CHANGED, other than by work that is accounted for."
@@ -89,11 +145,14 @@ def describe_files(files: list[ReviewedFile]) -> list[Paragraph]:
         path = f"{file.renamed_from} => {file.path}" if file.renamed_from else file.path
         counts = [] if file.added is None else _counts(file.added, file.removed or 0)
         rows.append([_status(file.status), path, counts, _bar(file, largest)])
-    heading = Toned(f"{counted(len(rows), 'file')} changed in scope:", "heading")
-    added = sum(file.added or 0 for file in files)
-    removed = sum(file.removed or 0 for file in files)
-    totals = [" ", *_counts(added, removed)] if largest else []
+    heading = Toned(f"{counted(len(rows), 'file')} changed {which}:", "heading")
+    totals = [" ", *_totals(files)] if largest else []
     return [[heading, *totals], Columns(rows, indent=2)]
+
+
+def _totals(files: list[ReviewedFile]) -> list[str | Toned]:
+    added = sum(file.added or 0 for file in files)
+    return _counts(added, sum(file.removed or 0 for file in files))
 
 
 def _status(status: str) -> Phrase:

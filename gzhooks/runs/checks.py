@@ -1,4 +1,4 @@
-"""The commands that verify a run: which they are, how one is run, and its output.
+"""Runs one check, and keeps its output.
 
 Output may hold secrets, so it is kept only in the cache, up to a size and an age.
 """
@@ -10,23 +10,17 @@ import shutil
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
 from contextlib import suppress
-from typing import IO, TYPE_CHECKING, NamedTuple
+from typing import IO
 
 from msgspec import Struct
 
 from gzhooks.flags.summaries import read_counts
 from gzhooks.markers.cache import cache_folder
-from gzhooks.pipeline.events import Check, Counts, Resumed, StageCompleted
-from gzhooks.pipeline.history import History
+from gzhooks.pipeline.events import Check, Counts
 from gzhooks.processes import end_with_children
-from gzhooks.project.layout import CACHE, CONFIG, Project
-from gzhooks.text import listed, output_text, without_colours
-
-# It loads the parsers of a brief, which `gz audit` and `gz uninstall` do not need.
-if TYPE_CHECKING:
-    from gzhooks.briefs.verification import Verification
+from gzhooks.project.layout import CACHE
+from gzhooks.text import output_text, without_colours
 
 # The exit codes that timeout(1) and the shell report.
 _TIMED_OUT = 124
@@ -45,24 +39,6 @@ _TAIL_BYTES = 4096
 _TAIL_LINES = 25
 
 
-class Checks(NamedTuple):
-    """The commands that a run must pass."""
-
-    # In order: the config's, and then the brief's.
-    every: tuple[str, ...]
-    # Those that the committed config has, and the work tree's has dropped.
-    kept: tuple[str, ...]
-    # Those of another person's brief that the actor has never chosen to run.
-    untrusted: tuple[str, ...]
-    # The brief's lines that were taken for pasted output.
-    lines_not_run: list[str]
-
-    @property
-    def trusted(self) -> tuple[str, ...]:
-        """The commands that `gz done` runs."""
-        return tuple(each for each in self.every if each not in self.untrusted)
-
-
 class CheckResult(Struct, frozen=True):
     check: Check
     timed_out: bool
@@ -70,6 +46,12 @@ class CheckResult(Struct, frozen=True):
     tail: str
     # Where the output is kept, unless the cache cannot be written.
     log: str | None
+
+    @property
+    def reason(self) -> str:
+        """Why it failed."""
+        how = "timed out" if self.timed_out else f"exited with {self.check.exit_code}"
+        return f"{self.check.command}: {how}"
 
 
 class CheckWatcher:
@@ -83,61 +65,6 @@ class CheckWatcher:
 
     def ended(self, result: CheckResult | None) -> None:
         """Hear that the check has ended. It has no result if we were interrupted."""
-
-
-def checks_for(
-    project: Project,
-    in_head: Project,
-    of_brief: "Verification",
-    history: History,
-    person: str,
-) -> Checks:
-    """The run's checks. An uncommitted config can add one, but drop none."""
-    of_config = (*project.config.verify, *in_head.config.verify)
-    wanted = {*project.config.verify, *of_brief.commands}
-    kept = [each for each in in_head.config.verify if each not in wanted]
-    untrusted = []
-    if not _has_worked_on(history, person):
-        known = {*of_config, *_commands_run_by(history, person)}
-        untrusted = [each for each in of_brief.commands if each not in known]
-    every = dict.fromkeys([*of_config, *of_brief.commands])
-    return Checks(tuple(every), tuple(kept), tuple(untrusted), of_brief.not_run)
-
-
-def describe_kept(commands: tuple[str, ...]) -> str:
-    return f"Still run, as the change to {CONFIG} is not committed: {listed(commands)}"
-
-
-def _has_worked_on(history: History, person: str) -> bool:
-    """Whether this person, or nobody, began the OBPI's run, or they took it up.
-
-    Reopening a run does not count, since `gz done` may do that by itself.
-    """
-    events = [entry.event for entry in history.path]
-    if history.followed or not events:
-        return True
-    people = {events[0].actor.person}
-    for event in events:
-        match event:
-            case Resumed(cause="session", evidence=None):
-                people.add(event.actor.person)
-    return person in people or "" in people
-
-
-def _commands_run_by(history: History, person: str) -> Iterator[str]:
-    for event in verifications(history):
-        if event.actor.person == person:
-            yield from (check.command for check in event.evidence.commands)
-
-
-def verifications(history: History) -> Iterator[StageCompleted]:
-    """The OBPI's verifications, passed or failed, newest first."""
-    for entry in reversed(history.path):
-        if isinstance(entry.event, StageCompleted) and entry.event.stage == "verify":
-            yield entry.event
-
-
-# Running one
 
 
 def run_check(
@@ -238,17 +165,24 @@ def drop_all_output(root: str) -> None:
         shutil.rmtree(os.path.join(root, _FOLDER))
 
 
+def recall(root: str, check: Check) -> CheckResult:
+    """The result of a check that ran earlier, with its output if this clone has it."""
+    timed_out, log = (
+        check.exit_code == _TIMED_OUT,
+        f"{_FOLDER}/{check.output_sha256}.log",
+    )
+    if re.fullmatch(r"[0-9a-f]{64}", check.output_sha256):
+        # The output only adorns a result, so an unreadable file counts as missing.
+        with suppress(OSError), open(os.path.join(root, log), "rb") as output:
+            return CheckResult(check, timed_out, tail(output), log)
+    return CheckResult(check, timed_out, "", None)
+
+
 def last_line(root: str, check: Check) -> str:
     """The last line of a check's output. Empty if this clone does not have it."""
-    if not re.fullmatch(r"[0-9a-f]{64}", check.output_sha256):
-        return ""
-    path = os.path.join(root, _FOLDER, f"{check.output_sha256}.log")
-    # The line only adorns a review, so an unreadable file counts as a missing one.
-    with suppress(OSError), open(path, "rb") as output:
-        line = tail(output).strip().rpartition("\n")[2]
-        # Test runners draw a rule around their summary.
-        return line.strip("= ") or line
-    return ""
+    line = recall(root, check).tail.strip().rpartition("\n")[2]
+    # Test runners draw a rule around their summary.
+    return line.strip("= ") or line
 
 
 def tail(output: IO[bytes]) -> str:

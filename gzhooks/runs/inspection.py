@@ -58,7 +58,7 @@ class Inspection:
 
     def _recorded_flags(self) -> list[Flag]:
         """The last pass's flags. If it is stale, those of files still changed."""
-        verified = self.work.run.verified
+        verified = self.work.run.reviewable
         if verified is None:
             return []
         if verified.content == self.work.content_id:

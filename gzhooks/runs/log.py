@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from gzhooks.change.release_0_1 import listed_blobs
 from gzhooks.ledger.committed import commits_holding, reverted_events
-from gzhooks.paragraphs import Columns, Toned, moment
+from gzhooks.paragraphs import Columns, Phrase, Toned, moment
 from gzhooks.pipeline.events import (
     Aborted,
     Actor,
@@ -27,7 +27,7 @@ from gzhooks.pipeline.history import History, second_attestation, second_attesta
 from gzhooks.pipeline.scope import describe
 from gzhooks.pipeline.state import Run, evolve
 from gzhooks.project.layout import Project
-from gzhooks.text import counted
+from gzhooks.text import counted, listed
 
 
 class LoggedEvent(Struct, frozen=True):
@@ -37,6 +37,8 @@ class LoggedEvent(Struct, frozen=True):
     ts: str
     actor: Actor
     summary: str
+    # A rejection's comments, each after its place.
+    comments: list[str]
 
 
 class RunLog(Struct):
@@ -122,7 +124,7 @@ def _group(obpi_id: str, events: list[Event]) -> list[tuple[RunLog, Run]]:
         run = evolve(before, event)
         if run:
             log.outcome, log.updated_at = run.ending or run.stage, event.ts
-            log.events.append(logged(event))
+            log.events.append(logged(event, run))
             if isinstance(event, Completed):
                 log.commit = event.sync_commit
             logs.append((log, run))
@@ -141,24 +143,26 @@ def _add_time(log: RunLog, run: Run, until: str) -> None:
         log.seconds[run.stage] = round(log.seconds.get(run.stage, 0) + max(0, spent), 3)
 
 
-def logged(event: Event) -> LoggedEvent:
-    """The event as a log shows it."""
+def logged(event: Event, run: Run | None = None) -> LoggedEvent:
+    """The event as a log shows it. `run` is the state that it leads to, if known."""
+    comments = event.evidence.comments if isinstance(event, StageCompleted) else ()
     return LoggedEvent(
         event.kind,
         event.event_id or None,
         event.payload_hash or None,
         event.ts,
         event.actor,
-        _summary(event),
+        _summary(event, run),
+        [f"{comment.place}: {comment.text}" for comment in comments],
     )
 
 
 def event_rows(events: list[LoggedEvent]) -> Columns:
     """Events as the lines of a timeline."""
-    rows = [
-        (Toned(moment(event.ts), "faint"), _who(event), event.summary)
-        for event in events
-    ]
+    rows: list[list[Phrase]] = []
+    for event in events:
+        rows.append([Toned(moment(event.ts), "faint"), _who(event), event.summary])
+        rows += [["", "", f"  {comment}"] for comment in event.comments]
     return Columns(rows, indent=2)
 
 
@@ -167,7 +171,7 @@ def _who(event: LoggedEvent) -> str:
     return f"{person} via {event.actor.agent}" if event.actor.agent else person
 
 
-def _summary(event: Event) -> str:
+def _summary(event: Event, run: Run | None) -> str:
     match event:
         case FromNewerVersion():
             return f"{event.kind}, from a newer version of gzhooks"
@@ -180,6 +184,10 @@ def _summary(event: Event) -> str:
             return f"reopened, scope {describe(event.allowed_paths)}"
         case StageEntered():
             return f"entered {event.stage}"
+        case StageCompleted(is_rejection=True) if event.evidence.attestor:
+            return _sent_back(event.evidence, run)
+        case StageCompleted() if event.evidence.despite:
+            return _overridden(event.evidence, run)
         case StageCompleted() if event.evidence.attestation == "human":
             return _attested("attested", event.evidence)
         case Resumed(cause="session", evidence=Evidence() as evidence):
@@ -213,10 +221,29 @@ def _summary(event: Event) -> str:
 
 
 def _attested(verb: str, evidence: Evidence) -> str:
-    how = f" in {evidence.via}" if evidence.via else ""
+    return f"{verb} by {_reviewer(evidence)}: {evidence.text}"
+
+
+def _overridden(evidence: Evidence, run: Run | None) -> str:
+    failed = listed(run.verified.failed_commands) if run and run.verified else "checks"
+    who = _reviewer(evidence)
+    return f"attested by {who}, although {failed} failed: {evidence.despite}"
+
+
+def _sent_back(evidence: Evidence, run: Run | None) -> str:
+    number = f", round {len(run.rejections)}" if run else ""
+    words = evidence.text or counted(len(evidence.comments), "comment")
+    return f"sent back by {_reviewer(evidence)}{number}: {words}"
+
+
+def _reviewer(evidence: Evidence) -> str:
+    """Who answered the review, where, and whether they signed."""
+    who = str(evidence.attestor)
+    if evidence.via:
+        who += f" in {evidence.via}"
     if evidence.signature:
-        how += f", signed as {evidence.signature.principal}"
-    return f"{verb} by {evidence.attestor}{how}: {evidence.text}"
+        who += f", signed as {evidence.signature.principal}"
+    return who
 
 
 def _files_in(evidence: Evidence) -> str:

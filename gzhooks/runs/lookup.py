@@ -1,4 +1,4 @@
-"""Finds the OBPI and the brief that a typed id means.
+"""Finds the OBPI and the brief that a typed id means, and the file of a typed path.
 
 The shell gate loads this module, so it opens no session.
 """
@@ -75,6 +75,19 @@ def last_completed(project: Project, person: str, *, to_amend: bool) -> str | No
             is_preferred = not to_amend or run.start.entry_point != "verify"
             completed.append((is_preferred, run.updated_at, history.obpi.id))
     return max(completed)[-1] if completed else None
+
+
+def path_from_root(root: str, typed: str, folder: str) -> str:
+    """The path from the root, if it was typed from this folder. Else it stays as it is.
+
+    A shell completes names from its own folder, which may be a subfolder.
+    """
+    is_upwards = typed.startswith("../")
+    is_at_root = os.path.lexists(os.path.join(root, typed))
+    is_only_here = os.path.lexists(os.path.join(folder, typed)) and not is_at_root
+    if is_upwards or is_only_here:
+        return os.path.relpath(os.path.join(folder, typed), root)
+    return typed
 
 
 def require_brief(project: Project, obpi_id: str) -> Brief:

@@ -50,7 +50,7 @@ def with_tries(work: Work, evidence: Evidence) -> Evidence:
     """A verification's evidence, with its hashes and, if it passed, its flags."""
     earlier = _earlier_tries(work)
     inspection = Inspection(work)
-    if any(_failed_check(work, each) for each in (*earlier, evidence)):
+    if any(_failed_checks(work, each) for each in (*earlier, evidence)):
         bases, checks = work.baselines[0].bases, work.checks.every
         tried = fingerprint(inspection.diff, inspection.changes, bases, checks)
         evidence = replace(evidence, tried=tried)
@@ -77,12 +77,14 @@ def _earlier_tries(work: Work) -> list[Evidence]:
     return tries
 
 
-def _failed_check(work: Work, evidence: Evidence) -> Check | None:
-    """The check that failed, unless it is a formatter or could not even be started."""
-    check = evidence.failed_check
-    if check is None or check.exit_code == NOT_FOUND:
-        return None
-    return None if check.command in work.project.config.prepare else check
+def _failed_checks(work: Work, evidence: Evidence) -> list[Check]:
+    """The checks that failed, but for formatters and what could not even be started."""
+    return [
+        check
+        for check in evidence.commands
+        if check.exit_code not in (0, NOT_FOUND)
+        and check.command not in work.project.config.prepare
+    ]
 
 
 def _named(command: str) -> str:
@@ -91,9 +93,9 @@ def _named(command: str) -> str:
 
 def _dropped_checks(work: Work, earlier: list[Evidence]) -> Iterator[Flag]:
     """A warning for each check that failed, and that the run no longer has."""
-    failed = filter(None, (_failed_check(work, each) for each in earlier))
+    failed = (check for each in earlier for check in _failed_checks(work, each))
     for command in dict.fromkeys(check.command for check in failed):
-        if command not in work.checks.every:
+        if command not in (*work.checks.every, *work.checks.not_applied):
             message = f"{_named(command)} failed, and is no longer one of the checks"
             yield Flag("check-weakened", "warning", work.brief.ref.path, None, message)
 
@@ -114,11 +116,7 @@ def _passed_by_editing(inspection: Inspection, tries: list[Evidence]) -> Iterato
     # A renamed file's two paths have one key, and the new path is the one to show.
     paths = {key_of(diff, path): path for path in (*inspection.changes, *diff.renames)}
     flags: dict[str, Flag] = {}
-    for number, failure in enumerate(tries):
-        check, then = _failed_check(inspection.work, failure), failure.tried
-        if not (check and then):
-            continue
-        passes = [each.tried for each in tries[number:] if each.change and each.tried]
+    for check, then, passes in _failures(inspection.work, tries):
         edited = [_edited(then, each) for each in passes if each.code == then.code]
         for key in sorted(set().union(*edited) & _edited(then, now)):
             to_old_then = then.tests.get(key, FileHashes()).to_old
@@ -127,6 +125,24 @@ def _passed_by_editing(inspection: Inspection, tries: list[Evidence]) -> Iterato
             if key not in flags or flag.is_warning:
                 flags[key] = flag
     yield from flags.values()
+
+
+def _failures(
+    work: Work, tries: list[Evidence]
+) -> Iterator[tuple[Check, Tried, list[Tried]]]:
+    """Each failure of a check, with the hashes then and at each later pass of it."""
+    for number, failure in enumerate(tries):
+        later = [each for each in tries[number:] if each.change]
+        for check in _failed_checks(work, failure):
+            passed = [
+                each for each in later if check.command not in each.failed_commands
+            ]
+            if failure.tried:
+                yield (
+                    check,
+                    failure.tried,
+                    [each.tried for each in passed if each.tried],
+                )
 
 
 def _edited(earlier: Tried, later: Tried) -> set[str]:
@@ -180,7 +196,13 @@ def _fewer_tests(
     inspection: Inspection, tries: list[Evidence], checks: tuple[Check, ...]
 ) -> list[Flag]:
     """A warning for each check that runs fewer tests, unless another flag says why."""
-    now = {check.command: check.tests for check in checks if check.tests}
+    scripts = inspection.work.checks.scripts
+    now = {
+        check.command: check.tests
+        for check in checks
+        # With `{changed}`, a check runs other tests for each change.
+        if check.tests and not check.exit_code and not scripts[check.command].files
+    }
     if not now:
         return []
     earlier = []
@@ -245,7 +267,7 @@ def _last_completed_counts(work: Work, commands: set[str]) -> dict[str, _Earlier
                 completed.remove(event.id)
                 for check in event.evidence.commands:
                     if check.tests and check.command in commands:
-                        then = _Earlier(check.tests, when, True, commit)
+                        then = _Earlier(check.tests, when, not check.exit_code, commit)
                         found.setdefault(check.command, then)
         if len(found) == len(commands):
             break

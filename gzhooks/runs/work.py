@@ -5,6 +5,7 @@ human's wait, gives its caller a new one.
 """
 
 import hashlib
+import os
 import posixpath
 from collections.abc import Collection
 from functools import cached_property
@@ -18,7 +19,7 @@ from gzhooks.change.edits import DraftEdit, draft_edits
 from gzhooks.change.history import ProjectHistory
 from gzhooks.change.snapshots import digest, evidence_selector, own_files, snapshot_at
 from gzhooks.errors import GzError
-from gzhooks.git.versions import Changes, Selector, Version
+from gzhooks.git.versions import FILE_MODES, Changes, Selector, Version, mode_of
 from gzhooks.git.working_files import Status, WorkTree, content_id, read_work_tree
 from gzhooks.ledger.evidence import cited_file, edits_on_disk
 from gzhooks.pipeline.commands import Content
@@ -26,8 +27,8 @@ from gzhooks.pipeline.scope import compile_scope
 from gzhooks.pipeline.state import Run
 from gzhooks.project.layout import OUTSIDE_EVIDENCE, Project
 from gzhooks.runs.baseline import Baseline, baselines
-from gzhooks.runs.checks import Checks, checks_for
 from gzhooks.runs.lookup import require_brief
+from gzhooks.runs.required import Checks, Script, checks_for
 from gzhooks.runs.session import Session
 from gzhooks.runs.terms import trunk_allows_self_close
 
@@ -110,6 +111,7 @@ class Work:
         self.own_files = own_files(self.project, run)
         # Selects the files in scope.
         self.selects = evidence_selector(self.project, run)
+        self._inputs: dict[str, str] = {}
 
     def read_again(self) -> "Work":
         return read_work(self.session, self.obpi_id, self.run, self)
@@ -191,6 +193,18 @@ class Work:
             drafts |= draft_edits(history, selects, uncommitted)
         return drafts
 
+    def changed_paths(self) -> dict[str, bool]:
+        """Each path of the change, and whether a regular file is there."""
+        return self._changed_paths
+
+    @cached_property
+    def _changed_paths(self) -> dict[str, bool]:
+        return {
+            path: mode_of(draft.own.after) in FILE_MODES
+            and os.path.isfile(self.project.path(path))
+            for path, draft in self.change.items()
+        }
+
     def _change_selector(self, history: ProjectHistory, baseline: Baseline) -> Selector:
         """Selects the paths whose edits since this baseline belong to the change."""
         scope = compile_scope(self.run.allowed_paths)
@@ -227,7 +241,15 @@ class Work:
         of_brief = self._require_brief().verification
         in_head = snapshot_at(self.repository, self.tree.head).project
         person = self.session.actor.person
-        return checks_for(self.project, in_head, of_brief, history, person)
+        configs = self.project.config, in_head.config
+        return checks_for(*configs, of_brief, self.changed_paths, history, person)
+
+    def inputs_of(self, script: Script) -> str:
+        """The hash of all that the check's result on this work would stand for."""
+        if script.command not in self._inputs:
+            inputs = script.inputs(self.repository, self.content_id)
+            self._inputs[script.command] = inputs
+        return self._inputs[script.command]
 
     def _require_brief(self) -> _ReadBrief:
         if isinstance(self._brief, GzError):
@@ -240,7 +262,7 @@ class Work:
     @cached_property
     def digest(self) -> str:
         """The hash of the files in scope."""
-        verified = self.run.verified
+        verified = self.run.reviewable
         if verified and verified.digest and verified.content == self.content_id:
             return verified.digest  # That saves going through every file.
         return digest(self.tree.blobs(self.selects))
@@ -249,7 +271,7 @@ class Work:
         """What the rules compare with the run's evidence. `checks` must have passed."""
         # With no verification to compare it with, the digest is not worth its cost.
         return Content(
-            digest=self.digest if self.run.verified else "",
+            digest=self.digest if self.run.reviewable else "",
             differs=self._unverified,
             left_out=len(self.other_files),
             content_id=self.content_id,
@@ -260,7 +282,7 @@ class Work:
     def content_to_attest(self) -> Content:
         """The work's content, with the checks that an attestation would vouch for."""
         # Only a run that awaits one needs its brief.
-        if not (self.run.stage == "ceremony" and self.run.verified):
+        if self.run.stage == "sync" or not self.run.reviewable:
             return self.content()
         content = self.content(self.checks.trusted)
         if self.run.mode == "normal":
@@ -271,7 +293,7 @@ class Work:
     @cached_property
     def _unverified(self) -> tuple[str, ...]:
         """The files in scope that are not as the verified edits leave them."""
-        verified = self.run.verified
+        verified = self.run.reviewable
         if verified is None or verified.change is None or self.run.ending:
             return ()
         edits = edits_on_disk(self.project, verified)
@@ -294,7 +316,7 @@ class Work:
         A rebase, or a commit that was put back, can alter it and leave every file as
         it was.
         """
-        verified = self.run.verified
+        verified = self.run.reviewable
         if verified is None or verified.change is None:
             return False
         edits = edits_on_disk(self.project, verified) or {}

@@ -71,9 +71,11 @@ def statement(
         "second": attestation.is_second,
         "time": signature.signed_at,
     }
-    # Without the key, the statement is the one that earlier releases signed.
+    # Without these keys, the statement is the one that earlier releases signed.
     if attested.warnings:
         predicate["warnings"] = [_warning(flag) for flag in attested.warnings]
+    if attested.despite:
+        predicate["despite"] = attested.despite
     # A change that only deletes leaves no file, and a statement must have a subject.
     change = {"name": verification.id, "digest": {"sha256": attested.change}}
     files = [_subject(project.folder, edit) for edit in ordered if edit.after]

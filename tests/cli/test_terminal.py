@@ -89,9 +89,9 @@ def offered(repo, line):
 @pytest.mark.parametrize(
     ("line", "expected"),
     [
-        ("gz re", ["reopen", "resume", "report"]),
+        ("gz re", ["reject", "reopen", "resume", "report"]),
         ("gz obpi a", ["attest", "abort"]),
-        ("gz diff --s", ["--stat"]),
+        ("gz diff --st", ["--stat"]),
         ("gz lifecycle dr", ["drain"]),
         ("gz done ", ["OBPI-0.1.0-01-login", "OBPI-0.1.0-02-there"]),
         ("gz verify lo", ["login"]),

@@ -72,6 +72,10 @@ class GiveAttestation(Act, frozen=True):
     """Attests, by `gz done`, `gz obpi attest` or a host's own form of those."""
 
 
+class GiveRejection(Act, frozen=True):
+    """Sends work back, by `gz reject`."""
+
+
 class NeedsAHuman(Act, frozen=True):
     """One of our commands on which a human decides."""
 

@@ -8,6 +8,7 @@ from gzhooks.gate.shell.effects import (
     Effect,
     Enter,
     GiveAttestation,
+    GiveRejection,
     NeedsAHuman,
     Unhook,
 )
@@ -36,6 +37,8 @@ def gz(args: list[str], shell: Shell, stdin: str) -> Iterator[Effect]:
     match command.effect:
         case "attests":
             yield GiveAttestation(shell.cwd)
+        case "rejects":
+            yield GiveRejection(shell.cwd)
         case "removes the hooks" if not given.has("--dry-run"):
             yield Unhook(shell.cwd, f"`gz {command.name}`")
         case "writes a brief":

@@ -1,8 +1,8 @@
 """The hook behind `/gz-done`: `gz done` in two steps, since a hook cannot ask.
 
 The first call shows a proposal, with a code that is derived from it. The second brings
-the code, and approves only a proposal that has the same one. Nothing else is kept. This
-is the only agent's hook that writes events.
+the code, and approves only a proposal that has the same one. Nothing else is kept. To
+send the work back needs no code. This is the only agent's hook that writes events.
 
 It runs on UserPromptExpansion. The host expands a user-only skill only for a prompt
 that was typed: not for the model's Skill tool, a schedule, a subagent or another
@@ -30,6 +30,7 @@ from gzhooks.agents import (
 from gzhooks.done.job import DoneRequest
 from gzhooks.done.steps import (
     Finished,
+    KnownFailure,
     Proposal,
     Seen,
     Step,
@@ -52,8 +53,16 @@ from gzhooks.project import find_root
 from gzhooks.project.config import load_project
 from gzhooks.project.layout import program_in
 from gzhooks.review.facts import patches_of
+from gzhooks.review.rejections import (
+    WILL_BE_COMMITTED,
+    describe_for_model,
+    describe_rejections,
+    rejections_of,
+)
 from gzhooks.review.render import describe_review
 from gzhooks.runs.checks import CheckWatcher
+from gzhooks.runs.reject import reject_as_typed
+from gzhooks.runs.select import no_own_run, own_run
 from gzhooks.shortcuts import parse_json
 from gzhooks.text import counted, inert, one_line, output_text
 
@@ -62,7 +71,13 @@ _ATTENDED = "CLAUDE_CODE_SESSION_ATTENDED"
 # The host sets this only for the model's commands, and what they start inherits it.
 _IN_THE_MODELS_SHELL = "CLAUDE_CODE_EXECPATH"
 _COMMAND = CLAUDE_APPROVAL.typed
-_USAGE = Hint(f"Its form is: {_COMMAND} [ID] [diff | all | CODE] [-m MESSAGE]")
+_USAGE = Hint(
+    f"Its form is: {_COMMAND} [ID] [diff | since | all | again | CODE] "
+    "[--despite REASON] [-m MESSAGE]\n"
+    f"To send the work back: {_COMMAND} [ID] reject REASON [--at PATH:LINE TEXT]..."
+)
+# A reason may hold any of the other words, so this is looked for first.
+_REJECT = r"(?s)\s*(?:([^\s-]\S*)\s+)??(?i:reject)(?:[:,]?\s+|$)(?:-m\s)?(.*)"
 _CODE_LENGTH = 8
 # A mistyped code should be called one, and not be looked up as an id.
 _LIKE_A_CODE = rf"(?i)[0-9a-f]{{{_CODE_LENGTH}}}|(?=.*\d)[0-9a-f]{{4,}}"
@@ -82,9 +97,19 @@ class _Expansion(msgspec.Struct):
 class _TypedRequest(NamedTuple):
     obpi: str | None = None
     code: str | None = None
-    wants_diff: bool = False
+    # `diff` or `since`, if one was typed.
+    patch: str | None = None
     take_all: bool = False
+    again: bool = False
+    despite: str | None = None
     message: str | None = None
+
+
+class _TypedRejection(NamedTuple):
+    obpi: str | None
+    reason: str
+    # Each is a place and its text.
+    comments: list[tuple[str, str]]
 
 
 def main() -> int:
@@ -130,10 +155,17 @@ def _respond(typed: _Expansion, folder: str) -> bytes:
     # Half a surrogate pair, which JSON allows, could go in no commit message.
     arguments = typed.command_args.encode(errors="replace").decode()
     exchange = _Exchange()
+    rejection = re.fullmatch(_REJECT, arguments)
     try:
-        exchange.carry_out(root, _parse_request(arguments))
+        if rejection:
+            exchange.send_back(root, folder, _parse_rejection(*rejection.groups()))
+        else:
+            exchange.carry_out(root, _parse_request(arguments))
     except GzError as error:
         exchange.note_refusal(error)
+        if rejection:
+            # The host has emptied its input box.
+            exchange.note(f"\nYou typed: {_COMMAND} {arguments}")
     return exchange.output()
 
 
@@ -164,13 +196,18 @@ def _block(text: str) -> bytes:
 
 def _parse_request(arguments: str) -> _TypedRequest:
     """Read what follows `/gz-done`. The message is the rest of the line."""
-    words, *rest = re.split(r"(?:^|\s)(?:-m|--message)(?:\s|$)", arguments, maxsplit=1)
-    request = _TypedRequest(message=_unquoted(rest[0].strip()) if rest else None)
-    if request.message == "":
+    words, message = _split_at(arguments, "-m|--message")
+    words, despite = _split_at(words, "--despite")
+    if message == "":
         raise _misuse("-m needs a message")
+    if despite == "":
+        raise _misuse("--despite needs a reason")
+    request = _TypedRequest(despite=despite, message=message)
     for word in words.split():
-        if word == "diff":
-            request = request._replace(wants_diff=True)
+        if word in ("diff", "since"):
+            request = request._replace(patch=word)
+        elif word == "again":
+            request = request._replace(again=True)
         elif word in ("all", "--all"):
             request = request._replace(take_all=True)
         elif re.fullmatch(_LIKE_A_CODE, word) and not request.code:
@@ -179,9 +216,31 @@ def _parse_request(arguments: str) -> _TypedRequest:
             request = request._replace(obpi=word)
         else:
             raise _misuse(f"it does not take `{one_line(word)}`")
-    if request.code and (request.wants_diff or request.take_all):
-        raise _misuse("a code goes with neither `diff` nor `all`")
+    if request.code and (request.patch or request.take_all):
+        raise _misuse("a code goes with none of `diff`, `since` and `all`")
     return request
+
+
+def _parse_rejection(obpi: str | None, words: str) -> _TypedRejection:
+    """Read what follows `reject`. A reason or a text runs up to the next `--at`."""
+    reason, *typed = re.split(r"(?:^|\s)--at(?=\s|$)", words)
+    comments = []
+    for each in typed:
+        # In this prompt, `@` completes a path.
+        found = re.fullmatch(r"""(?s)\s*@?("[^"]+"\S*|'[^']+'\S*|\S+)\s+(\S.*)""", each)
+        if found is None:
+            raise _misuse("--at needs a place and a comment")
+        place = re.sub(r"""^(["'])(.*)\1""", r"\2", found[1])
+        comments.append((place, _unquoted(found[2].strip())))
+    if not (reason.strip() or comments):
+        raise _misuse("`reject` needs a reason")
+    return _TypedRejection(obpi, _unquoted(reason.strip()), comments)
+
+
+def _split_at(arguments: str, option: str) -> tuple[str, str | None]:
+    """What comes before the option, and all that follows it, if it is there."""
+    before, *rest = re.split(rf"(?:^|\s)(?:{option})(?:\s|$)", arguments, maxsplit=1)
+    return before, _unquoted(rest[0].strip()) if rest else None
 
 
 def _unquoted(message: str) -> str:
@@ -203,6 +262,34 @@ class _Exchange:
     def __init__(self) -> None:
         self._said: list[Paragraph] = []
         self._completed: str | None = None
+        # What the model is told. With nothing, it is not called.
+        self._news: str | None = None
+
+    def send_back(self, root: str, folder: str, typed: _TypedRejection) -> None:
+        with open_for_done(load_project(root), self.note, typed.obpi) as (
+            session,
+            named,
+        ):
+            project, program = session.project, session.project.program
+            obpi_id = named or own_run(session, _rejecting)
+            if obpi_id is None:
+                raise no_own_run(session, _rejecting)
+            _, reason, comments = typed
+            recorded = reject_as_typed(
+                session, obpi_id, reason, comments, folder=folder, via=CLAUDE.name
+            )
+            rejections = rejections_of(
+                recorded.obpi.runs[0], session.repository.objects
+            )
+        self._said += describe_rejections(rejections[-1:])
+        self._said.append(f"{obpi_id} is open again. {WILL_BE_COMMITTED}")
+        where = "" if project.root == root else f", in {one_line(project.root)}"
+        verify = program.verify(obpi_id)
+        self._news = (
+            f"gzhooks: the user sent {obpi_id} back. Its files are open{where}.\n"
+            f"{describe_for_model(rejections, project)}\n"
+            f"Make those changes now. When you have finished, run `{verify}`."
+        )
 
     def carry_out(self, root: str, typed: _TypedRequest) -> None:
         project, tell = load_project(root), self._said.append
@@ -213,7 +300,12 @@ class _Exchange:
             open_for_done(project, tell, typed.obpi) as (session, obpi_id),
         ):
             request = DoneRequest(
-                obpi_id, typed.message, typed.take_all, via=CLAUDE.name
+                obpi_id,
+                typed.message,
+                typed.take_all,
+                despite=typed.despite,
+                again=typed.again,
+                via=CLAUDE.name,
             )
             step = propose(session, request, CheckWatcher())
             if isinstance(step, Proposal):
@@ -222,9 +314,16 @@ class _Exchange:
             if step.recorded.events:
                 self._completed = step.recorded.obpi.id
             self._said.append(f"{step.recorded.obpi.id} is completed.")
+        elif isinstance(step, KnownFailure):
+            advice = "If it may pass now, run the checks again:"
+            again = Hint(advice, _typed_here(step.job.obpi_id, "again"))
+            self.note_refusal(GzError(step.refusal.code, step.refusal.message, again))
         # To stop at the review is the first step's purpose, unless a hook refuses it.
         elif isinstance(step, Stopped) and step.refusal.code == "COMMIT_FAILED":
             self.note_refusal(step.refusal)
+
+    def note(self, text: str) -> None:
+        self._said.append(text)
 
     def note_refusal(self, error: GzError) -> None:
         hint = _hint_for_here(error.hint)
@@ -235,14 +334,16 @@ class _Exchange:
 
     def output(self) -> bytes:
         text = as_text(self._said).strip()
-        if self._completed is None:
+        news = self._news
+        if self._completed:
+            news = (
+                f"gzhooks: the user reviewed and approved {self._completed}. "
+                "Its run is complete and its work is committed, but not pushed. "
+                "Its files are closed, and more work needs a run."
+            )
+        if news is None:
             return _block(text)
-        news = (
-            f"gzhooks: the user reviewed and approved {self._completed}. Its run is "
-            "complete and its work is committed, but not pushed. "
-            "Its files are closed, and more work needs a run."
-        )
-        details = {"hookEventName": _EVENT, "additionalContext": news}
+        details = {"hookEventName": _EVENT, "additionalContext": inert(news)}
         return json_line({"systemMessage": inert(text), "hookSpecificOutput": details})
 
     def _answer(self, proposal: Proposal, typed: _TypedRequest) -> Step:
@@ -262,8 +363,8 @@ class _Exchange:
                 f"NOTHING WAS APPROVED: the code {typed.code} is stale or mistyped. "
                 "This is the work as it is now."
             )
-        if typed.wants_diff:
-            self._said += _patch(proposal)
+        if typed.patch:
+            self._said += _patch(proposal, only_new=typed.patch == "since")
         self._said += _review(proposal, typed)
         return answer(proposal, "stop", CheckWatcher())
 
@@ -286,17 +387,26 @@ def _review(proposal: Proposal, typed: _TypedRequest) -> list[Paragraph]:
         advice = f"The review of {obpi_id} is too long for here. In a terminal, run:"
         return [Hint(advice, proposal.work.project.program.done(obpi_id))]
     named = [obpi_id] if typed.obpi else []
-    if not typed.wants_diff:
-        lines.append(f"To see the patch: {_typed_here(*named, 'diff')}")
-    if proposal.review.can_take_in:
-        lines.append(f"To take the other files in: {_typed_here(*named, 'all')}")
+    despite = ["--despite", proposal.review.despite] if proposal.review.despite else []
+    ways = {
+        "since": proposal.review.changes_since and "To see what is new",
+        "diff": "To see the whole patch"
+        if proposal.review.since
+        else "To see the patch",
+        "all": proposal.review.can_take_in and "To take the other files in",
+    }
+    for word, meaning in ways.items():
+        if meaning and word != typed.patch:
+            lines.append(f"{meaning}: {_typed_here(*named, word, *despite)}")
+    reject = f"{_typed_here(*named, 'reject', 'REASON')} [--at PATH:LINE TEXT]..."
+    lines.append(f"To send it back, in words that will be committed: {reject}")
     if not proposal.objection:
         advice = (
             f"To attest it as {one_line(proposal.attestor)} and commit it, type "
             "this. `-m MESSAGE` may follow:"
         )
         code = _code_of(proposal, proposal.seen)
-        lines.append(Hint(advice, _typed_here(*named, code)))
+        lines.append(Hint(advice, _typed_here(*named, code, *despite)))
     return lines
 
 
@@ -307,17 +417,17 @@ def _code_of(proposal: Proposal, seen: Seen) -> str:
     commit's message, which may come with the code.
     """
     review = proposal.review
-    checks = [check.command for check in review.commands]
-    shown = replace(review, checks=[], commands=(), last_lines=[])
+    checks = [(check.command, check.exit_code) for check in review.commands]
+    shown = replace(review, checks=[], commands=(), last_lines=[], failures={})
     who = [proposal.attestor, as_text(describe_signing(proposal.signer))]
     facts = [proposal.obpi_id, seen, shown, checks, proposal.added_by_hook, who]
     return hashlib.sha256(canonical(facts)).hexdigest()[:_CODE_LENGTH]
 
 
-def _patch(proposal: Proposal) -> list[Paragraph]:
+def _patch(proposal: Proposal, *, only_new: bool) -> list[Paragraph]:
     """The proposal's patch, cut to what the host can show."""
-    patch = ""
-    for heading, display in patches_of(proposal.work.session, proposal.review):
+    patch, session = "", proposal.work.session
+    for heading, display in patches_of(session, proposal.review, only_new=only_new):
         patch += "".join(f"{line}\n" for line in heading) + output_text(display.text())
     whole_lines = patch[:_MOST_PATCH_CHARACTERS].split("\n")[:-1]
     kept = whole_lines[:_MOST_PATCH_LINES]
@@ -333,6 +443,10 @@ def _patch(proposal: Proposal) -> list[Paragraph]:
 
 def _typed_here(*words: str) -> NextCommand:
     return NextCommand(_COMMAND, *words)
+
+
+def _rejecting(obpi_id: str) -> NextCommand:
+    return _typed_here(obpi_id, "reject", "REASON")
 
 
 def _hint_for_here(hint: Hint) -> Hint:

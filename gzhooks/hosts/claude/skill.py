@@ -21,22 +21,25 @@ _USER_ONLY = "disable-model-invocation"
 _TEXT = f"""\
 ---
 name: {NAME}
-description: Review the work, attest it and commit it (gzhooks)
-argument-hint: nothing at first, then the code; or diff, or all
+description: Review the work, and then commit it or send it back (gzhooks)
+argument-hint: nothing at first, then the code; or reject REASON, diff or all
 {_USER_ONLY}: true
 ---
 
-# Approval
+# Review
 
-The user typed `/{NAME}`. A gzhooks hook handles that; you have no part in it.
+The user typed `/{NAME}`. A gzhooks hook has handled that.
 
-- If this turn has a note from gzhooks that a run is complete, tell the user so
-  in one sentence.
+- If this turn has a note from gzhooks that the user sent the work back, go to
+  work on what they ask for now, as that note says.
+- If it has a note that a run is complete, tell the user so in one sentence,
+  and stop.
 - Otherwise the hook is missing, failed or timed out. Tell the user that
-  **nothing was approved**, that `gzhooks doctor` finds the cause, and that they
-  can run `gzhooks done` in their own terminal.
+  **nothing was approved or sent back**, that `gzhooks doctor` finds the cause,
+  and that they can run `gzhooks done` in their own terminal. Then stop, and
+  use no tool.
 
-Then stop. Use no tool, and do not attest, commit or repair anything yourself.
+Never attest, commit or repair anything yourself.
 """.encode()
 FILES = {CLAUDE_SKILL: _TEXT, CLAUDE_SKILL_IGNORE_RULES: b"*\n"}
 

@@ -1,0 +1,135 @@
+"""Tells what has changed since a human sent a run back, and in which comments' lines.
+
+A rebase or a merge may have moved the run onto other content meanwhile. So the edits
+that were sent back are first made again on the content where the change now starts,
+as `git range-diff` would pair them. What the trunk brought is then on both sides.
+"""
+
+from typing import NamedTuple
+
+from gzhooks.change.edits import delta_of
+from gzhooks.git.patches import ChangedLines
+from gzhooks.git.repository import Repository
+from gzhooks.git.versions import Changes, Delta, mode_of
+from gzhooks.ledger.evidence import edits_on_disk
+from gzhooks.pipeline.events import Comment, Edit
+from gzhooks.review.rejections import CommentStatus
+from gzhooks.runs.work import Work
+from gzhooks.text import listed
+
+
+class SinceRejection(NamedTuple):
+    """The difference between the change that was sent back and the present one."""
+
+    changes: Changes
+    # The versions that were sent back, of the files whose edit is still the same.
+    same: dict[str, str | None]
+    # Why the difference cannot be told, as a clause. There are then no `changes`.
+    cannot_tell: str | None = None
+
+
+def since_rejection(work: Work, change: Changes) -> SinceRejection:
+    """Compare the run's present change with the last one that was sent back."""
+    rejected, repository = work.run.rejected, work.repository
+    if rejected is None:
+        return SinceRejection({}, {}, "it was sent back before it had a review")
+    earlier = edits_on_disk(work.project, rejected.evidence)
+    if earlier is None:
+        return SinceRejection({}, {}, "the evidence file of that review is gone")
+
+    changes, same, lacking, conflicts = {}, {}, [], []
+    head = repository.tree_at(work.tree.head)
+    for path in sorted({*earlier, *change}):
+        in_head = repository.objects.version(head, path)
+        now = change.get(path, Delta(in_head, in_head))
+        then = earlier.get(path, Edit(path, now.before, now.before))
+        delta = _difference(repository, then, now)
+        if delta and delta.before == delta.after:
+            same[path] = then.after
+        elif delta and repository.objects.has_version(delta.before):
+            changes[path] = delta
+        elif all(map(repository.objects.has_version, delta_of(then))):
+            conflicts.append(path)
+        else:
+            lacking.append(path)
+    if lacking:
+        why = f"this clone never had {listed(lacking)} as it was reviewed"
+        return SinceRejection({}, same, why)
+    if conflicts:
+        why = f"what was reviewed conflicts with later commits in {listed(conflicts)}"
+        return SinceRejection({}, same, why)
+    return SinceRejection(changes, same)
+
+
+def _difference(repository: Repository, then: Edit, now: Delta) -> Delta | None:
+    """From the earlier edit, made where the file now starts, to the file as it is.
+
+    None if that edit cannot be made there.
+    """
+    if now.before in (then.before, then.after):
+        return Delta(then.after, now.after)
+    if then.before == then.after:
+        return now
+    if then.patch and [then.patch] == repository.trials.patch_hashes([now]):
+        return Delta(now.after, now.after)
+    if not all(map(repository.objects.has_version, delta_of(then))):
+        return None
+    merged = repository.trials.merged_text(then.before, then.after, now.before)
+    if merged is None:
+        return None
+    keeps_mode = mode_of(then.before) == mode_of(then.after)
+    mode = mode_of(now.before if keeps_mode else then.after)
+    return Delta(f"{mode} {repository.store_blob(merged)}", now.after)
+
+
+def comment_statuses(work: Work, since: SinceRejection) -> dict[Comment, CommentStatus]:
+    """Whether the lines of each of the run's comments have changed."""
+    renames = work.repository.trials.renames(since.changes)
+    moved_to = {old: new for new, old in renames.items()}
+    statuses: dict[Comment, CommentStatus] = {}
+    for rejection in work.run.rejections:
+        for comment in rejection.evidence.comments:
+            path = comment.path
+            # Whatever else differs in such a file came from the trunk.
+            if path in since.same and since.same[path] == comment.version:
+                statuses[comment] = "untouched"
+            else:
+                now = work.version(moved_to.get(path, path) if comment.line else path)
+                delta = Delta(comment.version, now)
+                statuses[comment] = _status(work.repository, comment, delta)
+    return statuses
+
+
+def _status(repository: Repository, comment: Comment, delta: Delta) -> CommentStatus:
+    """Compare the comment's lines in the file as it was, and as it is."""
+    if delta.before == delta.after:
+        return "untouched"
+    if comment.line is None or None in delta:
+        return "changed"
+    if not all(map(repository.objects.has_version, (*delta, comment.removed_from))):
+        return "unknown"
+    blocks = repository.trials.blocks(delta)
+    if blocks is None:
+        return "changed"
+    lines = range(comment.line, (comment.last_line or comment.line) + 1)
+    if comment.removed_from is None:
+        is_touched = any(_overlaps(block.old, lines) for block in blocks)
+    else:
+        removals = repository.trials.blocks(Delta(comment.removed_from, delta.before))
+        places = [each.new for each in removals or () if _overlaps(each.old, lines)]
+        is_touched = any(_meets(block, place) for block in blocks for place in places)
+    return "changed" if is_touched else "untouched"
+
+
+def _overlaps(one: range, other: range) -> bool:
+    """Whether they share a line, or one is an empty place inside the other."""
+    return one.start < other.stop and other.start < one.stop
+
+
+def _meets(block: ChangedLines, place: range) -> bool:
+    """Whether the block changes what took some removed lines' place, or adds to it."""
+    if block.old:
+        return _overlaps(block.old, place) or (
+            not place and block.old.start == place.start
+        )
+    return place.start <= block.old.start <= place.stop

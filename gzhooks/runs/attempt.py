@@ -1,0 +1,210 @@
+"""One attempt to verify a run: its formatters, and then the checks that must run.
+
+A check need not run if an earlier result stands for the same files. The attempt stops
+at the first failure, unless a human means to override it: they must then see them all.
+"""
+
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from gzhooks.hints import NextCommand
+from gzhooks.pipeline.events import Check
+from gzhooks.pipeline.history import verifications
+from gzhooks.runs.checks import CheckResult, CheckWatcher, recall, run_check
+from gzhooks.runs.required import Script, describe_kept, with_changed_files
+from gzhooks.runs.work import Work
+from gzhooks.text import listed
+
+
+class VerifyOptions(NamedTuple):
+    """How a command verifies."""
+
+    watcher: CheckWatcher
+    # The command to type once a failure is fixed.
+    again: NextCommand
+    # Seconds for each check, in place of the config's limit.
+    limit: float | None = None
+    # False leaves out the checks of another person's brief.
+    runs_untrusted: bool = True
+    # A human means to attest even if checks fail.
+    overrides: bool = False
+    # The command with which the reader could do that, if they are a human.
+    to_override: NextCommand | None = None
+
+    def commands(self, work: Work) -> tuple[str, ...]:
+        return work.checks.every if self.runs_untrusted else work.checks.trusted
+
+
+class Attempt:
+    """Runs the formatters and the checks, and keeps how they ended."""
+
+    def __init__(self, work: Work, options: VerifyOptions) -> None:
+        self._options, self._tell = options, work.session.tell
+        self._limit = options.limit or work.project.config.verify_timeout
+        self._formatters: list[CheckResult] = []
+        # Those of the last round.
+        self._checks: list[CheckResult] = []
+        # As the latest command left it.
+        self.work = work
+        # Why verification fails, if no command's failure says it. Nobody overrides it.
+        self.fault: str | None = None
+
+    def run(self) -> None:
+        self._format()
+        if not self._must_stop():
+            self.fault = self._dirty_submodules() or self._check()
+
+    @property
+    def checks(self) -> tuple[Check, ...]:
+        """What to record: the checks, and a formatter only if it failed."""
+        failed = [each for each in self._formatters if each.check.exit_code]
+        return tuple(each.check for each in (*failed, *self._checks))
+
+    @property
+    def failures(self) -> list[CheckResult]:
+        results = (*self._formatters, *self._checks)
+        return [each for each in results if each.check.exit_code]
+
+    @property
+    def failure(self) -> str | None:
+        """Why verification fails, or None if it passes."""
+        reasons = dict.fromkeys(each.reason for each in self.failures)
+        return self.fault or "; ".join(reasons) or None
+
+    def _must_stop(self) -> bool:
+        return bool(self.failures) and not self._options.overrides
+
+    def _format(self) -> None:
+        """Run the config's `prepare` commands."""
+        before = self.work
+        for command in before.project.config.prepare:
+            script = with_changed_files(Script(command), self.work.changed_paths)
+            if script.calls() and not self._must_stop():
+                self._formatters += self._run(script)
+                self.work = self.work.read_again()
+        changed = self.work.changed_since(before)
+        outside = [path for path in changed if not before.is_in_scope(path)]
+        if outside:
+            names = listed(outside)
+            self._tell(
+                f"`prepare` also changed files that this run will not commit: {names}"
+            )
+
+    def _dirty_submodules(self) -> str | None:
+        """Fail if a submodule has uncommitted changes, which cannot be attested."""
+        work = self.work
+        dirty = [
+            path
+            for path, entry in work.tree.dirty.items()
+            if entry.has_changes_inside and work.is_in_scope(path)
+        ]
+        reason = "No commit here could hold the uncommitted changes in a submodule"
+        return f"{reason}: {listed(dirty)}" if dirty else None
+
+    def _check(self) -> str | None:
+        """Run the checks, and again if files change meanwhile. Returns any fault."""
+        if self.work.checks.kept:
+            self._tell(describe_kept(self.work.checks.kept))
+        before = self.work
+        self._round()
+        if self._must_stop() or self.work.content_id == before.content_id:
+            return None
+        # The checks have not seen what changed under them.
+        names = listed(self.work.changed_since(before)) or "other files"
+        self._tell(f"Changed while the checks ran, so they run once more: {names}")
+
+        before = self.work
+        self._round(is_last=True)
+        still_changing = self._changed_but_for_output(before)
+        if self._must_stop() or not still_changing:
+            return None
+        return (
+            f"Files changed during both rounds of checks: {listed(still_changing)} "
+            "(should git ignore them?)"
+        )
+
+    def _round(self, *, is_last: bool = False) -> None:
+        """Get a result for each check, by running it if none stands."""
+        before, last_round = self.work, self._checks
+        self._checks, standing = [], []
+        commands = self._options.commands(before)
+        for command in commands:
+            if self._must_stop():
+                break
+            results = self._standing(command, last_round)
+            if results:
+                standing.append(command)
+            self._checks += results or self._run(before.checks.scripts[command])
+        if standing:
+            self._tell(
+                f"Not run again, as their files are unchanged: {listed(standing)}"
+            )
+        if len(standing) < len(commands):
+            self.work = before.read_again()
+        # What the checks write every time is their output, and must not void a result.
+        is_settled = is_last and not self._changed_but_for_output(before)
+        self._checks = [
+            self._with_inputs(each, before, is_settled) for each in self._checks
+        ]
+
+    def _with_inputs(
+        self, result: CheckResult, before: Work, is_settled: bool
+    ) -> CheckResult:
+        """The result, with the hash of its files unless they changed while it ran."""
+        script = before.checks.scripts[result.check.command]
+        inputs = self.work.inputs_of(script)
+        if is_settled or inputs == before.inputs_of(script):
+            return replace(result, check=replace(result.check, inputs=inputs))
+        return replace(result, check=replace(result.check, inputs=None))
+
+    def _standing(
+        self, command: str, last_round: list[CheckResult]
+    ) -> list[CheckResult]:
+        """The check's latest results, if they stand for the files as they are.
+
+        There are several if it ran on batches of files.
+        """
+        work = self.work
+        results = [each for each in last_round if each.check.command == command]
+        results = results or self._from_the_ledger(command)
+        inputs = work.inputs_of(work.checks.scripts[command])
+        return results if all(each.check.inputs == inputs for each in results) else []
+
+    def _from_the_ledger(self, command: str) -> list[CheckResult]:
+        """The check's last recorded results, unless they are of a kind that lapses."""
+        work, overrides = self.work, self._options.overrides
+        script = work.checks.scripts[command]
+        for event in verifications(work.session.history(work.obpi_id)):
+            evidence = event.evidence
+            found = [each for each in evidence.commands if each.command == command]
+            if not found:
+                continue
+            if command in evidence.failed_commands:
+                is_whole = len(found) == len(script.calls())
+                stands = overrides and is_whole and evidence.content == work.content_id
+            else:
+                # A check of all files may build what the one that failed had needed.
+                stands = overrides or event.outcome != "failed" or bool(script.scopes)
+            reused = [replace(each, reused=True) for each in found if stands]
+            return [recall(work.project.root, check) for check in reused]
+        return []
+
+    def _changed_but_for_output(self, before: Work) -> list[str]:
+        changed = self.work.changed_since(before)
+        return [path for path in changed if not self._is_output(path)]
+
+    def _is_output(self, path: str) -> bool:
+        """Whether this can be the checks' own output: outside the scope, and new."""
+        entry = self.work.tree.dirty.get(path)
+        is_new = entry.in_head is None if entry else self.work.version(path) is None
+        return is_new and not self.work.is_in_scope(path)
+
+    def _run(self, script: Script) -> list[CheckResult]:
+        root, watcher = self.work.project.root, self._options.watcher
+        results = []
+        for argv in script.calls():
+            results.append(run_check(root, script.command, argv, self._limit, watcher))
+            if results[-1].check.exit_code and not self._options.overrides:
+                break
+        return results
