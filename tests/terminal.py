@@ -7,7 +7,7 @@ import pexpect
 
 from tests.support import BIN, Result, expect
 
-PROMPT = r"/N\] $|New subject: $"
+PROMPT = r"/N\] $|New subject: $|in an editor\) $"
 
 
 def at_a_terminal(repo, *argv, keys=(), code=0, env=None, columns=100):

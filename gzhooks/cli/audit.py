@@ -136,7 +136,7 @@ def _describe_run(run: ReportedRun) -> Iterator[str]:
     for check in run.checks:
         outcome = "Passed" if check.exit_code == 0 else "**Failed**"
         took = duration(check.milliseconds / 1000)
-        earlier = ", earlier and on the same files" if check.reused else ""
+        earlier = ", earlier, with its files unchanged since" if check.reused else ""
         output = f": {_code(check.last_line)}" if check.last_line else ""
         facts.append(f"{outcome} {_code(check.command)} in {took}{earlier}{output}")
     if run.outcome == "completed" and not run.checks:

@@ -320,7 +320,10 @@ def _verify_options(session: Session, job: Job, watcher: CheckWatcher) -> Verify
         again=program.done(job.obpi_id, despite=despite),
         runs_untrusted=False,
         overrides=despite is not None,
-        to_override=program.done(job.obpi_id, despite="REASON"),
+        # A host has its own spelling of the command.
+        to_override=None
+        if job.request.via
+        else program.done(job.obpi_id, despite="REASON"),
     )
 
 

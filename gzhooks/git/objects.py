@@ -121,7 +121,8 @@ class Objects:
         """Whether this clone has its blob. An absent path and a submodule need none."""
         if version is None or mode_of(version) == SUBMODULE_MODE:
             return True
-        return self.has(str(blob_of(version)))
+        blob = str(blob_of(version))
+        return blob.isalnum() and self._read(blob)[0] == blob
 
     def tree_of(self, commit: str | None) -> str | None:
         return self.commit(commit).tree if commit else None

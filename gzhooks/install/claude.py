@@ -396,6 +396,9 @@ def _check_skill(project: Project, files: SettingsFiles) -> Iterator[Finding]:
     if flaw:
         message = f"{CLAUDE_APPROVAL.typed} does not work: {flaw}."
         yield Finding("hooks", "warning", message, project.program.init())
+    elif is_needed and skill.is_outdated(read_file(project.root, CLAUDE_APPROVAL.file)):
+        message = f"{CLAUDE_APPROVAL.file} is out of date, and may misdirect the model."
+        yield Finding("hooks", "warning", message, project.program.init())
 
 
 REGISTRATION = AgentRegistration(

@@ -70,6 +70,16 @@ def test_advice_refuses_nothing(host, everyone):
         assert (decision, reason[:19]) == ("advise", "src/a.py is outside")
 
 
+def test_the_briefing_has_the_words_of_a_reviewer_who_sent_it_back(host, everyone):
+    everyone.gz("reject", "-m", "Not so", "--at", "src/app.py:1", "Say two")
+    everyone.forget()
+
+    told = host.told("resume", host.payload(host.start))
+
+    assert "Sent back by Dev One" in told
+    assert "  > Not so\n  src/app.py:1\n    | x = 1\n    > Say two\n" in told
+
+
 def test_the_model_is_briefed_and_then_told_what_a_program_changed(host, everyone):
     assert "-login is at implement" in host.told("resume", host.payload(host.start))
     everyone.write("src/app.py", "x = 2\n")

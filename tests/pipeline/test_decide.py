@@ -34,6 +34,10 @@ WITH_ANOTHER_CHECK = replace(CONTENT, checks=("check", "lint"))
 WIDER = do.Reopen(Started(allowed_paths=("src/**", "lib/**")))
 EXCEPTION = do.Start(replace(TERMS, execution_mode="exception"))
 CEREMONY, ATTESTED = CYCLE[:3], CYCLE[:4]
+REJECT = do.Reject("Not like that")
+OVERRIDE = replace(ATTEST, despite="It runs in CI")
+FAIL_WITH_EDITS = replace(FAIL, evidence=replace(FAIL.evidence, change="change-1"))
+OVERRIDABLE = (START, VERIFY, FAIL_WITH_EDITS)
 
 # given these commands, when this one, then these events
 RULES = [
@@ -57,6 +61,14 @@ RULES = [
     (CEREMONY, replace(VERIFY, content=WITH_ANOTHER_CHECK), "stage-entered"),
     (ATTESTED, replace(SYNC, content=EDITED_OUTSIDE), "completed"),
     (CEREMONY, REOPEN, "stage-entered"),
+    ((START,), REJECT, "stage-completed"),
+    ((START, VERIFY, FAIL), REJECT, "stage-completed stage-entered"),
+    (CEREMONY, REJECT, "stage-completed stage-entered"),
+    (ATTESTED, REJECT, "stage-completed stage-entered"),
+    ((*CEREMONY, REJECT), do.Reject("And this"), "stage-completed"),
+    ((*CEREMONY, REJECT, VERIFY, PASS), REJECT, "stage-completed stage-entered"),
+    (OVERRIDABLE, OVERRIDE, "stage-entered stage-completed stage-entered"),
+    ((*OVERRIDABLE, OVERRIDE), SYNC, "completed"),
     (ATTESTED, SYNC, "completed"),
     (CYCLE, REOPEN, "started"),
     (
@@ -69,6 +81,17 @@ RULES = [
 REFUSALS = [
     ((), ATTEST, "NO_RUN"),
     ((), SYNC, "NO_RUN"),
+    ((), REJECT, "NO_RUN"),
+    (CYCLE, REJECT, "ALREADY_COMPLETED"),
+    ((*CEREMONY, REJECT), ATTEST, "BAD_STAGE"),
+    ((EXCEPTION, REJECT, VERIFY, PASS), SYNC, "NOT_ATTESTED"),
+    (OVERRIDABLE, ATTEST, "BAD_STAGE"),
+    (OVERRIDABLE, SYNC, "BAD_STAGE"),
+    (OVERRIDABLE, replace(OVERRIDE, content=EDITED), "STALE_ARTIFACT"),
+    (OVERRIDABLE, replace(OVERRIDE, content=EDITED_OUTSIDE), "STALE_ARTIFACT"),
+    (OVERRIDABLE, replace(OVERRIDE, content=WITH_ANOTHER_CHECK), "STALE_ARTIFACT"),
+    ((*OVERRIDABLE, BLOCK), OVERRIDE, "BLOCKED"),
+    ((START, VERIFY, FAIL), OVERRIDE, "NOT_VERIFIED"),
     ((), BLOCK, "NO_RUN"),
     ((), ABORT, "NO_RUN"),
     ((), do.Start(replace(TERMS, receipt_state="fail")), "PLAN_AUDIT_FAILED"),
@@ -136,8 +159,9 @@ def test_a_refusal_ends_with_a_command(given, when, code):
     assert refusal(Chain(*given), when).code == code
 
 
-def test_an_agent_cannot_attest():
-    assert refusal(Chain(*CEREMONY), ATTEST, actor=AGENT).code == "HUMAN_REQUIRED"
+@pytest.mark.parametrize("answer", [ATTEST, OVERRIDE, REJECT])
+def test_an_agent_cannot_answer_a_review(answer):
+    assert refusal(Chain(*CEREMONY), answer, actor=AGENT).code == "HUMAN_REQUIRED"
 
 
 @pytest.mark.parametrize("field", ["digest", "change"])

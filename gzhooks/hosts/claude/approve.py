@@ -330,7 +330,13 @@ class _Exchange:
         if error.code == "UNKNOWN_OBPI":
             # Any word that means nothing else is taken for an id.
             hint = _USAGE
-        self._said += ["", error.message, hint]
+        self._said += ["", error.message]
+        if error.code == "VERIFICATION_FAILED":
+            override = _typed_here("--despite", "REASON")
+            self._said.append(
+                f"If a check cannot pass here, you can override it: {override}"
+            )
+        self._said.append(hint)
 
     def output(self) -> bytes:
         text = as_text(self._said).strip()

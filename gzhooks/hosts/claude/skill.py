@@ -49,6 +49,13 @@ def is_users_own(content: bytes | None) -> bool:
     return _OURS not in (content or _TEXT)
 
 
+def is_outdated(content: bytes | None) -> bool:
+    """Whether this is our skill, but with other instructions than it has now."""
+    if content is None or is_users_own(content):
+        return False
+    return file_text(content, any_bytes=True) != file_text(_TEXT)
+
+
 def bring_into_worktree(root: str) -> bool:
     """Copy the skill to a linked worktree that needs it. True if it was copied.
 
@@ -56,7 +63,8 @@ def bring_into_worktree(root: str) -> bool:
     """
     skills = os.path.dirname(os.path.dirname(os.path.join(root, CLAUDE_SKILL)))
     try:
-        if not os.path.isdir(skills) or read_file(root, CLAUDE_SKILL) is not None:
+        present = read_file(root, CLAUDE_SKILL)
+        if not os.path.isdir(skills) or not (present is None or is_outdated(present)):
             return False
         main = main_worktree(root)
         if main is None or _OURS not in (read_file(main, CLAUDE_SKILL) or b""):

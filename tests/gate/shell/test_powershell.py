@@ -96,6 +96,7 @@ def test_powershell_itself_agrees(tmp_path, command):
         ("& 'C:\\Program Files\\Git\\cmd\\Git.exe' push --no-verify", "deny"),
         (".\\.venv\\Scripts\\gz.exe done", "deny"),
         ("uv run gz done", "deny"),
+        ("gz reject -m Fine", "deny"),
         ("$env:SKIP='pipeline-gate'; git commit", "deny"),
         ("$Env:HUSKY = 0\ngit commit", "deny"),
         ('git commit -m "Fix`n`nOBPI-Waiver: urgent"', "deny"),

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from tests.audit.support import audit
+from tests.audit.support import audit, configure
 from tests.hosts.claude.support import SETTINGS, SKILL, call_hook, registered_command
 from tests.signing.support import codes, settings, trust, word_in
 from tests.support import AGENT, stages
@@ -256,3 +256,83 @@ def test_a_skill_of_the_users_own_by_that_name_is_left_alone(repo):
     assert "is your own" in repo.gz("init", "--no-git-hooks").out
     repo.gz("uninstall")
     assert (repo / SKILL).read_text() == "Mine\n"
+
+
+# Sending it back, and checks that fail
+
+
+def test_reject_tells_the_model_to_go_to_work(work):
+    assert "will be committed: /gz-done reject REASON" in shown(work)
+    work.write("src/my file.py", "y = 1\n")
+    words = (
+        "reject It's all wrong -m diff\nreally --at @app.py:1 Say 'three' "
+        "--at 'src/my file.py':1 \"Drop it\""
+    )
+
+    answer = typed(work, words, cwd=str(work / "src"))
+
+    told = answer["hookSpecificOutput"]["additionalContext"]
+    assert "decision" not in answer
+    assert "  > It's all wrong -m diff\n  > really\n" in told
+    assert "  src/app.py:1\n    | x = 2\n    > Say 'three'\n" in told
+    assert "  src/my file.py:1\n    | y = 1\n    > Drop it\n" in told
+    assert told.endswith(f"run `gz verify {OBPI}`.")
+    assert "will be committed" in answer["systemMessage"]
+    assert work.judge("src/app.py") == "pass"
+    assert "sent back by Dev One in claude-code" in work.gz("log", OBPI).out
+
+    work.write("src/app.py", "x = 3\n")
+    assert "\n-x = 2\n+x = 3\n" in shown(work, "since")
+    assert "\n-x = 1\n+x = 3\n" in shown(work, "diff")
+
+
+def test_a_rejection_that_is_refused_gives_the_words_back(work):
+    before = work.events()
+    for words in ("reject", "reject No --at src/app.py:9 Here", "nope reject No"):
+        assert f"You typed: /gz-done {words}" in shown(work, words)
+    for reason, caller in CALLERS.items():
+        assert reason in shown(work, "reject No", **caller)
+    assert work.events() == before
+    assert "systemMessage" in typed(work, "login Reject: no")
+
+
+def test_long_comments_are_cut_for_the_model_and_it_is_told_where_the_rest_is(work):
+    answer = typed(work, "reject " + "\U0001f600" * 20_000 + " end")
+    briefing = call_hook(work, "SessionStart", source="startup")
+    for output in (answer, briefing):
+        told = output["hookSpecificOutput"]["additionalContext"]
+        assert len(told.encode("utf-16")) < 20_000
+        assert "To read the rest, run `gz state`" in told
+    assert " end\n" in work.gz("state").out
+
+
+def test_a_failure_is_shown_at_once_and_can_be_run_again_or_overridden(work, home):
+    configure(work, verify='["printf x >>$HOME/runs; date +%N; false"]')
+    assert "/gz-done --despite REASON" in shown(work)
+    again = next_words(shown(work))
+    assert (home / "runs").read_text() == "x"
+    assert "on this very content" not in shown(work, again)
+
+    with_code = next_words(shown(work, "--despite it's for CI"))
+    assert "NOTHING WAS APPROVED" in shown(work, with_code.replace("CI", "fun"))
+    typed(work, f"{with_code} -m Log in")
+
+    assert (home / "runs").read_text() == "xx"
+    assert word_in(work.events())["despite"] == "it's for CI"
+    assert work.subjects("HEAD~1..") == ["Log in"]
+
+
+def test_a_skill_that_would_tell_the_model_to_stop_is_brought_up_to_date(
+    work, tmp_path
+):
+    old = "---\ndisable-model-invocation: true\n---\ngzhooks: use no tool.\n"
+    side = work.worktree(tmp_path / "side")
+    for each in (work, side):
+        each.write(SKILL, old)
+    assert "is out of date" in work.gz("doctor", code=None).out
+
+    work.gz("init", "--no-git-hooks")
+    call_hook(work, "SessionStart", source="startup", cwd=str(side.root))
+
+    assert "sent the work back" in (side / SKILL).read_text()
+    assert "is out of date" not in work.gz("doctor", code=None).out
