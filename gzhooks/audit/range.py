@@ -11,7 +11,7 @@ what nobody attested.
 
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -196,12 +196,16 @@ class _ProjectAudit:
                 yield CommitException(run.commit, "self-closed", detail, paths)
 
     def _overridden(self) -> Iterator[CommitException]:
-        for run in self._history.timeline.completed:
+        """An exception for each override, even if its run is not completed yet."""
+        runs = list(self._history.timeline.completed)
+        # Damage is a problem only of the commits that it bears on.
+        with suppress(GzError):
+            runs += self._history.unfinished_runs()
+        for run in runs:
             if run.state.despite and run.attested:
                 failed = listed(run.attested.failed_commands)
-                detail = (
-                    f"{run.obpi_id}, because: {run.state.despite} (failed: {failed})"
-                )
+                why = f"{run.obpi_id}, because: {run.state.despite}"
+                detail = f"{why} (failed: {failed})"
                 paths = self._history.whole.from_top(sorted(run.listed_paths))
                 yield CommitException(run.commit, "checks-overridden", detail, paths)
 

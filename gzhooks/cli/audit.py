@@ -148,10 +148,10 @@ def _describe_run(run: ReportedRun) -> Iterator[str]:
 
 def _rejection(rejection: Rejection) -> str:
     """A round of review, with a list of its comments."""
-    reason = f": {_code(rejection.reason)}" if rejection.reason else ""
+    reason = f": {_prose(rejection.reason)}" if rejection.reason else ""
     lines = [f"Sent back by {_code(rejection.by)}, in round {rejection.round}{reason}"]
     lines += [
-        f"  - {_code(each.place)}: {_code(each.text)}" for each in rejection.comments
+        f"  - {_code(each.place)}: {_prose(each.text)}" for each in rejection.comments
     ]
     return _join_first("\n", lines)
 
@@ -240,6 +240,11 @@ def _code(text: str) -> str:
     # Markdown takes one space off each end, if both have one.
     padding = " " if line[:1] in "` " or line[-1:] in "` " else ""
     return f"{ticks}{padding}{line}{padding}{ticks}"
+
+
+def _prose(text: str) -> str:
+    """Return text of several lines as code spans on one line."""
+    return _join_first(" ", map(_code, filter(str.strip, text.split("\n"))))
 
 
 def _ticks_for(text: str) -> str:

@@ -18,6 +18,7 @@ from gzhooks.done.steps import (
     Proposal,
     Reword,
     SentBack,
+    Step,
     Stopped,
     answer,
     describe_commit,
@@ -32,6 +33,7 @@ from gzhooks.git.patches import PatchDisplay
 from gzhooks.git.versions import status_of
 from gzhooks.hints import Hint
 from gzhooks.paragraphs import Paragraph, Toned
+from gzhooks.pipeline.commands import Reject
 from gzhooks.pipeline.decide import require_human
 from gzhooks.pipeline.scope import compile_patterns
 from gzhooks.project.config import find_project
@@ -78,7 +80,7 @@ def _review(session: Session, request: DoneRequest, *, as_json: bool) -> int:
     step = propose(session, request, progress)
     while isinstance(step, Proposal | KnownFailure):
         if isinstance(step, KnownFailure):
-            _offer_to_run_again(step.refusal, replies)
+            _offer_to_run_again(step, replies)
             step = run_again(step, progress)
             continue
         if step.moved and sys.stdin.isatty():
@@ -89,32 +91,45 @@ def _review(session: Session, request: DoneRequest, *, as_json: bool) -> int:
             show("", title, *describe_review(step.review))
         last_review = step.review
         show("", *describe_commit(step))
-        step = answer(step, _ask(step, stream, replies), progress)
+        step = _answer(step, _ask(step, stream, replies), progress)
     if isinstance(step, Stopped):
         raise step.refusal
     if isinstance(step, SentBack):
-        # A reason from a pipe does not come from the draft, whose words stay unsent.
-        if sys.stdin.isatty():
-            forget_draft(session.project, step.recorded.obpi.id)
         return report_rejection(session, step.recorded, as_json)
     return report(session, step.recorded, as_json)
 
 
-def _offer_to_run_again(failure: GzError, replies: Replies) -> None:
+def _answer(proposal: Proposal, decision: Decision, progress: ShowProgress) -> Step:
+    """Act on the decision. Words from the draft are dropped only once they are sent."""
+    # A reason from a pipe does not come from the draft.
+    if not (isinstance(decision, Reject) and sys.stdin.isatty()):
+        return answer(proposal, decision, progress)
+    try:
+        step = answer(proposal, decision, progress)
+    except GzError:
+        path = one_line(Draft(proposal.work, proposal.review).path)
+        note(Toned(f"Your words were not sent. They are kept in {path}", "warning"))
+        raise
+    if isinstance(step, SentBack):
+        forget_draft(proposal.work.project, proposal.obpi_id)
+    return step
+
+
+def _offer_to_run_again(known: KnownFailure, replies: Replies) -> None:
     """Show the failure, and raise it unless the checks are to run again."""
+    failure = known.refusal
     if not sys.stdin.isatty():
         # What a script pipes in is its answer to the review, so it wants one.
+        note("The checks have just failed. Any answer but `n` runs them again.")
         if replies.peek().lower() in ("", "n", "no"):
             raise failure
-        note(
-            failure.message,
-            "The checks run again, as an answer to the review is waiting.",
-        )
         return
     headline, newline, rest = failure.message.partition("\n")
     note([Toned(headline, "bad"), newline + rest], "")
     if replies.ask("Run the checks again? [y/N]").lower() not in ("y", "yes"):
-        raise GzError(failure.code, "The checks were not run again.", failure.hint)
+        reject = known.session.project.program.reject(known.job.obpi_id)
+        message = f"The checks were not run again.\nTo send the work back: {reject}"
+        raise GzError(failure.code, message, failure.hint)
 
 
 def _ask(proposal: Proposal, stream: TextIO, replies: Replies) -> Decision:
@@ -165,7 +180,8 @@ def _read_key(proposal: Proposal, replies: Replies) -> str:
         note(
             "",
             Toned(
-                "You have typed comments that are not sent. r opens them.", "warning"
+                "You have comments that are not sent. r opens them, and y drops them.",
+                "warning",
             ),
         )
     legend: list[str | Toned] = []
@@ -205,7 +221,7 @@ def cmd_diff(args: Arguments) -> int:
         if not session.current(obpi_id).active:
             note(f"{obpi_id} has ended.")
         if not changes:
-            since = " since it was sent back" if args.since_review else ""
+            since = " since its last review" if args.since_review else ""
             note(f"{obpi_id} changes no file{since}.")
         # A pipe gets the files' own bytes, so that the patch can be applied.
         is_read = sys.stdout.isatty()

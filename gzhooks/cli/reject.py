@@ -29,28 +29,31 @@ def cmd_reject(args: Arguments) -> int:
         args.parser.error("say what should change, with -m REASON")
     # As in git, each -m is a paragraph.
     reason = "\n\n".join(args.message)
-    with open_run(args) as (session, obpi_id):
-        here = os.path.realpath(".")
-        recorded = reject_as_typed(session, obpi_id, reason, args.at, folder=here)
-        return report_rejection(session, recorded, args.json)
+    try:
+        with open_run(args) as (session, obpi_id):
+            here = os.path.realpath(".")
+            recorded = reject_as_typed(session, obpi_id, reason, args.at, folder=here)
+            note(WILL_BE_COMMITTED)
+            return report_rejection(session, recorded, args.json)
+    except GzError as error:
+        if error.code != "UNKNOWN_OBPI":
+            raise
+        hint = "If that word belongs to your text, put the whole text in quotes."
+        raise GzError(error.code, error.message, hint) from None
 
 
 def report_rejection(session: Session, recorded: Recorded, as_json: bool) -> int:
     """Say what was sent back, and how it reaches the agent."""
     project, obpi_id, run = session.project, recorded.obpi.id, recorded.obpi.runs[0]
     rejections = rejections_of(run, session.repository.objects)
-    lines: list[Paragraph] = [
-        *describe_rejections(rejections[-1:]),
-        "",
-        WILL_BE_COMMITTED,
-    ]
+    lines: list[Paragraph] = [*describe_rejections(rejections[-1:]), ""]
     if run.counts_for(session.actor.person):
         state = project.program.state()
         lines.append(
-            f"A new conversation starts with them. Tell a running agent: see `{state}`."
+            f"A new conversation starts with this. Tell a running agent: see `{state}`."
         )
     else:
-        advice = "For them to reach the run's owner, commit the ledger, and then push:"
+        advice = "For this to reach the run's owner, commit the ledger, and then push:"
         ledger = [project.ledger_for(obpi_id)]
         lines.append(commit_hint(project, ledger, f"Send {obpi_id} back", advice))
     return report(session, recorded, as_json, [*lines, ""], rejections=rejections)
@@ -103,7 +106,9 @@ def _confirm(
 ) -> str:
     objects = proposal.work.repository.objects
     comments = [reviewed_comment(each, objects) for each in rejection.comments]
-    why = "The diff itself was changed. " if typed.is_doubtful else ""
+    why = (
+        "Lines of the diff itself were changed or copied. " if typed.is_doubtful else ""
+    )
     note(
         "",
         f"{why}This would be sent back:",

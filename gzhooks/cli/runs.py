@@ -34,6 +34,7 @@ from gzhooks.runs.checks import CheckResult, CheckWatcher
 from gzhooks.runs.log import event_rows, logged
 from gzhooks.runs.lookup import path_from_root
 from gzhooks.runs.new_brief import BriefRequest, write_brief
+from gzhooks.runs.reject import note_review
 from gzhooks.runs.session import Recorded, Session
 from gzhooks.runs.start import MOST_PATTERNS, allow, reopen, resume, start, start_new
 from gzhooks.runs.verify import read_latest_work, verify
@@ -279,6 +280,8 @@ def _report_review(
     if work and obpi.active:
         evidence = review(work)
         lines = [*describe_review(evidence), ""]
+        if not session.actor.agent:
+            note_review(work)
     if evidence and evidence.rejections:
         reopen_run = session.project.program.reopen(_id_to_type(session, obpi.id))
         lines += [

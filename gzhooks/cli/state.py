@@ -116,7 +116,7 @@ def _show(
 def _rejections(
     project: Project, markers: list[Marker]
 ) -> dict[str, "list[Rejection]"]:
-    """The reviewers' words on each of these runs that is sent back, by its id."""
+    """The reviewers' words on each of these runs that was sent back, by its id."""
     ids = [marker.obpi_id for marker in markers if marker.gzhooks.sent_back]
     if not ids:
         return {}
@@ -168,7 +168,9 @@ def _overview(
     for obpi_id, rejections in _rejections(project, here).items():
         from gzhooks.review.rejections import describe_rejections
 
-        lines.append([Toned(obpi_id, "name"), " was reviewed, and needs changes."])
+        lines.append(
+            [Toned(obpi_id, "name"), " was reviewed, and a human asked for changes."]
+        )
         lines += [*describe_rejections(rejections), ""]
     # Anyone can settle a conflict.
     own = [
@@ -209,7 +211,7 @@ def _stage(marker: Marker) -> Phrase:
         return Toned("conflict", "bad")
     if marker.blockers:
         return Toned(f"{marker.current_stage}, blocked", "warning")
-    if marker.gzhooks.sent_back:
+    if marker.gzhooks.sent_back and marker.opens_files:
         return Toned(f"{marker.current_stage}, sent back", "warning")
     if marker.awaits_attestation:
         return Toned(marker.current_stage, "good")
@@ -307,6 +309,6 @@ def _describe_stage(marker: Marker) -> str:
         return "conflict"
     if marker.blockers:
         return f"{stage}, blocked"
-    if marker.gzhooks.sent_back:
+    if marker.gzhooks.sent_back and marker.opens_files:
         return f"{stage}, sent back"
     return f"{stage}, ready for review" if marker.awaits_attestation else stage

@@ -40,6 +40,7 @@ from gzhooks.pipeline.scope import compile_patterns, compile_scope
 from gzhooks.pipeline.state import position
 from gzhooks.project.layout import CACHE, Project, is_evidence_file
 from gzhooks.review.facts import briefs_with_events_here, other_obpis_briefs
+from gzhooks.runs.reject import forget_review
 from gzhooks.runs.session import Recorded, Session
 from gzhooks.runs.start import can_be_taken_in
 from gzhooks.runs.work import Work, read_work
@@ -128,7 +129,8 @@ def keep_message(project: Project, obpi_id: str, message: str) -> None:
 
 
 def _forget_typed(project: Project, obpi_id: str) -> None:
-    """Remove the saved message and any unsent comments, once the work is committed."""
+    """Remove what was saved during the review, once the work is committed."""
+    forget_review(project, obpi_id)
     forget_draft(project, obpi_id)
     path = project.path(_kept_at(obpi_id))
     if os.path.exists(path):
@@ -460,11 +462,11 @@ def _after_commit(work: Work, commit: NewCommit, made: MadeCommit) -> bool:
 # What the user is told
 
 
-def refused_commit_hint(work: Work) -> Hint:
+def refused_commit_hint(work: Work, despite: str | None = None) -> Hint:
     """What to do after git or a hook has refused the run's commit."""
     program = work.project.program
-    again = program.done(work.obpi_id)
-    if work.session.actor.agent or (work.run.closes_itself and not work.run.despite):
+    again = program.done(work.obpi_id, despite=despite)
+    if work.session.actor.agent or (work.run.closes_itself and not despite):
         again = program.sync(work.obpi_id)
     advice = "Fix that, then run:"
     left_out = can_be_taken_in(work.other_files)

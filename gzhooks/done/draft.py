@@ -127,9 +127,12 @@ class Draft:
         return "\n".join(reasons), tuple(comments)
 
     def _saved_diff(self) -> list[DiffLine]:
-        """The diff that the file was written with."""
-        saved = disk.read_file(self._folder, "diff.json") or b"[]"
-        return msgspec.json.decode(saved, type=list[DiffLine])
+        """The diff that the file was written with. If that is lost, the present one."""
+        saved = disk.read_file(self._folder, "diff.json") or b""
+        try:
+            return msgspec.json.decode(saved, type=list[DiffLine])
+        except ValueError:
+            return self._diff()
 
     def _delta(self, file: ReviewedFile) -> Delta:
         before = self._edits[file.renamed_from or file.path].before
@@ -181,21 +184,21 @@ def _attributed(
 ) -> list[tuple[DiffLine, str]]:
     """Give lines that are new in the file to the lines of the diff that they follow.
 
-    `lost` are the diff's own lines that were there. A new line that is like one of
-    them is that line, edited. What was added at its end is a comment on it, and any
-    other edit is kept whole.
+    `lost` are the diff's own lines that were there. A new line that holds one of them,
+    or is like one, is that line edited. What was added around it is a comment on it,
+    and any other edit is kept whole.
     """
     groups: list[tuple[DiffLine, list[str]]] = [(above, [])]
+    # A bare `-` would be found in every list that a reviewer types.
+    lost = [line for line in lost if len(_squeezed(line.text)) > 2]
     for text in typed:
-        texts = [line.text.rstrip() for line in lost]
-        extended = [each for each in texts if text.startswith(each)]
-        like = sorted(extended, key=len)[-1:] or difflib.get_close_matches(
-            text, texts, 1
-        )
+        texts = [line.text.strip() for line in lost]
+        held = sorted((each for each in texts if each in text), key=len)
+        like = held[-1:] or difflib.get_close_matches(text.strip(), texts, 1)
         if like:
             index = texts.index(like[0])
             groups.append((lost[index], []))
-            text, lost = text.removeprefix(like[0]), lost[index + 1 :]
+            text, lost = text.replace(like[0], "", 1), lost[index + 1 :]
         groups[-1][1].append(text.rstrip())
     joined = ((line, "\n".join(texts).strip()) for line, texts in groups)
     return [(line, text) for line, text in joined if text]

@@ -54,7 +54,7 @@ from gzhooks.review.facts import WorkReview, review, staged_versions_replaced
 from gzhooks.review.render import warning
 from gzhooks.runs.attempt import VerifyOptions
 from gzhooks.runs.checks import CheckWatcher
-from gzhooks.runs.reject import reject
+from gzhooks.runs.reject import note_review, reject
 from gzhooks.runs.select import session_at_run
 from gzhooks.runs.session import Recorded, Session
 from gzhooks.runs.start import MOST_PATTERNS, allow
@@ -205,6 +205,8 @@ def answer(proposal: Proposal, reply: Decision, watcher: CheckWatcher) -> Step:
 
     work = _confirm(proposal)
     if isinstance(work, _Moved):
+        if isinstance(reply, Reject):
+            session.tell("Nothing is sent back yet.")
         return _ask_again(proposal, work, watcher)
     if reply == "approve":
         return _approve(proposal, work, watcher)
@@ -300,8 +302,8 @@ def _is_still_attested(work: Work) -> bool:
         return False
     if work.run.change_base != recorded.change_base:
         return False
-    passed = {check.command for check in attested.commands}
-    if work.has_brief and not passed.issuperset(work.checks.trusted):
+    ran = {check.command for check in attested.commands}
+    if work.has_brief and not ran.issuperset(work.checks.trusted):
         return False
     return work.content().matches(attested) and work.is_change_as_verified()
 
@@ -385,12 +387,13 @@ def _stop(proposal: Proposal, *, was_shown: bool) -> GzError:
     if objection.output and not was_shown:
         message += f"\n{objection.output}"
     if objection.is_to_message:
-        done = program.done(obpi_id, message="MESSAGE")
+        done = program.done(obpi_id, message="MESSAGE", despite=proposal.review.despite)
         return GzError("COMMIT_FAILED", message, Hint("To give another message:", done))
     work = _confirm(proposal)
     if isinstance(work, Work):
         record_objection(work, objection.summary)
-    return GzError("COMMIT_FAILED", message, refused_commit_hint(proposal.work))
+    hint = refused_commit_hint(proposal.work, proposal.review.despite)
+    return GzError("COMMIT_FAILED", message, hint)
 
 
 # Making a proposal. The checks and git's hooks run first, so that nobody attests what
@@ -447,6 +450,7 @@ def _with_message(
             objection = outcome
         else:
             accepted = Accepted(outcome, trial.added)
+    note_review(work)
     return Proposal(
         attestor=str(session.actor.name),
         signer=find_signer(session),

@@ -106,10 +106,20 @@ def _check_config(project: Project) -> Iterator[Finding]:
         message = f"An agent needs no run to change {listed(left_open, 5)}."
         yield Finding("config", "warning", message, fix)
     for check in config.paths_checks:
-        if not any(map(compile_patterns(check.paths).covers, files)):
-            message = one_line(f"This check's paths match no file: {check}")
-            fix = f"Correct them in {CONFIG}. Patterns start at the project's root."
+        unmatched = [each for each in check.paths if _names_no_file(each, files)]
+        if unmatched:
+            command = one_line(check.run)
+            message = f"No file matches {listed(unmatched)}, for the check {command}"
+            fix = f"Correct its paths in {CONFIG}. They start at the project's root."
             yield Finding("config", "warning", message, fix)
+
+
+def _names_no_file(pattern: str, files: list[str]) -> bool:
+    """True unless the pattern excludes, matches a file, or leads into a submodule."""
+    scope = compile_patterns([pattern])
+    if pattern.startswith("!") or any(map(scope.covers, files)):
+        return False
+    return not any(pattern.startswith(f"{path}/") for path in files)
 
 
 def check_ledger(project: Project) -> Iterator[Finding]:

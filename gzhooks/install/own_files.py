@@ -237,7 +237,7 @@ def _render_config(config: Config, *, beside_gzkit: bool) -> bytes:
     note = "Formatters, run before verification."
     _add_setting(document, "prepare", list(config.prepare), note)
     note = "Commands that must pass for every run."
-    _add_setting(document, "verify", list(map(str, config.verify)), note)
+    _add_setting(document, "verify", list(msgspec.to_builtins(config.verify)), note)
     if config.exempt_authors:
         note = "Bots whose commits need no run."
         _add_setting(document, "exempt_authors", list(config.exempt_authors), note)

@@ -11,7 +11,7 @@ from functools import partial
 import msgspec
 from msgspec.structs import replace
 
-from gzhooks.disk import read_file
+from gzhooks import disk
 from gzhooks.errors import GzError
 from gzhooks.hints import Hint
 from gzhooks.ledger.files import trimmed
@@ -38,6 +38,15 @@ def with_edits(evidence: Evidence, edits: list[Edit]) -> tuple[Evidence, bytes]:
         return replace(evidence, change=change, edits=tuple(edits)), b""
     file = ArtifactRef("project", "evidence", evidence_path(change), change)
     return replace(evidence, change=change, edits_file=file), listing
+
+
+def store_edits(project: Project, evidence: Evidence, edits: list[Edit]) -> Evidence:
+    """The evidence with these edits. If they need a file, that is written."""
+    evidence, listing = with_edits(evidence, edits)
+    file = cited_file(evidence)
+    if file:
+        disk.replace(project.path(file), listing)
+    return evidence
 
 
 def cited_file(evidence: Evidence) -> str | None:
@@ -83,7 +92,7 @@ def intact_listing(path: str, data: bytes | None) -> bytes | None:
 
 def edits_on_disk(project: Project, evidence: Evidence) -> dict[str, Edit] | None:
     """The edits by path, from the work tree. None if their file is gone or altered."""
-    return read_edits(evidence, partial(read_file, project.root))
+    return read_edits(evidence, partial(disk.read_file, project.root))
 
 
 def require_edits(project: Project, evidence: Evidence) -> dict[str, Edit]:

@@ -102,7 +102,7 @@ def _details(obpi: Obpi, run: Run) -> Details:
         missing=obpi.missing,
         next_step=guidance.next_step(obpi),
         needs_upgrade=obpi.needs_upgrade,
-        sent_back=run.is_sent_back,
+        sent_back=bool(run.rejections) and not run.attested,
     )
 
 

@@ -27,7 +27,8 @@ class Details(Struct, frozen=True, omit_defaults=True):
     next_step: NextStep
     # The run has an event from a newer version.
     needs_upgrade: bool = False
-    # A human has sent it back. Their words stay in the ledger, out of the gate's way.
+    # A human has sent it back, and none has attested it since. Their words stay in the
+    # ledger, out of the gate's way.
     sent_back: bool = False
 
 

@@ -64,8 +64,8 @@ class Content(Struct, frozen=True):
             return "content"
         if evidence.clone != self.clone:
             return "clone"
-        passed = {check.command for check in evidence.commands}
-        return None if passed.issuperset(self.checks) else "checks"
+        ran = {check.command for check in evidence.commands}
+        return None if ran.issuperset(self.checks) else "checks"
 
     @property
     def clone(self) -> str:
@@ -141,6 +141,8 @@ class Reject(Struct, frozen=True):
 
     reason: str
     comments: tuple[Comment, ...] = ()
+    # What they reviewed: the hash of a `verification`, or else the edits.
+    reviewed: Evidence = Evidence()
     via: str | None = None
 
 

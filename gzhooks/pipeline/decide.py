@@ -367,25 +367,31 @@ def _reject(at: Situation, command: do.Reject) -> list[Event]:
     run = _require_active(at, "reject")
     if run.blockers and not run.holds and _is_holder(at, run):
         _require_room(at, run.mode, run.allowed_paths)
-    words = Evidence(
+    evidence = replace(
+        command.reviewed,
         attestor=at.actor.name or at.actor.email or "Someone",
         text=command.reason or None,
         comments=command.comments,
         via=command.via,
     )
-    evidence = words
-    if run.verification and run.reviewable and run.reviewable.change:
-        evidence = replace(words, verification=run.verification.payload_hash)
-    last = run.rejections[-1].evidence if run.rejections else Evidence()
     events: list[Event] = []
-    if evidence not in (last, replace(last, verification=None)):
-        rejection = StageCompleted(
-            stage="ceremony", outcome="failed", evidence=evidence
-        )
-        events.append(rejection)
+    if not _has_just_rejected(at.obpi, run, evidence):
+        events.append(StageCompleted("ceremony", "failed", evidence))
     if run.stage != "implement":
         events.append(StageEntered(stage="implement"))
     return events
+
+
+def _has_just_rejected(obpi: Obpi, run: Run, evidence: Evidence) -> bool:
+    """True if the last rejection has these words, and only its reopening came after."""
+    if not run.rejections:
+        return False
+    last = run.rejections[-1]
+    said = last.evidence.attestor, last.evidence.text, last.evidence.comments
+    if said != (evidence.attestor, evidence.text, evidence.comments):
+        return False
+    events_since = obpi.revision - last.revision
+    return events_since == 0 or (events_since == 1 and run.stage == "implement")
 
 
 def _attest_second(at: Situation, attestation: Evidence) -> list[Event]:

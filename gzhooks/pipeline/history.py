@@ -175,9 +175,13 @@ class _Tree:
         return run
 
 
-def verifications(history: History) -> Iterator[StageCompleted]:
+def verifications(
+    history: History, *, this_run: bool = False
+) -> Iterator[StageCompleted]:
     """The OBPI's verifications, passed or failed, newest first."""
     for entry in reversed(history.path):
+        if this_run and entry.event.begins_run:
+            return
         if isinstance(entry.event, StageCompleted) and entry.event.stage == "verify":
             yield entry.event
 

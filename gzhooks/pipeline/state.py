@@ -78,9 +78,6 @@ class Run(Struct, frozen=True, kw_only=True):
     failures: int = 0
     # Each time that a human sent it back, oldest first.
     rejections: tuple[StageCompleted, ...] = ()
-    # The last verification that a human sent back, and who that was.
-    rejected: StageCompleted | None = None
-    rejected_by: str = ""
 
     @property
     def followed(self) -> bool:
@@ -334,9 +331,6 @@ def _apply(run: Run, event: Event) -> Run:
             return replace(run, attestation=event, blockers=run.holds)
         # Another tool's row has no words of a reviewer's.
         case StageCompleted(is_rejection=True) if event.evidence.attestor:
-            if event.evidence.verification:
-                who = event.actor.person
-                run = replace(run, rejected=run.verification, rejected_by=who)
             return replace(run, rejections=(*run.rejections, event))
         case Blocked():
             blocker = Blocker(event.blocker_reason, event.required_action, event.cause)

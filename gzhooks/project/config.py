@@ -25,9 +25,10 @@ from gzhooks.project.layout import (
     LEDGER_BESIDE_GZKIT,
     OWN_LEDGER,
     Config,
+    PathsCheck,
     Project,
 )
-from gzhooks.text import file_text, listed
+from gzhooks.text import file_text, listed, one_line
 
 # Gives a project file's bytes, or None if it is absent: from the disk, or a commit.
 _Reader = Callable[[str], bytes | None]
@@ -170,13 +171,28 @@ def _read_config(data: bytes | None, defaults: Config) -> Config:
         message = f"{CONFIG}: verify_timeout is not above 0."
         raise GzError("BAD_CONFIG", message, "Give it in seconds.")
     for check in config.paths_checks:
-        if all(path.startswith("!") or not path.strip() for path in check.paths):
-            message = (
-                f"{CONFIG}: `paths` names nothing, so this would never run: {check.run}"
-            )
-            hint = 'Name its paths. To leave some out of all, put "**" first.'
-            raise GzError("BAD_CONFIG", message, hint)
+        _require_usable_paths(check)
     return config
+
+
+def _require_usable_paths(check: PathsCheck) -> None:
+    """Refuse paths with which a check would not run when it should."""
+    if all(path.startswith("!") or not path.strip() for path in check.paths):
+        message = (
+            f"{CONFIG}: with these `paths`, this would never run: {one_line(check.run)}"
+        )
+        hint = 'Name its paths. To leave some out of all, put "**" first.'
+        raise GzError("BAD_CONFIG", message, hint)
+    if any(
+        ".." in path.lstrip("!").replace("\\", "/").split("/") for path in check.paths
+    ):
+        message = (
+            f"{CONFIG}: `paths` must stay inside the project: {one_line(str(check))}"
+        )
+        hint = (
+            "Give a check that depends on other files no paths, so that it always runs."
+        )
+        raise GzError("BAD_CONFIG", message, hint)
 
 
 def _parse_toml(data: bytes | None) -> dict[str, object]:

@@ -27,10 +27,11 @@ from gzhooks.review.model import (
 )
 from gzhooks.review.patch import for_reading, short_patch
 from gzhooks.review.rejections import Rejection, rejections_of
-from gzhooks.review.since import comment_statuses, since_rejection
+from gzhooks.review.since import comment_statuses, interdiff
 from gzhooks.runs.baseline import baselines
 from gzhooks.runs.checks import recall
 from gzhooks.runs.inspection import Inspection
+from gzhooks.runs.reject import last_review
 from gzhooks.runs.required import Checks
 from gzhooks.runs.session import Session
 from gzhooks.runs.start import can_be_taken_in
@@ -222,13 +223,12 @@ def _rejections_and_since(
     run, repository = work.run, work.repository
     if not run.rejections:
         return [], None
-    since = since_rejection(
-        work, {path: delta_of(edit) for path, edit in edits.items()}
-    )
-    rejections = rejections_of(run, repository.objects, comment_statuses(work, since))
+    change = {path: delta_of(edit) for path, edit in edits.items()}
+    rejections = rejections_of(run, repository.objects, comment_statuses(work, change))
     # Anyone else has not seen what was sent back, so all of it is new to them.
-    if run.rejected and run.rejected_by != work.session.actor.person:
+    if last_review(run).actor.person != work.session.actor.person:
         return rejections, None
+    since = interdiff(work, change)
     new = counted_edits(repository.trials, since.changes)
     guarded = compile_patterns(work.project.config.guarded)
     files = reviewed_files(new, repository.trials, guarded.covers)

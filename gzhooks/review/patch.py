@@ -25,7 +25,7 @@ from gzhooks.pipeline.events import Edit
 from gzhooks.pipeline.history import completions
 from gzhooks.pipeline.state import Run
 from gzhooks.review.model import ReviewedFile
-from gzhooks.review.since import since_rejection
+from gzhooks.review.since import interdiff
 from gzhooks.runs.session import Session
 from gzhooks.runs.work import read_work
 from gzhooks.text import file_text, listed, one_line, output_text
@@ -135,7 +135,7 @@ def change_since_rejection(session: Session, obpi_id: str) -> Changes:
         raise GzError("NOT_SENT_BACK", message, hint)
     work = read_work(session, obpi_id, run)
     whole = {path: draft.own for path, draft in work.change.items()}
-    since = since_rejection(work, whole)
+    since = interdiff(work, whole)
     if since.cannot_tell:
         session.tell(f"This is the whole change, as {since.cannot_tell}.")
     return whole if since.cannot_tell else since.changes

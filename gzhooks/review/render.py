@@ -10,6 +10,7 @@ from gzhooks.pipeline.commands import STALE
 from gzhooks.review.facts import AgentsBase, CheckNotRun, WorkReview
 from gzhooks.review.model import ReviewedFile
 from gzhooks.review.rejections import describe_rejections
+from gzhooks.runs.checks import TIMED_OUT
 from gzhooks.runs.required import describe_kept
 from gzhooks.text import counted, listed, one_line, shortened
 
@@ -45,8 +46,9 @@ def _checks(review: WorkReview) -> list[Paragraph]:
     if review.kept_checks:
         lines.append(describe_kept(review.kept_checks))
     if review.checks_not_applied:
-        commands = listed(review.checks_not_applied, 50)
-        lines.append(Toned(f"Did not apply to this change: {commands}", "faint"))
+        heading = "Did not apply, as the change has no file for them:"
+        commands = [f"  {one_line(each)}" for each in review.checks_not_applied]
+        lines += [Toned(line, "faint") for line in (heading, *commands)]
     return lines
 
 
@@ -80,11 +82,13 @@ def _checks_that_ran(review: WorkReview) -> list[Paragraph]:
 def _failures(review: WorkReview) -> list[Paragraph]:
     """The output of the checks that failed, and why they are overridden."""
     lines: list[Paragraph] = []
+    timed_out = {each.command for each in review.checks if each.exit_code == TIMED_OUT}
     for command, output in review.failures.items():
-        lines.append(Toned(f"FAILED: {one_line(command)}", "bad"))
+        how = "TIMED OUT" if command in timed_out else "FAILED"
+        lines.append(Toned(f"{how}: {one_line(command)}", "bad"))
         lines += [f"  | {one_line(line.expandtabs(4))}" for line in output.splitlines()]
     if review.despite:
-        label = "OVERRIDDEN, with this reason on record and in the audit"
+        label = "OVERRIDE, with this reason for the ledger and the audit"
         lines.append(warning(label, one_line(review.despite)))
     return lines
 
@@ -115,7 +119,7 @@ def _change(review: WorkReview) -> list[list[Paragraph]]:
             why = f"{since.cannot_tell}. This is the whole change."
             sections.insert(0, [warning("CANNOT TELL WHAT IS NEW", why)])
         return sections
-    new = [Toned("NOTHING HAS CHANGED since it was sent back.", "warning")]
+    new = [Toned("NOTHING HAS CHANGED since your last review.", "warning")]
     whole = [
         Toned(
             f"You attest the whole change, of {counted(len(review.files), 'file')}: ",
@@ -124,7 +128,7 @@ def _change(review: WorkReview) -> list[list[Paragraph]]:
         *_totals(review.files),
         f" in {listed([file.path for file in review.files])}" if review.files else "",
     ]
-    stat = describe_files(since.files, "since it was sent back") if since.files else new
+    stat = describe_files(since.files, "since your last review") if since.files else new
     return [[*stat], _patch(since.patch), [whole]]
 
 

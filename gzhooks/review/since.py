@@ -2,7 +2,7 @@
 
 A rebase or a merge may have moved the run onto other content meanwhile. So the edits
 that were sent back are first made again on the content where the change now starts,
-as `git range-diff` would pair them. What the trunk brought is then on both sides.
+and git is asked for the difference. What the trunk brought is then on both sides.
 """
 
 from typing import NamedTuple
@@ -10,34 +10,29 @@ from typing import NamedTuple
 from gzhooks.change.edits import delta_of
 from gzhooks.git.patches import ChangedLines
 from gzhooks.git.repository import Repository
-from gzhooks.git.versions import Changes, Delta, mode_of
-from gzhooks.ledger.evidence import edits_on_disk
+from gzhooks.git.versions import Changes, Delta, Version, mode_of
 from gzhooks.pipeline.events import Comment, Edit
 from gzhooks.review.rejections import CommentStatus
+from gzhooks.runs.reject import edits_sent_back, last_review
 from gzhooks.runs.work import Work
 from gzhooks.text import listed
 
 
-class SinceRejection(NamedTuple):
+class Interdiff(NamedTuple):
     """The difference between the change that was sent back and the present one."""
 
     changes: Changes
-    # The versions that were sent back, of the files whose edit is still the same.
-    same: dict[str, str | None]
-    # Why the difference cannot be told, as a clause. There are then no `changes`.
+    # Why that cannot be told, as a clause. There are then no `changes`.
     cannot_tell: str | None = None
 
 
-def since_rejection(work: Work, change: Changes) -> SinceRejection:
+def interdiff(work: Work, change: Changes) -> Interdiff:
     """Compare the run's present change with the last one that was sent back."""
-    rejected, repository = work.run.rejected, work.repository
-    if rejected is None:
-        return SinceRejection({}, {}, "it was sent back before it had a review")
-    earlier = edits_on_disk(work.project, rejected.evidence)
+    repository, earlier = work.repository, edits_sent_back(work, last_review(work.run))
     if earlier is None:
-        return SinceRejection({}, {}, "the evidence file of that review is gone")
+        return Interdiff({}, "the evidence of that review is gone")
 
-    changes, same, lacking, conflicts = {}, {}, [], []
+    changes, lacking, conflicts = {}, [], []
     head = repository.tree_at(work.tree.head)
     for path in sorted({*earlier, *change}):
         in_head = repository.objects.version(head, path)
@@ -45,20 +40,21 @@ def since_rejection(work: Work, change: Changes) -> SinceRejection:
         then = earlier.get(path, Edit(path, now.before, now.before))
         delta = _difference(repository, then, now)
         if delta and delta.before == delta.after:
-            same[path] = then.after
-        elif delta and repository.objects.has_version(delta.before):
+            continue
+        if delta and repository.objects.has_version(delta.before):
             changes[path] = delta
         elif all(map(repository.objects.has_version, delta_of(then))):
             conflicts.append(path)
         else:
             lacking.append(path)
     if lacking:
-        why = f"this clone never had {listed(lacking)} as it was reviewed"
-        return SinceRejection({}, same, why)
+        return Interdiff(
+            {}, f"this clone never had {listed(lacking)} as it was reviewed"
+        )
     if conflicts:
         why = f"what was reviewed conflicts with later commits in {listed(conflicts)}"
-        return SinceRejection({}, same, why)
-    return SinceRejection(changes, same)
+        return Interdiff({}, why)
+    return Interdiff(changes)
 
 
 def _difference(repository: Repository, then: Edit, now: Delta) -> Delta | None:
@@ -82,22 +78,40 @@ def _difference(repository: Repository, then: Edit, now: Delta) -> Delta | None:
     return Delta(f"{mode} {repository.store_blob(merged)}", now.after)
 
 
-def comment_statuses(work: Work, since: SinceRejection) -> dict[Comment, CommentStatus]:
+def comment_statuses(work: Work, change: Changes) -> dict[Comment, CommentStatus]:
     """Whether the lines of each of the run's comments have changed."""
-    renames = work.repository.trials.renames(since.changes)
-    moved_to = {old: new for new, old in renames.items()}
     statuses: dict[Comment, CommentStatus] = {}
     for rejection in work.run.rejections:
+        earlier = edits_sent_back(work, rejection) or {}
         for comment in rejection.evidence.comments:
-            path = comment.path
-            # Whatever else differs in such a file came from the trunk.
-            if path in since.same and since.same[path] == comment.version:
+            then, now = earlier.get(comment.path), change.get(comment.path)
+            if then and now and _is_same_edit(work.repository, comment, then, now):
                 statuses[comment] = "untouched"
             else:
-                now = work.version(moved_to.get(path, path) if comment.line else path)
-                delta = Delta(comment.version, now)
+                delta = Delta(comment.version, _version_now(work, change, comment))
                 statuses[comment] = _status(work.repository, comment, delta)
     return statuses
+
+
+def _is_same_edit(
+    repository: Repository, comment: Comment, then: Edit, now: Delta
+) -> bool:
+    """Whether only the trunk has changed the file since the comment was made."""
+    delta = (
+        _difference(repository, then, now) if then.after == comment.version else None
+    )
+    return delta is not None and delta.before == delta.after
+
+
+def _version_now(work: Work, change: Changes, comment: Comment) -> Version:
+    """What the comment's file holds now. Its lines are followed through a rename."""
+    version = work.version(comment.path)
+    if version or comment.line is None:
+        return version
+    candidates = {path: Delta(None, delta.after) for path, delta in change.items()}
+    gone = {comment.path: Delta(comment.version, None)}
+    new_paths = work.repository.trials.renames(candidates | gone)
+    return next((change[path].after for path in new_paths), None)
 
 
 def _status(repository: Repository, comment: Comment, delta: Delta) -> CommentStatus:

@@ -9,12 +9,12 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from gzhooks.hints import NextCommand
-from gzhooks.pipeline.events import Check
+from gzhooks.pipeline.events import Check, StageCompleted
 from gzhooks.pipeline.history import verifications
-from gzhooks.runs.checks import CheckResult, CheckWatcher, recall, run_check
+from gzhooks.runs.checks import TIMED_OUT, CheckResult, CheckWatcher, recall, run_check
 from gzhooks.runs.required import Script, describe_kept, with_changed_files
 from gzhooks.runs.work import Work
-from gzhooks.text import listed
+from gzhooks.text import listed, one_line
 
 
 class VerifyOptions(NamedTuple):
@@ -127,36 +127,31 @@ class Attempt:
     def _round(self, *, is_last: bool = False) -> None:
         """Get a result for each check, by running it if none stands."""
         before, last_round = self.work, self._checks
-        self._checks, standing = [], []
-        commands = self._options.commands(before)
-        for command in commands:
+        self._checks, has_run = [], False
+        for command in self._options.commands(before):
             if self._must_stop():
                 break
             results = self._standing(command, last_round)
             if results:
-                standing.append(command)
-            self._checks += results or self._run(before.checks.scripts[command])
-        if standing:
-            self._tell(
-                f"Not run again, as their files are unchanged: {listed(standing)}"
-            )
-        if len(standing) < len(commands):
+                self._tell(
+                    f"Not run again, as its files are the same: {one_line(command)}"
+                )
+            else:
+                results, has_run = self._run(before.checks.scripts[command]), True
+            self._checks += results
+        if has_run:
             self.work = before.read_again()
-        # What the checks write every time is their output, and must not void a result.
-        is_settled = is_last and not self._changed_but_for_output(before)
-        self._checks = [
-            self._with_inputs(each, before, is_settled) for each in self._checks
-        ]
-
-    def _with_inputs(
-        self, result: CheckResult, before: Work, is_settled: bool
-    ) -> CheckResult:
-        """The result, with the hash of its files unless they changed while it ran."""
-        script = before.checks.scripts[result.check.command]
-        inputs = self.work.inputs_of(script)
-        if is_settled or inputs == before.inputs_of(script):
-            return replace(result, check=replace(result.check, inputs=inputs))
-        return replace(result, check=replace(result.check, inputs=None))
+        is_only_output = not self._changed_but_for_output(before)
+        for index, result in enumerate(self._checks):
+            script = before.checks.scripts[result.check.command]
+            inputs: str | None = self.work.inputs_of(script)
+            # Output voids only a pass that can be tried once more, with it in place.
+            is_final = is_only_output and (is_last or result.check.exit_code)
+            if inputs != before.inputs_of(script) and not is_final:
+                inputs = None
+            self._checks[index] = replace(
+                result, check=replace(result.check, inputs=inputs)
+            )
 
     def _standing(
         self, command: str, last_round: list[CheckResult]
@@ -165,30 +160,46 @@ class Attempt:
 
         There are several if it ran on batches of files.
         """
-        work = self.work
+        work, script = self.work, self.work.checks.scripts[command]
         results = [each for each in last_round if each.check.command == command]
-        results = results or self._from_the_ledger(command)
-        inputs = work.inputs_of(work.checks.scripts[command])
+        results = results or self._from_the_ledger(script)
+        inputs = work.inputs_of(script)
         return results if all(each.check.inputs == inputs for each in results) else []
 
-    def _from_the_ledger(self, command: str) -> list[CheckResult]:
-        """The check's last recorded results, unless they are of a kind that lapses."""
-        work, overrides = self.work, self._options.overrides
-        script = work.checks.scripts[command]
+    def _from_the_ledger(self, script: Script) -> list[CheckResult]:
+        """The check's last recorded results, if they may be used again."""
+        work = self.work
         for event in verifications(work.session.history(work.obpi_id)):
-            evidence = event.evidence
-            found = [each for each in evidence.commands if each.command == command]
+            found = [
+                each
+                for each in event.evidence.commands
+                if each.command == script.command
+            ]
             if not found:
                 continue
-            if command in evidence.failed_commands:
-                is_whole = len(found) == len(script.calls())
-                stands = overrides and is_whole and evidence.content == work.content_id
-            else:
-                # A check of all files may build what the one that failed had needed.
-                stands = overrides or event.outcome != "failed" or bool(script.scopes)
-            reused = [replace(each, reused=True) for each in found if stands]
-            return [recall(work.project.root, check) for check in reused]
+            if not self._may_reuse(script, found, event):
+                return []
+            return [
+                recall(work.project.root, replace(each, reused=True)) for each in found
+            ]
         return []
+
+    def _may_reuse(
+        self, script: Script, found: list[Check], event: StageCompleted
+    ) -> bool:
+        """Whether a verification's results of one check stand for the same inputs."""
+        overrides = self._options.overrides
+        if len(found) != len(script.calls()):
+            return False  # It stopped before its last batch.
+        timed_out = (check for check in found if check.exit_code == TIMED_OUT)
+        if any(check.milliseconds < self._limit * 1000 for check in timed_out):
+            return False  # An agent gave it less time than the config does.
+        if any(check.exit_code for check in found):
+            return overrides and event.evidence.content == self.work.content_id
+        if event.outcome == "failed" and script.scopes is None:
+            # It may build what the check that failed needs, so a new try starts over.
+            return overrides
+        return True
 
     def _changed_but_for_output(self, before: Work) -> list[str]:
         changed = self.work.changed_since(before)

@@ -23,7 +23,7 @@ from gzhooks.project.layout import CACHE
 from gzhooks.text import output_text, without_colours
 
 # The exit codes that timeout(1) and the shell report.
-_TIMED_OUT = 124
+TIMED_OUT = 124
 NOT_FOUND = 127
 
 _GRACE_SECONDS = 2
@@ -109,7 +109,7 @@ def _run(
         finally:
             end_with_children(process, _GRACE_SECONDS)
         milliseconds = round((time.monotonic() - started) * 1000)
-        exit_code = _TIMED_OUT if timed_out else process.wait()
+        exit_code = TIMED_OUT if timed_out else process.wait()
         output.seek(0)
         sha256 = hashlib.file_digest(output, "sha256").hexdigest()
         check = Check(command, exit_code, milliseconds, sha256, _count_tests(output))
@@ -168,7 +168,7 @@ def drop_all_output(root: str) -> None:
 def recall(root: str, check: Check) -> CheckResult:
     """The result of a check that ran earlier, with its output if this clone has it."""
     timed_out, log = (
-        check.exit_code == _TIMED_OUT,
+        check.exit_code == TIMED_OUT,
         f"{_FOLDER}/{check.output_sha256}.log",
     )
     if re.fullmatch(r"[0-9a-f]{64}", check.output_sha256):

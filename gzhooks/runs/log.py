@@ -162,7 +162,9 @@ def event_rows(events: list[LoggedEvent]) -> Columns:
     rows: list[list[Phrase]] = []
     for event in events:
         rows.append([Toned(moment(event.ts), "faint"), _who(event), event.summary])
-        rows += [["", "", f"  {comment}"] for comment in event.comments]
+        for comment in event.comments:
+            lines = comment.replace("\n", "\n  ").split("\n")
+            rows += [["", "", f"  {line}"] for line in lines]
     return Columns(rows, indent=2)
 
 
@@ -196,6 +198,8 @@ def _summary(event: Event, run: Run | None) -> str:
             return "closed its own ceremony (self-close-exception)"
         case StageCompleted():
             commands = counted(len(event.evidence.commands), "command")
+            if event.outcome == "failed" and not event.evidence.change:
+                return f"{event.stage} failed: {commands}"
             files = _files_in(event.evidence)
             return f"{event.stage} {event.outcome}: {commands}, {files}"
         case Blocked() if event.required_action:

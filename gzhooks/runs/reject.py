@@ -1,21 +1,35 @@
-"""Sends a run back: ties a reviewer's comments to files, and records the rejection."""
+"""Sends a run back, and keeps what its next review is compared with.
+
+That is the last review that a human was shown here, which is noted in the cache. It is
+not always of the latest work, since an agent may have gone on after it. If they were
+shown none, they have looked in some other way, and it is the work as it is.
+"""
 
 import os
 import re
 from collections.abc import Iterable
+from contextlib import suppress
+
+from msgspec.structs import replace
 
 from gzhooks import disk
+from gzhooks.change.edits import with_patches
 from gzhooks.errors import GzError
 from gzhooks.git.versions import FILE_MODES, Version, blob_of, mode_of
 from gzhooks.hints import Hint
-from gzhooks.ledger.evidence import edits_on_disk
+from gzhooks.ledger.evidence import edits_on_disk, store_edits
+from gzhooks.markers.cache import cache_folder
 from gzhooks.pipeline.commands import Reject
-from gzhooks.pipeline.events import Comment, Edit
+from gzhooks.pipeline.events import Comment, Edit, Evidence, StageCompleted
+from gzhooks.pipeline.history import verifications
+from gzhooks.pipeline.state import Run
+from gzhooks.project.layout import CACHE, Project
 from gzhooks.runs.lookup import path_from_root
 from gzhooks.runs.session import Recorded, Session
 from gzhooks.runs.work import Work, read_work_without_brief
 from gzhooks.text import counted, one_line
 
+_REVIEWED = f"{CACHE}/reviewed/"
 _PLACE = r"(?s)(.+):([0-9]{1,9})(?:-([0-9]{1,9}))?:?"
 
 
@@ -36,14 +50,62 @@ def reject_as_typed(
     session.preview(obpi_id, Reject(reason))
     work = read_work_without_brief(session, obpi_id, session.current(obpi_id).runs[0])
     comments = tuple(_comment_at(work, place, text, folder) for place, text in typed)
-    return reject(work, Reject(reason, comments, via))
+    return reject(work, Reject(reason, comments, via=via))
 
 
 def reject(work: Work, command: Reject) -> Recorded:
     """Record the rejection, and keep the files that the next review compares with."""
-    recorded = work.session.record(work.obpi_id, command)
+    reviewed = replace(command, reviewed=_reviewed(work))
+    recorded = work.session.record(work.obpi_id, reviewed)
     keep_files(work.with_run(recorded.obpi.runs[0]), [])
     return recorded
+
+
+def note_review(work: Work) -> None:
+    """Note that a human is shown the review of the work's verification."""
+    if work.run.verification:
+        # Without the note, a rejection is taken to be about the work as it is.
+        with suppress(OSError):
+            cache_folder(work.project.root)
+            path = work.project.path(_REVIEWED + work.obpi_id)
+            disk.replace(
+                path, work.run.verification.payload_hash.encode(), durable=False
+            )
+
+
+def forget_review(project: Project, obpi_id: str) -> None:
+    with suppress(FileNotFoundError):
+        os.unlink(project.path(_REVIEWED + obpi_id))
+
+
+def _reviewed(work: Work) -> Evidence:
+    """What the human who sends the work back has seen of it."""
+    noted = disk.read_file(work.project.root, _REVIEWED + work.obpi_id)
+    for event in verifications(work.session.history(work.obpi_id), this_run=True):
+        if event.payload_hash.encode() == noted and event.evidence.change:
+            return Evidence(verification=event.payload_hash)
+    if work.run.is_sent_back:
+        return Evidence()  # This adds to a round that the agent is still working on.
+    edits = with_patches(work.repository.trials, work.change)
+    return store_edits(work.project, Evidence(), edits)
+
+
+def last_review(run: Run) -> StageCompleted:
+    """The last of the run's rejections that says what was reviewed."""
+    for rejection in reversed(run.rejections):
+        if rejection.evidence.verification or rejection.evidence.change:
+            return rejection
+    return run.rejections[-1]
+
+
+def edits_sent_back(work: Work, rejection: StageCompleted) -> dict[str, Edit] | None:
+    """The edits that the reviewer had seen. None if there are none on record."""
+    if rejection.evidence.change:
+        return edits_on_disk(work.project, rejection.evidence)
+    for event in verifications(work.session.history(work.obpi_id), this_run=True):
+        if event.payload_hash == rejection.evidence.verification:
+            return edits_on_disk(work.project, event.evidence)
+    return None
 
 
 def keep_files(work: Work, verified: Iterable[Edit]) -> None:
@@ -52,10 +114,9 @@ def keep_files(work: Work, verified: Iterable[Edit]) -> None:
     if not repository.can_store:
         return
     sent_back: set[Version] = set()
-    if run.rejected:
-        for edit in (edits_on_disk(work.project, run.rejected.evidence) or {}).values():
-            sent_back |= {edit.before, edit.after}
     for rejection in run.rejections:
+        for edit in (edits_sent_back(work, rejection) or {}).values():
+            sent_back |= {edit.before, edit.after}
         for comment in rejection.evidence.comments:
             sent_back |= {comment.version, comment.removed_from}
     versions = [version for edit in verified for version in (edit.before, edit.after)]
@@ -70,12 +131,15 @@ def _comment_at(work: Work, place: str, text: str, folder: str) -> Comment:
     name, first, last = numbered.groups() if numbered else (place, None, None)
     root = work.project.root
     path = os.path.relpath(os.path.join(root, path_from_root(root, name, folder)), root)
+    if not os.path.lexists(work.project.path(path)):
+        # A patch names a file from the top of the repository.
+        path = path.removeprefix(work.tree.where.folder)
     version = work.version(path)
     deleted = (
         work.change[path].own.before if not version and path in work.change else None
     )
     if not (version or deleted):
-        raise _bad_place(work, f"git knows no file {one_line(name)} here")
+        raise _bad_place(work, f"{one_line(name)} is not a file of the project")
     if first is None:
         return Comment(path, text, version=version)
 

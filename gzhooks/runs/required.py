@@ -7,29 +7,35 @@ A check applies to every change, unless the config gives it `paths` or it has
 import hashlib
 import re
 from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from msgspec import Struct
 
+from gzhooks.errors import GzError
 from gzhooks.git.objects import Objects
 from gzhooks.git.repository import Repository
+from gzhooks.git.versions import SUBMODULE_MODE, mode_of
 from gzhooks.pipeline.events import Resumed, canonical
 from gzhooks.pipeline.history import History, verifications
 from gzhooks.pipeline.scope import Scope, compile_patterns, compile_scope
 from gzhooks.project.layout import CONFIG, Config, PathsCheck
-from gzhooks.text import listed
+from gzhooks.text import listed, one_line
 
 # It loads the parsers of a brief, which `gz flags` does not need.
 if TYPE_CHECKING:
     from gzhooks.briefs.verification import Verification
 
-_PLACEHOLDER = re.compile(r"(?<!\$)\{changed(?::([^{}]*))?\}")
+# Quotes around it are part of it. In `${changed}` and `f"{changed}"` it is not ours.
+_PLACEHOLDER = re.compile(
+    r"""(?<![$\w"'])(?P<quote>["']?)\{changed(?::(?P<patterns>[^{}]*))?\}(?P=quote)"""
+)
 # This keeps the arguments of one call far below any system's limit.
 _MOST_FILES = 500
 
-# Gives each path of the change, and whether it is a regular file. Most checks need no
-# such list, and making it may need history that a shallow clone lacks.
-ChangedPaths = Callable[[], dict[str, bool]]
+PathKind = Literal["regular file", "submodule", "other"]
+# Gives each path of the change. Most checks need no such list, and making it may need
+# history that a shallow clone lacks.
+ChangedPaths = Callable[[], dict[str, PathKind]]
 
 
 class Script(NamedTuple):
@@ -41,18 +47,20 @@ class Script(NamedTuple):
     # What `{changed}` stands for, if the command has it.
     files: list[str] | None = None
 
-    def covers(self, path: str) -> bool:
-        return self.scopes is None or any(each.covers(path) for each in self.scopes)
+    def covers(self, path: str, *, is_submodule: bool = False) -> bool:
+        """True if its `paths` name the file, or may name any in the submodule."""
+        if self.scopes is None or any(each.covers(path) for each in self.scopes):
+            return True
+        return is_submodule and any(each.may_reach(f"{path}/") for each in self.scopes)
 
     def calls(self) -> list[list[str]]:
         """The shell's arguments, for each batch of `{changed}` files.
 
         The files are the script's arguments, so that no name is ever read as shell.
         """
-        found = _PLACEHOLDER.search(self.command)
-        if found is None or self.files is None:
+        if self.files is None:
             return [[self.command]]
-        script = self.command.replace(found[0], '"$@"')
+        script = _PLACEHOLDER.sub('"$@"', self.command)
         names = [f"./{path}" for path in self.files]
         starts = range(0, len(names), _MOST_FILES)
         return [[script, "sh", *names[at : at + _MOST_FILES]] for at in starts]
@@ -73,7 +81,7 @@ class Script(NamedTuple):
         for name, version in sorted(objects.names(tree).items()):
             path = folder + name
             if not name.endswith("/"):
-                if self.covers(path):
+                if self.covers(path, is_submodule=mode_of(version) == SUBMODULE_MODE):
                     yield path, version
             elif any(scope.may_reach(path) for scope in self.scopes or ()):
                 yield from self._versions(objects, objects.lookup(tree, name), path)
@@ -132,12 +140,15 @@ def checks_for(
 
 def with_changed_files(script: Script, changed: ChangedPaths) -> Script:
     """The script, with the files that its `{changed}` stands for."""
-    found = _PLACEHOLDER.search(script.command)
-    if found is None:
+    found = {each["patterns"] or "" for each in _PLACEHOLDER.finditer(script.command)}
+    if not found:
         return script
-    wanted = compile_scope((found[1] or "").split())
+    if len(found) > 1:
+        message = f"Only one list of changed files fits in: {one_line(script.command)}"
+        raise GzError("BAD_CONFIG", message, "Make it two commands.")
+    wanted = compile_scope(found.pop().split())
     # Formatting a link would change its target.
-    regular = (path for path, is_regular in changed().items() if is_regular)
+    regular = (path for path, kind in changed().items() if kind == "regular file")
     files = [path for path in regular if wanted.covers(path) and script.covers(path)]
     return script._replace(files=sorted(files))
 
@@ -163,7 +174,10 @@ def _applying(
     applying = {}
     for command, its_scopes in scopes.items():
         script = with_changed_files(Script(command, its_scopes), changed)
-        is_touched = its_scopes is None or any(map(script.covers, changed()))
+        is_touched = its_scopes is None or any(
+            script.covers(path, is_submodule=kind == "submodule")
+            for path, kind in changed().items()
+        )
         if is_touched and script.calls():
             applying[command] = script
     return applying

@@ -35,6 +35,7 @@ from gzhooks.pipeline.events import (
     StageCompleted,
     Tried,
 )
+from gzhooks.pipeline.history import verifications
 from gzhooks.runs.checks import NOT_FOUND
 from gzhooks.runs.inspection import Inspection
 from gzhooks.runs.work import Work
@@ -68,13 +69,8 @@ def with_tries(work: Work, evidence: Evidence) -> Evidence:
 
 def _earlier_tries(work: Work) -> list[Evidence]:
     """The evidence of each of this run's verifications, oldest first."""
-    tries: list[Evidence] = []
-    for entry in work.session.history(work.obpi_id).path:
-        if entry.event.begins_run:
-            tries = []
-        elif isinstance(entry.event, StageCompleted) and entry.event.stage == "verify":
-            tries.append(entry.event.evidence)
-    return tries
+    found = verifications(work.session.history(work.obpi_id), this_run=True)
+    return [event.evidence for event in found][::-1]
 
 
 def _failed_checks(work: Work, evidence: Evidence) -> list[Check]:
@@ -134,15 +130,18 @@ def _failures(
     for number, failure in enumerate(tries):
         later = [each for each in tries[number:] if each.change]
         for check in _failed_checks(work, failure):
-            passed = [
-                each for each in later if check.command not in each.failed_commands
-            ]
+            passed = [each for each in later if _has_passed(each, check.command)]
             if failure.tried:
                 yield (
                     check,
                     failure.tried,
                     [each.tried for each in passed if each.tried],
                 )
+
+
+def _has_passed(evidence: Evidence, command: str) -> bool:
+    has_run = any(check.command == command for check in evidence.commands)
+    return has_run and command not in evidence.failed_commands
 
 
 def _edited(earlier: Tried, later: Tried) -> set[str]:

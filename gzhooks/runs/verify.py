@@ -4,11 +4,10 @@ import signal
 
 from msgspec.structs import replace
 
-from gzhooks import disk
 from gzhooks.change.edits import with_patches
 from gzhooks.errors import GzError
 from gzhooks.hints import Hint
-from gzhooks.ledger.evidence import cited_file, with_edits
+from gzhooks.ledger.evidence import store_edits
 from gzhooks.paragraphs import moment
 from gzhooks.pipeline.commands import BeginVerify, Content, FinishVerify
 from gzhooks.pipeline.events import ChangeBase, Check, Evidence
@@ -140,10 +139,7 @@ def _evidence(
     if not is_reviewable:
         return with_tries(work, evidence)
     edits = with_patches(repository.trials, work.change)
-    evidence, listing = with_edits(evidence, edits)
-    file = cited_file(evidence)
-    if file:
-        disk.replace(work.project.path(file), listing)
+    evidence = store_edits(work.project, evidence, edits)
     keep_files(work, edits)
     return with_tries(work, evidence)
 

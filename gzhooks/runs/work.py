@@ -19,7 +19,14 @@ from gzhooks.change.edits import DraftEdit, draft_edits
 from gzhooks.change.history import ProjectHistory
 from gzhooks.change.snapshots import digest, evidence_selector, own_files, snapshot_at
 from gzhooks.errors import GzError
-from gzhooks.git.versions import FILE_MODES, Changes, Selector, Version, mode_of
+from gzhooks.git.versions import (
+    FILE_MODES,
+    SUBMODULE_MODE,
+    Changes,
+    Selector,
+    Version,
+    mode_of,
+)
 from gzhooks.git.working_files import Status, WorkTree, content_id, read_work_tree
 from gzhooks.ledger.evidence import cited_file, edits_on_disk
 from gzhooks.pipeline.commands import Content
@@ -28,7 +35,7 @@ from gzhooks.pipeline.state import Run
 from gzhooks.project.layout import OUTSIDE_EVIDENCE, Project
 from gzhooks.runs.baseline import Baseline, baselines
 from gzhooks.runs.lookup import require_brief
-from gzhooks.runs.required import Checks, Script, checks_for
+from gzhooks.runs.required import Checks, PathKind, Script, checks_for
 from gzhooks.runs.session import Session
 from gzhooks.runs.terms import trunk_allows_self_close
 
@@ -111,7 +118,7 @@ class Work:
         self.own_files = own_files(self.project, run)
         # Selects the files in scope.
         self.selects = evidence_selector(self.project, run)
-        self._inputs: dict[str, str] = {}
+        self._inputs: dict[tuple[str, ...], str] = {}
 
     def read_again(self) -> "Work":
         return read_work(self.session, self.obpi_id, self.run, self)
@@ -193,17 +200,22 @@ class Work:
             drafts |= draft_edits(history, selects, uncommitted)
         return drafts
 
-    def changed_paths(self) -> dict[str, bool]:
-        """Each path of the change, and whether a regular file is there."""
+    def changed_paths(self) -> dict[str, PathKind]:
+        """Each path of the change, and what is there."""
         return self._changed_paths
 
     @cached_property
-    def _changed_paths(self) -> dict[str, bool]:
-        return {
-            path: mode_of(draft.own.after) in FILE_MODES
-            and os.path.isfile(self.project.path(path))
-            for path, draft in self.change.items()
-        }
+    def _changed_paths(self) -> dict[str, PathKind]:
+        kinds: dict[str, PathKind] = {}
+        for path, draft in self.change.items():
+            before, after = map(mode_of, draft.own)
+            if after in FILE_MODES and os.path.isfile(self.project.path(path)):
+                kinds[path] = "regular file"
+            else:
+                kinds[path] = (
+                    "submodule" if SUBMODULE_MODE in (before, after) else "other"
+                )
+        return kinds
 
     def _change_selector(self, history: ProjectHistory, baseline: Baseline) -> Selector:
         """Selects the paths whose edits since this baseline belong to the change."""
@@ -246,10 +258,10 @@ class Work:
 
     def inputs_of(self, script: Script) -> str:
         """The hash of all that the check's result on this work would stand for."""
-        if script.command not in self._inputs:
-            inputs = script.inputs(self.repository, self.content_id)
-            self._inputs[script.command] = inputs
-        return self._inputs[script.command]
+        key = script.command, *(script.files or ())
+        if key not in self._inputs:
+            self._inputs[key] = script.inputs(self.repository, self.content_id)
+        return self._inputs[key]
 
     def _require_brief(self) -> _ReadBrief:
         if isinstance(self._brief, GzError):
@@ -262,9 +274,9 @@ class Work:
     @cached_property
     def digest(self) -> str:
         """The hash of the files in scope."""
-        verified = self.run.reviewable
-        if verified and verified.digest and verified.content == self.content_id:
-            return verified.digest  # That saves going through every file.
+        evidence = self.run.reviewable
+        if evidence and evidence.digest and evidence.content == self.content_id:
+            return evidence.digest  # That saves going through every file.
         return digest(self.tree.blobs(self.selects))
 
     def content(self, checks: tuple[str, ...] = ()) -> Content:
@@ -293,19 +305,19 @@ class Work:
     @cached_property
     def _unverified(self) -> tuple[str, ...]:
         """The files in scope that are not as the verified edits leave them."""
-        verified = self.run.reviewable
-        if verified is None or verified.change is None or self.run.ending:
+        evidence = self.run.reviewable
+        if evidence is None or evidence.change is None or self.run.ending:
             return ()
-        edits = edits_on_disk(self.project, verified)
+        edits = edits_on_disk(self.project, evidence)
         if edits is None:
-            return (str(cited_file(verified)),)
+            return (str(cited_file(evidence)),)
         altered = {
             path
             for path, edit in edits.items()
             if self.selects(path) and self.version(path) != edit.after
         }
         unlisted = self.uncommitted.keys() - edits.keys()
-        if self.digest != verified.digest and not (altered or unlisted):
+        if self.digest != evidence.digest and not (altered or unlisted):
             # The difference has been committed.
             unlisted = self.change.keys() - edits.keys()
         return tuple(sorted(altered | unlisted))
@@ -316,10 +328,10 @@ class Work:
         A rebase, or a commit that was put back, can alter it and leave every file as
         it was.
         """
-        verified = self.run.reviewable
-        if verified is None or verified.change is None:
+        evidence = self.run.reviewable
+        if evidence is None or evidence.change is None:
             return False
-        edits = edits_on_disk(self.project, verified) or {}
+        edits = edits_on_disk(self.project, evidence) or {}
         recorded = {path: (edit.before, edit.after) for path, edit in edits.items()}
         return all(
             recorded.get(path) == draft.own for path, draft in self.change.items()

@@ -76,6 +76,7 @@ def test_an_editors_own_changes_are_no_comment(ready, how):
 
 DOUBTFUL = {
     "on the same line": ([("+wrong\n", "+wrong  Why?\n")], ON_WRONG),
+    "before it": ([("+wrong\n", "Why? +wrong\n")], ON_WRONG),
     "a slip": ([("+wrong\n", "+wrjong\nWhy?\n")], [(F, 6, "+wrjong\nWhy?")]),
     "a copied line": ([under("+ugly", "+ugly")], [(G, 31, "+ugly")]),
 }
@@ -85,8 +86,28 @@ DOUBTFUL = {
 def test_an_edit_of_the_diff_itself_is_shown_before_it_is_sent(ready, what):
     edits, expected = DOUBTFUL[what]
     screen = at_a_terminal(ready, "done", keys=["r", "y"], env=editor(*edits)).out
-    assert "The diff itself was changed" in screen
+    assert "the diff itself were changed" in screen
     assert sent(ready) == expected
+
+
+def test_a_list_stays_on_its_line_when_the_rest_of_the_diff_is_deleted(work):
+    work.write(G, "\nold\n")
+    work.commit()
+    work.git("branch", "-f", "main")
+    ready_for_review(work, {F: long(line5="wrong"), G: "new\n"})
+    cut = rewriting("(t.partition('+wrong')[0] + '+wrong\\n- one\\n').encode()")
+
+    at_a_terminal(work, "done", keys=["r", "y"], env=editor(then=cut))
+
+    assert sent(work) == [(F, 6, "- one")]
+
+
+def test_comments_outlast_damage_to_our_copy_of_the_diff(ready):
+    env = editor(COMMENT, then="1")
+    at_a_terminal(ready, "done", keys=["r", "n"], env=env, code=1)
+    ready.write(f"{DRAFTS}/{ready.id}/diff.json", "[[")
+    at_a_terminal(ready, "done", keys=["r", "y"], env=editor())
+    assert sent(ready) == ON_WRONG
 
 
 def test_lines_of_a_renamed_file_and_of_one_with_hidden_characters(work):
@@ -143,6 +164,13 @@ def test_comments_move_to_the_new_diff_if_files_change_meanwhile(ready):
         (F, 7, "Why?"),
         (G, None, "On line 31, as it was: Pretty"),
     ]
+
+
+def test_they_are_named_if_the_run_is_aborted_meanwhile(ready):
+    env = editor(COMMENT, then="os.system('gz abort')")
+    screen = at_a_terminal(ready, "done", keys=["r"], env=env, code=1).out
+    (kept,) = ready.root.glob(f"{DRAFTS}/*/review.diff")
+    assert (f"kept in {kept}" in screen, "Why?" in kept.read_text()) == (True, True)
 
 
 def test_with_no_editor_chosen_a_reason_is_asked_for_and_kept(ready):

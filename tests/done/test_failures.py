@@ -80,7 +80,7 @@ def test_an_agent_cannot_override_and_is_not_told_how(failing):
 
 def test_if_all_pass_nothing_is_overridden(failing, home):
     (home / "browser").touch()
-    assert "OVERRIDDEN" not in failing.gz(*DESPITE, stdin="y\n").out
+    assert "OVERRIDE," not in failing.gz(*DESPITE, stdin="y\n").out
     assert "despite" not in word_in(failing.events())
     assert audit(failing, "main..HEAD") == ([], [])
 
@@ -99,13 +99,33 @@ def test_it_covers_only_the_content_that_was_shown(failing, runs):
 def test_it_stands_if_the_commit_fails_but_not_for_more_work(failing, runs):
     unsignable = {"GIT_CONFIG_PARAMETERS": "'commit.gpgsign=true' 'gpg.program=false'"}
     failing.gz(*DESPITE, stdin="y\n", env=unsignable, code=1)
-    assert "OVERRIDDEN" in failing.gz("verify").out
+    assert "OVERRIDE," in failing.gz("verify").out
     failing.gz("done")
     assert runs() == "123"
 
     failing.gz("reopen")
     failing.write("src/app.py", "x = 3\n")
     failing.gz("done", stdin="y\n", code=1)
+
+
+def test_the_audit_lists_it_before_the_run_is_completed(failing):
+    configure(failing, single_commit="false")
+    failing.gz(*DESPITE, stdin="y\n")
+    assert audit(failing, "HEAD~2..HEAD~1") == ([], ["checks-overridden"])
+
+
+def test_a_time_limit_that_an_agent_chose_is_no_failure_to_override(project):
+    project.start(verify=["sleep 0.3"])
+    project.gz("verify", "--timeout", "0.01", env=AGENT, code=1)
+    assert "OVERRIDE," not in project.gz(*DESPITE, code=1).out
+
+    configure(project, verify_timeout="0.01")
+    assert "TIMED OUT: sleep 0.3" in project.gz(*DESPITE, code=1).out
+
+
+def test_a_hook_that_refuses_keeps_it_in_the_hint(failing):
+    failing.git_hook("pre-commit", "false")
+    assert failing.gz(*DESPITE, code=1).err.endswith("--despite 'runs in CI'\n")
 
 
 def test_the_failing_work_can_be_sent_back_instead(failing):
@@ -197,6 +217,13 @@ def test_elsewhere_they_simply_run(failing, runs, tmp_path, where):
     here.gz("verify" if where == "gz verify" else "done", code=1)
 
     assert runs() == "1212"
+
+
+def test_a_log_that_the_failing_check_writes_does_not_hide_it(project):
+    project.start(verify=["echo failed >>report.log; false"])
+    project.gz("verify", code=1)
+    assert "on this very content" in project.refusal("done")["message"]
+    assert (project / "report.log").read_text() == "failed\n"
 
 
 def test_a_failure_on_files_that_were_fixed_meanwhile_is_not_theirs(project):

@@ -29,7 +29,7 @@ def test_two_comments_one_fix_and_one_commit(ready):
 
     assert f"changed    {F}:6\n    | wrong\n    > Say right\n" in screen
     assert f"UNTOUCHED  {G}:31\n    | ugly\n    > Make it pretty\n" in screen
-    assert "1 file changed since it was sent back: +1 -1" in screen
+    assert "1 file changed since your last review: +1 -1" in screen
     assert "  -wrong\n  +right\n" in screen
     assert "+ugly" not in screen
     assert ready.subjects("main..HEAD") == ["Login"]
@@ -68,7 +68,7 @@ def test_the_agent_reads_it_in_state_resume_and_verify_passing_or_not(ready):
     for command in ("state", "resume"):
         assert words in ready.gz(command, env=AGENT).out
     assert f"UNTOUCHED  {F}:6" in ready.gz("verify", env=AGENT).out
-    assert "Two things" not in ready.gz("state").out
+    assert words in ready.gz("state").out
     ready.write(".gzkit/hooks.toml", 'ledger = ".gzkit/ledger"\nverify = ["false"]')
     assert words in ready.gz("verify", env=AGENT, code=1).err
 
@@ -153,12 +153,22 @@ def test_a_place_that_does_not_exist_is_refused(ready):
     for place, why in {
         f"{F}:41": "has 40 lines",
         f"{F}:0": "has 40 lines",
-        "src/nope.py:1": "knows no file src/nope.py",
-        "src": "knows no file src",
-        "/etc/passwd:1": "knows no file",
+        "src/nope.py:1": "src/nope.py is not a file",
+        "src": "src is not a file",
+        "/etc/passwd:1": "is not a file",
     }.items():
         assert why in ready.refusal("reject", "--at", place, "Here")["message"]
     ready.gz("reject", code=2)
+    assert "in quotes" in ready.refusal("reject", "--at", F, "two", "words")["hint"]
+
+
+def test_in_a_subfolders_project_a_path_may_start_at_the_top(repo):
+    repo.write("web/src/app.js", "a\n")
+    repo.gz("init", "web", "--no-git-hooks")
+    repo.commit()
+    repo.start(cwd="web")
+    said = repo.gz("reject", "--at", "web/src/app.js:1", "Here", cwd="web").out
+    assert "  src/app.js:1\n    | a\n" in said
 
 
 def test_a_deleted_files_lines_can_be_named(work):

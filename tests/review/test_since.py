@@ -2,8 +2,10 @@
 
 import pytest
 
+from tests.audit.support import audit
 from tests.change.support import F, G, long, on_main
 from tests.done.support import H, editor, ready_for_review, review_of, statuses, under
+from tests.support import AGENT
 from tests.terminal import at_a_terminal
 
 
@@ -101,13 +103,40 @@ def test_the_second_round_is_compared_with_the_second_review(sent_back):
     assert changed_lines(sent_back) == ["-nearly", "+right"]
 
 
-def test_work_that_had_no_review_is_shown_whole(work):
+def test_what_the_agent_did_after_the_last_review_is_new_too(work):
+    ready_for_review(work).gz("done", stdin="n\n", code=1)
+    work.gz("reopen", env=AGENT)
+    work.write(H, "new\nunseen\n")
+    work.gz("verify", env=AGENT)
+
+    work.gz("reject", "-m", "Still wrong")
+
+    assert changed_lines(work) == ["+unseen"]
+
+
+def test_a_comment_stays_untouched_through_later_rounds(sent_back):
+    bring_in(sent_back, {G: long(line0="g", line9="theirs")})
+    sent_back.git("mv", F, "src/moved.py")
+    for _ in range(2):
+        assert statuses(review_of(sent_back)) == ["untouched", "untouched"]
+        sent_back.gz("reject", "-m", "Again")
+
+
+@pytest.mark.parametrize("files", [1, 400], ids=["in the event", "in a file"])
+def test_with_no_review_it_is_since_the_work_as_it_was_sent_back(work, files):
     work.id = work.start()
     assert work.refusal("diff", "--since-review")["code"] == "NOT_SENT_BACK"
+    for number in range(files):
+        work.write(f"src/new{number}.py", f"{number}\n")
+    work.gz("verify", env=AGENT)
     work.write(F, long(line5="wrong"))
     work.gz("reject", "-m", "No")
-    assert "before it had a review" in review_of(work)["since"]["cannot_tell"]
-    assert changed_lines(work) == ["-5", "+wrong"]
+    work.write(F, long(line5="right"))
+
+    assert changed_lines(work) == ["-wrong", "+right"]
+    assert "1 file changed since" in work.gz("done", stdin="y\n").out
+    assert work.git("status", "--short") == ""
+    assert audit(work, "main..HEAD", "--require-complete") == ([], [])
 
 
 WRONG = long(line5="wrong")

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.audit.support import CONFIG, configure
-from tests.support import AGENT
+from tests.support import AGENT, Repo
 from tests.terminal import at_a_terminal, without_escapes
 
 A, B = "packages/a/index.js", "packages/b/index.js"
@@ -49,7 +49,7 @@ def test_a_change_in_one_package_runs_its_checks_once(workspace, ran):
     screen = without_escapes(at_a_terminal(workspace, "done", keys=["y"]).out)
 
     assert ran() == ["a"]
-    assert f"Did not apply to this change: {check('b')}" in screen
+    assert f"no file for them:\n  {check('b')}\n" in screen
     assert workspace.subjects("main..HEAD") == ["Work"]
 
 
@@ -135,11 +135,11 @@ def test_an_uncommitted_config_narrows_no_check(workspace):
     assert "counts until a human commits" in workspace.gz("verify", code=1).err
 
 
-def test_a_check_that_failed_and_no_longer_applies_was_not_weakened(workspace):
-    workspace.write(A, "BUG\n")
+def test_a_check_that_failed_and_no_longer_applies_raises_no_flag(workspace):
+    workspace.write("packages/a/a.test.js", "// BUG\n")
     workspace.gz("verify", code=1)
-    workspace.git("restore", A)
-    workspace.write(B, "changed\n")
+    (workspace / "packages/a/a.test.js").unlink()
+    workspace.write("src/b.test.js", "")
     assert workspace.gz("verify", "--json").json["evidence"]["flags"] == []
 
 
@@ -158,6 +158,37 @@ def test_changed_gives_a_check_its_files_as_arguments(project, ran):
     project.gz("done", "--all", stdin="y\n")
     assert ran() == ["./src/$(touch pwned) x.py", "./src/app.py"]
     assert not (project / "pwned").exists()
+
+
+def test_quotes_around_changed_do_no_harm_and_other_braces_stay(project):
+    python = """python -c 'changed = 1; assert f"{changed}" == "1"'"""
+    project.start(verify=[python, '! grep BUG "{changed}"'])
+    project.write("src/a b.py", "BUG\n")
+    assert "verification: ! grep BUG" in project.gz("verify", code=1).err
+
+
+def test_two_lists_of_changed_files_in_one_command_are_refused(project):
+    project.start(verify=["true {changed:*.py} && ! grep BUG {changed:*.ts}"])
+    project.write("src/app.ts", "BUG\n")
+    assert "Only one list" in project.refusal("verify")["message"]
+
+
+def test_paths_inside_a_submodule_stand_for_all_of_it(project, tmp_path):
+    library = Repo.create(tmp_path / "library")
+    add = ("-c", "protocol.file.allow=always", "submodule", "add", "-q")
+    project.git(*add, library.root, "lib")
+    greps = "{ run = '! grep -r BUG lib/src', paths = ['lib/src/*.py', 'src'] }"
+    configure(project, verify=f"[{greps}]")
+    assert "No file matches" not in project.gz("doctor", code=None).out
+    project.start("Work", "src", "lib")
+    project.write("src/app.py", "x = 2\n")
+    project.gz("verify")
+    project.write("lib/src/app.py", "BUG\n")
+    Repo(project / "lib").commit()
+
+    project.gz("verify", code=1)
+    project.git("restore", "src")
+    project.gz("verify", code=1)
 
 
 def test_fewer_changed_tests_than_last_time_are_no_warning(project):
@@ -190,6 +221,7 @@ def test_a_project_in_a_subfolder_has_its_own_paths(repo, ran):
         ("{ run = 'x', paths = 'src' }", "$.verify[0].paths"),
         ("{ run = 'x', path = ['src'] }", "unknown field `path`"),
         ("{ run = 'x', paths = [] }", "would never run"),
+        ("{ run = 'x', paths = ['src', '../lib'] }", "must stay inside"),
         ("{ run = 'x', paths = ['!docs'] }", "would never run"),
     ],
 )
@@ -202,6 +234,8 @@ def test_a_bad_entry_is_refused_with_its_form(project, written, why):
 
 def test_doctor_names_paths_that_match_nothing_and_the_audit_a_narrowing(project):
     configure(project, verify="['make']")
-    configure(project, verify="[{ run = 'make', paths = ['scr'] }]")
-    assert "paths match no file: make (for scr)" in project.gz("doctor", code=None).out
-    assert "from [make] to [make (for scr)]" in project.gz("audit", "HEAD~1..").out
+    configure(project, verify="[{ run = 'make', paths = ['src', 'scr'] }]")
+    assert (
+        "No file matches scr, for the check make" in project.gz("doctor", code=None).out
+    )
+    assert "from [make] to [make (for src, scr)]" in project.gz("audit", "HEAD~1..").out

@@ -12,11 +12,8 @@ or of another Claude Code.
 
 import hashlib
 import os
-import re
-import shlex
 import sys
 from contextlib import redirect_stderr
-from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -24,7 +21,6 @@ from msgspec.structs import replace
 from gzhooks.agents import (
     ANY_AGENT_VARIABLE,
     CLAUDE,
-    CLAUDE_APPROVAL,
     act_as_the_person,
 )
 from gzhooks.done.job import DoneRequest
@@ -45,6 +41,15 @@ from gzhooks.errors import GzError
 from gzhooks.hints import Hint, NextCommand
 from gzhooks.hosts import as_object, json_line
 from gzhooks.hosts.claude import TITLE, began_in, other_sender, skill
+from gzhooks.hosts.claude.arguments import (
+    CODE_LENGTH,
+    COMMAND,
+    USAGE,
+    TypedRejection,
+    TypedRequest,
+    is_rejection,
+    parse_arguments,
+)
 from gzhooks.hosts.gate_process import read_input, reject_input
 from gzhooks.paragraphs import Paragraph, as_text
 from gzhooks.pipeline.events import canonical
@@ -70,17 +75,6 @@ _EVENT = "UserPromptExpansion"
 _ATTENDED = "CLAUDE_CODE_SESSION_ATTENDED"
 # The host sets this only for the model's commands, and what they start inherits it.
 _IN_THE_MODELS_SHELL = "CLAUDE_CODE_EXECPATH"
-_COMMAND = CLAUDE_APPROVAL.typed
-_USAGE = Hint(
-    f"Its form is: {_COMMAND} [ID] [diff | since | all | again | CODE] "
-    "[--despite REASON] [-m MESSAGE]\n"
-    f"To send the work back: {_COMMAND} [ID] reject REASON [--at PATH:LINE TEXT]..."
-)
-# A reason may hold any of the other words, so this is looked for first.
-_REJECT = r"(?s)\s*(?:([^\s-]\S*)\s+)??(?i:reject)(?:[:,]?\s+|$)(?:-m\s)?(.*)"
-_CODE_LENGTH = 8
-# A mistyped code should be called one, and not be looked up as an id.
-_LIKE_A_CODE = rf"(?i)[0-9a-f]{{{_CODE_LENGTH}}}|(?=.*\d)[0-9a-f]{{4,}}"
 _MOST_PATCH_LINES = 300
 _MOST_PATCH_CHARACTERS = 30_000
 _MOST_REVIEW_LINES = 1_000
@@ -92,24 +86,6 @@ class _Expansion(msgspec.Struct):
     command_name: str
     command_args: str = ""
     command_source: str = ""
-
-
-class _TypedRequest(NamedTuple):
-    obpi: str | None = None
-    code: str | None = None
-    # `diff` or `since`, if one was typed.
-    patch: str | None = None
-    take_all: bool = False
-    again: bool = False
-    despite: str | None = None
-    message: str | None = None
-
-
-class _TypedRejection(NamedTuple):
-    obpi: str | None
-    reason: str
-    # Each is a place and its text.
-    comments: list[tuple[str, str]]
 
 
 def main() -> int:
@@ -126,7 +102,7 @@ def main() -> int:
     try:
         output = _respond(typed, folder)
     except OSError as error:
-        output = _block(f"{_COMMAND} could not finish: {error}.")
+        output = _block(f"{COMMAND} could not finish: {error}.")
     except Exception as error:
         from gzhooks import crash
 
@@ -155,17 +131,17 @@ def _respond(typed: _Expansion, folder: str) -> bytes:
     # Half a surrogate pair, which JSON allows, could go in no commit message.
     arguments = typed.command_args.encode(errors="replace").decode()
     exchange = _Exchange()
-    rejection = re.fullmatch(_REJECT, arguments)
     try:
-        if rejection:
-            exchange.send_back(root, folder, _parse_rejection(*rejection.groups()))
+        request = parse_arguments(arguments)
+        if isinstance(request, TypedRejection):
+            exchange.send_back(root, folder, request)
         else:
-            exchange.carry_out(root, _parse_request(arguments))
+            exchange.carry_out(root, request)
     except GzError as error:
         exchange.note_refusal(error)
-        if rejection:
+        if is_rejection(arguments):
             # The host has emptied its input box.
-            exchange.note(f"\nYou typed: {_COMMAND} {arguments}")
+            exchange.note(f"\nYou typed: {COMMAND} {arguments}")
     return exchange.output()
 
 
@@ -194,68 +170,6 @@ def _block(text: str) -> bytes:
     return json_line({**output, "hookSpecificOutput": details})
 
 
-def _parse_request(arguments: str) -> _TypedRequest:
-    """Read what follows `/gz-done`. The message is the rest of the line."""
-    words, message = _split_at(arguments, "-m|--message")
-    words, despite = _split_at(words, "--despite")
-    if message == "":
-        raise _misuse("-m needs a message")
-    if despite == "":
-        raise _misuse("--despite needs a reason")
-    request = _TypedRequest(despite=despite, message=message)
-    for word in words.split():
-        if word in ("diff", "since"):
-            request = request._replace(patch=word)
-        elif word == "again":
-            request = request._replace(again=True)
-        elif word in ("all", "--all"):
-            request = request._replace(take_all=True)
-        elif re.fullmatch(_LIKE_A_CODE, word) and not request.code:
-            request = request._replace(code=word.lower())
-        elif not word.startswith("-") and not request.obpi:
-            request = request._replace(obpi=word)
-        else:
-            raise _misuse(f"it does not take `{one_line(word)}`")
-    if request.code and (request.patch or request.take_all):
-        raise _misuse("a code goes with none of `diff`, `since` and `all`")
-    return request
-
-
-def _parse_rejection(obpi: str | None, words: str) -> _TypedRejection:
-    """Read what follows `reject`. A reason or a text runs up to the next `--at`."""
-    reason, *typed = re.split(r"(?:^|\s)--at(?=\s|$)", words)
-    comments = []
-    for each in typed:
-        # In this prompt, `@` completes a path.
-        found = re.fullmatch(r"""(?s)\s*@?("[^"]+"\S*|'[^']+'\S*|\S+)\s+(\S.*)""", each)
-        if found is None:
-            raise _misuse("--at needs a place and a comment")
-        place = re.sub(r"""^(["'])(.*)\1""", r"\2", found[1])
-        comments.append((place, _unquoted(found[2].strip())))
-    if not (reason.strip() or comments):
-        raise _misuse("`reject` needs a reason")
-    return _TypedRejection(obpi, _unquoted(reason.strip()), comments)
-
-
-def _split_at(arguments: str, option: str) -> tuple[str, str | None]:
-    """What comes before the option, and all that follows it, if it is there."""
-    before, *rest = re.split(rf"(?:^|\s)(?:{option})(?:\s|$)", arguments, maxsplit=1)
-    return before, _unquoted(rest[0].strip()) if rest else None
-
-
-def _unquoted(message: str) -> str:
-    try:
-        words = shlex.split(message)
-    except ValueError:
-        return message
-    is_quoted = len(words) == 1 and message.startswith(("'", '"'))
-    return words[0].strip() if is_quoted else message
-
-
-def _misuse(fault: str) -> GzError:
-    return GzError("USAGE", f"{_COMMAND} did nothing, as {fault}.", _USAGE)
-
-
 class _Exchange:
     """Gathers what one call has to say."""
 
@@ -265,7 +179,7 @@ class _Exchange:
         # What the model is told. With nothing, it is not called.
         self._news: str | None = None
 
-    def send_back(self, root: str, folder: str, typed: _TypedRejection) -> None:
+    def send_back(self, root: str, folder: str, typed: TypedRejection) -> None:
         with open_for_done(load_project(root), self.note, typed.obpi) as (
             session,
             named,
@@ -291,7 +205,7 @@ class _Exchange:
             f"Make those changes now. When you have finished, run `{verify}`."
         )
 
-    def carry_out(self, root: str, typed: _TypedRequest) -> None:
+    def carry_out(self, root: str, typed: TypedRequest) -> None:
         project, tell = load_project(root), self._said.append
         with (
             # Nobody reads our stderr here. What a git hook says goes in the response.
@@ -329,7 +243,7 @@ class _Exchange:
         hint = _hint_for_here(error.hint)
         if error.code == "UNKNOWN_OBPI":
             # Any word that means nothing else is taken for an id.
-            hint = _USAGE
+            hint = USAGE
         self._said += ["", error.message]
         if error.code == "VERIFICATION_FAILED":
             override = _typed_here("--despite", "REASON")
@@ -352,7 +266,7 @@ class _Exchange:
         details = {"hookEventName": _EVENT, "additionalContext": inert(news)}
         return json_line({"systemMessage": inert(text), "hookSpecificOutput": details})
 
-    def _answer(self, proposal: Proposal, typed: _TypedRequest) -> Step:
+    def _answer(self, proposal: Proposal, typed: TypedRequest) -> Step:
         """Approve the proposal if the code is its own. Otherwise show it, and stop."""
         # A hook that writes a file each time must not keep every code from fitting.
         views = (proposal.seen, proposal.seen_at_first)
@@ -384,7 +298,7 @@ class _Exchange:
                 self._completed = proposal.obpi_id
 
 
-def _review(proposal: Proposal, typed: _TypedRequest) -> list[Paragraph]:
+def _review(proposal: Proposal, typed: TypedRequest) -> list[Paragraph]:
     """The review, and what the person can type next."""
     obpi_id = proposal.obpi_id
     lines = ["", f"Review of {obpi_id}", *describe_review(proposal.review)]
@@ -427,7 +341,7 @@ def _code_of(proposal: Proposal, seen: Seen) -> str:
     shown = replace(review, checks=[], commands=(), last_lines=[], failures={})
     who = [proposal.attestor, as_text(describe_signing(proposal.signer))]
     facts = [proposal.obpi_id, seen, shown, checks, proposal.added_by_hook, who]
-    return hashlib.sha256(canonical(facts)).hexdigest()[:_CODE_LENGTH]
+    return hashlib.sha256(canonical(facts)).hexdigest()[:CODE_LENGTH]
 
 
 def _patch(proposal: Proposal, *, only_new: bool) -> list[Paragraph]:
@@ -448,7 +362,7 @@ def _patch(proposal: Proposal, *, only_new: bool) -> list[Paragraph]:
 
 
 def _typed_here(*words: str) -> NextCommand:
-    return NextCommand(_COMMAND, *words)
+    return NextCommand(COMMAND, *words)
 
 
 def _rejecting(obpi_id: str) -> NextCommand:

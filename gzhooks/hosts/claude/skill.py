@@ -35,7 +35,7 @@ The user typed `/{NAME}`. A gzhooks hook has handled that.
 - If it has a note that a run is complete, tell the user so in one sentence,
   and stop.
 - Otherwise the hook is missing, failed or timed out. Tell the user that
-  **nothing was approved or sent back**, that `gzhooks doctor` finds the cause,
+  **nothing was approved** or sent back, that `gzhooks doctor` finds the cause,
   and that they can run `gzhooks done` in their own terminal. Then stop, and
   use no tool.
 

@@ -313,12 +313,12 @@ def test_a_failure_is_shown_at_once_and_can_be_run_again_or_overridden(work, hom
     assert (home / "runs").read_text() == "x"
     assert "on this very content" not in shown(work, again)
 
-    with_code = next_words(shown(work, "--despite it's for CI"))
+    with_code = next_words(shown(work, """--despite "it's pytest -m gpu, for CI" """))
     assert "NOTHING WAS APPROVED" in shown(work, with_code.replace("CI", "fun"))
     typed(work, f"{with_code} -m Log in")
 
     assert (home / "runs").read_text() == "xx"
-    assert word_in(work.events())["despite"] == "it's for CI"
+    assert word_in(work.events())["despite"] == "it's pytest -m gpu, for CI"
     assert work.subjects("HEAD~1..") == ["Log in"]
 
 
