@@ -112,37 +112,43 @@ def main() -> int:
 
 
 def _respond(typed: _Expansion, folder: str) -> bytes:
-    # A conversation that has left its project's folder still belongs to it.
-    root = find_root(folder) or find_root(os.path.realpath(began_in(folder)))
-    program = program_in(root)
-    in_terminal = Hint("A human must run, in their own terminal:", program.done())
-    objection = _objection_to_caller(typed)
-    if objection:
-        return _refusal(objection, in_terminal)
-    if root is None:
-        return _refusal(f"{folder} is in no project", Hint("Run:", program.init()))
-    flaw = skill.flaw(folder, began_in(folder))
-    if flaw:
-        return _refusal(flaw, Hint("To mend that, run in a terminal:", program.init()))
-
-    act_as_the_person()
-    # The checks are the agent's code, and must not be able to pass for the host.
-    del os.environ[_ATTENDED]
     # Half a surrogate pair, which JSON allows, could go in no commit message.
     arguments = typed.command_args.encode(errors="replace").decode()
     exchange = _Exchange()
     try:
+        root = _require_a_person(typed, folder)
         request = parse_arguments(arguments)
         if isinstance(request, TypedRejection):
             exchange.send_back(root, folder, request)
         else:
             exchange.carry_out(root, request)
     except GzError as error:
-        exchange.note_refusal(error)
         if is_rejection(arguments):
             # The host has emptied its input box.
-            exchange.note(f"\nYou typed: {COMMAND} {arguments}")
+            exchange.note(f"You typed: {COMMAND} {arguments}")
+        exchange.note_refusal(error)
     return exchange.output()
+
+
+def _require_a_person(typed: _Expansion, folder: str) -> str:
+    """Act for the person who typed the command, or refuse. Returns their project."""
+    # A conversation that has left its project's folder still belongs to it.
+    root = find_root(folder) or find_root(os.path.realpath(began_in(folder)))
+    program = program_in(root)
+    in_terminal = Hint("A human must run, in their own terminal:", program.done())
+    objection = _objection_to_caller(typed)
+    if objection:
+        raise _refusal(objection, in_terminal)
+    if root is None:
+        raise _refusal(f"{folder} is in no project", Hint("Run:", program.init()))
+    flaw = skill.flaw(folder, began_in(folder))
+    if flaw:
+        raise _refusal(flaw, Hint("To mend that, run in a terminal:", program.init()))
+
+    act_as_the_person()
+    # The checks are the agent's code, and must not be able to pass for the host.
+    del os.environ[_ATTENDED]
+    return root
 
 
 def _objection_to_caller(typed: _Expansion) -> str | None:
@@ -159,8 +165,10 @@ def _objection_to_caller(typed: _Expansion) -> str | None:
     return None
 
 
-def _refusal(reason: str, hint: Hint) -> bytes:
-    return _block(f"Nothing was approved: {reason}.\n{hint}")
+def _refusal(reason: str, hint: Hint) -> GzError:
+    return GzError(
+        "HUMAN_REQUIRED", f"Nothing was approved or sent back: {reason}.", hint
+    )
 
 
 def _block(text: str) -> bytes:
@@ -180,21 +188,17 @@ class _Exchange:
         self._news: str | None = None
 
     def send_back(self, root: str, folder: str, typed: TypedRejection) -> None:
-        with open_for_done(load_project(root), self.note, typed.obpi) as (
-            session,
-            named,
-        ):
+        typed_id, reason, comments = typed
+        with open_for_done(load_project(root), self.note, typed_id) as (session, named):
             project, program = session.project, session.project.program
             obpi_id = named or own_run(session, _rejecting)
             if obpi_id is None:
                 raise no_own_run(session, _rejecting)
-            _, reason, comments = typed
             recorded = reject_as_typed(
                 session, obpi_id, reason, comments, folder=folder, via=CLAUDE.name
             )
-            rejections = rejections_of(
-                recorded.obpi.runs[0], session.repository.objects
-            )
+            run = recorded.obpi.runs[0]
+            rejections = rejections_of(run, session.repository.objects)
         self._said += describe_rejections(rejections[-1:])
         self._said.append(f"{obpi_id} is open again. {WILL_BE_COMMITTED}")
         where = "" if project.root == root else f", in {one_line(project.root)}"
@@ -241,7 +245,9 @@ class _Exchange:
 
     def note_refusal(self, error: GzError) -> None:
         hint = _hint_for_here(error.hint)
-        if error.code == "UNKNOWN_OBPI":
+        if error.code == "HUMAN_REQUIRED":
+            hint = error.hint  # It is for a terminal.
+        elif error.code == "UNKNOWN_OBPI":
             # Any word that means nothing else is taken for an id.
             hint = USAGE
         self._said += ["", error.message]
@@ -308,15 +314,13 @@ def _review(proposal: Proposal, typed: TypedRequest) -> list[Paragraph]:
         return [Hint(advice, proposal.work.project.program.done(obpi_id))]
     named = [obpi_id] if typed.obpi else []
     despite = ["--despite", proposal.review.despite] if proposal.review.despite else []
-    ways = {
-        "since": proposal.review.changes_since and "To see what is new",
-        "diff": "To see the whole patch"
-        if proposal.review.since
-        else "To see the patch",
-        "all": proposal.review.can_take_in and "To take the other files in",
-    }
+    ways = {"diff": "To see the patch"}
+    if proposal.review.changes_since:
+        ways = {"since": "To see what is new", "diff": "To see the whole patch"}
+    if proposal.review.can_take_in:
+        ways["all"] = "To take the other files in"
     for word, meaning in ways.items():
-        if meaning and word != typed.patch:
+        if word != typed.patch:
             lines.append(f"{meaning}: {_typed_here(*named, word, *despite)}")
     reject = f"{_typed_here(*named, 'reject', 'REASON')} [--at PATH:LINE TEXT]..."
     lines.append(f"To send it back, in words that will be committed: {reject}")

@@ -291,7 +291,9 @@ def test_a_rejection_that_is_refused_gives_the_words_back(work):
     for words in ("reject", "reject No --at src/app.py:9 Here", "nope reject No"):
         assert f"You typed: /gz-done {words}" in shown(work, words)
     for reason, caller in CALLERS.items():
-        assert reason in shown(work, "reject No", **caller)
+        said = shown(work, "reject No", **caller)
+        assert (reason in said, "/gz-done reject No" in said) == (True, True)
+        assert said.endswith("\n  gz done")
     assert work.events() == before
     assert "systemMessage" in typed(work, "login Reject: no")
 
