@@ -224,7 +224,12 @@ def fail(error: GzError, status: int, *, as_json: bool) -> int:
         message, hint = inert(error.message), inert(str(error.hint))
         say_json({"error": {"code": error.code, "message": message, "hint": hint}})
     else:
-        headline, newline, rest = error.message.partition("\n")
         hints = [error.hint] if str(error.hint) else []
-        note([Toned(headline, "bad"), newline + rest], *hints)
+        note(describe_error(error), *hints)
     return status
+
+
+def describe_error(error: GzError) -> Paragraph:
+    """The error's message, in which the first line stands out."""
+    headline, newline, rest = error.message.partition("\n")
+    return [Toned(headline, "bad"), newline + rest]

@@ -4,7 +4,15 @@ import sys
 import termios
 from typing import TextIO
 
-from gzhooks.cli.console import Arguments, Replies, note, say, say_json, takes_colour
+from gzhooks.cli.console import (
+    Arguments,
+    Replies,
+    describe_error,
+    note,
+    say,
+    say_json,
+    takes_colour,
+)
 from gzhooks.cli.reject import ask_for_rejection, report_rejection
 from gzhooks.cli.runs import ShowProgress, report
 from gzhooks.cli.sharing import commit_hint
@@ -124,8 +132,7 @@ def _offer_to_run_again(known: KnownFailure, replies: Replies) -> None:
         if replies.peek().lower() in ("", "n", "no"):
             raise failure
         return
-    headline, newline, rest = failure.message.partition("\n")
-    note([Toned(headline, "bad"), newline + rest], "")
+    note(describe_error(failure), "")
     if replies.ask("Run the checks again? [y/N]").lower() not in ("y", "yes"):
         reject = known.session.project.program.reject(known.job.obpi_id)
         message = f"The checks were not run again.\nTo send the work back: {reject}"

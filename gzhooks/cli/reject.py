@@ -92,7 +92,7 @@ def _from_editor(proposal: Proposal, draft: Draft, replies: Replies) -> Reject |
         if not typed.words:
             note("You typed no comment, so nothing is sent back.")
             return None
-        rejection = Reject(*draft.as_rejection(typed))
+        rejection = draft.as_rejection(typed)
         # To quit the editor without a change is not to send what was there already.
         if not typed.is_doubtful and typed.words != before.words:
             return rejection

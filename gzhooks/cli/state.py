@@ -211,7 +211,7 @@ def _stage(marker: Marker) -> Phrase:
         return Toned("conflict", "bad")
     if marker.blockers:
         return Toned(f"{marker.current_stage}, blocked", "warning")
-    if marker.gzhooks.sent_back and marker.opens_files:
+    if marker.is_sent_back:
         return Toned(f"{marker.current_stage}, sent back", "warning")
     if marker.awaits_attestation:
         return Toned(marker.current_stage, "good")
@@ -309,6 +309,6 @@ def _describe_stage(marker: Marker) -> str:
         return "conflict"
     if marker.blockers:
         return f"{stage}, blocked"
-    if marker.gzhooks.sent_back and marker.opens_files:
+    if marker.is_sent_back:
         return f"{stage}, sent back"
     return f"{stage}, ready for review" if marker.awaits_attestation else stage

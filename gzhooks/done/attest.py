@@ -32,7 +32,7 @@ from gzhooks.pipeline.events import (
 from gzhooks.pipeline.history import Attestation, attestations_of, completions
 from gzhooks.pipeline.state import Run
 from gzhooks.project.layout import SIGNERS
-from gzhooks.review.patch import completed_run, is_here, showable_change
+from gzhooks.review.patch import completed_run, showable_change
 from gzhooks.runs.baseline import trunk_baseline
 from gzhooks.runs.inspection import Inspection
 from gzhooks.runs.session import Recorded, Session
@@ -117,7 +117,8 @@ class Signer:
         A human is shown the blobs, but after a rebase the hashes carry the signature.
         """
         repository = self._session.repository
-        here = [edit for edit in edits if is_here(repository.objects, delta_of(edit))]
+        objects = repository.objects
+        here = [edit for edit in edits if objects.has_versions(delta_of(edit))]
         hashes = repository.trials.patch_hashes([delta_of(edit) for edit in here])
         pairs = zip(here, hashes, strict=True)
         untrue = [edit.path for edit, found in pairs if edit.patch != found]

@@ -15,16 +15,16 @@ from typing import NamedTuple
 import msgspec
 
 from gzhooks import disk
-from gzhooks.flags.characters import visible
 from gzhooks.git.patches import numbered
 from gzhooks.git.versions import Delta
 from gzhooks.markers.cache import cache_folder
+from gzhooks.pipeline.commands import Reject
 from gzhooks.pipeline.events import Comment
 from gzhooks.project.layout import DRAFTS, Project
 from gzhooks.review.facts import WorkReview
-from gzhooks.review.model import ReviewedFile
+from gzhooks.review.patch import line_for_reading
 from gzhooks.runs.work import Work
-from gzhooks.text import one_line, output_text, typed_text
+from gzhooks.text import one_line, typed_text
 
 _INSTRUCTIONS = """\
 # Type under a line to comment on it, or under a file's header for the whole file.
@@ -112,19 +112,19 @@ class Draft:
             is_doubtful |= bool(lost) or not known.isdisjoint(map(_squeezed, typed))
         return Typed(words, is_doubtful)
 
-    def as_rejection(self, typed: Typed) -> tuple[str, tuple[Comment, ...]]:
+    def as_rejection(self, typed: Typed) -> Reject:
         """The reason and the comments, from what was typed on the present diff."""
         reasons, comments = [], []
         for line, text in typed.words:
             if line.path is None:
                 reasons.append(text)
                 continue
-            before, after = self._delta(self._files[line.path])
+            before, after = self._files[line.path].delta(self._edits)
             removed_from = before if line.is_removed else None
             comments.append(
                 Comment(line.path, text, line.number, None, after, removed_from)
             )
-        return "\n".join(reasons), tuple(comments)
+        return Reject("\n".join(reasons), tuple(comments))
 
     def _saved_diff(self) -> list[DiffLine]:
         """The diff that the file was written with. If that is lost, the present one."""
@@ -134,14 +134,11 @@ class Draft:
         except ValueError:
             return self._diff()
 
-    def _delta(self, file: ReviewedFile) -> Delta:
-        before = self._edits[file.renamed_from or file.path].before
-        return Delta(before, self._edits[file.path].after)
-
     def _diff(self) -> list[DiffLine]:
         lines = [DiffLine(text) for text in (*_INSTRUCTIONS.splitlines(), "", "")]
         files = list(self._files.values())
-        all_hunks = self._work.repository.trials.hunks(list(map(self._delta, files)))
+        deltas = [file.delta(self._edits) for file in files]
+        all_hunks = self._work.repository.trials.hunks(deltas)
         for file, hunks in zip(files, all_hunks, strict=True):
             old, new = one_line(file.renamed_from or file.path), one_line(file.path)
             header = (f"diff --git a/{old} b/{new}", f"--- a/{old}", f"+++ b/{new}")
@@ -149,7 +146,7 @@ class Draft:
             for line in numbered(hunks):
                 if line.mark == b"\\":
                     continue  # It says only that the file lacks a last newline.
-                text = visible(output_text(line.text.rstrip(b"\r\n")))
+                text = line_for_reading(line.text)
                 number = line.old if line.mark == b"-" else line.new
                 has_lines = line.mark != b"@" or file.status != "deleted"
                 lines.append(DiffLine(text, file.path, number if has_lines else None))

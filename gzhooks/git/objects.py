@@ -12,7 +12,7 @@ import hashlib
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from functools import cached_property, lru_cache
 from typing import IO, NamedTuple
@@ -123,6 +123,9 @@ class Objects:
             return True
         blob = str(blob_of(version))
         return blob.isalnum() and self._read(blob)[0] == blob
+
+    def has_versions(self, versions: Iterable[Version]) -> bool:
+        return all(map(self.has_version, versions))
 
     def tree_of(self, commit: str | None) -> str | None:
         return self.commit(commit).tree if commit else None

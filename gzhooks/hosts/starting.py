@@ -98,7 +98,7 @@ def _own_run(marker: Marker, own: list[Marker], project: Project) -> str:
         "Waiting for a human": marker.required_human_action,
     }
     lines += [f"{name}: {_clip(value)}" for name, value in facts.items() if value]
-    if marker.gzhooks.sent_back and marker.opens_files:
+    if marker.is_sent_back:
         # Few conversations begin with such a run, and the rest need not load these.
         from gzhooks.review.rejections import describe_for_model, read_rejections
 

@@ -71,6 +71,11 @@ class Marker(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return at_work and not self.gzhooks.needs_upgrade
 
     @property
+    def is_sent_back(self) -> bool:
+        """True if a human has sent the run back, and its files are still open."""
+        return self.gzhooks.sent_back and self.opens_files
+
+    @property
     def awaits_attestation(self) -> bool:
         """True if the next step is a human's attestation, and nothing blocks it."""
         return self.gzhooks.next_step == "attest" and not self.blockers

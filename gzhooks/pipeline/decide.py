@@ -362,7 +362,7 @@ def _attest(at: Situation, command: do.Attest) -> list[Event]:
 
 
 def _reject(at: Situation, command: do.Reject) -> list[Event]:
-    require_reviewer(at.actor, at.obpi.id, at.program)
+    _require_reviewer(at.actor, at.obpi.id, at.program)
     _require_transition(at, "reject")
     run = _require_active(at, "reject")
     if run.blockers and not run.holds and _is_holder(at, run):
@@ -527,7 +527,7 @@ def require_human(actor: Actor, obpi_id: str | None, program: Program) -> None:
         raise GzError("HUMAN_REQUIRED", message, hint)
 
 
-def require_reviewer(actor: Actor, obpi_id: str | None, program: Program) -> None:
+def _require_reviewer(actor: Actor, obpi_id: str | None, program: Program) -> None:
     """Refuse an agent that would send work back, since the words count as a human's."""
     if actor.agent:
         agent = one_line(actor.agent)

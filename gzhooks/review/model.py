@@ -40,6 +40,11 @@ class ReviewedFile(Struct, frozen=True):
     old_mode: str | None
     new_mode: str | None
 
+    def delta(self, edits: dict[str, Edit]) -> Delta:
+        """Its two versions. A renamed file's first one is that of its old path."""
+        before = edits[self.renamed_from or self.path].before
+        return Delta(before, edits[self.path].after)
+
 
 class Review(Struct, frozen=True, kw_only=True):
     # The warnings come first.

@@ -42,20 +42,22 @@ def short_patch(
     least = sum((file.added or 0) + (file.removed or 0) for file in with_text)
     if not 0 < least <= _MOST_LINES_UNASKED:
         return None
-    deltas = [
-        Delta(edits[file.renamed_from or file.path].before, edits[file.path].after)
-        for file in with_text
-    ]
-    if not all(is_here(repository.objects, delta) for delta in deltas):
+    deltas = [file.delta(edits) for file in with_text]
+    if not all(map(repository.objects.has_versions, deltas)):
         return None
     lines = []
     for file, hunks in zip(with_text, repository.trials.hunks(deltas), strict=True):
         lines.append(f"diff {one_line(file.path)}")
-        lines += [visible(output_text(line.rstrip(b"\r\n"))) for line in hunks]
+        lines += map(line_for_reading, hunks)
     is_short = len(lines) - len(with_text) <= _MOST_LINES_UNASKED
     return (
         lines if is_short and len("".join(lines)) <= _MOST_CHARACTERS_UNASKED else None
     )
+
+
+def line_for_reading(line: bytes) -> str:
+    """A line of a patch as text, in which no character is hidden."""
+    return visible(output_text(line.rstrip(b"\r\n")))
 
 
 def for_reading(
@@ -111,8 +113,7 @@ def change_of(session: Session, obpi_id: str, change: str | None) -> Changes:
         hint = Hint("To start one, run:", program.enter(obpi_id))
         raise GzError("NO_RUN", f"{obpi_id} has had no run.", hint)
     if run.ending != "completed" and not change:
-        drafts = read_work(session, obpi_id, run).change
-        return {path: draft.own for path, draft in drafts.items()}
+        return read_work(session, obpi_id, run).deltas
     if run.attested is None and not change:
         message = f"{obpi_id} was completed with no evidence that we can read."
         raise GzError("NOT_VERIFIED", message, "Look its commits up with `git log`.")
@@ -134,11 +135,10 @@ def change_since_rejection(session: Session, obpi_id: str) -> Changes:
         hint = Hint("To see its whole change:", session.project.program.diff(obpi_id))
         raise GzError("NOT_SENT_BACK", message, hint)
     work = read_work(session, obpi_id, run)
-    whole = {path: draft.own for path, draft in work.change.items()}
-    since = interdiff(work, whole)
+    since = interdiff(work, work.deltas)
     if since.cannot_tell:
         session.tell(f"This is the whole change, as {since.cannot_tell}.")
-    return whole if since.cannot_tell else since.changes
+    return work.deltas if since.cannot_tell else since.changes
 
 
 def completed_run(
@@ -176,17 +176,12 @@ def showable_change(
         edits = as_edits(session.repository, run)
     changes = {path: delta_of(edit) for path, edit in edits.items()}
     objects = session.repository.objects
-    absent = [path for path in changes if not is_here(objects, changes[path])]
+    absent = [path for path in changes if not objects.has_versions(changes[path])]
     for path in absent:
         del changes[path]
     if absent:
         changes |= _as_committed(session, completion, [edits[path] for path in absent])
     return changes, [path for path in absent if path not in changes]
-
-
-def is_here(objects: Objects, delta: Delta) -> bool:
-    """Whether this clone has both versions."""
-    return all(map(objects.has_version, delta))
 
 
 def _as_committed(session: Session, completion: str, edits: list[Edit]) -> Changes:

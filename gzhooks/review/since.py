@@ -43,7 +43,7 @@ def interdiff(work: Work, change: Changes) -> Interdiff:
             continue
         if delta and repository.objects.has_version(delta.before):
             changes[path] = delta
-        elif all(map(repository.objects.has_version, delta_of(then))):
+        elif repository.objects.has_versions(delta_of(then)):
             conflicts.append(path)
         else:
             lacking.append(path)
@@ -68,7 +68,7 @@ def _difference(repository: Repository, then: Edit, now: Delta) -> Delta | None:
         return now
     if then.patch and [then.patch] == repository.trials.patch_hashes([now]):
         return Delta(now.after, now.after)
-    if not all(map(repository.objects.has_version, delta_of(then))):
+    if not repository.objects.has_versions(delta_of(then)):
         return None
     merged = repository.trials.merged_text(then.before, then.after, now.before)
     if merged is None:
@@ -120,7 +120,7 @@ def _status(repository: Repository, comment: Comment, delta: Delta) -> CommentSt
         return "untouched"
     if comment.line is None or None in delta:
         return "changed"
-    if not all(map(repository.objects.has_version, (*delta, comment.removed_from))):
+    if not repository.objects.has_versions((*delta, comment.removed_from)):
         return "unknown"
     blocks = repository.trials.blocks(delta)
     if blocks is None:

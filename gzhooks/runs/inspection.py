@@ -58,12 +58,12 @@ class Inspection:
 
     def _recorded_flags(self) -> list[Flag]:
         """The last pass's flags. If it is stale, those of files still changed."""
-        verified = self.work.run.reviewable
-        if verified is None:
+        evidence = self.work.run.reviewable
+        if evidence is None:
             return []
-        if verified.content == self.work.content_id:
-            return list(verified.flags)
-        return [flag for flag in verified.flags if flag.path in self.changes]
+        if evidence.content == self.work.content_id:
+            return list(evidence.flags)
+        return [flag for flag in evidence.flags if flag.path in self.changes]
 
     @cached_property
     def committed_outside(self) -> Changes:
@@ -87,7 +87,7 @@ class Inspection:
             in_head = work.tree.dirty[path].in_head
             before = changes[path].before if path in changes else in_head
             changes[path] = Delta(before, work.version(path))
-        changes |= {path: draft.own for path, draft in work.change.items()}
+        changes |= work.deltas
         return {
             path: each for path, each in changes.items() if each.before != each.after
         }

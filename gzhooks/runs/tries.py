@@ -128,15 +128,12 @@ def _failures(
 ) -> Iterator[tuple[Check, Tried, list[Tried]]]:
     """Each failure of a check, with the hashes then and at each later pass of it."""
     for number, failure in enumerate(tries):
+        if failure.tried is None:
+            continue
         later = [each for each in tries[number:] if each.change]
         for check in _failed_checks(work, failure):
             passed = [each for each in later if _has_passed(each, check.command)]
-            if failure.tried:
-                yield (
-                    check,
-                    failure.tried,
-                    [each.tried for each in passed if each.tried],
-                )
+            yield check, failure.tried, [each.tried for each in passed if each.tried]
 
 
 def _has_passed(evidence: Evidence, command: str) -> bool:

@@ -200,6 +200,11 @@ class Work:
             drafts |= draft_edits(history, selects, uncommitted)
         return drafts
 
+    @property
+    def deltas(self) -> Changes:
+        """The change, as each file's version before and after."""
+        return {path: draft.own for path, draft in self.change.items()}
+
     def changed_paths(self) -> dict[str, PathKind]:
         """Each path of the change, and what is there."""
         return self._changed_paths
@@ -207,8 +212,8 @@ class Work:
     @cached_property
     def _changed_paths(self) -> dict[str, PathKind]:
         kinds: dict[str, PathKind] = {}
-        for path, draft in self.change.items():
-            before, after = map(mode_of, draft.own)
+        for path, delta in self.deltas.items():
+            before, after = map(mode_of, delta)
             if after in FILE_MODES and os.path.isfile(self.project.path(path)):
                 kinds[path] = "regular file"
             else:
@@ -333,6 +338,4 @@ class Work:
             return False
         edits = edits_on_disk(self.project, evidence) or {}
         recorded = {path: (edit.before, edit.after) for path, edit in edits.items()}
-        return all(
-            recorded.get(path) == draft.own for path, draft in self.change.items()
-        )
+        return all(recorded.get(path) == delta for path, delta in self.deltas.items())

@@ -210,12 +210,12 @@ class _Exchange:
         )
 
     def carry_out(self, root: str, typed: TypedRequest) -> None:
-        project, tell = load_project(root), self._said.append
+        project = load_project(root)
         with (
             # Nobody reads our stderr here. What a git hook says goes in the response.
             open(os.devnull, "w") as nowhere,
             redirect_stderr(nowhere),
-            open_for_done(project, tell, typed.obpi) as (session, obpi_id),
+            open_for_done(project, self.note, typed.obpi) as (session, obpi_id),
         ):
             request = DoneRequest(
                 obpi_id,
