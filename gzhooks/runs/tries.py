@@ -192,12 +192,13 @@ def _fewer_tests(
     inspection: Inspection, tries: list[Evidence], checks: tuple[Check, ...]
 ) -> list[Flag]:
     """A warning for each check that runs fewer tests, unless another flag says why."""
-    scripts = inspection.work.checks.scripts
+    # With `{changed}`, a check runs other tests for each change.
+    scripts = inspection.work.checks.scripts.values()
+    varying = {script.command for script in scripts if script.files}
     now = {
         check.command: check.tests
         for check in checks
-        # With `{changed}`, a check runs other tests for each change.
-        if check.tests and not check.exit_code and not scripts[check.command].files
+        if check.tests and not check.exit_code and check.command not in varying
     }
     if not now:
         return []

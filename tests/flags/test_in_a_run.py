@@ -299,6 +299,17 @@ def test_a_failed_check_that_leaves_the_brief_is_a_warning(shop):
     assert "`test -e missing` failed" in flag["message"]
 
 
+def test_a_check_that_is_replaced_in_the_brief_while_it_runs(shop):
+    obpi_id = unchecked(shop, verify=["sh check.sh"])
+    (brief,) = shop.root.rglob(f"{obpi_id}.md")
+    edited = shop.root.parent / "edited.md"
+    edited.write_text(brief.read_text().replace("sh check.sh", "test -e missing"))
+    append(shop, "check.sh", f"cp '{edited}' '{brief}'\n")
+
+    assert verified(shop)["flags"] == []
+    assert "test -e missing" in shop.gz("done", stdin="y\n", code=1).err
+
+
 @pytest.fixture
 def after_a_run(shop):
     """A run on a branch from a trunk whose last run had two tests."""
