@@ -40,8 +40,9 @@ class ChainLink(Struct, frozen=True, kw_only=True):
     """A step from one version of a file to another, which something vouches for."""
 
     # What vouches for it: a run's edit, a blob that 0.1.0 recorded, another tool's run,
-    # an exception, or that the path was not guarded at the time.
-    source: Literal["edit", "blob", "followed", "exception", "unguarded"]
+    # an exception, or that the path was not guarded at the time. A review also takes
+    # the edits that another run has only verified.
+    source: Literal["edit", "blob", "followed", "exception", "unguarded", "verified"]
     # The OBPI's id, or the kind of the exception.
     name: str
     # The index in the range of the commit that brings it.

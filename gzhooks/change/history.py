@@ -35,6 +35,7 @@ from gzhooks.change.runs import (
     check_files,
     completed,
     has_event,
+    has_verification,
 )
 from gzhooks.change.snapshots import Snapshot
 from gzhooks.errors import GzError
@@ -95,6 +96,7 @@ class ProjectHistory:
         self._projects, self._span, self._folder = projects, span, folder
         self._policy_base, self._trusts_set_up = policy_base, trusts_set_up
         self._has_links = True
+        self._added_links: dict[str, list[ChainLink]] = {}
         self.timeline = Timeline(span)
         self._chains: dict[str, Chains] = {}
 
@@ -103,6 +105,14 @@ class ProjectHistory:
         bare = copy(self)
         bare._has_links, bare._chains = False, {}
         return bare
+
+    def with_links(self, added: dict[str, list[ChainLink]]) -> "ProjectHistory":
+        """The same history with more links, by path, that its commits do not give."""
+        if not added:
+            return self
+        longer = copy(self)
+        longer._added_links, longer._chains = added, {}
+        return longer
 
     @cached_property
     def whole(self) -> ProjectCommit:
@@ -184,11 +194,11 @@ class ProjectHistory:
 
     def _links(self, path: str) -> list[ChainLink]:
         """The path's links, with one for each change from before it was guarded."""
-        links = self.timeline.links.get(path, [])
+        links = [*self.timeline.links.get(path, ()), *self._added_links.get(path, ())]
         changes = self.timeline.changes.get(path, ())
         free = [change for change in changes if change.was_guarded is False]
-        if not (free and self.is_guarded(path)):
-            return links
+        if free and not self.is_guarded(path):
+            free = []
         free_links = [
             ChainLink(
                 source="unguarded",
@@ -258,14 +268,25 @@ class ProjectHistory:
         }
 
     def unfinished_runs(self) -> list[RunInTree]:
-        """The runs that the range works on, and that are still active at its tip."""
+        """The runs that the range works on, and that are still active at its tip.
+
+        Of an OBPI in conflict that is one side, or none if the range completes one.
+        """
         recorded = {entry.event.id for entry in intact_events(self.whole.new_lines)}
         in_progress = self.timeline.in_progress
-        return [
-            run
-            for run in self.active_runs()
-            if run.obpi_id in recorded or any(map(run.covers, in_progress))
-        ]
+        completed = {run.obpi_id for run in self.timeline.completed}
+        runs: dict[str, RunInTree] = {}
+        for run in self.active_runs():
+            if run.in_conflict and run.obpi_id in completed:
+                continue
+            # One that was verified before the range has had all its work.
+            is_over = any(
+                has_verification(each, run.state) for each in self.whole.before
+            )
+            covers_work = not is_over and any(map(run.covers, in_progress))
+            if run.obpi_id in recorded or covers_work:
+                runs.setdefault(run.obpi_id, run)
+        return list(runs.values())
 
     def _has_only_events(self, run: RunInTree) -> bool:
         """Whether the range has the run's events, but neither its brief nor an edit."""
@@ -305,7 +326,8 @@ class ProjectHistory:
         position = self.timeline.positions[commit]
         if code == "NOT_ATTESTED" and self.chains(path).tip_is_valid:
             return True
-        if self.timeline.last_edit.get(path, -1) < position:
+        added = [link.position for link in self._added_links.get(path, ())]
+        if max([self.timeline.last_edit.get(path, -1), *added]) < position:
             return False
         # A human has since been shown the way to content that builds on that commit.
         chains, changes = self.chains(path), self.timeline.changes[path]

@@ -349,6 +349,14 @@ def has_event(snapshot: Snapshot, obpi_id: str, payload_hash: str) -> bool:
     return any(needle in data for data in _ledgers_for(snapshot, obpi_id))
 
 
+def has_verification(snapshot: Snapshot, run: Run) -> bool:
+    """Whether the run is verified, and this ledger has that event."""
+    event = run.verification
+    if event is None or not run.verified:
+        return False
+    return has_event(snapshot, event.id, event.payload_hash)
+
+
 def _is_foreign(row: Entry | Row | None) -> bool:
     """Whether it is another tool's row, and can bear on a run."""
     return isinstance(row, Row) and row.text("event") in RELEVANT

@@ -213,7 +213,7 @@ def _edit(session: Session, message: str, replies: Replies) -> str:
 
 
 def cmd_diff(args: Arguments) -> int:
-    with open_run(args, or_last=True) as (session, obpi_id):
+    with open_run(args, or_last=True, to_review=True) as (session, obpi_id):
         options = ["--stat"] if args.stat else []
         if args.since_review:
             changes = change_since_rejection(session, obpi_id)

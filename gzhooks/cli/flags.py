@@ -42,7 +42,7 @@ def _run_flags(args: Arguments) -> list[Flag]:
         message = "There is no run here, as gzhooks is not set up."
         raise GzError("NO_RUN", message, _try_a_range(args))
     try:
-        with open_run(args) as (session, obpi_id):
+        with open_run(args, to_review=True) as (session, obpi_id):
             run = session.current(obpi_id).active
             if run is None:
                 message = f"{obpi_id} has no active run."

@@ -30,7 +30,7 @@ def cmd_reject(args: Arguments) -> int:
     # As in git, each -m is a paragraph.
     reason = "\n\n".join(args.message)
     try:
-        with open_run(args) as (session, obpi_id):
+        with open_run(args, to_review=True) as (session, obpi_id):
             here = os.path.realpath(".")
             recorded = reject_as_typed(session, obpi_id, reason, args.at, folder=here)
             note(WILL_BE_COMMITTED)

@@ -7,6 +7,7 @@ from gzhooks.git.objects import Commit
 from gzhooks.git.repository import Repository
 from gzhooks.git.versions import Delta
 from gzhooks.hints import NextCommand
+from gzhooks.markers.index import on_top
 from gzhooks.markers.read import current_person, read_state
 from gzhooks.pipeline.scope import pattern_for
 from gzhooks.project import find_root
@@ -66,12 +67,8 @@ def _commands_for_a_run(
 ) -> tuple[str, str]:
     """Return the commands that start and finish a run for the files, pausing others."""
     program, person = project.program, current_person(project.root)
-    markers = (run.marker for run in read_state(project.root).runs)
-    at_work = [
-        marker.obpi_id
-        for marker in markers
-        if marker.counts_for(person) and not (marker.blockers or marker.followed)
-    ]
+    own = on_top(read_state(project.root).markers_of(person))
+    at_work = [each.obpi_id for each in own if not (each.blockers or each.followed)]
     start = program.start(*map(pattern_for, paths), title=title)
     return (
         _typed_in(project, [*map(program.pause, at_work), start]),

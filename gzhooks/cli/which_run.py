@@ -8,18 +8,23 @@ from gzhooks.cli.console import Arguments, note
 from gzhooks.hints import REOPEN
 from gzhooks.project.config import find_project
 from gzhooks.runs.lookup import full_id, last_completed
-from gzhooks.runs.select import no_own_run, own_run, session_at_run
+from gzhooks.runs.select import no_own_run, own_run, run_to_review, session_at_run
 from gzhooks.runs.session import Session
 
 
 @contextmanager
 def open_run(
-    args: Arguments, *before_id: str, paused: bool = False, or_last: bool = False
+    args: Arguments,
+    *before_id: str,
+    paused: bool = False,
+    or_last: bool = False,
+    to_review: bool = False,
 ) -> Iterator[tuple[Session, str]]:
     """Open a session in the worktree of the run that the command means, with its id.
 
     A hint that asks for an id puts `before_id` between the command and the id. With
-    `or_last`, an actor who has no run means the one that they completed last.
+    `or_last`, an actor who has no run means the one that they completed last. A
+    command `to_review` a run may also mean the branch's, whoever's that is.
     """
     with Session(find_project(), note) as session:
         if args.command.this_worktree_only:
@@ -31,7 +36,10 @@ def open_run(
             return
         project = session.project
         with_id = partial(project.program.command, args.command.name, *before_id)
-        obpi_id = own_run(session, with_id, paused=paused)
+        if to_review:
+            obpi_id = run_to_review(session, with_id)
+        else:
+            obpi_id = own_run(session, with_id, paused=paused)
         if obpi_id is None and or_last:
             to_amend = args.command.name == REOPEN
             obpi_id = last_completed(project, session.actor.person, to_amend=to_amend)

@@ -1,9 +1,10 @@
 """Chooses the run that `gz done` takes on, and opens one where there is none.
 
-It takes the run that was named, or the actor's own. With a message and no run at work,
-it writes a brief for the files that were changed by hand. Otherwise it looks for a
-*gap*: work that the audit would refuse. That is work which a rebase or a merge altered,
-which was committed with no run, or which has changed since its run was completed.
+It takes the run that was named, the actor's own, or else the branch's. With a message
+and no run at work, it writes a brief for the files that were changed by hand. Otherwise
+it looks for a *gap*: work that the audit would refuse. That is work which a rebase or a
+merge altered, which was committed with no run, or which has changed since its run was
+completed.
 """
 
 import os
@@ -18,6 +19,7 @@ from gzhooks import disk
 from gzhooks.briefs.reader import brief_paths
 from gzhooks.change.edits import paths_to_attest
 from gzhooks.change.history import ProjectHistory
+from gzhooks.change.runs import has_verification
 from gzhooks.errors import GzError
 from gzhooks.git.commit import MERGING
 from gzhooks.git.objects import is_merging
@@ -31,16 +33,16 @@ from gzhooks.pipeline.state import position
 from gzhooks.project.layout import OUTSIDE_EVIDENCE
 from gzhooks.runs.baseline import given_baseline, name_base, trunk_baseline
 from gzhooks.runs.new_brief import BriefRequest, write_brief
-from gzhooks.runs.select import no_own_run, own_run
+from gzhooks.runs.select import no_own_run, run_to_review
 from gzhooks.runs.session import Session
 from gzhooks.runs.start import MOST_PATTERNS, can_be_taken_in, reopen, start_new
-from gzhooks.text import listed
+from gzhooks.text import counted, listed
 
 
 class DoneRequest(Struct, frozen=True):
     """What the human asked for."""
 
-    # By default, the actor's active run.
+    # By default, the actor's active run, or else the branch's.
     obpi_id: str | None = None
     message: str | None = None
     take_all: bool = False
@@ -91,7 +93,7 @@ class _Gaps(NamedTuple):
 
 def first_job(session: Session, request: DoneRequest) -> Job:
     """Take on the run that the request means. A refusal here has changed nothing."""
-    obpi_id = request.obpi_id or own_run(session, session.project.program.done)
+    obpi_id = request.obpi_id or run_to_review(session, session.project.program.done)
     if obpi_id or request.base or request.message:
         _require_attestor(session, obpi_id)
     require_no_merge(session, request)
@@ -120,10 +122,9 @@ def first_job(session: Session, request: DoneRequest) -> Job:
     job = Job(request, behind or "", base, repairs_gaps=True)
     if behind:
         return job
-    gaps = _find_gaps(session, job, tree)
-    opened = _open_for_gaps(session, job, gaps)
+    opened = _open_for_gaps(session, job, _find_gaps(session, job, tree))
     if opened is None:
-        raise _nothing_to_do(session, gaps, tree)
+        raise _nothing_to_do(session, tree)
     return opened
 
 
@@ -207,8 +208,7 @@ def _start_for_changed_files(
     paths = _changed_by_hand(session, _read_tree(session))
     if not paths:
         return None
-    title = (request.message or "").partition("\n")[0]
-    brief = BriefRequest(title, patterns_for(paths, MOST_PATTERNS), [], None, None)
+    brief = _brief_request(request.message or "", paths)
     started = start_new(session, brief, base, at_verify=True)
     return Job(request, started.obpi.id, base).with_events(started.events)
 
@@ -269,10 +269,15 @@ def _is_checked(session: Session, history: ProjectHistory, path: str) -> bool:
 
 
 def _gaps_with_no_run(session: Session, history: ProjectHistory) -> list[str]:
-    """The committed gaps, apart from work that an unfinished run will attest."""
+    """The committed gaps, apart from work that an unfinished run will attest.
+
+    A run that was merged once it was verified, as on a forge's approval, has no more.
+    """
     gaps = paths_to_attest(history, history.is_checked)
     for obpi in session.state.unfinished.values():
         for run in obpi.runs:
+            if any(has_verification(base, run) for base in history.whole.before):
+                continue
             scope = compile_scope(run.allowed_paths)
             gaps = [path for path in gaps if not scope.covers(path)]
     return gaps
@@ -281,17 +286,18 @@ def _gaps_with_no_run(session: Session, history: ProjectHistory) -> list[str]:
 def _open_for_gaps(session: Session, job: Job, gaps: _Gaps) -> Job | None:
     """Reopen a completed run that can attest some of them, or else write a brief.
 
-    A brief is written only once, and only for a `--base` with no id.
+    A brief is written only once, and only if no run was named.
     """
     if gaps.history is None:
         return None
     obpi_id = _completed_run_for(session, job, gaps.history, gaps.paths)
-    may_write = job.base and not (job.request.obpi_id or job.has_written_brief)
+    may_write = not (job.request.obpi_id or job.has_written_brief)
     if obpi_id is None and not (gaps.committed and may_write):
         return None
     _require_attestor(session, None)
     if obpi_id is None:
-        request = _brief_for_commits(gaps.history.base, gaps.committed)
+        title = job.request.message or _subject(gaps.history, gaps.committed)
+        request = _brief_request(title, gaps.committed)
         brief, _ = write_brief(session.project, session.repository, request)
         obpi_id = brief.id
         job = replace(job, has_written_brief=True)
@@ -336,23 +342,34 @@ def _open_afresh(session: Session, own: str | None, base: ChangeBase) -> str:
     if not paths:
         message = f"No guarded file has changed since {base.commit[:10]}."
         raise GzError("NO_RUN", message, "Give an earlier commit to --base.")
-    return start_new(session, _brief_for_commits(base.commit, paths), base).obpi.id
+    title = f"Attest what was committed since {base.commit[:10]}"
+    return start_new(session, _brief_request(title, paths), base).obpi.id
 
 
-def _brief_for_commits(start: str | None, paths: list[str]) -> BriefRequest:
-    title = f"Attest what was committed since {(start or 'set-up')[:10]}"
+def _subject(history: ProjectHistory, paths: list[str]) -> str:
+    """The subject of the first commit to these paths, and how many more there are."""
+    changes = [
+        each for path in paths for each in history.timeline.changes.get(path, ())
+    ]
+    changes.sort(key=lambda change: change.position)
+    commits = dict.fromkeys(each.commit for each in changes if not each.merged_by_git)
+    first = next(iter(commits), None) or history.whole.id
+    message = history.whole.objects.commit(str(first)).message.strip()
+    subject = message.partition("\n")[0].strip() or f"Attest {str(first)[:10]}"
+    if len(commits) > 1:
+        return f"{subject} (and {counted(len(commits) - 1, 'more commit')})"
+    return subject
+
+
+def _brief_request(message: str, paths: list[str]) -> BriefRequest:
+    """The request for a brief with the message's subject, and these files as scope."""
+    title = message.partition("\n")[0]
     return BriefRequest(title, patterns_for(paths, MOST_PATTERNS), [], None, None)
 
 
-def _nothing_to_do(session: Session, gaps: _Gaps, tree: WorkTree) -> GzError:
+def _nothing_to_do(session: Session, tree: WorkTree) -> GzError:
     """The refusal for a `gz done` that finds no run, with the best way on."""
-    program = session.project.program
-    if gaps.history and gaps.committed:
-        message = f"You have no active run, and none covers {listed(gaps.committed)}."
-        advice = "To review and attest what was committed, in a new run:"
-        hint = Hint(advice, program.done(base=gaps.history.base))
-        return GzError("NO_RUN", message, hint)
-    error = no_own_run(session, program.done)
+    error = no_own_run(session, session.project.program.done)
     advised = _hint_to_commit(session, tree) or error.hint
     return GzError(error.code, error.message, advised)
 

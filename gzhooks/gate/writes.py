@@ -8,7 +8,7 @@ import os
 
 from gzhooks.gate import ADVISE, ASK, DENY, Verdict
 from gzhooks.hints import Hint, NextCommand, gzkit_command, upgrade_hint
-from gzhooks.markers.index import Index, Marker, id_to_type
+from gzhooks.markers.index import Index, Marker, id_to_type, on_top
 from gzhooks.markers.read import current_person, read_state, tracked_at_the_top
 from gzhooks.pipeline.scope import (
     compile_patterns,
@@ -88,7 +88,9 @@ class Gate:
             in_conflict = any(marker.gzhooks.conflict for marker in covering)
             if is_open and not in_conflict:
                 return None
-            return _closed(self.project, path, covering)
+            # To reopen a run below the one at work would put it in conflict.
+            if any(marker in covering for marker in on_top(index.markers_of(person))):
+                return _closed(self.project, path, covering)
         planned = index.plan is not None and index.plan.scope.covers(path)
         if self.project.config.gate == "planned" and not planned:
             return None
@@ -212,8 +214,9 @@ def _closed(project: Project, path: str, covering: list[Marker]) -> str:
 def _uncovered(index: Index, path: str, person: str) -> str:
     """The refusal for a path that none of the person's runs covers."""
     program, shown = index.project.program, one_line(path)
+    own = widenable(index, person)
     for run in index.runs:
-        if run.scope.covers(path):
+        if run.scope.covers(path) and not (own and run.marker.awaits_attestation):
             return _teammates_run(index.project, path, run.marker)
 
     started = [run.marker.obpi_id for run in index.runs]
@@ -224,7 +227,6 @@ def _uncovered(index: Index, path: str, person: str) -> str:
         )
         return with_hint(what, "To start it, run:", program.enter(index.plan.obpi_id))
 
-    own = widenable(index, person)
     if own:
         scopes = [(marker.obpi_id, marker.gzhooks.allowed_paths) for marker in own]
         return f"{shown} is {outside_scopes(scopes)}.\n{widening(index, [path], own)}"
@@ -232,8 +234,9 @@ def _uncovered(index: Index, path: str, person: str) -> str:
 
 
 def widenable(index: Index, person: str) -> list[Marker]:
-    """The person's runs, but for any that needs an upgrade and so cannot be widened."""
-    return [each for each in index.markers_of(person) if not each.gzhooks.needs_upgrade]
+    """The person's runs, but for any that is below another or needs an upgrade."""
+    own = on_top(index.markers_of(person))
+    return [marker for marker in own if not marker.gzhooks.needs_upgrade]
 
 
 def widening(index: Index, paths: list[str], own: list[Marker]) -> Hint:
@@ -254,9 +257,11 @@ def _teammates_run(project: Project, path: str, marker: Marker) -> str:
         f"{one_line(path)} belongs to {marker.obpi_id}, "
         f"a run of {one_line(marker.gzhooks.holder)}'s, which does not open your gate."
     )
-    return with_hint(
-        what, "To take it up, run:", project.program.resume(marker.obpi_id)
-    )
+    advice = "To take it up, run:"
+    if marker.awaits_attestation:
+        start = project.program.start(pattern_for(path))
+        advice = f"For other work, run `{start}`.\n{advice}"
+    return with_hint(what, advice, project.program.resume(marker.obpi_id))
 
 
 def _no_run(index: Index, path: str) -> str:

@@ -3,13 +3,13 @@
 import os
 
 from gzhooks.hints import Hint, NextCommand, upgrade_hint
-from gzhooks.markers.index import Marker
+from gzhooks.markers.index import Marker, on_top
 from gzhooks.project.layout import Project
 
 
 def most_urgent(markers: list[Marker]) -> Marker:
     """The run to point the reader to. Of equals, the last in the list wins."""
-    return max(reversed(markers), key=_urgency)
+    return max(reversed(on_top(markers)), key=_urgency)
 
 
 def _urgency(marker: Marker) -> tuple[bool, ...]:

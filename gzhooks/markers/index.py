@@ -139,6 +139,19 @@ def load_index(root: str) -> Index | None:
     return index
 
 
+def on_top(markers: list[Marker]) -> list[Marker]:
+    """One person's runs, less those that only wait for a review below other work."""
+    going_on = [each for each in markers if each.gzhooks.next_step != "resume"]
+
+    has_open_run = any(marker.opens_files for marker in going_on)
+
+    def is_below(marker: Marker) -> bool:
+        later = (other.started_at > marker.started_at for other in going_on)
+        return marker.awaits_attestation and (has_open_run or any(later))
+
+    return [marker for marker in markers if not is_below(marker)]
+
+
 def id_to_type(marker: Marker, own: list[Marker]) -> str | None:
     """The id that a command needs, or None if the run is the reader's only one."""
     return None if own == [marker] else marker.obpi_id

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from gzhooks.hints import Program
 from gzhooks.pipeline.events import Actor, Comment, Evidence, Flag, Started
-from gzhooks.pipeline.state import Obpi
+from gzhooks.pipeline.state import Obpi, Run
 
 # Why a pass is stale: it ran in another clone or on other content, or lacks a check.
 Staleness = Literal["clone", "content", "checks"]
@@ -32,6 +32,8 @@ class Situation(Struct, frozen=True):
     program: Program = Program("gz")
     # Whether the project has a folder at a path, which its name alone may not tell.
     is_folder: Callable[[str], bool] = lambda path: False
+    # Whether a verified run's edits are committed.
+    is_committed: Callable[[Run], bool] = lambda run: False
 
 
 class Content(Struct, frozen=True):

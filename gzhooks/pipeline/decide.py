@@ -577,7 +577,8 @@ def _require_room(at: Situation, mode: Mode, allowed_paths: tuple[str, ...]) -> 
     """Refuse if another of the actor's runs is in the way of this one.
 
     In each worktree, one person has one unblocked run. In exception mode they can have
-    several, if their scopes do not overlap.
+    several, if their scopes do not overlap. A run that is verified and committed only
+    waits for its review, and does not count.
     """
     for other in at.others:
         run = other.active
@@ -589,6 +590,8 @@ def _require_room(at: Situation, mode: Mode, allowed_paths: tuple[str, ...]) -> 
         # A new worktree inherits the runs that were committed in another.
         if run.holder.worktree != at.actor.worktree:
             continue
+        if run.verified and at.is_committed(run):
+            continue
         if mode == run.mode == "exception":
             _require_apart(at, allowed_paths, other, run)
         elif not run.blockers:
@@ -597,6 +600,8 @@ def _require_room(at: Situation, mode: Mode, allowed_paths: tuple[str, ...]) -> 
                 "and one person has one unblocked run."
             )
             advice = f"Pause it ({at.program.pause(other.id)}), or end it"
+            if run.verified:
+                advice = f"To build on it, commit its work and the ledger.\n{advice}"
             _refuse_for_other_run(at, other, "RUN_ACTIVE", message, advice)
 
 

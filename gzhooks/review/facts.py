@@ -118,7 +118,9 @@ class WorkReview(Review, frozen=True, kw_only=True):
     # Files that the same commits change, and that nothing accounts for.
     committed_outside: list[str]
     committed_edits: list[Edit]
-    # The guarded files among those two, less scratch files.
+    # Other runs whose committed edits are left to their own reviews.
+    stacked_runs: list[str]
+    # The guarded files among `other_files` and `committed_outside`, less scratch files.
     outside_scope: list[str]
     agents_base: AgentsBase | None
     # Files that the OBPI's last completed run attested, and that commits before this
@@ -209,6 +211,7 @@ def review(work: Work, despite: str | None = None) -> WorkReview:
         other_files=others,
         committed_outside=list(committed),
         committed_edits=[Edit(path, *delta) for path, delta in committed.items()],
+        stacked_runs=work.stacked_runs(),
         outside_scope=_outside_scope(work, guarded, {*others, *committed}),
         agents_base=_agents_base(work),
         changed_since_attested=_changed_since_attested(work, edits),

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from gzhooks.change.snapshots import evidence_selector
+from gzhooks.change.runs import has_event
+from gzhooks.change.snapshots import evidence_selector, snapshot_at
 from gzhooks.errors import GzError, Tell
 from gzhooks.git.working_files import read_work_tree
 from gzhooks.git.worktrees import find_location
@@ -15,6 +16,7 @@ from gzhooks.pipeline import ids
 from gzhooks.pipeline.state import Obpi
 from gzhooks.project.config import load_project
 from gzhooks.project.layout import Project
+from gzhooks.runs.baseline import trunk_baseline
 from gzhooks.runs.lookup import full_id
 from gzhooks.runs.session import Session
 from gzhooks.text import listed, one_line
@@ -68,25 +70,66 @@ def own_run(session: Session, with_id: _WithId, *, paused: bool = False) -> str 
 
     Any other run of theirs counts as a last resort. Raises if several fit as well.
     """
-    actor = session.actor
+    found = _at_work(session, session.own_obpis(), paused)
+    return _only(found, "You have", with_id)
 
-    def rank(obpi: Obpi) -> tuple[bool, ...]:
+
+def run_to_review(session: Session, with_id: _WithId) -> str | None:
+    """The id of the run that a reviewer means: their own, or else the branch's."""
+    own = own_run(session, with_id)
+    unfinished = session.state.unfinished
+    if unfinished.keys() <= {own}:
+        return own
+    run = unfinished[own].runs[0] if own else None
+    if run and run.is_at_work_for(session.actor) and not run.verified:
+        return own
+    on_branch = _on_this_branch(session)
+    if not on_branch or any(obpi.id == own for obpi in on_branch):
+        return own
+    return _only(_at_work(session, on_branch, False), "This branch has", with_id)
+
+
+def _at_work(session: Session, obpis: list[Obpi], paused: bool) -> list[str]:
+    """The ids of those OBPIs that a command with no id most likely means."""
+
+    def rank(obpi: Obpi) -> tuple[bool | str, ...]:
         run = obpi.runs[0]
+        is_waiting = bool(run.verified) and run.mode == "normal" and not run.holds
         return (
             not obpi.needs_upgrade,
-            run.holder.worktree == actor.worktree,
+            run.holder.worktree == session.actor.worktree,
             bool(run.holds) == paused,
+            not is_waiting,
             bool(run.blockers) == paused,
+            # Of a stack of runs that all wait for a review, the last is on top.
+            run.start.ts if is_waiting else "",
         )
 
-    own = session.own_obpis()
-    best = max(map(rank, own), default=None)
-    found = sorted(obpi.id for obpi in own if rank(obpi) == best)
+    best = max(map(rank, obpis), default=None)
+    return sorted(obpi.id for obpi in obpis if rank(obpi) == best)
+
+
+def _only(found: list[str], whose: str, with_id: _WithId) -> str | None:
     if len(found) > 1:
-        message = f"You have several active runs: {listed(found)}."
+        message = f"{whose} several active runs: {listed(found)}."
         hint = Hint("Name one, for example:", with_id(found[-1]))
         raise GzError("AMBIGUOUS_ID", message, hint)
     return found[0] if found else None
+
+
+def _on_this_branch(session: Session) -> list[Obpi]:
+    """The unfinished OBPIs that have moved since this branch left a trunk."""
+    head, branch, _ = session.repository.head()
+    baseline = trunk_baseline(session, head, branch) if head else None
+    if baseline is None:
+        return []
+    bases = [snapshot_at(session.repository, commit) for commit in baseline.bases]
+    return [
+        obpi
+        for obpi in session.state.unfinished.values()
+        if obpi.head and not obpi.runs[0].followed
+        if not any(has_event(base, obpi.id, obpi.head) for base in bases)
+    ]
 
 
 def no_own_run(session: Session, with_id: _WithId) -> GzError:

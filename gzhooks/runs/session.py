@@ -130,6 +130,15 @@ class Session:
     def is_folder(self, path: str) -> bool:
         return os.path.isdir(self.project.path(path))
 
+    def _is_committed(self, run: Run) -> bool:
+        """Whether `HEAD` has the run's verified edits."""
+        # Few commands meet another verified run, and the rest need not load these.
+        from gzhooks.change.snapshots import snapshot_at
+        from gzhooks.runs.stack import committed_edits
+
+        head = snapshot_at(self.repository, self.repository.head().commit)
+        return bool(committed_edits(self.project, run, head))
+
     def record(self, obpi_id: str, command: RunCommand) -> Recorded:
         """Append the events that the rules give for the command. Raises their refusal.
 
@@ -217,9 +226,16 @@ class Session:
             for other in self.state.unfinished.values()
             if other.id != obpi_id
         )
-        ts = _time_after(obpi)
-        program = self.project.program
-        return Situation(obpi, others, self.actor, ts, head, program, self.is_folder)
+        return Situation(
+            obpi,
+            others,
+            self.actor,
+            ts=_time_after(obpi),
+            head_commit=head,
+            program=self.project.program,
+            is_folder=self.is_folder,
+            is_committed=self._is_committed,
+        )
 
     def _append(self, obpi_id: str, lines: list[bytes]) -> None:
         for notice in append(self.project, obpi_id, lines):

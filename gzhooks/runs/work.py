@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from gzhooks import disk
 from gzhooks.briefs.reader import Brief, brief_checks
+from gzhooks.change.chain import ChainLink
 from gzhooks.change.edits import DraftEdit, draft_edits
 from gzhooks.change.history import ProjectHistory
 from gzhooks.change.snapshots import digest, evidence_selector, own_files, snapshot_at
@@ -37,6 +38,7 @@ from gzhooks.runs.baseline import Baseline, baselines
 from gzhooks.runs.lookup import require_brief
 from gzhooks.runs.required import Checks, PathKind, Script, checks_for
 from gzhooks.runs.session import Session
+from gzhooks.runs.stack import stacked_links
 from gzhooks.runs.terms import trunk_allows_self_close
 
 # It loads the parsers of a brief, which `gz flags` does not need.
@@ -184,13 +186,35 @@ class Work:
     def baselines(self) -> list[Baseline]:
         return baselines(self.session, self.run, self.tree.head, self.tree.branch)
 
+    def history(self, baseline: Baseline) -> ProjectHistory:
+        """What accounts for the commits since the baseline, stacked runs included."""
+        history = baseline.history(self.repository, self.tree.head)
+        return history.with_links(self._stacked_links(history))
+
+    def stacked_runs(self) -> list[str]:
+        """The other runs whose edits the change leaves to their own reviews."""
+        names: set[str] = set()
+        for baseline in self.baselines:
+            history = baseline.history(self.repository, self.tree.head)
+            for links in self._stacked_links(history).values():
+                names.update(link.name for link in links)
+        return sorted(names)
+
+    def _stacked_links(self, history: ProjectHistory) -> dict[str, list[ChainLink]]:
+        # A `--base` asks for all that the audit would refuse from there.
+        if self.run.change_base:
+            return {}
+        unfinished = self.session.state.unfinished.values()
+        others = (obpi for obpi in unfinished if obpi.id != self.obpi_id)
+        return stacked_links(self.project, others, history)
+
     @cached_property
     def change(self) -> dict[str, DraftEdit]:
         """The edits in scope that nothing accounts for yet, committed or not."""
         base = self.run.change_base
         drafts: dict[str, DraftEdit] = {}
         for baseline in self.baselines:
-            history = baseline.history(self.repository, self.tree.head)
+            history = self.history(baseline)
             if base and base.afresh:
                 history = history.without_links()
             selects = self._change_selector(history, baseline)
@@ -338,4 +362,7 @@ class Work:
             return False
         edits = edits_on_disk(self.project, evidence) or {}
         recorded = {path: (edit.before, edit.after) for path, edit in edits.items()}
+        if not self.run.attested:
+            return recorded == self.deltas
+        # An attestation is still good if something else accounts for part of it.
         return all(recorded.get(path) == delta for path, delta in self.deltas.items())

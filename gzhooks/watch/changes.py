@@ -14,7 +14,7 @@ from msgspec import Struct
 
 from gzhooks.gate.writes import Gate
 from gzhooks.git.pinned_config import spawn_git
-from gzhooks.markers.index import Marker
+from gzhooks.markers.index import Marker, on_top
 from gzhooks.markers.stamps import read_bytes, stamp
 from gzhooks.pipeline.scope import compile_scope
 from gzhooks.project import find_root
@@ -72,7 +72,8 @@ class Interval:
     @cached_property
     def own_markers(self) -> list[Marker]:
         person = self.gate.person()
-        return [run.marker for run in self.runs if run.marker.counts_for(person)]
+        own = [run.marker for run in self.runs if run.marker.counts_for(person)]
+        return on_top(own)
 
     def _is_watched(self, path: str) -> bool:
         if self.project.is_ledger(path):

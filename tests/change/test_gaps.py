@@ -65,9 +65,7 @@ def test_a_merge_that_drops_the_trunks_change_is_a_gap(work):
 def test_a_commit_with_no_run_is_mended_in_a_new_one(work):
     work.write(F, long(line1="by hand"))
     work.commit()
-    refusal = work.refusal("done")
-    assert (refusal["code"], F in refusal["message"]) == ("NO_RUN", True)
-    assert refusal["hint"].endswith(f"gz done --base {work.git('rev-parse', 'main')}")
+    assert work.refusal("done", env=AGENT)["code"] == "HUMAN_REQUIRED"
     assert work.refusal("done", "--base", "main", env=AGENT)["code"] == "HUMAN_REQUIRED"
 
     assert f"changed  {F}" in follow_hint(work)

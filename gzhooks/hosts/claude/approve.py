@@ -67,7 +67,7 @@ from gzhooks.review.rejections import (
 from gzhooks.review.render import describe_review
 from gzhooks.runs.checks import CheckWatcher
 from gzhooks.runs.reject import reject_as_typed
-from gzhooks.runs.select import no_own_run, own_run
+from gzhooks.runs.select import no_own_run, run_to_review
 from gzhooks.shortcuts import parse_json
 from gzhooks.text import counted, inert, one_line, output_text
 
@@ -191,7 +191,7 @@ class _Exchange:
         typed_id, reason, comments = typed
         with open_for_done(load_project(root), self.note, typed_id) as (session, named):
             project, program = session.project, session.project.program
-            obpi_id = named or own_run(session, _rejecting)
+            obpi_id = named or run_to_review(session, _rejecting)
             if obpi_id is None:
                 raise no_own_run(session, _rejecting)
             recorded = reject_as_typed(

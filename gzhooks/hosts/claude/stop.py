@@ -71,6 +71,7 @@ class _TurnEnd:
             return _for_person(fault if self._is_news(fault) else "")
 
     def _go_through_runs(self) -> bytes:
+        from gzhooks.markers.index import on_top
         from gzhooks.markers.read import current_person, read_state
 
         index = read_state(self._root)
@@ -82,7 +83,8 @@ class _TurnEnd:
         own = [marker for marker in markers if marker.counts_for(person)]
         if may_return and self._stops <= _MOST_RETURNS:
             for run in index.runs:
-                if run.marker not in own or not self._may_be_unverified(project, run):
+                is_at_work = run.marker in on_top(own)
+                if not (is_at_work and self._may_be_unverified(project, run)):
                     continue
                 from gzhooks.runs.unverified import has_unverified_changes
 
