@@ -65,6 +65,8 @@ class Agent(NamedTuple):
     # More variables that the agent's commands have, and that such a terminal lacks.
     other_variables: tuple[str, ...] = ()
     approval: ApprovalCommand | None = None
+    # Set where it runs in its maker's cloud, at whose terminal nobody sits.
+    cloud_variables: tuple[str, ...] = ()
 
 
 _CLAUDE_HOOK_KEYS = (
@@ -99,6 +101,7 @@ CLAUDE = Agent(
     ide_sets_variable=True,
     other_variables=("CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_ENTRYPOINT"),
     approval=CLAUDE_APPROVAL,
+    cloud_variables=("CLAUDE_CODE_REMOTE",),
 )
 GEMINI = Agent(
     name="gemini",
@@ -117,6 +120,8 @@ AGENTS = (
         control_files=(COPILOT_HOOKS, COPILOT_LOCAL_HOOKS, *COPILOT_SETTINGS),
         self_ignored_files=(COPILOT_LOCAL_HOOKS, COPILOT_LOCAL_IGNORE_RULES),
         control_keys=dict.fromkeys(COPILOT_SETTINGS, ("hooks", "disableAllHooks")),
+        # Its hooks have the first, and its commands the second.
+        cloud_variables=("COPILOT_AGENT_PROMPT", "COPILOT_AGENT_ACTION"),
     ),
     # The answer of a hook in this file outranks ours.
     Agent("cursor", "CURSOR_AGENT", control_files=(".cursor/hooks.json",)),
@@ -143,13 +148,17 @@ def control_keys(path: str) -> tuple[str, ...]:
 
 def agent_variables() -> list[str]:
     """The variables that tell a command that an agent runs it."""
-    return [ANY_AGENT_VARIABLE, *(agent.variable for agent in AGENTS)]
+    names = [ANY_AGENT_VARIABLE]
+    for agent in AGENTS:
+        names += [agent.variable, *agent.cloud_variables]
+    return names
 
 
 def running_agent() -> tuple[str | None, str | None]:
     """The name and the session of the agent that started this process, if one did."""
     for agent in AGENTS:
-        if os.environ.get(agent.variable) and not _is_a_persons_terminal(agent):
+        is_here = os.environ.get(agent.variable) and not _is_a_persons_terminal(agent)
+        if is_here or _is_in_the_cloud(agent):
             return agent.name, _session(agent)
     name = os.environ.get(ANY_AGENT_VARIABLE)
     if not name:
@@ -168,11 +177,16 @@ def running_agents_approval() -> ApprovalCommand | None:
 
 def act_as_the_person() -> None:
     """Drop every agent's variables, so that we and git's hooks act for the person."""
-    names = [ANY_AGENT_VARIABLE]
+    names = agent_variables()
     for agent in AGENTS:
-        names += [agent.variable, agent.session_variable or "", *agent.other_variables]
+        names += [agent.session_variable or "", *agent.other_variables]
     for name in filter(None, names):
         os.environ.pop(name, None)
+
+
+def _is_in_the_cloud(agent: Agent) -> bool:
+    values = (os.environ.get(name, "") for name in agent.cloud_variables)
+    return any(value not in ("", "0", "false") for value in values)
 
 
 def _is_a_persons_terminal(agent: Agent) -> bool:

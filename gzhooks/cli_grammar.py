@@ -417,6 +417,20 @@ GROUPS = {
                 *_SIGNING,
             ],
         ),
+        Command(
+            "ci",
+            "ci.cmd_ci",
+            summary="Audit a pull request, as a job on GitHub or GitLab",
+            description="Audit the commits that a job on GitHub or GitLab is for, as "
+            "`audit --require-complete` does, and report in the forge's own forms.",
+            arguments=[
+                _flag(
+                    "--approvals",
+                    "on GitHub, pass what nobody attested if its request is approved",
+                ),
+                *_SIGNING,
+            ],
+        ),
     ],
     "Signatures": [
         Command(
@@ -496,14 +510,18 @@ GROUPS = {
                     help="run the gate in a server that Claude Code keeps, "
                     "with no start-up",
                 ),
-                (
-                    Argument(
-                        "--repo",
-                        metavar="URL",
-                        help="gzhooks' git URL, for pre-commit to install it from",
-                    ),
-                    _flag("--no-git-hooks", "leave out the commit checks"),
+                Argument(
+                    "--ci",
+                    choices=["github", "gitlab"],
+                    help="also write the job that audits each pull request",
                 ),
+                Argument(
+                    "--repo",
+                    metavar="URL",
+                    help="gzhooks' git URL, for that job to install it from, "
+                    "or else pre-commit",
+                ),
+                _flag("--no-git-hooks", "leave out the commit checks"),
                 _DRY_RUN,
             ],
         ),

@@ -277,6 +277,23 @@ class Repo:
         return verdict.action if verdict else "pass"
 
 
+def clone_of_gzhooks(root):
+    """A repository with the files of this checkout that an installation needs."""
+    shipped = (
+        "pyproject.toml",
+        "README.md",
+        "LICENSE",
+        ".pre-commit-hooks.yaml",
+        ".gitignore",
+    )
+    copy = Repo.create(root, {name: (CHECKOUT / name).read_bytes() for name in shipped})
+    for folder in ("gzhooks", "hooks"):
+        ignored = shutil.ignore_patterns("__pycache__")
+        shutil.copytree(CHECKOUT / folder, copy / folder, ignore=ignored)
+    copy.commit()
+    return copy
+
+
 def judge_write(path):
     return judge(Call("", written=(path,)))
 

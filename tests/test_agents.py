@@ -165,3 +165,21 @@ def test_every_other_agent_is_named_and_can_neither_attest_nor_waive(
     waive = ("commit", "--allow-empty", "-m", "x", "--trailer", "OBPI-Waiver: why")
     assert "human" in project.run("git", *waive, env=environment, code=1).err
     project.git(*waive)
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "agent"),
+    [
+        ("CLAUDE_CODE_REMOTE", "true", "claude-code"),
+        ("COPILOT_AGENT_PROMPT", "Add a login", "copilot"),
+        ("COPILOT_AGENT_ACTION", "fix", "copilot"),
+    ],
+)
+def test_a_cloud_agent_is_one_even_with_a_terminal(verified, variable, value, agent):
+    said = with_a_terminal(verified, "echo y | gzhooks done", {variable: value}, code=1)
+    assert f"this is running under {agent}" in said
+
+
+def test_a_cloud_variable_that_says_no_marks_nobody(verified):
+    verified.gz("done", stdin="y\n", env={"CLAUDE_CODE_REMOTE": "false"})
+    assert audit(verified, "HEAD^..", "--require-complete") == ([], [])

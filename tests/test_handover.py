@@ -10,16 +10,17 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 
-from tests.support import BIN, CHECKOUT, Repo, decision, isolate, write_call
+from tests.support import (
+    BIN,
+    CHECKOUT,
+    Repo,
+    clone_of_gzhooks,
+    decision,
+    isolate,
+    write_call,
+)
 
 README = (CHECKOUT / "README.md").read_text()
-SHIPPED = (
-    "pyproject.toml",
-    "README.md",
-    "LICENSE",
-    ".pre-commit-hooks.yaml",
-    ".gitignore",
-)
 
 
 def blocks(section, language):
@@ -29,17 +30,7 @@ def blocks(section, language):
 
 @pytest.fixture
 def clone(tmp_path):
-    copy = Repo.create(
-        tmp_path / "gzhooks", {name: (CHECKOUT / name).read_bytes() for name in SHIPPED}
-    )
-    for folder in ("gzhooks", "hooks"):
-        shutil.copytree(
-            CHECKOUT / folder,
-            copy / folder,
-            ignore=shutil.ignore_patterns("__pycache__"),
-        )
-    copy.commit()
-    return copy
+    return clone_of_gzhooks(tmp_path / "gzhooks")
 
 
 @pytest.fixture

@@ -14,13 +14,14 @@ from gzhooks.errors import GzError
 from gzhooks.flags.find import Diff, in_order
 from gzhooks.git.objects import (
     Objects,
+    fetch_missing,
     history_missing,
     nearest_merge_bases,
     open_objects,
 )
 from gzhooks.git.patches import Trials
 from gzhooks.git.run import is_shallow
-from gzhooks.git.versions import Changes
+from gzhooks.git.versions import Changes, blobs_in
 from gzhooks.pipeline.events import Flag
 
 # Where no ledger has changed, `gz flags` loads none of the audit.
@@ -68,7 +69,9 @@ def _changes(objects: Objects, tip: str, base: str) -> Changes:
     start = next(iter(nearest_merge_bases(objects, tip, [base])), None)
     if start is None and is_shallow(objects.folder):
         raise history_missing("where the range begins")
-    return objects.changes(objects.tree_of(start), objects.tree_of(tip))
+    changes = objects.changes(objects.tree_of(start), objects.tree_of(tip))
+    fetch_missing(objects, [tip, *filter(None, [start])], blobs_in([changes]))
+    return changes
 
 
 def _recorded_in(folder: str, tip: str, base: str) -> list[Flag]:

@@ -10,13 +10,14 @@ what nobody attested.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from gzhooks.audit.approvals import EXCUSED_CODES, Approval, ApprovedFiles
 from gzhooks.audit.ledger_guard import check_ledger
 from gzhooks.audit.problems import (
     CommitProblem,
@@ -27,7 +28,12 @@ from gzhooks.audit.problems import (
 from gzhooks.audit.signatures import Signatures, SignedChains, signer_changes
 from gzhooks.change.commits import ProjectCommit
 from gzhooks.change.exceptions import CommitException
-from gzhooks.change.history import CommitResult, ProjectHistory, walk_range
+from gzhooks.change.history import (
+    CommitResult,
+    ProjectHistory,
+    histories_of,
+    walk_range,
+)
 from gzhooks.change.snapshots import Snapshot
 from gzhooks.errors import GzError
 from gzhooks.git.objects import open_objects, read_range
@@ -60,6 +66,8 @@ class Demands(NamedTuple):
     complete: bool = False
     # How many people must have signed each edit.
     signers: int = 0
+    # What these pull requests bring needs no attestation.
+    approvals: Sequence[Approval] = ()
 
 
 def audit(
@@ -94,6 +102,21 @@ def open_audit(
         yield report, [each.check_range(base, demands) for each in audits.values()]
 
 
+def audit_ledger(folder: str, tip: str, excluded: list[str]) -> Audit:
+    """Check only that the range damages and loses nothing of the ledger."""
+    with open_objects(folder) as objects, closing(Trials(objects)) as trials:
+        span = read_range(objects, tip, excluded)
+        report = Audit(len(span.commits))
+        for history in histories_of(objects, trials, span, next(iter(excluded), None)):
+            report.problems += _ledger_problems(history)
+    return report
+
+
+def _ledger_problems(history: ProjectHistory) -> Iterator[CommitProblem]:
+    removed = history.timeline.removed_lines | history.whole.removed_lines
+    return check_ledger(history.whole, removed, history.timeline.reverted_lines)
+
+
 class _ProjectAudit:
     """Adds the findings about one project to the report."""
 
@@ -122,12 +145,13 @@ class _ProjectAudit:
                 self._refusals.append(each)
 
     def check_range(self, base: str | None, demands: Demands) -> _AuditedProject:
-        history, report = self._history, self._report
+        approved = ApprovedFiles(self._history, demands.approvals)
+        history = self._history = self._history.with_links(approved.links)
+        report = self._report
         for problem in self._refusals:
-            self._report_refusal(problem)
-        removed = history.timeline.removed_lines | history.whole.removed_lines
-        reverted = history.timeline.reverted_lines
-        report.problems += check_ledger(history.whole, removed, reverted)
+            self._report_refusal(problem, approved)
+        report.problems += _ledger_problems(history)
+        report.exceptions += approved.exceptions()
         report.exceptions += self._self_closed()
         report.exceptions += self._overridden()
         report.exceptions += self._conflicts()
@@ -143,10 +167,12 @@ class _ProjectAudit:
             report.exceptions.append(CommitException(commit, "carried", detail, paths))
         return history, signatures
 
-    def _report_refusal(self, problem: CommitProblem) -> None:
+    def _report_refusal(self, problem: CommitProblem, approved: ApprovedFiles) -> None:
         """Report a refused commit: as an exception if the range makes up for it."""
         history, commit = self._history, str(problem.commit)
         paths = [path.removeprefix(history.whole.folder) for path in problem.paths]
+        if problem.code in EXCUSED_CODES:
+            paths = [path for path in paths if not approved.excuses(commit, path)]
         if not all(history.makes_up_for(path, commit, problem.code) for path in paths):
             if problem.code != "NEWER_VERSION":
                 problem = replace(problem, hint=self._attesting_hint())
@@ -246,8 +272,8 @@ def check_trunk_push(
     `push` is the command with which a human would make the same push.
     """
     with open_objects(folder) as objects, closing(Trials(objects)) as trials:
-        walk = walk_range(objects, trials, read_range(objects, tip, excluded), None)
-        for history in dict.fromkeys(history for history, _, _ in walk):
+        span = read_range(objects, tip, excluded)
+        for history in histories_of(objects, trials, span, None):
             gate = history.starts[0].project.config.gate
             if gate == "off":
                 continue

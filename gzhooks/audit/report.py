@@ -73,10 +73,14 @@ class RangeReport(Struct, frozen=True):
 
 
 def report_on(
-    folder: str, tip: str, bases: list[str], signers: int, *, with_output: bool
+    folder: str,
+    tip: str,
+    bases: list[str],
+    demands: Demands,
+    *,
+    with_output: bool = False,
 ) -> RangeReport:
-    """The report on a range, with the findings of `gz audit --require-complete`."""
-    demands = Demands(complete=True, signers=signers)
+    """The report on a range, with the findings of its audit."""
     base = next(iter(bases), None)
     with open_audit(folder, tip, bases, base, demands) as (audit, projects):
         runs_by_project = []

@@ -9,6 +9,7 @@ module builds on those above it:
     exceptions   whether the commit may pass with no run
     runs         its runs, and whether they let each file pass: the commit check
     chain        whether attested edits lead to a given version of one file
+    prefetch     the files that a partial clone must fetch for a range
     history      all of that, over a range: the audit
     edits        what is left for a human to attest: the review
 """

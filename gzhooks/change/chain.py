@@ -11,7 +11,9 @@ C is valid. B is not, so a commit that goes back to it must be attested again.
 
 A rebase or a merge gives versions that no link names. So what commits did to the file
 is tried too: if the patch from a version that a chain has reached to a commit's is the
-patch of some link, that link is *carried* there.
+patch of some link, that link is *carried* there. So are the links of a second branch
+from a version in the range, if the commit is git's own merge of the two: that is how a
+forge joins two pull requests whose lines are close.
 
 A change counts whole. So an attested edit that the tip's chain does not take is
 *dropped*, unless a later link was made without it.
@@ -21,15 +23,14 @@ that the range holds are ever read, so every clone gets the same answer.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Literal
 
 from msgspec import Struct
 
 from gzhooks.change.release_0_1 import with_any_mode
+from gzhooks.git.patches import Trials
 from gzhooks.git.versions import Delta, Version
-
-PatchHashes = Callable[[list[Delta]], list[str | None]]
 
 # The ranks of chains with no link. Chains begin at both, but only a root is valid.
 _ROOT = -1
@@ -111,10 +112,12 @@ class Chains:
         links: list[ChainLink],
         changes: list[FileChange],
         tip: Version,
-        patch_hashes: PatchHashes,
+        trials: Trials,
     ) -> None:
         self.links, self._changes = links, changes
-        self._roots, self._tip, self._patch_hashes = roots, tip, patch_hashes
+        self._roots, self._tip, self._trials = roots, tip, trials
+        # The versions that the range holds.
+        self._held = {*roots, *(change.after for change in changes)}
         # By version, the chains that end there.
         self._ending_at: dict[Version, list[Chain]] = {}
         # By rank, the chains that end in each link.
@@ -287,6 +290,9 @@ class Chains:
             if change.after in wanted and not self.valid_chain(change.after):
                 others = [root for root in self._roots if root not in starts]
                 self._carry(others, change, ranks_by_patch)
+            for start in starts:
+                if not self.reaches(change.after):
+                    self._join(start, change)
 
     def _ranks_by_patch(self) -> dict[str, list[int]]:
         """The ranks of the links, by each hash under which they can be carried."""
@@ -298,7 +304,7 @@ class Chains:
                 ranks[patch].append(rank)
             if link.source in ("exception", "unguarded"):
                 unhashed[rank] = Delta(link.before, link.after)
-        hashes = self._patch_hashes(list(unhashed.values()))
+        hashes = self._trials.patch_hashes(list(unhashed.values()))
         for rank, found in zip(unhashed, hashes, strict=True):
             if found:
                 ranks[found].append(rank)
@@ -310,7 +316,8 @@ class Chains:
         """Carry each link whose patch leads from one of `starts` to this change."""
         if not by_patch:
             return
-        hashes = self._patch_hashes([Delta(start, change.after) for start in starts])
+        deltas = [Delta(start, change.after) for start in starts]
+        hashes = self._trials.patch_hashes(deltas)
         for version, patch in zip(starts, hashes, strict=True):
             start = self.valid_chain(version) or self._ending_at[version][0]
             for rank in by_patch.get(patch or "", ()):
@@ -338,6 +345,39 @@ class Chains:
             if chain.rank == rank:
                 return True
         return False
+
+    def _join(self, ours: Version, change: FileChange) -> None:
+        """Carry another branch's links to a change that merges it with `ours`."""
+        start = self.valid_chain(ours)
+        if start is None:
+            return
+        used = {chain.rank for chain in start.prefixes()}
+        passed = {
+            chain.previous.version for chain in start.prefixes() if chain.previous
+        }
+        unused = (link for rank, link in enumerate(self.links) if rank not in used)
+        for fork in dict.fromkeys(link.before for link in unused):
+            if fork is None or fork not in passed or fork not in self._held:
+                continue
+            theirs = self._trials.other_side(fork, ours, change.after)
+            ranks = self._ranks_between(fork, theirs) if theirs else []
+            if ranks and used.isdisjoint(ranks):
+                self._replaced_by_carrying[ours] = max(*ranks, start.rank + 1)
+                end = start
+                for rank in ranks[:-1]:
+                    end = end.then(change.after, rank, change.commit)
+                    self._uses[rank].append(end)
+                self._add(end.then(change.after, ranks[-1], change.commit))
+                return
+
+    def _ranks_between(self, first: Version, last: Version) -> list[int]:
+        """The ranks of the links that lead from one version to another, if any do."""
+        end, ranks = self.valid_chain(last), []
+        for chain in end.prefixes() if end else ():
+            ranks.append(chain.rank)
+            if chain.previous and chain.previous.version == first:
+                return ranks[::-1]
+        return []
 
     def _carry_through_merge(self, change: FileChange) -> None:
         """Carry another tool's run through git's own merge, as it has no patch."""

@@ -53,6 +53,7 @@ class CommitException(Struct, frozen=True):
         "revert",
         "exempt-author",
         "waiver",
+        "approved",
         "self-closed",
         "checks-overridden",
         "carried",

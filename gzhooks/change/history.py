@@ -27,6 +27,7 @@ from gzhooks.change.exceptions import (
     find_revert,
     reverted_runs,
 )
+from gzhooks.change.prefetch import prefetch
 from gzhooks.change.runs import (
     FileResults,
     RunInTree,
@@ -67,6 +68,7 @@ def walk_range(
 
     The histories are complete once the walk has ended.
     """
+    prefetch(objects, span, base)
     projects = Projects(objects, trials, (*span.boundary, *filter(None, [base])))
     histories: dict[str, ProjectHistory] = {}
     for commit in projects.walk(span, base):
@@ -74,6 +76,14 @@ def walk_range(
         if folder not in histories:
             histories[folder] = ProjectHistory(projects, span, folder, base)
         yield histories[folder], commit, histories[folder].timeline.add(commit)
+
+
+def histories_of(
+    objects: Objects, trials: Trials, span: CommitRange, base: str | None
+) -> list["ProjectHistory"]:
+    """The complete history of each project that the range touches."""
+    walk = walk_range(objects, trials, span, base)
+    return list(dict.fromkeys(history for history, _, _ in walk))
 
 
 class ProjectHistory:
@@ -226,7 +236,7 @@ class ProjectHistory:
             links=links,
             changes=self.timeline.changes.get(path, []),
             tip=self.whole.after.version(path),
-            patch_hashes=self._projects.trials.patch_hashes,
+            trials=self._projects.trials,
         )
 
     def active_runs(self) -> list[RunInTree]:

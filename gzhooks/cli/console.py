@@ -196,11 +196,13 @@ class Replies:
 
 
 def say_json(data: object, indent: int = 2) -> None:
-    encoded = msgspec.json.encode(data, enc_hook=_json_value)
-    if indent:
-        encoded = msgspec.json.format(encoded, indent=indent)
-    sys.stdout.buffer.write(encoded + b"\n")
+    sys.stdout.buffer.write(json_bytes(data, indent) + b"\n")
     sys.stdout.buffer.flush()
+
+
+def json_bytes(data: object, indent: int = 2) -> bytes:
+    encoded = msgspec.json.encode(data, enc_hook=_json_value)
+    return msgspec.json.format(encoded, indent=indent) if indent else encoded
 
 
 def _json_value(value: object) -> str:

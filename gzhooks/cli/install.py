@@ -27,6 +27,8 @@ _LABELS: dict[str, tuple[str, Tone]] = {
 
 def cmd_init(args: Arguments) -> int:
     options = convert(args, InitOptions, from_attributes=True)
+    if options.repo and options.no_git_hooks and not options.ci:
+        args.parser.error("without --ci, --repo is for the git hooks, so leave one out")
     project, report, to_commit = init(options, note)
     if options.dry_run:
         return answer(args.json, report.data, *report.lines)

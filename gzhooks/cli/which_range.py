@@ -12,13 +12,17 @@ def resolve_range(args: Arguments, typed: str) -> tuple[str, str, list[str]]:
     """Return the repository's top, the range's tip, and its base if it has one."""
     if "..." in typed:
         args.parser.error("a range has two dots, as in main..HEAD")
+    top = repository_top()
+    *bases, tip = (_commit(name or "HEAD") for name in typed.split("..", 1))
+    return top, tip, bases
+
+
+def repository_top() -> str:
+    """Return the top of the repository here, or its own folder if it is bare."""
     if git_folder(".") is None:
         message = f"{os.getcwd()} is not in a git repository."
         raise GzError("NO_REPOSITORY", message, "Run this in a clone.")
-    *bases, tip = (_commit(name or "HEAD") for name in typed.split("..", 1))
-    # A bare repository has no top level.
-    top = git_line(".", "rev-parse", "--show-toplevel") or os.getcwd()
-    return top, tip, bases
+    return git_line(".", "rev-parse", "--show-toplevel") or os.getcwd()
 
 
 def _commit(name: str) -> str:

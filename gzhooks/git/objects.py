@@ -24,10 +24,13 @@ from gzhooks.git.run import (
     Batch,
     as_records,
     c_quoted,
+    fetch,
+    git,
     git_lines,
     is_shallow,
     literal,
     path_text,
+    promisor_remote,
     start_git,
     try_git_lines,
     unreadable,
@@ -155,7 +158,7 @@ class Objects:
             with start_git(self.folder, *_DIFF_TREES, stdin=file, env=self.env) as diff:
                 assert diff.stdout
                 for _ in requests:
-                    yield _read_changes(diff.stdout)
+                    yield _read_changes(self.folder, diff.stdout)
 
     @cached_property
     def hash_name(self) -> str:
@@ -206,8 +209,9 @@ class Objects:
             return {}
         for tree in self._pretended.keys() & {old, new}:
             if tree and not self.has(tree):
-                raise unreadable("a tree that is not stored")
-        return _read_changes(self._differ.ask(self._diff_request(old, new)))
+                raise unreadable(self.folder, "a tree that is not stored")
+        answer = self._differ.ask(self._diff_request(old, new))
+        return _read_changes(self.folder, answer)
 
     def _diff_request(self, old: str | None, new: str | None) -> bytes:
         line = f"{old or self.empty_tree} {new or self.empty_tree}\n"
@@ -235,6 +239,8 @@ class Objects:
         if oid in self._pretended:
             return self._pretended[oid]
         found, data = self._read(oid)
+        if found is None and promisor_remote(self.folder):
+            raise unreadable(self.folder, oid)
         if found is None:
             raise history_missing(oid)
         return data
@@ -249,7 +255,7 @@ class Objects:
                 data = answer.read(int(size))
                 if answer.read(1):
                     return oid.decode(), data
-        raise unreadable(name)
+        raise unreadable(self.folder, name)
 
 
 def open_objects(
@@ -268,6 +274,23 @@ def scratch_store(store: str) -> Iterator[Environment]:
         with open(os.path.join(folder, "info", "alternates"), "wb") as file:
             file.write(c_quoted(os.fsencode(os.path.abspath(store))) + b"\n")
         yield {"GIT_OBJECT_DIRECTORY": folder}
+
+
+def fetch_missing(objects: Objects, commits: list[str], wanted: Iterable[str]) -> None:
+    """In a partial clone, fetch in one go those objects of these commits that it lacks.
+
+    A failure is left to whoever reads one of them, since nobody may.
+    """
+    remote = promisor_remote(objects.folder)
+    if remote is None:
+        return
+    search = ("--objects", "--quiet", "--missing=print", "--no-walk", "--stdin")
+    listing = git(
+        objects.folder, "rev-list", *search, stdin="\n".join(commits).encode()
+    )
+    missing = set(re.findall(r"\?(\w+)", listing.decode())).intersection(wanted)
+    if missing:
+        fetch(objects.folder, remote, sorted(missing), "--filter=blob:none")
 
 
 def is_merging(objects: Objects) -> bool:
@@ -309,18 +332,18 @@ def _canonical_mode(digits: bytes) -> str:
     return digits.decode().zfill(6)
 
 
-def _read_changes(answer: IO[bytes]) -> Changes:
+def _read_changes(folder: str, answer: IO[bytes]) -> Changes:
     """Read one answer of `git diff-tree --stdin`."""
     # git first repeats the two ids, unless it could not read one of the trees.
     if answer.readline() in (b"", END_OF_ANSWER):
-        raise unreadable("a tree")
+        raise unreadable(folder, "a tree")
     lines = []
     for line in answer:
         lines.append(line)
         if line.endswith(END_OF_ANSWER):
             deltas = parse_raw_diff(b"".join(lines))
             return {path_text(name): delta for name, delta in deltas.items()}
-    raise unreadable("a tree")
+    raise unreadable(folder, "a tree")
 
 
 # Ranges of commits

@@ -191,6 +191,21 @@ class Trials:
             done = run_git(folder, "merge-file", "--stdout", *sides)
         return None if done.returncode else done.stdout
 
+    def other_side(self, base: Version, ours: Version, merged: Version) -> Version:
+        """The version that git would merge with `ours` to make `merged`, if any does.
+
+        It is worked out by undoing our side, so no clone needs to have it.
+        """
+        mode = mode_of(merged)
+        if not (mode == mode_of(base) == mode_of(ours)):
+            return None
+        text = self.merged_text(ours, base, merged)
+        if text is None:
+            return None
+        theirs = f"{mode} {self._objects.pretend('blob', text)}"
+        again = self.merged_text(base, ours, theirs)
+        return theirs if again == self._objects.blob(str(blob_of(merged))) else None
+
     def renames(self, changes: Changes) -> dict[str, str]:
         """The old path of each added file that git takes for a deleted one, renamed."""
         paths = list(changes)
@@ -261,7 +276,7 @@ class Trials:
             elif in_hunk or line.startswith(b"@@"):
                 in_hunk = True
                 yield number, line
-        raise unreadable("a file's content")
+        raise unreadable(self._objects.folder, "a file's content")
 
     def _flat_tree(self, versions: dict[int, Version]) -> bytes:
         """Write a tree of these blobs to the scratch store, and give its id."""

@@ -151,7 +151,7 @@ class Batch:
             self._process.stdin.write(request)
             self._process.stdin.flush()
         except BrokenPipeError:
-            raise unreadable("its objects") from None
+            raise unreadable(self._folder, "its objects") from None
         return self._process.stdout
 
     def close(self) -> None:
@@ -163,9 +163,30 @@ class Batch:
                 process.__exit__(None, None, None)
 
 
-def unreadable(what: str) -> GzError:
-    hint = Hint("To see why, run:", NextCommand("git", "fsck"))
-    return GzError("GIT_FAILED", f"git could not read {what}.", hint)
+def unreadable(folder: str, what: str) -> GzError:
+    """The error for an object that git could not hand over."""
+    remote = promisor_remote(folder)
+    if remote is None:
+        hint = Hint("To see why, run:", NextCommand("git", "fsck"))
+        return GzError("GIT_FAILED", f"git could not read {what}.", hint)
+    message = f"This is a partial clone, and git could not fetch {what} from {remote}."
+    advice = "Try again once that remote can be reached. To test it, run:"
+    hint = Hint(advice, NextCommand("git", "ls-remote", remote, "HEAD"))
+    return GzError("HISTORY_MISSING", message, hint)
+
+
+def fetch(root: str, remote: str, wanted: list[str], *options: str) -> str | None:
+    """Fetch these objects or refspecs, and no more. Returns why, if that fails."""
+    no_more = ("--no-tags", "--no-recurse-submodules", "--no-write-fetch-head")
+    command = ("fetch", "--quiet", "--no-auto-gc", *no_more, *options, "--stdin")
+    no_hooks = ("-c", f"core.hooksPath={os.devnull}")
+    # A commit that we have would tell the remote that we have all its objects.
+    no_haves = ("-c", "fetch.negotiationAlgorithm=noop")
+    names = os.fsencode("".join(f"{name}\n" for name in wanted))
+    done = run_git(root, *no_hooks, *no_haves, *command, "--", remote, stdin=names)
+    if done.returncode == 0:
+        return None
+    return output_text(done.stderr).strip().partition("\n")[0] or "it gave no reason"
 
 
 # Common questions
@@ -201,6 +222,16 @@ def is_ancestor(root: str, older: str, newer: str) -> bool:
 
 def is_shallow(root: str) -> bool:
     return git_line(root, "rev-parse", "--is-shallow-repository") == "true"
+
+
+def promisor_remote(root: str) -> str | None:
+    """The remote from which a partial clone fetches the rest, if this is one."""
+    for key, value in list_settings(root):
+        if key == "extensions.partialclone":
+            return value
+        if key.startswith("remote.") and key.endswith(".promisor") and value == "true":
+            return key.removeprefix("remote.").removesuffix(".promisor")
+    return None
 
 
 def git_folder(root: str) -> str | None:

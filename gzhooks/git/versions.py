@@ -35,6 +35,12 @@ def blob_of(version: Version) -> str | None:
     return version and version[7:]
 
 
+def blobs_in(diffs: list[Changes]) -> set[str]:
+    """The ids of the versions on either side of these changes."""
+    versions = (each for diff in diffs for delta in diff.values() for each in delta)
+    return set(filter(None, map(blob_of, versions)))
+
+
 def mode_of(version: Version) -> str | None:
     return version and version[:6]
 

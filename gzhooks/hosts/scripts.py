@@ -5,12 +5,16 @@ import re
 import shlex
 import sys
 import sysconfig
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from gzhooks.errors import GzError
-from gzhooks.git.run import git_line
+from gzhooks.git.run import git_line, head_commit
 from gzhooks.hints import NextCommand
+
+if TYPE_CHECKING:
+    from urllib.parse import SplitResult
 
 # This ends each of our commands, since gzkit has hooks with the same file names.
 SIGNATURE = " # gzhooks"
@@ -65,7 +69,7 @@ def script_path(script: str) -> str:
 
 def how_to_install() -> str:
     """A sentence that says how to install gzhooks, fit to be committed."""
-    url = _shareable_url()
+    url, _ = installed_from()
     if url:
         command = NextCommand("uv", "tool", "install", f"git+{url}")
         return f"Install it with: {command} && gzhooks init"
@@ -83,25 +87,44 @@ def is_on_the_users_path() -> bool:
     return shutil.which("gzhooks", path=os.pathsep.join(folders)) is not None
 
 
-def _shareable_url() -> str | None:
-    """The git URL that we were installed from, or that our folder was cloned from."""
+def installed_from() -> tuple[str | None, str | None]:
+    """The git URL from which others can install this gzhooks, and its commit there.
+
+    That is the URL that we were installed from, or that our folder was cloned from.
+    Either is None if it cannot be told.
+    """
     # These are slow to import, and most hooks that load this module never get here.
     from importlib import metadata
-    from urllib.parse import unquote, urlsplit
+    from urllib.parse import unquote
 
     record = metadata.distribution("gzhooks").read_text("direct_url.json")
     if not record:
-        return None
+        return None, None
     found = msgspec.json.decode(record, type=_DirectUrl)
-    source = urlsplit(found.url)
-    if not found.vcs_info:
+    source = as_url(found.url)
+    if found.vcs_info:
+        commit = found.vcs_info.get("commit_id")
+    else:
         folder = unquote(source.path)
         if source.scheme != "file" or not os.path.exists(f"{folder}/.git"):
-            return None
-        origin = git_line(folder, "config", "remote.origin.url") or ""
-        # git reads `user@host:path` as short for an SSH URL.
-        source = urlsplit(re.sub(r"^([\w-]+@[\w.-]+):", r"ssh://\1/", origin))
-    if source.scheme == "https":
-        # What comes before the host may be a token.
-        return source._replace(netloc=source.netloc.rpartition("@")[2]).geturl()
-    return source.geturl() if source.scheme == "ssh" else None
+            return None, None
+        source = as_url(git_line(folder, "config", "remote.origin.url") or "")
+        is_pushed = git_line(
+            folder, "for-each-ref", "--contains=HEAD", "refs/remotes/origin"
+        )
+        commit = head_commit(folder) if is_pushed else None
+    is_shared = source.scheme in ("https", "ssh")
+    return (source.geturl(), commit) if is_shared else (None, None)
+
+
+def as_url(address: str) -> "SplitResult":
+    """A git repository's address as a URL, without any token that it holds."""
+    from urllib.parse import urlsplit
+
+    if os.path.isabs(address):
+        return urlsplit("file://")._replace(path=address)
+    # git reads `user@host:path` as short for an SSH URL.
+    url = urlsplit(re.sub(r"^([\w-]+@[\w.-]+):/?", r"ssh://\1/", address))
+    if url.scheme == "ssh":
+        return url
+    return url._replace(netloc=url.netloc.rpartition("@")[2])

@@ -33,6 +33,7 @@ class InitOptions(Struct, frozen=True):
     shared: bool
     strict: bool
     resident: bool | None
+    ci: str | None
     repo: str | None
     no_git_hooks: bool
     dry_run: bool

@@ -17,6 +17,7 @@ from gzhooks.git.run import git, path_text, project_files, records
 from gzhooks.git.worktrees import find_location
 from gzhooks.hints import NextCommand, upgrade_hint
 from gzhooks.install import Finding, PlannedFiles
+from gzhooks.install.ci_job import check_jobs
 from gzhooks.install.git_hooks import check_git_hooks
 from gzhooks.install.init import REGISTRATIONS
 from gzhooks.install.own_files import (
@@ -74,6 +75,7 @@ def examine(project: Project) -> Iterator[Finding]:
         name = "settings" if agent.is_default else agent.name
         checks.append((name, partial(check_registration, agent)))
     checks += [("git", _check_rules), ("git", check_git_hooks), ("git", _check_authors)]
+    checks.append(("ci", check_jobs))
     for name, check in checks:
         try:
             yield from check(project)

@@ -25,7 +25,8 @@ from gzhooks.install.hooks_folder import HookFolder, calls_us
 from gzhooks.install.managers import Manager
 from gzhooks.install.managers.husky import Husky
 from gzhooks.install.managers.lefthook import Lefthook
-from gzhooks.install.managers.pre_commit import Runner, origin_at
+from gzhooks.install.managers.pre_commit import Runner
+from gzhooks.install.origin import origin_at
 from gzhooks.install.own_files import has_other_projects
 from gzhooks.project.layout import CACHE, CONFIG, Project
 from gzhooks.text import listed, one_line, output_text, without_colours

@@ -14,6 +14,7 @@ from gzhooks.install import (
     Originals,
     PlannedFiles,
     SetupReport,
+    ci_job,
     claude,
     codex,
     copilot,
@@ -66,7 +67,9 @@ def init(options: InitOptions, tell: Callable[[Paragraph], None]) -> InitResult:
     for agent in REGISTRATIONS:
         hooks += plan_registration(agent, planned, options)
     if not options.no_git_hooks:
-        git_hooks.plan_hooks(planned, options.repo, upgrade=options.upgrade)
+        url = None if options.ci else options.repo
+        git_hooks.plan_hooks(planned, url, upgrade=options.upgrade)
+    hooks += ci_job.plan_job(planned, options, project.program)
     require_whole_project(project, *planned.changed)
 
     covered = sum(map(compile_patterns(project.config.guarded).covers, files))

@@ -15,6 +15,7 @@ from gzhooks.install import (
     Originals,
     PlannedFiles,
     SetupReport,
+    ci_job,
     git_hooks,
     remove_with_empty_folders,
 )
@@ -66,6 +67,8 @@ def uninstall(project: Project, *, dry_run: bool) -> SetupReport:
         lines.append(
             "Other worktrees keep their tracked files until they get that commit."
         )
+    for name in ci_job.files_with_jobs(project.root):
+        lines.append(f"{name} still runs `gzhooks ci`. If it should not, edit it.")
     lines.append("The ledger, the config and the briefs stay.")
     return SetupReport(lines, data)
 
@@ -102,6 +105,7 @@ def _take_ours_out(planned: PlannedFiles) -> None:
     for agent in REGISTRATIONS:
         plan_unregistration(agent, planned)
     git_hooks.plan_removal(planned)
+    ci_job.plan_job_removal(planned)
     plan_rules_removal(planned, salvage_project(planned.root))
 
 

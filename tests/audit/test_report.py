@@ -6,7 +6,6 @@ import re
 from markdown_it import MarkdownIt
 
 from tests.audit.support import CONFIG, LEDGER, audit, complete
-from tests.support import CHECKOUT
 
 NASTY = "a|b `` <img src=x> [link](http://x) @someone #1 **b** \\| \x1b[2J`"
 
@@ -197,18 +196,18 @@ def test_a_large_change_fits_a_pull_request(project):
     assert len(project.gz("report", "main..", "--json").json["runs"][0]["files"]) == 600
 
 
-def test_the_ci_recipe_writes_the_summary_even_if_the_audit_fails(project, tmp_path):
+def test_a_report_of_many_runs_is_cut_to_fit_with_the_problems_first(project):
     project.git("switch", "-qc", "pr")
-    project.write("src/app.py", "x = 2\n")
-    head, summary = project.commit(), tmp_path / "summary"
-    recipe = (CHECKOUT / "docs/commit-checks.md").read_text()
-    steps = re.findall(r"- run: (gzhooks .*)", recipe)
-    env = {
-        "GITHUB_BASE_REF": "main",
-        "HEAD_SHA": head,
-        "GITHUB_STEP_SUMMARY": str(summary),
-    }
+    folder = "\xe9" * 120
+    for run in range(6):
+        names = (f"src/{run}/{folder}/{'n' * 150}{n}.py" for n in range(40))
+        complete(project, dict.fromkeys(names, ""), title=f"Run {run}")
+    project.write("src/test_app.py", "")
+    project.commit()
 
-    project.clone(tmp_path / "ci").run("sh", "-ec", "\n".join(steps), env=env, code=1)
+    text = project.gz("report", "main..").out
 
-    assert "| `src/app.py` | changed, **guarded** | 1 | 1 |" in summary.read_text()
+    assert 45_000 < len(text.encode()) <= 65_536
+    assert re.findall(r"(?m)^### (.*)", text)[0] == "Problems"
+    assert re.search(r"\*\*Cut to fit:\*\* 3 runs\. .*\n\Z", text)
+    assert len(project.gz("report", "main..", "--json").json["runs"]) == 6

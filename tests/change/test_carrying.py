@@ -221,3 +221,40 @@ def test_a_run_that_is_rebased_before_it_completes_can_be_pushed(work):
     work.git("rebase", "-q", "main")
 
     assert audit(work, "main..") == ([], ["carried"])
+
+
+def joined(work, *branches):
+    """Squash each branch of `main` into `work`. Each is a list of runs' files."""
+    for number, runs in enumerate(branches):
+        work.git("switch", "-qc", "topic", "main")
+        for run, files in enumerate(runs):
+            complete(work, files, title=f"Topic {number} {run}")
+        work.git("switch", "-q", "work")
+        work.git("merge", "-q", "--squash", "topic")
+        work.commit()
+        work.git("branch", "-qD", "topic")
+
+
+def test_attested_branches_that_git_joins_close_together_are_carried(work):
+    twice = [{F: long(line12="b")}, {F: long(line12="b", line14="c")}]
+    joined(work, [{F: long(line10="a")}], twice, [{F: long(line8="d")}])
+    complete(work, {G: long(line0="g", line1="later")})
+
+    assert everywhere(work) == ([], ["carried", "carried"])
+    assert work.refusal("done")["code"] == "NO_RUN"
+
+
+JOINED_WRONGLY = {
+    "another line": long(line10="a", line12="b", line30="slipped in"),
+    "another word": long(line10="a", line12="b "),
+    "elsewhere": long(line10="a", line22="b"),
+}
+
+
+@pytest.mark.parametrize("content", JOINED_WRONGLY.values(), ids=JOINED_WRONGLY)
+def test_a_join_counts_only_if_it_is_gits_own(work, content):
+    joined(work, [{F: long(line10="a")}], [{F: long(line12="b")}])
+    work.write(F, content)
+    work.git("commit", "-qa", "--amend", "--no-edit")
+
+    assert everywhere(work) == (["NOT_ATTESTED", "NOT_COMPLETED"], [])

@@ -13,7 +13,6 @@ import tomllib
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
-from typing import NamedTuple
 
 import msgspec
 import tomlkit
@@ -23,13 +22,14 @@ from yaml.nodes import SequenceNode
 
 from gzhooks.errors import GzError
 from gzhooks.git.pinned_config import Environment
-from gzhooks.git.run import literal, run_git, try_git
+from gzhooks.git.run import literal, try_git
 from gzhooks.hosts.git import BOTH_CHECKS, HOOKS, MINIMUM_PRE_COMMIT
 from gzhooks.install import hooks_folder
 from gzhooks.install.hooks_folder import RUNNER_SIGN
 from gzhooks.install.managers import Manager, yaml_text
 from gzhooks.install.managers.yaml_text import child, compose, items
-from gzhooks.text import file_bytes, file_text, one_line, output_text
+from gzhooks.install.origin import Origin
+from gzhooks.text import file_bytes, file_text, output_text
 
 CONFIG_FILE = ".pre-commit-config.yaml"
 # prek reads the first of these that exists.
@@ -37,13 +37,6 @@ _CONFIGS = ("prek.toml", CONFIG_FILE, ".pre-commit-config.yml")
 # With none of those, it looks for a table in one of these, which a new file would hide.
 _TABLES = {"pyproject.toml": b"[tool.prek", "Cargo.toml": b".metadata.prek"}
 _HOOKS_BY_ID = {hook.id: hook for hook in HOOKS}
-
-
-class Origin(NamedTuple):
-    """The repository from which a runner installs gzhooks."""
-
-    url: str
-    rev: str
 
 
 class _ConfiguredHook(Struct):
@@ -156,19 +149,6 @@ class Runner(Manager):
 
 def _numbers(version: str) -> list[int]:
     return [int(part) for part in version.split(".")]
-
-
-def origin_at(url: str) -> Origin:
-    """The repository, pinned to the commit that its default branch has now."""
-    url = os.path.abspath(url) if os.path.isdir(url) else url.removeprefix("git+")
-    done = run_git(".", "ls-remote", "--", url, "HEAD")
-    if done.returncode or not done.stdout:
-        said = output_text(done.stderr).strip().partition("\n")[0]
-        why = said or "it has no commits"
-        message = f"Cannot read the git repository {one_line(url)}: {why}"
-        hint = "Give --repo the URL that gzhooks is cloned from."
-        raise GzError("BAD_REPO", message, hint)
-    return Origin(url, done.stdout.split()[0].decode())
 
 
 def entry(origin: Origin | None) -> dict[str, object]:
