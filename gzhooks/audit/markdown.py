@@ -33,7 +33,7 @@ _KEYS = {
 }
 
 
-class _Block(NamedTuple):
+class _PagePart(NamedTuple):
     """Some Markdown that is shown whole, or not at all."""
 
     # It begins with the line breaks that set it off.
@@ -46,17 +46,17 @@ def as_markdown(report: RangeReport, most_bytes: int) -> str:
     """The report, with what matters most at the top."""
     warnings = [flag for flag in report.flags if flag.is_warning]
     notes = [flag for flag in report.flags if not flag.is_warning]
-    blocks = _problems(report.problems)
+    parts = _problems(report.problems)
     lines = [_flag(flag, at < _MOST_DIFFS) for at, flag in enumerate(warnings)]
-    blocks += _list("Warnings", "warning", lines)
+    parts += _list("Warnings", "warning", lines)
     if report.unattested:
         table = _files(report.unattested, say_guarded=True)
-        blocks.append(_Block(f"\n\n### Attested by nobody\n\n{table}", "table"))
-    blocks += _list("Exceptions", "exception", map(_exception, report.exceptions))
+        parts.append(_PagePart(f"\n\n### Attested by nobody\n\n{table}", "table"))
+    parts += _list("Exceptions", "exception", map(_exception, report.exceptions))
     for run in report.runs:
-        blocks.append(_Block("\n\n" + "\n\n".join(_describe_run(run)), "run"))
-    blocks += _list("Notes", "note", (_flag(flag, False) for flag in notes))
-    return _fitted(_summary(report), blocks, most_bytes)
+        parts.append(_PagePart("\n\n" + "\n\n".join(_describe_run(run)), "run"))
+    parts += _list("Notes", "note", (_flag(flag, False) for flag in notes))
+    return _fitted(_summary(report), parts, most_bytes)
 
 
 def problems_as_markdown(
@@ -66,37 +66,37 @@ def problems_as_markdown(
     return _fitted(f"{_verdict(problems)} {remark}", _problems(problems), most_bytes)
 
 
-def _fitted(summary: str, blocks: list[_Block], most_bytes: int) -> str:
-    """The page, with as many of its blocks as there is room for."""
+def _fitted(summary: str, parts: list[_PagePart], most_bytes: int) -> str:
+    """The page, with as many of its parts as there is room for."""
     page = f"{_TITLE}\n\n{summary}"
     room = most_bytes - len(page.encode()) - _ROOM_FOR_LAST_LINE
     shown = []
-    for block in blocks:
-        room -= len(block.text.encode())
+    for part in parts:
+        room -= len(part.text.encode())
         if room < 0:
             break
-        shown.append(block.text)
-    cut = Counter(block.noun for block in blocks[len(shown) :])
+        shown.append(part.text)
+    cut = Counter(part.noun for part in parts[len(shown) :])
     if cut:
         counts = ", ".join(counted(number, noun) for noun, number in cut.items())
         shown.append(f"\n\n**Cut to fit:** {counts}. `gz report --json` has them all.")
     return page + "".join(shown)
 
 
-def _problems(problems: list[CommitProblem]) -> list[_Block]:
+def _problems(problems: list[CommitProblem]) -> list[_PagePart]:
     lines = (_bullet(each.commit, each.code, each.message) for each in problems)
     return _list("Problems", "problem", lines)
 
 
-def _list(heading: str, noun: str, lines: Iterable[str]) -> list[_Block]:
-    """A list under its heading, as a block for each item."""
+def _list(heading: str, noun: str, lines: Iterable[str]) -> list[_PagePart]:
+    """A list under its heading, as a part for each item."""
     items = list(lines)
     texts = [f"\n{item}" for item in items[:_MOST_ROWS]]
     if texts:
         texts[0] = f"\n\n### {heading}\n{texts[0]}"
     if len(items) > _MOST_ROWS:
         texts[-1] += f"\n- and {len(items) - _MOST_ROWS:,} more"
-    return [_Block(text, noun) for text in texts]
+    return [_PagePart(text, noun) for text in texts]
 
 
 def _verdict(problems: list[CommitProblem]) -> str:

@@ -20,7 +20,14 @@ from gzhooks.change.exceptions import (
     find_revert,
     waived_paths,
 )
-from gzhooks.change.runs import active, check_files, completed, full_state
+from gzhooks.change.runs import (
+    RunInTree,
+    active,
+    check_files,
+    completed,
+    full_state,
+    has_verification,
+)
 from gzhooks.errors import GzError
 from gzhooks.hints import Hint, NextCommand
 from gzhooks.ledger.files import Source, sources
@@ -144,11 +151,17 @@ def obpis_of(commit: ProjectCommit, person: str) -> list[str]:
     runs = active(commit, full_state(after).unfinished) + completed(commit)
     mine = [run for run in runs if run.state.counts_for(person)]
     files = [path for path in commit.changes if not after.project.is_ledger(path)]
-    worked_on = {run.obpi_id for run in mine if any(map(run.covers, files))}
+    at_work = [run for run in mine if not _was_waiting(commit, run)] or mine
+    worked_on = {run.obpi_id for run in at_work if any(map(run.covers, files))}
     recorded = {entry.event.id for entry in intact_events(commit.new_lines)}
     # An aborted run's events come along with the next work, which is not that OBPI's.
     not_aborted = recorded & {run.obpi_id for run in runs}
     return sorted((worked_on | not_aborted) or recorded)
+
+
+def _was_waiting(commit: ProjectCommit, run: RunInTree) -> bool:
+    """Whether an earlier commit holds the run as verified, and it has not ended."""
+    return not run.state.ending and has_verification(commit.before[0], run.state)
 
 
 def for_a_human(
@@ -162,7 +175,9 @@ def for_a_human(
     if problem.code != "NO_RUN":
         return problem
     state = _unstaged_state(commit)
-    for obpi in state.unfinished.values() if state else ():
+    obpis = state.unfinished.values() if state else ()
+    # Of a stack, the run on top comes first.
+    for obpi in sorted(obpis, key=lambda each: each.runs[0].start.ts, reverse=True):
         if obpi.active and obpi.active.is_at_work_for(actor):
             if obpi.active.followed:
                 return problem  # Finishing the run would take it from the other tool.

@@ -224,3 +224,15 @@ def test_work_below_that_is_attested_later_leaves_a_verified_review(trunk):
     trunk.git("rebase", "-q", "a", "b")
 
     assert finish(trunk) == ["b"]
+
+
+def test_the_git_hooks_name_only_the_run_on_top(trunk):
+    trunk.gz("init")
+    below = layer(trunk, "a", (F, 5))
+    top = layer(trunk, "b", (F, 7))
+
+    trailers = trunk.git("log", "--format=%(trailers:key=OBPI,valueonly)", "main..")
+    assert trailers.split() == [top, below]
+    trunk.write("tests/test_app.py", "")
+    refusal = trunk.run("git", "commit", "-qam", "By hand", code=1).err
+    assert (top in refusal, below in refusal) == (True, False)
