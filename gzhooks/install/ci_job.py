@@ -9,6 +9,7 @@ it installs, and remove it only if it is otherwise as we wrote it.
 
 import os
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from glob import escape, glob
 from typing import NamedTuple
@@ -115,7 +116,7 @@ class _JobFile(NamedTuple):
 
     @property
     def text(self) -> str:
-        return file_text(self.data, any_bytes=True)
+        return file_text(self.data, any_bytes=True, own_endings=True)
 
     @property
     def runs_us(self) -> bool:
@@ -140,7 +141,9 @@ class _JobFile(NamedTuple):
         return documents[-1] if documents else None
 
     def with_text(self, text: str) -> "_JobFile":
-        return self._replace(data=file_bytes(text, like=self.data))
+        """The file with this text, whose lines keep the endings that they have."""
+        mark = BOM_UTF8 if self.data.startswith(BOM_UTF8) else b""
+        return self._replace(data=file_bytes(text, like=mark))
 
 
 def plan_job(
@@ -241,7 +244,9 @@ def _with_job(file: _JobFile, source: str) -> _JobFile:
         message = f"Cannot add a job to the end of {file.name}."
         raise GzError("BAD_CI_FILE", message, f"Add this to it by hand:\n{job}")
     gap = "\n" if file.text.endswith("\n") else "\n\n"
-    return file.with_text(file.text + gap + job if file.text else job)
+    newline = "\r\n" if "\r\n" in file.text else "\n"
+    added = gap + job if file.text else job
+    return file.with_text(file.text + added.replace("\n", newline))
 
 
 def _takes_a_key(file: _JobFile) -> bool:
@@ -264,9 +269,10 @@ def plan_job_removal(planned: PlannedFiles) -> None:
         return
     for forge, template in _TEMPLATES.items():
         file = _JobFile.read(planned, forge)
-        as_written = re.sub("%[A-Z]+%", ".*", re.escape(template))
+        lines = map(re.escape, template.split("\n"))
+        as_written = re.sub("%[A-Z]+%", ".*", r"\r?\n".join(lines))
         # A line that is indented would go on with the job.
-        rest = re.sub(rf"(?m)(?:^\n)?^{as_written}(?!\n* )", "", file.text)
+        rest = re.sub(rf"(?m)(?:^\r?\n)?^{as_written}(?![\r\n]* )", "", file.text)
         if rest != file.text:
             planned.write(file.name, file.with_text(rest).data if rest else None)
 

@@ -202,6 +202,7 @@ def test_an_upgrade_leaves_a_job_from_another_repository(repo, installed):
 SAVED_AS = {
     "plain": THEIRS.encode(),
     "windows": b"\xef\xbb\xbf" + THEIRS.replace("\n", "\r\n").encode(),
+    "mixed": THEIRS.replace("\n", "\r\n", 2).encode(),
     "with a header": b"spec:\n  inputs: {}\n---\n" + THEIRS.encode(),
     "with a tag": THEIRS.encode() + b"other:\n  script: !reference [build, script]\n",
 }
@@ -214,7 +215,7 @@ def test_gitlabs_file_only_gains_and_loses_the_job(repo, installed, theirs):
     longer = (repo / GITLAB).read_bytes()
     assert longer.startswith(theirs)
     assert b"gzhooks:\n  stage: build\n" in longer.replace(b"\r\n", b"\n")
-    assert longer.count(b"\r\n") in (0, longer.count(b"\n"))
+    assert longer.endswith(b"\r\n") == (b"\r\n" in theirs)
     repo.commit()
 
     teammate = repo.clone(repo.root.parent / "teammate")
