@@ -158,7 +158,7 @@ def running_agent() -> tuple[str | None, str | None]:
     """The name and the session of the agent that started this process, if one did."""
     for agent in AGENTS:
         is_here = os.environ.get(agent.variable) and not _is_a_persons_terminal(agent)
-        if is_here or _is_in_the_cloud(agent):
+        if is_here or is_in_the_cloud(agent):
             return agent.name, _session(agent)
     name = os.environ.get(ANY_AGENT_VARIABLE)
     if not name:
@@ -184,8 +184,10 @@ def act_as_the_person() -> None:
         os.environ.pop(name, None)
 
 
-def _is_in_the_cloud(agent: Agent) -> bool:
-    values = (os.environ.get(name, "") for name in agent.cloud_variables)
+def is_in_the_cloud(*agents: Agent) -> bool:
+    """Whether one of these agents runs this process in its maker's cloud."""
+    names = (name for agent in agents for name in agent.cloud_variables)
+    values = (os.environ.get(name, "") for name in names)
     return any(value not in ("", "0", "false") for value in values)
 
 

@@ -517,7 +517,7 @@ GROUPS = {
                 ),
                 Argument(
                     "--repo",
-                    metavar="URL",
+                    metavar="URL[@COMMIT]",
                     help="gzhooks' git URL, for that job to install it from, "
                     "or else pre-commit",
                 ),

@@ -178,6 +178,7 @@ def test_every_other_agent_is_named_and_can_neither_attest_nor_waive(
 def test_a_cloud_agent_is_one_even_with_a_terminal(verified, variable, value, agent):
     said = with_a_terminal(verified, "echo y | gzhooks done", {variable: value}, code=1)
     assert f"this is running under {agent}" in said
+    assert "push it, and stop" in verified.gz("verify", env={variable: value}).out
 
 
 def test_a_cloud_variable_that_says_no_marks_nobody(verified):

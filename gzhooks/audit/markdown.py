@@ -85,7 +85,9 @@ def _fitted(summary: str, parts: list[_PagePart], most_bytes: int) -> str:
 
 def _problems(problems: list[CommitProblem]) -> list[_PagePart]:
     lines = (_bullet(each.commit, each.code, each.message) for each in problems)
-    return _list("Problems", "problem", lines)
+    hints = dict.fromkeys(each.hint.on_one_line() for each in problems)
+    advice = (f"- {_code(hint)}" for hint in hints)
+    return _list("Problems", "problem", lines) + _list("What to do", "hint", advice)
 
 
 def _list(heading: str, noun: str, lines: Iterable[str]) -> list[_PagePart]:

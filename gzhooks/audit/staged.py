@@ -21,7 +21,7 @@ from gzhooks.change.exceptions import (
     waived_paths,
 )
 from gzhooks.change.runs import (
-    RunInTree,
+    Unfinished,
     active,
     check_files,
     completed,
@@ -33,6 +33,7 @@ from gzhooks.hints import Hint, NextCommand
 from gzhooks.ledger.files import Source, sources
 from gzhooks.ledger.fold import LedgerState, fold
 from gzhooks.pipeline.events import Actor
+from gzhooks.pipeline.state import Run
 from gzhooks.text import listed, one_line
 
 if TYPE_CHECKING:
@@ -108,7 +109,7 @@ def _check(
     commit: ProjectCommit, guarded: NewVersions, state: LedgerState
 ) -> list[CommitProblem]:
     """The problems of the guarded files, against the runs in this state."""
-    runs, plan = active(commit, state.unfinished), _plan(commit, state)
+    runs, plan = active(commit, _unmerged(commit, state)), _plan(commit, state)
     problems = problems_in(commit, check_files(commit, guarded, runs), runs, plan)
     # Finding the completed runs takes the parent's ledger too, so it waits until they
     # could matter.
@@ -116,6 +117,22 @@ def _check(
         runs += completed(commit)
         return problems_in(commit, check_files(commit, guarded, runs), runs, plan)
     return problems
+
+
+def _unmerged(commit: ProjectCommit, state: LedgerState) -> Unfinished:
+    """The unfinished OBPIs, less those that were merged with no attestation."""
+    unfinished, project = state.unfinished, commit.after.project
+    waiting = [
+        each for each in unfinished.values() if _was_waiting(commit, each.runs[0])
+    ]
+    if not waiting:
+        return unfinished
+    # Few commits meet such a run, and the hook has a time budget.
+    from gzhooks.markers.files import markers_for
+    from gzhooks.markers.merged import merged_runs
+
+    merged = merged_runs(project, markers_for(waiting, project.program))
+    return {key: obpi for key, obpi in unfinished.items() if key not in merged}
 
 
 def _unstaged_state(commit: ProjectCommit) -> LedgerState | None:
@@ -148,10 +165,10 @@ def obpis_of(commit: ProjectCommit, person: str) -> list[str]:
     Only this person's runs count for the files.
     """
     after = commit.after
-    runs = active(commit, full_state(after).unfinished) + completed(commit)
+    runs = active(commit, _unmerged(commit, full_state(after))) + completed(commit)
     mine = [run for run in runs if run.state.counts_for(person)]
     files = [path for path in commit.changes if not after.project.is_ledger(path)]
-    at_work = [run for run in mine if not _was_waiting(commit, run)] or mine
+    at_work = [run for run in mine if not _was_waiting(commit, run.state)] or mine
     worked_on = {run.obpi_id for run in at_work if any(map(run.covers, files))}
     recorded = {entry.event.id for entry in intact_events(commit.new_lines)}
     # An aborted run's events come along with the next work, which is not that OBPI's.
@@ -159,9 +176,9 @@ def obpis_of(commit: ProjectCommit, person: str) -> list[str]:
     return sorted((worked_on | not_aborted) or recorded)
 
 
-def _was_waiting(commit: ProjectCommit, run: RunInTree) -> bool:
+def _was_waiting(commit: ProjectCommit, run: Run) -> bool:
     """Whether an earlier commit holds the run as verified, and it has not ended."""
-    return not run.state.ending and has_verification(commit.before[0], run.state)
+    return not run.ending and has_verification(commit.before[0], run)
 
 
 def for_a_human(
@@ -175,7 +192,7 @@ def for_a_human(
     if problem.code != "NO_RUN":
         return problem
     state = _unstaged_state(commit)
-    obpis = state.unfinished.values() if state else ()
+    obpis = _unmerged(commit, state).values() if state else ()
     # Of a stack, the run on top comes first.
     for obpi in sorted(obpis, key=lambda each: each.runs[0].start.ts, reverse=True):
         if obpi.active and obpi.active.is_at_work_for(actor):

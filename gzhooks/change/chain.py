@@ -278,7 +278,7 @@ class Chains:
         wanted = {self._tip, *(link.before for link in self.links)}
         # For a version that no chain reaches, the nearest before it that one does.
         anchors: dict[Version, list[Version]] = {}
-        for change in self._changes:
+        for index, change in enumerate(self._changes):
             if self.reaches(change.after) and change.after != self._tip:
                 continue
             starts: list[Version] = []
@@ -293,6 +293,8 @@ class Chains:
             for start in starts:
                 if not self.reaches(change.after):
                     self._join(start, change)
+            if not self.reaches(change.after):
+                self._carry_over_the_trunk(index)
 
     def _ranks_by_patch(self) -> dict[str, list[int]]:
         """The ranks of the links, by each hash under which they can be carried."""
@@ -362,13 +364,43 @@ class Chains:
             theirs = self._trials.other_side(fork, ours, change.after)
             ranks = self._ranks_between(fork, theirs) if theirs else []
             if ranks and used.isdisjoint(ranks):
-                self._replaced_by_carrying[ours] = max(*ranks, start.rank + 1)
-                end = start
-                for rank in ranks[:-1]:
-                    end = end.then(change.after, rank, change.commit)
-                    self._uses[rank].append(end)
-                self._add(end.then(change.after, ranks[-1], change.commit))
+                self._carry_all(start, ranks, change)
                 return
+
+    def _carry_over_the_trunk(self, index: int) -> None:
+        """Carry a branch's links through its merge of the trunk, as one patch.
+
+        They begin at the trunk's earlier version, which is no root any more.
+        """
+        change = self._changes[index]
+        trunk = [version for version in change.parents if version in self._roots]
+        branch = [version for version in change.parents if not self.reaches(version)]
+        if len(trunk) != 1 or len(branch) != 1:
+            return
+        earlier = self._changes[:index]
+        made = {each.after for each in earlier}
+        parents = (parent for each in earlier for parent in each.parents)
+        forks = [each for each in dict.fromkeys(parents) if each not in made]
+        deltas = [Delta(trunk[0], change.after)]
+        deltas += [Delta(fork, branch[0]) for fork in forks]
+        applied, *patches = self._trials.patch_hashes(deltas)
+        if applied is None or applied not in patches:
+            return
+        fork = forks[patches.index(applied)]
+        links = [link for link in self.links if link.position <= change.position]
+        before = Chains([fork], [], links, earlier, branch[0], self._trials)
+        ranks = [chain.rank for chain in reversed(before.chain_to_tip())]
+        if ranks and not links[ranks[0]].from_anywhere:
+            self._carry_all(self._ending_at[trunk[0]][0], ranks, change)
+
+    def _carry_all(self, start: Chain, ranks: list[int], change: FileChange) -> None:
+        """Extend the chain to the change, by several links at once."""
+        self._replaced_by_carrying[start.version] = max(*ranks, start.rank + 1)
+        end = start
+        for rank in ranks[:-1]:
+            end = end.then(change.after, rank, change.commit)
+            self._uses[rank].append(end)
+        self._add(end.then(change.after, ranks[-1], change.commit))
 
     def _ranks_between(self, first: Version, last: Version) -> list[int]:
         """The ranks of the links that lead from one version to another, if any do."""

@@ -8,6 +8,7 @@ attested is the very link that the audit needs.
 from functools import lru_cache
 from typing import NamedTuple
 
+from gzhooks.change.chain import Chain
 from gzhooks.change.commits import Projects
 from gzhooks.change.history import ProjectHistory
 from gzhooks.git.objects import read_range
@@ -70,21 +71,24 @@ def draft_edits(
     for path in {*paths_to_attest(history, selects), *uncommitted}:
         in_head = history.whole.after.version(path)
         after = uncommitted[path].after if path in uncommitted else in_head
-        before, root = _last_valid(history, path, in_head)
+        before, root = _last_valid(history, path)
         whole = Delta(root, after) if root != before else None
         drafts[path] = DraftEdit(Delta(before, after), whole)
     return drafts
 
 
-def _last_valid(
-    history: ProjectHistory, path: str, in_head: Version
-) -> tuple[Version, Version]:
+def last_valid_chain(history: ProjectHistory, path: str) -> Chain | None:
+    """The chain to the version from which an edit to the path would start."""
+    chains = history.chains(path)
+    at_tip = chains.valid_chain(history.whole.after.version(path))
+    valid = filter(None, map(chains.valid_chain, history.versions(path)))
+    return at_tip or max(valid, key=lambda each: each.rank, default=None)
+
+
+def _last_valid(history: ProjectHistory, path: str) -> tuple[Version, Version]:
     """The latest valid version, and the earliest from which edits alone lead to it."""
     chains, versions = history.chains(path), history.versions(path)
-    chain = chains.valid_chain(in_head)
-    if chain is None:
-        valid = filter(None, map(chains.valid_chain, versions))
-        chain = max(valid, key=lambda each: each.rank, default=None)
+    chain = last_valid_chain(history, path)
     if chain is None:
         return versions[0], versions[0]
     earliest = chain.version

@@ -43,6 +43,7 @@ from gzhooks.errors import GzError
 from gzhooks.git.objects import Commit, CommitRange, Objects, commits_that_change
 from gzhooks.git.patches import Trials
 from gzhooks.git.versions import Delta, Version, blob_of
+from gzhooks.pipeline.state import Run
 
 # How far back a file's history is searched for an edit that a branch dropped.
 _MOST_VERSIONS = 50
@@ -289,14 +290,15 @@ class ProjectHistory:
         for run in self.active_runs():
             if run.in_conflict and run.obpi_id in completed:
                 continue
-            # One that was verified before the range has had all its work.
-            is_over = any(
-                has_verification(each, run.state) for each in self.whole.before
-            )
+            is_over = self.begins_after_verifying(run.state)
             covers_work = not is_over and any(map(run.covers, in_progress))
             if run.obpi_id in recorded or covers_work:
                 runs.setdefault(run.obpi_id, run)
         return list(runs.values())
+
+    def begins_after_verifying(self, run: Run) -> bool:
+        """Whether the run was verified before the range, and has no work in it."""
+        return any(has_verification(start, run) for start in self.whole.before)
 
     def _has_only_events(self, run: RunInTree) -> bool:
         """Whether the range has the run's events, but neither its brief nor an edit."""
@@ -336,8 +338,9 @@ class ProjectHistory:
         position = self.timeline.positions[commit]
         if code == "NOT_ATTESTED" and self.chains(path).tip_is_valid:
             return True
-        added = [link.position for link in self._added_links.get(path, ())]
-        if max([self.timeline.last_edit.get(path, -1), *added]) < position:
+        added = self._added_links.get(path, ())
+        verified = [link.position for link in added if link.source == "verified"]
+        if max([self.timeline.last_edit.get(path, -1), *verified]) < position:
             return False
         # A human has since been shown the way to content that builds on that commit.
         chains, changes = self.chains(path), self.timeline.changes[path]

@@ -17,7 +17,6 @@ from gzhooks.paragraphs import as_text
 # A step's summary holds 1 MiB.
 _MOST_BYTES = 1_000_000
 _IN_A_QUEUE = "In a merge queue only the ledger is checked, as each request has passed."
-_NOT_AUDITED = "Nothing was audited."
 
 
 def cmd_ci(args: Arguments) -> int:
@@ -27,23 +26,23 @@ def cmd_ci(args: Arguments) -> int:
     try:
         named = forge.read_range()
         report = check(top, forge, named, signers, note, approvals=args.approvals)
-        remark = _IN_A_QUEUE if named.is_queue else None
     except GzError as error:
         # The forge must hear of this too, and its text may be the request's.
-        report = RangeReport(0, [], [], [], [], [CommitProblem.of(error, None, ())])
-        remark = _NOT_AUDITED
-
-    if remark:
-        summary = problems_as_markdown(report.problems, remark, _MOST_BYTES)
+        problems = [CommitProblem.of(error, None, ())]
+        report, text = RangeReport(0, [], [], [], [], problems), str(error)
+        summary = problems_as_markdown(problems, "Nothing was audited.", _MOST_BYTES)
     else:
-        summary = as_markdown(report, _MOST_BYTES)
-    commands = forge.publish(
-        top, annotations_for(report.problems, report.flags), summary
-    )
+        text, summary = _for_the_log(report), as_markdown(report, _MOST_BYTES)
+        if named.is_queue:
+            text += f"\n{_IN_A_QUEUE}"
+            summary = problems_as_markdown(report.problems, _IN_A_QUEUE, _MOST_BYTES)
+
+    annotations = annotations_for(report.problems, report.flags)
+    commands = forge.publish(top, annotations, summary)
     if args.json:
         print(forge.for_log(json_bytes(report).decode()))
     else:
-        say(*filter(None, [commands, forge.for_log(_for_people(report, remark))]))
+        say(*filter(None, [commands, forge.for_log(text)]))
     return 1 if report.problems else 0
 
 
@@ -57,9 +56,7 @@ def _find_forge() -> Forge:
     raise GzError("NO_RANGE", message, Hint("To name the range yourself:", audit))
 
 
-def _for_people(report: RangeReport, remark: str | None) -> str:
-    if remark == _NOT_AUDITED:
-        return as_text([str(report.problems[0])])
+def _for_the_log(report: RangeReport) -> str:
     warnings = describe_warnings([flag for flag in report.flags if flag.is_warning])
     audit = Audit(report.commits, report.problems, report.exceptions)
-    return as_text([*warnings, str(audit), *filter(None, [remark])])
+    return as_text([*warnings, str(audit)])

@@ -142,6 +142,7 @@ def _overview(
     from gzhooks.markers.advice import most_urgent, next_hint
     from gzhooks.markers.files import marker_paths
     from gzhooks.markers.index import id_to_type
+    from gzhooks.markers.merged import describe_merged, merged_runs
 
     program = project.program
     start = Hint("To start one:", program.start("PATH"))
@@ -162,6 +163,10 @@ def _overview(
         title = Toned("In other worktrees:", "heading")
         lines += [title, Columns(rows, _ELSEWHERE), ""]
     everywhere = [run.marker for run in elsewhere.values()] + here
+    merged = merged_runs(project, here)
+    for obpi_id in sorted(merged):
+        lines.append([Toned(obpi_id, "name"), f" {describe_merged(project, obpi_id)}"])
+    everywhere = [marker for marker in everywhere if marker.obpi_id not in merged]
     for marker in everywhere:
         for remark in _remarks(project, marker, person):
             lines.append([Toned(marker.obpi_id, "name"), f" {one_line(remark)}"])

@@ -36,10 +36,8 @@ def open_run(
             return
         project = session.project
         with_id = partial(project.program.command, args.command.name, *before_id)
-        if to_review:
-            obpi_id = run_to_review(session, with_id)
-        else:
-            obpi_id = own_run(session, with_id, paused=paused)
+        obpi_id = run_to_review(session, with_id) if to_review else None
+        obpi_id = obpi_id or own_run(session, with_id, paused=paused)
         if obpi_id is None and or_last:
             to_amend = args.command.name == REOPEN
             obpi_id = last_completed(project, session.actor.person, to_amend=to_amend)

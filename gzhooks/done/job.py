@@ -19,7 +19,6 @@ from gzhooks import disk
 from gzhooks.briefs.reader import brief_paths
 from gzhooks.change.edits import paths_to_attest
 from gzhooks.change.history import ProjectHistory
-from gzhooks.change.runs import has_verification
 from gzhooks.errors import GzError
 from gzhooks.git.commit import MERGING
 from gzhooks.git.objects import is_merging
@@ -33,7 +32,7 @@ from gzhooks.pipeline.state import position
 from gzhooks.project.layout import OUTSIDE_EVIDENCE
 from gzhooks.runs.baseline import given_baseline, name_base, trunk_baseline
 from gzhooks.runs.new_brief import BriefRequest, write_brief
-from gzhooks.runs.select import no_own_run, run_to_review
+from gzhooks.runs.select import merged_ids, no_own_run, own_run, run_to_review
 from gzhooks.runs.session import Session
 from gzhooks.runs.start import MOST_PATTERNS, can_be_taken_in, reopen, start_new
 from gzhooks.text import counted, listed
@@ -93,8 +92,11 @@ class _Gaps(NamedTuple):
 
 def first_job(session: Session, request: DoneRequest) -> Job:
     """Take on the run that the request means. A refusal here has changed nothing."""
-    obpi_id = request.obpi_id or run_to_review(session, session.project.program.done)
-    if obpi_id or request.base or request.message:
+    done = session.project.program.done
+    # With these, the human may mean work of their own, beside a teammate's run.
+    has_terms = bool(request.base or request.message)
+    obpi_id = request.obpi_id or run_to_review(session, done, only_verified=has_terms)
+    if obpi_id or has_terms:
         _require_attestor(session, obpi_id)
     require_no_merge(session, request)
     base = name_base(session, request.base)
@@ -123,9 +125,13 @@ def first_job(session: Session, request: DoneRequest) -> Job:
     if behind:
         return job
     opened = _open_for_gaps(session, job, _find_gaps(session, job, tree))
-    if opened is None:
+    if opened:
+        return opened
+    merged = own_run(session, done)
+    if merged is None or _changed_by_hand(session, tree):
         raise _nothing_to_do(session, tree)
-    return opened
+    _require_attestor(session, merged)
+    return Job(request, merged, base)
 
 
 def next_job(session: Session, job: Job) -> Job | None:
@@ -215,9 +221,11 @@ def _start_for_changed_files(
 
 def _changed_by_hand(session: Session, tree: WorkTree) -> list[str]:
     """The uncommitted files, apart from the pipeline's and the actor's own runs'."""
+    merged = merged_ids(session)
     scopes = [
         compile_scope(run.allowed_paths)
         for obpi in session.state.unfinished.values()
+        if obpi.id not in merged
         for run in obpi.runs
         if run.counts_for(session.actor.person)
         and run.holder.worktree == session.actor.worktree
@@ -269,14 +277,11 @@ def _is_checked(session: Session, history: ProjectHistory, path: str) -> bool:
 
 
 def _gaps_with_no_run(session: Session, history: ProjectHistory) -> list[str]:
-    """The committed gaps, apart from work that an unfinished run will attest.
-
-    A run that was merged once it was verified, as on a forge's approval, has no more.
-    """
+    """The committed gaps, apart from work that an unfinished run will attest."""
     gaps = paths_to_attest(history, history.is_checked)
     for obpi in session.state.unfinished.values():
         for run in obpi.runs:
-            if any(has_verification(base, run) for base in history.whole.before):
+            if history.begins_after_verifying(run):
                 continue
             scope = compile_scope(run.allowed_paths)
             gaps = [path for path in gaps if not scope.covers(path)]

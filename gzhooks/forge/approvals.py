@@ -101,7 +101,7 @@ class Approvals:
         if login.lower() == (request.author or "").lower():
             return "is its author"
         if review.commit_id != request.head or review.submitted_at is None:
-            return "approved another commit"
+            return "approved an earlier commit"
         last_change = self._last_change(request.number)
         if last_change and review.submitted_at <= last_change[0]:
             return f"approved before {last_change[1]}"
@@ -116,29 +116,33 @@ class Approvals:
 
         `commits` are those of the range.
         """
-        approvals: list[Approval] = []
-        seen: set[str] = set()
-        asked: set[int] = set()
+        by_number: dict[int, Approval | None] = {}
         for oid in wanted:
-            for fields in [] if oid in seen else self._merged_requests(oid):
-                merge = commits.get(fields.merge_commit_sha or "")
-                if merge is None or fields.number in asked:
-                    continue
-                asked.add(fields.number)
-                base = self._merged_onto(fields, merge, commits)
-                if base is None:
-                    continue
-                brought = _between(base, merge, commits)
-                if fields.base.sha in brought:
-                    continue  # A merge by hand took in more than the request showed.
-                approvers = self.reviewers(fields.request).approvers
-                if approvers:
-                    seen |= brought
-                    tip = str(merge.id)
-                    approvals.append(
-                        Approval(fields.number, approvers, tip, base, brought)
-                    )
-        return approvals
+            if any(each and each.brings(oid) for each in by_number.values()):
+                continue
+            for fields in self._merged_requests(oid):
+                if fields.number not in by_number:
+                    by_number[fields.number] = self._approval_of(fields, commits)
+        return list(filter(None, by_number.values()))
+
+    def _approval_of(
+        self, fields: RequestFields, commits: dict[str, Commit]
+    ) -> Approval | None:
+        """The request's approval, if it has one and was merged in the range."""
+        merge = commits.get(fields.merge_commit_sha or "")
+        base = self._merged_onto(fields, merge, commits) if merge else None
+        if merge is None or base is None:
+            return None
+        tip = str(merge.id)
+        brought = frozenset(_reached(tip, commits) - _reached(base, commits))
+        if fields.base.sha in brought:
+            return None  # A merge by hand took in more than the request showed.
+        approvers = self.reviewers(fields.request).approvers
+        return (
+            Approval(fields.number, approvers, tip, base, brought)
+            if approvers
+            else None
+        )
 
     def _merged_onto(
         self, fields: RequestFields, merge: Commit, commits: dict[str, Commit]
@@ -175,12 +179,8 @@ class Approvals:
         return max(changes, default=None)
 
 
-def _between(base: str, tip: Commit, commits: dict[str, Commit]) -> frozenset[str]:
-    """The range's commits that `tip` reaches, and `base` does not."""
-    return frozenset(_reached(str(tip.id), commits) - _reached(base, commits))
-
-
 def _reached(start: str, commits: dict[str, Commit]) -> set[str]:
+    """Those of the commits that are `start`, or its ancestors."""
     reached, pending = set(), [start]
     while pending:
         oid = pending.pop()

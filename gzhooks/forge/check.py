@@ -81,11 +81,12 @@ def _find_approvals(
 
 
 def _not_approved(request: PullRequest, reasons: list[str]) -> CommitProblem:
-    what = f"Pull request {request.number} has no approval of {request.head[:10]}."
+    last = f"its last commit, {request.head[:10]}"
+    what = f"Pull request {request.number} has no approval of {last}."
     message = one_line(" ".join([what, *reasons]))
     advice = (
-        "Have someone with write access approve it, or attest it as below. "
-        "If this job is still red after that, run it again."
+        "Its author need do nothing: someone with write access must approve it, or "
+        "attest it. If this job is still red after an approval, run it again."
     )
     return CommitProblem(None, "NOT_APPROVED", message, Hint(advice))
 
@@ -97,10 +98,10 @@ def _resolve(top: str, forge: Forge, named: CiRange) -> _Commits:
     if is_shallow(top) or not all(commit_named(top, name) for name in needed):
         _fetch_history(top, forge, named)
     tip, *bases = (_commit(top, forge, name) for name in needed)
-    # The policy is that of the branch as it is now, unless that has the tip already.
+    # The base is the branch as it is now, unless that has the tip already.
     newest = commit_named(top, branch) if branch else None
-    if newest and is_ancestor(top, bases[0], newest):
-        bases = bases if is_ancestor(top, tip, newest) else [newest]
+    if newest and not is_ancestor(top, tip, newest):
+        bases = [newest]
     return _Commits(top, tip, bases)
 
 

@@ -205,7 +205,7 @@ def _closed(project: Project, path: str, covering: list[Marker]) -> str:
     marker = covering[-1]
     return with_hint(
         f"{shown} belongs to {marker.obpi_id}, "
-        f"which has reached {marker.current_stage}.",
+        f"which has reached {marker.current_stage}.{_or_start(project, path, marker)}",
         "To change it, reopen the run. It must then be verified and attested again:",
         reopening(project, marker),
     )
@@ -229,7 +229,9 @@ def _uncovered(index: Index, path: str, person: str) -> str:
 
     if own:
         scopes = [(marker.obpi_id, marker.gzhooks.allowed_paths) for marker in own]
-        return f"{shown} is {outside_scopes(scopes)}.\n{widening(index, [path], own)}"
+        what = f"{shown} is {outside_scopes(scopes)}."
+        what += _or_start(index.project, path, own[-1])
+        return f"{what}\n{widening(index, [path], own)}"
     return _no_run(index, path)
 
 
@@ -257,11 +259,17 @@ def _teammates_run(project: Project, path: str, marker: Marker) -> str:
         f"{one_line(path)} belongs to {marker.obpi_id}, "
         f"a run of {one_line(marker.gzhooks.holder)}'s, which does not open your gate."
     )
-    advice = "To take it up, run:"
-    if marker.awaits_attestation:
-        start = project.program.start(pattern_for(path))
-        advice = f"For other work, run `{start}`.\n{advice}"
-    return with_hint(what, advice, project.program.resume(marker.obpi_id))
+    what += _or_start(project, path, marker)
+    take_up = project.program.resume(marker.obpi_id)
+    return with_hint(what, "To take it up, run:", take_up)
+
+
+def _or_start(project: Project, path: str, marker: Marker) -> str:
+    """A line on how to start other work, if the run may be committed or merged."""
+    if not marker.awaits_attestation:
+        return ""
+    start = project.program.start(pattern_for(path))
+    return f"\nIf that run is committed, and this is other work, run `{start}`."
 
 
 def _no_run(index: Index, path: str) -> str:

@@ -180,8 +180,10 @@ def fetch(root: str, remote: str, wanted: list[str], *options: str) -> str | Non
     no_more = ("--no-tags", "--no-recurse-submodules", "--no-write-fetch-head")
     command = ("fetch", "--quiet", "--no-auto-gc", *no_more, *options, "--stdin")
     no_hooks = ("-c", f"core.hooksPath={os.devnull}")
-    # A commit that we have would tell the remote that we have all its objects.
-    no_haves = ("-c", "fetch.negotiationAlgorithm=noop")
+    # In a partial clone, to have a commit is not to have all its objects.
+    no_haves = (
+        ("-c", "fetch.negotiationAlgorithm=noop") if promisor_remote(root) else ()
+    )
     names = os.fsencode("".join(f"{name}\n" for name in wanted))
     done = run_git(root, *no_hooks, *no_haves, *command, "--", remote, stdin=names)
     if done.returncode == 0:

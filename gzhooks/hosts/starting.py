@@ -60,6 +60,11 @@ def _briefing(root: str) -> str:
     program = index.project.program
     person = current_person(root) if index.runs else ""
     markers = [run.marker for run in reversed(index.runs)]
+    if any(marker.awaits_attestation for marker in markers):
+        from gzhooks.markers.merged import merged_runs
+
+        merged = merged_runs(index.project, markers)
+        markers = [marker for marker in markers if marker.obpi_id not in merged]
     own = [marker for marker in markers if marker.counts_for(person)]
     paragraphs = [_own_run(marker, own, index.project) for marker in own]
     paragraphs += [_teammates_run(each, program) for each in markers if each not in own]
@@ -70,7 +75,7 @@ def _briefing(root: str) -> str:
     for shown, paragraph in enumerate(paragraphs):
         longer = f"{text}\n\n{paragraph}"
         if len(longer.encode("utf-16", "surrogatepass")) > 2 * _ROOM:
-            more = counted(len(index.runs) - shown, "more run")
+            more = counted(len(markers) - shown, "more run")
             return f"{text}\n\n`{program.state()}` lists {more}."
         text = longer
     return text

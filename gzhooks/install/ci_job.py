@@ -26,7 +26,7 @@ from gzhooks.hints import Hint, Program
 from gzhooks.hosts.scripts import as_url, installed_from
 from gzhooks.install import Finding, InitOptions, PlannedFiles, SetupReport
 from gzhooks.install.managers.yaml_text import child, items
-from gzhooks.install.origin import Origin, origin_at
+from gzhooks.install.origin import PINNED_URL, Origin, origin_at
 from gzhooks.install.own_files import has_other_projects
 from gzhooks.project.layout import Project
 from gzhooks.text import file_bytes, file_text, listed, one_line
@@ -93,11 +93,13 @@ gzhooks:
 _TEMPLATES = {"github": _WORKFLOW, "gitlab": _GITLAB_JOB}
 _FOR_MERGE_REQUESTS = '$CI_PIPELINE_SOURCE == "merge_request_event"'
 _FOR_BRANCHES = "$CI_COMMIT_BRANCH && $CI_COMMIT_BRANCH != $CI_DEFAULT_BRANCH"
+_ASKS_FOR_MERGE_REQUESTS = re.compile(
+    r"=[=~]\s*\S*merge_request|\$CI_MERGE_REQUEST_\w+\b(?!\s*==\s*null)"
+)
 _TRIGGERS = ("pull_request", "pull_request_review", "merge_group")
 
 _RUNS_US = re.compile(r"(?m)^[^#\n]*\bgz(?:hooks)? ci\b")
 _SOURCE = re.compile(r"""(?m)^[^#\n]*\binstall ["']?(git\+[^\s"')]+)""")
-_PINNED = re.compile(r"(.+)@([0-9a-f]{40}|[0-9a-f]{64})")
 
 
 class _JobFile(NamedTuple):
@@ -124,12 +126,13 @@ class _JobFile(NamedTuple):
 
     @property
     def source(self) -> re.Match[str] | None:
-        """Where the job installs us from: in the last such line before it runs us."""
+        """Where the job installs us from, if it installs just one thing from git."""
         runs_us = _RUNS_US.search(self.text)
-        installs = list(
-            _SOURCE.finditer(self.text, 0, runs_us.start() if runs_us else 0)
-        )
-        return installs[-1] if installs else None
+        end = runs_us.start() if runs_us else 0
+        top_keys = re.finditer(r"(?m)^[^\s#]", self.text[:end])
+        start = max((key.start() for key in top_keys), default=0)
+        installs = list(_SOURCE.finditer(self.text, start, end))
+        return installs[0] if len(installs) == 1 else None
 
     def parse(self) -> Node | None:
         """The file's settings. GitLab's may follow a header, as a second document."""
@@ -154,32 +157,44 @@ def plan_job(
         for file in _jobs(planned):
             planned.write(file.name, _with_newer_pin(file).data, asked=True)
     if options.ci is None:
-        return SetupReport()
+        jobs = _jobs(planned) if options.upgrade else []
+        return SetupReport(
+            [line for job in jobs for line in _describe_pin(job, program)]
+        )
     file = _JobFile.read(planned, options.ci)
     if not file.runs_us:
         file = _with_job(file, _source(_require_origin(options, program)))
     elif options.repo:
         file = _with_source(file, _require_origin(options, program))
     planned.write(file.name, file.data, asked=True)
-    return SetupReport(_describe(file))
+    return SetupReport([*_describe_pin(file, program), *_describe_rule(file)])
 
 
-def _describe(file: _JobFile) -> list[str]:
-    installs = f", which installs {file.source[1]}" if file.source else ""
-    lines = [f"CI: the job in {file.name}{installs}"]
-    if file.forge == "github":
-        lines.append("  On GitHub, make `gzhooks` a required check.")
-    elif _FOR_BRANCHES in file.text:
-        lines.append("  It runs for branches, as no rule there is for merge requests.")
-        lines.append(f"  If your pipelines are, make its rule: {_FOR_MERGE_REQUESTS}")
+def _describe_pin(file: _JobFile, program: Program) -> list[str]:
+    if file.source is None:
+        return [f"CI: the job in {file.name}"]
+    move = program.init("--ci", file.forge, "--repo", "URL")
+    lines = [f"CI: the job in {file.name} installs {file.source[1]}"]
+    if not file.source[1].endswith(f"@{installed_from()[1]}"):
+        lines.append(f"  To move it to the newest commit there: {move}")
     return lines
+
+
+def _describe_rule(file: _JobFile) -> list[str]:
+    if file.forge == "github":
+        return ["  It takes approvals. On GitHub, make `gzhooks` a required check."]
+    if _FOR_BRANCHES not in file.text:
+        return ['  It runs for merge requests. Switch on "Pipelines must succeed".']
+    return [
+        '  It runs for branches, like your jobs. Switch on "Pipelines must succeed".',
+        f"  If yours run for merge requests, make its rule: {_FOR_MERGE_REQUESTS}",
+    ]
 
 
 def _require_origin(options: InitOptions, program: Program) -> Origin:
     """What `--repo` names, or else what this gzhooks was installed from."""
     if options.repo:
-        pinned = _PINNED.fullmatch(options.repo.removeprefix("git+"))
-        return Origin(pinned[1], pinned[2]) if pinned else origin_at(options.repo)
+        return origin_at(options.repo)
     url, commit = installed_from()
     if url and commit:
         return Origin(url, commit)
@@ -191,10 +206,17 @@ def _require_origin(options: InitOptions, program: Program) -> Origin:
 
 def _source(origin: Origin) -> str:
     """What pip installs, with no character that YAML, a shell or a forge acts on."""
-    url = as_url(origin.url)
-    if url.scheme == "ssh" and url.port is None:
-        # A runner has no SSH key.
-        url = url._replace(scheme="https", netloc=str(url.hostname))
+    try:
+        url = as_url(origin.url)
+        if url.scheme == "ssh" and url.port is None:
+            # A runner has no SSH key.
+            url = url._replace(scheme="https", netloc=str(url.hostname))
+        if not url.scheme:
+            raise ValueError("it has no scheme")
+    except ValueError as error:
+        message = f"The address of gzhooks is not a URL: {one_line(str(error))}."
+        hint = "Give --repo one such as https://HOST/OWNER/gzhooks.git"
+        raise GzError("BAD_REPO", message, hint) from None
     return f"git+{quote(url.geturl(), safe='/:@%+')}@{origin.rev}"
 
 
@@ -215,7 +237,7 @@ def _with_newer_pin(file: _JobFile) -> _JobFile:
 def _own_source_for(file: _JobFile) -> Origin | None:
     """Where this gzhooks came from, if the job has another commit from there."""
     url, commit = installed_from()
-    pinned = _PINNED.fullmatch(file.source[1]) if file.source else None
+    pinned = PINNED_URL.fullmatch(file.source[1]) if file.source else None
     if not (url and commit and pinned) or pinned[2] == commit:
         return None
     is_same = _source(Origin(url, pinned[2])) == pinned[0]
@@ -234,9 +256,7 @@ def _with_job(file: _JobFile, source: str) -> _JobFile:
     stage = usable[0] if usable and "test" not in usable else "test"
     # A pipeline for the merge request would replace the branch's as the one that must
     # pass, and the project's own jobs would not be in it.
-    has_such_pipelines = not settings or re.search(
-        r"(?m)^[^#\n]*merge_request", file.text
-    )
+    has_such_pipelines = not settings or _runs_for_merge_requests(settings)
     rule = _FOR_MERGE_REQUESTS if has_such_pipelines else _FOR_BRANCHES
     job = job.replace("%STAGE%", _scalar(stage)).replace("%RULE%", rule)
 
@@ -249,12 +269,27 @@ def _with_job(file: _JobFile, source: str) -> _JobFile:
     return file.with_text(file.text + added.replace("\n", newline))
 
 
+def _runs_for_merge_requests(settings: Node) -> bool:
+    """Whether a job or the workflow has a rule that asks for them."""
+    sections = settings.value if isinstance(settings, MappingNode) else []
+    for _, section in sections:
+        only = child(section, "only")
+        if "merge_requests" in _names_in(child(only, "refs") or only):
+            return True
+        # A hidden key may hold a bare list of rules, for jobs to refer to.
+        for rule in items(child(section, "rules") or section):
+            condition = " ".join(_names_in(child(rule, "if")))
+            is_never = _names_in(child(rule, "when")) == ["never"]
+            if _ASKS_FOR_MERGE_REQUESTS.search(condition) and not is_never:
+                return True
+    return False
+
+
 def _takes_a_key(file: _JobFile) -> bool:
     """Whether a key on a new last line would join the file's settings."""
+    longer = file.with_text(f"{file.text}\nnew: 1\n")
     try:
-        return (
-            child(file.with_text(f"{file.text}\nnew: 1\n").parse(), "new") is not None
-        )
+        return child(longer.parse(), "new") is not None
     except GzError:
         return False
 
@@ -272,7 +307,8 @@ def plan_job_removal(planned: PlannedFiles) -> None:
         lines = map(re.escape, template.split("\n"))
         as_written = re.sub("%[A-Z]+%", ".*", r"\r?\n".join(lines))
         # A line that is indented would go on with the job.
-        rest = re.sub(rf"(?m)(?:^\r?\n)?^{as_written}(?![\r\n]* )", "", file.text)
+        goes_on = r"(?:(?: *#.*)?\r?\n)* +[^\s#]"
+        rest = re.sub(rf"(?m)(?:^\r?\n)?^{as_written}(?!{goes_on})", "", file.text)
         if rest != file.text:
             planned.write(file.name, file.with_text(rest).data if rest else None)
 
@@ -300,7 +336,7 @@ def _job_faults(project: Project, file: _JobFile) -> Iterator[Finding]:
     if file.forge == "github" and missing:
         message = f"{file.name} does not run on {listed(missing)}."
         yield Finding("ci", "warning", message, "Add that under `on`.")
-    if file.source and not _PINNED.fullmatch(file.source[1]):
+    if file.source and not PINNED_URL.fullmatch(file.source[1]):
         message = f"{file.name} installs gzhooks from no fixed commit."
         fix = program.init("--ci", file.forge, "--repo", "URL")
         yield Finding("ci", "warning", message, fix)

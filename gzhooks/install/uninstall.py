@@ -40,6 +40,7 @@ def uninstall(project: Project, *, dry_run: bool) -> SetupReport:
     others = [
         _plan(PlannedFiles(root, lambda name: not is_local(name))) for root in elsewhere
     ]
+    had_job = bool(ci_job.files_with_jobs(project.root))
     lines = []
     for plan in (planned, *others):
         plan.apply()
@@ -67,6 +68,8 @@ def uninstall(project: Project, *, dry_run: bool) -> SetupReport:
         lines.append(
             "Other worktrees keep their tracked files until they get that commit."
         )
+    if had_job:
+        lines.append("Have the forge stop requiring the job, which would refuse that.")
     for name in ci_job.files_with_jobs(project.root):
         lines.append(f"{name} still runs `gzhooks ci`. If it should not, edit it.")
     lines.append("The ledger, the config and the briefs stay.")

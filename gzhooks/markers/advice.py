@@ -41,7 +41,14 @@ def next_hint(marker: Marker, project: Project, typed_id: str | None) -> Hint:
 
 
 def asking_for_approval(project: Project, typed_id: str | None) -> str | None:
-    """Advice to put before `gz done`, if the user can approve in this agent."""
+    """Advice to put before `gz done`, if the agent has its own way to a human."""
+    from gzhooks.agents import AGENTS, is_in_the_cloud
+
+    if is_in_the_cloud(*AGENTS):
+        return (
+            "Commit your work with its brief and the ledger, push it, and stop. "
+            "A human then approves the pull request, or runs on its branch:"
+        )
     command = approval_command(project, typed_id)
     if command is None:
         return None

@@ -140,16 +140,16 @@ def load_index(root: str) -> Index | None:
 
 
 def on_top(markers: list[Marker]) -> list[Marker]:
-    """One person's runs, less those that only wait for a review below other work."""
-    going_on = [each for each in markers if each.gzhooks.next_step != "resume"]
-
-    has_open_run = any(marker.opens_files for marker in going_on)
-
-    def is_below(marker: Marker) -> bool:
-        later = (other.started_at > marker.started_at for other in going_on)
-        return marker.awaits_attestation and (has_open_run or any(later))
-
-    return [marker for marker in markers if not is_below(marker)]
+    """One person's runs, less those that only wait below one that was started later."""
+    stuck = ("resume", "resolve", "upgrade")
+    going_on = [each for each in markers if each.gzhooks.next_step not in stuck]
+    # The time is in seconds, and ids count upwards.
+    last = max(going_on, key=lambda each: (each.started_at, each.obpi_id), default=None)
+    return [
+        marker
+        for marker in markers
+        if marker is last or marker.gzhooks.next_step not in ("attest", "sync")
+    ]
 
 
 def id_to_type(marker: Marker, own: list[Marker]) -> str | None:

@@ -205,7 +205,7 @@ def _remarks(review: WorkReview) -> list[Paragraph]:
         "CHANGED SINCE THE LAST ATTESTATION": review.changed_since_attested,
         "PART OF THE CHANGE, though git was told to overlook them": review.overlooked,
         "CHANGED OUTSIDE THE SCOPE, and not attested": review.outside_scope,
-        "ALSO COMMITTED HERE, and left to its own review": review.stacked_runs,
+        "NOT ATTESTED YET, and left to its own review": review.stacked_runs,
         "THE SCOPE WAS WIDENED during the run": review.widened_by_agent,
     }
     lines: list[Paragraph] = [

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from gzhooks.change.runs import has_event
+from gzhooks.change.runs import has_event, has_verification
 from gzhooks.change.snapshots import evidence_selector, snapshot_at
 from gzhooks.errors import GzError, Tell
 from gzhooks.git.working_files import read_work_tree
@@ -11,6 +11,8 @@ from gzhooks.git.worktrees import find_location
 from gzhooks.hints import Hint, NextCommand
 from gzhooks.ledger.fold import LedgerState, fold
 from gzhooks.markers.files import markers_for
+from gzhooks.markers.index import on_top
+from gzhooks.markers.merged import merged_runs
 from gzhooks.markers.other_worktrees import RunElsewhere, other_roots, runs_elsewhere
 from gzhooks.pipeline import ids
 from gzhooks.pipeline.state import Obpi
@@ -70,43 +72,71 @@ def own_run(session: Session, with_id: _WithId, *, paused: bool = False) -> str 
 
     Any other run of theirs counts as a last resort. Raises if several fit as well.
     """
-    found = _at_work(session, session.own_obpis(), paused)
+    found = _at_work(session, session.own_obpis(), paused=paused)
     return _only(found, "You have", with_id)
 
 
-def run_to_review(session: Session, with_id: _WithId) -> str | None:
-    """The id of the run that a reviewer means: their own, or else the branch's."""
-    own = own_run(session, with_id)
-    unfinished = session.state.unfinished
-    if unfinished.keys() <= {own}:
-        return own
+def run_to_review(
+    session: Session, with_id: _WithId, *, only_verified: bool = False
+) -> str | None:
+    """The id of the run that a reviewer means: their own, or else the branch's.
+
+    Another person's counts unless it is paused or, with `only_verified`, at work.
+    """
+    unfinished, merged = session.state.unfinished, merged_ids(session)
+    mine = [obpi for obpi in session.own_obpis() if obpi.id not in merged]
+    own = _only(_at_work(session, mine, paused=False), "You have", with_id)
     run = unfinished[own].runs[0] if own else None
-    if run and run.is_at_work_for(session.actor) and not run.verified:
+    is_at_work = run and run.is_at_work_for(session.actor) and not run.verified
+    if is_at_work or unfinished.keys() <= {own}:
         return own
-    on_branch = _on_this_branch(session)
-    if not on_branch or any(obpi.id == own for obpi in on_branch):
+    on_branch = [obpi for obpi in _on_this_branch(session) if obpi.id not in merged]
+    if any(obpi.id == own for obpi in on_branch):
         return own
-    return _only(_at_work(session, on_branch, False), "This branch has", with_id)
+    ready = [
+        obpi
+        for obpi in on_branch
+        if not obpi.runs[0].holds and (obpi.runs[0].verified or not only_verified)
+    ]
+    found = _at_work(session, ready, paused=False)
+    return _only(found, "This branch has", with_id) or own
 
 
-def _at_work(session: Session, obpis: list[Obpi], paused: bool) -> list[str]:
+def merged_ids(session: Session) -> set[str]:
+    """The ids of the runs that were merged with no attestation."""
+    repository, project = session.repository, session.project
+    obpis = [
+        each for each in session.state.unfinished.values() if each.runs[0].verified
+    ]
+    if not obpis:
+        return set()
+    # Most verified runs are not even committed, which takes no process to tell.
+    head = snapshot_at(repository, repository.head().commit)
+    committed = [obpi for obpi in obpis if has_verification(head, obpi.runs[0])]
+    return merged_runs(project, markers_for(committed, project.program))
+
+
+def _at_work(session: Session, obpis: list[Obpi], *, paused: bool) -> list[str]:
     """The ids of those OBPIs that a command with no id most likely means."""
 
-    def rank(obpi: Obpi) -> tuple[bool | str, ...]:
-        run = obpi.runs[0]
-        is_waiting = bool(run.verified) and run.mode == "normal" and not run.holds
-        return (
-            not obpi.needs_upgrade,
-            run.holder.worktree == session.actor.worktree,
-            bool(run.holds) == paused,
-            not is_waiting,
-            bool(run.blockers) == paused,
-            # Of a stack of runs that all wait for a review, the last is on top.
-            run.start.ts if is_waiting else "",
-        )
+    def is_here(obpi: Obpi) -> tuple[bool, ...]:
+        worktree = obpi.runs[0].holder.worktree
+        return not obpi.needs_upgrade, worktree == session.actor.worktree
 
+    def fit(obpi: Obpi) -> tuple[bool, ...]:
+        run = obpi.runs[0]
+        is_waiting = run.awaits_attestation
+        return bool(run.holds) == paused, bool(run.blockers) == paused, not is_waiting
+
+    here = _best(obpis, is_here)
+    top = {each.obpi_id for each in on_top(markers_for(here, session.project.program))}
+    candidates = [obpi for obpi in here if obpi.id in top]
+    return sorted(obpi.id for obpi in _best(candidates, fit))
+
+
+def _best(obpis: list[Obpi], rank: Callable[[Obpi], tuple[bool, ...]]) -> list[Obpi]:
     best = max(map(rank, obpis), default=None)
-    return sorted(obpi.id for obpi in obpis if rank(obpi) == best)
+    return [obpi for obpi in obpis if rank(obpi) == best]
 
 
 def _only(found: list[str], whose: str, with_id: _WithId) -> str | None:

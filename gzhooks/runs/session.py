@@ -136,8 +136,9 @@ class Session:
         from gzhooks.change.snapshots import snapshot_at
         from gzhooks.runs.stack import committed_edits
 
-        head = snapshot_at(self.repository, self.repository.head().commit)
-        return bool(committed_edits(self.project, run, head))
+        commit = self.repository.head().commit
+        head = snapshot_at(self.repository, commit)
+        return bool(commit and committed_edits(self.project, run, head, commit))
 
     def record(self, obpi_id: str, command: RunCommand) -> Recorded:
         """Append the events that the rules give for the command. Raises their refusal.

@@ -7,30 +7,47 @@ where they end. The audit takes no such link: there, each run must be attested.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 from gzhooks.change.chain import ChainLink
+from gzhooks.change.edits import last_valid_chain
 from gzhooks.change.history import ProjectHistory
 from gzhooks.change.runs import has_verification
 from gzhooks.change.snapshots import Snapshot
+from gzhooks.git.objects import commits_that_change
 from gzhooks.ledger.evidence import edits_on_disk
 from gzhooks.pipeline.events import Edit
 from gzhooks.pipeline.state import Obpi, Run
 from gzhooks.project.layout import Project
 
+_MOST_VERSIONS = 50
 
-def committed_edits(project: Project, run: Run, head: Snapshot) -> list[Edit]:
-    """The run's verified edits if they are all committed, and otherwise none."""
+
+def committed_edits(
+    project: Project, run: Run, head: Snapshot, commit: str
+) -> list[Edit]:
+    """The run's verified edits if they are all committed, and otherwise none.
+
+    `head` is the project in that `commit`.
+    """
     if not (run.verification and run.verified):
         return []
     edits = list((edits_on_disk(project, run.verified) or {}).values())
     others = [edit for edit in edits if head.version(edit.path) != edit.after]
-    if not others:
-        return edits
     # A later commit or a rebase may have changed those files again.
-    has_moved_on = all(head.version(edit.path) != edit.before for edit in others)
-    return edits if has_moved_on and has_verification(head, run) else []
+    if others and not has_verification(head, run):
+        return []
+    undone = [edit for edit in others if head.version(edit.path) == edit.before]
+    return edits if all(_was_committed(edit, head, commit) for edit in undone) else []
+
+
+def _was_committed(edit: Edit, head: Snapshot, commit: str) -> bool:
+    """Whether one of the last commits to the file gave it the edit's content."""
+    objects, path = head.objects, head.folder + edit.path
+    changes = commits_that_change(objects, commit, [path], _MOST_VERSIONS)
+    trees = map(objects.tree_of, changes)
+    return any(objects.version(tree, path) == edit.after for tree in trees)
 
 
 def stacked_links(
@@ -45,12 +62,25 @@ def stacked_links(
     return dict(links)
 
 
+def runs_left_out(
+    history: ProjectHistory, links: dict[str, list[ChainLink]]
+) -> Iterator[str]:
+    """The run of each of these edits that a change would leave out."""
+    longer = history.with_links(links)
+    for path in links:
+        last = last_valid_chain(longer, path)
+        for chain in last.prefixes() if last else ():
+            link = longer.chains(path).links[chain.rank]
+            if link.source == "verified" and not link.from_anywhere:
+                yield link.name
+
+
 def _links_of(
     project: Project, run: Run, history: ProjectHistory
 ) -> dict[str, ChainLink]:
     whole, changes = history.whole, history.timeline.changes
-    edits = committed_edits(project, run, whole.after)
-    if not edits or any(has_verification(base, run) for base in whole.before):
+    edits = committed_edits(project, run, whole.after, str(whole.id)) if changes else []
+    if not edits or history.begins_after_verifying(run):
         return {}
     link = partial(ChainLink, source="verified", name=run.start.id)
     links = {

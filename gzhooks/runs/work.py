@@ -38,7 +38,7 @@ from gzhooks.runs.baseline import Baseline, baselines
 from gzhooks.runs.lookup import require_brief
 from gzhooks.runs.required import Checks, PathKind, Script, checks_for
 from gzhooks.runs.session import Session
-from gzhooks.runs.stack import stacked_links
+from gzhooks.runs.stack import runs_left_out, stacked_links
 from gzhooks.runs.terms import trunk_allows_self_close
 
 # It loads the parsers of a brief, which `gz flags` does not need.
@@ -196,8 +196,7 @@ class Work:
         names: set[str] = set()
         for baseline in self.baselines:
             history = baseline.history(self.repository, self.tree.head)
-            for links in self._stacked_links(history).values():
-                names.update(link.name for link in links)
+            names.update(runs_left_out(history, self._stacked_links(history)))
         return sorted(names)
 
     def _stacked_links(self, history: ProjectHistory) -> dict[str, list[ChainLink]]:

@@ -106,3 +106,18 @@ def test_with_no_run_it_takes_the_commits_under_their_subject(
     completed = [run for run in report["runs"] if run["outcome"] == "completed"]
     assert ([run["title"] for run in completed], report["problems"]) == ([title], [])
     assert project.subjects("HEAD~..") == [title]
+
+
+@pytest.mark.parametrize("is_paused", [False, True])
+def test_a_base_does_not_take_a_teammates_run_that_is_not_verified(project, is_paused):
+    project.git("switch", "-qc", "shared")
+    theirs = project.start("Theirs", "tests/**", env=CLOUD)
+    if is_paused:
+        project.gz("pause", env=CLOUD)
+    project.write("src/app.py", "mine\n")
+    project.commit("Mine")
+
+    project.gz("done", "--base", "main", stdin="y\n")
+
+    assert stages(project) == {theirs: "implement"}
+    assert audit(project, "main..", COMPLETE)[0] == []

@@ -35,8 +35,8 @@ def test_an_approval_counts_and_is_listed(outside, github):
 # Each step is a reviewer with a state, or an event. The first is what the job says.
 DO_NOT_COUNT = {
     "none": ["has no approval of"],
-    "an older commit's": ["approved another commit", ("maintainer", "OLDER")],
-    "of no commit": ["approved another commit", ("maintainer", "NULL")],
+    "an older commit's": ["approved an earlier commit", ("maintainer", "OLDER")],
+    "of no commit": ["approved an earlier commit", ("maintainer", "NULL")],
     "before a force-push": [
         "approved before a force-push",
         ("maintainer", "APPROVED"),
@@ -242,6 +242,27 @@ def test_it_does_not_cover_what_was_pushed_beneath_it(flow, github, how, line):
     merge(flow, github, 2, "outside", how)
 
     assert "NOT_COMPLETED" in release(flow, github)[0]
+
+
+def test_it_does_not_cover_a_push_that_undid_an_attested_edit(flow, github):
+    complete(flow, {F: long(line20="a guard"), G: long(line0="g", line1="ours")})
+    by_hand(flow, "develop", long())
+    by_hand(flow, "outside", long(line5="approved"))
+    merge(flow, github, 2, "outside", "squash")
+
+    assert release(flow, github)[0] == ["NOT_APPROVED", "NO_RUN"]
+
+
+@pytest.mark.parametrize("is_approved", [True, False])
+def test_hotfixes_from_main_can_be_merged_back(flow, github, is_approved):
+    complete(flow, {F: long(line2="attested")})
+    by_hand(flow, "outside", long(line2="attested", line10="outside"))
+    merge(flow, github, 2, "outside", "squash", approved=is_approved)
+    for hotfix in ({"line20": "hot"}, {"line20": "hot", "line30": "fix"}):
+        on_main(flow, {F: long(**hotfix)})
+        flow.git("merge", "-q", "--no-edit", "main")
+
+    assert (release(flow, github)[0] == []) == is_approved
 
 
 def test_it_does_not_cover_what_was_pushed_after_it(flow, github):

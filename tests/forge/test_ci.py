@@ -51,6 +51,15 @@ def test_the_policy_is_that_of_the_base_branch_as_it_is_now(work, tmp_path):
     assert outcome(work.clone(tmp_path / "job"), event=event)[0] == UNATTESTED
 
 
+def test_what_the_base_branch_has_dropped_is_the_requests_own(work, tmp_path):
+    dropped = by_hand(work)
+    work.commit("Nothing more")
+    event = request_event(work)
+    event["pull_request"]["base"]["sha"] = dropped
+
+    assert outcome(work.clone(tmp_path / "job"), event=event)[0] == UNATTESTED
+
+
 def test_a_request_that_was_merged_meanwhile_is_still_audited(work, tmp_path):
     by_hand(work)
     event = request_event(work)
@@ -79,6 +88,7 @@ def test_problems_and_warnings_are_annotations_on_their_files(work):
     ]
     assert "\n  gz done --base " in commands_in(result.out)[0][2]
     assert int(commands_in(result.out)[-1][1]["line"]) in (3, 4)
+    assert result.summary.count("gz done --base ") == 1
     assert result.summary.index("### Problems") < result.summary.index("### Warnings")
 
 

@@ -14,6 +14,7 @@ WORKFLOW, GITLAB = ".github/workflows/gzhooks.yml", ".gitlab-ci.yml"
 FILES = {"github": WORKFLOW, "gitlab": GITLAB}
 URL, OLD, NEW = "https://example.com/team/gzhooks.git", "a" * 40, "b" * 40
 THEIRS = "# Ours\nstages: [build, deploy]\n\nbuild:\n  stage: build\n  script: [make]\n"
+RULE = "workflow:\n  rules:\n    - if: {}\n"
 forges = pytest.mark.parametrize("forge", FILES)
 
 
@@ -133,6 +134,12 @@ def test_a_runner_gets_a_url_that_needs_no_secret(repo, address):
     assert f" git+{URL}@{NEW}\n" in (repo / WORKFLOW).read_text()
 
 
+@pytest.mark.parametrize("url", ["ssh://git@host:team/x", "https://[x/y", "../gone"])
+def test_an_address_that_is_no_url_is_refused(repo, url):
+    error = repo.refusal("init", "--ci", "github", "--repo", f"{url}@{NEW}")
+    assert error["code"] == "BAD_REPO"
+
+
 def test_a_given_repository_is_pinned_for_the_job_alone(repo, tmp_path):
     source = Repo.create(tmp_path / "a b$(x)${{ y }}#")
     repo.gz("init", "--ci", "github", "--repo", source.root)
@@ -194,9 +201,28 @@ def test_an_edited_job_keeps_its_edits(repo, installed, forge):
 
 def test_an_upgrade_leaves_a_job_from_another_repository(repo, installed):
     init(repo, "github", "--repo", f"https://example.com/fork@{NEW}")
+    assert "--repo URL" in repo.gz("init", "--upgrade", "--no-git-hooks").out
     assert (
         repo.gz("init", "--upgrade", "--no-git-hooks", "--json").json["changed"] == []
     )
+
+
+def test_another_jobs_library_is_not_taken_for_us(repo):
+    other = "lib:\n  script: [pip install git+https://example.com/lib@v1]\n"
+    repo.write(GITLAB, other + "audit:\n  image: ours\n  script: [gzhooks ci]\n")
+    init(repo, "gitlab")
+
+    assert [status for status, _ in findings(repo)] == ["ok"]
+    error = repo.refusal("init", "--ci", "gitlab", "--repo", f"{URL}@{NEW}")
+    assert error["code"] == "BAD_CI_FILE"
+
+
+def test_a_job_with_a_step_added_after_a_comment_is_not_removed(repo, installed):
+    init(repo, "github")
+    longer = (repo / WORKFLOW).read_text() + "\n# Ours\n      - run: make test\n"
+    repo.write(WORKFLOW, longer)
+    repo.gz("uninstall")
+    assert (repo / WORKFLOW).read_text() == longer
 
 
 SAVED_AS = {
@@ -230,6 +256,11 @@ def test_gitlabs_file_only_gains_and_loses_the_job(repo, installed, theirs):
         ("# Nothing yet", "$CI_PIPELINE_SOURCE"),
         (THEIRS + "  only: [merge_requests]", "$CI_PIPELINE_SOURCE"),
         (THEIRS + "# only: [merge_requests]", "$CI_COMMIT_BRANCH"),
+        (THEIRS + "  except: [merge_requests]", "$CI_COMMIT_BRANCH"),
+        (RULE.format("$CI_MERGE_REQUEST_IID"), "$CI_PIPELINE_SOURCE"),
+        (RULE.format("$X == 'merge_request_event'"), "$CI_PIPELINE_SOURCE"),
+        (RULE.format("$X != 'merge_request_event'"), "$CI_COMMIT_BRANCH"),
+        (RULE.format("$CI_MERGE_REQUEST_ID\n      when: never"), "$CI_COMMIT_BRANCH"),
     ],
 )
 def test_gitlabs_job_runs_in_the_pipeline_of_the_others(

@@ -56,14 +56,13 @@ def test_a_stack_of_three_is_merged_from_the_bottom_with_one_done_each(trunk, on
     layer(trunk, "a", (F, 5), (G, 5))
     layer(trunk, "b", (F, 5 + gap), (H, 5))
     layer(trunk, "c", (F, 5 + 2 * gap), (H, 5 + gap))
-    below = {"b": trunk.git("rev-parse", "a"), "c": trunk.git("rev-parse", "b")}
 
-    for name in "abc":
+    for below, name in zip([None, "a", "b"], "abc", strict=True):
+        if below and onto:
+            trunk.git("rebase", "-q", "--update-refs", "--onto", "main", below, "c")
+        elif below:
+            trunk.git("rebase", "-q", "main", name)
         trunk.git("switch", "-q", name)
-        if name in below:
-            trunk.git(
-                "rebase", "-q", *(["--onto", "main", below[name]] if onto else ["main"])
-            )
         assert list(stages(trunk).values()) == ["ceremony"]
         assert finish(trunk) == [name, name]
         report = trunk.gz("report", "main..HEAD", "--json").json
@@ -236,3 +235,50 @@ def test_the_git_hooks_name_only_the_run_on_top(trunk):
     trunk.write("tests/test_app.py", "")
     refusal = trunk.run("git", "commit", "-qam", "By hand", code=1).err
     assert (top in refusal, below in refusal) == (True, False)
+
+
+def test_a_file_that_the_run_below_added_can_be_moved(trunk):
+    trunk.git("switch", "-qc", "a")
+    trunk.start("a")
+    trunk.write("src/new.py", long())
+    edit(trunk, F, 5, "a")
+    trunk.gz("verify")
+    trunk.commit()
+    trunk.git("switch", "-qc", "b")
+    top = trunk.start("b")
+    trunk.git("mv", "src/new.py", "src/newer.py")
+    trunk.commit()
+
+    files = review_of(trunk, top)["files"]
+
+    assert [(each["renamed_from"], each["path"]) for each in files] == [
+        ("src/new.py", "src/newer.py")
+    ]
+    trunk.commit()
+    trunk.start("c")
+
+
+def test_a_run_whose_edits_are_in_this_review_is_not_said_to_be_left_out(trunk):
+    below = layer(trunk, "a", (F, 5))
+    layer(trunk, "b", (F, 20))
+
+    review = review_of(trunk, below)
+
+    assert (review["files"][0]["added"], review["stacked_runs"]) == (2, [])
+
+
+def test_state_advises_the_run_that_done_would_take(trunk):
+    below = layer(trunk, "a", (F, 5))
+    top = layer(trunk, "b", (G, 5))
+    review_of(trunk, below)
+
+    assert trunk.gz("state").out.endswith(f"gz done {top}\n")
+
+
+def test_a_failed_run_does_not_come_before_a_later_one_that_is_verified(project):
+    project.start("Stuck", verify=["false"])
+    project.gz("verify", code=1)
+    later = project.start("Later")
+    project.gz("verify")
+
+    assert project.gz("abort", "--json").json["obpi_id"] == later

@@ -81,6 +81,7 @@ class _TurnEnd:
             return b""
         person = current_person(self._root)
         own = [marker for marker in markers if marker.counts_for(person)]
+        self._pass_over_merged(project, own)
         if may_return and self._stops <= _MOST_RETURNS:
             for run in index.runs:
                 is_at_work = run.marker in on_top(own)
@@ -96,6 +97,17 @@ class _TurnEnd:
             if marker.awaits_attestation and self._is_news(str(marker.gzhooks.head))
         ]
         return _for_person("\n".join(notices))
+
+    def _pass_over_merged(self, project: "Project", own: list["Marker"]) -> None:
+        """Count the runs that were merged with no attestation as announced."""
+        new = [each for each in own if each.gzhooks.head not in self._announced]
+        if any(marker.awaits_attestation for marker in new):
+            from gzhooks.markers.merged import merged_runs
+
+            merged = merged_runs(project, new)
+            for marker in new:
+                if marker.obpi_id in merged:
+                    self._is_news(str(marker.gzhooks.head))
 
     def _may_be_unverified(self, project: "Project", run: "ActiveRun") -> bool:
         """False if something cheap shows that the run has nothing to verify."""

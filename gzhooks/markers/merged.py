@@ -1,0 +1,51 @@
+"""Finds the runs that were merged while they still waited for a review.
+
+An approval on the forge leaves such a run, since it adds no event. The run's work is
+over, so it covers no commit, and is nobody's run at work. Only git can tell: the
+ledger, and so the marker, still has it at `ceremony`.
+"""
+
+from collections.abc import Iterable
+
+from gzhooks.errors import GzError
+from gzhooks.git.branches import TRUNK_SETTING, find_trunks
+from gzhooks.git.run import current_branch, git_line, literal, try_git
+from gzhooks.markers.index import Marker
+from gzhooks.project.layout import Project
+
+
+def merged_runs(project: Project, markers: Iterable[Marker]) -> set[str]:
+    """The ids of the runs that await a review, and whose last event a trunk has."""
+    heads = {
+        marker.obpi_id: str(marker.gzhooks.head)
+        for marker in markers
+        if marker.awaits_attestation
+    }
+    trunks = _other_trunks(project.root) if heads else []
+    if not trunks:
+        return set()
+    files = {literal(name) for each in heads for name in project.ledgers_of(each)}
+    patterns = [word for head in heads.values() for word in ("-e", head)]
+    search = ("grep", "--text", "--fixed-strings", *patterns, *trunks, "--", *files)
+    lines = try_git(project.root, *search) or b""
+    return {
+        obpi_id
+        for obpi_id, head in heads.items()
+        if head.encode() in lines and f'"prev":"{head}"'.encode() not in lines
+    }
+
+
+def describe_merged(project: Project, obpi_id: str) -> str:
+    """What to say after such a run's id."""
+    abort = project.program.abort(obpi_id)
+    return f"was merged with no attestation. To take it off the list: {abort}"
+
+
+def _other_trunks(root: str) -> list[str]:
+    """The commit of each trunk, but for the branch that is checked out."""
+    try:
+        trunks = find_trunks(root, git_line(root, "config", "--get", TRUNK_SETTING))
+    except GzError:
+        return []  # The commands that need a trunk say what is wrong.
+    branch = current_branch(root)
+    return [each.commit for each in trunks if each.is_remote or each.name != branch]
