@@ -33,7 +33,7 @@ from gzhooks.hints import Hint, NextCommand
 from gzhooks.ledger.files import Source, sources
 from gzhooks.ledger.fold import LedgerState, fold
 from gzhooks.pipeline.events import Actor
-from gzhooks.pipeline.state import Run
+from gzhooks.pipeline.state import Obpi, Run
 from gzhooks.text import listed, one_line
 
 if TYPE_CHECKING:
@@ -122,8 +122,9 @@ def _check(
 def _unmerged(commit: ProjectCommit, state: LedgerState) -> Unfinished:
     """The unfinished OBPIs, less those that were merged with no attestation."""
     unfinished, project = state.unfinished, commit.after.project
+    obpis = unfinished.values()
     waiting = [
-        each for each in unfinished.values() if _was_waiting(commit, each.runs[0])
+        each for each in obpis if each.active and _was_waiting(commit, each.active)
     ]
     if not waiting:
         return unfinished
@@ -194,7 +195,7 @@ def for_a_human(
     state = _unstaged_state(commit)
     obpis = _unmerged(commit, state).values() if state else ()
     # Of a stack, the run on top comes first.
-    for obpi in sorted(obpis, key=lambda each: each.runs[0].start.ts, reverse=True):
+    for obpi in sorted(obpis, key=_start_time, reverse=True):
         if obpi.active and obpi.active.is_at_work_for(actor):
             if obpi.active.followed:
                 return problem  # Finishing the run would take it from the other tool.
@@ -208,6 +209,10 @@ def for_a_human(
     title = "Change " + problem.paths[0].rpartition("/")[2]
     advice = "To review and commit your changes, run this, with your own message:"
     return replace(problem, hint=Hint(advice, program.done(message=title)))
+
+
+def _start_time(obpi: Obpi) -> str:
+    return obpi.run.start.ts if obpi.run else ""
 
 
 def is_waived(commit: ProjectCommit, problem: CommitProblem) -> bool:

@@ -42,10 +42,13 @@ def describe_merged(project: Project, obpi_id: str) -> str:
 
 
 def _other_trunks(root: str) -> list[str]:
-    """The commit of each trunk, but for the branch that is checked out."""
+    """The commits of the remotes' trunks, or else of the other trunks here."""
     try:
         trunks = find_trunks(root, git_line(root, "config", "--get", TRUNK_SETTING))
     except GzError:
         return []  # The commands that need a trunk say what is wrong.
+    remote = [trunk.commit for trunk in trunks if trunk.is_remote]
+    if remote:
+        return remote
     branch = current_branch(root)
-    return [each.commit for each in trunks if each.is_remote or each.name != branch]
+    return [trunk.commit for trunk in trunks if trunk.name != branch]

@@ -105,9 +105,8 @@ def run_to_review(
 def merged_ids(session: Session) -> set[str]:
     """The ids of the runs that were merged with no attestation."""
     repository, project = session.repository, session.project
-    obpis = [
-        each for each in session.state.unfinished.values() if each.runs[0].verified
-    ]
+    unfinished = session.state.unfinished.values()
+    obpis = [each for each in unfinished if each.active and each.active.verified]
     if not obpis:
         return set()
     # Most verified runs are not even committed, which takes no process to tell.
@@ -157,7 +156,7 @@ def _on_this_branch(session: Session) -> list[Obpi]:
     return [
         obpi
         for obpi in session.state.unfinished.values()
-        if obpi.head and not obpi.runs[0].followed
+        if obpi.head and obpi.runs and not obpi.runs[0].followed
         if not any(has_event(base, obpi.id, obpi.head) for base in bases)
     ]
 

@@ -99,6 +99,17 @@ def test_the_state_names_it_and_the_agent_hears_nothing_of_it(merged):
     assert call_hook(merged, "Stop", prompt_id="first") == {}
 
 
+def test_a_run_on_ones_own_trunk_is_not_merged_until_it_is_pushed(project, tmp_path):
+    clone = project.clone(tmp_path / "clone")
+    clone.start()
+    clone.write("src/app.py", "x = 2\n")
+    clone.gz("verify")
+    clone.commit()
+    clone.git("switch", "-qc", "above")
+
+    assert "merged" not in clone.gz("state").out
+
+
 def test_a_run_that_the_trunk_has_taken_further_is_not_called_merged(verified):
     verified.git("switch", "-qC", "main")
     verified.gz("done", stdin="y\n")
