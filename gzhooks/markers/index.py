@@ -141,6 +141,8 @@ def load_index(root: str) -> Index | None:
 
 def on_top(markers: list[Marker]) -> list[Marker]:
     """One person's runs, less those that only wait below one that was started later."""
+    if len(markers) < 2:
+        return markers  # The gate asks at each refusal, nearly always about one run.
     stuck = ("resume", "resolve", "upgrade")
     going_on = [each for each in markers if each.gzhooks.next_step not in stuck]
     # The time is in seconds, and ids count upwards.
