@@ -11,9 +11,10 @@ from contextlib import closing
 from msgspec import Struct
 
 from gzhooks.change.chain import ChainLink
+from gzhooks.change.edits import paths_to_attest
 from gzhooks.change.exceptions import CommitException
 from gzhooks.change.history import ProjectHistory, histories_of
-from gzhooks.git.objects import open_objects, read_range
+from gzhooks.git.objects import CommitRange, Objects
 from gzhooks.git.patches import Trials
 from gzhooks.text import listed
 
@@ -45,7 +46,7 @@ class ApprovedFiles:
         self.links: dict[str, list[ChainLink]] = defaultdict(list)
         # Each approval, with the files that it has a link for.
         self._paths: list[tuple[Approval, list[str]]] = []
-        failing = _failing_paths(history) if approvals else []
+        failing = paths_to_attest(history, history.is_checked) if approvals else []
         for approval in approvals:
             links = dict(self._links_of(approval, failing))
             self._paths.append((approval, list(links)))
@@ -101,20 +102,16 @@ class ApprovedFiles:
         return [path for path in paths if whole.folder + path not in by_hand]
 
 
-def unattested_commits(folder: str, tip: str, bases: list[str]) -> list[str]:
+def unattested_commits(
+    objects: Objects, span: CommitRange, base: str | None
+) -> list[str]:
     """The range's commits for which an approval could matter, newest first."""
-    with open_objects(folder) as objects, closing(Trials(objects)) as trials:
-        span = read_range(objects, tip, bases)
+    with closing(Trials(objects)) as trials:
         found = set()
-        for history in histories_of(objects, trials, span, next(iter(bases), None)):
-            for path in _failing_paths(history):
+        for history in histories_of(objects, trials, span, base):
+            for path in paths_to_attest(history, history.is_checked):
                 found |= _unattested_commits_to(history, path)
     return [commit for commit in reversed(span.commits) if commit in found]
-
-
-def _failing_paths(history: ProjectHistory) -> list[str]:
-    checked = filter(history.is_checked, sorted(history.touched()))
-    return [path for path in checked if not history.passes(path)]
 
 
 def _unattested_commits_to(history: ProjectHistory, path: str) -> set[str]:

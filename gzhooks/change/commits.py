@@ -69,7 +69,7 @@ class ProjectCommit:
         self.id, self.parents, self.message = commit.id, commit.parents, commit.message
         self.after = projects.snapshot(commit.tree, folder)
         # A first commit is compared with an empty tree.
-        parent_trees = projects.parent_trees(commit)
+        parent_trees = projects.objects.parent_trees(commit)
         self.before = [projects.snapshot(tree, folder) for tree in parent_trees]
         # How the commit differs from each of those, by path from the project's root.
         self.diffs = diffs
@@ -181,15 +181,12 @@ class Projects:
         self._could_be_root: dict[str, bool] = {}
         self.snapshot = lru_cache(64)(partial(Snapshot, objects, loaded={}))
 
-    def parent_trees(self, commit: Commit) -> list[str | None]:
-        return [self.objects.tree_of(oid) for oid in commit.parents] or [None]
-
     def split(self, commit: Commit, diff: Changes | None = None) -> list[ProjectCommit]:
         """The commit, once for each project that holds a changed file.
 
         For a commit that is not stored, `diff` is how it differs from its parent.
         """
-        diffs = self._diffs(commit) if diff is None else [diff]
+        diffs = self.objects.changes_by_parent(commit) if diff is None else [diff]
         roots = self._roots(diffs)
         parts = (self._part(commit, root, roots, diffs, None) for root in roots)
         return [part for part in parts if part.is_judged or part.after.is_set_up]
@@ -201,7 +198,7 @@ class Projects:
 
         The policy of `base` applies, if that has the project.
         """
-        diffs = self._diffs(commit)
+        diffs = self.objects.changes_by_parent(commit)
         trunk = self._set_up_at(base, folder)
         return self._part(commit, folder, self._roots(diffs), diffs, trunk)
 
@@ -213,13 +210,14 @@ class Projects:
         """
         pairs: list[TreePair] = []
         for commit in span.commits.values():
-            pairs += [(tree, commit.tree) for tree in self.parent_trees(commit)]
+            parents = self.objects.parent_trees(commit)
+            pairs += [(tree, commit.tree) for tree in parents]
         all_diffs = self.objects.changes_of_each(pairs)
         merges = merged_by(span)
         # Commits after a project's removal are not from before its set-up.
         removed = set()
         for oid, commit in span.commits.items():
-            diffs = [next(all_diffs) for _ in self.parent_trees(commit)]
+            diffs = [next(all_diffs) for _ in self.objects.parent_trees(commit)]
             merged_into = None
             if oid in merges:
                 merged_into = span.commits[merges[oid]].parents[0]
@@ -251,10 +249,6 @@ class Projects:
         snapshot = self.snapshot(self.objects.tree_of(commit), folder)
         return snapshot if snapshot.is_set_up else None
 
-    def _diffs(self, commit: Commit) -> list[Changes]:
-        parents = self.parent_trees(commit)
-        return [self.objects.changes(tree, commit.tree) for tree in parents]
-
     def _part(
         self,
         commit: Commit,
@@ -270,7 +264,7 @@ class Projects:
         return ProjectCommit(self, commit, folder, inside, trunk)
 
     def _was_set_up(self, commit: Commit, folder: str) -> bool:
-        parents = self.parent_trees(commit)
+        parents = self.objects.parent_trees(commit)
         return any(self.snapshot(tree, folder).is_set_up for tree in parents)
 
     def _roots(self, diffs: list[Changes]) -> list[str]:

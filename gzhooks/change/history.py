@@ -107,7 +107,7 @@ class ProjectHistory:
         self._projects, self._span, self._folder = projects, span, folder
         self._policy_base, self._trusts_set_up = policy_base, trusts_set_up
         self._has_links = True
-        self._added_links: dict[str, list[ChainLink]] = {}
+        self.added_links: dict[str, list[ChainLink]] = {}
         self.timeline = Timeline(span)
         self._chains: dict[str, Chains] = {}
 
@@ -122,7 +122,7 @@ class ProjectHistory:
         if not added:
             return self
         longer = copy(self)
-        longer._added_links, longer._chains = added, {}
+        longer.added_links, longer._chains = added, {}
         return longer
 
     @cached_property
@@ -205,7 +205,7 @@ class ProjectHistory:
 
     def _links(self, path: str) -> list[ChainLink]:
         """The path's links, with one for each change from before it was guarded."""
-        links = [*self.timeline.links.get(path, ()), *self._added_links.get(path, ())]
+        links = [*self.timeline.links.get(path, ()), *self.added_links.get(path, ())]
         changes = self.timeline.changes.get(path, ())
         free = [change for change in changes if change.was_guarded is False]
         if free and not self.is_guarded(path):
@@ -338,7 +338,7 @@ class ProjectHistory:
         position = self.timeline.positions[commit]
         if code == "NOT_ATTESTED" and self.chains(path).tip_is_valid:
             return True
-        added = self._added_links.get(path, ())
+        added = self.added_links.get(path, ())
         verified = [link.position for link in added if link.source == "verified"]
         if max([self.timeline.last_edit.get(path, -1), *verified]) < position:
             return False
@@ -542,7 +542,7 @@ def _run_links(
                 source="edit",
                 before=edit.before,
                 after=edit.after,
-                patches=tuple(filter(None, (edit.patch, edit.whole_patch))),
+                patches=edit.patches,
                 whole_patch=edit.whole_patch,
                 earlier_patch=edit.earlier_patch,
             )

@@ -5,9 +5,9 @@ git would fetch each version by itself, when it is first read.
 
 from itertools import dropwhile
 
-from gzhooks.git.objects import Commit, CommitRange, Objects, fetch_missing
+from gzhooks.git.objects import CommitRange, Objects, fetch_missing
 from gzhooks.git.run import promisor_remote
-from gzhooks.git.versions import Changes, blobs_in
+from gzhooks.git.versions import blobs_in
 
 
 def prefetch(objects: Objects, span: CommitRange, base: str | None) -> None:
@@ -15,23 +15,19 @@ def prefetch(objects: Objects, span: CommitRange, base: str | None) -> None:
     if promisor_remote(objects.folder) is None:
         return
     starts = {*span.boundary, *filter(None, [base])}
-    commits = list(span.commits.values())
-    trees = [objects.commit(oid).tree for oid in (*starts, *span.commits)]
-    fetch_missing(objects, [*starts, *span.commits], trees)
+    commits = [*starts, *span.commits]
+    fetch_missing(objects, commits, [objects.commit(oid).tree for oid in commits])
 
-    diffs = [diff for commit in commits for diff in _diffs(objects, commit)]
+    diffs = []
+    for commit in span.commits.values():
+        diffs += objects.changes_by_parent(commit)
     if not starts:
         # Of a whole history, the audit reads nothing from before the set-up.
         diffs = list(dropwhile(lambda diff: not any(map(_is_ours, diff)), diffs))
     for start in starts:
         files = objects.changes(None, objects.tree_of(start))
         diffs.append({path: files[path] for path in filter(_is_ours, files)})
-    fetch_missing(objects, [*starts, *span.commits], blobs_in(diffs))
-
-
-def _diffs(objects: Objects, commit: Commit) -> list[Changes]:
-    parents = [objects.tree_of(parent) for parent in commit.parents] or [None]
-    return [objects.changes(parent, commit.tree) for parent in parents]
+    fetch_missing(objects, commits, blobs_in(diffs))
 
 
 def _is_ours(path: str) -> bool:

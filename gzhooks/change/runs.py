@@ -218,7 +218,7 @@ def _carried(
             # On the edit's own start, the same patch is elsewhere in the file.
             if edit is None or edit.before == delta.before:
                 continue
-            if patch and patch in (edit.patch, edit.whole_patch):
+            if patch in edit.patches:
                 carried[path] = run.obpi_id
     return carried
 

@@ -32,10 +32,12 @@ def cmd_ci(args: Arguments) -> int:
         report, text = RangeReport(0, [], [], [], [], problems), str(error)
         summary = problems_as_markdown(problems, "Nothing was audited.", _MOST_BYTES)
     else:
-        text, summary = _for_the_log(report), as_markdown(report, _MOST_BYTES)
+        text = _for_the_log(report)
         if named.is_queue:
             text += f"\n{_IN_A_QUEUE}"
             summary = problems_as_markdown(report.problems, _IN_A_QUEUE, _MOST_BYTES)
+        else:
+            summary = as_markdown(report, _MOST_BYTES)
 
     annotations = annotations_for(report.problems, report.flags)
     commands = forge.publish(top, annotations, summary)

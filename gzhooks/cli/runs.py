@@ -282,15 +282,10 @@ def _report_review(
         lines = [*describe_review(evidence), ""]
         if not session.actor.agent:
             note_review(work)
-    if (
-        work
-        and evidence
-        and evidence.edits
-        and recorded.events
-        and not work.uncommitted
-    ):
-        # On a branch above this one, those events would be in conflict with its review.
-        lines += ["The work is committed. Commit the ledger too, on this branch.", ""]
+        if evidence.edits and recorded.events and not work.uncommitted:
+            # On a branch above this one, its events would conflict with the review's.
+            advice = "The work is committed. Commit the ledger too, on this branch."
+            lines += [advice, ""]
     if evidence and evidence.rejections:
         reopen_run = session.project.program.reopen(_id_to_type(session, obpi.id))
         lines += [

@@ -9,12 +9,15 @@ The checkout is a stranger's. We read only git's objects, and run nothing from i
 
 from collections.abc import Sequence
 from itertools import zip_longest
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from msgspec import Struct
 
-from gzhooks.audit.problems import CommitProblem
 from gzhooks.pipeline.events import Flag
+
+# `gz init` and `gz doctor` load this package, and do not need the audit.
+if TYPE_CHECKING:
+    from gzhooks.audit.problems import CommitProblem
 
 
 class PullRequest(Struct, frozen=True):
@@ -64,7 +67,7 @@ class Forge(Protocol):
 
 
 def annotations_for(
-    problems: Sequence[CommitProblem], flags: Sequence[Flag]
+    problems: Sequence["CommitProblem"], flags: Sequence[Flag]
 ) -> list[Annotation]:
     """One for each file of each problem, and then one for each warning.
 

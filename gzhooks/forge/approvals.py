@@ -5,7 +5,6 @@ force-push, or after the base was merged in. And a new base changes what the req
 holds, although its head stays. So a review must also be later than all of those.
 """
 
-from collections import defaultdict
 from datetime import datetime
 from functools import cache
 from typing import Annotated, NamedTuple
@@ -76,14 +75,14 @@ class Approvals:
 
     def reviewers(self, request: PullRequest) -> Reviewers:
         path = f"pulls/{request.number}/reviews"
-        # Each reviewer's reviews, oldest first. A mere comment changes nothing.
-        by_login = defaultdict(list)
+        # Reviews come oldest first. A mere comment changes nothing.
+        last_reviews = {}
         for review in self._api.get_all(path, list[_ReviewFields]):
             if review.user and review.state in ("APPROVED", *_WITHDRAWALS):
-                by_login[review.user.login].append(review)
+                last_reviews[review.user.login] = review
         reviewers = Reviewers([], [])
-        for login, reviews in by_login.items():
-            objection = self._objection(request, reviews[-1])
+        for login, review in last_reviews.items():
+            objection = self._objection(request, review)
             if objection:
                 reviewers.others.append(f"{login} {objection}.")
             else:

@@ -77,7 +77,8 @@ def _find_approvals(
             lacking = _not_approved(request, others)
         with open_objects(commits.top) as objects:
             span = read_range(objects, commits.tip, commits.bases)
-        return approvals.of_merged(span.commits, unattested_commits(*commits)), lacking
+            wanted = unattested_commits(objects, span, next(iter(commits.bases), None))
+        return approvals.of_merged(span.commits, wanted), lacking
 
 
 def _not_approved(request: PullRequest, reasons: list[str]) -> CommitProblem:

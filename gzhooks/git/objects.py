@@ -133,6 +133,10 @@ class Objects:
     def tree_of(self, commit: str | None) -> str | None:
         return self.commit(commit).tree if commit else None
 
+    def parent_trees(self, commit: Commit) -> list[str | None]:
+        """The tree of each parent. For a root commit, that is one None."""
+        return [self.tree_of(oid) for oid in commit.parents] or [None]
+
     def version(self, tree: str | None, path: str) -> Version:
         """The version at a path in a tree. A folder's ends in a slash, or is empty."""
         found = tree and f"{FOLDER_MODE} {tree}"
@@ -143,6 +147,10 @@ class Objects:
     def lookup(self, tree: str | None, path: str) -> str | None:
         """The id of what is at the path."""
         return blob_of(self.version(tree, path))
+
+    def changes_by_parent(self, commit: Commit) -> list[Changes]:
+        """How the commit differs from each of its `parent_trees`."""
+        return [self.changes(tree, commit.tree) for tree in self.parent_trees(commit)]
 
     def changes_of_each(self, pairs: list[TreePair]) -> Iterator[Changes]:
         """The `changes` of each pair. git works ahead while the caller is busy."""

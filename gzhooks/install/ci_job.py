@@ -153,14 +153,12 @@ def plan_job(
     planned: PlannedFiles, options: InitOptions, program: Program
 ) -> SetupReport:
     """Plan the job that was asked for. Under `--upgrade`, move any job's pin."""
-    if options.upgrade:
-        for file in _jobs(planned):
-            planned.write(file.name, _with_newer_pin(file).data, asked=True)
+    jobs = [_with_newer_pin(job) for job in _jobs(planned)] if options.upgrade else []
+    for job in jobs:
+        planned.write(job.name, job.data, asked=True)
     if options.ci is None:
-        jobs = _jobs(planned) if options.upgrade else []
-        return SetupReport(
-            [line for job in jobs for line in _describe_pin(job, program)]
-        )
+        lines = [line for job in jobs for line in _describe_pin(job, program)]
+        return SetupReport(lines)
     file = _JobFile.read(planned, options.ci)
     if not file.runs_us:
         file = _with_job(file, _source(_require_origin(options, program)))

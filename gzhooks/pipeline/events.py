@@ -157,6 +157,11 @@ class Edit(Struct, frozen=True, omit_defaults=True, gc=False):
     # With `whole_patch`, the hash of those earlier edits' own patch.
     earlier_patch: str | None = None
 
+    @property
+    def patches(self) -> tuple[str, ...]:
+        """The hashes by which the edit is known on other content."""
+        return tuple(filter(None, (self.patch, self.whole_patch)))
+
 
 class ProjectIdentity(Struct, frozen=True):
     """What tells one project from another, in all of its clones and forks."""

@@ -74,7 +74,7 @@ class Inspection:
             is_in_change = work.selects(path) or path in work.change
             return not is_in_change and not work.own_files.covers(path)
 
-        drafts = draft_edits(work.history(work.baselines[0]), is_outside, {})
+        drafts = draft_edits(work.histories[0], is_outside, {})
         return {path: drafts[path].own for path in sorted(drafts)}
 
     @cached_property

@@ -21,6 +21,7 @@ from gzhooks.pipeline.events import Edit
 from gzhooks.pipeline.state import Obpi, Run
 from gzhooks.project.layout import Project
 
+# How far back a file's history is searched for an edit that was undone.
 _MOST_VERSIONS = 50
 
 
@@ -31,7 +32,7 @@ def committed_edits(
 
     `head` is the project in that `commit`.
     """
-    if not (run.verification and run.verified):
+    if run.verified is None:
         return []
     edits = list((edits_on_disk(project, run.verified) or {}).values())
     others = [edit for edit in edits if head.version(edit.path) != edit.after]
@@ -62,15 +63,12 @@ def stacked_links(
     return dict(links)
 
 
-def runs_left_out(
-    history: ProjectHistory, links: dict[str, list[ChainLink]]
-) -> Iterator[str]:
-    """The run of each of these edits that a change would leave out."""
-    longer = history.with_links(links)
-    for path in links:
-        last = last_valid_chain(longer, path)
+def runs_left_out(history: ProjectHistory) -> Iterator[str]:
+    """The run of each stacked edit that a change would leave out."""
+    for path in history.added_links:
+        last = last_valid_chain(history, path)
         for chain in last.prefixes() if last else ():
-            link = longer.chains(path).links[chain.rank]
+            link = history.chains(path).links[chain.rank]
             if link.source == "verified" and not link.from_anywhere:
                 yield link.name
 
@@ -88,7 +86,7 @@ def _links_of(
             position=changes[edit.path][-1].position,
             before=edit.before,
             after=edit.after,
-            patches=tuple(filter(None, (edit.patch, edit.whole_patch))),
+            patches=edit.patches,
         )
         for edit in edits
         if edit.path in changes

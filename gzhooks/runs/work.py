@@ -15,7 +15,6 @@ from msgspec.structs import replace
 
 from gzhooks import disk
 from gzhooks.briefs.reader import Brief, brief_checks
-from gzhooks.change.chain import ChainLink
 from gzhooks.change.edits import DraftEdit, draft_edits
 from gzhooks.change.history import ProjectHistory
 from gzhooks.change.snapshots import digest, evidence_selector, own_files, snapshot_at
@@ -186,34 +185,30 @@ class Work:
     def baselines(self) -> list[Baseline]:
         return baselines(self.session, self.run, self.tree.head, self.tree.branch)
 
-    def history(self, baseline: Baseline) -> ProjectHistory:
-        """What accounts for the commits since the baseline, stacked runs included."""
+    @cached_property
+    def histories(self) -> list[ProjectHistory]:
+        """What accounts for the commits since each baseline, stacked runs included."""
+        return [self._history_since(baseline) for baseline in self.baselines]
+
+    def _history_since(self, baseline: Baseline) -> ProjectHistory:
         history = baseline.history(self.repository, self.tree.head)
-        return history.with_links(self._stacked_links(history))
+        # A `--base` asks for all that the audit would refuse from there.
+        if self.run.change_base:
+            return history
+        unfinished = self.session.state.unfinished.values()
+        others = (obpi for obpi in unfinished if obpi.id != self.obpi_id)
+        return history.with_links(stacked_links(self.project, others, history))
 
     def stacked_runs(self) -> list[str]:
         """The other runs whose edits the change leaves to their own reviews."""
-        names: set[str] = set()
-        for baseline in self.baselines:
-            history = baseline.history(self.repository, self.tree.head)
-            names.update(runs_left_out(history, self._stacked_links(history)))
-        return sorted(names)
-
-    def _stacked_links(self, history: ProjectHistory) -> dict[str, list[ChainLink]]:
-        # A `--base` asks for all that the audit would refuse from there.
-        if self.run.change_base:
-            return {}
-        unfinished = self.session.state.unfinished.values()
-        others = (obpi for obpi in unfinished if obpi.id != self.obpi_id)
-        return stacked_links(self.project, others, history)
+        return sorted({run for each in self.histories for run in runs_left_out(each)})
 
     @cached_property
     def change(self) -> dict[str, DraftEdit]:
         """The edits in scope that nothing accounts for yet, committed or not."""
         base = self.run.change_base
         drafts: dict[str, DraftEdit] = {}
-        for baseline in self.baselines:
-            history = self.history(baseline)
+        for baseline, history in zip(self.baselines, self.histories, strict=True):
             if base and base.afresh:
                 history = history.without_links()
             selects = self._change_selector(history, baseline)

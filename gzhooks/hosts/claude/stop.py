@@ -79,13 +79,14 @@ class _TurnEnd:
         may_return = project.config.verify_on_stop and self._can_edit
         if not any(may_return or marker.awaits_attestation for marker in markers):
             return b""
-        person = current_person(self._root)
-        own = [marker for marker in markers if marker.counts_for(person)]
+        own = index.markers_of(current_person(self._root))
         self._pass_over_merged(project, own)
         if may_return and self._stops <= _MOST_RETURNS:
+            at_work = on_top(own)
             for run in index.runs:
-                is_at_work = run.marker in on_top(own)
-                if not (is_at_work and self._may_be_unverified(project, run)):
+                if not (
+                    run.marker in at_work and self._may_be_unverified(project, run)
+                ):
                     continue
                 from gzhooks.runs.unverified import has_unverified_changes
 
