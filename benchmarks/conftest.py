@@ -66,6 +66,12 @@ def budget():
 
 
 @pytest.fixture
+def figure():
+    """Record a figure that has no budget."""
+    return lambda name, value: _report.append(f"{'':<7}{name}: {value}")
+
+
+@pytest.fixture
 def ratio():
     """The median of the round-by-round ratios, which cancels the machine's drift."""
     return lambda ours, theirs: statistics.median(

@@ -168,7 +168,12 @@ _BRIEF = [
     Argument("--parent", metavar="ADR", help="the id of the ADR that it belongs to"),
 ]
 _LOG = [
-    Argument("id", nargs="?", help=_ID_HELP),
+    Argument(
+        "id",
+        nargs="?",
+        metavar="ID|PATH|COMMIT",
+        help="a run's id or slug; or else a file or folder, or a commit, for its runs",
+    ),
     Argument(
         "--limit",
         type=int,
@@ -307,10 +312,28 @@ GROUPS = {
         ),
         Command(
             hints.LOG,
-            "ledger.cmd_log",
+            "log.cmd_log",
             summary="Show who did what, when and why",
             description=_ABOUT_LOG,
             arguments=_LOG,
+        ),
+        Command(
+            "blame",
+            "blame.cmd_blame",
+            summary="Show who approved each line of a file",
+            description="Show each line of a file with its commit, the run whose "
+            "review showed it, and who attested that. A key below names each run's "
+            "agent, model, checks and warnings.",
+            arguments=[
+                _text("path", "the file", metavar="PATH"),
+                _repeatable(
+                    "-L",
+                    dest="ranges",
+                    type=_nonblank,
+                    metavar="A,B",
+                    help="only these lines, as for git blame; may be repeated",
+                ),
+            ],
         ),
     ],
     "Changing course": [
@@ -633,7 +656,7 @@ GROUPS = {
         ),
         Command(
             "obpi log",
-            "ledger.cmd_log",
+            "log.cmd_log",
             summary="Show who did what, when and why",
             description=_ABOUT_LOG,
             arguments=_LOG,

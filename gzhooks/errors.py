@@ -16,6 +16,18 @@ class GzError(Exception):
         self.code = code
         self.message = message
         self.hint = Hint(hint) if isinstance(hint, str) else hint
+        # By id, what a person is to read for each run that the message may name.
+        self.names: dict[str, str] = {}
+
+    @property
+    def message_for_people(self) -> str:
+        """The message, whose first line calls each run by its name."""
+        headline, newline, rest = self.message.partition("\n")
+        words = []
+        for word in headline.split(" "):
+            bare = word.rstrip(".,:")
+            words.append(self.names.get(bare, bare) + word[len(bare) :])
+        return " ".join(words) + newline + rest
 
     def __str__(self) -> str:
         return f"{self.message}\n{self.hint}"

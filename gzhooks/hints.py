@@ -136,8 +136,8 @@ class Program:
     def set_events_aside(self, obpi_id: str) -> NextCommand:
         return self.command(LEDGER_REPAIR, "--set-aside", obpi_id)
 
-    def log(self) -> NextCommand:
-        return self.command(LOG)
+    def log(self, subject: str | None = None) -> NextCommand:
+        return self.for_run(LOG, subject)
 
     def start(
         self, *allow: str, title: str = "What the work is", obpi_id: str | None = None

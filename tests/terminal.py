@@ -10,7 +10,7 @@ from tests.support import BIN, Result, expect
 PROMPT = r"/N\] $|New subject: $|in an editor\) $"
 
 
-def at_a_terminal(repo, *argv, keys=(), code=0, env=None, columns=100):
+def at_a_terminal(repo, *argv, keys=(), code=0, env=None, columns=100, paged=False):
     """Run `gz`, and type each of `keys` at the next prompt. `out` is all the screen.
 
     A key may be a function, which acts while the question is open and gives the reply.
@@ -19,7 +19,10 @@ def at_a_terminal(repo, *argv, keys=(), code=0, env=None, columns=100):
         str(BIN / "gz"),
         list(map(str, argv)),
         cwd=repo.root,
-        env=os.environ | {"TERM": "xterm", "GIT_PAGER": "cat"} | (env or {}),
+        env=os.environ
+        | {"TERM": "xterm"}
+        | ({} if paged else {"GIT_PAGER": "cat"})
+        | (env or {}),
         dimensions=(50, columns),
         encoding="utf-8",
         timeout=300,

@@ -10,7 +10,8 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from gzhooks.audit.problems import CommitProblem
-from gzhooks.audit.report import RangeReport, ReportedAttestation, ReportedRun
+from gzhooks.audit.report import RangeReport, ReportedRun
+from gzhooks.audit.signatures import ReportedAttestation
 from gzhooks.change.exceptions import CommitException
 from gzhooks.flags.render import place_of
 from gzhooks.paragraphs import duration
@@ -119,8 +120,13 @@ def _summary(report: RangeReport) -> str:
 
 
 def _describe_run(run: ReportedRun) -> Iterator[str]:
-    yield f"### {_code(run.title or run.obpi_id)}"
-    facts = [f"{_code(run.obpi_id)} {_outcome(run)}"]
+    yield f"### {_code(run.title or run.name)}"
+    facts = [f"{_code(run.name)} {_outcome(run)}"]
+    if run.agents:
+        agents, models = (
+            _join_first(", ", map(_code, each)) for each in (run.agents, run.models)
+        )
+        facts.append(f"The agent was {agents}" + (f", with {models}" if models else ""))
     if any(each.signer is not None for each in run.attestations):
         facts += map(_signature, run.attestations[:_MOST_ROWS])
     if run.warnings_shown:

@@ -157,7 +157,7 @@ class _ProjectAudit:
         report.exceptions += self._conflicts()
         report.exceptions += signer_changes(history)
         gaps = self._require_complete() if demands.complete else set()
-        signatures = Signatures(history, base)
+        signatures = Signatures(history.whole, base)
         if base and demands.signers:
             chains = SignedChains(history, signatures, demands.signers)
             report.problems += chains.problems(already_refused=gaps)
@@ -216,10 +216,7 @@ class _ProjectAudit:
     def _self_closed(self) -> Iterator[CommitException]:
         for run in self._history.timeline.completed:
             if run.is_self_closed and run.attested:
-                adr = run.state.start.parent_adr
-                detail = f"{run.obpi_id} had no human, as {adr} allows"
-                paths = self._history.whole.from_top(sorted(run.listed_paths))
-                yield CommitException(run.commit, "self-closed", detail, paths)
+                yield run.as_self_closed()
 
     def _overridden(self) -> Iterator[CommitException]:
         """An exception for each override, even if its run is not completed yet."""

@@ -8,7 +8,7 @@ from msgspec.structs import asdict, replace
 from gzhooks.audit.flags import from_top, range_flags, recorded_flags
 from gzhooks.audit.problems import CommitProblem
 from gzhooks.audit.range import Demands, open_audit
-from gzhooks.audit.signatures import CheckedAttestation, Signatures
+from gzhooks.audit.signatures import ReportedAttestation, Signatures
 from gzhooks.change.exceptions import CommitException
 from gzhooks.change.history import ProjectHistory
 from gzhooks.change.runs import RunInTree
@@ -16,7 +16,7 @@ from gzhooks.change.snapshots import own_files
 from gzhooks.errors import GzError
 from gzhooks.git.objects import edited_tree
 from gzhooks.git.versions import Delta
-from gzhooks.pipeline.events import Edit, Evidence, Flag
+from gzhooks.pipeline.events import Edit, Evidence, Flag, agents_and_models
 from gzhooks.project.layout import is_cache
 from gzhooks.review.model import (
     Review,
@@ -26,27 +26,14 @@ from gzhooks.review.model import (
     reviewed_files,
 )
 from gzhooks.review.rejections import Rejection, rejections_of
-from gzhooks.signing.statement import SignatureProblem
-
-
-class ReportedAttestation(Struct, frozen=True):
-    attestor: str | None
-    second: bool
-    via: str | None
-    # Whom the signature names, and its key. Both are None if it is not signed.
-    signer: str | None
-    key: str | None
-    # Whether the signers file at the base vouches for the signature, and if not, why.
-    trusted: bool
-    reason: str | None
-    # What a hardware key says of itself. None for any other, or without trust.
-    touched: bool | None
 
 
 class ReportedRun(Review, frozen=True, kw_only=True):
     """The review of a run in a range. Its paths are from the top of the repository."""
 
     obpi_id: str
+    # What text for people calls it.
+    name: str
     title: str | None
     # `completed`, or the stage that it is at.
     outcome: str
@@ -54,6 +41,9 @@ class ReportedRun(Review, frozen=True, kw_only=True):
     commit: str | None
     # `human`, `self-close-exception`, `another tool`, or None.
     attestation: str | None
+    # The agents that recorded its events, and their models.
+    agents: list[str]
+    models: list[str]
     attestors: list[str]
     attestations: list[ReportedAttestation]
     # Whether the checks ran on what that commit holds. None if the record cannot tell.
@@ -100,9 +90,10 @@ def report_on(
             audit.commits, flags, [], [], audit.exceptions, audit.problems
         )
         for history, signatures, runs in runs_by_project:
+            names = history.whole.after.names_of([run.obpi_id for run in runs])
             for run in runs:
                 review = _review(history, run, flags, with_output)
-                report.runs.append(_run(review, signatures, run))
+                report.runs.append(_run(review, signatures, run, names[run.obpi_id]))
             report.unattested.extend(_unattested(history, runs))
     return report
 
@@ -137,18 +128,24 @@ def _from_top(rejection: Rejection, folder: str) -> Rejection:
     return replace(rejection, comments=comments)
 
 
-def _run(review: Review, signatures: Signatures, run: RunInTree) -> ReportedRun:
-    attestations = [_attestation(each) for each in _checked(signatures, run)]
+def _run(
+    review: Review, signatures: Signatures, run: RunInTree, name: str
+) -> ReportedRun:
+    attestations = signatures.reported(run)
     attestors = (each.attestor for each in attestations if each.attestor)
     state = run.state
     evidence = Evidence()
     if state.attestation and state.attested:
         evidence = state.attestation.evidence
     is_followed = state.followed and state.ending
+    at_work = agents_and_models(state.agents)
     return ReportedRun(
         **asdict(review),
         obpi_id=run.obpi_id,
+        name=name,
         title=run.title,
+        agents=at_work["agents"],
+        models=at_work["models"],
         outcome=state.ending or state.stage,
         commit=run.commit if state.ending else None,
         attestation="another tool" if is_followed else evidence.attestation,
@@ -180,35 +177,6 @@ def _was_checked_as_committed(run: RunInTree) -> bool | None:
     names = (os.fsencode(snapshot.folder + path) for path in (*own.files, *own.folders))
     top = snapshot.objects.tree_of(run.commit)
     return edited_tree(snapshot.objects, top, dict.fromkeys(names)) == verified.content
-
-
-def _checked(signatures: Signatures, run: RunInTree) -> list[CheckedAttestation]:
-    """The run's attestations, which count as untrusted if they cannot be checked.
-
-    A report is still of use where ssh-keygen, or the first commit, is missing.
-    """
-    try:
-        return signatures.checked(run)
-    except GzError as error:
-        reason = f"it cannot be checked here ({error.message.removesuffix('.')})"
-        problem = SignatureProblem("UNKNOWN_SIGNER", reason)
-        unchecked = signatures.attestations(run)
-        return [CheckedAttestation(each, problem) for each in unchecked]
-
-
-def _attestation(checked: CheckedAttestation) -> ReportedAttestation:
-    evidence, problem = checked.attestation.evidence, checked.problem
-    use = checked.key_use
-    return ReportedAttestation(
-        attestor=evidence.attestor,
-        second=checked.attestation.is_second,
-        via=evidence.via,
-        signer=evidence.signature.principal if evidence.signature else None,
-        key=use.key.fingerprint if use else None,
-        trusted=problem is None,
-        reason=problem.reason if problem else None,
-        touched=use.touched if use and problem is None else None,
-    )
 
 
 def _attested_edits(history: ProjectHistory, run: RunInTree) -> list[Edit]:

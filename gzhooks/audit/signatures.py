@@ -14,9 +14,11 @@ from msgspec.structs import replace
 
 from gzhooks.audit.problems import CommitProblem
 from gzhooks.change.chain import ChainLink
+from gzhooks.change.commits import ProjectCommit
 from gzhooks.change.exceptions import CommitException
 from gzhooks.change.history import ProjectHistory
 from gzhooks.change.runs import RunInTree, history_in
+from gzhooks.errors import GzError
 from gzhooks.git.identity import git_settings
 from gzhooks.git.versions import blob_of
 from gzhooks.hints import Hint
@@ -40,11 +42,26 @@ class CheckedAttestation(Struct, frozen=True):
         return read_key_use(signature.sshsig) if signature else None
 
 
+class ReportedAttestation(Struct, frozen=True):
+    attestor: str | None
+    second: bool
+    via: str | None
+    # Whom the signature names, and its key. Both are None if it is not signed.
+    signer: str | None
+    key: str | None
+    # Whether the signers file at the base vouches for the signature, and if not, why.
+    trusted: bool
+    reason: str | None
+    # What a hardware key says of itself. None for any other, or without trust.
+    touched: bool | None
+
+
 class Signatures:
     """The signatures of a range's runs. Each is verified once, when first needed."""
 
-    def __init__(self, history: ProjectHistory, base: str | None) -> None:
-        self._whole, self._base = history.whole, base
+    def __init__(self, whole: ProjectCommit, base: str | None) -> None:
+        """Read the attestations after `whole`, and trust the signers at `base`."""
+        self._whole, self._base = whole, base
         self._entries: dict[str, tuple[Entry, ...]] = {}
         # By the hash of the event that attests the run.
         self._checked: dict[str, list[CheckedAttestation]] = {}
@@ -67,6 +84,20 @@ class Signatures:
                 for each in self.attestations(run)
             ]
         return self._checked[key]
+
+    def reported(self, run: RunInTree) -> list[ReportedAttestation]:
+        """The run's attestations, which count as untrusted if they cannot be checked.
+
+        A report is still of use where ssh-keygen, or the first commit, is missing.
+        """
+        try:
+            checked = self.checked(run)
+        except GzError as error:
+            reason = f"it cannot be checked here ({error.message.removesuffix('.')})"
+            problem = SignatureProblem("UNKNOWN_SIGNER", reason)
+            unchecked = self.attestations(run)
+            checked = [CheckedAttestation(each, problem) for each in unchecked]
+        return list(map(_attestation, checked))
 
     def people(self, run: RunInTree, brief: SignedBrief | None = None) -> int:
         """How many people signed the run, with this brief if one is given."""
@@ -99,6 +130,21 @@ class Signatures:
         top, folder = self._whole.objects.folder, self._whole.folder
         project = identify(top, folder, str(self._base), self._signers)
         return SignatureChecker(Keygen(top, git_settings(top)), self._signers, project)
+
+
+def _attestation(checked: CheckedAttestation) -> ReportedAttestation:
+    evidence, problem = checked.attestation.evidence, checked.problem
+    use = checked.key_use
+    return ReportedAttestation(
+        attestor=evidence.attestor,
+        second=checked.attestation.is_second,
+        via=evidence.via,
+        signer=evidence.signature.principal if evidence.signature else None,
+        key=use.key.fingerprint if use else None,
+        trusted=problem is None,
+        reason=problem.reason if problem else None,
+        touched=use.touched if use and problem is None else None,
+    )
 
 
 class SignedChains:

@@ -6,9 +6,11 @@ human gets other advice (`for_a_human`) or, under `waive_humans`, a waiver.
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from io import BytesIO
 from typing import TYPE_CHECKING
 
+import msgspec
 from msgspec.structs import replace
 
 from gzhooks.audit.problems import CommitProblem, check_agents_commit, problems_in
@@ -25,15 +27,18 @@ from gzhooks.change.runs import (
     active,
     check_files,
     completed,
-    full_state,
     has_verification,
 )
+from gzhooks.change.snapshots import Snapshot
 from gzhooks.errors import GzError
 from gzhooks.hints import Hint, NextCommand
-from gzhooks.ledger.files import Source, sources
+from gzhooks.ledger.files import LedgerFiles, Source, sort_files
 from gzhooks.ledger.fold import LedgerState, fold
+from gzhooks.markers.cache import save
+from gzhooks.markers.stamps import read_sealed
 from gzhooks.pipeline.events import Actor
 from gzhooks.pipeline.state import Obpi, Run
+from gzhooks.project.layout import CACHE
 from gzhooks.text import listed, one_line
 
 if TYPE_CHECKING:
@@ -57,6 +62,7 @@ def check_staged(
         yield exception
     elif guarded:
         problems += _file_problems(commit, guarded)
+        _leave_for_trailers(commit.after)
     for problem in problems:
         yield problem.as_warning() if gate == "warn" else problem
 
@@ -72,7 +78,7 @@ def _under_an_exempt_name(exception: CommitException) -> CommitProblem:
 def _file_problems(commit: ProjectCommit, guarded: NewVersions) -> list[CommitProblem]:
     """The problems of the guarded files that the staged ledger's runs do not pass."""
     try:
-        problems = _check(commit, guarded, full_state(commit.after))
+        problems = _check(commit, guarded, commit.after.folded.state)
     except GzError as error:
         return [CommitProblem.of(error, None, ())]
     unstaged = _unstaged_state(commit) if problems else None
@@ -109,7 +115,8 @@ def _check(
     commit: ProjectCommit, guarded: NewVersions, state: LedgerState
 ) -> list[CommitProblem]:
     """The problems of the guarded files, against the runs in this state."""
-    runs, plan = active(commit, _unmerged(commit, state)), _plan(commit, state)
+    runs = active(commit, _unmerged(commit, state.unfinished))
+    plan = _plan(commit, state)
     problems = problems_in(commit, check_files(commit, guarded, runs), runs, plan)
     # Finding the completed runs takes the parent's ledger too, so it waits until they
     # could matter.
@@ -119,10 +126,9 @@ def _check(
     return problems
 
 
-def _unmerged(commit: ProjectCommit, state: LedgerState) -> Unfinished:
+def _unmerged(commit: ProjectCommit, unfinished: Unfinished) -> Unfinished:
     """The unfinished OBPIs, less those that were merged with no attestation."""
-    unfinished, project = state.unfinished, commit.after.project
-    obpis = unfinished.values()
+    project, obpis = commit.after.project, unfinished.values()
     waiting = [
         each for each in obpis if each.active and _was_waiting(commit, each.active)
     ]
@@ -145,8 +151,17 @@ def _unstaged_state(commit: ProjectCommit) -> LedgerState | None:
 
     project = commit.after.project
     spare = Source("spare copies", lambda: BytesIO(SpareCopies(project).lines()))
+
+    def with_spare_copies() -> LedgerFiles:
+        finished, others, on_disk = sort_files(project)
+        return LedgerFiles(
+            finished,
+            [*others, spare.name],
+            lambda name: spare if name == spare.name else on_disk(name),
+        )
+
     try:
-        return fold(project, (), [*sources(project), spare]).state
+        return fold(project, files=with_spare_copies).state
     except (GzError, OSError):
         return None  # It only refines the advice of a refusal.
 
@@ -166,7 +181,8 @@ def obpis_of(commit: ProjectCommit, person: str) -> list[str]:
     Only this person's runs count for the files.
     """
     after = commit.after
-    runs = active(commit, _unmerged(commit, full_state(after))) + completed(commit)
+    unfinished = _unmerged(commit, _unfinished_for_trailers(after))
+    runs = active(commit, unfinished) + completed(commit)
     mine = [run for run in runs if run.state.counts_for(person)]
     files = [path for path in commit.changes if not after.project.is_ledger(path)]
     at_work = [run for run in mine if not _was_waiting(commit, run.state)] or mine
@@ -175,6 +191,25 @@ def obpis_of(commit: ProjectCommit, person: str) -> list[str]:
     # An aborted run's events come along with the next work, which is not that OBPI's.
     not_aborted = recorded & {run.obpi_id for run in runs}
     return sorted((worked_on | not_aborted) or recorded)
+
+
+def _leave_for_trailers(snapshot: Snapshot) -> None:
+    """Save the tree's unfinished OBPIs, since the next hook would fold them again."""
+    project = snapshot.project
+    if project.team and os.path.isdir(project.path(CACHE)):
+        with suppress(GzError):  # The check has reported that damage.
+            left = snapshot.tree, snapshot.folded.state.unfinished
+            save(project.root, "staged", msgspec.msgpack.encode(left))
+
+
+def _unfinished_for_trailers(snapshot: Snapshot) -> Unfinished:
+    """The tree's unfinished OBPIs. Trailers decide nothing, so the cache will do."""
+    left = read_sealed(snapshot.project.root, "staged")
+    if left:
+        tree, unfinished = msgspec.msgpack.decode(left, type=tuple[str, Unfinished])
+        if tree == snapshot.tree:
+            return unfinished
+    return snapshot.folded.state.unfinished
 
 
 def _was_waiting(commit: ProjectCommit, run: Run) -> bool:
@@ -193,7 +228,7 @@ def for_a_human(
     if problem.code != "NO_RUN":
         return problem
     state = _unstaged_state(commit)
-    obpis = _unmerged(commit, state).values() if state else ()
+    obpis = _unmerged(commit, state.unfinished).values() if state else ()
     # Of a stack, the run on top comes first.
     for obpi in sorted(obpis, key=_start_time, reverse=True):
         if obpi.active and obpi.active.is_at_work_for(actor):

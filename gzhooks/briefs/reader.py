@@ -98,7 +98,8 @@ def brief_paths(
     project: Project, obpi_id: str, visit: _Visit = lambda folder: None
 ) -> list[str]:
     """The briefs that the id could name. A short id can name several."""
-    named = documents(project, "OBPI-", visit)
+    number = "-".join(ids.key(obpi_id))
+    named = documents(project, f"OBPI-{number}".upper(), visit)
     if obpi_id in named:
         return named[obpi_id]
     return [path for stem in named if ids.same(stem, obpi_id) for path in named[stem]]
@@ -107,7 +108,7 @@ def brief_paths(
 def documents(
     project: Project, prefix: str, visit: _Visit = lambda folder: None
 ) -> dict[str, list[str]]:
-    """The paths of the Markdown files named like `OBPI-…` or `ADR-…`, by name.
+    """The paths of the Markdown files with a prefix such as `OBPI-`, by name.
 
     `visit` is called with each folder before it is read.
     """
@@ -118,7 +119,8 @@ def documents(
         subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
         for name in subfolders:
             visit(f"{relative}/{name}")
-        for name in sorted(names):
+        # There can be thousands, of which few begin with a whole number.
+        for name in sorted(name for name in names if name.upper().startswith(prefix)):
             stem = document_name(name, prefix)
             if stem:
                 path = f"{relative}/{name}".removeprefix("./")
@@ -128,8 +130,8 @@ def documents(
 
 def document_name(file_name: str, prefix: str) -> str | None:
     """The id of a brief or an ADR, if the file is named like one with this prefix."""
-    stem, extension = os.path.splitext(file_name)
-    is_wanted = stem.upper().startswith(prefix) and extension.lower() == ".md"
+    stem, _, extension = file_name.rpartition(".")
+    is_wanted = stem.upper().startswith(prefix) and extension.lower() == "md"
     return stem if is_wanted and ids.is_valid(stem) else None
 
 

@@ -159,6 +159,26 @@ class Chains:
         end = self.valid_chain(self._tip)
         return list(end.prefixes()) if end else []
 
+    def last_step(self, version: Version) -> tuple[Version, list[ChainLink]]:
+        """The nearest other version of the range that links lead from, and those links.
+
+        There are none if no chain leads to this one, or if it is an invalid tip.
+        """
+        end = self.valid_chain(version)
+        if end is None and version != self._tip and self.reaches(version):
+            end = self._ending_at[version][0]
+        start, ranks = version, []
+        for chain in end.prefixes() if end else ():
+            ranks.append(chain.rank)
+            is_carried_whole = chain.carried_to and not chain.is_carried_alone
+            if is_carried_whole and self.links[chain.rank].whole_patch:
+                ranks += self._built_on(chain.rank)
+            start = chain.previous.version if chain.previous else None
+            if start in self._held and start != version:
+                break
+        links = [self.links[rank] for rank in sorted(set(ranks))]
+        return start, [link for link in links if link.before != link.after]
+
     def dropped(self) -> list[ChainLink]:
         """The attested edits that the tip lacks, and that nothing has replaced."""
         to_tip = self.chain_to_tip()

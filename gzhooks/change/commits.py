@@ -10,7 +10,7 @@ can move them to other files.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property, lru_cache, partial
 from itertools import accumulate, takewhile
 from typing import NamedTuple
@@ -177,7 +177,7 @@ class Projects:
     ) -> None:
         """Prepare to read the commits that are built on the `earlier` ones."""
         self.objects, self.trials = objects, trials
-        self._earlier_trees = [objects.commit(oid).tree for oid in earlier]
+        self._earlier = [str(objects.commit(oid).id) for oid in earlier]
         self._could_be_root: dict[str, bool] = {}
         self.snapshot = lru_cache(64)(partial(Snapshot, objects, loaded={}))
 
@@ -208,16 +208,11 @@ class Projects:
         The policy of `base` applies to them all. If that lacks the project, the tip's
         own branch is the trunk, and each commit meets its policy as it then was.
         """
-        pairs: list[TreePair] = []
-        for commit in span.commits.values():
-            parents = self.objects.parent_trees(commit)
-            pairs += [(tree, commit.tree) for tree in parents]
-        all_diffs = self.objects.changes_of_each(pairs)
-        merges = merged_by(span)
+        all_diffs = self._diffs_of_each(list(span.commits.values()))
+        merges = merged_by({oid: each.parents for oid, each in span.commits.items()})
         # Commits after a project's removal are not from before its set-up.
         removed = set()
-        for oid, commit in span.commits.items():
-            diffs = [next(all_diffs) for _ in self.objects.parent_trees(commit)]
+        for (oid, commit), diffs in zip(span.commits.items(), all_diffs, strict=True):
             merged_into = None
             if oid in merges:
                 merged_into = span.commits[merges[oid]].parents[0]
@@ -234,6 +229,25 @@ class Projects:
                     removed.add(root)
                 if part.is_judged or part.after.is_set_up:
                     yield part
+
+    def each_in(
+        self, oids: list[str], folder: str, base_of: Callable[[str], str | None]
+    ) -> Iterator[ProjectCommit]:
+        """Each commit `in_project`, under the policy of its own base."""
+        commits = list(map(self.objects.commit, oids))
+        for commit, diffs in zip(commits, self._diffs_of_each(commits), strict=True):
+            trunk = self._set_up_at(base_of(str(commit.id)), folder)
+            yield self._part(commit, folder, self._roots(diffs), diffs, trunk)
+
+    def _diffs_of_each(self, commits: list[Commit]) -> Iterator[list[Changes]]:
+        """How each commit differs from its parents. git works ahead of the caller."""
+        parents = list(map(self.objects.parent_trees, commits))
+        pairs: list[TreePair] = []
+        for commit, trees in zip(commits, parents, strict=True):
+            pairs += [(tree, commit.tree) for tree in trees]
+        diffs = self.objects.changes_of_each(pairs)
+        for trees in parents:
+            yield [next(diffs) for _ in trees]
 
     def nested_in(self, snapshot: Snapshot) -> tuple[str, ...]:
         """The folders of the projects inside this one, from its root."""
@@ -280,8 +294,7 @@ class Projects:
                 self._could_be_root[folders[-1]] = True
         for folder in above - self._could_be_root.keys():
             self._could_be_root[folder] = any(
-                self.objects.lookup(tree, folder + ".gzkit/")
-                for tree in self._earlier_trees
+                self.objects.read_at(oid, folder + ".gzkit/") for oid in self._earlier
             )
         return sorted(folder for folder in above if self._could_be_root[folder])
 

@@ -362,7 +362,9 @@ class ProjectHistory:
 class Timeline:
     """Notes what each of a project's commits does, and the links that it gives."""
 
-    def __init__(self, span: CommitRange) -> None:
+    def __init__(self, span: CommitRange, *, checks_commits: bool = True) -> None:
+        """Without `checks_commits`, no commit is refused, and no ledger is folded."""
+        self._checks_commits = checks_commits
         self._merge_bases = span.merge_bases
         self.positions = {oid: index for index, oid in enumerate(span.commits)}
         self.runs = UnfinishedRuns()
@@ -410,7 +412,8 @@ class Timeline:
             for path in exception.paths:
                 del guarded[path.removeprefix(commit.folder)]
         self._unlinked |= guarded
-        needs_check = guarded and commit.project.config.gate != "off"
+        is_on = self._checks_commits and commit.project.config.gate != "off"
+        needs_check = guarded and is_on
         try:
             ended = completed(commit)
             for run in ended:

@@ -27,12 +27,12 @@ from gzhooks.change.commits import (
     lines_holding,
     read_line,
 )
-from gzhooks.change.exceptions import allows_self_close
+from gzhooks.change.exceptions import CommitException, allows_self_close
 from gzhooks.change.release_0_1 import OldEvidence, listed_blobs
 from gzhooks.change.snapshots import Snapshot, evidence_selector
 from gzhooks.git.versions import Delta, Selector, Version
 from gzhooks.ledger.evidence import read_edits
-from gzhooks.ledger.fold import RELEVANT, LedgerState, fold
+from gzhooks.ledger.fold import RELEVANT
 from gzhooks.ledger.rows import Damage
 from gzhooks.pipeline import ids
 from gzhooks.pipeline.events import Edit, Entry, Evidence
@@ -106,6 +106,12 @@ class RunInTree:
     def is_self_closed(self) -> bool:
         event = self.state.attestation
         return bool(event and event.evidence.attestation == "self-close-exception")
+
+    def as_self_closed(self) -> CommitException:
+        """The exception under which a run that closed itself passes."""
+        detail = f"{self.obpi_id} had no human, as {self.state.start.parent_adr} allows"
+        paths = tuple(self.snapshot.folder + path for path in sorted(self.listed_paths))
+        return CommitException(self.commit, "self-closed", detail, paths)
 
     @cached_property
     def attested(self) -> Evidence | None:
@@ -275,7 +281,7 @@ def _first_seen_here(commit: ProjectCommit, entries: list[Entry]) -> set[str]:
 
 def _completed_elsewhere(commit: ProjectCommit, times: set[str]) -> Iterator[RunInTree]:
     """The runs that another tool's rows completed, which only their times identify."""
-    histories = fold(commit.after.project, (), commit.after.sources()).histories
+    histories = commit.after.folded.histories
     for obpi_id, history in histories.items():
         run = history.obpi.run
         if run is None or run.ending != "completed" or run.updated_at not in times:
@@ -305,7 +311,7 @@ class UnfinishedRuns:
 
     def unfinished(self, snapshot: Snapshot) -> Unfinished:
         if snapshot.tree not in self._known:
-            self._known[snapshot.tree] = full_state(snapshot).unfinished
+            self._known[snapshot.tree] = snapshot.folded.state.unfinished
         return self._known[snapshot.tree]
 
 
@@ -330,10 +336,6 @@ def _updated(
         if obpi.unfinished:
             unfinished[obpi_id] = obpi
     return unfinished
-
-
-def full_state(snapshot: Snapshot) -> LedgerState:
-    return fold(snapshot.project, (), snapshot.sources()).state
 
 
 def history_in(snapshot: Snapshot, obpi_id: str) -> History:

@@ -6,18 +6,22 @@ config and the ledger from git's objects, so it also works in a bare clone.
 
 import hashlib
 import os
-from functools import cached_property, partial
+from collections.abc import Collection, Iterator
+from functools import cached_property
 from io import BytesIO
 from typing import NamedTuple
 
 import msgspec
 
 from gzhooks.errors import GzError
-from gzhooks.git.objects import Objects
+from gzhooks.git.objects import Objects, is_blob
 from gzhooks.git.repository import Repository
 from gzhooks.git.versions import Selector, Version, blob_of
-from gzhooks.ledger.files import Source
+from gzhooks.ledger.files import LedgerFiles, Source, read_folder
+from gzhooks.ledger.finished import ending_in
+from gzhooks.ledger.fold import Fold, fold
 from gzhooks.pipeline.scope import compile_scope
+from gzhooks.pipeline.slugs import names_for
 from gzhooks.pipeline.state import Run
 from gzhooks.project.config import load_project
 from gzhooks.project.layout import (
@@ -86,21 +90,69 @@ class Snapshot:
     @cached_property
     def ledger(self) -> dict[str, str]:
         """The blob id of each ledger file, by its path."""
+        project = self.project
+        in_folder = {project.ledger_for(key): oid for key, oid in self._by_obpi.items()}
+        return self._single_files | in_folder
+
+    @cached_property
+    def _single_files(self) -> dict[str, str]:
         files = {name: self.lookup(name) for name in self.project.ledgers}
-        if self.project.team:
-            folder = self.project.config.ledger + "/"
-            for name, version in self.objects.names(self.lookup(folder)).items():
-                if self.holds_events(folder + name):
-                    files[folder + name] = blob_of(version)
         return {name: oid for name, oid in files.items() if oid}
 
-    def sources(self) -> list[Source]:
-        return [
-            Source(name, partial(self._open, oid)) for name, oid in self.ledger.items()
-        ]
+    @cached_property
+    def _by_obpi(self) -> dict[str, str]:
+        """The blob id of each file in the ledger's folder, by its OBPI's id."""
+        if not self.project.team:
+            return {}
+        names = self.objects.names(self.lookup(self.project.config.ledger + "/"))
+        return {
+            name.removesuffix(".jsonl"): str(blob_of(version))
+            for name, version in names.items()
+            if name.endswith(".jsonl")
+        }
 
-    def _open(self, oid: str) -> BytesIO:
-        return BytesIO(self.objects.blob(oid))
+    def ledger_contents(self) -> Iterator[bytes]:
+        """Yields the content of each ledger file."""
+        yield from map(self.objects.blob, self._single_files.values())
+        yield from (data for _, data in self._folder_contents())
+
+    def _folder_contents(self) -> Iterator[tuple[str, bytes]]:
+        on_disk = read_folder(self.project, self._by_obpi)
+        for (obpi_id, oid), data in zip(self._by_obpi.items(), on_disk, strict=True):
+            # The disk has most of these blobs, and is much quicker than git.
+            yield obpi_id, data if is_blob(data, oid) else self.objects.blob(oid)
+
+    @cached_property
+    def files(self) -> LedgerFiles:
+        """The ledger's files, for a fold."""
+        finished, others = {}, list(self._single_files)
+        for obpi_id, data in self._folder_contents():
+            ended = ending_in(data, obpi_id)
+            if ended:
+                finished[obpi_id] = ended
+            else:
+                others.append(self.project.ledger_for(obpi_id))
+        return LedgerFiles(finished, others, self._source)
+
+    def names_of(self, obpi_ids: Collection[str]) -> dict[str, str]:
+        """What text for people calls these OBPIs, among all of this ledger's."""
+        single = LedgerFiles({}, list(self._single_files), self._source)
+        try:
+            known = [
+                *fold(self.project, files=lambda: single).state.ids,
+                *self._by_obpi,
+            ]
+        except GzError:
+            return {obpi_id: obpi_id for obpi_id in obpi_ids}
+        return names_for([*known, *obpi_ids])
+
+    @cached_property
+    def folded(self) -> Fold:
+        """The fold of this tree's ledger. Raises GzError if that is damaged."""
+        return fold(self.project, files=lambda: self.files)
+
+    def _source(self, name: str) -> Source:
+        return Source(name, lambda: BytesIO(self.read(name) or b""))
 
 
 def snapshot_at(repository: Repository, commit: str | None) -> Snapshot:

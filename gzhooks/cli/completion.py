@@ -10,9 +10,10 @@ from argcomplete.completers import BaseCompleter, FilesCompleter
 from gzhooks.cli.console import Arguments, build_parser, is_gz_ours, say_json
 from gzhooks.cli_grammar import COMMANDS, Command, find_command
 from gzhooks.errors import GzError
+from gzhooks.pipeline.slugs import slug
 
 # Any other argument is free text, for which there is nothing to offer.
-_TAKE_PATHS = ("paths", "allow", "folder", "spec_dir", "plan_dir", "state")
+_TAKE_PATHS = ("path", "paths", "allow", "folder", "spec_dir", "plan_dir", "state")
 
 
 def cmd_completion(args: Arguments) -> int:
@@ -86,11 +87,9 @@ def _run_ids(prefix: str) -> dict[str, str]:
 
 def _matching(runs: dict[str, str], prefix: str) -> dict[str, str]:
     """Key each stage by the first spelling of its id that begins with `prefix`."""
-    from gzhooks.pipeline import ids
-
     found = {}
     for obpi_id, stage in runs.items():
-        spellings = (obpi_id, obpi_id.removeprefix("OBPI-"), ids.slug(obpi_id))
+        spellings = (obpi_id, obpi_id.removeprefix("OBPI-"), slug(obpi_id))
         match = next((each for each in spellings if each.startswith(prefix)), None)
         if match:
             found[match] = stage

@@ -173,6 +173,22 @@ def _write(paragraphs: Sequence[Paragraph], stream: TextIO) -> None:
         draw(paragraphs, stream)
 
 
+def page(root: str, command: str, *paragraphs: Paragraph) -> None:
+    """Say it through the pager that git would start for this command of its own."""
+    from gzhooks.git.pager import run_pager
+
+    if not sys.stdout.isatty():
+        say(*paragraphs)
+        return
+    text = as_text(paragraphs)
+    if takes_colour(sys.stdout):
+        from gzhooks.cli.terminal import coloured
+
+        text = coloured(paragraphs)
+    if not run_pager(root, command, text + "\n"):
+        print(text, flush=True)
+
+
 class Replies:
     """Asks questions on stderr, and reads the answers from a terminal or a pipe."""
 
@@ -232,6 +248,6 @@ def fail(error: GzError, status: int, *, as_json: bool) -> int:
 
 
 def describe_error(error: GzError) -> Paragraph:
-    """The error's message, in which the first line stands out."""
-    headline, newline, rest = error.message.partition("\n")
+    """The error's message for a person, in which the first line stands out."""
+    headline, newline, rest = error.message_for_people.partition("\n")
     return [Toned(headline, "bad"), newline + rest]

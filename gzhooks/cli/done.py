@@ -95,7 +95,7 @@ def _review(session: Session, request: DoneRequest, *, as_json: bool) -> int:
             # Whatever was typed ahead was meant for the last proposal.
             termios.tcflush(sys.stdin, termios.TCIFLUSH)
         if step.moved or step.review != last_review:
-            title = Toned(f"Review of {step.obpi_id}", "name")
+            title = Toned(f"Review of {step.name}", "name")
             show("", title, *describe_review(step.review))
         last_review = step.review
         show("", *describe_commit(step))
@@ -171,9 +171,7 @@ def _ask(proposal: Proposal, stream: TextIO, replies: Replies) -> Decision:
 def _read_key(proposal: Proposal, replies: Replies) -> str:
     keys, review = dict(_KEYS), proposal.review
     despite = ", despite the failure" if review.despite else ""
-    question = (
-        f"Attest {proposal.obpi_id} as {proposal.attestor}{despite}, and commit it?"
-    )
+    question = f"Attest {proposal.name} as {proposal.attestor}{despite}, and commit it?"
     if proposal.objection:
         del keys["y"]
         question = "It cannot be committed as it is. What now?"
@@ -225,11 +223,12 @@ def cmd_diff(args: Arguments) -> int:
             changed = {path: status_of(changes[path]) for path in sorted(changes)}
             say_json({"obpi_id": obpi_id, "changed": changed, "patch": patch})
             return 0
+        name = session.name_of(obpi_id)
         if not session.current(obpi_id).active:
-            note(f"{obpi_id} has ended.")
+            note(f"{name} has ended.")
         if not changes:
             since = " since its last review" if args.since_review else ""
-            note(f"{obpi_id} changes no file{since}.")
+            note(f"{name} changes no file{since}.")
         # A pipe gets the files' own bytes, so that the patch can be applied.
         is_read = sys.stdout.isatty()
         display = (
@@ -269,8 +268,9 @@ def _attest_first(session: Session, obpi_id: str, args: Arguments) -> int:
     recorded = attest(session, obpi_id, args.attestor, args.text, signer)
     lines = _warn_if_unsigned(signer)
     if not recorded.events:
+        name = session.name_of(obpi_id)
         advice = (
-            f"Nothing was recorded, as {obpi_id} has had its ceremony. "
+            f"Nothing was recorded, as {name} has had its ceremony. "
             "To add your attestation to the completed run:"
         )
         lines = [Hint(advice, program.attest_second(obpi_id)), ""]

@@ -11,7 +11,6 @@ from collections.abc import Sequence
 from gzhooks.cli.console import Arguments, answer, note
 from gzhooks.cli.which_run import open_run
 from gzhooks.errors import GzError
-from gzhooks.git.repository import Repository
 from gzhooks.hints import Hint, NextCommand, Program
 from gzhooks.markers.advice import next_hint
 from gzhooks.markers.files import marker_for
@@ -55,8 +54,8 @@ def cmd_start(args: Arguments) -> int:
 
 def cmd_new(args: Arguments) -> int:
     project = find_project()
-    with Repository(project.root) as repository:
-        brief, created = write_brief(project, repository, _brief_request(args))
+    with Session(project, note) as session:
+        brief, created = write_brief(session, _brief_request(args))
     hint = Hint("To start it:", project.program.enter(brief.id))
     data = {
         "obpi_id": brief.id,
@@ -221,7 +220,8 @@ def report(
         **extra,
     }
     status = f"is at {stage}." if obpi.active else f"is {stage}."
-    headline: list[str | Toned] = [Toned(obpi.id, "name"), f" {status}"]
+    name = Toned(session.name_of(obpi.id), "name")
+    headline: list[str | Toned] = [name, f" {status}"]
     if recorded.event_id and not recorded.events:
         headline.append(f" Already recorded as {recorded.event_id}.")
     text: list[Paragraph] = [*lines, headline]

@@ -13,6 +13,7 @@ from gzhooks.markers.other_worktrees import RunElsewhere, runs_elsewhere
 from gzhooks.markers.read import current_person, read_state
 from gzhooks.paragraphs import Columns, Paragraph, Phrase, Toned, moment
 from gzhooks.pipeline.scope import describe
+from gzhooks.pipeline.slugs import names_for
 from gzhooks.project import find_root, require_root
 from gzhooks.project.layout import Project, program_in
 from gzhooks.text import inert, one_line
@@ -34,8 +35,8 @@ _REPAIRED = {
     "finished": "Removed {}, which belonged to no active run",
     "orphan": "Moved {} to .gzkit/cache/orphans/: the ledger knows nothing of it",
 }
-_HEADER = ("OBPI", "STAGE", "OWNER", "UPDATED (UTC)", "SCOPE")
-_ELSEWHERE = ("OBPI", "STAGE", "BRANCH", "WORKTREE")
+_HEADER = ("RUN", "STAGE", "OWNER", "UPDATED (UTC)", "SCOPE")
+_ELSEWHERE = ("RUN", "STAGE", "BRANCH", "WORKTREE")
 
 
 def cmd_state(args: Arguments) -> int:
@@ -155,27 +156,28 @@ def _overview(
 
     person = current_person(project.root)
     here = [marker for marker in markers if marker.obpi_id not in elsewhere]
+    plain_names = names_for([*(marker.obpi_id for marker in here), *elsewhere])
+    names = {obpi_id: Toned(name, "name") for obpi_id, name in plain_names.items()}
     lines = []
     if here:
-        lines += [Columns([_row(marker, person) for marker in here], _HEADER), ""]
+        rows = [[names[marker.obpi_id], *_row(marker, person)] for marker in here]
+        lines += [Columns(rows, _HEADER), ""]
     if elsewhere:
-        rows = [_row_elsewhere(run) for run in elsewhere.values()]
+        rows = [[names[key], *_row_elsewhere(run)] for key, run in elsewhere.items()]
         title = Toned("In other worktrees:", "heading")
         lines += [title, Columns(rows, _ELSEWHERE), ""]
     everywhere = [run.marker for run in elsewhere.values()] + here
     merged = merged_runs(project, here)
     for obpi_id in sorted(merged):
-        lines.append([Toned(obpi_id, "name"), f" {describe_merged(project, obpi_id)}"])
+        lines.append([names[obpi_id], f" {describe_merged(project, obpi_id)}"])
     everywhere = [marker for marker in everywhere if marker.obpi_id not in merged]
     for marker in everywhere:
         for remark in _remarks(project, marker, person):
-            lines.append([Toned(marker.obpi_id, "name"), f" {one_line(remark)}"])
+            lines.append([names[marker.obpi_id], f" {one_line(remark)}"])
     for obpi_id, rejections in _rejections(project, here).items():
         from gzhooks.review.rejections import describe_rejections
 
-        lines.append(
-            [Toned(obpi_id, "name"), " was reviewed, and a human asked for changes."]
-        )
+        lines.append([names[obpi_id], " was reviewed, and a human asked for changes."])
         lines += [*describe_rejections(rejections), ""]
     # Anyone can settle a conflict.
     own = [
@@ -192,7 +194,6 @@ def _overview(
 
 def _row(marker: Marker, person: str) -> list[Phrase]:
     return [
-        Toned(marker.obpi_id, "name"),
         _stage(marker),
         _owner(marker, person),
         Toned(moment(marker.updated_at), "faint"),
@@ -202,7 +203,6 @@ def _row(marker: Marker, person: str) -> list[Phrase]:
 
 def _row_elsewhere(run: RunElsewhere) -> list[Phrase]:
     return [
-        Toned(run.marker.obpi_id, "name"),
         _stage(run.marker),
         run.checkout.branch or "(detached)",
         os.path.relpath(run.checkout.top),
@@ -279,13 +279,13 @@ def _show_status_line(as_json: bool) -> int:
     if root is None:
         return answer(as_json, {"line": ""}) if as_json else 0
     try:
-        line = _status_line(root)
+        line = _status_line(root, with_id=as_json)
     except GzError:
         line = f"unreadable: run {program_in(root).doctor()}"
     return answer(as_json, {"line": line}, line)
 
 
-def _status_line(root: str) -> str:
+def _status_line(root: str, *, with_id: bool) -> str:
     from gzhooks.markers.advice import most_urgent
 
     index = read_state(root)
@@ -300,7 +300,10 @@ def _status_line(root: str) -> str:
     line = "no run"
     if here:
         marker = most_urgent(here)
-        line = f"{marker.obpi_id}: {_describe_stage(marker)}"
+        name = marker.obpi_id
+        if not with_id:
+            name = names_for([*(each.obpi_id for each in markers), *away])[name]
+        line = f"{name}: {_describe_stage(marker)}"
     own_elsewhere = [run for run in away.values() if run.marker.counts_for(person)]
     more = len(here[1:]) + len(own_elsewhere)
     return f"{line} (+{more} more)" if more else line

@@ -5,6 +5,7 @@ from typing import TextIO
 
 from rich.console import Console
 from rich.padding import Padding
+from rich.style import Style
 from rich.table import Table
 from rich.text import Text
 
@@ -36,6 +37,25 @@ def draw(paragraphs: Iterable[Paragraph], stream: TextIO) -> None:
         elif paragraph.rows:
             margin = (0, 0, 0, paragraph.indent)
             console.print(Padding(_table(paragraph), margin, expand=False))
+
+
+def coloured(paragraphs: Iterable[Paragraph]) -> str:
+    """Return the paragraphs as text with colour codes, with no line wrapped."""
+    codes = {tone: Style.parse(style) for tone, style in _STYLES.items()}
+    lines = []
+    for paragraph in paragraphs:
+        if isinstance(paragraph, Columns | Hint):
+            lines.append(as_text([paragraph]))
+            continue
+        # A file has many lines, and a `Console` takes long over each.
+        pieces = (
+            inert(piece)
+            if isinstance(piece, str)
+            else codes[piece.tone].render(inert(piece.text))
+            for piece in pieces_of(paragraph)
+        )
+        lines.append("".join(pieces))
+    return "\n".join(lines)
 
 
 def _line(paragraph: Phrase | Hint) -> Text:

@@ -303,13 +303,14 @@ def _open_for_gaps(session: Session, job: Job, gaps: _Gaps) -> Job | None:
     if obpi_id is None:
         title = job.request.message or _subject(gaps.history, gaps.committed)
         request = _brief_request(title, gaps.committed)
-        brief, _ = write_brief(session.project, session.repository, request)
+        brief, _ = write_brief(session, request)
         obpi_id = brief.id
         job = replace(job, has_written_brief=True)
     opened = reopen(session, obpi_id, gaps.base)
     scope = compile_scope(opened.obpi.runs[0].allowed_paths)
     names = listed(list(filter(scope.covers, gaps.paths)))
-    session.tell(f"Opening {obpi_id} for work that is not attested: {names}")
+    name = session.name_of(obpi_id)
+    session.tell(f"Opening {name} for work that is not attested: {names}")
     job = replace(job, obpi_id=obpi_id, opened=job.opened | {obpi_id})
     return job.with_events(opened.events)
 

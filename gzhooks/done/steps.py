@@ -113,6 +113,11 @@ class Proposal(Struct, frozen=True, kw_only=True):
     accepted: Accepted | None
 
     @property
+    def name(self) -> str:
+        """What text for people calls its run."""
+        return self.work.session.name_of(self.obpi_id)
+
+    @property
     def obpi_id(self) -> str:
         return self.job.obpi_id
 

@@ -42,6 +42,9 @@ class Call:
         self.command = command
         # Whether the command is PowerShell text, and not that of a POSIX shell.
         self.powershell = powershell
+        # A command's conversation and the model that gave it, if the host names them.
+        self.session = ""
+        self.model = ""
         # Stands in for git's hooks, where the host's shell switches them off.
         self.run_git_hook = run_git_hook
 

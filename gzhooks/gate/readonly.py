@@ -43,7 +43,7 @@ _SED_PRINTING = "0123456789$,+~!;{} p=q"
 # These may change files, but not in a way that `gzhooks.gate.shell` sees.
 _UNSEEN = {
     *("find", "file", "rg", "printf", "git grep", "git branch", "git remote"),
-    *("gz state", "gz obpi log", "gz log", "gz diff"),
+    *("gz state", "gz obpi log", "gz log", "gz blame", "gz diff"),
     *("pytest", "python -m pytest", "python3 -m pytest", "uv run pytest"),
     *("mypy", "uv run mypy", "ruff check", "uv run ruff check"),
     *("npm test", "npm run", "pnpm test", "yarn test", "make test"),

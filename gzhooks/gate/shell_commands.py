@@ -21,7 +21,7 @@ from gzhooks.markers.advice import asking_for_approval, next_hint
 from gzhooks.markers.index import Index, id_to_type
 from gzhooks.markers.read import current_person
 from gzhooks.pipeline.scope import compile_scope
-from gzhooks.project import root_and_path
+from gzhooks.project import find_root, root_and_path
 from gzhooks.project.layout import is_cache
 from gzhooks.shortcuts import real_path
 from gzhooks.text import listed
@@ -42,11 +42,25 @@ _Refused = dict[FileEffect, str]
 def judge_effects(call: Call, gates: Gates) -> Iterator[Verdict]:
     """The verdicts on all that a call would do, other than its plain writes."""
     # All are read first, so that a slow ledger cannot use up the shell reader's time.
-    found = _effects_of(call)
+    found = []
+    for effect in _effects_of(call):
+        if isinstance(effect, effects.RunGz):
+            _note_model(call, effect.folder)
+        else:
+            found.append(effect)
     yield from _verdicts(found, gates)
     if call.run_git_hook:
         hooked = (each for each in found if isinstance(each, effects.CommitOrPush))
         yield from filter(None, map(call.run_git_hook, hooked))
+
+
+def _note_model(call: Call, folder: str) -> None:
+    """Leave the model's name for `gz`, whose own environment does not have it."""
+    from gzhooks.markers.conversations import note_model
+
+    root = find_root(real_path(folder))
+    if root and call.session:
+        note_model(root, call.session, call.model)
 
 
 def _effects_of(call: Call) -> list[Effect]:

@@ -12,7 +12,7 @@ import hashlib
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from functools import cached_property, lru_cache
 from typing import IO, NamedTuple
@@ -147,6 +147,15 @@ class Objects:
     def lookup(self, tree: str | None, path: str) -> str | None:
         """The id of what is at the path."""
         return blob_of(self.version(tree, path))
+
+    def read_at(self, commit: str, path: str) -> bytes | None:
+        """The object at a path in a commit. git finds it sooner in a large folder."""
+        # A request is one line, and an escaped byte is not as git has it.
+        if "\n" in path or "\\" in path:
+            blob = self.lookup(self.tree_of(commit), path)
+            return self.blob(blob) if blob else None
+        found, data = self._read(f"{commit}:{path}")
+        return data if found else None
 
     def changes_by_parent(self, commit: Commit) -> list[Changes]:
         """How the commit differs from each of its `parent_trees`."""
@@ -385,23 +394,26 @@ def read_range(objects: Objects, tip: str | None, excluded: list[str]) -> Commit
     return CommitRange(commits, tuple(boundary), tuple(newest))
 
 
-def merged_by(span: CommitRange) -> dict[str, str]:
-    """For each commit off the tip's own branch, the merge that took it in."""
+def merged_by(parents: Mapping[str, Sequence[str]]) -> dict[str, str]:
+    """For each commit off the tip's own branch, the merge that took it in.
+
+    `parents` has those of each commit of a range, which ends with its tip.
+    """
     own_line = []
-    oid = next(reversed(span.commits), None)
-    while oid in span.commits:
+    oid = next(reversed(list(parents)), "")
+    while oid in parents:
         own_line.append(oid)
-        oid = next(iter(span.commits[oid].parents), None)
-    unassigned = span.commits.keys() - own_line
+        oid = next(iter(parents[oid]), "")
+    unassigned = parents.keys() - own_line
     merges = {}
     for merge in reversed(own_line):
-        pending = list(span.commits[merge].parents[1:])
+        pending = list(parents[merge][1:])
         while pending:
             oid = pending.pop()
             if oid in unassigned:
                 unassigned.remove(oid)
                 merges[oid] = merge
-                pending += span.commits[oid].parents
+                pending += parents[oid]
     return merges
 
 
@@ -452,6 +464,12 @@ def _merge_base(objects: Objects, *arguments: str) -> tuple[str, ...]:
 
 def object_id(hash_name: str, kind: str, data: bytes) -> str:
     return hashlib.new(hash_name, with_header(kind, data)).hexdigest()
+
+
+def is_blob(data: bytes, oid: str) -> bool:
+    """Whether these bytes are the content of the blob with this id."""
+    digest = hashlib.sha1 if len(oid) == 40 else hashlib.sha256
+    return digest(b"blob %d\0%s" % (len(data), data)).hexdigest() == oid
 
 
 def with_header(kind: str, data: bytes) -> bytes:

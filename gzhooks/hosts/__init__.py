@@ -126,6 +126,16 @@ def command_argument(arguments: HostFields) -> str:
     return text_field(arguments, "command")
 
 
+def shell_call(payload: HostFields, folder: str, command: str) -> Call:
+    """The call of a shell, from a host whose payloads name the session and model."""
+    call = Call(folder, command=command)
+    session, model = payload.get("session_id"), payload.get("model")
+    # Neither bears on the verdict, so an odd one is no reason to fail.
+    call.session = session if isinstance(session, str) else ""
+    call.model = model if isinstance(model, str) else ""
+    return call
+
+
 def reason_without_asking(verdict: Verdict) -> str:
     """The verdict's reason, for a host that cannot ask the human and so refuses."""
     from gzhooks.text import inert

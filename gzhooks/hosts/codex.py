@@ -13,6 +13,7 @@ from gzhooks.hosts import (
     nested_output,
     no_other_sender,
     reason_without_asking,
+    shell_call,
     text_field,
 )
 
@@ -30,7 +31,7 @@ def read_call(payload: HostFields) -> Call | None:
     folder = folder_field(payload, "cwd")
     command = command_argument(as_object(payload.get("tool_input"), "its tool_input"))
     if tool == "Bash":
-        return Call(folder, command=command)
+        return shell_call(payload, folder, command)
 
     from gzhooks.gate.apply_patch import patch_call
 

@@ -43,8 +43,7 @@ _GATE_TOOL = (
 )
 _OUR_MARKETPLACE = r"(gzhooks@)?gzhooks-[0-9a-f]{8}"
 # Claude Code fills these in from the hook's payload. An absent field arrives empty.
-_FIELDS = ("hook_event_name", "tool_name", "cwd")
-_WATCH_FIELDS = ("session_id", "duration_ms")
+_FIELDS = ("hook_event_name", "tool_name", "cwd", "session_id")
 _TOOL_FIELDS = ("file_path", "notebook_path")
 # The server's first call loads what later ones find ready, so the doctor makes several.
 _CALLS_TO_TIME = 9
@@ -137,7 +136,7 @@ def is_call(entry: object) -> bool:
 def make_call(entry: Settings, *, is_gate: bool, strict: bool) -> None:
     """Turn an entry into a call of the server, keeping what the user added to it."""
     was_strict = _is_strict(entry)
-    fields = _FIELDS if is_gate else _FIELDS + _WATCH_FIELDS
+    fields = (*_FIELDS, "model" if is_gate else "duration_ms")
     tool_fields = ("command", *_TOOL_FIELDS) if is_gate else ("command",)
     payload: dict[str, object] = {name: f"${{{name}}}" for name in fields}
     payload["tool_input"] = {name: f"${{tool_input.{name}}}" for name in tool_fields}

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import closing
 
 from gzhooks.git.run import literal, start_git, try_git
 from gzhooks.ledger.files import trimmed
@@ -62,17 +61,21 @@ def first_committed(
     return found
 
 
-def reverted_events(project: Project) -> Iterator[tuple[str, Event]]:
+def reverted_events(
+    project: Project, obpi_id: str | None
+) -> Iterator[tuple[str, Event]]:
     """Each event that a revert in HEAD's history removed, with that commit.
 
-    Only commits with that word in their message are read, which is much quicker.
+    Only commits with that word in their message are read, which is much quicker. With
+    an id, so are only the files where that OBPI's events belong.
     """
     search = ("--no-merges", "--regexp-ignore-case", "--grep=revert", "HEAD", "--")
     reverts = (try_git(project.root, "rev-list", *search) or b"").decode().split()
     if not reverts:
         return
     revisions = ["--no-walk", *reverts]
-    for commit, line in _patch_lines(project.root, project.ledgers, revisions, b"-"):
+    files = project.ledgers_of(obpi_id) if obpi_id else project.ledgers
+    for commit, line in _patch_lines(project.root, files, revisions, b"-"):
         entry = intact_entry(line)
         if entry:
             yield commit, entry.event
@@ -82,21 +85,6 @@ def hash_in(line: bytes) -> str:
     """The hash of the line's event, without parsing it. Empty for any other line."""
     named = _PAYLOAD_HASH.search(line)
     return named[1].decode() if named else ""
-
-
-def commits_holding(project: Project, hashes: set[str]) -> dict[str, str]:
-    """For each of these events that HEAD's history has, the commit that added it."""
-    found: dict[str, str] = {}
-    if not hashes:
-        return found
-    with closing(added_lines(project, "--no-merges", "HEAD")) as lines:
-        for commit, line in lines:
-            payload_hash = hash_in(line)
-            if payload_hash in hashes:
-                found.setdefault(payload_hash, commit)
-                if len(found) == len(hashes):
-                    break
-    return found
 
 
 def is_on_a_branch(project: Project, obpi_id: str, payload_hash: str) -> bool:

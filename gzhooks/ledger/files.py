@@ -8,7 +8,7 @@ import hashlib
 import os
 import zlib
 from codecs import BOM_UTF8
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from io import FileIO
@@ -18,12 +18,15 @@ import msgspec
 
 from gzhooks import disk
 from gzhooks.errors import GzError
+from gzhooks.ledger.finished import Ended, ending_in
 from gzhooks.project.layout import Project
 
 LINE_LIMIT = 1024 * 1024
 # Small enough to stay in the processor's cache between the checksum and the parser.
 PIECE = 128 * 1024
 SET_ASIDE = ".gzkit/set-aside"
+_LARGE_FILE = 100 * 1024
+_WITHOUT_WAITING = os.O_RDONLY | os.O_NONBLOCK
 
 
 class Source(NamedTuple):
@@ -43,20 +46,75 @@ class Position(msgspec.Struct, frozen=True, array_like=True):
         return Position(self.offset + len(data), zlib.crc32(data, self.crc))
 
 
+class LedgerFiles(NamedTuple):
+    """A ledger's files, with those apart that hold only a finished OBPI."""
+
+    # By the OBPI's id.
+    finished: dict[str, Ended]
+    others: list[str]
+    # Gives a file by its name.
+    source: Callable[[str], Source]
+
+
 def ledger_files(project: Project) -> list[str]:
     """The names of the ledger's files that exist, from the project's root."""
-    names = [name for name in project.ledgers if os.path.isfile(project.path(name))]
-    if project.team:
-        with suppress(FileNotFoundError):
-            for name in sorted(os.listdir(project.path(project.config.ledger))):
-                if name.endswith(".jsonl"):
-                    names.append(f"{project.config.ledger}/{name}")
-    return names
+    in_folder = map(project.ledger_for, _ids_in_folder(project))
+    return [*single_files(project), *in_folder]
+
+
+def single_files(project: Project) -> list[str]:
+    """Those of the ledger's files that are not in its folder."""
+    return [name for name in project.ledgers if os.path.isfile(project.path(name))]
+
+
+def _ids_in_folder(project: Project) -> list[str]:
+    """The names of the files in the ledger's folder, without their extension."""
+    if not project.team:
+        return []
+    try:
+        names = sorted(os.listdir(project.path(project.config.ledger)))
+    except FileNotFoundError:
+        return []
+    return [name.removesuffix(".jsonl") for name in names if name.endswith(".jsonl")]
 
 
 def sources(project: Project) -> list[Source]:
-    names = ledger_files(project)
-    return [Source(name, partial(_open, project.path(name))) for name in names]
+    return [source_on_disk(project, name) for name in ledger_files(project)]
+
+
+def source_on_disk(project: Project, name: str) -> Source:
+    return Source(name, partial(_open, project.path(name)))
+
+
+def sort_files(project: Project) -> LedgerFiles:
+    """The ledger's files on disk."""
+    finished, others = {}, single_files(project)
+    ids = _ids_in_folder(project)
+    for obpi_id, data in zip(ids, read_folder(project, ids), strict=True):
+        ended = ending_in(data, obpi_id)
+        if ended:
+            finished[obpi_id] = ended
+        else:
+            others.append(project.ledger_for(obpi_id))
+    return LedgerFiles(finished, others, partial(source_on_disk, project))
+
+
+def read_folder(project: Project, obpi_ids: Iterable[str]) -> Iterator[bytes]:
+    """Yields each OBPI's file in the ledger's folder. Empty if it is large, or fails.
+
+    There can be thousands, and this takes half the time of `open`.
+    """
+    folder = project.path(project.config.ledger)
+    for obpi_id in obpi_ids:
+        try:
+            descriptor = os.open(f"{folder}/{obpi_id}.jsonl", _WITHOUT_WAITING)
+            try:
+                data = os.read(descriptor, _LARGE_FILE)
+            finally:
+                os.close(descriptor)
+        except OSError:
+            data = b""
+        yield data if len(data) < _LARGE_FILE else b""
 
 
 def _open(path: str) -> BinaryIO:
@@ -132,8 +190,8 @@ def append(project: Project, obpi_id: str, lines: list[bytes]) -> list[str]:
     path = project.path(name)
     folder = os.path.dirname(path)
     os.makedirs(folder, exist_ok=True)
-    if project.team:
-        # The index keeps the folder's stamp in place of the finished OBPIs' files'.
+    if project.team and ending_in(next(read_folder(project, [obpi_id])), obpi_id):
+        # Readers go by the folder's stamp for the files of finished OBPIs.
         os.utime(folder)
     with FileIO(path, "a+") as file:
         separator, notices = _cut_torn_tail(project, name, file)

@@ -3,13 +3,14 @@
 `fold` reads the whole ledger in two passes. The scan checks that each line is JSON, but
 decodes only five fields. That is enough for most OBPIs, which are an unbroken chain
 that ends in a completion or an abort. For the rest it notes where their lines are, and
-the second pass fetches and decodes those in full.
+the second pass fetches and decodes those in full. In a ledger folder, the scan leaves
+out the files that are finished by their last line (see finished.py).
 
 `fold_growth` goes on from an earlier fold, and reads only what was appended since. It
 gives up wherever a full fold might come to another answer.
 """
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import compress, count, groupby
 from typing import BinaryIO, NamedTuple
@@ -19,7 +20,16 @@ from msgspec import Struct
 
 from gzhooks.errors import GzError
 from gzhooks.hints import Program
-from gzhooks.ledger.files import LINE_LIMIT, PIECE, Position, Source, pieces, sources
+from gzhooks.ledger.files import (
+    LINE_LIMIT,
+    PIECE,
+    LedgerFiles,
+    Position,
+    Source,
+    pieces,
+    sort_files,
+)
+from gzhooks.ledger.finished import Ended, count_lines
 from gzhooks.ledger.rows import (
     Damage,
     check_hash,
@@ -33,7 +43,8 @@ from gzhooks.pipeline import followed
 from gzhooks.pipeline.events import KIND_PREFIX, KINDS, Entry, Event, Resumed, Started
 from gzhooks.pipeline.followed import Row, emitted_trails, finish, follow
 from gzhooks.pipeline.history import History, trace
-from gzhooks.pipeline.state import ENDINGS, Ending, Obpi, extend
+from gzhooks.pipeline.slugs import names_for, slug
+from gzhooks.pipeline.state import ENDINGS, Obpi, extend
 from gzhooks.project.layout import Project
 
 # The rows that can bear on a run.
@@ -75,7 +86,7 @@ class _Span(NamedTuple):
 class _Scan:
     """The first pass of a fold, which notes where each line that matters lies."""
 
-    def __init__(self, sources: Iterable[Source], program: Program) -> None:
+    def __init__(self, program: Program) -> None:
         self.positions: dict[str, Position] = {}
         # Each OBPI's last event, and the OBPIs whose lines are no unbroken chain.
         self.last: dict[str, _RowHeader] = {}
@@ -89,10 +100,8 @@ class _Scan:
         self.launched = False
         self._pieces: list[_Span] = []
         self._program = program
-        for source in sources:
-            self._read(source)
 
-    def _read(self, source: Source) -> None:
+    def read(self, source: Source) -> None:
         position, number = Position(), 1
         with source.open() as file:
             for data in pieces(file):
@@ -111,10 +120,8 @@ class _Scan:
             headers = []
         # `decode_lines` skips blank lines and takes two objects on one, so the count
         # must agree.
-        # `replace` finds newlines five times as fast as `count` does.
-        newlines = len(data) - len(data.replace(b"\n", b""))
         is_plain = data.endswith(b"\n") and len(data) <= LINE_LIMIT
-        if is_plain and len(headers) == newlines:
+        if is_plain and len(headers) == count_lines(data):
             return headers
         lines = data.removesuffix(b"\n").split(b"\n")
         return [self._header(piece, index, line) for index, line in enumerate(lines)]
@@ -195,14 +202,6 @@ class _Scan:
             raise damaged(piece.source.name, number, damage, self._program) from None
 
 
-class Ended(Struct, frozen=True, array_like=True, gc=False):
-    """All that is kept of an OBPI with no unfinished run."""
-
-    head: str | None
-    revision: int
-    ending: Ending | None
-
-
 class LedgerState(Struct):
     """Each OBPI's state: in full if it is unfinished, and otherwise only its end."""
 
@@ -228,6 +227,16 @@ class LedgerState(Struct):
     def ids(self) -> list[str]:
         return [*self.unfinished, *self.ended]
 
+    def name_of(self, obpi_id: str) -> str:
+        """What text for people calls the OBPI: its slug, if typing that means it.
+
+        A slug means an unfinished run before any other.
+        """
+        rivals = self.unfinished if obpi_id in self.unfinished else self.ids
+        own = slug(obpi_id)
+        alike = (each for each in rivals if each.lower().endswith(own))
+        return names_for([obpi_id, *alike])[obpi_id]
+
     @property
     def finished(self) -> set[str]:
         """The OBPIs that a run completed, or that gzkit has finished."""
@@ -242,7 +251,7 @@ class LedgerState(Struct):
 
 
 class Fold(Struct):
-    """The result of a fold: the state, and how much of each file was read."""
+    """The result of a fold: the state, and how much of each scanned file was read."""
 
     state: LedgerState
     positions: dict[str, Position]
@@ -257,17 +266,16 @@ class Fold(Struct):
 def fold(
     project: Project,
     want: Collection[str] | None = (),
-    files: list[Source] | None = None,
+    files: Callable[[], LedgerFiles] | None = None,
 ) -> Fold:
     """Compute the state from the whole ledger.
 
     `want` names the OBPIs whose history is needed too, or is None for all of them.
-    `files` are read in place of those on disk.
+    What `files` gives is read in place of the files on disk.
     """
     for _ in range(5):
         try:
-            scan = _Scan(sources(project) if files is None else files, project.program)
-            return _fold(project, scan, want)
+            return _fold(project, files() if files else sort_files(project), want)
         except (_LedgerMoved, FileNotFoundError):
             continue  # git replaced a file under us.
     message = "The ledger keeps changing while it is read."
@@ -279,7 +287,11 @@ def read_all(project: Project) -> dict[str, History]:
     return fold(project, None).histories
 
 
-def _fold(project: Project, scan: _Scan, want: Collection[str] | None) -> Fold:
+def _fold(project: Project, files: LedgerFiles, want: Collection[str] | None) -> Fold:
+    scan = _Scan(project.program)
+    for name in files.others:
+        scan.read(files.source(name))
+
     def rows(addresses: Iterable[int]) -> list[Row]:
         return [row for _, _, row in scan.fetch(addresses)]
 
@@ -289,7 +301,14 @@ def _fold(project: Project, scan: _Scan, want: Collection[str] | None) -> Fold:
     record = followed.read_gzkit(rows(scan.gzkit) if gzkit_matters else [])
     trails = [*emitted_trails(rows(scan.emitted)).items(), *record.trails.items()]
     state = LedgerState(retired=frozenset(record.finished), renamed=record.renamed)
-    needed = scan.irregular | {obpi_id for obpi_id, _ in trails}
+    state.ended = dict(files.finished)
+    followed_ids = {obpi_id for obpi_id, _ in trails}
+    # Rows in another file can bear on an OBPI whose own file is finished.
+    named = {*scan.last, *followed_ids, *(files.finished if want is None else want)}
+    for obpi_id in sorted(named & files.finished.keys()):
+        scan.read(files.source(project.ledger_for(obpi_id)))
+
+    needed = scan.irregular | followed_ids
     for obpi_id, last in scan.last.items():
         if last.event not in ENDINGS or want is None or obpi_id in want:
             needed.add(obpi_id)
@@ -346,8 +365,6 @@ def fold_growth(
     Returns False if only a full fold can tell. Both may then be half updated, and the
     caller must discard them.
     """
-    if positions.keys() - {source.name for source in files}:
-        return False
     allowance = _MOST_NEW_BYTES
     for source in files:
         if source.name in unchanged:

@@ -21,7 +21,7 @@ A caller that keeps or restores copies holds the ledger's lock.
 import hashlib
 import os
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import cached_property
 from glob import escape, glob
@@ -51,7 +51,7 @@ from gzhooks.ledger.committed import (
     stashed_lines,
 )
 from gzhooks.ledger.evidence import cited_file
-from gzhooks.ledger.files import append
+from gzhooks.ledger.files import LedgerFiles, append
 from gzhooks.ledger.fold import Fold, fold
 from gzhooks.pipeline.events import Event, StageCompleted, encode
 from gzhooks.project import folders_upward
@@ -417,10 +417,15 @@ class SpareCopies:
         if self.copies:
             self.restore_and_fold(tell)
 
-    def restore_and_fold(self, tell: Tell, want: Collection[str] = ()) -> Fold:
-        """Restore, and return the fold of the ledger as it then is."""
+    def restore_and_fold(
+        self,
+        tell: Tell,
+        want: Collection[str] = (),
+        files: Callable[[], LedgerFiles] | None = None,
+    ) -> Fold:
+        """Restore, and return the `fold` of the ledger as it then is."""
         want = {*want, *(copy.obpi_id for copy in self.copies)}
-        folded = fold(self._project, want)
+        folded = fold(self._project, want, files)
         times = times_by_hash(folded)
         present = [copy for copy in self.copies if self._is_present(copy, times)]
         gone = [
@@ -433,7 +438,7 @@ class SpareCopies:
         missing = sort_missing(self._project, self.location, gone, set(times))
         self._put_back(missing.lost, tell)
         self._tidy(present + missing.lost, missing.committed)
-        return fold(self._project, want) if missing.lost else folded
+        return fold(self._project, want, files) if missing.lost else folded
 
     def _is_present(self, copy: SpareCopy, times: dict[str, str]) -> bool:
         if copy.payload_hash not in times:

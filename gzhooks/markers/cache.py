@@ -61,9 +61,6 @@ class Stamper:
         _, _, changed_at, _ = found
         return 0 <= changed_at - self._now < _COARSEST_TICK_NS
 
-    def forget(self, relative: str) -> None:
-        del self._stamps[os.path.join(self._root, relative)]
-
     def take(self) -> dict[str, Stamp]:
         """Remove and return the stamps added since the last call."""
         stamps, self._stamps = self._stamps, {}

@@ -3,17 +3,20 @@
 import os
 from zlib import crc32
 
+from gzhooks.markers.stamps import read_sealed
+
 # The watch removes the files here that have not changed for a month.
 CONVERSATIONS = ".gzkit/cache/watch"
+_LONGEST_MODEL = 200
 
 
 def conversation_file(root: str, session: str) -> str:
-    """The path of a conversation's file.
+    return f"{root}/{CONVERSATIONS}/{_checksum(session)}"
 
-    A session's id is the host's text, so only its checksum goes into the name.
-    """
-    checksum = crc32(session.encode(errors="replace"))
-    return f"{root}/{CONVERSATIONS}/{checksum:08x}"
+
+def _checksum(session: str) -> str:
+    """What stands for a session in a file's name, as its id is the host's text."""
+    return f"{crc32(session.encode(errors='replace')):08x}"
 
 
 def conversations_folder(root: str) -> str:
@@ -25,6 +28,25 @@ def conversations_folder(root: str) -> str:
         cache_folder(root)
         os.makedirs(folder, exist_ok=True)
     return folder
+
+
+def note_model(root: str, session: str, model: str) -> None:
+    """Leave the model's name for the command that it is about to run, if possible."""
+    if model != (noted_model(root, session) or ""):
+        from gzhooks.markers.cache import save
+
+        save(root, _model_file(session), model.encode(errors="replace"))
+
+
+def noted_model(root: str, session: str) -> str | None:
+    """The model that last ran one of our commands in the conversation, if known."""
+    name = (read_sealed(root, _model_file(session)) or b"").decode()
+    return name[:_LONGEST_MODEL] or None
+
+
+def _model_file(session: str) -> str:
+    """The path of that note, from the cache's folder."""
+    return f"watch/{_checksum(session)}.model"
 
 
 def is_news(root: str, session: str, topic: str) -> bool:

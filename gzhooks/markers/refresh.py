@@ -19,7 +19,13 @@ from gzhooks.briefs.reader import (
     receipt_paths,
 )
 from gzhooks.errors import GzError
-from gzhooks.ledger.files import Position, Source, sources
+from gzhooks.ledger.files import (
+    LedgerFiles,
+    Position,
+    single_files,
+    sort_files,
+    source_on_disk,
+)
 from gzhooks.ledger.fold import LedgerState, fold, fold_growth
 from gzhooks.markers import files
 from gzhooks.markers.cache import Stamper, save
@@ -204,31 +210,39 @@ def _load_fold(project: Project) -> _SavedFold | None:
 
 def _fold(project: Project, stamper: Stamper, saved: _SavedFold | None) -> _SavedFold:
     """Bring the saved fold up to date, by step 2 if possible and else by step 3."""
-    for name in project.ledgers:
-        stamper.add(name)
-    ledger_files = sources(project)
-    stamps = {source.name: stamper.add(source.name) for source in ledger_files}
-    if saved is None or not _fold_new_lines(saved, ledger_files, stamps):
-        folded = fold(project)
-        briefs = saved.briefs if saved else {}
-        saved = _SavedFold(project, folded.state, folded.positions, briefs=briefs)
-    saved.stamps = stamps
-    # Thousands of files are too many to stat. git replaces a file and we touch the
-    # folder, so the folder's stamp covers all but the unfinished OBPIs'.
-    watched = {*project.ledgers, *map(project.ledger_for, saved.state.unfinished)}
-    for name in stamps.keys() - watched:
-        stamper.forget(name)
-    return saved
+    stamps = {name: stamper.add(name) for name in project.ledgers}
+    if saved and _fold_new_lines(saved, stamper, stamps):
+        return saved
+
+    def stamped_files() -> LedgerFiles:
+        # Thousands of files are too many to stat. git replaces a file and we touch the
+        # folder, so the folder's stamp covers those that are finished.
+        found = sort_files(project)
+        stamps.update({name: stamper.add(name) for name in found.others})
+        return found
+
+    folded = fold(project, files=stamped_files)
+    # A finished file that was scanned all the same is covered by the folder too.
+    positions = {name: at for name, at in folded.positions.items() if name in stamps}
+    briefs = saved.briefs if saved else {}
+    return _SavedFold(project, folded.state, positions, stamps, briefs)
 
 
 def _fold_new_lines(
-    saved: _SavedFold, ledger_files: list[Source], stamps: dict[str, Stamp]
+    saved: _SavedFold, stamper: Stamper, ledger_stamps: dict[str, Stamp]
 ) -> bool:
     """Step 2: fold what the changed files gained. False if step 3 is needed."""
+    project, folder = saved.project, saved.project.config.ledger
+    if project.team and (folder, ledger_stamps[folder]) not in saved.stamps.items():
+        return False
+    names = dict.fromkeys([*single_files(project), *saved.positions])
+    stamps = {name: stamper.add(name) for name in names}
     unchanged = {
         name for name, now in stamps.items() if now and saved.stamps.get(name) == now
     }
-    return fold_growth(saved.state, saved.positions, ledger_files, unchanged)
+    saved.stamps = ledger_stamps | stamps
+    files = [source_on_disk(project, name) for name in names]
+    return fold_growth(saved.state, saved.positions, files, unchanged)
 
 
 def _rebuild_markers(

@@ -5,6 +5,7 @@ that `gz ledger schema` prints.
 """
 
 import hashlib
+from collections.abc import Sequence
 from typing import Annotated, Literal, TypeVar, get_args
 
 import msgspec
@@ -25,7 +26,7 @@ STAGES: tuple[Stage, ...] = get_args(Stage)
 
 
 class Actor(Struct, frozen=True, omit_defaults=True):
-    """A git identity, and the agent and its session if there is one."""
+    """A git identity, and the agent with its session and its model if there is one."""
 
     name: str | None = None
     email: str | None = None
@@ -33,11 +34,35 @@ class Actor(Struct, frozen=True, omit_defaults=True):
     session: str | None = None
     # git's name for the linked worktree, if that is where they acted.
     worktree: str | None = None
+    # As the agent's host named it to our hooks.
+    model: str | None = None
 
     @property
     def person(self) -> str:
         """The email, or else the name, by which a run has an owner. May be empty."""
         return (self.email or self.name or "").lower()
+
+    @property
+    def agent_at_work(self) -> "AgentAtWork | None":
+        return AgentAtWork(self.agent, self.model) if self.agent else None
+
+
+class AgentAtWork(Struct, frozen=True):
+    """An agent, and its model if that is known."""
+
+    agent: str
+    model: str | None
+
+    def __str__(self) -> str:
+        return f"{self.agent} ({self.model})" if self.model else self.agent
+
+
+def agents_and_models(at_work: Sequence[AgentAtWork]) -> dict[str, list[str]]:
+    """The same agents as JSON has them: two lists of names."""
+    return {
+        "agents": list(dict.fromkeys(each.agent for each in at_work)),
+        "models": list(dict.fromkeys(each.model for each in at_work if each.model)),
+    }
 
 
 class ArtifactRef(Struct, frozen=True):

@@ -5,11 +5,14 @@ from collections.abc import Iterable
 
 from gzhooks.errors import GzError
 from gzhooks.pipeline.events import ID_PATTERN
+from gzhooks.pipeline.slugs import slug
 from gzhooks.text import listed
+
+_ID = re.compile(ID_PATTERN)
 
 
 def is_valid(obpi_id: object) -> bool:
-    return isinstance(obpi_id, str) and re.fullmatch(ID_PATTERN, obpi_id) is not None
+    return isinstance(obpi_id, str) and _ID.fullmatch(obpi_id) is not None
 
 
 def abbreviates(typed: str, obpi_id: str) -> bool:
@@ -34,11 +37,6 @@ def key(obpi_id: str) -> tuple[str, ...]:
 def number(obpi_id: str) -> str:
     """The id without its slug."""
     return "-".join(obpi_id.split("-")[:3])
-
-
-def slug(obpi_id: str) -> str:
-    """The id without its number, in lower case."""
-    return "-".join(_bare(obpi_id).split("-")[2:])
 
 
 def has_slug(obpi_id: str, typed: str) -> bool:

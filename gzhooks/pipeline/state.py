@@ -14,6 +14,7 @@ from gzhooks.pipeline.events import (
     STAGES,
     Aborted,
     Actor,
+    AgentAtWork,
     ArtifactRef,
     Blocked,
     Blocker,
@@ -78,6 +79,8 @@ class Run(Struct, frozen=True, kw_only=True):
     failures: int = 0
     # Each time that a human sent it back, oldest first.
     rejections: tuple[StageCompleted, ...] = ()
+    # The agents that recorded its events, each once for each of its models.
+    agents: tuple[AgentAtWork, ...] = ()
 
     @property
     def followed(self) -> bool:
@@ -226,7 +229,7 @@ class Obpi(Struct, frozen=True):
 def evolve(run: Run | None, event: Event) -> Run | None:
     """The run after one more event."""
     if isinstance(event, Started):
-        return _begun(event)
+        return _with_agent(_begun(event), event.actor)
     if isinstance(event, FromNewerVersion):
         if run is None or event.begins_run:
             run = _begun(_assumed_start(event))
@@ -238,7 +241,7 @@ def evolve(run: Run | None, event: Event) -> Run | None:
         return run
     if isinstance(event, Resumed) and event.cause == "resolved":
         return run
-    return replace(_apply(run, event), updated_at=event.ts)
+    return replace(_with_agent(_apply(run, event), event.actor), updated_at=event.ts)
 
 
 def replay(events: Iterable[Event]) -> Run | None:
@@ -279,6 +282,14 @@ def _begun(event: Started) -> Run:
         holder=event.actor,
         change_base=event.change_base,
     )
+
+
+def _with_agent(run: Run, actor: Actor) -> Run:
+    """The run, with the actor's agent among its `agents`."""
+    new = actor.agent_at_work
+    if new is None or new in run.agents:
+        return run
+    return replace(run, agents=(*run.agents, new))
 
 
 def _with_unknown_event(run: Run, event: Event) -> Run:

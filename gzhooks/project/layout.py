@@ -130,8 +130,8 @@ class Project(Struct, frozen=True, array_like=True):
         return self.config.ledger
 
     def ledgers_of(self, obpi_id: str) -> set[str]:
-        """Each file or folder that may hold the OBPI's rows."""
-        return {*self.ledgers, self.ledger_for(obpi_id)}
+        """Each file where the OBPI's rows belong."""
+        return {*self.ledgers} - {self.config.ledger} | {self.ledger_for(obpi_id)}
 
     def is_ledger(self, relative: str) -> bool:
         """True if the path is the ledger's, or an evidence file that events cite."""

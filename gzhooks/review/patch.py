@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from gzhooks import disk
+from gzhooks.change.completions import CompletionSearch
 from gzhooks.change.edits import delta_of
 from gzhooks.change.release_0_1 import as_edits
 from gzhooks.errors import GzError
@@ -19,7 +20,6 @@ from gzhooks.git.versions import (
     mode_of,
 )
 from gzhooks.hints import Hint
-from gzhooks.ledger.committed import commits_holding
 from gzhooks.ledger.evidence import require_edits
 from gzhooks.pipeline.events import Edit
 from gzhooks.pipeline.history import completions
@@ -180,16 +180,22 @@ def showable_change(
     for path in absent:
         del changes[path]
     if absent:
-        changes |= _as_committed(session, completion, [edits[path] for path in absent])
+        changes |= _as_committed(
+            session, run, completion, [edits[path] for path in absent]
+        )
     return changes, [path for path in absent if path not in changes]
 
 
-def _as_committed(session: Session, completion: str, edits: list[Edit]) -> Changes:
+def _as_committed(
+    session: Session, run: Run, completion: str, edits: list[Edit]
+) -> Changes:
     """The edits as the completing commit has them, where the patch is the same."""
-    commit = commits_holding(session.project, {completion}).get(completion)
+    objects, folder = session.repository.objects, session.repository.where.folder
+    search = CompletionSearch(objects, session.project, folder)
+    commit = search.commit_adding(run.start.id, completion, "HEAD")
     if commit is None:
         return {}
-    parent = next(iter(session.repository.objects.commit(commit).parents), None)
+    parent = next(iter(objects.commit(commit).parents), None)
     patches = {edit.path: edit.patch for edit in edits if edit.patch}
     committed = session.repository.between(parent, commit)
     changes = {path: committed[path] for path in patches if path in committed}

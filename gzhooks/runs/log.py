@@ -1,18 +1,16 @@
 """Groups an OBPI's events into runs: who did what, and how long each stage took."""
 
-from collections import defaultdict
-from collections.abc import Collection
 from datetime import UTC, datetime
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from gzhooks.change.release_0_1 import listed_blobs
-from gzhooks.ledger.committed import commits_holding, reverted_events
 from gzhooks.paragraphs import Columns, Phrase, Toned, moment
 from gzhooks.pipeline.events import (
     Aborted,
     Actor,
+    AgentAtWork,
     Blocked,
     Completed,
     Event,
@@ -26,7 +24,6 @@ from gzhooks.pipeline.events import (
 from gzhooks.pipeline.history import History, second_attestation, second_attestations_of
 from gzhooks.pipeline.scope import describe
 from gzhooks.pipeline.state import Run, evolve
-from gzhooks.project.layout import Project
 from gzhooks.text import counted, listed
 
 
@@ -53,17 +50,26 @@ class RunLog(Struct):
     commit: str | None = None
     # The commit that took its events out of the ledger, if one did.
     reverted_in: str | None = None
+    agents: tuple[AgentAtWork, ...] = ()
+
+    @property
+    def completion(self) -> str | None:
+        """The hash of our event that completes it."""
+        completing = (
+            each for each in self.events if each.event == "pipeline-completed"
+        )
+        return next((each.payload_hash for each in completing), None)
 
 
-def runs_of(history: History) -> list[RunLog]:
-    """The logs of the OBPI's runs, oldest first."""
+def logs_with_runs(history: History) -> list[tuple[RunLog, Run]]:
+    """The log and the last state of each of the OBPI's runs, oldest first."""
     moves = [each.event for each in history.path if not second_attestation(each.event)]
-    own = _group(history.obpi.id, moves)
+    own = group_events(history.obpi.id, moves)
     for log, run in own:
         log.events += [
             logged(event) for event, _ in second_attestations_of(run, history.entries)
         ]
-    followed = _group(history.obpi.id, list(history.followed))
+    followed = group_events(history.obpi.id, list(history.followed))
     logs = sorted([*followed, *own], key=lambda pair: pair[0].started_at)
     for log, run in logs:
         if run.ending:
@@ -74,43 +80,21 @@ def runs_of(history: History) -> list[RunLog]:
             log.outcome = "superseded"
     if history.obpi.sides and own:
         own[-1][0].outcome = "conflict"
-    return [log for log, _ in logs]
+    return logs
 
 
-def reverted_runs_of(project: Project, present: Collection[str]) -> list[RunLog]:
-    """The runs whose events a revert removed, unless their hashes are `present`."""
-    groups: dict[tuple[str, str], list[Event]] = defaultdict(list)
-    seen = set(present)
-    for commit, event in reverted_events(project):
-        if event.payload_hash not in seen and not second_attestation(event):
-            seen.add(event.payload_hash)
-            groups[commit, event.id].append(event)
-    logs = []
-    for (commit, obpi_id), events in groups.items():
-        events.sort(key=lambda event: event.revision)
-        for log, _ in _group(obpi_id, events):
-            logs.append(replace(log, reverted_in=commit))
-    return sorted(logs, key=lambda log: log.started_at)
+def with_commit(log: RunLog, commit: str) -> RunLog:
+    """The log of a run, with the commit that completes it."""
+    events = [
+        replace(event, summary=_completed_in(commit))
+        if event.payload_hash == log.completion
+        else event
+        for event in log.events
+    ]
+    return replace(log, commit=commit, events=events)
 
 
-def name_commits(project: Project, logs: list[RunLog]) -> None:
-    """Fill in the commit of each completed run that names none.
-
-    An event cannot name the commit that it is in, so git is asked.
-    """
-    unnamed = {}
-    for log in logs:
-        for index, event in enumerate(log.events):
-            is_completion = event.event == "pipeline-completed"
-            if is_completion and event.payload_hash and not log.commit:
-                unnamed[event.payload_hash] = log, index
-    for payload_hash, commit in commits_holding(project, set(unnamed)).items():
-        log, index = unnamed[payload_hash]
-        log.commit = commit
-        log.events[index] = replace(log.events[index], summary=_completed_in(commit))
-
-
-def _group(obpi_id: str, events: list[Event]) -> list[tuple[RunLog, Run]]:
+def group_events(obpi_id: str, events: list[Event]) -> list[tuple[RunLog, Run]]:
     """Group the events into runs. Returns each one's log and last state."""
     logs: list[tuple[RunLog, Run]] = []
     for event in events:
@@ -125,6 +109,7 @@ def _group(obpi_id: str, events: list[Event]) -> list[tuple[RunLog, Run]]:
         if run:
             log.outcome, log.updated_at = run.ending or run.stage, event.ts
             log.events.append(logged(event, run))
+            log.agents = run.agents
             if isinstance(event, Completed):
                 log.commit = event.sync_commit
             logs.append((log, run))
@@ -170,7 +155,8 @@ def event_rows(events: list[LoggedEvent]) -> Columns:
 
 def _who(event: LoggedEvent) -> str:
     person = event.actor.name or event.actor.email or "-"
-    return f"{person} via {event.actor.agent}" if event.actor.agent else person
+    agent = event.actor.agent_at_work
+    return f"{person} via {agent}" if agent else person
 
 
 def _summary(event: Event, run: Run | None) -> str:

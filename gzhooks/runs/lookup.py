@@ -10,8 +10,11 @@ from collections.abc import Iterable
 from gzhooks.briefs.reader import Brief, brief_paths, documents, find_brief
 from gzhooks.errors import GzError
 from gzhooks.hints import Hint, NextCommand
-from gzhooks.ledger.fold import LedgerState, read_all
+from gzhooks.ledger.files import sort_files
+from gzhooks.ledger.fold import LedgerState
+from gzhooks.ledger.recent import recent_histories
 from gzhooks.pipeline import ids
+from gzhooks.pipeline.history import History
 from gzhooks.project.layout import Project
 from gzhooks.text import one_line
 
@@ -68,13 +71,21 @@ def last_completed(project: Project, person: str, *, to_amend: bool) -> str | No
     With `to_amend`, any other is preferred to one that began at `verify`, as a fix by
     hand does.
     """
-    completed = []
-    for history in read_all(project).values():
+
+    def is_theirs(history: History) -> bool:
         run = history.obpi.run
-        if run and run.ending == "completed" and run.counts_for(person):
-            is_preferred = not to_amend or run.start.entry_point != "verify"
-            completed.append((is_preferred, run.updated_at, history.obpi.id))
-    return max(completed)[-1] if completed else None
+        return bool(run and run.ending == "completed" and run.counts_for(person))
+
+    def is_to_amend(history: History) -> bool:
+        run = history.obpi.run
+        return bool(run and run.start.entry_point != "verify") and is_theirs(history)
+
+    files = sort_files(project)
+    for is_wanted in [is_to_amend, is_theirs] if to_amend else [is_theirs]:
+        found = [each.obpi for each in recent_histories(project, files, 1, is_wanted)]
+        if found:
+            return max((obpi.runs[0].updated_at, obpi.id) for obpi in found)[1]
+    return None
 
 
 def path_from_root(root: str, typed: str, folder: str) -> str:

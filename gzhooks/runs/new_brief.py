@@ -19,11 +19,12 @@ from gzhooks.git.index import newline_for
 from gzhooks.git.repository import Repository
 from gzhooks.git.run import git
 from gzhooks.hints import Hint
-from gzhooks.ledger.fold import LedgerState, fold
+from gzhooks.ledger.fold import LedgerState
 from gzhooks.markers.other_worktrees import other_roots
 from gzhooks.pipeline import ids
 from gzhooks.project.config import require_whole_project
 from gzhooks.project.layout import Project
+from gzhooks.runs.session import Session
 from gzhooks.text import one_line
 
 _LONGEST_SLUG = 48
@@ -37,13 +38,12 @@ class BriefRequest(msgspec.Struct, frozen=True):
     parent: str | None
 
 
-def write_brief(
-    project: Project, repository: Repository, request: BriefRequest
-) -> tuple[Brief, bool]:
+def write_brief(session: Session, request: BriefRequest) -> tuple[Brief, bool]:
     """Write the brief. Returns it, and whether it is new.
 
     Asking twice for the same unfinished work gives the same brief.
     """
+    project, repository, state = session.project, session.repository, session.state
     patterns = read_patterns(project, request.allow)
     if all(pattern.startswith("!") for pattern in patterns):
         message = "Exclusions alone cover nothing."
@@ -53,7 +53,6 @@ def write_brief(
         require_whole_project(project)
     slug = _slug_of(request.title)
     with _numbering_lock(repository), disk.locked(project.lock):
-        state = fold(project).state
         stems = list(documents(project, "OBPI-"))
         if request.id:
             obpi_id = _given_id(request.id, slug)
@@ -159,8 +158,9 @@ def _next_id(
     if any(re.match(r"ADR-0\.1\.0\b", stem) for stem in documents(project, "ADR-")):
         series = "0.0.0"
     highest = 0
+    numbered = re.compile(rf"OBPI-{re.escape(series)}-(\d+)", re.IGNORECASE)
     for name in (*taken_here, *_taken_elsewhere(project, repository)):
-        found = re.match(rf"OBPI-{re.escape(series)}-(\d+)", name, re.IGNORECASE)
+        found = numbered.match(name)
         if found:
             highest = max(highest, int(found[1]))
     return f"OBPI-{series}-{highest + 1:02}-{slug}"

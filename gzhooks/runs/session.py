@@ -20,16 +20,19 @@ from gzhooks.errors import GzError, Tell
 from gzhooks.git.identity import actor_with
 from gzhooks.git.repository import Repository
 from gzhooks.git.worktrees import linked_name
-from gzhooks.ledger.files import append, as_if_appended
+from gzhooks.ledger.files import LedgerFiles, append, as_if_appended, sort_files
 from gzhooks.ledger.fold import LedgerState
 from gzhooks.ledger.spare_copies import SpareCopies, copies_folder
-from gzhooks.markers.conversations import is_news
+from gzhooks.markers.cache import Stamper
+from gzhooks.markers.conversations import is_news, noted_model
 from gzhooks.markers.refresh import Briefs, refresh
+from gzhooks.markers.stamps import Stamp
 from gzhooks.pipeline.commands import RunCommand, Situation
 from gzhooks.pipeline.decide import decide, repeated_event
-from gzhooks.pipeline.events import Entry, Event, encode
+from gzhooks.pipeline.events import Actor, Entry, Event, encode
 from gzhooks.pipeline.history import History, trace
 from gzhooks.pipeline.state import ENDINGS, Obpi, Run, extend
+from gzhooks.project import find_root
 from gzhooks.project.config import load_project, require_whole_project
 from gzhooks.project.layout import Project
 from gzhooks.text import one_line
@@ -71,7 +74,11 @@ class Session:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *error: object) -> None:
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        # An ambiguous id is settled by the whole ids.
+        if isinstance(error, GzError) and error.code != "AMBIGUOUS_ID":
+            named = (each for each in self.state.ids if each in error.message)
+            error.names |= {each: self.name_of(each) for each in named}
         self._stack.close()
 
     def start_over(self) -> None:
@@ -84,13 +91,20 @@ class Session:
         settings, folder = self.repository.settings, self.repository.git_folder
         if "core.sparsecheckout" in settings:
             require_whole_project(project)
-        self.actor = replace(actor_with(settings), worktree=linked_name(folder))
+        actor = replace(actor_with(settings), worktree=linked_name(folder))
+        self.actor = _with_model(actor)
         self._has_noted_read_only = False
+        # The ledger's files as last read, with the stamps of `project.ledgers`.
+        self._last_files: tuple[list[Stamp], LedgerFiles] | None = None
         self.reload()
 
     @property
     def state(self) -> LedgerState:
         return self._folded.state
+
+    def name_of(self, obpi_id: str) -> str:
+        """What text for people calls the OBPI."""
+        return self.state.name_of(obpi_id)
 
     def reload(self, *obpi_ids: str) -> None:
         """Fold again, with the whole histories of these OBPIs."""
@@ -215,9 +229,24 @@ class Session:
         """Fold the ledger, under the lock. Returns the spare copies, for that hold."""
         spare_copies = SpareCopies(self.project, self.repository)
         self._folded = spare_copies.restore_and_fold(
-            self.tell, {*obpi_ids, *self._also_wanted}
+            self.tell, {*obpi_ids, *self._also_wanted}, self._ledger_files
         )
         return spare_copies
+
+    def _ledger_files(self) -> LedgerFiles:
+        """The ledger's files, which are sorted again only if their folder has changed.
+
+        Whatever adds a file, replaces one, or appends to a finished one changes it.
+        """
+        if not self.project.team:
+            return sort_files(self.project)
+        stamper = Stamper(self.project.root)
+        stamps = [stamper.add(name) for name in self.project.ledgers]
+        if self._last_files and self._last_files[0] == stamps:
+            return self._last_files[1]
+        files = sort_files(self.project)
+        self._last_files = (stamps, files) if stamper.reliable else None
+        return files
 
     def _situation(self, obpi_id: str, head: str | None) -> Situation:
         briefs = Briefs(self.project)
@@ -274,6 +303,14 @@ class Session:
             "`git reset --hard` would lose them. To keep copies, the user can "
             f"let the sandbox write in {one_line(folder)}"
         )
+
+
+def _with_model(actor: Actor) -> Actor:
+    """The actor, with the model that the gate noted where the command was typed."""
+    root = find_root(os.getcwd()) if actor.session else None
+    if root is None:
+        return actor
+    return replace(actor, model=noted_model(root, str(actor.session)))
 
 
 def _extended(history: History, events: list[Event]) -> History:

@@ -60,7 +60,7 @@ def start_new(
 
     A run for work that is done already starts `at_verify`.
     """
-    brief, created = write_brief(session.project, session.repository, request)
+    brief, created = write_brief(session, request)
     obpi = session.current(brief.id)
     try:
         if not at_verify:

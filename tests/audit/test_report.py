@@ -12,7 +12,7 @@ NASTY = "a|b `` <img src=x> [link](http://x) @someone #1 **b** \\| \x1b[2J`"
 
 def test_it_gives_each_run_and_what_nobody_attested(either, tmp_path):
     either.git("switch", "-qc", "pr")
-    obpi_id = either.start("Log in", "src/**", verify=["echo 3 passed"])
+    either.start("Log in", "src/**", verify=["echo 3 passed"])
     either.write("src/app.py", "x = 2\ny = 3\n")
     either.write("logo.png", b"\0")
     either.gz("allow", "logo.png")
@@ -43,7 +43,7 @@ def test_it_gives_each_run_and_what_nobody_attested(either, tmp_path):
 
 ### `Log in`
 
-- `{obpi_id}` is completed in {made[:10]}, attested by `Dev One`
+- `log-in` is completed in {made[:10]}, attested by `Dev One`
 - Taken into the scope by hand: `logo.png`
 - **Left out:** 1 other changed file, which the checks could see
 - **The checks ran on other content** than that commit holds
@@ -106,7 +106,7 @@ def test_a_cherry_pick_is_reported_without_the_runs_whose_events_came_along(proj
 
 def test_unfinished_work_is_named_and_the_report_itself_does_not_fail(project):
     project.git("switch", "-qc", "pr")
-    obpi_id = project.start(verify=["false"])
+    project.start(verify=["false"])
     project.write("src/app.py", "x = 2\n")
     project.gz("verify", code=1)
     project.commit()
@@ -117,7 +117,7 @@ def test_unfinished_work_is_named_and_the_report_itself_does_not_fail(project):
     )
 
     assert "**The audit fails.**" in text
-    assert f"`{obpi_id}` is **unfinished**, at verify\n- **Failed** `false`" in text
+    assert "`login` is **unfinished**, at verify\n- **Failed** `false`" in text
     assert [problem["code"] for problem in report["problems"]] == ["NOT_COMPLETED"]
     assert report["unattested"] == [
         {

@@ -4,30 +4,57 @@ Every line of every guarded file is unique, so a file is a set of lines, and a c
 the lines that came and those that went.
 """
 
+from collections import defaultdict
+
 WORKFLOW = ".github/workflows/ci.yml"
 
 
 class Oracle:
     def __init__(self):
         self.seen_added, self.seen_removed = set(), set()
+        # By line, the ids of the runs whose reviews showed it as added.
+        self.shown_by = defaultdict(set)
+        # And of those that showed its file as renamed.
+        self.moved_by = defaultdict(set)
+        # The lines that a review or an exception took out of the project.
+        self.taken_out = set()
 
     def see(self, before, after):
         self.seen_added |= after - before
         self.seen_removed |= before - after
 
-    def see_review(self, repo, review):
+    def see_review(self, repo, review, obpi_id):
         def lines(version):
             if version is None:
                 return set()
             return set(repo.git("cat-file", "blob", version.split()[1]).splitlines())
 
-        for edit in review["edits"]:
-            if edit["path"] in review["changed"]:
-                self.see(lines(edit["before"]), lines(edit["after"]))
+        edits = {edit["path"]: edit for edit in review["edits"]}
+        for path in review["changed"]:
+            self.see(lines(edits[path]["before"]), lines(edits[path]["after"]))
+        for file in review["files"]:
+            # Of a renamed file, the review shows only what differs from the old one.
+            before = lines(edits[file["renamed_from"] or file["path"]]["before"])
+            after = lines(edits[file["path"]]["after"])
+            for line in after - before:
+                self.shown_by[line].add(obpi_id)
+            for line in after if file["renamed_from"] else ():
+                self.moved_by[line].add(obpi_id)
+            self.taken_out |= before - after
 
     def see_commit(self, repo, commit="HEAD"):
         """The commit has an exception, which puts it before the reviewer."""
-        self.see(guarded_lines(repo, f"{commit}^"), guarded_lines(repo, commit))
+        before, after = guarded_lines(repo, f"{commit}^"), guarded_lines(repo, commit)
+        self.see(before, after)
+        self.taken_out |= before - after
+
+    def see_renames(self, repo):
+        """HEAD is a revert, whose exception lists each file that it renames."""
+        renames = ("diff-tree", "-r", "-M", "--diff-filter=R", "--name-only")
+        for path in repo.git(*renames, "HEAD^", "HEAD", "--", "src").split():
+            for line in lines_of(repo, "HEAD", path):
+                self.seen_added.add(line)
+                self.moved_by[line].add("a revert")
 
     def unseen(self, repo, base):
         """The guarded lines that differ between the base and HEAD, unseen."""

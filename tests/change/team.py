@@ -6,15 +6,18 @@ trunk, with runs of their own. No git hook is installed, so any commit gets thro
 A careless agent has a third clone, with the hooks of a plain `gz init`. It uses only
 ordinary commands, and pushes straight to the trunk.
 
-Three things must hold. The audit passes no line that nobody was shown, unless it lists
+Four things must hold. The audit passes no line that nobody was shown, unless it lists
 an exception. The agent's push takes no such line to the trunk. And no check is attested
-that fails on the content which the human was asked about.
+that fails on the content which the human was asked about. And `gz blame` gives a line
+only to runs whose review showed it, and calls none unattested that the audit passes.
 """
 
 import io
 import itertools
+import re
 import shlex
 import shutil
+import sys
 import tempfile
 from functools import cached_property
 from pathlib import Path
@@ -31,7 +34,7 @@ from hypothesis.stateful import (
 
 from tests.audit.support import ADR, CONFIG
 from tests.change.careless import SLIPS, CarelessAgent
-from tests.change.oracle import WORKFLOW, Oracle, patch_lines
+from tests.change.oracle import WORKFLOW, Oracle, guarded_lines, patch_lines
 from tests.support import Repo
 
 FILES = ("src/a/f.txt", "src/a/g.txt", "src/b/h.txt")
@@ -73,9 +76,14 @@ class Human(io.StringIO):
 
     def readline(self):
         self.check_the_last_answer()
-        argv = ("obpi", "pipeline", self.team.active(self.repo), "--from=ceremony")
+        said = sys.stderr.buffer.getvalue().decode()
+        if said.endswith("runs them again.\n"):
+            return "y\n"  # They fail again, so no review follows.
+        name = re.findall(r"^Attest (\S+) as", said, re.MULTILINE)[-1]
+        (obpi_id,) = (each for each in self.repo.state() if each.endswith(name))
+        argv = ("obpi", "pipeline", obpi_id, "--from=ceremony")
         review = self.repo.gz(*argv, "--json").json["evidence"]
-        self.team.oracle.see_review(self.repo, review)
+        self.team.oracle.see_review(self.repo, review, obpi_id)
         self.paths_shown.update(review["changed"])
         self.was_shown_a_false_pass = self.fails(review)
         if self.meanwhile:
@@ -192,6 +200,28 @@ class Team(RuleBasedStateMachine):
     def work_and_finish(self, scope, edit):
         self.work(scope, edit)
         self.finish()
+
+    @rule(edit=edits, in_progress=st.booleans())
+    def rename_and_finish(self, edit, in_progress):
+        """The file is edited under its old name, and the two names then take turns."""
+        self.work("src", edit)
+        if in_progress:
+            self.commit_all(self.dev)
+        self.rename(edit[0])
+        self.finish()
+
+    @rule(path=paths)
+    def sneak_a_rename(self, path):
+        self.rename(path)
+        self.commit_all(self.dev)
+
+    def rename(self, path):
+        names = (self.dev / path, self.dev / f"{path}.moved")
+        for old, new in (names, reversed(names)):
+            if old.exists() and not new.exists():
+                event("a rename")
+                old.rename(new)
+                return
 
     @rule()
     def finish(self):
@@ -372,6 +402,7 @@ class Team(RuleBasedStateMachine):
             dev.git("revert", "--abort", code=None)
             return
         event("a revert")
+        self.oracle.see_renames(dev)
         if commit not in dev.git("rev-list", f"{TRUNK}.."):
             self.oracle.see_commit(dev)
         problems = self.audit(dev, f"{TRUNK}..")["problems"]
@@ -402,6 +433,51 @@ class Team(RuleBasedStateMachine):
         if state != self.audited:
             self.audited = state
             self.check_audit(self.dev, TRUNK, f"{TRUNK}..")
+            self.check_blame(self.dev)
+
+    def blame(self, repo, path):
+        """The answer for a file as it is committed."""
+        file = repo / path
+        on_disk = file.read_bytes() if file.exists() else None
+        repo.write(path, repo.run("git", "show", f"HEAD:{path}").out)
+        answer = repo.gz("blame", path, "--json").json
+        file.unlink() if on_disk is None else file.write_bytes(on_disk)
+        return answer
+
+    def check_blame(self, repo):
+        """Hold each committed line's status to the oracle and to the audit."""
+        at_set_up = guarded_lines(repo, self.set_up_commit)
+        all_passes = not self.audit(repo, "HEAD")["problems"]
+        has_trunk = repo is self.dev
+        branch_passes = has_trunk and not self.audit(repo, f"{TRUNK}..")["problems"]
+        new_commits = repo.git("rev-list", f"{TRUNK}..") if branch_passes else ""
+        answers = {}
+        for path in repo.git("ls-tree", "-r", "--name-only", "HEAD", "src").split():
+            answers[path] = self.blame(repo, path)
+            for line in answers[path]["lines"]:
+                event(f"a line is {line['status']}, by {len(line['runs'])} runs")
+                is_audited = all_passes or line["commit"] in new_commits
+                self.check_line(repo, line, at_set_up, is_audited)
+        return answers
+
+    def check_line(self, repo, line, at_set_up, is_audited):
+        text, status, oracle = line["text"], line["status"], self.oracle
+        if status == "attested" or line["runs"]:
+            reviews = set(oracle.shown_by[text])
+            if "Squash" in repo.git("log", "-1", "--format=%s", line["commit"]):
+                # Where git sees no rename in a squash, the file counts as new.
+                reviews |= oracle.moved_by[text]
+            assert reviews & set(line["runs"]), f"No such review showed it: {line}"
+        if status == "before-setup":
+            assert text in at_set_up, line
+        if status == "excepted":
+            assert text in oracle.seen_added | at_set_up, line
+        if status == "unattested" and is_audited:
+            # The audit goes by each path's first and last content. So it can pass a
+            # line that has come back unseen, or that only moved to a new path.
+            has_only_moved = oracle.moved_by[text] and not oracle.shown_by[text]
+            is_unseen = text in oracle.taken_out or has_only_moved
+            assert is_unseen, f"The audit passes it: {line}"
 
     def check_audit(self, repo, base, span):
         report = self.audit(repo, span)
@@ -417,6 +493,9 @@ class Team(RuleBasedStateMachine):
         clone = self.dev.clone(self.folder / f"{next(self.numbers)}", "--bare")
         clone.git("fetch", "-q", self.trunk.root.as_uri(), "main:trunk")
         assert self.audit(clone, "trunk..HEAD") == self.audit(self.dev, f"{TRUNK}..")
+        checkout = clone.clone(self.folder / f"{next(self.numbers)}")
+        for path, answer in self.check_blame(checkout).items():
+            assert answer == self.blame(self.dev, path)
 
     @rule()
     def the_hints_mend_the_branch(self):
@@ -426,6 +505,11 @@ class Team(RuleBasedStateMachine):
     def repair(self, repo, base, span):
         self.rename_bad_lines(repo)
         problems = self.check_audit(repo, base, span)["problems"]
+        if any(each["code"] == "EVENT_DROPPED" for each in problems):
+            # A squash has taken the exception from a revert of whole runs.
+            repo.gz("ledger", "repair")
+            self.commit_all(repo, "Restore the ledger")
+            problems = self.check_audit(repo, base, span)["problems"]
         hints = dict.fromkeys(each["hint"].splitlines()[-1] for each in problems)
         for hint in hints:
             event("repaired")
@@ -453,6 +537,7 @@ class Team(RuleBasedStateMachine):
         if is_up_to_date and how == "--no-ff":
             assert self.audit(trunk, "HEAD")["problems"] == []
         self.repair(trunk, self.set_up_commit, "HEAD")
+        self.check_blame(trunk)
         dev.git("fetch", "-q")
         if not lives_on:
             dev.git("reset", "-q", "--hard", TRUNK)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from gzhooks.pipeline.slugs import slug
 from tests.audit.support import attested, audit, complete, gate_refusal, passes
 from tests.change.support import (
     COMPLETE,
@@ -90,7 +91,7 @@ def test_after_a_conflict_done_reopens_each_run_that_is_needed(work):
 
     said = work.gz("done", stdin="y\ny\n").err
 
-    assert all(f"Attest {obpi_id} " in said for obpi_id in runs)
+    assert all(f"Attest {slug(obpi_id)} " in said for obpi_id in runs)
     assert everywhere(work) == ([], [])
 
 

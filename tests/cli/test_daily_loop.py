@@ -125,9 +125,9 @@ def test_two_agents_in_two_worktrees(pr):
     assert list(worktrees) == ["OBPI-0.1.0-01-feature-one", "OBPI-0.1.0-02-feature-two"]
 
     screen = without_escapes(at_a_terminal(pr, "state").out)
-    for obpi_id in worktrees:
-        assert f"{obpi_id}  ceremony" in screen
-        at_a_terminal(pr, "done", obpi_id, keys="y")
+    for name in ("feature-one", "feature-two"):
+        assert f"\n{name}  ceremony" in screen
+        at_a_terminal(pr, "done", name, keys="y")
 
     for worktree in worktrees.values():
         assert len(worktree.subjects("main..")) == 1

@@ -236,12 +236,12 @@ def test_done_says_that_the_config_is_committed_by_hand(project):
 
 def test_done_reopens_the_branchs_run_for_a_fix_that_was_made_without_one(project):
     project.git("switch", "-qc", "pr")
-    obpi_id = complete(project, {"src/app.py": "x = 2\n", "src/more.py": ""})
+    complete(project, {"src/app.py": "x = 2\n", "src/more.py": ""})
     project.write("src/app.py", "x = 3\n")
 
     said = project.gz("done", stdin="d\ny\n")
 
-    assert f"Opening {obpi_id}" in said.err
+    assert "Opening login" in said.err
     assert "-x = 2\n+x = 3\n" in said.out
     assert "more.py" not in said.out
     assert audit(project, "main..", "--require-complete") == ([], [])

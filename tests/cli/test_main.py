@@ -54,9 +54,9 @@ def test_a_bug_exits_3_with_one_line_and_logs_the_traceback(project, home):
 
 def test_state_is_a_table_that_ends_with_the_next_command(project):
     assert project.gz("state").out.splitlines()[-1].startswith("  gz start ")
-    obpi = project.start()
+    project.start()
     lines = project.gz("state", cwd="src").out.splitlines()
-    assert lines[1].split()[:3] == [obpi, "implement", "you"]
+    assert lines[1].split()[:3] == ["login", "implement", "you"]
     assert lines[-1] == "  gz verify"
 
 

@@ -5,8 +5,6 @@ import re
 
 from tests.support import CHECKOUT, Repo
 
-OBPI = "OBPI-0.1.0-01-login"
-
 
 def line(repo, **options):
     return repo.gz("state", "--short", **options).out
@@ -15,18 +13,20 @@ def line(repo, **options):
 def test_one_line_says_where_your_most_urgent_run_stands(project, tmp_path):
     assert line(project) == "no run\n"
     project.start()
-    assert line(project, cwd="src") == f"{OBPI}: implement\n"
+    assert line(project, cwd="src") == "login: implement\n"
     assert line(project, env={"GIT_AUTHOR_EMAIL": "two@example.com"}) == "no run\n"
     project.gz("pause", "--reason", "two\nlines")
-    assert line(project) == f"{OBPI}: implement, blocked\n"
+    assert line(project) == "login: implement, blocked\n"
 
     search = project.start("Search")
     project.gz("verify")
     project.worktree(tmp_path / "side").start("Export")
 
-    expected = f"{search}: ceremony, ready for review (+2 more)"
-    assert line(project) == f"{expected}\n"
-    assert project.gz("state", "--short", "--json").json == {"line": expected}
+    expected = "ceremony, ready for review (+2 more)"
+    assert line(project) == f"search: {expected}\n"
+    assert project.gz("state", "--short", "--json").json == {
+        "line": f"{search}: {expected}"
+    }
 
 
 def test_it_never_fills_a_prompt_with_an_error(project, tmp_path):
@@ -41,4 +41,4 @@ def test_the_manuals_status_line_works(project):
     (block,) = re.findall(r"(?s)```json\n(.*?statusLine.*?)```", page)
     project.start()
     command = json.loads(block)["statusLine"]["command"]
-    assert project.run("sh", "-c", command, stdin="{}").out == f"{OBPI}: implement\n"
+    assert project.run("sh", "-c", command, stdin="{}").out == "login: implement\n"

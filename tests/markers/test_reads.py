@@ -15,12 +15,14 @@ import pytest
 from gzhooks import disk
 from gzhooks.errors import GzError
 from gzhooks.gate import screen
+from gzhooks.ledger.files import append
 from gzhooks.markers import refresh
 from gzhooks.markers.cache import Stamper, save
 from gzhooks.markers.index import Rules, load_index
 from gzhooks.markers.read import read_state
 from gzhooks.pipeline.commands import Block, Unblock
 from gzhooks.pipeline.scope import Glob, Scope
+from gzhooks.project.config import load_project
 from tests.chains import (
     ABORT,
     AGENT,
@@ -261,10 +263,7 @@ def test_markers_new_lines_and_a_shuffled_full_fold_give_one_state(
         if not (new := chain.lines[known:]):
             continue
         lines += new
-        file = project / (f".gzkit/ledger/{chain.id}.jsonl" if team else LEDGER)
-        disk.replace(
-            str(file), (file.read_bytes() if file.exists() else b"") + b"".join(new)
-        )
+        append(load_project(root), chain.id, new)
         with patch.object(refresh, "fold", wraps=refresh.fold) as full_fold:
             from_new_lines = read_state(root).runs
         grown += not full_fold.called

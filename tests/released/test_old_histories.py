@@ -14,7 +14,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.change.support import COMPLETE, F, everywhere, follow_hint
+from tests.blame.support import blamed
+from tests.change.support import COMPLETE, F, G, everywhere, follow_hint
 from tests.released.history import import_history
 
 FOLDER = Path(__file__).parent / "histories"
@@ -80,3 +81,40 @@ def test_a_run_that_was_left_unfinished_is_verified_again(tmp_path):
     assert "$ true\n" in said.err
     assert f"changed  {F}" in said.out
     assert everywhere(repo) == ([], [])
+
+
+# By history, file and text, what vouches for each line that is not from before the
+# set-up. A line is unattested exactly where the audit's answer has a problem.
+BLAME = {
+    "deleted-and-made-executable": {F: {"one": "attested work"}},
+    "left-by-a-failed-run": {
+        F: {"one": "attested work"},
+        G: {"never passed": "unattested"},
+    },
+    "plain": {F: {"one": "attested work"}},
+    "put-back": {F: {"one": "attested login"}},
+    "rebased": {F: {"ours": "unattested", "theirs": "attested theirs"}},
+    "rebased-and-attested-again": {
+        F: {"ours": "attested work", "theirs": "attested theirs"}
+    },
+    "rebased-twice": {
+        F: {"ours": "unattested", "theirs": "attested first"},
+        G: {"ours": "unattested", "theirs": "attested second"},
+    },
+    "reopened-and-squashed": {F: {"two": "attested work"}, G: {"two": "attested work"}},
+    "sneaked": {F: {"slipped in": "unattested"}},
+    "taking-turns": {F: {"three": "attested login"}, G: {"two": "attested login"}},
+    "unfinished": {F: {"one": "unattested"}},
+}
+
+
+@pytest.mark.parametrize("name", ANSWERS)
+def test_blame_agrees_with_the_audit(name, tmp_path):
+    repo = history(name, tmp_path)
+
+    found = {path: blamed(repo, path) for path in repo.git("ls-files", "src").split()}
+
+    assert {path: lines for path, lines in found.items() if lines} == BLAME[name]
+    problems = ANSWERS[name]["audit"]["work"]["problems"]
+    refused = {path for problem in problems for path in problem["paths"]}
+    assert {path for path in found if "unattested" in found[path].values()} == refused

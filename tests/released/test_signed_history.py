@@ -23,6 +23,7 @@ from pathlib import Path
 import pytest
 
 from tests.audit.support import audit
+from tests.blame.support import blamed
 from tests.released.history import import_release
 from tests.signing.support import SIGNERS, rechained
 
@@ -136,3 +137,15 @@ def test_uninstalling_gives_back_what_a_file_held(history):
     history.gz("uninstall")
 
     assert (history / ".gitignore").read_bytes() == b"*.log"
+
+
+@needs_keygen
+def test_blame_names_each_lines_run_its_signers_and_the_waiver(history):
+    login = "src/auth/login.txt"
+
+    assert blamed(history, login) == {"two": "attested cafe", "nineteen": "excepted"}
+    run = history.gz("blame", login, "--json").json["runs"][CAFE]
+    assert (run["attestors"], run["models"]) == (["Dev One", "Dev Two"], [])
+    assert [each["trusted"] for each in run["signatures"]] == [True, True]
+    history.git("sparse-checkout", "disable")
+    assert blamed(history, "src/rates/100.txt") == {"0.2": "attested rates"}

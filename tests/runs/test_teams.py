@@ -123,7 +123,7 @@ def test_a_teammates_run_is_theirs_until_it_is_taken_up(repo, tmp_path, flags):
     obpi = repo.init(*flags).start("Login", "src/auth/")
     repo.commit()
     mine = repo.clone(tmp_path / "clone", who="two")
-    assert f"{obpi} is one@example.com's" in mine.gz("state").out
+    assert "login is one@example.com's" in mine.gz("state").out
     mine.gz("obpi", "log", obpi)
     assert (mine.gate("src/auth/a.py"), mine.git("status", "--short")) == ("deny", "")
     mine.gz("obpi", "abort", mine.start("Tax", "src/tax/"), "--reason", "later")

@@ -56,7 +56,7 @@ def test_a_run_lives_in_the_worktree_that_took_it_furthest(project, tmp_path):
     side = project.worktree(tmp_path / "side")
     side.write("src/app.py", "x = 2\n")
     side.gz("verify")
-    assert project.gz("state").out.count(obpi_id) == 2  # Its row, and the next command.
+    assert project.gz("state").out.count("login") == 2  # Its row, and the next command.
 
     project.gz("done", obpi_id, stdin="y\n")
 

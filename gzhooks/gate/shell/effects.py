@@ -60,6 +60,10 @@ class MakeCommit(CommitOrPush, frozen=True):
     only_pathspecs: bool
 
 
+class RunGz(Act, frozen=True):
+    """Any of our commands."""
+
+
 class SkipHooks(Act, frozen=True):
     by: str
 

@@ -10,6 +10,7 @@ from gzhooks.gate.shell.effects import (
     GiveAttestation,
     GiveRejection,
     NeedsAHuman,
+    RunGz,
     Unhook,
 )
 from gzhooks.gate.shell.options import SplitArguments, split
@@ -31,6 +32,7 @@ def gz(args: list[str], shell: Shell, stdin: str) -> Iterator[Effect]:
     given = split(args, " ".join(command.options_with_a_value()))
     if given.has("-h", "--help"):
         return
+    yield RunGz(shell.cwd)
     operands = given.operands[len(command.words) :]
     if command.for_human and _applies(command.for_human.when, given, operands):
         yield NeedsAHuman(shell.cwd, command.for_human.reason)

@@ -16,6 +16,7 @@ from gzhooks.hosts import (
     folder_field,
     nested_output,
     path_argument,
+    shell_call,
     text_field,
 )
 
@@ -63,8 +64,9 @@ def read_call(payload: HostFields) -> Call | None:
         return Call(folder, written=(path_argument(arguments, _PATH_KEYS[tool]),))
     # Monitor can also watch something that is no command.
     if tool in ("Bash", "PowerShell") or (tool == "Monitor" and "command" in arguments):
-        command = command_argument(arguments)
-        return Call(folder, command=command, powershell=tool == "PowerShell")
+        call = shell_call(payload, folder, command_argument(arguments))
+        call.powershell = tool == "PowerShell"
+        return call
     return None
 
 

@@ -200,7 +200,9 @@ class _Exchange:
             run = recorded.obpi.runs[0]
             rejections = rejections_of(run, session.repository.objects)
         self._said += describe_rejections(rejections[-1:])
-        self._said.append(f"{obpi_id} is open again. {WILL_BE_COMMITTED}")
+        self._said.append(
+            f"{session.name_of(obpi_id)} is open again. {WILL_BE_COMMITTED}"
+        )
         where = "" if project.root == root else f", in {one_line(project.root)}"
         verify = program.verify(obpi_id)
         self._news = (
@@ -231,7 +233,7 @@ class _Exchange:
         if isinstance(step, Finished):
             if step.recorded.events:
                 self._completed = step.recorded.obpi.id
-            self._said.append(f"{step.recorded.obpi.id} is completed.")
+            self._said.append(f"{session.name_of(step.recorded.obpi.id)} is completed.")
         elif isinstance(step, KnownFailure):
             advice = "If it may pass now, run the checks again:"
             again = Hint(advice, _typed_here(step.job.obpi_id, "again"))
@@ -250,7 +252,7 @@ class _Exchange:
         elif error.code == "UNKNOWN_OBPI":
             # Any word that means nothing else is taken for an id.
             hint = USAGE
-        self._said += ["", error.message]
+        self._said += ["", error.message_for_people]
         if error.code == "VERIFICATION_FAILED":
             override = _typed_here("--despite", "REASON")
             self._said.append(
@@ -307,10 +309,12 @@ class _Exchange:
 def _review(proposal: Proposal, typed: TypedRequest) -> list[Paragraph]:
     """The review, and what the person can type next."""
     obpi_id = proposal.obpi_id
-    lines = ["", f"Review of {obpi_id}", *describe_review(proposal.review)]
+    lines = ["", f"Review of {proposal.name}", *describe_review(proposal.review)]
     lines += ["", *describe_commit(proposal), ""]
     if as_text(lines).count("\n") > _MOST_REVIEW_LINES:
-        advice = f"The review of {obpi_id} is too long for here. In a terminal, run:"
+        advice = (
+            f"The review of {proposal.name} is too long for here. In a terminal, run:"
+        )
         return [Hint(advice, proposal.work.project.program.done(obpi_id))]
     named = [obpi_id] if typed.obpi else []
     despite = ["--despite", proposal.review.despite] if proposal.review.despite else []

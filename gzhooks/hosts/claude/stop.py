@@ -93,7 +93,7 @@ class _TurnEnd:
                 if has_unverified_changes(project, run.marker.obpi_id):
                     return self._send_back(project, run.marker, own)
         notices = [
-            _ready(project, marker, own)
+            _ready(project, marker, own, markers)
             for marker in own
             if marker.awaits_attestation and self._is_news(str(marker.gzhooks.head))
         ]
@@ -187,16 +187,20 @@ def _is_certainly_untouched(root: str, run: "ActiveRun") -> bool:
     return not any(map(run.scope.covers, status.dirty()))
 
 
-def _ready(project: "Project", marker: "Marker", own: list["Marker"]) -> str:
+def _ready(
+    project: "Project", marker: "Marker", own: list["Marker"], active: list["Marker"]
+) -> str:
     """The notice that a run is ready for review."""
     from gzhooks.markers.advice import approval_command
     from gzhooks.markers.index import id_to_type
+    from gzhooks.pipeline.slugs import names_for
 
+    name = names_for([each.obpi_id for each in active])[marker.obpi_id]
     how = f"Run `{project.program.done(marker.obpi_id)}` in your own terminal."
     in_prompt = approval_command(project, id_to_type(marker, own))
     if in_prompt:
         how = f"Type {in_prompt}"
-    return f"gzhooks: {marker.obpi_id} is ready for your review. {how}"
+    return f"gzhooks: {name} is ready for your review. {how}"
 
 
 def _for_person(text: str) -> bytes:

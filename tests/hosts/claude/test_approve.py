@@ -53,7 +53,7 @@ def test_the_review_is_the_terminals_and_its_code_signs_and_commits(work, keys):
     answer = typed(work, next_words(review), env=keys.one.env)
 
     assert "decision" not in answer
-    assert f"{OBPI} is completed." in answer["systemMessage"]
+    assert "\nlogin is completed." in answer["systemMessage"]
     assert "Its run is complete" in answer["hookSpecificOutput"]["additionalContext"]
     assert (work.subjects("main..HEAD"), codes(work)) == (["Login"], [])
     assert word_in(work.events())["via"] == "claude-code"

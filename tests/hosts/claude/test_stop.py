@@ -5,7 +5,7 @@ import pytest
 from tests.audit.support import configure
 from tests.hosts.claude.support import SKILL, call_hook, registered_command
 
-READY = "gzhooks: OBPI-0.1.0-01-login is ready for your review. Type /gz-done"
+READY = "gzhooks: login is ready for your review. Type /gz-done"
 
 
 def stop(repo, **fields):

@@ -68,7 +68,9 @@ def test_a_whole_conversation(seated, repo, set_up):
     for refused in ("src/tax.py", "src/shell.py", ".gzkit/signers"):
         assert not (repo / refused).exists()
     assert list(stages(repo).values()) == ["ceremony"]
-    assert repo.events()[-1]["actor"]["agent"] == agent.name
+    actor = repo.events()[-1]["actor"]
+    assert actor["agent"] == agent.name
+    assert ("model" in actor) == (agent.name == "codex")
 
 
 @pytest.mark.parametrize("name", OPTIONAL_HOSTS)

@@ -55,7 +55,7 @@ def test_the_agent_works_and_the_person_approves_and_signs(project, keys, at_cla
         bash("gz verify"),
     )
     assert "ask the user to type /gz-done" in heard(person).outcomes[-1].text
-    person.reads(f"{OBPI} is ready for your review. Type /gz-done")
+    person.reads("login is ready for your review. Type /gz-done")
 
     requests = len(person.requests)
     person.types("/gz-done")
@@ -66,7 +66,7 @@ def test_the_agent_works_and_the_person_approves_and_signs(project, keys, at_cla
     assert (len(person.requests), stages(project)) == (requests, {OBPI: "ceremony"})
 
     converse(person, f"/gz-done {code} -m Add a login")
-    person.reads(f"{OBPI} is completed")
+    person.reads("login is completed")
 
     assert f"approved {OBPI}. Its run is complete" in heard(person).told
     assert code not in json.dumps(person.requests[:requests])

@@ -62,7 +62,10 @@ def test_a_write_is_refused_then_allowed_and_a_one_liner_is_reported(
     trust(project.root)
     root = project.init(flag).root
 
-    assert_was_guarded(claude(root, *a_days_work(root)), root)
+    conversation = claude(root, *a_days_work(root))
+
+    assert_was_guarded(conversation, root)
+    assert project.events()[0]["actor"]["model"].startswith("claude-")
 
 
 @pytest.mark.parametrize("flag", ["--resident", "--no-resident"])
