@@ -166,6 +166,24 @@ def test_blame(old, race, budget):
     budget(name, figure, at_most=3, detail=detail)
 
 
+def test_blame_of_a_file_with_an_unattested_line(old, tmp_path, race, ratio, figure):
+    """That line sends it through the whole ledger, in search of a later attestation."""
+    project = old(5_000).project.clone(tmp_path / "clone")
+    project.write(BLAMED, "sneaked\n" + (project / BLAMED).read_text())
+    project.commit()
+
+    def ours():
+        lines = project.spawn("blame", BLAMED, "--json").json["lines"]
+        statuses = [line["status"] for line in lines]
+        assert (statuses[0], statuses.count("attested")) == ("unattested", BLAMED_RUNS)
+
+    times = race(ours, 9, git=lambda: project.git("blame", BLAMED))
+
+    over_git = ratio(times["subject"], times["git"])
+    name = "gz blame of that file with an unattested line, over git's"
+    figure(name, f"{over_git:.1f}x {seconds(times['subject'])}")
+
+
 def test_the_bytes_of_a_run(repo, figure):
     repo.init("--team")
     finish_a_run(repo, "Add login", repo.gz)

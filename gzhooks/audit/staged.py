@@ -32,7 +32,7 @@ from gzhooks.change.runs import (
 from gzhooks.change.snapshots import Snapshot
 from gzhooks.errors import GzError
 from gzhooks.hints import Hint, NextCommand
-from gzhooks.ledger.files import LedgerFiles, Source, sort_files
+from gzhooks.ledger.files import LedgerFiles, Source, list_ledger
 from gzhooks.ledger.fold import LedgerState, fold
 from gzhooks.markers.cache import save
 from gzhooks.markers.stamps import read_sealed
@@ -153,7 +153,7 @@ def _unstaged_state(commit: ProjectCommit) -> LedgerState | None:
     spare = Source("spare copies", lambda: BytesIO(SpareCopies(project).lines()))
 
     def with_spare_copies() -> LedgerFiles:
-        finished, others, on_disk = sort_files(project)
+        finished, others, on_disk = list_ledger(project)
         return LedgerFiles(
             finished,
             [*others, spare.name],

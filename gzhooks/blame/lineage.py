@@ -1,4 +1,4 @@
-"""Follows one file back through its renames, and picks the steps that it took.
+"""Follows one file back through its renames, to find the steps that it took.
 
 A graft gives a commit other parents, whatever path git is following there. So a step
 may be grafted only where the file had the step's path. Before that path was last
@@ -12,8 +12,8 @@ from gzhooks.blame.past import Past
 from gzhooks.blame.steps import FileStep, steps_of_path, undone_to
 
 
-def longest_steps(past: Past, paths: set[str]) -> dict[str, FileStep]:
-    """By commit, the longest step that ends there, of the file at one of the paths."""
+def steps_of_file(past: Past, paths: set[str]) -> list[FileStep]:
+    """The steps of the file that has one of these paths at the tip."""
     steps_of = cache(partial(steps_of_path, past))
     found: list[FileStep] = []
     waiting = [(path, past.tip) for path in sorted(paths)]
@@ -25,17 +25,7 @@ def longest_steps(past: Past, paths: set[str]) -> dict[str, FileStep]:
         earlier = sorted(set(life.earlier()) - seen)
         seen.update(earlier)
         waiting += earlier
-
-    def start_position(step: FileStep) -> int:
-        if step.start == "":
-            return -2
-        # Only the set-up's parents are outside the range.
-        return past.ancestry.positions.get(step.start or step.end, -1)
-
-    longest: dict[str, FileStep] = {}
-    for step in sorted(found, key=start_position):
-        longest.setdefault(step.end, step)
-    return longest
+    return list(dict.fromkeys(found))
 
 
 class _PathLife:
@@ -65,10 +55,15 @@ class _PathLife:
     def earlier(self) -> Iterator[tuple[str, str]]:
         """Each other path and commit from which git may take lines."""
         past = self._past
-        for creation in map(past.commit, filter(self._has, self._creations)):
-            old_path = past.trials.renames(creation.diffs[0]).get(self._path)
-            if old_path:
-                yield old_path, creation.parents[0]
+        # A merge's other branch may have had the file under its old path, too.
+        for oid in filter(self._has, past.differing(self._path)):
+            for index, parent in enumerate(past.ancestry.parents[oid]):
+                if past.version(oid, self._path) and not past.version(
+                    parent, self._path
+                ):
+                    renames = past.trials.renames(past.commit(oid).diffs[index])
+                    if self._path in renames:
+                        yield renames[self._path], parent
         for step in self.steps:
             if step.start and step.old_path:
                 yield step.old_path, step.start

@@ -14,7 +14,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from typing import Literal, NamedTuple
 
-from gzhooks.blame.lineage import longest_steps
+from gzhooks.blame.lineage import steps_of_file
 from gzhooks.blame.past import Past
 from gzhooks.blame.runs import BlamedRun, describe_runs
 from gzhooks.blame.steps import FileStep, step_of_commit, undone_to
@@ -45,14 +45,19 @@ _UNATTESTED, _BEFORE_SET_UP = Vouched("unattested"), Vouched("before-setup")
 
 class Blame(NamedTuple):
     lines: list[tuple[GitLine, Vouched]]
-    # By id, in the order of their first lines.
-    runs: dict[str, BlamedRun]
+    # In the order of their first lines.
+    runs: dict[RunInTree, BlamedRun]
+    # By id, what text for people calls each.
+    names: dict[str, str]
     # Whether a change to the file needs a run.
     is_guarded: bool
 
 
-def blame(where: Location, path: str, ranges: list[str]) -> Blame:
-    """Who approved each line of the project's file, or those in git's `-L` ranges."""
+def blame(where: Location, path: str, ranges: list[str], active: list[str]) -> Blame:
+    """Who approved each line of the project's file, or those in git's `-L` ranges.
+
+    No run is called by a slug that one of the `active` OBPIs has.
+    """
     with (
         start_blame(where.top, where.folder + path, ranges, {}) as wait_for_lines,
         open_objects(where.top, hash_name=where.hash_name) as objects,
@@ -60,16 +65,21 @@ def blame(where: Location, path: str, ranges: list[str]) -> Blame:
     ):
         head = objects.resolve("HEAD")
         if head is None:
-            return Blame([(line, _UNATTESTED) for line in wait_for_lines()], {}, True)
+            return Blame(
+                [(line, _UNATTESTED) for line in wait_for_lines()], {}, {}, True
+            )
         past = Past(objects, trials, head, where.folder)
         found = _by_their_commits(past, wait_for_lines())
         if any(map(_may_have_longer_step, found, found.values())):
             found = _with_longer_steps(past, path, ranges, found)
-        runs = describe_runs(
-            past, [run for each in found.values() for run in each.runs]
-        )
+        runs = [run for vouched in found.values() for run in vouched.runs]
         tip = past.commit(head)
-        return Blame(list(found.items()), runs, tip.is_guarded(path, tip.after.project))
+        return Blame(
+            lines=list(found.items()),
+            runs=describe_runs(past, runs),
+            names=tip.after.names_of({*active, *(run.obpi_id for run in runs)}),
+            is_guarded=tip.is_guarded(path, tip.after.project),
+        )
 
 
 def _by_their_commits(past: Past, lines: list[GitLine]) -> dict[GitLine, Vouched]:
@@ -123,34 +133,79 @@ def _with_longer_steps(
     if not past.version(past.tip, path):
         # Its rename is not committed yet.
         in_head = _in_project(past, (line.path for line in found))
-    steps = longest_steps(past, in_head)
-    top, grafts = past.objects.folder, dict(_grafts(past, steps.values()))
-    with start_blame(top, past.folder + path, ranges, grafts) as wait_for_lines:
-        grafted = _by_their_commits(past, wait_for_lines())
-
-    # With its text as part of the key, a line that has just been edited matches none.
-    origins = {}
-    for line, vouched in grafted.items():
-        step = steps.get(line.commit or "")
-        is_its_step = step and past.folder + step.path == line.path
-        origins[line.number, line.text] = (
-            _by_step(step) if step and is_its_step else vouched
-        )
-
-    def combined(line: GitLine, own: Vouched) -> Vouched:
-        origin = origins.get((line.number, line.text), _UNATTESTED)
-        if not _may_have_longer_step(line, own):
-            return own
-        # A revert is an exception, but not for a line that nothing ever vouched for.
-        is_restored = own.exception and origin.status != "unattested"
-        return own._replace(runs=origin.runs) if is_restored else origin
-
-    return {line: combined(line, own) for line, own in found.items()}
+    waiting = {line for line in found if _may_have_longer_step(line, found[line])}
+    found = dict(found)
+    for steps in _rounds(past, steps_of_file(past, in_head)):
+        origins = _origins(past, path, ranges, steps)
+        for line in waiting.copy():
+            # With its text as a key too, a line that has just been edited matches none.
+            origin, own = (
+                origins.get((line.number, line.text), _UNATTESTED),
+                found[line],
+            )
+            if origin.status != "unattested":
+                found[line] = (
+                    own._replace(runs=origin.runs) if own.exception else origin
+                )
+                waiting.remove(line)
+        if not waiting:
+            break
+    # A revert is no exception for a line that nothing ever vouched for.
+    return found | dict.fromkeys(waiting, _UNATTESTED)
 
 
-def _grafts(past: Past, steps: Iterable[FileStep]) -> Iterator[tuple[str, list[str]]]:
-    for step in steps:
-        if step.start is not None:
-            yield step.end, [step.start] if step.start else []
-        elif earlier := undone_to(past, step):
-            yield step.end, [*past.commit(step.end).parents, earlier]
+def _rounds(past: Past, steps: list[FileStep]) -> Iterator[list[FileStep]]:
+    """Sets of steps that can be grafted together, until each has been in one.
+
+    A graft hides the commits that it spans, so steps that overlap take turns. The one
+    that ends first comes first.
+    """
+    positions, reaches = past.ancestry.positions, past.ancestry.reaches
+
+    def spans(step: FileStep, other: FileStep) -> bool:
+        if step.start and not step.is_new_file and reaches(step.start, other.end):
+            return False
+        is_long = step.start or step.is_new_file
+        return reaches(step.end, other.end) if is_long else step.end == other.end
+
+    def order(step: FileStep) -> tuple[int, int]:
+        # Only the set-up's parents are outside the range.
+        return positions[step.end], -positions.get(step.start or step.end, -1)
+
+    steps = sorted(steps, key=order)
+    unused = list(steps)
+    while unused:
+        chosen: list[FileStep] = []
+        for step in dict.fromkeys([*unused, *steps]):
+            if not any(spans(step, each) or spans(each, step) for each in chosen):
+                chosen.append(step)
+        unused = [step for step in unused if step not in chosen]
+        yield chosen
+
+
+def _parents_for(past: Past, step: FileStep) -> list[str] | None:
+    """The parents that git is to give the step's last commit. None for its own."""
+    if step.is_new_file:
+        return []
+    if step.start:
+        return [step.start]
+    earlier = undone_to(past, step)
+    return [*past.commit(step.end).parents, earlier] if earlier else None
+
+
+def _origins(
+    past: Past, path: str, ranges: list[str], steps: list[FileStep]
+) -> dict[tuple[int, str], Vouched]:
+    """What vouches for each line, by its number and text, with these steps grafted."""
+    parents = {step.end: _parents_for(past, step) for step in steps}
+    grafts = {end: given for end, given in parents.items() if given is not None}
+    from_top = past.folder + path
+    with start_blame(past.objects.folder, from_top, ranges, grafts) as wait_for_lines:
+        by_commit = _by_their_commits(past, wait_for_lines())
+    by_step: dict[tuple[str | None, str], Vouched] = {
+        (step.end, past.folder + step.path): _by_step(step) for step in steps
+    }
+    return {
+        (line.number, line.text): by_step.get((line.commit, line.path), vouched)
+        for line, vouched in by_commit.items()
+    }

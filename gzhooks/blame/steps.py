@@ -28,13 +28,14 @@ class FileStep(NamedTuple):
     path: str
     # The commit that gives the file its new version.
     end: str
-    # The commit whose version it starts from. None if it is just the commit `end`, and
-    # empty if its review showed the file as new.
+    # The commit whose version it starts from. None if it is just the commit `end`.
     start: str | None
     runs: tuple[RunInTree, ...] = ()
     exception: CommitException | None = None
     # The file's path at the start, if the step renames it.
     old_path: str | None = None
+    # Its review showed each line as new, even if git finds some in another file.
+    is_new_file: bool = False
 
 
 def step_of_commit(past: Past, commit: str, path: str) -> FileStep | None:
@@ -52,7 +53,7 @@ def steps_of_path(past: Past, path: str) -> list[FileStep]:
     ends = find_ends(past, path, [past.tip, *filter(None, undone)])
     for end in ends:
         for run in past.completed_in(end):
-            if _vouches_for_all_of(run, path):
+            if _vouches_for_all_of(run, path) and not _is_unseen_brief(past, run, path):
                 steps += _commits_of(past, run, end, path)
         for step in _completed_by(past, end, path, ends):
             steps += filter(None, [_as_reviewed(past, step, str(step.start), end)])
@@ -74,7 +75,14 @@ def _alone(past: Past, oid: str, path: str) -> FileStep | None:
         return None
     version, roots = commit.changes[path], commit.versions_before(path)
     _, links = walk.chains(path, roots, version).last_step(version)
-    return _along(walk, links, FileStep(path, oid, None)) if links else None
+    step = _along(walk, links, FileStep(path, oid, None))
+    is_unseen_brief = any(_is_unseen_brief(past, run, path) for run in step.runs)
+    return step if links and not is_unseen_brief else None
+
+
+def _is_unseen_brief(past: Past, run: RunInTree, path: str) -> bool:
+    """Whether the path is the run's brief, and unguarded, so that no review has it."""
+    return path == run.brief and not past.commit(str(run.commit)).is_guarded(path)
 
 
 def _along(walk: Walk, links: list[ChainLink], step: FileStep) -> FileStep:
@@ -202,25 +210,29 @@ def _as_reviewed(past: Past, step: FileStep, start: str, end: str) -> FileStep |
         return step
     old_path = _old_path(past, step.path, start, end)
     if old_path is None:
-        # The review showed each line as new, even if git finds it in another file.
-        return step._replace(start="") if step.start else step
+        return step._replace(is_new_file=step.exception is None)
+
+    def had_the_file(run: RunInTree) -> bool:
+        """Whether the run edits the old path, or one that came and went in a squash."""
+        return old_path in run.edits or not all(
+            past.version(start, path) or past.version(end, path) for path in run.edits
+        )
+
+    earlier = filter(had_the_file, past.completed_in(end))
+    runs = {run.completion: run for run in (*earlier, *step.runs)}
+    step = step._replace(runs=tuple(runs.values()))
+    if past.version(end, old_path):
+        # A squash has put another file at the old path, so git sees no rename.
+        return step._replace(is_new_file=True)
     if step.start:
         old = next(iter(_completed_by(past, end, old_path, [end])), None)
     else:
         old = _alone(past, end, old_path)
     if old is None:
         return None
-
-    def is_passing(path: str) -> bool:
-        """True of a name that the file may have had between two runs of a squash."""
-        return not (past.version(start, path) or past.version(end, path))
-
-    between = [run for run in past.completed_in(end) if any(map(is_passing, run.edits))]
-    runs = {run.completion: run for run in (*old.runs, *between, *step.runs)}
     starts_earlier = old.start and past.ancestry.reaches(start, old.start)
     return step._replace(
         start=old.start if starts_earlier else step.start,
-        runs=tuple(runs.values()),
         exception=step.exception or old.exception,
         old_path=old_path,
     )
@@ -230,7 +242,11 @@ def _old_path(past: Past, path: str, start: str, end: str) -> str | None:
     """The file that `end`'s runs delete, and that git takes the new path to be."""
     edits = [edit for run in past.completed_in(end) for edit in run.edits.values()]
     deleted = {edit.path for edit in edits if edit.before and not edit.after}
+    if not deleted:
+        return None
     # Only the versions that commits hold are sure to be in every clone.
     changes = {old: Delta(past.version(start, old), None) for old in sorted(deleted)}
-    changes[path] = Delta(None, past.version(end, path))
+    # Of several new files that are like an old one, only the closest is its rename.
+    for new in sorted({edit.path for edit in edits if not edit.before} - deleted):
+        changes[new] = Delta(None, past.version(end, new))
     return past.trials.renames(changes).get(path)

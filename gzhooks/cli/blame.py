@@ -1,9 +1,8 @@
 """`gz blame`: show who approved each line of a file, with a key to the runs."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterator
-
-from msgspec.structs import asdict
 
 from gzhooks.blame.lines import Blame, LineStatus, Vouched, blame
 from gzhooks.blame.runs import BlamedRun
@@ -12,10 +11,12 @@ from gzhooks.errors import GzError
 from gzhooks.git.blame import GitLine
 from gzhooks.git.worktrees import find_location
 from gzhooks.hints import Hint, Program
+from gzhooks.markers.read import read_state
 from gzhooks.paragraphs import Columns, Paragraph, Tone, Toned
 from gzhooks.pipeline.events import agents_and_models
 from gzhooks.project import require_root, root_and_path
 from gzhooks.project.layout import program_in
+from gzhooks.runs.lookup import typed_path
 from gzhooks.text import counted, listed, one_line, shortened
 
 # Longer names are not padded to, and several runs' are counted instead.
@@ -30,7 +31,8 @@ _TONES: dict[LineStatus, Tone] = {
 
 def cmd_blame(args: Arguments) -> int:
     root, path = _locate(args.path)
-    found = blame(find_location(root), path, args.ranges)
+    active = [run.marker.obpi_id for run in read_state(root).runs]
+    found = blame(find_location(root), path, args.ranges, active)
     if args.json:
         say_json(_as_json(found, path))
     elif found.lines:
@@ -40,27 +42,18 @@ def cmd_blame(args: Arguments) -> int:
 
 def _locate(typed: str) -> tuple[str, str]:
     """Return the root of the project that holds the file, and its path from there."""
-    folder, name = os.path.split(os.path.abspath(typed))
-    # A link is blamed itself, as in git.
-    real = os.path.join(os.path.realpath(folder), "")
-    if os.path.isdir(typed) and not os.path.islink(typed):
-        message = f"{one_line(typed)} is a folder."
-        hint = Hint(
-            "To see its runs:", program_in(require_root()).log(os.path.join(".", typed))
-        )
-        raise GzError("BAD_PATH", message, hint)
-    located = root_and_path(real)
+    shown, located = one_line(typed), root_and_path(typed_path(typed))
     if located is None:
-        message = (
-            f"{one_line(typed)} is outside the project, {one_line(require_root())}."
-        )
+        message = f"{shown} is outside the project, {one_line(require_root())}."
         raise GzError("BAD_PATH", message, "Give a file of the project.")
-    root, prefix = located
+    log = program_in(located[0]).log
+    if os.path.isdir(typed) and not os.path.islink(typed):
+        hint = Hint("To see its runs:", log(os.path.join(".", typed)))
+        raise GzError("BAD_PATH", f"{shown} is a folder.", hint)
     if not os.path.lexists(typed):
-        message = f"There is no file {one_line(typed)}."
-        hint = Hint("To see the runs that changed it:", program_in(root).log(typed))
-        raise GzError("BAD_PATH", message, hint)
-    return root, prefix + name
+        hint = Hint("If it was deleted, this shows its runs:", log(typed))
+        raise GzError("BAD_PATH", f"There is no file {shown}.", hint)
+    return located
 
 
 def _as_json(found: Blame, path: str) -> dict[str, object]:
@@ -70,25 +63,54 @@ def _as_json(found: Blame, path: str) -> dict[str, object]:
             "commit": line.commit,
             "runs": vouched.ids,
             "status": vouched.status,
+            "attestors": _attestors(found, vouched),
             "exception": vouched.exception.kind if vouched.exception else None,
             "text": line.text,
         }
         for line, vouched in found.lines
     ]
-    runs = {
-        obpi_id: asdict(run) | agents_and_models(run.agents)
-        for obpi_id, run in found.runs.items()
-    }
+    by_id = defaultdict(list)
+    for run in _distinct_runs(found):
+        by_id[run.obpi_id].append(run)
+    runs = {obpi_id: _together(runs) for obpi_id, runs in by_id.items()}
     return {"path": path, "guarded": found.is_guarded, "lines": lines, "runs": runs}
+
+
+def _together(runs: list[BlamedRun]) -> dict[str, object]:
+    """Return the JSON of one OBPI's runs."""
+    checks = (check for run in runs for check in run.checks)
+    return {
+        "attestors": list(
+            dict.fromkeys(name for run in runs for name in run.attestors)
+        ),
+        "signatures": [each for run in runs for each in run.signatures],
+        **agents_and_models([agent for run in runs for agent in run.agents]),
+        "checks": [
+            {"command": each.command, "exit_code": each.exit_code, "tests": each.tests}
+            for each in checks
+        ],
+        "warnings": [flag for run in runs for flag in run.warnings],
+        "despite": next((run.despite for run in runs if run.despite), None),
+        "changes": [run.change for run in runs if run.change],
+    }
+
+
+def _distinct_runs(found: Blame) -> list[BlamedRun]:
+    """Return each run once, although several commits may complete it."""
+    by_completion = {run.completion or run.obpi_id: run for run in found.runs}
+    return [found.runs[run] for run in by_completion.values()]
+
+
+def _attestors(found: Blame, vouched: Vouched) -> list[str]:
+    names = (name for run in vouched.runs for name in found.runs[run].attestors)
+    return list(dict.fromkeys(names))
 
 
 def _annotated(found: Blame) -> Iterator[Paragraph]:
     """Yield each line after its commit, run, attestor, date and number."""
     cells = {each: _cells(found, each) for _, each in found.lines}
-    widths = [
-        min(_WIDEST, max(map(len, column)))
-        for column in zip(*cells.values(), strict=True)
-    ]
+    columns = zip(*cells.values(), strict=True)
+    widths = [min(_WIDEST, max(map(len, column))) for column in columns]
     digits = len(str(max(line.number for line, _ in found.lines)))
     for line, vouched in found.lines:
         label, who = map(str.ljust, cells[vouched], widths)
@@ -111,30 +133,31 @@ def _cells(found: Blame, vouched: Vouched) -> tuple[str, str]:
         return f"excepted: {vouched.exception.kind}", ""
     if vouched.status != "attested":
         return vouched.status, ""
-    runs = [found.runs[obpi_id] for obpi_id in vouched.ids]
-    label = ",".join(run.name for run in runs)
-    if len(runs) > 1 and len(label) > _WIDEST:
-        label = counted(len(runs), "run")
-    attestors = dict.fromkeys(name for run in runs for name in run.attestors)
-    return label, shortened(one_line(", ".join(attestors)), _WIDEST - 3)
+    label = ",".join(found.names[obpi_id] for obpi_id in vouched.ids)
+    if len(vouched.ids) > 1 and len(label) > _WIDEST:
+        label = counted(len(vouched.ids), "run")
+    who = one_line(", ".join(_attestors(found, vouched)))
+    return label, shortened(who, _WIDEST - 3)
 
 
 def _key(found: Blame, program: Program) -> Iterator[Paragraph]:
-    if found.runs:
-        header = ("RUN", "ATTESTED BY", "AGENT", "CHECKS")
-        yield Columns([_row(run) for run in found.runs.values()], header)
+    runs = _distinct_runs(found)
+    if runs:
+        header = ("RUN", "ATTESTED BY", "AGENT", "CHECKS", "CHANGE")
+        yield Columns([_row(run, found.names[run.obpi_id]) for run in runs], header)
         yield ""
-    for run in found.runs.values():
-        yield from (Toned(one_line(text), "warning") for text in _cautions(run))
+    for run in runs:
+        for caution in _cautions(run):
+            yield Toned(one_line(f"{found.names[run.obpi_id]} {caution}"), "warning")
     remarks = (_remark(found, line, vouched) for line, vouched in found.lines)
     yield from dict.fromkeys(filter(None, remarks))
-    reviewed = [run for run in found.runs.values() if run.changes]
-    if reviewed:
-        diff = program.diff(reviewed[0].name, reviewed[0].changes[0])
+    example = next((run for run in runs if run.change), None)
+    if example:
+        diff = program.diff(example.obpi_id, example.change)
         yield Hint("To see the change that a run's attestor was shown:", diff)
 
 
-def _row(run: BlamedRun) -> list[str | Toned]:
+def _row(run: BlamedRun, name: str) -> list[str | Toned]:
     who = listed(run.attestors) or "-"
     signers = [str(each.signer) for each in run.signatures if each.trusted]
     if signers:
@@ -144,24 +167,24 @@ def _row(run: BlamedRun) -> list[str | Toned]:
     if failed:
         checks += f", {failed} FAILED"
     agents = listed([str(each) for each in run.agents]) or "-"
-    return [Toned(run.name, "name"), who, agents, checks]
+    return [Toned(name, "name"), who, agents, checks, (run.change or "-")[:12]]
 
 
 def _cautions(run: BlamedRun) -> Iterator[str]:
+    """Yield what a reader should know of a run, each to follow its name."""
     if run.despite:
-        yield f"{run.name} was attested although checks failed: {run.despite}"
+        yield f"was attested although checks failed: {run.despite}"
     if run.warnings:
         kinds = listed(list(dict.fromkeys(flag.kind for flag in run.warnings)))
-        count = counted(len(run.warnings), "warning")
-        yield f"{run.name} was attested despite {count}: {kinds}"
+        yield f"was attested despite {counted(len(run.warnings), 'warning')}: {kinds}"
     for each in run.signatures:
         if not each.trusted:
-            yield f"{run.name}: {each.signer}'s signature does not count: {each.reason}"
+            yield f"is signed as {each.signer}, which does not count: {each.reason}"
 
 
 def _remark(found: Blame, line: GitLine, vouched: Vouched) -> str | None:
     """Return what the key says of a line's status, if it needs words."""
-    names = ", ".join(found.runs[obpi_id].name for obpi_id in vouched.ids)
+    names = ", ".join(found.names[obpi_id] for obpi_id in vouched.ids)
     if vouched.exception and vouched.exception.kind == "revert":
         whose = f", and brings back lines of {names}" if names else ""
         return f"{_commit(line)} reverts {vouched.exception.detail[:10]}{whose}."
@@ -171,12 +194,15 @@ def _remark(found: Blame, line: GitLine, vouched: Vouched) -> str | None:
         return "before-setup: the line is older than the project's ledger."
     if line.commit is None:
         return f"{_commit(line)} is not committed yet."
-    if vouched.status == "unattested" and not found.is_guarded:
-        return "unattested: no completed run has the line. The file needs none."
     if vouched.status == "unattested":
-        return "unattested: no completed run has the line. A forge's review may have."
+        why = "A forge's review may have covered it."
+        if not found.is_guarded:
+            why = "The file needs no run."
+        return f"unattested: no run attested the change as it was committed. {why}"
     if len(vouched.ids) > 1:
         return f"{_commit(line)} joins {names}. Its lines may be any of theirs."
     if any(run.state.followed for run in vouched.runs):
         return f"{names} was completed by another tool, which keeps its own evidence."
+    if any(line.path == run.snapshot.folder + str(run.brief) for run in vouched.runs):
+        return f"This is the brief of {names}, whose review only named it."
     return None

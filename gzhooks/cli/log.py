@@ -7,6 +7,7 @@ from msgspec.structs import asdict
 from gzhooks.cli.console import Arguments, answer, note
 from gzhooks.errors import GzError
 from gzhooks.git.repository import Repository
+from gzhooks.git.run import commit_named
 from gzhooks.hints import Hint
 from gzhooks.ledger.fold import LedgerState
 from gzhooks.paragraphs import Columns, Paragraph, Phrase, Toned, duration, moment
@@ -15,7 +16,7 @@ from gzhooks.pipeline.slugs import names_for
 from gzhooks.project.config import find_project
 from gzhooks.project.layout import Project
 from gzhooks.runs.log import LoggedEvent, RunLog, event_rows
-from gzhooks.runs.lookup import full_id
+from gzhooks.runs.lookup import full_id, typed_path
 from gzhooks.runs.search import RunSearch
 from gzhooks.runs.select import locate
 from gzhooks.text import listed, one_line
@@ -56,10 +57,10 @@ def _show_other(args: Arguments, search: RunSearch, unknown: GzError) -> int:
     if obpi_id:
         return _show_obpi(search, obpi_id, args.json)
     typed, project = one_line(args.id), search.project
-    path = os.path.relpath(os.path.join(os.getcwd(), args.id), project.root)
+    path = os.path.relpath(typed_path(args.id), project.root)
     is_inside = bool(args.id) and path.split(os.sep)[0] != ".."
     exists = is_inside and os.path.lexists(args.id)
-    commit = None if exists else search.commit_named(args.id)
+    commit = None if exists else commit_named(project.root, args.id)
     if commit:
         logs = search.of_commit(commit, args.limit)
         none = f"{commit[:10]} belongs to no run."
@@ -81,13 +82,8 @@ def _list(state: LedgerState, logs: list[RunLog], as_json: bool, if_none: str) -
 
 
 def _names(state: LedgerState, logs: list[RunLog]) -> dict[str, str]:
-    """Return the name of each run, a reverted one's too. No two are the same."""
-    listed_ids = [log.obpi_id for log in logs]
-    in_ledger = names_for([*state.ids, *listed_ids])
-    for obpi_id, name in names_for(listed_ids).items():
-        if obpi_id in state.unfinished and name != obpi_id:
-            in_ledger[obpi_id] = state.name_of(obpi_id)
-    return in_ledger
+    """Return the name of each run. A reverted one is no longer in the state."""
+    return names_for([*state.ids, *(log.obpi_id for log in logs)])
 
 
 def _as_json(logs: list[RunLog]) -> dict[str, object]:

@@ -86,7 +86,7 @@ def source_on_disk(project: Project, name: str) -> Source:
     return Source(name, partial(_open, project.path(name)))
 
 
-def sort_files(project: Project) -> LedgerFiles:
+def list_ledger(project: Project) -> LedgerFiles:
     """The ledger's files on disk."""
     finished, others = {}, single_files(project)
     ids = _ids_in_folder(project)
@@ -97,6 +97,11 @@ def sort_files(project: Project) -> LedgerFiles:
         else:
             others.append(project.ledger_for(obpi_id))
     return LedgerFiles(finished, others, partial(source_on_disk, project))
+
+
+def every_line(project: Project) -> LedgerFiles:
+    """The same, for a fold that is to read the finished OBPIs' files whole too."""
+    return LedgerFiles({}, ledger_files(project), partial(source_on_disk, project))
 
 
 def read_folder(project: Project, obpi_ids: Iterable[str]) -> Iterator[bytes]:

@@ -26,8 +26,8 @@ from gzhooks.ledger.files import (
     LedgerFiles,
     Position,
     Source,
+    list_ledger,
     pieces,
-    sort_files,
 )
 from gzhooks.ledger.finished import Ended, count_lines
 from gzhooks.ledger.rows import (
@@ -275,7 +275,7 @@ def fold(
     """
     for _ in range(5):
         try:
-            return _fold(project, files() if files else sort_files(project), want)
+            return _fold(project, files() if files else list_ledger(project), want)
         except (_LedgerMoved, FileNotFoundError):
             continue  # git replaced a file under us.
     message = "The ledger keeps changing while it is read."

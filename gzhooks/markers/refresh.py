@@ -22,8 +22,8 @@ from gzhooks.errors import GzError
 from gzhooks.ledger.files import (
     LedgerFiles,
     Position,
+    list_ledger,
     single_files,
-    sort_files,
     source_on_disk,
 )
 from gzhooks.ledger.fold import LedgerState, fold, fold_growth
@@ -217,7 +217,7 @@ def _fold(project: Project, stamper: Stamper, saved: _SavedFold | None) -> _Save
     def stamped_files() -> LedgerFiles:
         # Thousands of files are too many to stat. git replaces a file and we touch the
         # folder, so the folder's stamp covers those that are finished.
-        found = sort_files(project)
+        found = list_ledger(project)
         stamps.update({name: stamper.add(name) for name in found.others})
         return found
 

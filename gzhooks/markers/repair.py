@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from gzhooks import disk
 from gzhooks.errors import Tell
+from gzhooks.ledger.files import every_line
 from gzhooks.ledger.fold import fold
 from gzhooks.ledger.repair import (
     repair_files,
@@ -28,7 +29,7 @@ from gzhooks.project.layout import REPAIRED, Project
 
 def find_drift(project: Project) -> tuple[list[Marker], list[MarkerStatus]]:
     """The active runs, and the markers that differ from them. Writes nothing."""
-    state = fold(project).state
+    state = fold(project, files=lambda: every_line(project)).state
     obpis = map(Briefs(project).scoped, state.unfinished.values())
     active = files.markers_for(obpis, project.program)
     statuses = files.compare(project, active, state.known)

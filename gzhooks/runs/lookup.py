@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from gzhooks.briefs.reader import Brief, brief_paths, documents, find_brief
 from gzhooks.errors import GzError
 from gzhooks.hints import Hint, NextCommand
-from gzhooks.ledger.files import sort_files
+from gzhooks.ledger.files import list_ledger
 from gzhooks.ledger.fold import LedgerState
 from gzhooks.ledger.recent import recent_histories
 from gzhooks.pipeline import ids
@@ -80,7 +80,7 @@ def last_completed(project: Project, person: str, *, to_amend: bool) -> str | No
         run = history.obpi.run
         return bool(run and run.start.entry_point != "verify") and is_theirs(history)
 
-    files = sort_files(project)
+    files = list_ledger(project)
     for is_wanted in [is_to_amend, is_theirs] if to_amend else [is_theirs]:
         found = [each.obpi for each in recent_histories(project, files, 1, is_wanted)]
         if found:
@@ -99,6 +99,12 @@ def path_from_root(root: str, typed: str, folder: str) -> str:
     if is_upwards or is_only_here:
         return os.path.relpath(os.path.join(folder, typed), root)
     return typed
+
+
+def typed_path(typed: str) -> str:
+    """The real path of what was typed. A link at its end stays a link, as in git."""
+    folder, name = os.path.split(os.path.abspath(typed))
+    return os.path.join(os.path.realpath(folder), name)
 
 
 def require_brief(project: Project, obpi_id: str) -> Brief:

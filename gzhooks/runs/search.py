@@ -17,7 +17,7 @@ from gzhooks.errors import GzError
 from gzhooks.git.repository import Repository
 from gzhooks.ledger.committed import reverted_events
 from gzhooks.ledger.evidence import edits_on_disk
-from gzhooks.ledger.files import ledger_files, sort_files
+from gzhooks.ledger.files import ledger_files, list_ledger
 from gzhooks.ledger.fold import fold
 from gzhooks.ledger.recent import recent_histories
 from gzhooks.pipeline import ids
@@ -41,7 +41,7 @@ class RunSearch:
 
     def __init__(self, project: Project, repository: Repository) -> None:
         self.project, self._repository = project, repository
-        self._files = sort_files(project)
+        self._files = list_ledger(project)
         self.state = fold(project, files=lambda: self._files).state
 
     def recent(self, most: int) -> list[RunLog]:
@@ -92,11 +92,8 @@ class RunSearch:
         ]
         return self._with_commits(logs), others
 
-    def commit_named(self, name: str) -> str | None:
-        return self._repository.objects.resolve(name) if self._head else None
-
     def of_commit(self, oid: str, most: int) -> list[RunLog]:
-        """The runs whose events the commit adds, and those that its trailers name.
+        """The runs whose events the commit adds or reverts, or that its trailers name.
 
         They are shown as they are now, even if the commit is on another branch.
         """
@@ -115,6 +112,9 @@ class RunSearch:
             for log, _ in logs_with_runs(trace(obpi_id, [*now.entries, *then.entries])):
                 if any(event.payload_hash in wanted for event in log.events):
                     logs.append(log)
+        reverted = {log.events[0].payload_hash: log for log, _ in self._reverted()}
+        logs = [reverted.get(log.events[0].payload_hash, log) for log in logs]
+        logs += [log for log in reverted.values() if log.reverted_in == oid]
         logs.sort(key=lambda log: log.updated_at, reverse=True)
         return self._with_commits(logs[: max(0, most)], oid)
 

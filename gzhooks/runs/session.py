@@ -20,7 +20,7 @@ from gzhooks.errors import GzError, Tell
 from gzhooks.git.identity import actor_with
 from gzhooks.git.repository import Repository
 from gzhooks.git.worktrees import linked_name
-from gzhooks.ledger.files import LedgerFiles, append, as_if_appended, sort_files
+from gzhooks.ledger.files import LedgerFiles, append, as_if_appended, list_ledger
 from gzhooks.ledger.fold import LedgerState
 from gzhooks.ledger.spare_copies import SpareCopies, copies_folder
 from gzhooks.markers.cache import Stamper
@@ -234,17 +234,17 @@ class Session:
         return spare_copies
 
     def _ledger_files(self) -> LedgerFiles:
-        """The ledger's files, which are sorted again only if their folder has changed.
+        """The ledger's files, which are listed again only if their folder has changed.
 
         Whatever adds a file, replaces one, or appends to a finished one changes it.
         """
         if not self.project.team:
-            return sort_files(self.project)
+            return list_ledger(self.project)
         stamper = Stamper(self.project.root)
         stamps = [stamper.add(name) for name in self.project.ledgers]
         if self._last_files and self._last_files[0] == stamps:
             return self._last_files[1]
-        files = sort_files(self.project)
+        files = list_ledger(self.project)
         self._last_files = (stamps, files) if stamper.reliable else None
         return files
 

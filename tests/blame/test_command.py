@@ -35,14 +35,14 @@ ID (log-in           Dev One DATE 2) login()
 ID (excepted: waiver         DATE 3) fix()
 ID (unattested               DATE 4) \tmore()
 
-RUN     ATTESTED BY  AGENT               CHECKS
-log-in  Dev One      claude-code (opus)  1 passed
+RUN     ATTESTED BY  AGENT               CHECKS    CHANGE
+log-in  Dev One      claude-code (opus)  1 passed  CHANGE
 
 before-setup: the line is older than the project's ledger.
 ID waiver: it is down
 ID is not committed yet.
 To see the change that a run's attestor was shown:
-  gz diff log-in --change CHANGE
+  gz diff OBPI-0.1.0-01-log-in --change CHANGE
 """
     )
     assert "+login()" in project.gz(*text.split()[-4:]).out
@@ -78,8 +78,8 @@ def test_json_says_who_stands_behind_each_run(project, keys):
     project.write(SIGNERS, "")
     project.commit()
     key = project.gz("blame", F).out
-    assert "signed as" not in key
-    assert "signature does not count" in key
+    assert "Dev Two, signed as" not in key
+    assert "which does not count" in key
 
 
 def test_a_squash_names_all_its_runs_however_many(work):
@@ -111,6 +111,25 @@ def test_a_slug_that_two_runs_have_is_not_their_name(work):
     second = finish(work, "Fix", line1="a", line20="b")
     assert f"({second} Dev One" in work.gz("blame", F, "-L21,21").out
 
+    work.start("Base")
+    assert "(OBPI-0.1.0-01-base Dev One" in work.gz("blame", F, "-L1,1").out
+
+
+def test_each_line_of_a_reopened_run_has_its_own_attestor(work):
+    obpi_id = finish(work, "One", line1="a")
+    work.git("config", "user.name", "Dev Two")
+    work.gz("reopen")
+    work.write(F, long(line1="a", line2="b"))
+    work.gz("done", stdin="y\n")
+
+    answer = work.gz("blame", F, "-L2,3", "--json").json
+
+    assert [line["attestors"] for line in answer["lines"]] == [["Dev One"], ["Dev Two"]]
+    assert answer["runs"][obpi_id]["attestors"] == ["Dev One", "Dev Two"]
+    text = plain(work.gz("blame", F, "-L2,3").out)
+    assert text.startswith("ID (one Dev One DATE 2) a\nID (one Dev Two DATE 3) b\n")
+    assert len(re.findall("^one .* CHANGE$", text, re.MULTILINE)) == 2
+
 
 @pytest.mark.parametrize("name", ['src/caf\u00e9 "a"\tb\\.py', "src/-x.py", "src/*.py"])
 def test_any_name_and_any_content_stay_text(project, name):
@@ -128,7 +147,7 @@ def test_any_name_and_any_content_stay_text(project, name):
 def test_an_unguarded_file_is_said_to_need_no_run(project):
     project.write("README.md", "# New\n")
     project.commit()
-    assert "The file needs none." in project.gz("blame", "README.md").out
+    assert "The file needs no run." in project.gz("blame", "README.md").out
 
 
 def test_an_empty_file_has_no_lines(project):

@@ -1,7 +1,10 @@
 """Which run `gz blame` gives a line to, however the history was rewritten."""
 
+import re
+
 import pytest
 
+from gzhooks.pipeline.slugs import slug
 from tests.audit.support import (
     ADR,
     EXCEPTION_MODE,
@@ -81,6 +84,17 @@ def test_a_line_that_a_run_took_out_and_put_back_was_not_in_its_review(work):
     work.gz("done", stdin="y\n")
 
     assert blamed(work) == {"sneaked": "unattested", "new": "attested slow"}
+
+
+def test_a_later_run_that_attests_it_all_again_takes_no_line_from_the_first(work):
+    work.start("Slow")
+    sneak(work, line1="a")
+    work.gz("done", stdin="y\n")
+    sneak(work, line1="a", line20="b")
+    work.gz("done", "--base", "main", "--afresh", stdin="y\n")
+
+    again = slug(work.events()[-1]["id"])
+    assert blamed(work) == {"a": "attested slow", "b": f"attested {again}"}
 
 
 def test_undoing_unattested_work_gives_the_lines_back(work):
@@ -206,6 +220,35 @@ def test_a_squash_of_an_edit_and_a_rename_names_both_runs(work):
     assert blamed(work, MOVED) == {"a": "attested edit move"}
 
 
+def test_work_in_progress_that_is_merged_with_a_rename_keeps_its_run(work):
+    work.start("Slow")
+    sneak(work, line1="a")
+    work.write(F, long(line1="a", line20="b"))
+    work.gz("done", stdin="y\n")
+    work.git("switch", "-q", "main")
+    work.start("Move")
+    work.git("mv", F, MOVED)
+    work.gz("done", stdin="y\n")
+    work.git("merge", "-q", "--no-edit", "work")
+
+    assert blamed(work, MOVED) == {"a": "attested slow", "b": "attested slow"}
+
+
+def test_of_a_split_file_the_part_that_was_shown_as_new_is_attested(work):
+    sneak(work, line20="sneaked")
+    work.git("branch", "-f", "main")
+    lines = (work / F).read_text().splitlines(keepends=True)
+    work.start("Split")
+    (work / F).unlink()
+    work.write("src/head.py", "".join(lines[:36]))
+    work.write("src/tail.py", "".join(lines[14:]))
+    shown = work.gz("done", stdin="y\n").out
+
+    assert re.search("renamed .*src/head.py", shown)
+    assert blamed(work, "src/head.py") == {"sneaked": "unattested"}
+    assert blamed(work, "src/tail.py") == {"sneaked": "attested split"}
+
+
 def test_a_rename_that_is_only_staged_is_followed(work):
     work.start("Slow")
     sneak(work, line1="a")
@@ -272,7 +315,10 @@ def test_a_commit_graph_changes_nothing(work):
     assert blamed(work) == {"a": "attested slow", "b": "attested slow"}
 
 
-def test_a_guarded_brief_belongs_to_its_run(any_work):
+def test_only_a_guarded_brief_belongs_to_its_run(any_work):
+    unseen = blamed(any_work, "docs/design/adr/obpis/OBPI-0.1.0-01-base.md")
+    assert set(unseen.values()) == {"unattested"}
+
     configure(any_work, guarded='["src/**", "docs/**"]')
     obpi_id = finish(any_work, "One", line1="a")
     statuses = blamed(any_work, f"docs/design/adr/obpis/{obpi_id}.md").values()

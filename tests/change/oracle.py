@@ -4,7 +4,7 @@ Every line of every guarded file is unique, so a file is a set of lines, and a c
 the lines that came and those that went.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 WORKFLOW = ".github/workflows/ci.yml"
 
@@ -18,6 +18,9 @@ class Oracle:
         self.moved_by = defaultdict(set)
         # The lines that a review or an exception took out of the project.
         self.taken_out = set()
+        # By a renamed file's old path, its lines. And the lines of those whose old path
+        # was attested again, by a review that the new path was no part of.
+        self.renamed, self.renamed_too_soon = {}, set()
 
     def see(self, before, after):
         self.seen_added |= after - before
@@ -25,13 +28,13 @@ class Oracle:
 
     def see_review(self, repo, review, obpi_id):
         def lines(version):
-            if version is None:
-                return set()
-            return set(repo.git("cat-file", "blob", version.split()[1]).splitlines())
+            blob = repo.git("cat-file", "blob", version.split()[1]) if version else ""
+            # Keeping both sides of a conflict can repeat a line.
+            return Counter(blob.splitlines())
 
         edits = {edit["path"]: edit for edit in review["edits"]}
         for path in review["changed"]:
-            self.see(lines(edits[path]["before"]), lines(edits[path]["after"]))
+            self.see(*(set(lines(edits[path][side])) for side in ("before", "after")))
         for file in review["files"]:
             # Of a renamed file, the review shows only what differs from the old one.
             before = lines(edits[file["renamed_from"] or file["path"]]["before"])
@@ -40,7 +43,10 @@ class Oracle:
                 self.shown_by[line].add(obpi_id)
             for line in after if file["renamed_from"] else ():
                 self.moved_by[line].add(obpi_id)
-            self.taken_out |= before - after
+            self.taken_out.update(before - after)
+            if before and file["status"] != "renamed":
+                self.renamed_too_soon.update(self.renamed.get(file["path"], ()))
+            self.renamed[file["renamed_from"]] = after
 
     def see_commit(self, repo, commit="HEAD"):
         """The commit has an exception, which puts it before the reviewer."""

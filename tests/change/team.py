@@ -476,7 +476,9 @@ class Team(RuleBasedStateMachine):
             # The audit goes by each path's first and last content. So it can pass a
             # line that has come back unseen, or that only moved to a new path.
             has_only_moved = oracle.moved_by[text] and not oracle.shown_by[text]
-            is_unseen = text in oracle.taken_out or has_only_moved
+            is_unseen = (
+                has_only_moved or text in oracle.taken_out | oracle.renamed_too_soon
+            )
             assert is_unseen, f"The audit passes it: {line}"
 
     def check_audit(self, repo, base, span):

@@ -31,6 +31,8 @@ def test_a_path_has_the_runs_that_changed_it_newest_first(either):
     assert logged(either, "src/a/f.py") == [gone, two, one]
     assert logged(either, "a/", "--limit", "3", cwd="src") == [gone, two, other]
     assert logged(either, "src/caf\u00e9.py") == [two]
+    (link := either.root.with_name("link")).symlink_to(either.root)
+    assert logged(either, link / "src/ab") == [other]
     assert logged(either, ".") == logged(either)
     assert either.gz("log", "README.md").out == "No run has changed README.md.\n"
 
@@ -44,6 +46,8 @@ def test_a_path_is_found_in_an_evidence_file_and_in_a_reverted_run(either):
 
     assert logged(either, "src/many/7.py") == [reverted, many]
     assert either.gz("log", "reverted", "--json").json["runs"][0]["commit"] == commit
+    for subject in (commit, "HEAD"):
+        assert either.gz("log", subject).out.startswith("reverted: reverted in ")
 
 
 def test_a_commit_has_the_runs_that_it_records_or_names(either):
@@ -74,7 +78,9 @@ def test_a_run_comes_before_a_path_and_a_path_before_a_commit(project):
     assert logged(project, "app.py", cwd="src") == [one]
 
 
-@pytest.mark.parametrize("typed", ["nothing", "../elsewhere", "a\nb", "HEAD:src"])
+@pytest.mark.parametrize(
+    "typed", ["nothing", "../elsewhere", "a\nb", "HEAD:src", "@{u}"]
+)
 def test_a_word_that_is_none_of_them_is_refused(project, typed):
     error = project.refusal("log", typed)
     assert error["code"] == "UNKNOWN_OBPI"

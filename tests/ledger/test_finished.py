@@ -7,12 +7,12 @@ import pytest
 from msgspec.structs import replace
 
 from gzhooks.errors import GzError
-from gzhooks.ledger.files import LedgerFiles, ledger_files, sort_files
+from gzhooks.ledger.files import every_line, list_ledger
 from gzhooks.ledger.fold import fold
 from gzhooks.pipeline.commands import Start
 from gzhooks.project.config import load_project
 from gzhooks.runs.session import Session
-from tests.audit.support import gate_refusal, passes
+from tests.audit.support import gate_refusal, guard_refusal, passes
 from tests.chains import ABORT, CYCLE, REOPEN, START, TERMS, Chain, seeded
 
 OBPI = "OBPI-0.1.0-01-login"
@@ -27,7 +27,7 @@ def team(repo):
 def both_folds(repo):
     """The state with and without the last lines' help."""
     project = load_project(str(repo.root))
-    whole = LedgerFiles({}, ledger_files(project), sort_files(project).source)
+    whole = every_line(project)
     quick, slow = fold(project).state, fold(project, files=lambda: whole).state
     quick.ended = {key: replace(each, ts="") for key, each in quick.ended.items()}
     return quick, slow
@@ -53,7 +53,7 @@ def test_with_forks_repeats_and_lines_in_any_file_and_order(team, seed):
         quick, slow = both_folds(team)
 
         assert quick == slow
-        seen.add(bool(sort_files(load_project(str(team.root))).finished))
+        seen.add(bool(list_ledger(load_project(str(team.root))).finished))
     assert seen == {True, False}
 
 
@@ -65,7 +65,7 @@ def test_a_second_attestation_leaves_a_file_finished(team):
     team.gz(*second, env={"GIT_AUTHOR_EMAIL": "two@example.com"})
 
     assert team.events()[-1]["event"] == "pipeline-resumed"
-    assert list(sort_files(load_project(str(team.root))).finished) == [OBPI]
+    assert list(list_ledger(load_project(str(team.root))).finished) == [OBPI]
     quick, slow = both_folds(team)
     assert quick == slow
 
@@ -76,6 +76,17 @@ def test_a_damaged_line_in_a_finished_file_still_stops_a_writer(team, damage, at
     lines = Chain(*CYCLE).lines
     team.write(FILE, b"".join([*lines[:at], damage, *lines[at:]]))
     assert f"{FILE}:{at + 1}: " in team.gz("start", "New", "--allow", "src", code=1).err
+
+
+def test_a_line_that_was_replaced_is_found_by_the_commit_check_and_by_a_repair(team):
+    lines = Chain(*CYCLE).lines
+    team.write(FILE, b"".join(lines))
+    team.commit()
+    team.write(FILE, b"".join([lines[0], b"{]\n", *lines[2:]]))
+
+    assert f"{FILE}:2: " in guard_refusal(team)
+    assert f"{FILE}:2: " in team.gz("state", "--repair", code=1).err
+    assert f"{FILE}:2: " in team.gz("ledger", "validate", code=1).out
 
 
 @pytest.mark.parametrize("by", ["git", "another command"])
