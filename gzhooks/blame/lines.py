@@ -16,10 +16,9 @@ from typing import Literal, NamedTuple
 
 from gzhooks.blame.lineage import steps_of_file
 from gzhooks.blame.past import Past
-from gzhooks.blame.runs import BlamedRun, describe_runs
+from gzhooks.blame.runs import BlamedRun, describe_run
 from gzhooks.blame.steps import FileStep, step_of_commit, undone_to
 from gzhooks.change.exceptions import CommitException
-from gzhooks.change.runs import RunInTree
 from gzhooks.git.blame import GitLine, start_blame
 from gzhooks.git.objects import open_objects
 from gzhooks.git.patches import Trials
@@ -32,12 +31,16 @@ class Vouched(NamedTuple):
     """What vouches for a line."""
 
     status: LineStatus
-    runs: tuple[RunInTree, ...] = ()
+    runs: tuple[BlamedRun, ...] = ()
     exception: CommitException | None = None
 
     @property
     def ids(self) -> list[str]:
         return list(dict.fromkeys(run.obpi_id for run in self.runs))
+
+    @property
+    def attestors(self) -> list[str]:
+        return list(dict.fromkeys(name for run in self.runs for name in run.attestors))
 
 
 _UNATTESTED, _BEFORE_SET_UP = Vouched("unattested"), Vouched("before-setup")
@@ -45,12 +48,15 @@ _UNATTESTED, _BEFORE_SET_UP = Vouched("unattested"), Vouched("before-setup")
 
 class Blame(NamedTuple):
     lines: list[tuple[GitLine, Vouched]]
-    # In the order of their first lines.
-    runs: dict[RunInTree, BlamedRun]
-    # By id, what text for people calls each.
+    # By id, what text for people calls each run.
     names: dict[str, str]
     # Whether a change to the file needs a run.
     is_guarded: bool
+
+    @property
+    def runs(self) -> list[BlamedRun]:
+        """Each run once, in the order of their first lines."""
+        return list(dict.fromkeys(run for _, each in self.lines for run in each.runs))
 
 
 def blame(where: Location, path: str, ranges: list[str], active: list[str]) -> Blame:
@@ -65,19 +71,16 @@ def blame(where: Location, path: str, ranges: list[str], active: list[str]) -> B
     ):
         head = objects.resolve("HEAD")
         if head is None:
-            return Blame(
-                [(line, _UNATTESTED) for line in wait_for_lines()], {}, {}, True
-            )
+            return Blame([(line, _UNATTESTED) for line in wait_for_lines()], {}, True)
         past = Past(objects, trials, head, where.folder)
         found = _by_their_commits(past, wait_for_lines())
         if any(map(_may_have_longer_step, found, found.values())):
             found = _with_longer_steps(past, path, ranges, found)
-        runs = [run for vouched in found.values() for run in vouched.runs]
+        ids = {obpi_id for vouched in found.values() for obpi_id in vouched.ids}
         tip = past.commit(head)
         return Blame(
             lines=list(found.items()),
-            runs=describe_runs(past, runs),
-            names=tip.after.names_of({*active, *(run.obpi_id for run in runs)}),
+            names=tip.after.names_of({*active, *ids}),
             is_guarded=tip.is_guarded(path, tip.after.project),
         )
 
@@ -94,7 +97,7 @@ def _by_their_commits(past: Past, lines: list[GitLine]) -> dict[GitLine, Vouched
         for path in _in_project(past, paths[commit]):
             step = step_of_commit(past, commit, path)
             if step:
-                by_step[commit, past.folder + path] = _by_step(step)
+                by_step[commit, past.folder + path] = _by_step(past, step)
 
     def vouched(line: GitLine) -> Vouched:
         is_old = line.commit and (line.commit in old or line.commit == past.set_up)
@@ -110,13 +113,11 @@ def _in_project(past: Past, from_top: Iterable[str]) -> set[str]:
     return {path.removeprefix(past.folder) for path in inside}
 
 
-def _by_step(step: FileStep) -> Vouched:
-    if step.exception:
-        return Vouched("excepted", step.runs, step.exception)
-    for run in step.runs:
-        if run.is_self_closed:
-            return Vouched("excepted", step.runs, run.as_self_closed())
-    return Vouched("attested", step.runs)
+def _by_step(past: Past, step: FileStep) -> Vouched:
+    self_closed = (run.as_self_closed() for run in step.runs if run.is_self_closed)
+    exception = step.exception or next(self_closed, None)
+    runs = tuple(describe_run(past, run) for run in step.runs)
+    return Vouched("excepted" if exception else "attested", runs, exception)
 
 
 def _may_have_longer_step(line: GitLine, vouched: Vouched) -> bool:
@@ -139,15 +140,13 @@ def _with_longer_steps(
         origins = _origins(past, path, ranges, steps)
         for line in waiting.copy():
             # With its text as a key too, a line that has just been edited matches none.
-            origin, own = (
-                origins.get((line.number, line.text), _UNATTESTED),
-                found[line],
-            )
-            if origin.status != "unattested":
-                found[line] = (
-                    own._replace(runs=origin.runs) if own.exception else origin
-                )
-                waiting.remove(line)
+            origin = origins.get((line.number, line.text), _UNATTESTED)
+            if origin.status == "unattested":
+                continue
+            if found[line].exception:
+                origin = found[line]._replace(runs=origin.runs)
+            found[line] = origin
+            waiting.remove(line)
         if not waiting:
             break
     # A revert is no exception for a line that nothing ever vouched for.
@@ -202,9 +201,12 @@ def _origins(
     from_top = past.folder + path
     with start_blame(past.objects.folder, from_top, ranges, grafts) as wait_for_lines:
         by_commit = _by_their_commits(past, wait_for_lines())
-    by_step: dict[tuple[str | None, str], Vouched] = {
-        (step.end, past.folder + step.path): _by_step(step) for step in steps
-    }
+    with_lines = {(line.commit, line.path) for line in by_commit}
+    by_step: dict[tuple[str | None, str], Vouched] = {}
+    for step in steps:
+        place = step.end, past.folder + step.path
+        if place in with_lines:
+            by_step[place] = _by_step(past, step)
     return {
         (line.number, line.text): by_step.get((line.commit, line.path), vouched)
         for line, vouched in by_commit.items()

@@ -7,6 +7,7 @@ change it or complete one of its runs, so the same `Timeline` is given just thes
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 
+from gzhooks.audit.signatures import Signatures
 from gzhooks.change.chain import Chains
 from gzhooks.change.commits import ProjectCommit, Projects
 from gzhooks.change.exceptions import CommitException
@@ -80,11 +81,12 @@ class Past:
     def read_each(self, commits: Iterable[str]) -> Iterator[str]:
         """Yield each commit once it has been read, while git compares the next ones."""
         wanted = set(commits)
-        yield from wanted & self._commits.keys()
+        known = wanted & self._commits.keys()
+        yield from known
         # git is quickest with the newest first, which is how it stores them.
-        new = self.ancestry.in_order(wanted - self._commits.keys())[::-1]
+        new = self.ancestry.in_order(wanted - known)[::-1]
         for commit in self._projects.each_in(new, self.folder, self._merged_into):
-            self._commits[str(commit.id)] = commit
+            self._commits.setdefault(str(commit.id), commit)
             yield str(commit.id)
 
     def _merged_into(self, commit: str) -> str | None:
@@ -95,6 +97,10 @@ class Past:
     @cached_property
     def _merges(self) -> dict[str, str]:
         return merged_by(self.ancestry.parents)
+
+    @cached_property
+    def signatures(self) -> Signatures:
+        return Signatures(self.commit(self.tip), self.tip)
 
     def _walk(self, *commits: str) -> Walk:
         return Walk(list(map(self.commit, commits)), self.trials)

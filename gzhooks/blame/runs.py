@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from gzhooks.audit.signatures import ReportedAttestation, Signatures
+from gzhooks.audit.signatures import ReportedAttestation
 from gzhooks.blame.past import Past
 from gzhooks.change.runs import RunInTree
 from gzhooks.pipeline.events import AgentAtWork, Check, Evidence, Flag
@@ -12,9 +12,15 @@ class BlamedRun(Struct, frozen=True):
     """One completed run. An OBPI that was reopened has several."""
 
     obpi_id: str
+    # The hash of the event that completes it, unless that is another tool's row.
+    completion: str | None
     # The hash of its edits, if it has any on record.
     change: str | None
-    attestations: list[ReportedAttestation]
+    # Its brief's path, from the top.
+    brief: str | None
+    # Whether another tool drove it.
+    is_followed: bool
+    attestations: tuple[ReportedAttestation, ...]
     agents: tuple[AgentAtWork, ...]
     checks: tuple[Check, ...]
     # Those that its attestor was shown.
@@ -32,20 +38,18 @@ class BlamedRun(Struct, frozen=True):
         return [each for each in self.attestations if each.signer is not None]
 
 
-def describe_runs(past: Past, runs: list[RunInTree]) -> dict[RunInTree, BlamedRun]:
-    """The facts of each run. Its signatures meet the signers file at the tip."""
-    signatures = Signatures(past.commit(past.tip), past.tip)
-    described = {}
-    for run in dict.fromkeys(runs):
-        state, verified = run.state, run.attested or Evidence()
-        shown = state.attestation.evidence.warnings if state.attestation else ()
-        described[run] = BlamedRun(
-            obpi_id=run.obpi_id,
-            change=verified.change,
-            attestations=signatures.reported(run),
-            agents=state.agents,
-            checks=verified.commands,
-            warnings=shown,
-            despite=state.despite,
-        )
-    return described
+def describe_run(past: Past, run: RunInTree) -> BlamedRun:
+    """The run's facts. Its signatures meet the signers file at the tip."""
+    state, verified = run.state, run.attested or Evidence()
+    return BlamedRun(
+        obpi_id=run.obpi_id,
+        completion=run.completion,
+        change=verified.change,
+        brief=run.brief and past.folder + run.brief,
+        is_followed=state.followed,
+        attestations=tuple(past.signatures.reported(run)),
+        agents=state.agents,
+        checks=verified.commands,
+        warnings=state.attestation.evidence.warnings if state.attestation else (),
+        despite=state.despite,
+    )

@@ -63,14 +63,14 @@ def _as_json(found: Blame, path: str) -> dict[str, object]:
             "commit": line.commit,
             "runs": vouched.ids,
             "status": vouched.status,
-            "attestors": _attestors(found, vouched),
+            "attestors": vouched.attestors,
             "exception": vouched.exception.kind if vouched.exception else None,
             "text": line.text,
         }
         for line, vouched in found.lines
     ]
     by_id = defaultdict(list)
-    for run in _distinct_runs(found):
+    for run in found.runs:
         by_id[run.obpi_id].append(run)
     runs = {obpi_id: _together(runs) for obpi_id, runs in by_id.items()}
     return {"path": path, "guarded": found.is_guarded, "lines": lines, "runs": runs}
@@ -93,17 +93,6 @@ def _together(runs: list[BlamedRun]) -> dict[str, object]:
         "despite": next((run.despite for run in runs if run.despite), None),
         "changes": [run.change for run in runs if run.change],
     }
-
-
-def _distinct_runs(found: Blame) -> list[BlamedRun]:
-    """Return each run once, although several commits may complete it."""
-    by_completion = {run.completion or run.obpi_id: run for run in found.runs}
-    return [found.runs[run] for run in by_completion.values()]
-
-
-def _attestors(found: Blame, vouched: Vouched) -> list[str]:
-    names = (name for run in vouched.runs for name in found.runs[run].attestors)
-    return list(dict.fromkeys(names))
 
 
 def _annotated(found: Blame) -> Iterator[Paragraph]:
@@ -136,12 +125,12 @@ def _cells(found: Blame, vouched: Vouched) -> tuple[str, str]:
     label = ",".join(found.names[obpi_id] for obpi_id in vouched.ids)
     if len(vouched.ids) > 1 and len(label) > _WIDEST:
         label = counted(len(vouched.ids), "run")
-    who = one_line(", ".join(_attestors(found, vouched)))
+    who = one_line(", ".join(vouched.attestors))
     return label, shortened(who, _WIDEST - 3)
 
 
 def _key(found: Blame, program: Program) -> Iterator[Paragraph]:
-    runs = _distinct_runs(found)
+    runs = found.runs
     if runs:
         header = ("RUN", "ATTESTED BY", "AGENT", "CHECKS", "CHANGE")
         yield Columns([_row(run, found.names[run.obpi_id]) for run in runs], header)
@@ -201,8 +190,8 @@ def _remark(found: Blame, line: GitLine, vouched: Vouched) -> str | None:
         return f"unattested: no run attested the change as it was committed. {why}"
     if len(vouched.ids) > 1:
         return f"{_commit(line)} joins {names}. Its lines may be any of theirs."
-    if any(run.state.followed for run in vouched.runs):
+    if any(run.is_followed for run in vouched.runs):
         return f"{names} was completed by another tool, which keeps its own evidence."
-    if any(line.path == run.snapshot.folder + str(run.brief) for run in vouched.runs):
+    if any(line.path == run.brief for run in vouched.runs):
         return f"This is the brief of {names}, whose review only named it."
     return None

@@ -159,7 +159,7 @@ def _next_id(
         series = "0.0.0"
     highest = 0
     numbered = re.compile(rf"OBPI-{re.escape(series)}-(\d+)", re.IGNORECASE)
-    for name in (*taken_here, *_taken_elsewhere(project, repository)):
+    for name in {*taken_here, *_taken_elsewhere(project, repository)}:
         found = numbered.match(name)
         if found:
             highest = max(highest, int(found[1]))
