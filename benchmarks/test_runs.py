@@ -30,7 +30,7 @@ def test_a_command_given_an_id_grows_linearly(tmp_path, race, ratio, budget, wor
         project, obpi_id = with_briefs(tmp_path / str(briefs), briefs)
 
         def run():
-            assert obpi_id in project.spawn(*words, "0.1.0-01").out
+            assert obpi_id in project.spawn(*words, "0.1.0-01", "--json").out
 
         return run
 
