@@ -8,7 +8,7 @@ from msgspec.structs import asdict, replace
 from gzhooks.audit.flags import from_top, range_flags, recorded_flags
 from gzhooks.audit.problems import CommitProblem
 from gzhooks.audit.range import Demands, open_audit
-from gzhooks.audit.signatures import ReportedAttestation, Signatures
+from gzhooks.audit.signatures import ReportedAttestation, Signatures, attestors_of
 from gzhooks.change.exceptions import CommitException
 from gzhooks.change.history import ProjectHistory
 from gzhooks.change.runs import RunInTree
@@ -132,7 +132,6 @@ def _run(
     review: Review, signatures: Signatures, run: RunInTree, name: str
 ) -> ReportedRun:
     attestations = signatures.reported(run)
-    attestors = (each.attestor for each in attestations if each.attestor)
     state = run.state
     evidence = Evidence()
     if state.attestation and state.attested:
@@ -149,7 +148,7 @@ def _run(
         outcome=state.ending or state.stage,
         commit=run.commit if state.ending else None,
         attestation="another tool" if is_followed else evidence.attestation,
-        attestors=list(dict.fromkeys(attestors)),
+        attestors=attestors_of(attestations),
         attestations=attestations,
         checked_this_content=_was_checked_as_committed(run),
         warnings_shown=from_top(run, evidence.warnings),

@@ -6,7 +6,7 @@ signed. No exception is such a link, since anyone can claim one.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from msgspec import Struct
@@ -54,6 +54,11 @@ class ReportedAttestation(Struct, frozen=True):
     reason: str | None
     # What a hardware key says of itself. None for any other, or without trust.
     touched: bool | None
+
+
+def attestors_of(attestations: Iterable[ReportedAttestation]) -> list[str]:
+    """Who attested, each once and in order."""
+    return list(dict.fromkeys(each.attestor for each in attestations if each.attestor))
 
 
 class Signatures:

@@ -14,6 +14,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from typing import Literal, NamedTuple
 
+from gzhooks.audit.signatures import attestors_of
 from gzhooks.blame.lineage import steps_of_file
 from gzhooks.blame.past import Past
 from gzhooks.blame.runs import BlamedRun, describe_run
@@ -40,7 +41,7 @@ class Vouched(NamedTuple):
 
     @property
     def attestors(self) -> list[str]:
-        return list(dict.fromkeys(name for run in self.runs for name in run.attestors))
+        return attestors_of(each for run in self.runs for each in run.attestations)
 
 
 _UNATTESTED, _BEFORE_SET_UP = Vouched("unattested"), Vouched("before-setup")

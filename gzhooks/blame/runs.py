@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from gzhooks.audit.signatures import ReportedAttestation
+from gzhooks.audit.signatures import ReportedAttestation, attestors_of
 from gzhooks.blame.past import Past
 from gzhooks.change.runs import RunInTree
 from gzhooks.pipeline.events import AgentAtWork, Check, Evidence, Flag
@@ -30,8 +30,7 @@ class BlamedRun(Struct, frozen=True):
 
     @property
     def attestors(self) -> list[str]:
-        names = (each.attestor for each in self.attestations if each.attestor)
-        return list(dict.fromkeys(names))
+        return attestors_of(self.attestations)
 
     @property
     def signatures(self) -> list[ReportedAttestation]:

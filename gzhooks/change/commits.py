@@ -192,13 +192,19 @@ class Projects:
         return [part for part in parts if part.is_judged or part.after.is_set_up]
 
     def in_project(
-        self, commit: Commit, folder: str, base: str | None
+        self,
+        commit: Commit,
+        folder: str,
+        base: str | None,
+        diffs: list[Changes] | None = None,
     ) -> ProjectCommit:
         """The commit as one project sees it, even if it changes nothing there.
 
-        The policy of `base` applies, if that has the project.
+        The policy of `base` applies, if that has the project. `diffs` is how the commit
+        differs from each parent, if git has been asked already.
         """
-        diffs = self.objects.changes_by_parent(commit)
+        if diffs is None:
+            diffs = self.objects.changes_by_parent(commit)
         trunk = self._set_up_at(base, folder)
         return self._part(commit, folder, self._roots(diffs), diffs, trunk)
 
@@ -236,8 +242,7 @@ class Projects:
         """Each commit `in_project`, under the policy of its own base."""
         commits = list(map(self.objects.commit, oids))
         for commit, diffs in zip(commits, self._diffs_of_each(commits), strict=True):
-            trunk = self._set_up_at(base_of(str(commit.id)), folder)
-            yield self._part(commit, folder, self._roots(diffs), diffs, trunk)
+            yield self.in_project(commit, folder, base_of(str(commit.id)), diffs)
 
     def _diffs_of_each(self, commits: list[Commit]) -> Iterator[list[Changes]]:
         """How each commit differs from its parents. git works ahead of the caller."""

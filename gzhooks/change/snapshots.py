@@ -17,8 +17,7 @@ from gzhooks.errors import GzError
 from gzhooks.git.objects import Objects, is_blob
 from gzhooks.git.repository import Repository
 from gzhooks.git.versions import Selector, Version, blob_of
-from gzhooks.ledger.files import LedgerFiles, Source, read_folder
-from gzhooks.ledger.finished import ending_in
+from gzhooks.ledger.files import LedgerFiles, Source, read_folder, set_finished_apart
 from gzhooks.ledger.fold import Fold, fold
 from gzhooks.pipeline.scope import compile_scope
 from gzhooks.pipeline.slugs import names_for
@@ -125,14 +124,8 @@ class Snapshot:
     @cached_property
     def files(self) -> LedgerFiles:
         """The ledger's files, for a fold."""
-        finished, others = {}, list(self._single_files)
-        for obpi_id, data in self._folder_contents():
-            ended = ending_in(data, obpi_id)
-            if ended:
-                finished[obpi_id] = ended
-            else:
-                others.append(self.project.ledger_for(obpi_id))
-        return LedgerFiles(finished, others, self._source)
+        single, contents = self._single_files, self._folder_contents()
+        return set_finished_apart(self.project, single, contents, self._source)
 
     def names_of(self, obpi_ids: Collection[str]) -> dict[str, str]:
         """What text for people calls these OBPIs, among all of this ledger's."""

@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator
 
+from gzhooks.audit.signatures import attestors_of
 from gzhooks.blame.lines import Blame, LineStatus, Vouched, blame
 from gzhooks.blame.runs import BlamedRun
 from gzhooks.cli.console import Arguments, page, say_json
@@ -80,9 +81,7 @@ def _together(runs: list[BlamedRun]) -> dict[str, object]:
     """Return the JSON of one OBPI's runs."""
     checks = (check for run in runs for check in run.checks)
     return {
-        "attestors": list(
-            dict.fromkeys(name for run in runs for name in run.attestors)
-        ),
+        "attestors": attestors_of(each for run in runs for each in run.attestations),
         "signatures": [each for run in runs for each in run.signatures],
         **agents_and_models([agent for run in runs for agent in run.agents]),
         "checks": [

@@ -175,16 +175,17 @@ def _write(paragraphs: Sequence[Paragraph], stream: TextIO) -> None:
 
 def page(root: str, command: str, *paragraphs: Paragraph) -> None:
     """Say it through the pager that git would start for this command of its own."""
-    from gzhooks.git.pager import run_pager
-
     if not sys.stdout.isatty():
         say(*paragraphs)
         return
-    text = as_text(paragraphs)
+    from gzhooks.git.pager import run_pager
+
     if takes_colour(sys.stdout):
         from gzhooks.cli.terminal import coloured
 
         text = coloured(paragraphs)
+    else:
+        text = as_text(paragraphs)
     if not run_pager(root, command, text + "\n"):
         print(text, flush=True)
 

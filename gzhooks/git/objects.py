@@ -469,7 +469,7 @@ def object_id(hash_name: str, kind: str, data: bytes) -> str:
 def is_blob(data: bytes, oid: str) -> bool:
     """Whether these bytes are the content of the blob with this id."""
     digest = hashlib.sha1 if len(oid) == 40 else hashlib.sha256
-    return digest(b"blob %d\0%s" % (len(data), data)).hexdigest() == oid
+    return digest(with_header("blob", data)).hexdigest() == oid
 
 
 def with_header(kind: str, data: bytes) -> bytes:

@@ -88,19 +88,32 @@ def source_on_disk(project: Project, name: str) -> Source:
 
 def list_ledger(project: Project) -> LedgerFiles:
     """The ledger's files on disk."""
-    finished, others = {}, single_files(project)
-    ids = _ids_in_folder(project)
-    for obpi_id, data in zip(ids, read_folder(project, ids), strict=True):
+    single, ids = single_files(project), _ids_in_folder(project)
+    contents = zip(ids, read_folder(project, ids), strict=True)
+    return set_finished_apart(
+        project, single, contents, partial(source_on_disk, project)
+    )
+
+
+def set_finished_apart(
+    project: Project,
+    single: Iterable[str],
+    in_folder: Iterable[tuple[str, bytes]],
+    source: Callable[[str], Source],
+) -> LedgerFiles:
+    """A ledger's files, from the single ones' names and each OBPI's id and content."""
+    finished, others = {}, list(single)
+    for obpi_id, data in in_folder:
         ended = ending_in(data, obpi_id)
         if ended:
             finished[obpi_id] = ended
         else:
             others.append(project.ledger_for(obpi_id))
-    return LedgerFiles(finished, others, partial(source_on_disk, project))
+    return LedgerFiles(finished, others, source)
 
 
 def every_line(project: Project) -> LedgerFiles:
-    """The same, for a fold that is to read the finished OBPIs' files whole too."""
+    """The ledger's files on disk, for a fold that reads finished OBPIs whole too."""
     return LedgerFiles({}, ledger_files(project), partial(source_on_disk, project))
 
 
