@@ -37,7 +37,7 @@ def test_it_never_fills_a_prompt_with_an_error(project, tmp_path):
 
 
 def test_the_manuals_status_line_works(project):
-    page = (CHECKOUT / "docs/claude-code.md").read_text()
+    page = (CHECKOUT / "docs/agents.md").read_text()
     (block,) = re.findall(r"(?s)```json\n(.*?statusLine.*?)```", page)
     project.start()
     command = json.loads(block)["statusLine"]["command"]
