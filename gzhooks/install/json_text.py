@@ -31,6 +31,9 @@ class _Item(NamedTuple):
     key: str | None = None
     value: Any = None
 
+    def __str__(self) -> str:
+        return self.lead + self.label + self.text + self.trail
+
 
 def without_comments(text: str) -> str:
     """JSON with each `//` or `/* */` comment turned into as many spaces."""
@@ -64,42 +67,66 @@ def _changed(text: str, old: Any, new: Any, margin: str, step: str) -> str:
         return _joined(_comments_in(text), _written(new, margin, step))
 
     items, tail = _split(text)
-    own_line = "\n" + (_margin_of(items[0].lead) if items else "")
-    if own_line == "\n":
-        own_line += margin + step
-    inner = own_line[1:]
-    stays_on_one_line = _is_plain_list(new) and "\n" not in text
-    kept: list[_Item] = []
-    # The comments of what is removed, until there is a place for them.
-    comments = ""
-    is_longer, unseen = False, len(items)
+    inner = (_margin_of(items[0].lead) if items else "") or margin + step
+    on_one_line = _is_plain_list(new) and "\n" not in text
+    body = _Body(len(items), tail, None if on_one_line else inner)
     for item, key, value in _paired(items, new):
-        unseen -= item is not None
         if item is None:
-            if not unseen and tail.strip():
-                # A comment after the last item stays on its line.
-                comments = _joined(comments, tail.rstrip())
-                tail = tail[len(tail.rstrip()) :]
-            label = "" if key is None else f"{_written(key, '', '')}: "
-            item = _Item(own_line, label, _written(value, inner, step))
-            if stays_on_one_line:
-                item = item._replace(lead=" " if kept else "")
-            is_longer = not stays_on_one_line
+            body.add(key, _written(value, inner, step))
         elif value is _ABSENT:
-            comments += _comments_in(item.lead + item.label + item.text + item.trail)
-            continue
+            body.drop(item)
         else:
             changed = _changed(item.text, item.value, value, inner, step)
-            item = item._replace(text=changed)
-        kept.append(item._replace(lead=_joined(comments, item.lead)))
-        comments = ""
+            body.keep(item._replace(text=changed))
+    return text[0] + body.text(margin) + text[-1]
 
-    if is_longer and "\n" not in tail:
-        # It was on one line, and now gets a line for each item.
-        kept = [each._replace(lead=each.lead.rstrip() + own_line) for each in kept]
-        tail = f"{tail.rstrip()}\n{margin}"
-    body = ",".join("".join(each[:4]) for each in kept) + _joined(comments, tail)
-    return text[0] + (body if body.strip() else "") + text[-1]
+
+class _Body:
+    """Builds the text between two brackets, from old and new items in their order."""
+
+    def __init__(self, old_items: int, tail: str, indent: str | None) -> None:
+        """`tail` follows the last old item. With no `indent`, new ones share a line."""
+        self._old_items_left, self._tail = old_items, tail
+        self._new_line = None if indent is None else f"\n{indent}"
+        self._items: list[_Item] = []
+        # The comments of what is dropped, until there is a place for them.
+        self._comments = ""
+        self._has_grown = False
+
+    def keep(self, item: _Item) -> None:
+        self._old_items_left -= 1
+        self._append(item)
+
+    def drop(self, item: _Item) -> None:
+        self._old_items_left -= 1
+        self._comments += _comments_in(str(item))
+
+    def add(self, key: str | None, text: str) -> None:
+        if not self._old_items_left and self._tail.strip():
+            # A comment after the last item stays on its line.
+            comment = self._tail.rstrip()
+            self._comments = _joined(self._comments, comment)
+            self._tail = self._tail.removeprefix(comment)
+        lead = self._new_line or (" " if self._items else "")
+        label = "" if key is None else f"{_written(key, '', '')}: "
+        self._append(_Item(lead, label, text))
+        self._has_grown = True
+
+    def text(self, margin: str) -> str:
+        """The whole text. `margin` is the indent of a closing bracket on a new line."""
+        items, tail, new_line = self._items, self._tail, self._new_line
+        if self._has_grown and new_line and "\n" not in tail:
+            # It was on one line, and now gets a line for each item.
+            items = [
+                each._replace(lead=each.lead.rstrip() + new_line) for each in items
+            ]
+            tail = f"{tail.rstrip()}\n{margin}"
+        text = ",".join(map(str, items)) + _joined(self._comments, tail)
+        return text if text.strip() else ""
+
+    def _append(self, item: _Item) -> None:
+        self._items.append(item._replace(lead=_joined(self._comments, item.lead)))
+        self._comments = ""
 
 
 def _split(text: str) -> tuple[list[_Item], str]:
@@ -167,6 +194,6 @@ def _comments_in(text: str) -> str:
 
 
 def _joined(comments: str, text: str) -> str:
-    """The comments and then the text, which a `//` must not swallow."""
+    """The comments and then the text, on a new line if they end in a `//` comment."""
     is_open = without_comments(f"{comments}.").endswith(" ")
     return f"{comments}\n{text}" if is_open and text[:1] != "\n" else comments + text
