@@ -170,13 +170,18 @@ def _fits(name: str, part: str) -> bool:
     )
 
 
-def _expansions(pattern: str) -> list[list[str]]:
-    """The pattern's segments from the root, for each choice in its `{a,b}` groups."""
+def expand_braces(pattern: str) -> list[str]:
+    """One pattern for each choice in its `{a,b}` groups."""
     choices = [pattern]
     # The bound keeps a run of groups from doubling the list without end.
     while len(choices) < 1024 and any(map(_group, choices)):
         choices = [expanded for choice in choices for expanded in _expand(choice)]
-    return [_segments(choice) for choice in choices]
+    return choices
+
+
+def _expansions(pattern: str) -> list[list[str]]:
+    """The segments from the root of each pattern that the braces expand to."""
+    return [_segments(choice) for choice in expand_braces(pattern)]
 
 
 def _group(pattern: str) -> re.Match[str] | None:

@@ -1,7 +1,7 @@
 """The checks and formatters of a folder with a `package.json`.
 
-A workspace's root script speaks for its packages. They get their own checks if it is
-absent or unfit, or if it does nothing but call theirs, unless it needs a build first.
+In a workspace, the root's script is the check for all the packages. They get their own
+checks if it is absent or unfit, or only calls theirs, unless it needs a build first.
 """
 
 import re
@@ -13,20 +13,20 @@ from gzhooks.flags.settings.documents import string, strings, table
 from gzhooks.install.checks.folder import Folder
 from gzhooks.install.checks.packages import MOST_PACKAGES
 from gzhooks.install.checks.scripts import (
+    NODE_RUNNERS,
     ci_text,
     is_fit,
     is_in_use,
     package_scripts,
     watches_outside_ci,
 )
-from gzhooks.pipeline.scope import compile_patterns
+from gzhooks.pipeline.scope import compile_patterns, expand_braces
 from gzhooks.text import quoted
 
 # The names of each kind of script. The first that is fit is taken.
 _LINT = ("lint", "lint:check")
 _TYPES = ("typecheck", "type-check", "check-types", "check:types", "types:check")
 _TEST = ("test", "test:ci", "test:unit", "test-unit")
-_RUNS = r"(?:p?npm|yarn|bun|turbo|nx|lerna|run-[sp]|npm-run-all2?)"
 
 _MANAGERS = {
     "pnpm": "pnpm-lock.yaml pnpm-workspace.yaml",
@@ -71,7 +71,8 @@ def linters(folder: Folder) -> Iterator[str]:
     # With this plugin, CI lints only changed lines, as the others do not pass.
     has_backlog = "eslint-plugin-diff" in folder.text("package.json")
     for names in (_TYPES,) if has_backlog else (_LINT, _TYPES):
-        used = (name for name in names if is_in_use(folder, f"{_RUNS} (.* )?{name}"))
+        call = f"{NODE_RUNNERS} (.* )?"
+        used = (name for name in names if is_in_use(folder, call + name))
         yield from _checks(folder, tuple(used))
 
 
@@ -95,10 +96,10 @@ def _formatter_arguments(words: list[str]) -> str | None:
         word = words.pop(0)
         if word in _KEPT_OPTIONS and words:
             options += [word, quoted(words.pop(0))]
-        elif word.startswith("-"):
+        elif word.startswith("-") or " " in word:
             return None
         else:
-            globs += _without_braces(word)
+            globs += expand_braces(word)
     if not all(re.fullmatch(r"!?[\w./*?@-]+", glob) for glob in globs):
         return None
     if set(globs) <= {".", "./", "**/*"}:
@@ -106,14 +107,6 @@ def _formatter_arguments(words: list[str]) -> str | None:
     # To the formatter, `*.js` is in the root alone.
     patterns = [re.sub(r"^(!?)(?=[^/!]*\*[^/]*$)", r"\1./", glob) for glob in globs]
     return " ".join([*options, f"{{changed:{' '.join(patterns)}}}"])
-
-
-def _without_braces(glob: str) -> list[str]:
-    group = re.fullmatch(r"(.*?)\{([^{}]*)\}(.*)", glob)
-    if group is None:
-        return [glob]
-    choices = (group[1] + choice + group[3] for choice in group[2].split(","))
-    return [each for choice in choices for each in _without_braces(choice)]
 
 
 def _checks(folder: Folder, names: tuple[str, ...]) -> Iterator[str]:
@@ -164,7 +157,7 @@ def _build_before(folder: Folder, name: str) -> str:
     scripts = package_scripts(folder)
     if name not in _TEST or name not in scripts or not _members(folder):
         return ""
-    call = rf"\b{_RUNS} (?:run )?"
+    call = rf"\b{NODE_RUNNERS} (?:run )?"
     jobs = re.split(r"(?m)^\s*steps:", ci_text(folder))
     tests = filter(None, (re.search(rf"{call}{name}(?![\w:-])", job) for job in jobs))
     earlier_steps = [test.string[: test.start()] for test in tests]

@@ -16,6 +16,8 @@ from gzhooks.install.checks.folder import Folder
 
 MAKEFILES = "GNUmakefile makefile Makefile Makefile.in"
 JUSTFILES = "justfile Justfile .justfile"
+# A regex for the usual programs that run the scripts of a `package.json`.
+NODE_RUNNERS = r"(?:p?npm|yarn|bun|turbo|nx|lerna|run-[sp]|npm-run-all2?)"
 _CI = ".github/workflows/*.y*ml .gitlab-ci.yml .circleci/config.yml"
 # Where a project keeps the commands that it runs.
 SCRIPTS = (
@@ -196,9 +198,7 @@ def _turbo_tasks(folder: Folder) -> dict[str, str]:
 
 # The programs that run tasks by name.
 _RUNNERS: dict[str, _Tasks] = {
-    r"p?npm(:\S+)?|yarn|bun|node --run|run-[sp]|npm-run-all2?|turbo|nx|lerna|wsrun": (
-        package_scripts
-    ),
+    rf"{NODE_RUNNERS}|p?npm:\S+|node --run|wsrun": package_scripts,
     "turbo": _turbo_tasks,
     "composer": composer_scripts,
     "deno task": deno_tasks,
@@ -258,5 +258,6 @@ def _called(
 
 
 def _has(command: str, patterns: tuple[str, ...]) -> bool:
+    """Whether one of the patterns matches whole words of the command."""
     choices = "|".join(patterns).replace(" ... ", r" (\S+ )*")
     return re.search(rf"(?<![^\s/])({choices})(?!\S)", command) is not None
