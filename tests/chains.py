@@ -6,6 +6,7 @@ import os
 import pytest
 from msgspec.structs import replace
 
+from gzhooks.hints import Program
 from gzhooks.pipeline import commands as do
 from gzhooks.pipeline.decide import decide
 from gzhooks.pipeline.events import Actor, Check, Entry, Evidence, Started, encode
@@ -71,10 +72,17 @@ class Chain:
     def decide(self, command, actor=ONE, others=()):
         tick = next(_ticks)
         ts = f"2026-01-01T00:00:{tick // 10**6 % 60:02}.{tick % 10**6:06}+00:00"
-        return decide(
-            do.Situation(self.obpi, tuple(other.obpi for other in others), actor, ts),
-            command,
+        at = do.Situation(
+            self.obpi,
+            tuple(other.obpi for other in others),
+            actor,
+            ts,
+            head_commit=None,
+            program=Program("gz"),
+            is_folder=lambda path: False,
+            is_committed=lambda run: False,
         )
+        return decide(at, command)
 
     def then(self, *commands, actor=ONE):
         for command in commands:

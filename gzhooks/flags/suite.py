@@ -116,7 +116,7 @@ class Suite:
     """The tests and the helpers in one version of a file."""
 
     def __init__(self, path: str, text: str, language: Language) -> None:
-        self.path, self.language = path, language
+        self.language = language
         self.source = Parsed(text, language.grammars[ending_of(path)])
         self.tests: list[Definition] = []
         self.helpers: list[Definition] = []

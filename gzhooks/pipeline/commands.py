@@ -27,13 +27,13 @@ class Situation(Struct, frozen=True):
     others: tuple[Obpi, ...]
     actor: Actor
     ts: str
-    head_commit: str | None = None
+    head_commit: str | None
     # How this project spells our commands, for hints.
-    program: Program = Program("gz")
+    program: Program
     # Whether the project has a folder at a path, which its name alone may not tell.
-    is_folder: Callable[[str], bool] = lambda path: False
+    is_folder: Callable[[str], bool]
     # Whether a verified run's edits are committed.
-    is_committed: Callable[[Run], bool] = lambda run: False
+    is_committed: Callable[[Run], bool]
 
 
 class Content(Struct, frozen=True):

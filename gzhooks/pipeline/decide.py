@@ -527,7 +527,7 @@ def require_human(actor: Actor, obpi_id: str | None, program: Program) -> None:
         raise GzError("HUMAN_REQUIRED", message, hint)
 
 
-def _require_reviewer(actor: Actor, obpi_id: str | None, program: Program) -> None:
+def _require_reviewer(actor: Actor, obpi_id: str, program: Program) -> None:
     """Refuse an agent that would send work back, since the words count as a human's."""
     if actor.agent:
         agent = one_line(actor.agent)

@@ -32,7 +32,7 @@ def check_settings(path: str, text: str | None) -> object:
     from gzhooks.flags.settings.tools import sections
 
     try:
-        return sections(parse(text, kind.syntax), kind.owner) or None
+        return sections(parse(text, kind.syntax), owner=None) or None
     except ValueError:
         return text
 
