@@ -96,7 +96,7 @@ class LedgerOutbox:
         return msgspec.json.encode(file) + b"\n"
 
     def precheck(self, queued: QueuedEvent) -> None:
-        """Find no fault, since a brief may rightly change after its event."""
+        """Check nothing, since a brief may rightly change after its event."""
 
     def requeue_command(self, which: str) -> NextCommand:
         return self._program.drain(*self._state_flag, "--requeue", which)

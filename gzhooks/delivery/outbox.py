@@ -42,7 +42,7 @@ _Reason = Literal[
     "conflict",
 ]
 
-# This means every terminal event that is not named. An event's id has colons.
+# For `requeue`: every terminal event that is not named. No event has this id.
 ALL = "all"
 
 
@@ -96,7 +96,7 @@ class Outbox(Protocol):
 
 
 class Report(Struct, frozen=True, omit_defaults=True):
-    """What a drain did about one event. A `reason` or a gap says why not."""
+    """What a drain did about one event. A `reason` or a gap says why it waits."""
 
     event_id: str
     revision: int

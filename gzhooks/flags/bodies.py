@@ -100,7 +100,7 @@ def read_skip(language: Language, node: Node, text: str, conditions: str) -> Ski
 
 
 def in_some_cases(line: int) -> Skip:
-    """The skip of one condition."""
+    """The skip that one condition on this line makes."""
     return Skip(line, "skipped in some cases", 1)
 
 
@@ -188,7 +188,7 @@ class Body:
         return [*self._early_exits(), *self._conditions_around_all()]
 
     def _early_exits(self) -> Iterator[Skip]:
-        """Each `return` that comes before an assertion, and follows from none."""
+        """Each `return` before an assertion, unless another assertion rules it out."""
         starts = [node.start_byte for node in self._found]
         for node in self._exits:
             branch = next(iter(branches_around(node, self._top)), None)

@@ -74,7 +74,7 @@ def fingerprint(
 
 
 def key_of(diff: Diff, path: str) -> str:
-    """The file's key in `Tried.tests`. It outlasts a rename, and gives no name away."""
+    """The file's key in `Tried.tests`: a hash of its path before any rename."""
     return _hash(diff.renames.get(path, path))
 
 
@@ -149,7 +149,7 @@ def _code_beside_tests(tests: "Comparison", file: ChangedFile) -> list[str] | No
 
 
 def _lines_outside_tests(tests: "Comparison", file: ChangedFile) -> list[list[str]]:
-    """Those of the old version, and those of the new."""
+    """The file's lines outside its tests: the old version's, then the new one's."""
     suites = (tests.before.get(file), tests.after.get(file))
     sides = zip(suites, (file.old_lines, file.new_lines), strict=True)
     return [suite.lines_outside_tests if suite else lines for suite, lines in sides]

@@ -1,4 +1,4 @@
-"""The flags that a file's path and its added lines are enough to tell."""
+"""Finds the flags that need only a file's path and its changed lines."""
 
 import posixpath
 import re

@@ -74,7 +74,7 @@ class Comparison:
 
     @property
     def unpaired_tests(self) -> list[Definition]:
-        """The old tests that no one test stands for."""
+        """The old tests that were not paired with a new one."""
         return _without(self.old_tests, (pair.old for pair in self.test_pairs))
 
     def lost_tests(self) -> Iterator[tuple[Definition, Definition | None]]:
@@ -126,7 +126,7 @@ class Comparison:
         elif old and not old.tests and file.removed_lines and is_test_file(file.path):
             self.unread.append(file.not_read("its tests are of no kind that we know"))
 
-    # One for one
+    # Pairing one old test with one new test
 
     def _pair_by_name(
         self, olds: list[Definition], news: list[Definition]
@@ -182,7 +182,7 @@ class Comparison:
                 positions[test] = file, last
         return positions
 
-    # Many for one
+    # Finding tests that were merged or split
 
     @cached_property
     def _reworked(self) -> dict[Definition, Definition | None]:
@@ -229,7 +229,7 @@ class Comparison:
 
     @cached_property
     def _words_at_hand(self) -> dict[Definition, set[str]]:
-        """The words of each reworked one, and those that its file gained outside."""
+        """Each reworked definition's words, and those its file gained outside tests."""
         outside = {
             suite: _words_in(_added_lines(file) & set(suite.lines_outside_tests))
             for file, suite in self.after.items()
@@ -280,7 +280,7 @@ def _has_unique_name(definition: Definition) -> bool:
 
 
 def _name_likeness(old: Definition, new: Definition) -> float:
-    """1 for the same words. It falls quickly, as siblings share half of theirs."""
+    """How alike the names are, from 0 to 1. Squared, as siblings share many words."""
     shared = old.name_words & new.name_words - {"test"}
     either = (old.name_words | new.name_words) - {"test"}
     return (len(shared) / len(either)) ** 2 if either else 0

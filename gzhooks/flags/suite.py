@@ -256,7 +256,7 @@ class Suite:
             self.helpers.append(Definition(self, node, [], inside))
 
     def _under(self, heading: list[Node], level: _Nesting) -> _Nesting:
-        """The level inside a test or a group that has this heading."""
+        """The nesting inside a test or a group, with its heading's skips."""
         skips = []
         for node in heading:
             text = self._heading_text(node)

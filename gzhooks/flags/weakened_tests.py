@@ -26,7 +26,7 @@ class _Fate(NamedTuple):
     file: ChangedFile
     line: int
     name: str
-    # What is said of it alone, and of several like it.
+    # The words after one test's name, such as "is gone", and those for several tests.
     of_one: str
     of_several: str
 
@@ -135,9 +135,9 @@ def _dropped(tests: Comparison, pair: Pair) -> list[Assertion]:
 
 
 def _not_replaced(old: list[Assertion], new: list[Assertion]) -> list[Assertion]:
-    """Those of some old assertions that none of the new ones in their place stands for.
+    """The old assertions that none of the new ones replaces.
 
-    One that is a small edit of an old one stands for that. Any other may stand for all.
+    A small edit of an old one replaces only that. Any other new one may replace all.
     """
     left = list(old)
     for each in new:

@@ -47,7 +47,7 @@ class Position(msgspec.Struct, frozen=True, array_like=True):
 
 
 class LedgerFiles(NamedTuple):
-    """A ledger's files, with those apart that hold only a finished OBPI."""
+    """A ledger's files, sorted into those of finished OBPIs and all the others."""
 
     # By the OBPI's id.
     finished: dict[str, Ended]
@@ -101,7 +101,7 @@ def set_finished_apart(
     in_folder: Iterable[tuple[str, bytes]],
     source: Callable[[str], Source],
 ) -> LedgerFiles:
-    """A ledger's files, from the single ones' names and each OBPI's id and content."""
+    """Sort a ledger's files. `in_folder` gives each OBPI's id and its file's bytes."""
     finished, others = {}, list(single)
     for obpi_id, data in in_folder:
         ended = ending_in(data, obpi_id)

@@ -228,7 +228,7 @@ class LedgerState(Struct):
         return [*self.unfinished, *self.ended]
 
     def name_of(self, obpi_id: str) -> str:
-        """What text for people calls the OBPI: its slug, if typing that means it.
+        """The OBPI's name in messages: its slug, unless that could mean another.
 
         A slug means an unfinished run before any other.
         """

@@ -85,7 +85,7 @@ class SpareCopy(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class ChainFields(msgspec.Struct, frozen=True):
-    """What names an event and places it in its chain."""
+    """The fields that identify an event and place it in its chain."""
 
     id: str = ""
     event_id: str = ""
@@ -487,7 +487,7 @@ class SpareCopies:
         return [copy for copy in present if copy.line in held]
 
     def _in_head(self, copies: list[SpareCopy]) -> set[str]:
-        """The lines that HEAD's own ledger has, where that takes no process to tell."""
+        """The copies' lines that HEAD's ledger has. Empty with no open repository."""
         if self._repository is None:
             return set()
         held = set()

@@ -41,7 +41,7 @@ def next_hint(marker: Marker, project: Project, typed_id: str | None) -> Hint:
 
 
 def asking_for_approval(project: Project, typed_id: str | None) -> str | None:
-    """Advice to put before `gz done`, if the agent has its own way to a human."""
+    """How this agent should ask for approval, or None if there is only `gz done`."""
     from gzhooks.agents import AGENTS, is_in_the_cloud
 
     if is_in_the_cloud(*AGENTS):

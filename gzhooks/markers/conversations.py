@@ -15,7 +15,7 @@ def conversation_file(root: str, session: str) -> str:
 
 
 def _checksum(session: str) -> str:
-    """What stands for a session in a file's name, as its id is the host's text."""
+    """A checksum of the session's id, which may not be safe in a file's name."""
     return f"{crc32(session.encode(errors='replace')):08x}"
 
 
@@ -31,7 +31,7 @@ def conversations_folder(root: str) -> str:
 
 
 def note_model(root: str, session: str, model: str) -> None:
-    """Leave the model's name for the command that it is about to run, if possible."""
+    """Save the model's name, if possible, for the command that it is about to run."""
     if model != (noted_model(root, session) or ""):
         from gzhooks.markers.cache import save
 
@@ -45,7 +45,7 @@ def noted_model(root: str, session: str) -> str | None:
 
 
 def _model_file(session: str) -> str:
-    """The path of that note, from the cache's folder."""
+    """The file that holds the model's name, as a path from the cache's folder."""
     return f"watch/{_checksum(session)}.model"
 
 

@@ -275,7 +275,7 @@ def _same_launch(found: MarkerOnDisk, marker: Marker) -> bool:
 
 
 def _is_drivers_own(found: MarkerOnDisk, marker: Marker) -> bool:
-    """True if the other tool that drives the run wrote this, and the ledger agrees."""
+    """True if the tool that drives the run wrote the file, and the ledger agrees."""
     if not marker.followed or found.gzhooks is not None:
         return False
     return _same_launch(found, marker) and found.current_stage == marker.current_stage

@@ -1,4 +1,4 @@
-"""Step 1 of a read: the index of active runs, valid until a source of it changes."""
+"""The saved index of active runs, which is valid until one of its sources changes."""
 
 from zlib import crc32
 
@@ -140,7 +140,7 @@ def load_index(root: str) -> Index | None:
 
 
 def on_top(markers: list[Marker]) -> list[Marker]:
-    """One person's runs, less those that only wait below one that was started later."""
+    """One person's runs, less older ones that wait only to be attested or synced."""
     if len(markers) < 2:
         return markers  # The gate asks at each refusal, nearly always about one run.
     stuck = ("resume", "resolve", "upgrade")

@@ -36,7 +36,7 @@ def merged_runs(project: Project, markers: Iterable[Marker]) -> set[str]:
 
 
 def describe_merged(project: Project, obpi_id: str) -> str:
-    """What to say after such a run's id."""
+    """The words that follow a merged run's id, with the command that ends the run."""
     abort = project.program.abort(obpi_id)
     return f"was merged with no attestation. To take it off the list: {abort}"
 

@@ -1,4 +1,4 @@
-"""Steps 2 and 3 of a read: fold the ledger, then rebuild the markers and the index.
+"""Rebuilds the markers and the index from the ledger, when the saved index is stale.
 
 The index also holds two scopes that come from a brief and not from the ledger: a
 followed run's, and an audited plan's.
@@ -50,7 +50,7 @@ _StampedBriefs = dict[str, tuple[Stamp, Brief]]
 
 
 class _SavedFold(msgspec.Struct):
-    """The last fold, for step 2 to go on from."""
+    """The last fold, kept so that the next one need read only the new lines."""
 
     project: Project
     state: LedgerState
@@ -209,7 +209,7 @@ def _load_fold(project: Project) -> _SavedFold | None:
 
 
 def _fold(project: Project, stamper: Stamper, saved: _SavedFold | None) -> _SavedFold:
-    """Bring the saved fold up to date, by step 2 if possible and else by step 3."""
+    """Bring the saved fold up to date from the new lines, or else fold everything."""
     stamps = {name: stamper.add(name) for name in project.ledgers}
     if saved and _fold_new_lines(saved, stamper, stamps):
         return saved
@@ -231,7 +231,7 @@ def _fold(project: Project, stamper: Stamper, saved: _SavedFold | None) -> _Save
 def _fold_new_lines(
     saved: _SavedFold, stamper: Stamper, ledger_stamps: dict[str, Stamp]
 ) -> bool:
-    """Step 2: fold what the changed files gained. False if step 3 is needed."""
+    """Fold the lines that the changed files gained. False if a full fold is needed."""
     project, folder = saved.project, saved.project.config.ledger
     if project.team and (folder, ledger_stamps[folder]) not in saved.stamps.items():
         return False

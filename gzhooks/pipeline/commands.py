@@ -37,9 +37,9 @@ class Situation(Struct, frozen=True):
 
 
 class Content(Struct, frozen=True):
-    """The work tree, in the terms in which it is compared with a verification."""
+    """The facts about the work tree that are compared with a verification."""
 
-    # Of the files in scope.
+    # A hash of the files in scope.
     digest: str
     # Those of them that are not as they were verified.
     differs: tuple[str, ...] = ()

@@ -110,7 +110,7 @@ def _chain(at: Situation, drafts: list[Event], prev: str | None) -> list[Event]:
 
 
 def _take_over(at: Situation, run: Run) -> Started:
-    """The start that makes a followed run ours, before the first event that we add."""
+    """The event that adopts another tool's run, and precedes our first one in it."""
     return replace(
         run.start,
         entry_point="full" if run.stage == "implement" else run.stage,
@@ -286,7 +286,7 @@ def _finish_verify(at: Situation, command: do.FinishVerify) -> list[Event]:
 
 
 def _result(evidence: Evidence) -> object:
-    """What a repeat of the verification would share with it: not times or output."""
+    """The parts of a verification that a repeat would share: not times or output."""
     outcomes = [
         (each.command, each.exit_code, each.inputs) for each in evidence.commands
     ]

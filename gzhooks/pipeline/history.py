@@ -1,4 +1,4 @@
-"""From a set of events, in any order and with any repeats, to one OBPI's history.
+"""Builds one OBPI's history from its events, in any order and with any repeats.
 
 Events form a tree through `prev`. Taking a run up and settling a conflict are
 *neutral*: they move no run, so they cannot be a side of a conflict. An event's *anchor*

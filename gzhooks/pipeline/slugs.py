@@ -1,4 +1,4 @@
-"""An id's slug, by which text for people calls its run.
+"""An id's slug, which is the name that messages give its run.
 
 The status line and the hook on Stop load this module, so it imports nothing.
 """

@@ -1,7 +1,7 @@
 """The state that events add up to, and the moves that a run may make.
 
 `evolve` accepts any history. Refusing is the job of `decide`, which enforces
-`TRANSITIONS`. The diagram in the docs is drawn from that table too.
+`TRANSITIONS`.
 """
 
 from collections.abc import Iterable
@@ -340,7 +340,7 @@ def _apply(run: Run, event: Event) -> Run:
         case StageCompleted(stage="ceremony", outcome="passed"):
             # An override clears the blocker that the failed checks added.
             return replace(run, attestation=event, blockers=run.holds)
-        # Another tool's row has no words of a reviewer's.
+        # Another tool's failed ceremony names no attestor, and is no rejection.
         case StageCompleted(is_rejection=True) if event.evidence.attestor:
             return replace(run, rejections=(*run.rejections, event))
         case Blocked():

@@ -53,7 +53,7 @@ class PublicKey(NamedTuple):
 
 
 class KeyUse(NamedTuple):
-    """What a signature says of the key that made it."""
+    """The key that made a signature, and whether its owner touched it."""
 
     key: PublicKey
     # None for any but a hardware key.

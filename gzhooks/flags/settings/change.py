@@ -95,7 +95,7 @@ class SettingsChange:
         ]
 
     def read(self, file: ChangedFile) -> None:
-        """Take in both sides of a file, or neither: then it raises ValueError."""
+        """Add both sides of a file, or raise ValueError and add neither."""
         new = _parse(file, file.path, file.after)
         try:
             old = _parse(file, file.old_path, file.before)
@@ -170,7 +170,7 @@ class SettingsChange:
                 yield replace(each, loss=replace(each.loss, terms=terms))
 
     def _follows_files(self, term: Term, *, is_gone: bool) -> bool:
-        """True if the term left with deleted files, or leaves out only a new file."""
+        """True if the term named deleted files, or excludes only a new file."""
         if is_gone and term.measure in (TARGET, PATHS):
             scope = compile_patterns([f"**/{term.value}"])
             return any(map(scope.covers, self._deleted))

@@ -451,7 +451,7 @@ def _subject(command: CheckCommand, job: CheckJob) -> str:
 def _or_by_name(
     commands: list[CheckCommand], name: str, script: str
 ) -> list[CheckCommand]:
-    """The commands, or one that stands for a step that only its name shows to check."""
+    """The commands, or a placeholder if only the step's name says that it checks."""
     purpose = purpose_of(name)
     if purpose in (UNKNOWN, ANY) or any(command.purpose for command in commands):
         return commands

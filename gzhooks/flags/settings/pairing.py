@@ -39,7 +39,7 @@ _SYSTEMS = {
     "Windows": "windows|visual studio",
     "macOS": "macos|osx",
 }
-# What these take from one check, another can make up for.
+# When a check is split up, another of its parts may make up for these losses.
 _SHARED = (FILTER, SUBSET, EXCLUSION, TARGET, CONDITION, STRICTNESS, PATHS, TRIGGER)
 # These mean the same whichever tool runs.
 _OF_ANY_TOOL = (MAY_FAIL, DISABLED, CONDITION, TRIGGER, BRANCHES, PATHS, PATHS_IGNORED)
@@ -164,7 +164,7 @@ def _lives_on(
 
 
 def _loss_of(checks: list[FileCheck], *, job_stays: bool) -> Loss:
-    """What to say of the checks that one job no longer runs."""
+    """The loss that describes the checks which one job no longer runs."""
     file, job = checks[0].place
     subject = checks[0].job.subject
     if file.after is None:
@@ -215,7 +215,7 @@ def _manner(check: FileCheck) -> Hashable:
 
 
 def _is_fair(loss: Loss, old: FileCheck, heir: FileCheck) -> bool:
-    """True unless it comes of another tool, a new trigger or a lifted condition."""
+    """False if another tool, a new trigger or a lifted condition explains the loss."""
     if loss.measure is PATHS and heir.count_of(CONDITION) < old.count_of(CONDITION):
         return False
     if loss.measure in (CONDITION, PATHS):

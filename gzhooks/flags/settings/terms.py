@@ -53,7 +53,7 @@ class Loss(Struct, frozen=True):
 
     @property
     def predicate(self) -> str:
-        """What is to be said of the terms' subject."""
+        """The warning's words after its subject, such as "now leaves out src"."""
         first = self.terms[0]
         values = listed(list(dict.fromkeys(term.value for term in self.terms)), 5)
         measure = self.measure
@@ -90,7 +90,7 @@ def stated(
     *,
     is_gone: bool = True,
 ) -> Loss:
-    """A loss that was found by other means than comparing terms."""
+    """A loss with these words, for one that no comparison of terms finds."""
     measure = Measure(_added, words)
     terms = [Term(measure, subject, name, value) for value in values or [""]]
     return Loss(terms, is_gone)
@@ -182,7 +182,7 @@ def _narrowed(old: list[Term], new: list[Term]) -> Iterator[Loss]:
 
 
 def _narrowed_tests(old: list[Term], new: list[Term]) -> Iterator[Loss]:
-    """The same, except that to first say where the tests are is to leave none out."""
+    """Like `_narrowed`, but a first selection counts only if it omits some tests."""
     if old or all(_PART_OF_THE_TESTS.search(value) for value in _values(new)):
         yield from _narrowed(old, new)
 
