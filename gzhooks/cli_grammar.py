@@ -64,6 +64,8 @@ class Command(Struct):
     description: str
     # The options in a tuple exclude each other.
     arguments: Sequence[Argument | tuple[Argument, ...]] = ()
+    # Plain `gz --help` lists it. The others need `gz --help --all`.
+    is_common: bool = False
     usage: str | None = None
     # All that follows `--` goes to the handler unparsed.
     takes_rest: bool = False
@@ -133,7 +135,7 @@ def _timeout(text: str) -> Argument:
     return Argument("--timeout", type=float, metavar="SECONDS", help=text)
 
 
-_ID_HELP = "the OBPI's id, or a short form such as 0.1.0-01, or its slug"
+_ID_HELP = "the run's name, such as login, or its id, in full or as 0.1.0-01"
 _ID = Argument("id", help=_ID_HELP)
 _ID_OR_ACTIVE = _optional_id("your active run")
 _ID_OR_LAST = _optional_id("your active run, or else the last that you completed")
@@ -207,15 +209,17 @@ GROUPS = {
         Command(
             hints.START,
             "runs.cmd_start",
-            summary="Write a brief and start its run",
-            description="Write a brief and start its run: `obpi new`, then `obpi "
-            "pipeline`.",
+            is_common=True,
+            summary="Start a run, and name the files that it may change",
+            description="Start a run, and name the files that it may change: its "
+            "scope. That also writes its brief, a Markdown file that describes it.",
             arguments=[*_BRIEF, _BASE],
             effect="writes a brief",
         ),
         Command(
             hints.VERIFY,
             "runs.cmd_verify",
+            is_common=True,
             summary="Run the checks, once the work is finished",
             description="Run the formatters and the checks, and name changed files "
             "outside the scope.",
@@ -225,6 +229,7 @@ GROUPS = {
         Command(
             hints.DONE,
             "done.cmd_done",
+            is_common=True,
             summary="Review, attest and commit the work (for a human)",
             description="For a human: verify if need be, review the change, attest it, "
             "and commit. At the question, y attests and commits, r sends it back "
@@ -258,6 +263,7 @@ GROUPS = {
         Command(
             hints.REJECT,
             "reject.cmd_reject",
+            is_common=True,
             summary="Send the work back with comments (for a human)",
             description="For a human: send the work back to the agent, and reopen its "
             "run. Your words go in the ledger, and are committed with it.",
@@ -283,6 +289,7 @@ GROUPS = {
         Command(
             hints.STATE,
             "state.cmd_state",
+            is_common=True,
             summary="Show the active runs, in every worktree",
             description="Show the active runs, in every worktree. Check their markers, "
             "or rebuild them.",
@@ -298,6 +305,7 @@ GROUPS = {
         Command(
             hints.DIFF,
             "done.cmd_diff",
+            is_common=True,
             summary="Show a run's change as a patch",
             description="Show a run's change as a patch. For a completed run, show "
             "what was attested.",
@@ -313,6 +321,7 @@ GROUPS = {
         Command(
             hints.LOG,
             "log.cmd_log",
+            is_common=True,
             summary="Show who did what, when and why",
             description=_ABOUT_LOG,
             arguments=_LOG,
@@ -320,6 +329,7 @@ GROUPS = {
         Command(
             "blame",
             "blame.cmd_blame",
+            is_common=True,
             summary="Show who approved each line of a file",
             description="Show each line of a file with its commit, the run whose "
             "review showed it, and who attested that. A key below names each run's "
@@ -340,6 +350,7 @@ GROUPS = {
         Command(
             hints.ALLOW,
             "runs.cmd_allow",
+            is_common=True,
             summary="Widen a run's scope",
             description="Widen a run's scope, in its brief and in the ledger. That "
             "reopens the run.",
@@ -357,6 +368,7 @@ GROUPS = {
         Command(
             hints.REOPEN,
             "runs.cmd_reopen",
+            is_common=True,
             summary="Go back to work on a verified or completed run",
             description="Go back to work on a run, with its brief's scope. It must "
             "then be verified again.",
@@ -366,6 +378,7 @@ GROUPS = {
         Command(
             hints.PAUSE,
             "runs.cmd_pause",
+            is_common=True,
             summary="Set a run aside",
             description="Set a run aside, so that you can start another. Its files "
             "stay as they are.",
@@ -378,6 +391,7 @@ GROUPS = {
         Command(
             hints.RESUME,
             "runs.cmd_resume",
+            is_common=True,
             summary="Go on with a paused run, or take up a teammate's",
             description="Go on with a run: clear its blockers, and take it up if it is "
             "a teammate's.",
@@ -387,6 +401,7 @@ GROUPS = {
         Command(
             hints.ABORT,
             "runs.cmd_abort",
+            is_common=True,
             summary="End a run unfinished",
             description=_ABOUT_ABORT,
             arguments=[
@@ -400,6 +415,7 @@ GROUPS = {
         Command(
             hints.FLAGS,
             "flags.cmd_flags",
+            is_common=True,
             summary="List skipped tests, weakened checks and the like",
             description="List what a reviewer should look at in a range of commits, or "
             "in your run: skipped or removed tests, weakened checks, hidden text. A "
@@ -416,6 +432,7 @@ GROUPS = {
         Command(
             "report",
             "audit.cmd_report",
+            is_common=True,
             summary="Describe a range of commits in Markdown, for its reviewer",
             description="Describe a range of commits in Markdown, for the reviewer of "
             "a pull request.",
@@ -492,8 +509,8 @@ GROUPS = {
         Command(
             "obpi export",
             "ledger.cmd_export",
-            summary="Print an OBPI's signed attestations for other tools",
-            description="Print each signed attestation of an OBPI as a DSSE envelope, "
+            summary="Print a run's signed attestations for other tools",
+            description="Print each signed attestation of a run as a DSSE envelope, "
             "one a line.",
             arguments=[_ID],
         ),
@@ -502,6 +519,7 @@ GROUPS = {
         Command(
             hints.INIT,
             "install.cmd_init",
+            is_common=True,
             summary="Set up this repository",
             description="Set up this repository: config, ledger, git's rules and the "
             "hooks. Safe to repeat.",
@@ -514,7 +532,7 @@ GROUPS = {
                 Argument(
                     "--team",
                     action="yes_or_no",
-                    help="keep one ledger file for each OBPI "
+                    help="keep one ledger file for each unit of work "
                     "(default: if there is a remote)",
                 ),
                 _flag(
@@ -551,6 +569,7 @@ GROUPS = {
         Command(
             hints.DOCTOR,
             "install.cmd_doctor",
+            is_common=True,
             summary="Check that the hooks, settings and ledger work",
             description="Check that the hooks, settings and ledger work. Only a fault "
             "makes it exit 1.",
@@ -558,6 +577,7 @@ GROUPS = {
         Command(
             "demo",
             "demo.cmd_demo",
+            is_common=True,
             summary="Show it all in a scratch repository",
             description="Show the whole pipeline in a scratch repository, with the "
             "real hook and commands.",
@@ -582,7 +602,7 @@ GROUPS = {
             effect="removes the hooks",
         ),
     ],
-    "One step at a time": [
+    "One step at a time, for an OBPI (One Brief Per Item: a unit of work)": [
         Command(
             hints.OBPI_NEW,
             "runs.cmd_new",
@@ -615,9 +635,9 @@ GROUPS = {
         Command(
             hints.OBPI_ATTEST,
             "done.cmd_attest",
-            summary="Give a human's word on the evidence",
-            description="Give a human's word on the evidence. It refuses under an "
-            "agent. The attestation is signed if .gzkit/signers has your "
+            summary="Attest a verified run, without committing it",
+            description="Attest a verified run, without committing it. It refuses "
+            "under an agent. The attestation is signed if .gzkit/signers has your "
             "key.",
             arguments=[
                 _ID,

@@ -25,10 +25,10 @@ from gzhooks.paragraphs import Columns, Paragraph, Toned
 from gzhooks.streams import prepare_streams
 
 _ABOUT = """\
-Keeps a coding agent's work in a pipeline: implement, verify, a human attests, sync.
+Keeps a coding agent's work to the files that you allow, until you have reviewed it.
 
-An OBPI ("One Brief Per Item") is one unit of work. Its brief says which files it may
-change. A run takes an OBPI through the pipeline once. With one run, you need no ID.
+A run is one piece of work, and its scope is the files that it may change. It ends when
+the checks pass and you attest (approve) its review. The ledger records each step.
 """
 
 
@@ -87,12 +87,15 @@ def _dispatch(argv: list[str]) -> int:
 
 
 def _list_commands(argv: list[str]) -> int:
-    """List all the commands, or those under a first word such as `obpi`."""
+    """List the common commands, all of them, or those under a word such as `obpi`."""
     typed = [word for word in argv[:2] if not word.startswith("-") and word != "help"]
     prefix = "".join(f"{word} " for word in typed)
     names = [name for name in COMMANDS if name.startswith(prefix)]
     if not names:
         raise _unknown(" ".join(typed))
+    only_common = not typed and "--all" not in argv
+    if only_common:
+        names = [name for name in names if COMMANDS[name].is_common]
     usage = f"usage: {program()} COMMAND [--json] [--help]"
     paragraphs: list[Paragraph] = [usage] if typed else [_ABOUT, usage]
     for title, group in GROUPS.items():
@@ -103,6 +106,9 @@ def _list_commands(argv: list[str]) -> int:
         ]
         if rows:
             paragraphs += ["", Toned(title, "heading"), Columns(rows, indent=2)]
+    if only_common:
+        everything = program().command("--help", "--all")
+        paragraphs += ["", f"For CI, signatures, uninstalling and more: {everything}"]
     say(*paragraphs)
     asked_for_help = {"-h", "--help", "help"} & set(argv)
     return 0 if asked_for_help else 2
@@ -117,7 +123,7 @@ def _unknown(typed: str) -> UsageError:
     first_word = typed.split(" ")[0]
     near = [name for name in COMMANDS if name.endswith(f" {first_word}")]
     near = near or get_close_matches(typed, COMMANDS, 1)
-    hint = Hint("For the list:", ours.command("--help"))
+    hint = Hint("For the list:", ours.command("--help", "--all"))
     if near:
         hint = Hint("Did you mean:", ours.command(*near[0].split()))
     return UsageError("USAGE", f"{ours} has no command {typed!r}.", hint)

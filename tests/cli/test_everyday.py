@@ -1,18 +1,31 @@
 """The short commands, and the run that they mean."""
 
+import re
+
 import pytest
 
+from gzhooks.cli_grammar import COMMANDS
 from tests.audit.support import audit, complete
 from tests.support import AGENT, stages, write_call
 
 TEAMMATE = {"GIT_AUTHOR_EMAIL": "two@example.com"}
 
 
-def test_help_leads_with_the_everyday_commands_and_explains_its_words(repo):
+def listed(text):
+    return re.findall(r"(?m)^  (\S+(?: \S+)?)  ", text)
+
+
+def test_help_leads_with_the_common_commands_and_says_how_to_list_the_rest(repo):
     text = repo.gz("--help").out
-    assert text.index("Every day") < text.index("  verify ") < text.index("obpi new")
-    assert "An OBPI" in text
-    assert "A run" in text
+    assert {"init", "start", "verify", "done", "reject"} <= set(listed(text))
+    assert len(listed(text)) <= 18
+    the_rest = text.rpartition(": gz ")[2].split()
+    assert listed(repo.gz(*the_rest).out) == list(COMMANDS)
+
+
+def test_help_lists_all_the_commands_under_a_first_word(repo):
+    under = ["signers add", "signers list", "signers remove"]
+    assert listed(repo.gz("signers", "--help").out) == under
 
 
 def test_a_whole_run_needs_no_id(project):
