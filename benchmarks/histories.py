@@ -28,7 +28,7 @@ def version(content):
 
 
 def patch_hash(lines, number, new):
-    """The hash of the patch that replaces one line, as docs/formats.md defines it."""
+    """The hash of a patch that replaces one line. See docs/integration/formats.md."""
     above = [b" " + line for line in lines[number - 3 : number]]
     below = [b" " + line for line in lines[number + 1 : number + 4]]
     hunk = [b"@@\n", *above, b"-" + lines[number], b"+" + new, *below]

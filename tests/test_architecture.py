@@ -1,4 +1,4 @@
-"""What docs/architecture.md says of the package's shape, beyond its layers."""
+"""What docs/development/architecture.md says of the package, beyond its layers."""
 
 import ast
 import re
@@ -78,13 +78,13 @@ def test_the_tests_mirror_the_package():
 
 
 def test_the_page_names_every_package():
-    page = (CHECKOUT / "docs/architecture.md").read_text()
+    page = (CHECKOUT / "docs/development/architecture.md").read_text()
     for path in PACKAGE.glob("*/__init__.py"):
         assert f"`{path.parent.name}/`" in page
 
 
 def test_each_module_that_the_page_names_exists():
-    page = (CHECKOUT / "docs/architecture.md").read_text()
+    page = (CHECKOUT / "docs/development/architecture.md").read_text()
     files = [*PACKAGE.rglob("*.py"), *CHECKOUT.glob("[thdb]*/**/*.py")]
     for name in re.findall(r"`([a-z_0-9/-]+\.py)`", page):
         assert any(file.as_posix().endswith(f"/{name}") for file in files), name

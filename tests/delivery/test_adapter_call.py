@@ -227,7 +227,9 @@ def test_a_damaged_reply_never_raises_and_never_passes_for_success():
 
 def test_the_adapter_in_the_manual_works_in_twenty_lines(plan):
     (source,) = re.findall(
-        r"```python\n(.*?)```", (CHECKOUT / "docs/adapters.md").read_text(), re.DOTALL
+        r"```python\n(.*?)```",
+        (CHECKOUT / "docs/integration/lifecycle.md").read_text(),
+        re.DOTALL,
     )
     plan.repo.write("tools/archive.py", source)
     plan.finish()

@@ -23,7 +23,7 @@ UV_CACHE = subprocess.run(
 
 def blocks(heading):
     section = (
-        (CHECKOUT / "docs/gzkit.md")
+        (CHECKOUT / "docs/integration/gzkit.md")
         .read_text()
         .split(f"### {heading}\n")[1]
         .split("\n#")[0]

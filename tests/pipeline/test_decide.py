@@ -238,6 +238,5 @@ def diagram():
 
 
 def test_the_docs_diagram_is_the_transition_table():
-    assert (
-        f"```mermaid\n{diagram()}\n```" in (CHECKOUT / "docs/concepts.md").read_text()
-    )
+    page = (CHECKOUT / "docs/development/architecture.md").read_text()
+    assert f"```mermaid\n{diagram()}\n```" in page

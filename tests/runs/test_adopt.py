@@ -176,13 +176,13 @@ def test_the_marker_of_a_renamed_obpi_waits_for_adoption(repo):
     assert adopt(repo) == [FIRST]
 
 
-def test_the_migration_pages_commands_put_the_runs_in_a_clone(repo, tmp_path):
+def test_the_manuals_migration_commands_put_the_runs_in_a_clone(repo, tmp_path):
     write_brief(repo)
     write_marker(repo, current_stage="verify")
     repo.commit("With a marker")
-    steps = re.findall(
-        r"(?s)```sh\n(.*?)```", (CHECKOUT / "docs/migration.md").read_text()
-    )
+    page = (CHECKOUT / "docs/integration/gzkit.md").read_text()
+    section = page.split("## Migrating from markers\n")[1]
+    steps = re.findall(r"(?s)```sh\n(.*?)```", section)
     assert len(steps) == 4
     for step in steps:
         repo.run("sh", "-ec", f'gz() {{ gzhooks "$@"; }}\n{step}')
