@@ -198,6 +198,10 @@ OTHER_SYSTEMS = [
     (edit(GITLAB, PIPELINE, "unit:", "unit:\n  allow_failure: true"), "may now fail"),
     (edit(GITLAB, PIPELINE, "unit:", "unit:\n  when: manual"), "with when: manual"),
     (edit(GITLAB, PIPELINE, "unit:", "unit:\n  rules: [when: never]"), "when: never"),
+    (
+        edit(GITLAB, PIPELINE, "unit:", "unit:\n  when: always\n  rules: [when: never]"),
+        "when: never",
+    ),
     (edit(GITLAB, PIPELINE, "unit:", "unit:\n  only: [tags]"), "it is for tags"),
     (edit(GITLAB, PIPELINE, "unit:", ".unit:"), "The job unit is gone"),
     (edit(GITLAB, PIPELINE, "[pytest]", "[pytest -k a]"), "pytest in the job unit"),

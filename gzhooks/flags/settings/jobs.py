@@ -308,7 +308,7 @@ def _gitlab_terms(job: Settings, subject: str) -> Iterator[Term]:
     stops = ("manual", "never")
     starts = [string(rule.get("if")) for rule in rules if rule.get("when") not in stops]
     if job.get("when") in stops or (rules and not starts):
-        when = job.get("when") or rules[0]["when"]
+        when = job["when"] if job.get("when") in stops else rules[0]["when"]
         yield Term(DISABLED, subject, "when:", f"when: {when}")
         return
     if starts and all(starts):
