@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 
 from gzhooks.git.objects import Objects
-from gzhooks.git.run import git_lines, literal
+from gzhooks.git.run import git_lines, literal, parents_in_range
 
 
 def first_commit_with(
@@ -50,10 +50,8 @@ class Ancestry:
 
     def __init__(self, folder: str, tip: str, excluded: tuple[str, ...]) -> None:
         self._folder, self._revisions = folder, (tip, "--not", *excluded, "--")
-        options = ("--parents", "--topo-order", "--reverse")
-        lines = git_lines(folder, "rev-list", *options, *self._revisions)
         # Each commit comes after its parents.
-        self.parents = {oid: parents for oid, *parents in map(str.split, lines)}
+        self.parents = parents_in_range(folder, tip, excluded)
         self._descendants: dict[str, bytearray] = {}
 
     @cached_property

@@ -27,6 +27,7 @@ from gzhooks.git.run import (
     is_ancestor,
     is_shallow,
     list_settings,
+    ref_named,
     run_git,
     try_git,
     try_git_lines,
@@ -356,8 +357,7 @@ def _default_remote(settings: dict[str, str], current: str | None) -> str:
 
 def _default_target(folder: str, source: str, settings: dict[str, str]) -> str:
     """The ref that a source goes to when its refspec names none."""
-    full_name = ("rev-parse", "--verify", "--quiet", "--symbolic-full-name")
-    ref = git_line(folder, *full_name, "--end-of-options", source) or ""
+    ref = ref_named(folder, source)
     if settings.get("push.default") in ("upstream", "tracking"):
         return settings.get(f"branch.{ref.removeprefix('refs/heads/')}.merge", ref)
     return ref

@@ -33,7 +33,7 @@ from gzhooks.git.index import copy_index, update_index
 from gzhooks.git.objects import Commit, edited_tree, is_merging
 from gzhooks.git.pinned_config import Environment
 from gzhooks.git.repository import Repository
-from gzhooks.git.run import as_records, git, git_id, git_line, head_commit, path_text
+from gzhooks.git.run import as_records, git, git_line, head_commit, path_text
 from gzhooks.git.versions import (
     RAW_DIFF,
     Changes,
@@ -337,8 +337,7 @@ class NewCommit:
 
     def _store(self, name: bytes) -> str:
         if os.path.islink(self._path(name)):
-            store = ("hash-object", "-w", "--stdin")
-            return git_id(self._where.top, *store, stdin=self._read(name))
+            return self._repository.store_blob(self._read(name))
         return self._objects.store_file(name)
 
     def _read(self, name: bytes) -> bytes:

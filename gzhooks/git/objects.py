@@ -29,6 +29,7 @@ from gzhooks.git.run import (
     git_lines,
     is_shallow,
     literal,
+    parents_in_range,
     path_text,
     promisor_remote,
     start_git,
@@ -148,12 +149,19 @@ class Objects:
         """The id of what is at the path."""
         return blob_of(self.version(tree, path))
 
+    def read_in(self, tree: str | None, path: str) -> bytes | None:
+        """The object at a path in a tree. Raises if it is listed there but missing."""
+        oid = self.lookup(tree, path)
+        return self.blob(oid) if oid else None
+
     def read_at(self, commit: str, path: str) -> bytes | None:
-        """The object at a path in a commit. git finds it sooner in a large folder."""
+        """The object at a path in a commit, or None if git does not find it.
+
+        git follows the path itself, which is quicker than `read_in` in a large folder.
+        """
         # A request is one line, and an escaped byte is not as git has it.
         if "\n" in path or "\\" in path:
-            blob = self.lookup(self.tree_of(commit), path)
-            return self.blob(blob) if blob else None
+            return self.read_in(self.tree_of(commit), path)
         found, data = self._read(f"{commit}:{path}")
         return data if found else None
 
@@ -375,11 +383,8 @@ def read_range(objects: Objects, tip: str | None, excluded: list[str]) -> Commit
     few = _short_line(objects, tip, excluded[0]) if len(excluded) == 1 else None
     if few:
         return CommitRange(few, (excluded[0],), (excluded[0],))
-    options = ("--parents", "--topo-order", "--reverse")
-    revisions = (tip, "--not", *excluded, "--")
     commits = {}
-    for line in git_lines(objects.folder, "rev-list", *options, *revisions):
-        oid, *parents = line.split()
+    for oid, parents in parents_in_range(objects.folder, tip, excluded).items():
         commits[oid] = objects.commit(oid)
         # git shows the oldest commit of a shallow clone as having no parents.
         if commits[oid].parents != tuple(parents):

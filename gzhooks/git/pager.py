@@ -5,7 +5,7 @@ import subprocess
 from contextlib import suppress
 
 from gzhooks.git.identity import git_settings
-from gzhooks.git.run import git_line
+from gzhooks.git.run import FALSE_VALUES, git_line
 
 # What git gives a pager, unless the user has set these.
 _DEFAULTS = {"LESS": "FRX", "LV": "-c"}
@@ -14,7 +14,7 @@ _DEFAULTS = {"LESS": "FRX", "LV": "-c"}
 def run_pager(root: str, command: str, text: str) -> bool:
     """Show the text as git shows that command's output. False if it has no pager."""
     setting = git_settings(root).get(f"pager.{command}", "true")
-    if setting.lower() in ("", "0", "false", "no", "off"):
+    if setting.lower() in FALSE_VALUES:
         return False
     pager = git_line(root, "var", "GIT_PAGER")
     is_a_program = setting.lower() not in ("1", "true", "yes", "on")

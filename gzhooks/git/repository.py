@@ -24,7 +24,14 @@ from gzhooks.git.branches import (
 from gzhooks.git.objects import Objects, open_objects, scratch_store
 from gzhooks.git.patches import PatchDisplay, Trials
 from gzhooks.git.pinned_config import Environment
-from gzhooks.git.run import Batch, git_folder, git_id, git_lines, list_settings
+from gzhooks.git.run import (
+    FALSE_VALUES,
+    Batch,
+    git_folder,
+    git_id,
+    git_lines,
+    list_settings,
+)
 from gzhooks.git.versions import SUBMODULE_MODE, Changes, Version, blob_of, mode_of
 from gzhooks.git.worktrees import Location, find_location, linked_name, linked_names
 
@@ -63,7 +70,7 @@ class Repository:
         """The value of a setting that is true or false."""
         if key not in self.settings:
             return default
-        return self.settings[key].lower() not in ("", "0", "false", "no", "off")
+        return self.settings[key].lower() not in FALSE_VALUES
 
     @cached_property
     def where(self) -> Location:
@@ -142,8 +149,7 @@ class Repository:
 
     def read_at(self, commit: str | None, path: str) -> bytes | None:
         """The content of one of the project's files in a commit, if it is there."""
-        blob = self.objects.lookup(self.tree_at(commit), path)
-        return self.objects.blob(blob) if blob else None
+        return self.objects.read_in(self.tree_at(commit), path)
 
     def between(self, old: str | None, new: str | None) -> Changes:
         """How the project's files differ between two commits."""

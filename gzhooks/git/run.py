@@ -7,7 +7,7 @@ in. The gate loads this module, so it imports little.
 
 import os
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, Any
 
@@ -22,6 +22,8 @@ END_OF_ANSWER = b"stop-%s\n" % os.urandom(16).hex().encode()
 
 # Each key with its value, in git's order. A key may come more than once.
 GitSettings = list[tuple[str, str]]
+# The values, in lower case, that turn a setting off.
+FALSE_VALUES = ("", "0", "false", "no", "off")
 
 
 def git(
@@ -200,6 +202,12 @@ def commit_named(root: str, name: str) -> str | None:
     return git_line(root, *verify, f"{name}^{{commit}}")
 
 
+def ref_named(root: str, name: str) -> str:
+    """The full ref that a name such as `main` means. Empty if it is no ref's."""
+    full_name = ("rev-parse", "--verify", "--quiet", "--symbolic-full-name")
+    return git_line(root, *full_name, "--end-of-options", name) or ""
+
+
 def head_commit(root: str) -> str | None:
     return git_line(root, "rev-parse", "--verify", "--quiet", "HEAD")
 
@@ -220,6 +228,18 @@ def head_and_branch(root: str) -> tuple[str | None, str | None]:
 
 def is_ancestor(root: str, older: str, newer: str) -> bool:
     return try_git(root, "merge-base", "--is-ancestor", "--", older, newer) is not None
+
+
+def parents_in_range(
+    root: str, tip: str, excluded: Iterable[str]
+) -> dict[str, list[str]]:
+    """The parents of each commit that leads to `tip`, and that no `excluded` reaches.
+
+    Each commit comes after its parents.
+    """
+    options = ("--parents", "--topo-order", "--reverse")
+    lines = git_lines(root, "rev-list", *options, tip, "--not", *excluded, "--")
+    return {oid: parents for oid, *parents in map(str.split, lines)}
 
 
 def is_shallow(root: str) -> bool:

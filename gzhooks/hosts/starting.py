@@ -15,7 +15,7 @@ from gzhooks.markers.read import current_person, read_state
 from gzhooks.pipeline.scope import describe
 from gzhooks.project import find_root
 from gzhooks.project.layout import Project
-from gzhooks.text import counted, inert, listed, one_line
+from gzhooks.text import counted, inert, listed, one_line, shortened
 
 if TYPE_CHECKING:
     from gzhooks.hosts import Host
@@ -130,7 +130,4 @@ def _teammates_run(marker: Marker, program: Program) -> str:
 
 
 def _clip(value: str) -> str:
-    line = one_line(value)
-    if len(line) <= _LONGEST_VALUE:
-        return line
-    return f"{line[:_LONGEST_VALUE]}..."
+    return shortened(one_line(value), _LONGEST_VALUE)

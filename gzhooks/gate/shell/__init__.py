@@ -101,5 +101,8 @@ class Shell(Struct):
         path = self.path(word or ".")
         self.cwd = os.path.normpath(path) if path else UNKNOWN
 
+    def pop_folder(self) -> None:
+        self.cwd = self.pushed.pop() if self.pushed else UNKNOWN
+
     def is_folder(self, path: str) -> bool:
         return os.path.normpath(path) in self.made_folders or os.path.isdir(path)

@@ -134,7 +134,7 @@ def _command(name: str, args: list[str], shell: Shell) -> Iterator[Act]:
         shell.pushed.append(shell.cwd)
         _change_folder(args, shell)
     elif name in _POP_FOLDER:
-        shell.cwd = shell.pushed.pop() if shell.pushed else UNKNOWN
+        shell.pop_folder()
     elif name in _REMOVE:
         variables = [arg for arg in args if arg.lower().startswith("env:")]
         shell.exported -= set(map(_variable_name, variables))

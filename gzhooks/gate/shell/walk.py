@@ -149,7 +149,7 @@ def _builtin(name: str, args: list[str], shell: Shell) -> None:
     if name in ("read", "unset"):
         shell.variables |= dict.fromkeys(operands, UNKNOWN)
     elif name == "popd":
-        shell.cwd = shell.pushed.pop() if shell.pushed else UNKNOWN
+        shell.pop_folder()
     else:
         if name == "pushd":
             shell.pushed.append(shell.cwd)

@@ -8,7 +8,6 @@ import os
 
 from gzhooks import disk
 from gzhooks.agents import CLAUDE_SKILL, CLAUDE_SKILL_IGNORE_RULES, CLAUDE_SKILL_NAME
-from gzhooks.disk import read_file
 from gzhooks.errors import GzError
 from gzhooks.git.worktrees import main_worktree
 from gzhooks.project import folders_upward
@@ -63,11 +62,11 @@ def bring_into_worktree(root: str) -> bool:
     """
     skills = os.path.dirname(os.path.dirname(os.path.join(root, CLAUDE_SKILL)))
     try:
-        present = read_file(root, CLAUDE_SKILL)
+        present = disk.read_file(root, CLAUDE_SKILL)
         if not os.path.isdir(skills) or not (present is None or is_outdated(present)):
             return False
         main = main_worktree(root)
-        if main is None or _OURS not in (read_file(main, CLAUDE_SKILL) or b""):
+        if main is None or _OURS not in (disk.read_file(main, CLAUDE_SKILL) or b""):
             return False
         for name, content in FILES.items():
             disk.replace(os.path.join(root, name), content)
@@ -86,7 +85,7 @@ def flaw(*folders: str) -> str | None:
     tops = {climbed[-1] for climbed in climbs}
     searched = {each for climbed in climbs for each in climbed}
     searched.update(filter(None, map(main_worktree, tops)))
-    copies = [read_file(each, CLAUDE_SKILL) for each in searched]
+    copies = [disk.read_file(each, CLAUDE_SKILL) for each in searched]
     present = [copy for copy in copies if copy is not None]
     if not present:
         return f"{CLAUDE_SKILL} is missing"

@@ -31,12 +31,11 @@ from gzhooks.audit.staged import (
 )
 from gzhooks.change.commits import ProjectCommit, Projects
 from gzhooks.change.exceptions import changes_to_check, tokens_for
-from gzhooks.disk import read_file
 from gzhooks.errors import GzError
 from gzhooks.git.identity import actor_with, current_actor, git_settings
 from gzhooks.git.objects import Commit, Objects, is_merging, open_objects
 from gzhooks.git.patches import Trials
-from gzhooks.git.run import git, git_folder, git_line
+from gzhooks.git.run import git, git_folder, git_id, git_line
 from gzhooks.git.trailers import bound_waivers, waivers, with_trailers
 from gzhooks.git.worktrees import linked_name
 from gzhooks.hints import CONCLUDE_MERGE, Hint
@@ -73,7 +72,7 @@ class _Staged:
 
     @cached_property
     def _commit(self) -> Commit:
-        tree = git(".", "write-tree").decode().strip()
+        tree = git_id(".", "write-tree")
         parents = filter(None, [self.objects.resolve("HEAD"), *self._merge_heads()])
         author = map(os.environ.get, ("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL"))
         # The message is not written yet. This much of it is known.
@@ -88,7 +87,7 @@ class _Staged:
             # No command lists all the heads of an octopus merge. git documents this one
             # ref as a file, however it stores the others.
             path = git_line(".", "rev-parse", "--git-path", "MERGE_HEAD")
-            return (read_file(".", str(path)) or b"").decode().split()
+            return (disk.read_file(".", str(path)) or b"").decode().split()
         # A clean merge writes MERGE_HEAD only after pre-merge-commit, but names its
         # heads in the environment.
         names = (name for name in os.environ if name.startswith("GITHEAD_"))
@@ -215,7 +214,7 @@ def before_editor(arguments: list[str]) -> int:
 def after_editor(arguments: list[str]) -> int:
     """The commit-msg stage of `gzhooks-hook`."""
     path = _message_file(arguments)
-    saved = path and read_file(".", path + WAITING_SUFFIX)
+    saved = path and disk.read_file(".", path + WAITING_SUFFIX)
     if not (path and saved):
         return 0
     os.unlink(path + WAITING_SUFFIX)
