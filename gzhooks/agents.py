@@ -37,7 +37,7 @@ GEMINI_SETTINGS = ".gemini/settings.json"
 
 
 class ApprovalCommand(NamedTuple):
-    """What a person types in an agent's own prompt, in place of `gz done`."""
+    """The command that a person types in an agent's prompt, in place of `gz done`."""
 
     typed: str
     # The project's file that gives the agent this command.
@@ -58,7 +58,8 @@ class Agent(NamedTuple):
     local_files: tuple[str, ...] = ()
     # Its files in a folder that tells git to ignore it, which need no rule of ours.
     self_ignored_files: tuple[str, ...] = ()
-    # Such folders that get a rule even so, since formatters read only the top ones.
+    # Those of such folders that get a rule anyway, since formatters read only the
+    # ignore files at the top.
     generated_folders: tuple[str, ...] = ()
     # For each control file that is a JSON object with other uses, the keys that matter.
     control_keys: Mapping[str, tuple[str, ...]] = {}
@@ -67,9 +68,9 @@ class Agent(NamedTuple):
     # More variables that the agent's commands have, and that such a terminal lacks.
     other_variables: tuple[str, ...] = ()
     approval: ApprovalCommand | None = None
-    # Set where it runs in its maker's cloud, at whose terminal nobody sits.
+    # Set when it runs in its maker's cloud, where no person has a terminal.
     cloud_variables: tuple[str, ...] = ()
-    # What its sandbox always keeps a command from creating, in the folder it works in.
+    # The paths in its working folder that its sandbox never lets a command create.
     protected_paths: tuple[str, ...] = ()
 
 

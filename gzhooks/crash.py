@@ -1,4 +1,4 @@
-"""What to do about a bug: one line for the user, and the traceback in a log."""
+"""Reports a bug of ours: one line for the user, and the traceback in a log."""
 
 import os
 import sys

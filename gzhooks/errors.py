@@ -1,4 +1,4 @@
-"""How the layers below the command line speak to the user."""
+"""The exception for every refusal, and the callback that shows the user a note."""
 
 from collections.abc import Callable
 
@@ -16,7 +16,7 @@ class GzError(Exception):
         self.code = code
         self.message = message
         self.hint = Hint(hint) if isinstance(hint, str) else hint
-        # By id, what a person is to read for each run that the message may name.
+        # The short name of each run that the message may mention, by its id.
         self.names: dict[str, str] = {}
 
     @property

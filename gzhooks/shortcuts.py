@@ -1,4 +1,4 @@
-"""Every place where a hook's process leans on something private, to answer sooner.
+"""Speed-ups for the hooks that rely on internals of Python, Linux or a library.
 
 Each shortcut has its reason here, and a test in `tests/test_shortcuts.py` that fails
 if a new Python or library breaks it. This module itself imports next to nothing.
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class _JsonSettings:
-    """What `json.loads` would give its scanner."""
+    """The settings that `json.loads` would pass to its scanner."""
 
     strict = True
     object_hook = None

@@ -1,6 +1,6 @@
 """Judges what an agent is about to do: `judge.judge` gives a `Call` its `Verdict`.
 
-Neither is in any host's words. The screen needs them before msgspec is loaded, so they
+Both are the same for every agent. `screen` needs them before msgspec is loaded, so they
 are plain classes, and are defined here to save every call the import of another module.
 """
 

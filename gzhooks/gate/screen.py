@@ -1,7 +1,7 @@
-"""The gate's first step, which passes what is certainly not ours without msgspec.
+"""The gate's first step, which passes calls that no rule can apply to.
 
-Loading msgspec costs more than starting Python, and most calls need no judging. The
-screen knows nothing of runs, and anything unusual falls through to the gate.
+It does without msgspec, which costs more to load than Python does to start. The screen
+knows nothing of runs, and anything unusual falls through to the gate.
 """
 
 import os

@@ -225,7 +225,7 @@ def _remind_of_runs(index: Index) -> Verdict | None:
 
 
 def _exceptions(refused: _Refused, gate: Gate) -> set[FileEffect]:
-    """Those of the changes that pass after all, since they are not work."""
+    """The refused changes that pass anyway: undoing a stray edit, or ignored files."""
     root = gate.project.root
     ordinary = {
         effect: path

@@ -88,7 +88,7 @@ class Gate:
             in_conflict = any(marker.gzhooks.conflict for marker in covering)
             if is_open and not in_conflict:
                 return None
-            # To reopen a run below the one at work would put it in conflict.
+            # Reopening a run that has another stacked on it would put it in conflict.
             if any(marker in covering for marker in on_top(index.markers_of(person))):
                 return _closed(self.project, path, covering)
         planned = index.plan is not None and index.plan.scope.covers(path)
@@ -236,7 +236,10 @@ def _uncovered(index: Index, path: str, person: str) -> str:
 
 
 def widenable(index: Index, person: str) -> list[Marker]:
-    """The person's runs, but for any that is below another or needs an upgrade."""
+    """The person's runs that `gz allow` can widen.
+
+    That leaves out a run with another stacked on it, and one that needs an upgrade.
+    """
     own = on_top(index.markers_of(person))
     return [marker for marker in own if not marker.gzhooks.needs_upgrade]
 
@@ -288,6 +291,7 @@ def _no_run(index: Index, path: str) -> str:
 
 
 def stray_marker(project: Project) -> str:
+    """The advice for a marker file whose run is not in the ledger."""
     return (
         "A marker names a run that the ledger lacks. "
         "If you stashed it, `git stash pop` brings it back; "

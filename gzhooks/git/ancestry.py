@@ -10,7 +10,7 @@ from gzhooks.git.run import git_lines, literal, parents_in_range
 def first_commit_with(
     objects: Objects, tip: str, has_it: Callable[[str], bool]
 ) -> str | None:
-    """The commit that brought something into the tip's history. None if it lacks it.
+    """The commit at which `has_it` became true. None if it is false of the tip.
 
     This bisects, as `git bisect` does, and goes on into the branch that a merge took it
     from. If it came more than once, the answer is one of those commits.
@@ -27,7 +27,7 @@ def first_commit_with(
 def _first_on_own_line(
     objects: Objects, tip: str, has_it: Callable[[str], bool]
 ) -> str:
-    """The same among the first parents. What is recent takes the fewest steps."""
+    """The oldest first-parent commit that has it. A recent one is found soonest."""
 
     def has_it_back(steps: int) -> bool:
         commit = objects.resolve(f"{tip}~{steps}")

@@ -36,7 +36,7 @@ from gzhooks.hints import Hint, NextCommand
 from gzhooks.text import one_line
 
 TRUNK_SETTING = "gzhooks.trunk"
-# `gz init` notes here a trunk that neither a usual name nor a remote's HEAD gives away.
+# `gz init` records the trunk here if it has no usual name and is no remote's HEAD.
 NOTED_TRUNK = "gzhooks.defaultbranch"
 _USUAL_NAMES = ("main", "master", "develop", "trunk")
 _ID_KEY = re.compile(r"branch\.(.+)\.gzhooks-id")
@@ -110,7 +110,7 @@ def _with_rebase(root: str, commit: str | None, name: str | None) -> Head:
 
 
 def rebase_origin(root: str) -> str | None:
-    """The commit that aborting the rebase returns to, or else one before it."""
+    """The commit that aborting the rebase returns to, or else an ancestor of it."""
     original = git_line(root, "rev-parse", "--verify", "--quiet", "ORIG_HEAD")
     picked = git_line(root, "rev-parse", "--verify", "--quiet", "REBASE_HEAD")
     # A reset or a stash during the rebase writes over ORIG_HEAD.

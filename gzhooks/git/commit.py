@@ -1,4 +1,4 @@
-"""A commit of some paths and no others, which the user's hooks are asked about first.
+"""Commits some paths and no others, after running the user's hooks on them.
 
 The hooks that can refuse or alter a commit run in a trial, on a scratch index that has
 only this commit staged. The commit itself is then built from the ids of its files, by
@@ -77,7 +77,7 @@ class HookRefusal(NamedTuple):
 
 
 class Accepted(NamedTuple):
-    """What the hooks have passed."""
+    """The message and the extra files of a commit that the hooks have passed."""
 
     # The message as they left it.
     message: str

@@ -1,4 +1,4 @@
-"""What an agent's sandbox does to the work tree, which git takes for changes.
+"""Recognises the mounts of an agent's sandbox, which git takes for changed files.
 
 On Linux, a sandbox keeps a command from a path by mounting something over it.
 

@@ -1,7 +1,7 @@
-"""Asks git what it would make of some objects: their patch, their merge, or a revert.
+"""Has git work out patches, merges and reverts, without changing the repository.
 
-Finding out means writing objects, so `Trials` does that in a scratch store. The
-repository is left as it was, and may be read-only. `PatchDisplay` is for the user.
+git writes objects for that, so `Trials` gives it a scratch store, and the repository
+may be read-only. `PatchDisplay` shows a patch to the user.
 
 The hash of one file's patch stays the same across a clean rebase. It is the SHA-256 of
 the lines of a unified diff with three lines of context, exactly as they are. File
@@ -85,7 +85,7 @@ class PatchSummary(NamedTuple):
 
 
 class ChangedLines(NamedTuple):
-    """Some lines in a row that a patch replaces, by their numbers on each side.
+    """Consecutive lines that a patch replaces, by their numbers on each side.
 
     One side may be empty. It then starts at the line that follows the block.
     """
@@ -136,7 +136,7 @@ class Trials:
         return summaries
 
     def has_patch(self, delta: Delta, hashes: Collection[str]) -> bool:
-        """Whether some hunks in a row of the delta's patch have one of these hashes."""
+        """Whether any consecutive hunks of the delta's patch have one of the hashes."""
         if not self._is_hashed(delta):
             return False
         hunks: list[list[bytes]] = []

@@ -1,4 +1,4 @@
-"""What a path holds, and how two trees differ."""
+"""The types for a file's version in git, and for the changes between two trees."""
 
 from collections.abc import Callable
 from typing import NamedTuple

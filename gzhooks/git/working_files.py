@@ -1,4 +1,4 @@
-"""What the work tree holds at one moment, as `git add` would store it.
+"""Reads the work tree's files at one moment, as `git add` would store them.
 
 The index gives the version of every file that has not changed. `git status` names the
 rest, and those are hashed by adding them to a scratch index. The real index is never
@@ -103,7 +103,7 @@ class IndexListing(NamedTuple):
 
 
 class _Hashed(NamedTuple):
-    """What a file's version was worked out from. While that is the same, so is it."""
+    """The state of a file when it was hashed. While this holds, so does its hash."""
 
     stamp: FileStamp
     staged: Version
@@ -322,7 +322,7 @@ def read_status(
 def _without_sandbox(
     top: str, entries: Iterable[Dirty]
 ) -> tuple[list[Dirty], list[Dirty]]:
-    """Part the real changes from the tracked files that a sandbox hides."""
+    """Split the entries into real changes, and tracked files that a sandbox hides."""
     masks = Masks(top)
     changed, masked = [], []
     for entry in entries:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from typing import Protocol
 
     class Host(Protocol):
-        """What an agent's module has. mypy checks each in `gate_process.load_host`.
+        """The interface of an agent's module. mypy checks each in `gate_process`.
 
         The readers raise ValueError for what is no payload of this agent's.
         """
@@ -34,17 +34,17 @@ if TYPE_CHECKING:
             """Print the verdict in the agent's form, and return the exit code."""
 
         def read_event(self, payload: HostFields) -> "HookEvent":
-            """Why a hook that only informs was called."""
+            """The event for a hook that refuses nothing, such as the watch."""
 
         def context_output(self, event: str, text: str) -> bytes:
             """The answer that passes text to the model."""
 
         def start_output(self, event: str, text: str, root: str) -> bytes:
-            """The same at a conversation's start, when a host may prepare `root`."""
+            """The `context_output` for a conversation's start. It may set up `root`."""
 
 
 class HookEvent:
-    """Why a hook that only informs was called: a start, or a tool that has run."""
+    """The event for a hook that refuses nothing, such as a start or a tool's end."""
 
     def __init__(self, name: str, folder: str, session: str) -> None:
         if not folder or "\0" in folder:
@@ -80,7 +80,7 @@ def common_event(payload: HostFields, after: tuple[str, ...], shell: str) -> Hoo
 
 
 def no_other_sender(payload: HostFields) -> None:
-    """The `other_sender` of an agent whose entries no other runs."""
+    """The `other_sender` for an agent whose hook entries no other agent runs."""
 
 
 def is_from_vs_code(payload: HostFields) -> bool:

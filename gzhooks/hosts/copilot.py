@@ -34,7 +34,7 @@ _FROM_CAMEL_CASE = {
 
 
 def other_sender(payload: HostFields) -> str | None:
-    """VS Code also runs the entries in Copilot's file."""
+    """`vscode` if that sent the payload, since it also runs Copilot's entries."""
     return "vscode" if is_from_vs_code(payload) else None
 
 

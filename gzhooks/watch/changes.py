@@ -105,7 +105,7 @@ class Interval:
         return self.status.is_merging and is_staged_or_unmerged(letters)
 
     def is_only_revealed(self, path: str) -> bool:
-        """True if the file is as it was, and only a reset or a new rule shows it."""
+        """True if the file was not written, and a reset or a new rule brings it up."""
         if not (self.has_moved or CONFIG in self.touched):
             return False
         return not self.was_written_since(path, self.memory.looked_at_ns)
@@ -165,7 +165,7 @@ def accept_all(interval: Interval) -> None:
 
 
 def verified_by(interval: Interval, path: str) -> Marker | None:
-    """The person's run that has the file in its evidence, unless another opens it."""
+    """The person's run that has verified the file, unless another run opens it."""
     covering = [
         run.marker
         for run in interval.runs

@@ -40,13 +40,13 @@ _DECISIVE_KEYS = {
 
 
 def approval_hook(args: list[str], shell: Shell, stdin: str) -> Iterator[Effect]:
-    """To run the hook by hand attests, as if the user had typed its command."""
+    """The effect of running the approval hook by hand, which is an attestation."""
     if shell.cwd != UNKNOWN:
         yield GiveAttestation(shell.cwd)
 
 
 def multiplexer(args: list[str], shell: Shell, stdin: str) -> Iterator[Effect]:
-    """To send an agent's approval command as keys attests."""
+    """The effect of having tmux or screen type an agent's approval command."""
     from gzhooks.agents import AGENTS
 
     commands = tuple(each.approval.typed for each in AGENTS if each.approval)
@@ -55,7 +55,10 @@ def multiplexer(args: list[str], shell: Shell, stdin: str) -> Iterator[Effect]:
 
 
 def skipping_setting(front: SplitArguments, environment: dict[str, str]) -> str | None:
-    """What makes this one git command skip the hooks. `front` are git's own options."""
+    """The setting or variable that makes this one git command skip the hooks, if any.
+
+    `front` are git's own options.
+    """
     for key, value in _given_settings(front, environment):
         name = _turns_hooks_off(key, value)
         if name:
@@ -73,7 +76,7 @@ def skipping_setting(front: SplitArguments, environment: dict[str, str]) -> str 
 
 
 def unhooking_setting(args: list[str]) -> str | None:
-    """What `git config` with these arguments changes that can turn the hooks off."""
+    """The key that this `git config` command changes, if that can turn hooks off."""
     given = split(args, "-f -t --file --type --default --comment --value")
     if given.has("--get", "--get-all", "--get-regexp"):
         return None

@@ -32,7 +32,7 @@ class Restore(Replace, frozen=True):
 
 
 class Act(Struct, frozen=True):
-    """Something that a command does to the project, if any, that holds `folder`."""
+    """An effect other than a change to a file, on the project that holds `folder`."""
 
     folder: str
 

@@ -37,7 +37,7 @@ _PATH_KEYS = {
 def other_sender(payload: HostFields) -> str | None:
     """The name of the agent that sent this, if Claude Code did not.
 
-    Copilot, VS Code and Cursor run its entries unasked, and the other two run copies.
+    Copilot, VS Code and Cursor run its entries unasked. Codex and Gemini run copies.
     """
     if "cursor_version" in payload:
         return "cursor"
@@ -105,7 +105,7 @@ context_output = nested_context
 
 
 def start_output(event: str, text: str, root: str) -> bytes:
-    """The briefing. A new worktree lacks the skill, so that is copied in first."""
+    """The answer at a conversation's start. A new worktree first gets the skill."""
     from gzhooks.hosts.claude import skill
 
     if skill.bring_into_worktree(root):

@@ -152,7 +152,7 @@ def _require_a_person(typed: _Expansion, folder: str) -> str:
 
 
 def _objection_to_caller(typed: _Expansion) -> str | None:
-    """Why this may not be the host's own call, for a person who typed the command."""
+    """A reason to doubt that a person typed the command in Claude Code, or None."""
     is_a_hook = os.environ.get(ANY_AGENT_VARIABLE, "").endswith("_harness")
     if not is_a_hook or os.environ.get("CLAUDE_PID") != str(os.getppid()):
         return f"this script was not started by {TITLE} itself"
@@ -179,7 +179,7 @@ def _block(text: str) -> bytes:
 
 
 class _Exchange:
-    """Gathers what one call has to say."""
+    """Carries out one `/gz-done`, and gathers the output for person and model."""
 
     def __init__(self) -> None:
         self._said: list[Paragraph] = []

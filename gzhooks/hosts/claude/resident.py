@@ -162,7 +162,10 @@ def _answer_hook(request: _RpcRequest, receipts: Receipts) -> None:
 def _stop_output(
     payload: HostFields, receipts: Receipts, *, has_command: bool
 ) -> bytes:
-    """That hook counts its reminders, so the command and we must not both run it."""
+    """The Stop hook's output, or nothing if that is left to the command.
+
+    That hook counts its reminders, so the command and we must not both run it.
+    """
     if has_command or receipts.folder is None:
         return stop_output(claude, payload)
     receipts.leave_to_command()

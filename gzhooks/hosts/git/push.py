@@ -62,7 +62,7 @@ def main(arguments: list[str]) -> int:
 
 
 def _base_for(update: _Update, published: list[Trunk]) -> str | None:
-    """The trunk whose policy judges a branch, unless that never had a project."""
+    """The trunk commit whose policy judges a branch that has had a project."""
     if not (published and update.tip):
         return None
     search = ("rev-list", "--max-count=1", update.tip, "--", ":(glob,top)**/.gzkit/**")
@@ -87,7 +87,10 @@ def _audit(
 def _audit_for_trunk(
     update: _Update, remote: str | None, published: list[Trunk], *, is_agent: bool
 ) -> Audit:
-    """Audit a push to a trunk, with what a human must see even if a branch has it."""
+    """Audit a push to a trunk, and check that it needs no human.
+
+    That check also covers commits that the remote already has on another branch.
+    """
     report = _audit(update, remote, published, None)
     tip, before = update.tip, update.before
     if is_agent and before and not (tip and is_ancestor(".", before, tip)):
