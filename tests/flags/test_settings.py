@@ -199,7 +199,9 @@ OTHER_SYSTEMS = [
     (edit(GITLAB, PIPELINE, "unit:", "unit:\n  when: manual"), "with when: manual"),
     (edit(GITLAB, PIPELINE, "unit:", "unit:\n  rules: [when: never]"), "when: never"),
     (
-        edit(GITLAB, PIPELINE, "unit:", "unit:\n  when: always\n  rules: [when: never]"),
+        edit(
+            GITLAB, PIPELINE, "unit:", "unit:\n  when: always\n  rules: [when: never]"
+        ),
         "when: never",
     ),
     (edit(GITLAB, PIPELINE, "unit:", "unit:\n  only: [tags]"), "it is for tags"),
