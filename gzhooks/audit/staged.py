@@ -47,9 +47,12 @@ if TYPE_CHECKING:
 
 
 def check_staged(
-    commit: ProjectCommit, *, is_agent: bool = False
+    commit: ProjectCommit, *, is_agent: bool = False, in_hook: bool = True
 ) -> Iterator[CommitProblem | CommitException]:
-    """The staged commit's problems, and any exception that lets it pass."""
+    """The staged commit's problems, and any exception that lets it pass.
+
+    `in_hook` says that git will run our hook for the trailers next.
+    """
     gate = commit.project.config.gate
     if gate == "off":
         return
@@ -64,7 +67,8 @@ def check_staged(
         yield exception
     elif guarded:
         problems += _file_problems(commit, guarded)
-        _leave_for_trailers(commit.after)
+        if in_hook:
+            _leave_for_trailers(commit.after)
     for problem in problems:
         yield problem.as_warning() if gate == "warn" else problem
 

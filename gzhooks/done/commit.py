@@ -272,7 +272,7 @@ class CommitHooks:
             commit, changes = self._commit.pretend()
             projects = Projects(repository.objects, repository.trials, commit.parents)
             return not any(
-                any(check_staged(part)) or any(check_staged_ledger(part))
+                any(check_staged(part, in_hook=False)) or any(check_staged_ledger(part))
                 for part in projects.split(commit, changes)
             )
         except GzError:

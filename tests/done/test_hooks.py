@@ -255,6 +255,25 @@ def test_our_own_hooks_check_the_commit_without_being_started(hooked):
     assert "Attest" not in said.text
 
 
+def test_only_the_started_hook_leaves_its_state_for_the_trailers(hooked):
+    hooked.gz("done", stdin="y\n")
+    hooked.gz("init", "--team")
+    hooked.git("add", "--all")
+    hooked.git("commit", "-qnm", "Use a ledger folder")
+    left = hooked / ".gzkit/cache/staged"
+    hooked.start("Logout")
+    hooked.write("src/app.py", "x = 3\n")
+
+    hooked.gz("done", stdin="y\n")
+
+    assert not left.exists()
+    obpi_id = hooked.start("Sign up")
+    hooked.write("src/app.py", "x = 4\n")
+    hooked.commit()
+    assert left.exists()
+    assert f"OBPI: {obpi_id}" in hooked.git("log", "-1", "--format=%B")
+
+
 @pytest.mark.parametrize("place", [2, 99], ids=["inserted", "appended"])
 def test_a_line_that_the_user_adds_to_our_hook_runs(hooked, place):
     hook = hooked / ".git/hooks/pre-commit"
