@@ -75,7 +75,7 @@ def audit(
     tip: str,
     excluded: list[str],
     *,
-    base: str | None = None,
+    base: str | None,
     demands: Demands,
 ) -> Audit:
     """Check the commits that lead to `tip`, less those that `excluded` reach.
@@ -116,7 +116,7 @@ def audit_ledger(folder: str, tip: str, excluded: list[str]) -> Audit:
 
 
 def _name_old_git(report: Audit, trials: Trials) -> None:
-    """End the problems with git's age, if a newer one might have found none."""
+    """Add a problem that says git is too old, if a newer one might have found none."""
     if report.problems and trials.git_too_old:
         report.problems.append(CommitProblem.of(trials.git_too_old, None, ()))
 
@@ -322,7 +322,7 @@ def _unattested(history: ProjectHistory) -> Iterator[CommitProblem]:
 def _needing_a_human(
     history: ProjectHistory, push: NextCommand
 ) -> Iterator[CommitProblem]:
-    """The problems of what passes the audit, although no human was shown it."""
+    """The problems of changes that pass the audit, but that no human reviewed."""
     whole, differing = history.whole, history.differing
     policy = policy_files(history.starts[0], whole.after, differing)
     unattested = [path for path in policy if not _is_attested(history, path)]

@@ -32,7 +32,7 @@ class ReportedRun(Review, frozen=True, kw_only=True):
     """The review of a run in a range. Its paths are from the top of the repository."""
 
     obpi_id: str
-    # What text for people calls it.
+    # Its short name, for messages.
     name: str
     title: str | None
     # `completed`, or the stage that it is at.

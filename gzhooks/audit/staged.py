@@ -248,7 +248,7 @@ def _was_waiting(commit: ProjectCommit, run: Run) -> bool:
 def for_a_human(
     commit: ProjectCommit, problem: CommitProblem, actor: Actor
 ) -> CommitProblem:
-    """The problem with a human's advice: `gz done`, which starts or reopens a run."""
+    """Reword the problem for a human, who is advised to run `gz done`."""
     program = commit.program
     if problem.code == "NOT_ATTESTED":
         advice = "To review, attest and commit it, run:"

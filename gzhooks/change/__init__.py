@@ -8,6 +8,7 @@ module builds on those above it:
     commits      what one commit changes in one project, and under which policy
     exceptions   whether the commit may pass with no run
     runs         its runs, and whether they let each file pass: the commit check
+    completions  the runs that changed a path, and the commit that completes a run
     chain        whether attested edits lead to a given version of one file
     prefetch     the files that a partial clone must fetch for a range
     history      all of that, over a range: the audit

@@ -137,7 +137,7 @@ class Chains:
     def tip_is_valid(self) -> bool:
         return self.valid_chain(self._tip) is not None
 
-    def carried(self, commit: str | None = None) -> list[tuple[str, str]]:
+    def carried(self, commit: str | None) -> list[tuple[str, str]]:
         """Each commit that a link was carried to, with the link's name.
 
         That is on the way to the tip's version, or else to this commit's.

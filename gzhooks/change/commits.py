@@ -61,7 +61,7 @@ class ProjectCommit:
         commit: Commit,
         folder: str,
         diffs: list[Changes],
-        trunk: Snapshot | None = None,
+        trunk: Snapshot | None,
     ) -> None:
         """Take a project's part of a commit, under `trunk`'s or its parent's policy."""
         self.objects, self.trials = projects.objects, projects.trials
@@ -239,7 +239,7 @@ class Projects:
     def each_in(
         self, oids: list[str], folder: str, base_of: Callable[[str], str | None]
     ) -> Iterator[ProjectCommit]:
-        """Each commit `in_project`, under the policy of its own base."""
+        """Each commit as one project sees it, under the policy of its own base."""
         commits = list(map(self.objects.commit, oids))
         for commit, diffs in zip(commits, self._diffs_of_each(commits), strict=True):
             yield self.in_project(commit, folder, base_of(str(commit.id)), diffs)

@@ -5,6 +5,7 @@ in committed work in progress, leaves out what an earlier run attested, and once
 attested is the very link that the audit needs.
 """
 
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -27,7 +28,7 @@ class DraftEdit(NamedTuple):
 
     @property
     def earlier(self) -> Delta | None:
-        """What those earlier edits did."""
+        """The delta of the earlier attested edits, from the merge base to `own`."""
         return Delta(self.whole.before, self.own.before) if self.whole else None
 
 
@@ -102,6 +103,11 @@ def _last_valid(history: ProjectHistory, path: str) -> tuple[Version, Version]:
 
 def delta_of(edit: Edit) -> Delta:
     return Delta(edit.before, edit.after)
+
+
+def changes_of(edits: Iterable[Edit]) -> Changes:
+    """Each edit's versions before and after, by its path."""
+    return {edit.path: delta_of(edit) for edit in edits}
 
 
 def with_patches(trials: Trials, drafts: dict[str, DraftEdit]) -> list[Edit]:

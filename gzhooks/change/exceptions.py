@@ -46,7 +46,7 @@ _Undone = tuple[Commit, str]
 
 
 class CommitException(Struct, frozen=True):
-    """An exception: it passes, and the audit lists it for the reviewer."""
+    """Something that passes the audit, which lists it for the reviewer."""
 
     commit: str | None
     kind: Literal[
@@ -171,7 +171,7 @@ def _hash(value: object) -> str:
 
 
 def find_revert(commit: ProjectCommit) -> Revert | None:
-    """The first thing that the commit exactly reverts, or else the closest."""
+    """Find the commit that this one exactly reverts, or else the closest match."""
     if len(commit.parents) != 1:
         return None
     attempts, differences_from = [], commit.trials.differences_from_revert

@@ -387,7 +387,7 @@ def _rows_about(commit: ProjectCommit, obpi_id: str) -> list[Entry | Row]:
 
 @lru_cache(4)
 def _search_in(ledger_file: str) -> LineSearch:
-    """The file's own search, which remembers what it last read."""
+    """One `LineSearch` for each ledger file, as it remembers what it last read."""
     return LineSearch()
 
 

@@ -128,7 +128,7 @@ class Snapshot:
         return set_finished_apart(self.project, single, contents, self._source)
 
     def names_of(self, obpi_ids: Collection[str]) -> dict[str, str]:
-        """What text for people calls these OBPIs, among all of this ledger's."""
+        """The short names of these OBPIs, which are unique within this ledger."""
         single = LedgerFiles({}, list(self._single_files), self._source)
         try:
             known = [

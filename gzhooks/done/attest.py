@@ -93,7 +93,7 @@ class Signer:
         return evidence
 
     def has_signed(self, earlier: Attestation, run: Run, edits: list[Edit]) -> bool:
-        """Whether signing again would add nothing to that attestation."""
+        """Whether this key has validly signed that attestation, with the same brief."""
         signature = earlier.evidence.signature
         if signature is None or signature.principal != self._principal:
             return False
@@ -302,7 +302,7 @@ class SecondAttestor:
         return next(own, None)
 
     def _merged_completions(self) -> set[str]:
-        """The completions that the trunk has. On the trunk itself, that is all."""
+        """The hashes of the completions that the trunk has. On a trunk, that is all."""
         repository = self._session.repository
         snapshots = [snapshot_at(repository, commit) for commit in self._merge_bases()]
         histories = [history_in(snapshot, self._obpi_id) for snapshot in snapshots]

@@ -1,9 +1,9 @@
 """Commits an attested run, and completes it. It never pushes.
 
-There are two ways. The work is committed, and the event that completes the run then
-names that commit, and goes in a second one. Or that event goes in the work's own
-commit. It is then appended to the ledger only after git has made the commit, so a
-commit that fails completes nothing, and the ledger never has to take a line back.
+With two commits, the first holds the work, and the second the event that completes the
+run, which names the first. With `single_commit`, that event goes in the work's commit.
+It is then appended to the ledger only after git has made the commit, so a commit that
+fails completes nothing, and the ledger never has to take a line back.
 
 git's hooks are asked before the commit is made, so that nobody attests what cannot be
 committed, and no hook changes what they attested.
@@ -182,7 +182,7 @@ def _fallbacks(work: Work) -> Iterator[str]:
 
 
 class ContentTrial(NamedTuple):
-    """What the pre-commit hook made of a commit."""
+    """The result of running the pre-commit hook on a commit's files."""
 
     objection: HookRefusal | None
     # The other files that it staged.
@@ -211,7 +211,7 @@ class CommitHooks:
         return hooks
 
     def ask_about_content(self) -> ContentTrial:
-        """Run the pre-commit hook. To stage a guarded file counts as refusing."""
+        """Run the pre-commit hook. If it stages a guarded file, that is a refusal."""
         if "pre-commit" not in self.to_ask:
             return ContentTrial(None, {})
         work = self._work
@@ -237,8 +237,8 @@ class CommitHooks:
     ) -> tuple[str, str | HookRefusal]:
         """Find a message that the hooks accept, from `suggested` or the work's own.
 
-        Returns it, and what they made of it with our trailer. If they accept none,
-        that is the first and their refusal of it.
+        Returns it, and the message as they left it, with our trailer. If they accept
+        none, it returns the first message and their refusal of that.
         """
         work = self._work
         first = suggested or work_message(work)
@@ -291,7 +291,7 @@ def added_paths(work: Work, added: dict[bytes, Version]) -> list[str]:
 
 
 def _ask_hooks(work: Work, commit: NewCommit, suggested: str | None = None) -> Accepted:
-    """Ask the hooks about a commit that needs no question. Raises if they object."""
+    """Run the hooks for a commit that no human is asked about. Raises a refusal."""
     hooks = CommitHooks(work, commit)
     objection, added = hooks.ask_about_content()
     answer = objection or hooks.find_message(suggested)[1]
@@ -311,7 +311,7 @@ def _ask_hooks(work: Work, commit: NewCommit, suggested: str | None = None) -> A
 # Completing a run
 
 
-def commit_run(work: Work, accepted: Accepted | None = None) -> Recorded:
+def commit_run(work: Work, accepted: Accepted | None) -> Recorded:
     """Commit and complete the run, in as many commits as the config says.
 
     `accepted` is what the hooks have passed for this very work, if they were asked.

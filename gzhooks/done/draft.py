@@ -179,7 +179,7 @@ def _comparable(lines: list[str]) -> bytes:
 def _attributed(
     typed: list[str], above: DiffLine, lost: list[DiffLine]
 ) -> list[tuple[DiffLine, str]]:
-    """Give lines that are new in the file to the lines of the diff that they follow.
+    """Pair each typed comment with the line of the diff that it follows.
 
     `lost` are the diff's own lines that were there. A new line that holds one of them,
     or is like one, is that line edited. What was added around it is a comment on it,

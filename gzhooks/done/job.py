@@ -80,7 +80,7 @@ class _Gaps(NamedTuple):
     committed: list[str]
     # Files that were changed by hand, which a completed run may cover.
     uncommitted: list[str]
-    # Of the commits that can still be repaired. None if there are none.
+    # The history of the commits that can still be repaired, if there are any.
     history: ProjectHistory | None = None
     # Where those start, unless that is the merge base with a trunk.
     base: ChangeBase | None = None
@@ -91,7 +91,7 @@ class _Gaps(NamedTuple):
 
 
 def first_job(session: Session, request: DoneRequest) -> Job:
-    """Take on the run that the request means. A refusal here has changed nothing."""
+    """Choose the run that the request means. A refusal here has changed nothing."""
     done = session.project.program.done
     # With these, the human may mean work of their own, beside a teammate's run.
     has_terms = bool(request.base or request.message)
@@ -289,7 +289,7 @@ def _gaps_with_no_run(session: Session, history: ProjectHistory) -> list[str]:
 
 
 def _open_for_gaps(session: Session, job: Job, gaps: _Gaps) -> Job | None:
-    """Reopen a completed run that can attest some of them, or else write a brief.
+    """Reopen a completed run that covers some of the gaps, or else write a brief.
 
     A brief is written only once, and only if no run was named.
     """

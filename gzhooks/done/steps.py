@@ -74,7 +74,7 @@ _MOST_ROUNDS = 4
 
 
 class Seen(Struct, frozen=True):
-    """All that a proposal rests on. If any of it changes, the proposal is stale."""
+    """The state that a proposal was made from. If any of it changes, that is stale."""
 
     branch: str | None
     head: str | None
@@ -87,7 +87,7 @@ class Seen(Struct, frozen=True):
 
 
 class Proposal(Struct, frozen=True, kw_only=True):
-    """All that is put to the human, as a value."""
+    """The review and the commit that a human is asked to approve."""
 
     attestor: str
     signer: Signer | Unsigned
@@ -114,7 +114,7 @@ class Proposal(Struct, frozen=True, kw_only=True):
 
     @property
     def name(self) -> str:
-        """What text for people calls its run."""
+        """The run's short name, for messages."""
         return self.work.session.name_of(self.obpi_id)
 
     @property
@@ -146,7 +146,7 @@ class Finished(Struct, frozen=True):
 class Stopped(Struct, frozen=True):
     """The human said no, so nothing is attested."""
 
-    # What a command should exit with, and the way on.
+    # The error that a command should exit with, which says what to type next.
     refusal: GzError
 
 

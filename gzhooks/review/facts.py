@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from gzhooks.change.edits import delta_of, paths_to_attest
+from gzhooks.change.edits import changes_of, delta_of, paths_to_attest
 from gzhooks.change.release_0_1 import as_edits
 from gzhooks.errors import GzError
 from gzhooks.git.patches import PatchDisplay
@@ -130,18 +130,18 @@ class WorkReview(Review, frozen=True, kw_only=True):
 
     @property
     def changes(self) -> Changes:
-        return {edit.path: delta_of(edit) for edit in self.edits}
+        return changes_of(self.edits)
 
     @property
     def changes_since(self) -> Changes | None:
         """What is new since the run was sent back, if that is known."""
         if self.since is None or self.since.cannot_tell:
             return None
-        return {edit.path: delta_of(edit) for edit in self.since.edits}
+        return changes_of(self.since.edits)
 
     @property
     def committed_changes(self) -> Changes:
-        return {edit.path: delta_of(edit) for edit in self.committed_edits}
+        return changes_of(self.committed_edits)
 
     @property
     def can_take_in(self) -> list[str]:
@@ -171,7 +171,7 @@ def review(work: Work, despite: str | None = None) -> WorkReview:
     guarded = compile_patterns(project.config.guarded)
     brief = run.brief.path if run.brief else None
     trials = work.repository.trials
-    rejections, since = _rejections_and_since(work, edits)
+    rejections, since = _rejections_and_since(work, edits, guarded)
     common = review_of(
         run,
         flags=inspection.flags,
@@ -220,27 +220,26 @@ def review(work: Work, despite: str | None = None) -> WorkReview:
 
 
 def _rejections_and_since(
-    work: Work, edits: dict[str, Edit]
+    work: Work, edits: dict[str, Edit], guarded: Scope
 ) -> tuple[list[Rejection], SinceReview | None]:
     """The run's rejections with each comment's status, and what is new since."""
     run, repository = work.run, work.repository
     if not run.rejections:
         return [], None
-    change = {path: delta_of(edit) for path, edit in edits.items()}
+    change = changes_of(edits.values())
     rejections = rejections_of(run, repository.objects, comment_statuses(work, change))
     # Anyone else has not seen what was sent back, so all of it is new to them.
     if last_review(run).actor.person != work.session.actor.person:
         return rejections, None
     since = interdiff(work, change)
     new = counted_edits(repository.trials, since.changes)
-    guarded = compile_patterns(work.project.config.guarded)
     files = reviewed_files(new, repository.trials, guarded.covers)
     patch = short_patch(repository, files, {edit.path: edit for edit in new})
     return rejections, SinceReview(new, files, patch, since.cannot_tell)
 
 
 def patches_of(
-    session: Session, review: WorkReview, *, only_new: bool = False
+    session: Session, review: WorkReview, *, only_new: bool
 ) -> Iterator[tuple[list[str], PatchDisplay]]:
     """The diff of the change, and of what was committed beside it, under a heading.
 
@@ -350,7 +349,7 @@ def _agents_base(work: Work) -> AgentsBase | None:
 
 
 def _hidden_by_base(work: Work) -> list[str]:
-    """The files that the change would hold if it started where it usually does."""
+    """The files with unattested commits that the given `--base` leaves out."""
     given, tree = work.baselines[0], work.tree
     without_base = replace(work.run, change_base=None)
     hidden = set()

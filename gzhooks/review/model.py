@@ -1,14 +1,14 @@
 """The one model of a review, which the terminal, /gz-done, JSON and the report draw.
 
-It holds what can be said of a run anywhere. `facts.py` adds what only a work tree can
-tell, and `audit/report.py` who attested it.
+It holds the facts that need no work tree. `facts.py` adds those that do, and
+`audit/report.py` adds who attested the run.
 """
 
 from collections.abc import Callable, Iterable
 
 from msgspec import Struct
 
-from gzhooks.change.edits import DraftEdit, delta_of, with_patches
+from gzhooks.change.edits import DraftEdit, changes_of, delta_of, with_patches
 from gzhooks.git.patches import Trials
 from gzhooks.git.versions import Changes, Delta, mode_of, status_of
 from gzhooks.pipeline.events import Counts, Edit, Flag
@@ -50,7 +50,7 @@ class Review(Struct, frozen=True, kw_only=True):
     # The warnings come first.
     flags: list[Flag]
     checks: list[ReviewedCheck]
-    # How many verifications it took: this one, and each that a check failed before.
+    # How many verifications it took: the failed ones, and the pass if there is one.
     tries: int
     # Why a human overrides the checks that failed, if any did.
     despite: str | None
@@ -112,7 +112,7 @@ def reviewed_files(
 ) -> list[ReviewedFile]:
     """One file for each edit, or for the two of a rename. Paths get `folder`."""
     by_path = {edit.path: edit for edit in edits}
-    renames = trials.renames({path: delta_of(edit) for path, edit in by_path.items()})
+    renames = trials.renames(changes_of(by_path.values()))
     whole = {
         new: Delta(by_path.pop(old).before, by_path[new].after)
         for new, old in renames.items()

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from gzhooks import disk
 from gzhooks.change.completions import CompletionSearch
-from gzhooks.change.edits import delta_of
+from gzhooks.change.edits import changes_of
 from gzhooks.change.release_0_1 import as_edits
 from gzhooks.errors import GzError
 from gzhooks.flags.characters import visible
@@ -128,7 +128,7 @@ def change_of(session: Session, obpi_id: str, change: str | None) -> Changes:
 
 
 def change_since_rejection(session: Session, obpi_id: str) -> Changes:
-    """What has changed since the run was sent back, or all of it if none can tell."""
+    """What has changed since the run was sent back, or if unknown, the whole change."""
     run = session.current(obpi_id).active
     if run is None or not run.rejections:
         message = f"{obpi_id} has no active run that was sent back."
@@ -174,7 +174,7 @@ def showable_change(
         edits = require_edits(session.project, run.attested)
     else:
         edits = as_edits(session.repository, run)
-    changes = {path: delta_of(edit) for path, edit in edits.items()}
+    changes = changes_of(edits.values())
     objects = session.repository.objects
     absent = [path for path in changes if not objects.has_versions(changes[path])]
     for path in absent:

@@ -94,7 +94,7 @@ def reviewed_comment(
 
 
 def read_rejections(project: Project, obpi_id: str) -> list[Rejection]:
-    """Those of an active run, for a reader who has only its marker."""
+    """Read an active run's rejections from the ledger, without opening a session."""
     obpi = fold(project).state.unfinished.get(obpi_id)
     if obpi is None or obpi.run is None:
         return []

@@ -58,7 +58,7 @@ def interdiff(work: Work, change: Changes) -> Interdiff:
 
 
 def _difference(repository: Repository, then: Edit, now: Delta) -> Delta | None:
-    """From the earlier edit, made where the file now starts, to the file as it is.
+    """The delta from the earlier edit, redone on the file's new base, to the file.
 
     None if that edit cannot be made there.
     """

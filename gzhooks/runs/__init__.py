@@ -1,1 +1,1 @@
-"""The use cases that move a run. Each works through a `Session`."""
+"""The commands that start, verify, send back and end a run, through a `Session`."""

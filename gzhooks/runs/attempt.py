@@ -37,15 +37,15 @@ class VerifyOptions(NamedTuple):
 
 
 class Attempt:
-    """Runs the formatters and the checks, and keeps how they ended."""
+    """Runs the formatters and the checks, and keeps their results."""
 
     def __init__(self, work: Work, options: VerifyOptions) -> None:
         self._options, self._tell = options, work.session.tell
         self._limit = options.limit or work.project.config.verify_timeout
         self._formatters: list[CheckResult] = []
-        # Those of the last round.
+        # The results of the last round of checks.
         self._checks: list[CheckResult] = []
-        # As the latest command left it.
+        # The work as the latest command left it.
         self.work = work
         # Why verification fails, if no command's failure says it. Nobody overrides it.
         self.fault: str | None = None
@@ -134,7 +134,7 @@ class Attempt:
         )
 
     def _round(self, *, is_last: bool = False) -> None:
-        """Get a result for each check, by running it if none stands."""
+        """Get a result for each check, by running it unless an earlier one is valid."""
         before, last_round = self.work, self._checks
         self._checks, has_run = [], False
         for command in self._options.commands(before):
@@ -154,7 +154,7 @@ class Attempt:
         for index, result in enumerate(self._checks):
             script = before.checks.scripts[result.check.command]
             inputs: str | None = self.work.inputs_of(script)
-            # Output voids only a pass that can be tried once more, with it in place.
+            # A check's own output voids only a pass, and only if a round is left.
             is_final = is_only_output and (is_last or result.check.exit_code)
             if inputs != before.inputs_of(script) and not is_final:
                 inputs = None
@@ -165,7 +165,7 @@ class Attempt:
     def _standing(
         self, command: str, last_round: list[CheckResult]
     ) -> list[CheckResult]:
-        """The check's latest results, if they stand for the files as they are.
+        """The check's latest results, if its files have not changed since.
 
         There are several if it ran on batches of files.
         """
@@ -196,7 +196,7 @@ class Attempt:
     def _may_reuse(
         self, script: Script, found: list[Check], event: StageCompleted
     ) -> bool:
-        """Whether a verification's results of one check stand for the same inputs."""
+        """Whether a check's recorded results may be reused, given the same inputs."""
         overrides = self._options.overrides
         if len(found) != len(script.calls()):
             return False  # It stopped before its last batch.

@@ -55,16 +55,16 @@ class CheckResult(Struct, frozen=True):
 
 
 class CheckWatcher:
-    """Is told how the checks are going. This one shows nothing; subclasses do."""
+    """Receives the checks' progress. This class shows nothing, and subclasses do."""
 
     def started(self, command: str) -> None:
-        """A command is about to run."""
+        """Called before a command runs."""
 
     def running(self, seconds: float, last_line: str) -> None:
-        """Hear that the check is still running, a few times a second."""
+        """Called a few times a second while the check runs."""
 
     def ended(self, result: CheckResult | None) -> None:
-        """Hear that the check has ended. It has no result if we were interrupted."""
+        """Called when the check ends. It has no result if we were interrupted."""
 
 
 def run_check(
@@ -133,9 +133,13 @@ def _count_tests(output: IO[bytes]) -> Counts | None:
     return read_counts(output_text(_end_of(output, MOST_BYTES_OF_ONE)))
 
 
+def _log_path(sha256: str) -> str:
+    return f"{_FOLDER}/{sha256}.log"
+
+
 def _keep_output(root: str, output: IO[bytes], sha256: str) -> str | None:
     """Save the output, and drop any past a limit. Returns its path, if it is saved."""
-    path = f"{_FOLDER}/{sha256}.log"
+    path = _log_path(sha256)
     try:
         cache_folder(root)
         os.makedirs(os.path.join(root, _FOLDER), exist_ok=True)
@@ -167,12 +171,9 @@ def drop_all_output(root: str) -> None:
 
 def recall(root: str, check: Check) -> CheckResult:
     """The result of a check that ran earlier, with its output if this clone has it."""
-    timed_out, log = (
-        check.exit_code == TIMED_OUT,
-        f"{_FOLDER}/{check.output_sha256}.log",
-    )
+    timed_out, log = check.exit_code == TIMED_OUT, _log_path(check.output_sha256)
     if re.fullmatch(r"[0-9a-f]{64}", check.output_sha256):
-        # The output only adorns a result, so an unreadable file counts as missing.
+        # The output decides nothing, so an unreadable file counts as missing.
         with suppress(OSError), open(os.path.join(root, log), "rb") as output:
             return CheckResult(check, timed_out, tail(output), log)
     return CheckResult(check, timed_out, "", None)

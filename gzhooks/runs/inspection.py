@@ -51,7 +51,7 @@ class Inspection:
 
     @cached_property
     def flags(self) -> list[Flag]:
-        """All of them: the diff's, the work tree's, and those of the last pass."""
+        """The flags of the diff, of the work tree, and of the last pass."""
         flags = [*self.diff.flags, *self._filter_flags(), *self.ignored_sources()]
         flags += map(self.diff.with_excerpt, self._recorded_flags())
         return in_order(flags)
@@ -67,7 +67,7 @@ class Inspection:
 
     @cached_property
     def committed_outside(self) -> Changes:
-        """What the same commits do outside the scope, that nothing accounts for."""
+        """The unattested changes that the run's commits make outside its scope."""
         work = self.work
 
         def is_outside(path: str) -> bool:
@@ -93,7 +93,7 @@ class Inspection:
 
     @cached_property
     def diff(self) -> Diff:
-        """The text of those files."""
+        """The diff of the files in `changes`."""
         changes = self.changes
         outside = self._uncommitted_outside - self.work.change.keys()
         unstored = {
@@ -106,7 +106,7 @@ class Inspection:
         return Diff(repository.objects, changes, renames, unstored)
 
     def _settings_above_project(self) -> Changes:
-        """What the same commits do to settings above a project in a subfolder."""
+        """The run's committed changes to settings above a project in a subfolder."""
         work, where = self.work, self.work.tree.where
         base = next(iter(work.baselines[0].bases), None)
         if not (where.folder and base):

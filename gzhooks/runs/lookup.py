@@ -89,7 +89,7 @@ def last_completed(project: Project, person: str, *, to_amend: bool) -> str | No
 
 
 def path_from_root(root: str, typed: str, folder: str) -> str:
-    """The path from the root, if it was typed from this folder. Else it stays as it is.
+    """Turn a path that was typed from `folder` into one from the root. Others stay.
 
     A shell completes names from its own folder, which may be a subfolder.
     """

@@ -1,8 +1,8 @@
 """Sends a run back, and keeps what its next review is compared with.
 
-That is the last review that a human was shown here, which is noted in the cache. It is
-not always of the latest work, since an agent may have gone on after it. If they were
-shown none, they have looked in some other way, and it is the work as it is.
+The next review is compared with the last one that a human was shown in this clone,
+which is noted in the cache. That is not always of the latest work, since an agent may
+have gone on after it. If no review was shown, the present work is taken instead.
 """
 
 import os
@@ -79,7 +79,7 @@ def forget_review(project: Project, obpi_id: str) -> None:
 
 
 def _reviewed(work: Work) -> Evidence:
-    """What the human who sends the work back has seen of it."""
+    """The evidence of the version of the work that the reviewer has seen."""
     noted = disk.read_file(work.project.root, _REVIEWED + work.obpi_id)
     for event in verifications(work.session.history(work.obpi_id), this_run=True):
         if event.payload_hash.encode() == noted and event.evidence.change:

@@ -107,7 +107,7 @@ class Checks(Struct, frozen=True):
 
     @property
     def trusted(self) -> tuple[str, ...]:
-        """The commands that `gz done` runs."""
+        """The commands that `gz done` runs: all but the `untrusted` ones."""
         return tuple(each for each in self.scripts if each not in self.untrusted)
 
 
@@ -164,7 +164,7 @@ def _command_of(entry: str | PathsCheck) -> str:
 def _applying(
     entries: Iterable[str | PathsCheck], changed: ChangedPaths
 ) -> dict[str, Script]:
-    """The entries that apply to the change, with those of one command as one."""
+    """The scripts that apply to the change. Entries with one command are merged."""
     scopes: dict[str, list[Scope] | None] = {}
     for entry in entries:
         if isinstance(entry, str):
@@ -184,7 +184,7 @@ def _applying(
 
 
 def _has_worked_on(history: History, person: str) -> bool:
-    """Whether this person, or nobody, began the OBPI's run, or they took it up.
+    """Whether this person began or resumed the run, or it has no known owner.
 
     Reopening a run does not count, since `gz done` may do that by itself.
     """

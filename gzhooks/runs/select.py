@@ -116,7 +116,7 @@ def merged_ids(session: Session) -> set[str]:
 
 
 def _at_work(session: Session, obpis: list[Obpi], *, paused: bool) -> list[str]:
-    """The ids of those OBPIs that a command with no id most likely means."""
+    """The ids of the OBPIs among these that a command with no id most likely means."""
 
     def is_here(obpi: Obpi) -> tuple[bool, ...]:
         worktree = obpi.runs[0].holder.worktree

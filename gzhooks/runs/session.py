@@ -75,7 +75,7 @@ class Session:
         return self
 
     def __exit__(self, kind: object, error: object, traceback: object) -> None:
-        # An ambiguous id is settled by the whole ids.
+        # An error uses short names, unless the user needs whole ids to choose between.
         if isinstance(error, GzError) and error.code != "AMBIGUOUS_ID":
             named = (each for each in self.state.ids if each in error.message)
             error.names |= {each: self.name_of(each) for each in named}
@@ -103,7 +103,7 @@ class Session:
         return self._folded.state
 
     def name_of(self, obpi_id: str) -> str:
-        """What text for people calls the OBPI."""
+        """The OBPI's short name, for messages."""
         return self.state.name_of(obpi_id)
 
     def reload(self, *obpi_ids: str) -> None:
@@ -226,7 +226,7 @@ class Session:
         return Recorded(history.obpi, events, events[-1].event_id)
 
     def _fold(self, *obpi_ids: str) -> SpareCopies:
-        """Fold the ledger, under the lock. Returns the spare copies, for that hold."""
+        """Fold the ledger. Returns the spare copies, valid while the lock is held."""
         spare_copies = SpareCopies(self.project, self.repository)
         self._folded = spare_copies.restore_and_fold(
             self.tell, {*obpi_ids, *self._also_wanted}, self._ledger_files
@@ -286,7 +286,7 @@ class Session:
                 )
 
     def _note_read_only(self) -> None:
-        """Say it once for an agent's conversation, or else once for the command.
+        """Warn that no spare copies are kept, once for each conversation or command.
 
         An agent's sandbox refuses the copy of every event, and one note is enough.
         """

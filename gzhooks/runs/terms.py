@@ -20,7 +20,7 @@ def terms_of(
     latest: Run | None = None,
     base: ChangeBase | None = None,
 ) -> Started:
-    """The terms of a run of this brief that comes after the `latest`."""
+    """The terms on which this brief's next run starts. `latest` is its last run."""
     return granted(session, requested_terms(session.project, brief, latest, base))
 
 

@@ -234,13 +234,13 @@ def _commits_since_say_why(work: Work, commit: str | None) -> bool:
 
 
 def _how_much_less(inspection: Inspection, then: _Earlier, now: Counts) -> str | None:
-    """The start of a sentence that compares the counts, if they are worse now."""
+    """A phrase such as "ran 3 tests, against 5", or None if the counts are no worse."""
     if now.ran < then.counts.ran:
         return f"ran {counted(now.ran, 'test')}, against {then.counts.ran:,}"
     more_skipped = now.skipped - then.counts.skipped
     if more_skipped <= 0 or not then.is_whole:
         return None
-    # A test that is skipped from birth is no loss.
+    # A new test that is skipped is no loss.
     tests = inspection.diff.tests
     if tests and more_skipped <= tests.count_added_cases():
         return None

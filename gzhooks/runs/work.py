@@ -106,7 +106,7 @@ def _read_brief(
 
 
 class Work:
-    """The run, the files as they were seen, and all that follows from those."""
+    """A run's files as read at one moment, with its change and its checks."""
 
     def __init__(
         self,
@@ -193,7 +193,7 @@ class Work:
 
     @cached_property
     def histories(self) -> list[ProjectHistory]:
-        """What accounts for the commits since each baseline, stacked runs included."""
+        """The history since each baseline, in which stacked runs' edits count too."""
         return [self._history_since(baseline) for baseline in self.baselines]
 
     def _history_since(self, baseline: Baseline) -> ProjectHistory:
@@ -286,7 +286,7 @@ class Work:
         return checks_for(*configs, of_brief, self.changed_paths, history, person)
 
     def inputs_of(self, script: Script) -> str:
-        """The hash of all that the check's result on this work would stand for."""
+        """The hash of the files and the clone that the check's result depends on."""
         key = script.command, *(script.files or ())
         if key not in self._inputs:
             self._inputs[key] = script.inputs(self.repository, self.content_id)
