@@ -17,7 +17,7 @@ from gzhooks.git.objects import (
     unknown_commit,
 )
 from gzhooks.git.repository import Repository
-from gzhooks.git.run import git_line, head_and_branch, is_shallow
+from gzhooks.git.run import head_and_branch, is_shallow, ref_named
 from gzhooks.hints import Hint
 from gzhooks.ledger.committed import added_lines
 from gzhooks.pipeline.events import ChangeBase
@@ -54,8 +54,7 @@ def name_base(session: Session, typed: str | None) -> ChangeBase | None:
     head, branch = head_and_branch(root)
     if head:
         _require_merge_bases(session, head, commit, typed)
-    full_name = ("rev-parse", "--verify", "--quiet", "--symbolic-full-name")
-    ref = git_line(root, *full_name, "--end-of-options", typed) or ""
+    ref = ref_named(root, typed)
     is_branch = ref.startswith(("refs/heads/", "refs/remotes/"))
     is_other_branch = is_branch and ref != f"refs/heads/{branch}"
     return ChangeBase(commit, ref if is_other_branch else None)
