@@ -74,7 +74,7 @@ def test_a_type_name_means_one_thing():
 def test_the_tests_mirror_the_package():
     packages = {path.parent.name for path in PACKAGE.glob("*/__init__.py")}
     folders = {path.parent.name for path in CHECKOUT.glob("tests/*/test_*.py")}
-    assert folders - {"faults", "gzkit", "released"} == packages
+    assert folders - {"faults", "gzkit", "manual", "released"} == packages
 
 
 def test_the_page_names_every_package():
