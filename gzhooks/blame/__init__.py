@@ -6,6 +6,6 @@ Each module builds on those above it:
     ends     the commits that complete a file's runs
     steps    the stretches of a file's history that runs or exceptions vouch for
     lineage  those of the steps that one file took, through its renames
-    runs     who stands behind a run
+    runs     a run's attestors, agents, checks and warnings
     lines    each line's status and runs
 """

@@ -21,7 +21,7 @@ from gzhooks.git.versions import Version
 
 
 class Walk:
-    """What the audit notes of some commits, which are given in order."""
+    """The audit's timeline and exceptions for some commits, given oldest first."""
 
     def __init__(self, commits: list[ProjectCommit], trials: Trials) -> None:
         self._trials = trials
@@ -33,7 +33,7 @@ class Walk:
         ]
 
     def chains(self, path: str, roots: list[Version], tip: Version) -> Chains:
-        """The path's chains. Runs come before an exception that has their commit."""
+        """The path's chains. Exceptions are used only if the runs do not suffice."""
         links, changes = self.timeline.links[path], self.timeline.changes[path]
         of_runs = [link for link in links if link.source != "exception"]
         chains = Chains(roots, [], of_runs, changes, tip, self._trials)
@@ -61,7 +61,7 @@ class Past:
         self.ancestry = Ancestry(objects.folder, tip, before)
 
     def is_before_set_up(self, commit: str) -> bool:
-        """Whether the commit leads to the set-up, whose content the audit trusts."""
+        """Whether the commit is older than the set-up, so the audit trusts it."""
         return commit not in self.ancestry.parents and not self._is_set_up(commit)
 
     def _is_set_up(self, commit: str) -> bool:

@@ -1,4 +1,4 @@
-"""Who stands behind the runs that a file's lines come from."""
+"""The attestors, agents, checks and warnings of the runs that `gz blame` names."""
 
 from msgspec import Struct
 
@@ -38,7 +38,7 @@ class BlamedRun(Struct, frozen=True):
 
 
 def describe_run(past: Past, run: RunInTree) -> BlamedRun:
-    """The run's facts. Its signatures meet the signers file at the tip."""
+    """The run's facts. Its signatures are checked against the tip's signers file."""
     state, verified = run.state, run.attested or Evidence()
     return BlamedRun(
         obpi_id=run.obpi_id,

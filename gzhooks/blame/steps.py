@@ -39,7 +39,7 @@ class FileStep(NamedTuple):
 
 
 def step_of_commit(past: Past, commit: str, path: str) -> FileStep | None:
-    """The step that this commit is by itself, if it is one."""
+    """The commit as a step, if its own runs or exception cover its whole change."""
     step, parents = _alone(past, commit, path), past.commit(commit).parents
     return _as_reviewed(past, step, parents[0], commit) if step and parents else step
 
@@ -163,7 +163,7 @@ def _vouches_for_all_of(run: RunInTree, path: str) -> bool:
 
 
 def _commits_of(past: Past, run: RunInTree, end: str, path: str) -> list[FileStep]:
-    """A step for each commit of such a run, if it vouches for what they led to."""
+    """A step for each commit made during a run that vouches for the whole file."""
 
     def is_its_work(commit: str) -> bool:
         is_active = run.obpi_id in past.commit(commit).after.folded.state.unfinished
@@ -202,9 +202,10 @@ def _putting_back(
 
 
 def _as_reviewed(past: Past, step: FileStep, start: str, end: str) -> FileStep | None:
-    """The step, with the old path's part in it if it renames a file.
+    """The step, marked as a new file or as a rename if its review showed it as one.
 
-    It goes from `start`, and `end` completes it. None if nothing vouches for that part.
+    It goes from `start`, and `end` completes it. None for a rename in which nothing
+    vouches for the removal of the old path.
     """
     if past.version(start, step.path):
         return step

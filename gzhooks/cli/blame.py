@@ -159,7 +159,7 @@ def _row(run: BlamedRun, name: str) -> list[str | Toned]:
 
 
 def _cautions(run: BlamedRun) -> Iterator[str]:
-    """Yield what a reader should know of a run, each to follow its name."""
+    """Yield warnings about a run. Each ends a sentence that begins with its name."""
     if run.despite:
         yield f"was attested although checks failed: {run.despite}"
     if run.warnings:
@@ -171,7 +171,7 @@ def _cautions(run: BlamedRun) -> Iterator[str]:
 
 
 def _remark(found: Blame, line: GitLine, vouched: Vouched) -> str | None:
-    """Return what the key says of a line's status, if it needs words."""
+    """Return the legend's sentence on a line's status, if it needs one."""
     names = ", ".join(found.names[obpi_id] for obpi_id in vouched.ids)
     if vouched.exception and vouched.exception.kind == "revert":
         whose = f", and brings back lines of {names}" if names else ""

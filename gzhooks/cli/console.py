@@ -200,7 +200,7 @@ def _write(paragraphs: Sequence[Paragraph], stream: TextIO) -> None:
 
 
 def page(root: str, command: str, *paragraphs: Paragraph) -> None:
-    """Say it through the pager that git would start for this command of its own."""
+    """Write the paragraphs through the pager that `git COMMAND` would use."""
     if not sys.stdout.isatty():
         say(*paragraphs)
         return

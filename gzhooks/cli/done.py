@@ -108,7 +108,7 @@ def _review(session: Session, request: DoneRequest, *, as_json: bool) -> int:
 
 
 def _answer(proposal: Proposal, decision: Decision, progress: ShowProgress) -> Step:
-    """Act on the decision. Words from the draft are dropped only once they are sent."""
+    """Act on the decision. A draft of comments is kept until they are recorded."""
     # A reason from a pipe does not come from the draft.
     if not (isinstance(decision, Reject) and sys.stdin.isatty()):
         return answer(proposal, decision, progress)
@@ -316,5 +316,5 @@ def _override_of(session: Session, obpi_id: str, change: str | None) -> list[Par
 
 
 def _warn_if_unsigned(signer: Signer | Unsigned) -> list[Paragraph]:
-    """Say why an attestation is unsigned. One that is signed has said so already."""
+    """Return why an attestation is unsigned, or nothing if it is signed."""
     return describe_signing(signer) if isinstance(signer, Unsigned) else []

@@ -52,7 +52,7 @@ def run(name: str, arguments: list[str]) -> int:
     """Run the hook for a stage or a script, and return its exit code."""
     try:
         if name == NEW_WORKTREE:
-            return _stand_in()
+            return _set_up_new_worktree()
         module, function = _HOOKS[name]
         if name == "pre-commit" and "--beside-lefthook" in arguments:
             _warn_of_replaced_hooks()
@@ -68,11 +68,11 @@ def run(name: str, arguments: list[str]) -> int:
         return 3
 
 
-def _stand_in() -> int:
+def _set_up_new_worktree() -> int:
     """Give this new worktree our hooks, if it lacks the folder where git looks."""
     from gzhooks.install.hooks_folder import HookFolder
 
-    HookFolder(os.getcwd()).stand_in()
+    HookFolder(os.getcwd()).fill_if_vacant()
     return 0
 
 

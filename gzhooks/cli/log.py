@@ -52,7 +52,7 @@ def _locate(
 
 
 def _show_other(args: Arguments, search: RunSearch, unknown: GzError) -> int:
-    """Show the reverted run, the path or the commit that the word means instead."""
+    """Take an argument that is no run's id for a reverted run, a path or a commit."""
     obpi_id = search.reverted_id(args.id)
     if obpi_id:
         return _show_obpi(search, obpi_id, args.json)

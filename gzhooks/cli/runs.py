@@ -275,7 +275,7 @@ def _comments_on(session: Session, run: Run) -> list[Paragraph]:
 def _report_review(
     session: Session, recorded: Recorded, work: Work | None, as_json: bool
 ) -> int:
-    obpi, evidence, allow = recorded.obpi, None, None
+    obpi, evidence, widen = recorded.obpi, None, None
     lines: list[Paragraph] = []
     if work and obpi.active:
         evidence = review(work)
@@ -294,11 +294,11 @@ def _report_review(
         ]
     if evidence and evidence.can_take_in:
         patterns = patterns_for(evidence.can_take_in, MOST_PATTERNS)
-        allow = session.project.program.allow(patterns, _id_to_type(session, obpi.id))
+        widen = session.project.program.allow(patterns, _id_to_type(session, obpi.id))
         advice = "If the other files belong to this work, run this, and verify again:"
-        lines += [Hint(advice, allow), ""]
+        lines += [Hint(advice, widen), ""]
     return report(
-        session, recorded, as_json, lines, evidence=evidence, allow_command=allow
+        session, recorded, as_json, lines, evidence=evidence, allow_command=widen
     )
 
 

@@ -234,7 +234,7 @@ def _owner(marker: Marker, person: str) -> str:
 
 
 def _remarks(project: Project, marker: Marker, person: str) -> list[str]:
-    """Return what the reader should know of a run, each to follow its id."""
+    """Return remarks on a run. Each ends a sentence that begins with its name."""
     from gzhooks.markers.files import is_idle
 
     program, details = project.program, marker.gzhooks

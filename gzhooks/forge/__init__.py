@@ -33,7 +33,7 @@ class CiRange(Struct, frozen=True):
     """The commits that a job is for, as its environment names them."""
 
     tip: str
-    # The commit that they are to go on top of, and the branch that may be past it now.
+    # The target's commit when the job was made, and its branch, which may have moved.
     base: str | None
     branch: str | None = None
     # In a merge queue, each request has passed by itself.
@@ -69,7 +69,7 @@ class Forge(Protocol):
 def annotations_for(
     problems: Sequence["CommitProblem"], flags: Sequence[Flag]
 ) -> list[Annotation]:
-    """One for each file of each problem, and then one for each warning.
+    """An annotation for each file of each problem, and then for each warning.
 
     A forge shows only the first few, so every problem comes once before any repeats.
     """

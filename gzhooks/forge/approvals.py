@@ -57,7 +57,7 @@ class _Permission(Struct):
 
 
 class Reviewers(NamedTuple):
-    """What became of a pull request's reviews."""
+    """A pull request's reviewers, by whether their approval counts."""
 
     approvers: list[str]
     # For each other reviewer, a sentence on why they do not count.

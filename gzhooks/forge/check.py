@@ -36,7 +36,7 @@ def check(
         return RangeReport(audit.commits, [], [], [], [], audit.problems)
     demands = Demands(complete=True, signers=signers)
     report = report_on(*commits, demands)
-    if not approvals or EXCUSED_CODES.isdisjoint(_codes(report)):
+    if not approvals or not _could_use_approval(report):
         return report
     if signers:
         tell("No approval is looked for, since none counts as a signature.")
@@ -47,13 +47,13 @@ def check(
         return _with_first(CommitProblem.of(error, None, ()), report)
     if found:
         report = report_on(*commits, demands._replace(approvals=found))
-    if lacking and not EXCUSED_CODES.isdisjoint(_codes(report)):
+    if lacking and _could_use_approval(report):
         return _with_first(lacking, report)
     return report
 
 
-def _codes(report: RangeReport) -> set[str]:
-    return {problem.code for problem in report.problems}
+def _could_use_approval(report: RangeReport) -> bool:
+    return any(problem.code in EXCUSED_CODES for problem in report.problems)
 
 
 def _with_first(problem: CommitProblem, report: RangeReport) -> RangeReport:
@@ -63,7 +63,10 @@ def _with_first(problem: CommitProblem, report: RangeReport) -> RangeReport:
 def _find_approvals(
     commits: _Commits, request: PullRequest | None, tell: Tell
 ) -> tuple[list[Approval], CommitProblem | None]:
-    """The request's own approval. Or else those of merged ones, and why it has none."""
+    """The approvals that cover the range, and the problem if the request has none.
+
+    If the request is not approved, those of the merged requests in it are returned.
+    """
     # httpx is slow to load, and most jobs pass without it.
     from gzhooks.forge.api import GitHubApi
     from gzhooks.forge.approvals import Approvals

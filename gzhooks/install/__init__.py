@@ -60,10 +60,12 @@ class Finding(Struct, frozen=True):
 
 
 class PlannedFiles:
+    """Changes to a project's files, which stay in memory until `apply`."""
+
     def __init__(
         self, root: str, is_off_limits: Callable[[str], bool] = lambda name: False
     ) -> None:
-        """A file that is off limits changes only if the user asked for just that."""
+        """A file that is off limits changes only through a `write` with `asked`."""
         self.root, self._is_off_limits = root, is_off_limits
         # None is a file to delete.
         self.changed: dict[str, bytes | None] = {}

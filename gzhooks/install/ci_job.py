@@ -203,7 +203,7 @@ def _require_origin(options: InitOptions, program: Program) -> Origin:
 
 
 def _source(origin: Origin) -> str:
-    """What pip installs, with no character that YAML, a shell or a forge acts on."""
+    """The origin as a URL for pip, escaped for YAML, a shell and the forge."""
     try:
         url = as_url(origin.url)
         if url.scheme == "ssh" and url.port is None:
@@ -268,7 +268,7 @@ def _with_job(file: _JobFile, source: str) -> _JobFile:
 
 
 def _runs_for_merge_requests(settings: Node) -> bool:
-    """Whether a job or the workflow has a rule that asks for them."""
+    """Whether a job or the workflow has a rule for merge request pipelines."""
     sections = settings.value if isinstance(settings, MappingNode) else []
     for _, section in sections:
         only = child(section, "only")
@@ -284,7 +284,7 @@ def _runs_for_merge_requests(settings: Node) -> bool:
 
 
 def _takes_a_key(file: _JobFile) -> bool:
-    """Whether a key on a new last line would join the file's settings."""
+    """Whether a job can be added to the file by appending its lines."""
     longer = file.with_text(f"{file.text}\nnew: 1\n")
     try:
         return child(longer.parse(), "new") is not None

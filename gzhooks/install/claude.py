@@ -113,7 +113,7 @@ _APPROVE = AgentHook(
     sample={"command_name": skill.NAME},
     answer=b'{"decision":"block"',
 )
-# It always has something to say of a project that cannot be read.
+# The doctor tries it with a broken config, to which it always answers.
 _STOP = AgentHook(STOP_SCRIPT, "Stop", sample_config=b"=", answer=b'{"systemMessage"')
 HOOKS = (GATE, _RESUME, _ROUTER, *_WATCHES, _APPROVE, _STOP)
 # The hooks that run often, and whose work the resident server also does.
@@ -178,7 +178,7 @@ class _SettingsWithPlugins(HooksFormat):
     object_keys = ("hooks", "enabledPlugins", "extraKnownMarketplaces")
 
     def script_of(self, entry: Settings, event: str) -> str | None:
-        """For a call of our server, the script whose work the server does."""
+        """The entry's script. For 0.2.0's call of our server, the one it replaced."""
         if claude_plugin.is_call(entry):
             return GATE.script if event == GATE.event else WATCH_SCRIPT
         return super().script_of(entry, event)
@@ -356,7 +356,7 @@ def _settings_flaws(project: Project, files: SettingsFiles) -> Iterator[Finding]
 
 
 def _check_entry(found: FoundEntry) -> Finding | None:
-    """An entry's flaw. None for a sound command."""
+    """A finding on an entry that Claude Code would not run as it should, or None."""
     program, title = found.project.program, found.hook.title
     if claude_plugin.is_call(found.ours.entry):
         message = f"{title} is registered as in 0.2.0, with no process behind it."

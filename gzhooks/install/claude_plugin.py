@@ -98,7 +98,7 @@ def plan_files(files: PlannedFiles, hooks: tuple[AgentHook, ...]) -> None:
 
 
 def pipes_folder() -> str:
-    """Where this user's servers and commands meet.
+    """The folder of the pipes through which hook commands find a running server.
 
     In a work tree, a pipe would stop programs that read every file. In git's folder,
     Claude Code's sandbox takes it for an attack, and renames it.
@@ -146,7 +146,7 @@ def _manifest(root: str, hooks: tuple[AgentHook, ...]) -> bytes:
 
 
 def _marketplace(root: str) -> str:
-    """A name of this project's own: Claude Code keeps one list for all projects."""
+    """The marketplace's name, which differs by project: Claude Code has one list."""
     return f"gzhooks-{crc32(os.fsencode(root)):08x}"
 
 
@@ -204,7 +204,7 @@ def is_call(entry: Settings) -> bool:
 
 
 def make_command(entry: Settings) -> None:
-    """Turn such an entry into one for a command, keeping what the user added to it."""
+    """Turn 0.2.0's call of our server into a command, with the user's own keys."""
     payload = entry.get("input")
     is_strict = isinstance(payload, dict) and payload.get("strict") is True
     if not is_strict:

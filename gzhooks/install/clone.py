@@ -1,4 +1,4 @@
-"""What a clone must know on every branch: its trunk, and which files are local.
+"""Records a clone's trunk and our ignore rules, so that they hold on every branch.
 
 Both are kept in git's own folder, which no checkout changes.
 """

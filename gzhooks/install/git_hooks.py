@@ -1,8 +1,8 @@
 """Sets up, removes and checks git's hooks.
 
 Each of git's stages reaches us through a hook manager, or a file of our own. A
-manager's files are committed, so they get as little as will do: whatever is there also
-reaches teammates who lack gzhooks. Every stage that no manager brings to us in this
+manager's files are committed, so we add as little as we can: whatever is there also
+reaches teammates who lack gzhooks. Every stage at which no manager calls us in this
 clone gets a file of our own in git's hooks folder.
 """
 
@@ -66,14 +66,14 @@ class _Routes:
         return candidates[0] if candidates else None
 
     def route(self, stage: str) -> str | None:
-        """What brings this stage to us, in words."""
+        """The name of what calls us at this stage, or None if nothing does."""
         other = self.other_route(stage)
         if other is None and self.hooks.runs_ours(stage):
             return _OWN_FILE
         return other
 
     def other_route(self, stage: str) -> str | None:
-        """What brings this stage to us, apart from our own file."""
+        """The name of what calls us at this stage, apart from our own file."""
         for manager in self.managers:
             if manager.is_installed(stage) and stage in manager.our_stages():
                 return manager.title
@@ -102,11 +102,11 @@ def plan_removal(files: PlannedFiles) -> None:
 
 
 def switch_on(project: Project) -> list[str]:
-    """Write our own file for each stage that no manager brings. Returns what to say."""
+    """Write our file for each stage where nothing else calls us. Returns a report."""
     routes = _Routes(project.root)
     kept = routes.hooks.kept_files()
     for hooks in (routes.hooks, *_in_other_worktrees(routes.hooks)):
-        hooks.stand_in()
+        hooks.fill_if_vacant()
     for stage in STAGES:
         if routes.other_route(stage):
             routes.hooks.remove(stage)
@@ -130,7 +130,7 @@ def switch_off(root: str) -> list[str]:
         kept = hooks.kept_files()
         removed += [stage for stage in STAGES if hooks.remove(stage)]
         lines += _describe_kept(hooks.kept_files() - kept)
-        hooks.stand_down()
+        hooks.vacate()
     remove_branch_ids(root)
     if removed:
         stages = ", ".join(dict.fromkeys(removed))
@@ -158,7 +158,7 @@ def missing_stages(root: str) -> list[str]:
 def missing_ids(project: Project) -> list[str]:
     """The ids of our hooks that git does not run."""
     try:
-        return ids_at(_Routes(project.root).missing_stages())
+        return ids_at(missing_stages(project.root))
     except GzError:
         # With --no-git-hooks, a manager's unreadable config is no reason to fail.
         return ids_at(STAGES)

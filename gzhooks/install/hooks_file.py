@@ -25,7 +25,8 @@ GATE_SCRIPT = "pipeline-gate.py"
 RESUME_SCRIPT = "pipeline-resume.py"
 STOP_SCRIPT = "pipeline-stop.py"
 WATCH_SCRIPT = "pipeline-watch.py"
-# The watch speaks only of a change, and the doctor makes none in the real project.
+# The config of the scratch project in which the doctor tries the watch. The watch
+# answers only after a change, and the doctor makes none in the real project.
 GUARDS_A_STRAY_FILE = b'guarded = ["stray"]\n'
 
 _NOT_INSTALLED = "This project uses gzhooks, which is not on PATH."
@@ -42,7 +43,7 @@ class AgentHook(NamedTuple):
     lesser_subjects: tuple[str, ...] = ()
     # The other keys that a new entry gets. The user may change them.
     defaults: Mapping[str, object] = {}
-    # The fields of a payload to which it has something to say.
+    # The fields of a payload that makes it answer.
     sample: Mapping[str, object] = {}
     # If the sample needs a scratch project, that one's config.
     sample_config: bytes | None = None

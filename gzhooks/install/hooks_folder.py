@@ -1,8 +1,8 @@
 """git's hooks folder, and our own files in it.
 
-Each of those first runs the hook that was there. That hook moves to a folder beside
-git's, under its own name. So it still finds what lies above it, and links in that
-folder lead to what lay beside it.
+Each of our files first runs the hook that it replaced. That hook moves to a folder
+beside git's, and keeps its name. So a path such as `../x` still works from it, and
+links in that folder lead to the files that were beside it.
 
 pre-commit and prek keep an earlier hook as `STAGE.legacy`, and run it. Where one of
 them has the stage, our file goes there, since installing them again would move it there
@@ -10,8 +10,8 @@ anyway. lefthook moves a file to `STAGE.old` when it takes a stage over, and no 
 runs it.
 
 A relative `core.hooksPath` names another folder in each worktree. If that is not
-committed, as husky's is not, a new worktree lacks it, and git runs no hook there. Our
-files then stand in, until the folder's owner writes its own over them.
+committed, as husky's is not, a new worktree lacks it, and git runs no hook there. We
+then create it with our files, until the folder's owner writes its own over them.
 """
 
 import os
@@ -24,7 +24,7 @@ from gzhooks.disk import read_file
 from gzhooks.errors import GzError
 from gzhooks.git.hooks import with_checksum
 from gzhooks.git.identity import git_settings
-from gzhooks.git.run import git_line, path_text, records, try_git
+from gzhooks.git.run import path_text, records, try_git
 from gzhooks.git.worktrees import find_location, list_worktrees
 from gzhooks.hosts.git import (
     HOOKS,
@@ -118,19 +118,14 @@ class HookFolder:
         self.path = os.path.realpath(path or self.where.hooks)
         self._earlier_folder = f"{self.path}-before-gzhooks"
 
-    @cached_property
-    def _common_folder(self) -> str:
-        common = git_line(self.top, "rev-parse", "--git-common-dir")
-        return os.path.join(self.top, str(common))
-
     @property
     def is_private(self) -> bool:
         """Whether it is this repository's alone, and never committed."""
-        return is_within(self.path, self._common_folder)
+        return is_within(self.path, self.where.common_folder)
 
     def default(self) -> "HookFolder":
         """The folder that git would use without `core.hooksPath`."""
-        return HookFolder(self.top, os.path.join(self._common_folder, "hooks"))
+        return HookFolder(self.top, os.path.join(self.where.common_folder, "hooks"))
 
     @property
     def is_in_the_work_tree(self) -> bool:
@@ -138,7 +133,7 @@ class HookFolder:
 
     @property
     def is_vacant(self) -> bool:
-        """Whether it is in the work tree, and is absent unless we have stood in."""
+        """Whether it is in the work tree, and is absent or was created by us."""
         if not self.is_in_the_work_tree:
             return False
         if os.path.lexists(self.path):
@@ -157,7 +152,7 @@ class HookFolder:
                 folders.append(HookFolder(top))
         return [folder for folder in folders if folder.path != self.path]
 
-    def stand_in(self) -> None:
+    def fill_if_vacant(self) -> None:
         """If the folder is vacant, fill it with our files, which git is to ignore."""
         if not self.is_vacant:
             return
@@ -169,8 +164,8 @@ class HookFolder:
             if is_free or is_our_file(self.path, stage):
                 self.install(stage)
 
-    def stand_down(self) -> None:
-        """Remove what `stand_in` wrote besides the files for our stages."""
+    def vacate(self) -> None:
+        """Remove what `fill_if_vacant` wrote besides the files for our stages."""
         for name in (NEW_WORKTREE, ".gitignore"):
             if is_our_file(self.path, name):
                 remove_with_empty_folders(os.path.join(self.path, name))
@@ -194,7 +189,7 @@ class HookFolder:
         return git_settings(self.top)
 
     def install(self, stage: str) -> None:
-        """Put our file first in line for this stage, or bring it up to date."""
+        """Write or update our file for this stage. A hook that was there is moved."""
         name = self._live_name(stage)
         path = os.path.join(self.path, name)
         for other in self._our_names(stage):
@@ -319,7 +314,7 @@ def _script_for(stage: str, hooks_folder: str, moved_folder: str | None) -> byte
 
 
 def call_and_go_on(stage: str, *, program: str = PROGRAM) -> str:
-    """Shell that calls our hook, and that the user's own lines may follow.
+    """Shell code that calls our hook, and exits only if that fails.
 
     A push needs `KEEP_REFS` before it.
     """

@@ -1,10 +1,9 @@
 """`gz init`: sets a project up, or joins one. Safe to repeat."""
 
 import os
-from collections.abc import Callable
 from typing import NamedTuple
 
-from gzhooks.errors import GzError
+from gzhooks.errors import GzError, Tell
 from gzhooks.git.repository import Repository, create_clone_secret
 from gzhooks.git.run import git, git_folder, git_line, path_text, project_files, records
 from gzhooks.git.worktrees import find_location
@@ -32,7 +31,6 @@ from gzhooks.install.own_files import (
 from gzhooks.install.registration import plan_registration
 from gzhooks.ledger.fold import fold
 from gzhooks.markers.read import read_state
-from gzhooks.paragraphs import Paragraph
 from gzhooks.pipeline.scope import compile_patterns
 from gzhooks.project import find_root
 from gzhooks.project.config import require_whole_project, salvage_project
@@ -40,7 +38,6 @@ from gzhooks.project.layout import CONFIG, LEDGER_BESIDE_GZKIT, OWN_LEDGER, Proj
 from gzhooks.runs.adopt import adopt
 from gzhooks.text import counted, listed
 
-# Claude Code comes first, since Copilot's plan depends on its settings.
 REGISTRATIONS = [
     claude.REGISTRATION,
     codex.REGISTRATION,
@@ -56,7 +53,7 @@ class InitResult(NamedTuple):
     to_commit: list[str]
 
 
-def init(options: InitOptions, tell: Callable[[Paragraph], None]) -> InitResult:
+def init(options: InitOptions, tell: Tell) -> InitResult:
     """Plan every file, and then write them all, unless this is a dry run."""
     root = _root(options.folder)
     _require_tracked_files_present(root)
@@ -132,7 +129,7 @@ def _require_tracked_files_present(root: str) -> None:
 
 
 def _switch_on(project: Project, options: InitOptions) -> SetupReport:
-    """Do what remains once the project's files are written."""
+    """Once the files are written, build the index and set up the clone and hooks."""
     # This builds the index, so that the gate's first call is a fast one.
     active = [run.marker.obpi_id for run in read_state(project.root).runs]
     with Repository(project.root) as repository:

@@ -68,7 +68,7 @@ def plan_project(
 
 
 def is_joining(root: str) -> bool:
-    """Whether the set-up is committed, and so is no longer one person's to change."""
+    """Whether the set-up is committed, so that `gz init` leaves tracked files alone."""
     is_committed = try_git(root, "cat-file", "-e", f"HEAD:./{CONFIG}") is not None
     return is_committed and _has_our_rules(root)
 
@@ -79,7 +79,7 @@ def is_shared(root: str, name: str) -> bool:
 
 
 def sharing_authors(project: Project) -> str | None:
-    """Why the project wants a ledger folder, if it does."""
+    """A warning if several authors share one ledger file, or else None."""
     if project.team or not _has_remote(project.root):
         return None
     recent = f"-{_COMMITS_FOR_AUTHORS}"

@@ -120,7 +120,7 @@ def plan_registration(
     """Plan the files that register our hooks, keeping all else that they hold."""
     file, asked = agent.file_in(files.root), agent.name in options.host
     lines = []
-    if not agent.is_default and (asked or has_ours(files.read(file))):
+    if not agent.is_default and (asked or _has_ours(files.read(file))):
         agent.format.plan_change(files, file, partial(_register, agent), asked=asked)
         lines.append(f"{agent.format.title} hooks: {file}. {agent.trust_step}")
     report = SetupReport(lines) + agent.plan_extras(files, options)
@@ -136,7 +136,7 @@ def _check_shared(
 ) -> Iterator[Finding]:
     """Warn if git ignores the file to commit, and its content `data` has our hooks."""
     file = agent.file_in(root)
-    if has_ours(data) and would_be_ignored(root, file):
+    if _has_ours(data) and would_be_ignored(root, file):
         message = f"git ignores {file}, so teammates do not get its hooks."
         path = os.path.relpath(os.path.join(root, file))
         share = NextCommand("git", "add", "--force", path)
@@ -157,7 +157,7 @@ def plan_unregistration(agent: AgentRegistration, files: PlannedFiles) -> None:
     # A file at the top serves each project of the repository.
     top = checkout_top(files.root) if agent.is_at_top else None
     is_needed = top is not None and has_other_projects(top, files.root)
-    if not agent.is_default and not is_needed and has_ours(files.read(file)):
+    if not agent.is_default and not is_needed and _has_ours(files.read(file)):
         agent.format.plan_change(files, file, agent.format.unregister)
         # A file that held only our hooks goes, in every clone.
         if "".join(file_text(files.read(file) or b"").split()) == agent.format.blank:
@@ -165,7 +165,7 @@ def plan_unregistration(agent: AgentRegistration, files: PlannedFiles) -> None:
     agent.remove_extras(files)
 
 
-def has_ours(data: bytes | None) -> bool:
+def _has_ours(data: bytes | None) -> bool:
     """Whether a file has a command of ours. It is not parsed, so it may be broken."""
     return f'{SIGNATURE}"'.encode() in (data or b"")
 
@@ -176,7 +176,7 @@ def check_registration(agent: AgentRegistration, project: Project) -> Iterator[F
     data = read_unless_masked(project.root, file)
     if agent.is_default:
         files = agent.settings_files(project)
-    elif has_ours(data):
+    elif _has_ours(data):
         files = {file: agent.format.parse(file, data)}
     else:
         yield from agent.check_unregistered(project)
@@ -291,7 +291,7 @@ def _is_right(found: FoundEntry, exit_code: int, output: bytes) -> bool:
 
 @contextmanager
 def sample_payload(project: Project, hook: AgentHook) -> Iterator[HostFields]:
-    """A payload to which the hook has something to say."""
+    """A payload that makes the hook answer, in a scratch project if it needs one."""
     payload = {"hook_event_name": hook.event, "cwd": project.root, **hook.sample}
     if hook.script == GATE_SCRIPT:
         # A shell command takes the gate through its parser as well as its table.

@@ -130,7 +130,7 @@ class Project(Struct, frozen=True, array_like=True):
         return self.config.ledger
 
     def ledgers_of(self, obpi_id: str) -> set[str]:
-        """Each file where the OBPI's rows belong."""
+        """The ledger files that may hold the OBPI's rows."""
         return {*self.ledgers} - {self.config.ledger} | {self.ledger_for(obpi_id)}
 
     def is_ledger(self, relative: str) -> bool:

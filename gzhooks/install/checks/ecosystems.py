@@ -43,7 +43,7 @@ class Ecosystem(NamedTuple):
 
 
 def _command(command: str, *, given: str = "*", saying: str = "") -> _Suggestions:
-    """One command, given a file at any depth that matches the globs and the regex."""
+    """Suggest the command if any file matches the globs `given` and the regex."""
 
     def suggest(folder: Folder) -> Iterator[str]:
         found = (each for each in folder.walk() if each.find(given))
@@ -226,7 +226,7 @@ def _meson(folder: Folder) -> Iterable[str]:
 
 
 def _terraform(folder: Folder) -> Iterator[str]:
-    """Its checks that need no credentials. `terraform test` creates real resources."""
+    """The checks that need no credentials. `terraform test` creates real resources."""
     yield "terraform fmt -check -recursive"
     is_wanted = not folder.parents or is_in_use(folder, "(terraform|tofu).validate")
     # A module that takes providers from its caller is not valid alone.

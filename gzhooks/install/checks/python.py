@@ -176,7 +176,10 @@ def _pytest_reaches(parent: Folder, folder: Folder) -> bool:
 
 
 def _pytest_arguments(folder: Folder) -> list[str]:
-    """The project's own, if it runs all its tests as one, or else to skip live ones."""
+    """Arguments for pytest: the project's own if they take all its tests.
+
+    Otherwise they leave out the folders of tests that need a running system.
+    """
     if "testpaths" in _pytest_settings(folder):
         return []
     usual = _usual_arguments(folder, "pytest")
@@ -192,7 +195,7 @@ def _pytest_arguments(folder: Folder) -> list[str]:
 
 
 def _mypy_targets(folder: Folder, settings: Settings) -> list[str] | None:
-    """What to give mypy. It is guessed only if there is no CI, and else None."""
+    """The arguments for mypy, or None if unknown. With no CI, they are guessed."""
     if settings.keys() & {"files", "packages", "modules"}:
         return []
     if usual := _usual_arguments(folder, "mypy"):

@@ -27,7 +27,7 @@ from gzhooks.text import file_bytes, file_text
 
 _OUR_JOBS = ".lefthook/gzhooks.yml"
 _HEADING = b"# Written by `gz init`.\n"
-# lefthook reads the first of these that exists. Comments in JSON are beyond us.
+# lefthook reads the first of these that exists. Its `.jsonc` form is not supported.
 _CONFIGS = [
     f"{name}.{extension}"
     for extension in ("yml", "yaml", "json", "toml")

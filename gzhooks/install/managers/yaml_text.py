@@ -66,7 +66,7 @@ def remove_key(text: str, mapping: MappingNode, key: str) -> str:
 
 
 def append(text: str, sequence: Node, item: object) -> str:
-    """The text with one more item in a list, or in the nothing after a bare key."""
+    """The text with one more item in a list. A key with no value gets a list."""
     if not items(sequence):
         return _fill(text, sequence, item)
     assert isinstance(sequence, SequenceNode)
