@@ -4,19 +4,22 @@ Never edit one: add another when a format grows.
 """
 
 import json
-import shutil
 from pathlib import Path
 
 import pytest
 
-from tests.released.history import import_release
+from tests.released.history import add_uncommitted, as_then, import_release
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/state.json"))
 # How each release's runs stand, newest first.
 OUTCOMES = {
     "0.1.0": ["sync", "implement", "aborted", "completed"],
     "0.2.0": ["sync", "completed", "implement", "aborted", "completed"],
+    "0.3.0": ["ceremony", "sync", "completed", "aborted", "completed"],
 }
+WITH_DELIVERIES = [
+    each for each in RELEASES if (each / "project/.gzkit/outbox").exists()
+]
 
 
 @pytest.fixture(params=RELEASES, ids=lambda path: path.name)
@@ -28,22 +31,13 @@ def release(request):
 def stored(repo, release, tmp_path):
     if (release / "history.fast-export").exists():
         repo = import_release(release, tmp_path / "imported")
-    shutil.copytree(release / "project", repo.root, dirs_exist_ok=True)
-    shutil.copytree(release / "git-folder", repo / ".git", dirs_exist_ok=True)
-    return repo
-
-
-def holds(now, then):
-    """JSON may gain keys, and nothing else."""
-    if isinstance(then, dict):
-        return all(key in now and holds(now[key], then[key]) for key in then)
-    return now == then
+    return add_uncommitted(release, repo)
 
 
 def test_the_ledger_is_valid_and_gives_the_same_state(stored, release):
     then = json.loads((release / "state.json").read_bytes())
     assert stored.state().keys() == then["pipeline"].keys()
-    assert holds(stored.gz("state", "--json").json, then)
+    assert as_then(stored.gz("state", "--json").json, then) == then
     assert stored.gz("ledger", "validate", "--json").json["events"] == len(
         stored.events()
     )
@@ -70,6 +64,7 @@ def test_spare_copies_still_restore(stored):
     assert stored.events() == before
 
 
+@pytest.mark.parametrize("release", WITH_DELIVERIES, ids=lambda path: path.name)
 def test_only_what_was_not_delivered_is_sent(stored):
     assert stored.gz("ledger", "drain", "--trust", "--json").json["deliveries"] == []
     (sent,) = stored.gz("lifecycle", "drain", "spec/demo", "--trust", "--json").json[

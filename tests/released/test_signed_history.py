@@ -15,8 +15,6 @@ after `gz init --team`. Its two keys were thrown away. On the branch `work`:
 `git-folder` our files in `.git`, and `branches.gitconfig` our part of git's config.
 """
 
-import base64
-import json
 import shutil
 from pathlib import Path
 
@@ -24,36 +22,17 @@ import pytest
 
 from tests.audit.support import audit
 from tests.blame.support import blamed
-from tests.released.history import import_release
-from tests.signing.support import SIGNERS, rechained
+from tests.released.history import exported_signers, import_release, needs_keygen
+from tests.signing.support import rechained
 
 RELEASE = Path(__file__).parent / "0.2.0"
 CAFE, TAX, RATES = "OBPI-0.1.0-01-cafe", "OBPI-0.1.0-04-tax", "OBPI-0.1.0-05-rates"
 COMPLETE, SIGNED = "--require-complete", "--require-signed"
-needs_keygen = pytest.mark.skipif(
-    not shutil.which("ssh-keygen"), reason="needs ssh-keygen"
-)
 
 
 @pytest.fixture
 def history(tmp_path):
     return import_release(RELEASE, tmp_path / "project")
-
-
-def exported(repo, obpi):
-    return repo.gz("obpi", "export", obpi, "--json").json["envelopes"]
-
-
-def signer_of(repo, envelope):
-    """Whose signature ssh-keygen finds on the envelope, or None if it is not good."""
-    payload = base64.b64decode(envelope["payload"])
-    principal = json.loads(payload)["predicate"]["attestor"]["principal"]
-    (signature,) = envelope["signatures"]
-    file = repo.write(".git/envelope.sig", base64.b64decode(signature["sig"]))
-    signed = b"DSSEv1 28 application/vnd.in-toto+json %d %b" % (len(payload), payload)
-    verify = ("-Y", "verify", "-n", "gzhooks", "-f", SIGNERS, "-I", principal)
-    result = repo.run("ssh-keygen", *verify, "-s", file, stdin=signed, code=None)
-    return principal if result.code == 0 else None
 
 
 def test_the_rebased_edit_is_carried_and_the_waiver_holds(history):
@@ -104,10 +83,7 @@ def test_the_audit_trusts_the_signatures_and_counts_the_second(history):
 def test_each_exported_attestation_verifies(history):
     shutil.copytree(RELEASE / "project", history.root, dirs_exist_ok=True)
 
-    signers = {
-        obpi: [signer_of(history, envelope) for envelope in exported(history, obpi)]
-        for obpi in (CAFE, TAX, RATES)
-    }
+    signers = {obpi: exported_signers(history, obpi) for obpi in (CAFE, TAX, RATES)}
 
     assert signers == {
         CAFE: ["one@example.com", "two@example.com"],
@@ -126,8 +102,7 @@ def test_an_edited_attestation_passes_neither_check(history):
 
     assert audit(history, "main..work", COMPLETE)[0] == []
     assert audit(history, "main..work", SIGNED)[0] == ["BAD_SIGNATURE"]
-    (envelope,) = exported(history, RATES)
-    assert signer_of(history, envelope) is None
+    assert exported_signers(history, RATES) == [None]
 
 
 def test_uninstalling_gives_back_what_a_file_held(history):
