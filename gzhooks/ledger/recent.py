@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 
 from gzhooks.ledger.files import LedgerFiles
-from gzhooks.ledger.fold import fold
+from gzhooks.ledger.fold import LedgerState, fold
 from gzhooks.pipeline.history import History
 from gzhooks.project.layout import Project
 
@@ -11,21 +11,24 @@ from gzhooks.project.layout import Project
 def recent_histories(
     project: Project,
     files: LedgerFiles,
+    state: LedgerState,
     most: int,
     is_wanted: Callable[[History], object],
     among: Collection[str] | None = None,
 ) -> list[History]:
     """Wanted histories, of which the `most` that moved last are sure to be included.
 
-    `among` limits the OBPIs that are read. Only a ledger folder tells when an OBPI
-    ended without its events being decoded, so one file's are all read.
+    `state` is the fold of `files`, and `among` limits the OBPIs that are read. Only a
+    ledger folder tells when an OBPI ended without its events being decoded, so one
+    file's are all read.
     """
 
     def read(ids: list[str]) -> list[History]:
+        if not ids:
+            return []
         folded = fold(project, set(ids), lambda: files)
         return list(filter(is_wanted, map(folded.history, ids)))
 
-    state = fold(project, files=lambda: files).state
     ids = [each for each in state.ids if among is None or each in among]
     times = {key: ended.ts for key, ended in state.ended.items() if ended.ts}
     undated = read([each for each in ids if each not in times])

@@ -11,7 +11,7 @@ from gzhooks.briefs.reader import Brief, brief_paths, documents, find_brief
 from gzhooks.errors import GzError
 from gzhooks.hints import Hint, NextCommand
 from gzhooks.ledger.files import list_ledger
-from gzhooks.ledger.fold import LedgerState
+from gzhooks.ledger.fold import LedgerState, fold
 from gzhooks.ledger.recent import recent_histories
 from gzhooks.pipeline import ids
 from gzhooks.pipeline.history import History
@@ -81,8 +81,10 @@ def last_completed(project: Project, person: str, *, to_amend: bool) -> str | No
         return bool(run and run.start.entry_point != "verify") and is_theirs(history)
 
     files = list_ledger(project)
+    state = fold(project, files=lambda: files).state
     for is_wanted in [is_to_amend, is_theirs] if to_amend else [is_theirs]:
-        found = [each.obpi for each in recent_histories(project, files, 1, is_wanted)]
+        histories = recent_histories(project, files, state, 1, is_wanted)
+        found = [each.obpi for each in histories]
         if found:
             return max((obpi.runs[0].updated_at, obpi.id) for obpi in found)[1]
     return None

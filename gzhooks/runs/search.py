@@ -72,7 +72,9 @@ class RunSearch:
         def logs_of(history: History) -> list[RunLog]:
             return [log for log, run in logs_with_runs(history) if is_wanted(run)]
 
-        histories = recent_histories(self.project, self._files, most, logs_of, among)
+        histories = recent_histories(
+            self.project, self._files, self.state, most, logs_of, among
+        )
         logs = [log for history in histories for log in logs_of(history)]
         logs += [log for log, run in self._reverted() if is_wanted(run)]
         logs.sort(key=lambda log: log.updated_at, reverse=True)
