@@ -621,7 +621,13 @@ def test_a_formatter_gets_only_changed_files_that_are_its_own(tree, command, fil
 
 
 @pytest.mark.parametrize(
-    "script", ["prettier --no-semi -w .", "prettier -w '?(.)*.js'"]
+    "script",
+    [
+        "prettier --no-semi -w .",
+        "prettier -w '?(.)*.js'",
+        "prettier -w '*.{js, ts}'",
+        pytest.param(f"prettier -w '{'{a,b}' * 40}'", id="too many choices"),
+    ],
 )
 def test_a_formatter_that_would_not_do_as_the_script_does_is_left_out(tree, script):
     assert list(formatters(tree({"package.json": package({"format": script})}))) == []
