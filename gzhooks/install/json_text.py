@@ -69,7 +69,7 @@ def _changed(text: str, old: Any, new: Any, margin: str, step: str) -> str:
     items, tail = _split(text)
     inner = (_margin_of(items[0].lead) if items else "") or margin + step
     on_one_line = _is_plain_list(new) and "\n" not in text
-    body = _Body(len(items), tail, None if on_one_line else inner)
+    body = _Members(len(items), tail, None if on_one_line else inner)
     for item, key, value in _paired(items, new):
         if item is None:
             body.add(key, _written(value, inner, step))
@@ -81,7 +81,7 @@ def _changed(text: str, old: Any, new: Any, margin: str, step: str) -> str:
     return text[0] + body.text(margin) + text[-1]
 
 
-class _Body:
+class _Members:
     """Builds the text between two brackets, from old and new items in their order."""
 
     def __init__(self, old_items: int, tail: str, indent: str | None) -> None:
