@@ -52,6 +52,6 @@ def follow_hint(project, span="main..HEAD"):
     return project.gz(*shlex.split(hint)[1:], stdin="y\n" * 5).text
 
 
-def squash(project, onto="main"):
-    project.git("reset", "-q", "--soft", project.git("merge-base", onto, "HEAD"))
+def squash(project):
+    project.git("reset", "-q", "--soft", project.git("merge-base", "main", "HEAD"))
     project.commit("Squashed")

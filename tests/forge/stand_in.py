@@ -68,7 +68,7 @@ def repository():
     }
 
 
-def pull_request(number, head, base, *, author="author", merge=None, into="main"):
+def pull_request(number, head, base, *, merge=None, into="main"):
     def branch(ref, sha):
         owner = account("example")
         return {
@@ -83,7 +83,7 @@ def pull_request(number, head, base, *, author="author", merge=None, into="main"
     links = "comments commits statuses html issue review_comments review_comment self"
     return {
         "number": number,
-        "user": account(author),
+        "user": account("author"),
         "head": branch("topic", head),
         "base": branch(into, base),
         "state": "closed" if merge else "open",
@@ -138,13 +138,13 @@ class GitHub:
         }
         self._reviews.setdefault(number, []).append(review)
 
-    def happens(self, event, number=1):
+    def happens(self, event):
         fields = {"id": 1, "node_id": "n", "url": URL, "actor": account("author")}
         fields |= dict.fromkeys(["commit_id", "commit_url", "performed_via_github_app"])
         fields |= {"event": event, "created_at": self._now()}
-        self._timelines.setdefault(number, []).append(fields)
+        self._timelines.setdefault(1, []).append(fields)
 
-    def committed(self, sha, parents, number=1):
+    def committed(self, sha, parents):
         person = {"name": "Author", "email": "a@example.com", "date": self._now()}
         unsigned = {"verified": False, "reason": "unsigned"}
         unsigned |= dict.fromkeys(["signature", "payload", "verified_at"])
@@ -161,7 +161,7 @@ class GitHub:
             "tree": {"sha": sha, "url": URL},
             "parents": [{"sha": each, "url": URL, "html_url": URL} for each in parents],
         }
-        self._timelines.setdefault(number, []).append(commit)
+        self._timelines.setdefault(1, []).append(commit)
 
     def brought(self, commits, request):
         for commit in commits:

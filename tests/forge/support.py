@@ -7,9 +7,9 @@ from urllib.parse import unquote
 from tests.forge.stand_in import REPOSITORY, TOKEN, pull_request
 
 
-def request_event(repo, base="main", head="HEAD", number=1):
-    head_id, base_id = repo.git("rev-parse", head, base).split()
-    return {"pull_request": pull_request(number, head_id, base_id, into=base)}
+def request_event(repo, number=1):
+    head, base = repo.git("rev-parse", "HEAD", "main").split()
+    return {"pull_request": pull_request(number, head, base)}
 
 
 def job_variables(folder, event, name="pull_request", github=None):

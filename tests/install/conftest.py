@@ -1,1 +1,1 @@
-from tests.hosts.git.conftest import only, origin, runner_homes  # noqa: F401
+from tests.hosts.git.conftest import origin, runner_homes  # noqa: F401

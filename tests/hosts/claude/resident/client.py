@@ -64,10 +64,10 @@ class Client:
 
 
 @contextmanager
-def connected(folder, command=SERVER, env=None):
+def connected(folder, command=SERVER):
     pipe = subprocess.PIPE
     with subprocess.Popen(
-        command, cwd=folder, env=env, stdin=pipe, stdout=pipe, stderr=pipe
+        command, cwd=folder, stdin=pipe, stdout=pipe, stderr=pipe
     ) as process:
         try:
             client = Client(process)
