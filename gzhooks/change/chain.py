@@ -180,7 +180,13 @@ class Chains:
         return start, [link for link in links if link.before != link.after]
 
     def dropped(self) -> list[ChainLink]:
-        """The attested edits that the tip lacks, and that nothing has replaced."""
+        """The attested edits that the tip lacks, and that nothing has replaced.
+
+        There are none if no chain reaches the tip, which may well hold them all. That
+        content is unattested, and needs a review anyway.
+        """
+        if not self.reaches(self._tip):
+            return []
         to_tip = self.chain_to_tip()
         used = {chain.rank for chain in to_tip}
         unused = [

@@ -66,6 +66,18 @@ def test_and_one_that_a_later_run_put_back_without_a_human(work):
     assert everywhere(work)[0] == ["NOT_COMPLETED"]
 
 
+def test_work_in_progress_on_top_of_an_edit_does_not_drop_it(work):
+    complete(work, {G: long(line0="g", line5="ours")})
+    work.start("More")
+    work.write(G, long(line0="g", line5="ours", line30="more"))
+    work.commit()
+
+    assert everywhere(work)[0] == ["NOT_COMPLETED"]
+    assert reported(work) == ([G], [])
+    assert "DROPPED" not in work.gz("done", stdin="y\n").out
+    assert everywhere(work)[0] == []
+
+
 def test_a_later_edit_that_was_made_on_top_does_not_explain_it(work):
     complete(work, {G: long(line0="g", line5="ours")})
     complete(work, {G: long(line0="g", line5="ours", line30="more")}, title="More")
