@@ -129,19 +129,24 @@ def drop_bad_changes(you, shop):
     shop.gz("done", "-m", "Regretted", stdin=YES)
     you.types("git revert", shop)
     assert (shop / CODE).read_text() == good
+    assert re.search(r"regretted +reverted", shop.gz("log").out)
 
 
 def stack(you, shop):
     shop.git("switch", "-qc", "logout")
     shop.start("Logout", "src/auth", env=AGENT)
-    shop.write("src/auth/logout.py", "def log_out(): ...\n")
+    logout = f"{FIXED}def log_out(): ...\n"
+    shop.write(CODE, logout)
     you.types("gz verify", shop, env=AGENT)
-    shop.write("src/auth/sessions.py", "SESSIONS = {}\n")
+    shop.write(CODE, f"{logout}SESSIONS = []\n")
     shop.gz("verify", env=AGENT)
     shop.git("add", "-A")
     shop.git("commit", "-qm", "Sessions", env=AGENT)
     you.types("git switch logout", shop, stdin=YES)
-    you.types("git switch sessions", shop, stdin=YES)
+    review = you.types("git switch sessions", shop, stdin=YES)
+    assert "+SESSIONS" in review
+    assert "+def log_out" not in review
+    assert "DROPPED" not in review
 
 
 def test_the_guides_monorepo_runs_only_the_check_that_applies(project):
