@@ -126,12 +126,12 @@ def _status(repository: Repository, comment: Comment, delta: Delta) -> CommentSt
     if blocks is None:
         return "changed"
     lines = range(comment.line, (comment.last_line or comment.line) + 1)
-    if comment.removed_from is None:
-        is_touched = any(_overlaps(block.old, lines) for block in blocks)
-    else:
+    places = [lines]
+    if comment.removed_from:
+        # The comment is about whatever took the removed lines' place.
         removals = repository.trials.blocks(Delta(comment.removed_from, delta.before))
         places = [each.new for each in removals or () if _overlaps(each.old, lines)]
-        is_touched = any(_meets(block, place) for block in blocks for place in places)
+    is_touched = any(_meets(block, place) for block in blocks for place in places)
     return "changed" if is_touched else "untouched"
 
 
@@ -141,7 +141,7 @@ def _overlaps(one: range, other: range) -> bool:
 
 
 def _meets(block: ChangedLines, place: range) -> bool:
-    """Whether the block changes what took some removed lines' place, or adds to it."""
+    """Whether the block changes these lines, or adds lines among or next to them."""
     if block.old:
         return _overlaps(block.old, place) or (
             not place and block.old.start == place.start

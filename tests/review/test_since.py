@@ -145,6 +145,9 @@ FATES = {
     "the next line": ({F: long(line5="wrong", line6="six")}, "untouched"),
     "its last line": ({F: long(line5="right")}, "changed"),
     "a line inside": ({F: WRONG.replace("4\nwrong", "4\nnew\nwrong")}, "changed"),
+    "a line just above": ({F: WRONG.replace("\n4\n", "\nnew\n4\n")}, "changed"),
+    "a line just below": ({F: WRONG.replace("wrong", "wrong\nnew")}, "changed"),
+    "a line further on": ({F: WRONG.replace("\n6\n", "\n6\nnew\n")}, "untouched"),
     "a rename": ({F: None, "src/moved.py": WRONG}, "untouched"),
     "a deletion": ({F: None}, "changed"),
     "no text": ({F: "\0"}, "changed"),
@@ -152,7 +155,7 @@ FATES = {
 
 
 @pytest.mark.parametrize("what", FATES)
-def test_a_comment_is_untouched_while_its_own_lines_are(work, what):
+def test_a_comment_is_untouched_until_its_lines_change_or_gain_a_neighbour(work, what):
     ready_for_review(work).gz("reject", "--at", f"{F}:5-6", "Fix")
     files, expected = FATES[what]
     for path, text in files.items():
