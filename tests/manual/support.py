@@ -1,6 +1,7 @@
 """The manual's pages, and a reader who follows one."""
 
 import json
+import os
 import re
 
 from tests.support import CHECKOUT, write_call
@@ -21,13 +22,15 @@ class Reader:
         self.untyped = blocks(page, "sh")
         self.unseen = blocks(page, "text")
 
-    def types(self, start, repo, **options):
+    def types(self, start, repo, env=None, **options):
         """Run the next block, which begins with `start`, and return what it printed."""
         block = self.untyped.pop(0)
         assert block.startswith(start)
         # Under `sh -e`, a failure before `&&` would not stop the block.
         lines = [f"{line} || exit" for line in block.splitlines()]
-        return repo.run("sh", "-c", "\n".join(lines), **options).text
+        # git itself cannot rebase under the awkward settings.
+        env = {"GIT_CONFIG_GLOBAL": os.path.expanduser("~/.gitconfig"), **(env or {})}
+        return repo.run("sh", "-c", "\n".join(lines), env=env, **options).text
 
     def sees(self, printed):
         """Assert that the page's next sample of output is part of what was printed."""
