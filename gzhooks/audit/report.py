@@ -196,7 +196,11 @@ def _unattested(history: ProjectHistory, runs: list[RunInTree]) -> list[Reviewed
     followed = [run for run in runs if run.state.followed and run.state.ending]
 
     def is_unattested(path: str) -> bool:
-        if project.is_ledger(path) or is_cache(path):
+        if (
+            project.is_ledger(path)
+            or is_cache(path)
+            or history.is_abandoned_brief(path)
+        ):
             return False
         is_vouched_for = path in briefs or any(each.covers(path) for each in followed)
         if is_vouched_for and not history.whole.is_guarded(path):

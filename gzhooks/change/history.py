@@ -43,6 +43,7 @@ from gzhooks.errors import GzError
 from gzhooks.git.objects import Commit, CommitRange, Objects, commits_that_change
 from gzhooks.git.patches import Trials
 from gzhooks.git.versions import Delta, Version, blob_of
+from gzhooks.pipeline import ids
 from gzhooks.pipeline.state import Run
 
 # How far back a file's history is searched for an edit that a branch dropped.
@@ -346,6 +347,26 @@ class ProjectHistory:
         chains, changes = self.chains(path), self.timeline.changes[path]
         since = (change.after for change in changes if change.position >= position)
         return chains.tip_is_valid or any(map(chains.reaches, since))
+
+    def is_abandoned_brief(self, path: str) -> bool:
+        """Whether the range added this brief, and then deleted it or aborted its run.
+
+        That is only a record, like the run's events, unless the path is guarded.
+        """
+        tip = self.whole.after
+        named = tip.project.brief_id(path)
+        if not named or self.is_guarded(path):
+            return False
+        if any(start.version(path) for start in self.starts):
+            return False
+        if tip.version(path) is None:
+            return True
+        try:
+            ended = tip.folded.state.ended
+        except GzError:
+            return False  # The audit reports a damaged ledger.
+        aborted = (each for each in ended if ended[each].ending == "aborted")
+        return any(ids.same(named, obpi_id) for obpi_id in aborted)
 
     def is_checked(self, path: str) -> bool:
         """Whether the audit of this range looks at the path."""

@@ -123,6 +123,12 @@ class Project(Struct, frozen=True, array_like=True):
         """What the path of every brief begins with. Empty if that is the root."""
         return f"{self.config.briefs}/".removeprefix("./")
 
+    def brief_id(self, path: str) -> str | None:
+        """The id in a brief's file name, or None if the path is not a brief's."""
+        stem, extension = os.path.splitext(os.path.basename(path))
+        is_named_so = stem.upper().startswith("OBPI-") and extension.lower() == ".md"
+        return stem if is_named_so and path.startswith(self.briefs_folder) else None
+
     def ledger_for(self, obpi_id: str) -> str:
         """The file to which the OBPI's events are appended."""
         if self.team:

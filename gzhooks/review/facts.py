@@ -1,6 +1,5 @@
 """The facts that a human is shown before they attest. JSON has them as `evidence`."""
 
-import posixpath
 from collections.abc import Iterator
 
 from msgspec import Struct
@@ -166,8 +165,12 @@ def review(work: Work, despite: str | None = None) -> WorkReview:
         path: status for path, status in work.other_files.items() if path not in briefs
     }
     inspection = Inspection(work)
-    committed = inspection.committed_outside
     history = work.baselines[0].history(work.repository, work.tree.head)
+    committed = {
+        path: delta
+        for path, delta in inspection.committed_outside.items()
+        if not history.is_abandoned_brief(path)
+    }
     guarded = compile_patterns(project.config.guarded)
     brief = run.brief.path if run.brief else None
     trials = work.repository.trials
@@ -270,14 +273,12 @@ def staged_versions_replaced(work: Work) -> dict[str, str]:
 
 def other_obpis_briefs(work: Work) -> dict[str, str]:
     """The uncommitted briefs of other OBPIs that have events, each with its id."""
-    folder = work.project.briefs_folder
     briefs = {}
     for path in work.tree.dirty:
-        stem, extension = posixpath.splitext(posixpath.basename(path))
-        is_brief = stem.upper().startswith("OBPI-") and extension.lower() == ".md"
-        if is_brief and path.startswith(folder) and not work.own_files.covers(path):
+        named = work.project.brief_id(path)
+        if named and not work.own_files.covers(path):
             for obpi_id in work.session.state.ids:
-                if ids.same(stem, obpi_id):
+                if ids.same(named, obpi_id):
                     briefs[path] = obpi_id
     return briefs
 

@@ -147,6 +147,7 @@ def stack(you, shop):
     assert "+SESSIONS" in review
     assert "+def log_out" not in review
     assert "DROPPED" not in review
+    assert "NOT ATTESTED" not in review
 
 
 def test_the_guides_monorepo_runs_only_the_check_that_applies(project):

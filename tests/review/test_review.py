@@ -42,6 +42,31 @@ def test_what_a_failed_run_left_outside_the_next_scope_fails_the_audit(work):
     assert everywhere(work) == (["NOT_COMPLETED"], [])
 
 
+def others_listed(work):
+    """The committed files that the next review, and the report, call unattested."""
+    report = work.gz("report", "main..", "--json").json
+    in_review = shown(work, work.start("Next"))["committed_outside"]
+    return in_review, [file["path"] for file in report["unattested"]]
+
+
+def test_the_brief_of_an_aborted_or_reverted_run_is_no_unattested_work(work):
+    work.start("Given up")
+    work.gz("abort")
+    work.commit()
+    work.write(F, long(line5="regretted"))
+    work.gz("done", "-m", "Regretted", stdin="y\n")
+    work.git("revert", "--no-edit", "HEAD")
+
+    assert others_listed(work) == ([], [])
+
+
+def test_but_a_brief_with_no_run_is(work):
+    brief = work.gz("obpi", "new", "Later", "--allow", "src", "--json").json["brief"]
+    work.commit()
+
+    assert others_listed(work) == ([brief], [brief])
+
+
 @pytest.mark.parametrize("how", ["rebase", "merge"])
 def test_what_came_from_the_trunk_is_not_shown(work, how):
     obpi_id = work.start("Ours", "src/a")
