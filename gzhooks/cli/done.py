@@ -91,8 +91,8 @@ def _review(session: Session, request: DoneRequest, *, as_json: bool) -> int:
             _offer_to_run_again(step, replies)
             step = run_again(step, progress)
             continue
-        if step.moved and sys.stdin.isatty():
-            # Whatever was typed ahead was meant for the last proposal.
+        if sys.stdin.isatty():
+            # What was typed before this review was shown is no answer to it.
             termios.tcflush(sys.stdin, termios.TCIFLUSH)
         if step.moved or step.review != last_review:
             title = Toned(f"Review of {step.name}", "name")

@@ -60,3 +60,21 @@ def test_a_keys_passphrase_is_asked_for_although_there_is_a_display(
     converse(worked, COMMANDS[0], asked, env={"DISPLAY": ":99"})
 
     assert "SSH SIGNATURE" in worked.git("show", "--format=raw", "HEAD")
+
+
+def test_a_yes_that_is_typed_while_the_checks_run_approves_nothing(project, tmp_path):
+    typed = tmp_path / "typed"
+    project.start(verify=[f"until test -e {typed}; do sleep 0.05; done"])
+    project.write("src/app.py", "x = 2\n")
+    head = project.git("rev-parse", "HEAD")
+    child = pexpect.spawn("gz done", cwd=project.root, timeout=300)
+
+    child.expect("until test")
+    child.sendline("y")
+    child.expect_exact("y\r\n")
+    typed.touch()
+    child.expect(r"/N\] ")
+    child.sendline("n")
+    child.expect(pexpect.EOF)
+
+    assert project.git("rev-parse", "HEAD") == head
