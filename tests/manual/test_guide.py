@@ -127,9 +127,9 @@ def drop_bad_changes(you, shop):
 
     shop.write(CODE, f"{good}# Regretted.\n")
     shop.gz("done", "-m", "Regretted", stdin=YES)
-    you.types("git revert", shop)
+    you.types("git restore", shop, stdin=YES)
     assert (shop / CODE).read_text() == good
-    assert re.search(r"regretted +reverted", shop.gz("log").out)
+    assert shop.subjects("HEAD^..") == ["Take back the rewrite"]
 
 
 def stack(you, shop):
