@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from math import ceil
 
 from gzhooks.flags.render import describe_notes, describe_warnings, diff_line
+from gzhooks.flags.summaries import read_counts
 from gzhooks.git.versions import status_of
 from gzhooks.paragraphs import Columns, Paragraph, Phrase, Tone, Toned, duration, moment
 from gzhooks.pipeline.commands import STALE
 from gzhooks.review.facts import AgentsBase, CheckNotRun, WorkReview
-from gzhooks.review.model import ReviewedFile
+from gzhooks.review.model import ReviewedCheck, ReviewedFile
 from gzhooks.review.rejections import describe_rejections
 from gzhooks.runs.checks import TIMED_OUT
 from gzhooks.runs.required import describe_kept
@@ -74,9 +75,18 @@ def _checks_that_ran(review: WorkReview) -> list[Paragraph]:
         took = duration(check.milliseconds / 1000) + (
             ", earlier" if check.reused else ""
         )
-        output = Toned(shortened(check.last_line, _LONGEST_OUTPUT), "faint")
+        output = Toned(_summary(check), "faint")
         rows.append([verdict, Toned(took, "faint"), check.command, output])
     return [heading, Columns(rows, indent=2)]
+
+
+def _summary(check: ReviewedCheck) -> str:
+    """The check's last line, or its count of tests if that line does not give it."""
+    tests = check.tests
+    if tests is None or read_counts(check.last_line):
+        return shortened(check.last_line, _LONGEST_OUTPUT)
+    skipped = f", {tests.skipped} skipped" if tests.skipped else ""
+    return f"{counted(tests.ran, 'test')} ran{skipped}"
 
 
 def _failures(review: WorkReview) -> list[Paragraph]:

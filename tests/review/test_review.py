@@ -42,6 +42,14 @@ def test_what_a_failed_run_left_outside_the_next_scope_fails_the_audit(work):
     assert everywhere(work) == (["NOT_COMPLETED"], [])
 
 
+def test_a_check_shows_its_tests_although_its_last_line_is_about_something_else(work):
+    vitest = " Test Files  1 passed (1)\n      Tests  2 passed | 1 skipped (3)\n"
+    work.write("src/said.txt", f"{vitest}   Duration  617ms\n")
+    work.start(verify=["cat src/said.txt"])
+
+    assert "cat src/said.txt  2 tests ran, 1 skipped" in work.gz("verify").out
+
+
 def others_listed(work):
     """The committed files that the next review, and the report, call unattested."""
     report = work.gz("report", "main..", "--json").json
