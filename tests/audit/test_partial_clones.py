@@ -31,7 +31,7 @@ def fetches(clone, *command):
     [["audit", "BASE..pr"], ["audit", "pr"], ["report", "BASE..pr"]],
     ids=["range", "whole", "report"],
 )
-@pytest.mark.quick_cases("file-range---checkout", "folder-whole---bare")
+@pytest.mark.quick_cases("folder-whole---bare")
 def test_a_blobless_clone_fetches_once(origin, tmp_path, command, flag):
     clone = origin.clone(tmp_path / "clone", "--filter=blob:none", flag)
     command = [
@@ -43,6 +43,7 @@ def test_a_blobless_clone_fetches_once(origin, tmp_path, command, flag):
     assert fetches(clone, *command) == (expected, 0)
 
 
+@pytest.mark.quick_cases("folder")
 def test_a_treeless_clone_fetches_twice(origin, tmp_path):
     clone = origin.clone(tmp_path / "clone", "--filter=tree:0")
     answer, count = fetches(clone, "audit", "origin/main..pr", "--require-complete")
@@ -50,6 +51,7 @@ def test_a_treeless_clone_fetches_twice(origin, tmp_path):
 
 
 @pytest.mark.parametrize("command", ["audit", "report", "flags"])
+@pytest.mark.quick_cases("folder-audit")
 def test_offline_it_names_the_cause(origin, tmp_path, command):
     clone = origin.clone(tmp_path / "clone", "--filter=blob:none", "--no-checkout")
     clone.git("remote", "set-url", "origin", tmp_path / "gone")

@@ -121,6 +121,9 @@ def test_a_commit_that_is_attested_much_later_gets_that_run(work):
 
 
 @pytest.mark.parametrize("how", ["rebase", "merge", "rebase and squash"])
+@pytest.mark.quick_cases(
+    "a folder and one commit-rebase and squash", "a file and two commits-merge"
+)
 def test_runs_keep_their_lines_as_the_trunk_moves(any_work, how):
     any_work.start("One")
     sneak(any_work, line1="a")

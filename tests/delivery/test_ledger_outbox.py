@@ -198,6 +198,7 @@ def test_four_drains_at_once_send_each_event_once(repo):
 @pytest.mark.parametrize(
     ("count", "tries"), [(20, 29), pytest.param(200, 299, marks=pytest.mark.full)]
 )
+@pytest.mark.quick_cases()
 def test_a_receiver_that_fails_every_third_request_gets_all_in_order(
     repo, count, tries
 ):

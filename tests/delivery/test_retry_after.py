@@ -51,6 +51,12 @@ def answered(plan, status, headers):
         (429, "", 1),
     ],
 )
+@pytest.mark.quick_cases(
+    "429-3600-3600",
+    "429-Sun, 06 Nov 1994 09:00:00 GMT-3600",
+    "429-86401-86400",
+    "5,000 digits",
+)
 def test_the_retry_comes_when_the_receiver_asks(plan, status, value, delay):
     stored = answered(plan, status, {"Retry-After": value, "Date": SENT})
     assert (stored["error"]["code"], stored["next_attempt_at"]) == (

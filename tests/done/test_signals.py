@@ -180,11 +180,7 @@ def is_finished(repo):
 @pytest.mark.parametrize("step", ["check", "question", *HOOK_STEPS, "attested"])
 @pytest.mark.parametrize("runner", RUNNERS)
 @pytest.mark.quick_cases(
-    "pre-commit-pre-commit-SIGINT-group",
-    "pre-commit-pre-commit-SIGHUP-group",
-    "pre-commit-post-commit-SIGTERM-alone",
-    "pre-commit-question-SIGTERM-alone",
-    "lint-staged-pre-commit-SIGINT-group",
+    "pre-commit-pre-commit-SIGINT-group", "lint-staged-pre-commit-SIGINT-group"
 )
 def test_other_work_ends_up_as_under_git_commit(
     template, tmp_path, runner, step, number, send
@@ -261,7 +257,7 @@ def test_a_signal_at_each_git_command_loses_nothing(template, tmp_path, runner, 
         assert is_finished(repo)
 
 
-@pytest.mark.quick_cases("one commit")
+@pytest.mark.quick_cases()
 def test_after_a_kill_at_each_git_command_other_commits_go_on(any_commits, tmp_path):
     any_commits.git("switch", "-qc", "work")
     any_commits.start("Login")

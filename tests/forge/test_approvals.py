@@ -221,6 +221,7 @@ methods = pytest.mark.parametrize("how", ["squash", "merge", "rebase"])
 
 @methods
 @pytest.mark.parametrize("approved", [True, False])
+@pytest.mark.quick_cases("True-squash", "False-merge")
 def test_a_merged_request_that_was_only_approved_passes(flow, github, how, approved):
     by_hand(flow, "outside", long(line5="first"), long(line5="second"))
     flow.git("switch", "-q", "develop")

@@ -31,7 +31,7 @@ SPARSE = {
 
 
 @pytest.mark.parametrize("patterns", SPARSE.values(), ids=SPARSE)
-@pytest.mark.quick_cases("file-cone", "file-patterns", "folder-all but the ledger")
+@pytest.mark.quick_cases("file-cone")
 def test_a_sparse_checkout_that_hides_the_project_is_named_everywhere(either, patterns):
     complete(either, {"src/app.py": "x = 2\n"})
     events = either.events()
@@ -97,7 +97,7 @@ def convert_line_endings(project):
 
 
 @pytest.mark.parametrize("spoil", [track_with_a_filter, convert_line_endings])
-@pytest.mark.quick_cases("file-track_with_a_filter", "folder-convert_line_endings")
+@pytest.mark.quick_cases("folder-convert_line_endings")
 def test_our_files_are_exempt_and_doctor_checks_that(either, spoil):
     spoil(either)
     obpi_id = either.start()

@@ -95,6 +95,7 @@ def test_hooks_that_are_not_registered(project):
         ({}, {"if": "Edit(src/**)"}, "`if`"),
     ],
 )
+@pytest.mark.quick_cases("group2-entry2-async")
 def test_a_gate_that_the_host_would_not_wait_for(project, group, entry, words):
     edit_gate(project, group, **entry)
 
@@ -111,6 +112,7 @@ def test_a_gate_that_the_host_would_not_wait_for(project, group, entry, words):
         ("exec sleep 5; pipeline-gate.py", "no answer in 2 s"),
     ],
 )
+@pytest.mark.quick_cases("exec /moved/pipeline-gate.py-exit 127")
 def test_a_gate_that_does_not_answer_as_it_should(project, command, words):
     edit_gate(project, command=f"{command} # gzhooks", timeout=2)
 

@@ -214,6 +214,7 @@ def test_what_is_committed_runs_where_git_converts_line_endings(
     assert "no problems" in teammate.run("git", "push", "origin", "HEAD:new").text
 
 
+@pytest.mark.quick_cases()
 def test_a_runner_that_the_user_installed_at_every_stage_stays(repo):
     repo.write(CONFIG, THEIRS)
     repo.run("pre-commit", "install", *(f"-t{stage}" for stage in STAGES))
@@ -287,6 +288,7 @@ LEFTHOOK_CONFIGS = {
 @pytest.mark.parametrize(
     ("name", "text"), LEFTHOOK_CONFIGS.items(), ids=LEFTHOOK_CONFIGS
 )
+@pytest.mark.quick_cases("lefthook.yml")
 def test_each_form_of_lefthooks_config(repo, tmp_path, name, text):
     repo.write(name, text)
     set_up(repo)

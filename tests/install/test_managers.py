@@ -148,7 +148,7 @@ def switch(repo):
     repo.git("switch", "-q", "main")
 
 
-@pytest.mark.quick_cases("our own git hooks", "pre-commit")
+@pytest.mark.quick_cases("pre-commit")
 def test_a_projects_life(team, bare_path):
     me, same = team.me, team.assert_as_without_us
     before = contents(me)

@@ -108,15 +108,7 @@ def stored(repo):
 
 
 @every_way
-@pytest.mark.quick_cases(
-    "discarded",
-    "stashed",
-    "on_another_branch",
-    "without_predecessor",
-    "on_a_deleted_branch",
-    "on_a_detached_head",
-    "committed_on_a_detached_head",
-)
+@pytest.mark.quick_cases("discarded", "on_a_deleted_branch")
 def test_doctor_names_the_event_and_its_fix_works_as_typed(project, strand):
     event = strand(project, diverge(project))
     before = stored(project)

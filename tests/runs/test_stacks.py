@@ -50,6 +50,7 @@ def merge(repo, branch):
 
 
 @pytest.mark.parametrize("onto", [True, False], ids=["onto", "plain"])
+@pytest.mark.quick_cases("folder-onto")
 def test_a_stack_of_three_is_merged_from_the_bottom_with_one_done_each(trunk, onto):
     # Each also changes a file of the layer below. Only `--onto` can do so nearby.
     gap = 2 if onto else 10

@@ -110,7 +110,7 @@ def test_agents_that_start_at_once_get_different_numbers(project, tmp_path):
 
 
 @pytest.mark.parametrize("on_main", ["no run", "the same run", "its completion"])
-@pytest.mark.quick_cases("file-its completion", "folder-the same run", "file-no run")
+@pytest.mark.quick_cases("folder-the same run")
 def test_a_switch_of_branch_is_no_fault_of_the_markers(either, on_main):
     if on_main != "no run":
         either.start()

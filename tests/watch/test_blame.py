@@ -162,6 +162,7 @@ def test_a_file_that_a_new_rule_guards_is_not_reported(project):
 
 
 @pytest.mark.parametrize("loss", ["never began", "deleted", "damaged"])
+@pytest.mark.quick_cases("damaged")
 def test_without_a_memory_only_what_changed_during_the_command_is_reported(
     project, loss
 ):

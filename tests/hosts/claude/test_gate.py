@@ -40,7 +40,7 @@ def refused(project, seen_as, cwd):
 @pytest.mark.parametrize(
     "place", ["plain", "subfolder", "symlink", "worktree", "mes données $x"]
 )
-@pytest.mark.quick_cases("symlink", "worktree", r"mes donn\xe9es $x")
+@pytest.mark.quick_cases("worktree")
 def test_every_captured_payload_gets_the_right_answer(tmp_path, place):
     project = Repo.create(
         tmp_path / place, {"src/app.py": "x = 1\n", "nb.ipynb": "{}", "s.py": ""}

@@ -48,6 +48,11 @@ def gemini(project):
         ("", ": > .gzkit/x; git commit --dry-run -a", False),
     ],
 )
+@pytest.mark.quick_cases(
+    "src/app.py-git commit -m x-True",
+    "src/auth-git commit -m x-False",
+    "-git add -A && git commit -m x-True",
+)
 def test_the_gate_refuses_just_what_the_hook_would(
     gemini, project, staged, command, refused
 ):
