@@ -179,7 +179,8 @@ def test_gitlabs_job(work, bare_path, tmp_path):
     base, head = work.git("rev-parse", "main"), with_traps(work, tmp_path)
     checkout = work.clone(tmp_path / "job")
     checkout.run(sys.executable, "-I", "-m", "venv", tmp_path / "image")
-    variables = job["variables"] | {
+    variables = {name: str(value) for name, value in job["variables"].items()}
+    variables |= {
         "PATH": f"{tmp_path}/image/bin{os.pathsep}{bare_path}",
         "GITLAB_CI": "true",
         "CI_COMMIT_SHA": head,
