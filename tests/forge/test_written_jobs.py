@@ -4,6 +4,7 @@ import json
 import os
 import re
 import sys
+from unittest.mock import patch
 
 import pytest
 import yaml
@@ -15,9 +16,13 @@ from tests.forge.stand_in import TOKEN
 from tests.forge.support import commands_in, job_variables
 from tests.support import BIN, Repo, clone_of_gzhooks
 
+# Whatever hash the project uses, uv installs only from a repository that uses this one.
+SHA_1 = {"GIT_DEFAULT_HASH": "sha1"}
+
 
 def written(repo, forge, file, tmp_path):
-    source = clone_of_gzhooks(tmp_path / "gzhooks")
+    with patch.dict(os.environ, SHA_1):
+        source = clone_of_gzhooks(tmp_path / "gzhooks")
     repo.git("switch", "-q", "main")
     repo.gz("init", "--no-git-hooks", "--ci", forge, "--repo", source.root)
     repo.gz("done", "-m", "Add the job", stdin="y\n")
@@ -66,6 +71,7 @@ class Runner:
             "PIPX_HOME": str(job / "pipx"),
             "PIPX_BIN_DIR": str(job / "bin"),
             "PIPX_DEFAULT_PYTHON": os.path.realpath(sys.executable),
+            **SHA_1,
         }
         for step in self.workflow["jobs"]["gzhooks"]["steps"]:
             step = evaluated(step, context)
@@ -182,6 +188,7 @@ def test_gitlabs_job(work, bare_path, tmp_path):
     variables = {name: str(value) for name, value in job["variables"].items()}
     variables |= {
         "PATH": f"{tmp_path}/image/bin{os.pathsep}{bare_path}",
+        **SHA_1,
         "GITLAB_CI": "true",
         "CI_COMMIT_SHA": head,
         "CI_MERGE_REQUEST_DIFF_BASE_SHA": base,
