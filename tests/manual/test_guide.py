@@ -4,47 +4,17 @@ import re
 
 import pytest
 
+from docs.draw_review import BEFORE, CODE, SKIP, TESTS, WITH_A_BUG
 from tests.manual.support import Reader, ask_registered_gate, blocks
 from tests.support import AGENT, Repo
 
 GUIDE = "docs/guide.md"
-CODE, TESTS = "src/auth/login.py", "tests/auth/test_login.py"
-FILES = {
-    ".gitignore": "__pycache__/\n",
-    # pytest starts sooner without the plugins of gzhooks' own tests.
-    "pyproject.toml": """\
-[tool.pytest]
-pythonpath = ["src"]
-addopts = ["--disable-plugin-autoload"]
-""",
-    CODE: """\
-def log_in(user, password):
-    return bool(password) and password == user["password"]
-""",
-    TESTS: """\
-import pytest
-from auth.login import log_in
-
-
-def test_the_right_password_passes():
-    assert log_in({"password": "right"}, "right")
-
-
-def test_an_empty_one_does_not():
-    assert not log_in({"password": ""}, "")
-""",
-}
-WITH_A_BUG = """\
-import hmac
-
-
-def log_in(user, password):
-    return hmac.compare_digest(user["password"], password)
-"""
+# The guide has the same example as the README's picture. pytest starts sooner without
+# the plugins of gzhooks' own tests.
+NO_PLUGINS = 'addopts = ["--disable-plugin-autoload"]\n'
+FILES = BEFORE | {"pyproject.toml": BEFORE["pyproject.toml"] + NO_PLUGINS}
 FIXED = WITH_A_BUG.replace("return", "return bool(password) and")
-SKIPPED = FILES[TESTS].replace(
-    "def test_an_empty", '@pytest.mark.skip(reason="flaky")\ndef test_an_empty'
-)
+SKIPPED = FILES[TESTS].replace(*SKIP)
 YES = "y\n"
 
 
