@@ -8,7 +8,6 @@ completed.
 """
 
 import os
-import posixpath
 from functools import partial
 from typing import NamedTuple
 
@@ -233,7 +232,7 @@ def _changed_by_hand(session: Session, tree: WorkTree) -> list[str]:
 
     def is_other_work(path: str) -> bool:
         is_new = tree.dirty[path].status == "added"
-        is_brief = posixpath.basename(path).startswith("OBPI-")
+        is_brief = session.project.brief_id(path) is not None
         if session.project.is_ledger(path) or (is_new and is_brief):
             return True
         return any(scope.covers(path) for scope in scopes)

@@ -243,6 +243,17 @@ def test_a_refusal_leaves_no_brief_and_no_wider_scope(worked):
     assert len(list(worked.root.rglob("OBPI-*.md"))) == 1
 
 
+def test_a_new_file_that_is_only_named_like_a_brief_is_part_of_the_work(work):
+    paths = ["src/OBPI-parser.py", "src/OBPI-format.md"]
+    for path in [F, *paths]:
+        work.write(path, "by hand\n")
+
+    work.gz("done", "-m", "Parse", stdin="y\n")
+
+    assert work.git("status", "--porcelain", "--", *paths).strip() == ""
+    assert everywhere(work)[0] == []
+
+
 def test_an_index_that_lacks_the_completion_is_mended(worked):
     worked.gz("done", stdin="y\n")
     ledger = f".gzkit/ledger/{worked.id}.jsonl"
