@@ -11,7 +11,7 @@ from gzhooks.forge import Annotation, CiRange
 from gzhooks.project.layout import CONFIG
 from gzhooks.text import inert
 
-FULL_HISTORY = '`GIT_DEPTH: "0"` under the job\'s variables'
+FULL_HISTORY = "`GIT_DEPTH: 0` under the job's variables"
 REPORT = "gl-code-quality-report.json"
 
 

@@ -304,7 +304,7 @@ def plan_job_removal(planned: PlannedFiles) -> None:
         file = _JobFile.read(planned, forge)
         lines = map(re.escape, template.split("\n"))
         as_written = re.sub("%[A-Z]+%", ".*", r"\r?\n".join(lines))
-        # The depth means the same in quotes, as the manual spells it.
+        # The depth means the same in quotes.
         as_written = as_written.replace(re.escape("DEPTH: 0"), "DEPTH: .?0.?")
         # A line that is indented would go on with the job.
         goes_on = r"(?:(?: *#.*)?\r?\n)* +[^\s#]"
