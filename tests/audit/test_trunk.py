@@ -75,6 +75,15 @@ def test_a_gate_that_only_warns_only_warns(remote):
     assert "warning" in push(remote, env=AGENT)
 
 
+def test_a_planned_gate_lets_a_free_edit_follow_an_attested_one(remote):
+    configure(remote, gate='"planned"')
+    push(remote)
+    complete(remote, {"src/app.py": "x = 2\n"})
+    remote.write("src/app.py", "x = 2\ny = 3\n")
+    remote.commit()
+    assert "no problems." in push(remote, env=AGENT)
+
+
 def publish(project):
     """Push as a human, and give an attested fix that the remote has."""
     project.start("Fix")

@@ -78,6 +78,21 @@ def test_work_in_progress_on_top_of_an_edit_does_not_drop_it(work):
     assert everywhere(work)[0] == []
 
 
+def test_work_in_place_of_an_edit_is_reviewed_from_the_trunks_version(work):
+    complete(work, BOTH)
+    work.git("checkout", "main", "--", G)
+    squash(work)
+    work.start("More")
+    work.write(G, long(line0="g", line30="more"))
+    work.commit()
+
+    assert everywhere(work)[0] == ["NOT_COMPLETED"]
+    said = work.gz("done", stdin="y\n").out
+    assert "1 file changed in scope: +1 -1" in said
+    assert "-ours" not in said
+    assert everywhere(work)[0] == []
+
+
 def test_a_later_edit_that_was_made_on_top_does_not_explain_it(work):
     complete(work, {G: long(line0="g", line5="ours")})
     complete(work, {G: long(line0="g", line5="ours", line30="more")}, title="More")
