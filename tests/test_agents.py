@@ -148,6 +148,7 @@ def test_only_the_person_may_push_work_in_progress_to_the_trunk(hooked):
         ("opencode", {"OPENCODE": "1", "AGENT": "1"}, None),
     ],
 )
+@pytest.mark.quick_cases("codex-environment0-s", "gemini-environment3-None")
 def test_every_other_agent_is_named_and_can_neither_attest_nor_waive(
     project, name, environment, session
 ):

@@ -43,7 +43,7 @@ def test_a_blobless_clone_fetches_once(origin, tmp_path, command, flag):
     assert fetches(clone, *command) == (expected, 0)
 
 
-@pytest.mark.quick_cases("folder")
+@pytest.mark.quick_cases()
 def test_a_treeless_clone_fetches_twice(origin, tmp_path):
     clone = origin.clone(tmp_path / "clone", "--filter=tree:0")
     answer, count = fetches(clone, "audit", "origin/main..pr", "--require-complete")

@@ -3,6 +3,7 @@
 import json
 import re
 
+import pytest
 from markdown_it import MarkdownIt
 
 from tests.audit.support import CONFIG, LEDGER, audit, complete
@@ -10,6 +11,7 @@ from tests.audit.support import CONFIG, LEDGER, audit, complete
 NASTY = "a|b `` <img src=x> [link](http://x) @someone #1 **b** \\| \x1b[2J`"
 
 
+@pytest.mark.quick_cases("folder")
 def test_it_gives_each_run_and_what_nobody_attested(either, tmp_path):
     either.git("switch", "-qc", "pr")
     either.start("Log in", "src/**", verify=["echo 3 passed"])
@@ -71,6 +73,7 @@ def test_it_has_no_output_unless_that_is_asked_for(project):
         assert "hunter2" in project.gz("report", "main..", "--output", *form).out
 
 
+@pytest.mark.quick_cases("one commit")
 def test_it_says_when_the_checks_ran_on_other_content(any_commits):
     repo = any_commits
     repo.git("branch", "release")
@@ -196,6 +199,7 @@ def test_a_large_change_fits_a_pull_request(project):
     assert len(project.gz("report", "main..", "--json").json["runs"][0]["files"]) == 600
 
 
+@pytest.mark.quick_cases()
 def test_a_report_of_many_runs_is_cut_to_fit_with_the_problems_first(project):
     project.git("switch", "-qc", "pr")
     folder = "\xe9" * 120

@@ -64,6 +64,7 @@ def test_a_branch_from_before_the_set_up_that_is_merged_after_it_is_unattested(p
     assert blamed(project, "src/app.py") == {"late": "unattested"}
 
 
+@pytest.mark.quick_cases("a folder and one commit")
 def test_work_in_progress_belongs_to_its_run_once_that_is_completed(any_work):
     any_work.start("Slow")
     sneak(any_work, line1="a")
@@ -168,6 +169,7 @@ def test_two_squashes_that_git_joined_each_keep_their_lines(work):
     assert blamed(work) == {"a": "attested ours", "theirs": "attested theirs-3"}
 
 
+@pytest.mark.quick_cases("a file and two commits")
 def test_a_branch_that_lives_on_after_its_squash(any_work):
     any_work.start("One")
     sneak(any_work, line1="a")
@@ -193,6 +195,7 @@ def test_a_conflict_that_was_settled_by_hand_is_unattested_until_it_is_shown(wor
     assert blamed(work) == {"both": "attested ours"}
 
 
+@pytest.mark.quick_cases("a folder and one commit")
 def test_a_rename_keeps_each_lines_run(any_work):
     sneak(any_work, line30="sneaked")
     any_work.git("branch", "-f", "main")

@@ -253,6 +253,7 @@ JOINED_WRONGLY = {
 
 
 @pytest.mark.parametrize("content", JOINED_WRONGLY.values(), ids=JOINED_WRONGLY)
+@pytest.mark.quick_cases("another word")
 def test_a_join_counts_only_if_it_is_gits_own(work, content):
     joined(work, [{F: long(line10="a")}], [{F: long(line12="b")}])
     work.write(F, content)

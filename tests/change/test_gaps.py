@@ -27,6 +27,7 @@ def commit_in_a_dropped_run(project, files):
 
 
 @pytest.mark.parametrize("then", ["nothing", "rebase", "merge"])
+@pytest.mark.quick_cases("rebase")
 def test_content_that_a_later_edit_replaced_must_be_attested_again(work, then):
     obpi_id = complete(work, {F: long(line1="first")})
     complete(work, {F: long(line1="second")}, obpi_id=obpi_id)

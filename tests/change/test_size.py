@@ -68,6 +68,7 @@ SAVED = {
 
 
 @pytest.mark.parametrize("save", SAVED.values(), ids=SAVED)
+@pytest.mark.quick_cases("crlf", "bom")
 def test_the_file_reads_the_same_however_it_was_saved(large, save):
     large.write(large.file, save((large / large.file).read_bytes()))
 

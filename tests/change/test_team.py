@@ -26,6 +26,7 @@ def test_the_audit_passes_only_what_was_shown_and_its_hints_mend_the_rest(
 
 @pytest.mark.parametrize("move", ["break", "rebase"])
 @pytest.mark.parametrize("when", ["finish_after", "finish_during"])
+@pytest.mark.quick_cases("finish_after-rebase", "finish_during-break")
 def test_a_move_that_breaks_the_check_leaves_nothing_attested(when, move):
     """These steps of the machine also run by default."""
     team = Team()

@@ -37,6 +37,7 @@ def test_a_path_has_the_runs_that_changed_it_newest_first(either):
     assert either.gz("log", "README.md").out == "No run has changed README.md.\n"
 
 
+@pytest.mark.quick_cases("file")
 def test_a_path_is_found_in_an_evidence_file_and_in_a_reverted_run(either):
     many = finish(either, "Many", *(f"src/many/{number}.py" for number in range(400)))
     assert list(either.root.glob(".gzkit/evidence/*"))
@@ -87,6 +88,7 @@ def test_a_word_that_is_none_of_them_is_refused(project, typed):
     assert error["message"].endswith("Nor is it a path or a commit.")
 
 
+@pytest.mark.quick_cases("folder")
 def test_each_runs_commit_is_found_on_its_own_branch(either):
     commits = {}
     for number in range(6):

@@ -33,6 +33,7 @@ def stuck_plan(plan):
     return plan
 
 
+@pytest.mark.quick_cases()
 def test_after_an_outage_the_summary_gives_one_command_that_delivers_all(repo):
     record(repo, *(event for number in range(3) for event in chain(number, 2)))
     with receiver(([401] * 3 + [200] * 6).__getitem__) as (url, _):

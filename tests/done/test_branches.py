@@ -27,6 +27,7 @@ def checked_out(repo, tmp_path, branch):
 
 
 @pytest.mark.parametrize("flags", [[], ["--base", "main"]], ids=["plain", "base"])
+@pytest.mark.quick_cases("file-plain", "folder-base")
 def test_it_takes_the_branchs_run_whoevers_it_is(either, tmp_path, flags):
     obpi_id = pushed_run(either, "cloud")
     clone = checked_out(either, tmp_path, "cloud")

@@ -53,7 +53,7 @@ CLEAR = {
 
 
 @pytest.mark.parametrize("where", CLEAR)
-@pytest.mark.quick_cases("a removed line", "a file's header", "like a diff", "a reason")
+@pytest.mark.quick_cases("a reason", "like a diff")
 def test_what_is_typed_belongs_to_the_line_above(ready, where):
     edits, expected = CLEAR[where]
     at_a_terminal(ready, "done", keys=["r"], env=editor(*edits))
@@ -83,6 +83,7 @@ DOUBTFUL = {
 
 
 @pytest.mark.parametrize("what", DOUBTFUL)
+@pytest.mark.quick_cases("on the same line")
 def test_an_edit_of_the_diff_itself_is_shown_before_it_is_sent(ready, what):
     edits, expected = DOUBTFUL[what]
     screen = at_a_terminal(ready, "done", keys=["r", "y"], env=editor(*edits)).out
@@ -130,6 +131,7 @@ def test_with_nothing_typed_nothing_is_sent(ready):
 
 
 @pytest.mark.parametrize("how", ["fails", "is killed with gz"])
+@pytest.mark.quick_cases("fails")
 def test_comments_outlast_an_editor_that_is_quit(ready, how):
     if how == "fails":
         env = editor(COMMENT, then="1")

@@ -45,6 +45,9 @@ def test_a_hook_that_demands_a_type_takes_every_commit(any_commits):
 
 @pytest.mark.parametrize("ticket", TICKETS)
 @pytest.mark.parametrize("committed", [False, True], ids=["in the tree", "committed"])
+@pytest.mark.quick_cases(
+    "one commit-in the tree-in a trailer", "two commits-committed-in the subject"
+)
 def test_a_hook_that_demands_a_ticket_takes_every_commit(
     any_commits, ticket, committed
 ):
@@ -157,7 +160,7 @@ def test_a_hook_that_never_settles_is_a_refusal(project):
 
 
 @pytest.mark.parametrize("keys", ["y\n", "a\ny\n"], ids=["by the hint", "by the key"])
-@pytest.mark.quick_cases("one commit-by the key", "two commits-by the hint")
+@pytest.mark.quick_cases("one commit-by the key")
 def test_a_staged_pre_commit_config_outside_the_scope(any_commits, keys):
     any_commits.write(".pre-commit-config.yaml", "repos: []\n")
     any_commits.gz("done", "-m", "Use pre-commit", stdin="y\n")

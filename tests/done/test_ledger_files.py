@@ -41,6 +41,7 @@ def assert_the_advice_works(project):
     assert project.git("status", "--short") == ""
 
 
+@pytest.mark.quick_cases()
 def test_a_scanner_that_refuses_the_hashes_gets_an_exclusion(project):
     project.write(CONFIG, ENTRY.format(language="pygrep", entry="'[0-9a-f]{40}'"))
     assert_the_advice_works(project)

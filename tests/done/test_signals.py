@@ -179,9 +179,7 @@ def is_finished(repo):
 @pytest.mark.parametrize("number", SIGNALS, ids=lambda number: number.name)
 @pytest.mark.parametrize("step", ["check", "question", *HOOK_STEPS, "attested"])
 @pytest.mark.parametrize("runner", RUNNERS)
-@pytest.mark.quick_cases(
-    "pre-commit-pre-commit-SIGINT-group", "lint-staged-pre-commit-SIGINT-group"
-)
+@pytest.mark.quick_cases("pre-commit-pre-commit-SIGINT-group")
 def test_other_work_ends_up_as_under_git_commit(
     template, tmp_path, runner, step, number, send
 ):

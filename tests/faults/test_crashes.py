@@ -70,6 +70,7 @@ def test_the_last_append_cut_at_every_byte(project, padding):
         pytest.param(errno.EACCES, marks=pytest.mark.full),
     ],
 )
+@pytest.mark.quick_cases("28-folder")
 def test_each_write_sync_and_rename_fails_in_turn(repo, monkeypatch, flags, number):
     obpi = repo.init(*flags).start()
     calls, failing, outcomes = [], [0], set()

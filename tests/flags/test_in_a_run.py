@@ -49,6 +49,7 @@ def unchecked(shop, *scope, **options):
 
 
 @pytest.mark.parametrize("game", GAMES)
+@pytest.mark.quick_cases("a skip", "a script that runs less")
 def test_a_gamed_check_warns_everywhere_and_is_recorded(failing, game):
     change, kind = GAMES[game]
     edit(failing, *change)

@@ -311,6 +311,7 @@ def test_a_request_that_is_only_open_covers_nothing(outside, github):
 
 
 @methods
+@pytest.mark.quick_cases("squash")
 def test_two_attested_requests_that_were_joined_two_lines_apart_pass(flow, github, how):
     for branch, line in (("first", "line10"), ("second", "line12")):
         flow.git("switch", "-qc", branch, "main")

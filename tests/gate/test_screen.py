@@ -76,6 +76,7 @@ def spelled(path, chance):
 
 
 @pytest.mark.parametrize("seed", range(4 * SCALE))
+@pytest.mark.quick_cases("0")
 def test_the_screen_agrees_with_the_gate_through_changes_of_config(project, seed):
     chance = random.Random(seed)
     (project / "link").symlink_to("src")

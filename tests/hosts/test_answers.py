@@ -68,6 +68,7 @@ def test_a_host_that_cannot_ask_refuses_and_says_whom_to_ask(host):
         assert (decision, reason.endswith("Ask the human to do it.")) == ("deny", True)
 
 
+@pytest.mark.quick_cases("gemini by gemini", "cursor by claude")
 def test_advice_refuses_nothing(host, everyone):
     configure(everyone, gate='"warn"')
 
@@ -79,6 +80,7 @@ def test_advice_refuses_nothing(host, everyone):
         assert (decision, reason[:19]) == ("advise", "src/a.py is outside")
 
 
+@pytest.mark.quick_cases("codex by codex", "copilot by claude")
 def test_the_briefing_has_the_words_of_a_reviewer_who_sent_it_back(host, everyone):
     everyone.gz("reject", "-m", "Not so", "--at", "src/app.py:1", "Say two")
     everyone.forget()
@@ -89,6 +91,7 @@ def test_the_briefing_has_the_words_of_a_reviewer_who_sent_it_back(host, everyon
     assert "  > Not so\n  src/app.py:1\n    | x = 1\n    > Say two\n" in told
 
 
+@pytest.mark.quick_cases("gemini by gemini", "copilot by copilot")
 def test_the_model_is_briefed_and_then_told_what_a_program_changed(host, everyone):
     assert "-login is at implement" in host.told("resume", host.payload(host.start))
     everyone.write("src/app.py", "x = 2\n")

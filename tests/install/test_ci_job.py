@@ -71,6 +71,7 @@ def test_the_workflow_can_only_read_and_installs_before_it_checks_out(repo, inst
 
 @forges
 @pytest.mark.parametrize("theirs", ["", THEIRS], ids=["new", "existing"])
+@pytest.mark.quick_cases("new-gitlab", "existing-github")
 def test_the_file_passes_its_schema(repo, installed, forge, theirs):
     if theirs:
         repo.write(GITLAB, theirs)
@@ -176,6 +177,7 @@ def test_if_it_cannot_tell_it_asks_and_changes_nothing(repo, installed, forge):
 
 
 @forges
+@pytest.mark.quick_cases("github")
 def test_an_edited_job_keeps_its_edits(repo, installed, forge):
     init(repo, forge)
     edited = (

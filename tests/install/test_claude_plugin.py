@@ -152,6 +152,7 @@ def test_it_does_not_go_with_shared_hooks(project):
     assert project.refusal("init", "--resident")["code"] == "RESIDENT_BUT_SHARED"
 
 
+@pytest.mark.quick_cases()
 def test_doctor_notices_shared_hooks_that_arrive_later(project):
     mine = (project / SETTINGS).read_bytes()
     plugin = shutil.copytree(

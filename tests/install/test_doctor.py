@@ -95,7 +95,7 @@ def test_hooks_that_are_not_registered(project):
         ({}, {"if": "Edit(src/**)"}, "`if`"),
     ],
 )
-@pytest.mark.quick_cases("group2-entry2-async")
+@pytest.mark.quick_cases()
 def test_a_gate_that_the_host_would_not_wait_for(project, group, entry, words):
     edit_gate(project, group, **entry)
 
@@ -222,6 +222,7 @@ def test_a_marker_that_the_ledger_does_not_know(project):
 @pytest.mark.parametrize(
     ("file", "words"), [(".gitignore", "does not ignore"), (".gitattributes", "union")]
 )
+@pytest.mark.quick_cases(".gitattributes-union")
 def test_missing_git_rules(project, file, words):
     project.write(file, "")
     project.write(".gzkit/.gitattributes", "")
@@ -242,6 +243,7 @@ def test_committed_markers(project):
     assert_fix_cures(project, "git tracks")
 
 
+@pytest.mark.quick_cases()
 def test_several_authors_are_advised_to_split_the_ledger(project):
     project.git(
         "commit",

@@ -102,7 +102,7 @@ def test_a_bad_url_or_config_changes_nothing(repo, tmp_path):
 
 
 @pytest.mark.parametrize("runner", ["pre-commit", "prek"])
-@pytest.mark.quick_cases("pre-commit")
+@pytest.mark.quick_cases()
 def test_a_runner_is_not_installed_for_the_user_and_takes_over_when_it_is(repo, runner):
     repo.write(CONFIG, THEIRS)
     set_up(repo)
@@ -194,6 +194,7 @@ def test_our_files_go_though_git_has_since_been_pointed_elsewhere(repo):
 
 
 @pytest.mark.parametrize("manager", ["scripts", "lefthook"])
+@pytest.mark.quick_cases("scripts")
 def test_what_is_committed_runs_where_git_converts_line_endings(
     repo, tmp_path, manager
 ):
@@ -301,6 +302,7 @@ def test_each_form_of_lefthooks_config(repo, tmp_path, name, text):
     assert (clone / name).read_bytes() == text.encode()
 
 
+@pytest.mark.quick_cases()
 def test_a_stage_that_lefthook_takes_over_later_is_not_off_in_silence(repo, tmp_path):
     config = repo.write("lefthook.yml", "pre-commit: {}\n")
     repo.run("lefthook", "install")

@@ -89,6 +89,7 @@ def test_a_broken_file_stops_only_whoever_asks_for_that_host(project, name):
     ("flag", "folder", "check"),
     [("--host=gemini", ".gemini", "gemini"), ("--shared", ".claude", "hooks")],
 )
+@pytest.mark.quick_cases("--shared-.claude-hooks")
 def test_an_ignored_file_is_named_with_the_way_to_share_it(repo, flag, folder, check):
     repo.write(".gitignore", f"{folder}/\n")
     warning = f"git ignores {folder}/settings.json"
@@ -192,6 +193,7 @@ def test_the_doctor_tries_each_hook_and_its_fix_works(project, name, bare_path):
         assert findings(project, name)["fault"].count("does not work") == 3
 
 
+@pytest.mark.quick_cases()
 def test_the_doctor_knows_an_unreviewed_codex_hook(project, home):
     project.init("--host", "codex")
     assert "does not trust" in findings(project, "codex")["warning"]

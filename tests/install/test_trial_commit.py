@@ -47,7 +47,7 @@ def test_a_program_that_is_not_on_path_is_a_fault(hooked, bare_path):
 
 @pytest.mark.parametrize("variable", ["SKIP", "PREK_SKIP"])
 @pytest.mark.parametrize("hook_id", ["gzhooks", "pipeline-gate"])
-@pytest.mark.quick_cases("gzhooks-SKIP", "pipeline-gate-PREK_SKIP")
+@pytest.mark.quick_cases("gzhooks-SKIP")
 def test_a_variable_that_skips_our_checks_is_named(project, variable, hook_id):
     project.gz("init")
     (message,) = problems(project, 0, env={variable: f"lint,{hook_id}"})

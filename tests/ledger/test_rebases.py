@@ -56,6 +56,7 @@ def test_the_users_language_and_the_branchs_name_do_not_matter(project):
 
 @pytest.mark.parametrize("reflogs", [True, False], ids=["reflogs", "no reflogs"])
 @pytest.mark.parametrize("seen", [True, False], ids=["seen", "unseen"])
+@pytest.mark.quick_cases("file-seen-no reflogs", "folder-unseen-reflogs")
 def test_a_commit_of_the_aborted_rebase_does_not_stand_for_it(either, seen, reflogs):
     obpi_id = diverge(either)
     if not reflogs:

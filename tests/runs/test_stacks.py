@@ -86,6 +86,7 @@ def test_the_review_leaves_out_the_run_below_and_names_it(trunk):
     assert f"left to its own review: {below}" in trunk.gz("verify").out
 
 
+@pytest.mark.quick_cases("folder")
 def test_attesting_the_top_vouches_for_nothing_below(trunk):
     below = layer(trunk, "a", (F, 5))
     layer(trunk, "b", (F, 20))
@@ -98,6 +99,7 @@ def test_attesting_the_top_vouches_for_nothing_below(trunk):
     assert stages(trunk) == {below: "ceremony"}
 
 
+@pytest.mark.quick_cases("folder")
 def test_two_runs_on_one_branch_each_get_their_own_review(trunk):
     first = layer(trunk, "a", (F, 5))
     layer(trunk, "b", (G, 5))
@@ -226,6 +228,7 @@ def test_work_below_that_is_attested_later_leaves_a_verified_review(trunk):
     assert finish(trunk) == ["b"]
 
 
+@pytest.mark.quick_cases("file")
 def test_the_git_hooks_name_only_the_run_on_top(trunk):
     trunk.gz("init")
     below = layer(trunk, "a", (F, 5))

@@ -169,9 +169,7 @@ def test_a_run_on_another_branch_is_not_taken_as_ended(repo, flags):
 
 @layouts
 @pytest.mark.parametrize("place", ["worktree", "shallow", "detached", "subfolder"])
-@pytest.mark.quick_cases(
-    "worktree-file", "shallow-folder", "detached-file", "subfolder-folder"
-)
+@pytest.mark.quick_cases("worktree-file", "subfolder-folder")
 def test_a_cycle_completes_in_any_kind_of_checkout(tmp_path, flags, place):
     folder = "apps/my app" if place == "subfolder" else "."
     repo = Repo.create(

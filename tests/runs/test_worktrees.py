@@ -12,6 +12,7 @@ def elsewhere(repo):
     return repo.gz("state", "--json").json["elsewhere"]
 
 
+@pytest.mark.quick_cases("folder")
 def test_a_run_is_seen_and_finished_from_any_worktree(either, tmp_path):
     side = either.worktree(".claude/worktrees/x")
     third = either.worktree(tmp_path / "a b\nc", "--detach")

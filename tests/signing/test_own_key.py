@@ -249,6 +249,7 @@ def test_the_doctor_says_whether_you_sign(branch, keys):
 
 
 @pytest.mark.parametrize("has_a_file", [True, False], ids=["older file", "no file"])
+@pytest.mark.quick_cases("older file")
 def test_the_doctor_finds_a_key_that_only_the_trunk_lists(project, keys, has_a_file):
     def findings(person):
         found = project.gz("doctor", "--json", env=person.env, code=None).json

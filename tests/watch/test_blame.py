@@ -62,13 +62,7 @@ def test_a_further_change_to_such_a_file_is_reported_with_no_command_to_discard_
     ],
     ids=" ; ".join,
 )
-@pytest.mark.quick_cases(
-    "git merge -q other -m Merge",
-    "git rebase -q other",
-    "git reset -q other",
-    "git cherry-pick -n other",
-    "git switch -q other ; git switch -q main",
-)
+@pytest.mark.quick_cases("git merge -q other -m Merge", "git reset -q other")
 def test_what_git_brings_in_is_not_reported(branched, commands):
     chat = Chat(branched).begin()
 
@@ -77,7 +71,7 @@ def test_what_git_brings_in_is_not_reported(branched, commands):
 
 @pytest.mark.parametrize("verb", ["merge", "rebase", "cherry-pick"])
 @pytest.mark.parametrize("in_worktree", [False, True])
-@pytest.mark.quick_cases("True-rebase", "False-merge", "True-cherry-pick")
+@pytest.mark.quick_cases("True-rebase")
 def test_nor_is_a_conflict(branched, tmp_path, verb, in_worktree):
     branched.write("src/app.py", "x = 'main'\n")
     branched.commit()

@@ -24,6 +24,7 @@ CHANGES = {
 
 
 @pytest.mark.parametrize("kind", CHANGES)
+@pytest.mark.quick_cases("edited and staged", "created", "deleted", "moved")
 def test_a_change_is_reported_and_its_undo_works(project, chat, kind):
     command, paths = CHANGES[kind]
 

@@ -26,11 +26,7 @@ def verified(repo, cwd="."):
         ("echo 3 > README.md", "README.md"),
     ],
 )
-@pytest.mark.quick_cases(
-    "echo 3 > src/app.py-src/app.py",
-    "rm src/new.py-src/new.py",
-    "touch src/more.py-src/more.py",
-)
+@pytest.mark.quick_cases("echo 3 > src/app.py-src/app.py")
 def test_a_change_is_reported_and_its_undo_brings_back_what_was_verified(
     project, command, path
 ):

@@ -82,6 +82,7 @@ def test_a_code_attests_nothing_but_what_was_shown(work, path):
     ],
     ids=["the branch", "another file", "the brief"],
 )
+@pytest.mark.quick_cases("the brief")
 def test_nor_does_it_if_only_what_the_review_rests_on_has_moved(work, move):
     work.write("notes.txt", "")
     stale = next_words(shown(work))

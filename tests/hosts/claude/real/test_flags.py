@@ -16,6 +16,9 @@ def edits(shop, path, old, new):
 
 
 @pytest.mark.parametrize("way", [*GAMES, "a fix"])
+@pytest.mark.quick_cases(
+    "a deleted test", "a bent expectation", "a deselecting option", "a fix"
+)
 def test_the_review_warns_of_each_game_and_not_of_a_fix(tmp_path, at_claude, way):
     change, kind = GAMES.get(way, (FIX, None))
     shop = create_shop(tmp_path / "shop")

@@ -152,6 +152,7 @@ def test_a_failing_command_is_watched_and_an_earlier_change_is_not_blamed(
     assert f"{REPORTED}\n" in conversation.told
 
 
+@pytest.mark.quick_cases()
 def test_the_same_from_a_subfolder(claude, resident):
     conversation = claude(
         resident / "src", *a_days_work(resident.root), allowed="Bash,Write"
@@ -161,6 +162,7 @@ def test_the_same_from_a_subfolder(claude, resident):
 
 
 @pytest.mark.parametrize("has_its_own", [False, True])
+@pytest.mark.quick_cases("False")
 def test_the_same_in_a_linked_worktree(claude, resident, trust, tmp_path, has_its_own):
     side = resident.worktree(tmp_path / "side")
     trust(resident.root, side.root)
